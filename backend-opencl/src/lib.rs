@@ -1,0 +1,4 @@
+//! A GPU backend.
+
+/// Keeps this backend in the program.
+pub fn link() {}

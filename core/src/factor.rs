@@ -1,0 +1,164 @@
+//! The everyday level: factorizations that own their results and report failures as errors.
+
+use num_traits::Float;
+
+use crate::lapack::{self, Norm, Pivots, Status, Transpose};
+use crate::{Error, Field, MatRef, Matrix, Queue, Result, Scalar, Structured, TriRef, blas};
+
+impl<T: Field> Matrix<T> {
+    /// The product `A B`.
+    pub fn matmul(&self, b: &Self) -> Result<Self> {
+        let count = if self.count() == 1 { b.count() } else { self.count() };
+        let mut c = Self::scratch(self.queue(), self.rows(), b.cols(), count)?;
+        blas::gemm(self.queue(), T::ONE, self.view(), b.view(), T::ZERO, c.view_mut())?;
+        Ok(c)
+    }
+
+    /// A norm of the matrix; of a batch, the largest. It waits for the queue.
+    pub fn norm(&self, norm: Norm) -> Result<T::Real> {
+        let values = norms(self.queue(), norm, self.view().into())?.to_column_major()?;
+        Ok(values.into_iter().fold(T::Real::ZERO, crate::op::max_or_nan))
+    }
+
+    /// Factors a square matrix as `P A = L U`, with partial pivoting. It waits for the queue.
+    ///
+    /// # Errors
+    /// [`Error::Singular`] for a pivot that is exactly zero, and [`Error::NotFinite`]. A matrix
+    /// that is only nearly singular succeeds: see [`Lu::rcond`].
+    pub fn lu(&self) -> Result<Lu<T>> {
+        Self::from_view(self.queue(), self.view())?.into_lu()
+    }
+
+    /// [`lu`](Self::lu) in the matrix's own memory.
+    pub fn into_lu(mut self) -> Result<Lu<T>> {
+        let queue = self.queue().clone();
+        let order = self.view().check_square("self", &queue)?;
+        let norm = finite_norms(&queue, self.view().into())?;
+        let mut pivots = Pivots::new(&queue, order, self.count())?;
+        let mut status = Status::new(&queue, self.count())?;
+        lapack::getrf(&queue, self.view_mut(), &mut pivots, &mut status)?;
+        status.check(&queue)?;
+        Ok(Lu { factors: self, pivots, norm })
+    }
+
+    /// Factors a Hermitian positive definite matrix as `A = L Lᴴ`, reading only its lower
+    /// triangle. It waits for the queue.
+    ///
+    /// # Errors
+    /// [`Error::NotPositiveDefinite`] and [`Error::NotFinite`].
+    pub fn cholesky(&self) -> Result<Cholesky<T>> {
+        Self::from_view(self.queue(), self.view().lower())?.into_cholesky()
+    }
+
+    /// [`cholesky`](Self::cholesky) in the matrix's own memory.
+    pub fn into_cholesky(mut self) -> Result<Cholesky<T>> {
+        let queue = self.queue().clone();
+        self.view().check_square("self", &queue)?;
+        let norm = finite_norms(&queue, self.view().lower().hermitian())?;
+        let mut status = Status::new(&queue, self.count())?;
+        lapack::potrf(&queue, self.view_mut().lower(), &mut status)?;
+        status.check(&queue)?;
+        Ok(Cholesky { factor: self, norm })
+    }
+}
+
+/// The LU factorization of a square matrix, or of each member of a batch.
+#[derive(Debug)]
+pub struct Lu<T: Field> {
+    factors: Matrix<T>,
+    pivots: Pivots,
+    norm: Matrix<T::Real>,
+}
+
+impl<T: Field> Lu<T> {
+    /// `X` such that `A X = B`.
+    pub fn solve(&self, b: &Matrix<T>) -> Result<Matrix<T>> {
+        let queue = self.factors.queue();
+        let mut x = copy_of_rhs(&self.factors, b)?;
+        lapack::getrs(queue, Transpose::No, self.factors(), &self.pivots, x.view_mut())?;
+        Ok(x)
+    }
+
+    /// An estimate of `1 / (‖A‖₁ ‖A⁻¹‖₁)`; of a batch, the smallest. Near the machine epsilon or
+    /// below, a solution may have no correct digit. It waits for the queue.
+    pub fn rcond(&self) -> Result<T::Real> {
+        smallest_rcond(&self.norm, |queue, rcond| {
+            lapack::gecon(queue, Norm::One, self.factors(), self.norm.view(), rcond)
+        })
+    }
+
+    /// `U` in the upper triangle, and `L`, whose diagonal is one, below it.
+    pub fn factors(&self) -> MatRef<'_, T> {
+        self.factors.view()
+    }
+
+    /// The row interchanges.
+    pub fn pivots(&self) -> &Pivots {
+        &self.pivots
+    }
+}
+
+/// The Cholesky factorization of a matrix, or of each member of a batch.
+#[derive(Debug)]
+pub struct Cholesky<T: Field> {
+    factor: Matrix<T>,
+    norm: Matrix<T::Real>,
+}
+
+impl<T: Field> Cholesky<T> {
+    /// `X` such that `A X = B`.
+    pub fn solve(&self, b: &Matrix<T>) -> Result<Matrix<T>> {
+        let mut x = copy_of_rhs(&self.factor, b)?;
+        lapack::potrs(self.factor.queue(), self.factor(), x.view_mut())?;
+        Ok(x)
+    }
+
+    /// As [`Lu::rcond`].
+    pub fn rcond(&self) -> Result<T::Real> {
+        smallest_rcond(&self.norm, |queue, rcond| {
+            lapack::pocon(queue, self.factor(), self.norm.view(), rcond)
+        })
+    }
+
+    /// `L`.
+    pub fn factor(&self) -> TriRef<'_, T> {
+        self.factor.view().lower()
+    }
+}
+
+fn norms<T: Field>(queue: &Queue, norm: Norm, a: Structured<T>) -> Result<Matrix<T::Real>> {
+    let mut norms = Matrix::scratch(queue, 1, 1, a.view.count())?;
+    lapack::norm(queue, norm, a, norms.view_mut())?;
+    Ok(norms)
+}
+
+/// The 1-norms, unless an element is not finite.
+fn finite_norms<T: Field>(queue: &Queue, a: Structured<T>) -> Result<Matrix<T::Real>> {
+    let not_finite = |norms: &Matrix<T::Real>| {
+        norms.to_column_major().map(|norms| norms.iter().position(|norm| !norm.is_finite()))
+    };
+    let one = norms(queue, Norm::One, a)?;
+    // A sum may overflow where no element does.
+    if not_finite(&one)?.is_some()
+        && let Some(member) = not_finite(&norms(queue, Norm::Max, a)?)?
+    {
+        return Err(Error::NotFinite { member });
+    }
+    Ok(one)
+}
+
+/// A copy of `b` with a member for each system.
+fn copy_of_rhs<T: Field>(a: &Matrix<T>, b: &Matrix<T>) -> Result<Matrix<T>> {
+    b.view().check_size("b", a.queue(), a.rows(), b.cols())?;
+    let count = if a.count() == 1 { b.count() } else { a.count() };
+    Matrix::from_view(a.queue(), b.view().broadcast("b", count)?)
+}
+
+fn smallest_rcond<R: crate::Real>(
+    norm: &Matrix<R>,
+    estimate: impl FnOnce(&Queue, crate::MatMut<R>) -> Result<()>,
+) -> Result<R> {
+    let mut rcond = Matrix::scratch(norm.queue(), 1, 1, norm.count())?;
+    estimate(norm.queue(), rcond.view_mut())?;
+    Ok(rcond.to_column_major()?.into_iter().fold(R::ONE, Float::min))
+}

@@ -1,0 +1,1 @@
+//! The layer that all GPU backends share.

@@ -1,0 +1,35 @@
+//! The `u32` storage behind pivots and status.
+
+use crate::buffer::Storage;
+use crate::op::{Element, Operand};
+use crate::view::Structure;
+use crate::{Error, Layout, Queue, Result};
+
+/// `count` columns of `len` indices, not initialised.
+pub(super) struct Indices {
+    pub storage: Storage,
+    pub len: usize,
+    pub count: usize,
+}
+
+impl Indices {
+    pub fn new(queue: &Queue, len: usize, count: usize) -> Result<Self> {
+        let all = len.checked_mul(count).ok_or(Error::out_of_memory(usize::MAX))?;
+        Ok(Self { storage: Storage::new::<u32>(queue, all)?, len, count })
+    }
+
+    pub fn operand(&self) -> Operand {
+        Operand {
+            memory: self.storage.memory.clone(),
+            element: Element::Index,
+            layout: Layout::column_major(self.len, 1).with_batch(self.count, self.len as isize),
+            conjugated: false,
+            structure: Structure::General,
+        }
+    }
+
+    pub fn to_vec(&self, queue: &Queue) -> Result<Vec<usize>> {
+        let indices = self.storage.to_vec::<u32>(queue, self.len * self.count)?;
+        Ok(indices.into_iter().map(|index| index as usize).collect())
+    }
+}

@@ -1,0 +1,71 @@
+//! The outcome of a factorization, for each member of a batch.
+
+use std::fmt;
+
+use super::indices::Indices;
+use crate::error::require;
+use crate::op::{Fill, Operand};
+use crate::{Error, Queue, Result, c64};
+
+/// LAPACK's `info` for each member of a batch. It stays on the device until asked for, and may be
+/// reused: each factorization overwrites it.
+pub struct Status {
+    info: Indices,
+    /// Makes the last routine's error from a member and a pivot.
+    failure: Option<fn(usize, usize) -> Error>,
+}
+
+impl Status {
+    /// A status for `count` members, with no failures.
+    pub fn new(queue: &Queue, count: usize) -> Result<Self> {
+        Ok(Self { info: Indices::new(queue, 1, count)?, failure: None })
+    }
+
+    /// The number of members.
+    pub fn count(&self) -> usize {
+        self.info.count
+    }
+
+    /// For each member, the pivot at which it failed, counted from 0. It waits for the queue.
+    pub fn failures(&self, queue: &Queue) -> Result<Vec<Option<usize>>> {
+        if self.failure.is_none() {
+            return Ok(vec![None; self.count()]);
+        }
+        Ok(self.info.to_vec(queue)?.into_iter().map(|info| info.checked_sub(1)).collect())
+    }
+
+    /// The error of the first member that failed, if any did. It waits for the queue.
+    pub fn check(&self, queue: &Queue) -> Result<()> {
+        let mut members = self.failures(queue)?.into_iter().enumerate();
+        let first = members.find_map(|(member, pivot)| Some((member, pivot?)));
+        match self.failure.zip(first) {
+            Some((failure, (member, pivot))) => Err(failure(member, pivot)),
+            None => Ok(()),
+        }
+    }
+
+    /// Checks it against a batch of `count` and clears it: the first write of a factorization.
+    pub(super) fn begin(
+        &mut self,
+        queue: &Queue,
+        count: usize,
+        failure: fn(usize, usize) -> Error,
+    ) -> Result<()> {
+        let own = self.count();
+        require!(own == count, "status", "it has {own} members, but the matrix has {count}");
+        self.info.storage.check("status", queue)?;
+        queue.launch(Fill { value: c64::new(0.0, 0.0), to: self.operand() })?;
+        self.failure = Some(failure);
+        Ok(())
+    }
+
+    pub(super) fn operand(&mut self) -> Operand {
+        self.info.operand()
+    }
+}
+
+impl fmt::Debug for Status {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Status").field("count", &self.count()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,31 @@
+//! The part of Tessal that every backend shares: scalars, views, queues, operations and drivers.
+//!
+//! Programs depend on the `tessal` crate, which re-exports this one and links the backends.
+
+pub mod blas;
+pub mod device;
+pub mod gpu;
+pub mod lapack;
+pub mod op;
+pub mod registry;
+pub mod tuning;
+pub mod view;
+
+mod buffer;
+mod context;
+mod error;
+mod factor;
+mod matrix;
+mod pool;
+mod queue;
+mod scalar;
+
+pub use buffer::Buffer;
+pub use context::{Context, MemoryUse};
+pub use error::{Error, Result};
+pub use factor::{Cholesky, Lu};
+pub use half::{bf16, f16};
+pub use matrix::Matrix;
+pub use queue::Queue;
+pub use scalar::{Field, Precision, Real, Scalar, c32, c64};
+pub use view::{Coefficient, Layout, MatMut, MatRef, Structured, TriMut, TriRef, Uplo};

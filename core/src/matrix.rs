@@ -1,0 +1,124 @@
+//! An owned matrix or batch.
+
+use crate::error::require;
+use crate::{Buffer, Error, Layout, MatMut, MatRef, Queue, Result, Scalar, Structured, blas};
+
+/// A matrix, or a batch of matrices of one size, that owns its device memory.
+///
+/// Its methods run on the queue that made it. Its views may be used on any queue of that device.
+#[derive(Debug)]
+pub struct Matrix<T: Scalar> {
+    buffer: Buffer<T>,
+    layout: Layout,
+    queue: Queue,
+}
+
+/// The layout and length of `count` column-major matrices with no gaps.
+fn packed(rows: usize, cols: usize, count: usize) -> Result<(Layout, usize)> {
+    let member = rows.checked_mul(cols).and_then(|len| isize::try_from(len).ok());
+    let len = member.and_then(|member| count.checked_mul(member as usize));
+    let (member, len) = member.zip(len).ok_or(Error::out_of_memory(usize::MAX))?;
+    let layout = Layout::column_major(rows, cols).with_batch(count, member);
+    layout.check_within(len).map(|()| (layout, len))
+}
+
+impl<T: Scalar> Matrix<T> {
+    /// A batch that the caller must overwrite before anything reads it.
+    pub(crate) fn scratch(queue: &Queue, rows: usize, cols: usize, count: usize) -> Result<Self> {
+        let (layout, len) = packed(rows, cols, count)?;
+        Ok(Self { buffer: Buffer::scratch(queue, len)?, layout, queue: queue.clone() })
+    }
+
+    /// A column-major matrix of zeros.
+    pub fn zeros(queue: &Queue, rows: usize, cols: usize) -> Result<Self> {
+        Self::batch_of_zeros(queue, rows, cols, 1)
+    }
+
+    /// `count` column-major matrices of zeros.
+    pub fn batch_of_zeros(queue: &Queue, rows: usize, cols: usize, count: usize) -> Result<Self> {
+        let (layout, len) = packed(rows, cols, count)?;
+        Ok(Self { buffer: Buffer::zeros(queue, len)?, layout, queue: queue.clone() })
+    }
+
+    /// A copy of `values`, which lists the columns in turn. It waits for the transfer.
+    pub fn from_column_major(
+        queue: &Queue,
+        rows: usize,
+        cols: usize,
+        values: &[T],
+    ) -> Result<Self> {
+        Self::batch_from_column_major(queue, rows, cols, 1, values)
+    }
+
+    /// A copy of `values`, which lists the rows in turn, and is stored so. It waits for the
+    /// transfer.
+    pub fn from_row_major(queue: &Queue, rows: usize, cols: usize, values: &[T]) -> Result<Self> {
+        let matrix = Self::from_column_major(queue, rows, cols, values)?;
+        Ok(Self { layout: Layout::row_major(rows, cols), ..matrix })
+    }
+
+    /// A copy of `values`, which lists `count` column-major matrices in turn. It waits for the
+    /// transfer.
+    pub fn batch_from_column_major(
+        queue: &Queue,
+        rows: usize,
+        cols: usize,
+        count: usize,
+        values: &[T],
+    ) -> Result<Self> {
+        let given = values.len();
+        let fits = rows.saturating_mul(cols).saturating_mul(count) == given;
+        require!(fits, "values", "{given} elements do not fill {count} of {rows} × {cols}");
+        let (layout, _) = packed(rows, cols, count)?;
+        Ok(Self { buffer: Buffer::from_slice(queue, values)?, layout, queue: queue.clone() })
+    }
+
+    /// A column-major copy of a view, with a triangle expanded to the matrix that it stands for.
+    pub fn from_view<'a>(queue: &Queue, view: impl Into<Structured<'a, T>>) -> Result<Self> {
+        let from = view.into();
+        from.check("view", queue)?;
+        let mut matrix =
+            Self::scratch(queue, from.view.rows(), from.view.cols(), from.view.count())?;
+        blas::copy(queue, from, matrix.view_mut())?;
+        Ok(matrix)
+    }
+
+    /// The members one after the other, each by columns. It waits for the queue.
+    pub fn to_column_major(&self) -> Result<Vec<T>> {
+        if self.layout.row_stride() == 1 {
+            self.buffer.to_vec(&self.queue)
+        } else {
+            self.view().to_column_major(&self.queue)
+        }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.layout.rows()
+    }
+
+    /// The number of columns.
+    pub fn cols(&self) -> usize {
+        self.layout.cols()
+    }
+
+    /// The number of members in the batch.
+    pub fn count(&self) -> usize {
+        self.layout.count()
+    }
+
+    /// The queue on which its methods run.
+    pub fn queue(&self) -> &Queue {
+        &self.queue
+    }
+
+    /// Borrows it for reading.
+    pub fn view(&self) -> MatRef<'_, T> {
+        self.buffer.view_unchecked(self.layout)
+    }
+
+    /// Borrows it for writing.
+    pub fn view_mut(&mut self) -> MatMut<'_, T> {
+        self.buffer.view_unchecked(self.layout)
+    }
+}

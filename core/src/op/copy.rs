@@ -1,0 +1,47 @@
+//! The copy of a matrix.
+
+use super::host::{Host, reference_by_member};
+use super::{Access, Operand, Operation};
+use crate::tuning::Shape;
+use crate::{Precision, Scalar};
+
+/// `to = from`, in one precision.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CopyMatrix {
+    /// `m × n`, of any structure, which is expanded.
+    pub from: Operand,
+    /// `m × n`, general.
+    pub to: Operand,
+}
+
+impl CopyMatrix {
+    unsafe fn member<T: Scalar>(&self, member: usize) {
+        // SAFETY: the conditions of `reference` hold.
+        let (from, mut to) =
+            unsafe { (Host::<T>::new(&self.from, member), Host::new(&self.to, member)) };
+        for (i, j) in self.to.stored() {
+            to.set(i, j, from.get(i, j));
+        }
+    }
+}
+
+impl Operation for CopyMatrix {
+    fn name(&self) -> &'static str {
+        "copy"
+    }
+
+    fn precision(&self) -> Precision {
+        self.to.precision()
+    }
+
+    fn shape(&self) -> Shape {
+        self.to.shape(0)
+    }
+
+    fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
+        vec![(&mut self.from, Access::Read), (&mut self.to, Access::Write)]
+    }
+
+    reference_by_member!(to, with_scalar);
+}

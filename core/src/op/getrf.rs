@@ -1,0 +1,78 @@
+//! The LU factorization.
+
+use super::host::{Host, reference_by_member};
+use super::reduce::first_largest;
+use super::{Access, Operand, Operation};
+use crate::tuning::Shape;
+use crate::{Field, Precision};
+
+/// Overwrites `A` with `L` and `U`, where `P A = L U`, with partial pivoting.
+///
+/// The pivot of a column is its first element with the largest `|re| + |im|`, or its first NaN.
+/// If pivot `j` is zero, its column is not scaled, and a status of 0 becomes `first + j + 1`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Getrf {
+    /// `m × n` with `m ≥ n`, general. `first + m` is below 2³¹.
+    pub a: Operand,
+    /// `n × 1` indices: entry `j` becomes `first` plus the row that was exchanged with row `j`.
+    pub pivots: Operand,
+    /// 1 × 1 indices.
+    pub status: Operand,
+    /// The position of `A` on the diagonal of the whole matrix.
+    pub first: usize,
+}
+
+impl Getrf {
+    unsafe fn member<T: Field>(&self, member: usize) {
+        // SAFETY: the conditions of `reference` hold.
+        let (mut a, [mut pivots, mut status]) = unsafe {
+            let indices =
+                [&self.pivots, &self.status].map(|operand| Host::<u32>::new(operand, member));
+            (Host::<T>::new(&self.a, member), indices)
+        };
+        let (m, n) = (self.a.rows(), self.a.cols());
+        for j in 0..n {
+            let row = j + first_largest((j..m).map(|i| a.get(i, j).abs1()));
+            pivots.set(j, 0, (self.first + row) as u32);
+            a.swap_rows(j, row);
+            let pivot = a.get(j, j);
+            if pivot == T::ZERO {
+                status.report(self.first + j);
+            } else {
+                for i in j + 1..m {
+                    a.set(i, j, a.get(i, j).quotient(pivot));
+                }
+            }
+            for col in j + 1..n {
+                for i in j + 1..m {
+                    a.set(i, col, a.get(i, col) - a.get(i, j) * a.get(j, col));
+                }
+            }
+        }
+    }
+}
+
+impl Operation for Getrf {
+    fn name(&self) -> &'static str {
+        "getrf"
+    }
+
+    fn precision(&self) -> Precision {
+        self.a.precision()
+    }
+
+    fn shape(&self) -> Shape {
+        self.a.shape(self.a.cols())
+    }
+
+    fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
+        vec![
+            (&mut self.a, Access::Write),
+            (&mut self.pivots, Access::Write),
+            (&mut self.status, Access::Write),
+        ]
+    }
+
+    reference_by_member!(a);
+}

@@ -1,0 +1,79 @@
+//! Operations as data: all that a backend is ever asked to compute.
+//!
+//! One op stands for a family of BLAS and LAPACK routines, because transposition, conjugation,
+//! triangles and batches are properties of its [`Operand`]s. In every op that a backend receives:
+//!
+//! - the sizes agree, and all operands have the same number of members;
+//! - no output is empty, conjugated, or overlaps itself or another operand;
+//! - the precision is one that the device lists.
+//!
+//! Each op's [`reference`](Operation::reference) defines it.
+
+mod copy;
+mod fill;
+mod gemm;
+mod getrf;
+mod host;
+mod operand;
+mod potrf;
+mod probe;
+mod reduce;
+mod swap_rows;
+mod trsm;
+
+use enum_dispatch::enum_dispatch;
+
+pub use copy::CopyMatrix;
+pub use fill::Fill;
+pub use gemm::Gemm;
+pub use getrf::Getrf;
+pub use operand::{Access, Element, Operand, Value};
+pub use potrf::Potrf;
+pub use probe::{Probe, ProbeStep};
+pub(crate) use reduce::max_or_nan;
+pub use reduce::{Reduce, Reduction};
+pub use swap_rows::SwapRows;
+pub use trsm::Trsm;
+
+use crate::Precision;
+use crate::tuning::Shape;
+
+/// What every op can tell about itself. Only Tessal implements it.
+#[enum_dispatch]
+pub trait Operation {
+    /// Its name in tuning tables.
+    fn name(&self) -> &'static str;
+
+    /// The precision of its main operand.
+    fn precision(&self) -> Precision;
+
+    /// Its sizes, by which a tuning entry is chosen.
+    fn shape(&self) -> Shape;
+
+    /// Its operands, including scalars on the device.
+    fn operands(&mut self) -> Vec<(&mut Operand, Access)>;
+
+    /// Computes it with plain loops.
+    ///
+    /// # Safety
+    /// The op was made by a driver, its operands' handles are host addresses, and nothing else is
+    /// using what it writes or writing what it reads.
+    unsafe fn reference(&self);
+}
+
+/// Any op. A backend declines those that it does not know.
+#[enum_dispatch(Operation)]
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs, clippy::large_enum_variant)]
+pub enum Op {
+    CopyMatrix,
+    Fill,
+    Gemm,
+    Getrf,
+    Potrf,
+    Probe,
+    Reduce,
+    SwapRows,
+    Trsm,
+}

@@ -1,0 +1,62 @@
+//! The Cholesky factorization.
+
+use super::host::{Host, reference_by_member};
+use super::{Access, Operand, Operation};
+use crate::tuning::Shape;
+use crate::{Field, Precision, Scalar};
+use num_traits::Float;
+
+/// Overwrites the lower triangle of `A` with `L`, where `A = L Lᴴ`.
+///
+/// If pivot `j` is not positive (or is NaN) and the status is 0, the status becomes
+/// `first + j + 1`. The triangle then holds the factor of the leading `j × j` block, and
+/// unspecified values elsewhere.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Potrf {
+    /// `n × n`, Hermitian with the lower triangle stored.
+    pub a: Operand,
+    /// 1 × 1 indices.
+    pub status: Operand,
+    /// The position of `A` on the diagonal of the whole matrix.
+    pub first: usize,
+}
+
+impl Potrf {
+    unsafe fn member<T: Field>(&self, member: usize) {
+        // SAFETY: the conditions of `reference` hold.
+        let (mut a, mut status) =
+            unsafe { (Host::<T>::new(&self.a, member), Host::<u32>::new(&self.status, member)) };
+        for (i, j) in self.a.stored() {
+            let rest =
+                (0..j).fold(a.get(i, j), |rest, p| rest - a.get(i, p) * a.get(j, p).conjugate());
+            if i > j {
+                a.set(i, j, rest.quotient(a.get(j, j)));
+            } else if rest.real() > T::Real::ZERO {
+                a.set(j, j, T::from_real(rest.real().sqrt()));
+            } else {
+                return status.report(self.first + j);
+            }
+        }
+    }
+}
+
+impl Operation for Potrf {
+    fn name(&self) -> &'static str {
+        "potrf"
+    }
+
+    fn precision(&self) -> Precision {
+        self.a.precision()
+    }
+
+    fn shape(&self) -> Shape {
+        self.a.shape(self.a.cols())
+    }
+
+    fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
+        vec![(&mut self.a, Access::Write), (&mut self.status, Access::Write)]
+    }
+
+    reference_by_member!(a);
+}

@@ -1,0 +1,223 @@
+//! The in-order queue on which every routine runs.
+
+mod fallback;
+mod lane;
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use lane::Lane;
+pub(crate) use lane::{LaneId, Users};
+
+use crate::device::{Info, Launch, Priority, Region};
+use crate::op::{Access, Op, Operation};
+use crate::tuning::Tuning;
+use crate::{Context, Error, Result, registry};
+
+/// Locks a mutex whose contents stay consistent through a panic.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// An in-order stream of work on one device. Clones refer to the same stream.
+///
+/// Routines enqueue work and return; reading a result waits for it. A buffer may be passed to any
+/// queue of its [`Context`], and the queues order themselves with events.
+#[derive(Clone)]
+pub struct Queue {
+    lanes: Arc<Lanes>,
+    tuning: Tuning,
+    host_fallbacks: Arc<AtomicU64>,
+    context: Context,
+}
+
+/// A lane, and the look-ahead lanes under it, which are made on first use.
+struct Lanes {
+    own: Arc<Lane>,
+    urgent: OnceLock<Arc<Lanes>>,
+}
+
+impl Lanes {
+    fn new(context: &Context, parent: Option<Arc<Lane>>) -> Result<Arc<Self>> {
+        let priority = if parent.is_some() { Priority::Urgent } else { Priority::Normal };
+        let own = Lane::new(context.device().stream(priority)?, parent);
+        Ok(Arc::new(Self { own, urgent: OnceLock::new() }))
+    }
+}
+
+impl Queue {
+    /// A new queue on the device that [`registry::best`] chooses.
+    pub fn best() -> Result<Self> {
+        registry::best()?.queue()
+    }
+
+    /// A new queue on a named device, such as `cpu`, `cuda` or `opencl:1`.
+    pub fn open(name: &str) -> Result<Self> {
+        registry::open(name)?.queue()
+    }
+
+    pub(crate) fn new(context: &Context) -> Result<Self> {
+        Ok(Self {
+            lanes: Lanes::new(context, None)?,
+            tuning: context.tuning().clone(),
+            host_fallbacks: Arc::default(),
+            context: context.clone(),
+        })
+    }
+
+    /// The open device.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// What the device is.
+    pub fn info(&self) -> &Info {
+        self.context.info()
+    }
+
+    /// The block sizes and kernel choices in force.
+    pub fn tuning(&self) -> &Tuning {
+        &self.tuning
+    }
+
+    /// The same stream under another tuning.
+    pub fn with_tuning(&self, tuning: Tuning) -> Self {
+        Self { tuning, ..self.clone() }
+    }
+
+    /// Waits until all enqueued work has finished.
+    pub fn sync(&self) -> Result<()> {
+        self.lanes.own.stream().sync()
+    }
+
+    /// How many ops the backend has declined and left to plain loops on the host. Tessal's own
+    /// backends leave none.
+    pub fn host_fallbacks(&self) -> u64 {
+        self.host_fallbacks.load(Ordering::Relaxed)
+    }
+
+    /// The driver's handle for the stream, such as a `CUstream` or a `cl_command_queue`. It is
+    /// valid while the queue lives.
+    pub fn native_stream(&self) -> Option<usize> {
+        self.lanes.own.stream().native()
+    }
+
+    /// Runs two sequences of calls side by side, the first on a stream of higher priority. Both
+    /// follow the work before the call, and later work follows both.
+    ///
+    /// # Safety
+    /// Neither closure may touch an element that the other writes, which the borrow checker
+    /// ensures unless they share a buffer through a cell or a lock. Neither may keep a clone of its
+    /// queue or drop a buffer that it did not make.
+    pub unsafe fn join(
+        &self,
+        urgent: impl FnOnce(&Queue) -> Result<()>,
+        bulk: impl FnOnce(&Queue) -> Result<()>,
+    ) -> Result<()> {
+        self.overlap(true, urgent, bulk)
+    }
+
+    /// [`join`](Self::join) for the drivers, which pass it disjoint views. Unless `enabled`, the
+    /// closures run one after the other.
+    pub(crate) fn overlap(
+        &self,
+        enabled: bool,
+        urgent: impl FnOnce(&Queue) -> Result<()>,
+        bulk: impl FnOnce(&Queue) -> Result<()>,
+    ) -> Result<()> {
+        /// Rejoins the lanes even if a closure fails or panics.
+        struct Rejoin<'a>(&'a Lane, &'a Lane, &'a mut Result<()>);
+        impl Drop for Rejoin<'_> {
+            fn drop(&mut self) {
+                *self.2 = self.0.follow(self.1).or_else(|_| self.1.stream().sync());
+            }
+        }
+
+        if !enabled {
+            return urgent(self).and_then(|()| bulk(self));
+        }
+        let own = &self.lanes.own;
+        let lanes = match self.lanes.urgent.get() {
+            Some(lanes) => lanes,
+            None => {
+                let lanes = Lanes::new(&self.context, Some(own.clone()))?;
+                self.lanes.urgent.get_or_init(|| lanes)
+            }
+        };
+        lanes.own.follow(own)?;
+        let mut rejoined = Ok(());
+        let rejoin = Rejoin(own, &lanes.own, &mut rejoined);
+        let enqueued =
+            urgent(&Self { lanes: lanes.clone(), ..self.clone() }).and_then(|()| bulk(self));
+        drop(rejoin);
+        enqueued.and(rejoined)
+    }
+
+    pub(crate) fn lane(&self) -> LaneId {
+        self.lanes.own.id
+    }
+
+    /// Enqueues an op that a driver has validated, on the host if the backend declines it.
+    pub(crate) fn launch(&self, op: impl Into<Op>) -> Result<()> {
+        self.offer(op, true).map(drop)
+    }
+
+    /// Offers an op to the backend and says whether it is taken care of. A declined op is left to
+    /// the caller, to be split, unless it is `final_offer`: then it runs on the host.
+    pub(crate) fn offer(&self, op: impl Into<Op>, final_offer: bool) -> Result<bool> {
+        let mut op = op.into();
+        if !self.info().precisions.contains(&op.precision()) {
+            let device = self.info().name.clone();
+            return Err(Error::UnsupportedPrecision { device, precision: op.precision() });
+        }
+        let lane = &self.lanes.own;
+        let operands = op.operands();
+        if operands.iter().any(|(operand, access)| *access == Access::Write && operand.is_empty()) {
+            return Ok(true);
+        }
+        for (operand, access) in operands {
+            lane.acquire(&operand.memory, access)?;
+        }
+        let mut stream = lane.stream();
+        // SAFETY: drivers make ops from checked views of this context's buffers, and `acquire` has
+        // ordered this stream after the other users.
+        if unsafe { stream.launch(&op, &self.tuning) }? == Launch::Accepted {
+            return Ok(true);
+        }
+        if final_offer {
+            self.host_fallbacks.fetch_add(1, Ordering::Relaxed);
+            // SAFETY: as above.
+            unsafe { fallback::run_on_host(&mut **stream, op) }?;
+        }
+        Ok(final_offer)
+    }
+
+    /// Writes into a buffer of this context that the caller holds exclusively.
+    pub(crate) fn write(&self, to: Region, from: &[u8]) -> Result<()> {
+        assert!(to.offset + from.len() <= to.memory.bytes());
+        if from.is_empty() {
+            return Ok(());
+        }
+        self.lanes.own.acquire(to.memory, Access::Write)?;
+        // SAFETY: the bytes fit, and this stream now follows the other users.
+        unsafe { self.lanes.own.stream().write(to, from) }
+    }
+
+    /// Reads from a buffer of this context.
+    pub(crate) fn read(&self, from: Region, to: &mut [u8]) -> Result<()> {
+        assert!(from.offset + to.len() <= from.memory.bytes());
+        if to.is_empty() {
+            return Ok(());
+        }
+        self.lanes.own.acquire(from.memory, Access::Read)?;
+        // SAFETY: the bytes are there, and this stream now follows their writers.
+        unsafe { self.lanes.own.stream().read(from, to) }
+    }
+}
+
+impl fmt::Debug for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_tuple("Queue").field(&self.info().name).finish()
+    }
+}

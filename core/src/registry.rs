@@ -1,0 +1,121 @@
+//! The backends linked into this program, and their devices by name.
+//!
+//! A backend registers itself with `inventory::submit! { Backend::new("name", list, open) }`.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use crate::device::{Device, Info, Kind};
+use crate::queue::lock;
+use crate::{Context, Error, Result};
+
+/// A family of devices.
+pub struct Backend {
+    name: &'static str,
+    rank: i32,
+    list: fn() -> Result<Vec<Info>>,
+    open: fn(usize) -> Result<Box<dyn Device>>,
+}
+
+inventory::collect!(Backend);
+
+impl Backend {
+    /// `list` describes the devices, or says why there are none. `open` takes an index into that
+    /// list.
+    pub const fn new(
+        name: &'static str,
+        list: fn() -> Result<Vec<Info>>,
+        open: fn(usize) -> Result<Box<dyn Device>>,
+    ) -> Self {
+        Self { name, rank: 0, list, open }
+    }
+
+    /// Among devices of one [`Kind`], [`best`] prefers the higher rank. The default is 0.
+    pub const fn with_rank(mut self, rank: i32) -> Self {
+        self.rank = rank;
+        self
+    }
+
+    /// The name, such as `cuda`.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The usable devices, at least one, or the reason why there is none.
+    pub fn devices(&self) -> Result<Vec<Info>> {
+        match (self.list)()? {
+            devices if devices.is_empty() => Err(Error::device("no device was found")),
+            devices => Ok(devices),
+        }
+    }
+
+    /// Opens a device once for the process, so that all its queues share memory and kernels.
+    fn context(&self, index: usize) -> Result<Context> {
+        static OPEN: Mutex<BTreeMap<(&str, usize), Context>> = Mutex::new(BTreeMap::new());
+        if let Some(context) = lock(&OPEN).get(&(self.name, index)) {
+            return Ok(context.clone());
+        }
+        let unavailable =
+            |why| Error::device(format!("{}:{index} is not available: {why}", self.name));
+        let count = self.devices().map_err(|error| unavailable(error.to_string()))?.len();
+        if index >= count {
+            return Err(unavailable(format!("the last device has index {}", count - 1)));
+        }
+        // The lock is not held here: a backend may wrap a device of another.
+        let context = Context::new((self.open)(index)?)?;
+        Ok(lock(&OPEN).entry((self.name, index)).or_insert(context).clone())
+    }
+}
+
+/// Every linked backend, by name.
+pub fn backends() -> Vec<&'static Backend> {
+    let mut backends: Vec<_> = inventory::iter::<Backend>().collect();
+    backends.sort_by_key(|backend| backend.name);
+    backends
+}
+
+/// The device called `name`: a backend and an optional index, such as `cpu`, `cuda` or `opencl:1`.
+pub fn open(name: &str) -> Result<Context> {
+    let (family, index) = name.split_once(':').unwrap_or((name, "0"));
+    let backends = backends();
+    match (backends.iter().find(|backend| backend.name == family), index.parse()) {
+        (Some(backend), Ok(index)) => backend.context(index),
+        _ => {
+            let names: Vec<_> = backends.iter().map(|backend| backend.name).collect();
+            let expected =
+                format!("expected one of {}, or one with an index such as `:0`", names.join(", "));
+            Err(Error::UnknownDevice { name: name.to_owned(), expected })
+        }
+    }
+}
+
+/// The device that `TESSAL_DEVICE` names or else the best there is: one with every precision before one
+/// without, then a GPU before a CPU, then a native backend before OpenCL.
+pub fn best() -> Result<Context> {
+    if let Some(name) = std::env::var_os("TESSAL_DEVICE").filter(|name| !name.is_empty()) {
+        return open(&name.to_string_lossy());
+    }
+    let mut backends = backends();
+    backends.sort_by_key(|backend| -backend.rank);
+    let mut cpus = Vec::new();
+    let mut partial = Vec::new();
+    // Backends are asked in turn, since starting a driver that is not needed takes time.
+    for backend in backends {
+        for (index, info) in backend.devices().unwrap_or_default().iter().enumerate() {
+            if info.precisions.len() < crate::Precision::ALL.len() {
+                partial.push((backend, index));
+            } else if info.kind == Kind::Cpu {
+                cpus.push((backend, index));
+            } else {
+                match backend.context(index) {
+                    Ok(context) => return Ok(context),
+                    Err(error) => tracing::warn!("passing over {}: {error}", info.name),
+                }
+            }
+        }
+    }
+    let (backend, index) = cpus.first().or(partial.first()).ok_or_else(|| {
+        Error::device("no device was found: enable the `cpu` feature of `tessal`")
+    })?;
+    backend.context(*index)
+}

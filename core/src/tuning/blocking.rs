@@ -1,0 +1,48 @@
+//! How a driver cuts its problem up.
+
+use super::Shape;
+use crate::op::Op;
+use crate::{Queue, Result, Scalar};
+
+/// A backend that declines an op this small has no kernel for it, so halving would not help.
+const SMALLEST_SPLIT: usize = 16;
+
+/// A driver's parameters for one case. Each comes from the first entry that sets it.
+pub(crate) struct Blocking {
+    /// The width of a panel.
+    pub block: usize,
+    /// Whether the next panel overlaps the update.
+    pub look_ahead: bool,
+    /// The largest order that is offered to the backend as one op.
+    leaf: usize,
+}
+
+impl Blocking {
+    pub fn of<T: Scalar>(queue: &Queue, routine: &str, shape: Shape) -> Self {
+        let param = |name| {
+            let entries = queue.tuning().matching(routine, T::PRECISION, shape);
+            entries.filter(|entry| entry.variant().is_none()).find_map(|entry| entry.param(name))
+        };
+        Self {
+            block: param("block").unwrap_or(usize::MAX).max(1),
+            look_ahead: param("look_ahead").is_some_and(|depth| depth > 0),
+            leaf: param("leaf").unwrap_or(usize::MAX).max(1),
+        }
+    }
+
+    /// Offers a problem whole if it is small enough, and says whether it is taken care of.
+    pub fn offer<O: Into<Op>>(
+        &self,
+        queue: &Queue,
+        order: usize,
+        op: impl FnOnce() -> O,
+    ) -> Result<bool> {
+        Ok(order <= self.leaf && queue.offer(op(), order <= SMALLEST_SPLIT)?)
+    }
+
+    /// Where to split a problem that was not taken: near the middle, after a whole number of leaves.
+    pub fn half(&self, order: usize) -> usize {
+        let unit = if order > self.leaf { self.leaf } else { SMALLEST_SPLIT };
+        order.div_ceil(unit) / 2 * unit
+    }
+}

@@ -1,0 +1,223 @@
+//! Borrowed views of matrices and batches on a device.
+//!
+//! A view says everything that BLAS says with flags: transposition is a swap of strides,
+//! conjugation a flag, and a triangle a wrapper. A borrow may end as soon as a call is enqueued,
+//! since the device keeps that order.
+
+mod coefficient;
+mod layout;
+mod structure;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+
+pub use coefficient::Coefficient;
+pub use layout::Layout;
+pub use structure::{Structure, Structured, TriMut, TriRef, Triangle, Uplo};
+
+use crate::buffer::Storage;
+use crate::error::require;
+use crate::op::{Element, Operand};
+use crate::{Matrix, Queue, Result, Scalar};
+
+/// Marks a view that reads, and may be copied.
+#[derive(Clone, Copy, Debug)]
+pub enum Shared {}
+
+/// Marks a view that writes, and is the only one of its elements.
+#[derive(Debug)]
+pub enum Exclusive {}
+
+/// A view for reading.
+pub type MatRef<'a, T> = View<'a, T, Shared>;
+
+/// A view for writing. Two of them never share an element:
+///
+/// ```compile_fail,E0502
+/// # use tessal_core::{Matrix, Queue, blas};
+/// fn square(queue: &Queue, mut a: Matrix<f64>) {
+///     blas::gemm(queue, 1.0, a.view(), a.view(), 0.0, a.view_mut());
+/// }
+/// ```
+pub type MatMut<'a, T> = View<'a, T, Exclusive>;
+
+/// A matrix, or a batch of matrices of one size, borrowed as [`MatRef`] or [`MatMut`].
+///
+/// Slicing applies to every member. Where a routine's output is a batch, an input with one member
+/// serves all of them.
+#[derive(Clone, Copy)]
+pub struct View<'a, T, A> {
+    storage: &'a Storage,
+    layout: Layout,
+    conjugated: bool,
+    marker: PhantomData<(T, A)>,
+}
+
+impl<'a, T: Scalar, A> View<'a, T, A> {
+    pub(crate) fn new(storage: &'a Storage, layout: Layout) -> Self {
+        Self { storage, layout, conjugated: false, marker: PhantomData }
+    }
+
+    fn with_layout<B>(&self, layout: Layout) -> View<'a, T, B> {
+        View { storage: self.storage, layout, conjugated: self.conjugated, marker: PhantomData }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.layout.rows()
+    }
+
+    /// The number of columns.
+    pub fn cols(&self) -> usize {
+        self.layout.cols()
+    }
+
+    /// The number of members in the batch.
+    pub fn count(&self) -> usize {
+        self.layout.count()
+    }
+
+    /// Where the elements lie in their buffer.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// Reborrows for reading.
+    pub fn rb(&self) -> MatRef<'_, T> {
+        self.with_layout(self.layout)
+    }
+
+    /// `Aᵀ`.
+    pub fn transpose(self) -> Self {
+        self.with_layout(self.layout.transpose())
+    }
+
+    /// The same elements with the last row first.
+    pub fn reverse_rows(self) -> Self {
+        self.with_layout(self.layout.reverse_rows())
+    }
+
+    /// The same elements with the last column first.
+    pub fn reverse_cols(self) -> Self {
+        self.with_layout(self.layout.reverse_cols())
+    }
+
+    /// A sub-matrix.
+    pub fn block(self, rows: Range<usize>, cols: Range<usize>) -> Result<Self> {
+        Ok(self.with_layout(self.layout.block(rows, cols)?))
+    }
+
+    /// A part of the batch.
+    pub fn members(self, members: Range<usize>) -> Result<Self> {
+        Ok(self.with_layout(self.layout.members(members)?))
+    }
+
+    /// The rows before `row`, and the rest.
+    pub fn split_rows(self, row: usize) -> Result<(Self, Self)> {
+        let part =
+            |rows| self.layout.block(rows, 0..self.cols()).map(|part| self.with_layout(part));
+        Ok((part(0..row)?, part(row..self.rows())?))
+    }
+
+    /// The columns before `col`, and the rest.
+    pub fn split_cols(self, col: usize) -> Result<(Self, Self)> {
+        let part =
+            |cols| self.layout.block(0..self.rows(), cols).map(|part| self.with_layout(part));
+        Ok((part(0..col)?, part(col..self.cols())?))
+    }
+
+    /// `(A11, A12, A21, A22)`, where `A11` is `row × col`.
+    pub fn split_at(self, row: usize, col: usize) -> Result<(Self, Self, Self, Self)> {
+        let (top, bottom) = self.split_rows(row)?;
+        let ((a11, a12), (a21, a22)) = (top.split_cols(col)?, bottom.split_cols(col)?);
+        Ok((a11, a12, a21, a22))
+    }
+
+    /// The members one after the other, each by columns. It waits for the queue.
+    pub fn to_column_major(&self, queue: &Queue) -> Result<Vec<T>> {
+        Matrix::from_view(queue, self.rb())?.to_column_major()
+    }
+
+    /// The view as a backend sees it, which gives foreign code its address.
+    pub fn operand(&self) -> Operand {
+        Operand {
+            memory: self.storage.memory.clone(),
+            element: Element::Scalar(T::PRECISION),
+            layout: self.layout,
+            conjugated: self.conjugated,
+            structure: Structure::General,
+        }
+    }
+
+    /// Checks that the view is on the queue's device.
+    pub(crate) fn check(&self, argument: &'static str, queue: &Queue) -> Result<()> {
+        self.storage.check(argument, queue)
+    }
+
+    /// Checks that the view is on the queue's device and has the given size.
+    pub(crate) fn check_size(
+        &self,
+        argument: &'static str,
+        queue: &Queue,
+        rows: usize,
+        cols: usize,
+    ) -> Result<()> {
+        let (m, n) = (self.rows(), self.cols());
+        require!((m, n) == (rows, cols), argument, "it is {m} × {n}, but must be {rows} × {cols}");
+        self.check(argument, queue)
+    }
+
+    /// Checks that the view is on the queue's device and is square, and returns its order.
+    pub(crate) fn check_square(&self, argument: &'static str, queue: &Queue) -> Result<usize> {
+        let (m, n) = (self.rows(), self.cols());
+        require!(m == n, argument, "it is {m} × {n}, but must be square");
+        self.check(argument, queue).map(|()| n)
+    }
+}
+
+impl<T: Scalar> MatRef<'_, T> {
+    /// The complex conjugate.
+    pub fn conjugate(self) -> Self {
+        Self { conjugated: T::PRECISION.is_complex() && !self.conjugated, ..self }
+    }
+
+    /// `Aᴴ`, which is `Aᵀ` for a real matrix.
+    pub fn adjoint(self) -> Self {
+        self.transpose().conjugate()
+    }
+
+    /// The view as an input to a batch of `count`.
+    pub(crate) fn broadcast(self, argument: &'static str, count: usize) -> Result<Self> {
+        Ok(self.with_layout(broadcast(argument, self.layout, count)?))
+    }
+}
+
+/// Repeats a single member to match a batch of `count`.
+pub(crate) fn broadcast(argument: &'static str, layout: Layout, count: usize) -> Result<Layout> {
+    let own = layout.count();
+    require!(
+        own == count || own == 1,
+        argument,
+        "it has {own} members, but the output has {count}"
+    );
+    Ok(if own == 1 { layout.with_batch(count, 0) } else { layout })
+}
+
+impl<'a, T: Scalar> MatMut<'a, T> {
+    /// Reborrows for writing.
+    pub fn rb_mut(&mut self) -> MatMut<'_, T> {
+        self.with_layout(self.layout)
+    }
+
+    /// Gives up writing for the rest of the borrow.
+    pub fn into_ref(self) -> MatRef<'a, T> {
+        self.with_layout(self.layout)
+    }
+}
+
+impl<T: Scalar, A> fmt::Debug for View<'_, T, A> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.operand().fmt(f)
+    }
+}

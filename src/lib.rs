@@ -1,0 +1,31 @@
+//! Dense linear algebra with its own kernels for CPU, CUDA and OpenCL.
+//!
+//! ```
+//! use tessal::{Matrix, Queue};
+//!
+//! let queue = Queue::best()?;
+//! let a = Matrix::from_row_major(&queue, 2, 2, &[2.0f32, 1.0, 4.0, 3.0])?;
+//! let b = Matrix::from_column_major(&queue, 2, 1, &[4.0, 10.0])?;
+//! let x = a.lu()?.solve(&b)?;
+//! assert_eq!(x.to_column_major()?, [1.0, 2.0]);
+//! # Ok::<(), tessal::Error>(())
+//! ```
+//!
+//! There are three levels:
+//!
+//! - [`Matrix`], [`Lu`] and [`Cholesky`] own their results and report failures as errors.
+//! - [`blas`] and [`lapack`] work in place on views, for one matrix or a batch, and only enqueue.
+//! - [`device`], [`op`] and [`gpu`] are for the authors of backends.
+
+pub use tessal_core::*;
+
+/// The linker drops a backend that nothing refers to, and its registration with it.
+#[used]
+static BACKENDS: &[fn()] = &[
+    #[cfg(feature = "cpu")]
+    tessal_backend_cpu::link,
+    #[cfg(feature = "cuda")]
+    tessal_backend_cuda::link,
+    #[cfg(feature = "opencl")]
+    tessal_backend_opencl::link,
+];
