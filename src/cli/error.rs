@@ -1,0 +1,47 @@
+//! Why a command failed, by exit status.
+
+use std::fmt::Display;
+use std::path::Path;
+use std::process::ExitCode;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A numerical failure or a failed check.
+    #[error("{0}")]
+    Failed(String),
+    /// Bad usage, or a file that cannot be read or written.
+    #[error("{0}")]
+    Input(String),
+    /// A device that is absent, fails, or cannot hold the problem.
+    #[error("{0}")]
+    Device(String),
+}
+
+impl Error {
+    /// A fault in a file.
+    pub fn file(path: &Path, cause: impl Display) -> Self {
+        Self::Input(format!("{}: {cause}", path.display()))
+    }
+
+    pub fn exit_code(&self) -> ExitCode {
+        ExitCode::from(match self {
+            Self::Failed(_) => 1,
+            Self::Input(_) => 2,
+            Self::Device(_) => 3,
+        })
+    }
+}
+
+impl From<tessal::Error> for Error {
+    fn from(error: tessal::Error) -> Self {
+        use tessal::Error::*;
+        let kind = match error {
+            Singular { .. } | NotPositiveDefinite { .. } | NotFinite { .. } => Self::Failed,
+            InvalidArgument { .. } | UnknownDevice { .. } | Tuning { .. } => Self::Input,
+            _ => Self::Device,
+        };
+        kind(error.to_string())
+    }
+}

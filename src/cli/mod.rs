@@ -1,0 +1,63 @@
+//! The command line: its arguments, and a module for each command.
+
+mod devices;
+mod error;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use tessal::Queue;
+
+use error::{Error, Result};
+
+/// Dense linear algebra on CPU, CUDA and OpenCL.
+#[derive(Parser)]
+#[command(name = "tessal", version)]
+struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the devices, and say why a backend has none
+    Devices,
+}
+
+/// The options that every command takes.
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+struct Global {
+    /// The device, such as cpu, cuda or opencl:1 [default: TESSAL_DEVICE, else the best]
+    #[arg(long, global = true, value_name = "NAME")]
+    device: Option<String>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+impl Global {
+    /// A queue on the chosen device.
+    fn queue(&self) -> Result<Queue> {
+        Ok(self.device.as_deref().map_or_else(Queue::best, Queue::open)?)
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let Cli { global, command } = Cli::parse();
+    output::show_library_warnings();
+    let outcome = match command {
+        Command::Devices => devices::run(&global),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::note(format_args!("error: {error}"));
+            error.exit_code()
+        }
+    }
+}

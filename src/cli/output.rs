@@ -1,0 +1,89 @@
+//! Results on standard output, warnings on standard error, and files written whole.
+//!
+//! Commands print through these, since `println!` panics on a closed pipe.
+
+use std::fmt::{self, Display};
+use std::fs;
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::Path;
+
+use serde::Serialize;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, format};
+use tracing_subscriber::registry::LookupSpan;
+
+use super::{Error, Result};
+
+/// Prints a line of the result. A reader that has left changes neither the work nor the status.
+pub fn print(line: impl Display) -> Result<()> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::Input(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Prints a result as one line of JSON.
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(serde_json::to_string(value).expect("reports are plain data with string keys"))
+}
+
+/// Prints a line on standard error.
+pub fn note(line: impl Display) {
+    // There is nowhere left to report a failure.
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Prints `tracing::warn!`, from the library and the commands, as `warning: …` on standard error.
+pub fn show_library_warnings() {
+    struct Plain;
+    impl<S, N> FormatEvent<S, N> for Plain
+    where
+        S: Subscriber + for<'a> LookupSpan<'a>,
+        N: for<'a> FormatFields<'a> + 'static,
+    {
+        fn format_event(
+            &self,
+            context: &FmtContext<S, N>,
+            mut writer: format::Writer,
+            event: &Event,
+        ) -> fmt::Result {
+            write!(writer, "warning: ")?;
+            context.format_fields(writer.by_ref(), event)?;
+            writeln!(writer)
+        }
+    }
+
+    tracing_subscriber::fmt()
+        .with_max_level(Level::WARN)
+        .with_writer(io::stderr)
+        .log_internal_errors(false)
+        .event_format(Plain)
+        .init();
+}
+
+/// Writes a file whole, or leaves what was there.
+#[allow(dead_code)]
+pub fn write_file(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let write = || -> io::Result<()> {
+        // Renaming onto a link would replace the link.
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let old = fs::metadata(&target).ok();
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        let folder = target.parent().unwrap_or(&target);
+        let mut draft =
+            tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+        if let Some(old) = old {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        let mut buffered = BufWriter::new(draft.as_file_mut());
+        fill(&mut buffered)?;
+        buffered.into_inner()?.sync_all()?;
+        draft.persist(&target)?;
+        Ok(())
+    };
+    write().map_err(|error| Error::file(path, format_args!("cannot write: {error}")))
+}
