@@ -1,10 +1,30 @@
-//! Tessal's CPU backend.
+//! Tessal's CPU backend: SIMD chosen at run time, and rayon's global pool of threads.
+//!
+//! - `simd` is a small interface to vector registers, with an implementation for each instruction
+//!   set.
+//! - `kernel` holds the inner loops, each written once over that interface for all four fields.
+//! - `op` cuts an op into calls of them, and shares those among threads.
+//!
+//! Results do not depend on the number of threads. A call made from inside a rayon pool stays on
+//! its own thread.
+
+mod info;
+mod kernel;
+mod mat;
+mod op;
+mod scratch;
+mod simd;
+#[cfg(test)]
+mod tests;
+mod threads;
 
 use tessal_core::Result;
-use tessal_core::device::{Device, Info, Kind, Launch, Memory, Priority, Region, Stream};
-use tessal_core::op::{Op, Operation};
+use tessal_core::device::{Device, Info, Launch, Memory, Priority, Region, Stream};
+use tessal_core::op::Op;
 use tessal_core::registry::Backend;
 use tessal_core::tuning::Tuning;
+
+use kernel::Level;
 
 inventory::submit! {
     Backend::new("cpu", || Ok(vec![Cpu::new().info]), |_| Ok(Box::new(Cpu::new()))).with_rank(1)
@@ -21,12 +41,17 @@ pub fn link() {
 /// host addresses.
 pub struct Cpu {
     info: Info,
+    level: Level,
 }
 
 impl Cpu {
-    /// The processor that this program runs on.
+    /// The processor that this program runs on, with its widest vectors.
     pub fn new() -> Self {
-        Self { info: Info::new("cpu", Kind::Cpu, 16 << 30) }
+        Self::with_level(Level::available()[0])
+    }
+
+    fn with_level(level: Level) -> Self {
+        Self { info: info::describe(level), level }
     }
 }
 
@@ -47,11 +72,15 @@ unsafe impl Device for Cpu {
     }
 
     fn stream(&self, _: Priority) -> Result<Box<dyn Stream>> {
-        Ok(Box::new(CpuStream))
+        Ok(Box::new(CpuStream(self.level)))
+    }
+
+    fn tuning_tables(&self) -> &[&'static str] {
+        &[include_str!("../tuning/cpu.toml")]
     }
 }
 
-struct CpuStream;
+struct CpuStream(Level);
 
 // SAFETY: every call finishes before it returns.
 unsafe impl Stream for CpuStream {
@@ -75,9 +104,8 @@ unsafe impl Stream for CpuStream {
         Ok(())
     }
 
-    unsafe fn launch(&mut self, op: &Op, _: &Tuning) -> Result<Launch> {
-        // SAFETY: this device's handles are host addresses.
-        unsafe { op.reference() };
-        Ok(Launch::Accepted)
+    unsafe fn launch(&mut self, op: &Op, tuning: &Tuning) -> Result<Launch> {
+        // SAFETY: this device's handles are host addresses, and the caller vouches for the rest.
+        unsafe { op::run(op, self.0, tuning) }
     }
 }

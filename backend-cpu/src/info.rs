@@ -1,0 +1,32 @@
+//! The description of the host.
+
+use std::sync::LazyLock;
+
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, System};
+use tessal_core::device::{Info, Kind};
+
+use crate::kernel::Level;
+
+/// Where the system cannot be asked, the memory is given as 0.
+static HOST: LazyLock<Info> = LazyLock::new(|| {
+    let Ok(mut system) = System::new() else { return Info::new("cpu", Kind::Cpu, 0) };
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    system.refresh_cpu_list(CpuRefreshKind::nothing());
+    let mut info = Info::new("cpu", Kind::Cpu, system.total_memory());
+    if let Some(cpu) = system.cpus().first() {
+        info.model = cpu.brand().trim().to_owned();
+        info.vendor = match cpu.vendor_id() {
+            "AuthenticAMD" => "amd".to_owned(),
+            "GenuineIntel" => "intel".to_owned(),
+            other => other.to_lowercase(),
+        };
+    }
+    info
+});
+
+/// The host, with the instruction set in use as its architecture.
+pub fn describe(level: Level) -> Info {
+    let mut info = HOST.clone();
+    info.architecture = level.name().to_owned();
+    info
+}

@@ -1,0 +1,147 @@
+//! Loops down contiguous columns.
+
+use num_traits::Float;
+use tessal_core::{Field, Scalar};
+
+use super::divisor::Divisor;
+use crate::mat::Mat;
+use crate::simd::{Vector, parts};
+
+/// Independent sums, enough to hide the latency of a multiply-add.
+const CHAINS: usize = 4;
+
+/// `y += A f(x)`, adding the columns in their order. Conjugation flags are ignored.
+///
+/// # Safety
+/// `a` is valid with contiguous columns, `x` is a valid column with a row for each of them, and
+/// `y` has `a.rows` elements that overlap neither.
+#[inline(always)]
+pub unsafe fn add_columns<T: Field, V: Vector<Real = T::Real>>(
+    a: Mat<T>,
+    x: Mat<T>,
+    f: impl Fn(T) -> T + Copy,
+    y: *mut T,
+) {
+    // SAFETY: each call takes rows of `a` and `y` that the one before left.
+    unsafe {
+        let done = add_to_vectors::<T, V, CHAINS>(0, a, x, f, y);
+        let done = add_to_vectors::<T, V, 1>(done, a, x, f, y);
+        for i in done..a.rows {
+            let mut sum = *y.add(i);
+            for j in 0..a.cols {
+                sum = V::scale_add_one(a.get(i, j), f(x.get(j, 0)), sum);
+            }
+            *y.add(i) = sum;
+        }
+    }
+}
+
+/// [`add_columns`] from row `top` on, `N` vectors at a time. It returns the first row left over.
+///
+/// # Safety
+/// As for [`add_columns`].
+#[inline(always)]
+unsafe fn add_to_vectors<T: Field, V: Vector<Real = T::Real>, const N: usize>(
+    mut top: usize,
+    a: Mat<T>,
+    x: Mat<T>,
+    f: impl Fn(T) -> T,
+    y: *mut T,
+) -> usize {
+    let width = V::LANES / parts::<T>();
+    while top + N * width <= a.rows {
+        // SAFETY: `N` vectors from `top` on are within the rows.
+        unsafe {
+            let mut sums = [V::zero(); N];
+            for v in 0..N {
+                sums[v] = V::load(y.add(top + v * width));
+            }
+            for j in 0..a.cols {
+                let (column, factor) = (a.at(top, j), f(x.get(j, 0)));
+                for v in 0..N {
+                    sums[v] = V::load(column.add(v * width)).scale_add(factor, sums[v]);
+                }
+            }
+            for v in 0..N {
+                sums[v].store(y.add(top + v * width));
+            }
+        }
+        top += N * width;
+    }
+    top
+}
+
+/// `xᵀ y`, with no conjugation.
+///
+/// # Safety
+/// Both have `len` elements.
+#[inline(always)]
+pub unsafe fn dot<T: Field, V: Vector<Real = T::Real>>(len: usize, x: *const T, y: *const T) -> T {
+    let width = V::LANES / parts::<T>();
+    let whole = len - len % (CHAINS * width);
+    // SAFETY: all loads end by `len`, and a vector holds `width` elements.
+    unsafe {
+        // The lanes of `straight` are re re and im im; those of `crossed`, re im and im re.
+        let (mut straight, mut crossed) = ([V::zero(); CHAINS], [V::zero(); CHAINS]);
+        for top in (0..whole).step_by(CHAINS * width) {
+            for v in 0..CHAINS {
+                let (x, y) = (V::load(x.add(top + v * width)), V::load(y.add(top + v * width)));
+                straight[v] = x.mul_add(y, straight[v]);
+                if parts::<T>() == 2 {
+                    crossed[v] = x.mul_add(y.swap_pairs(), crossed[v]);
+                }
+            }
+        }
+        for v in 1..CHAINS {
+            (straight[0], crossed[0]) = (straight[0].add(straight[v]), crossed[0].add(crossed[v]));
+        }
+        let (straight, crossed, mut sum) = (straight[0], crossed[0], T::ZERO);
+        for i in 0..width {
+            let s = (&raw const straight).cast::<T>().add(i).read();
+            let c = (&raw const crossed).cast::<T>().add(i).read();
+            sum += T::from_parts(s.real() - s.imag(), c.real() + c.imag());
+        }
+        for i in whole..len {
+            sum += *x.add(i) * *y.add(i);
+        }
+        sum
+    }
+}
+
+/// `x = x / divisor`.
+///
+/// # Safety
+/// The processor has the vector's instruction set.
+#[inline(always)]
+pub unsafe fn divide<T: Field, V: Vector<Real = T::Real>>(x: &mut [T], divisor: T) {
+    let divisor = Divisor::new(divisor);
+    let mut vectors = x.chunks_exact_mut(V::LANES / parts::<T>());
+    for vector in &mut vectors {
+        // SAFETY: the chunk is as long as a vector.
+        unsafe { divisor.divide(V::load(vector.as_ptr())).store(vector.as_mut_ptr()) }
+    }
+    for x in vectors.into_remainder() {
+        *x = divisor.divide_one(*x);
+    }
+}
+
+/// The position of the first NaN, or else of the first largest `|re| + |im|`.
+#[inline(always)]
+pub fn first_largest<T: Field>(x: &[T]) -> usize {
+    const RUN: usize = 32;
+    let (mut position, mut largest) = (0, T::Real::ZERO);
+    for (run, values) in x.chunks(RUN).enumerate() {
+        // Few runs hold a new record, and this test has no branch to keep it from vectors.
+        if values.iter().fold(true, |all, x| all & (x.abs1() <= largest)) {
+            continue;
+        }
+        for (i, size) in values.iter().map(|x| x.abs1()).enumerate() {
+            if size.is_nan() {
+                return run * RUN + i;
+            } else if size > largest {
+                (position, largest) = (run * RUN + i, size);
+            }
+        }
+    }
+    position
+}

@@ -1,0 +1,154 @@
+//! The inner loops, and a table of them compiled for each instruction set and field.
+//!
+//! Every kernel needs a processor with its vectors' instruction set, which a [`Level`] proves.
+
+#![allow(clippy::needless_range_loop, reason = "counted loops unroll into registers")]
+
+mod column;
+mod divisor;
+mod factor;
+mod pack;
+mod tile;
+
+use tessal_core::{Field, c32, c64};
+
+use crate::mat::Mat;
+use crate::simd::{Lanes, Vector, parts};
+
+/// The kernels for one field. Each is described where it is written.
+#[derive(Clone, Copy)]
+pub struct Kernels<T> {
+    /// The rows of a register tile, and of a sliver of packed `A`.
+    pub mr: usize,
+    /// Its columns, and those of a sliver of packed `B`.
+    pub nr: usize,
+    pub pack_a: unsafe fn(Mat<T>, *mut T),
+    pub unpack_a: unsafe fn(Mat<T>, *mut T),
+    /// It takes `Bᵀ`.
+    pub pack_b: unsafe fn(Mat<T>, *mut T),
+    pub multiply: unsafe fn(usize, [*const T; 2], [T; 2], *mut T, isize),
+    pub solve: unsafe fn(usize, *const T, bool, *mut T),
+    pub add_columns: unsafe fn(Mat<T>, Mat<T>, *mut T),
+    pub dot: unsafe fn(usize, *const T, *const T) -> T,
+    pub getrf: unsafe fn(Mat<T>, Mat<u32>, usize) -> Option<usize>,
+    pub potrf: unsafe fn(Mat<T>) -> Option<usize>,
+}
+
+/// An instruction set that this processor has.
+#[derive(Clone, Copy)]
+pub struct Level(&'static Tables);
+
+struct Tables {
+    name: &'static str,
+    f32: Kernels<f32>,
+    f64: Kernels<f64>,
+    c32: Kernels<c32>,
+    c64: Kernels<c64>,
+}
+
+/// A field that has kernels.
+pub trait Element: Field {
+    fn kernels(level: Level) -> &'static Kernels<Self>;
+}
+
+macro_rules! element {
+    ($($T:ident),*) => {$(
+        impl Element for $T {
+            fn kernels(level: Level) -> &'static Kernels<Self> {
+                &level.0.$T
+            }
+        }
+    )*};
+}
+element!(f32, f64, c32, c64);
+
+/// Compiles a kernel as a function of its own, with an instruction set enabled.
+macro_rules! compiled {
+    ([$($features:literal)?] |$($argument:ident: $type:ty),*| $(-> $result:ty)? $body:block) => {{
+        $(#[target_feature(enable = $features)])?
+        unsafe fn kernel($($argument: $type),*) $(-> $result)? {
+            // SAFETY: this function has the conditions of the kernel that it calls.
+            unsafe { $body }
+        }
+        kernel
+    }};
+}
+
+/// The kernels for `$T` in vectors `$V`, with a tile of `$mv` vectors by `$nv` real columns.
+macro_rules! kernels {
+    ($on:tt, $T:ty, $V:ty, $mv:literal, $nv:literal) => {{
+        type T = $T;
+        const MR: usize = $mv * <$V>::LANES / parts::<T>();
+        const NR: usize = $nv / parts::<T>();
+        Kernels {
+            mr: MR,
+            nr: NR,
+            pack_a: compiled!($on |a: Mat<T>, to: *mut T| { pack::pack::<T, MR>(a, to) }),
+            unpack_a: compiled!($on |a: Mat<T>, from: *mut T| { pack::unpack::<T, MR>(a, from) }),
+            pack_b: compiled!($on |b: Mat<T>, to: *mut T| { pack::pack::<T, NR>(b, to) }),
+            multiply: compiled!($on
+                |k: usize, slivers: [*const T; 2], factors: [T; 2], c: *mut T, along: isize| {
+                    tile::multiply::<T, $V, $mv, $nv>(k, slivers, factors, c, along)
+                }
+            ),
+            solve: compiled!($on |m: usize, l: *const T, unit: bool, x: *mut T| {
+                tile::solve::<T, $V, $mv, $nv>(m, l, unit, x)
+            }),
+            add_columns: compiled!($on |a: Mat<T>, x: Mat<T>, y: *mut T| {
+                column::add_columns::<T, $V>(a, x, |x| x, y)
+            }),
+            dot: compiled!($on |len: usize, x: *const T, y: *const T| -> T {
+                column::dot::<T, $V>(len, x, y)
+            }),
+            getrf: compiled!($on |a: Mat<T>, pivots: Mat<u32>, first: usize| -> Option<usize> {
+                factor::getrf::<T, $V>(a, pivots, first)
+            }),
+            potrf: compiled!($on |a: Mat<T>| -> Option<usize> { factor::potrf::<T, $V>(a) }),
+        }
+    }};
+}
+
+macro_rules! level {
+    ($name:literal, $on:tt, $single:ty, $double:ty, $mv:literal x $nv:literal) => {{
+        static TABLES: Tables = Tables {
+            name: $name,
+            f32: kernels!($on, f32, $single, $mv, $nv),
+            f64: kernels!($on, f64, $double, $mv, $nv),
+            c32: kernels!($on, c32, $single, $mv, $nv),
+            c64: kernels!($on, c64, $double, $mv, $nv),
+        };
+        Level(&TABLES)
+    }};
+}
+
+impl Level {
+    /// Those that this processor has, fastest first. A tile takes three quarters of the registers.
+    pub fn available() -> Vec<Self> {
+        let mut levels = Vec::new();
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+            use std::arch::x86_64::{__m256, __m256d, __m512, __m512d};
+            if is_x86_feature_detected!("avx512f") {
+                levels.push(level!("avx512", ["avx512f,avx2,fma"], __m512, __m512d, 3 x 8));
+            }
+            levels.push(level!("avx2", ["avx2,fma"], __m256, __m256d, 2 x 6));
+        }
+        #[cfg(target_arch = "aarch64")]
+        if std::arch::is_aarch64_feature_detected!("neon") {
+            use std::arch::aarch64::{float32x4_t, float64x2_t};
+            levels.push(level!("neon", ["neon"], float32x4_t, float64x2_t, 3 x 8));
+        }
+        levels.push(level!("portable", [], Lanes<f32, 4>, Lanes<f64, 2>, 2 x 4));
+        levels
+    }
+
+    /// The shapes of AVX-512 in plain arrays, so that any processor can test them.
+    #[cfg(test)]
+    pub fn widest_emulated() -> Self {
+        level!("emulated", [], Lanes<f32, 16>, Lanes<f64, 8>, 3 x 8)
+    }
+
+    pub fn name(self) -> &'static str {
+        self.0.name
+    }
+}

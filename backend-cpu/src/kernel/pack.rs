@@ -1,0 +1,81 @@
+//! Packing, which turns any strides and conjugation into the one layout that tiles read.
+//!
+//! A packed matrix is a sequence of slivers of `W` rows. A sliver lists its columns in turn, and
+//! the last one is filled up with rows of zeros.
+
+use tessal_core::Field;
+
+use crate::mat::{Mat, pieces};
+use crate::simd::prefetch;
+
+/// How many contiguous columns are walked side by side: few enough for the prefetcher to follow.
+const STREAMS: usize = 8;
+
+/// Packs `a`.
+///
+/// # Safety
+/// `a` is valid, and `to` has room for its whole slivers.
+#[inline(always)]
+pub unsafe fn pack<T: Field, const W: usize>(a: Mat<T>, to: *mut T) {
+    let read = |x: T| if T::PRECISION.is_complex() && a.conjugated { x.conjugate() } else { x };
+    // SAFETY: `walk` passes elements of `a`, and their places among its slivers.
+    unsafe {
+        if !a.rows.is_multiple_of(W) {
+            to.add(a.rows / W * W * a.cols).write_bytes(0, W * a.cols);
+        }
+        walk::<T, W>(
+            a,
+            to,
+            |own, packed| *packed = (*own).map(read),
+            |own, packed| *packed = read(*own),
+        );
+    }
+}
+
+/// Overwrites `a` with its packed form.
+///
+/// # Safety
+/// As for [`pack`].
+#[inline(always)]
+pub unsafe fn unpack<T: Field, const W: usize>(a: Mat<T>, from: *mut T) {
+    // SAFETY: `walk` passes elements of `a`, and their places among its slivers.
+    unsafe { walk::<T, W>(a, from, |own, packed| *own = *packed, |own, packed| *own = *packed) }
+}
+
+/// Pairs each element of `a` with its packed place: a sliver's column at a time where that is
+/// contiguous, and otherwise one by one.
+#[inline(always)]
+fn walk<T: Field, const W: usize>(
+    a: Mat<T>,
+    packed: *mut T,
+    column: impl Fn(*mut [T; W], *mut [T; W]),
+    one: impl Fn(*mut T, *mut T),
+) {
+    let place = |top: usize, j: usize| packed.wrapping_add(top * a.cols + j * W);
+    let whole = a.rows / W * W;
+    if a.down == 1 {
+        for cols in pieces(0..a.cols, STREAMS) {
+            for top in (0..whole).step_by(W) {
+                for j in cols.clone() {
+                    prefetch(a.at(top, j + STREAMS));
+                    column(a.at(top, j).cast(), place(top, j).cast());
+                }
+            }
+        }
+    } else {
+        for top in (0..whole).step_by(W) {
+            for j in 0..a.cols {
+                // A line of the next sliver for each column, which covers it if rows are contiguous.
+                prefetch(a.at(top + W + j % W, j));
+                for i in 0..W {
+                    one(a.at(top + i, j), place(top, j).wrapping_add(i));
+                }
+            }
+        }
+    }
+    for i in whole..a.rows {
+        for j in 0..a.cols {
+            one(a.at(i, j), place(whole, j).wrapping_add(i - whole));
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! One matrix in host memory.
+
+use std::ops::Range;
+
+use tessal_core::op::Operand;
+
+/// An address and two strides. It owns nothing and checks nothing: where a function asks for a
+/// *valid* one, the elements that it touches must be allocated, and those that it writes used by
+/// nothing else.
+#[derive(Clone, Copy)]
+pub struct Mat<T> {
+    start: *mut T,
+    pub rows: usize,
+    pub cols: usize,
+    /// The step from one row to the next.
+    pub down: isize,
+    /// The step from one column to the next.
+    pub along: isize,
+    /// Whether it stands for the conjugate of what is stored. `get` gives what is stored.
+    pub conjugated: bool,
+}
+
+// SAFETY: it is only an address, and every access through it is `unsafe`.
+unsafe impl<T: Send> Send for Mat<T> {}
+// SAFETY: as above.
+unsafe impl<T: Send> Sync for Mat<T> {}
+
+impl<T: Copy> Mat<T> {
+    /// One member of an operand.
+    pub fn of(operand: &Operand, member: usize) -> Self {
+        let (rows, cols) = (operand.rows(), operand.cols());
+        Self {
+            start: operand.address(member) as *mut T,
+            rows,
+            cols,
+            down: operand.layout.row_stride(),
+            along: operand.layout.col_stride(),
+            conjugated: operand.conjugated,
+        }
+    }
+
+    /// Columns that follow each other.
+    pub fn column_major(start: *mut T, rows: usize, cols: usize) -> Self {
+        Self { start, rows, cols, down: 1, along: rows as isize, conjugated: false }
+    }
+
+    /// Whether its columns, rather than its rows, run through memory.
+    pub fn runs_down(self) -> bool {
+        self.cols == 1 || (self.rows != 1 && self.down.unsigned_abs() <= self.along.unsigned_abs())
+    }
+
+    pub fn transpose(self) -> Self {
+        Self { rows: self.cols, cols: self.rows, down: self.along, along: self.down, ..self }
+    }
+
+    #[inline(always)]
+    pub fn block(self, rows: Range<usize>, cols: Range<usize>) -> Self {
+        debug_assert!(rows.end <= self.rows && cols.end <= self.cols);
+        Self { start: self.at(rows.start, cols.start), rows: rows.len(), cols: cols.len(), ..self }
+    }
+
+    /// The address of `(i, j)`, which need not be inside.
+    #[inline(always)]
+    pub fn at(self, i: usize, j: usize) -> *mut T {
+        let (down, along) = (self.down as usize, self.along as usize);
+        self.start.wrapping_add(i.wrapping_mul(down).wrapping_add(j.wrapping_mul(along)))
+    }
+
+    /// # Safety
+    /// The matrix is valid and holds `(i, j)`.
+    #[inline(always)]
+    pub unsafe fn get(self, i: usize, j: usize) -> T {
+        debug_assert!(i < self.rows && j < self.cols);
+        // SAFETY: the caller vouches for the element.
+        unsafe { *self.at(i, j) }
+    }
+
+    /// # Safety
+    /// As for [`get`](Self::get).
+    #[inline(always)]
+    pub unsafe fn set(self, i: usize, j: usize, value: T) {
+        debug_assert!(i < self.rows && j < self.cols);
+        // SAFETY: the caller vouches for the element.
+        unsafe { *self.at(i, j) = value }
+    }
+
+    /// # Safety
+    /// The matrix is valid and holds both rows.
+    #[inline(always)]
+    pub unsafe fn swap_rows(self, first: usize, second: usize) {
+        for j in 0..self.cols {
+            // SAFETY: the caller vouches for the rows.
+            unsafe { self.at(first, j).swap(self.at(second, j)) }
+        }
+    }
+}
+
+/// `range` in pieces of `size`, and a rest.
+#[inline(always)]
+pub fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..range.len().div_ceil(size)).map(move |index| piece(&range, size, index))
+}
+
+/// One of [`pieces`].
+#[inline(always)]
+pub fn piece(range: &Range<usize>, size: usize, index: usize) -> Range<usize> {
+    let start = range.start + index * size;
+    start..range.end.min(start + size)
+}
+
+/// What two ranges share, which lies within the first even if it is empty.
+#[inline(always)]
+pub fn overlap(range: &Range<usize>, other: Range<usize>) -> Range<usize> {
+    let start = other.start.clamp(range.start, range.end);
+    start..other.end.clamp(start, range.end)
+}

@@ -1,0 +1,171 @@
+//! The product by cache blocks, after Goto and BLIS.
+//!
+//! All threads share a packed block of `B`. A task packs a block of `A`, and multiplies it by some
+//! of that block's slivers, tile by tile.
+
+use std::ops::Range;
+
+use tessal_core::tuning::{Shape, Tuning};
+use tessal_core::{Field, Result};
+
+use super::gemm::Product;
+use crate::kernel::Kernels;
+use crate::mat::{piece, pieces};
+use crate::scratch::Scratch;
+use crate::threads::{MOVE, Threads};
+
+/// The name of this algorithm in tuning tables.
+const VARIANT: &str = "cpu_packed";
+
+/// The slivers of `B` that one task packs.
+const SLIVERS_A_TASK: usize = 32;
+
+/// Enough tasks that threads of unequal speed end together.
+const TASKS_A_THREAD: usize = 3;
+
+/// `A` is packed `mc × kc` at a time, and `B` `kc × nc`.
+#[derive(Clone, Copy)]
+pub struct Blocks {
+    mc: usize,
+    kc: usize,
+    nc: usize,
+}
+
+impl Blocks {
+    pub fn tuned<T: Field>(tuning: &Tuning, shape: Shape, kernels: &Kernels<T>) -> Self {
+        let entry = (tuning.matching("gemm", T::PRECISION, shape))
+            .find(|entry| entry.variant() == Some(VARIANT));
+        let param = |name, default| entry.and_then(|e| e.param(name)).unwrap_or(default).max(1);
+        Self {
+            mc: param("mc", 96).next_multiple_of(kernels.mr),
+            kc: param("kc", 256),
+            nc: param("nc", 2040).next_multiple_of(kernels.nr),
+        }
+    }
+}
+
+/// # Safety
+/// The matrices are valid, and the inner size is not zero.
+pub unsafe fn multiply<T: Field>(
+    mut product: Product<T>,
+    kernels: &Kernels<T>,
+    Blocks { mc, kc, nc }: Blocks,
+    threads: Threads,
+) -> Result<()> {
+    let (Product { a, b, beta, .. }, Kernels { mr, nr, .. }) = (product, *kernels);
+    let (m, n, k) = (a.rows, b.cols, a.cols);
+    // Equal depths, since a shallow last pass would cost a whole trip through `C`.
+    let kc = k.div_ceil(k.div_ceil(kc));
+    let packed_b = Scratch::<T>::new(kc * nc.min(n.next_multiple_of(nr)))?;
+    for cols in pieces(0..n, nc) {
+        for inner in pieces(0..k, kc) {
+            let depth = inner.len();
+            product.beta = if inner.start == 0 { beta } else { T::ONE };
+            let bt = b.block(inner.clone(), cols.clone()).transpose();
+            threads.each_piece(bt.rows, SLIVERS_A_TASK * nr, depth * MOVE, &|part| {
+                let to = packed_b.at(part.start * depth);
+                // SAFETY: each task fills slivers of its own.
+                unsafe { (kernels.pack_b)(bt.block(part, 0..depth), to) };
+                Ok(())
+            })?;
+
+            let work = (m * cols.len()).saturating_mul(depth);
+            let row_parts = m.div_ceil(mc);
+            let width = match threads.count(work) {
+                1 => cols.len(),
+                count => cols.len().div_ceil((TASKS_A_THREAD * count).div_ceil(row_parts)),
+            };
+            let width = width.next_multiple_of(nr);
+            threads.each(row_parts * cols.len().div_ceil(width), work, &|task| {
+                let rows = piece(&(0..m), mc, task % row_parts);
+                let own_cols = piece(&cols, width, task / row_parts);
+                if coverage(&product, &rows, &own_cols) == Coverage::None {
+                    return Ok(());
+                }
+                let room = rows.len().next_multiple_of(mr) * depth;
+                let packed_a = Scratch::<T>::new(room + mr * nr)?;
+                // SAFETY: the scratch holds the slivers and then a tile, and each task has a
+                // block of `C` of its own.
+                unsafe {
+                    (kernels.pack_a)(a.block(rows.clone(), inner.clone()), packed_a.at(0));
+                    let slivers =
+                        [packed_a.at(0), packed_b.at((own_cols.start - cols.start) * depth)];
+                    multiply_block(
+                        &product,
+                        kernels,
+                        rows,
+                        own_cols,
+                        depth,
+                        slivers,
+                        packed_a.at(room),
+                    );
+                }
+                Ok(())
+            })?;
+        }
+    }
+    Ok(())
+}
+
+/// How much of a block of `C` is stored.
+#[derive(PartialEq)]
+enum Coverage {
+    None,
+    /// It meets the diagonal of a triangle.
+    Part,
+    All,
+}
+
+fn coverage<T: Field>(product: &Product<T>, rows: &Range<usize>, cols: &Range<usize>) -> Coverage {
+    if product.structure.uplo().is_none() {
+        Coverage::All
+    } else if rows.start < cols.end && cols.start < rows.end {
+        Coverage::Part
+    } else if product.stored(rows, cols.start).is_empty() {
+        Coverage::None
+    } else {
+        Coverage::All
+    }
+}
+
+/// Multiplies packed slivers into a block of `C`.
+///
+/// # Safety
+/// The block is valid, the slivers cover it to `depth`, and `spare` has room for a tile.
+unsafe fn multiply_block<T: Field>(
+    product: &Product<T>,
+    kernels: &Kernels<T>,
+    rows: Range<usize>,
+    cols: Range<usize>,
+    depth: usize,
+    [a, b]: [*mut T; 2],
+    spare: *mut T,
+) {
+    let (Product { alpha, beta, c, .. }, Kernels { mr, nr, multiply, .. }) = (*product, *kernels);
+    for left in (cols.start..cols.end).step_by(nr) {
+        let tile_cols = left..cols.end.min(left + nr);
+        for top in (rows.start..rows.end).step_by(mr) {
+            let tile_rows = top..rows.end.min(top + mr);
+            let whole = tile_rows.len() == mr && tile_cols.len() == nr && c.down == 1;
+            // SAFETY: the kernel writes `C` only where a whole tile is stored, and else `spare`.
+            unsafe {
+                let slivers =
+                    [a.add((top - rows.start) * depth), b.add((left - cols.start) * depth)]
+                        .map(<*mut T>::cast_const);
+                match coverage(product, &tile_rows, &tile_cols) {
+                    Coverage::None => {}
+                    Coverage::All if whole => {
+                        multiply(depth, slivers, [alpha, beta], c.at(top, left), c.along);
+                    }
+                    _ => {
+                        multiply(depth, slivers, [alpha, T::ZERO], spare, mr as isize);
+                        for j in tile_cols.clone() {
+                            product
+                                .update(&tile_rows, j, |i| *spare.add(i - top + (j - left) * mr));
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

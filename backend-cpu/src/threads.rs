@@ -1,0 +1,79 @@
+//! The sharing of independent tasks among threads.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use tessal_core::Result;
+
+use crate::mat::piece;
+
+/// Work is counted in multiply-adds of a product. This much takes about as long as waking a thread.
+const LEAST_SHARE: usize = 1 << 19;
+
+/// The work of moving one element to or from memory.
+pub const MOVE: usize = 8;
+
+/// Whether an op may use the pool.
+#[derive(Clone, Copy)]
+pub struct Threads {
+    pooled: bool,
+}
+
+impl Threads {
+    const ALONE: Self = Self { pooled: false };
+
+    /// A worker that waited for the pool would take up its other jobs while it holds its queue's
+    /// lock, and one of them may want that lock. So only other threads use the pool.
+    pub fn of_caller() -> Self {
+        Self { pooled: rayon::current_thread_index().is_none() }
+    }
+
+    /// How many threads this much work can keep busy. Little work does not even start the pool.
+    pub fn count(self, work: usize) -> usize {
+        match work / LEAST_SHARE {
+            shares @ 2.. if self.pooled => shares.min(rayon::current_num_threads()),
+            _ => 1,
+        }
+    }
+
+    /// Runs tasks `0..tasks`, which together take `work`.
+    pub fn each(
+        self,
+        tasks: usize,
+        work: usize,
+        task: &(dyn Fn(usize) -> Result<()> + Sync),
+    ) -> Result<()> {
+        if tasks > 1 && self.count(work) > 1 {
+            (0..tasks).into_par_iter().try_for_each(task)
+        } else {
+            (0..tasks).try_for_each(task)
+        }
+    }
+
+    /// Runs a task on each piece of `0..len`, where one index takes `work`.
+    pub fn each_piece(
+        self,
+        len: usize,
+        size: usize,
+        work: usize,
+        task: &(dyn Fn(Range<usize>) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let work = work.saturating_mul(len);
+        self.each(len.div_ceil(size), work, &|index| task(piece(&(0..len), size, index)))
+    }
+
+    /// Runs a task on each member of a batch, where one takes `work`. Threads go to different
+    /// members, unless a few large ones can occupy more.
+    pub fn each_member(
+        self,
+        members: usize,
+        work: usize,
+        task: &(dyn Fn(usize, Self) -> Result<()> + Sync),
+    ) -> Result<()> {
+        if members == 1 || members < self.count(work) {
+            (0..members).try_for_each(|member| task(member, self))
+        } else {
+            self.each(members, work.saturating_mul(members), &|member| task(member, Self::ALONE))
+        }
+    }
+}
