@@ -1,4 +1,32 @@
-//! A GPU backend.
+//! Tessal's CUDA backend: its own kernels, compiled at run time by NVRTC.
+//!
+//! The driver (for CUDA 12.0 or later) and NVRTC are opened at run time, so a program builds
+//! without a toolkit and starts without a GPU. Work goes to each device's primary context, which
+//! the CUDA runtime and its libraries share, and a call leaves the thread's current context as it
+//! was.
 
-/// Keeps this backend in the program.
-pub fn link() {}
+mod driver;
+mod libraries;
+mod nvrtc;
+mod runtime;
+mod stream;
+mod target;
+mod variants;
+
+#[cfg(test)]
+mod offline;
+
+pub use libraries::find_library;
+use tessal_core::gpu::Gpu;
+use tessal_core::registry::Backend;
+
+inventory::submit! {
+    Backend::new("cuda", runtime::list, |index| Ok(Box::new(Gpu::new(runtime::Cuda::open(index)?)))).with_rank(2)
+}
+
+/// Keeps this backend in the program: the linker drops a crate that nothing refers to.
+#[inline(never)]
+pub fn link() {
+    static ANCHOR: u8 = 0;
+    std::hint::black_box(&ANCHOR);
+}

@@ -1,4 +1,29 @@
-//! A GPU backend.
+//! Tessal's OpenCL backend, for any device with OpenCL 1.2.
+//!
+//! The ICD loader is opened at run time, so a program starts without one. All kernels are the
+//! portable ones of `tessal-core`.
 
-/// Keeps this backend in the program.
-pub fn link() {}
+mod devices;
+mod runtime;
+mod stream;
+
+use opencl3::error_codes::ClError;
+use tessal_core::Error;
+use tessal_core::gpu::Gpu;
+use tessal_core::registry::Backend;
+
+inventory::submit! {
+    Backend::new("opencl", devices::list, |index| Ok(Box::new(Gpu::new(runtime::OpenCl::open(index)?))))
+}
+
+/// Keeps this backend in the program: the linker drops a crate that nothing refers to.
+#[inline(never)]
+pub fn link() {
+    static ANCHOR: u8 = 0;
+    std::hint::black_box(&ANCHOR);
+}
+
+/// Describes the failure of a call that was to do `what`.
+fn failed(what: &'static str) -> impl Fn(ClError) -> Error {
+    move |error| Error::device(format!("OpenCL could not {what}: {error}"))
+}

@@ -24,6 +24,16 @@ pub struct Getrf {
 }
 
 impl Getrf {
+    /// The op that moves the rows of `A`, for a kernel that factors them where they lie.
+    pub fn interchanges(&self) -> super::SwapRows {
+        super::SwapRows {
+            a: self.a.clone(),
+            pivots: self.pivots.clone(),
+            first: self.first,
+            backward: false,
+        }
+    }
+
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let (mut a, [mut pivots, mut status]) = unsafe {

@@ -1,0 +1,35 @@
+// The portable kernels' vocabulary in CUDA, with no header from a toolkit.
+
+typedef long long i64;
+typedef unsigned long long u64;
+typedef unsigned int u32;
+
+#define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads)
+#define FUNCTION static __device__ __forceinline__
+#define GLOBAL
+#define LOCAL
+#define SHARED __shared__
+#define RESTRICT __restrict__
+#define ALIGNED(bytes) __align__(bytes)
+#define UNROLL _Pragma("unroll")
+
+#define THREAD ((int)threadIdx.x)
+#define BLOCK_IN_LAUNCH ((i64)blockIdx.x)
+
+#define barrier_local() __syncthreads()
+#define barrier_global() __syncthreads()
+
+#define FLOAT_BITS(x) __float_as_uint(x)
+#define FLOAT_FROM_BITS(bits) __uint_as_float(bits)
+
+FUNCTION float half_to_float(unsigned short bits) {
+  float x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+  return x;
+}
+
+FUNCTION unsigned short float_to_half(float x) {
+  unsigned short bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
+}

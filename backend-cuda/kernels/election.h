@@ -1,0 +1,162 @@
+// Choosing a pivot row among all the blocks of a panel, and handing it to every thread.
+//
+// Each warp nominates a row in shared memory, and the block's best goes to the other blocks. With
+// CLUSTER they are a cluster, and write into each other's shared memory. Otherwise they are a
+// cooperative grid and use global memory, where every 8 bytes carry the round's number, so that a
+// reader needs no fence to know that they are fresh. Rounds use two sets of mailboxes in turn: no
+// block can be two rounds ahead of another, since it needs that block's nominee to finish a round.
+
+constexpr int WARPS = THREADS / 32;
+constexpr u32 RETIRED = ~0u;
+// A wait that takes this many polls has lost a block. A trap is better than a hang.
+constexpr u32 PATIENCE = 1u << 27;
+
+struct __align__(16) Rank {
+  u64 size;      // ordered like |re| + |im|, with NaN on top
+  u32 position;  // where the interchanges so far have put the row, or RETIRED
+  u32 row;       // where it lies in memory
+};
+
+struct __align__(16) Nominee {
+  Rank rank;
+  number values[STRIP];
+};
+constexpr int WORDS = sizeof(Nominee) / 8;
+
+FUNCTION u64 size_of(number x) {
+  const real size = abs1(x);
+  if (isnan(size)) return ~0ull;
+  return REAL_BYTES == 8 ? __double_as_longlong(size) : (u64)__float_as_uint(size) << 32;
+}
+
+FUNCTION bool outranks(const Rank &x, const Rank &y) {
+  return x.size > y.size || (x.size == y.size && x.position < y.position);
+}
+
+FUNCTION Rank nobody() { return {0, RETIRED, 0}; }
+
+// The lane with the best rank. The upper word nearly always decides.
+FUNCTION int best_lane(const Rank &rank) {
+  const u32 high = (u32)(rank.size >> 32), low = (u32)rank.size;
+  bool best = high == __reduce_max_sync(~0u, high);
+  u32 lanes = __ballot_sync(~0u, best);
+  if (lanes & (lanes - 1)) {
+    best &= low == __reduce_max_sync(~0u, best ? low : 0);
+    best &= rank.position == __reduce_min_sync(~0u, best ? rank.position : RETIRED);
+    lanes = __ballot_sync(~0u, best);
+  }
+  return __ffs(lanes) - 1;
+}
+
+// The best of up to 32 nominees. A whole warp calls.
+FUNCTION const Nominee &best_of(const Nominee *nominees, int count) {
+  const int lane = threadIdx.x % 32;
+  return nominees[best_lane(lane < count ? nominees[lane].rank : nobody())];
+}
+
+#if CLUSTER
+
+struct Election {
+  Nominee of_warps[2][WARPS], of_blocks[2][CLUSTER];
+  u64 arrivals[2];
+
+  __device__ static u32 address(const void *shared) { return (u32)__cvta_generic_to_shared(shared); }
+
+  __device__ static u32 address_in(int block, const void *shared) {
+    u32 remote;
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address(shared)), "r"(block));
+    return remote;
+  }
+
+  __device__ static void meet() {
+    asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::: "memory");
+  }
+
+  __device__ void open() {
+    if (threadIdx.x < 2) asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(address(arrivals + threadIdx.x)) : "memory");
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    meet();
+  }
+
+  // No block may leave while its last nominee is on the way.
+  __device__ void close() { meet(); }
+
+  __device__ const Nominee &hold(u32 round, int block, int blocks, ulonglong2 *) {
+    const int set = round % 2, lane = threadIdx.x % 32;
+    __syncthreads();
+    const Nominee &own = best_of(of_warps[set], WARPS);
+    if (blocks == 1) return own;
+    if (lane < WORDS / 2) {
+      const ulonglong2 piece = ((const ulonglong2 *)&own)[lane];
+      for (int to = threadIdx.x / 32; to < blocks; to += WARPS) {
+        asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.b64 [%0], {%1, %2}, [%3];" ::"r"(
+                         address_in(to, (ulonglong2 *)&of_blocks[set][block] + lane)),
+                     "l"(piece.x), "l"(piece.y), "r"(address_in(to, arrivals + set))
+                     : "memory");
+      }
+    }
+    if (threadIdx.x == THREADS - 1) {
+      asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(address(arrivals + set)),
+                   "r"(blocks * (int)sizeof(Nominee))
+                   : "memory");
+    }
+    for (u32 polls = 0, done = 0; !done; polls++) {
+      asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+                   : "=r"(done)
+                   : "r"(address(arrivals + set)), "r"(round / 2 % 2)
+                   : "memory");
+      if (polls == PATIENCE) __trap();
+    }
+    return best_of(of_blocks[set], blocks);
+  }
+};
+
+#else
+
+struct Election {
+  Nominee of_warps[2][WARPS], winner;
+
+  __device__ void open() {}
+  __device__ void close() {}
+
+  __device__ static void post(ulonglong2 *box, u64 word, u64 stamp) {
+    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(box), "l"((u32)word | stamp << 32),
+                 "l"(word >> 32 | stamp << 32));
+  }
+
+  // Waits for two neighbouring words.
+  __device__ static ulonglong2 collect(const ulonglong2 *box, u32 stamp) {
+    for (u32 polls = 0; polls < PATIENCE; polls++) {
+      u64 x[4];
+      UNROLL for (int i = 0; i < 2; i++)
+        asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(x[2 * i]), "=l"(x[2 * i + 1]) : "l"(box + i));
+      if (x[0] >> 32 == stamp && x[1] >> 32 == stamp && x[2] >> 32 == stamp && x[3] >> 32 == stamp)
+        return make_ulonglong2((u32)x[0] | x[1] << 32, (u32)x[2] | x[3] << 32);
+    }
+    __trap();
+  }
+
+  // `mail` starts as zeros, and has two sets of WORDS boxes for each block.
+  __device__ const Nominee &hold(u32 round, int block, int blocks, ulonglong2 *mail) {
+    const int set = round % 2, lane = threadIdx.x;
+    __syncthreads();
+    if (blocks == 1) return best_of(of_warps[set], WARPS);
+    if (threadIdx.x < 32) {
+      mail += set * blocks * WORDS;
+      const u64 *own = (const u64 *)&best_of(of_warps[set], WARPS);
+      for (int word = lane; word < WORDS; word += 32) post(mail + block * WORDS + word, own[word], round + 1);
+      Rank best = nobody();
+      for (int from = lane; from < blocks; from += 32) {
+        const ulonglong2 words = collect(mail + from * WORDS, round + 1);
+        const Rank rank = {words.x, (u32)words.y, (u32)(words.y >> 32)};
+        if (outranks(rank, best)) best = rank;
+      }
+      const u32 from = __shfl_sync(~0u, best.row, best_lane(best)) / (THREADS * ROWS);
+      if (lane < WORDS / 2) ((ulonglong2 *)&winner)[lane] = collect(mail + from * WORDS + 2 * lane, round + 1);
+    }
+    __syncthreads();
+    return winner;
+  }
+};
+
+#endif

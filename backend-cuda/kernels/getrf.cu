@@ -1,0 +1,171 @@
+// LU with partial pivoting of a tall panel of at most WIDTH columns, in one launch.
+//
+// The time of a panel is the latency of choosing its pivots, so a strip of STRIP columns stays in
+// registers, spread over as many blocks as its height needs, and each column costs one election.
+// Each of a block's THREADS threads owns ROWS rows. Rows are not moved: a thread tracks where the
+// interchanges would have put each, and a later launch moves them. All four sizes are tuned.
+//
+// A step shifts the strip left by one column, which keeps register indices constant without
+// unrolling the steps. Only PHASES copies of the step exist, each for a narrower remainder.
+
+constexpr int PHASES = STRIP >= 16 ? 4 : 2, PHASE = STRIP / PHASES;
+constexpr int REST = WIDTH > STRIP ? WIDTH - STRIP : 1;
+// Columns right of the strip that a thread updates at a time.
+constexpr int SWEEP = 32 / sizeof(number);
+constexpr int PITCH = STRIP + 16 / sizeof(number);
+
+FUNCTION number load_fresh(const number *x) {
+  const real *parts = (const real *)x;
+  return make(__ldcg(parts), COMPLEX ? __ldcg(parts + 1) : 0);
+}
+
+KERNEL(THREADS)
+void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX(u32, status),
+                            const i64 first, const i64 blocks_in_panel, ulonglong2 *mail) {
+  __shared__ Election election;
+  __shared__ u32 pivot_rows[WIDTH];
+  // Both by columns.
+  __shared__ __align__(16) number l11[WIDTH > STRIP ? STRIP : 1][PITCH], u12[REST][PITCH];
+
+  const int blocks = (int)blocks_in_panel, block = (int)(BLOCK % blocks);
+  const i64 member = BLOCK / blocks;
+  const int width = (int)a.cols, lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  const u32 first_row = block * THREADS * ROWS + threadIdx.x;
+  scalar *const panel = MEMBER(a, member);
+  scalar *const own = panel + first_row * a.row_stride;
+  const i64 next_row = THREADS * a.row_stride;
+  mail += member * 2 * blocks * WORDS;
+
+  u32 position[ROWS];
+  UNROLL for (int r = 0; r < ROWS; r++) position[r] = first_row + r * THREADS < a.rows ? first_row + r * THREADS : RETIRED;
+  u32 round = 0;
+  int zero_pivot = width;
+  election.open();
+
+#pragma unroll 1
+  for (int start = 0; start < width; start += STRIP) {
+    const int end = min(start + STRIP, width);
+    number strip[ROWS][STRIP];
+    const auto read_strip = [&] {
+      UNROLL for (int s = 0; s < STRIP; s++) {
+        UNROLL for (int r = 0; r < ROWS; r++)
+          strip[r][s] = position[r] != RETIRED && start + s < end ? own[r * next_row + (start + s) * a.col_stride] : ZERO;
+      }
+    };
+    read_strip();
+
+    UNROLL for (int phase = 0; phase < PHASES; phase++) {
+      const int live = STRIP - phase * PHASE;
+#pragma unroll 1
+      for (int j = start + phase * PHASE; j < min(start + (phase + 1) * PHASE, end); j++) {
+        Rank best = nobody();
+        UNROLL for (int r = 0; r < ROWS; r++) {
+          const Rank rank = {size_of(strip[r][0]), position[r], first_row + r * THREADS};
+          if (position[r] != RETIRED && outranks(rank, best)) best = rank;
+        }
+        if (lane == best_lane(best)) {
+          Nominee &nominee = election.of_warps[round % 2][warp];
+          nominee.rank = best;
+          UNROLL for (int r = 0; r < ROWS; r++) {
+            if (ROWS == 1 || best.row == first_row + r * THREADS) {
+              UNROLL for (int s = 0; s < live; s++) nominee.values[s] = strip[r][s];
+            }
+          }
+        }
+        const Nominee &winner = election.hold(round++, block, blocks, mail);
+
+        const Rank rank = winner.rank;
+        const number pivot = winner.values[0];
+        const bool singular = equals(pivot, 0);
+        zero_pivot = singular ? min(zero_pivot, j) : zero_pivot;
+        const real scale = scale_for_inverse(pivot);
+        const number divisor = times(scale, pivot), inverse = singular ? ZERO : quotient(ONE, divisor);
+        number l[ROWS];
+        UNROLL for (int r = 0; r < ROWS; r++) {
+          position[r] = position[r] == rank.position ? RETIRED : position[r] == j ? rank.position : position[r];
+          // One correction makes exact quotients exact, so that equal rows cancel to a zero pivot.
+          const number x = times(scale, strip[r][0]), guess = mul(x, inverse);
+          l[r] = mul_add(mul_sub(guess, divisor, x), inverse, guess);
+          if (position[r] != RETIRED) own[r * next_row + j * a.col_stride] = l[r];
+        }
+        UNROLL for (int s = 1; s < live; s++) {
+          const number u = winner.values[s];
+          UNROLL for (int r = 0; r < ROWS; r++) strip[r][s - 1] = mul_sub(l[r], u, strip[r][s]);
+        }
+        if (warp == WARPS - 1) {
+          if (lane == 0) pivot_rows[j] = rank.row;
+          if (block == rank.row / (THREADS * ROWS)) {
+            if (lane == 0) MEMBER(pivots, member)[at(pivots, j, 0)] = (u32)first + rank.position;
+            for (int s = lane; j + s < end; s += 32) panel[at(a, rank.row, j + s)] = winner.values[s];
+          }
+        }
+      }
+    }
+
+    if (WIDTH > STRIP) {
+      // The strip before this one left its U12 in shared memory, as other blocks were still reading
+      // A12. They have all voted since.
+      for (int col = threadIdx.x; start > 0 && start + col < width; col += THREADS) {
+        for (int s = block; s < STRIP; s += blocks) panel[at(a, pivot_rows[start - STRIP + s], start + col)] = u12[col][s];
+      }
+      const int rest = width - end;
+      if (rest == 0) break;
+
+      // A round with nobody to elect makes every block's writes visible.
+      __threadfence();
+      if (lane == 0) election.of_warps[round % 2][warp].rank = nobody();
+      election.hold(round++, block, blocks, mail);
+      __threadfence();
+#pragma unroll 8
+      for (int item = threadIdx.x; item < STRIP * (STRIP + rest); item += THREADS) {
+        const int s = item % STRIP, col = item / STRIP;
+        (col < STRIP ? l11[col] : u12[col - STRIP])[s] = load_fresh(panel + at(a, pivot_rows[start + s], start + col));
+      }
+      __syncthreads();
+
+      // U12 = inverse(L11) A12
+      for (int col = threadIdx.x; col < rest; col += THREADS) {
+        number x[STRIP];
+        UNROLL for (int s = 0; s < STRIP; s++) x[s] = u12[col][s];
+        UNROLL for (int p = 0; p < STRIP; p++) {
+          u12[col][p] = x[p];
+          UNROLL for (int s = p + 1; s < STRIP; s++) x[s] = mul_sub(l11[p][s], x[p], x[s]);
+        }
+      }
+
+      // A22 -= L21 U12, with the next columns on their way while these are summed
+      read_strip();
+      number ahead[ROWS][SWEEP];
+      const auto read_ahead = [&](int col) {
+        UNROLL for (int e = 0; e < SWEEP; e++) {
+          UNROLL for (int r = 0; r < ROWS; r++)
+            ahead[r][e] = position[r] != RETIRED && col + e < rest ? own[r * next_row + (end + col + e) * a.col_stride] : ZERO;
+        }
+      };
+      read_ahead(0);
+      __syncthreads();
+#pragma unroll 1
+      for (int col = 0; col < rest; col += SWEEP) {
+        number x[ROWS][SWEEP];
+        UNROLL for (int e = 0; e < SWEEP; e++) {
+          UNROLL for (int r = 0; r < ROWS; r++) x[r][e] = ahead[r][e];
+        }
+        read_ahead(col + SWEEP);
+        UNROLL for (int s = 0; s < STRIP; s++) {
+          UNROLL for (int e = 0; e < SWEEP; e++) {
+            const number u = u12[col + e][s];
+            UNROLL for (int r = 0; r < ROWS; r++) x[r][e] = mul_sub(strip[r][s], u, x[r][e]);
+          }
+        }
+        UNROLL for (int e = 0; e < SWEEP; e++) {
+          UNROLL for (int r = 0; r < ROWS; r++) {
+            if (position[r] != RETIRED && col + e < rest) own[r * next_row + (end + col + e) * a.col_stride] = x[r][e];
+          }
+        }
+      }
+    }
+  }
+
+  if (block == 0 && threadIdx.x == 0 && zero_pivot < width) report(MEMBER(status, member), first + zero_pivot);
+  election.close();
+}

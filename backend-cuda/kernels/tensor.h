@@ -1,0 +1,45 @@
+// FP64 tensor cores and asynchronous copies, from sm_80 on.
+
+// D += A B for a warp, where A is 16 x K and B is K x 8. With g = lane / 4 and t = lane % 4:
+//
+//   a[2 q + h] = A(g + 8 h, t + 4 q)    b[q] = B(t + 4 q, g)    d[2 h + e] = D(g + 8 h, 2 t + e)
+//
+// Hopper has these shapes as instructions, and runs the 8 x 8 x 4 of Ampere at half its rate.
+template <int K> FUNCTION void mma(double (&d)[4], const double (&a)[K / 2], const double (&b)[K / 4]) {
+#if __CUDA_ARCH__ >= 900
+  if constexpr (K == 4)
+    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+        : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
+        : "d"(a[0]), "d"(a[1]), "d"(b[0]));
+  else
+    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+        "{%0,%1,%2,%3};"
+        : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
+        : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+#else
+  UNROLL for (int q = 0; q < K / 4; q++) {
+    UNROLL for (int h = 0; h < 2; h++) {
+      asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+          : "+d"(d[2 * h]), "+d"(d[2 * h + 1])
+          : "d"(a[2 * q + h]), "d"(b[q]));
+    }
+  }
+#endif
+}
+
+// Starts a copy of 8 or 16 BYTES to shared memory. Only `valid` bytes are read; the rest are zero.
+template <int BYTES> FUNCTION void copy_async(void *to, const void *from, int valid) {
+  const u32 address = (u32)__cvta_generic_to_shared(to);
+  if constexpr (BYTES == 16)
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(valid));
+  else
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(address), "l"(from), "r"(valid));
+}
+
+// Closes a group of this thread's copies.
+FUNCTION void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+// Waits until at most PENDING of this thread's groups are in flight.
+template <int PENDING> FUNCTION void wait_for_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+}

@@ -1,0 +1,184 @@
+//! Compiles every kernel that the tables can choose, in a covering sample of its forms, with no GPU.
+//!
+//! The drivers run on a device that compiles what they launch and executes nothing.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex};
+
+use tessal_core::blas::{self, Side};
+use tessal_core::device::{Info, Kind, Memory, Priority, Region, Stream};
+use tessal_core::gpu::{Dispatch, Gpu, Limits, Runtime, Variant};
+use tessal_core::lapack::{self, Norm, Pivots, Status};
+use tessal_core::{
+    Buffer, Context, Field, Layout, Matrix, Queue, Result, Scalar, with_field, with_scalar,
+};
+
+use crate::nvrtc::Nvrtc;
+use crate::{target, variants};
+
+struct Compiler {
+    nvrtc: Nvrtc,
+    capability: i32,
+    info: Info,
+    limits: Limits,
+    /// The defines and the resource report of each form.
+    reports: Arc<Mutex<Vec<String>>>,
+}
+
+struct Idle;
+
+// SAFETY: nothing is executed, and no test reads a result.
+unsafe impl Stream for Idle {
+    unsafe fn write(&mut self, _: Region, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn read(&mut self, _: Region, _: &mut [u8]) -> Result<()> {
+        Ok(())
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+// SAFETY: as for `Idle`.
+unsafe impl Runtime for Compiler {
+    type Stream = Idle;
+    type Kernel = ();
+
+    fn info(&self) -> &Info {
+        &self.info
+    }
+
+    fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    fn dialect(&self) -> &'static str {
+        target::DIALECT
+    }
+
+    fn variants(&self) -> &'static [Variant] {
+        variants::VARIANTS
+    }
+
+    fn tuning_tables(&self) -> &[&'static str] {
+        target::tuning_tables(self.capability)
+    }
+
+    fn compiler(&self) -> Option<&str> {
+        None
+    }
+
+    fn compile(&self, source: &str) -> Result<Vec<u8>> {
+        let mut options = target::options(self.capability);
+        options.push("--ptxas-options=-v".to_owned());
+        let (cubin, log) = self.nvrtc.compile(source, &options)?;
+        let defines: Vec<_> =
+            source.lines().map_while(|line| line.strip_prefix("#define ")).collect();
+        self.reports.lock().unwrap().push(format!("{}\n{log}", defines.join(", ")));
+        Ok(cubin)
+    }
+
+    fn load(&self, binary: &[u8], name: &str) -> Result<()> {
+        assert!(
+            binary.windows(name.len()).any(|bytes| bytes == name.as_bytes()),
+            "no {name} in its binary"
+        );
+        Ok(())
+    }
+
+    fn alloc(&self, bytes: usize) -> Result<Memory> {
+        Ok(Memory::new(1 << 20, bytes, ()))
+    }
+
+    fn stream(&self, _: Priority) -> Result<Idle> {
+        Ok(Idle)
+    }
+
+    unsafe fn launch(&self, _: &mut Idle, _: &(), _: &Dispatch) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Launches an op. Each of a product's three switches takes both of its values.
+fn launch<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
+    const N: usize = 16;
+    let (a, mut b) = (Matrix::<T>::zeros(queue, N, N)?, Matrix::zeros(queue, N, N)?);
+    let (mut pivots, mut status) = (Pivots::new(queue, N, 1)?, Status::new(queue, 1)?);
+    match routine {
+        "gemm" => {
+            let buffer = Buffer::zeros(queue, N * N + 1)?;
+            let shifted = buffer.view(Layout::row_major(N, N).with_offset(1))?;
+            blas::gemm(queue, T::ONE, a.view(), a.view(), T::ONE, b.view_mut())?;
+            blas::gemm(queue, T::ONE, shifted, shifted, T::ONE, b.view_mut())
+        }
+        "trsm" => blas::trsm(queue, Side::Left, T::ONE, a.view().lower(), b.view_mut()),
+        "potrf" => lapack::potrf(queue, b.view_mut().lower(), &mut status),
+        "getrf" | "swap_rows" => lapack::getrf(queue, b.view_mut(), &mut pivots, &mut status),
+        "reduce" | "probe" => lapack::trcon(
+            queue,
+            Norm::One,
+            a.view().lower(),
+            Matrix::zeros(queue, 1, 1)?.view_mut(),
+        ),
+        other => panic!("nothing here launches `{other}`"),
+    }
+}
+
+fn fill_and_copy<T: Scalar>(queue: &Queue) -> Result<()> {
+    Matrix::from_view(queue, Matrix::<T>::zeros(queue, 2, 2)?.view()).map(drop)
+}
+
+fn compile_all(capability: i32, dynamic_local_bytes: usize) {
+    let nvrtc = match Nvrtc::find(i32::MAX, capability) {
+        Ok(nvrtc) => nvrtc,
+        Err(error) => {
+            let required = std::env::var("TESSAL_REQUIRE").unwrap_or_default();
+            assert!(!required.split(',').any(|name| name == "nvrtc"), "{error}");
+            return writeln!(std::io::stderr(), "SKIPPED compiling for sm_{capability}: {error}")
+                .unwrap();
+        }
+    };
+    let mut info = Info::new("cuda:0", Kind::Gpu, 1 << 36);
+    info.architecture = format!("sm_{capability}");
+    let mut limits = Limits::new(108, 1024, 48 << 10);
+    limits.dynamic_local_bytes = dynamic_local_bytes;
+    limits.cluster_blocks = target::cluster_blocks(capability);
+    let reports = Arc::default();
+    let compiler = Compiler { nvrtc, capability, info, limits, reports: Arc::clone(&reports) };
+    let queue = Context::new(Box::new(Gpu::new(compiler))).unwrap().queue().unwrap();
+    for entry in queue.tuning().entries().iter().filter(|entry| entry.variant().is_some()) {
+        let queue = queue.with_tuning(queue.tuning().forcing(entry));
+        for &precision in entry.precisions() {
+            let launched = match entry.routine() {
+                "copy" | "fill" => with_scalar!(precision, T => fill_and_copy::<T>(&queue)),
+                routine => {
+                    with_field!(precision, T => launch::<T>(&queue, routine), _ => panic!("{entry:?} lists a half"))
+                }
+            };
+            launched.unwrap_or_else(|error| panic!("{error}"));
+            assert_eq!(queue.host_fallbacks(), 0, "{entry:?} declined in {precision}");
+        }
+    }
+    let reports = reports.lock().unwrap();
+    println!("{}", reports.join("\n"));
+    let spills = |report: &&String| {
+        report.contains("tessal_gemm_mma") && !report.contains(" 0 bytes spill stores")
+    };
+    assert_eq!(reports.iter().find(spills), None);
+}
+
+/// Within the 99 KiB of shared memory that the smallest devices of this table have.
+#[test]
+#[ignore = "compiles for a minute or two"]
+fn every_kernel_compiles_for_sm_80() {
+    compile_all(80, 95 << 10);
+}
+
+#[test]
+#[ignore = "compiles for a minute or two"]
+fn every_kernel_compiles_for_sm_90a() {
+    compile_all(90, 223 << 10);
+}

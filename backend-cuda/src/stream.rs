@@ -1,0 +1,84 @@
+//! A CUDA stream.
+
+use cudarc::driver::result::{self, stream::StreamKind};
+use cudarc::driver::sys::{CUevent_flags, CUevent_wait_flags, CUstream};
+use tessal_core::Result;
+use tessal_core::device::{Event, Priority, Region, Stream};
+
+use crate::driver::{Owned, Primary, failed};
+
+pub(crate) struct CudaStream(Owned);
+
+impl CudaStream {
+    pub fn new(context: Primary, priority: Priority) -> Result<Self> {
+        let stream = context.call(|| {
+            let (lowest, highest) = result::stream::get_priority_range()?;
+            let level = if priority == Priority::Urgent { highest } else { lowest };
+            result::stream::create_with_priority(StreamKind::NonBlocking, level)
+        });
+        let stream = stream.map_err(failed("create a stream"))?;
+        // SAFETY: the handle is a stream. The driver lets its work finish.
+        Ok(Self(
+            context.own(stream as usize, |stream| unsafe { result::stream::destroy(stream as _) }),
+        ))
+    }
+
+    pub fn handle(&self) -> CUstream {
+        self.0.handle as CUstream
+    }
+}
+
+// SAFETY: a CUDA stream is in order, and transfers are awaited.
+unsafe impl Stream for CudaStream {
+    unsafe fn write(&mut self, to: Region, from: &[u8]) -> Result<()> {
+        // SAFETY: the caller vouches for the region, and `from` outlives the wait below.
+        let copy = || unsafe { result::memcpy_htod_async(to.address() as _, from, self.handle()) };
+        self.0.context.call(copy).map_err(failed("copy to the device"))?;
+        self.sync()
+    }
+
+    unsafe fn read(&mut self, from: Region, to: &mut [u8]) -> Result<()> {
+        // SAFETY: the caller vouches for the region, and `to` outlives the wait below.
+        let copy = || unsafe { result::memcpy_dtoh_async(to, from.address() as _, self.handle()) };
+        self.0.context.call(copy).map_err(failed("copy from the device"))?;
+        self.sync()
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        // SAFETY: the stream is alive.
+        self.0
+            .context
+            .call(|| unsafe { result::stream::synchronize(self.handle()) })
+            .map_err(failed("finish its work"))
+    }
+
+    fn record(&mut self) -> Result<Event> {
+        let context = self.0.context;
+        let record = || {
+            let event = result::event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
+            // SAFETY: the handle is an event. The driver keeps it until it has passed.
+            let owned =
+                context.own(event as usize, |event| unsafe { result::event::destroy(event as _) });
+            // SAFETY: both handles are alive.
+            unsafe { result::event::record(event, self.handle()) }.map(|()| Event::new(owned))
+        };
+        context.call(record).map_err(failed("record an event"))
+    }
+
+    fn wait(&mut self, event: &Event) -> Result<()> {
+        let event = event.get::<Owned>()?.handle;
+        // SAFETY: both handles are alive.
+        let wait = || unsafe {
+            result::stream::wait_event(
+                self.handle(),
+                event as _,
+                CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT,
+            )
+        };
+        self.0.context.call(wait).map_err(failed("wait for an event"))
+    }
+
+    fn native(&self) -> Option<usize> {
+        Some(self.0.handle)
+    }
+}

@@ -1,0 +1,163 @@
+//! Memory, compilation and launches on one OpenCL device.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::{Mutex, PoisonError};
+
+use opencl3::context::Context;
+use opencl3::device::{CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device};
+use opencl3::error_codes::{
+    CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY,
+    CL_OUT_OF_RESOURCES, ClError,
+};
+use opencl3::kernel::{Kernel, set_kernel_arg};
+use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
+use opencl3::program::Program;
+use tessal_core::device::{Info, Memory, Priority};
+use tessal_core::gpu::{Arg, Dispatch, Limits, Runtime};
+use tessal_core::{Error, Result};
+
+use crate::stream::ClStream;
+use crate::{devices, failed};
+
+pub(crate) struct OpenCl {
+    device: Device,
+    context: Context,
+    info: Info,
+    limits: Limits,
+    options: String,
+    compiler: String,
+}
+
+impl OpenCl {
+    pub fn open(index: usize) -> Result<Self> {
+        let (device, info) =
+            devices::all()?.get(index).ok_or_else(|| Error::device("no such OpenCL device"))?;
+        Self::on(*device, info.clone()).map_err(failed("open the device"))
+    }
+
+    fn on(device: Device, info: Info) -> Result<Self, ClError> {
+        let threads = device
+            .max_work_item_sizes()?
+            .into_iter()
+            .take(1)
+            .fold(device.max_work_group_size()?, usize::min);
+        let limits = Limits::new(
+            device.max_compute_units()? as usize,
+            threads,
+            device.local_mem_size()? as usize,
+        );
+        let mut options = "-cl-std=CL1.2 -w".to_owned();
+        if device.single_fp_config()? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0 {
+            options.push_str(" -cl-fp32-correctly-rounded-divide-sqrt");
+        }
+        let compiler = [&info.model, &device.version()?, &device.driver_version()?, &options]
+            .map(String::as_str)
+            .join("; ");
+        Ok(Self {
+            device,
+            context: Context::from_device(&device)?,
+            info,
+            limits,
+            options,
+            compiler,
+        })
+    }
+
+    fn build(&self, mut program: Program) -> Result<Program> {
+        match program.build(&[self.device.id()], &self.options) {
+            Ok(()) => Ok(program),
+            Err(error) => {
+                let log = program.get_build_log(self.device.id()).unwrap_or_default();
+                Err(Error::device(format!("OpenCL could not build a program: {error}\n{log}")))
+            }
+        }
+    }
+}
+
+// SAFETY: each buffer is a new OpenCL object, queues are in order, and there are no variants.
+unsafe impl Runtime for OpenCl {
+    type Stream = ClStream;
+    /// Arguments are state of the kernel object, so setting them and enqueueing go together.
+    type Kernel = Mutex<Kernel>;
+
+    fn info(&self) -> &Info {
+        &self.info
+    }
+
+    fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    fn dialect(&self) -> &'static str {
+        include_str!("../kernels/dialect.h")
+    }
+
+    fn tuning_tables(&self) -> &[&'static str] {
+        &[include_str!("../tuning/cpu.toml")]
+    }
+
+    fn compiler(&self) -> Option<&str> {
+        Some(&self.compiler)
+    }
+
+    fn compile(&self, source: &str) -> Result<Vec<u8>> {
+        let program = Program::create_from_source(&self.context, source)
+            .map_err(failed("create a program"))?;
+        let binary = self.build(program)?.get_binaries().map_err(failed("export a program"))?.pop();
+        binary.ok_or_else(|| Error::device("OpenCL exported no binary"))
+    }
+
+    fn load(&self, binary: &[u8], name: &str) -> Result<Self::Kernel> {
+        // SAFETY: the device is the context's own.
+        let program =
+            unsafe { Program::create_from_binary(&self.context, &[self.device.id()], &[binary]) };
+        let program = self.build(program.map_err(failed("import a program"))?)?;
+        Kernel::create(&program, name).map(Mutex::new).map_err(failed("create a kernel"))
+    }
+
+    fn alloc(&self, bytes: usize) -> Result<Memory> {
+        // SAFETY: no host pointer is given.
+        match unsafe {
+            Buffer::<u8>::create(&self.context, CL_MEM_READ_WRITE, bytes, ptr::null_mut())
+        } {
+            Ok(buffer) => Ok(Memory::new(buffer.get() as usize, bytes, Mutex::new(buffer))),
+            Err(ClError(
+                CL_INVALID_BUFFER_SIZE
+                | CL_MEM_OBJECT_ALLOCATION_FAILURE
+                | CL_OUT_OF_RESOURCES
+                | CL_OUT_OF_HOST_MEMORY,
+            )) => Err(Error::out_of_memory(bytes)),
+            Err(error) => Err(failed("allocate")(error)),
+        }
+    }
+
+    /// OpenCL 1.2 has no priorities. Two queues may still overlap.
+    fn stream(&self, _: Priority) -> Result<ClStream> {
+        ClStream::new(&self.context)
+    }
+
+    unsafe fn launch(
+        &self,
+        stream: &mut ClStream,
+        kernel: &Self::Kernel,
+        dispatch: &Dispatch,
+    ) -> Result<()> {
+        let kernel = kernel.lock().unwrap_or_else(PoisonError::into_inner);
+        for (index, arg) in (0..).zip(dispatch.args) {
+            let (value, size): (*const c_void, _) = match arg {
+                Arg::Memory(handle) => (ptr::from_ref(handle).cast(), size_of::<usize>()),
+                Arg::Value(words, size) => (words.as_ptr().cast(), *size),
+            };
+            // SAFETY: `value` has `size` bytes, and the caller vouches that they suit the kernel.
+            unsafe { set_kernel_arg(kernel.get(), index, size, value) }
+                .map_err(|code| failed("set an argument")(ClError(code)))?;
+        }
+        let (all, local) = (dispatch.blocks * dispatch.threads, dispatch.threads);
+        // SAFETY: the sizes are for one dimension, and the caller vouches for the kernel.
+        let launched = unsafe {
+            stream.queue.enqueue_nd_range_kernel(kernel.get(), 1, ptr::null(), &all, &local, &[])
+        };
+        launched.map(drop).map_err(failed("launch a kernel"))
+    }
+}

@@ -1,0 +1,44 @@
+// Reductions over the THREADS threads of a block, a power of two. All threads must call, and all
+// get the result. The order of the operations is fixed, so the result is reproducible.
+
+FUNCTION real max_or_nan(real x, real y) { return isnan(x) || x > y ? x : y; }
+
+// The sum, or the largest, over each set of `lanes` threads that are `step` apart. `lane` is this
+// thread's position in its set.
+FUNCTION real combine(LOCAL real *values, real value, bool sum, int lane, int lanes, int step) {
+  values[THREAD] = value;
+  for (int span = lanes / 2; span > 0; span /= 2) {
+    barrier_local();
+    if (lane < span) {
+      const real other = values[THREAD + span * step];
+      values[THREAD] = sum ? values[THREAD] + other : max_or_nan(values[THREAD], other);
+    }
+  }
+  barrier_local();
+  value = values[THREAD - lane * step];
+  barrier_local();
+  return value;
+}
+
+// Whether x is the better pivot. A NaN beats any number, and a negative value marks no candidate.
+FUNCTION bool beats(real x, real y) { return x > y || (isnan(x) && !isnan(y)); }
+
+// The position of the first NaN, or else of the first maximum, among the threads' candidates.
+FUNCTION i64 first_largest(LOCAL real *values, LOCAL i64 *positions, real value, i64 position) {
+  values[THREAD] = value;
+  positions[THREAD] = position;
+  for (int span = THREADS / 2; span > 0; span /= 2) {
+    barrier_local();
+    if (THREAD < span) {
+      const real own = values[THREAD], other = values[THREAD + span];
+      const i64 own_at = positions[THREAD], other_at = positions[THREAD + span];
+      const bool take = beats(other, own) || (!beats(own, other) && other_at < own_at);
+      values[THREAD] = take ? other : own;
+      positions[THREAD] = take ? other_at : own_at;
+    }
+  }
+  barrier_local();
+  position = positions[0];
+  barrier_local();
+  return position;
+}

@@ -1,0 +1,74 @@
+// C = alpha A B + beta C on the stored part of C, for any strides.
+//
+// A block owns a TILE_M x TILE_N tile of C, and stages TILE_K columns of A and rows of B at a time
+// in local memory. Its THREADS_M x THREADS_N threads own the tile's elements cyclically, so that
+// neighbours touch neighbouring rows. Staging follows whichever axis runs along memory, and the
+// padding spreads either direction over the banks. All five sizes are tuned.
+
+#define THREADS (THREADS_M * THREADS_N)
+#define ITEMS_M (TILE_M / THREADS_M)
+#define ITEMS_N (TILE_N / THREADS_N)
+
+// Stages rows i0.. and columns p0.. of a matrix as tile[p][i], with zeros beyond its edges.
+FUNCTION void stage(LOCAL number *tile, const int rows, GLOBAL const scalar *data,
+                    const Layout layout, i64 i0, i64 p0) {
+  const bool down = runs_down_columns(layout);
+  for (int item = THREAD; item < rows * TILE_K; item += THREADS) {
+    const int i = down ? item % rows : item / TILE_K, p = down ? item / rows : item % TILE_K;
+    const bool inside = i0 + i < layout.rows && p0 + p < layout.cols;
+    tile[p * (rows + 1) + i] = inside ? load(data, layout, i0 + i, p0 + p) : ZERO;
+  }
+}
+
+KERNEL(THREADS)
+void tessal_gemm(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX(const scalar, b),
+                 COEFFICIENT(beta), MATRIX(scalar, c)) {
+  SHARED number a_tile[TILE_K * (TILE_M + 1)];
+  SHARED number b_tile[TILE_K * (TILE_N + 1)];
+
+  const i64 down = tiles_over(c.rows, TILE_M), across = tiles_over(c.cols, TILE_N);
+  const i64 member = BLOCK / down / across;
+  const i64 i0 = BLOCK % down * TILE_M, j0 = BLOCK / down % across * TILE_N;
+  const int ti = THREAD % THREADS_M, tj = THREAD / THREADS_M;
+  const number alpha = VALUE(alpha, member), beta = VALUE(beta, member);
+  const bool stored = in_triangle(c, i0 + TILE_M - 1, j0) || in_triangle(c, i0, j0 + TILE_N - 1);
+  const i64 k = equals(alpha, 0) || !stored ? 0 : a.cols;
+
+  Layout b_transposed = b;
+  b_transposed.rows = b.cols;
+  b_transposed.cols = b.rows;
+  b_transposed.row_stride = b.col_stride;
+  b_transposed.col_stride = b.row_stride;
+
+  number sum[ITEMS_N][ITEMS_M];
+  UNROLL for (int s = 0; s < ITEMS_N; s++) {
+    UNROLL for (int r = 0; r < ITEMS_M; r++) sum[s][r] = ZERO;
+  }
+  for (i64 p0 = 0; p0 < k; p0 += TILE_K) {
+    stage(a_tile, TILE_M, MEMBER(a, member), a, i0, p0);
+    stage(b_tile, TILE_N, MEMBER(b, member), b_transposed, j0, p0);
+    barrier_local();
+    for (int p = 0; p < TILE_K; p++) {
+      number x[ITEMS_M];
+      UNROLL for (int r = 0; r < ITEMS_M; r++) x[r] = a_tile[p * (TILE_M + 1) + r * THREADS_M + ti];
+      UNROLL for (int s = 0; s < ITEMS_N; s++) {
+        const number y = b_tile[p * (TILE_N + 1) + s * THREADS_N + tj];
+        UNROLL for (int r = 0; r < ITEMS_M; r++) sum[s][r] = mul_add(x[r], y, sum[s][r]);
+      }
+    }
+    barrier_local();
+  }
+
+  const bool changes = k > 0 || !equals(beta, 1);
+  GLOBAL scalar *out = MEMBER(c, member);
+  UNROLL for (int s = 0; s < ITEMS_N; s++) {
+    UNROLL for (int r = 0; r < ITEMS_M; r++) {
+      const i64 i = i0 + r * THREADS_M + ti, j = j0 + s * THREADS_N + tj;
+      if (changes && i < c.rows && j < c.cols && in_triangle(c, i, j)) {
+        const number old = equals(beta, 0) ? ZERO : widen(out[at(c, i, j)]);
+        const bool real_only = i == j && (c.flags & HERMITIAN);
+        out[at(c, i, j)] = narrow(blend(alpha, sum[s][r], k, beta, old, real_only));
+      }
+    }
+  }
+}

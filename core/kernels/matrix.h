@@ -1,0 +1,84 @@
+// Operands as kernel arguments. `Plan` in src/gpu/plan.rs writes the host's side of each.
+
+// Every kernel's first argument. A grid that is too large for one launch is cut into several.
+#define GRID const i64 first_block
+#define BLOCK (first_block + BLOCK_IN_LAUNCH)
+
+#define LOWER 1
+#define UPPER 2
+#define UNIT 4
+#define MIRRORED 8
+#define HERMITIAN 16
+#define CONJUGATED 32
+
+typedef struct {
+  i64 offset, row_stride, col_stride, batch_stride, rows, cols, flags;
+} Layout;
+
+// Declares `name`, a Layout, and `name_data`. OpenCL cannot offset a pointer on the host.
+#define MATRIX(type, name) GLOBAL type *name##_data, const Layout name
+// The first element of a member.
+#define MEMBER(name, member) (name##_data + name.offset + (member) * name.batch_stride)
+
+FUNCTION i64 at(const Layout layout, i64 i, i64 j) {
+  return i * layout.row_stride + j * layout.col_stride;
+}
+
+FUNCTION i64 tiles_over(i64 len, i64 tile) { return (len + tile - 1) / tile; }
+
+FUNCTION i64 least(i64 x, i64 y) { return x < y ? x : y; }
+
+// Whether neighbours in a column are nearer in memory than neighbours in a row.
+FUNCTION bool runs_down_columns(const Layout layout) {
+  const i64 down = layout.row_stride, along = layout.col_stride;
+  return (down < 0 ? -down : down) <= (along < 0 ? -along : along);
+}
+
+// Whether (i, j) is on the stored side of the diagonal, or on it.
+FUNCTION bool in_triangle(const Layout layout, i64 i, i64 j) {
+  return !((layout.flags & LOWER) && i < j) && !((layout.flags & UPPER) && i > j);
+}
+
+// An element that is known to be stored.
+FUNCTION number load(GLOBAL const scalar *data, const Layout layout, i64 i, i64 j) {
+  const number x = widen(data[at(layout, i, j)]);
+  return (layout.flags & CONJUGATED) ? conjugate(x) : x;
+}
+
+// Any element of the matrix that a structured operand stands for.
+FUNCTION number expand(GLOBAL const scalar *data, const Layout layout, i64 i, i64 j) {
+  if (i == j && (layout.flags & UNIT)) return ONE;
+  const bool stored = in_triangle(layout, i, j);
+  if (!stored && !(layout.flags & MIRRORED)) return ZERO;
+  const number x = load(data, layout, stored ? i : j, stored ? j : i);
+  if (!(layout.flags & HERMITIAN)) return x;
+  return i == j ? make(re_of(x), 0) : stored ? x : conjugate(x);
+}
+
+// A scalar from the host (`parts` is 0), or one or two reals for each member on the device.
+typedef struct {
+  i64 offset, batch_stride, parts, conjugated;
+  real re, im;
+} Coefficient;
+
+#define COEFFICIENT(name) GLOBAL const real *name##_data, const Coefficient name##_place
+#define VALUE(name, member) coefficient(name##_data, name##_place, member)
+
+FUNCTION number coefficient(GLOBAL const real *data, const Coefficient place, i64 member) {
+  if (place.parts == 0) return make(place.re, place.im);
+  data += place.offset + member * place.batch_stride;
+  const real im = place.parts == 2 ? data[1] : 0;
+  return make(data[0], place.conjugated ? -im : im);
+}
+
+// Records a failure at `pivot` in a member's status, unless it has an earlier one.
+FUNCTION void report(GLOBAL u32 *status, i64 pivot) {
+  if (*status == 0) *status = (u32)pivot + 1;
+}
+
+// What gemm stores for `sum` over `k` products and an element `old` of C, which is zero if beta is.
+FUNCTION number blend(number alpha, number sum, i64 k, number beta, number old, bool real_only) {
+  number x = mul(beta, real_only ? make(re_of(old), 0) : old);
+  if (k > 0) x = mul_add(alpha, sum, x);
+  return real_only ? make(re_of(x), 0) : x;
+}

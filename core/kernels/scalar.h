@@ -1,0 +1,94 @@
+// The arithmetic of one precision, chosen by a define such as PRECISION_C64.
+//
+//   scalar   an element in memory; halves are 16-bit integers
+//   number   an element in registers: `widen` and `narrow` convert
+//   real     a part of a number
+
+#if defined(PRECISION_F64) || defined(PRECISION_C64)
+typedef double real;
+#define REAL_BYTES 8
+#define SAFE_MIN 0x1p-1022
+#else
+typedef float real;
+#define REAL_BYTES 4
+#define SAFE_MIN 0x1p-126f
+#endif
+
+#if defined(PRECISION_C32) || defined(PRECISION_C64)
+#define COMPLEX 1
+typedef struct ALIGNED(2 * REAL_BYTES) {
+  real re, im;
+} number;
+
+FUNCTION number make(real re, real im) {
+  number z;
+  z.re = re;
+  z.im = im;
+  return z;
+}
+FUNCTION real re_of(number z) { return z.re; }
+FUNCTION real im_of(number z) { return z.im; }
+FUNCTION real abs1(number z) { return fabs(z.re) + fabs(z.im); }
+FUNCTION real modulus(number z) { return isnan(abs1(z)) ? abs1(z) : hypot(z.re, z.im); }
+FUNCTION number mul(number x, number y) {
+  return make(fma(x.re, y.re, -x.im * y.im), fma(x.re, y.im, x.im * y.re));
+}
+FUNCTION number mul_add(number x, number y, number z) {
+  return make(fma(x.re, y.re, fma(-x.im, y.im, z.re)), fma(x.re, y.im, fma(x.im, y.re, z.im)));
+}
+// Smith's division, which squares nothing and so keeps the range.
+FUNCTION number quotient(number x, number y) {
+  const bool flat = fabs(y.re) >= fabs(y.im);
+  const real large = flat ? y.re : y.im, small = flat ? y.im : y.re;
+  const real p = flat ? x.re : x.im, q = flat ? x.im : x.re;
+  const real ratio = small / large, size = fma(small, ratio, large);
+  const real im = fma(-p, ratio, q) / size;
+  return make(fma(q, ratio, p) / size, flat ? im : -im);
+}
+#else
+#define COMPLEX 0
+typedef real number;
+
+FUNCTION number make(real re, real im) { return re; }
+FUNCTION real re_of(number x) { return x; }
+FUNCTION real im_of(number x) { return 0; }
+FUNCTION real abs1(number x) { return fabs(x); }
+FUNCTION real modulus(number x) { return fabs(x); }
+FUNCTION number mul(number x, number y) { return x * y; }
+FUNCTION number mul_add(number x, number y, number z) { return fma(x, y, z); }
+FUNCTION number quotient(number x, number y) { return x / y; }
+#endif
+
+#define ZERO make(0, 0)
+#define ONE make(1, 0)
+
+FUNCTION number conjugate(number x) { return make(re_of(x), -im_of(x)); }
+FUNCTION number negate(number x) { return make(-re_of(x), -im_of(x)); }
+FUNCTION number times(real s, number x) { return make(s * re_of(x), s * im_of(x)); }
+FUNCTION bool equals(number x, real value) { return re_of(x) == value && im_of(x) == 0; }
+// z - x y
+FUNCTION number mul_sub(number x, number y, number z) { return mul_add(negate(x), y, z); }
+// A power of two s for which 1 / (s d) is a normal number. Then (s x) (1 / (s d)) is as good as x / d
+// for every x, which x (1 / d) is not at the ends of the range.
+FUNCTION real scale_for_inverse(number d) {
+  return abs1(d) < 4 * SAFE_MIN ? 0x1p64f : abs1(d) > 1 / (4 * SAFE_MIN) ? 0x1p-64f : 1;
+}
+
+#if defined(PRECISION_F16)
+typedef unsigned short scalar;
+FUNCTION number widen(scalar x) { return half_to_float(x); }
+FUNCTION scalar narrow(number x) { return float_to_half(x); }
+#elif defined(PRECISION_BF16)
+typedef unsigned short scalar;
+FUNCTION number widen(scalar x) { return FLOAT_FROM_BITS((u32)x << 16); }
+// Rounds to nearest even. A NaN keeps a bit of its fraction, so that it stays one.
+FUNCTION scalar narrow(number x) {
+  const u32 bits = FLOAT_BITS(x), top = bits >> 16;
+  if (isnan(x)) return (scalar)((top & 0x7f) ? top : top | 0x40);
+  return (scalar)((bits + 0x7fff + (top & 1)) >> 16);
+}
+#else
+typedef number scalar;
+FUNCTION number widen(scalar x) { return x; }
+FUNCTION scalar narrow(number x) { return x; }
+#endif

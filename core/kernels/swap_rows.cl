@@ -1,0 +1,51 @@
+// Row interchanges, THREADS steps at a time.
+//
+// Done in turn, each step would wait for memory. Instead a thread takes the two rows of one step and
+// traces back through the others to find which rows end up there; then all rows move at once. Two
+// steps may name the same row, and then write the same value to it. A block owns `rounds` sets of
+// ITEMS columns. THREADS and ITEMS are tuned.
+
+KERNEL(THREADS)
+void tessal_swap_rows(GRID, MATRIX(scalar, a), MATRIX(const u32, pivots), const i64 first,
+                      const i64 backward, const i64 rounds) {
+  SHARED int partners[THREADS];
+
+  const i64 across = tiles_over(a.cols, rounds * ITEMS), member = BLOCK / across;
+  const i64 first_j = BLOCK % across * rounds * ITEMS;
+  const i64 end_j = least(first_j + rounds * ITEMS, a.cols);
+  const int steps = (int)pivots.rows, direction = backward ? -1 : 1;
+  GLOBAL scalar *x = MEMBER(a, member);
+
+  for (int done = 0; done < steps; done += THREADS) {
+    const int count = (int)least(THREADS, steps - done), start = backward ? steps - 1 - done : done;
+    const int row = start + direction * THREAD;
+    const int partner = THREAD < count ? (int)(MEMBER(pivots, member)[at(pivots, row, 0)] - first) : row;
+    partners[THREAD] = partner;
+    barrier_local();
+
+    int to_row = row, to_partner = partner;
+    for (int step = count - 1; step >= 0; step--) {
+      const int p = start + direction * step, q = partners[step];
+      to_row = to_row == p ? q : to_row == q ? p : to_row;
+      to_partner = to_partner == p ? q : to_partner == q ? p : to_partner;
+    }
+    // A partner that has a step of its own in this set is that step's to move.
+    const int own_step = (partner - start) * direction;
+    const bool row_moves = THREAD < count && to_row != row;
+    const bool partner_moves = THREAD < count && (own_step < 0 || own_step >= count);
+
+    for (i64 j = first_j; j < end_j; j += ITEMS) {
+      scalar for_row[ITEMS], for_partner[ITEMS];
+      UNROLL for (int s = 0; s < ITEMS; s++) {
+        if (row_moves && j + s < end_j) for_row[s] = x[at(a, to_row, j + s)];
+        if (partner_moves && j + s < end_j) for_partner[s] = x[at(a, to_partner, j + s)];
+      }
+      barrier_global();
+      UNROLL for (int s = 0; s < ITEMS; s++) {
+        if (row_moves && j + s < end_j) x[at(a, row, j + s)] = for_row[s];
+        if (partner_moves && j + s < end_j) x[at(a, partner, j + s)] = for_partner[s];
+      }
+    }
+    barrier_global();
+  }
+}

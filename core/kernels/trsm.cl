@@ -1,0 +1,81 @@
+// B = inverse(L) B by substitution, for a lower triangle of any order.
+//
+// A block owns COLS columns of B and goes down them STEP rows at a time. GROUPS threads to a column
+// subtract what the solved rows above contribute; then one thread to a column substitutes in
+// registers. Tiles pass through local memory, so that global accesses follow the strides. All three
+// sizes are tuned.
+
+#define THREADS (COLS * GROUPS)
+#define ITEMS (STEP / GROUPS)
+#define L_TILE(i, p) l_tile[(p) * (STEP + 1) + (i)]
+#define X_TILE(i, j) x_tile[(i) * (COLS + 1) + (j)]
+
+// Moves rows i0.. of the block's columns between B and local memory.
+FUNCTION void move_rows(LOCAL number *x_tile, GLOBAL scalar *x, const Layout b, i64 i0, i64 j0,
+                        bool store) {
+  const bool down = runs_down_columns(b);
+  for (int item = THREAD; item < STEP * COLS; item += THREADS) {
+    const int i = down ? item % STEP : item / COLS, j = down ? item / STEP : item % COLS;
+    const bool inside = i0 + i < b.rows && j0 + j < b.cols;
+    if (!store) X_TILE(i, j) = inside ? x[at(b, i0 + i, j0 + j)] : ZERO;
+    if (store && inside) x[at(b, i0 + i, j0 + j)] = X_TILE(i, j);
+  }
+}
+
+KERNEL(THREADS)
+void tessal_trsm(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
+  SHARED number l_tile[STEP * (STEP + 1)];
+  SHARED number x_tile[STEP * (COLS + 1)];
+  SHARED number inverses[STEP];
+  SHARED real scales[STEP];
+
+  const i64 across = tiles_over(b.cols, COLS), member = BLOCK / across, j0 = BLOCK % across * COLS;
+  const int col = THREAD % COLS, first_row = THREAD / COLS * ITEMS;
+  const bool down = runs_down_columns(l);
+  GLOBAL scalar *x = MEMBER(b, member);
+
+  for (i64 i0 = 0; i0 < b.rows; i0 += STEP) {
+    number sum[ITEMS];
+    UNROLL for (int r = 0; r < ITEMS; r++) sum[r] = ZERO;
+    // The last round leaves the diagonal tile and the right-hand sides in local memory.
+    for (i64 p0 = 0; p0 <= i0; p0 += STEP) {
+      barrier_global();
+      for (int item = THREAD; item < STEP * STEP; item += THREADS) {
+        const int i = down ? item % STEP : item / STEP, p = down ? item / STEP : item % STEP;
+        const bool inside = i0 + i < l.rows && p0 + p < l.cols;
+        const number beyond = make(i0 + i == p0 + p ? 1 : 0, 0);
+        L_TILE(i, p) = inside ? expand(MEMBER(l, member), l, i0 + i, p0 + p) : beyond;
+      }
+      move_rows(x_tile, x, b, p0, j0, false);
+      barrier_local();
+      for (int p = 0; p < (p0 < i0 ? STEP : 0); p++) {
+        const number solved = X_TILE(p, col);
+        UNROLL for (int r = 0; r < ITEMS; r++) sum[r] = mul_add(L_TILE(first_row + r, p), solved, sum[r]);
+      }
+    }
+    UNROLL for (int r = 0; r < ITEMS; r++) {
+      const number rhs = X_TILE(first_row + r, col);
+      X_TILE(first_row + r, col) = make(re_of(rhs) - re_of(sum[r]), im_of(rhs) - im_of(sum[r]));
+    }
+    for (int p = THREAD; p < STEP; p += THREADS) {
+      scales[p] = scale_for_inverse(L_TILE(p, p));
+      inverses[p] = quotient(ONE, times(scales[p], L_TILE(p, p)));
+    }
+    barrier_local();
+
+    if (THREAD < COLS) {
+      // The rows shift up by one with each step, so the loop needs no unrolling to stay in registers.
+      number rest[STEP];
+      UNROLL for (int i = 0; i < STEP; i++) rest[i] = X_TILE(i, col);
+      for (int p = 0; p < STEP; p++) {
+        const number solved = (l.flags & UNIT) ? rest[0] : mul(times(scales[p], rest[0]), inverses[p]);
+        X_TILE(p, col) = solved;
+        UNROLL for (int i = 1; i < STEP; i++) {
+          if (p + i < STEP) rest[i - 1] = mul_sub(L_TILE(p + i, p), solved, rest[i]);
+        }
+      }
+    }
+    barrier_local();
+    move_rows(x_tile, x, b, i0, j0, true);
+  }
+}

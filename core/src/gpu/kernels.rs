@@ -1,0 +1,77 @@
+//! A device's kernels, compiled on first use.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use super::Runtime;
+use super::cache::DiskCache;
+use super::plan::Form;
+use crate::queue::lock;
+use crate::{Error, Precision, Result};
+
+const HEADERS: [&str; 2] =
+    [include_str!("../../kernels/scalar.h"), include_str!("../../kernels/matrix.h")];
+
+type Key = (&'static str, Precision, Vec<(&'static str, usize)>);
+
+/// Each form has a lock of its own, so that threads compile different forms at once, and none twice.
+type Slot<K> = Arc<Mutex<Option<Arc<K>>>>;
+
+pub(super) struct Kernels<R: Runtime> {
+    loaded: Mutex<HashMap<Key, Slot<R::Kernel>>>,
+    disk: DiskCache,
+    pub runtime: R,
+}
+
+impl<R: Runtime> Kernels<R> {
+    pub fn new(runtime: R) -> Self {
+        Self { loaded: Mutex::default(), disk: DiskCache::from_environment(), runtime }
+    }
+
+    pub fn get(&self, form: &Form) -> Result<Arc<R::Kernel>> {
+        let key = (form.source.name, form.precision, form.defines.clone());
+        let slot = lock(&self.loaded).entry(key).or_default().clone();
+        let mut slot = lock(&slot);
+        match &*slot {
+            Some(kernel) => Ok(kernel.clone()),
+            None => Ok(slot.insert(Arc::new(self.build(form)?)).clone()),
+        }
+    }
+
+    fn build(&self, form: &Form) -> Result<R::Kernel> {
+        let Form { source, precision, defines } = form;
+        let program = self.program(form);
+        let entry = self.disk.entry(source.name, self.runtime.compiler(), &program);
+        if let Some(kernel) =
+            entry.read().and_then(|binary| self.runtime.load(&binary, source.name).ok())
+        {
+            return Ok(kernel);
+        }
+        let start = Instant::now();
+        let binary = self.runtime.compile(&program).map_err(|error| {
+            Error::device(format!(
+                "{} in {precision} with {defines:?} did not compile: {error}",
+                source.name
+            ))
+        })?;
+        tracing::debug!(
+            "compiled {} in {precision} with {defines:?} in {:.2?}",
+            source.name,
+            start.elapsed()
+        );
+        entry.write(&binary);
+        self.runtime.load(&binary, source.name)
+    }
+
+    fn program(&self, form: &Form) -> String {
+        let precision = format!("precision_{}", form.precision);
+        let defines = form.defines.iter().copied().chain([(&*precision, 1)]);
+        let mut program: String = defines
+            .map(|(name, value)| format!("#define {} {value}\n", name.to_uppercase()))
+            .collect();
+        program.push_str(self.runtime.dialect());
+        program.extend(HEADERS.iter().chain(form.source.parts).copied());
+        program
+    }
+}

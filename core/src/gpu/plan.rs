@@ -1,0 +1,261 @@
+//! How a kernel variant turns an op into a launch.
+
+use bytemuck::Pod;
+
+use super::Limits;
+use crate::op::{Op, Operand, Operation, Value};
+use crate::tuning::Entry;
+use crate::view::Structure;
+use crate::{Precision, Uplo, c64};
+
+/// One way to compute an op. A tuning entry chooses it by `routine` and `variant`.
+pub struct Variant {
+    pub(super) routine: &'static str,
+    pub(super) name: &'static str,
+    pub(super) plan: fn(&Case) -> Option<Plan>,
+}
+
+impl Variant {
+    /// `plan` declines, with `None`, an op or parameters that its kernel cannot take.
+    pub const fn new(
+        routine: &'static str,
+        name: &'static str,
+        plan: fn(&Case) -> Option<Plan>,
+    ) -> Self {
+        Self { routine, name, plan }
+    }
+}
+
+/// What a variant plans for.
+#[non_exhaustive]
+pub struct Case<'a> {
+    /// The op.
+    pub op: &'a Op,
+    /// The entry that chose the variant.
+    pub entry: &'a Entry,
+    /// The device's resources.
+    pub limits: &'a Limits,
+}
+
+impl Case<'_> {
+    /// Starts a plan, and returns the named parameters, which become defines in upper case. Each
+    /// must be given, and lie in `1..=4096`.
+    pub fn plan<const N: usize>(
+        &self,
+        source: &'static Source,
+        names: [&'static str; N],
+    ) -> Option<(Plan, [usize; N])> {
+        let mut values = [0; N];
+        for (value, name) in values.iter_mut().zip(names) {
+            *value = self.entry.param(name).filter(|value| (1..=4096).contains(value))?;
+        }
+        let defines = names.into_iter().zip(values).collect();
+        let plan = Plan {
+            form: Form { source, precision: self.op.precision(), defines },
+            blocks: 0,
+            threads: 0,
+            local_bytes: 0,
+            dynamic_local_bytes: 0,
+            grouping: Grouping::Independent,
+            args: vec![Arg::value(0i64)],
+            workspace: None,
+            sequel: None,
+        };
+        Some((plan, values))
+    }
+}
+
+/// The text of a kernel.
+#[derive(Debug)]
+pub struct Source {
+    pub(super) name: &'static str,
+    pub(super) parts: &'static [&'static str],
+}
+
+impl Source {
+    /// `name` is the kernel function's, and is unique on a device. `parts` are any headers of its
+    /// own, then the kernel.
+    pub const fn new(name: &'static str, parts: &'static [&'static str]) -> Self {
+        Self { name, parts }
+    }
+}
+
+/// A kernel as it is compiled. Sizes and strides are no part of it.
+pub(super) struct Form {
+    pub source: &'static Source,
+    pub precision: Precision,
+    pub defines: Vec<(&'static str, usize)>,
+}
+
+/// Which blocks of a launch must run at the same time, so that they may wait for each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Grouping {
+    /// None.
+    Independent,
+    /// All.
+    Cooperative,
+    /// Each run of this many, which can also reach each other's local memory.
+    Clusters(usize),
+}
+
+/// A kernel's argument.
+#[derive(Clone, Debug)]
+pub enum Arg {
+    /// The handle of a [`Memory`](crate::device::Memory), or 0 for a null pointer.
+    Memory(usize),
+    /// A value: so many bytes from the start of the words.
+    Value([u64; 7], usize),
+}
+
+impl Arg {
+    pub(super) fn value<V: Pod>(value: V) -> Self {
+        let mut words = [0; 7];
+        bytemuck::bytes_of_mut(&mut words)[..size_of::<V>()]
+            .copy_from_slice(bytemuck::bytes_of(&value));
+        Self::Value(words, size_of::<V>())
+    }
+}
+
+/// A kernel, its grid and its arguments, which are added in order after `GRID`.
+#[must_use]
+pub struct Plan {
+    pub(super) form: Form,
+    pub(super) blocks: usize,
+    pub(super) threads: usize,
+    local_bytes: usize,
+    pub(super) dynamic_local_bytes: usize,
+    pub(super) grouping: Grouping,
+    pub(super) args: Vec<Arg>,
+    /// The position of the argument, and its size.
+    pub(super) workspace: Option<(usize, usize)>,
+    pub(super) sequel: Option<Op>,
+}
+
+impl Plan {
+    /// Adds a define, and so compiles the kernel once for each value.
+    pub fn define(mut self, name: &'static str, value: impl Into<usize>) -> Self {
+        self.form.defines.push((name, value.into()));
+        self
+    }
+
+    /// Sets the grid.
+    pub fn grid(self, blocks: usize, threads: usize) -> Self {
+        Self { blocks, threads, ..self }
+    }
+
+    /// States how much local memory the kernel declares.
+    pub fn local_bytes(self, local_bytes: usize) -> Self {
+        Self { local_bytes, ..self }
+    }
+
+    /// Asks for local memory at launch.
+    pub fn dynamic_local_bytes(self, dynamic_local_bytes: usize) -> Self {
+        Self { dynamic_local_bytes, ..self }
+    }
+
+    /// Asks for blocks to run at the same time.
+    pub fn grouping(self, grouping: Grouping) -> Self {
+        Self { grouping, ..self }
+    }
+
+    /// Adds an `i64`.
+    pub fn integer(mut self, value: impl Into<usize>) -> Self {
+        self.args.push(Arg::value(value.into() as i64));
+        self
+    }
+
+    /// Adds a `MATRIX`.
+    pub fn matrix(mut self, operand: &Operand) -> Self {
+        let layout = operand.layout;
+        // The flags of `kernels/matrix.h`.
+        let side = match operand.structure.uplo() {
+            None => 0,
+            Some(Uplo::Lower) => 1,
+            Some(Uplo::Upper) => 2,
+        };
+        let kind = match operand.structure {
+            Structure::General | Structure::Triangular(_) => 0,
+            Structure::UnitTriangular(_) => 4,
+            Structure::Symmetric(_) => 8,
+            Structure::Hermitian(_) => 8 | 16,
+        };
+        let flags = side | kind | if operand.conjugated { 32 } else { 0 };
+        let (offset, rows, cols) =
+            (layout.offset() as isize, layout.rows() as isize, layout.cols() as isize);
+        let fields = [
+            offset,
+            layout.row_stride(),
+            layout.col_stride(),
+            layout.batch_stride(),
+            rows,
+            cols,
+            flags,
+        ];
+        self.args.extend([
+            Arg::Memory(operand.memory.handle()),
+            Arg::value(fields.map(|field| field as i64)),
+        ]);
+        self
+    }
+
+    /// Adds a `COEFFICIENT`.
+    pub fn coefficient(mut self, value: &Value) -> Self {
+        let (handle, [offset, stride, parts, conjugated], host) = match value {
+            Value::Host(host) => (0, [0; 4], *host),
+            Value::Device(operand) => {
+                let parts = 1 + i64::from(operand.precision().is_complex());
+                let (offset, stride) =
+                    (operand.layout.offset() as i64, operand.layout.batch_stride() as i64);
+                let fields =
+                    [offset * parts, stride.wrapping_mul(parts), parts, operand.conjugated.into()];
+                (operand.memory.handle(), fields, c64::new(0.0, 0.0))
+            }
+        };
+        let place = match self.form.precision.real() {
+            Precision::F64 => Arg::value([
+                offset,
+                stride,
+                parts,
+                conjugated,
+                bytemuck::cast(host.re),
+                bytemuck::cast(host.im),
+            ]),
+            _ => Arg::value([
+                offset,
+                stride,
+                parts,
+                conjugated,
+                bytemuck::cast([host.re as f32, host.im as f32]),
+            ]),
+        };
+        self.args.extend([Arg::Memory(handle), place]);
+        self
+    }
+
+    /// Adds a pointer to `bytes` of zeros that no other kernel is using, or a null pointer for 0.
+    pub fn zeroed_workspace(mut self, bytes: usize) -> Self {
+        self.workspace = (bytes > 0).then_some((self.args.len(), bytes));
+        self.args.push(Arg::Memory(0));
+        self
+    }
+
+    /// Leaves the rest of the work to another op, which the tuning table serves.
+    pub fn then(self, op: impl Into<Op>) -> Self {
+        Self { sequel: Some(op.into()), ..self }
+    }
+
+    pub(super) fn fits(&self, limits: &Limits) -> bool {
+        let together = match self.grouping {
+            Grouping::Independent => true,
+            Grouping::Cooperative => self.blocks <= limits.cooperative_blocks,
+            Grouping::Clusters(size) => {
+                size <= limits.cluster_blocks && self.blocks <= limits.blocks
+            }
+        };
+        together
+            && self.threads <= limits.threads
+            && self.local_bytes <= limits.local_bytes
+            && self.dynamic_local_bytes <= limits.dynamic_local_bytes
+    }
+}
