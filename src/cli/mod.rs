@@ -2,7 +2,9 @@
 
 mod devices;
 mod error;
+mod files;
 mod output;
+mod solve;
 
 use std::process::ExitCode;
 
@@ -25,6 +27,8 @@ struct Cli {
 enum Command {
     /// List the devices, and say why a backend has none
     Devices,
+    /// Solve a square system A X = B
+    Solve(solve::Arguments),
 }
 
 /// The options that every command takes.
@@ -52,6 +56,7 @@ pub fn main() -> ExitCode {
     output::show_library_warnings();
     let outcome = match command {
         Command::Devices => devices::run(&global),
+        Command::Solve(arguments) => solve::run(&global, &arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -5,9 +5,10 @@
 use std::fmt::{self, Display};
 use std::fs;
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use tempfile::NamedTempFile;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, format};
 use tracing_subscriber::registry::LookupSpan;
@@ -64,26 +65,38 @@ pub fn show_library_warnings() {
 }
 
 /// Writes a file whole, or leaves what was there.
-#[allow(dead_code)]
 pub fn write_file(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let write = || -> io::Result<()> {
-        // Renaming onto a link would replace the link.
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let old = fs::metadata(&target).ok();
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return Err(io::Error::other("it is not a regular file"));
-        }
-        let folder = target.parent().unwrap_or(&target);
-        let mut draft =
-            tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-        if let Some(old) = old {
-            draft.as_file().set_permissions(old.permissions())?;
-        }
+        let (mut draft, target) = draft_for(path)?;
         let mut buffered = BufWriter::new(draft.as_file_mut());
         fill(&mut buffered)?;
         buffered.into_inner()?.sync_all()?;
-        draft.persist(&target)?;
+        draft.persist(target)?;
         Ok(())
     };
-    write().map_err(|error| Error::file(path, format_args!("cannot write: {error}")))
+    write().map_err(|error| cannot_write(path, error))
+}
+
+/// Fails now if [`write_file`] could not start later.
+pub fn check_writable(path: &Path) -> Result<()> {
+    draft_for(path).map(drop).map_err(|error| cannot_write(path, error))
+}
+
+fn cannot_write(path: &Path, error: io::Error) -> Error {
+    Error::file(path, format_args!("cannot write: {error}"))
+}
+
+/// An empty file with the permissions that `path` has or would get, and the name to give it.
+fn draft_for(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
+    // Renaming onto a link would replace the link.
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = target.parent().unwrap_or(&target);
+    let draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    if let Ok(old) = fs::metadata(&target) {
+        if !old.is_file() || old.permissions().readonly() {
+            return Err(io::Error::other("it is read-only, or not a regular file"));
+        }
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    Ok((draft, target))
 }

@@ -1,0 +1,70 @@
+//! Matrix files: Matrix Market and `.npy`, plain or gzipped.
+
+mod dense;
+mod input;
+mod market;
+mod npy;
+#[cfg(test)]
+mod tests;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+pub(super) use dense::with_values;
+pub use dense::{Dense, Values};
+use input::Input;
+
+use super::{Error, Result, output};
+
+/// Reads a matrix, in whichever format the file's first bytes announce.
+pub fn read(path: &Path) -> Result<Dense> {
+    let mut input = Input::open(path)?;
+    if input.starts_with(npy::MAGIC)? { npy::read(input) } else { market::read(input) }
+}
+
+enum Format {
+    Market,
+    GzippedMarket,
+    Npy,
+}
+
+/// A place for a result, checked before the work that makes it.
+pub struct Destination {
+    path: PathBuf,
+    format: Format,
+}
+
+impl Destination {
+    /// The name gives the format. It may not be one of `inputs`.
+    pub fn new<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<Self> {
+        let format = match path.to_string_lossy().to_lowercase() {
+            name if name.ends_with(".mtx") => Format::Market,
+            name if name.ends_with(".mtx.gz") => Format::GzippedMarket,
+            name if name.ends_with(".npy") => Format::Npy,
+            _ => return Err(Error::file(path, "the name must end in .mtx, .mtx.gz or .npy")),
+        };
+        if let Ok(own) = fs::canonicalize(path)
+            && inputs.into_iter().any(|input| fs::canonicalize(input).is_ok_and(|it| it == own))
+        {
+            return Err(Error::file(path, "the result would replace an input"));
+        }
+        output::check_writable(path)?;
+        Ok(Self { path: path.to_owned(), format })
+    }
+
+    /// Writes the file whole, or not at all.
+    pub fn write(&self, matrix: &Dense) -> Result<()> {
+        output::write_file(&self.path, |file| match self.format {
+            Format::Market => market::write(file, matrix),
+            Format::GzippedMarket => {
+                let mut text = std::io::BufWriter::new(GzEncoder::new(file, Compression::fast()));
+                market::write(&mut text, matrix)?;
+                text.into_inner()?.finish().map(drop)
+            }
+            Format::Npy => npy::write(file, matrix),
+        })
+    }
+}

@@ -1,0 +1,161 @@
+//! Residuals and backward errors, on the host, from the values in the files.
+//!
+//! Sums are compensated, so the measure itself is off by about one epsilon of `f64` whatever the
+//! order. Everything is first scaled to near one by powers of two, so nothing overflows.
+
+use rayon::prelude::*;
+use tessal::{Field, Scalar};
+
+use crate::cli::files::{Dense, with_values};
+
+/// The rows that are summed side by side, if they lie apart in memory and if they do not.
+const STREAMS: usize = 8;
+const COLUMN_RUN: usize = 512;
+
+pub struct Residual {
+    /// `B − A X`.
+    pub matrix: Dense,
+    /// The largest 2-norm of a column.
+    pub norm: f64,
+    /// The largest `‖b − A x‖∞ / (‖A‖∞ ‖x‖∞ + ‖b‖∞)` of a column.
+    pub backward_error: f64,
+}
+
+/// A square matrix, seen as `2^exponent Â`.
+pub struct Scaled<'a> {
+    a: &'a Dense,
+    exponent: i32,
+    /// `‖Â‖∞`.
+    norm: f64,
+}
+
+impl<'a> Scaled<'a> {
+    pub fn new(a: &'a Dense) -> Self {
+        let size = with_values!(a, values => values.par_chunks(1 << 16).map(largest_part).reduce(|| 0.0, f64::max));
+        let mut scaled = Self { a, exponent: exponent(size).clamp(-1000, 1000), norm: 0.0 };
+        let sums = match a.precision().is_complex() {
+            true => scaled.sum_rows(|_| 0.0, |a: tessal::c64, _| a.norm_sqr().sqrt()),
+            false => scaled.sum_rows(|_| 0.0, |a: f64, _| a.abs()),
+        };
+        scaled.norm = largest_part(&sums);
+        scaled
+    }
+
+    /// `A` times a vector of ones, which is infinite where it overflows.
+    pub fn row_sums<W: Field<Real = f64>>(&self) -> Dense {
+        let sums = self.sum_rows(|_| W::ZERO, |a: W, _| a);
+        let sums = sums.into_iter().map(|sum| shift(sum, self.exponent)).collect();
+        Dense::column_major(self.a.rows, 1, sums)
+    }
+
+    /// The residual of a column-major `X`, unless that is not finite.
+    pub fn residual<T: Field, W: Field<Real = f64>>(&self, b: &Dense, x: &[T]) -> Option<Residual> {
+        if !x.iter().all(|x| x.to_c64().is_finite()) {
+            return None;
+        }
+        let n = self.a.rows;
+        let mut r = vec![W::ZERO; x.len()];
+        let columns = r.par_chunks_mut(n).zip(x.par_chunks(n)).enumerate();
+        let measures = columns.map(|(j, (r, x))| {
+            let b = (0..n).map(|i| W::from_c64(b.get(i, j))).collect();
+            self.column_residual(b, x.iter().map(|x| W::from_c64(x.to_c64())).collect(), r)
+        });
+        let (norm, backward_error) =
+            measures.reduce(|| (0.0, 0.0), |x, y| (x.0.max(y.0), x.1.max(y.1)));
+        Some(Residual { matrix: Dense::column_major(n, b.cols, r), norm, backward_error })
+    }
+
+    /// Sets `r = b − A x`, and gives its 2-norm and the backward error.
+    fn column_residual<W: Field<Real = f64>>(
+        &self,
+        mut b: Vec<W>,
+        mut x: Vec<W>,
+        r: &mut [W],
+    ) -> (f64, f64) {
+        // The larger of b and A x sets the scale.
+        let scale = exponent(largest_part(&b)).max(self.exponent + exponent(largest_part(&x)));
+        b.iter_mut().for_each(|b| *b = shift(*b, -scale));
+        x.iter_mut().for_each(|x| *x = shift(*x, self.exponent - scale));
+        let scaled = self.sum_rows(|i| b[i], |a: W, j| -(a * x[j]));
+        r.iter_mut().zip(&scaled).for_each(|(r, &scaled)| *r = shift(scaled, scale));
+        let infinity_norm = |v: &[W]| v.iter().map(|v| v.modulus()).fold(0.0, f64::max);
+        let two_norm = scaled.iter().map(|r| r.modulus()).fold(0.0, f64::hypot);
+        let bound = self.norm * infinity_norm(&x) + infinity_norm(&b);
+        (shift(two_norm, scale), if bound > 0.0 { infinity_norm(&scaled) / bound } else { 0.0 })
+    }
+
+    /// For each row `i`, `start(i) + Σ term(Â(i, j), j)`.
+    fn sum_rows<W: Field<Real = f64>, S: Field>(
+        &self,
+        start: impl Fn(usize) -> S,
+        term: impl Fn(W, usize) -> S + Sync,
+    ) -> Vec<S> {
+        let (a, factor) = (self.a, shift(1.0, -self.exponent));
+        let ((down, along), run) = (a.strides(), if a.row_major { STREAMS } else { COLUMN_RUN });
+        let mut sums: Vec<S> = (0..a.rows).map(start).collect();
+        sums.par_chunks_mut(run).enumerate().for_each(|(block, sums)| {
+            let mut lost = vec![S::ZERO; sums.len()];
+            with_values!(a, values => for j in 0..a.cols {
+                let column = &values[block * run * down + j * along..];
+                for (i, (sum, lost)) in sums.iter_mut().zip(&mut lost).enumerate() {
+                    let term = term(W::from_c64(column[i * down].to_c64() * factor), j);
+                    // Knuth's two-sum.
+                    let rounded = *sum + term;
+                    let taken = rounded - *sum;
+                    *lost += (*sum - (rounded - taken)) + (term - taken);
+                    *sum = rounded;
+                }
+            });
+            sums.iter_mut().zip(lost).for_each(|(sum, lost)| *sum += lost);
+        });
+        sums
+    }
+}
+
+fn largest_part<T: Scalar>(values: &[T]) -> f64 {
+    let larger = |x: f64, y: f64| if x > y { x } else { y };
+    values.iter().map(|x| x.to_c64()).map(|x| larger(x.re.abs(), x.im.abs())).fold(0.0, larger)
+}
+
+/// About `log₂ size`; for zero, less than any product of two numbers has.
+fn exponent(size: f64) -> i32 {
+    size.log2().max(-4000.0) as i32
+}
+
+/// `2^power x`, in steps that are each in range.
+fn shift<W: Field<Real = f64>>(mut x: W, mut power: i32) -> W {
+    while power != 0 {
+        let step = power.clamp(-1000, 1000);
+        x = W::from_c64(x.to_c64() * 2f64.powi(step));
+        power -= step;
+    }
+    x
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_backward_error_is_the_worst_columns_at_any_scale() {
+        for (a_scale, x_scale) in [(0, 0), (1021, 0), (-1060, 0), (-500, -560), (1000, -1000)] {
+            for row_major in [false, true] {
+                // A = [1 2; 3 4]. The second column has r = (0, −3), so 3 / (7 · 1 + 4).
+                let a = if row_major { [1.0, 2.0, 3.0, 4.0] } else { [1.0, 3.0, 2.0, 4.0] };
+                let a = Dense::column_major(2, 2, a.map(|a| shift(a, a_scale)).to_vec());
+                let b = [1.0, 3.0, 3.0, 4.0].map(|b| shift(b, a_scale + x_scale));
+                let x = [1.0, 0.0, 1.0, 1.0].map(|x| shift(x, x_scale));
+                let (a, b) = (Dense { row_major, ..a }, Dense::column_major(2, 2, b.to_vec()));
+                let residual = Scaled::new(&a).residual::<f64, f64>(&b, &x).unwrap();
+                assert_eq!(residual.backward_error, 3.0 / 11.0);
+                assert_eq!(residual.norm, shift(3.0, a_scale + x_scale));
+            }
+        }
+    }
+
+    #[test]
+    fn sums_keep_what_rounding_drops() {
+        let a = Dense::column_major(3, 3, [[1e20; 3], [1.0; 3], [-1e20; 3]].concat());
+        assert_eq!(Scaled::new(&a).row_sums::<f64>().get(2, 0).re, 1.0);
+    }
+}

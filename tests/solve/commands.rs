@@ -1,0 +1,191 @@
+//! Results, messages and exit statuses, on small systems.
+
+use std::fs;
+use std::path::Path;
+
+use npyz::WriterBuilder;
+use tempfile::TempDir;
+
+use super::{Run, tessal};
+
+/// A scratch folder to run in.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// Writes a Matrix Market array. Columns end in `;`, and the parts of a complex number are
+    /// joined by `_`.
+    fn array(&self, name: &str, columns: &str) -> &Self {
+        let (kind, cols) =
+            (if columns.contains('_') { "complex" } else { "real" }, columns.split(';').count());
+        let values: Vec<_> = columns.split([';', ' ']).filter(|word| !word.is_empty()).collect();
+        let (rows, body) = (values.len() / cols, values.join("\n").replace('_', " "));
+        let text = format!("%%MatrixMarket matrix array {kind} general\n{rows} {cols}\n{body}\n");
+        fs::write(self.0.path().join(name), text).unwrap();
+        self
+    }
+
+    fn npy<T: npyz::AutoSerialize + Copy>(&self, name: &str, shape: &[u64], by_rows: &[T]) {
+        let file = fs::File::create(self.0.path().join(name)).unwrap();
+        let options = npyz::WriteOptions::new().default_dtype().shape(shape);
+        let mut writer = options.writer(std::io::BufWriter::new(file)).begin_nd().unwrap();
+        writer.extend(by_rows.iter().copied()).unwrap();
+        writer.finish().unwrap();
+    }
+
+    fn run(&self, arguments: &str) -> Run {
+        Run::of(&mut tessal(self.0.path(), arguments))
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.0.path().join(name)).unwrap()
+    }
+}
+
+fn keys(object: &serde_json::Value) -> String {
+    let mut keys: Vec<_> = object.as_object().unwrap().keys().cloned().collect();
+    keys.sort();
+    keys.join(" ")
+}
+
+#[test]
+fn devices_lists_the_cpu_and_accounts_for_every_backend() {
+    let (json, text) = (Folder::new().run("devices --json").json(), Folder::new().run("devices"));
+    let cpu = json.as_array().unwrap().iter().find(|device| device["name"] == "cpu").unwrap();
+    assert_eq!(keys(cpu), "backend memory_bytes model name precisions");
+    assert!(cpu["memory_bytes"].as_u64().unwrap() > 0);
+    for backend in tessal::registry::backends() {
+        assert!(
+            text.stdout.lines().any(|line| line.starts_with(backend.name())),
+            "{}",
+            text.stdout
+        );
+    }
+}
+
+#[test]
+fn the_sample_prints_its_solution() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let run = Run::of(&mut tessal(root, "solve examples/springs.mtx examples/forces.mtx"));
+    assert_eq!((run.status, &*run.stderr), (Some(0), ""));
+    let x = run.stdout.split_once("solution\n").unwrap().1.split_whitespace();
+    let x: Vec<_> = x.map(|word| (word.parse::<f64>().unwrap() * 1e12).round() / 1e12).collect();
+    assert_eq!(x, [1.0, 2.0, 3.0, 2.0, 1.0]);
+}
+
+#[test]
+fn auto_chooses_by_the_matrix_in_every_precision() {
+    let cases = [
+        ("4 2; 2 5", "cholesky", "f32 f64 c32 c64"),
+        ("1 2; 2 1", "lu", "f32 f64 c32 c64"),
+        ("4 2; 1 5", "lu", "f32 f64"),
+        ("4_0 1_1; 1_-1 5_0", "cholesky", "c32 c64"),
+        ("4_0 1_1; 1_1 5_0", "lu", "c32 c64"),
+    ];
+    for (a, method, precisions) in cases {
+        for precision in precisions.split(' ') {
+            let arguments = format!("solve a --json --precision {precision}");
+            let report = Folder::new().array("a", a).run(&arguments).json();
+            assert_eq!(
+                keys(&report),
+                "backward_error cols device host_fallbacks method rank rcond residual_norm rows seconds"
+            );
+            assert_eq!((&report["method"], &report["rank"]), (&method.into(), &2.into()), "{a}");
+            let epsilon =
+                if precision.ends_with("32") { f32::EPSILON.into() } else { f64::EPSILON };
+            assert!(report["backward_error"].as_f64().unwrap() <= 2.0 * epsilon, "{a}: {report}");
+        }
+    }
+}
+
+#[test]
+fn several_right_hand_sides_go_to_a_file() {
+    let folder = Folder::new();
+    folder.array("a", "2 4; 1 3").array("b", "4 10; 1 1");
+    assert_eq!(folder.run("solve a b -o x.mtx").status, Some(0));
+    let expected = "%%MatrixMarket matrix array real general\n2 2\n1e0\n2e0\n1e0\n-1e0\n";
+    assert_eq!(folder.read("x.mtx"), expected.as_bytes());
+    let permissions = |name| fs::metadata(folder.0.path().join(name)).unwrap().permissions();
+    assert_eq!(permissions("x.mtx"), permissions("a"));
+}
+
+#[test]
+fn npy_keeps_its_precision_and_dimensions() {
+    let folder = Folder::new();
+    folder.npy("a.npy", &[2, 2], &[2.0f32, 1.0, 4.0, 3.0]);
+    folder.npy("b.npy", &[2], &[4.0f32, 10.0]);
+    assert_eq!(folder.run("solve a.npy b.npy -o x.npy").status, Some(0));
+    let bytes = folder.read("x.npy");
+    let x = npyz::NpyFile::new(&bytes[..]).unwrap();
+    assert_eq!(x.shape(), [2]);
+    assert_eq!(x.into_vec::<f32>().unwrap(), [1.0, 2.0]);
+}
+
+#[test]
+fn refinement_repairs_pivot_growth() {
+    // Wilkinson's matrix doubles its last column at each step, so plain LU loses 39 bits.
+    let (n, mut rng, folder) = (40, fastrand::Rng::with_seed(1), Folder::new());
+    let entry = |i, j| if i == j || j == n - 1 { 1.0 } else { -f64::from(i > j) };
+    folder.npy("a.npy", &[n, n], &(0..n * n).map(|at| entry(at / n, at % n)).collect::<Vec<_>>());
+    folder.npy("b.npy", &[n], &(0..n).map(|_| rng.f64()).collect::<Vec<_>>());
+    let report = folder.run("solve a.npy b.npy --json").json();
+    assert!(report["backward_error"].as_f64().unwrap() < 1e-15, "{report}");
+}
+
+#[test]
+fn a_nearly_singular_matrix_gets_a_warning() {
+    let run = Folder::new().array("a", "1 1; 1 1.0000000000000002").run("solve a --json");
+    assert!(run.json()["rcond"].as_f64().unwrap() < f64::EPSILON);
+    assert!(run.stderr.starts_with("warning: the matrix is nearly singular"), "{}", run.stderr);
+}
+
+#[test]
+fn failures_name_their_cause_and_write_nothing() {
+    let folder = Folder::new();
+    folder.array("good", "2 4; 1 3").array("singular", "1 2; 2 4").array("indefinite", "1 2; 2 1");
+    folder
+        .array("wide", "1; 2")
+        .array("complex", "1_1")
+        .array("huge", "1e300")
+        .array("tiny", "1e-300");
+    folder.array("one", "1").array("sums", "1e308 0; 1e308 1").array("old.mtx", "7 8");
+    let (old, files) = (folder.read("old.mtx"), fs::read_dir(&folder.0).unwrap().count());
+    let cases = [
+        ("singular -o x.mtx", 1, "pivot 2 is zero"),
+        ("singular -o old.mtx", 1, "pivot 2 is zero"),
+        ("indefinite --method cholesky -o x.mtx", 1, "pivot 2 is not positive"),
+        ("tiny huge -o x.mtx", 1, "not finite"),
+        ("one tiny --precision f32 -o x.mtx", 1, "lost its accuracy"),
+        ("good --method cholesky", 2, "entry (2, 1) is 4.0 and entry (1, 2) is 1.0"),
+        ("wide", 2, "1 × 2, not square"),
+        ("good wide", 2, "wide: the right-hand side is 1 × 2, but the matrix has 2 rows"),
+        ("one complex --precision f64", 2, "complex: the values are complex"),
+        ("good --precision bf16", 2, "cannot solve in bf16"),
+        ("huge --precision f32", 2, "huge: entry (1, 1) overflows f32"),
+        ("sums", 2, "in A times ones, entry (1, 1) overflows f64"),
+        ("absent", 2, "absent: "),
+        ("singular -o x.csv", 2, "must end in"),
+        ("singular -o absent/x.mtx", 2, "cannot write"),
+        ("good old.mtx -o old.mtx", 2, "would replace an input"),
+        ("good --method guess", 2, "invalid value"),
+        ("good --device abacus", 2, "unknown device `abacus`"),
+        ("good --device cpu:7", 3, "cpu:7 is not available"),
+    ];
+    for (arguments, status, message) in cases {
+        let run = folder.run(&format!("solve {arguments}"));
+        assert_eq!((run.status, &*run.stdout), (Some(status), ""), "{arguments}: {}", run.stderr);
+        assert!(run.stderr.contains(message), "{arguments}: {}", run.stderr);
+    }
+    assert_eq!((folder.read("old.mtx"), fs::read_dir(&folder.0).unwrap().count()), (old, files));
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let (folder, (reader, writer)) = (Folder::new(), std::io::pipe().unwrap());
+    drop(reader);
+    let run = Run::of(tessal(folder.array("a", "2").0.path(), "solve a").stdout(writer));
+    assert_eq!((run.status, &*run.stderr), (Some(0), ""));
+}

@@ -1,0 +1,41 @@
+//! `tessal devices` and `tessal solve`, end to end.
+
+#![cfg(feature = "cli")]
+
+mod commands;
+mod public_matrices;
+
+use std::path::Path;
+use std::process::Command;
+
+/// What a run of the binary gave.
+struct Run {
+    status: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+impl Run {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            status: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    #[track_caller]
+    fn json(&self) -> serde_json::Value {
+        assert_eq!(self.status, Some(0), "{}", self.stderr);
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+/// The binary, to run in a folder, on the CPU unless the arguments say otherwise.
+fn tessal(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tessal"));
+    command.current_dir(folder).env("TESSAL_DEVICE", "cpu").args(arguments.split_whitespace());
+    command
+}
