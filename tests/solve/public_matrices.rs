@@ -25,7 +25,7 @@ const MATRICES: &[(&str, &str)] = &[
 
 /// The test harness captures `eprintln!`, but not this.
 fn skip(what: String) {
-    writeln!(stderr(), "SKIPPED: {what}").unwrap();
+    stderr().write_all(format!("SKIPPED: {what}\n").as_bytes()).unwrap();
 }
 
 /// The devices with double precision. A backend that `TESSAL_REQUIRE` lists must have one.

@@ -159,6 +159,7 @@ fn faults_are_named() {
         (vec![], "line 1: the file is empty"),
         (b"1,2\n3,4\n".to_vec(), "line 1: expected a .npy file, or a Matrix Market banner"),
         (market("array quaternion general\n"), "line 1: the banner has `quaternion`"),
+        (market("array real general\r1 1\r1\r"), "line 1: the lines end in CR alone"),
         (general("% only this\n"), "line 2: the file ends before its size line"),
         (general("2 2\n"), "line 2: expected the numbers of rows, columns and entries"),
         (general("2 2 2\n1 1 1\n"), "line 3: the file ends after 1 of its 2 entries"),

@@ -73,6 +73,9 @@ impl Header {
     }
 
     fn from_banner(line: &str) -> Result<Self, String> {
+        if line.contains('\r') {
+            return Err("the lines end in CR alone, where LF or CRLF is needed".into());
+        }
         let lower = line.to_lowercase();
         let words: Vec<_> = lower.trim_start_matches('%').split_whitespace().collect();
         let ["matrixmarket", "matrix", format, kind, symmetry] = words[..] else {
