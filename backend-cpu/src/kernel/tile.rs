@@ -6,7 +6,7 @@
 use tessal_core::Field;
 
 use super::divisor::Divisor;
-use crate::simd::{Vector, parts, prefetch};
+use crate::simd::{LINE, Vector, parts, prefetch};
 
 const UNROLL: usize = 4;
 
@@ -85,7 +85,7 @@ pub unsafe fn multiply<T: Field, V: Vector<Real = T::Real>, const MV: usize, con
     let place = |j: usize, v| c.wrapping_offset(j as isize * along).cast::<V>().wrapping_add(v);
     let nr = NV / parts::<T>();
     for j in 0..nr {
-        for v in (0..MV).step_by(64 / size_of::<V>()) {
+        for v in (0..MV).step_by(LINE / size_of::<V>()) {
             prefetch(place(j, v));
         }
         prefetch(place(j, MV).wrapping_byte_sub(1));

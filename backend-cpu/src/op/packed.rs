@@ -12,6 +12,7 @@ use super::gemm::Product;
 use crate::kernel::Kernels;
 use crate::mat::{piece, pieces};
 use crate::scratch::Scratch;
+use crate::simd::{LINE, prefetch};
 use crate::threads::{MOVE, Threads};
 
 /// The name of this algorithm in tuning tables.
@@ -22,6 +23,9 @@ const SLIVERS_A_TASK: usize = 32;
 
 /// Enough tasks that threads of unequal speed end together.
 const TASKS_A_THREAD: usize = 3;
+
+/// More prefetches at once would stall the core.
+const MOST_PREFETCHES: usize = 16;
 
 /// `A` is packed `mc × kc` at a time, and `B` `kc × nc`.
 #[derive(Clone, Copy)]
@@ -142,9 +146,17 @@ unsafe fn multiply_block<T: Field>(
     spare: *mut T,
 ) {
     let (Product { alpha, beta, c, .. }, Kernels { mr, nr, multiply, .. }) = (*product, *kernels);
+    let sliver_lines = (depth * nr * size_of::<T>()).div_ceil(LINE);
+    let lines_a_tile = sliver_lines.div_ceil(rows.len().div_ceil(mr)).min(MOST_PREFETCHES);
     for left in (cols.start..cols.end).step_by(nr) {
         let tile_cols = left..cols.end.min(left + nr);
+        let mut next_sliver = b.wrapping_add((left + nr - cols.start) * depth);
         for top in (rows.start..rows.end).step_by(mr) {
+            // The next sliver of B is as far away as level 3, so each tile fetches a share of it.
+            for _ in 0..lines_a_tile {
+                prefetch(next_sliver);
+                next_sliver = next_sliver.wrapping_byte_add(LINE);
+            }
             let tile_rows = top..rows.end.min(top + mr);
             let whole = tile_rows.len() == mr && tile_cols.len() == nr && c.down == 1;
             // SAFETY: the kernel writes `C` only where a whole tile is stored, and else `spare`.

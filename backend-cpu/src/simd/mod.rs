@@ -11,6 +11,9 @@ use tessal_core::{Field, Real, Scalar};
 
 pub use portable::Lanes;
 
+/// The bytes in a cache line.
+pub const LINE: usize = 64;
+
 /// The most lanes in any vector.
 const WIDEST: usize = 16;
 
