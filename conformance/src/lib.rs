@@ -1,1 +1,50 @@
-//! Property tests that any device must pass.
+//! Property tests that any Tessal device must pass.
+//!
+//! ```
+//! use tessal_conformance::{Effort, Options};
+//! use tessal_core::Context;
+//!
+//! let context = Context::new(Box::new(tessal_backend_cpu::Cpu::new()))?;
+//! let options = Options::default().with_routines(["trsm"]).with_effort(Effort::Quick);
+//! let report = tessal_conformance::run(&context, &options);
+//! assert!(report.is_success(), "{report}");
+//! # Ok::<(), tessal_core::Error>(())
+//! ```
+//!
+//! Each [`Routine`] is declared once, with its arguments, its call, its test of a right answer and
+//! its cost. [`run`] derives every check from that, and [`Workload`] a problem to time.
+
+/// Fails a check unless the condition holds. A comparison with NaN does not hold.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        match $condition {
+            true => {}
+            false => return Err(format!($($message)+).into()),
+        }
+    };
+}
+
+mod case;
+mod checks;
+mod data;
+mod options;
+mod oracle;
+mod plan;
+mod problem;
+mod report;
+mod routines;
+mod runner;
+mod scheduled;
+mod stage;
+mod workload;
+
+pub use options::{Effort, Options};
+pub use report::{Check, Report, Verdict};
+pub use routines::Routine;
+pub use runner::{run, run_with_progress};
+pub use scheduled::RandomlyScheduled;
+pub use workload::{Foreign, Workload};
+
+/// A wrong answer or a device's error.
+type Fault = Box<dyn std::error::Error + Send + Sync>;
+type Outcome<T = ()> = Result<T, Fault>;

@@ -1,0 +1,227 @@
+//! A test case: the choices from which any routine makes a problem.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use tessal_core::{Precision, Uplo};
+
+use crate::Effort;
+use crate::stage::Place;
+
+/// Small sizes, and those around the widths of warps, tiles and panels.
+const SIZES: &[usize] =
+    &[0, 1, 2, 3, 4, 5, 7, 8, 9, 12, 16, 17, 18, 24, 31, 32, 33, 40, 63, 64, 65, 96, 128, 129, 257];
+
+/// A routine uses the fields that mean something to it.
+#[derive(Clone, Copy, Debug)]
+pub struct Case {
+    pub precision: Precision,
+    /// The sizes, in the order of [`Routine::dimensions`](crate::Routine::dimensions).
+    pub size: [usize; 3],
+    pub batch: usize,
+    pub uplo: Uplo,
+    pub unit: bool,
+    /// Selects among the routine's own options: see [`choose`](Self::choose).
+    pub option: usize,
+    pub alpha: Factor,
+    pub beta: Factor,
+    pub data: Data,
+    /// Where the matrix arguments lie, in turn.
+    pub places: [Place; 3],
+    pub blocks: Option<Blocks>,
+    /// The power of four by which the problem is scaled for a further run.
+    pub scale: i32,
+    /// How many more runs must give the same bits.
+    pub repeats: usize,
+    pub known: Option<Known>,
+    pub seed: u64,
+}
+
+/// `alpha` or `beta`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Factor {
+    Host(Value),
+    Device(Value),
+    /// On the device; the members take a random value, zero and one in turn.
+    PerMember,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value {
+    Zero,
+    One,
+    Random,
+}
+
+impl Factor {
+    pub const ZERO: Self = Self::Host(Value::Zero);
+    pub const ONE: Self = Self::Host(Value::One);
+    pub const RANDOM: Self = Self::Host(Value::Random);
+
+    pub fn is_zero(self) -> bool {
+        matches!(self, Self::Host(Value::Zero) | Self::Device(Value::Zero))
+    }
+}
+
+/// The kind of values. The last three spoil every other member, from the first on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Data {
+    Random,
+    /// Small integers, whose products are exact.
+    Integers,
+    /// Every choice of a pivot or a peak has a clear winner.
+    Clear,
+    /// Every pivot has a rival of the same size, far below it.
+    Ties,
+    /// A triangle with a large inverse, and a solution of moderate size.
+    IllConditioned,
+    Singular,
+    Nan,
+    Infinity,
+}
+
+/// Block sizes forced on the drivers.
+#[derive(Clone, Copy, Debug)]
+pub struct Blocks {
+    pub block: usize,
+    pub leaf: usize,
+    pub look_ahead: bool,
+}
+
+/// Element `(i, j)` of a member: `formula(case, member, i, j)`.
+pub type Formula = fn(&Case, usize, usize, usize) -> f64;
+
+/// Inputs that replace the routine's own.
+#[derive(Clone, Copy, Debug)]
+pub struct Known {
+    /// By argument name.
+    pub inputs: &'static [(&'static str, Formula)],
+    /// The exact output, if it is known.
+    pub output: Option<Formula>,
+}
+
+impl Case {
+    /// One random problem, packed by columns, with `alpha` and `beta` on the host.
+    pub fn new(size: [usize; 3]) -> Self {
+        Self {
+            precision: Precision::F32,
+            size,
+            batch: 1,
+            uplo: Uplo::Lower,
+            unit: false,
+            option: 0,
+            alpha: Factor::RANDOM,
+            beta: Factor::RANDOM,
+            data: Data::Random,
+            places: [Place::PACKED; 3],
+            blocks: None,
+            scale: 0,
+            repeats: 1,
+            known: None,
+            seed: 0,
+        }
+    }
+
+    /// The same with given inputs, and the exact output that they must have.
+    pub fn giving(self, inputs: &'static [(&'static str, Formula)], output: Formula) -> Self {
+        Self { known: Some(Known { inputs, output: Some(output) }), ..self }
+    }
+
+    /// The same with given inputs.
+    pub fn given(self, inputs: &'static [(&'static str, Formula)]) -> Self {
+        Self { known: Some(Known { inputs, output: None }), ..self }
+    }
+
+    /// The same with every matrix in one kind of place.
+    pub fn placed(self, place: Place) -> Self {
+        Self { places: [place; 3], ..self }
+    }
+
+    pub fn choose<T: Copy>(&self, options: &[T]) -> T {
+        options[self.option % options.len()]
+    }
+
+    /// The machine epsilon, in which the precision accumulates.
+    pub fn epsilon(&self) -> f64 {
+        if self.precision.real() == Precision::F64 { f64::EPSILON } else { f32::EPSILON.into() }
+    }
+
+    /// Any case with sizes up to `largest`. It shrinks towards a small, plain one.
+    pub fn any(precision: Precision, effort: Effort, largest: usize) -> BoxedStrategy<Self> {
+        use Data::*;
+        let largest = largest.min(effort.pick(18, usize::MAX, usize::MAX));
+        let size = || select(&SIZES[..SIZES.partition_point(|&size| size <= largest)]);
+        let value = || select(&[Value::Random, Value::Random, Value::One, Value::Zero]);
+        let factor = || {
+            prop_oneof![
+                4 => value().prop_map(Factor::Host),
+                2 => value().prop_map(Factor::Device),
+                1 => Just(Factor::PerMember),
+            ]
+        };
+        // The square of the largest factor overflows, and that of the smallest underflows.
+        let far = match precision.real() {
+            _ if precision != precision.acc() => 0,
+            Precision::F64 => 280,
+            _ => 33,
+        };
+        let choices = (
+            [size(), size(), size()],
+            select(&[1, 1, 1, 1, 1, 2, 3, 3, 3, 0, 5][..effort.pick(7, 11, 11)]),
+            (select(&[Uplo::Lower, Uplo::Upper]), any::<bool>(), 0..840usize),
+            (factor(), factor()),
+            select(&[
+                Random,
+                Random,
+                Random,
+                Clear,
+                Clear,
+                IllConditioned,
+                Singular,
+                Nan,
+                Infinity,
+            ]),
+            [Place::any(), Place::any(), Place::any()],
+            prop::option::weighted(0.3, Blocks::any()),
+            select(vec![0, 0, 0, 0, far.min(1), -far, far]),
+            any::<u64>().no_shrink(),
+        );
+        (choices.prop_map(
+            move |(size, batch, flags, factors, data, places, blocks, scale, seed)| {
+                let ((uplo, unit, option), (alpha, beta)) = (flags, factors);
+                // Tiny blocks cost a launch for every few elements.
+                let limit = if blocks.is_some() { effort.pick(11, 36, 70) } else { usize::MAX };
+                Self {
+                    precision,
+                    batch,
+                    uplo,
+                    unit,
+                    option,
+                    alpha,
+                    beta,
+                    data,
+                    places,
+                    blocks,
+                    scale,
+                    seed,
+                    ..Self::new(size.map(|size| size % limit))
+                }
+            },
+        ))
+        .boxed()
+    }
+}
+
+impl Blocks {
+    pub fn any() -> impl Strategy<Value = Self> {
+        (select(&[1, 2, 7]), select(&[1, 2, 7]), any::<bool>())
+            .prop_map(|(block, leaf, look_ahead)| Self { block, leaf, look_ahead })
+    }
+
+    /// The tuning table that forces them on the drivers of the given names.
+    pub fn table(self, drivers: impl Iterator<Item = &'static str>) -> String {
+        let (Self { block, leaf, .. }, depth) = (self, u8::from(self.look_ahead));
+        let params = format!("params = {{ block = {block}, leaf = {leaf}, look_ahead = {depth} }}");
+        let entries = drivers.map(|name| format!("[[entry]]\nroutine = \"{name}\"\n{params}\n"));
+        format!("version = 1\n{}", entries.collect::<String>())
+    }
+}

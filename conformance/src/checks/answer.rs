@@ -1,0 +1,123 @@
+//! All that is asked of one case.
+
+use tessal_core::c64;
+
+use super::Trial;
+use crate::case::Case;
+use crate::data::mix;
+use crate::oracle::{Accuracy, Mat};
+use crate::problem::{Degree, Problem, same};
+use crate::stage::{Guarded, Results};
+use crate::{Outcome, Routine};
+
+/// Checks fixed cases, in the trial's precision and with data from its seed.
+pub fn check_all(trial: &Trial, routine: &Routine, cases: &[Case]) -> Outcome {
+    (0..).zip(cases).try_for_each(|(index, case)| {
+        let case = Case { precision: trial.precision, seed: mix(trial.seed, index), ..*case };
+        check(trial, routine, &case).map_err(|why| format!("{why}\n  case: {case:?}").into())
+    })
+}
+
+pub fn check(trial: &Trial, routine: &Routine, case: &Case) -> Outcome {
+    trial.watch(|| check_unwatched(trial, routine, case))
+}
+
+fn check_unwatched(trial: &Trial, routine: &Routine, case: &Case) -> Outcome {
+    let mut queue = trial.queue.clone();
+    if let Some(blocks) = case.blocks {
+        let table = blocks.table(Routine::all().iter().map(|routine| routine.name()));
+        queue = queue.with_tuning(queue.tuning().with_table(&table)?);
+    }
+    let problem = (routine.problem)(case);
+    let guarded = Guarded::new(&problem)?;
+    let results = guarded.call(&queue, routine, case)?;
+    let accuracies = results.verify(routine, case, &problem, false)?;
+    let first = Comparison { problem: &problem, results: &results, accuracies: &accuracies };
+
+    for _ in 0..case.repeats {
+        ensure!(guarded.call(&queue, routine, case)? == results, "the same input gave other bits");
+    }
+
+    let on_cpu =
+        guarded.call(&trial.cpu, routine, case).map_err(|why| format!("on the CPU: {why}"))?;
+    for member in 0..case.batch {
+        first.agree("on the CPU backend", member, &on_cpu, on_cpu.output(member), false)?;
+    }
+
+    if let 2..=8 = case.batch {
+        let last = case.batch - 1;
+        let spoil = move |member, a: Mat| match member == last {
+            true => a,
+            false => Mat::constant(a.rows, a.cols, f64::NAN.into()),
+        };
+        let alone = problem.map(|a| if a.count > 1 { a.map(spoil) } else { a.clone() });
+        let other = Guarded::new(&alone)?.call(&queue, routine, case)?;
+        first.agree("with NaN in the other members", last, &other, other.output(last), true)?;
+    }
+
+    if case.scale != 0 {
+        let (power, output) = (case.scale, problem.output());
+        let scaled = problem.map(|argument| {
+            let degree = argument.degrees[0];
+            argument.map(move |_, a| scale(&a, degree, power))
+        });
+        let other = Guarded::new(&scaled)?.call(&queue, routine, case)?;
+        for member in (0..case.batch).filter(|&member| results.failures[member].is_none()) {
+            let back = scale(&other.output(member), output.degrees[1], -power);
+            first.agree("when scaled", member, &other, back, routine.scales_exactly)?;
+        }
+    }
+    Ok(())
+}
+
+fn scale(a: &Mat, degree: Degree, power: i32) -> Mat {
+    a.map(move |i, j, z| z * 2f64.powi(degree(i, j) * power))
+}
+
+/// A verified answer, to which others are held.
+struct Comparison<'a> {
+    problem: &'a Problem,
+    results: &'a Results,
+    accuracies: &'a [Accuracy],
+}
+
+impl Comparison<'_> {
+    /// Compares one member, to the last bit or within the spread of right answers.
+    fn agree(
+        &self,
+        how: &str,
+        member: usize,
+        other: &Results,
+        output: Mat,
+        exact: bool,
+    ) -> Outcome {
+        let spread = if exact { Some(0.0) } else { self.accuracies[member].spread };
+        let Some(spread) = spread else { return Ok(()) };
+        let [own, theirs] = [self.results, other].map(|results| results.failures[member]);
+        ensure!(own == theirs, "member {member} has status {own:?}, but {theirs:?} {how}");
+        ensure!(
+            self.results.pivots(member) == other.pivots(member),
+            "member {member} has other pivots {how}"
+        );
+        let (own, structure) = (self.results.output(member), self.problem.output().structure);
+        let mut squares = 0.0;
+        for j in 0..own.cols {
+            for i in structure.stored_rows(own.rows, j) {
+                let (x, y): (c64, c64) = (own.at(i, j), output.at(i, j));
+                if !same(x, y) && (x.is_finite() || y.is_finite()) {
+                    ensure!(
+                        spread > 0.0,
+                        "element ({i}, {j}) of member {member} is {x}, but {y} {how}"
+                    );
+                    squares += (x - y).norm_sqr();
+                }
+            }
+        }
+        let distance = f64::sqrt(squares);
+        ensure!(
+            distance <= spread,
+            "member {member} lies {distance:.2e} from the answer {how}, where {spread:.2e} may pass"
+        );
+        Ok(())
+    }
+}

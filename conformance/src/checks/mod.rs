@@ -1,0 +1,49 @@
+//! The kinds of check. All but those of [`queues`] work for any routine.
+
+pub mod answer;
+pub mod arguments;
+pub mod huge;
+pub mod property;
+pub mod queues;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use tessal_core::{Precision, Queue};
+
+use crate::{Effort, Outcome};
+
+/// What a check runs with.
+#[derive(Clone)]
+pub struct Trial {
+    /// On the device under test.
+    pub queue: Queue,
+    /// On the CPU backend, in a context of its own.
+    pub cpu: Queue,
+    pub precision: Precision,
+    pub effort: Effort,
+    pub seed: u64,
+    pub allow_host_fallbacks: bool,
+}
+
+impl Trial {
+    /// Runs `work`, and makes a failure of a panic, or of an op that ran on the host.
+    pub fn watch(&self, work: impl FnOnce() -> Outcome) -> Outcome {
+        let before = self.queue.host_fallbacks();
+        survive(work)?;
+        let fallbacks = self.queue.host_fallbacks() - before;
+        ensure!(
+            fallbacks == 0 || self.allow_host_fallbacks,
+            "the device declined {fallbacks} ops, which fell back to the host"
+        );
+        Ok(())
+    }
+}
+
+/// Makes a failure of a panic.
+pub fn survive(work: impl FnOnce() -> Outcome) -> Outcome {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied());
+        Err(format!("panicked: {}", text.unwrap_or("no message")).into())
+    })
+}

@@ -1,0 +1,76 @@
+//! The order between threads and queues that share a device.
+
+use std::sync::Barrier;
+
+use tessal_core::{Context, Matrix, Queue, blas};
+
+use super::{Trial, answer};
+use crate::case::Case;
+use crate::data::mix;
+use crate::routines::GEMM;
+use crate::{Outcome, RandomlyScheduled};
+
+/// What stands for a routine's name in these checks.
+pub const NAME: &str = "queue";
+
+/// Eight threads on two queues all start with gemm, which has not been compiled if this runs first.
+pub fn cold_start(trial: &Trial) -> Outcome {
+    let queues = [trial.queue.clone(), trial.queue.context().queue()?];
+    let start = Barrier::new(8);
+    std::thread::scope(|scope| {
+        let threads = Vec::from_iter((0..8).map(|thread| {
+            let (queue, start) = (queues[thread % 2].clone(), &start);
+            let trial = Trial { queue, seed: mix(trial.seed, thread as u64), ..trial.clone() };
+            let case = Case::new([trial.effort.pick(5, 65, 65) + thread; 3]);
+            scope.spawn(move || {
+                start.wait();
+                answer::check_all(&trial, &GEMM, &[case])
+            })
+        }));
+        threads.into_iter().try_for_each(|thread| thread.join().expect("a check survives panics"))
+    })
+}
+
+/// Runs `round` several times on the device, and on randomly scheduled ones.
+pub fn everywhere(trial: &Trial, round: fn(&Queue, &Queue, usize) -> Outcome) -> Outcome {
+    let other = trial.queue.context().queue()?;
+    for _ in 0..trial.effort.pick(1, 8, 32) {
+        round(&trial.queue, &other, trial.effort.pick(8, 256, 512))?;
+    }
+    (0..32).try_for_each(|index| {
+        let context = Context::new(Box::new(RandomlyScheduled::new(mix(trial.seed, index))?))?;
+        round(&context.queue()?, &context.queue()?, 4)
+            .map_err(|why| format!("on the randomly scheduled device: {why}").into())
+    })
+}
+
+/// One queue reads what another wrote, and the writer then overwrites it.
+pub fn shared_buffer(writer: &Queue, reader: &Queue, n: usize) -> Outcome {
+    let (ones, mut shared) = (filled(writer, n, 1.0)?, filled(writer, n, 0.0)?);
+    let mut product = filled(reader, n, 0.0)?;
+    blas::gemm(writer, 1.0, ones.view(), ones.view(), 0.0, shared.view_mut())?;
+    blas::gemm(reader, 1.0, shared.view(), ones.view(), 0.0, product.view_mut())?;
+    blas::fill(writer, -1.0, shared.view_mut())?;
+    expect(&shared, -1.0, "a write after another queue's read")?;
+    expect(&product, n as f32 * n as f32, "a read between two writes of another queue")
+}
+
+/// A buffer is dropped while a queue still reads it, and another queue takes one of its size.
+pub fn reused_memory(first: &Queue, second: &Queue, n: usize) -> Outcome {
+    let (ones, mut product) = (filled(first, n, 1.0)?, filled(first, n, 0.0)?);
+    blas::gemm(first, 1.0, ones.view(), ones.view(), 0.0, product.view_mut())?;
+    drop(ones);
+    expect(&filled(second, n, 7.0)?, 7.0, "a buffer from the pool")?;
+    expect(&product, n as f32, "a product of a buffer that was then dropped")
+}
+
+fn filled(queue: &Queue, n: usize, value: f32) -> Outcome<Matrix<f32>> {
+    let mut a = Matrix::zeros(queue, n, n)?;
+    blas::fill(queue, value, a.view_mut())?;
+    Ok(a)
+}
+
+fn expect(a: &Matrix<f32>, expected: f32, what: &str) -> Outcome {
+    let wrong = a.to_column_major()?.into_iter().find(|&value| value != expected);
+    wrong.map_or(Ok(()), |value| Err(format!("{what} gave {value}, not {expected}").into()))
+}

@@ -1,0 +1,154 @@
+//! A matrix on the host, as a function of position.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use tessal_core::view::Structure;
+use tessal_core::{Field, c64};
+
+use super::Wide;
+
+/// The rows that a thread takes at a time.
+const BAND: usize = 128;
+
+#[derive(Clone)]
+pub struct Mat {
+    pub rows: usize,
+    pub cols: usize,
+    element: Arc<dyn Fn(usize, usize) -> c64 + Send + Sync>,
+}
+
+impl Mat {
+    pub fn new(
+        rows: usize,
+        cols: usize,
+        element: impl Fn(usize, usize) -> c64 + Send + Sync + 'static,
+    ) -> Self {
+        Self { rows, cols, element: Arc::new(element) }
+    }
+
+    pub fn constant(rows: usize, cols: usize, value: c64) -> Self {
+        Self::new(rows, cols, move |_, _| value)
+    }
+
+    pub fn from_columns(rows: usize, cols: usize, values: Vec<c64>) -> Self {
+        Self::new(rows, cols, move |i, j| values[i + j * rows])
+    }
+
+    #[inline]
+    pub fn at(&self, i: usize, j: usize) -> c64 {
+        (self.element)(i, j)
+    }
+
+    /// Every position, column by column.
+    pub fn positions(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let rows = self.rows;
+        (0..self.cols).flat_map(move |j| (0..rows).map(move |i| (i, j)))
+    }
+
+    pub fn column(&self, j: usize) -> Vec<c64> {
+        (0..self.rows).map(|i| self.at(i, j)).collect()
+    }
+
+    pub fn is_finite(&self) -> bool {
+        self.positions().all(|(i, j)| self.at(i, j).is_finite())
+    }
+
+    pub fn map(&self, change: impl Fn(usize, usize, c64) -> c64 + Send + Sync + 'static) -> Self {
+        let a = self.clone();
+        Self::new(a.rows, a.cols, move |i, j| change(i, j, a.at(i, j)))
+    }
+
+    /// The same with one element replaced.
+    pub fn with(&self, place: (usize, usize), value: f64) -> Self {
+        self.map(move |i, j, z| if (i, j) == place { value.into() } else { z })
+    }
+
+    /// The leading `rows × cols` block.
+    pub fn leading(&self, rows: usize, cols: usize) -> Self {
+        Self { rows, cols, ..self.clone() }
+    }
+
+    pub fn transpose(&self) -> Self {
+        let a = self.clone();
+        Self::new(a.cols, a.rows, move |i, j| a.at(j, i))
+    }
+
+    pub fn adjoint(&self) -> Self {
+        let a = self.clone();
+        Self::new(a.cols, a.rows, move |i, j| a.at(j, i).conj())
+    }
+
+    /// `P A`, where step `i` of `P` exchanges rows `i` and `pivots[i]`.
+    pub fn interchanged(&self, pivots: &[usize]) -> Self {
+        let (a, mut order) = (self.clone(), Vec::from_iter(0..self.rows));
+        pivots.iter().enumerate().for_each(|(i, &pivot)| order.swap(i, pivot));
+        Self::new(a.rows, a.cols, move |i, j| a.at(order[i], j))
+    }
+
+    /// The matrix that the stored part stands for.
+    pub fn expanded(&self, structure: Structure) -> Self {
+        let a = self.clone();
+        if structure == Structure::General {
+            return a;
+        }
+        Self::new(a.rows, a.cols, move |i, j| match structure {
+            Structure::Hermitian(_) if i == j => a.at(i, i).re.into(),
+            _ if structure.stored_rows(a.rows, j).contains(&i) => a.at(i, j),
+            Structure::Symmetric(_) => a.at(j, i),
+            Structure::Hermitian(_) => a.at(j, i).conj(),
+            _ => f64::from(i == j).into(),
+        })
+    }
+
+    /// `A B`, with each element rounded once.
+    pub fn times(&self, b: &Self) -> Self {
+        let dot = |(i, j)| Wide::dot((0..self.cols).map(|p| (self.at(i, p), b.at(p, j)))).rounded();
+        let product = self.leading(self.rows, b.cols).positions().map(dot).collect();
+        Self::from_columns(self.rows, b.cols, product)
+    }
+
+    /// The inverse of a lower triangular matrix.
+    pub fn lower_inverse(&self) -> Self {
+        let (n, mut x) = (self.rows, Vec::new());
+        for (i, j) in self.positions() {
+            let known = Wide::dot((j..i).map(|p| (self.at(i, p), x[p + j * n])));
+            x.push((f64::from(i == j) - known.rounded()) / self.at(i, i));
+        }
+        Self::from_columns(n, n, x)
+    }
+
+    /// The largest sum of moduli in a column, or NaN.
+    pub fn one_norm(&self) -> f64 {
+        let modulus = |i, j| (self.at(i, j).modulus().into(), 1.0.into());
+        let sum = |j| Wide::dot((0..self.rows).map(|i| modulus(i, j))).rounded().re;
+        (0..self.cols).map(sum).fold(0.0, |x, y| if x.is_nan() || x > y { x } else { y })
+    }
+
+    /// The Frobenius norm, for elements whose squares are in range.
+    pub fn frobenius(&self) -> f64 {
+        let rows = self.fold_rows(|sum: &mut f64, _, _, z| *sum += z.norm_sqr());
+        rows.iter().sum::<f64>().sqrt()
+    }
+
+    /// Folds each row on its own, with threads: `step(state, i, j, element)`.
+    pub fn fold_rows<S: Default + Clone + Send>(
+        &self,
+        step: impl Fn(&mut S, usize, usize, c64) + Sync,
+    ) -> Vec<S> {
+        let mut states = vec![S::default(); self.rows];
+        let fold_band = |(band, states): (usize, &mut [S])| {
+            for j in 0..self.cols {
+                for (i, state) in (band * BAND..).zip(&mut *states) {
+                    step(state, i, j, self.at(i, j));
+                }
+            }
+        };
+        if self.rows * self.cols < 1 << 20 {
+            states.chunks_mut(BAND).enumerate().for_each(fold_band);
+        } else {
+            states.par_chunks_mut(BAND).enumerate().for_each(fold_band);
+        }
+        states
+    }
+}

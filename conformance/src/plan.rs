@@ -1,0 +1,153 @@
+//! The list of checks that a run consists of.
+
+use proptest::strategy::Strategy;
+use tessal_core::tuning::Tuning;
+use tessal_core::{Context, Precision};
+
+use crate::case::Case;
+use crate::checks::{Trial, answer, arguments, huge, property, queues};
+use crate::{Effort, Options, Outcome, Routine};
+
+type Work = Box<dyn Fn(&Trial) -> Outcome + Send + Sync>;
+
+pub struct Job {
+    pub routine: String,
+    pub precision: Precision,
+    pub name: String,
+    /// What to run, or why the device cannot.
+    pub work: Result<Work, String>,
+    /// Whether it runs on its own, before the others.
+    pub first: bool,
+}
+
+impl Job {
+    fn new(
+        routine: &str,
+        precision: Precision,
+        name: &str,
+        work: impl Fn(&Trial) -> Outcome + Send + Sync + 'static,
+    ) -> Self {
+        let (routine, name) = (routine.to_owned(), name.to_owned());
+        Self { routine, precision, name, work: Ok(Box::new(work)), first: false }
+    }
+
+    fn skipped(self, why: String) -> Self {
+        Self { work: Err(why), ..self }
+    }
+}
+
+pub fn jobs(context: &Context, options: &Options) -> Vec<Job> {
+    let mut jobs = Vec::new();
+    let wanted =
+        |name: &str| options.routines.is_empty() || options.routines.iter().any(|n| n == name);
+    let precisions = |all: &'static [Precision]| {
+        all.iter()
+            .copied()
+            .filter(|p| options.precisions.is_empty() || options.precisions.contains(p))
+    };
+    let info = context.info();
+    for &routine in Routine::all().iter().filter(|routine| wanted(routine.name())) {
+        for precision in precisions(routine.precisions()) {
+            let own = of_routine(context, routine, precision, options.effort);
+            if info.precisions.contains(&precision) {
+                jobs.extend(own);
+            } else {
+                let why = format!("{} has no {precision}", info.name);
+                jobs.extend(own.into_iter().take(1).map(|job| job.skipped(why.clone())));
+            }
+        }
+    }
+    if wanted(queues::NAME) {
+        for precision in precisions(Precision::FIELDS).filter(|p| info.precisions.contains(p)) {
+            let job = Job::new(queues::NAME, precision, "cold start", queues::cold_start);
+            jobs.push(Job { first: true, ..job });
+        }
+        for precision in precisions(&[Precision::F32]) {
+            jobs.push(Job::new(queues::NAME, precision, "shared buffer", |trial| {
+                queues::everywhere(trial, queues::shared_buffer)
+            }));
+            jobs.push(Job::new(queues::NAME, precision, "reused memory", |trial| {
+                queues::everywhere(trial, queues::reused_memory)
+            }));
+        }
+    }
+    for name in options.routines.iter().filter(|name| Options::routine_names().all(|n| n != *name))
+    {
+        jobs.push(Job::new(name, Precision::F32, "name", |_| {
+            Err("there is no such routine".into())
+        }));
+    }
+    jobs
+}
+
+fn of_routine(
+    context: &Context,
+    routine: &'static Routine,
+    precision: Precision,
+    effort: Effort,
+) -> Vec<Job> {
+    let name = routine.name();
+    let mut jobs = vec![
+        Job::new(name, precision, "random cases", |trial| property::random(trial, routine)),
+        Job::new(name, precision, "bad arguments", |trial| arguments::check(trial, routine)),
+    ];
+    if routine.looks_ahead {
+        let work = |trial: &Trial| property::scheduled(trial, routine);
+        jobs.push(Job::new(name, precision, "random schedules", work));
+    }
+    for group in (routine.fixed)().into_iter().filter(|group| group.effort <= effort) {
+        let work = move |trial: &Trial| answer::check_all(trial, routine, &group.cases);
+        jobs.push(Job::new(name, precision, group.name, work));
+    }
+    for (title, tuning) in forced_tunings(context.tuning(), routine, precision) {
+        jobs.push(Job::new(name, precision, &title, move |trial| {
+            forced(
+                &Trial { queue: trial.queue.with_tuning(tuning.clone()), ..trial.clone() },
+                routine,
+            )
+        }));
+    }
+    if let (Some(size), Precision::F32, Effort::Thorough) = (routine.huge, precision, effort) {
+        let job = Job::new(name, precision, "over 2^31 elements", move |trial| {
+            huge::check(trial, routine, size)
+        });
+        jobs.push(match huge::obstacle(context.info()) {
+            Some(why) => job.skipped(why.to_owned()),
+            None => job,
+        });
+    }
+    jobs
+}
+
+/// A title and a tuning for each distinct kernel that the device's tables name for the routine.
+fn forced_tunings(
+    tuning: &Tuning,
+    routine: &Routine,
+    precision: Precision,
+) -> Vec<(String, Tuning)> {
+    let mut found: Vec<(String, Tuning)> = Vec::new();
+    for (index, entry) in tuning.entries().iter().enumerate() {
+        let Some(variant) = entry.variant() else { continue };
+        if routine.ops.contains(&entry.routine()) && entry.precisions().contains(&precision) {
+            let forced = tuning.forcing(entry);
+            if found.iter().all(|(_, other)| other.entries()[0] != forced.entries()[0]) {
+                found.push((
+                    format!("tuning entry {index} ({} {variant})", entry.routine()),
+                    forced,
+                ));
+            }
+        }
+    }
+    found
+}
+
+/// The cases for one kernel, with no other behind it to take what it declines.
+fn forced(trial: &Trial, routine: &Routine) -> Outcome {
+    if let Some(cases) = routine.for_each_kernel {
+        return answer::check_all(trial, routine, &cases(trial.effort));
+    }
+    let cases = Case::any(trial.precision, trial.effort, routine.largest.min(129));
+    let cases = cases.prop_map(|case| Case { blocks: None, scale: 0, ..case }).boxed();
+    let count = trial.effort.pick(2, 12, 60);
+    property::search(trial, count, cases, &|case| answer::check(trial, routine, case))
+}

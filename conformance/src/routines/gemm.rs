@@ -1,0 +1,149 @@
+//! `C = α A B + β C`.
+
+use tessal_core::{Field, Precision, Queue, Result, Uplo, blas};
+
+use super::{Group, Routine, USUAL, identity};
+use crate::case::{Case, Data, Factor, Value};
+use crate::checks::huge;
+use crate::oracle::{Accuracy, Equation};
+use crate::problem::{Answer, Argument, LINEAR, Problem};
+use crate::stage::{Place, Spacing, Stage, each};
+use crate::{Effort, Outcome};
+
+pub static GEMM: Routine = Routine {
+    name: "gemm",
+    dimensions: &["rows", "columns", "inner size"],
+    flops: |[m, n, k]| 2.0 * m * n * k,
+    traffic: |[m, n, k]| m * k + k * n + 2.0 * m * n,
+    problem,
+    call: dispatch!(call),
+    verify,
+    fixed,
+    ops: &["gemm"],
+    for_each_kernel: Some(|effort| exact_products(effort.pick(2, 16, 216), effort)),
+    huge: Some([huge::ORDER, 1, huge::ORDER]),
+    ..USUAL
+};
+
+fn problem(case: &Case) -> Problem {
+    let ([m, n, k], no_product) = (case.size, case.alpha.is_zero());
+    Problem::new([
+        Argument::factor(case, "alpha", case.alpha),
+        Argument::input(case, "a", 0, move |s| s.spoiled(m, k))
+            .unread_if(no_product)
+            .scaling(LINEAR),
+        Argument::input(case, "b", 1, move |s| s.uniform(k, n)).unread_if(no_product),
+        Argument::factor(case, "beta", case.beta),
+        Argument::output(case, "c", 2, move |s| s.uniform(m, n))
+            .unread_if(case.beta.is_zero())
+            .scaling(LINEAR),
+    ])
+}
+
+fn call<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
+    let [alpha, a, b, beta, c] = each(&mut stage.slots);
+    let (alpha, beta) = (alpha.coefficient::<T>()?, beta.coefficient::<T>()?);
+    blas::gemm::<T>(queue, alpha, a.view()?, b.view()?, beta, c.view_mut()?)
+}
+
+fn verify(answer: &Answer) -> Outcome<Accuracy> {
+    let [alpha, a, b, beta, c] = answer.before();
+    Equation::update(alpha.at(0, 0), a, b, beta.at(0, 0), c, answer.output.clone())
+        .check_product(answer)
+}
+
+/// Products of small integers. Any 16 in a row have every order of the three operands, aligned and
+/// not, and 216 have every triple of sizes.
+pub(super) fn exact_products(count: usize, effort: Effort) -> Vec<Case> {
+    let sizes =
+        effort.pick([17, 7, 1, 33, 9, 16], [65, 520, 7, 257, 64, 1], [65, 520, 7, 257, 64, 1]);
+    let case = |index: usize| {
+        // Steps of 91 reach every triple, and change all three sizes each time.
+        let (triple, bit) = (index * 91 % 216, |bit: usize| (index * 7) >> bit & 1 == 1);
+        let spacing = if bit(0) { Spacing::Odd } else { Spacing::Aligned };
+        let place = |operand: usize| Place {
+            conjugated: index / (operand + 1) % 3 == 1,
+            ..Place::new(spacing, bit(operand + 1))
+        };
+        Case {
+            data: Data::Integers,
+            places: [0, 1, 2].map(place),
+            uplo: if index % 4 < 2 { Uplo::Lower } else { Uplo::Upper },
+            beta: if index % 5 == 2 { Factor::ZERO } else { Factor::RANDOM },
+            batch: if index % 7 == 5 { 2 } else { 1 },
+            repeats: 0,
+            ..Case::new([1, 6, 36].map(|digit| sizes[triple / digit % 6]))
+        }
+    };
+    (0..count).map(case).collect()
+}
+
+/// Zeros in `alpha` and `beta`, on the host and the device, which hide operands full of NaN.
+pub(super) fn zero_factors(order: usize) -> impl Iterator<Item = Case> {
+    let (case, zero, one) =
+        (Case::new([order; 3]), Factor::Device(Value::Zero), Factor::Device(Value::One));
+    let pairs = [(Factor::RANDOM, Factor::ZERO), (one, zero), (zero, zero), (zero, one)];
+    pairs.into_iter().map(move |(alpha, beta)| Case { alpha, beta, repeats: 0, ..case })
+}
+
+fn fixed() -> Vec<Group> {
+    let plain = |size| Case { alpha: Factor::ONE, beta: Factor::ZERO, ..Case::new(size) };
+    let unread = Case { alpha: Factor::ZERO, ..Case::new([1; 3]) };
+    const NEAR_ONE: f64 = 1.0 + 1.0 / 4096.0;
+    fn subnormal(case: &Case) -> f64 {
+        let double = case.precision.real() == Precision::F64;
+        (if double { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() }) / 8.0
+    }
+    vec![
+        Group::quick("zero alpha and beta", zero_factors(2)),
+        Group::quick(
+            "only scaling",
+            [unread
+                .giving(&[("beta", |_, _, _, _| 2.0), ("c", |_, _, _, _| 3.0)], |_, _, _, _| 6.0)],
+        ),
+        Group::standard(
+            "zero alpha and beta past a tile",
+            zero_factors(33).chain(zero_factors(257)),
+        ),
+        Group::quick(
+            "subnormals",
+            [plain([3; 3]).giving(
+                &[("a", |case, _, _, _| subnormal(case)), ("b", |_, _, _, _| 1.0)],
+                |case, _, _, _| 3.0 * subnormal(case),
+            )],
+        ),
+        Group::standard(
+            "full precision",
+            [
+                plain([256; 3]).giving(
+                    &[
+                        ("a", |_, _, i, j| NEAR_ONE * identity(i, j)),
+                        ("b", |_, _, i, j| identity(i, j)),
+                    ],
+                    |_, _, i, j| NEAR_ONE * identity(i, j),
+                ),
+                plain([1, 1, 4096])
+                    .giving(&[("a", |_, _, _, _| 1.0), ("b", |_, _, _, _| 1.0)], |_, _, _, _| {
+                        4096.0
+                    }),
+            ],
+        ),
+        Group::standard("exact products", exact_products(8, Effort::Standard)),
+        Group::standard(
+            "large",
+            [
+                Case::new([520, 516, 524]).placed(Place::ALIGNED),
+                Case {
+                    places: [Place::ROWS, Place::ODD, Place::ODD],
+                    ..Case::new([1030, 1025, 70])
+                },
+            ],
+        ),
+        Group::standard("thin", [[70_000, 2, 3], [2, 70_000, 3], [5, 3, 20_000]].map(Case::new)),
+        Group::thorough(
+            "larger",
+            [Place::ALIGNED, Place::ODD].map(|p| Case::new([1030; 3]).placed(p)),
+        ),
+        Group::many_members(Case { alpha: Factor::PerMember, ..Case::new([2, 1, 2]) }),
+    ]
+}

@@ -1,0 +1,124 @@
+//! `A X = α B` and `X A = α B`, with a triangular `A`.
+
+use tessal_core::blas::{self, Side};
+use tessal_core::view::Structure;
+use tessal_core::{Field, Queue, Result, Uplo};
+
+use super::{Group, Routine, USUAL, identity, triangular};
+use crate::Outcome;
+use crate::case::{Case, Data, Factor};
+use crate::oracle::{Accuracy, Equation, Mat};
+use crate::problem::{Answer, Argument, LINEAR, Problem, UNSCALED};
+use crate::stage::{Place, Stage, each};
+
+pub static TRSM: Routine = Routine {
+    name: "trsm",
+    dimensions: &["order", "right-hand sides"],
+    flops: |[n, r, _]| n * n * r,
+    traffic: |[n, r, _]| n * n / 2.0 + 2.0 * n * r,
+    problem,
+    call: dispatch!(call),
+    verify,
+    fixed,
+    ops: &["trsm"],
+    ..USUAL
+};
+
+fn side(case: &Case) -> Side {
+    case.choose(&[Side::Left, Side::Right])
+}
+
+/// Here a solve that inverts blocks leaves a large residual. Larger orders would overflow.
+fn is_ill_conditioned(case: &Case) -> bool {
+    case.data == Data::IllConditioned && case.size[0] <= 40
+}
+
+fn problem(case: &Case) -> Problem {
+    let ([n, r, _], left, harsh) = (case.size, side(case) == Side::Left, is_ill_conditioned(case));
+    let (structure, unread) = (triangular(case), case.alpha.is_zero());
+    let a = Argument::input(case, "a", 0, move |s| match harsh {
+        true => s
+            .dominant(n, n)
+            .map(move |i, j, z| if i == j { z / 2.0 } else { s.at(i, j) / 4.0 - 1.0 }),
+        false => s.dominant(n, n),
+    });
+    let triangle = a.clone();
+    let b = Argument::output(case, "b", 1, move |s| {
+        let a = || triangle.member(s.member).expanded(structure);
+        match (left, harsh) {
+            (true, true) => a().times(&s.uniform(n, r)),
+            (false, true) => s.uniform(r, n).times(&a()),
+            (true, false) => s.spoiled(n, r),
+            (false, false) => s.spoiled(r, n),
+        }
+    });
+    let (a_degree, x_degree) = if case.unit { (UNSCALED, LINEAR) } else { (LINEAR, UNSCALED) };
+    let b = b.unread_if(unread).scaling(LINEAR).becoming(x_degree);
+    Problem::new([
+        Argument::factor(case, "alpha", case.alpha),
+        a.stored_as(structure).unread_if(unread).scaling(a_degree),
+        b,
+    ])
+}
+
+fn call<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
+    let [alpha, a, b] = each(&mut stage.slots);
+    blas::trsm::<T>(queue, side(case), alpha.coefficient::<T>()?, a.triangle()?, b.view_mut()?)
+}
+
+/// Substitution is backward stable element by element, so `A X` must pass as a product.
+fn verify(answer: &Answer) -> Outcome<Accuracy> {
+    let ([alpha, a, b], x) = (answer.before(), &answer.output);
+    let alpha = alpha.at(0, 0);
+    if alpha == 0.0.into() {
+        return answer.check_equal(Structure::General, &Mat::constant(b.rows, b.cols, alpha));
+    }
+    if answer.is_spoiled(b) {
+        return answer.check_propagated();
+    }
+    let factors = if side(answer.case) == Side::Left { [a, x] } else { [x, a] }.map(Mat::clone);
+    let accuracy =
+        Equation::new(&factors, b.map(move |_, _, z| alpha * z)).check_product(answer)?;
+    Ok(match is_ill_conditioned(answer.case) {
+        true => Accuracy { spread: None, ..accuracy },
+        false => answer.well_conditioned(accuracy, a.rows, x),
+    })
+}
+
+fn fixed() -> Vec<Group> {
+    fn power(member: usize) -> f64 {
+        f64::from(1 << (member % 7))
+    }
+    let form = |option, uplo, size, place| Case { option, uplo, ..Case::new(size).placed(place) };
+    let harsh = |option| Case { data: Data::IllConditioned, option, ..Case::new([33, 3, 0]) };
+    vec![
+        Group::quick("ill conditioned", [0, 1].map(harsh)),
+        Group::standard(
+            "large",
+            [
+                form(0, Uplo::Lower, [520, 260, 0], Place::ALIGNED),
+                form(1, Uplo::Upper, [260, 520, 0], Place::ODD),
+                form(0, Uplo::Upper, [1030, 33, 0], Place::ROWS),
+            ],
+        ),
+        Group::standard(
+            "many right-hand sides",
+            [
+                Case { batch: 2, ..Case::new([33, 1025, 0]) },
+                Case::new([3, 70_000, 0]),
+                form(1, Uplo::Lower, [3, 70_000, 0], Place::PACKED),
+            ],
+        ),
+        Group::thorough(
+            "larger",
+            [0, 1].map(|side| form(side, Uplo::Lower, [1030; 3], Place::ALIGNED)),
+        ),
+        Group::many_members(Case { alpha: Factor::ONE, ..Case::new([4, 1, 0]) }.giving(
+            &[
+                ("a", |_, member, i, j| power(member) * identity(i, j)),
+                ("b", |_, member, _, _| power(member)),
+            ],
+            |_, _, _, _| 1.0,
+        )),
+    ]
+}

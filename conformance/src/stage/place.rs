@@ -1,0 +1,90 @@
+//! The ways in which an operand can lie in its buffer.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use tessal_core::Layout;
+
+/// This many elements of any precision fill a whole number of 16-byte lines.
+const ALIGNED: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Place {
+    pub spacing: Spacing,
+    /// Stored by rows, which is also what a transposed view is.
+    pub by_rows: bool,
+    /// The strides that are negative: bits 0, 1 and 2 for rows, columns and members.
+    pub reversed: u8,
+    /// An input that is stored conjugated, and read through a conjugating view.
+    pub conjugated: bool,
+    /// An input with one member, which serves the whole batch.
+    pub broadcast: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Spacing {
+    /// No gaps.
+    Packed,
+    /// Padded, with every column and member on a 16-byte boundary.
+    Aligned,
+    /// Padded, with an odd offset and leading dimension.
+    Odd,
+    /// No stride is one.
+    Strided,
+    /// The members are the fastest axis.
+    Interleaved,
+}
+
+impl Place {
+    pub const PACKED: Self = Self::new(Spacing::Packed, false);
+    pub const ALIGNED: Self = Self::new(Spacing::Aligned, false);
+    pub const ODD: Self = Self::new(Spacing::Odd, false);
+    pub const ROWS: Self = Self::new(Spacing::Aligned, true);
+
+    pub const fn new(spacing: Spacing, by_rows: bool) -> Self {
+        Self { spacing, by_rows, reversed: 0, conjugated: false, broadcast: false }
+    }
+
+    pub fn any() -> BoxedStrategy<Self> {
+        use Spacing::*;
+        let spacing = select(&[Packed, Aligned, Aligned, Aligned, Odd, Odd, Strided, Interleaved]);
+        let reversed = prop_oneof![4 => Just(0), 1 => 1..8u8];
+        (spacing, any::<bool>(), reversed, any::<bool>(), prop::bool::weighted(0.25))
+            .prop_map(|(spacing, by_rows, reversed, conjugated, broadcast)| Self {
+                spacing,
+                by_rows,
+                reversed,
+                conjugated,
+                broadcast,
+            })
+            .boxed()
+    }
+
+    /// The layout, and the length of a buffer that has a guard zone at each end.
+    pub fn guarded(self, rows: usize, cols: usize, count: usize) -> (Layout, usize) {
+        let (inner, outer) = if self.by_rows { (cols, rows) } else { (rows, cols) };
+        let (step, line, gap) = match self.spacing {
+            Spacing::Packed => (1, inner, 0),
+            Spacing::Aligned => (1, (inner + 1).next_multiple_of(ALIGNED), ALIGNED),
+            Spacing::Odd => (1, (inner + 1) | 1, 3),
+            Spacing::Strided => (2, 2 * inner + 3, 1),
+            Spacing::Interleaved => (count, count * inner, 0),
+        };
+        let (apart, span) = match self.spacing {
+            Spacing::Interleaved => (1, line * outer),
+            _ => (line * outer + gap, (line * outer + gap) * count),
+        };
+        // One line too many or too few lands in a guard zone.
+        let guard =
+            (line + 64).next_multiple_of(ALIGNED) + usize::from(self.spacing == Spacing::Odd);
+        let flipped = |axis: u8| self.reversed >> axis & 1 == 1;
+        let (first, apart) = match flipped(2) {
+            true => (guard + count.saturating_sub(1) * apart, -(apart as isize)),
+            false => (guard, apart as isize),
+        };
+        let layout = Layout::strided(inner, outer, step as isize, line as isize);
+        let layout = layout.with_offset(first).with_batch(count, apart);
+        let layout = if self.by_rows { layout.transpose() } else { layout };
+        let layout = if flipped(0) { layout.reverse_rows() } else { layout };
+        (if flipped(1) { layout.reverse_cols() } else { layout }, span + 2 * guard)
+    }
+}

@@ -1,0 +1,30 @@
+//! Tests of the runner itself, and of those promises of the core that need a special device.
+
+mod everyday;
+mod memory;
+mod runner;
+mod tampered;
+mod views;
+mod wrong_devices;
+
+use tessal_backend_cpu::Cpu;
+use tessal_core::device::Device;
+use tessal_core::{Context, Error, Queue, Result};
+
+fn open(device: impl Device + 'static) -> Context {
+    Context::new(Box::new(device)).unwrap()
+}
+
+/// A queue on a CPU context of its own.
+fn cpu() -> Queue {
+    open(Cpu::new()).queue().unwrap()
+}
+
+/// The argument that an error blames.
+#[track_caller]
+fn blamed<T>(result: Result<T>) -> &'static str {
+    match result.err() {
+        Some(Error::InvalidArgument { argument, .. }) => argument,
+        other => panic!("expected an invalid argument, got {other:?}"),
+    }
+}

@@ -1,0 +1,70 @@
+//! The pool.
+
+use tessal_backend_cpu::Cpu;
+use tessal_conformance::{RandomlyScheduled, Routine, Workload};
+use tessal_core::tuning::Shape;
+use tessal_core::{Buffer, Error, Matrix, Precision};
+
+use crate::tampered::Tampered;
+use crate::{cpu, open};
+
+#[test]
+fn running_out_leaves_the_queue_usable_and_leaks_nothing() {
+    let values = [4.0, 1.0, 1.0, 3.0];
+    let mut outcomes = Vec::new();
+    // Each capacity lets one more allocation of the solve succeed.
+    for capacity in (1..12).map(|blocks| 256 * blocks) {
+        let mut device = Tampered::around(RandomlyScheduled::new(0).unwrap());
+        device.capacity = capacity;
+        let context = open(device);
+        let queue = context.queue().unwrap();
+        let a = Matrix::<f64>::from_column_major(&queue, 2, 2, &values).unwrap();
+        let before = context.memory_use().live;
+        let outcome = a.lu().and_then(|lu| lu.rcond().and(lu.solve(&a))).map(drop);
+        assert!(matches!(outcome, Ok(()) | Err(Error::OutOfMemory { .. })), "{outcome:?}");
+        outcomes.push(outcome.is_ok());
+        assert_eq!(context.memory_use().live, before);
+        assert_eq!(a.to_column_major().unwrap(), values);
+        drop(a);
+        let whole = Buffer::<f32>::zeros(&queue, capacity / 4).expect("all memory is free again");
+        assert!(whole.to_vec(&queue).unwrap().iter().all(|&value| value == 0.0));
+    }
+    assert!(!outcomes[0] && outcomes[outcomes.len() - 1], "{outcomes:?}");
+}
+
+#[test]
+fn absurd_sizes_are_errors() {
+    let queue = cpu();
+    for (rows, cols) in [(usize::MAX, 1), (1 << 40, 1 << 40), (1 << 30, 1 << 30)] {
+        assert!(matches!(Matrix::<f64>::zeros(&queue, rows, cols), Err(Error::OutOfMemory { .. })));
+    }
+    assert_eq!(queue.context().memory_use().live, 0);
+}
+
+#[test]
+fn dropped_memory_is_reused_up_to_the_limit() {
+    let context = open(Cpu::new());
+    let queue = context.queue().unwrap();
+    let address = || Matrix::<f32>::zeros(&queue, 64, 64).unwrap().view().operand().address(0);
+    assert_eq!(address(), address());
+    assert_eq!(context.memory_use().pooled, 64 * 64 * 4);
+    context.trim();
+    assert_eq!(context.memory_use().pooled, 0);
+    context.set_pool_limit(1000);
+    address();
+    assert_eq!(context.memory_use().pooled, 0);
+}
+
+#[test]
+fn scratch_is_a_few_columns() {
+    let (queue, n) = (cpu(), 600);
+    for &routine in Routine::all() {
+        let shape = Shape::new(n, n, n, 1);
+        let mut workload =
+            Workload::new(&queue, routine, Precision::F32, shape, [false; 2]).unwrap();
+        queue.context().reset_peak();
+        workload.call(&queue).unwrap();
+        let used = queue.context().memory_use();
+        assert!(used.peak - used.live <= 64 * n * 4, "{routine:?}: {used:?}");
+    }
+}

@@ -1,0 +1,121 @@
+//! A wrapper that gives a sound device a fault.
+
+use std::sync::Arc;
+
+use tessal_backend_cpu::Cpu;
+use tessal_core::device::{Device, Event, Info, Launch, Memory, Priority, Region, Stream};
+use tessal_core::op::{Op, Operand};
+use tessal_core::tuning::Tuning;
+use tessal_core::{Error, Result, Scalar, c64, with_scalar};
+
+/// Passes an op to the sound device.
+pub type Pass<'a> = &'a mut dyn FnMut(&Op) -> Result<Launch>;
+type Hook = Arc<dyn Fn(&Op, &Tuning, Pass) -> Result<Launch> + Send + Sync>;
+
+pub struct Tampered {
+    pub info: Info,
+    pub tables: &'static [&'static str],
+    pub ignores_events: bool,
+    /// The bytes that may be allocated at once.
+    pub capacity: usize,
+    /// Has a clone for each live allocation, with its size.
+    allocations: std::sync::Mutex<Vec<Arc<usize>>>,
+    inner: Box<dyn Device>,
+    hook: Hook,
+}
+
+impl Tampered {
+    pub fn around(inner: impl Device + 'static) -> Self {
+        Self {
+            info: inner.info().clone(),
+            tables: &[],
+            ignores_events: false,
+            capacity: usize::MAX,
+            allocations: Default::default(),
+            inner: Box::new(inner),
+            hook: Arc::new(|op, _, pass| pass(op)),
+        }
+    }
+
+    /// The CPU backend, with `hook` in place of its launch.
+    pub fn cpu(
+        hook: impl Fn(&Op, &Tuning, Pass) -> Result<Launch> + Send + Sync + 'static,
+    ) -> Self {
+        Self { hook: Arc::new(hook), ..Self::around(Cpu::new()) }
+    }
+}
+
+/// Changes element `(i, j)` of the last member of an operand on the CPU backend.
+pub fn change(operand: &Operand, i: usize, j: usize, to: impl Fn(c64) -> c64) {
+    let index = operand.layout.index(operand.count() - 1, i, j);
+    with_scalar!(operand.precision(), T => {
+        assert!(index < operand.memory.bytes() / size_of::<T>());
+        // SAFETY: the handle is a host address, the index is inside, and no op is running on it.
+        let element = unsafe { &mut *(operand.memory.handle() as *mut T).add(index) };
+        *element = T::from_c64(to(element.to_c64()));
+    });
+}
+
+// SAFETY: the memory is the inner device's.
+unsafe impl Device for Tampered {
+    fn info(&self) -> &Info {
+        &self.info
+    }
+
+    fn alloc(&self, bytes: usize) -> Result<Memory> {
+        let mut allocations = self.allocations.lock().unwrap();
+        allocations.retain(|size| Arc::strong_count(size) > 1);
+        if bytes > self.capacity - allocations.iter().map(|size| **size).sum::<usize>() {
+            return Err(Error::out_of_memory(bytes));
+        }
+        let (memory, size) = (self.inner.alloc(bytes)?, Arc::new(bytes));
+        allocations.push(size.clone());
+        Ok(Memory::new(memory.handle(), bytes, (memory, size)))
+    }
+
+    fn stream(&self, priority: Priority) -> Result<Box<dyn Stream>> {
+        let (inner, hook) = (self.inner.stream(priority)?, self.hook.clone());
+        Ok(Box::new(TamperedStream { inner, hook, ignores_events: self.ignores_events }))
+    }
+
+    fn tuning_tables(&self) -> &[&'static str] {
+        self.tables
+    }
+}
+
+struct TamperedStream {
+    inner: Box<dyn Stream>,
+    hook: Hook,
+    ignores_events: bool,
+}
+
+// SAFETY: it computes wrong values on purpose, but no test lets it leave an allocation or use a
+// pivot that has not been written.
+unsafe impl Stream for TamperedStream {
+    unsafe fn write(&mut self, to: Region, from: &[u8]) -> Result<()> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.inner.write(to, from) }
+    }
+
+    unsafe fn read(&mut self, from: Region, to: &mut [u8]) -> Result<()> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.inner.read(from, to) }
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        self.inner.sync()
+    }
+
+    unsafe fn launch(&mut self, op: &Op, tuning: &Tuning) -> Result<Launch> {
+        // SAFETY: hooks pass on the driver's op, with at most its flags changed.
+        (self.hook)(op, tuning, &mut |op| unsafe { self.inner.launch(op, tuning) })
+    }
+
+    fn record(&mut self) -> Result<Event> {
+        self.inner.record()
+    }
+
+    fn wait(&mut self, event: &Event) -> Result<()> {
+        if self.ignores_events { Ok(()) } else { self.inner.wait(event) }
+    }
+}
