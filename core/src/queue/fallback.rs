@@ -13,7 +13,8 @@ pub(super) unsafe fn run_on_host(stream: &mut dyn Stream, mut op: Op) -> Result<
     for (operand, access) in op.operands() {
         let runs = runs(operand);
         let (Some(first), Some(last)) = (runs.first(), runs.last()) else { continue };
-        let start = first.start;
+        // The offset of a unit triangle is that of its diagonal, which is in no run.
+        let start = first.start.min(operand.layout.offset * operand.element.bytes());
         let copy = Memory::host(last.end - start)?;
         let device = std::mem::replace(&mut operand.memory, copy.clone());
         operand.layout.offset -= start / operand.element.bytes();
