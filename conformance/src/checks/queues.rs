@@ -33,9 +33,9 @@ pub fn cold_start(trial: &Trial) -> Outcome {
 
 /// Runs `round` several times on the device, and on randomly scheduled ones.
 pub fn everywhere(trial: &Trial, round: fn(&Queue, &Queue, usize) -> Outcome) -> Outcome {
-    let other = trial.queue.context().queue()?;
-    for _ in 0..trial.effort.pick(1, 8, 32) {
-        round(&trial.queue, &other, trial.effort.pick(8, 256, 512))?;
+    for _ in 0..trial.effort.pick(1, 16, 32) {
+        // A new queue has no memory of its own in the pool, and must take another's.
+        round(&trial.queue, &trial.queue.context().queue()?, trial.effort.pick(8, 192, 512))?;
     }
     (0..32).try_for_each(|index| {
         let context = Context::new(Box::new(RandomlyScheduled::new(mix(trial.seed, index))?))?;
@@ -58,10 +58,15 @@ pub fn shared_buffer(writer: &Queue, reader: &Queue, n: usize) -> Outcome {
 /// A buffer is dropped while a queue still reads it, and another queue takes one of its size.
 pub fn reused_memory(first: &Queue, second: &Queue, n: usize) -> Outcome {
     let (ones, mut product) = (filled(first, n, 1.0)?, filled(first, n, 0.0)?);
-    blas::gemm(first, 1.0, ones.view(), ones.view(), 0.0, product.view_mut())?;
+    first.sync()?;
+    for _ in 0..4 {
+        blas::gemm(first, 1.0, ones.view(), ones.view(), 1.0, product.view_mut())?;
+    }
     drop(ones);
-    expect(&filled(second, n, 7.0)?, 7.0, "a buffer from the pool")?;
-    expect(&product, n as f32, "a product of a buffer that was then dropped")
+    // The pool hands out older blocks first.
+    let taken = (0..8).map(|_| filled(second, n, 7.0)).collect::<Outcome<Vec<_>>>()?;
+    taken.iter().try_for_each(|a| expect(a, 7.0, "a buffer from the pool"))?;
+    expect(&product, 4.0 * n as f32, "a product of a buffer that was then dropped")
 }
 
 fn filled(queue: &Queue, n: usize, value: f32) -> Outcome<Matrix<f32>> {
