@@ -88,6 +88,7 @@ struct Election {
     if (blocks == 1) return own;
     if (lane < WORDS / 2) {
       const ulonglong2 piece = ((const ulonglong2 *)&own)[lane];
+#pragma unroll 1
       for (int to = threadIdx.x / 32; to < blocks; to += WARPS) {
         asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.b64 [%0], {%1, %2}, [%3];" ::"r"(
                          address_in(to, (ulonglong2 *)&of_blocks[set][block] + lane)),
@@ -100,6 +101,7 @@ struct Election {
                    "r"(blocks * (int)sizeof(Nominee))
                    : "memory");
     }
+#pragma unroll 1
     for (u32 polls = 0, done = 0; !done; polls++) {
       asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
                    : "=r"(done)
@@ -126,6 +128,7 @@ struct Election {
 
   // Waits for two neighbouring words.
   __device__ static ulonglong2 collect(const ulonglong2 *box, u32 stamp) {
+#pragma unroll 1
     for (u32 polls = 0; polls < PATIENCE; polls++) {
       u64 x[4];
       UNROLL for (int i = 0; i < 2; i++)
@@ -144,8 +147,11 @@ struct Election {
     if (threadIdx.x < 32) {
       mail += set * blocks * WORDS;
       const u64 *own = (const u64 *)&best_of(of_warps[set], WARPS);
-      for (int word = lane; word < WORDS; word += 32) post(mail + block * WORDS + word, own[word], round + 1);
+      if (lane < WORDS / 2) {
+        UNROLL for (int e = 0; e < 2; e++) post(mail + block * WORDS + 2 * lane + e, own[2 * lane + e], round + 1);
+      }
       Rank best = nobody();
+#pragma unroll 1
       for (int from = lane; from < blocks; from += 32) {
         const ulonglong2 words = collect(mail + from * WORDS, round + 1);
         const Rank rank = {words.x, (u32)words.y, (u32)(words.y >> 32)};

@@ -100,6 +100,7 @@ FUNCTION void locate(const Layout &c, u32 tile, i64 &i0, i64 &j0) {
     top = tile / across / BAND * BAND;
     tile -= top * across;
   }
+#pragma unroll 1
   for (;; top += BAND) {
     const u32 height = min(BAND, down - top);
     const u32 left = c.flags & UPPER ? top * TILE_M / TILE_N : 0;
@@ -116,6 +117,7 @@ FUNCTION void locate(const Layout &c, u32 tile, i64 &i0, i64 &j0) {
 // Brings the block's tile of C to L2, in time for the end of the sum.
 FUNCTION void prefetch(const scalar *tile, const Layout &c, int rows, int cols) {
   constexpr int SPAN = 128 / sizeof(scalar), SPANS = TILE_M / SPAN;
+#pragma unroll 1
   for (int item = threadIdx.x; item < SPANS * cols; item += THREADS) {
     const int i = item % SPANS * SPAN;
     if (i < rows) asm volatile("prefetch.global.L2 [%0];" ::"l"(tile + at(c, i, item / SPANS)));
@@ -144,7 +146,8 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void tessal_gemm_mma(
     slice_b.fetch(stages + stage * STAGE_SIZE + SliceA::SIZE, k_left, part, parts);
     if (part == parts - 1) commit_copies();
   };
-  UNROLL for (int stage = 0; stage < STAGES - 1; stage++) fetch(stage, k - stage * TILE_K, 0, 1);
+#pragma unroll 1
+  for (int stage = 0; stage < STAGES - 1; stage++) fetch(stage, k - stage * TILE_K, 0, 1);
 
   const int warp = threadIdx.x / 32, g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
   const int warp_i = warp % (TILE_M / WARP_M) * WARP_M, warp_j = warp / (TILE_M / WARP_M) * WARP_N;

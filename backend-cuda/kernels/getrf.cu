@@ -19,7 +19,7 @@ FUNCTION number load_fresh(const number *x) {
   return make(__ldcg(parts), COMPLEX ? __ldcg(parts + 1) : 0);
 }
 
-KERNEL(THREADS)
+extern "C" __global__ __launch_bounds__(THREADS, 1)
 void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX(u32, status),
                             const i64 first, const i64 blocks_in_panel, ulonglong2 *mail) {
   __shared__ Election election;
@@ -96,6 +96,7 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
           if (lane == 0) pivot_rows[j] = rank.row;
           if (block == rank.row / (THREADS * ROWS)) {
             if (lane == 0) MEMBER(pivots, member)[at(pivots, j, 0)] = (u32)first + rank.position;
+#pragma unroll 1
             for (int s = lane; j + s < end; s += 32) panel[at(a, rank.row, j + s)] = winner.values[s];
           }
         }
@@ -105,7 +106,8 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
     if (WIDTH > STRIP) {
       // The strip before this one left its U12 in shared memory, as other blocks were still reading
       // A12. They have all voted since.
-      for (int col = threadIdx.x; start > 0 && start + col < width; col += THREADS) {
+      if (const int col = threadIdx.x; start > 0 && start + col < width) {
+#pragma unroll 1
         for (int s = block; s < STRIP; s += blocks) panel[at(a, pivot_rows[start - STRIP + s], start + col)] = u12[col][s];
       }
       const int rest = width - end;
@@ -124,7 +126,7 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
       __syncthreads();
 
       // U12 = inverse(L11) A12
-      for (int col = threadIdx.x; col < rest; col += THREADS) {
+      if (const int col = threadIdx.x; col < rest) {
         number x[STRIP];
         UNROLL for (int s = 0; s < STRIP; s++) x[s] = u12[col][s];
         UNROLL for (int p = 0; p < STRIP; p++) {

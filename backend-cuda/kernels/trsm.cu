@@ -25,6 +25,7 @@ void tessal_trsm_mma(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
     const int near = lane % 8, far = lane / 8 + 4 * half, r = down ? near : far, s = down ? far : near;
 #pragma unroll 1
     for (int i = 0; i < TILES; i++) {
+#pragma unroll 1
       for (int j = (warp + i) % WARPS; j <= i; j += WARPS) {
         const bool below = 8 * j + s < 8 * i + r && 8 * i + r < order;
         copy_async<8>(tiles + tile_at(i, j) + 8 * r + s, triangle + at(l, 8 * i + r, 8 * j + s), below ? 8 : 0);
@@ -33,13 +34,16 @@ void tessal_trsm_mma(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
   }
   commit_copies();
 
-  double *const own = MEMBER(b, member) + at(b, 2 * t, col);
-  const auto inside = [&](int i, int slot) { return 8 * i + slot % 2 < order - 2 * t && col + 8 * (slot / 2) < b.cols; };
+  double *own = MEMBER(b, member) + at(b, 2 * t, col);
+  const int heights[2] = {col < b.cols ? order - 2 * t : 0, col + 8 < b.cols ? order - 2 * t : 0};
+  const auto inside = [&](int i, int slot) { return 8 * i + slot % 2 < heights[slot / 2]; };
   double x[TILES][4];
-  UNROLL for (int i = 0; i < TILES; i++) {
-    UNROLL for (int slot = 0; slot < 4; slot++)
-      x[i][slot] = inside(i, slot) ? own[at(b, 8 * i + slot % 2, 8 * (slot / 2))] : 0;
+  UNROLL for (int i = 0; i < TILES; i++, own += 8 * b.row_stride) {
+    UNROLL for (int slot = 0; slot < 4; slot++) x[i][slot] = inside(i, slot) ? own[at(b, slot % 2, slot / 2 * 8)] : 0;
   }
+  // Hiding the pointer stops the compiler from keeping every address in registers for the stores.
+  asm("" : "+l"(own));
+  own -= ORDER * b.row_stride;
   for (int i = threadIdx.x; i < ORDER; i += 32 * WARPS) {
     const double d = i < order && !(l.flags & UNIT) ? triangle[at(l, i, i)] : 1;
     pivots[i] = make_double2(scale_for_inverse(d), 1 / (scale_for_inverse(d) * d));
@@ -77,7 +81,8 @@ void tessal_trsm_mma(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
       mma<8>(x[i], minus, factors);
     }
     UNROLL for (int slot = 0; slot < 4; slot++) {
-      if (inside(j, slot)) own[at(b, 8 * j + slot % 2, 8 * (slot / 2))] = solved[slot];
+      if (inside(j, slot)) own[at(b, slot % 2, slot / 2 * 8)] = solved[slot];
     }
+    own += 8 * b.row_stride;
   }
 }
