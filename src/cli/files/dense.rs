@@ -1,6 +1,7 @@
 //! A matrix on the host, in the precision and order of its file.
 
 use bytemuck::Pod;
+use rayon::prelude::*;
 use tessal::device::Device;
 use tessal::{Field, Precision, Scalar, c32, c64};
 use tessal_backend_cpu::Cpu;
@@ -74,13 +75,20 @@ impl Dense {
         with_values!(self, values => values[i * down + j * along].to_c64())
     }
 
-    /// Names the value at an index for a message, counting rows and columns from 1.
-    pub fn entry_name(&self, index: usize) -> String {
+    /// Names the first entry that is not finite as a `T`, counting rows and columns from 1.
+    pub fn first_not_finite<T: Scalar>(&self) -> Option<String> {
+        const CHUNK: usize = 1 << 16;
+        let index = with_values!(self, values => {
+            values.par_chunks(CHUNK).enumerate().find_map_first(|(chunk, values)| {
+                let at = values.iter().position(|x| !T::from_c64(x.to_c64()).to_c64().is_finite());
+                at.map(|at| chunk * CHUNK + at)
+            })
+        })?;
         let (i, j) = match self.row_major {
             true => (index / self.cols, index % self.cols),
             false => (index % self.rows, index / self.rows),
         };
-        format!("entry ({}, {})", i + 1, j + 1)
+        Some(format!("entry ({}, {})", i + 1, j + 1))
     }
 }
 

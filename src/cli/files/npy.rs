@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use bytemuck::Pod;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 use rayon::prelude::*;
-use tessal::{Scalar, c32, c64, f16};
+use tessal::{c32, c64, f16};
 
 use super::dense::zeros;
 use super::{Dense, Input, Values, with_values};
@@ -28,11 +28,8 @@ pub fn read(mut input: Input) -> Result<Dense> {
         ErrorKind::UnexpectedEof => input.error("the file ends too soon"),
         _ => input.error(error),
     })?;
-    let not_finite = with_values!(matrix, values => {
-        values.par_iter().position_first(|value| !value.to_c64().is_finite())
-    });
-    match not_finite {
-        Some(index) => Err(input.error(format_args!("{} is not finite", matrix.entry_name(index)))),
+    match matrix.first_not_finite::<c64>() {
+        Some(entry) => Err(input.error(format_args!("{entry} is not finite"))),
         None => Ok(matrix),
     }
 }

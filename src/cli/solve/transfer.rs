@@ -11,11 +11,8 @@ use crate::cli::{Error, Result};
 
 /// Names the first entry that is too large for `T`.
 pub fn check_range<T: Field>(matrix: &Dense) -> Result<(), String> {
-    let overflow = with_values!(matrix, values => {
-        values.par_iter().position_first(|x| !T::from_c64(x.to_c64()).to_c64().is_finite())
-    });
-    overflow
-        .map_or(Ok(()), |at| Err(format!("{} overflows {}", matrix.entry_name(at), T::PRECISION)))
+    let overflow = matrix.first_not_finite::<T>();
+    overflow.map_or(Ok(()), |entry| Err(format!("{entry} overflows {}", T::PRECISION)))
 }
 
 /// Refuses a matrix that [`upload`] has no room for. A CPU would be granted the memory, and the
