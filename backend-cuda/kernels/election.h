@@ -23,35 +23,39 @@ struct __align__(16) Nominee {
 };
 constexpr int WORDS = sizeof(Nominee) / 8;
 
+// Nothing on the way to a pivot branches unless it must, since that way is a panel's critical path.
 FUNCTION u64 size_of(number x) {
-  const real size = abs1(x);
-  if (isnan(size)) return ~0ull;
-  return REAL_BYTES == 8 ? __double_as_longlong(size) : (u64)__float_as_uint(size) << 32;
+  const real size = COMPLEX ? abs1(x) : re_of(x);
+  const u64 bits = REAL_BYTES == 8 ? __double_as_longlong(size) : (u64)__float_as_uint(size) << 32;
+  const u64 infinity = REAL_BYTES == 8 ? 0x7ffull << 52 : 0xffull << 55;
+  return min(bits & ~0ull >> 1, infinity + 1);
 }
 
-FUNCTION bool outranks(const Rank &x, const Rank &y) {
-  return x.size > y.size || (x.size == y.size && x.position < y.position);
+FUNCTION Rank better(const Rank &x, const Rank &y) {
+  const bool first = (x.size > y.size) | ((x.size == y.size) & (x.position < y.position));
+  return {first ? x.size : y.size, first ? x.position : y.position, first ? x.row : y.row};
 }
 
 FUNCTION Rank nobody() { return {0, RETIRED, 0}; }
 
-// The lane with the best rank. The upper word nearly always decides.
-FUNCTION int best_lane(const Rank &rank) {
+// The lane with the best rank, as a mask. The upper word nearly always decides.
+FUNCTION u32 best_lane(const Rank &rank) {
   const u32 high = (u32)(rank.size >> 32), low = (u32)rank.size;
   bool best = high == __reduce_max_sync(~0u, high);
   u32 lanes = __ballot_sync(~0u, best);
-  if (lanes & (lanes - 1)) {
+  if (__builtin_expect(lanes & (lanes - 1), 0)) {
     best &= low == __reduce_max_sync(~0u, best ? low : 0);
     best &= rank.position == __reduce_min_sync(~0u, best ? rank.position : RETIRED);
     lanes = __ballot_sync(~0u, best);
+    lanes &= -lanes;
   }
-  return __ffs(lanes) - 1;
+  return lanes;
 }
 
 // The best of up to 32 nominees. A whole warp calls.
 FUNCTION const Nominee &best_of(const Nominee *nominees, int count) {
   const int lane = threadIdx.x % 32;
-  return nominees[best_lane(lane < count ? nominees[lane].rank : nobody())];
+  return nominees[31 - __clz(best_lane(lane < count ? nominees[lane].rank : nobody()))];
 }
 
 #if CLUSTER
@@ -154,10 +158,9 @@ struct Election {
 #pragma unroll 1
       for (int from = lane; from < blocks; from += 32) {
         const ulonglong2 words = collect(mail + from * WORDS, round + 1);
-        const Rank rank = {words.x, (u32)words.y, (u32)(words.y >> 32)};
-        if (outranks(rank, best)) best = rank;
+        best = better({words.x, (u32)words.y, (u32)(words.y >> 32)}, best);
       }
-      const u32 from = __shfl_sync(~0u, best.row, best_lane(best)) / (THREADS * ROWS);
+      const u32 from = __shfl_sync(~0u, best.row, 31 - __clz(best_lane(best))) / (THREADS * ROWS);
       if (lane < WORDS / 2) ((ulonglong2 *)&winner)[lane] = collect(mail + from * WORDS + 2 * lane, round + 1);
     }
     __syncthreads();

@@ -19,6 +19,18 @@ FUNCTION number load_fresh(const number *x) {
   return make(__ldcg(parts), COMPLEX ? __ldcg(parts + 1) : 0);
 }
 
+// 1 / x to within a few ulps, where both are normal numbers.
+FUNCTION number rough_inverse(number x) {
+#ifdef PRECISION_F64
+  double y;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+  const double error = fma(-x, y, 1);
+  return fma(y, fma(error, error, error), y);
+#else
+  return quotient(ONE, x);
+#endif
+}
+
 extern "C" __global__ __launch_bounds__(THREADS, 1)
 void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX(u32, status),
                             const i64 first, const i64 blocks_in_panel, ulonglong2 *mail) {
@@ -47,9 +59,12 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
     const int end = min(start + STRIP, width);
     number strip[ROWS][STRIP];
     const auto read_strip = [&] {
-      UNROLL for (int s = 0; s < STRIP; s++) {
-        UNROLL for (int r = 0; r < ROWS; r++)
-          strip[r][s] = position[r] != RETIRED && start + s < end ? own[r * next_row + (start + s) * a.col_stride] : ZERO;
+      UNROLL for (int r = 0; r < ROWS; r++) {
+        const scalar *x = own + r * next_row + start * a.col_stride;
+        int count = position[r] != RETIRED ? end - start : 0;
+        // Hiding these stops the compiler from keeping every address from one call to the next.
+        asm volatile("" : "+l"(x), "+r"(count));
+        UNROLL for (int s = 0; s < STRIP; s++, x += a.col_stride) strip[r][s] = s < count ? *x : ZERO;
       }
     };
     read_strip();
@@ -58,12 +73,12 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
       const int live = STRIP - phase * PHASE;
 #pragma unroll 1
       for (int j = start + phase * PHASE; j < min(start + (phase + 1) * PHASE, end); j++) {
-        Rank best = nobody();
+        Rank best;
         UNROLL for (int r = 0; r < ROWS; r++) {
-          const Rank rank = {size_of(strip[r][0]), position[r], first_row + r * THREADS};
-          if (position[r] != RETIRED && outranks(rank, best)) best = rank;
+          const Rank rank = {position[r] == RETIRED ? 0 : size_of(strip[r][0]), position[r], first_row + r * THREADS};
+          best = r == 0 ? rank : better(rank, best);
         }
-        if (lane == best_lane(best)) {
+        if (best_lane(best) == 1u << lane) {
           Nominee &nominee = election.of_warps[round % 2][warp];
           nominee.rank = best;
           UNROLL for (int r = 0; r < ROWS; r++) {
@@ -79,7 +94,7 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
         const bool singular = equals(pivot, 0);
         zero_pivot = singular ? min(zero_pivot, j) : zero_pivot;
         const real scale = scale_for_inverse(pivot);
-        const number divisor = times(scale, pivot), inverse = singular ? ZERO : quotient(ONE, divisor);
+        const number divisor = times(scale, pivot), inverse = singular ? ZERO : rough_inverse(divisor);
         number l[ROWS];
         UNROLL for (int r = 0; r < ROWS; r++) {
           position[r] = position[r] == rank.position ? RETIRED : position[r] == j ? rank.position : position[r];
@@ -130,9 +145,9 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
         number x[STRIP];
         UNROLL for (int s = 0; s < STRIP; s++) x[s] = u12[col][s];
         UNROLL for (int p = 0; p < STRIP; p++) {
-          u12[col][p] = x[p];
           UNROLL for (int s = p + 1; s < STRIP; s++) x[s] = mul_sub(l11[p][s], x[p], x[s]);
         }
+        UNROLL for (int s = 0; s < STRIP; s++) u12[col][s] = x[s];
       }
 
       // A22 -= L21 U12, with the next columns on their way while these are summed
