@@ -25,6 +25,13 @@ impl Error {
         Self::Input(format!("{}: {cause}", path.display()))
     }
 
+    /// The same, with the place where it arose.
+    pub fn within(mut self, place: impl Display) -> Self {
+        let (Self::Failed(message) | Self::Input(message) | Self::Device(message)) = &mut self;
+        *message = format!("{place}: {message}");
+        self
+    }
+
     pub fn exit_code(&self) -> ExitCode {
         ExitCode::from(match self {
             Self::Failed(_) => 1,

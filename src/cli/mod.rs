@@ -1,5 +1,7 @@
 //! The command line: its arguments, and a module for each command.
 
+mod bench;
+mod check;
 mod devices;
 mod error;
 mod files;
@@ -29,6 +31,10 @@ enum Command {
     Devices,
     /// Solve a square system A X = B
     Solve(solve::Arguments),
+    /// Run the conformance tests on a device
+    Check(check::Arguments),
+    /// Time routines, beside the vendor's library if asked
+    Bench(bench::Arguments),
 }
 
 /// The options that every command takes.
@@ -57,6 +63,8 @@ pub fn main() -> ExitCode {
     let outcome = match command {
         Command::Devices => devices::run(&global),
         Command::Solve(arguments) => solve::run(&global, &arguments),
+        Command::Check(arguments) => check::run(&global, &arguments),
+        Command::Bench(arguments) => bench::run(&global, &arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,0 +1,83 @@
+//! The cases that the arguments ask for.
+
+use std::fmt;
+use std::str::FromStr;
+
+use tessal::Precision;
+use tessal::tuning::Shape;
+use tessal_conformance::Routine;
+
+use super::Arguments;
+use crate::cli::{Error, Result};
+
+/// One to three sizes, none of them zero.
+#[derive(Clone)]
+pub struct Size(Vec<usize>);
+
+impl FromStr for Size {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let sizes = text.split('x').map(|size| size.parse().ok().filter(|&size| size > 0));
+        let sizes = sizes.collect::<Option<Vec<_>>>().filter(|sizes| sizes.len() <= 3);
+        sizes.map(Self).ok_or("expected N, MxN or MxNxK, with positive whole numbers")
+    }
+}
+
+pub struct Case {
+    pub routine: &'static Routine,
+    pub precision: Precision,
+    pub shape: Shape,
+    /// For gemm: `NN`, `NT`, `TN` or `TT`.
+    pub transpose: Option<String>,
+}
+
+impl Case {
+    /// Every combination, unless one of them makes no sense.
+    pub fn all(arguments: &Arguments) -> Result<Vec<Self>> {
+        let mut cases = Vec::new();
+        for &routine in &arguments.routines {
+            let (name, dimensions) = (routine.name(), routine.dimensions());
+            let transposes = match name {
+                "gemm" => arguments.transpose.iter().cloned().map(Some).collect(),
+                _ => vec![None],
+            };
+            for &precision in &arguments.precision {
+                if !routine.precisions().contains(&precision) {
+                    return Err(Error::Input(format!("{name} has no precision {precision}")));
+                }
+                for Size(sizes) in &arguments.size {
+                    if sizes.len() > dimensions.len() {
+                        let (given, taken) = (sizes.len(), dimensions.join(" x "));
+                        return Err(Error::Input(format!(
+                            "--size gives {given} numbers, but the size of {name} is: {taken}"
+                        )));
+                    }
+                    let [m, n, k] = [0, 1, 2].map(|index| sizes[index.min(sizes.len() - 1)]);
+                    let shape = Shape::new(m, n, k, arguments.batch.get());
+                    let case = |transpose| Self { routine, precision, shape, transpose };
+                    cases.extend(transposes.iter().cloned().map(case));
+                }
+            }
+        }
+        Ok(cases)
+    }
+
+    /// Whether the first and the second operand are transposed.
+    pub fn transposed(&self) -> [bool; 2] {
+        [0, 1].map(|operand| self.transpose.as_ref().is_some_and(|t| t.as_bytes()[operand] == b'T'))
+    }
+
+    /// All of the routine's sizes, as `--size` takes them.
+    pub fn size(&self) -> String {
+        let sizes = [self.shape.m, self.shape.n, self.shape.k].map(|size| size.to_string());
+        sizes[..self.routine.dimensions().len()].join("x")
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {} {}", self.routine.name(), self.precision, self.size())?;
+        self.transpose.iter().try_for_each(|transpose| write!(f, " {transpose}"))
+    }
+}

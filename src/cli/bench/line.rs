@@ -1,0 +1,54 @@
+//! The result of one case under one tuning.
+
+use std::fmt;
+
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Line {
+    pub routine: &'static str,
+    pub precision: &'static str,
+    pub size: String,
+    pub batch: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transpose: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<String>,
+    pub seconds: f64,
+    pub gflops: f64,
+    pub gbytes_per_second: f64,
+    pub peer: Option<String>,
+    pub peer_seconds: Option<f64>,
+    /// The peer's time over ours.
+    pub ratio: Option<f64>,
+    /// Our residual, as a share of the largest that passes.
+    pub error: f64,
+    /// The operands, and the most scratch that was held.
+    pub peak_bytes: usize,
+    /// The largest of the sizes.
+    #[serde(skip)]
+    pub extent: usize,
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { routine, precision, size, gflops, gbytes_per_second, error, .. } = self;
+        write!(f, "{routine:<5} {precision} {size:>17}")?;
+        self.transpose.iter().try_for_each(|transpose| write!(f, " {transpose}"))?;
+        if self.batch > 1 {
+            write!(f, " batch {}", self.batch)?;
+        }
+        write!(
+            f,
+            " {:>10.4} ms {gflops:>9.1} Gflop/s {gbytes_per_second:>7.1} GB/s",
+            self.seconds * 1e3
+        )?;
+        write!(f, "  error {error:.1e}  {:.1} MiB", self.peak_bytes as f64 / 1024f64.powi(2))?;
+        if let (Some(peer), Some(seconds), Some(ratio)) =
+            (&self.peer, self.peer_seconds, self.ratio)
+        {
+            write!(f, "  ratio {ratio:.3} to {peer} at {:.4} ms", seconds * 1e3)?;
+        }
+        self.tuning.iter().try_for_each(|file| write!(f, "  [{file}]"))
+    }
+}

@@ -1,0 +1,150 @@
+//! The timing of one case: checked warm-ups, then runs in which the contenders take turns.
+
+use std::num::NonZeroUsize;
+use std::time::Instant;
+
+use tessal::Queue;
+use tessal_conformance::{Foreign, Workload};
+
+use super::case::Case;
+use super::line::Line;
+use super::peer::{Peer, Vendor};
+use crate::cli::{Error, Result};
+
+/// A run repeats a shorter call until it has lasted this many seconds.
+const SHORTEST_RUN: f64 = 0.01;
+
+/// The benchmark's stream, under a tuning file or none.
+pub struct Tuned {
+    pub file: Option<String>,
+    pub queue: Queue,
+}
+
+/// A line for each tuning, or the reason why it has none.
+pub fn measure(
+    queue: &Queue,
+    case: &Case,
+    tunings: &[Tuned],
+    vendor: Option<&dyn Vendor>,
+    runs: NonZeroUsize,
+) -> Result<Vec<Result<Line>>> {
+    let workload =
+        Workload::new(queue, case.routine, case.precision, case.shape, case.transposed())?;
+    let mut track = Track { queue, workload };
+    let mut entrants = Vec::from_iter(tunings.iter().map(|tuned| {
+        track.warm_up(tuned).map_err(|error| match &tuned.file {
+            Some(file) => error.within(file),
+            None => error,
+        })
+    }));
+    let peer = vendor.map(|vendor| track.fastest_peer(vendor, case)).transpose()?.flatten();
+    let mut peer_times = Vec::new();
+    for _ in 0..runs.get() {
+        for entrant in entrants.iter_mut().flatten() {
+            entrant.times.push(track.run(&|workload| Ok(workload.call(&entrant.tuned.queue)?))?);
+        }
+        if let Some(peer) = &peer {
+            peer_times.push(track.run(&|_| (peer.call)())?);
+        }
+    }
+
+    let (&Case { routine, precision, shape, .. }, peer_seconds) = (case, median(peer_times));
+    let line = |entrant: Entrant| {
+        let seconds = median(entrant.times).expect("there is at least one run");
+        Line {
+            routine: routine.name(),
+            precision: precision.name(),
+            size: case.size(),
+            batch: shape.batch,
+            transpose: case.transpose.clone(),
+            tuning: entrant.tuned.file.clone(),
+            seconds,
+            gflops: routine.flops(precision, shape) / seconds / 1e9,
+            gbytes_per_second: routine.bytes(precision, shape) / seconds / 1e9,
+            peer: peer.as_ref().map(|peer| peer.name.clone()),
+            peer_seconds,
+            ratio: peer_seconds.map(|peer| peer / seconds),
+            error: entrant.error,
+            peak_bytes: entrant.peak_bytes,
+            extent: shape.m.max(shape.n).max(shape.k),
+        }
+    };
+    Ok(entrants.into_iter().map(|entrant| entrant.map(line)).collect())
+}
+
+fn median(mut times: Vec<f64>) -> Option<f64> {
+    times.sort_by(f64::total_cmp);
+    let upper = times.get(times.len() / 2)?;
+    Some((times[(times.len() - 1) / 2] + upper) / 2.0)
+}
+
+/// A tuning that gave a right answer.
+struct Entrant<'a> {
+    tuned: &'a Tuned,
+    error: f64,
+    peak_bytes: usize,
+    times: Vec<f64>,
+}
+
+type Call<'a> = &'a dyn Fn(&mut Workload) -> Result<()>;
+
+/// The data and the stream that all contenders share.
+struct Track<'a> {
+    queue: &'a Queue,
+    workload: Workload,
+}
+
+impl Track<'_> {
+    /// The seconds of one call on restored input, from an idle stream to an idle stream.
+    fn once(&mut self, call: Call) -> Result<f64> {
+        self.workload.restore(self.queue)?;
+        self.queue.sync()?;
+        let start = Instant::now();
+        call(&mut self.workload)?;
+        self.queue.sync()?;
+        Ok(start.elapsed().as_secs_f64())
+    }
+
+    fn run(&mut self, call: Call) -> Result<f64> {
+        let (start, mut times) = (Instant::now(), vec![self.once(call)?]);
+        while start.elapsed().as_secs_f64() < SHORTEST_RUN {
+            times.push(self.once(call)?);
+        }
+        Ok(median(times).expect("there is at least one call"))
+    }
+
+    fn verify(&self, who: &str, foreign: Option<&Foreign>) -> Result<f64> {
+        let verdict = self.workload.verify(self.queue, foreign)?;
+        verdict.map_err(|why| Error::Failed(format!("{who} gave a wrong answer: {why}")))
+    }
+
+    fn warm_up<'t>(&mut self, tuned: &'t Tuned) -> Result<Entrant<'t>> {
+        let (context, fallbacks) = (self.queue.context(), self.queue.host_fallbacks());
+        context.reset_peak();
+        self.once(&|workload| Ok(workload.call(&tuned.queue)?))?;
+        let used = context.memory_use();
+        let operands: usize = self.workload.operands()?.iter().map(|a| a.memory.bytes()).sum();
+        if self.queue.host_fallbacks() > fallbacks {
+            tracing::warn!("the device declined some ops, whose time is that of loops on the host");
+        }
+        let (error, peak_bytes) = (self.verify("Tessal", None)?, operands + used.peak - used.live);
+        Ok(Entrant { tuned, error, peak_bytes, times: Vec::new() })
+    }
+
+    /// Tries each of the vendor's calls, and checks the answer of the fastest.
+    fn fastest_peer(&mut self, vendor: &dyn Vendor, case: &Case) -> Result<Option<Peer>> {
+        let mut timed = Vec::new();
+        for peer in vendor.peers(case, &self.workload)? {
+            // The first call loads kernels.
+            self.once(&|_| (peer.call)())?;
+            timed.push((self.run(&|_| (peer.call)())?, peer));
+        }
+        let Some((_, peer)) = timed.into_iter().min_by(|x, y| x.0.total_cmp(&y.0)) else {
+            tracing::warn!("there is no peer for {case} with a batch of {}", case.shape.batch);
+            return Ok(None);
+        };
+        self.once(&|_| (peer.call)())?;
+        self.verify(&peer.name, Some(&(peer.answer)()?))?;
+        Ok(Some(peer))
+    }
+}

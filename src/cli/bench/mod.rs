@@ -1,0 +1,94 @@
+//! `tessal bench`.
+
+mod case;
+mod line;
+mod measure;
+mod peer;
+mod plot;
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tessal::{Precision, Queue};
+use tessal_conformance::Routine;
+
+use super::{Error, Global, Result, output};
+use case::{Case, Size};
+use measure::Tuned;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The routines to time
+    #[arg(value_name = "ROUTINE", required = true, value_parser = routine_parser())]
+    routines: Vec<&'static Routine>,
+    /// The precisions, such as f32,c64
+    #[arg(long, value_name = "P", value_delimiter = ',', default_value = "f64")]
+    precision: Vec<Precision>,
+    /// The sizes, each N, MxN or MxNxK. The last number stands for any that are left out
+    #[arg(long, value_delimiter = ',', default_value = "1024")]
+    size: Vec<Size>,
+    /// The number of members in the batch
+    #[arg(long, value_name = "N", default_value = "1")]
+    batch: NonZeroUsize,
+    /// Which of gemm's A and B are transposed
+    #[arg(long, value_delimiter = ',', default_value = "NN", value_parser = ["NN", "NT", "TN", "TT"])]
+    transpose: Vec<String>,
+    /// The number of timed runs, of which the median is given
+    #[arg(long, value_name = "N", default_value = "5")]
+    runs: NonZeroUsize,
+    /// Time each case with this tuning table in front of the device's own. May be repeated
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    tuning: Vec<PathBuf>,
+    /// Also time cuBLAS and cuSOLVER, CLBlast or OpenBLAS
+    #[arg(long)]
+    peer: bool,
+    /// Draw the rates as SVG
+    #[arg(long, value_name = "F.svg")]
+    plot: Option<PathBuf>,
+}
+
+fn routine_parser() -> impl TypedValueParser<Value = &'static Routine> {
+    PossibleValuesParser::new(Routine::all().iter().map(|routine| routine.name()))
+        .map(|name| Routine::named(&name).expect("the name is one of those listed"))
+}
+
+pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
+    let cases = Case::all(arguments)?;
+    let queue = global.queue()?;
+    let tunings = match &arguments.tuning[..] {
+        [] => vec![Tuned { file: None, queue: queue.clone() }],
+        files => files.iter().map(|file| tuned(&queue, file)).collect::<Result<_>>()?,
+    };
+    let vendor = arguments.peer.then(|| peer::open(&queue)).transpose()?;
+
+    // One bad case or table does not cost a long sweep its other results.
+    let (mut lines, mut failure) = (Vec::new(), None);
+    for case in &cases {
+        let measured = measure::measure(&queue, case, &tunings, vendor.as_deref(), arguments.runs);
+        for outcome in measured.unwrap_or_else(|error| vec![Err(error)]) {
+            match outcome {
+                Ok(line) => {
+                    if global.json { output::print_json(&line) } else { output::print(&line) }?;
+                    lines.push(line);
+                }
+                Err(error) => {
+                    output::note(format_args!("{case} failed: {error}"));
+                    failure.get_or_insert(error);
+                }
+            }
+        }
+    }
+    if let Some(path) = arguments.plot.as_ref().filter(|_| !lines.is_empty()) {
+        let svg =
+            plot::draw(&queue.info().model, &lines).map_err(|error| Error::file(path, error))?;
+        output::write_file(path, |file| file.write_all(svg.as_bytes()))?;
+    }
+    failure.map_or(Ok(()), Err)
+}
+
+fn tuned(queue: &Queue, file: &Path) -> Result<Tuned> {
+    let table = std::fs::read_to_string(file).map_err(|error| Error::file(file, error))?;
+    let tuning = queue.tuning().with_table(&table).map_err(|error| Error::file(file, error))?;
+    Ok(Tuned { file: Some(file.display().to_string()), queue: queue.with_tuning(tuning) })
+}

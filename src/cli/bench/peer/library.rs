@@ -1,0 +1,160 @@
+//! What the peers share: loading, naming, and the arguments of a call as C wants them.
+
+use std::path::PathBuf;
+
+use tessal::op::Operand;
+use tessal::{Precision, c32, c64};
+use tessal_conformance::{Foreign, Workload};
+
+use crate::cli::bench::case::Case;
+use crate::cli::{Error, Result};
+
+/// A shared library. It is never unloaded, since its threads and handles last to the process's end.
+#[derive(Clone, Copy)]
+pub struct Library {
+    pub title: &'static str,
+    loaded: &'static libloading::Library,
+}
+
+impl Library {
+    /// Loads the first candidate that can be, or says how to get one.
+    pub fn open(
+        title: &'static str,
+        candidates: impl IntoIterator<Item = impl Into<PathBuf>>,
+        remedy: &str,
+    ) -> Result<Self> {
+        let mut tried = Vec::new();
+        for path in candidates.into_iter().map(Into::into) {
+            // SAFETY: the vendors' initialisers ask nothing of the program that loads them.
+            match unsafe { libloading::Library::new(&path) } {
+                Ok(loaded) => return Ok(Self { title, loaded: Box::leak(Box::new(loaded)) }),
+                Err(error) => tried.push(match std::error::Error::source(&error) {
+                    Some(cause) => cause.to_string(),
+                    None => format!("{}: {error}", path.display()),
+                }),
+            }
+        }
+        Err(Error::Device(format!("cannot load {title} ({}): {remedy}", tried.join("; "))))
+    }
+
+    pub fn address(&self, name: &str) -> Result<usize> {
+        // SAFETY: a symbol is an address, whatever it points to.
+        let symbol = unsafe { self.loaded.get::<usize>(name) };
+        symbol
+            .map(|symbol| *symbol)
+            .map_err(|_| Error::Device(format!("{} has no {name}", self.title)))
+    }
+
+    /// Makes an error of a status that is not zero.
+    pub fn check(&self, name: &str, status: i32) -> Result<()> {
+        match status {
+            0 => Ok(()),
+            _ => Err(Error::Device(format!("{} {name} failed with status {status}", self.title))),
+        }
+    }
+}
+
+/// `invoke!(library, name, value => Type, …)` calls a C function that returns a status, and checks
+/// it. The types are the function's prototype, in which `usize` also stands for a pointer. It must
+/// be in an `unsafe` block.
+macro_rules! invoke {
+    ($library:expr, $name:expr, $($value:expr => $type:ty),+ $(,)?) => {{
+        let address = $library.address($name)?;
+        let function = std::mem::transmute::<usize, unsafe extern "C" fn($($type),+) -> i32>(address);
+        $library.check($name, function($($value),+))
+    }};
+}
+pub(super) use invoke;
+
+/// A case in the terms of BLAS.
+#[derive(Clone)]
+pub struct Blas {
+    /// As Tessal's, but a real herk is syrk.
+    pub routine: &'static str,
+    pub precision: Precision,
+    pub sizes: [i32; 3],
+    pub batch: i32,
+    pub transposed: [bool; 2],
+    operands: Vec<Operand>,
+}
+
+/// A matrix argument.
+#[derive(Clone, Copy)]
+pub struct Packed {
+    /// Its address, or its `cl_mem`. It starts its allocation.
+    pub handle: usize,
+    pub ld: i32,
+    pub stride: i64,
+}
+
+impl Blas {
+    /// None if the vendors' interfaces lack the precision or cannot hold the sizes, and for any
+    /// batch but gemm's: a loop over the members would be a weak peer.
+    pub fn new(case: &Case, workload: &Workload) -> Result<Option<Self>> {
+        let Case { precision, shape, .. } = *case;
+        let routine = match case.routine.name() {
+            "herk" if !precision.is_complex() => "syrk",
+            name => name,
+        };
+        let [Ok(m), Ok(n), Ok(k), Ok(batch)] =
+            [shape.m, shape.n, shape.k, shape.batch].map(i32::try_from)
+        else {
+            return Ok(None);
+        };
+        let (transposed, operands) = (case.transposed(), workload.operands()?);
+        let exists = Precision::FIELDS.contains(&precision) && (batch == 1 || routine == "gemm");
+        Ok(exists.then_some(Self {
+            routine,
+            precision,
+            sizes: [m, n, k],
+            batch,
+            transposed,
+            operands,
+        }))
+    }
+
+    /// The one that fits the precision, of those for `f32`, `f64`, `c32` and `c64`.
+    pub fn select<T: Copy>(&self, choices: [T; 4]) -> T {
+        choices[Precision::FIELDS
+            .iter()
+            .position(|&field| field == self.precision)
+            .expect("it is a field")]
+    }
+
+    pub fn letter(&self) -> char {
+        self.select(['S', 'D', 'C', 'Z'])
+    }
+
+    /// The address of a one, which is also a real one.
+    pub fn one(&self) -> usize {
+        static SINGLE: c32 = c32::new(1.0, 0.0);
+        // CUDA aligns its double complex type to 16 bytes.
+        #[repr(C, align(16))]
+        struct Aligned(c64);
+        static DOUBLE: Aligned = Aligned(c64::new(1.0, 0.0));
+        let (single, double) = (&raw const SINGLE as usize, &raw const DOUBLE.0 as usize);
+        self.select([single, double, single, double])
+    }
+
+    /// The matrix arguments, in order.
+    pub fn matrices<const N: usize>(&self) -> [Packed; N] {
+        assert_eq!(N, self.operands.len());
+        std::array::from_fn(|index| {
+            let (Operand { memory, layout, .. }, by_rows) =
+                (&self.operands[index], self.transposed.get(index) == Some(&true));
+            let ld = if by_rows { layout.cols() } else { layout.rows() };
+            Packed { handle: memory.handle(), ld: ld as i32, stride: layout.batch_stride() as i64 }
+        })
+    }
+}
+
+/// LAPACK's `info` and pivots, as the workload's check wants them.
+pub fn factored(info: i32, pivots: Option<Vec<i64>>, upper: bool) -> Result<Foreign> {
+    if info != 0 {
+        return Err(Error::Failed(format!("the peer reports info = {info}")));
+    }
+    let mut answer = Foreign::default();
+    answer.pivots = pivots.map(|rows| rows.iter().map(|row| (row - 1) as usize).collect());
+    answer.upper = upper;
+    Ok(answer)
+}

@@ -1,0 +1,59 @@
+//! The vendors' libraries, which are loaded at run time and only ever timed.
+//!
+//! A peer works on the workload's own buffers and stream. Those operands are packed by columns,
+//! except for a transposed factor of gemm; triangles are lower, and `alpha` and `beta` are one.
+
+#[cfg(feature = "peers")]
+mod clblast;
+#[cfg(feature = "peers")]
+mod cuda;
+#[cfg(feature = "peers")]
+mod library;
+#[cfg(feature = "peers")]
+mod openblas;
+
+use tessal::Queue;
+use tessal_conformance::{Foreign, Workload};
+
+use super::case::Case;
+use crate::cli::{Error, Result};
+
+pub trait Vendor {
+    /// Each call that gives the case's result, with its workspace allocated. The peers may not
+    /// outlive the workload, nor run while Tessal has work on it in another stream.
+    fn peers(&self, case: &Case, workload: &Workload) -> Result<Vec<Peer>>;
+}
+
+pub struct Peer {
+    /// The library, then the function.
+    pub name: String,
+    /// Enqueues it.
+    pub call: Box<dyn Fn() -> Result<()>>,
+    /// Fetches what the last call wrote outside the workload.
+    pub answer: Box<dyn Fn() -> Result<Foreign>>,
+}
+
+#[cfg(feature = "peers")]
+impl Peer {
+    fn new(name: String, call: impl Fn() -> Result<()> + 'static) -> Self {
+        Self { name, call: Box::new(call), answer: Box::new(|| Ok(Foreign::default())) }
+    }
+}
+
+/// The vendor of the queue's device.
+#[cfg(feature = "peers")]
+pub fn open(queue: &Queue) -> Result<Box<dyn Vendor>> {
+    Ok(match &*queue.info().backend {
+        "cpu" => Box::new(openblas::OpenBlas::open()?),
+        "cuda" => Box::new(cuda::Cuda::open(queue)?),
+        "opencl" => Box::new(clblast::ClBlast::open(queue)?),
+        other => {
+            return Err(Error::Input(format!("--peer knows no library for the backend {other}")));
+        }
+    })
+}
+
+#[cfg(not(feature = "peers"))]
+pub fn open(_: &Queue) -> Result<Box<dyn Vendor>> {
+    Err(Error::Input("--peer needs a build with it: cargo build --release --features peers".into()))
+}

@@ -1,0 +1,144 @@
+//! `tessal check`.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use clap::builder::PossibleValuesParser;
+use indicatif::{ProgressBar, ProgressStyle};
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use serde::Serialize;
+use tessal::Precision;
+use tessal_conformance::{Effort, Options, Report, Verdict};
+
+use super::{Error, Global, Result, output};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The routines to check [default: all]
+    #[arg(value_name = "ROUTINE", value_parser = PossibleValuesParser::new(Options::routine_names()))]
+    routines: Vec<String>,
+    /// The precisions to check, such as f32,c64 [default: all]
+    #[arg(long, value_name = "P", value_delimiter = ',')]
+    precision: Vec<Precision>,
+    /// Chooses the random cases
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// How many cases to run: quick, standard or thorough
+    #[arg(long, default_value_t)]
+    effort: Effort,
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "F")]
+    junit: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Totals {
+    passed: usize,
+    failed: usize,
+    skipped: usize,
+    host_fallbacks: u64,
+}
+
+impl From<&Report> for Totals {
+    fn from(report: &Report) -> Self {
+        let (passed, failed, skipped) = (report.passed(), report.failed(), report.skipped());
+        Self { passed, failed, skipped, host_fallbacks: report.host_fallbacks() }
+    }
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    device: &'a str,
+    #[serde(flatten)]
+    totals: Totals,
+    routines: Vec<RoutineSummary>,
+}
+
+#[derive(Serialize)]
+struct RoutineSummary {
+    routine: &'static str,
+    #[serde(flatten)]
+    totals: Totals,
+}
+
+pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
+    let queue = global.queue()?;
+    let device = &queue.info().name;
+    let options = Options::default()
+        .with_routines(&arguments.routines)
+        .with_precisions(arguments.precision.iter().copied())
+        .with_seed(arguments.seed)
+        .with_effort(arguments.effort);
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}");
+    let bar = ProgressBar::no_length().with_style(style.expect("the template is valid"));
+    let report = tessal_conformance::run_with_progress(queue.context(), &options, &|check, all| {
+        // A failure shows at once, in case a later check takes the device down.
+        if let Verdict::Failed(_) = check.verdict {
+            bar.suspend(|| output::note(check));
+        }
+        bar.set_length(all as u64);
+        bar.set_message(format!("{} {}", check.routine, check.precision));
+        bar.inc(1);
+    });
+    bar.finish_and_clear();
+    if report.checks().is_empty() {
+        return Err(Error::Input("none of these routines has any of these precisions".into()));
+    }
+
+    let routines = Options::routine_names().map(|name| (name, report.of_routine(name)));
+    let routines = Vec::from_iter(routines.filter(|(_, part)| !part.checks().is_empty()));
+    if global.json {
+        let summary = |(routine, part): &(&'static str, Report)| RoutineSummary {
+            routine,
+            totals: Totals::from(part),
+        };
+        let routines = routines.iter().map(summary).collect();
+        output::print_json(&Summary { device, totals: Totals::from(&report), routines })?;
+    } else {
+        for (name, part) in &routines {
+            output::print(line(name, part))?;
+        }
+        let skips =
+            report.checks().iter().filter(|check| matches!(check.verdict, Verdict::Skipped(_)));
+        skips.into_iter().try_for_each(output::print)?;
+        output::print(line(&format!("{device}:"), &report))?;
+    }
+    if let Some(path) = &arguments.junit {
+        write_junit(path, device, &routines)?;
+    }
+    match report.failed() {
+        0 => Ok(()),
+        failed => {
+            Err(Error::Failed(format!("{failed} of {} checks failed", report.checks().len())))
+        }
+    }
+}
+
+fn line(title: &str, report: &Report) -> String {
+    let Totals { passed, failed, skipped, host_fallbacks } = report.into();
+    format!(
+        "{title:<9} {passed:>4} passed, {failed} failed, {skipped} skipped, {host_fallbacks} host fallbacks"
+    )
+}
+
+fn write_junit(path: &Path, device: &str, routines: &[(&str, Report)]) -> Result<()> {
+    let mut junit = quick_junit::Report::new(format!("tessal check on {device}"));
+    for (routine, report) in routines {
+        let mut suite = TestSuite::new(*routine);
+        for check in report.checks() {
+            let (mut status, why) = match &check.verdict {
+                Verdict::Passed => (TestCaseStatus::success(), ""),
+                Verdict::Failed(why) => {
+                    (TestCaseStatus::non_success(NonSuccessKind::Failure), &**why)
+                }
+                Verdict::Skipped(why) => (TestCaseStatus::skipped(), &**why),
+            };
+            status.set_message(why.lines().next().unwrap_or_default()).set_description(why);
+            let mut case = TestCase::new(format!("{} {}", check.precision, check.name), status);
+            case.set_classname(*routine).set_time(check.time);
+            suite.add_test_case(case);
+        }
+        junit.add_test_suite(suite);
+    }
+    output::write_file(path, |file| junit.serialize(file).map_err(io::Error::other))
+}

@@ -1,0 +1,130 @@
+//! `tessal check` and `tessal bench`, as a script sees them.
+
+#![cfg(feature = "cli")]
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+/// Runs a command line in a folder, on the CPU unless it names a device.
+fn tessal(folder: &Path, line: &str) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tessal"));
+    command.current_dir(folder).env("TESSAL_DEVICE", "cpu").args(line.split(' ')).output().unwrap()
+}
+
+#[track_caller]
+fn json_lines(folder: &Path, line: &str) -> Vec<Value> {
+    let output = tessal(folder, &format!("{line} --json"));
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let text = String::from_utf8(output.stdout).unwrap();
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[track_caller]
+fn assert_refused(folder: &Path, line: &str, status: i32, cause: &str) {
+    let output = tessal(folder, line);
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(status), "{line}: {message}");
+    assert!(message.contains(cause) && output.stdout.is_empty(), "{line}: {message}");
+}
+
+#[test]
+fn check_reports_as_json_and_junit() {
+    let folder = tempfile::tempdir().unwrap();
+    let line = "check gemm potrf --precision c32 --seed 3 --effort quick --junit out.xml";
+    let summary = &json_lines(folder.path(), line)[0];
+    assert!(["failed", "skipped", "host_fallbacks"].iter().all(|&key| summary[key] == 0));
+    let routines = summary["routines"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(routines.iter().map(|part| &part["routine"])), ["gemm", "potrf"]);
+    let junit = fs::read_to_string(folder.path().join("out.xml")).unwrap();
+    assert_eq!(summary["passed"], junit.matches("<testcase ").count());
+    assert!(junit.contains("c32 random cases"), "{junit}");
+}
+
+#[test]
+fn bad_usage_is_status_2_and_a_missing_device_3() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("bad.toml"), "version = 9").unwrap();
+    for (line, status, cause) in [
+        ("check gemn", 2, "gemm"),
+        ("check gemm --precision f16", 2, "none of these routines"),
+        ("check --effort hard", 2, "quick, standard or thorough"),
+        ("check --device cpu:7", 3, "cpu:7"),
+        ("bench", 2, "ROUTINE"),
+        ("bench gemm --size 0", 2, "MxNxK"),
+        ("bench gemm --size 1x2x3x4", 2, "MxNxK"),
+        ("bench potrf --size 4x5", 2, "order"),
+        ("bench getrf --precision bf16", 2, "getrf has no precision bf16"),
+        ("bench gemm --runs 0", 2, "--runs"),
+        ("bench gemm --tuning none.toml", 2, "none.toml"),
+        ("bench gemm --tuning bad.toml", 2, "version 9"),
+        ("bench getrs --size 4000000000", 3, "out of memory"),
+    ] {
+        assert_refused(folder.path(), line, status, cause);
+    }
+}
+
+#[test]
+fn bench_prints_a_line_for_each_case() {
+    let line = "bench gemm getrf --precision f32,c64 --size 24 --size 30x20 --transpose NN,TN --batch 2 --runs 1";
+    let lines = json_lines(Path::new("."), line);
+    assert_eq!(lines.len(), 2 * 2 * 2 + 2 * 2);
+    let product = &lines[3];
+    let case = ["routine", "precision", "size", "transpose"].map(|key| &product[key]);
+    assert_eq!(case, ["gemm", "f32", "30x20x20", "TN"]);
+    let number = |key| product[key].as_f64().unwrap();
+    let flops = number("gflops") * 1e9 * number("seconds");
+    assert!((flops / (number("batch") * 2.0 * 30.0 * 20.0 * 20.0) - 1.0).abs() < 1e-9);
+    assert!(number("error") > 0.0 && number("error") < 1.0);
+    assert!(number("peak_bytes") >= 2.0 * 4.0 * 1600.0);
+    assert!(
+        ["peer", "peer_seconds", "ratio"].iter().all(|&key| product.get(key) == Some(&Value::Null))
+    );
+}
+
+#[test]
+fn bench_sweeps_tunings_and_plots_their_names_as_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = ["a&b.toml", "plain.toml"];
+    for (file, block) in files.iter().zip([4, 16]) {
+        let table = format!(
+            "version = 1\n[[entry]]\nroutine = 'getrf'\nparams = {{ block = {block}, leaf = 2 }}"
+        );
+        fs::write(folder.path().join(file), table).unwrap();
+    }
+    let line =
+        "bench getrf --size 40,64 --runs 2 --tuning a&b.toml --tuning plain.toml --plot out.svg";
+    let lines = json_lines(folder.path(), line);
+    assert_eq!(Vec::from_iter(lines.iter().map(|line| &line["tuning"])), files.repeat(2));
+    assert_ne!(lines[2]["error"], lines[3]["error"], "other blocks round otherwise");
+    let svg = fs::read_to_string(folder.path().join("out.svg")).unwrap();
+    assert!(svg.contains("a&amp;b.toml") && svg.contains("<polyline"), "{svg}");
+}
+
+#[test]
+#[cfg(not(feature = "peers"))]
+fn a_peer_needs_its_feature() {
+    assert_refused(Path::new("."), "bench gemm --peer", 2, "--features peers");
+}
+
+/// It needs OpenBLAS.
+#[test]
+#[cfg(feature = "peers")]
+fn openblas_gives_the_same_answers() {
+    let line = "bench gemm syrk herk trsm potrs getrf getrs --size 33x20 --transpose NT,TN";
+    for line in [line, "bench potrf --size 33"] {
+        for line in json_lines(
+            Path::new("."),
+            &format!("{line} --precision f32,f64,c32,c64 --runs 1 --peer"),
+        ) {
+            assert!(line["peer"].as_str().unwrap().starts_with("OpenBLAS"));
+            let [ours, theirs, ratio] =
+                ["seconds", "peer_seconds", "ratio"].map(|key| line[key].as_f64().unwrap());
+            assert!((ratio * ours / theirs - 1.0).abs() < 1e-9);
+        }
+    }
+    let batched = json_lines(Path::new("."), "bench potrf --size 8 --batch 2 --runs 1 --peer");
+    assert!(batched[0]["peer"].is_null());
+}
