@@ -5,7 +5,11 @@ pub(crate) const DIALECT: &str = include_str!("../kernels/dialect.h");
 pub(crate) fn options(capability: i32) -> Vec<String> {
     // Hopper's own instructions need the suffix.
     let suffix = if capability == 90 { "a" } else { "" };
-    vec![format!("--gpu-architecture=sm_{capability}{suffix}"), "--std=c++17".to_owned(), "--disable-warnings".to_owned()]
+    vec![
+        format!("--gpu-architecture=sm_{capability}{suffix}"),
+        "--std=c++17".to_owned(),
+        "--disable-warnings".to_owned(),
+    ]
 }
 
 pub(crate) fn tuning_tables(capability: i32) -> &'static [&'static str] {

@@ -123,8 +123,11 @@ fn getrf(case: &Case, cluster: bool) -> Option<Plan> {
     let mail_bytes =
         if grouping == Grouping::Cooperative { count * blocks * 4 * nominee_bytes } else { 0 };
     let nominees = 2 * (threads / 32 + cluster_blocks) + 1;
-    let valid =
-        threads % 32 == 0 && strip % 8 == 0 && width % strip == 0 && width <= threads + strip && nominee_bytes <= 32 * 16;
+    let valid = threads % 32 == 0
+        && strip % 8 == 0
+        && width % strip == 0
+        && width <= threads + strip
+        && nominee_bytes <= 32 * 16;
     (valid && op.a.cols() <= width).then(|| {
         plan.define("cluster", cluster_blocks)
             .grid(blocks * count, threads)
