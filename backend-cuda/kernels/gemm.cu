@@ -33,17 +33,26 @@ template <int OUTER, bool ALONG_K> struct Slice {
     next = first + line() * line_stride + position();
   }
 
-  // Starts part `part` of `parts` of this thread's copies of the next slice, which has `k_left`
-  // valid steps. Beyond the edges it gets zeros.
-  __device__ void fetch(scalar *slice, int k_left, int part, int parts) {
-    const int length = (ALONG_K ? k_left : outer_left) - position();
-    const int lines = (ALONG_K ? outer_left : k_left) - line();
+  // Starts this thread's copies of the last slice, which begins at step `first` and has `depth`
+  // steps. Beyond them it gets zeros.
+  __device__ void fetch_last(scalar *slice, int first, int depth) const {
+    const scalar *from = next + (ALONG_K ? first : first * line_stride);
+    const int length = (ALONG_K ? depth : outer_left) - position();
     const int bytes = max(0, min(length, VECTOR)) * (int)sizeof(scalar);
+#pragma unroll 1
+    for (int own = line(); own < LINES; own += LINE_STEP, from += LINE_STEP * line_stride)
+      copy_async<VECTOR * sizeof(scalar)>(slice + own * PITCH + position(), from, own < (ALONG_K ? outer_left : depth) ? bytes : 0);
+  }
+
+  // Starts part `part` of `parts` of this thread's copies of the next whole slice, if it is `wanted`.
+  // What lies beyond the outer edge is left as it is, since it reaches no stored element of C.
+  __device__ void fetch(scalar *slice, bool wanted, int part, int parts) {
+    const int lines = !wanted ? 0 : ALONG_K ? outer_left - line() : position() < outer_left ? LINES - line() : 0;
     UNROLL for (int copy = 0; copy < COPIES; copy++) {
       const int ahead = copy * LINE_STEP;
-      if (copy * parts / COPIES == part && (LINES % LINE_STEP == 0 || line() + ahead < LINES))
-        copy_async<VECTOR * sizeof(scalar)>(slice + (line() + ahead) * PITCH + position(),
-                                            next + ahead * line_stride, ahead < lines ? bytes : 0);
+      if (copy * parts / COPIES == part)
+        copy_async_if<VECTOR * sizeof(scalar)>((!ALONG_K && LINES % LINE_STEP == 0 ? 0 : ahead) < lines, slice + (line() + ahead) * PITCH + position(),
+                                            next + ahead * line_stride);
     }
     if (part == parts - 1) next += ALONG_K ? TILE_K : TILE_K * line_stride;
   }
@@ -129,58 +138,83 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void tessal_gemm_mma(
     MATRIX(scalar, c), const i64 tiles) {
   extern __shared__ __align__(16) scalar stages[];
 
-  const i64 member = BLOCK < tiles ? 0 : BLOCK / tiles;
+  i64 member = BLOCK < tiles ? 0 : BLOCK / tiles;
   i64 i0, j0;
   locate(c, (u32)(BLOCK - member * tiles), i0, j0);
   if (!in_triangle(c, i0 + TILE_M - 1, j0) && !in_triangle(c, i0, j0 + TILE_N - 1)) return;
   const int k = equals(VALUE(alpha, member), 0) ? 0 : (int)a.cols;
-  const bool reads_c = !equals(VALUE(beta, member), 0);
   if (k == 0 && equals(VALUE(beta, member), 1)) return;
 
-  scalar *const tile = MEMBER(c, member) + at(c, i0, j0);
+  // The main loop needs every register, so the tile's place waits in shared memory.
+  __shared__ i64 place[3];
+  if (threadIdx.x == 0) place[0] = member, place[1] = i0, place[2] = j0;
   SliceA slice_a(MEMBER(a, member) + at(a, i0, 0), a.row_stride, a.col_stride, c.rows - i0);
   SliceB slice_b(MEMBER(b, member) + at(b, 0, j0), b.col_stride, b.row_stride, c.cols - j0);
-  const int rows = slice_a.outer_left, cols = slice_b.outer_left;
-  const auto fetch = [&](int stage, int k_left, int part, int parts) {
-    slice_a.fetch(stages + stage * STAGE_SIZE, k_left, part, parts);
-    slice_b.fetch(stages + stage * STAGE_SIZE + SliceA::SIZE, k_left, part, parts);
+  const auto fetch = [&](int stage, bool wanted, int part, int parts) {
+    slice_a.fetch(stages + stage * STAGE_SIZE, wanted, part, parts);
+    slice_b.fetch(stages + stage * STAGE_SIZE + SliceA::SIZE, wanted, part, parts);
     if (part == parts - 1) commit_copies();
   };
+  // The last slice, which may be short, is summed first, so the loop meets only whole ones.
+  const int slices = (k + TILE_K - 1) / TILE_K, last = max(slices - 1, 0) * TILE_K;
+  slice_a.fetch_last(stages, last, k - last);
+  slice_b.fetch_last(stages + SliceA::SIZE, last, k - last);
+  commit_copies();
 #pragma unroll 1
-  for (int stage = 0; stage < STAGES - 1; stage++) fetch(stage, k - stage * TILE_K, 0, 1);
+  for (int stage = 1; stage < STAGES - 1; stage++) fetch(stage, stage < slices, 0, 1);
+  // A long sum would push C out of L2 again, and has less to gain.
+  if (k <= 1024 && !equals(VALUE(beta, member), 0))
+    prefetch(MEMBER(c, member) + at(c, i0, j0), c, slice_a.outer_left, slice_b.outer_left);
 
-  const int warp = threadIdx.x / 32, g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
-  const int warp_i = warp % (TILE_M / WARP_M) * WARP_M, warp_j = warp / (TILE_M / WARP_M) * WARP_N;
+  const u32 warp = threadIdx.x / 32, g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
+  const u32 warp_i = warp % (TILE_M / WARP_M) * WARP_M, warp_j = warp / (TILE_M / WARP_M) * WARP_N;
   Fragments fragments[2];
   const auto read = [&](int stage, int step) {
-    const scalar *slices = stages + stage * STAGE_SIZE;
-    fragments[step % 2].read(slices + SliceA::index(warp_i + g, t), slices + SliceA::SIZE + SliceB::index(warp_j + g, t),
+    const scalar *both = stages + stage * STAGE_SIZE;
+    fragments[step % 2].read(both + SliceA::index(warp_i + g, t), both + SliceA::SIZE + SliceB::index(warp_j + g, t),
                              step, a.flags & CONJUGATED, b.flags & CONJUGATED);
   };
   double sum[MMAS_N][MMAS_M][PARTS][4] = {};
-  wait_for_copies<STAGES - 2>();
-  __syncthreads();
-  read(0, 0);
-
   int reading = 0, writing = STAGES - 1;
-  const int prefetch_at = reads_c ? min(k, (k - 1) % TILE_K + 1 + 96) : 0;
+  const auto await_slice = [] {
+    wait_for_copies<STAGES - 2>();
+    __syncthreads();
+  };
+  const auto advance = [&] {
+    writing = reading;
+    reading = reading == STAGES - 1 ? 0 : reading + 1;
+  };
+  if (STEPS > 1) {
+    await_slice();
+    read(0, 0);
+  }
+
 #pragma unroll 1
-  for (int k_left = k; k_left > 0; k_left -= TILE_K) {
-    if (k_left == prefetch_at) prefetch(tile, c, rows, cols);
+  for (int left = slices; left > 0; left--) {
+    if constexpr (STEPS == 1) {
+      await_slice();
+      read(reading, 0);
+      fetch(writing, left >= STAGES, 0, 1);
+      fragments[0].accumulate(sum);
+      advance();
+    } else {
     UNROLL for (int step = 0; step < STEPS; step++) {
       if (step == STEPS - 1) {
         // The last step's fragments are in registers, so the stage is free and the next is due.
-        wait_for_copies<STAGES - 2>();
-        __syncthreads();
-        writing = reading;
-        reading = reading == STAGES - 1 ? 0 : reading + 1;
+        await_slice();
+        advance();
       }
       read(reading, (step + 1) % STEPS);
-      if (step < STEPS - 1) fetch(writing, k_left - (STAGES - 1) * TILE_K, step, STEPS - 1);
+      if (step < STEPS - 1) fetch(writing, left >= STAGES, step, STEPS - 1);
       fragments[step % 2].accumulate(sum);
     }
+    }
   }
+
   wait_for_copies<0>();
+  __syncthreads();
+  member = place[0], i0 = place[1], j0 = place[2];
+  const int rows = (int)least(c.rows - i0, TILE_M), cols = (int)least(c.cols - j0, TILE_N);
 
   // An element is stored if `low <= i - j <= high`, counted from this thread's first.
   const int i = warp_i + g, j = warp_j + 2 * t;
@@ -188,7 +222,8 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void tessal_gemm_mma(
   const int low = c.flags & LOWER ? diagonal : -(1 << 21), high = c.flags & UPPER ? diagonal : 1 << 21;
   const auto stored = [&](int di, int dj) { return di < rows - i && dj < cols - j && di - dj >= low && di - dj <= high; };
   const number alpha = VALUE(alpha, member), beta = VALUE(beta, member);
-  scalar *const own = tile + at(c, i, j);
+  const bool reads_c = !equals(beta, 0);
+  scalar *const own = MEMBER(c, member) + at(c, i0 + i, j0 + j);
   // Loads go in batches, since none can be moved past a store.
   constexpr int BATCH = MMAS_N % 2 == 0 && !COMPLEX ? 2 : 1;
   UNROLL for (int s0 = 0; s0 < MMAS_N; s0 += BATCH) {

@@ -22,7 +22,7 @@ static GETRF: Source = Source::new(
 /// An input of a product, with `k` along its columns.
 struct Input {
     along_k: bool,
-    /// Whether every line starts on a 16-byte boundary.
+    /// Whether every line starts on a 16-byte boundary, and ends on one unless it runs along `k`.
     aligned: bool,
 }
 
@@ -44,7 +44,10 @@ impl Input {
         let starts = operand.address(0)
             | step(lines, line_stride)
             | step(layout.count(), layout.batch_stride());
-        Some(Self { along_k, aligned: starts.is_multiple_of(16) })
+        Some(Self {
+            along_k,
+            aligned: starts.is_multiple_of(16) && (along_k || outer.0.is_multiple_of(2)),
+        })
     }
 }
 
@@ -66,7 +69,8 @@ fn tiles_of(c: &Operand, tile_m: usize, tile_n: usize, band: usize) -> usize {
 fn gemm(case: &Case) -> Option<Plan> {
     let Op::Gemm(op) = case.op else { return None };
     let contiguous = |c: &Operand| c.layout.row_stride() == 1 || c.rows() == 1;
-    let op = if contiguous(&op.c) && op.c.runs_down_columns() { op } else { &op.transpose() };
+    let straight = contiguous(&op.c) && (op.c.rows() > 1 || op.c.layout.col_stride() != 1);
+    let op = if straight { op } else { &op.transpose() };
     let names =
         ["tile_m", "tile_n", "tile_k", "warp_m", "warp_n", "mma_k", "stages", "band", "resident"];
     let (plan, [tile_m, tile_n, tile_k, warp_m, warp_n, mma_k, stages, band, _]) =
@@ -78,8 +82,8 @@ fn gemm(case: &Case) -> Option<Plan> {
     let valid = [tile_m, tile_n, tile_k, warp_m, warp_n].iter().all(|size| size.is_power_of_two())
         && (16..=tile_m).contains(&warp_m)
         && (8..=tile_n).contains(&warp_n)
-        && [4, 8].contains(&mma_k)
-        && tile_k >= 2 * mma_k
+        && [4, 8, 16].contains(&mma_k)
+        && tile_k >= mma_k
         && stages >= 2
         && threads >= tile_m.max(tile_n).max(tile_k);
     let takes = op.precision().real() == Precision::F64

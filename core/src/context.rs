@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::device::{Device, Info};
 use crate::pool::Pool;
+use crate::queue::Rehearsed;
 use crate::tuning::Tuning;
 use crate::{Queue, Result};
 
@@ -18,6 +19,7 @@ pub struct Context(Arc<Shared>);
 struct Shared {
     pool: Pool,
     tuning: Tuning,
+    rehearsed: Rehearsed,
     device: Box<dyn Device>,
 }
 
@@ -38,7 +40,7 @@ impl Context {
     pub fn new(device: Box<dyn Device>) -> Result<Self> {
         let tuning = Tuning::for_device(device.info(), device.tuning_tables())?;
         let pool = Pool::new(device.info().memory_bytes);
-        Ok(Self(Arc::new(Shared { pool, tuning, device })))
+        Ok(Self(Arc::new(Shared { pool, tuning, rehearsed: Rehearsed::default(), device })))
     }
 
     /// What the device is.
@@ -80,6 +82,10 @@ impl Context {
     /// Frees all dropped memory, waiting for the work that uses it.
     pub fn trim(&self) {
         self.0.pool.trim();
+    }
+
+    pub(crate) fn rehearsed(&self) -> &Rehearsed {
+        &self.0.rehearsed
     }
 
     pub(crate) fn pool(&self) -> &Pool {

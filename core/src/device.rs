@@ -32,6 +32,12 @@ pub unsafe trait Device: Send + Sync {
     /// Creates a stream.
     fn stream(&self, priority: Priority) -> Result<Box<dyn Stream>>;
 
+    /// Tells the device of ops that are about to be launched, so that it can compile their kernels
+    /// side by side. It is only a hint: a failure is for the launch to report.
+    fn prepare(&self, ops: &[Op], tuning: &Tuning) {
+        let _ = (ops, tuning);
+    }
+
     /// The backend's tuning tables, as TOML. Those whose scope does not fit [`Info`] are ignored.
     fn tuning_tables(&self) -> &[&'static str] {
         &[]

@@ -1,25 +1,27 @@
 //! A device's kernels, compiled on first use.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
+use std::thread;
 use std::time::Instant;
 
 use super::Runtime;
 use super::cache::DiskCache;
 use super::plan::Form;
 use crate::queue::lock;
-use crate::{Error, Precision, Result};
+use crate::{Error, Result};
 
 const HEADERS: [&str; 2] =
     [include_str!("../../kernels/scalar.h"), include_str!("../../kernels/matrix.h")];
 
-type Key = (&'static str, Precision, Vec<(&'static str, usize)>);
+/// As much as a main thread has, which is what compilers are tested with.
+const COMPILER_STACK: usize = 8 << 20;
 
 /// Each form has a lock of its own, so that threads compile different forms at once, and none twice.
 type Slot<K> = Arc<Mutex<Option<Arc<K>>>>;
 
 pub(super) struct Kernels<R: Runtime> {
-    loaded: Mutex<HashMap<Key, Slot<R::Kernel>>>,
+    loaded: Mutex<HashMap<Form, Slot<R::Kernel>>>,
     disk: DiskCache,
     pub runtime: R,
 }
@@ -30,13 +32,27 @@ impl<R: Runtime> Kernels<R> {
     }
 
     pub fn get(&self, form: &Form) -> Result<Arc<R::Kernel>> {
-        let key = (form.source.name, form.precision, form.defines.clone());
-        let slot = lock(&self.loaded).entry(key).or_default().clone();
+        let slot = lock(&self.loaded).entry(form.clone()).or_default().clone();
         let mut slot = lock(&slot);
         match &*slot {
             Some(kernel) => Ok(kernel.clone()),
             None => Ok(slot.insert(Arc::new(self.build(form)?)).clone()),
         }
+    }
+
+    /// Builds those of `forms` that are new, on as many threads as there are cores.
+    pub fn build_all(&self, mut forms: HashSet<Form>) {
+        forms.retain(|form| !lock(&self.loaded).contains_key(form));
+        let threads = thread::available_parallelism().map_or(1, usize::from).min(forms.len());
+        let forms = Mutex::new(forms.into_iter());
+        let next = || lock(&forms).next();
+        thread::scope(|scope| {
+            for _ in 0..threads {
+                // Whatever is not built here, for want of a thread too, is left to its launch.
+                let work = || std::iter::from_fn(next).for_each(|form| drop(self.get(&form)));
+                let _ = thread::Builder::new().stack_size(COMPILER_STACK).spawn_scoped(scope, work);
+            }
+        });
     }
 
     fn build(&self, form: &Form) -> Result<R::Kernel> {

@@ -52,9 +52,26 @@ unsafe impl<R: Runtime> Device for Gpu<R> {
         Ok(Box::new(GpuStream { raw, workspaces: Vec::new(), kernels: self.0.clone() }))
     }
 
+    fn prepare(&self, ops: &[Op], tuning: &Tuning) {
+        let plans = ops.iter().filter_map(|op| plan(&self.0.runtime, op, tuning));
+        self.0.build_all(plans.map(|plan| plan.form).collect());
+    }
+
     fn tuning_tables(&self) -> &[&'static str] {
         self.0.runtime.tuning_tables()
     }
+}
+
+/// The plan of the first entry whose variant takes the op and fits the device.
+fn plan(runtime: &impl Runtime, op: &Op, tuning: &Tuning) -> Option<Plan> {
+    let limits = runtime.limits();
+    tuning.matching(op.name(), op.precision(), op.shape()).find_map(|entry| {
+        let name = entry.variant()?;
+        let mut variants = runtime.variants().iter().chain(portable::VARIANTS);
+        let variant =
+            variants.find(|variant| variant.routine == op.name() && variant.name == name)?;
+        (variant.plan)(&Case { op, entry, limits }).filter(|plan| plan.fits(limits))
+    })
 }
 
 struct GpuStream<R: Runtime> {
@@ -65,19 +82,6 @@ struct GpuStream<R: Runtime> {
 }
 
 impl<R: Runtime> GpuStream<R> {
-    /// The plan of the first entry whose variant takes the op and fits the device.
-    fn plan(&self, op: &Op, tuning: &Tuning) -> Option<Plan> {
-        let runtime = &self.kernels.runtime;
-        let limits = runtime.limits();
-        tuning.matching(op.name(), op.precision(), op.shape()).find_map(|entry| {
-            let name = entry.variant()?;
-            let mut variants = runtime.variants().iter().chain(portable::VARIANTS);
-            let variant =
-                variants.find(|variant| variant.routine == op.name() && variant.name == name)?;
-            (variant.plan)(&Case { op, entry, limits }).filter(|plan| plan.fits(limits))
-        })
-    }
-
     /// # Safety
     /// As for [`Stream::launch`] of the op that the plan is for.
     unsafe fn run(&mut self, mut plan: Plan, tuning: &Tuning) -> Result<()> {
@@ -110,7 +114,7 @@ impl<R: Runtime> GpuStream<R> {
     unsafe fn run_part(&mut self, op: &Op, tuning: &Tuning) -> Result<()> {
         let missing =
             || Error::Tuning { cause: format!("no entry for `{}` fits the device", op.name()) };
-        let plan = self.plan(op, tuning).ok_or_else(missing)?;
+        let plan = plan(&self.kernels.runtime, op, tuning).ok_or_else(missing)?;
         // SAFETY: the caller's conditions are the same.
         unsafe { self.run(plan, tuning) }
     }
@@ -157,7 +161,7 @@ unsafe impl<R: Runtime> Stream for GpuStream<R> {
     }
 
     unsafe fn launch(&mut self, op: &Op, tuning: &Tuning) -> Result<Launch> {
-        match self.plan(op, tuning) {
+        match plan(&self.kernels.runtime, op, tuning) {
             // SAFETY: the caller's conditions are the same.
             Some(plan) => unsafe { self.run(plan, tuning) }.map(|()| Launch::Accepted),
             None => Ok(Launch::Declined),

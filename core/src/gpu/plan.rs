@@ -1,5 +1,7 @@
 //! How a kernel variant turns an op into a launch.
 
+use std::hash::{Hash, Hasher};
+
 use bytemuck::Pod;
 
 use super::Limits;
@@ -80,7 +82,22 @@ impl Source {
     }
 }
 
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Source {}
+
+impl Hash for Source {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
 /// A kernel as it is compiled. Sizes and strides are no part of it.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Form {
     pub source: &'static Source,
     pub precision: Precision,

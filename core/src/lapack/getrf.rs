@@ -26,7 +26,7 @@ use crate::{Error, Field, MatMut, MatRef, Queue, Result};
 #[doc(alias("sgetrf", "dgetrf", "cgetrf", "zgetrf", "lu"))]
 pub fn getrf<T: Field>(
     queue: &Queue,
-    a: MatMut<T>,
+    mut a: MatMut<T>,
     pivots: &mut Pivots,
     status: &mut Status,
 ) -> Result<()> {
@@ -35,7 +35,9 @@ pub fn getrf<T: Field>(
     status.begin(queue, a.count(), |member, pivot| Error::Singular { member, pivot })?;
     pivots.write(a.rows(), |steps| match a.layout().is_empty() {
         true => Ok(()),
-        false => factor_blocked(queue, a, steps, status),
+        false => queue.with_rehearsal("getrf", &a.operand(), |queue| {
+            factor_blocked(queue, a.rb_mut(), steps, status)
+        }),
     })
 }
 

@@ -32,8 +32,10 @@ pub fn potrf<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -> Resu
         pivot,
     })?;
     // A = Uᴴ U is Aᵀ = (Uᵀ) (Uᵀ)ᴴ.
-    let lower = if a.uplo() == Uplo::Lower { a } else { a.transpose() };
-    factor_blocked(queue, lower.view, status)
+    let mut lower = if a.uplo() == Uplo::Lower { a.view } else { a.view.transpose() };
+    queue.with_rehearsal("potrf", &lower.operand(), |queue| {
+        factor_blocked(queue, lower.rb_mut(), status)
+    })
 }
 
 /// Overwrites the `n × r` matrix `B` with the solution of `A X = B`, from the triangle that

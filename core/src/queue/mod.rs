@@ -2,6 +2,7 @@
 
 mod fallback;
 mod lane;
+mod rehearsal;
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -9,6 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use lane::Lane;
 pub(crate) use lane::{LaneId, Users};
+pub(crate) use rehearsal::Rehearsed;
 
 use crate::device::{Info, Launch, Priority, Region};
 use crate::op::{Access, Op, Operation};
@@ -29,6 +31,8 @@ pub struct Queue {
     lanes: Arc<Lanes>,
     tuning: Tuning,
     host_fallbacks: Arc<AtomicU64>,
+    /// Where ops go instead of the stream, during a rehearsal.
+    script: Option<Arc<Mutex<Vec<Op>>>>,
     context: Context,
 }
 
@@ -62,6 +66,7 @@ impl Queue {
             lanes: Lanes::new(context, None)?,
             tuning: context.tuning().clone(),
             host_fallbacks: Arc::default(),
+            script: None,
             context: context.clone(),
         })
     }
@@ -134,7 +139,7 @@ impl Queue {
             }
         }
 
-        if !enabled {
+        if !enabled || self.script.is_some() {
             return urgent(self).and_then(|()| bulk(self));
         }
         let own = &self.lanes.own;
@@ -174,6 +179,10 @@ impl Queue {
         let lane = &self.lanes.own;
         let operands = op.operands();
         if operands.iter().any(|(operand, access)| *access == Access::Write && operand.is_empty()) {
+            return Ok(true);
+        }
+        if let Some(script) = &self.script {
+            lock(script).push(op);
             return Ok(true);
         }
         for (operand, access) in operands {
