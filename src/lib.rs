@@ -29,3 +29,8 @@ static BACKENDS: &[fn()] = &[
     #[cfg(feature = "opencl")]
     tessal_backend_opencl::link,
 ];
+
+/// Runs the README's example as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -1,4 +1,4 @@
-//! Tessal's CPU backend: SIMD chosen at run time, and rayon's global pool of threads.
+//! Tessal's CPU backend: SIMD chosen at run time, and a rayon pool of its own.
 //!
 //! - `simd` is a small interface to vector registers, with an implementation for each instruction
 //!   set.

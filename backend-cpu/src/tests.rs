@@ -316,3 +316,24 @@ fn threads_do_not_change_a_bit() -> Result<()> {
     assert!(shared.iter().zip(identity).all(|(x, exact)| (x - exact).abs() < 1e-9));
     Ok(())
 }
+
+#[test]
+fn a_queue_shared_with_all_of_the_programs_workers_does_not_deadlock() -> Result<()> {
+    let queue = Queue::open("cpu")?;
+    let n = 300;
+    let a = Matrix::from_column_major(&queue, n, n, &vec![1.0; n * n])?;
+    let squares = move || {
+        let square = || a.matmul(&a).unwrap().to_column_major().unwrap();
+        (0..20).all(|_| square().iter().all(|&x| x == n as f64))
+    };
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        std::thread::scope(|scope| {
+            let outside = scope.spawn(&squares);
+            let workers = rayon::broadcast(|_| squares());
+            sender.send(outside.join().unwrap() && !workers.contains(&false))
+        })
+    });
+    assert_eq!(receiver.recv_timeout(std::time::Duration::from_secs(300)), Ok(true));
+    Ok(())
+}

@@ -1,8 +1,10 @@
 //! The sharing of independent tasks among threads.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use tessal_core::Result;
 
 use crate::mat::piece;
@@ -13,6 +15,15 @@ const LEAST_SHARE: usize = 1 << 19;
 /// The work of moving one element to or from memory.
 pub const MOVE: usize = 8;
 
+/// The backend's own threads, if the system grants them. An op waits for them while it holds its
+/// queue's lock, so they cannot be the program's, which may all be waiting for that lock.
+fn pool() -> Option<&'static ThreadPool> {
+    static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
+    let start =
+        || ThreadPoolBuilder::new().thread_name(|index| format!("tessal-{index}")).build().ok();
+    POOL.get_or_init(start).as_ref()
+}
+
 /// Whether an op may use the pool.
 #[derive(Clone, Copy)]
 pub struct Threads {
@@ -22,8 +33,8 @@ pub struct Threads {
 impl Threads {
     const ALONE: Self = Self { pooled: false };
 
-    /// A worker that waited for the pool would take up its other jobs while it holds its queue's
-    /// lock, and one of them may want that lock. So only other threads use the pool.
+    /// A rayon worker that waited for the pool would take up its other jobs while it holds its
+    /// queue's lock, and one of them may want that lock. So only other threads use the pool.
     pub fn of_caller() -> Self {
         Self { pooled: rayon::current_thread_index().is_none() }
     }
@@ -31,7 +42,9 @@ impl Threads {
     /// How many threads this much work can keep busy. Little work does not even start the pool.
     pub fn count(self, work: usize) -> usize {
         match work / LEAST_SHARE {
-            shares @ 2.. if self.pooled => shares.min(rayon::current_num_threads()),
+            shares @ 2.. if self.pooled => {
+                pool().map_or(1, |pool| shares.min(pool.current_num_threads()))
+            }
             _ => 1,
         }
     }
@@ -43,8 +56,11 @@ impl Threads {
         work: usize,
         task: &(dyn Fn(usize) -> Result<()> + Sync),
     ) -> Result<()> {
-        if tasks > 1 && self.count(work) > 1 {
-            (0..tasks).into_par_iter().try_for_each(task)
+        if tasks > 1
+            && self.count(work) > 1
+            && let Some(pool) = pool()
+        {
+            pool.install(|| (0..tasks).into_par_iter().try_for_each(task))
         } else {
             (0..tasks).try_for_each(task)
         }

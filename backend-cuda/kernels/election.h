@@ -12,9 +12,9 @@ constexpr u32 RETIRED = ~0u;
 constexpr u32 PATIENCE = 1u << 27;
 
 struct __align__(16) Rank {
-  u64 size;      // ordered like |re| + |im|, with NaN on top
-  u32 position;  // where the interchanges so far have put the row, or RETIRED
-  u32 row;       // where it lies in memory
+  u64 size;     // ordered like |re| + |im|, with NaN on top
+  u32 position; // where the interchanges so far have put the row, or RETIRED
+  u32 row;      // where it lies in memory
 };
 
 struct __align__(16) Nominee {
@@ -64,7 +64,9 @@ struct Election {
   Nominee of_warps[2][WARPS], of_blocks[2][CLUSTER];
   u64 arrivals[2];
 
-  __device__ static u32 address(const void *shared) { return (u32)__cvta_generic_to_shared(shared); }
+  __device__ static u32 address(const void *shared) {
+    return (u32)__cvta_generic_to_shared(shared);
+  }
 
   __device__ static u32 address_in(int block, const void *shared) {
     u32 remote;
@@ -77,7 +79,9 @@ struct Election {
   }
 
   __device__ void open() {
-    if (threadIdx.x < 2) asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(address(arrivals + threadIdx.x)) : "memory");
+    if (threadIdx.x < 2)
+      asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(address(arrivals + threadIdx.x))
+                   : "memory");
     asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     meet();
   }
@@ -94,23 +98,26 @@ struct Election {
       const ulonglong2 piece = ((const ulonglong2 *)&own)[lane];
 #pragma unroll 1
       for (int to = threadIdx.x / 32; to < blocks; to += WARPS) {
-        asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.b64 [%0], {%1, %2}, [%3];" ::"r"(
-                         address_in(to, (ulonglong2 *)&of_blocks[set][block] + lane)),
-                     "l"(piece.x), "l"(piece.y), "r"(address_in(to, arrivals + set))
-                     : "memory");
+        asm volatile(
+            "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.b64 [%0], {%1, %2}, "
+            "[%3];" ::"r"(address_in(to, (ulonglong2 *)&of_blocks[set][block] + lane)),
+            "l"(piece.x), "l"(piece.y), "r"(address_in(to, arrivals + set))
+            : "memory");
       }
     }
     if (threadIdx.x == THREADS - 1) {
-      asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(address(arrivals + set)),
-                   "r"(blocks * (int)sizeof(Nominee))
-                   : "memory");
+      asm volatile(
+          "mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(address(arrivals + set)),
+          "r"(blocks * (int)sizeof(Nominee))
+          : "memory");
     }
 #pragma unroll 1
     for (u32 polls = 0, done = 0; !done; polls++) {
-      asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-                   : "=r"(done)
-                   : "r"(address(arrivals + set)), "r"(round / 2 % 2)
-                   : "memory");
+      asm volatile(
+          "{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+          : "=r"(done)
+          : "r"(address(arrivals + set)), "r"(round / 2 % 2)
+          : "memory");
       if (polls == PATIENCE) __trap();
     }
     return best_of(of_blocks[set], blocks);
@@ -126,8 +133,8 @@ struct Election {
   __device__ void close() {}
 
   __device__ static void post(ulonglong2 *box, u64 word, u64 stamp) {
-    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(box), "l"((u32)word | stamp << 32),
-                 "l"(word >> 32 | stamp << 32));
+    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(box),
+                 "l"((u32)word | stamp << 32), "l"(word >> 32 | stamp << 32));
   }
 
   // Waits for two neighbouring words.
@@ -135,8 +142,9 @@ struct Election {
 #pragma unroll 1
     for (u32 polls = 0; polls < PATIENCE; polls++) {
       u64 x[4];
-      UNROLL for (int i = 0; i < 2; i++)
-        asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(x[2 * i]), "=l"(x[2 * i + 1]) : "l"(box + i));
+      UNROLL for (int i = 0; i < 2;
+                  i++) asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(x[2 * i]),
+                                    "=l"(x[2 * i + 1]) : "l"(box + i));
       if (x[0] >> 32 == stamp && x[1] >> 32 == stamp && x[2] >> 32 == stamp && x[3] >> 32 == stamp)
         return make_ulonglong2((u32)x[0] | x[1] << 32, (u32)x[2] | x[3] << 32);
     }
@@ -152,7 +160,8 @@ struct Election {
       mail += set * blocks * WORDS;
       const u64 *own = (const u64 *)&best_of(of_warps[set], WARPS);
       if (lane < WORDS / 2) {
-        UNROLL for (int e = 0; e < 2; e++) post(mail + block * WORDS + 2 * lane + e, own[2 * lane + e], round + 1);
+        UNROLL for (int e = 0; e < 2; e++)
+            post(mail + block * WORDS + 2 * lane + e, own[2 * lane + e], round + 1);
       }
       Rank best = nobody();
 #pragma unroll 1
@@ -161,7 +170,8 @@ struct Election {
         best = better({words.x, (u32)words.y, (u32)(words.y >> 32)}, best);
       }
       const u32 from = __shfl_sync(~0u, best.row, 31 - __clz(best_lane(best))) / (THREADS * ROWS);
-      if (lane < WORDS / 2) ((ulonglong2 *)&winner)[lane] = collect(mail + from * WORDS + 2 * lane, round + 1);
+      if (lane < WORDS / 2)
+        ((ulonglong2 *)&winner)[lane] = collect(mail + from * WORDS + 2 * lane, round + 1);
     }
     __syncthreads();
     return winner;

@@ -1,10 +1,10 @@
 // C = alpha A B + beta C in f64 or c64 on tensor cores, on the stored part of C.
 //
-// A block owns a TILE_M x TILE_N tile of C, and each warp a WARP_M x WARP_N part of it in registers.
-// Slices TILE_K deep stream through STAGES buffers of shared memory, and from there through two sets
-// of fragments MMA_K deep, so that the tensor cores wait for neither memory nor the barrier. Tiles
-// are taken in bands of BAND rows of tiles, so that the blocks that run together share their inputs
-// in L2. RESIDENT blocks fit on a multiprocessor. All of these are tuned.
+// A block owns a TILE_M x TILE_N tile of C, and each warp a WARP_M x WARP_N part of it in
+// registers. Slices TILE_K deep stream through STAGES buffers of shared memory, and from there
+// through two sets of fragments MMA_K deep, so that the tensor cores wait for neither memory nor
+// the barrier. Tiles are taken in bands of BAND rows of tiles, so that the blocks that run together
+// share their inputs in L2. RESIDENT blocks fit on a multiprocessor. All of these are tuned.
 //
 // A_ALONG_K and B_ALONG_K say which axis of each input is contiguous. A slice keeps that axis, and
 // is padded so that the loads of a fragment meet no bank twice. A copy moves VECTOR elements.
@@ -26,7 +26,9 @@ template <int OUTER, bool ALONG_K> struct Slice {
 
   __device__ static int line() { return threadIdx.x / COPIES_IN_LINE; }
   __device__ static int position() { return threadIdx.x % COPIES_IN_LINE * VECTOR; }
-  __device__ static int index(int outer, int p) { return ALONG_K ? outer * PITCH + p : p * PITCH + outer; }
+  __device__ static int index(int outer, int p) {
+    return ALONG_K ? outer * PITCH + p : p * PITCH + outer;
+  }
 
   __device__ Slice(const scalar *first, i64 outer_stride, i64 k_stride, i64 outers)
       : line_stride(ALONG_K ? outer_stride : k_stride), outer_left((int)least(outers, OUTER)) {
@@ -41,18 +43,24 @@ template <int OUTER, bool ALONG_K> struct Slice {
     const int bytes = max(0, min(length, VECTOR)) * (int)sizeof(scalar);
 #pragma unroll 1
     for (int own = line(); own < LINES; own += LINE_STEP, from += LINE_STEP * line_stride)
-      copy_async<VECTOR * sizeof(scalar)>(slice + own * PITCH + position(), from, own < (ALONG_K ? outer_left : depth) ? bytes : 0);
+      copy_async<VECTOR * sizeof(scalar)>(slice + own * PITCH + position(), from,
+                                          own < (ALONG_K ? outer_left : depth) ? bytes : 0);
   }
 
-  // Starts part `part` of `parts` of this thread's copies of the next whole slice, if it is `wanted`.
-  // What lies beyond the outer edge is left as it is, since it reaches no stored element of C.
+  // Starts part `part` of `parts` of this thread's copies of the next whole slice, if it is
+  // `wanted`. What lies beyond the outer edge is left as it is, since it reaches no stored element
+  // of C.
   __device__ void fetch(scalar *slice, bool wanted, int part, int parts) {
-    const int lines = !wanted ? 0 : ALONG_K ? outer_left - line() : position() < outer_left ? LINES - line() : 0;
+    const int lines = !wanted                   ? 0
+                      : ALONG_K                 ? outer_left - line()
+                      : position() < outer_left ? LINES - line()
+                                                : 0;
     UNROLL for (int copy = 0; copy < COPIES; copy++) {
       const int ahead = copy * LINE_STEP;
       if (copy * parts / COPIES == part)
-        copy_async_if<VECTOR * sizeof(scalar)>((!ALONG_K && LINES % LINE_STEP == 0 ? 0 : ahead) < lines, slice + (line() + ahead) * PITCH + position(),
-                                            next + ahead * line_stride);
+        copy_async_if<VECTOR * sizeof(scalar)>(
+            (!ALONG_K && LINES % LINE_STEP == 0 ? 0 : ahead) < lines,
+            slice + (line() + ahead) * PITCH + position(), next + ahead * line_stride);
     }
     if (part == parts - 1) next += ALONG_K ? TILE_K : TILE_K * line_stride;
   }
@@ -72,7 +80,8 @@ struct Fragments {
   double a[MMAS_M][PARTS][MMA_K / 2], b[MMAS_N][PARTS][MMA_K / 4];
 
   // The pointers are at this thread's first element of each slice.
-  __device__ void read(const scalar *from_a, const scalar *from_b, int step, bool conj_a, bool conj_b) {
+  __device__ void read(const scalar *from_a, const scalar *from_b, int step, bool conj_a,
+                       bool conj_b) {
     UNROLL for (int q = 0; q < MMA_K / 4; q++) {
       UNROLL for (int r = 0; r < 2 * MMAS_M; r++) {
         const number x = from_a[SliceA::index(8 * r, step * MMA_K + 4 * q)];
@@ -92,8 +101,10 @@ struct Fragments {
       UNROLL for (int a_part = 0; a_part < PARTS; a_part++) {
         UNROLL for (int s = 0; s < MMAS_N; s++) {
           double y[MMA_K / 4];
-          UNROLL for (int q = 0; q < MMA_K / 4; q++) y[q] = a_part && b_part ? flip(b[s][b_part][q], true) : b[s][b_part][q];
-          UNROLL for (int r = 0; r < MMAS_M; r++) mma<MMA_K>(sum[s][r][a_part ^ b_part], a[r][a_part], y);
+          UNROLL for (int q = 0; q < MMA_K / 4; q++) y[q] =
+              a_part && b_part ? flip(b[s][b_part][q], true) : b[s][b_part][q];
+          UNROLL for (int r = 0; r < MMAS_M; r++)
+              mma<MMA_K>(sum[s][r][a_part ^ b_part], a[r][a_part], y);
         }
       }
     }
@@ -113,7 +124,8 @@ FUNCTION void locate(const Layout &c, u32 tile, i64 &i0, i64 &j0) {
   for (;; top += BAND) {
     const u32 height = min(BAND, down - top);
     const u32 left = c.flags & UPPER ? top * TILE_M / TILE_N : 0;
-    const u32 right = c.flags & LOWER ? min(across, ((top + height) * TILE_M + TILE_N - 1) / TILE_N) : across;
+    const u32 right =
+        c.flags & LOWER ? min(across, ((top + height) * TILE_M + TILE_N - 1) / TILE_N) : across;
     if (tile < height * (right - left)) {
       i0 = (i64)(top + tile % height) * TILE_M;
       j0 = (i64)(left + tile / height) * TILE_N;
@@ -171,56 +183,43 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void tessal_gemm_mma(
   Fragments fragments[2];
   const auto read = [&](int stage, int step) {
     const scalar *both = stages + stage * STAGE_SIZE;
-    fragments[step % 2].read(both + SliceA::index(warp_i + g, t), both + SliceA::SIZE + SliceB::index(warp_j + g, t),
-                             step, a.flags & CONJUGATED, b.flags & CONJUGATED);
+    fragments[step % 2].read(both + SliceA::index(warp_i + g, t),
+                             both + SliceA::SIZE + SliceB::index(warp_j + g, t), step,
+                             a.flags & CONJUGATED, b.flags & CONJUGATED);
   };
   double sum[MMAS_N][MMAS_M][PARTS][4] = {};
-  int reading = 0, writing = STAGES - 1;
-  const auto await_slice = [] {
-    wait_for_copies<STAGES - 2>();
-    __syncthreads();
-  };
-  const auto advance = [&] {
-    writing = reading;
-    reading = reading == STAGES - 1 ? 0 : reading + 1;
-  };
-  if (STEPS > 1) {
-    await_slice();
-    read(0, 0);
-  }
+  wait_for_copies<STAGES - 2>();
+  __syncthreads();
+  read(0, 0);
 
+  int reading = 0, writing = STAGES - 1;
 #pragma unroll 1
   for (int left = slices; left > 0; left--) {
-    if constexpr (STEPS == 1) {
-      await_slice();
-      read(reading, 0);
-      fetch(writing, left >= STAGES, 0, 1);
-      fragments[0].accumulate(sum);
-      advance();
-    } else {
     UNROLL for (int step = 0; step < STEPS; step++) {
       if (step == STEPS - 1) {
         // The last step's fragments are in registers, so the stage is free and the next is due.
-        await_slice();
-        advance();
+        wait_for_copies<STAGES - 2>();
+        __syncthreads();
+        writing = reading;
+        reading = reading == STAGES - 1 ? 0 : reading + 1;
       }
       read(reading, (step + 1) % STEPS);
       if (step < STEPS - 1) fetch(writing, left >= STAGES, step, STEPS - 1);
       fragments[step % 2].accumulate(sum);
     }
-    }
   }
 
-  wait_for_copies<0>();
-  __syncthreads();
   member = place[0], i0 = place[1], j0 = place[2];
   const int rows = (int)least(c.rows - i0, TILE_M), cols = (int)least(c.cols - j0, TILE_N);
 
   // An element is stored if `low <= i - j <= high`, counted from this thread's first.
   const int i = warp_i + g, j = warp_j + 2 * t;
   const int diagonal = (int)max(-(1LL << 20), min(1LL << 20, j0 + j - i0 - i));
-  const int low = c.flags & LOWER ? diagonal : -(1 << 21), high = c.flags & UPPER ? diagonal : 1 << 21;
-  const auto stored = [&](int di, int dj) { return di < rows - i && dj < cols - j && di - dj >= low && di - dj <= high; };
+  const int low = c.flags & LOWER ? diagonal : -(1 << 21),
+            high = c.flags & UPPER ? diagonal : 1 << 21;
+  const auto stored = [&](int di, int dj) {
+    return di < rows - i && dj < cols - j && di - dj >= low && di - dj <= high;
+  };
   const number alpha = VALUE(alpha, member), beta = VALUE(beta, member);
   const bool reads_c = !equals(beta, 0);
   scalar *const own = MEMBER(c, member) + at(c, i0 + i, j0 + j);
@@ -239,7 +238,8 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void tessal_gemm_mma(
         const int dj = 8 * (s0 + e / 2) + e % 2, slot = r % 2 * 2 + e % 2;
         const auto &parts = sum[s0 + e / 2][r / 2];
         const bool real_only = (c.flags & HERMITIAN) && 8 * r - dj == diagonal;
-        const number x = blend(alpha, make(parts[0][slot], parts[COMPLEX][slot]), k, beta, old[e][r], real_only);
+        const number x =
+            blend(alpha, make(parts[0][slot], parts[COMPLEX][slot]), k, beta, old[e][r], real_only);
         if (stored(8 * r, dj)) own[dj * c.col_stride + 8 * r] = x;
       }
     }

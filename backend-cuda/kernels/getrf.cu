@@ -31,9 +31,9 @@ FUNCTION number rough_inverse(number x) {
 #endif
 }
 
-extern "C" __global__ __launch_bounds__(THREADS, 1)
-void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX(u32, status),
-                            const i64 first, const i64 blocks_in_panel, ulonglong2 *mail) {
+extern "C" __global__ __launch_bounds__(THREADS, 1) void tessal_getrf_registers(
+    GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX(u32, status), const i64 first,
+    const i64 blocks_in_panel, ulonglong2 *mail) {
   __shared__ Election election;
   __shared__ u32 pivot_rows[WIDTH];
   // Both by columns.
@@ -49,7 +49,8 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
   mail += member * 2 * blocks * WORDS;
 
   u32 position[ROWS];
-  UNROLL for (int r = 0; r < ROWS; r++) position[r] = first_row + r * THREADS < a.rows ? first_row + r * THREADS : RETIRED;
+  UNROLL for (int r = 0; r < ROWS; r++) position[r] =
+      first_row + r * THREADS < a.rows ? first_row + r * THREADS : RETIRED;
   u32 round = 0;
   int zero_pivot = width;
   election.open();
@@ -64,7 +65,8 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
         int count = position[r] != RETIRED ? end - start : 0;
         // Hiding these stops the compiler from keeping every address from one call to the next.
         asm volatile("" : "+l"(x), "+r"(count));
-        UNROLL for (int s = 0; s < STRIP; s++, x += a.col_stride) strip[r][s] = s < count ? *x : ZERO;
+        UNROLL for (int s = 0; s < STRIP; s++, x += a.col_stride) strip[r][s] =
+            s < count ? *x : ZERO;
       }
     };
     read_strip();
@@ -75,7 +77,8 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
       for (int j = start + phase * PHASE; j < min(start + (phase + 1) * PHASE, end); j++) {
         Rank best;
         UNROLL for (int r = 0; r < ROWS; r++) {
-          const Rank rank = {position[r] == RETIRED ? 0 : size_of(strip[r][0]), position[r], first_row + r * THREADS};
+          const Rank rank = {position[r] == RETIRED ? 0 : size_of(strip[r][0]), position[r],
+                             first_row + r * THREADS};
           best = r == 0 ? rank : better(rank, best);
         }
         if (best_lane(best) == 1u << lane) {
@@ -94,10 +97,13 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
         const bool singular = equals(pivot, 0);
         zero_pivot = singular ? min(zero_pivot, j) : zero_pivot;
         const real scale = scale_for_inverse(pivot);
-        const number divisor = times(scale, pivot), inverse = singular ? ZERO : rough_inverse(divisor);
+        const number divisor = times(scale, pivot),
+                     inverse = singular ? ZERO : rough_inverse(divisor);
         number l[ROWS];
         UNROLL for (int r = 0; r < ROWS; r++) {
-          position[r] = position[r] == rank.position ? RETIRED : position[r] == j ? rank.position : position[r];
+          position[r] = position[r] == rank.position ? RETIRED
+                        : position[r] == j           ? rank.position
+                                                     : position[r];
           // One correction makes exact quotients exact, so that equal rows cancel to a zero pivot.
           const number x = times(scale, strip[r][0]), guess = mul(x, inverse);
           l[r] = mul_add(mul_sub(guess, divisor, x), inverse, guess);
@@ -112,7 +118,8 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
           if (block == rank.row / (THREADS * ROWS)) {
             if (lane == 0) MEMBER(pivots, member)[at(pivots, j, 0)] = (u32)first + rank.position;
 #pragma unroll 1
-            for (int s = lane; j + s < end; s += 32) panel[at(a, rank.row, j + s)] = winner.values[s];
+            for (int s = lane; j + s < end; s += 32)
+              panel[at(a, rank.row, j + s)] = winner.values[s];
           }
         }
       }
@@ -123,7 +130,8 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
       // A12. They have all voted since.
       if (const int col = threadIdx.x; start > 0 && start + col < width) {
 #pragma unroll 1
-        for (int s = block; s < STRIP; s += blocks) panel[at(a, pivot_rows[start - STRIP + s], start + col)] = u12[col][s];
+        for (int s = block; s < STRIP; s += blocks)
+          panel[at(a, pivot_rows[start - STRIP + s], start + col)] = u12[col][s];
       }
       const int rest = width - end;
       if (rest == 0) break;
@@ -136,7 +144,8 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
 #pragma unroll 8
       for (int item = threadIdx.x; item < STRIP * (STRIP + rest); item += THREADS) {
         const int s = item % STRIP, col = item / STRIP;
-        (col < STRIP ? l11[col] : u12[col - STRIP])[s] = load_fresh(panel + at(a, pivot_rows[start + s], start + col));
+        (col < STRIP ? l11[col] : u12[col - STRIP])[s] =
+            load_fresh(panel + at(a, pivot_rows[start + s], start + col));
       }
       __syncthreads();
 
@@ -155,8 +164,10 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
       number ahead[ROWS][SWEEP];
       const auto read_ahead = [&](int col) {
         UNROLL for (int e = 0; e < SWEEP; e++) {
-          UNROLL for (int r = 0; r < ROWS; r++)
-            ahead[r][e] = position[r] != RETIRED && col + e < rest ? own[r * next_row + (end + col + e) * a.col_stride] : ZERO;
+          UNROLL for (int r = 0; r < ROWS; r++) ahead[r][e] =
+              position[r] != RETIRED && col + e < rest
+                  ? own[r * next_row + (end + col + e) * a.col_stride]
+                  : ZERO;
         }
       };
       read_ahead(0);
@@ -176,13 +187,15 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
         }
         UNROLL for (int e = 0; e < SWEEP; e++) {
           UNROLL for (int r = 0; r < ROWS; r++) {
-            if (position[r] != RETIRED && col + e < rest) own[r * next_row + (end + col + e) * a.col_stride] = x[r][e];
+            if (position[r] != RETIRED && col + e < rest)
+              own[r * next_row + (end + col + e) * a.col_stride] = x[r][e];
           }
         }
       }
     }
   }
 
-  if (block == 0 && threadIdx.x == 0 && zero_pivot < width) report(MEMBER(status, member), first + zero_pivot);
+  if (block == 0 && threadIdx.x == 0 && zero_pivot < width)
+    report(MEMBER(status, member), first + zero_pivot);
   election.close();
 }

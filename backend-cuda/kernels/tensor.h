@@ -5,18 +5,14 @@
 //   a[2 q + h] = A(g + 8 h, t + 4 q)    b[q] = B(t + 4 q, g)    d[2 h + e] = D(g + 8 h, 2 t + e)
 //
 // Hopper has these shapes as instructions, and runs the 8 x 8 x 4 of Ampere at half its rate.
-template <int K> FUNCTION void mma(double (&d)[4], const double (&a)[K / 2], const double (&b)[K / 4]) {
+template <int K>
+FUNCTION void mma(double (&d)[4], const double (&a)[K / 2], const double (&b)[K / 4]) {
 #if __CUDA_ARCH__ >= 900
   if constexpr (K == 4)
-    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
+        "{%0,%1,%2,%3};"
         : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
         : "d"(a[0]), "d"(a[1]), "d"(b[0]));
-  else if constexpr (K == 16)
-    asm("mma.sync.aligned.m16n8k16.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, "
-        "{%4,%5,%6,%7,%8,%9,%10,%11}, {%12,%13,%14,%15}, {%0,%1,%2,%3};"
-        : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
-        : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(a[4]), "d"(a[5]), "d"(a[6]), "d"(a[7]),
-          "d"(b[0]), "d"(b[1]), "d"(b[2]), "d"(b[3]));
   else
     asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
         "{%0,%1,%2,%3};"
@@ -37,18 +33,26 @@ template <int K> FUNCTION void mma(double (&d)[4], const double (&a)[K / 2], con
 template <int BYTES> FUNCTION void copy_async(void *to, const void *from, int valid) {
   const u32 address = (u32)__cvta_generic_to_shared(to);
   if constexpr (BYTES == 16)
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(valid));
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
+                 "r"(valid));
   else
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(address), "l"(from), "r"(valid));
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(address), "l"(from),
+                 "r"(valid));
 }
 
 // Starts a whole copy if `wanted`, without a branch.
 template <int BYTES> FUNCTION void copy_async_if(bool wanted, void *to, const void *from) {
   const u32 address = (u32)__cvta_generic_to_shared(to);
   if constexpr (BYTES == 16)
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(address), "l"(from), "r"((u32)wanted));
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::
+            "r"(address),
+        "l"(from), "r"((u32)wanted));
   else
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], 8; }" ::"r"(address), "l"(from), "r"((u32)wanted));
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], 8; }" ::"r"(
+            address),
+        "l"(from), "r"((u32)wanted));
 }
 
 // Closes a group of this thread's copies.

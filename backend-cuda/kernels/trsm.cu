@@ -1,9 +1,9 @@
 // B = inverse(L) B in f64 by substitution, for an order of at most ORDER and any strides.
 //
-// A warp owns 16 columns of B, held transposed as tensor-core accumulators of 8 rows each. It solves
-// one such tile by substitution among the four lanes that share a column. The result is then already
-// laid out as an A fragment, and is subtracted from the later tiles with one mma each. L is shared
-// by the block's WARPS warps, as packed 8 x 8 tiles. Both sizes are tuned.
+// A warp owns 16 columns of B, held transposed as tensor-core accumulators of 8 rows each. It
+// solves one such tile by substitution among the four lanes that share a column. The result is then
+// already laid out as an A fragment, and is subtracted from the later tiles with one mma each. L is
+// shared by the block's WARPS warps, as packed 8 x 8 tiles. Both sizes are tuned.
 
 constexpr int TILES = ORDER / 8;
 
@@ -12,7 +12,7 @@ FUNCTION int tile_at(int i, int j) { return (i * (i + 1) / 2 + j) * 64; }
 KERNEL(32 * WARPS)
 void tessal_trsm_mma(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
   extern __shared__ __align__(16) double tiles[];
-  __shared__ double2 pivots[ORDER];  // a scale, and the inverse of the scaled diagonal
+  __shared__ double2 pivots[ORDER]; // a scale, and the inverse of the scaled diagonal
 
   const int warp = threadIdx.x / 32, lane = threadIdx.x % 32, g = lane / 4, t = lane % 4;
   const int order = (int)l.rows;
@@ -22,13 +22,15 @@ void tessal_trsm_mma(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
 
   const bool down = runs_down_columns(l);
   UNROLL for (int half = 0; half < 2; half++) {
-    const int near = lane % 8, far = lane / 8 + 4 * half, r = down ? near : far, s = down ? far : near;
+    const int near = lane % 8, far = lane / 8 + 4 * half, r = down ? near : far,
+              s = down ? far : near;
 #pragma unroll 1
     for (int i = 0; i < TILES; i++) {
 #pragma unroll 1
       for (int j = (warp + i) % WARPS; j <= i; j += WARPS) {
         const bool below = 8 * j + s < 8 * i + r && 8 * i + r < order;
-        copy_async<8>(tiles + tile_at(i, j) + 8 * r + s, triangle + at(l, 8 * i + r, 8 * j + s), below ? 8 : 0);
+        copy_async<8>(tiles + tile_at(i, j) + 8 * r + s, triangle + at(l, 8 * i + r, 8 * j + s),
+                      below ? 8 : 0);
       }
     }
   }
@@ -39,7 +41,8 @@ void tessal_trsm_mma(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
   const auto inside = [&](int i, int slot) { return 8 * i + slot % 2 < heights[slot / 2]; };
   double x[TILES][4];
   UNROLL for (int i = 0; i < TILES; i++, own += 8 * b.row_stride) {
-    UNROLL for (int slot = 0; slot < 4; slot++) x[i][slot] = inside(i, slot) ? own[at(b, slot % 2, slot / 2 * 8)] : 0;
+    UNROLL for (int slot = 0; slot < 4; slot++) x[i][slot] =
+        inside(i, slot) ? own[at(b, slot % 2, slot / 2 * 8)] : 0;
   }
   // Hiding the pointer stops the compiler from keeping every address in registers for the stores.
   asm("" : "+l"(own));
@@ -64,7 +67,8 @@ void tessal_trsm_mma(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
         solved[h] = x[j][h] * first.x * first.y;
         solved[h + 1] = fma(-coupling, solved[h], x[j][h + 1]) * second.x * second.y;
         if (turn < 3) {
-          const double p = __shfl_sync(~0u, solved[h], turn, 4), q = __shfl_sync(~0u, solved[h + 1], turn, 4);
+          const double p = __shfl_sync(~0u, solved[h], turn, 4),
+                       q = __shfl_sync(~0u, solved[h + 1], turn, 4);
           const double2 u = upper[turn], v = lower[turn];
           if (t > turn) {
             x[j][h] = fma(-u.y, q, fma(-u.x, p, x[j][h]));

@@ -82,8 +82,8 @@ fn gemm(case: &Case) -> Option<Plan> {
     let valid = [tile_m, tile_n, tile_k, warp_m, warp_n].iter().all(|size| size.is_power_of_two())
         && (16..=tile_m).contains(&warp_m)
         && (8..=tile_n).contains(&warp_n)
-        && [4, 8, 16].contains(&mma_k)
-        && tile_k >= mma_k
+        && [4, 8].contains(&mma_k)
+        && tile_k >= 2 * mma_k
         && stages >= 2
         && threads >= tile_m.max(tile_n).max(tile_k);
     let takes = op.precision().real() == Precision::F64

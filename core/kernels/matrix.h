@@ -18,7 +18,7 @@ typedef struct {
 // Declares `name`, a Layout, and `name_data`. OpenCL cannot offset a pointer on the host.
 #define MATRIX(type, name) GLOBAL type *name##_data, const Layout name
 // The first element of a member.
-#define MEMBER(name, member) (name##_data + name.offset + (member) * name.batch_stride)
+#define MEMBER(name, member) (name##_data + name.offset + (member)*name.batch_stride)
 
 FUNCTION i64 at(const Layout layout, i64 i, i64 j) {
   return i * layout.row_stride + j * layout.col_stride;

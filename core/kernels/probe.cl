@@ -48,6 +48,7 @@ void tessal_probe(GRID, const i64 step, MATRIX(scalar, x), MATRIX(const real, no
     GLOBAL real *result = MEMBER(estimate, BLOCK);
     if (step == START) *result = 0;
     if (step == SIGNS) *result = max_or_nan(*result, max_or_nan(sum, second_sum));
-    if (step == FINISH) *result = n == 0 ? 1 : isnan(s) ? s : *result * s > 0 ? 1 / (*result * s) : 0;
+    if (step == FINISH)
+      *result = n == 0 ? 1 : isnan(s) ? s : *result * s > 0 ? 1 / (*result * s) : 0;
   }
 }

@@ -34,5 +34,6 @@ void tessal_reduce(GRID, const i64 reduction, MATRIX(const scalar, a), MATRIX(re
   }
   squares = combine(values, squares, true, lane, lanes, step);
 
-  if (lane == 0 && j < a.cols) MEMBER(out, member)[at(out, j, 0)] = scaled ? norm * sqrt(squares) : norm;
+  if (lane == 0 && j < a.cols)
+    MEMBER(out, member)[at(out, j, 0)] = scaled ? norm * sqrt(squares) : norm;
 }

@@ -68,8 +68,8 @@ FUNCTION number times(real s, number x) { return make(s * re_of(x), s * im_of(x)
 FUNCTION bool equals(number x, real value) { return re_of(x) == value && im_of(x) == 0; }
 // z - x y
 FUNCTION number mul_sub(number x, number y, number z) { return mul_add(negate(x), y, z); }
-// A power of two s for which 1 / (s d) is a normal number. Then (s x) (1 / (s d)) is as good as x / d
-// for every x, which x (1 / d) is not at the ends of the range.
+// A power of two s for which 1 / (s d) is a normal number. Then (s x) (1 / (s d)) is as good as x /
+// d for every x, which x (1 / d) is not at the ends of the range.
 FUNCTION real scale_for_inverse(number d) {
   return abs1(d) < 4 * SAFE_MIN ? 0x1p64f : abs1(d) > 1 / (4 * SAFE_MIN) ? 0x1p-64f : 1;
 }

@@ -1,9 +1,9 @@
 // Row interchanges, THREADS steps at a time.
 //
-// Done in turn, each step would wait for memory. Instead a thread takes the two rows of one step and
-// traces back through the others to find which rows end up there; then all rows move at once. Two
-// steps may name the same row, and then write the same value to it. A block owns `rounds` sets of
-// ITEMS columns. THREADS and ITEMS are tuned.
+// Done in turn, each step would wait for memory. Instead a thread takes the two rows of one step
+// and traces back through the others to find which rows end up there; then all rows move at once.
+// Two steps may name the same row, and then write the same value to it. A block owns `rounds` sets
+// of ITEMS columns. THREADS and ITEMS are tuned.
 
 KERNEL(THREADS)
 void tessal_swap_rows(GRID, MATRIX(scalar, a), MATRIX(const u32, pivots), const i64 first,
@@ -19,7 +19,8 @@ void tessal_swap_rows(GRID, MATRIX(scalar, a), MATRIX(const u32, pivots), const 
   for (int done = 0; done < steps; done += THREADS) {
     const int count = (int)least(THREADS, steps - done), start = backward ? steps - 1 - done : done;
     const int row = start + direction * THREAD;
-    const int partner = THREAD < count ? (int)(MEMBER(pivots, member)[at(pivots, row, 0)] - first) : row;
+    const int partner =
+        THREAD < count ? (int)(MEMBER(pivots, member)[at(pivots, row, 0)] - first) : row;
     partners[THREAD] = partner;
     barrier_local();
 

@@ -50,7 +50,8 @@ void tessal_trsm(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
       barrier_local();
       for (int p = 0; p < (p0 < i0 ? STEP : 0); p++) {
         const number solved = X_TILE(p, col);
-        UNROLL for (int r = 0; r < ITEMS; r++) sum[r] = mul_add(L_TILE(first_row + r, p), solved, sum[r]);
+        UNROLL for (int r = 0; r < ITEMS; r++) sum[r] =
+            mul_add(L_TILE(first_row + r, p), solved, sum[r]);
       }
     }
     UNROLL for (int r = 0; r < ITEMS; r++) {
@@ -64,11 +65,13 @@ void tessal_trsm(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
     barrier_local();
 
     if (THREAD < COLS) {
-      // The rows shift up by one with each step, so the loop needs no unrolling to stay in registers.
+      // The rows shift up by one with each step, so the loop needs no unrolling to stay in
+      // registers.
       number rest[STEP];
       UNROLL for (int i = 0; i < STEP; i++) rest[i] = X_TILE(i, col);
       for (int p = 0; p < STEP; p++) {
-        const number solved = (l.flags & UNIT) ? rest[0] : mul(times(scales[p], rest[0]), inverses[p]);
+        const number solved =
+            (l.flags & UNIT) ? rest[0] : mul(times(scales[p], rest[0]), inverses[p]);
         X_TILE(p, col) = solved;
         UNROLL for (int i = 1; i < STEP; i++) {
           if (p + i < STEP) rest[i - 1] = mul_sub(L_TILE(p + i, p), solved, rest[i]);

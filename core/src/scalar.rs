@@ -55,6 +55,7 @@ impl Precision {
     }
 
     /// The size of one element.
+    #[inline]
     pub const fn bytes(self) -> usize {
         match self {
             Self::F16 | Self::Bf16 => 2,
@@ -65,11 +66,13 @@ impl Precision {
     }
 
     /// Whether elements have an imaginary part.
+    #[inline]
     pub const fn is_complex(self) -> bool {
         matches!(self, Self::C32 | Self::C64)
     }
 
     /// The tag of [`Scalar::Real`].
+    #[inline]
     pub const fn real(self) -> Self {
         match self {
             Self::F64 | Self::C64 => Self::F64,
@@ -78,6 +81,7 @@ impl Precision {
     }
 
     /// The tag of [`Scalar::Acc`].
+    #[inline]
     pub const fn acc(self) -> Self {
         match self {
             Self::F16 | Self::Bf16 => Self::F32,

@@ -44,6 +44,7 @@ pub enum Structure {
 
 impl Structure {
     /// The stored triangle, unless all is stored.
+    #[inline]
     pub fn uplo(self) -> Option<Uplo> {
         match self {
             Self::General => None,
@@ -66,6 +67,7 @@ impl Structure {
     }
 
     /// The stored rows of column `col`, in a matrix with `rows` rows.
+    #[inline]
     pub fn stored_rows(self, rows: usize, col: usize) -> Range<usize> {
         let unit = usize::from(matches!(self, Self::UnitTriangular(_)));
         match self.uplo() {
