@@ -1,33 +1,39 @@
-// C = alpha A B + beta C in f64 or c64 on tensor cores, on the stored part of C.
+// C = alpha A B + beta C on the stored part of C.
 //
-// A block owns a TILE_M x TILE_N tile of C, and each warp a WARP_M x WARP_N part of it in
-// registers. Slices TILE_K deep stream through STAGES buffers of shared memory, and from there
-// through two sets of fragments MMA_K deep, so that the tensor cores wait for neither memory nor
-// the barrier. Tiles are taken in bands of BAND rows of tiles, so that the blocks that run together
-// share their inputs in L2. RESIDENT blocks fit on a multiprocessor. All of these are tuned.
+// A block owns a tile of C, as in tile.h, and each warp a WARP_M x WARP_N part of it in registers,
+// as in warp_mma.h or warp_fma.h. Slices TILE_K deep stream through STAGES buffers of shared
+// memory, and from there through two sets of fragments STEP_K deep, so that the arithmetic waits
+// for neither memory nor the barrier. RESIDENT blocks fit on a multiprocessor; with two, one
+// computes while the other starts or ends. All of these are tuned.
 //
-// A_ALONG_K and B_ALONG_K say which axis of each input is contiguous. A slice keeps that axis, and
-// is padded so that the loads of a fragment meet no bank twice. A copy moves VECTOR elements.
+// A_ALONG_K and B_ALONG_K say which axis of each input is contiguous, and VECTOR how many elements
+// their alignment lets one copy move.
 
 #define THREADS (32 * (TILE_M / WARP_M) * (TILE_N / WARP_N))
-constexpr int PARTS = 1 + COMPLEX, STEPS = TILE_K / MMA_K;
-constexpr int MMAS_M = WARP_M / 16, MMAS_N = WARP_N / 8;
+constexpr int STEPS = TILE_K / STEP_K;
 
-// One input, as OUTER rows of A or columns of B by TILE_K.
+// One input, as OUTER rows of A or columns of B by TILE_K. A line runs along global memory.
 template <int OUTER, bool ALONG_K> struct Slice {
-  static constexpr int LENGTH = ALONG_K ? TILE_K : OUTER, LINES = ALONG_K ? OUTER : TILE_K;
-  static constexpr int PITCH = LENGTH + (COMPLEX && !ALONG_K ? 2 : 4), SIZE = LINES * PITCH;
-  static constexpr int COPIES_IN_LINE = LENGTH / VECTOR, LINE_STEP = THREADS / COPIES_IN_LINE;
-  static constexpr int COPIES = (LINES + LINE_STEP - 1) / LINE_STEP;
+  static constexpr bool BY_K = ALONG_K && READS_ALONG_K;
+  static constexpr int PITCH = (BY_K ? TILE_K : OUTER) + padding(BY_K),
+                       SIZE = (BY_K ? OUTER : TILE_K) * PITCH;
+  static constexpr int ITEMS = ALONG_K == BY_K ? VECTOR : 1, BYTES = ITEMS * sizeof(scalar);
+  static constexpr int LINES = ALONG_K ? OUTER : TILE_K,
+                       COPIES_IN_LINE = (ALONG_K ? TILE_K : OUTER) / ITEMS;
+  static constexpr int LINE_STEP = THREADS / COPIES_IN_LINE,
+                       COPIES = (LINES + LINE_STEP - 1) / LINE_STEP;
 
   const scalar *next;
   i64 line_stride;
   int outer_left;
 
-  __device__ static int line() { return threadIdx.x / COPIES_IN_LINE; }
-  __device__ static int position() { return threadIdx.x % COPIES_IN_LINE * VECTOR; }
   __device__ static int index(int outer, int p) {
-    return ALONG_K ? outer * PITCH + p : p * PITCH + outer;
+    return BY_K ? outer * PITCH + p : p * PITCH + outer;
+  }
+  __device__ static int line() { return threadIdx.x / COPIES_IN_LINE; }
+  __device__ static int position() { return threadIdx.x % COPIES_IN_LINE * ITEMS; }
+  __device__ static int place(int line, int position) {
+    return ALONG_K ? index(line, position) : index(position, line);
   }
 
   __device__ Slice(const scalar *first, i64 outer_stride, i64 k_stride, i64 outers)
@@ -40,11 +46,11 @@ template <int OUTER, bool ALONG_K> struct Slice {
   __device__ void fetch_last(scalar *slice, int first, int depth) const {
     const scalar *from = next + (ALONG_K ? first : first * line_stride);
     const int length = (ALONG_K ? depth : outer_left) - position();
-    const int bytes = max(0, min(length, VECTOR)) * (int)sizeof(scalar);
+    const int bytes = max(0, min(length, ITEMS)) * (int)sizeof(scalar);
 #pragma unroll 1
     for (int own = line(); own < LINES; own += LINE_STEP, from += LINE_STEP * line_stride)
-      copy_async<VECTOR * sizeof(scalar)>(slice + own * PITCH + position(), from,
-                                          own < (ALONG_K ? outer_left : depth) ? bytes : 0);
+      copy_async<BYTES>(slice + place(own, position()), from,
+                        own < (ALONG_K ? outer_left : depth) ? bytes : 0);
   }
 
   // Starts part `part` of `parts` of this thread's copies of the next whole slice, if it is
@@ -55,12 +61,12 @@ template <int OUTER, bool ALONG_K> struct Slice {
                       : ALONG_K                 ? outer_left - line()
                       : position() < outer_left ? LINES - line()
                                                 : 0;
+    slice += place(line(), position());
     UNROLL for (int copy = 0; copy < COPIES; copy++) {
       const int ahead = copy * LINE_STEP;
+      const bool inside = (!ALONG_K && LINES % LINE_STEP == 0 ? 0 : ahead) < lines;
       if (copy * parts / COPIES == part)
-        copy_async_if<VECTOR * sizeof(scalar)>(
-            (!ALONG_K && LINES % LINE_STEP == 0 ? 0 : ahead) < lines,
-            slice + (line() + ahead) * PITCH + position(), next + ahead * line_stride);
+        copy_async_if<BYTES>(inside, slice + place(ahead, 0), next + ahead * line_stride);
     }
     if (part == parts - 1) next += ALONG_K ? TILE_K : TILE_K * line_stride;
   }
@@ -70,98 +76,22 @@ typedef Slice<TILE_M, A_ALONG_K> SliceA;
 typedef Slice<TILE_N, B_ALONG_K> SliceB;
 constexpr int STAGE_SIZE = SliceA::SIZE + SliceB::SIZE;
 
-// Negates by the sign bit, which keeps the FP64 pipe free.
-FUNCTION double flip(double x, bool negative) {
-  return __hiloint2double(__double2hiint(x) ^ ((u32)negative << 31), __double2loint(x));
-}
-
-// A warp's inputs for one step, with real and imaginary parts apart.
-struct Fragments {
-  double a[MMAS_M][PARTS][MMA_K / 2], b[MMAS_N][PARTS][MMA_K / 4];
-
-  // The pointers are at this thread's first element of each slice.
-  __device__ void read(const scalar *from_a, const scalar *from_b, int step, bool conj_a,
-                       bool conj_b) {
-    UNROLL for (int q = 0; q < MMA_K / 4; q++) {
-      UNROLL for (int r = 0; r < 2 * MMAS_M; r++) {
-        const number x = from_a[SliceA::index(8 * r, step * MMA_K + 4 * q)];
-        a[r / 2][0][2 * q + r % 2] = re_of(x);
-        if (COMPLEX) a[r / 2][COMPLEX][2 * q + r % 2] = flip(im_of(x), conj_a);
-      }
-      UNROLL for (int s = 0; s < MMAS_N; s++) {
-        const number x = from_b[SliceB::index(8 * s, step * MMA_K + 4 * q)];
-        b[s][0][q] = re_of(x);
-        if (COMPLEX) b[s][COMPLEX][q] = flip(im_of(x), conj_b);
-      }
-    }
-  }
-
-  __device__ void accumulate(double (&sum)[MMAS_N][MMAS_M][PARTS][4]) const {
-    UNROLL for (int b_part = 0; b_part < PARTS; b_part++) {
-      UNROLL for (int a_part = 0; a_part < PARTS; a_part++) {
-        UNROLL for (int s = 0; s < MMAS_N; s++) {
-          double y[MMA_K / 4];
-          UNROLL for (int q = 0; q < MMA_K / 4; q++) y[q] =
-              a_part && b_part ? flip(b[s][b_part][q], true) : b[s][b_part][q];
-          UNROLL for (int r = 0; r < MMAS_M; r++)
-              mma<MMA_K>(sum[s][r][a_part ^ b_part], a[r][a_part], y);
-        }
-      }
-    }
-  }
-};
-
-// Finds tile number `tile` of a member. A band spans only the columns that meet the stored part;
-// `tiles_of` in src/variants.rs counts the same way.
-FUNCTION void locate(const Layout &c, u32 tile, i64 &i0, i64 &j0) {
-  const u32 down = (u32)tiles_over(c.rows, TILE_M), across = (u32)tiles_over(c.cols, TILE_N);
-  u32 top = 0;
-  if (!(c.flags & (LOWER | UPPER))) {
-    top = tile / across / BAND * BAND;
-    tile -= top * across;
-  }
-#pragma unroll 1
-  for (;; top += BAND) {
-    const u32 height = min(BAND, down - top);
-    const u32 left = c.flags & UPPER ? top * TILE_M / TILE_N : 0;
-    const u32 right =
-        c.flags & LOWER ? min(across, ((top + height) * TILE_M + TILE_N - 1) / TILE_N) : across;
-    if (tile < height * (right - left)) {
-      i0 = (i64)(top + tile % height) * TILE_M;
-      j0 = (i64)(left + tile / height) * TILE_N;
-      return;
-    }
-    tile -= height * (right - left);
-  }
-}
-
-// Brings the block's tile of C to L2, in time for the end of the sum.
-FUNCTION void prefetch(const scalar *tile, const Layout &c, int rows, int cols) {
-  constexpr int SPAN = 128 / sizeof(scalar), SPANS = TILE_M / SPAN;
-#pragma unroll 1
-  for (int item = threadIdx.x; item < SPANS * cols; item += THREADS) {
-    const int i = item % SPANS * SPAN;
-    if (i < rows) asm volatile("prefetch.global.L2 [%0];" ::"l"(tile + at(c, i, item / SPANS)));
-  }
-}
-
-extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void tessal_gemm_mma(
+extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void tessal_gemm_pipelined(
     GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX(const scalar, b), COEFFICIENT(beta),
     MATRIX(scalar, c), const i64 tiles) {
   extern __shared__ __align__(16) scalar stages[];
+  // The main loop needs every register, so the tile's place waits here.
+  __shared__ Tile kept;
 
-  i64 member = BLOCK < tiles ? 0 : BLOCK / tiles;
-  i64 i0, j0;
-  locate(c, (u32)(BLOCK - member * tiles), i0, j0);
-  if (!in_triangle(c, i0 + TILE_M - 1, j0) && !in_triangle(c, i0, j0 + TILE_N - 1)) return;
-  const int k = equals(VALUE(alpha, member), 0) ? 0 : (int)a.cols;
-  if (k == 0 && equals(VALUE(beta, member), 1)) return;
+  Tile tile = locate(c, BLOCK, tiles);
+  const int k = equals(VALUE(alpha, tile.member), 0) ? 0 : (int)a.cols;
+  if (!meets_stored_part(c, tile) || (k == 0 && equals(VALUE(beta, tile.member), 1))) return;
+  if (threadIdx.x == 0) kept = tile;
 
-  // The main loop needs every register, so the tile's place waits in shared memory.
-  __shared__ i64 place[3];
-  if (threadIdx.x == 0) place[0] = member, place[1] = i0, place[2] = j0;
-  SliceA slice_a(MEMBER(a, member) + at(a, i0, 0), a.row_stride, a.col_stride, c.rows - i0);
-  SliceB slice_b(MEMBER(b, member) + at(b, 0, j0), b.col_stride, b.row_stride, c.cols - j0);
+  SliceA slice_a(MEMBER(a, tile.member) + at(a, tile.i0, 0), a.row_stride, a.col_stride,
+                 c.rows - tile.i0);
+  SliceB slice_b(MEMBER(b, tile.member) + at(b, 0, tile.j0), b.col_stride, b.row_stride,
+                 c.cols - tile.j0);
   const auto fetch = [&](int stage, bool wanted, int part, int parts) {
     slice_a.fetch(stages + stage * STAGE_SIZE, wanted, part, parts);
     slice_b.fetch(stages + stage * STAGE_SIZE + SliceA::SIZE, wanted, part, parts);
@@ -175,19 +105,19 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void tessal_gemm_mma(
 #pragma unroll 1
   for (int stage = 1; stage < STAGES - 1; stage++) fetch(stage, stage < slices, 0, 1);
   // A long sum would push C out of L2 again, and has less to gain.
-  if (k <= 1024 && !equals(VALUE(beta, member), 0))
-    prefetch(MEMBER(c, member) + at(c, i0, j0), c, slice_a.outer_left, slice_b.outer_left);
+  if (k <= 1024 && !equals(VALUE(beta, tile.member), 0)) prefetch(MEMBER(c, tile.member), c, tile);
 
-  const u32 warp = threadIdx.x / 32, g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
+  const u32 warp = threadIdx.x / 32;
   const u32 warp_i = warp % (TILE_M / WARP_M) * WARP_M, warp_j = warp / (TILE_M / WARP_M) * WARP_N;
   Fragments fragments[2];
   const auto read = [&](int stage, int step) {
     const scalar *both = stages + stage * STAGE_SIZE;
-    fragments[step % 2].read(both + SliceA::index(warp_i + g, t),
-                             both + SliceA::SIZE + SliceB::index(warp_j + g, t), step,
-                             a.flags & CONJUGATED, b.flags & CONJUGATED);
+    fragments[step % 2].read<SliceA, SliceB>(both + SliceA::index(warp_i, step * STEP_K),
+                                             both + SliceA::SIZE +
+                                                 SliceB::index(warp_j, step * STEP_K),
+                                             a.flags & CONJUGATED, b.flags & CONJUGATED);
   };
-  double sum[MMAS_N][MMAS_M][PARTS][4] = {};
+  Sums sums = {};
   wait_for_copies<STAGES - 2>();
   __syncthreads();
   read(0, 0);
@@ -205,43 +135,14 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void tessal_gemm_mma(
       }
       read(reading, (step + 1) % STEPS);
       if (step < STEPS - 1) fetch(writing, left >= STAGES, step, STEPS - 1);
-      fragments[step % 2].accumulate(sum);
+      sums.add(fragments[step % 2]);
     }
   }
 
-  member = place[0], i0 = place[1], j0 = place[2];
-  const int rows = (int)least(c.rows - i0, TILE_M), cols = (int)least(c.cols - j0, TILE_N);
-
-  // An element is stored if `low <= i - j <= high`, counted from this thread's first.
-  const int i = warp_i + g, j = warp_j + 2 * t;
-  const int diagonal = (int)max(-(1LL << 20), min(1LL << 20, j0 + j - i0 - i));
-  const int low = c.flags & LOWER ? diagonal : -(1 << 21),
-            high = c.flags & UPPER ? diagonal : 1 << 21;
-  const auto stored = [&](int di, int dj) {
-    return di < rows - i && dj < cols - j && di - dj >= low && di - dj <= high;
-  };
-  const number alpha = VALUE(alpha, member), beta = VALUE(beta, member);
-  const bool reads_c = !equals(beta, 0);
-  scalar *const own = MEMBER(c, member) + at(c, i0 + i, j0 + j);
-  // Loads go in batches, since none can be moved past a store.
-  constexpr int BATCH = MMAS_N % 2 == 0 && !COMPLEX ? 2 : 1;
-  UNROLL for (int s0 = 0; s0 < MMAS_N; s0 += BATCH) {
-    number old[2 * BATCH][2 * MMAS_M];
-    UNROLL for (int e = 0; e < 2 * BATCH; e++) {
-      UNROLL for (int r = 0; r < 2 * MMAS_M; r++) {
-        const int dj = 8 * (s0 + e / 2) + e % 2;
-        old[e][r] = reads_c && stored(8 * r, dj) ? own[dj * c.col_stride + 8 * r] : ZERO;
-      }
-    }
-    UNROLL for (int e = 0; e < 2 * BATCH; e++) {
-      UNROLL for (int r = 0; r < 2 * MMAS_M; r++) {
-        const int dj = 8 * (s0 + e / 2) + e % 2, slot = r % 2 * 2 + e % 2;
-        const auto &parts = sum[s0 + e / 2][r / 2];
-        const bool real_only = (c.flags & HERMITIAN) && 8 * r - dj == diagonal;
-        const number x =
-            blend(alpha, make(parts[0][slot], parts[COMPLEX][slot]), k, beta, old[e][r], real_only);
-        if (stored(8 * r, dj)) own[dj * c.col_stride + 8 * r] = x;
-      }
-    }
-  }
+  __syncthreads();
+  sums.write(stages + warp_j * SUMS_PITCH + warp_i, SUMS_PITCH);
+  __syncthreads();
+  tile = kept;
+  store<THREADS>(MEMBER(c, tile.member), c, tile, stages, k, VALUE(alpha, tile.member),
+                 VALUE(beta, tile.member));
 }

@@ -1,4 +1,4 @@
-// FP64 tensor cores and asynchronous copies, from sm_80 on.
+// FP64 tensor cores, from sm_80 on.
 
 // D += A B for a warp, where A is 16 x K and B is K x 8. With g = lane / 4 and t = lane % 4:
 //
@@ -27,38 +27,4 @@ FUNCTION void mma(double (&d)[4], const double (&a)[K / 2], const double (&b)[K 
     }
   }
 #endif
-}
-
-// Starts a copy of 8 or 16 BYTES to shared memory. Only `valid` bytes are read; the rest are zero.
-template <int BYTES> FUNCTION void copy_async(void *to, const void *from, int valid) {
-  const u32 address = (u32)__cvta_generic_to_shared(to);
-  if constexpr (BYTES == 16)
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
-                 "r"(valid));
-  else
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(address), "l"(from),
-                 "r"(valid));
-}
-
-// Starts a whole copy if `wanted`, without a branch.
-template <int BYTES> FUNCTION void copy_async_if(bool wanted, void *to, const void *from) {
-  const u32 address = (u32)__cvta_generic_to_shared(to);
-  if constexpr (BYTES == 16)
-    asm volatile(
-        "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::
-            "r"(address),
-        "l"(from), "r"((u32)wanted));
-  else
-    asm volatile(
-        "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], 8; }" ::"r"(
-            address),
-        "l"(from), "r"((u32)wanted));
-}
-
-// Closes a group of this thread's copies.
-FUNCTION void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
-
-// Waits until at most PENDING of this thread's groups are in flight.
-template <int PENDING> FUNCTION void wait_for_copies() {
-  asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }

@@ -2,7 +2,6 @@
 //!
 //! The drivers run on a device that compiles what they launch and executes nothing.
 
-use std::io::Write;
 use std::sync::{Arc, Mutex};
 
 use tessal_core::blas::{self, Side};
@@ -132,15 +131,7 @@ fn fill_and_copy<T: Scalar>(queue: &Queue) -> Result<()> {
 }
 
 fn compile_all(capability: i32, dynamic_local_bytes: usize) {
-    let nvrtc = match Nvrtc::find(i32::MAX, capability) {
-        Ok(nvrtc) => nvrtc,
-        Err(error) => {
-            let required = std::env::var("TESSAL_REQUIRE").unwrap_or_default();
-            assert!(!required.split(',').any(|name| name == "nvrtc"), "{error}");
-            return writeln!(std::io::stderr(), "SKIPPED compiling for sm_{capability}: {error}")
-                .unwrap();
-        }
-    };
+    let nvrtc = Nvrtc::find(i32::MAX, capability).unwrap_or_else(|error| panic!("{error}"));
     let mut info = Info::new("cuda:0", Kind::Gpu, 1 << 36);
     info.architecture = format!("sm_{capability}");
     let mut limits = Limits::new(108, 1024, 48 << 10);
@@ -165,20 +156,20 @@ fn compile_all(capability: i32, dynamic_local_bytes: usize) {
     let reports = reports.lock().unwrap();
     println!("{}", reports.join("\n"));
     let spills = |report: &&String| {
-        report.contains("tessal_gemm_mma") && !report.contains(" 0 bytes spill stores")
+        report.contains("tessal_gemm_pipelined") && !report.contains(" 0 bytes spill stores")
     };
     assert_eq!(reports.iter().find(spills), None);
 }
 
 /// Within the 99 KiB of shared memory that the smallest devices of this table have.
 #[test]
-#[ignore = "compiles for a minute or two"]
+#[ignore = "needs NVRTC, and takes a few minutes"]
 fn every_kernel_compiles_for_sm_80() {
     compile_all(80, 95 << 10);
 }
 
 #[test]
-#[ignore = "compiles for a minute or two"]
+#[ignore = "needs NVRTC, and takes a few minutes"]
 fn every_kernel_compiles_for_sm_90a() {
     compile_all(90, 223 << 10);
 }

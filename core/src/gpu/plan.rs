@@ -75,7 +75,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// `name` is the kernel function's, and is unique on a device. `parts` are any headers of its
+    /// `name` is the kernel function's, and is unique among a device's sources for a precision. `parts` are any headers of its
     /// own, then the kernel.
     pub const fn new(name: &'static str, parts: &'static [&'static str]) -> Self {
         Self { name, parts }

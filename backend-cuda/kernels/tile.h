@@ -1,0 +1,79 @@
+// A block's TILE_M x TILE_N tile of the output of a product: where it is, and how it is stored.
+
+struct Tile {
+  i64 member, i0, j0;
+};
+
+// Tiles are taken in bands of BAND rows of tiles, so that the blocks that run together share their
+// inputs in L2. A band spans only the columns that meet the stored part of C. Each member has
+// `tiles`, which `tiles_of` in src/variants/gemm.rs counts the same way.
+FUNCTION Tile locate(const Layout &c, i64 block, i64 tiles) {
+  const u32 down = (u32)tiles_over(c.rows, TILE_M), across = (u32)tiles_over(c.cols, TILE_N);
+  const i64 member = block < tiles ? 0 : block / tiles;
+  u32 tile = (u32)(block - member * tiles), top = 0;
+  if (!(c.flags & (LOWER | UPPER))) {
+    top = tile / across / BAND * BAND;
+    tile -= top * across;
+  }
+#pragma unroll 1
+  for (;; top += BAND) {
+    const u32 height = min(BAND, down - top);
+    const u32 left = c.flags & UPPER ? top * TILE_M / TILE_N : 0;
+    const u32 right =
+        c.flags & LOWER ? min(across, ((top + height) * TILE_M + TILE_N - 1) / TILE_N) : across;
+    if (tile < height * (right - left))
+      return {member, (i64)(top + tile % height) * TILE_M, (i64)(left + tile / height) * TILE_N};
+    tile -= height * (right - left);
+  }
+}
+
+FUNCTION bool meets_stored_part(const Layout &c, const Tile &tile) {
+  return in_triangle(c, tile.i0 + TILE_M - 1, tile.j0) ||
+         in_triangle(c, tile.i0, tile.j0 + TILE_N - 1);
+}
+
+// Brings the tile to L2, in time for the end of the sum.
+FUNCTION void prefetch(const scalar *member, const Layout &c, const Tile &tile) {
+  constexpr u32 SPAN = 128 / sizeof(scalar), SPANS = (TILE_M + SPAN - 1) / SPAN;
+#pragma unroll 1
+  for (u32 item = threadIdx.x; item < SPANS * TILE_N; item += blockDim.x) {
+    const i64 i = tile.i0 + item % SPANS * SPAN, j = tile.j0 + item / SPANS;
+    if (i < c.rows && j < c.cols)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(member + at(c, i, j)));
+  }
+}
+
+// The distance between the columns of the sums in shared memory.
+constexpr int SUMS_PITCH = TILE_M + 16 / sizeof(number);
+
+// C = alpha sums + beta C on the tile's stored elements. Each of THREADS threads keeps to one row,
+// so a warp's accesses are contiguous, and edges and triangles are just a range of columns.
+template <int THREADS>
+FUNCTION void store(scalar *member, const Layout &c, const Tile &tile, const number *sums, i64 k,
+                    number alpha, number beta) {
+  constexpr int STEP = THREADS / TILE_M,
+                MOST = 256 / sizeof(number) < 32 ? 256 / sizeof(number) : 32;
+  constexpr int BATCH = TILE_N / STEP < MOST ? TILE_N / STEP : MOST;
+  const u32 row = threadIdx.x % TILE_M, first = threadIdx.x / TILE_M;
+  const int diagonal = (int)max(-1LL, least(tile.i0 + row - tile.j0, TILE_N));
+  const int begin = c.flags & UPPER ? max(diagonal, 0) : 0;
+  const int end =
+      min((int)least(c.cols - tile.j0, TILE_N), c.flags & LOWER ? diagonal + 1 : TILE_N);
+  if (tile.i0 + row >= c.rows || begin >= end) return;
+  const u32 stored = end - begin, read = equals(beta, 0) ? 0 : stored;
+  const i64 stride = STEP * c.col_stride;
+  scalar *to = member + at(c, tile.i0 + row, tile.j0 + first);
+#pragma unroll 1
+  for (int col = first; col < end; col += BATCH * STEP, to += BATCH * stride) {
+    // Loads go in batches, since none can be moved past a store.
+    number old[BATCH];
+    UNROLL for (int e = 0; e < BATCH; e++) old[e] =
+        (u32)(col + e * STEP - begin) < read ? widen(to[e * stride]) : ZERO;
+    UNROLL for (int e = 0; e < BATCH; e++) {
+      const int j = col + e * STEP;
+      const bool real_only = (c.flags & HERMITIAN) && j == diagonal;
+      const number x = blend(alpha, sums[j * SUMS_PITCH + row], k, beta, old[e], real_only);
+      if ((u32)(j - begin) < stored) to[e * stride] = narrow(x);
+    }
+  }
+}

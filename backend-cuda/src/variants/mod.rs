@@ -1,0 +1,73 @@
+//! The launches of the kernels in `kernels/`. All need sm_80, and clusters need sm_90.
+
+/// A source from files in `kernels/`.
+macro_rules! source {
+    ($name:literal, $($file:literal),+) => {
+        Source::new($name, &[$(include_str!(concat!("../../kernels/", $file))),+])
+    };
+}
+
+mod gemm;
+
+use tessal_core::Precision;
+use tessal_core::gpu::{Case, Grouping, Plan, Source, Variant};
+use tessal_core::op::{Op, Operation};
+
+pub(crate) const VARIANTS: &[Variant] = &[
+    Variant::new("gemm", "pipelined", gemm::plan),
+    Variant::new("getrf", "cluster", |case| getrf(case, true)),
+    Variant::new("getrf", "cooperative", |case| getrf(case, false)),
+    Variant::new("trsm", "mma", trsm),
+];
+
+static TRSM: Source = source!("tessal_trsm_mma", "copy_async.h", "tensor.h", "trsm.cu");
+static GETRF: Source = source!("tessal_getrf_registers", "election.h", "getrf.cu");
+
+fn getrf(case: &Case, cluster: bool) -> Option<Plan> {
+    let Op::Getrf(op) = case.op else { return None };
+    let (plan, [threads, rows, strip, width]) =
+        case.plan(&GETRF, ["threads", "rows", "strip", "width"])?;
+    let (blocks, count, bytes) =
+        (op.a.rows().div_ceil(threads * rows), op.a.count(), op.precision().bytes());
+    let nominee_bytes = 16 + strip * bytes;
+    let grouping = match blocks {
+        1 => Grouping::Independent,
+        _ if cluster => Grouping::Clusters(blocks),
+        _ => Grouping::Cooperative,
+    };
+    let cluster_blocks = if cluster { case.limits.cluster_blocks } else { 0 };
+    // Two sets of boxes, which double each word with a stamp.
+    let mail_bytes =
+        if grouping == Grouping::Cooperative { count * blocks * 4 * nominee_bytes } else { 0 };
+    let nominees = 2 * (threads / 32 + cluster_blocks) + 1;
+    let valid = threads % 32 == 0
+        && strip % 8 == 0
+        && width % strip == 0
+        && width <= threads + strip
+        && nominee_bytes <= 32 * 16;
+    (valid && op.a.cols() <= width).then(|| {
+        plan.define("cluster", cluster_blocks)
+            .grid(blocks * count, threads)
+            .local_bytes((nominees + width + 1) * nominee_bytes + 4 * width)
+            .grouping(grouping)
+            .matrix(&op.a)
+            .matrix(&op.pivots)
+            .matrix(&op.status)
+            .integer(op.first)
+            .integer(blocks)
+            .zeroed_workspace(mail_bytes)
+            .then(op.interchanges())
+    })
+}
+
+fn trsm(case: &Case) -> Option<Plan> {
+    let Op::Trsm(op) = case.op else { return None };
+    let (plan, [order, warps]) = case.plan(&TRSM, ["order", "warps"])?;
+    let tiles = order / 8;
+    (op.precision() == Precision::F64 && order % 8 == 0 && op.l.rows() <= order).then(|| {
+        plan.grid(op.b.cols().div_ceil(16 * warps) * op.b.count(), 32 * warps)
+            .dynamic_local_bytes(tiles * (tiles + 1) / 2 * 64 * size_of::<f64>())
+            .matrix(&op.l)
+            .matrix(&op.b)
+    })
+}
