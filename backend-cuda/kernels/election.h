@@ -64,62 +64,33 @@ struct Election {
   Nominee of_warps[2][WARPS], of_blocks[2][CLUSTER];
   u64 arrivals[2];
 
-  __device__ static u32 address(const void *shared) {
-    return (u32)__cvta_generic_to_shared(shared);
-  }
-
-  __device__ static u32 address_in(int block, const void *shared) {
-    u32 remote;
-    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address(shared)), "r"(block));
-    return remote;
-  }
-
-  __device__ static void meet() {
-    asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::: "memory");
-  }
-
   __device__ void open() {
-    if (threadIdx.x < 2)
-      asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(address(arrivals + threadIdx.x))
-                   : "memory");
-    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
-    meet();
+    if (threadIdx.x < 2) open_barrier(shared_address(arrivals + threadIdx.x), 1);
+    meet_cluster();
   }
 
   // No block may leave while its last nominee is on the way.
-  __device__ void close() { meet(); }
+  __device__ void close() { meet_cluster(); }
 
   __device__ const Nominee &hold(u32 round, int block, int blocks, ulonglong2 *) {
     const int set = round % 2, lane = threadIdx.x % 32;
     __syncthreads();
     const Nominee &own = best_of(of_warps[set], WARPS);
     if (blocks == 1) return own;
+    const u32 barrier = shared_address(arrivals + set);
     if (lane < WORDS / 2) {
       const ulonglong2 piece = ((const ulonglong2 *)&own)[lane];
 #pragma unroll 1
       for (int to = threadIdx.x / 32; to < blocks; to += WARPS) {
         asm volatile(
             "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.b64 [%0], {%1, %2}, "
-            "[%3];" ::"r"(address_in(to, (ulonglong2 *)&of_blocks[set][block] + lane)),
-            "l"(piece.x), "l"(piece.y), "r"(address_in(to, arrivals + set))
+            "[%3];" ::"r"(address_in(to, shared_address(&of_blocks[set][block]) + 16 * lane)),
+            "l"(piece.x), "l"(piece.y), "r"(address_in(to, barrier))
             : "memory");
       }
     }
-    if (threadIdx.x == THREADS - 1) {
-      asm volatile(
-          "mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(address(arrivals + set)),
-          "r"(blocks * (int)sizeof(Nominee))
-          : "memory");
-    }
-#pragma unroll 1
-    for (u32 polls = 0, done = 0; !done; polls++) {
-      asm volatile(
-          "{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-          : "=r"(done)
-          : "r"(address(arrivals + set)), "r"(round / 2 % 2)
-          : "memory");
-      if (polls == PATIENCE) __trap();
-    }
+    if (threadIdx.x == THREADS - 1) arrive_and_announce(barrier, blocks * sizeof(Nominee));
+    await_phase(barrier, round / 2);
     return best_of(of_blocks[set], blocks);
   }
 };

@@ -11,6 +11,7 @@ mod nvrtc;
 mod runtime;
 mod stream;
 mod target;
+mod tensor_map;
 mod variants;
 
 #[cfg(test)]

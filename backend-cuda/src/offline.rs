@@ -101,18 +101,21 @@ unsafe impl Runtime for Compiler {
     }
 }
 
-/// Launches an op. Each of a product's three switches takes both of its values.
+const N: usize = 16;
+
+/// Each of a product's three switches takes both of its values, where the kernel takes both.
+fn multiply<T: Scalar>(queue: &Queue, misalign: bool) -> Result<()> {
+    let (a, mut c) = (Matrix::<T>::zeros(queue, N, N)?, Matrix::zeros(queue, N, N)?);
+    let buffer = Buffer::zeros(queue, N * N + 1)?;
+    let by_rows = buffer.view(Layout::row_major(N, N).with_offset(misalign.into()))?;
+    blas::gemm(queue, T::Acc::ONE, a.view(), a.view(), T::Acc::ONE, c.view_mut())?;
+    blas::gemm(queue, T::Acc::ONE, by_rows, by_rows, T::Acc::ONE, c.view_mut())
+}
+
 fn launch<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
-    const N: usize = 16;
     let (a, mut b) = (Matrix::<T>::zeros(queue, N, N)?, Matrix::zeros(queue, N, N)?);
     let (mut pivots, mut status) = (Pivots::new(queue, N, 1)?, Status::new(queue, 1)?);
     match routine {
-        "gemm" => {
-            let buffer = Buffer::zeros(queue, N * N + 1)?;
-            let shifted = buffer.view(Layout::row_major(N, N).with_offset(1))?;
-            blas::gemm(queue, T::ONE, a.view(), a.view(), T::ONE, b.view_mut())?;
-            blas::gemm(queue, T::ONE, shifted, shifted, T::ONE, b.view_mut())
-        }
         "trsm" => blas::trsm(queue, Side::Left, T::ONE, a.view().lower(), b.view_mut()),
         "potrf" => lapack::potrf(queue, b.view_mut().lower(), &mut status),
         "getrf" | "swap_rows" => lapack::getrf(queue, b.view_mut(), &mut pivots, &mut status),
@@ -144,6 +147,9 @@ fn compile_all(capability: i32, dynamic_local_bytes: usize) {
         let queue = queue.with_tuning(queue.tuning().forcing(entry));
         for &precision in entry.precisions() {
             let launched = match entry.routine() {
+                "gemm" => {
+                    with_scalar!(precision, T => multiply::<T>(&queue, !entry.is_aligned_only()))
+                }
                 "copy" | "fill" => with_scalar!(precision, T => fill_and_copy::<T>(&queue)),
                 routine => {
                     with_field!(precision, T => launch::<T>(&queue, routine), _ => panic!("{entry:?} lists a half"))
@@ -156,7 +162,7 @@ fn compile_all(capability: i32, dynamic_local_bytes: usize) {
     let reports = reports.lock().unwrap();
     println!("{}", reports.join("\n"));
     let spills = |report: &&String| {
-        report.contains("tessal_gemm_pipelined") && !report.contains(" 0 bytes spill stores")
+        report.contains("tessal_gemm_") && !report.contains(" 0 bytes spill stores")
     };
     assert_eq!(reports.iter().find(spills), None);
 }

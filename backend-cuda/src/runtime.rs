@@ -15,6 +15,7 @@ use tessal_core::{Error, Result};
 use crate::driver::{self, Card, Owned, Primary, failed};
 use crate::nvrtc::Nvrtc;
 use crate::stream::CudaStream;
+use crate::tensor_map::TensorMap;
 use crate::{target, variants};
 
 /// What a kernel that asks for shared memory at launch may also declare.
@@ -32,7 +33,10 @@ fn found() -> Result<&'static [Found]> {
     let find = || {
         let driver_major = driver::start()?;
         let count = result::device::get_count().map_err(failed("count its devices"))?;
-        (0..count).map(|ordinal| describe(ordinal, driver_major)).collect()
+        let all = Vec::from_iter((0..count).map(|ordinal| describe(ordinal, driver_major)));
+        // A card that cannot be used does not hide the others.
+        let usable = all.iter().any(Result::is_ok);
+        all.into_iter().filter(|found| found.is_ok() || !usable).collect()
     };
     FOUND.get_or_init(find).as_deref().map_err(Error::clone)
 }
@@ -72,7 +76,10 @@ pub(crate) struct Kernel {
 
 impl Cuda {
     pub fn open(index: usize) -> Result<Self> {
-        let found = found()?.get(index).ok_or_else(|| Error::device("no such CUDA device"))?;
+        let found = found()?
+            .iter()
+            .find(|found| found.info.index() == index)
+            .ok_or_else(|| Error::device("no such CUDA device"))?;
         let (card, capability) = (found.card, found.card.capability()?);
         let mut limits = Limits::new(
             card.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
@@ -202,11 +209,6 @@ unsafe impl Runtime for Cuda {
         kernel: &Kernel,
         dispatch: &Dispatch,
     ) -> Result<()> {
-        let place = |arg: &Arg| match arg {
-            Arg::Memory(address) => ptr::from_ref(address) as *mut c_void,
-            Arg::Value(words, _) => words.as_ptr() as *mut c_void,
-        };
-        let mut args: Vec<_> = dispatch.args.iter().map(place).collect();
         let mut attribute = attribute(dispatch.grouping);
         let config = sys::CUlaunchConfig {
             gridDimX: dispatch.blocks as u32,
@@ -221,6 +223,20 @@ unsafe impl Runtime for Cuda {
             attrs: attribute.as_mut().map_or(ptr::null_mut(), ptr::from_mut),
         };
         let launch = || {
+            let natives = dispatch.args.iter().filter_map(|arg| match arg {
+                Arg::Native(native) => native.downcast_ref().map(TensorMap::encode),
+                _ => None,
+            });
+            let maps = natives.collect::<Result<Vec<_>, _>>()?;
+            let mut next_map = maps.iter();
+            let place = |arg: &Arg| match arg {
+                Arg::Memory(address) => ptr::from_ref(address) as *mut c_void,
+                Arg::Value(words, _) => words.as_ptr() as *mut c_void,
+                Arg::Native(_) => {
+                    ptr::from_ref(next_map.next().expect("each is a map")) as *mut c_void
+                }
+            };
+            let mut args: Vec<_> = dispatch.args.iter().map(place).collect();
             // SAFETY: the driver copies the arguments, for which the caller vouches.
             unsafe {
                 sys::cuLaunchKernelEx(

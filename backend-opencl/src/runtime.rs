@@ -148,6 +148,7 @@ unsafe impl Runtime for OpenCl {
             let (value, size): (*const c_void, _) = match arg {
                 Arg::Memory(handle) => (ptr::from_ref(handle).cast(), size_of::<usize>()),
                 Arg::Value(words, size) => (words.as_ptr().cast(), *size),
+                Arg::Native(_) => unreachable!("this backend has no variants of its own"),
             };
             // SAFETY: `value` has `size` bytes, and the caller vouches that they suit the kernel.
             unsafe { set_kernel_arg(kernel.get(), index, size, value) }
@@ -158,6 +159,12 @@ unsafe impl Runtime for OpenCl {
         let launched = unsafe {
             stream.queue.enqueue_nd_range_kernel(kernel.get(), 1, ptr::null(), &all, &local, &[])
         };
-        launched.map(drop).map_err(failed("launch a kernel"))
+        launched.map(drop).map_err(|error| match error {
+            // Drivers allocate on first use, and do not say which buffer it was.
+            ClError(CL_MEM_OBJECT_ALLOCATION_FAILURE) => {
+                Error::device("out of device memory, found when OpenCL first used a buffer")
+            }
+            _ => failed("launch a kernel")(error),
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use tessal_core::{Precision, Uplo};
+use tessal_core::{Precision, Uplo, bf16, f16};
 
 use crate::Effort;
 use crate::stage::Place;
@@ -143,6 +143,24 @@ impl Case {
     /// The machine epsilon, in which the precision accumulates.
     pub fn epsilon(&self) -> f64 {
         if self.precision.real() == Precision::F64 { f64::EPSILON } else { f32::EPSILON.into() }
+    }
+
+    /// The machine epsilon of the stored elements.
+    pub fn stored_epsilon(&self) -> f64 {
+        match self.precision {
+            Precision::F16 => f16::EPSILON.into(),
+            Precision::Bf16 => bf16::EPSILON.into(),
+            _ => self.epsilon(),
+        }
+    }
+
+    /// Below this, stored elements lose digits.
+    pub fn smallest_normal(&self) -> f64 {
+        match self.precision {
+            Precision::F16 => f16::MIN_POSITIVE.into(),
+            Precision::F64 | Precision::C64 => f64::MIN_POSITIVE,
+            _ => f32::MIN_POSITIVE.into(),
+        }
     }
 
     /// Any case with sizes up to `largest`. It shrinks towards a small, plain one.

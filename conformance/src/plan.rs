@@ -6,6 +6,7 @@ use tessal_core::{Context, Precision};
 
 use crate::case::Case;
 use crate::checks::{Trial, answer, arguments, huge, property, queues};
+use crate::stage::Spacing;
 use crate::{Effort, Options, Outcome, Routine};
 
 type Work = Box<dyn Fn(&Trial) -> Outcome + Send + Sync>;
@@ -144,7 +145,14 @@ fn forced_tunings(
 /// The cases for one kernel, with no other behind it to take what it declines.
 fn forced(trial: &Trial, routine: &Routine) -> Outcome {
     if let Some(cases) = routine.for_each_kernel {
-        return answer::check_all(trial, routine, &cases(trial.effort));
+        let mut cases = cases(trial.effort);
+        if trial.queue.tuning().entries()[0].is_aligned_only() {
+            cases
+                .iter_mut()
+                .flat_map(|case| &mut case.places)
+                .for_each(|place| place.spacing = Spacing::Aligned);
+        }
+        return answer::check_all(trial, routine, &cases);
     }
     let cases = Case::any(trial.precision, trial.effort, routine.largest.min(129));
     let cases = cases.prop_map(|case| Case { blocks: None, scale: 0, ..case }).boxed();

@@ -110,6 +110,11 @@ impl Argument {
         Self { precision: self.precision.real(), ..self }
     }
 
+    /// For a scalar that has the precision of the sums.
+    pub fn widened(self) -> Self {
+        Self { precision: self.precision.acc(), ..self }
+    }
+
     pub fn stored_as(self, structure: Structure) -> Self {
         Self { structure, ..self }
     }

@@ -177,6 +177,11 @@ impl Info {
             precisions: Precision::ALL.to_vec(),
         }
     }
+
+    /// The number after the colon in its name, or 0.
+    pub fn index(&self) -> usize {
+        self.name.split_once(':').and_then(|(_, index)| index.parse().ok()).unwrap_or(0)
+    }
 }
 
 /// A shared handle to one allocation, which is freed with its last clone.

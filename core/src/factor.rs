@@ -3,17 +3,9 @@
 use num_traits::Float;
 
 use crate::lapack::{self, Norm, Pivots, Status, Transpose};
-use crate::{Error, Field, MatRef, Matrix, Queue, Result, Scalar, Structured, TriRef, blas};
+use crate::{Error, Field, MatRef, Matrix, Queue, Result, Scalar, Structured, TriRef};
 
 impl<T: Field> Matrix<T> {
-    /// The product `A B`.
-    pub fn matmul(&self, b: &Self) -> Result<Self> {
-        let count = if self.count() == 1 { b.count() } else { self.count() };
-        let mut c = Self::scratch(self.queue(), self.rows(), b.cols(), count)?;
-        blas::gemm(self.queue(), T::ONE, self.view(), b.view(), T::ZERO, c.view_mut())?;
-        Ok(c)
-    }
-
     /// A norm of the matrix; of a batch, the largest. It waits for the queue.
     pub fn norm(&self, norm: Norm) -> Result<T::Real> {
         let values = norms(self.queue(), norm, self.view().into())?.to_column_major()?;

@@ -92,6 +92,14 @@ impl<T: Scalar> Matrix<T> {
         }
     }
 
+    /// The product `A B`.
+    pub fn matmul(&self, b: &Self) -> Result<Self> {
+        let count = if self.count() == 1 { b.count() } else { self.count() };
+        let mut c = Self::scratch(&self.queue, self.rows(), b.cols(), count)?;
+        blas::gemm(&self.queue, T::Acc::ONE, self.view(), b.view(), T::Acc::ZERO, c.view_mut())?;
+        Ok(c)
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.layout.rows()

@@ -20,8 +20,8 @@ pub struct Backend {
 inventory::collect!(Backend);
 
 impl Backend {
-    /// `list` describes the devices, or says why there are none. `open` takes an index into that
-    /// list.
+    /// `list` describes the devices, or says why there are none. `open` takes the
+    /// [`Info::index`] of one of them.
     pub const fn new(
         name: &'static str,
         list: fn() -> Result<Vec<Info>>,
@@ -57,9 +57,10 @@ impl Backend {
         }
         let unavailable =
             |why| Error::device(format!("{}:{index} is not available: {why}", self.name));
-        let count = self.devices().map_err(|error| unavailable(error.to_string()))?.len();
-        if index >= count {
-            return Err(unavailable(format!("the last device has index {}", count - 1)));
+        let devices = self.devices().map_err(|error| unavailable(error.to_string()))?;
+        if devices.iter().all(|info| info.index() != index) {
+            let names = Vec::from_iter(devices.into_iter().map(|info| info.name));
+            return Err(unavailable(format!("there is only {}", names.join(", "))));
         }
         // The lock is not held here: a backend may wrap a device of another.
         let context = Context::new((self.open)(index)?)?;
@@ -101,7 +102,8 @@ pub fn best() -> Result<Context> {
     let mut partial = Vec::new();
     // Backends are asked in turn, since starting a driver that is not needed takes time.
     for backend in backends {
-        for (index, info) in backend.devices().unwrap_or_default().iter().enumerate() {
+        for info in backend.devices().unwrap_or_default() {
+            let index = info.index();
             if info.precisions.len() < crate::Precision::ALL.len() {
                 partial.push((backend, index));
             } else if info.kind == Kind::Cpu {

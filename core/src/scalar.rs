@@ -127,6 +127,10 @@ pub trait Scalar:
     const ONE: Self;
 
     /// The same value, exactly.
+    fn widen(self) -> Self::Acc;
+    /// The nearest value.
+    fn narrow(value: Self::Acc) -> Self;
+    /// The same value, exactly.
     fn to_c64(self) -> c64;
     /// The nearest value. A real type drops the imaginary part.
     fn from_c64(value: c64) -> Self;
@@ -198,6 +202,9 @@ pub trait Real: Field<Real = Self> + Float + Into<f64> {}
 
 macro_rules! scalar {
     ($type:ty, $tag:ident, $real:ty, $acc:ty, $zero:expr, $one:expr, $to:expr, $from:expr) => {
+        scalar!($type, $tag, $real, $acc, $zero, $one, $to, $from, std::convert::identity);
+    };
+    ($type:ty, $tag:ident, $real:ty, $acc:ty, $zero:expr, $one:expr, $to:expr, $from:expr, $narrow:expr) => {
         impl sealed::Sealed for $type {}
         impl Scalar for $type {
             type Real = $real;
@@ -205,6 +212,16 @@ macro_rules! scalar {
             const PRECISION: Precision = Precision::$tag;
             const ZERO: Self = $zero;
             const ONE: Self = $one;
+
+            #[inline]
+            fn widen(self) -> $acc {
+                self.into()
+            }
+
+            #[inline]
+            fn narrow(value: $acc) -> Self {
+                $narrow(value)
+            }
 
             #[inline]
             fn to_c64(self) -> c64 {
@@ -221,10 +238,28 @@ macro_rules! scalar {
     };
 }
 
-scalar!(f16, F16, f32, f32, f16::ZERO, f16::ONE, |x| x.to_f64().into(), |z| f16::from_f64(z.re));
-scalar!(bf16, Bf16, f32, f32, bf16::ZERO, bf16::ONE, |x| x.to_f64().into(), |z| bf16::from_f64(
-    z.re
-));
+scalar!(
+    f16,
+    F16,
+    f32,
+    f32,
+    f16::ZERO,
+    f16::ONE,
+    |x| x.to_f64().into(),
+    |z| f16::from_f64(z.re),
+    f16::from_f32
+);
+scalar!(
+    bf16,
+    Bf16,
+    f32,
+    f32,
+    bf16::ZERO,
+    bf16::ONE,
+    |x| x.to_f64().into(),
+    |z| bf16::from_f64(z.re),
+    bf16::from_f32
+);
 
 macro_rules! field_pair {
     ($real:ty, $real_tag:ident, $complex:ty, $complex_tag:ident) => {

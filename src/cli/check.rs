@@ -62,6 +62,7 @@ struct RoutineSummary {
 }
 
 pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
+    arguments.junit.as_deref().map(output::check_writable).transpose()?;
     let queue = global.queue()?;
     let device = &queue.info().name;
     let options = Options::default()

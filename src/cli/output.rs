@@ -89,7 +89,10 @@ fn cannot_write(path: &Path, error: io::Error) -> Error {
 /// An empty file with the permissions that `path` has or would get, and the name to give it.
 fn draft_for(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
     // Renaming onto a link would replace the link.
-    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let dangling = || {
+        std::path::absolute(fs::read_link(path).map_or(path.into(), |to| path.with_file_name(to)))
+    };
+    let target = fs::canonicalize(path).or_else(|_| dangling())?;
     let folder = target.parent().unwrap_or(&target);
     let draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
     if let Ok(old) = fs::metadata(&target) {

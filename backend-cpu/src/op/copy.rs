@@ -38,6 +38,10 @@ pub unsafe fn fill<T: Scalar>(op: &Fill, threads: Threads) -> Result<()> {
     let to = if op.to.runs_down_columns() { op.to.clone() } else { op.to.transpose() };
     let value = T::from_c64(op.value);
     each_block(&to, threads, |member, rows, cols| {
+        // SAFETY: the op's operands are valid.
+        if unsafe { op.unless.on_host(member) } != c64::ZERO {
+            return;
+        }
         let to = Mat::of(&to, member);
         // SAFETY: each task has a block of its own.
         cols.for_each(|j| rows.clone().for_each(|i| unsafe { to.set(i, j, value) }));

@@ -56,6 +56,24 @@ impl<T: Field> Product<T> {
         }
     }
 
+    /// # Safety
+    /// The matrices are valid.
+    pub unsafe fn run(self, kernels: &Kernels<T>, blocks: Blocks, threads: Threads) -> Result<()> {
+        let product = if self.c.runs_down() { self } else { self.transpose() };
+        // SAFETY: the conditions are the same.
+        unsafe {
+            if self.alpha == T::ZERO || self.a.cols == 0 {
+                product.scale(threads)
+            } else if let Some(product) =
+                [product, product.transpose()].iter().find(|p| thin::suits(p))
+            {
+                thin::multiply(product, kernels, threads)
+            } else {
+                packed::multiply(product, kernels, blocks, threads)
+            }
+        }
+    }
+
     /// `C = β C`.
     ///
     /// # Safety
@@ -87,15 +105,6 @@ pub unsafe fn run<T: Field>(
     threads.each_member(shape.batch, work, &|member, threads| unsafe {
         let [alpha, beta] = [&op.alpha, &op.beta].map(|value| T::from_c64(value.on_host(member)));
         let [a, b, c] = [&op.a, &op.b, &op.c].map(|operand| Mat::of(operand, member));
-        let product = Product { alpha, a, b, beta, c, structure: op.c.structure };
-        let product = if c.runs_down() { product } else { product.transpose() };
-        if alpha == T::ZERO || shape.k == 0 {
-            product.scale(threads)
-        } else if let Some(product) = [product, product.transpose()].iter().find(|p| thin::suits(p))
-        {
-            thin::multiply(product, kernels, threads)
-        } else {
-            packed::multiply(product, kernels, blocks, threads)
-        }
+        Product { alpha, a, b, beta, c, structure: op.c.structure }.run(kernels, blocks, threads)
     })
 }

@@ -6,6 +6,7 @@
 mod copy;
 mod factor;
 mod gemm;
+mod halves;
 mod packed;
 mod probe;
 mod reduce;
@@ -16,7 +17,7 @@ mod trsm;
 use tessal_core::device::Launch;
 use tessal_core::op::{Op, Operation};
 use tessal_core::tuning::Tuning;
-use tessal_core::{Result, with_field, with_scalar};
+use tessal_core::{Precision, Result, bf16, f16, with_field, with_scalar};
 
 use crate::kernel::{Element, Level};
 use crate::threads::Threads;
@@ -31,6 +32,12 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
             Op::CopyMatrix(op) => with_scalar!(precision, T => copy::run::<T>(op, threads)),
             Op::Fill(op) => with_scalar!(precision, T => copy::fill::<T>(op, threads)),
             Op::SwapRows(op) => with_scalar!(precision, T => swap_rows::run::<T>(op, threads)),
+            Op::Gemm(op) if precision == Precision::F16 => {
+                halves::multiply::<f16>(op, f32::kernels(level), tuning, threads)
+            }
+            Op::Gemm(op) if precision == Precision::Bf16 => {
+                halves::multiply::<bf16>(op, f32::kernels(level), tuning, threads)
+            }
             _ => with_field!(precision, T => match op {
                 Op::Gemm(op) => gemm::run(op, T::kernels(level), tuning, threads),
                 Op::Trsm(op) => trsm::run(op, T::kernels(level), threads),

@@ -29,7 +29,7 @@ impl Input {
             _ => return None,
         };
         let step = |len: usize, stride: isize| {
-            if len > 1 { stride.unsigned_abs() * operand.element.bytes() } else { 0 }
+            if len > 1 { stride.unsigned_abs().wrapping_mul(operand.element.bytes()) } else { 0 }
         };
         let starts = operand.address(0)
             | step(lines, line_stride)
@@ -43,7 +43,7 @@ impl Input {
 }
 
 /// The tiles of one member, as `locate` in `tile.h` numbers them.
-fn tiles_of(c: &Operand, tile_m: usize, tile_n: usize, band: usize) -> usize {
+pub(super) fn tiles_of(c: &Operand, tile_m: usize, tile_n: usize, band: usize) -> usize {
     let (down, across) = (c.rows().div_ceil(tile_m), c.cols().div_ceil(tile_n));
     let Some(uplo) = c.structure.uplo() else { return down * across };
     let in_band = |top: usize| {
@@ -86,7 +86,8 @@ pub(super) fn plan(case: &Case) -> Option<Plan> {
     let elements = (stages * (slice(tile_m, &a) + slice(tile_n, &b))).max((tile_m + pack) * tile_n);
     // An input that is transposed on its way moves an element at a time, however it is aligned.
     let aligned = [&a, &b].iter().all(|input| input.aligned || (input.along_k && !double));
-    (valid && op.a.cols().max(tiles) < 1 << 30).then(|| {
+    let takes = op.precision() == op.precision().acc() && op.a.cols().max(tiles) < 1 << 30;
+    (valid && takes).then(|| {
         plan.define("a_along_k", a.along_k)
             .define("b_along_k", b.along_k)
             .define("vector", if aligned { pack } else { 1 })

@@ -1,4 +1,4 @@
-//! The launches of the kernels in `kernels/`. All need sm_80, and clusters need sm_90.
+//! The launches of the kernels in `kernels/`. All need sm_80, and clusters and `wgmma` need sm_90.
 
 /// A source from files in `kernels/`.
 macro_rules! source {
@@ -8,6 +8,7 @@ macro_rules! source {
 }
 
 mod gemm;
+mod gemm_halves;
 
 use tessal_core::Precision;
 use tessal_core::gpu::{Case, Grouping, Plan, Source, Variant};
@@ -15,13 +16,14 @@ use tessal_core::op::{Op, Operation};
 
 pub(crate) const VARIANTS: &[Variant] = &[
     Variant::new("gemm", "pipelined", gemm::plan),
+    Variant::new("gemm", "wgmma", gemm_halves::plan),
     Variant::new("getrf", "cluster", |case| getrf(case, true)),
     Variant::new("getrf", "cooperative", |case| getrf(case, false)),
     Variant::new("trsm", "mma", trsm),
 ];
 
 static TRSM: Source = source!("tessal_trsm_mma", "copy_async.h", "tensor.h", "trsm.cu");
-static GETRF: Source = source!("tessal_getrf_registers", "election.h", "getrf.cu");
+static GETRF: Source = source!("tessal_getrf_registers", "hopper.h", "election.h", "getrf.cu");
 
 fn getrf(case: &Case, cluster: bool) -> Option<Plan> {
     let Op::Getrf(op) = case.op else { return None };

@@ -16,6 +16,10 @@ use crate::problem::Answer;
 /// The most multiplications spent on testing every element.
 const MOST_WORK: usize = 600_000;
 
+/// By Hoeffding's bound, independent errors exceed this multiple of the root of the sum of their
+/// squared bounds less than once in 10¹³ rows.
+const ROUNDINGS: f64 = 8.0;
+
 pub struct Equation {
     alpha: c64,
     factors: Vec<Mat>,
@@ -56,20 +60,28 @@ impl Equation {
     ///
     /// Against a vector that worst case would let a wrong element through. Errors of either sign
     /// add up to a multiple of `√k`, so that is what a row is allowed there.
+    ///
+    /// A half is also rounded from its sum, by half a unit in its last place. Against a vector those
+    /// errors add up to a multiple of the row's length. Sums of integers are still exact, so there
+    /// every device must round to the same half.
     pub fn check_product(&self, answer: &Answer) -> Outcome<Accuracy> {
         let (k, whole) = (self.factors[0].cols as f64, self.is_small(answer));
         let epsilon = if answer.case.data == Data::Integers { 0.0 } else { answer.case.epsilon() };
+        let (stored, exact) = (answer.case.stored_epsilon(), answer.case.data == Data::Integers);
+        let rounding = if stored > answer.case.epsilon() { stored / 2.0 } else { 0.0 };
         let (mut worst, mut squares) = (0.0, 0.0);
         for (index, element) in self.elements(answer).into_iter().enumerate() {
-            let Element { left, right, error, terms, .. } = element;
+            let Element { left, right, error, terms, size } = element;
             let limit = match whole {
                 true => 2.0 * epsilon * (left.abs1() / 2f64.sqrt() + (k + 2.0) * terms),
                 false => THRESHOLD * (k + 2.0).sqrt() * epsilon / 2.0 * terms,
             };
+            let last_place = size.max(answer.case.smallest_normal());
+            let limit = limit + rounding * last_place * if whole { 1.0 } else { ROUNDINGS };
             let (i, j) = (index % self.right.rows, index / self.right.rows);
             let propagated = !left.is_finite() && !right.is_finite();
             ensure!(
-                error <= limit || propagated,
+                (error <= limit && right.is_finite()) || propagated,
                 "{} is {right} against {left}: an error of {error:.2e}, where {limit:.2e} may pass",
                 if whole {
                     format!("element ({i}, {j})")
@@ -80,7 +92,7 @@ impl Equation {
             worst = share(error, limit).max(worst);
             squares += limit * limit;
         }
-        let spread = 2.0 * f64::sqrt(squares);
+        let spread = if exact { 0.0 } else { 2.0 * f64::sqrt(squares) };
         Ok(Accuracy { error: worst, spread: spread.is_finite().then_some(spread) })
     }
 

@@ -1,6 +1,6 @@
 //! `C = α A B + β C`.
 
-use tessal_core::{Field, Precision, Queue, Result, Uplo, blas};
+use tessal_core::{Precision, Queue, Result, Scalar, Uplo, blas};
 
 use super::{Group, Routine, USUAL, identity};
 use crate::case::{Case, Data, Factor, Value};
@@ -12,11 +12,12 @@ use crate::{Effort, Outcome};
 
 pub static GEMM: Routine = Routine {
     name: "gemm",
+    precisions: Precision::ALL,
     dimensions: &["rows", "columns", "inner size"],
     flops: |[m, n, k]| 2.0 * m * n * k,
     traffic: |[m, n, k]| m * k + k * n + 2.0 * m * n,
     problem,
-    call: dispatch!(call),
+    call: dispatch!(call for every scalar),
     verify,
     fixed,
     ops: &["gemm"],
@@ -28,21 +29,21 @@ pub static GEMM: Routine = Routine {
 fn problem(case: &Case) -> Problem {
     let ([m, n, k], no_product) = (case.size, case.alpha.is_zero());
     Problem::new([
-        Argument::factor(case, "alpha", case.alpha),
+        Argument::factor(case, "alpha", case.alpha).widened(),
         Argument::input(case, "a", 0, move |s| s.spoiled(m, k))
             .unread_if(no_product)
             .scaling(LINEAR),
         Argument::input(case, "b", 1, move |s| s.uniform(k, n)).unread_if(no_product),
-        Argument::factor(case, "beta", case.beta),
+        Argument::factor(case, "beta", case.beta).widened(),
         Argument::output(case, "c", 2, move |s| s.uniform(m, n))
             .unread_if(case.beta.is_zero())
             .scaling(LINEAR),
     ])
 }
 
-fn call<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
+fn call<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
     let [alpha, a, b, beta, c] = each(&mut stage.slots);
-    let (alpha, beta) = (alpha.coefficient::<T>()?, beta.coefficient::<T>()?);
+    let (alpha, beta) = (alpha.coefficient::<T::Acc>()?, beta.coefficient::<T::Acc>()?);
     blas::gemm::<T>(queue, alpha, a.view()?, b.view()?, beta, c.view_mut()?)
 }
 
@@ -89,10 +90,11 @@ pub(super) fn zero_factors(order: usize) -> impl Iterator<Item = Case> {
 fn fixed() -> Vec<Group> {
     let plain = |size| Case { alpha: Factor::ONE, beta: Factor::ZERO, ..Case::new(size) };
     let unread = Case { alpha: Factor::ZERO, ..Case::new([1; 3]) };
-    const NEAR_ONE: f64 = 1.0 + 1.0 / 4096.0;
+    fn near_one(case: &Case) -> f64 {
+        1.0 + case.stored_epsilon().max(1.0 / 4096.0)
+    }
     fn subnormal(case: &Case) -> f64 {
-        let double = case.precision.real() == Precision::F64;
-        (if double { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() }) / 8.0
+        case.smallest_normal() / 8.0
     }
     vec![
         Group::quick("zero alpha and beta", zero_factors(2)),
@@ -117,10 +119,10 @@ fn fixed() -> Vec<Group> {
             [
                 plain([256; 3]).giving(
                     &[
-                        ("a", |_, _, i, j| NEAR_ONE * identity(i, j)),
+                        ("a", |case, _, i, j| near_one(case) * identity(i, j)),
                         ("b", |_, _, i, j| identity(i, j)),
                     ],
-                    |_, _, i, j| NEAR_ONE * identity(i, j),
+                    |case, _, i, j| near_one(case) * identity(i, j),
                 ),
                 plain([1, 1, 4096])
                     .giving(&[("a", |_, _, _, _| 1.0), ("b", |_, _, _, _| 1.0)], |_, _, _, _| {
@@ -138,6 +140,15 @@ fn fixed() -> Vec<Group> {
                     ..Case::new([1030, 1025, 70])
                 },
             ],
+        ),
+        // More tiles than a GPU has multiprocessors, so that a block which stays takes several.
+        Group::standard(
+            "many tiles",
+            [Factor::RANDOM, Factor::PerMember].map(|factor| {
+                let case =
+                    Case { batch: 150, alpha: factor, beta: factor, ..Case::new([20, 260, 130]) };
+                Case { data: Data::Integers, repeats: 0, ..case }.placed(Place::ALIGNED)
+            }),
         ),
         Group::standard("thin", [[70_000, 2, 3], [2, 70_000, 3], [5, 3, 20_000]].map(Case::new)),
         Group::thorough(

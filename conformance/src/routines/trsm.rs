@@ -6,7 +6,7 @@ use tessal_core::{Field, Queue, Result, Uplo};
 
 use super::{Group, Routine, USUAL, identity, triangular};
 use crate::Outcome;
-use crate::case::{Case, Data, Factor};
+use crate::case::{Case, Data, Factor, Value};
 use crate::oracle::{Accuracy, Equation, Mat};
 use crate::problem::{Answer, Argument, LINEAR, Problem, UNSCALED};
 use crate::stage::{Place, Stage, each};
@@ -89,10 +89,27 @@ fn fixed() -> Vec<Group> {
     fn power(member: usize) -> f64 {
         f64::from(1 << (member % 7))
     }
+    fn far(case: &Case) -> f64 {
+        4.0 / case.smallest_normal().sqrt()
+    }
     let form = |option, uplo, size, place| Case { option, uplo, ..Case::new(size).placed(place) };
     let harsh = |option| Case { data: Data::IllConditioned, option, ..Case::new([33, 3, 0]) };
     vec![
         Group::quick("ill conditioned", [0, 1].map(harsh)),
+        // A⁻¹ B overflows, so `alpha` must come first.
+        Group::quick(
+            "a small alpha",
+            [Factor::RANDOM, Factor::Device(Value::Random)].map(|alpha| {
+                Case { alpha, ..Case::new([1, 1, 0]) }.giving(
+                    &[
+                        ("alpha", |case, _, _, _| 1.0 / far(case)),
+                        ("a", |case, _, _, _| 1.0 / far(case)),
+                        ("b", |case, _, _, _| far(case)),
+                    ],
+                    |case, _, _, _| far(case),
+                )
+            }),
+        ),
         Group::standard(
             "large",
             [

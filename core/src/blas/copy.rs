@@ -21,5 +21,5 @@ pub fn copy<'a, T: Scalar>(
 #[doc(alias = "laset")]
 pub fn fill<T: Scalar>(queue: &Queue, value: T, to: MatMut<T>) -> Result<()> {
     to.check("to", queue)?;
-    queue.launch(Fill { value: value.to_c64(), to: to.operand() })
+    queue.launch(Fill::new(value.to_c64(), to.operand()))
 }

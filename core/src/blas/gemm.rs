@@ -1,11 +1,12 @@
 //! The general matrix product.
 
 use crate::op::{Gemm, Operand, Value};
-use crate::{Coefficient, Field, MatMut, MatRef, Queue, Result};
+use crate::{Coefficient, MatMut, MatRef, Queue, Result, Scalar};
 
 /// `C = α A B + β C`, where `A` is `m × k`, `B` is `k × n` and `C` is `m × n`.
 ///
 /// If `α` is zero, `A` and `B` are not read. If `β` is zero, `C` is not read, and may hold NaN.
+/// For `f16` and `bf16`, `α`, `β` and the sums are `f32`, and each element is rounded once.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -17,13 +18,13 @@ use crate::{Coefficient, Field, MatMut, MatRef, Queue, Result};
 /// assert_eq!(c.to_column_major()?, [25.0]);
 /// # Ok::<(), tessal_core::Error>(())
 /// ```
-#[doc(alias("sgemm", "dgemm", "cgemm", "zgemm"))]
-pub fn gemm<'a, T: Field>(
+#[doc(alias("hgemm", "sgemm", "dgemm", "cgemm", "zgemm"))]
+pub fn gemm<'a, T: Scalar>(
     queue: &Queue,
-    alpha: impl Into<Coefficient<'a, T>>,
+    alpha: impl Into<Coefficient<'a, T::Acc>>,
     a: MatRef<T>,
     b: MatRef<T>,
-    beta: impl Into<Coefficient<'a, T>>,
+    beta: impl Into<Coefficient<'a, T::Acc>>,
     c: MatMut<T>,
 ) -> Result<()> {
     let count = c.count();
@@ -36,7 +37,7 @@ pub fn gemm<'a, T: Field>(
 }
 
 /// Enqueues a product whose arguments are checked, unless it would change nothing.
-pub(super) fn multiply<T: Field>(
+pub(super) fn multiply<T: Scalar>(
     queue: &Queue,
     alpha: Value,
     a: MatRef<T>,
@@ -51,7 +52,7 @@ pub(super) fn multiply<T: Field>(
 }
 
 /// `C = β C`, which is zero if `β` is, whatever `C` held.
-pub(super) fn scale<T: Field>(queue: &Queue, beta: Value, c: MatMut<T>) -> Result<()> {
+pub(super) fn scale<T: Scalar>(queue: &Queue, beta: Value, c: MatMut<T>) -> Result<()> {
     let (a, b) = (c.rb().split_cols(0)?.0, c.rb().split_rows(0)?.0);
     multiply(queue, Value::ZERO, a, b, beta, c.operand())
 }

@@ -1,9 +1,9 @@
 //! The triangular solve, by recursive halving.
 
 use super::gemm::{multiply, scale};
-use crate::op::{Trsm, Value};
+use crate::op::{Fill, Trsm, Value};
 use crate::tuning::{Blocking, Shape};
-use crate::{Coefficient, Field, MatMut, Queue, Result, Structured, TriRef, Uplo};
+use crate::{Coefficient, Field, MatMut, Queue, Result, Structured, TriRef, Uplo, c64};
 
 /// The side on which a matrix multiplies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,12 +36,15 @@ pub fn trsm<'a, T: Field>(
             b.check_size("b", queue, b.rows(), order).map(|()| (a.transpose(), b.transpose()))?
         }
     };
+    scale(queue, alpha.clone(), b.rb_mut())?;
+    if b.layout().is_empty() || alpha.is(0.0) {
+        return Ok(());
+    }
+    solve_left(queue, a, b.rb_mut())?;
     match alpha {
-        _ if b.layout().is_empty() => Ok(()),
-        _ if alpha.is(0.0) => scale(queue, alpha, b),
-        Value::Host(_) => scale(queue, alpha, b.rb_mut()).and_then(|()| solve_left(queue, a, b)),
-        // Scaling last wipes out whatever the solve made of a member whose α is zero.
-        Value::Device(_) => solve_left(queue, a, b.rb_mut()).and_then(|()| scale(queue, alpha, b)),
+        Value::Host(_) => Ok(()),
+        // The solve may have made NaN of a member whose α is zero, and whose A is not to matter.
+        unless => queue.launch(Fill { unless, ..Fill::new(c64::ZERO, b.operand()) }),
     }
 }
 

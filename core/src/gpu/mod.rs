@@ -139,7 +139,7 @@ impl<R: Runtime> GpuStream<R> {
             structure: Structure::General,
         };
         // SAFETY: only this stream uses its workspace.
-        unsafe { self.run_part(&Fill { value: c64::new(0.0, 0.0), to }.into(), tuning) }?;
+        unsafe { self.run_part(&Fill::new(c64::ZERO, to).into(), tuning) }?;
         Ok(handle)
     }
 }

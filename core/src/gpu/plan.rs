@@ -1,6 +1,8 @@
 //! How a kernel variant turns an op into a launch.
 
+use std::any::Any;
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
@@ -123,6 +125,8 @@ pub enum Arg {
     Memory(usize),
     /// A value: so many bytes from the start of the words.
     Value([u64; 7], usize),
+    /// What one of the backend's own variants gave to [`Plan::native`].
+    Native(Arc<dyn Any + Send + Sync>),
 }
 
 impl Arg {
@@ -247,6 +251,12 @@ impl Plan {
             ]),
         };
         self.args.extend([Arg::Memory(handle), place]);
+        self
+    }
+
+    /// Adds an argument that the backend's own [`Runtime`](super::Runtime) knows how to pass.
+    pub fn native(mut self, value: impl Any + Send + Sync) -> Self {
+        self.args.push(Arg::Native(Arc::new(value)));
         self
     }
 

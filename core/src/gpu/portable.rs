@@ -59,7 +59,8 @@ fn fill(case: &Case) -> Option<Plan> {
     let to = if op.to.runs_down_columns() { &op.to } else { &op.to.transpose() };
     Some(
         elementwise(case, source!("fill", "elementwise.h"), to)?
-            .coefficient(&Value::Host(op.value)),
+            .coefficient(&Value::Host(op.value))
+            .coefficient(&op.unless),
     )
 }
 

@@ -19,7 +19,8 @@ const ROUNDS: usize = 4;
 ///
 /// `a_norm` holds that [`norm`](super::norm()) of `A` before it was factored; it and `rcond` are
 /// 1 × 1. Up to rounding the estimate is never below the true value, and it is seldom over three
-/// times that. It is 0 for a singular matrix, 1 for an empty one, and NaN if `a_norm` is.
+/// times that. It is 0 for a singular matrix or an
+/// `a_norm` that has overflowed, 1 for an empty one, and NaN if `a_norm` is.
 #[doc(alias("sgecon", "dgecon", "cgecon", "zgecon"))]
 pub fn gecon<T: Field>(
     queue: &Queue,

@@ -54,7 +54,7 @@ impl Status {
         let own = self.count();
         require!(own == count, "status", "it has {own} members, but the matrix has {count}");
         self.info.storage.check("status", queue)?;
-        queue.launch(Fill { value: c64::new(0.0, 0.0), to: self.operand() })?;
+        queue.launch(Fill::new(c64::ZERO, self.operand()))?;
         self.failure = Some(failure);
         Ok(())
     }

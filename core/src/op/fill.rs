@@ -1,7 +1,7 @@
 //! The filling of a matrix with one value.
 
 use super::host::{Host, reference_by_member};
-use super::{Access, Operand, Operation};
+use super::{Access, Operand, Operation, Value};
 use crate::tuning::Shape;
 use crate::{Precision, Scalar, c64};
 
@@ -11,14 +11,25 @@ use crate::{Precision, Scalar, c64};
 pub struct Fill {
     /// A value that the precision holds exactly.
     pub value: c64,
+    /// A member for which this is not zero is left as it is.
+    pub unless: Value,
     /// `m × n`, general.
     pub to: Operand,
 }
 
 impl Fill {
+    /// Fills every member.
+    pub(crate) fn new(value: c64, to: Operand) -> Self {
+        Self { value, unless: Value::ZERO, to }
+    }
+
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
-        let mut to = unsafe { Host::new(&self.to, member) };
+        let (unless, mut to) =
+            unsafe { (self.unless.on_host(member), Host::new(&self.to, member)) };
+        if unless != c64::ZERO {
+            return;
+        }
         for (i, j) in self.to.stored() {
             to.set(i, j, T::from_c64(self.value));
         }
@@ -39,7 +50,7 @@ impl Operation for Fill {
     }
 
     fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
-        vec![(&mut self.to, Access::Write)]
+        [(&mut self.to, Access::Write)].into_iter().chain(self.unless.operand()).collect()
     }
 
     reference_by_member!(to, with_scalar);

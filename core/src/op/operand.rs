@@ -117,7 +117,7 @@ impl Operand {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Value {
-    /// One value for all members, which the op's precision holds exactly.
+    /// One value for all members, which the precision of the op's sums holds exactly.
     Host(c64),
     /// A 1 × 1 matrix for each member. It may be real where the op is complex.
     Device(Operand),

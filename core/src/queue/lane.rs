@@ -6,7 +6,7 @@
 //! Lanes of the same queue are ordered by `Queue::join` alone, which lets them work on disjoint
 //! parts of one buffer at once.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::lock;
@@ -23,6 +23,7 @@ pub(crate) struct LaneId {
 pub(crate) struct Lane {
     pub id: LaneId,
     parent: Option<Arc<Lane>>,
+    closed: AtomicBool,
     stream: Mutex<Box<dyn Stream>>,
 }
 
@@ -31,7 +32,12 @@ impl Lane {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let lane = NEXT.fetch_add(1, Ordering::Relaxed);
         let queue = parent.as_ref().map_or(lane, |parent| parent.id.queue);
-        Arc::new(Self { id: LaneId { queue, lane }, parent, stream: Mutex::new(stream) })
+        Arc::new(Self {
+            id: LaneId { queue, lane },
+            parent,
+            closed: AtomicBool::new(false),
+            stream: Mutex::new(stream),
+        })
     }
 
     pub fn stream(&self) -> MutexGuard<'_, Box<dyn Stream>> {
@@ -44,27 +50,50 @@ impl Lane {
         self.stream().wait(&event)
     }
 
-    /// Orders this lane's later work after other queues' conflicting uses of `memory`.
-    pub fn acquire(self: &Arc<Self>, memory: &Memory, access: Access) -> Result<()> {
+    /// Enqueues work on this lane, after other queues' conflicting uses of the memory that it needs.
+    pub fn enqueue<T>(
+        self: &Arc<Self>,
+        uses: &[(Memory, Access)],
+        work: impl FnOnce(&mut dyn Stream) -> Result<T>,
+    ) -> Result<T> {
+        let acquire = || uses.iter().try_for_each(|(memory, access)| self.acquire(memory, *access));
+        acquire()?;
+        let outcome = work(&mut **self.stream());
+        // Another thread may have written a different part of a buffer meanwhile, and so have taken
+        // this lane off its list before the work was enqueued.
+        acquire().and(outcome)
+    }
+
+    /// Notes that no more work will come, so that allocations stop listing the lane.
+    pub fn close(&self) {
+        self.closed.store(true, Ordering::Release);
+    }
+
+    fn acquire(self: &Arc<Self>, memory: &Memory, access: Access) -> Result<()> {
         let users = &mut lock(memory.users()).0;
         let writes = access == Access::Write;
         // A write removes other queues from the list, so a listed lane has seen every write.
-        let listed = users.iter().any(|user| user.lane.id == self.id);
-        if listed && !writes {
+        if !writes && users.iter().any(|user| user.lane.id == self.id) {
             return Ok(());
         }
-        for user in users.iter().filter(|user| user.lane.id.queue != self.id.queue) {
-            if writes || user.wrote {
-                // The parents wait too, as they will no longer find this user in the list.
+        let (mut index, mut wrote) = (0, writes);
+        while let Some(user) = users.get(index) {
+            let foreign = user.lane.id.queue != self.id.queue;
+            let replaced = user.lane.id == self.id
+                || (foreign && (writes || user.lane.closed.load(Ordering::Acquire)));
+            if foreign && (replaced || user.wrote) {
+                // The parents wait too, as they may no longer find this user in the list.
                 for lane in std::iter::successors(Some(self), |lane| lane.parent.as_ref()) {
                     lane.follow(&user.lane)?;
                 }
             }
+            if replaced {
+                wrote |= users.swap_remove(index).wrote;
+            } else {
+                index += 1;
+            }
         }
-        if writes {
-            users.retain(|user| user.lane.id.queue == self.id.queue && user.lane.id != self.id);
-        }
-        users.push(User { lane: self.clone(), wrote: writes });
+        users.push(User { lane: self.clone(), wrote });
         Ok(())
     }
 }
@@ -84,6 +113,55 @@ impl Users {
         for user in self.0.drain(..) {
             // A stream that fails here runs nothing more, and its owner sees the error too.
             let _ = user.lane.stream().sync();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::device::Region;
+
+    struct Idle;
+
+    // SAFETY: it is given no work.
+    unsafe impl Stream for Idle {
+        unsafe fn write(&mut self, _: Region, _: &[u8]) -> Result<()> {
+            unreachable!()
+        }
+
+        unsafe fn read(&mut self, _: Region, _: &mut [u8]) -> Result<()> {
+            unreachable!()
+        }
+
+        fn sync(&mut self) -> Result<()> {
+            Ok(())
+        }
+    }
+
+    fn listed(memory: &Memory) -> Vec<(LaneId, bool)> {
+        lock(memory.users()).0.iter().map(|user| (user.lane.id, user.wrote)).collect()
+    }
+
+    #[test]
+    fn a_lane_that_another_writer_displaces_while_it_enqueues_is_listed_again() {
+        let (memory, lane) = (Memory::new(0, 0, ()), Lane::new(Box::new(Idle), None));
+        let displace = |_: &mut dyn Stream| {
+            lock(memory.users()).0.clear();
+            Ok(())
+        };
+        lane.enqueue(&[(memory.clone(), Access::Write)], displace).unwrap();
+        assert_eq!(listed(&memory), [(lane.id, true)]);
+    }
+
+    #[test]
+    fn closed_lanes_do_not_pile_up_and_pass_their_writes_on() {
+        let memory = Memory::new(0, 0, ());
+        for access in [Access::Write, Access::Read, Access::Read] {
+            let lane = Lane::new(Box::new(Idle), None);
+            lane.enqueue(&[(memory.clone(), access)], |_| Ok(())).unwrap();
+            assert_eq!(listed(&memory), [(lane.id, true)]);
+            lane.close();
         }
     }
 }

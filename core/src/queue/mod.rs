@@ -50,6 +50,12 @@ impl Lanes {
     }
 }
 
+impl Drop for Lanes {
+    fn drop(&mut self) {
+        self.own.close();
+    }
+}
+
 impl Queue {
     /// A new queue on the device that [`registry::best`] chooses.
     pub fn best() -> Result<Self> {
@@ -176,7 +182,6 @@ impl Queue {
             let device = self.info().name.clone();
             return Err(Error::UnsupportedPrecision { device, precision: op.precision() });
         }
-        let lane = &self.lanes.own;
         let operands = op.operands();
         if operands.iter().any(|(operand, access)| *access == Access::Write && operand.is_empty()) {
             return Ok(true);
@@ -185,21 +190,22 @@ impl Queue {
             lock(script).push(op);
             return Ok(true);
         }
-        for (operand, access) in operands {
-            lane.acquire(&operand.memory, access)?;
-        }
-        let mut stream = lane.stream();
-        // SAFETY: drivers make ops from checked views of this context's buffers, and `acquire` has
-        // ordered this stream after the other users.
-        if unsafe { stream.launch(&op, &self.tuning) }? == Launch::Accepted {
-            return Ok(true);
-        }
-        if final_offer {
-            self.host_fallbacks.fetch_add(1, Ordering::Relaxed);
-            // SAFETY: as above.
-            unsafe { fallback::run_on_host(&mut **stream, op) }?;
-        }
-        Ok(final_offer)
+        let memories = Vec::from_iter(
+            operands.into_iter().map(|(operand, access)| (operand.memory.clone(), access)),
+        );
+        self.lanes.own.enqueue(&memories, |stream| {
+            // SAFETY: drivers make ops from checked views of this context's buffers, and the stream
+            // follows their other users.
+            if unsafe { stream.launch(&op, &self.tuning) }? == Launch::Accepted {
+                return Ok(true);
+            }
+            if final_offer {
+                self.host_fallbacks.fetch_add(1, Ordering::Relaxed);
+                // SAFETY: as above.
+                unsafe { fallback::run_on_host(stream, op) }?;
+            }
+            Ok(final_offer)
+        })
     }
 
     /// Writes into a buffer of this context that the caller holds exclusively.
@@ -208,9 +214,9 @@ impl Queue {
         if from.is_empty() {
             return Ok(());
         }
-        self.lanes.own.acquire(to.memory, Access::Write)?;
+        let uses = [(to.memory.clone(), Access::Write)];
         // SAFETY: the bytes fit, and this stream now follows the other users.
-        unsafe { self.lanes.own.stream().write(to, from) }
+        self.lanes.own.enqueue(&uses, |stream| unsafe { stream.write(to, from) })
     }
 
     /// Reads from a buffer of this context.
@@ -219,9 +225,9 @@ impl Queue {
         if to.is_empty() {
             return Ok(());
         }
-        self.lanes.own.acquire(from.memory, Access::Read)?;
+        let uses = [(from.memory.clone(), Access::Read)];
         // SAFETY: the bytes are there, and this stream now follows their writers.
-        unsafe { self.lanes.own.stream().read(from, to) }
+        self.lanes.own.enqueue(&uses, |stream| unsafe { stream.read(from, to) })
     }
 }
 

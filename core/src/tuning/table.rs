@@ -64,6 +64,8 @@ pub struct Entry {
     max: BTreeMap<Size, usize>,
     variant: Option<String>,
     #[serde(default)]
+    aligned_only: bool,
+    #[serde(default)]
     params: BTreeMap<String, u32>,
 }
 
@@ -81,6 +83,12 @@ impl Entry {
     /// The kernel that it chooses, unless it is for a driver.
     pub fn variant(&self) -> Option<&str> {
         self.variant.as_deref()
+    }
+
+    /// Whether its kernel declines operands whose contiguous lines do not start on 16-byte
+    /// boundaries, so that a test must not offer it those.
+    pub fn is_aligned_only(&self) -> bool {
+        self.aligned_only
     }
 
     /// One of its parameters.

@@ -55,6 +55,7 @@ fn routine_parser() -> impl TypedValueParser<Value = &'static Routine> {
 
 pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     let cases = Case::all(arguments)?;
+    arguments.plot.as_deref().map(output::check_writable).transpose()?;
     let queue = global.queue()?;
     let tunings = match &arguments.tuning[..] {
         [] => vec![Tuned { file: None, queue: queue.clone() }],

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use num_traits::Float;
 use rayon::prelude::*;
 use tessal::{Cholesky, Field, Lu, Matrix, Queue};
 
@@ -30,6 +31,11 @@ impl<T: Field> Factors<T> {
             Method::Auto if positive_diagonal && asymmetry(&a.matrix).is_none() => match cholesky()
             {
                 Err(tessal::Error::NotPositiveDefinite { .. }) => lu(),
+                // Rounding in a square root can hide a zero pivot, which LU finds.
+                Ok((factors, _)) if factors.rcond()? < <T::Real as Float>::epsilon().into() => {
+                    drop(factors);
+                    lu()
+                }
                 outcome => outcome,
             },
             Method::Auto | Method::Lu => lu(),

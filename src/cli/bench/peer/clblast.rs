@@ -104,7 +104,9 @@ fn transposes(blas: &Blas) -> [i32; 2] {
 
 impl Vendor for ClBlast {
     fn peers(&self, case: &Case, workload: &Workload) -> Result<Vec<Peer>> {
-        let Some(blas) = Blas::new(case, workload)? else { return Ok(Vec::new()) };
+        let Some(blas) = Blas::new(case, workload)?.filter(|blas| !blas.is_half()) else {
+            return Ok(Vec::new());
+        };
         let (form, scratch_bytes) = match blas.routine {
             "gemm" if blas.batch == 1 => ("WithTempBuffer", self.gemm_scratch(&blas)?),
             "gemm" => ("StridedBatched", 0),

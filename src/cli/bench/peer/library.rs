@@ -88,8 +88,8 @@ pub struct Packed {
 }
 
 impl Blas {
-    /// None if the vendors' interfaces lack the precision or cannot hold the sizes, and for any
-    /// batch but gemm's: a loop over the members would be a weak peer.
+    /// None if the vendors' interfaces cannot hold the sizes. Only gemm has halves, or a batch: a
+    /// loop over the members would be a weak peer.
     pub fn new(case: &Case, workload: &Workload) -> Result<Option<Self>> {
         let Case { precision, shape, .. } = *case;
         let routine = match case.routine.name() {
@@ -102,7 +102,7 @@ impl Blas {
             return Ok(None);
         };
         let (transposed, operands) = (case.transposed(), workload.operands()?);
-        let exists = Precision::FIELDS.contains(&precision) && (batch == 1 || routine == "gemm");
+        let exists = routine == "gemm" || (Precision::FIELDS.contains(&precision) && batch == 1);
         Ok(exists.then_some(Self {
             routine,
             precision,
@@ -113,11 +113,15 @@ impl Blas {
         }))
     }
 
-    /// The one that fits the precision, of those for `f32`, `f64`, `c32` and `c64`.
+    pub fn is_half(&self) -> bool {
+        self.precision != self.precision.acc()
+    }
+
+    /// The one that fits the precision of the sums, of those for `f32`, `f64`, `c32` and `c64`.
     pub fn select<T: Copy>(&self, choices: [T; 4]) -> T {
         choices[Precision::FIELDS
             .iter()
-            .position(|&field| field == self.precision)
+            .position(|&field| field == self.precision.acc())
             .expect("it is a field")]
     }
 

@@ -52,7 +52,9 @@ struct Outputs {
 
 impl Vendor for OpenBlas {
     fn peers(&self, case: &Case, workload: &Workload) -> Result<Vec<Peer>> {
-        let Some(blas) = Blas::new(case, workload)?.filter(|blas| blas.batch == 1) else {
+        let Some(blas) =
+            Blas::new(case, workload)?.filter(|blas| blas.batch == 1 && !blas.is_half())
+        else {
             return Ok(Vec::new());
         };
         let triangles: &[u8] = match blas.routine {

@@ -1,0 +1,196 @@
+// C = alpha A B + beta C in f16 or bf16 on Hopper's tensor cores, summed in f32.
+//
+// Blocks stay for the whole product, and take 256 x 128 tiles of C in turn. One thread of a block
+// keeps the copy engine filling a ring of STAGES buffers. Two groups of four warps each own 64
+// columns of the tile, and multiply straight from the ring with wgmma. They compute the transpose,
+// so that neighbouring sums are neighbours in a column of C. The CLUSTER blocks of a cluster take
+// tiles side by side, and each loads a share of A for all. STAGES, CLUSTER and BAND are tuned.
+//
+// C passes through the same ring, a buffer for each group after a tile's last slice. So it arrives
+// while the sums are finished, and the next tile's inputs arrive while it is stored.
+//
+// Everything moves in boxes of 64 x 64, whose lines of 128 bytes the engine swizzles over the
+// banks. A_ALONG_K and B_ALONG_K say which axis of each input is contiguous.
+
+constexpr int SIDE = 64, BOX = SIDE * SIDE * 2, A_BOXES = 4, GROUPS = 2;
+constexpr int STAGE = (A_BOXES + GROUPS) * BOX;
+
+// How wgmma finds steps 16 `part`.. of the boxes that start at `address`.
+template <bool ALONG_K> FUNCTION u64 describe(u32 address, int part) {
+  const u64 start = (address + part * (ALONG_K ? 32 : 2048)) >> 4 & 0x3fff;
+  const u64 next_box = ALONG_K ? 1 : BOX >> 4, next_eight_lines = 1024 >> 4, swizzle_128 = 1;
+  return start | next_box << 16 | next_eight_lines << 32 | swizzle_128 << 62;
+}
+
+#ifdef PRECISION_F16
+#define TYPE "f16"
+#else
+#define TYPE "bf16"
+#endif
+#define NAMES_8(n) "%" #n "0,%" #n "1,%" #n "2,%" #n "3,%" #n "4,%" #n "5,%" #n "6,%" #n "7"
+#define NAMES_10(n) NAMES_8(n) ",%" #n "8,%" #n "9,"
+#define SUMS_4(n) "+f"(sum[n]), "+f"(sum[n + 1]), "+f"(sum[n + 2]), "+f"(sum[n + 3])
+#define SUMS_16(n) SUMS_4(n), SUMS_4(n + 4), SUMS_4(n + 8), SUMS_4(n + 12)
+#define SUMS_64(n) SUMS_16(n), SUMS_16(n + 16), SUMS_16(n + 32), SUMS_16(n + 48)
+
+// Starts to add the transposed product of 256 x 16 of A and 16 x 64 of B, or to store it if
+// `fresh`.
+FUNCTION void multiply(float (&sum)[128], u64 a, u64 b, bool fresh) {
+  // clang-format off
+  asm volatile("{ .reg .pred add; setp.eq.u32 add, %130, 0;"
+               "wgmma.mma_async.sync.aligned.m64n256k16.f32." TYPE "." TYPE " {"
+               NAMES_10() NAMES_10(1) NAMES_10(2) NAMES_10(3) NAMES_10(4) NAMES_10(5) NAMES_10(6)
+               NAMES_10(7) NAMES_10(8) NAMES_10(9) NAMES_10(10) NAMES_10(11) NAMES_8(12)
+               "}, %128, %129, add, 1, 1, %131, %132; }"
+               : SUMS_64(0), SUMS_64(64)
+               : "l"(b), "l"(a), "r"((u32)fresh), "n"(!B_ALONG_K), "n"(!A_ALONG_K));
+  // clang-format on
+}
+
+// A thread's place in the ring. Each buffer has a barrier for being full and one for being free.
+struct Ring {
+  u32 buffers, barriers, stage, lap;
+
+  __device__ u32 buffer() const { return buffers + stage * STAGE; }
+  __device__ u32 full() const { return barriers + stage * 16; }
+  __device__ u32 free() const { return full() + 8; }
+  __device__ void advance() {
+    if (++stage == STAGES) stage = 0, lap++;
+  }
+};
+
+// A group is done with a buffer, which every block of the cluster helps to fill.
+FUNCTION void release(u32 free) {
+  if (threadIdx.x % 128 == 0) {
+    UNROLL for (int block = 0; block < CLUSTER; block++) arrive_in(block, free);
+  }
+}
+
+template <int BLOCKS, bool ALONG_K>
+FUNCTION void load_input(const Ring &ring, int box, const TensorMap &map, int outer, int p,
+                         int member) {
+  load_box<BLOCKS>(ring.buffer() + box * BOX, ring.full(), map, ALONG_K ? p : outer,
+                   ALONG_K ? outer : p, member);
+}
+
+extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_halves(
+    GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX(const scalar, b), COEFFICIENT(beta),
+    MATRIX(scalar, c), const i64 tiles, const i64 all_tiles,
+    const __grid_constant__ TensorMap a_map, const __grid_constant__ TensorMap b_map,
+    const __grid_constant__ TensorMap c_map) {
+  extern __shared__ char space[];
+  __shared__ u64 barriers[STAGES][2];
+
+  // The swizzle is a function of the address, and repeats every 1024 bytes.
+  Ring ring = {(shared_address(space) + 1023) & ~1023u, shared_address(barriers), 0, 0};
+  if (threadIdx.x < STAGES) {
+    open_barrier(shared_address(&barriers[threadIdx.x][0]), 1);
+    open_barrier(shared_address(&barriers[threadIdx.x][1]), GROUPS * CLUSTER);
+  }
+  meet_cluster();
+
+  const int rank = blockIdx.x % CLUSTER, group = __shfl_sync(~0u, threadIdx.x / 128, 0);
+  u32 number = blockIdx.x / CLUSTER;
+  int member, i0, j0, slices;
+  // Moves to the block's next tile that changes, if there is one.
+  const auto next_tile = [&] {
+    while (number < all_tiles) {
+      const Tile tile = locate(c, number, tiles);
+      number += gridDim.x / CLUSTER;
+      member = (int)tile.member, i0 = (int)tile.i0, j0 = (int)tile.j0 + rank * GROUPS * SIDE;
+      slices = equals(VALUE(alpha, tile.member), 0) ? 0 : (int)tiles_over(a.cols, SIDE);
+      if (slices > 0 || !equals(VALUE(beta, tile.member), 1)) return true;
+    }
+    return false;
+  };
+
+  if (group == GROUPS) {
+    while (threadIdx.x % 32 == 0 && next_tile()) {
+#pragma unroll 1
+      for (int p = 0; p < slices * SIDE; p += SIDE, ring.advance()) {
+        await_phase(ring.free(), ring.lap + 1);
+        arrive_and_announce(ring.full(), STAGE);
+        UNROLL for (int own = 0; own < A_BOXES / CLUSTER; own++) {
+          const int box = own * CLUSTER + rank;
+          load_input<CLUSTER, A_ALONG_K>(ring, box, a_map, i0 + box * SIDE, p,
+                                         a.batch_stride ? member : 0);
+        }
+        UNROLL for (int box = 0; box < GROUPS; box++) load_input<1, B_ALONG_K>(
+            ring, A_BOXES + box, b_map, j0 + box * SIDE, p, b.batch_stride ? member : 0);
+      }
+      const int boxes = equals(VALUE(beta, member), 0) ? 0 : A_BOXES;
+#pragma unroll 1
+      for (int owner = 0; owner < GROUPS; owner++, ring.advance()) {
+        await_phase(ring.free(), ring.lap + 1);
+        arrive_and_announce(ring.full(), boxes * BOX);
+        for (int box = 0; box < boxes; box++)
+          load_box<1>(ring.buffer() + box * BOX, ring.full(), c_map, i0 + box * SIDE,
+                      j0 + owner * SIDE, member);
+      }
+    }
+  } else {
+    float sum[128] = {};
+    // The barrier of the buffer that the group is still using, if any.
+    u32 held = 0;
+    const auto release_held = [&] {
+      if (held) release(held);
+      held = 0;
+    };
+    while (next_tile()) {
+#pragma unroll 1
+      for (int slice = 0; slice < slices; slice++, ring.advance()) {
+        await_phase(ring.full(), ring.lap);
+        asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+        UNROLL for (int part = 0; part < SIDE / 16; part++) {
+          multiply(sum, describe<A_ALONG_K>(ring.buffer(), part),
+                   describe<B_ALONG_K>(ring.buffer() + (A_BOXES + group) * BOX, part),
+                   slice == 0 && part == 0);
+        }
+        asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::
+                         : "memory");
+        if (slice == 0) wait_for_stores();
+        release_held();
+        held = ring.free();
+      }
+      asm volatile("wgmma.wait_group.sync.aligned 0;" : SUMS_64(0), SUMS_64(64)::"memory");
+      wait_for_stores();
+      release_held();
+
+      u32 buffer = 0;
+      UNROLL for (int owner = 0; owner < GROUPS; owner++, ring.advance()) {
+        await_phase(ring.full(), ring.lap);
+        if (owner == group) buffer = ring.buffer(), held = ring.free();
+      }
+      // All four warps must have seen the other group's buffer full before it can be filled again.
+      const auto meet_group = [&] {
+        asm volatile("bar.sync %0, 128;" ::"r"(group + 1) : "memory");
+      };
+      meet_group();
+      release(ring.barriers + (ring.stage + STAGES - 1 - group) % STAGES * 16 + 8);
+
+      const float alpha = VALUE(alpha, member), beta = VALUE(beta, member);
+      const u32 g = threadIdx.x % 32 / 4, column = threadIdx.x % 128 / 32 * 16 + g;
+      char *const own =
+          space + (buffer - shared_address(space)) + column * 128 + threadIdx.x % 4 * 4;
+      UNROLL for (int pair = 0; pair < 64; pair++) {
+        u32 *const place =
+            (u32 *)(own + pair / 16 * BOX + pair % 2 * 1024 + (pair / 2 % 8 ^ g) * 16);
+        const u32 old = beta == 0 ? 0 : *place;
+        float x[2];
+        UNROLL for (int e = 0; e < 2; e++) x[e] =
+            blend(alpha, sum[2 * pair + e], slices, beta, widen((scalar)(old >> 16 * e)), false);
+        asm("cvt.rn." TYPE "x2.f32 %0, %1, %2;" : "=r"(*place) : "f"(x[1]), "f"(x[0]));
+      }
+      publish_to_engine();
+      meet_group();
+      // The thread that will release the buffer is the one that can wait for its stores.
+      if (threadIdx.x % 128 == 0) {
+        UNROLL for (int box = 0; box < A_BOXES; box++)
+            store_box(buffer + box * BOX, c_map, i0 + box * SIDE, j0 + group * SIDE, member);
+      }
+    }
+    wait_for_stores();
+  }
+  // No block may leave while another may still signal it.
+  meet_cluster();
+}

@@ -1,0 +1,67 @@
+//! A batch of matrices of halves, as Hopper's tensor copy engine wants it described.
+
+use std::mem::MaybeUninit;
+
+use cudarc::driver::DriverError;
+use cudarc::driver::sys::{self, CUtensorMap};
+use tessal_core::op::Operand;
+
+/// The side of the square box that one copy moves.
+const SIDE: u32 = 64;
+
+/// A kernel's `TensorMap` argument, which is encoded when it is launched.
+pub(crate) struct TensorMap {
+    address: usize,
+    sizes: [u64; 3],
+    /// In bytes, for the second and third axes.
+    strides: [u64; 2],
+}
+
+impl TensorMap {
+    /// None unless the columns are contiguous and start on 16-byte boundaries, in ascending order.
+    /// A batch that repeats one matrix has one member.
+    pub fn of(operand: &Operand) -> Option<Self> {
+        let layout = operand.layout;
+        let count = if layout.batch_stride() == 0 { 1 } else { layout.count() };
+        let sizes = [layout.rows(), layout.cols(), count];
+        let stride = |len: usize, stride: isize| {
+            let bytes = if len == 1 {
+                16
+            } else {
+                u64::try_from(stride).ok()? * operand.element.bytes() as u64
+            };
+            (bytes.is_multiple_of(16) && (16..1 << 40).contains(&bytes)).then_some(bytes)
+        };
+        let strides =
+            [stride(layout.cols(), layout.col_stride())?, stride(count, layout.batch_stride())?];
+        let address = operand.address(0);
+        let takes = layout.row_stride() == 1
+            && address.is_multiple_of(16)
+            && sizes.iter().all(|size| (1..1 << 30).contains(size));
+        takes.then(|| Self { address, sizes: sizes.map(|size| size as u64), strides })
+    }
+
+    /// It must be called with the context current.
+    pub fn encode(&self) -> Result<CUtensorMap, DriverError> {
+        let mut map = MaybeUninit::uninit();
+        // SAFETY: each array has the length that a rank of 3 implies, and success fills `map`.
+        unsafe {
+            sys::cuTensorMapEncodeTiled(
+                map.as_mut_ptr(),
+                sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                3,
+                self.address as _,
+                self.sizes.as_ptr(),
+                self.strides.as_ptr(),
+                [SIDE, SIDE, 1].as_ptr(),
+                [1; 3].as_ptr(),
+                sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
+                sys::CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,
+                sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+            )
+            .result()
+            .map(|()| map.assume_init())
+        }
+    }
+}

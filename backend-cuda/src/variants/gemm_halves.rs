@@ -1,0 +1,54 @@
+//! The launch of `gemm_halves.cu`.
+
+use tessal_core::gpu::{Case, Grouping, Plan, Source};
+use tessal_core::op::{Op, Operand, Operation};
+use tessal_core::view::Structure;
+
+use crate::tensor_map::TensorMap;
+
+static SOURCE: Source = source!("tessal_gemm_halves", "hopper.h", "tile.h", "gemm_halves.cu");
+
+/// A block's tile of `C`, and the depth of a slice.
+const TILE: [usize; 3] = [256, 128, 64];
+
+/// The map of an input with `k` along its columns, and whether that is its contiguous axis.
+fn input(operand: &Operand) -> Option<(TensorMap, bool)> {
+    let by_outer = TensorMap::of(operand).map(|map| (map, false));
+    by_outer.or_else(|| Some((TensorMap::of(&operand.transpose())?, true)))
+}
+
+pub(super) fn plan(case: &Case) -> Option<Plan> {
+    let Op::Gemm(op) = case.op else { return None };
+    let op = if TensorMap::of(&op.c).is_some() { op } else { &op.transpose() };
+    let (plan, [stages, cluster, band]) = case.plan(&SOURCE, ["stages", "cluster", "band"])?;
+    let ((a, a_along_k), (b, b_along_k)) = (input(&op.a)?, input(&op.b.transpose())?);
+    let c = TensorMap::of(&op.c)?;
+    let [tile_m, tile_n, tile_k] = TILE;
+    let tiles = super::gemm::tiles_of(&op.c, tile_m, tile_n * cluster, band);
+    let all_tiles = tiles * op.c.count();
+    let valid = stages >= 3 && [1, 2, 4].contains(&cluster);
+    let takes = op.precision() != op.precision().acc()
+        && op.c.structure == Structure::General
+        && all_tiles < 1 << 31;
+    (valid && takes).then(|| {
+        plan.define("tile_m", tile_m)
+            .define("tile_n", tile_n * cluster)
+            .define("a_along_k", a_along_k)
+            .define("b_along_k", b_along_k)
+            .grid(all_tiles.min(case.limits.units / cluster) * cluster, 2 * 128 + 32)
+            .grouping(Grouping::Clusters(cluster))
+            .dynamic_local_bytes(
+                stages * (tile_m + tile_n) * tile_k * op.precision().bytes() + 1024,
+            )
+            .coefficient(&op.alpha)
+            .matrix(&op.a)
+            .matrix(&op.b)
+            .coefficient(&op.beta)
+            .matrix(&op.c)
+            .integer(tiles)
+            .integer(all_tiles)
+            .native(a)
+            .native(b)
+            .native(c)
+    })
+}
