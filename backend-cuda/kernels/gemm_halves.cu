@@ -183,10 +183,24 @@ extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_h
       }
       publish_to_engine();
       meet_group();
+      const int first_j = j0 + group * SIDE, rows = (int)c.rows - i0;
+      // The engine stores whole units of 16 bytes, so a box whose columns end inside one is ours.
+      const int ragged = rows % 8 != 0 ? rows / SIDE : A_BOXES;
+      if (ragged < A_BOXES) {
+        const char *box = space + (buffer - shared_address(space)) + ragged * BOX;
+        const int i = threadIdx.x % SIDE;
+#pragma unroll 1
+        for (int j = threadIdx.x % 128 / SIDE; i < rows % SIDE && j < least(SIDE, c.cols - first_j);
+             j += 2)
+          MEMBER(c, (i64)member)
+          [at(c, i0 + ragged * SIDE + i, first_j + j)] =
+              *(const scalar *)(box + j * 128 + (2 * i ^ j % 8 * 16));
+        meet_group();
+      }
       // The thread that will release the buffer is the one that can wait for its stores.
       if (threadIdx.x % 128 == 0) {
-        UNROLL for (int box = 0; box < A_BOXES; box++)
-            store_box(buffer + box * BOX, c_map, i0 + box * SIDE, j0 + group * SIDE, member);
+        for (int box = 0; box < ragged; box++)
+          store_box(buffer + box * BOX, c_map, i0 + box * SIDE, first_j, member);
       }
     }
     wait_for_stores();

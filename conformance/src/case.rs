@@ -235,10 +235,12 @@ impl Blocks {
             .prop_map(|(block, leaf, look_ahead)| Self { block, leaf, look_ahead })
     }
 
-    /// The tuning table that forces them on the drivers of the given names.
+    /// The tuning table that forces them on the drivers of the given names, and splits every sum
+    /// that can be.
     pub fn table(self, drivers: impl Iterator<Item = &'static str>) -> String {
         let (Self { block, leaf, .. }, depth) = (self, u8::from(self.look_ahead));
-        let params = format!("params = {{ block = {block}, leaf = {leaf}, look_ahead = {depth} }}");
+        let blocks = format!("block = {block}, leaf = {leaf}, look_ahead = {depth}");
+        let params = format!("params = {{ {blocks}, spread = 100000, least_depth = 1 }}");
         let entries = drivers.map(|name| format!("[[entry]]\nroutine = \"{name}\"\n{params}\n"));
         format!("version = 1\n{}", entries.collect::<String>())
     }

@@ -151,11 +151,14 @@ fn failures_name_their_cause_and_write_nothing() {
         .array("complex", "1_1")
         .array("huge", "1e300")
         .array("tiny", "1e-300");
+    // Cholesky gets a positive pivot here, by rounding.
+    folder.array("twos", "2 2; 2 2");
     folder.array("one", "1").array("sums", "1e308 0; 1e308 1").array("old.mtx", "7 8");
     let (old, files) = (folder.read("old.mtx"), fs::read_dir(&folder.0).unwrap().count());
     let cases = [
         ("singular -o x.mtx", 1, "pivot 2 is zero"),
         ("singular -o old.mtx", 1, "pivot 2 is zero"),
+        ("twos -o x.mtx", 1, "pivot 2 is zero"),
         ("indefinite --method cholesky -o x.mtx", 1, "pivot 2 is not positive"),
         ("tiny huge -o x.mtx", 1, "not finite"),
         ("one tiny --precision f32 -o x.mtx", 1, "lost its accuracy"),

@@ -3,7 +3,7 @@
 use tessal_core::{Precision, Queue, Result, Scalar, Uplo, blas};
 
 use super::{Group, Routine, USUAL, identity};
-use crate::case::{Case, Data, Factor, Value};
+use crate::case::{Blocks, Case, Data, Factor, Value};
 use crate::checks::huge;
 use crate::oracle::{Accuracy, Equation};
 use crate::problem::{Answer, Argument, LINEAR, Problem};
@@ -148,6 +148,18 @@ fn fixed() -> Vec<Group> {
                 let case =
                     Case { batch: 150, alpha: factor, beta: factor, ..Case::new([20, 260, 130]) };
                 Case { data: Data::Integers, repeats: 0, ..case }.placed(Place::ALIGNED)
+            }),
+        ),
+        Group::standard(
+            "split sums",
+            [
+                ([5, 3, 100], Place::ODD, Factor::Device(Value::Random)),
+                ([33, 40, 96], Place::ROWS, Factor::RANDOM),
+                ([1, 9, 1025], Place::PACKED, Factor::ZERO),
+            ]
+            .map(|(size, place, beta)| {
+                let blocks = Some(Blocks { block: 1, leaf: 1, look_ahead: false });
+                Case { blocks, beta, data: Data::Integers, ..Case::new(size).placed(place) }
             }),
         ),
         Group::standard("thin", [[70_000, 2, 3], [2, 70_000, 3], [5, 3, 20_000]].map(Case::new)),

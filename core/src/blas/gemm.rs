@@ -1,5 +1,6 @@
 //! The general matrix product.
 
+use super::split_k;
 use crate::op::{Gemm, Operand, Value};
 use crate::{Coefficient, MatMut, MatRef, Queue, Result, Scalar};
 
@@ -48,7 +49,11 @@ pub(super) fn multiply<T: Scalar>(
     if (alpha.is(0.0) || a.cols() == 0) && beta.is(1.0) {
         return Ok(());
     }
-    queue.launch(Gemm { alpha, a: a.operand(), b: b.operand(), beta, c })
+    let op = Gemm { alpha, a: a.operand(), b: b.operand(), beta, c };
+    match split_k::depth(queue, &op) {
+        Some(depth) => split_k::multiply::<T>(queue, op, depth),
+        None => queue.launch(op),
+    }
 }
 
 /// `C = β C`, which is zero if `β` is, whatever `C` held.

@@ -7,6 +7,7 @@
 mod copy;
 mod gemm;
 mod herk;
+mod split_k;
 mod trsm;
 
 pub use copy::{copy, fill};

@@ -2,12 +2,24 @@
 
 use super::Shape;
 use crate::op::Op;
-use crate::{Queue, Result, Scalar};
+use crate::{Precision, Queue, Result, Scalar};
 
 /// A backend that declines an op this small has no kernel for it, so halving would not help.
 const SMALLEST_SPLIT: usize = 16;
 
-/// A driver's parameters for one case. Each comes from the first entry that sets it.
+/// A driver's parameter, from the first entry that fits the case and sets it.
+pub(crate) fn driver_param(
+    queue: &Queue,
+    routine: &str,
+    precision: Precision,
+    shape: Shape,
+    name: &str,
+) -> Option<usize> {
+    let entries = queue.tuning().matching(routine, precision, shape);
+    entries.filter(|entry| entry.variant().is_none()).find_map(|entry| entry.param(name))
+}
+
+/// A factorization's or a solve's parameters for one case.
 pub(crate) struct Blocking {
     /// The width of a panel.
     pub block: usize,
@@ -19,10 +31,7 @@ pub(crate) struct Blocking {
 
 impl Blocking {
     pub fn of<T: Scalar>(queue: &Queue, routine: &str, shape: Shape) -> Self {
-        let param = |name| {
-            let entries = queue.tuning().matching(routine, T::PRECISION, shape);
-            entries.filter(|entry| entry.variant().is_none()).find_map(|entry| entry.param(name))
-        };
+        let param = |name| driver_param(queue, routine, T::PRECISION, shape, name);
         Self {
             block: param("block").unwrap_or(usize::MAX).max(1),
             look_ahead: param("look_ahead").is_some_and(|depth| depth > 0),

@@ -23,7 +23,7 @@ mod table;
 
 use std::sync::Arc;
 
-pub(crate) use blocking::Blocking;
+pub(crate) use blocking::{Blocking, driver_param};
 use table::Table;
 pub use table::{Entry, Shape};
 
