@@ -193,8 +193,8 @@ extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_h
         for (int j = threadIdx.x % 128 / SIDE; i < rows % SIDE && j < least(SIDE, c.cols - first_j);
              j += 2)
           MEMBER(c, (i64)member)
-          [at(c, i0 + ragged * SIDE + i, first_j + j)] =
-              *(const scalar *)(box + j * 128 + (2 * i ^ j % 8 * 16));
+        [at(c, i0 + ragged * SIDE + i, first_j + j)] =
+            *(const scalar *)(box + j * 128 + (2 * i ^ j % 8 * 16));
         meet_group();
       }
       // The thread that will release the buffer is the one that can wait for its stores.

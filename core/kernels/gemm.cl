@@ -21,8 +21,8 @@ FUNCTION void stage(LOCAL number *tile, const int rows, GLOBAL const scalar *dat
 }
 
 KERNEL(THREADS)
-void tessal_gemm(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX(const scalar, b),
-                 COEFFICIENT(beta), MATRIX(scalar, c)) {
+void tessal_gemm(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
+                 MATRIX(const scalar, b_transposed), COEFFICIENT(beta), MATRIX(scalar, c)) {
   SHARED number a_tile[TILE_K * (TILE_M + 1)];
   SHARED number b_tile[TILE_K * (TILE_N + 1)];
 
@@ -34,19 +34,13 @@ void tessal_gemm(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX(const
   const bool stored = in_triangle(c, i0 + TILE_M - 1, j0) || in_triangle(c, i0, j0 + TILE_N - 1);
   const i64 k = equals(alpha, 0) || !stored ? 0 : a.cols;
 
-  Layout b_transposed = b;
-  b_transposed.rows = b.cols;
-  b_transposed.cols = b.rows;
-  b_transposed.row_stride = b.col_stride;
-  b_transposed.col_stride = b.row_stride;
-
   number sum[ITEMS_N][ITEMS_M];
   UNROLL for (int s = 0; s < ITEMS_N; s++) {
     UNROLL for (int r = 0; r < ITEMS_M; r++) sum[s][r] = ZERO;
   }
   for (i64 p0 = 0; p0 < k; p0 += TILE_K) {
     stage(a_tile, TILE_M, MEMBER(a, member), a, i0, p0);
-    stage(b_tile, TILE_N, MEMBER(b, member), b_transposed, j0, p0);
+    stage(b_tile, TILE_N, MEMBER(b_transposed, member), b_transposed, j0, p0);
     barrier_local();
     for (int p = 0; p < TILE_K; p++) {
       number x[ITEMS_M];

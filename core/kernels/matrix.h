@@ -10,6 +10,7 @@
 #define MIRRORED 8
 #define HERMITIAN 16
 #define CONJUGATED 32
+#define BY_ROWS 64
 
 typedef struct {
   i64 offset, row_stride, col_stride, batch_stride, rows, cols, flags;
@@ -29,10 +30,7 @@ FUNCTION i64 tiles_over(i64 len, i64 tile) { return (len + tile - 1) / tile; }
 FUNCTION i64 least(i64 x, i64 y) { return x < y ? x : y; }
 
 // Whether neighbours in a column are nearer in memory than neighbours in a row.
-FUNCTION bool runs_down_columns(const Layout layout) {
-  const i64 down = layout.row_stride, along = layout.col_stride;
-  return (down < 0 ? -down : down) <= (along < 0 ? -along : along);
-}
+FUNCTION bool runs_down_columns(const Layout layout) { return !(layout.flags & BY_ROWS); }
 
 // Whether (i, j) is on the stored side of the diagonal, or on it.
 FUNCTION bool in_triangle(const Layout layout, i64 i, i64 j) {

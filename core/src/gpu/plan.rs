@@ -201,7 +201,10 @@ impl Plan {
             Structure::Symmetric(_) => 8,
             Structure::Hermitian(_) => 8 | 16,
         };
-        let flags = side | kind | if operand.conjugated { 32 } else { 0 };
+        let flags = side
+            | kind
+            | isize::from(operand.conjugated) << 5
+            | isize::from(!operand.runs_down_columns()) << 6;
         let (offset, rows, cols) =
             (layout.offset() as isize, layout.rows() as isize, layout.cols() as isize);
         let fields = [

@@ -75,7 +75,7 @@ fn gemm(case: &Case) -> Option<Plan> {
             .local_bytes((tile_m + tile_n + 2) * tile_k * op.precision().acc().bytes())
             .coefficient(&op.alpha)
             .matrix(&op.a)
-            .matrix(&op.b)
+            .matrix(&op.b.transpose())
             .coefficient(&op.beta)
             .matrix(&op.c)
     })
