@@ -206,7 +206,7 @@ macro_rules! scenario {
 scenario!(products, |case, queue| {
     let (m, n, k, alpha, beta) =
         (case.size(), case.size(), case.size(), case.factor::<T>(), case.factor::<T>());
-    let a = case.matrix((m, k), |_, _, x| if alpha == T::ZERO { NAN } else { x });
+    let a = case.matrix::<T>((m, k), |_, _, x| if alpha == T::ZERO { NAN } else { x });
     let b = case.random(k, n);
     let mut c = case.matrix((m, n), |_, _, x| if beta == T::ZERO { NAN } else { x });
     let (a, b) = (case.conjugate_or_not(a.view()), case.conjugate_or_not(b.view()));
