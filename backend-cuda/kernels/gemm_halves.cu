@@ -185,7 +185,7 @@ extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_h
       meet_group();
       const int first_j = j0 + group * SIDE, rows = (int)c.rows - i0;
       // The engine stores whole units of 16 bytes, so a box whose columns end inside one is ours.
-      const int ragged = rows % 8 != 0 ? rows / SIDE : A_BOXES;
+      const int ragged = rows % 8 != 0 ? min(rows / SIDE, A_BOXES) : A_BOXES;
       if (ragged < A_BOXES) {
         const char *box = space + (buffer - shared_address(space)) + ragged * BOX;
         const int i = threadIdx.x % SIDE;

@@ -150,6 +150,14 @@ fn fixed() -> Vec<Group> {
                 Case { data: Data::Integers, repeats: 0, ..case }.placed(Place::ALIGNED)
             }),
         ),
+        // Columns that end inside a 16-byte unit, several tiles down.
+        Group::standard(
+            "ragged and tall",
+            [[333, 70, 9], [70, 1030, 9]].map(|size| {
+                let case = Case { data: Data::Integers, ..Case::new(size) };
+                case.placed(if size[0] > size[1] { Place::ALIGNED } else { Place::ROWS })
+            }),
+        ),
         Group::standard(
             "split sums",
             [
