@@ -49,7 +49,7 @@ fn bad_usage_is_status_2_and_a_missing_device_3() {
     fs::write(folder.path().join("bad.toml"), "version = 9").unwrap();
     for (line, status, cause) in [
         ("check gemn", 2, "gemm"),
-        ("check gemm --precision f16", 2, "none of these routines"),
+        ("check getrf --precision f16", 2, "none of these routines"),
         ("check --effort hard", 2, "quick, standard or thorough"),
         ("check --device cpu:7", 3, "cpu:7"),
         ("bench", 2, "ROUTINE"),
