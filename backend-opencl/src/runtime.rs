@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use opencl3::context::Context;
 use opencl3::device::{CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device};
@@ -27,6 +27,12 @@ pub(crate) struct OpenCl {
     limits: Limits,
     options: String,
     compiler: String,
+}
+
+/// Programs are built one at a time. The standard allows more, but not every driver survives it.
+fn compilers_turn() -> MutexGuard<'static, ()> {
+    static COMPILER: Mutex<()> = Mutex::new(());
+    COMPILER.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl OpenCl {
@@ -102,6 +108,7 @@ unsafe impl Runtime for OpenCl {
     }
 
     fn compile(&self, source: &str) -> Result<Vec<u8>> {
+        let _turn = compilers_turn();
         let program = Program::create_from_source(&self.context, source)
             .map_err(failed("create a program"))?;
         let binary = self.build(program)?.get_binaries().map_err(failed("export a program"))?.pop();
@@ -109,6 +116,7 @@ unsafe impl Runtime for OpenCl {
     }
 
     fn load(&self, binary: &[u8], name: &str) -> Result<Self::Kernel> {
+        let _turn = compilers_turn();
         // SAFETY: the device is the context's own.
         let program =
             unsafe { Program::create_from_binary(&self.context, &[self.device.id()], &[binary]) };
