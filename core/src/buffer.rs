@@ -9,13 +9,14 @@ use crate::device::Memory;
 use crate::error::require;
 use crate::queue::LaneId;
 use crate::view::View;
-use crate::{Context, Error, Layout, MatMut, MatRef, Queue, Result, Scalar, blas};
+use crate::{BatchTable, Context, Error, Layout, MatMut, MatRef, Queue, Result, Scalar, blas};
 
-/// An allocation that goes back to its context's pool.
+/// An allocation of a context.
 pub(crate) struct Storage {
     pub memory: Memory,
-    context: Context,
-    home: LaneId,
+    pub context: Context,
+    /// The lane that took it from the pool, to which it goes back. Foreign memory has none.
+    home: Option<LaneId>,
 }
 
 impl Storage {
@@ -24,7 +25,13 @@ impl Storage {
         let context = queue.context().clone();
         let bytes = len.saturating_mul(size_of::<T>());
         let memory = context.pool().take(context.device(), bytes, queue.lane())?;
-        Ok(Self { memory, context, home: queue.lane() })
+        Ok(Self { memory, context, home: Some(queue.lane()) })
+    }
+
+    /// A copy of `values`. It waits for the transfer.
+    pub fn from_slice<T: Pod>(queue: &Queue, values: &[T]) -> Result<Self> {
+        let storage = Self::new::<T>(queue, values.len())?;
+        queue.write(storage.memory.at(0), bytemuck::cast_slice(values)).map(|()| storage)
     }
 
     /// Refuses a queue of another context.
@@ -51,7 +58,9 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        self.context.pool().give_back(self.memory.clone(), self.home);
+        if let Some(home) = self.home {
+            self.context.pool().give_back(self.memory.clone(), home);
+        }
     }
 }
 
@@ -68,10 +77,7 @@ pub struct Buffer<T> {
 impl<T: Scalar> Buffer<T> {
     /// `len` values that the caller must overwrite before anything reads them.
     pub(crate) fn scratch(queue: &Queue, len: usize) -> Result<Self> {
-        if !queue.info().precisions.contains(&T::PRECISION) {
-            let device = queue.info().name.clone();
-            return Err(Error::UnsupportedPrecision { device, precision: T::PRECISION });
-        }
+        queue.check_precision(T::PRECISION)?;
         Ok(Self { storage: Storage::new::<T>(queue, len)?, len, element: PhantomData })
     }
 
@@ -87,6 +93,22 @@ impl<T: Scalar> Buffer<T> {
         let mut buffer = Self::scratch(queue, values.len())?;
         buffer.write(queue, 0, values)?;
         Ok(buffer)
+    }
+
+    /// Memory that something else owns, with no copy. Dropping the buffer neither waits nor frees.
+    ///
+    /// `handle` is a host address on the CPU, a device address in CUDA, and a `cl_mem` in OpenCL.
+    ///
+    /// # Safety
+    /// It is `len` elements of the queue's device, aligned to their size (on the CPU, to that of
+    /// their parts). Those that are used stay allocated until the work on them has finished, and
+    /// until then nothing else writes what that work reads, or touches what it writes.
+    pub unsafe fn from_raw(queue: &Queue, handle: usize, len: usize) -> Result<Self> {
+        queue.check_precision(T::PRECISION)?;
+        require!(len <= isize::MAX as usize / size_of::<T>(), "len", "{len} is beyond any memory");
+        let memory = Memory::new(handle, len * size_of::<T>(), ());
+        let storage = Storage { memory, context: queue.context().clone(), home: None };
+        Ok(Self { storage, len, element: PhantomData })
     }
 
     /// The number of elements.
@@ -138,6 +160,17 @@ impl<T: Scalar> Buffer<T> {
         layout.check_within(self.len)?;
         layout.check_disjoint()?;
         Ok(self.view_unchecked(layout))
+    }
+
+    /// A batch for reading, whose members lie where a table says. They may repeat.
+    pub fn batch<'a>(&'a self, table: &'a BatchTable<T>) -> Result<MatRef<'a, T>> {
+        table.view(&self.storage, self.len)
+    }
+
+    /// A batch for writing, whose members lie where a table says. They may share no element.
+    pub fn batch_mut<'a>(&'a mut self, table: &'a BatchTable<T>) -> Result<MatMut<'a, T>> {
+        table.check_disjoint()?;
+        table.view(&self.storage, self.len)
     }
 
     /// For a layout that has been checked, under a borrow that suits `A`.

@@ -76,6 +76,16 @@ pub unsafe trait Stream: Send {
         Ok(Launch::Declined)
     }
 
+    /// Enqueues an op for which `launch` has asked for scratch. That holds anything, and is the op's
+    /// until it has finished.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch), with `scratch` as large as it asked and among what is written.
+    unsafe fn launch_with(&mut self, op: &Op, tuning: &Tuning, scratch: &Memory) -> Result<Launch> {
+        let _ = (op, tuning, scratch);
+        Ok(Launch::Declined)
+    }
+
     /// Marks the work so far. The default waits for it.
     fn record(&mut self) -> Result<Event> {
         self.sync().map(Event::new)
@@ -97,11 +107,14 @@ pub unsafe trait Stream: Send {
 /// A stream's answer to an op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
+#[non_exhaustive]
 pub enum Launch {
     /// The op has been enqueued, or is done.
     Accepted,
     /// The backend has no kernel for the op.
     Declined,
+    /// Nothing has been done, and the op is to come again with this many bytes from the pool.
+    NeedsScratch(usize),
 }
 
 /// Whose work starts first when two streams compete.

@@ -28,4 +28,4 @@ pub use half::{bf16, f16};
 pub use matrix::Matrix;
 pub use queue::Queue;
 pub use scalar::{Field, Precision, Real, Scalar, c32, c64};
-pub use view::{Coefficient, Layout, MatMut, MatRef, Structured, TriMut, TriRef, Uplo};
+pub use view::{BatchTable, Coefficient, Layout, MatMut, MatRef, Structured, TriMut, TriRef, Uplo};

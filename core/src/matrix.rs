@@ -29,6 +29,15 @@ impl<T: Scalar> Matrix<T> {
         Ok(Self { buffer: Buffer::scratch(queue, len)?, layout, queue: queue.clone() })
     }
 
+    /// Scratch of the size of a view, stored by rows if that runs along its rows.
+    pub(crate) fn scratch_like<U: Scalar>(queue: &Queue, view: MatRef<U>) -> Result<Self> {
+        if view.operand().runs_down_columns() {
+            return Self::scratch(queue, view.rows(), view.cols(), view.count());
+        }
+        let matrix = Self::scratch(queue, view.cols(), view.rows(), view.count())?;
+        Ok(Self { layout: matrix.layout.transpose(), ..matrix })
+    }
+
     /// A column-major matrix of zeros.
     pub fn zeros(queue: &Queue, rows: usize, cols: usize) -> Result<Self> {
         Self::batch_of_zeros(queue, rows, cols, 1)

@@ -71,6 +71,12 @@ impl Precision {
         matches!(self, Self::C32 | Self::C64)
     }
 
+    /// Whether it is `f16` or `bf16`.
+    #[inline]
+    pub const fn is_half(self) -> bool {
+        matches!(self, Self::F16 | Self::Bf16)
+    }
+
     /// The tag of [`Scalar::Real`].
     #[inline]
     pub const fn real(self) -> Self {
@@ -238,6 +244,16 @@ macro_rules! scalar {
     };
 }
 
+/// An `f32` that rounds to the same half as `x` does: if inexact, the neighbour with an odd last bit.
+#[inline]
+fn round_to_odd(x: f64) -> f32 {
+    let near = x as f32;
+    if f64::from(near) == x || x.is_nan() {
+        return near;
+    }
+    f32::from_bits((near.to_bits() - u32::from(f64::from(near).abs() > x.abs())) | 1)
+}
+
 scalar!(
     f16,
     F16,
@@ -246,7 +262,7 @@ scalar!(
     f16::ZERO,
     f16::ONE,
     |x| x.to_f64().into(),
-    |z| f16::from_f64(z.re),
+    |z| f16::from_f32(round_to_odd(z.re)),
     f16::from_f32
 );
 scalar!(
@@ -257,7 +273,7 @@ scalar!(
     bf16::ZERO,
     bf16::ONE,
     |x| x.to_f64().into(),
-    |z| bf16::from_f64(z.re),
+    |z| bf16::from_f32(round_to_odd(z.re)),
     bf16::from_f32
 );
 

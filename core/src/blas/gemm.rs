@@ -1,7 +1,7 @@
 //! The general matrix product.
 
 use super::split_k;
-use crate::op::{Gemm, Operand, Value};
+use crate::op::{Gemm, Value};
 use crate::{Coefficient, MatMut, MatRef, Queue, Result, Scalar};
 
 /// `C = α A B + β C`, where `A` is `m × k`, `B` is `k × n` and `C` is `m × n`.
@@ -28,36 +28,63 @@ pub fn gemm<'a, T: Scalar>(
     beta: impl Into<Coefficient<'a, T::Acc>>,
     c: MatMut<T>,
 ) -> Result<()> {
-    let count = c.count();
-    a.check("a", queue)?;
-    b.check_size("b", queue, a.cols(), b.cols())?;
-    c.check_size("c", queue, a.rows(), b.cols())?;
-    let (alpha, beta) =
-        (alpha.into().value("alpha", queue, count)?, beta.into().value("beta", queue, count)?);
-    multiply(queue, alpha, a.broadcast("a", count)?, b.broadcast("b", count)?, beta, c.operand())
+    multiply::<T>(queue, product(queue, alpha.into(), a, b, beta.into(), c)?)
 }
 
-/// Enqueues a product whose arguments are checked, unless it would change nothing.
-pub(super) fn multiply<T: Scalar>(
+/// [`gemm`] with `C` in the precision of the sums, so that halves give `f32`.
+#[doc(alias("gemm_ex", "sbgemm"))]
+pub fn gemm_wide<'a, T: Scalar>(
     queue: &Queue,
-    alpha: Value,
+    alpha: impl Into<Coefficient<'a, T::Acc>>,
     a: MatRef<T>,
     b: MatRef<T>,
-    beta: Value,
-    c: Operand,
+    beta: impl Into<Coefficient<'a, T::Acc>>,
+    c: MatMut<T::Acc>,
 ) -> Result<()> {
-    if (alpha.is(0.0) || a.cols() == 0) && beta.is(1.0) {
+    multiply::<T>(queue, product(queue, alpha.into(), a, b, beta.into(), c)?)
+}
+
+/// [`gemm`] that lets the device round `A` and `B` to TF32 for its tensor cores. That keeps the range
+/// of `f32` but only 10 bits of the fraction, so each term may be off by 2⁻¹⁰ of its size. A device with
+/// no such cores computes in full `f32`.
+pub fn gemm_tf32<'a>(
+    queue: &Queue,
+    alpha: impl Into<Coefficient<'a, f32>>,
+    a: MatRef<f32>,
+    b: MatRef<f32>,
+    beta: impl Into<Coefficient<'a, f32>>,
+    c: MatMut<f32>,
+) -> Result<()> {
+    let op = product(queue, alpha.into(), a, b, beta.into(), c)?;
+    match queue.offer(Gemm { tf32: true, ..op.clone() }, false)? {
+        true => Ok(()),
+        false => multiply::<f32>(queue, op),
+    }
+}
+
+/// Checks the arguments of a product.
+pub(super) fn product<T: Scalar, U: Scalar>(
+    queue: &Queue,
+    alpha: Coefficient<T::Acc>,
+    a: MatRef<T>,
+    b: MatRef<T>,
+    beta: Coefficient<T::Acc>,
+    c: MatMut<U>,
+) -> Result<Gemm> {
+    let (m, n, k, count) = (a.rows(), b.cols(), a.cols(), c.count());
+    let (a, b) = (a.input("a", queue, [m, k, count])?, b.input("b", queue, [k, n, count])?);
+    c.check_size("c", queue, m, n)?;
+    let [alpha, beta] = Value::pair(queue, alpha, beta, count)?;
+    Ok(Gemm::new(alpha, a, b, beta, c.operand()))
+}
+
+/// Enqueues a product of general matrices of `T`, unless it would change nothing.
+pub(super) fn multiply<T: Scalar>(queue: &Queue, op: Gemm) -> Result<()> {
+    if (op.alpha.is(0.0) || op.a.cols() == 0) && op.beta.is(1.0) {
         return Ok(());
     }
-    let op = Gemm { alpha, a: a.operand(), b: b.operand(), beta, c };
     match split_k::depth(queue, &op) {
         Some(depth) => split_k::multiply::<T>(queue, op, depth),
         None => queue.launch(op),
     }
-}
-
-/// `C = β C`, which is zero if `β` is, whatever `C` held.
-pub(super) fn scale<T: Scalar>(queue: &Queue, beta: Value, c: MatMut<T>) -> Result<()> {
-    let (a, b) = (c.rb().split_cols(0)?.0, c.rb().split_rows(0)?.0);
-    multiply(queue, Value::ZERO, a, b, beta, c.operand())
 }

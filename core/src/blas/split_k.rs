@@ -15,8 +15,7 @@ const GRAIN: usize = 16;
 pub(super) fn depth(queue: &Queue, op: &Gemm) -> Option<usize> {
     let (precision, shape) = (op.precision(), op.shape());
     // Partial sums of halves would be rounded to halves.
-    let suits =
-        shape.batch == 1 && op.c.structure == Structure::General && precision == precision.acc();
+    let suits = shape.batch == 1 && op.c.structure == Structure::General && !precision.is_half();
     if !suits || shape.k < 2 * GRAIN || op.alpha.is(0.0) {
         return None;
     }
@@ -46,7 +45,7 @@ pub(super) fn multiply<T: Scalar>(queue: &Queue, op: Gemm, depth: usize) -> Resu
         };
         let (a, b) = (cut(&op.a)?, cut(&op.b.transpose())?.transpose());
         let c = sums.view_mut().members(members)?.operand();
-        queue.launch(Gemm { alpha: Value::ONE, a, b, beta: Value::ZERO, c })?;
+        queue.launch(Gemm::new(Value::ONE, a, b, Value::ZERO, c))?;
     }
 
     // C(:, j) = α [S(0)(:, j) S(1)(:, j) …] 1 + β C(:, j), as a batch over j
@@ -59,5 +58,5 @@ pub(super) fn multiply<T: Scalar>(queue: &Queue, op: Gemm, depth: usize) -> Resu
     let columns = Layout::strided(m, parts, 1, (m * n) as isize).with_batch(n, m as isize);
     let c = op.c.layout.block(0..m, 0..1)?.with_batch(n, op.c.layout.col_stride());
     let (a, b) = (placed(&sums.view().operand(), columns), repeated(&ones.view().operand()));
-    queue.launch(Gemm { alpha, a, b, beta, c: placed(&op.c, c) })
+    queue.launch(Gemm::new(alpha, a, b, beta, placed(&op.c, c)))
 }

@@ -23,7 +23,7 @@ pub use runtime::{Dispatch, Limits, Runtime};
 use crate::device::{Device, Event, Info, Launch, Memory, Priority, Region, Stream};
 use crate::op::{Element, Fill, Op, Operand, Operation};
 use crate::tuning::Tuning;
-use crate::view::Structure;
+
 use crate::{Error, Layout, Result, c64};
 
 /// A device that runs compiled kernels through a [`Runtime`].
@@ -131,13 +131,7 @@ impl<R: Runtime> GpuStream<R> {
         };
         let handle = memory.handle();
         let layout = Layout::column_major(words, 1);
-        let to = Operand {
-            memory,
-            element: Element::Index,
-            layout,
-            conjugated: false,
-            structure: Structure::General,
-        };
+        let to = Operand::new(memory, Element::Index, layout);
         // SAFETY: only this stream uses its workspace.
         unsafe { self.run_part(&Fill::new(c64::ZERO, to).into(), tuning) }?;
         Ok(handle)

@@ -132,6 +132,7 @@ fn reduce(case: &Case) -> Option<Plan> {
         Reduction::Sum => 0,
         Reduction::Max => 1,
         Reduction::Euclidean => 2,
+        _ => return None,
     };
     // Where memory runs along the rows, 16 columns side by side fill a cache line.
     let down = op.a.runs_down_columns();

@@ -2,7 +2,7 @@
 
 use crate::buffer::Storage;
 use crate::op::{Element, Operand};
-use crate::view::Structure;
+
 use crate::{Error, Layout, Queue, Result};
 
 /// `count` columns of `len` indices, not initialised.
@@ -19,13 +19,8 @@ impl Indices {
     }
 
     pub fn operand(&self) -> Operand {
-        Operand {
-            memory: self.storage.memory.clone(),
-            element: Element::Index,
-            layout: Layout::column_major(self.len, 1).with_batch(self.count, self.len as isize),
-            conjugated: false,
-            structure: Structure::General,
-        }
+        let layout = Layout::column_major(self.len, 1).with_batch(self.count, self.len as isize);
+        Operand::new(self.storage.memory.clone(), Element::Index, layout)
     }
 
     pub fn to_vec(&self, queue: &Queue) -> Result<Vec<usize>> {

@@ -28,10 +28,10 @@ pub fn norm<'a, T: Field>(
     a: impl Into<Structured<'a, T>>,
     out: MatMut<T::Real>,
 ) -> Result<()> {
-    let mut a = a.into();
+    let a = a.into();
     a.check("a", queue)?;
     out.check_size("out", queue, 1, 1)?;
-    a.view = a.view.broadcast("a", out.count())?;
+    let a = a.broadcast("a", out.count())?;
     let along_memory = if a.operand().runs_down_columns() { a } else { a.transpose() };
     let (a, within, across) = match norm {
         Norm::One => (a, Reduction::Sum, Reduction::Max),

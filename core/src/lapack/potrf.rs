@@ -27,6 +27,7 @@ use crate::{Error, Field, MatMut, Queue, Result, Scalar, TriMut, TriRef, Uplo};
 #[doc(alias("spotrf", "dpotrf", "cpotrf", "zpotrf", "cholesky"))]
 pub fn potrf<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -> Result<()> {
     a.view.check_square("a", queue)?;
+    require!(!a.unit, "a", "a Cholesky factor has no unit diagonal");
     status.begin(queue, a.view.count(), |member, pivot| Error::NotPositiveDefinite {
         member,
         pivot,

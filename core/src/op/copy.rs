@@ -5,13 +5,13 @@ use super::{Access, Operand, Operation};
 use crate::tuning::Shape;
 use crate::{Precision, Scalar};
 
-/// `to = from`, in one precision.
+/// `to = from` on the stored part of `to`, in one precision.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CopyMatrix {
-    /// `m × n`, of any structure, which is expanded.
+    /// `m × n`, of any structure and storage, which is expanded.
     pub from: Operand,
-    /// `m × n`, general.
+    /// `m × n`: general, or a triangle, which may be unit or packed.
     pub to: Operand,
 }
 

@@ -5,7 +5,7 @@ use super::{Access, Operand, Operation, Value};
 use crate::tuning::Shape;
 use crate::{Precision, Scalar, c64};
 
-/// `to(i, j) = value`.
+/// `to(i, j) = value`, on the stored part of `to`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Fill {
@@ -13,7 +13,7 @@ pub struct Fill {
     pub value: c64,
     /// A member for which this is not zero is left as it is.
     pub unless: Value,
-    /// `m × n`, general.
+    /// `m × n`: general, or a triangle, which may be unit or packed.
     pub to: Operand,
 }
 

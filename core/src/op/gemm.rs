@@ -1,24 +1,27 @@
 //! The matrix product.
 
 use super::host::{Host, reference_by_member};
-use super::{Access, Operand, Operation, Value};
+use super::{Access, Operand, Operation, Value, listed};
 use crate::tuning::Shape;
 use crate::view::Structure;
-use crate::{Field, Precision, Scalar};
+use crate::{Precision, Scalar};
 
-/// `C = α A B + β C`, on the stored part of `C`: gemm, syrk and herk.
+/// `C = α A B + β C`, on the stored part of `C`: all the products of level 3.
 ///
 /// If `α` is zero, `A` and `B` are not read. If `β` is zero, `C` is not read. If there is no
 /// product to add and `β` is one, `C` is not touched. Otherwise a Hermitian `C` gets a diagonal
 /// whose imaginary part is zero.
 ///
-/// Halves have `α`, `β` and their sums in `f32`, and a general `C`.
+/// Halves have `α`, `β` and their sums in `f32`, and `C` may be `f32` too.
+///
+/// In tuning tables it is `gemm_structured` if `A` is not general, and else `gemm_tf32` or `gemm`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Gemm {
     /// The factor of the product.
     pub alpha: Value,
-    /// `m × k`, general. `k` may be 0.
+    /// `m × k`, where `k` may be 0: general, or square and of any structure if `C` is general. The
+    /// zeros of a triangle may be skipped.
     pub a: Operand,
     /// `k × n`, general.
     pub b: Operand,
@@ -26,9 +29,15 @@ pub struct Gemm {
     pub beta: Value,
     /// `m × n`: general, or square and symmetric or Hermitian.
     pub c: Operand,
+    /// Whether `A` and `B`, which are then `f32`, may be rounded to TF32.
+    pub tf32: bool,
 }
 
 impl Gemm {
+    pub(crate) fn new(alpha: Value, a: Operand, b: Operand, beta: Value, c: Operand) -> Self {
+        Self { alpha, a, b, beta, c, tf32: false }
+    }
+
     /// The same op as `Cᵀ = α Bᵀ Aᵀ + β Cᵀ`.
     pub fn transpose(&self) -> Self {
         Self { a: self.b.transpose(), b: self.a.transpose(), c: self.c.transpose(), ..self.clone() }
@@ -36,10 +45,21 @@ impl Gemm {
 
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
-        let ([alpha, beta], [a, b, mut c]) = unsafe {
+        unsafe {
+            match self.c.precision() == T::PRECISION {
+                true => self.member_into::<T, T>(member),
+                false => self.member_into::<T, T::Acc>(member),
+            }
+        }
+    }
+
+    unsafe fn member_into<T: Scalar, U: Scalar<Acc = T::Acc>>(&self, member: usize) {
+        // SAFETY: the conditions of `reference` hold.
+        let ([alpha, beta], [a, b], mut c) = unsafe {
             (
-                [&self.alpha, &self.beta].map(|value| T::Acc::from_c64(value.on_host(member))),
-                [&self.a, &self.b, &self.c].map(|operand| Host::<T>::new(operand, member)),
+                [&self.alpha, &self.beta].map(|value| value.of::<T::Acc>(member)),
+                [&self.a, &self.b].map(|operand| Host::<T>::new(operand, member)),
+                Host::<U>::new(&self.c, member),
             )
         };
         let zero = T::Acc::ZERO;
@@ -47,33 +67,24 @@ impl Gemm {
         if k == 0 && beta == T::Acc::ONE {
             return;
         }
-        let hermitian = matches!(self.c.structure, Structure::Hermitian(_));
         for (i, j) in self.c.stored() {
-            let mut value = if beta == zero { zero } else { beta * c.get(i, j).widen() };
-            if k > 0 {
-                value += alpha
-                    * (0..k).fold(zero, |sum, p| sum + a.get(i, p).widen() * b.get(p, j).widen());
-            }
-            c.set(
-                i,
-                j,
-                T::narrow(if hermitian && i == j {
-                    T::Acc::from_real(value.real())
-                } else {
-                    value
-                }),
-            );
+            let sum = (0..k).fold(zero, |sum, p| sum + a.wide(i, p) * b.wide(p, j));
+            c.round(i, j, c.times(beta, i, j) + if k > 0 { alpha * sum } else { zero });
         }
     }
 }
 
 impl Operation for Gemm {
     fn name(&self) -> &'static str {
-        "gemm"
+        match [self.a.structure, self.b.structure] {
+            [Structure::General, Structure::General] if self.tf32 => "gemm_tf32",
+            [Structure::General, Structure::General] => "gemm",
+            _ => "gemm_structured",
+        }
     }
 
     fn precision(&self) -> Precision {
-        self.c.precision()
+        self.a.precision()
     }
 
     fn shape(&self) -> Shape {
@@ -81,13 +92,7 @@ impl Operation for Gemm {
     }
 
     fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
-        let mut operands = vec![
-            (&mut self.a, Access::Read),
-            (&mut self.b, Access::Read),
-            (&mut self.c, Access::Write),
-        ];
-        operands.extend(self.alpha.operand().into_iter().chain(self.beta.operand()));
-        operands
+        listed([&mut self.a, &mut self.b], [&mut self.c], [&mut self.alpha, &mut self.beta])
     }
 
     reference_by_member!(c, with_scalar);

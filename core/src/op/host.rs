@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::{Operand, Value};
 use crate::view::Structure;
-use crate::{Scalar, c64, with_scalar};
+use crate::{Field, Scalar, c64, with_scalar};
 
 /// One member of an operand whose elements are `T`.
 pub(super) struct Host<'a, T> {
@@ -25,7 +25,7 @@ impl<'a, T: Copy> Host<'a, T> {
     fn place(&self, i: usize, j: usize) -> *mut T {
         let Self { operand, member, .. } = self;
         assert!(i < operand.rows() && j < operand.cols());
-        (operand.memory.handle() as *mut T).wrapping_add(operand.layout.index(*member, i, j))
+        (operand.memory.handle() as *mut T).wrapping_add(operand.index(*member, i, j))
     }
 
     /// What is stored at `(i, j)`.
@@ -53,18 +53,40 @@ impl<T: Scalar> Host<'_, T> {
     pub fn get(&self, i: usize, j: usize) -> T {
         let conjugate =
             |x: T| if T::PRECISION.is_complex() { T::from_c64(x.to_c64().conj()) } else { x };
-        let structure = self.operand.structure;
-        let value = match (structure, structure.stored_rows(self.operand.rows(), j).contains(&i)) {
-            (Structure::Hermitian(_), _) if i == j => {
-                T::from_c64(self.stored(i, j).to_c64().re.into())
-            }
-            (_, true) => self.stored(i, j),
-            (Structure::Symmetric(_), _) => self.stored(j, i),
-            (Structure::Hermitian(_), _) => conjugate(self.stored(j, i)),
+        let is_stored = |i, j| self.operand.stored_rows(j).contains(&i);
+        let value = match self.operand.structure {
+            Structure::Hermitian(_) if i == j => T::from_c64(self.stored(i, j).to_c64().re.into()),
+            _ if is_stored(i, j) => self.stored(i, j),
+            Structure::Symmetric(_) if is_stored(j, i) => self.stored(j, i),
+            Structure::Hermitian(_) if is_stored(j, i) => conjugate(self.stored(j, i)),
             _ if i == j => T::ONE,
             _ => T::ZERO,
         };
         if self.operand.conjugated { conjugate(value) } else { value }
+    }
+
+    /// The same element, widened.
+    pub fn wide(&self, i: usize, j: usize) -> T::Acc {
+        self.get(i, j).widen()
+    }
+
+    /// `factor` times the element, which is not read if that is zero.
+    pub fn times(&self, factor: T::Acc, i: usize, j: usize) -> T::Acc {
+        if factor == T::Acc::ZERO { factor } else { scaled(factor, self.wide(i, j)) }
+    }
+
+    /// Stores the nearest value, or its real part on the diagonal of a Hermitian matrix.
+    pub fn round(&mut self, i: usize, j: usize, value: T::Acc) {
+        let real = i == j && matches!(self.operand.structure, Structure::Hermitian(_));
+        self.set(i, j, T::narrow(if real { T::Acc::from_real(value.real()) } else { value }));
+    }
+}
+
+/// `factor x`. A real factor multiplies each part, so an infinite one leaves the other a number.
+pub(super) fn scaled<T: Field>(factor: T, x: T) -> T {
+    match factor.imag() == T::Real::ZERO {
+        true => T::from_parts(factor.real() * x.real(), factor.real() * x.imag()),
+        false => factor * x,
     }
 }
 
@@ -90,6 +112,12 @@ impl Value {
                 unsafe { Host::<T>::new(operand, member) }.get(0, 0).to_c64()
             }),
         }
+    }
+
+    /// [`on_host`](Self::on_host) as a field, under the same conditions.
+    pub(super) unsafe fn of<T: Field>(&self, member: usize) -> T {
+        // SAFETY: the conditions are the same.
+        T::from_c64(unsafe { self.on_host(member) })
     }
 }
 

@@ -5,35 +5,63 @@
 //!
 //! - the sizes agree, and all operands have the same number of members;
 //! - no output is empty, conjugated, or overlaps itself or another operand;
+//! - any matrix may be a batch by [table](Operand::offsets);
 //! - the precision is one that the device lists.
 //!
 //! Each op's [`reference`](Operation::reference) defines it.
 
+mod convert;
 mod copy;
+mod dot;
 mod fill;
+mod gather;
+mod geam;
 mod gemm;
+mod gemv;
+mod ger;
 mod getrf;
 mod host;
+mod offsets;
 mod operand;
 mod potrf;
 mod probe;
 mod reduce;
+mod rotate;
+mod rotg;
+mod rotmg;
+mod scale;
+mod semiring;
 mod swap_rows;
 mod trsm;
+mod trsv;
 
 use enum_dispatch::enum_dispatch;
 
+pub use convert::Convert;
 pub use copy::CopyMatrix;
+pub use dot::Dot;
 pub use fill::Fill;
+pub use gather::Gather;
+pub use geam::Geam;
 pub use gemm::Gemm;
+pub use gemv::Gemv;
+pub use ger::Ger;
 pub use getrf::Getrf;
+pub use offsets::Offsets;
+use operand::listed;
 pub use operand::{Access, Element, Operand, Value};
 pub use potrf::Potrf;
 pub use probe::{Probe, ProbeStep};
 pub(crate) use reduce::max_or_nan;
 pub use reduce::{Reduce, Reduction};
+pub use rotate::{Rotate, Rotation};
+pub use rotg::Rotg;
+pub use rotmg::Rotmg;
+pub use scale::{Multiplier, Scale};
+pub use semiring::{Algebra, Semiring};
 pub use swap_rows::SwapRows;
 pub use trsm::Trsm;
+pub use trsv::Trsv;
 
 use crate::Precision;
 use crate::tuning::Shape;
@@ -67,13 +95,25 @@ pub trait Operation {
 #[non_exhaustive]
 #[allow(missing_docs, clippy::large_enum_variant)]
 pub enum Op {
+    Convert,
     CopyMatrix,
+    Dot,
     Fill,
+    Gather,
+    Geam,
     Gemm,
+    Gemv,
+    Ger,
     Getrf,
     Potrf,
     Probe,
     Reduce,
+    Rotate,
+    Rotg,
+    Rotmg,
+    Scale,
+    Semiring,
     SwapRows,
     Trsm,
+    Trsv,
 }

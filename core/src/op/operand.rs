@@ -1,5 +1,8 @@
 //! Matrices and scalars as a backend sees them.
 
+use std::ops::Range;
+
+use super::Offsets;
 use crate::device::Memory;
 use crate::tuning::Shape;
 use crate::view::Structure;
@@ -13,6 +16,8 @@ pub enum Element {
     Scalar(Precision),
     /// A `u32`, in pivots and status.
     Index,
+    /// A `u64`, which counts the elements of a vector.
+    Position,
 }
 
 impl Element {
@@ -21,6 +26,7 @@ impl Element {
         match self {
             Self::Scalar(precision) => precision.bytes(),
             Self::Index => size_of::<u32>(),
+            Self::Position => size_of::<u64>(),
         }
     }
 }
@@ -42,15 +48,24 @@ pub struct Operand {
     pub memory: Memory,
     /// The type of the elements.
     pub element: Element,
-    /// Where they lie. If there are none, the offset means nothing.
+    /// Where they lie. If there are none, the offset means nothing. Only where an op says so may it
+    /// be a [band](Layout::band) or [packed](Layout::growth).
     pub layout: Layout,
     /// Whether they are conjugated as they are read. Never so for real elements.
     pub conjugated: bool,
     /// Which of them are stored. No others may be touched.
     pub structure: Structure,
+    /// What is added to each member's place, in a batch by table. Its batch stride is then 0.
+    pub offsets: Option<Offsets>,
 }
 
 impl Operand {
+    /// A general operand that is not conjugated.
+    pub(crate) fn new(memory: Memory, element: Element, layout: Layout) -> Self {
+        let structure = Structure::General;
+        Self { memory, element, layout, conjugated: false, structure, offsets: None }
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.layout.rows()
@@ -71,17 +86,24 @@ impl Operand {
         self.layout.is_empty()
     }
 
-    /// The precision of the elements. Indices move and are cleared like `f32`.
+    /// The precision of the elements. Integers count as `f32`, like which indices are cleared.
     pub fn precision(&self) -> Precision {
         match self.element {
             Element::Scalar(precision) => precision,
-            Element::Index => Precision::F32,
+            Element::Index | Element::Position => Precision::F32,
         }
+    }
+
+    /// The index in the allocation of element `(row, col)` of a member.
+    #[inline]
+    pub fn index(&self, member: usize, row: usize, col: usize) -> usize {
+        let moved = self.offsets.as_ref().map_or(0, |offsets| offsets.bytes()[member]);
+        self.layout.index(member, row, col).wrapping_add(moved / self.element.bytes())
     }
 
     /// The address of a member's first element, where handles are addresses.
     pub fn address(&self, member: usize) -> usize {
-        let offset = self.layout.index(member, 0, 0).wrapping_mul(self.element.bytes());
+        let offset = self.index(member, 0, 0).wrapping_mul(self.element.bytes());
         self.memory.handle().wrapping_add(offset)
     }
 
@@ -89,7 +111,20 @@ impl Operand {
     /// runs along its length.
     pub fn runs_down_columns(&self) -> bool {
         let (down, along) = (self.layout.row_stride(), self.layout.col_stride());
-        self.cols() == 1 || (self.rows() != 1 && down.unsigned_abs() <= along.unsigned_abs())
+        let nearer = match self.layout.growth() {
+            [0, 0] => down.unsigned_abs() <= along.unsigned_abs(),
+            [growth_down, _] => growth_down == 0,
+        };
+        self.cols() == 1 || (self.rows() != 1 && nearer)
+    }
+
+    /// The stored rows of a column, which are those of its structure that are within any band.
+    #[inline]
+    pub fn stored_rows(&self, col: usize) -> Range<usize> {
+        let rows = self.structure.stored_rows(self.rows(), col);
+        let Some([below, above]) = self.layout.band() else { return rows };
+        let end = rows.end.min(col + below + 1);
+        rows.start.max(col.saturating_sub(above)).min(end)..end
     }
 
     /// `Aᵀ`.
@@ -103,8 +138,18 @@ impl Operand {
 
     /// The stored positions `(i, j)` of a member, column by column.
     pub(crate) fn stored(&self) -> impl Iterator<Item = (usize, usize)> {
-        (0..self.cols())
-            .flat_map(|j| self.structure.stored_rows(self.rows(), j).map(move |i| (i, j)))
+        (0..self.cols()).flat_map(|j| self.stored_rows(j).map(move |i| (i, j)))
+    }
+
+    /// The most elements that a row can have beside its zeros.
+    pub(crate) fn width(&self) -> usize {
+        let Some([below, above]) = self.layout.band() else { return self.cols() };
+        ((below + above) * (1 + usize::from(self.structure.is_mirrored())) + 1).min(self.cols())
+    }
+
+    /// The complex conjugate.
+    pub(crate) fn conjugate(self) -> Self {
+        Self { conjugated: self.precision().is_complex() && !self.conjugated, ..self }
     }
 
     /// The shape of an op on this operand, with inner size `k`.
@@ -119,7 +164,7 @@ impl Operand {
 pub enum Value {
     /// One value for all members, which the precision of the op's sums holds exactly.
     Host(c64),
-    /// A 1 × 1 matrix for each member. It may be real where the op is complex.
+    /// A 1 × 1 matrix for each member, a stride apart. It may be real where the op is complex.
     Device(Operand),
 }
 
@@ -130,6 +175,14 @@ impl Value {
 
     const fn real(value: f64) -> Self {
         Self::Host(c64::new(value, 0.0))
+    }
+
+    /// The complex conjugate.
+    pub(crate) fn conjugate(self) -> Self {
+        match self {
+            Self::Host(value) => Self::Host(value.conj()),
+            Self::Device(operand) => Self::Device(operand.conjugate()),
+        }
     }
 
     /// Whether the host knows it to equal `value`.
@@ -143,4 +196,17 @@ impl Value {
             Self::Device(operand) => Some((operand, Access::Read)),
         }
     }
+}
+
+/// What `Operation::operands` gives for an op's inputs, outputs and scalars.
+pub(super) fn listed<'a>(
+    inputs: impl IntoIterator<Item = &'a mut Operand>,
+    outputs: impl IntoIterator<Item = &'a mut Operand>,
+    values: impl IntoIterator<Item = &'a mut Value>,
+) -> Vec<(&'a mut Operand, Access)> {
+    let mut all = Vec::with_capacity(8);
+    all.extend(inputs.into_iter().map(|operand| (operand, Access::Read)));
+    all.extend(outputs.into_iter().map(|operand| (operand, Access::Write)));
+    all.extend(values.into_iter().filter_map(Value::operand));
+    all
 }

@@ -1,4 +1,4 @@
-//! The norms of columns.
+//! The norms of columns, and the positions of their extremes.
 
 use super::host::{Host, reference_by_member};
 use super::{Access, Operand, Operation};
@@ -6,27 +6,35 @@ use crate::tuning::Shape;
 use crate::{Field, Precision, Real, Scalar};
 use num_traits::Float;
 
-/// How the moduli of a column's elements combine. Each gives NaN if one of them is NaN.
+/// What is made of a column. Each norm is NaN if an element is, and each position is then that of
+/// the first NaN. Positions count from 1, and that in an empty column is 0.
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reduction {
-    /// Their sum.
+    /// The sum of the moduli.
     Sum,
-    /// The largest.
+    /// The largest modulus.
     Max,
     /// The root of the sum of squares, with no overflow or underflow that the result does not have.
     Euclidean,
+    /// The sum of `|re| + |im|`.
+    SumOfParts,
+    /// The position of the first largest `|re| + |im|`.
+    Largest,
+    /// The position of the first smallest `|re| + |im|`.
+    Smallest,
 }
 
-/// `out(j) = ‖A(:, j)‖`. Twice over, it gives any norm of a matrix.
+/// `out(j)` is a reduction of column `j`. Twice over, it gives any norm of a matrix.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Reduce {
-    /// The norm.
+    /// What is made of each column.
     pub reduction: Reduction,
-    /// `m × n`, of any structure. `m` may be 0, and the norms are then 0.
+    /// `m × n`, of any structure and storage. `m` may be 0, and the norms are then 0.
     pub a: Operand,
-    /// `n × 1`, general, in the real precision of `A`.
+    /// `n × 1`, general, of positions or in the real precision of `A`.
     pub out: Operand,
 }
 
@@ -35,9 +43,9 @@ pub(crate) fn max_or_nan<R: Real>(x: R, y: R) -> R {
     if x.is_nan() || x > y { x } else { y }
 }
 
-/// The position of the first NaN, or else of the first maximum. No value is negative.
+/// The position of the first NaN, or else of the first maximum.
 pub(super) fn first_largest<R: Real>(values: impl Iterator<Item = R>) -> usize {
-    let mut best = (0, R::ZERO);
+    let mut best = (0, R::neg_infinity());
     for (position, value) in values.enumerate() {
         if value.is_nan() {
             return position;
@@ -49,23 +57,33 @@ pub(super) fn first_largest<R: Real>(values: impl Iterator<Item = R>) -> usize {
 }
 
 impl Reduce {
-    unsafe fn member<T: Field>(&self, member: usize) {
+    unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
-        let (a, mut out) =
-            unsafe { (Host::<T>::new(&self.a, member), Host::<T::Real>::new(&self.out, member)) };
+        let a = unsafe { Host::<T>::new(&self.a, member) };
+        // SAFETY: as above.
+        let set_norm = |j, norm| unsafe { Host::<T::Real>::new(&self.out, member) }.set(j, 0, norm);
+        let set_position = |j, position: usize| {
+            let counted = (position + 1).min(self.a.rows()) as u64;
+            // SAFETY: as above.
+            unsafe { Host::<u64>::new(&self.out, member) }.set(j, 0, counted);
+        };
         let zero = T::Real::ZERO;
         for j in 0..self.a.cols() {
-            let moduli = || (0..self.a.rows()).map(|i| a.get(i, j).modulus());
+            let moduli = || (0..self.a.rows()).map(|i| a.wide(i, j).modulus());
+            let sizes = || (0..self.a.rows()).map(|i| a.wide(i, j).abs1());
             let largest = || moduli().fold(zero, max_or_nan);
-            let norm = match self.reduction {
-                Reduction::Sum => moduli().fold(zero, |sum, x| sum + x),
-                Reduction::Max => largest(),
+            let squares = |scale: T::Real| moduli().fold(zero, |sum, x| sum + (x / scale).powi(2));
+            match self.reduction {
+                Reduction::Sum => set_norm(j, moduli().fold(zero, |sum, x| sum + x)),
+                Reduction::Max => set_norm(j, largest()),
                 Reduction::Euclidean => match largest() {
-                    scale if scale == zero || !scale.is_finite() => scale,
-                    scale => scale * moduli().fold(zero, |sum, x| sum + (x / scale).powi(2)).sqrt(),
+                    scale if scale == zero || !scale.is_finite() => set_norm(j, scale),
+                    scale => set_norm(j, scale * squares(scale).sqrt()),
                 },
-            };
-            out.set(j, 0, norm);
+                Reduction::SumOfParts => set_norm(j, sizes().fold(zero, |sum, x| sum + x)),
+                Reduction::Largest => set_position(j, first_largest(sizes())),
+                Reduction::Smallest => set_position(j, first_largest(sizes().map(|x| -x))),
+            }
         }
     }
 }
@@ -87,5 +105,5 @@ impl Operation for Reduce {
         vec![(&mut self.a, Access::Read), (&mut self.out, Access::Write)]
     }
 
-    reference_by_member!(a);
+    reference_by_member!(a, with_scalar);
 }

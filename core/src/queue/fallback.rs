@@ -13,11 +13,10 @@ pub(super) unsafe fn run_on_host(stream: &mut dyn Stream, mut op: Op) -> Result<
     for (operand, access) in op.operands() {
         let runs = runs(operand);
         let (Some(first), Some(last)) = (runs.first(), runs.last()) else { continue };
-        // The offset of a unit triangle is that of its diagonal, which is in no run.
-        let start = first.start.min(operand.layout.offset * operand.element.bytes());
+        let start = first.start;
         let copy = Memory::host(last.end - start)?;
         let device = std::mem::replace(&mut operand.memory, copy.clone());
-        operand.layout.offset -= start / operand.element.bytes();
+        operand.layout.offset = operand.layout.offset.wrapping_sub(start / operand.element.bytes());
         for run in &runs {
             // SAFETY: the run is part of the operand, and `copy` spans all of its runs.
             unsafe { stream.read(device.at(run.start), &mut *bytes(&copy, start, run)) }?;
@@ -44,10 +43,10 @@ fn bytes(copy: &Memory, start: usize, run: &Range<usize>) -> *mut [u8] {
 
 /// The operand's bytes as ascending runs. The gaps may be in use by another stream.
 fn runs(operand: &Operand) -> Vec<Range<usize>> {
-    let (layout, size) = (operand.layout, operand.element.bytes());
+    let size = operand.element.bytes();
     let mut starts = Vec::new();
-    for member in 0..layout.count() {
-        starts.extend(operand.stored().map(|(i, j)| layout.index(member, i, j) * size));
+    for member in 0..operand.count() {
+        starts.extend(operand.stored().map(|(i, j)| operand.index(member, i, j) * size));
     }
     starts.sort_unstable();
     let mut runs: Vec<Range<usize>> = Vec::new();

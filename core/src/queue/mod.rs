@@ -12,10 +12,11 @@ use lane::Lane;
 pub(crate) use lane::{LaneId, Users};
 pub(crate) use rehearsal::Rehearsed;
 
+use crate::buffer::Storage;
 use crate::device::{Info, Launch, Priority, Region};
 use crate::op::{Access, Op, Operation};
 use crate::tuning::Tuning;
-use crate::{Context, Error, Result, registry};
+use crate::{Context, Error, Precision, Result, registry};
 
 /// Locks a mutex whose contents stay consistent through a panic.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -178,34 +179,48 @@ impl Queue {
     /// the caller, to be split, unless it is `final_offer`: then it runs on the host.
     pub(crate) fn offer(&self, op: impl Into<Op>, final_offer: bool) -> Result<bool> {
         let mut op = op.into();
-        if !self.info().precisions.contains(&op.precision()) {
-            let device = self.info().name.clone();
-            return Err(Error::UnsupportedPrecision { device, precision: op.precision() });
-        }
-        let operands = op.operands();
-        if operands.iter().any(|(operand, access)| *access == Access::Write && operand.is_empty()) {
-            return Ok(true);
+
+        self.check_precision(op.precision())?;
+        let mut uses = Vec::with_capacity(8);
+        for (operand, access) in op.operands() {
+            if access == Access::Write && operand.is_empty() {
+                return Ok(true);
+            }
+            uses.push((operand.memory.clone(), access));
+            uses.extend(operand.offsets.iter().map(|table| (table.memory().clone(), Access::Read)));
         }
         if let Some(script) = &self.script {
             lock(script).push(op);
             return Ok(true);
         }
-        let memories = Vec::from_iter(
-            operands.into_iter().map(|(operand, access)| (operand.memory.clone(), access)),
-        );
-        self.lanes.own.enqueue(&memories, |stream| {
-            // SAFETY: drivers make ops from checked views of this context's buffers, and the stream
-            // follows their other users.
-            if unsafe { stream.launch(&op, &self.tuning) }? == Launch::Accepted {
-                return Ok(true);
+        let (lane, tuning) = (&self.lanes.own, &self.tuning);
+        // SAFETY: drivers make ops from checked views of this context's buffers, and the stream
+        // follows their other users.
+        let mut launch = lane.enqueue(&uses, |stream| unsafe { stream.launch(&op, tuning) })?;
+        if let Launch::NeedsScratch(bytes) = launch {
+            let scratch = Storage::new::<u8>(self, bytes)?;
+            uses.push((scratch.memory.clone(), Access::Write));
+            // SAFETY: as above, and the pool orders the scratch's next owner after this stream.
+            launch = lane.enqueue(&uses, |stream| unsafe {
+                stream.launch_with(&op, tuning, &scratch.memory)
+            })?;
+            uses.pop();
+        }
+        if launch != Launch::Accepted && final_offer {
+            self.host_fallbacks.fetch_add(1, Ordering::Relaxed);
+            // SAFETY: as above.
+            lane.enqueue(&uses, |stream| unsafe { fallback::run_on_host(stream, op) })?;
+        }
+        Ok(launch == Launch::Accepted || final_offer)
+    }
+
+    pub(crate) fn check_precision(&self, precision: Precision) -> Result<()> {
+        match self.info().precisions.contains(&precision) {
+            true => Ok(()),
+            false => {
+                Err(Error::UnsupportedPrecision { device: self.info().name.clone(), precision })
             }
-            if final_offer {
-                self.host_fallbacks.fetch_add(1, Ordering::Relaxed);
-                // SAFETY: as above.
-                unsafe { fallback::run_on_host(stream, op) }?;
-            }
-            Ok(final_offer)
-        })
+        }
     }
 
     /// Writes into a buffer of this context that the caller holds exclusively.

@@ -26,7 +26,7 @@ pub(crate) struct Blocking {
     /// Whether the next panel overlaps the update.
     pub look_ahead: bool,
     /// The largest order that is offered to the backend as one op.
-    leaf: usize,
+    pub leaf: usize,
 }
 
 impl Blocking {

@@ -1,5 +1,6 @@
 //! `alpha` and `beta`, from the host or the device.
 
+use crate::error::require;
 use crate::op::Value;
 use crate::{MatRef, Queue, Result, Scalar};
 
@@ -37,9 +38,23 @@ impl<T: Scalar> Coefficient<'_, T> {
         match self.0 {
             Source::Host(value) => Ok(Value::Host(value.to_c64())),
             Source::Device(view) => {
-                view.check_size(argument, queue, 1, 1)?;
-                Ok(Value::Device(view.broadcast(argument, count)?.operand()))
+                let operand = view.input(argument, queue, [1, 1, count])?;
+                let strided = operand.offsets.is_none();
+                require!(strided, argument, "a scalar's members must be a stride apart");
+                Ok(Value::Device(operand))
             }
         }
+    }
+}
+
+impl Value {
+    /// The arguments `alpha` and `beta` of an op on a batch of `count`.
+    pub(crate) fn pair<S: Scalar, T: Scalar>(
+        queue: &Queue,
+        alpha: Coefficient<S>,
+        beta: Coefficient<T>,
+        count: usize,
+    ) -> Result<[Self; 2]> {
+        Ok([alpha.value("alpha", queue, count)?, beta.value("beta", queue, count)?])
     }
 }

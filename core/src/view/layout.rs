@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::Result;
 use crate::error::require;
+use crate::{Result, Uplo};
 
 /// Element `(i, j)` of member `b` is at `offset + i row_stride + j col_stride + b batch_stride`.
 ///
@@ -22,18 +22,38 @@ pub struct Layout {
     rows: Axis,
     cols: Axis,
     batch: Axis,
+    band: Option<[usize; 2]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Axis {
     len: usize,
     stride: isize,
+    /// By how much each step is longer than the one before.
+    growth: isize,
 }
 
 impl Axis {
-    /// The distance from the first element to the last.
+    fn new(len: usize, stride: isize) -> Self {
+        Self { len, stride, growth: 0 }
+    }
+
+    /// The distance from the first element to the last, if the steps are equal.
     fn reach(self) -> i128 {
         self.len.saturating_sub(1) as i128 * self.stride as i128
+    }
+
+    /// The distance from the first element to that at `position`.
+    #[inline]
+    fn distance(self, position: usize) -> usize {
+        let pairs = position.wrapping_mul(position.wrapping_sub(1)) / 2;
+        let grown = pairs.wrapping_mul(self.growth as usize);
+        position.wrapping_mul(self.stride as usize).wrapping_add(grown)
+    }
+
+    /// The step from `position` to the next.
+    fn stride_at(self, position: usize) -> isize {
+        self.stride.wrapping_add(self.growth.wrapping_mul(position as isize))
     }
 }
 
@@ -52,10 +72,18 @@ impl Layout {
     pub fn strided(rows: usize, cols: usize, row_stride: isize, col_stride: isize) -> Self {
         Self {
             offset: 0,
-            rows: Axis { len: rows, stride: row_stride },
-            cols: Axis { len: cols, stride: col_stride },
-            batch: Axis { len: 1, stride: 0 },
+            rows: Axis::new(rows, row_stride),
+            cols: Axis::new(cols, col_stride),
+            batch: Axis::new(1, 0),
+            band: None,
         }
+    }
+
+    /// A column of `len` elements with BLAS's increment: if that is negative, the first element is
+    /// the one furthest into the buffer.
+    pub fn vector(len: usize, increment: isize) -> Self {
+        let back = len.saturating_sub(1).saturating_mul(increment.min(0).unsigned_abs());
+        Self::strided(len, 1, increment, 0).with_offset(back)
     }
 
     /// The same, with the first element at `offset`.
@@ -65,7 +93,7 @@ impl Layout {
 
     /// A batch of `count` such matrices, `stride` elements apart.
     pub fn with_batch(self, count: usize, stride: isize) -> Self {
-        Self { batch: Axis { len: count, stride }, ..self }
+        Self { batch: Axis::new(count, stride), ..self }
     }
 
     /// The number of rows.
@@ -103,6 +131,19 @@ impl Layout {
         self.batch.stride
     }
 
+    /// By how much each step down the rows, and along the columns, is longer than the one before.
+    /// Both are 0 except in an [`Operand`](crate::op::Operand) with packed storage, whose strides are
+    /// those of its first steps.
+    pub fn growth(&self) -> [isize; 2] {
+        [self.rows.growth, self.cols.growth]
+    }
+
+    /// How many diagonals below and above the main one have a place, in an
+    /// [`Operand`](crate::op::Operand) with band storage.
+    pub fn band(&self) -> Option<[usize; 2]> {
+        self.band
+    }
+
     /// Whether there are no elements.
     pub fn is_empty(&self) -> bool {
         self.axes().iter().any(|axis| axis.len == 0)
@@ -111,21 +152,22 @@ impl Layout {
     /// The index in the buffer of element `(row, col)` of a member.
     #[inline]
     pub fn index(&self, member: usize, row: usize, col: usize) -> usize {
-        let step = |axis: Axis, position: usize| position.wrapping_mul(axis.stride as usize);
-        (self.offset.wrapping_add(step(self.batch, member)))
-            .wrapping_add(step(self.rows, row))
-            .wrapping_add(step(self.cols, col))
+        (self.offset.wrapping_add(member.wrapping_mul(self.batch.stride as usize)))
+            .wrapping_add(self.rows.distance(row))
+            .wrapping_add(self.cols.distance(col))
     }
 
     /// The same elements with rows and columns exchanged.
     pub fn transpose(self) -> Self {
-        Self { rows: self.cols, cols: self.rows, ..self }
+        let band = self.band.map(|[below, above]| [above, below]);
+        Self { rows: self.cols, cols: self.rows, band, ..self }
     }
 
     /// The same elements with the last row first.
     pub fn reverse_rows(self) -> Self {
         let offset = self.index(0, self.rows.len.saturating_sub(1), 0);
-        Self { offset, rows: Axis { stride: self.rows.stride.wrapping_neg(), ..self.rows }, ..self }
+        let stride = self.rows.stride_at(self.rows.len.wrapping_sub(2)).wrapping_neg();
+        Self { offset, rows: Axis { stride, ..self.rows }, ..self }
     }
 
     /// The same elements with the last column first.
@@ -133,12 +175,58 @@ impl Layout {
         self.transpose().reverse_rows().transpose()
     }
 
+    /// A square matrix with both indices reversed, which may be a band.
+    pub(crate) fn reverse(self) -> Self {
+        Self { band: self.transpose().band, ..self.reverse_rows().reverse_cols() }
+    }
+
+    /// The main diagonal, as a column.
+    pub(crate) fn diagonal(self) -> Self {
+        let stride = self.rows.stride.wrapping_add(self.cols.stride);
+        let rows = Axis::new(self.rows.len.min(self.cols.len), stride);
+        Self { rows, cols: Axis::new(1, 0), ..self }
+    }
+
+    /// The real parts of complex elements, counted in reals.
+    pub(crate) fn doubled(self) -> Self {
+        let [rows, cols, batch] =
+            self.axes().map(|axis| Axis::new(axis.len, axis.stride.wrapping_mul(2)));
+        Self { offset: self.offset.wrapping_mul(2), rows, cols, batch, ..self }
+    }
+
+    /// The same with `len` rows, `stride` apart.
+    pub(crate) fn with_rows(self, len: usize, stride: isize) -> Self {
+        Self { rows: Axis::new(len, stride), ..self }
+    }
+
+    /// The matrix of `rows` rows whose element `(i, j)` is this one's `(above + i - j, j)`.
+    pub(crate) fn as_band(self, rows: usize, below: usize, above: usize) -> Self {
+        Self {
+            offset: self.index(0, above, 0),
+            rows: Axis::new(rows, self.rows.stride),
+            cols: Axis::new(self.cols.len, self.cols.stride.wrapping_sub(self.rows.stride)),
+            band: Some([below, above]),
+            ..self
+        }
+    }
+
+    /// The square matrix whose triangle this column lists, column by column.
+    pub(crate) fn as_packed(self, order: usize, uplo: Uplo) -> Self {
+        let step = self.rows.stride;
+        let (stride, growth) = match uplo {
+            Uplo::Lower => (step.wrapping_mul(order as isize - 1), step.wrapping_neg()),
+            Uplo::Upper => (step, step),
+        };
+        Self { rows: Axis::new(order, step), cols: Axis { len: order, stride, growth }, ..self }
+    }
+
+    /// A sub-matrix of what is not a band.
     pub(crate) fn block(self, rows: Range<usize>, cols: Range<usize>) -> Result<Self> {
         Ok(Self {
             offset: self.index(0, rows.start, cols.start),
             rows: part("rows", self.rows, rows)?,
             cols: part("cols", self.cols, cols)?,
-            batch: self.batch,
+            ..self
         })
     }
 
@@ -151,7 +239,16 @@ impl Layout {
         [self.rows, self.cols, self.batch]
     }
 
+    /// The lowest and the highest index, if there are elements and their number has been checked.
+    pub(crate) fn ends(&self) -> [i128; 2] {
+        [i128::min, i128::max].map(|side| {
+            self.axes().iter().fold(self.offset as i128, |at, axis| at + side(axis.reach(), 0))
+        })
+    }
+
     pub(crate) fn check_within(&self, len: usize) -> Result<()> {
+        let plain = self.band.is_none() && self.growth() == [0, 0];
+        require!(plain, "layout", "it is that of an operand with band or packed storage");
         let sizes = self
             .axes()
             .iter()
@@ -160,10 +257,7 @@ impl Layout {
         if self.is_empty() {
             return Ok(());
         }
-        let end = |side: fn(i128, i128) -> i128| {
-            self.axes().iter().fold(self.offset as i128, |at, axis| at + side(axis.reach(), 0))
-        };
-        let (low, high) = (end(i128::min), end(i128::max));
+        let [low, high] = self.ends();
         let fits = low >= 0 && high < len as i128;
         require!(fits, "layout", "it spans elements {low} to {high} of a buffer of {len}");
         Ok(())
@@ -192,5 +286,5 @@ impl Layout {
 fn part(argument: &'static str, axis: Axis, range: Range<usize>) -> Result<Axis> {
     let inside = range.start <= range.end && range.end <= axis.len;
     require!(inside, argument, "{range:?} is not within 0..{}", axis.len);
-    Ok(Axis { len: range.len(), ..axis })
+    Ok(Axis { len: range.len(), stride: axis.stride_at(range.start), ..axis })
 }

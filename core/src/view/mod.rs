@@ -4,7 +4,9 @@
 //! conjugation a flag, and a triangle a wrapper. A borrow may end as soon as a call is enqueued,
 //! since the device keeps that order.
 
+mod batch_table;
 mod coefficient;
+mod compact;
 mod layout;
 mod structure;
 
@@ -12,14 +14,16 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 
+pub use batch_table::BatchTable;
 pub use coefficient::Coefficient;
+pub use compact::{Band, Full, Packed};
 pub use layout::Layout;
 pub use structure::{Structure, Structured, TriMut, TriRef, Triangle, Uplo};
 
 use crate::buffer::Storage;
 use crate::error::require;
-use crate::op::{Element, Operand};
-use crate::{Matrix, Queue, Result, Scalar};
+use crate::op::{Element, Offsets, Operand};
+use crate::{Field, Matrix, Queue, Result, Scalar};
 
 /// Marks a view that reads, and may be copied.
 #[derive(Clone, Copy, Debug)]
@@ -50,17 +54,29 @@ pub type MatMut<'a, T> = View<'a, T, Exclusive>;
 pub struct View<'a, T, A> {
     storage: &'a Storage,
     layout: Layout,
+    /// The offsets of a batch by table, and the first member's place among them.
+    table: Option<(&'a Offsets, usize)>,
     conjugated: bool,
     marker: PhantomData<(T, A)>,
 }
 
 impl<'a, T: Scalar, A> View<'a, T, A> {
     pub(crate) fn new(storage: &'a Storage, layout: Layout) -> Self {
-        Self { storage, layout, conjugated: false, marker: PhantomData }
+        Self { storage, layout, table: None, conjugated: false, marker: PhantomData }
     }
 
-    fn with_layout<B>(&self, layout: Layout) -> View<'a, T, B> {
-        View { storage: self.storage, layout, conjugated: self.conjugated, marker: PhantomData }
+    fn with_layout<U, B>(&self, layout: Layout) -> View<'a, U, B> {
+        let Self { storage, table, conjugated, .. } = *self;
+        View { storage, layout, table, conjugated, marker: PhantomData }
+    }
+
+    /// The view with its members at the offsets from `first` on. A single one needs no table.
+    pub(crate) fn by_table(self, offsets: &'a Offsets, first: usize) -> Self {
+        if self.count() != 1 {
+            return Self { table: Some((offsets, first)), ..self };
+        }
+        let offset = self.layout.offset.wrapping_add(offsets.bytes()[first] / size_of::<T>());
+        Self { table: None, layout: self.layout.with_offset(offset), ..self }
     }
 
     /// The number of rows.
@@ -78,7 +94,7 @@ impl<'a, T: Scalar, A> View<'a, T, A> {
         self.layout.count()
     }
 
-    /// Where the elements lie in their buffer.
+    /// Where the elements lie in their buffer, before the offsets of any [`BatchTable`] are added.
     pub fn layout(&self) -> Layout {
         self.layout
     }
@@ -110,7 +126,16 @@ impl<'a, T: Scalar, A> View<'a, T, A> {
 
     /// A part of the batch.
     pub fn members(self, members: Range<usize>) -> Result<Self> {
-        Ok(self.with_layout(self.layout.members(members)?))
+        let part: Self = self.with_layout(self.layout.members(members.clone())?);
+        Ok(match self.table {
+            Some((offsets, first)) => part.by_table(offsets, first + members.start),
+            None => part,
+        })
+    }
+
+    /// The main diagonal, as a column.
+    pub fn diagonal(self) -> Self {
+        self.with_layout(self.layout.diagonal())
     }
 
     /// The rows before `row`, and the rest.
@@ -147,6 +172,7 @@ impl<'a, T: Scalar, A> View<'a, T, A> {
             layout: self.layout,
             conjugated: self.conjugated,
             structure: Structure::General,
+            offsets: self.table.map(|(offsets, first)| offsets.part(first, self.count())),
         }
     }
 
@@ -176,6 +202,34 @@ impl<'a, T: Scalar, A> View<'a, T, A> {
     }
 }
 
+impl<'a, T: Field, A> View<'a, T, A> {
+    /// The real parts of the elements.
+    pub fn real_part(self) -> View<'a, T::Real, A> {
+        let layout = if T::PRECISION.is_complex() { self.layout.doubled() } else { self.layout };
+        View { conjugated: false, ..self.with_layout(layout) }
+    }
+
+    /// The imaginary parts of the elements, which must be complex and not conjugated.
+    pub fn imag_part(self) -> Result<View<'a, T::Real, A>> {
+        let layout = self.in_reals()?;
+        Ok(self.with_layout(layout.with_offset(layout.offset.wrapping_add(1))))
+    }
+
+    /// The real matrix of twice as many rows, which holds each element's real part above its
+    /// imaginary part. The elements must be complex and not conjugated, and columns contiguous.
+    pub fn as_real(self) -> Result<View<'a, T::Real, A>> {
+        let (layout, stride) = (self.in_reals()?, self.layout.row_stride());
+        require!(stride == 1 || self.rows() <= 1, "self", "its row stride is {stride}, not 1");
+        Ok(self.with_layout(layout.with_rows(2 * self.rows(), 1)))
+    }
+
+    fn in_reals(&self) -> Result<Layout> {
+        require!(T::PRECISION.is_complex(), "self", "{} has no imaginary part", T::PRECISION);
+        require!(!self.conjugated, "self", "a conjugate's imaginary parts are not those in memory");
+        Ok(self.layout.doubled())
+    }
+}
+
 impl<T: Scalar> MatRef<'_, T> {
     /// The complex conjugate.
     pub fn conjugate(self) -> Self {
@@ -190,6 +244,17 @@ impl<T: Scalar> MatRef<'_, T> {
     /// The view as an input to a batch of `count`.
     pub(crate) fn broadcast(self, argument: &'static str, count: usize) -> Result<Self> {
         Ok(self.with_layout(broadcast(argument, self.layout, count)?))
+    }
+
+    /// The view as an input of a given size to a batch of `count` on the queue's device.
+    pub(crate) fn input(
+        self,
+        argument: &'static str,
+        queue: &Queue,
+        [rows, cols, count]: [usize; 3],
+    ) -> Result<Operand> {
+        self.check_size(argument, queue, rows, cols)?;
+        Ok(self.broadcast(argument, count)?.operand())
     }
 }
 
@@ -208,6 +273,19 @@ impl<'a, T: Scalar> MatMut<'a, T> {
     /// Reborrows for writing.
     pub fn rb_mut(&mut self) -> MatMut<'_, T> {
         self.with_layout(self.layout)
+    }
+
+    /// The view as an output of a given size and number of members on the queue's device.
+    pub(crate) fn output(
+        &self,
+        argument: &'static str,
+        queue: &Queue,
+        [rows, cols, count]: [usize; 3],
+    ) -> Result<Operand> {
+        self.check_size(argument, queue, rows, cols)?;
+        let own = self.count();
+        require!(own == count, argument, "it has {own} members, but must have {count}");
+        Ok(self.operand())
     }
 
     /// Gives up writing for the rest of the borrow.

@@ -1,8 +1,10 @@
 //! Triangles, and the matrices that a stored triangle stands for.
 
+use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::{Exclusive, MatRef, Shared, View};
+use super::{Exclusive, Full, MatRef, Shared, View};
+use crate::error::require;
 use crate::op::Operand;
 use crate::{Queue, Result, Scalar};
 
@@ -55,6 +57,12 @@ impl Structure {
         }
     }
 
+    /// Whether it is symmetric or Hermitian.
+    #[inline]
+    pub fn is_mirrored(self) -> bool {
+        matches!(self, Self::Symmetric(_) | Self::Hermitian(_))
+    }
+
     /// The structure of the transpose.
     pub fn transpose(self) -> Self {
         match self {
@@ -78,12 +86,16 @@ impl Structure {
     }
 }
 
-/// One triangle of a view, borrowed as [`TriRef`] or [`TriMut`]. The other is never touched.
+/// One triangle of a matrix. The other is never touched.
+///
+/// `S` is its storage: [`Full`], as in [`TriRef`] and [`TriMut`], or [`Band`](super::Band) or
+/// [`Packed`](super::Packed), which level 2 of BLAS takes.
 #[derive(Clone, Copy)]
-pub struct Triangle<'a, T, A> {
+pub struct Triangle<'a, T, A, S = Full> {
     pub(crate) view: View<'a, T, A>,
     uplo: Uplo,
     pub(crate) unit: bool,
+    storage: PhantomData<S>,
 }
 
 /// A triangle for reading.
@@ -94,7 +106,7 @@ pub type TriMut<'a, T> = Triangle<'a, T, Exclusive>;
 impl<'a, T: Scalar, A> View<'a, T, A> {
     /// The elements on one side of the diagonal, and on it.
     pub fn triangle(self, uplo: Uplo) -> Triangle<'a, T, A> {
-        Triangle { view: self, uplo, unit: false }
+        Triangle::new(self, uplo)
     }
 
     /// The elements on and below the diagonal.
@@ -108,36 +120,69 @@ impl<'a, T: Scalar, A> View<'a, T, A> {
     }
 }
 
-impl<T: Scalar, A> Triangle<'_, T, A> {
+impl<'a, T: Scalar, A, S> Triangle<'a, T, A, S> {
+    pub(super) fn new(view: View<'a, T, A>, uplo: Uplo) -> Self {
+        Self { view, uplo, unit: false, storage: PhantomData }
+    }
+
+    /// The same kind of triangle of another view.
+    pub(crate) fn with_view<'b, U, B>(&self, view: View<'b, U, B>) -> Triangle<'b, U, B, S> {
+        Triangle { view, uplo: self.uplo, unit: self.unit, storage: PhantomData }
+    }
+
     /// Which triangle it is.
     pub fn uplo(&self) -> Uplo {
         self.uplo
     }
 
-    /// The same elements as the other triangle of `Aᵀ`.
-    pub fn transpose(self) -> Self {
-        Self { view: self.view.transpose(), uplo: self.uplo.flip(), unit: self.unit }
-    }
-
-    /// Reborrows for reading.
-    pub fn rb(&self) -> TriRef<'_, T> {
-        Triangle { view: self.view.rb(), uplo: self.uplo, unit: self.unit }
-    }
-}
-
-impl<T: Scalar> TriMut<'_, T> {
-    /// Reborrows for writing.
-    pub fn rb_mut(&mut self) -> TriMut<'_, T> {
-        self.view.rb_mut().triangle(self.uplo)
-    }
-}
-
-impl<'a, T: Scalar> TriRef<'a, T> {
-    /// The triangular matrix with ones on its diagonal, which is then not read.
+    /// The triangular matrix with ones on its diagonal, which is then neither read nor written.
     pub fn unit(self) -> Self {
         Self { unit: true, ..self }
     }
 
+    /// The same elements as the other triangle of `Aᵀ`.
+    pub fn transpose(self) -> Self {
+        Self { view: self.view.transpose(), uplo: self.uplo.flip(), ..self }
+    }
+
+    /// Reborrows for reading.
+    pub fn rb(&self) -> Triangle<'_, T, Shared, S> {
+        self.with_view(self.view.rb())
+    }
+
+    /// The other triangle of the square matrix with both indices reversed.
+    pub(crate) fn reverse(self) -> Self {
+        let view = self.view.with_layout(self.view.layout.reverse());
+        Self { view, uplo: self.uplo.flip(), ..self }
+    }
+
+    /// The triangular matrix as a backend sees it.
+    pub(crate) fn operand(&self) -> Operand {
+        Structured::from(self.rb()).operand()
+    }
+}
+
+impl<T: Scalar, S> Triangle<'_, T, Exclusive, S> {
+    /// Reborrows for writing.
+    pub fn rb_mut(&mut self) -> Triangle<'_, T, Exclusive, S> {
+        self.with_view(self.view.with_layout(self.view.layout))
+    }
+
+    /// The triangle as the output of an update of a symmetric or Hermitian matrix of an order.
+    pub(crate) fn mirrored_output(
+        &self,
+        argument: &'static str,
+        queue: &Queue,
+        order: usize,
+        structure: fn(Uplo) -> Structure,
+    ) -> Result<Operand> {
+        require!(!self.unit, argument, "the diagonal is written, so it cannot be a unit one");
+        self.view.check_size(argument, queue, order, order)?;
+        Ok(Operand { structure: structure(self.uplo), ..self.view.operand() })
+    }
+}
+
+impl<'a, T: Scalar, S> Triangle<'a, T, Shared, S> {
     /// The complex conjugate.
     pub fn conjugate(self) -> Self {
         self.with_view(self.view.conjugate())
@@ -157,18 +202,14 @@ impl<'a, T: Scalar> TriRef<'a, T> {
     pub fn hermitian(self) -> Structured<'a, T> {
         Structured { view: self.view, structure: Structure::Hermitian(self.uplo) }
     }
-
-    /// The same kind of triangle of another view.
-    pub(crate) fn with_view(self, view: MatRef<'a, T>) -> Self {
-        Self { view, ..self }
-    }
 }
 
-/// A matrix for reading, with any [`Structure`]. A [`MatRef`] or a [`TriRef`] converts into one.
+/// A matrix for reading, with any [`Structure`] and storage. A [`MatRef`] or a [`Triangle`] converts
+/// into one.
 #[derive(Clone, Copy)]
 pub struct Structured<'a, T> {
     pub(crate) view: MatRef<'a, T>,
-    structure: Structure,
+    pub(crate) structure: Structure,
 }
 
 impl<T: Scalar> Structured<'_, T> {
@@ -177,18 +218,31 @@ impl<T: Scalar> Structured<'_, T> {
         Self { view: self.view.transpose(), structure: self.structure.transpose() }
     }
 
+    /// The complex conjugate.
+    pub fn conjugate(self) -> Self {
+        Self { view: self.view.conjugate(), ..self }
+    }
+
+    /// `Aᴴ`.
+    pub fn adjoint(self) -> Self {
+        self.transpose().conjugate()
+    }
+
     pub(crate) fn operand(&self) -> Operand {
         Operand { structure: self.structure, ..self.view.operand() }
     }
 
     /// Checks that it is on the queue's device, and square if it is mirrored.
     pub(crate) fn check(&self, argument: &'static str, queue: &Queue) -> Result<()> {
-        match self.structure {
-            Structure::Symmetric(_) | Structure::Hermitian(_) => {
-                self.view.check_square(argument, queue).map(drop)
-            }
-            _ => self.view.check(argument, queue),
+        match self.structure.is_mirrored() {
+            true => self.view.check_square(argument, queue).map(drop),
+            false => self.view.check(argument, queue),
         }
+    }
+
+    /// The matrix as an input to a batch of `count`.
+    pub(crate) fn broadcast(self, argument: &'static str, count: usize) -> Result<Self> {
+        Ok(Self { view: self.view.broadcast(argument, count)?, ..self })
     }
 }
 
@@ -198,8 +252,8 @@ impl<'a, T> From<MatRef<'a, T>> for Structured<'a, T> {
     }
 }
 
-impl<'a, T> From<TriRef<'a, T>> for Structured<'a, T> {
-    fn from(triangle: TriRef<'a, T>) -> Self {
+impl<'a, T, S> From<Triangle<'a, T, Shared, S>> for Structured<'a, T> {
+    fn from(triangle: Triangle<'a, T, Shared, S>) -> Self {
         let structure =
             if triangle.unit { Structure::UnitTriangular } else { Structure::Triangular };
         Self { view: triangle.view, structure: structure(triangle.uplo) }

@@ -1,0 +1,49 @@
+//! The change of precision.
+
+use super::host::{Host, reference_by_member};
+use super::{Access, Operand, Operation, listed};
+use crate::tuning::Shape;
+use crate::{Precision, Scalar, with_scalar};
+
+/// `to = from` on the stored part of `to`, rounded once to the nearest value.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Convert {
+    /// `m × n`, with the structure of `to`, in another precision. It is real if `to` is.
+    pub from: Operand,
+    /// `m × n`: general, or a triangle, which may be unit.
+    pub to: Operand,
+}
+
+impl Convert {
+    unsafe fn member<T: Scalar>(&self, member: usize) {
+        with_scalar!(self.from.precision(), S => {
+            // SAFETY: the conditions of `reference` hold.
+            let (from, mut to) =
+                unsafe { (Host::<S>::new(&self.from, member), Host::new(&self.to, member)) };
+            for (i, j) in self.to.stored() {
+                to.set(i, j, T::from_c64(from.get(i, j).to_c64()));
+            }
+        })
+    }
+}
+
+impl Operation for Convert {
+    fn name(&self) -> &'static str {
+        "convert"
+    }
+
+    fn precision(&self) -> Precision {
+        self.to.precision()
+    }
+
+    fn shape(&self) -> Shape {
+        self.to.shape(0)
+    }
+
+    fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
+        listed([&mut self.from], [&mut self.to], [])
+    }
+
+    reference_by_member!(to, with_scalar);
+}

@@ -1,0 +1,98 @@
+//! Plane rotations and the exchange of two matrices.
+
+use super::host::{Host, reference_by_member, scaled};
+use super::{Access, Operand, Operation, Value, listed};
+use crate::tuning::Shape;
+use crate::{Precision, Scalar, c64};
+
+/// A map of each pair of elements `(x, y)`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[allow(clippy::large_enum_variant)]
+pub enum Rotation {
+    /// To `(y, x)`, with every bit kept.
+    Swap,
+    /// `[c, s]`, where `c` is real: to `(c x + s y, c y − s̄ x)`.
+    Plane([Value; 2]),
+    /// The real `[flag, h11, h21, h12, h22]`: to `(h11 x + h12 y, h21 x + h22 y)`. A flag of −2 leaves
+    /// the pairs untouched. One of 0 stands for `h11 = h22 = 1`, and a positive one for `h12 = 1` and
+    /// `h21 = −1`, whatever those hold.
+    Modified([Value; 5]),
+}
+
+/// Maps each pair `(X(i, j), Y(i, j))`: rot, rotm and swap.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Rotate {
+    /// The map.
+    pub rotation: Rotation,
+    /// `m × n`, general.
+    pub x: Operand,
+    /// `m × n`, general.
+    pub y: Operand,
+}
+
+impl Rotation {
+    /// The matrix `[h11, h21, h12, h22]` of one member, or none if the pairs are not multiplied.
+    ///
+    /// # Safety
+    /// As for [`Value::on_host`].
+    pub unsafe fn on_host(&self, member: usize) -> Option<[c64; 4]> {
+        // SAFETY: the conditions are the same.
+        let read = |value: &Value| unsafe { value.on_host(member) };
+        match self {
+            Self::Swap => None,
+            Self::Plane([c, s]) => Some([read(c), -read(s).conj(), read(s), read(c)]),
+            Self::Modified(param) => match param.each_ref().map(read) {
+                [flag, ..] if flag.re == -2.0 => None,
+                [flag, h @ ..] if flag.re < 0.0 => Some(h),
+                [flag, _, h21, h12, _] if flag.re == 0.0 => Some([c64::ONE, h21, h12, c64::ONE]),
+                [_, h11, _, _, h22] => Some([h11, -c64::ONE, c64::ONE, h22]),
+            },
+        }
+    }
+}
+
+impl Rotate {
+    unsafe fn member<T: Scalar>(&self, member: usize) {
+        // SAFETY: the conditions of `reference` hold.
+        let (h, [mut x, mut y]) = unsafe {
+            (self.rotation.on_host(member), [&self.x, &self.y].map(|v| Host::<T>::new(v, member)))
+        };
+        for (i, j) in self.x.stored() {
+            let (p, q) = (x.stored(i, j), y.stored(i, j));
+            if let Some([h11, h21, h12, h22]) = h.map(|h| h.map(T::Acc::from_c64)) {
+                x.round(i, j, scaled(h11, p.widen()) + scaled(h12, q.widen()));
+                y.round(i, j, scaled(h21, p.widen()) + scaled(h22, q.widen()));
+            } else if matches!(self.rotation, Rotation::Swap) {
+                x.set(i, j, q);
+                y.set(i, j, p);
+            }
+        }
+    }
+}
+
+impl Operation for Rotate {
+    fn name(&self) -> &'static str {
+        "rotate"
+    }
+
+    fn precision(&self) -> Precision {
+        self.x.precision()
+    }
+
+    fn shape(&self) -> Shape {
+        self.x.shape(0)
+    }
+
+    fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
+        let values = match &mut self.rotation {
+            Rotation::Swap => &mut [][..],
+            Rotation::Plane(values) => values,
+            Rotation::Modified(values) => values,
+        };
+        listed([], [&mut self.x, &mut self.y], values)
+    }
+
+    reference_by_member!(x, with_scalar);
+}
