@@ -71,6 +71,11 @@ impl Source {
         self.non_finite().map_or(a.clone(), |value| a.with(place, value))
     }
 
+    /// [`spoiled`](Self::spoiled), or else [`uniform`](Self::uniform).
+    pub fn spoiled_if(self, spoil: bool, rows: usize, cols: usize) -> Mat {
+        if spoil { self.spoiled(rows, cols) } else { self.uniform(rows, cols) }
+    }
+
     /// A diagonal of size 2 to 3 that outweighs the rest, whose rows have a 2-norm near a third.
     /// The matrix and its triangles, unit or not, are well conditioned.
     pub fn dominant(self, rows: usize, cols: usize) -> Mat {

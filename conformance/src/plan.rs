@@ -6,7 +6,9 @@ use tessal_core::{Context, Precision};
 
 use crate::case::Case;
 use crate::checks::{Trial, answer, arguments, huge, property, queues};
-use crate::stage::Spacing;
+use crate::data::named;
+use crate::routines::Group;
+use crate::stage::{Place, Spacing};
 use crate::{Effort, Options, Outcome, Routine};
 
 type Work = Box<dyn Fn(&Trial) -> Outcome + Send + Sync>;
@@ -49,7 +51,7 @@ pub fn jobs(context: &Context, options: &Options) -> Vec<Job> {
     let info = context.info();
     for &routine in Routine::all().iter().filter(|routine| wanted(routine.name())) {
         for precision in precisions(routine.precisions()) {
-            let own = of_routine(context, routine, precision, options.effort);
+            let own = of_routine(context, routine, precision, options);
             if info.precisions.contains(&precision) {
                 jobs.extend(own);
             } else {
@@ -85,9 +87,9 @@ fn of_routine(
     context: &Context,
     routine: &'static Routine,
     precision: Precision,
-    effort: Effort,
+    options: &Options,
 ) -> Vec<Job> {
-    let name = routine.name();
+    let (name, effort) = (routine.name(), options.effort);
     let mut jobs = vec![
         Job::new(name, precision, "random cases", |trial| property::random(trial, routine)),
         Job::new(name, precision, "bad arguments", |trial| arguments::check(trial, routine)),
@@ -96,7 +98,15 @@ fn of_routine(
         let work = |trial: &Trial| property::scheduled(trial, routine);
         jobs.push(Job::new(name, precision, "random schedules", work));
     }
-    for group in (routine.fixed)().into_iter().filter(|group| group.effort <= effort) {
+    let is_due = |group: &Group| {
+        let all = routine.precisions().iter().filter(|p| context.info().precisions.contains(p));
+        let turn =
+            named(named(options.seed, name), group.name) as usize % all.clone().count().max(1);
+        let everywhere = effort == Effort::Thorough || !options.precisions.is_empty();
+        group.effort <= effort
+            && (!group.sampled || everywhere || all.copied().nth(turn) == Some(precision))
+    };
+    for group in (routine.fixed)().into_iter().chain([Group::by_table()]).filter(is_due) {
         let work = move |trial: &Trial| answer::check_all(trial, routine, &group.cases);
         jobs.push(Job::new(name, precision, group.name, work));
     }
@@ -144,18 +154,18 @@ fn forced_tunings(
 
 /// The cases for one kernel, with no other behind it to take what it declines.
 fn forced(trial: &Trial, routine: &Routine) -> Outcome {
+    let aligned_only = trial.queue.tuning().entries()[0].is_aligned_only();
+    let suited = move |case: Case| {
+        let align =
+            |place| Place { spacing: Spacing::Aligned, reversed: 0, tabled: false, ..place };
+        if aligned_only { Case { places: case.places.map(align), ..case } } else { case }
+    };
     if let Some(cases) = routine.for_each_kernel {
-        let mut cases = cases(trial.effort);
-        if trial.queue.tuning().entries()[0].is_aligned_only() {
-            cases
-                .iter_mut()
-                .flat_map(|case| &mut case.places)
-                .for_each(|place| place.spacing = Spacing::Aligned);
-        }
+        let cases = Vec::from_iter(cases(trial.effort).into_iter().map(suited));
         return answer::check_all(trial, routine, &cases);
     }
     let cases = Case::any(trial.precision, trial.effort, routine.largest.min(129));
-    let cases = cases.prop_map(|case| Case { blocks: None, scale: 0, ..case }).boxed();
-    let count = trial.effort.pick(2, 12, 60);
+    let cases = cases.prop_map(move |case| suited(Case { blocks: None, scale: 0, ..case })).boxed();
+    let count = routine.random_cases(trial.effort).div_ceil(3);
     property::search(trial, count, cases, &|case| answer::check(trial, routine, case))
 }

@@ -9,31 +9,31 @@ use tessal_core::{Layout, Precision, Queue, Result, Scalar, Uplo, c64, with_scal
 
 use crate::Routine;
 use crate::case::{Case, Factor};
-use crate::problem::{Argument, Interchanges, Problem};
-use crate::stage::{Image, Place, Results, Slot, Spacing, Stage};
+use crate::problem::{Argument, Problem};
+use crate::stage::{Form, Image, Place, Results, Site, Slot, Spacing, Stage};
 
 /// The elements that are generated and sent at a time.
-const PIECE: usize = 1 << 22;
+const PIECE: usize = 1 << 23;
 /// The elements that a thread generates at a time.
 const RUN: usize = 1 << 13;
 
 /// A call of a routine in its plainest form: packed operands, lower triangles, the left side, and
-/// `alpha` and `beta` equal to one. Both triangles of a Hermitian input are filled in.
+/// `alpha` and `beta` equal to one, unless that would leave nothing to do.
 pub struct Workload {
     routine: &'static Routine,
     case: Case,
     problem: Problem,
     stage: Stage,
-    /// What the output holds before a call.
-    original: Slot,
+    /// The position of each output, and what it holds before a call.
+    originals: Vec<(usize, Slot)>,
 }
 
-/// The part of another library's answer that is not in the workload's output.
+/// The part of another library's answer that is not in the workload's outputs.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Foreign {
-    /// The pivots that it chose, counted from 0.
-    pub pivots: Option<Vec<usize>>,
+    /// The pivots that it chose or the position that it found, counted from 0.
+    pub indices: Option<Vec<usize>>,
     /// Whether it worked on the upper triangle.
     pub upper: bool,
 }
@@ -53,33 +53,42 @@ impl Workload {
     ) -> Result<Self> {
         assert!(routine.precisions().contains(&precision), "{} has no {precision}", routine.name());
         let [a, b] = transposed.map(|by_rows| Place::new(Spacing::Packed, by_rows));
-        let case = Case {
+        let case = (routine.timed)(Case {
             precision,
             batch: shape.batch,
             alpha: Factor::ONE,
             beta: Factor::ONE,
             places: [a, b, Place::PACKED],
             ..Case::new([shape.m, shape.n, shape.k])
-        };
+        });
         // Allocating comes first, since it refuses absurd sizes before the host works on them.
         let arguments = (routine.problem)(&Case { batch: 0, ..case }).arguments;
         let mut slots = Vec::new();
         for argument in &arguments {
             slots.push(allocate(queue, argument, if argument.on_host { 1 } else { case.batch })?);
         }
-        let problem = (routine.problem)(&case);
-        let mut original = allocate(queue, problem.output(), case.batch)?;
-        for (slot, argument) in slots.iter_mut().zip(&problem.arguments) {
-            generate(queue, argument, if argument.is_output { &mut original } else { slot })?;
+        let (problem, mut originals) = ((routine.problem)(&case), Vec::new());
+        for (index, (slot, argument)) in slots.iter_mut().zip(&problem.arguments).enumerate() {
+            if argument.is_output {
+                let mut original = allocate(queue, argument, case.batch)?;
+                // What is not read may as well be zero.
+                if argument.is_read {
+                    generate(queue, argument, &mut original)?;
+                }
+                originals.push((index, original));
+            } else {
+                generate(queue, argument, slot)?;
+            }
         }
         let stage = Stage::new(queue, &case, &problem, slots)?;
-        let mut workload = Self { routine, case, problem, stage, original };
+        let mut workload = Self { routine, case, problem, stage, originals };
         workload.restore(queue).map(|()| workload)
     }
 
-    /// Enqueues a copy that undoes any calls.
+    /// Enqueues copies that undo any calls.
     pub fn restore(&mut self, queue: &Queue) -> Result<()> {
-        self.stage.slots[self.problem.output_index()].copy_from(queue, &self.original)
+        let mut originals = self.originals.iter();
+        originals.try_for_each(|(index, from)| self.stage.slots[*index].copy_from(queue, from))
     }
 
     /// Enqueues the routine.
@@ -87,26 +96,31 @@ impl Workload {
         (self.routine.call)(queue, &self.case, &mut self.stage)
     }
 
-    /// The matrix arguments, in the order of the routine's signature.
+    /// The arrays on the device, in the order of the routine's signature.
     pub fn operands(&self) -> Result<Vec<Operand>> {
-        self.stage.slots.iter().filter(|slot| !slot.argument.on_host).map(Slot::operand).collect()
+        self.stage.slots.iter().filter(|slot| slot.host.is_none()).map(Slot::operand).collect()
     }
 
-    /// The pivots that the routine reads, counted from 0.
-    pub fn input_pivots(&self) -> &[usize] {
-        if let Interchanges::Input(_, rows) = &self.problem.pivots { rows } else { &[] }
+    /// The scalars that are passed by value, in that order.
+    pub fn scalars(&self) -> Vec<c64> {
+        self.stage.slots.iter().filter_map(|slot| slot.host.clone()).flatten().collect()
+    }
+
+    /// The pivots or the selection that the routine reads, counted from 0.
+    pub fn input_indices(&self) -> &[usize] {
+        self.problem.indices.given()
     }
 
     /// Tests the output of one call, made by [`call`](Self::call) or else by another library. It
     /// gives the error as a share of the largest that passes, or says what is wrong.
     pub fn verify(&self, queue: &Queue, foreign: Option<&Foreign>) -> Result<Result<f64, String>> {
-        let slot = &self.stage.slots[self.problem.output_index()];
+        let outputs = self.originals.iter().map(|(index, _)| &self.stage.slots[*index]);
+        let outputs = outputs.map(|slot| Ok((slot.site, Arc::new(slot.read(queue)?))));
         let results = Results {
-            output: Arc::new(slot.read(queue)?),
-            layout: slot.layout,
-            pivots: match foreign.and_then(|foreign| foreign.pivots.clone()) {
-                Some(pivots) => pivots,
-                None => self.stage.read_pivots(queue, &self.problem)?,
+            outputs: outputs.collect::<Result<_>>()?,
+            indices: match foreign.and_then(|foreign| foreign.indices.clone()) {
+                Some(indices) => indices,
+                None => self.stage.read_indices(queue, &self.problem)?,
             },
             failures: match foreign {
                 Some(_) => vec![None; self.case.batch],
@@ -123,21 +137,23 @@ impl Workload {
 }
 
 fn allocate(queue: &Queue, argument: &Argument, count: usize) -> Result<Slot> {
-    let first = argument.unrounded(0);
-    let packed = if argument.place.by_rows { Layout::row_major } else { Layout::column_major };
-    let member = first.rows.saturating_mul(first.cols);
-    let layout = packed(first.rows, first.cols).with_batch(count, member as isize);
-    Slot::zeros(queue, argument, layout, member.saturating_mul(count))
+    let (form, by_rows) = (argument.form(), argument.array_place().by_rows);
+    let packed = if by_rows { Layout::row_major } else { Layout::column_major };
+    let (rows, cols) = form.array_size();
+    let member = rows.saturating_mul(cols);
+    let layout = packed(rows, cols).with_batch(count, member as isize);
+    Slot::zeros(queue, argument, Site { form, layout, table: None }, member.saturating_mul(count))
 }
 
 fn generate(queue: &Queue, argument: &Argument, slot: &mut Slot) -> Result<()> {
-    let len = slot.layout.rows() * slot.layout.cols() * slot.layout.count();
+    let Site { form, layout, .. } = slot.site;
+    let len = layout.rows() * layout.cols() * layout.count();
     let mut piece = Image::zeros(argument.precision, len.min(PIECE))?;
     for start in (0..len).step_by(PIECE) {
         piece.len = PIECE.min(len - start);
         with_scalar!(argument.precision, T => {
             piece.values_mut::<T>().par_chunks_mut(RUN).enumerate().for_each(|(index, run)| {
-                let values = packed_values(argument, start + index * RUN, run.len());
+                let values = packed_values(argument, &form, start + index * RUN, run.len());
                 run.iter_mut().zip(values).for_each(|(to, value)| *to = T::from_c64(value));
             });
         });
@@ -146,17 +162,22 @@ fn generate(queue: &Queue, argument: &Argument, slot: &mut Slot) -> Result<()> {
     Ok(())
 }
 
-/// `len` elements of a packed buffer, from `start` on.
-fn packed_values(argument: &Argument, start: usize, len: usize) -> Vec<c64> {
-    let (mut values, first) = (Vec::with_capacity(len), argument.unrounded(0));
-    let (member_len, by_rows) = (first.rows * first.cols, argument.place.by_rows);
-    let line = if by_rows { first.cols } else { first.rows };
+/// `len` elements of a buffer with no gaps, from `start` on.
+fn packed_values(argument: &Argument, form: &Form, start: usize, len: usize) -> Vec<c64> {
+    let (mut values, (rows, cols)) = (Vec::with_capacity(len), form.array_size());
+    let by_rows = argument.array_place().by_rows;
+    let (line, member_len) = (if by_rows { cols } else { rows }, rows * cols);
     while values.len() < len {
-        let at = start + values.len();
-        let (a, outer, inner) =
-            (argument.unrounded(at / member_len), at % member_len / line, at % line);
-        let along = inner..line.min(inner + len - values.len());
-        values.extend(along.map(|p| if by_rows { a.at(outer, p) } else { a.at(p, outer) }));
+        let member = (start + values.len()) / member_len;
+        let (a, end) = (argument.unrounded(member), len.min((member + 1) * member_len - start));
+        while values.len() < end {
+            let at = (start + values.len()) % member_len;
+            let (outer, inner) = (at / line, at % line);
+            values.extend((inner..line.min(inner + end - values.len())).map(|p| {
+                let element = if by_rows { form.element(outer, p) } else { form.element(p, outer) };
+                element.map_or(0.0.into(), |(i, j)| a.at(i, j))
+            }));
+        }
     }
     values
 }

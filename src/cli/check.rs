@@ -118,7 +118,7 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
 fn line(title: &str, report: &Report) -> String {
     let Totals { passed, failed, skipped, host_fallbacks } = report.into();
     format!(
-        "{title:<9} {passed:>4} passed, {failed} failed, {skipped} skipped, {host_fallbacks} host fallbacks"
+        "{title:<13} {passed:>4} passed, {failed} failed, {skipped} skipped, {host_fallbacks} host fallbacks"
     )
 }
 

@@ -1,12 +1,10 @@
 //! All that is asked of one case.
 
-use tessal_core::c64;
-
 use super::Trial;
 use crate::case::Case;
 use crate::data::mix;
 use crate::oracle::{Accuracy, Mat};
-use crate::problem::{Degree, Problem, same};
+use crate::problem::{Degree, Output, same};
 use crate::stage::{Guarded, Results};
 use crate::{Outcome, Routine};
 
@@ -29,10 +27,13 @@ fn check_unwatched(trial: &Trial, routine: &Routine, case: &Case) -> Outcome {
         queue = queue.with_tuning(queue.tuning().with_table(&table)?);
     }
     let problem = (routine.problem)(case);
+    if problem.arguments.iter().any(|a| !queue.info().precisions.contains(&a.precision)) {
+        return Ok(());
+    }
     let guarded = Guarded::new(&problem)?;
     let results = guarded.call(&queue, routine, case)?;
     let accuracies = results.verify(routine, case, &problem, false)?;
-    let first = Comparison { problem: &problem, results: &results, accuracies: &accuracies };
+    let first = Comparison { results: &results, accuracies: &accuracies };
 
     for _ in 0..case.repeats {
         ensure!(guarded.call(&queue, routine, case)? == results, "the same input gave other bits");
@@ -41,29 +42,34 @@ fn check_unwatched(trial: &Trial, routine: &Routine, case: &Case) -> Outcome {
     let on_cpu =
         guarded.call(&trial.cpu, routine, case).map_err(|why| format!("on the CPU: {why}"))?;
     for member in 0..case.batch {
-        first.agree("on the CPU backend", member, &on_cpu, on_cpu.output(member), false)?;
+        first.agree("on the CPU backend", member, &on_cpu, on_cpu.outputs(member), false)?;
     }
 
     if let 2..=8 = case.batch {
         let last = case.batch - 1;
-        let spoil = move |member, a: Mat| match member == last {
-            true => a,
-            false => Mat::constant(a.rows, a.cols, f64::NAN.into()),
-        };
-        let alone = problem.map(|a| if a.count > 1 { a.map(spoil) } else { a.clone() });
+        let alone = problem.map(|argument| {
+            let kept = last % argument.count;
+            argument.map(move |member, a| match member == kept {
+                true => a,
+                false => Mat::constant(a.rows, a.cols, f64::NAN.into()),
+            })
+        });
         let other = Guarded::new(&alone)?.call(&queue, routine, case)?;
-        first.agree("with NaN in the other members", last, &other, other.output(last), true)?;
+        first.agree("with NaN in the other members", last, &other, other.outputs(last), true)?;
     }
 
     if case.scale != 0 {
-        let (power, output) = (case.scale, problem.output());
+        let power = case.scale;
         let scaled = problem.map(|argument| {
             let degree = argument.degrees[0];
             argument.map(move |_, a| scale(&a, degree, power))
         });
         let other = Guarded::new(&scaled)?.call(&queue, routine, case)?;
         for member in (0..case.batch).filter(|&member| results.failures[member].is_none()) {
-            let back = scale(&other.output(member), output.degrees[1], -power);
+            let mut back = other.outputs(member);
+            for (output, argument) in back.iter_mut().zip(problem.outputs()) {
+                output.values = scale(&output.values, argument.degrees[1], -power);
+            }
             first.agree("when scaled", member, &other, back, routine.scales_exactly)?;
         }
     }
@@ -76,7 +82,6 @@ fn scale(a: &Mat, degree: Degree, power: i32) -> Mat {
 
 /// A verified answer, to which others are held.
 struct Comparison<'a> {
-    problem: &'a Problem,
     results: &'a Results,
     accuracies: &'a [Accuracy],
 }
@@ -88,7 +93,7 @@ impl Comparison<'_> {
         how: &str,
         member: usize,
         other: &Results,
-        output: Mat,
+        outputs: Vec<Output>,
         exact: bool,
     ) -> Outcome {
         let spread = if exact { Some(0.0) } else { self.accuracies[member].spread };
@@ -96,14 +101,13 @@ impl Comparison<'_> {
         let [own, theirs] = [self.results, other].map(|results| results.failures[member]);
         ensure!(own == theirs, "member {member} has status {own:?}, but {theirs:?} {how}");
         ensure!(
-            self.results.pivots(member) == other.pivots(member),
-            "member {member} has other pivots {how}"
+            self.results.indices(member) == other.indices(member),
+            "member {member} has other indices {how}"
         );
-        let (own, structure) = (self.results.output(member), self.problem.output().structure);
         let mut squares = 0.0;
-        for j in 0..own.cols {
-            for i in structure.stored_rows(own.rows, j) {
-                let (x, y): (c64, c64) = (own.at(i, j), output.at(i, j));
+        for (own, theirs) in self.results.outputs(member).iter().zip(outputs) {
+            for (i, j) in own.form.stored() {
+                let (x, y) = (own.values.at(i, j), theirs.values.at(i, j));
                 if !same(x, y) && (x.is_finite() || y.is_finite()) {
                     ensure!(
                         spread > 0.0,

@@ -9,6 +9,9 @@ use crate::problem::{Argument, Problem};
 use crate::stage::Guarded;
 use crate::{Outcome, Routine};
 
+/// The names of the arguments that hold indices.
+const INTEGERS: [&str; 4] = ["pivots", "out", "rows", "cols"];
+
 /// Gives each argument in turn another context, a wrong number of members and a wrong size.
 pub fn check(trial: &Trial, routine: &Routine) -> Outcome {
     let (precision, per_member) = (trial.precision, Factor::PerMember);
@@ -28,7 +31,7 @@ pub fn check(trial: &Trial, routine: &Routine) -> Outcome {
         slots.try_for_each(|(index, slot)| guarded.check_unchanged(index, &slot.read(home(index))?))
     };
     // Of two sizes that disagree, either may be blamed.
-    let everyone = Vec::from_iter(problem.arguments.iter().map(|a| a.name).chain(["pivots"]));
+    let everyone = Vec::from_iter(problem.arguments.iter().map(|a| a.name).chain(INTEGERS));
     for (index, argument) in problem.arguments.iter().enumerate().filter(|(_, a)| !a.on_host) {
         let name = argument.name;
         let replaced =

@@ -11,7 +11,9 @@ use crate::{Outcome, RandomlyScheduled, Routine};
 /// The routine gives right answers on the device.
 pub fn random(trial: &Trial, routine: &Routine) -> Outcome {
     let cases = Case::any(trial.precision, trial.effort, routine.largest);
-    search(trial, trial.effort.pick(6, 40, 200), cases, &|case| answer::check(trial, routine, case))
+    search(trial, routine.random_cases(trial.effort), cases, &|case| {
+        answer::check(trial, routine, case)
+    })
 }
 
 /// A driver that looks ahead gives right answers however its streams interleave.

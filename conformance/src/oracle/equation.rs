@@ -26,6 +26,8 @@ pub struct Equation {
     beta: c64,
     c: Mat,
     right: Mat,
+    /// Whether the output is a factor, and not the right side.
+    is_solve: bool,
 }
 
 /// One element of an equation, or of its product with a vector.
@@ -44,7 +46,19 @@ impl Equation {
     /// `F₁ ⋯ Fₙ = R`.
     pub fn new(factors: &[Mat], right: Mat) -> Self {
         let c = Mat::constant(right.rows, right.cols, 0.0.into());
-        Self { alpha: 1.0.into(), factors: factors.to_vec(), beta: 0.0.into(), c, right }
+        Self {
+            alpha: 1.0.into(),
+            factors: factors.to_vec(),
+            beta: 0.0.into(),
+            c,
+            right,
+            is_solve: false,
+        }
+    }
+
+    /// `F₁ F₂ = R`, of which the output is a factor.
+    pub fn solve(factors: [&Mat; 2], right: Mat) -> Self {
+        Self { is_solve: true, ..Self::new(&factors.map(Mat::clone), right) }
     }
 
     /// `α A B + β C = R`, where a zero factor hides any NaN behind it.
@@ -61,23 +75,20 @@ impl Equation {
     /// Against a vector that worst case would let a wrong element through. Errors of either sign
     /// add up to a multiple of `√k`, so that is what a row is allowed there.
     ///
-    /// A half is also rounded from its sum, by half a unit in its last place. Against a vector those
-    /// errors add up to a multiple of the row's length. Sums of integers are still exact, so there
-    /// every device must round to the same half.
+    /// A half is also rounded from its sum. Sums of integers are still exact, so there every device
+    /// must round to the same half.
     pub fn check_product(&self, answer: &Answer) -> Outcome<Accuracy> {
-        let (k, whole) = (self.factors[0].cols as f64, self.is_small(answer));
-        let epsilon = if answer.case.data == Data::Integers { 0.0 } else { answer.case.epsilon() };
-        let (stored, exact) = (answer.case.stored_epsilon(), answer.case.data == Data::Integers);
-        let rounding = if stored > answer.case.epsilon() { stored / 2.0 } else { 0.0 };
+        let (k, whole) = (self.factors[0].width() as f64, self.is_small(answer));
+        let exact = answer.case.data == Data::Integers && !self.is_solve;
+        let epsilon = if exact { 0.0 } else { answer.case.epsilon() };
         let (mut worst, mut squares) = (0.0, 0.0);
         for (index, element) in self.elements(answer).into_iter().enumerate() {
-            let Element { left, right, error, terms, size } = element;
+            let Element { left, right, error, terms, .. } = element;
             let limit = match whole {
                 true => 2.0 * epsilon * (left.abs1() / 2f64.sqrt() + (k + 2.0) * terms),
                 false => THRESHOLD * (k + 2.0).sqrt() * epsilon / 2.0 * terms,
             };
-            let last_place = size.max(answer.case.smallest_normal());
-            let limit = limit + rounding * last_place * if whole { 1.0 } else { ROUNDINGS };
+            let limit = limit + self.rounding(answer, &element, whole);
             let (i, j) = (index % self.right.rows, index / self.right.rows);
             let propagated = !left.is_finite() && !right.is_finite();
             ensure!(
@@ -96,13 +107,29 @@ impl Equation {
         Ok(Accuracy { error: worst, spread: spread.is_finite().then_some(spread) })
     }
 
-    /// LAPACK's test, `‖residual‖ / (n u ‖R‖) < 30`, in the Frobenius norm.
+    /// What half a unit in the last place of a half may do to an element. Against a vector those
+    /// errors add up to a multiple of the length of the output's row.
+    fn rounding(&self, answer: &Answer, element: &Element, whole: bool) -> f64 {
+        let root = (self.factors[0].width().max(1) as f64).sqrt();
+        let subnormals = (4.0 + root) * answer.case.smallest_normal();
+        answer.outputs[0].rounding(match (self.is_solve, whole) {
+            (false, true) => element.size,
+            (false, false) => ROUNDINGS * element.size.max(answer.case.smallest_normal()),
+            (true, true) => element.terms + subnormals,
+            (true, false) => ROUNDINGS * (element.terms / root + subnormals),
+        })
+    }
+
+    /// LAPACK's test, `‖residual‖ / (n u ‖R‖) < 30`, in the Frobenius norm. A half is also rounded.
     pub fn check_ratio(&self, answer: &Answer, n: usize) -> Outcome<Accuracy> {
         let elements = self.elements(answer);
-        let norm =
-            |of: fn(&Element) -> f64| elements.iter().map(|e| of(e).powi(2)).sum::<f64>().sqrt();
-        let unit = n as f64 * answer.case.epsilon() / 2.0 * norm(|element| element.size);
-        let ratio = share(norm(|element| element.error), unit);
+        let norm = |of: &dyn Fn(&Element) -> f64| {
+            elements.iter().map(|element| of(element).powi(2)).sum::<f64>().sqrt()
+        };
+        let whole = self.is_small(answer);
+        let unit = n as f64 * answer.case.epsilon() / 2.0 * norm(&|element| element.size)
+            + norm(&|element| self.rounding(answer, element, whole)) / THRESHOLD;
+        let ratio = share(norm(&|element| element.error), unit);
         ensure!(
             ratio < THRESHOLD,
             "the residual ratio is {ratio:.3e}, and must be under {THRESHOLD}"
@@ -112,7 +139,7 @@ impl Equation {
 
     fn is_small(&self, answer: &Answer) -> bool {
         let earlier = &self.factors[..self.factors.len() - 1];
-        let per_column: usize = earlier.iter().map(|factor| factor.rows * factor.cols).sum();
+        let per_column: usize = earlier.iter().map(|factor| factor.rows * factor.width()).sum();
         !answer.timed && per_column * self.right.cols <= MOST_WORK
     }
 
@@ -126,14 +153,14 @@ impl Equation {
         let later = self.factors[1..].iter().rev().cloned();
         let b = later.reduce(|b, factor| factor.times(&b)).expect("there are two factors or more");
         let with_moduli = |line: Vec<c64>| Vec::from_iter(line.iter().map(|&z| (z, modulus(z))));
-        let transposed = a.transpose();
-        let rows = Vec::from_iter((0..a.rows).map(|i| with_moduli(transposed.column(i))));
+        let row = |i| with_moduli(a.reach(i..i + 1).map(|p| a.at(i, p)).collect());
+        let rows = Vec::from_iter((0..a.rows).map(row));
         let mut elements = Vec::new();
         for j in 0..b.cols {
             let column = with_moduli(b.column(j));
             elements.extend(rows.iter().enumerate().map(|(i, row)| {
-                let (c, right, pairs) =
-                    (self.c.at(i, j), self.right.at(i, j), row.iter().zip(&column));
+                let (c, right) = (self.c.at(i, j), self.right.at(i, j));
+                let pairs = row.iter().zip(column.iter().skip(a.reach(i..i + 1).start));
                 let product = Wide::dot(pairs.clone().map(|(x, y)| (x.0, y.0)));
                 let moduli: f64 = pairs.map(|(x, y)| x.1 * y.1).sum();
                 let left = product.times(self.alpha).plus(self.beta, c);
@@ -172,6 +199,8 @@ impl Equation {
             (vector, squares) = apply(factor, &vector).into_iter().unzip();
             later_norms *= squares.iter().sum::<f64>().sqrt();
         }
+        // A row of a band meets only its share of the later factors.
+        later_norms *= share(self.factors[0].width() as f64, self.factors[0].cols as f64).sqrt();
         let (product, right) = (apply(&self.factors[0], &vector), apply(&self.right, &x));
         let c_cols = if self.beta == 0.0.into() { 0 } else { self.c.cols };
         let c = apply(&self.c.leading(self.c.rows, c_cols), &x);

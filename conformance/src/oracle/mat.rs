@@ -1,20 +1,26 @@
 //! A matrix on the host, as a function of position.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use tessal_core::view::Structure;
-use tessal_core::{Field, c64};
+use tessal_core::{Field, Uplo, c64};
 
 use super::Wide;
 
-/// The rows that a thread takes at a time.
-const BAND: usize = 128;
+/// The most rows that a thread takes at a time.
+const STRIP: usize = 128;
+/// More diagonals than any matrix has.
+const ALL: usize = usize::MAX / 4;
 
 #[derive(Clone)]
 pub struct Mat {
     pub rows: usize,
     pub cols: usize,
+    /// The diagonals below and above the main one outside which it has no elements. No sum touches
+    /// those zeros, so they spread no NaN and cost no time.
+    band: [usize; 2],
     element: Arc<dyn Fn(usize, usize) -> c64 + Send + Sync>,
 }
 
@@ -24,7 +30,7 @@ impl Mat {
         cols: usize,
         element: impl Fn(usize, usize) -> c64 + Send + Sync + 'static,
     ) -> Self {
-        Self { rows, cols, element: Arc::new(element) }
+        Self { rows, cols, band: [ALL; 2], element: Arc::new(element) }
     }
 
     pub fn constant(rows: usize, cols: usize, value: c64) -> Self {
@@ -70,13 +76,41 @@ impl Mat {
     }
 
     pub fn transpose(&self) -> Self {
-        let a = self.clone();
-        Self::new(a.cols, a.rows, move |i, j| a.at(j, i))
+        let (a, [lower, upper]) = (self.clone(), self.band);
+        Self { band: [upper, lower], ..Self::new(a.cols, a.rows, move |i, j| a.at(j, i)) }
     }
 
     pub fn adjoint(&self) -> Self {
+        let (a, [lower, upper]) = (self.clone(), self.band);
+        Self { band: [upper, lower], ..Self::new(a.cols, a.rows, move |i, j| a.at(j, i).conj()) }
+    }
+
+    /// `[A B]`.
+    pub fn beside(&self, b: &Self) -> Self {
+        let (a, b) = (self.clone(), b.clone());
+        Self::new(a.rows, a.cols + b.cols, move |i, j| match j.checked_sub(a.cols) {
+            None => a.at(i, j),
+            Some(j) => b.at(i, j),
+        })
+    }
+
+    /// The same with only so many diagonals below and above the main one.
+    pub fn banded(&self, [lower, upper]: [usize; 2]) -> Self {
         let a = self.clone();
-        Self::new(a.cols, a.rows, move |i, j| a.at(j, i).conj())
+        let within =
+            move |i, j| if i <= j + lower && j <= i + upper { a.at(i, j) } else { 0.0.into() };
+        let band = [lower.min(self.band[0]), upper.min(self.band[1])];
+        Self { band, ..Self::new(self.rows, self.cols, within) }
+    }
+
+    /// The columns in which these rows have elements.
+    pub fn reach(&self, rows: Range<usize>) -> Range<usize> {
+        rows.start.saturating_sub(self.band[0])..self.cols.min(rows.end + self.band[1])
+    }
+
+    /// The most elements in a row.
+    pub fn width(&self) -> usize {
+        self.cols.min(self.band[0] + self.band[1] + 1)
     }
 
     /// `P A`, where step `i` of `P` exchanges rows `i` and `pivots[i]`.
@@ -92,13 +126,19 @@ impl Mat {
         if structure == Structure::General {
             return a;
         }
-        Self::new(a.rows, a.cols, move |i, j| match structure {
+        let band = match structure {
+            Structure::Symmetric(_) | Structure::Hermitian(_) => [ALL; 2],
+            _ if structure.uplo() == Some(Uplo::Lower) => [ALL, 0],
+            _ => [0, ALL],
+        };
+        let expanded = Self::new(a.rows, a.cols, move |i, j| match structure {
             Structure::Hermitian(_) if i == j => a.at(i, i).re.into(),
             _ if structure.stored_rows(a.rows, j).contains(&i) => a.at(i, j),
             Structure::Symmetric(_) => a.at(j, i),
             Structure::Hermitian(_) => a.at(j, i).conj(),
             _ => f64::from(i == j).into(),
-        })
+        });
+        Self { band, ..expanded }
     }
 
     /// `A B`, with each element rounded once.
@@ -137,17 +177,20 @@ impl Mat {
         step: impl Fn(&mut S, usize, usize, c64) + Sync,
     ) -> Vec<S> {
         let mut states = vec![S::default(); self.rows];
-        let fold_band = |(band, states): (usize, &mut [S])| {
-            for j in 0..self.cols {
-                for (i, state) in (band * BAND..).zip(&mut *states) {
-                    step(state, i, j, self.at(i, j));
+        let strip = (self.rows / 64).clamp(8, STRIP);
+        let fold_strip = |(index, states): (usize, &mut [S])| {
+            let first = index * strip;
+            for j in self.reach(first..first + states.len()) {
+                let end = (j + self.band[0] + 1).min(first + states.len());
+                for i in first.max(j.saturating_sub(self.band[1]))..end {
+                    step(&mut states[i - first], i, j, self.at(i, j));
                 }
             }
         };
-        if self.rows * self.cols < 1 << 20 {
-            states.chunks_mut(BAND).enumerate().for_each(fold_band);
+        if self.rows * self.width() < 1 << 20 {
+            states.chunks_mut(strip).enumerate().for_each(fold_strip);
         } else {
-            states.par_chunks_mut(BAND).enumerate().for_each(fold_band);
+            states.par_chunks_mut(strip).enumerate().for_each(fold_strip);
         }
         states
     }

@@ -23,14 +23,21 @@ impl Wide {
     }
 
     /// `Σ x y`.
+    #[inline]
     pub fn dot(pairs: impl IntoIterator<Item = (c64, c64)>) -> Self {
         pairs.into_iter().fold(Self::default(), |sum, (x, y)| sum.plus(x, y))
+    }
+
+    /// The sum of two sums.
+    pub fn and(self, other: Self) -> Self {
+        self.plus(other.high, 1.0.into()).plus(other.low, 1.0.into())
     }
 
     pub fn times(self, factor: c64) -> Self {
         Self::dot([(self.high, factor), (self.low, factor)])
     }
 
+    #[inline]
     pub fn rounded(self) -> c64 {
         self.high + self.low
     }

@@ -135,8 +135,7 @@ fn verify(
     inverse: impl Fn() -> Mat,
 ) -> Outcome<Accuracy> {
     let (n, got) = (factor.rows, answer.value());
-    let exactly =
-        |value: f64| answer.check_equal(Structure::General, &Mat::constant(1, 1, value.into()));
+    let exactly = |value: f64| answer.check_equal(&Mat::constant(1, 1, value.into()));
     match n {
         0 => return exactly(1.0),
         _ if a_norm.is_nan() => return exactly(f64::NAN),

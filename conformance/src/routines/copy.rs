@@ -1,12 +1,11 @@
-//! `to = from`.
+//! `to = from`, in the whole of `to` or in a triangle.
 
-use tessal_core::view::Structure;
 use tessal_core::{Precision, Queue, Result, Scalar, blas};
 
-use super::{Group, Routine, USUAL, any_structure};
+use super::{BLAS, Group, Routine, USUAL, any_matrix, any_triangle};
 use crate::case::Case;
-use crate::problem::{Argument, LINEAR, Problem, UNSCALED};
-use crate::stage::{Place, Stage, each};
+use crate::problem::{Argument, Problem};
+use crate::stage::{Place, Stage, each, with_triangle_mut};
 
 pub static COPY: Routine = Routine {
     name: "copy",
@@ -16,21 +15,41 @@ pub static COPY: Routine = Routine {
     traffic: |[m, n, _]| 2.0 * m * n,
     problem,
     call: dispatch!(call for every scalar),
-    verify: |answer| answer.check_equal(Structure::General, &answer.before[0]),
+    verify: |answer| answer.check_equal(&answer.before[0]),
     fixed,
     ops: &["copy"],
     ..USUAL
 };
 
+pub static COPY_TRIANGLE: Routine = Routine {
+    name: "copy_triangle",
+    dimensions: &["order"],
+    flops: |_| 0.0,
+    traffic: |[n, ..]| n * n,
+    problem: |case| {
+        let [n, _, k] = case.size;
+        let from = any_matrix(&Case { size: [n, n, k], ..*case }, "from");
+        let uplo = case.choose(&[case.uplo, case.uplo.flip()]);
+        let to = any_triangle(&Case { uplo, ..*case }).scaling(from.degrees[0]);
+        Problem::new([from, to])
+    },
+    call: dispatch!(call_triangle for every scalar),
+    verify: |answer| answer.check_equal(&answer.before[0]),
+    fixed: Group::of_triangles,
+    ops: &["copy"],
+    ..BLAS
+};
+
 fn problem(case: &Case) -> Problem {
-    let (structure, m, n) = any_structure(case);
-    let degree = if case.unit { UNSCALED } else { LINEAR };
-    Problem::new([
-        Argument::input(case, "from", 0, move |s| s.spoiled(m, n))
-            .stored_as(structure)
-            .scaling(degree),
-        Argument::output(case, "to", 1, move |s| s.uniform(m, n)).unread_if(true).scaling(degree),
-    ])
+    let from = any_matrix(case, "from");
+    let (form, degree) = (from.form(), from.degrees[0]);
+    let to = Argument::output(case, "to", 1, move |s| s.uniform(form.rows, form.cols));
+    Problem::new([from, to.unread_if(true).scaling(degree)])
+}
+
+fn call_triangle<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
+    let [from, to] = each(&mut stage.slots);
+    with_triangle_mut!(to, T, to => blas::copy_triangle(queue, from.structured::<T>()?, to))
 }
 
 fn call<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
@@ -42,6 +61,7 @@ fn fixed() -> Vec<Group> {
     let places = [Place::ROWS, Place::ODD, Place::ODD];
     let large = [[520, 260, 0], [70_000, 2, 0], [2, 70_000, 0]];
     vec![
+        Group::increments(Case::new([33, 1, 0])),
         Group::standard("large", large.map(|size| Case { places, ..Case::new(size) })),
         Group::many_members(Case::new([2, 1, 0])),
     ]

@@ -1,14 +1,13 @@
-//! `to(i, j) = value`.
+//! `to(i, j) = value`, in the whole of `to` or in a triangle.
 
-use tessal_core::view::Structure;
 use tessal_core::{Precision, Queue, Result, Scalar, blas};
 
-use super::{Group, Routine, USUAL};
+use super::{BLAS, Group, Routine, USUAL, any_triangle};
 use crate::Outcome;
 use crate::case::{Case, Factor};
 use crate::oracle::{Accuracy, Mat};
 use crate::problem::{Answer, Argument, Problem};
-use crate::stage::{Place, Stage, each};
+use crate::stage::{Place, Stage, each, with_triangle_mut};
 
 pub static FILL: Routine = Routine {
     name: "fill",
@@ -24,13 +23,37 @@ pub static FILL: Routine = Routine {
     ..USUAL
 };
 
+pub static FILL_TRIANGLE: Routine = Routine {
+    name: "fill_triangle",
+    dimensions: &["order"],
+    flops: |_| 0.0,
+    traffic: |[n, ..]| n * n / 2.0,
+    problem: |case| Problem::new([value(case), any_triangle(case).with_any_rows()]),
+    call: dispatch!(call_triangle for every scalar),
+    verify,
+    fixed: Group::of_triangles,
+    ops: &["fill"],
+    ..BLAS
+};
+
+fn value(case: &Case) -> Argument {
+    Argument::factor(
+        case,
+        "value",
+        if case.alpha.is_zero() { Factor::ZERO } else { Factor::RANDOM },
+    )
+}
+
 fn problem(case: &Case) -> Problem {
     let [m, n, _] = case.size;
-    let value = if case.alpha.is_zero() { Factor::ZERO } else { Factor::RANDOM };
-    Problem::new([
-        Argument::factor(case, "value", value),
-        Argument::output(case, "to", 0, move |s| s.uniform(m, n)).unread_if(true).with_any_rows(),
-    ])
+    let to = Argument::output(case, "to", 0, move |s| s.uniform(m, n));
+    Problem::new([value(case), to.unread_if(true).with_any_rows()])
+}
+
+fn call_triangle<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
+    let [value, to] = each(&mut stage.slots);
+    let value = value.value::<T>().expect("the value is on the host");
+    with_triangle_mut!(to, T, to => blas::fill_triangle(queue, value, to))
 }
 
 fn call<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
@@ -40,7 +63,7 @@ fn call<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
 
 fn verify(answer: &Answer) -> Outcome<Accuracy> {
     let [value, to] = answer.before();
-    answer.check_equal(Structure::General, &Mat::constant(to.rows, to.cols, value.at(0, 0)))
+    answer.check_equal(&Mat::constant(to.rows, to.cols, value.at(0, 0)))
 }
 
 fn fixed() -> Vec<Group> {

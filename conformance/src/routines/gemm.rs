@@ -1,43 +1,56 @@
 //! `C = α A B + β C`.
 
+use tessal_core::view::Structure;
 use tessal_core::{Precision, Queue, Result, Scalar, Uplo, blas};
 
 use super::{Group, Routine, USUAL, identity};
 use crate::case::{Blocks, Case, Data, Factor, Value};
 use crate::checks::huge;
 use crate::oracle::{Accuracy, Equation};
-use crate::problem::{Answer, Argument, LINEAR, Problem};
+use crate::problem::{Answer, Argument, LINEAR, Problem, UNSCALED};
 use crate::stage::{Place, Spacing, Stage, each};
 use crate::{Effort, Outcome};
+
+pub(super) const PRODUCT: Routine = Routine {
+    dimensions: &["rows", "columns", "inner size"],
+    flops: |[m, n, k]| 2.0 * m * n * k,
+    traffic: |[m, n, k]| m * k + k * n + 2.0 * m * n,
+    verify,
+    transposable: 2,
+    ops: &["gemm"],
+    ..USUAL
+};
 
 pub static GEMM: Routine = Routine {
     name: "gemm",
     precisions: Precision::ALL,
-    dimensions: &["rows", "columns", "inner size"],
-    flops: |[m, n, k]| 2.0 * m * n * k,
-    traffic: |[m, n, k]| m * k + k * n + 2.0 * m * n,
     problem,
     call: dispatch!(call for every scalar),
-    verify,
     fixed,
-    ops: &["gemm"],
     for_each_kernel: Some(|effort| exact_products(effort.pick(2, 16, 216), effort)),
     huge: Some([huge::ORDER, 1, huge::ORDER]),
-    ..USUAL
+    ..PRODUCT
 };
 
-fn problem(case: &Case) -> Problem {
-    let ([m, n, k], no_product) = (case.size, case.alpha.is_zero());
+pub(super) fn problem(case: &Case) -> Problem {
+    let [m, n, k] = case.size;
+    let a = Argument::input(case, "a", 0, move |s| s.spoiled(m, k));
+    let b = Argument::input(case, "b", 1, move |s| s.uniform(k, n));
+    update(case, [a, b, Argument::output(case, "c", 2, move |s| s.uniform(m, n))])
+}
+
+/// The arguments of `C = α A B + β C`.
+pub(super) fn update(case: &Case, [a, b, c]: [Argument; 3]) -> Problem {
+    let no_product = case.alpha.is_zero();
+    // The diagonal of a unit triangle cannot be scaled.
+    let is_unit = matches!(a.structure, Structure::UnitTriangular(_));
+    let (a_degree, b_degree) = if is_unit { (UNSCALED, LINEAR) } else { (LINEAR, UNSCALED) };
     Problem::new([
         Argument::factor(case, "alpha", case.alpha).widened(),
-        Argument::input(case, "a", 0, move |s| s.spoiled(m, k))
-            .unread_if(no_product)
-            .scaling(LINEAR),
-        Argument::input(case, "b", 1, move |s| s.uniform(k, n)).unread_if(no_product),
+        a.unread_if(no_product).scaling(a_degree),
+        b.unread_if(no_product).scaling(b_degree),
         Argument::factor(case, "beta", case.beta).widened(),
-        Argument::output(case, "c", 2, move |s| s.uniform(m, n))
-            .unread_if(case.beta.is_zero())
-            .scaling(LINEAR),
+        c.unread_if(case.beta.is_zero()).scaling(LINEAR),
     ])
 }
 
@@ -47,9 +60,9 @@ fn call<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
     blas::gemm::<T>(queue, alpha, a.view()?, b.view()?, beta, c.view_mut()?)
 }
 
-fn verify(answer: &Answer) -> Outcome<Accuracy> {
+pub(super) fn verify(answer: &Answer) -> Outcome<Accuracy> {
     let [alpha, a, b, beta, c] = answer.before();
-    Equation::update(alpha.at(0, 0), a, b, beta.at(0, 0), c, answer.output.clone())
+    Equation::update(alpha.at(0, 0), a, b, beta.at(0, 0), c, answer.output().clone())
         .check_product(answer)
 }
 
@@ -77,6 +90,12 @@ pub(super) fn exact_products(count: usize, effort: Effort) -> Vec<Case> {
         }
     };
     (0..count).map(case).collect()
+}
+
+/// A few of those, with the routine's own options too, for each kernel of the simpler ops.
+pub(super) fn kernel_cases(effort: Effort) -> Vec<Case> {
+    let cases = exact_products(effort.pick(1, 6, 36), effort).into_iter().enumerate();
+    cases.map(|(option, case)| Case { option: option / 2, unit: option % 3 == 2, ..case }).collect()
 }
 
 /// Zeros in `alpha` and `beta`, on the host and the device, which hide operands full of NaN.

@@ -13,7 +13,7 @@ use crate::case::{Case, Data};
 use crate::checks::huge;
 use crate::data::Source;
 use crate::oracle::{Accuracy, Equation, Mat};
-use crate::problem::{Answer, Argument, Degree, Interchanges, LINEAR, Problem};
+use crate::problem::{Answer, Argument, Degree, Indices, LINEAR, Problem};
 use crate::stage::{Place, Stage, each};
 
 pub static GETRF: Routine = Routine {
@@ -62,8 +62,8 @@ fn matrix(source: Source, data: Data, m: usize, n: usize) -> Mat {
 fn problem(case: &Case) -> Problem {
     let ([m, n, _], data) = (case.size, case.data);
     let a = Argument::output(case, "a", 0, move |s| matrix(s, data, m, n));
-    let pivots = Interchanges::Output(m.min(n));
-    Problem { pivots, ..Problem::new([a.scaling(LINEAR).becoming(FACTORS)]) }
+    let indices = Indices::NewPivots(m.min(n));
+    Problem { indices, ..Problem::new([a.scaling(LINEAR).becoming(FACTORS)]) }
 }
 
 fn call<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
@@ -81,7 +81,8 @@ pub(super) fn factors(lu: &Mat) -> [Mat; 2] {
 }
 
 fn verify(answer: &Answer) -> Outcome<Accuracy> {
-    let ([a], Answer { case, pivots, failure, output, .. }) = (answer.before(), answer);
+    let ([a], Answer { case, indices: pivots, failure, .. }) = (answer.before(), answer);
+    let output = answer.output();
     for (step, &row) in pivots.iter().enumerate() {
         ensure!((step..a.rows).contains(&row), "pivot {step} is row {row}");
         let first = tied_rows(a.rows, step)[0];

@@ -9,7 +9,7 @@ use crate::Outcome;
 use crate::case::Case;
 use crate::data::Source;
 use crate::oracle::{Accuracy, Equation, Mat};
-use crate::problem::{Answer, Argument, Interchanges, LINEAR, Problem, UNSCALED};
+use crate::problem::{Answer, Argument, Indices, LINEAR, Problem, UNSCALED};
 use crate::stage::{Stage, each};
 
 pub static GETRS: Routine = Routine {
@@ -43,7 +43,7 @@ fn problem(case: &Case) -> Problem {
         Argument::input(case, "lu", 0, move |s| s.dominant(n, n)).scaling(FACTORS),
         Argument::output(case, "b", 1, move |s| s.spoiled(n, r)).scaling(LINEAR).becoming(UNSCALED),
     ];
-    Problem { arguments, pivots: Interchanges::Input(n, rows) }
+    Problem { arguments, indices: Indices::Pivots(n, rows) }
 }
 
 fn call<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
@@ -52,7 +52,7 @@ fn call<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
 }
 
 fn verify(answer: &Answer) -> Outcome<Accuracy> {
-    let ([lu, b], x, pivots) = (answer.before(), &answer.output, answer.pivots);
+    let ([lu, b], x, pivots) = (answer.before(), answer.output(), answer.indices);
     if answer.is_spoiled(b) {
         return answer.check_propagated();
     }

@@ -2,7 +2,8 @@
 //!
 //! To add a routine, give it a file with a [`Routine`] and list that in [`Routine::all`].
 
-/// Makes a routine's `call` of a function that is generic over the four fields, or over all scalars.
+/// Makes a routine's `call` of a function that is generic over the four fields, or over
+/// other scalars.
 macro_rules! dispatch {
     ($call:ident) => {
         |queue, case, stage| {
@@ -14,32 +15,71 @@ macro_rules! dispatch {
     ($call:ident for every scalar) => {
         |queue, case, stage| tessal_core::with_scalar!(case.precision, T => $call::<T>(queue, case, stage))
     };
+    ($call:ident for every real) => {
+        |queue, case, stage| match case.precision {
+            tessal_core::Precision::F16 => $call::<tessal_core::f16>(queue, case, stage),
+            tessal_core::Precision::Bf16 => $call::<tessal_core::bf16>(queue, case, stage),
+            tessal_core::Precision::F32 => $call::<f32>(queue, case, stage),
+            _ => $call::<f64>(queue, case, stage),
+        }
+    };
+    ($call:ident for every complex) => {
+        |queue, case, stage| match case.precision {
+            tessal_core::Precision::C32 => $call::<tessal_core::c32>(queue, case, stage),
+            _ => $call::<tessal_core::c64>(queue, case, stage),
+        }
+    };
 }
 
 mod condition;
+mod convert;
 mod copy;
+mod dot;
 mod fill;
+mod gather;
+mod geam;
 mod gemm;
+mod gemv;
+mod ger;
 mod getrf;
 mod getrs;
+mod group;
 mod herk;
+mod iamax;
+mod matrices;
+mod mixed;
 mod norm;
 mod potrf;
 mod potrs;
+mod rot;
+mod rotg;
+mod rotmg;
+mod scale;
+mod semiring;
+mod symm;
+mod trmv;
 mod trsm;
+mod trtri;
+mod vectors;
 
 use std::fmt;
 
 pub(crate) use gemm::GEMM;
+pub(crate) use group::Group;
+use tessal_core::blas::Side;
 use tessal_core::tuning::Shape;
 use tessal_core::view::Structure;
 use tessal_core::{Precision, Queue, Result};
 
 use crate::case::Case;
 use crate::oracle::Accuracy;
-use crate::problem::{Answer, Problem};
-use crate::stage::Stage;
+use crate::problem::{Answer, Argument, LINEAR, Problem, UNSCALED};
+use crate::stage::{Stage, Storage};
 use crate::{Effort, Outcome};
+
+/// A number that depends on the sizes.
+type Count = fn([f64; 3]) -> f64;
+type Conversion = fn(Precision) -> Precision;
 
 /// A routine of Tessal, as conformance and the benchmark know it.
 pub struct Routine {
@@ -47,9 +87,15 @@ pub struct Routine {
     precisions: &'static [Precision],
     dimensions: &'static [&'static str],
     /// The operations of one real member, from its sizes.
-    flops: fn([f64; 3]) -> f64,
+    flops: Count,
     /// The elements that one member must read, plus those that it must write.
-    traffic: fn([f64; 3]) -> f64,
+    traffic: Count,
+    /// The same for those of another precision, and which that is.
+    other_traffic: Option<(Count, Conversion)>,
+    /// How many of its first operands a benchmark may transpose.
+    transposable: usize,
+    /// Makes a benchmark's case of the plainest one.
+    pub(crate) timed: fn(Case) -> Case,
     pub(crate) problem: fn(&Case) -> Problem,
     pub(crate) call: fn(&Queue, &Case, &mut Stage) -> Result<()>,
     pub(crate) verify: fn(&Answer) -> Outcome<Accuracy>,
@@ -59,6 +105,8 @@ pub struct Routine {
     pub(crate) ops: &'static [&'static str],
     /// The cases for each of those entries, in place of random ones.
     pub(crate) for_each_kernel: Option<fn(Effort) -> Vec<Case>>,
+    /// The number of random cases at the standard effort.
+    cases: u32,
     /// The largest size of a random case.
     pub(crate) largest: usize,
     /// Whether its driver uses a second stream.
@@ -69,7 +117,7 @@ pub struct Routine {
     pub(crate) huge: Option<[usize; 3]>,
 }
 
-/// What a declaration need not say. The fields up to `verify` it must.
+/// What a declaration need not say. Its name, sizes, cost, arguments, call and test it must.
 const USUAL: Routine = Routine {
     name: "",
     dimensions: &[],
@@ -79,6 +127,10 @@ const USUAL: Routine = Routine {
     call: |_, _, _| unreachable!("a routine declares its call"),
     verify: |_| unreachable!("a routine declares its test"),
     precisions: Precision::FIELDS,
+    other_traffic: None,
+    transposable: 0,
+    timed: |case| case,
+    cases: 40,
     fixed: Vec::new,
     ops: &[],
     for_each_kernel: None,
@@ -88,16 +140,80 @@ const USUAL: Routine = Routine {
     huge: None,
 };
 
+/// The same for the many routines of BLAS that share a few kernels, and so need fewer cases each.
+const BLAS: Routine = Routine { precisions: Precision::ALL, cases: 16, largest: 129, ..USUAL };
+
+const REALS: &[Precision] = &[Precision::F16, Precision::Bf16, Precision::F32, Precision::F64];
+const COMPLEX: &[Precision] = &[Precision::C32, Precision::C64];
+
 impl Routine {
     /// Every routine.
     pub fn all() -> &'static [&'static Self] {
         static ALL: &[&Routine] = &[
+            &dot::ASUM,
+            &geam::AXPY,
+            &geam::AXPBY,
             &copy::COPY,
-            &fill::FILL,
+            &dot::DOT,
+            &dot::DOTC,
+            &iamax::IAMAX,
+            &iamax::IAMIN,
+            &dot::NRM2,
+            &rot::ROT,
+            &rotg::ROTG,
+            &rot::ROTM,
+            &rotmg::ROTMG,
+            &scale::SCAL,
+            &rot::SWAP,
+            &gemv::GEMV,
+            &gemv::GBMV,
+            &gemv::SYMV,
+            &gemv::HEMV,
+            &gemv::SBMV,
+            &gemv::HBMV,
+            &gemv::SPMV,
+            &gemv::HPMV,
+            &trmv::TRMV,
+            &trmv::TBMV,
+            &trmv::TPMV,
+            &trmv::TRSV,
+            &trmv::TBSV,
+            &trmv::TPSV,
+            &ger::GER,
+            &ger::GERU,
+            &ger::GERC,
+            &ger::SYR,
+            &ger::HER,
+            &ger::SYR2,
+            &ger::HER2,
+            &ger::SPR,
+            &ger::HPR,
+            &ger::SPR2,
+            &ger::HPR2,
             &gemm::GEMM,
+            &symm::SYMM,
+            &symm::HEMM,
             &herk::SYRK,
             &herk::HERK,
+            &herk::SYR2K,
+            &herk::HER2K,
+            &herk::SYRKX,
+            &herk::HERKX,
+            &symm::TRMM,
             &trsm::TRSM,
+            &geam::GEAM,
+            &scale::DGMM,
+            &trtri::TRTRI,
+            &semiring::MIN_PLUS,
+            &semiring::PLUS_MIN,
+            &mixed::GEMM_WIDE,
+            &mixed::GEMM_TF32,
+            &convert::CONVERT,
+            &fill::FILL,
+            &fill::FILL_TRIANGLE,
+            &copy::COPY_TRIANGLE,
+            &gather::GATHER,
+            &gather::SCATTER,
             &potrf::POTRF,
             &potrs::POTRS,
             &getrf::GETRF,
@@ -130,6 +246,11 @@ impl Routine {
         self.dimensions
     }
 
+    /// How many of its first operands a [`Workload`](crate::Workload) can store transposed.
+    pub fn transposable(&self) -> usize {
+        self.transposable
+    }
+
     /// The real operations of a call, to leading order.
     pub fn flops(&self, precision: Precision, shape: Shape) -> f64 {
         total(self.flops, shape) * if precision.is_complex() { 4.0 } else { 1.0 }
@@ -137,11 +258,18 @@ impl Routine {
 
     /// The bytes that a call must read, plus those that it must write.
     pub fn bytes(&self, precision: Precision, shape: Shape) -> f64 {
-        total(self.traffic, shape) * precision.bytes() as f64
+        let bytes =
+            |traffic, precision: Precision| total(traffic, shape) * precision.bytes() as f64;
+        let other = self.other_traffic.map(|(traffic, other)| bytes(traffic, other(precision)));
+        bytes(self.traffic, precision) + other.unwrap_or(0.0)
+    }
+
+    pub(crate) fn random_cases(&self, effort: Effort) -> u32 {
+        effort.pick(self.cases.div_ceil(7), self.cases, 5 * self.cases)
     }
 }
 
-fn total(per_member: fn([f64; 3]) -> f64, shape: Shape) -> f64 {
+fn total(per_member: Count, shape: Shape) -> f64 {
     per_member([shape.m, shape.n, shape.k].map(|size| size as f64)) * shape.batch as f64
 }
 
@@ -151,31 +279,8 @@ impl fmt::Debug for Routine {
     }
 }
 
-/// Fixed cases that make one check.
-pub(crate) struct Group {
-    pub name: &'static str,
-    /// The least effort at which they run.
-    pub effort: Effort,
-    pub cases: Vec<Case>,
-}
-
-impl Group {
-    fn quick(name: &'static str, cases: impl IntoIterator<Item = Case>) -> Self {
-        Self { name, effort: Effort::Quick, cases: cases.into_iter().collect() }
-    }
-
-    fn standard(name: &'static str, cases: impl IntoIterator<Item = Case>) -> Self {
-        Self { effort: Effort::Standard, ..Self::quick(name, cases) }
-    }
-
-    fn thorough(name: &'static str, cases: impl IntoIterator<Item = Case>) -> Self {
-        Self { effort: Effort::Thorough, ..Self::quick(name, cases) }
-    }
-
-    /// More members than the second and third axes of a GPU's grid can count.
-    fn many_members(case: Case) -> Self {
-        Self::standard("65,537 members", [Case { batch: 65_537, repeats: 0, ..case }])
-    }
+fn side(case: &Case) -> Side {
+    case.choose(&[Side::Left, Side::Right])
 }
 
 /// The case's triangle.
@@ -183,13 +288,33 @@ fn triangular(case: &Case) -> Structure {
     if case.unit { Structure::UnitTriangular(case.uplo) } else { Structure::Triangular(case.uplo) }
 }
 
-/// A structure of any kind, and a size that suits it.
-fn any_structure(case: &Case) -> (Structure, usize, usize) {
-    let ([m, n, _], uplo) = (case.size, case.uplo);
-    let (general, triangle) = ((Structure::General, m, n), (triangular(case), m, n));
-    let mirrored =
-        [Structure::Symmetric(uplo), Structure::Hermitian(uplo)].map(|kind| (kind, m, m));
-    case.choose(&[general, triangle, mirrored[0], mirrored[1], general])
+/// An input of any structure and storage. The third size is that of a band.
+fn any_matrix(case: &Case, name: &'static str) -> Argument {
+    use Storage::{Band, Full, Packed};
+    use Structure::{General, Hermitian, Symmetric};
+    let ([m, n, k], uplo) = (case.size, case.uplo);
+    let structure =
+        case.choose(&[General, triangular(case), Symmetric(uplo), Hermitian(uplo), General]);
+    let (storage, n) = match (
+        structure,
+        case.choose(&[Full, Full, Band([k; 2]), Full, Packed, Full, Band([1; 2])]),
+    ) {
+        (General, Band([k, _])) => (Band([k, k / 2]), n),
+        (General, _) => (Full, n),
+        (Symmetric(_) | Hermitian(_), Full) => (Full, m),
+        (_, Full) => (Full, n),
+        (_, storage) => (storage, m),
+    };
+    let a = Argument::input(case, name, 0, move |s| s.spoiled(m, n));
+    a.stored_as(structure).in_storage(storage).scaling(if case.unit { UNSCALED } else { LINEAR })
+}
+
+/// A triangle `to` that is only written, in full or packed storage.
+fn any_triangle(case: &Case) -> Argument {
+    let (n, storage) =
+        (case.size[0], case.choose(&[Storage::Full, Storage::Packed, Storage::Full]));
+    let to = Argument::output(case, "to", 1, move |s| s.uniform(n, n));
+    to.stored_as(triangular(case)).in_storage(storage).unread_if(true)
 }
 
 /// The elements of the identity.

@@ -3,11 +3,11 @@
 use tessal_core::lapack::{self, Norm};
 use tessal_core::{Field, Precision, Queue, Result};
 
-use super::{Group, Routine, USUAL, any_structure};
+use super::{Group, Routine, USUAL, any_matrix};
 use crate::Outcome;
 use crate::case::{Case, Data};
 use crate::oracle::{Accuracy, Mat, Wide, share};
-use crate::problem::{Answer, Argument, LINEAR, Problem, UNSCALED};
+use crate::problem::{Answer, Argument, Problem};
 use crate::stage::{Place, Stage, each};
 
 pub static NORM: Routine = Routine {
@@ -27,13 +27,9 @@ pub static NORM: Routine = Routine {
 const NORMS: [Norm; 4] = [Norm::One, Norm::Infinity, Norm::Frobenius, Norm::Max];
 
 fn problem(case: &Case) -> Problem {
-    let (structure, m, n) = any_structure(case);
-    let degree = if case.unit { UNSCALED } else { LINEAR };
-    let a = Argument::input(case, "a", 0, move |s| s.spoiled(m, n));
-    Problem::new([
-        a.stored_as(structure).with_any_rows().scaling(degree),
-        Argument::measure(case, "out").scaling(degree),
-    ])
+    let a = any_matrix(case, "a").with_any_rows();
+    let out = Argument::measure(case, "out").scaling(a.degrees[0]);
+    Problem::new([a, out])
 }
 
 fn call<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {

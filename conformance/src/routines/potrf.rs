@@ -65,7 +65,7 @@ fn verify(answer: &Answer) -> Outcome<Accuracy> {
     let expected = defect.map(|((row, _), _)| row);
     ensure!(failure == expected, "the status reports pivot {failure:?}, not {expected:?}");
     let n = failure.unwrap_or(a.rows);
-    let l = lower_factor(&answer.output, case.uplo).leading(n, n);
+    let l = lower_factor(answer.output(), case.uplo).leading(n, n);
     for (i, pivot) in (0..n).map(|i| (i, l.at(i, i))) {
         ensure!(pivot.re > 0.0 && pivot.im == 0.0, "diagonal element {i} is {pivot}");
     }

@@ -39,7 +39,7 @@ fn call<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
 }
 
 fn verify(answer: &Answer) -> Outcome<Accuracy> {
-    let ([factor, b], x) = (answer.before(), &answer.output);
+    let ([factor, b], x) = (answer.before(), answer.output());
     if answer.is_spoiled(b) {
         return answer.check_propagated();
     }

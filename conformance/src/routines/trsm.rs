@@ -1,45 +1,49 @@
 //! `A X = α B` and `X A = α B`, with a triangular `A`.
 
 use tessal_core::blas::{self, Side};
-use tessal_core::view::Structure;
-use tessal_core::{Field, Queue, Result, Uplo};
+use tessal_core::{Precision, Queue, Result, Scalar, Uplo, c64};
 
-use super::{Group, Routine, USUAL, identity, triangular};
+use super::{Group, Routine, USUAL, identity, side, triangular};
 use crate::Outcome;
 use crate::case::{Case, Data, Factor, Value};
+use crate::data::Source;
 use crate::oracle::{Accuracy, Equation, Mat};
 use crate::problem::{Answer, Argument, LINEAR, Problem, UNSCALED};
 use crate::stage::{Place, Stage, each};
 
 pub static TRSM: Routine = Routine {
     name: "trsm",
+    precisions: Precision::ALL,
     dimensions: &["order", "right-hand sides"],
     flops: |[n, r, _]| n * n * r,
     traffic: |[n, r, _]| n * n / 2.0 + 2.0 * n * r,
     problem,
-    call: dispatch!(call),
-    verify,
+    call: dispatch!(call for every scalar),
+    verify: |answer| {
+        let [alpha, a, b] = answer.before();
+        check_solution(answer, side(answer.case), alpha.at(0, 0), a, b)
+    },
     fixed,
     ops: &["trsm"],
     ..USUAL
 };
 
-fn side(case: &Case) -> Side {
-    case.choose(&[Side::Left, Side::Right])
+/// Here a solve that inverts blocks leaves a large residual. Larger orders would overflow, and so
+/// would halves.
+pub(super) fn is_ill_conditioned(case: &Case) -> bool {
+    let is_half = case.precision != case.precision.acc();
+    case.data == Data::IllConditioned && case.size[0] <= 40 && !is_half
 }
 
-/// Here a solve that inverts blocks leaves a large residual. Larger orders would overflow.
-fn is_ill_conditioned(case: &Case) -> bool {
-    case.data == Data::IllConditioned && case.size[0] <= 40
+pub(super) fn harsh_triangle(s: Source, n: usize) -> Mat {
+    s.dominant(n, n).map(move |i, j, z| if i == j { z / 2.0 } else { s.at(i, j) / 4.0 - 1.0 })
 }
 
 fn problem(case: &Case) -> Problem {
     let ([n, r, _], left, harsh) = (case.size, side(case) == Side::Left, is_ill_conditioned(case));
     let (structure, unread) = (triangular(case), case.alpha.is_zero());
     let a = Argument::input(case, "a", 0, move |s| match harsh {
-        true => s
-            .dominant(n, n)
-            .map(move |i, j, z| if i == j { z / 2.0 } else { s.at(i, j) / 4.0 - 1.0 }),
+        true => harsh_triangle(s, n),
         false => s.dominant(n, n),
     });
     let triangle = a.clone();
@@ -55,30 +59,35 @@ fn problem(case: &Case) -> Problem {
     let (a_degree, x_degree) = if case.unit { (UNSCALED, LINEAR) } else { (LINEAR, UNSCALED) };
     let b = b.unread_if(unread).scaling(LINEAR).becoming(x_degree);
     Problem::new([
-        Argument::factor(case, "alpha", case.alpha),
+        Argument::factor(case, "alpha", case.alpha).widened(),
         a.stored_as(structure).unread_if(unread).scaling(a_degree),
         b,
     ])
 }
 
-fn call<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
+fn call<T: Scalar>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
     let [alpha, a, b] = each(&mut stage.slots);
-    blas::trsm::<T>(queue, side(case), alpha.coefficient::<T>()?, a.triangle()?, b.view_mut()?)
+    blas::trsm::<T>(queue, side(case), alpha.coefficient::<T::Acc>()?, a.triangle()?, b.view_mut()?)
 }
 
 /// Substitution is backward stable element by element, so `A X` must pass as a product.
-fn verify(answer: &Answer) -> Outcome<Accuracy> {
-    let ([alpha, a, b], x) = (answer.before(), &answer.output);
-    let alpha = alpha.at(0, 0);
+pub(super) fn check_solution(
+    answer: &Answer,
+    side: Side,
+    alpha: c64,
+    a: &Mat,
+    b: &Mat,
+) -> Outcome<Accuracy> {
+    let x = answer.output();
     if alpha == 0.0.into() {
-        return answer.check_equal(Structure::General, &Mat::constant(b.rows, b.cols, alpha));
+        return answer.check_equal(&Mat::constant(b.rows, b.cols, alpha));
     }
     if answer.is_spoiled(b) {
         return answer.check_propagated();
     }
-    let factors = if side(answer.case) == Side::Left { [a, x] } else { [x, a] }.map(Mat::clone);
+    let factors = if side == Side::Left { [a, x] } else { [x, a] };
     let accuracy =
-        Equation::new(&factors, b.map(move |_, _, z| alpha * z)).check_product(answer)?;
+        Equation::solve(factors, b.map(move |_, _, z| alpha * z)).check_product(answer)?;
     Ok(match is_ill_conditioned(answer.case) {
         true => Accuracy { spread: None, ..accuracy },
         false => answer.well_conditioned(accuracy, a.rows, x),
@@ -117,7 +126,8 @@ fn fixed() -> Vec<Group> {
                 form(1, Uplo::Upper, [260, 520, 0], Place::ODD),
                 form(0, Uplo::Upper, [1030, 33, 0], Place::ROWS),
             ],
-        ),
+        )
+        .sampled(),
         Group::standard(
             "many right-hand sides",
             [
@@ -125,7 +135,8 @@ fn fixed() -> Vec<Group> {
                 Case::new([3, 70_000, 0]),
                 form(1, Uplo::Lower, [3, 70_000, 0], Place::PACKED),
             ],
-        ),
+        )
+        .sampled(),
         Group::thorough(
             "larger",
             [0, 1].map(|side| form(side, Uplo::Lower, [1030; 3], Place::ALIGNED)),

@@ -1,50 +1,65 @@
 //! Putting a problem on a device, calling a routine on it, and reading the results back.
 
+mod form;
 mod guarded;
 mod image;
 mod place;
+mod results;
 mod slot;
 
-use std::sync::Arc;
-
+pub use form::{Form, Site, Storage, shuffled};
 pub use guarded::Guarded;
 pub use image::Image;
 pub use place::{Place, Spacing};
-use rayon::prelude::*;
+pub use results::Results;
 pub use slot::Slot;
+pub(crate) use slot::{with_triangle, with_triangle_mut};
+use tessal_core::blas::{Positions, Selection};
 use tessal_core::lapack::{Pivots, Status};
-use tessal_core::{Layout, Queue, Result};
+use tessal_core::{Queue, Result};
 
 use crate::case::Case;
-use crate::oracle::{Accuracy, Mat};
-use crate::problem::{Answer, Interchanges, Problem};
-use crate::{Outcome, Routine};
+use crate::problem::{Indices, NO_POSITION, Problem};
 
-/// The arguments of a call, on a device.
+/// The arguments of a call, on a device. The integers that a routine does not take are empty.
 pub struct Stage {
     pub slots: Vec<Slot>,
     pub pivots: Pivots,
+    pub positions: Option<Positions>,
+    pub selection: Option<Selection>,
     pub status: Status,
 }
 
 impl Stage {
     pub fn new(queue: &Queue, case: &Case, problem: &Problem, slots: Vec<Slot>) -> Result<Self> {
-        let pivots = match &problem.pivots {
-            Interchanges::None => Pivots::new(queue, 0, 0),
-            Interchanges::Output(steps) => Pivots::new(queue, *steps, case.batch),
-            Interchanges::Input(order, rows) => {
-                Pivots::from_indices(queue, *order, case.batch, rows)
+        let (pivots, status) = (Pivots::new(queue, 0, 0)?, Status::new(queue, case.batch)?);
+        let mut stage = Self { slots, pivots, positions: None, selection: None, status };
+        match &problem.indices {
+            Indices::None => {}
+            Indices::NewPivots(steps) => stage.pivots = Pivots::new(queue, *steps, case.batch)?,
+            Indices::Pivots(order, rows) => {
+                stage.pivots = Pivots::from_indices(queue, *order, case.batch, rows)?;
             }
-        }?;
-        Ok(Self { slots, pivots, status: Status::new(queue, case.batch)? })
+            Indices::Positions(columns) => {
+                stage.positions = Some(Positions::new(queue, *columns, case.batch)?);
+            }
+            Indices::Selection { len, count, indices } => {
+                stage.selection =
+                    Some(Selection::new(queue, *len, *count, &indices[..len * count])?);
+            }
+        }
+        Ok(stage)
     }
 
-    /// The pivots of each member in turn.
-    pub fn read_pivots(&self, queue: &Queue, problem: &Problem) -> Result<Vec<usize>> {
-        match &problem.pivots {
-            Interchanges::None => Ok(Vec::new()),
-            Interchanges::Output(_) => self.pivots.to_vec(queue),
-            Interchanges::Input(_, rows) => Ok(rows.clone()),
+    /// The integers of each member in turn.
+    pub fn read_indices(&self, queue: &Queue, problem: &Problem) -> Result<Vec<usize>> {
+        match (&problem.indices, &self.positions) {
+            (Indices::NewPivots(_), _) => self.pivots.to_vec(queue),
+            (_, Some(positions)) => {
+                let found = positions.to_vec(queue)?.into_iter();
+                Ok(found.map(|position| position.unwrap_or(NO_POSITION)).collect())
+            }
+            (indices, _) => Ok(indices.given().to_vec()),
         }
     }
 }
@@ -52,61 +67,4 @@ impl Stage {
 /// Takes a routine's slots apart, in the order of its arguments.
 pub fn each<const N: usize>(slots: &mut [Slot]) -> &mut [Slot; N] {
     slots.try_into().expect("a routine knows how many arguments it has")
-}
-
-/// What a call left on the device.
-#[derive(PartialEq)]
-pub struct Results {
-    pub output: Arc<Image>,
-    pub layout: Layout,
-    pub pivots: Vec<usize>,
-    pub failures: Vec<Option<usize>>,
-}
-
-impl Results {
-    pub fn output(&self, member: usize) -> Mat {
-        let (image, layout) = (self.output.clone(), self.layout);
-        Mat::new(layout.rows(), layout.cols(), move |i, j| image.get(layout.index(member, i, j)))
-    }
-
-    pub fn pivots(&self, member: usize) -> &[usize] {
-        let steps = self.pivots.len() / self.failures.len();
-        &self.pivots[member * steps..][..steps]
-    }
-
-    /// Puts every member to the routine's test.
-    pub fn verify(
-        &self,
-        routine: &Routine,
-        case: &Case,
-        problem: &Problem,
-        timed: bool,
-    ) -> Outcome<Vec<Accuracy>> {
-        let verify = |member| -> Outcome<Accuracy> {
-            let arguments = problem.arguments.iter();
-            let answer = Answer {
-                case,
-                member,
-                before: arguments.map(|a| a.member(member).expanded(a.structure)).collect(),
-                output: self.output(member),
-                pivots: self.pivots(member),
-                failure: self.failures[member],
-                timed,
-            };
-            let accuracy = (routine.verify)(&answer)?;
-            let Some(formula) = case.known.and_then(|known| known.output) else {
-                return Ok(accuracy);
-            };
-            let case = *case;
-            let expected = answer.output.map(move |i, j, _| formula(&case, member, i, j).into());
-            answer.check_equal(problem.output().structure, &expected)
-        };
-        let named = |member| verify(member).map_err(|why| format!("member {member}: {why}").into());
-        // Collecting in order makes the first wrong member the one that is reported.
-        let all: Vec<Outcome<_>> = match case.batch {
-            ..64 => (0..case.batch).map(named).collect(),
-            _ => (0..case.batch).into_par_iter().map(named).collect(),
-        };
-        all.into_iter().collect()
-    }
 }

@@ -16,8 +16,10 @@ pub struct Place {
     pub reversed: u8,
     /// An input that is stored conjugated, and read through a conjugating view.
     pub conjugated: bool,
-    /// An input with one member, which serves the whole batch.
+    /// An input with one member, which serves the whole batch. In a table it has two, which repeat.
     pub broadcast: bool,
+    /// A batch by offset table, with its members out of order.
+    pub tabled: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,22 +41,31 @@ impl Place {
     pub const ALIGNED: Self = Self::new(Spacing::Aligned, false);
     pub const ODD: Self = Self::new(Spacing::Odd, false);
     pub const ROWS: Self = Self::new(Spacing::Aligned, true);
+    pub const STRIDED: Self = Self::new(Spacing::Strided, false);
+    pub const TABLED: Self = Self { tabled: true, ..Self::ODD };
 
     pub const fn new(spacing: Spacing, by_rows: bool) -> Self {
-        Self { spacing, by_rows, reversed: 0, conjugated: false, broadcast: false }
+        Self { spacing, by_rows, reversed: 0, conjugated: false, broadcast: false, tabled: false }
+    }
+
+    /// The same with a negative increment, as BLAS calls a row stride.
+    pub const fn backwards(self) -> Self {
+        Self { reversed: 1, ..self }
     }
 
     pub fn any() -> BoxedStrategy<Self> {
         use Spacing::*;
         let spacing = select(&[Packed, Aligned, Aligned, Aligned, Odd, Odd, Strided, Interleaved]);
         let reversed = prop_oneof![4 => Just(0), 1 => 1..8u8];
-        (spacing, any::<bool>(), reversed, any::<bool>(), prop::bool::weighted(0.25))
-            .prop_map(|(spacing, by_rows, reversed, conjugated, broadcast)| Self {
+        let [broadcast, tabled] = [0.25, 0.12].map(prop::bool::weighted);
+        (spacing, any::<bool>(), reversed, any::<bool>(), broadcast, tabled)
+            .prop_map(|(spacing, by_rows, reversed, conjugated, broadcast, tabled)| Self {
                 spacing,
                 by_rows,
                 reversed,
                 conjugated,
                 broadcast,
+                tabled,
             })
             .boxed()
     }

@@ -28,7 +28,7 @@ pub struct Case {
     pub routine: &'static Routine,
     pub precision: Precision,
     pub shape: Shape,
-    /// For gemm: `NN`, `NT`, `TN` or `TT`.
+    /// `N` or `T` for each operand that the routine can take transposed.
     pub transpose: Option<String>,
 }
 
@@ -38,10 +38,15 @@ impl Case {
         let mut cases = Vec::new();
         for &routine in &arguments.routines {
             let (name, dimensions) = (routine.name(), routine.dimensions());
-            let transposes = match name {
-                "gemm" => arguments.transpose.iter().cloned().map(Some).collect(),
-                _ => vec![None],
-            };
+            let mut transposes = Vec::new();
+            for given in &arguments.transpose {
+                let letters = given.chars().chain(given.chars().last());
+                let letters = String::from_iter(letters.take(routine.transposable()));
+                let transpose = Some(letters).filter(|letters| !letters.is_empty());
+                if !transposes.contains(&transpose) {
+                    transposes.push(transpose);
+                }
+            }
             for &precision in &arguments.precision {
                 if !routine.precisions().contains(&precision) {
                     return Err(Error::Input(format!("{name} has no precision {precision}")));
@@ -65,7 +70,8 @@ impl Case {
 
     /// Whether the first and the second operand are transposed.
     pub fn transposed(&self) -> [bool; 2] {
-        [0, 1].map(|operand| self.transpose.as_ref().is_some_and(|t| t.as_bytes()[operand] == b'T'))
+        let letters = self.transpose.as_deref().unwrap_or_default().as_bytes();
+        [0, 1].map(|operand| letters.get(operand) == Some(&b'T'))
     }
 
     /// All of the routine's sizes, as `--size` takes them.

@@ -10,6 +10,8 @@ pub struct Line {
     pub precision: &'static str,
     pub size: String,
     pub batch: usize,
+    /// How many were enqueued between two waits.
+    pub calls: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub transpose: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -38,16 +40,19 @@ impl fmt::Display for Line {
         if self.batch > 1 {
             write!(f, " batch {}", self.batch)?;
         }
+        if self.calls > 1 {
+            write!(f, " each of {} calls", self.calls)?;
+        }
         write!(
             f,
-            " {:>10.4} ms {gflops:>9.1} Gflop/s {gbytes_per_second:>7.1} GB/s",
+            " {:>11.5} ms {gflops:>9.1} Gflop/s {gbytes_per_second:>7.1} GB/s",
             self.seconds * 1e3
         )?;
         write!(f, "  error {error:.1e}  {:.1} MiB", self.peak_bytes as f64 / 1024f64.powi(2))?;
         if let (Some(peer), Some(seconds), Some(ratio)) =
             (&self.peer, self.peer_seconds, self.ratio)
         {
-            write!(f, "  ratio {ratio:.3} to {peer} at {:.4} ms", seconds * 1e3)?;
+            write!(f, "  ratio {ratio:.3} to {peer} at {:.5} ms", seconds * 1e3)?;
         }
         self.tuning.iter().try_for_each(|file| write!(f, "  [{file}]"))
     }

@@ -1,11 +1,11 @@
 //! The timing of one case: checked warm-ups, then runs in which the contenders take turns.
 
-use std::num::NonZeroUsize;
 use std::time::Instant;
 
 use tessal::Queue;
 use tessal_conformance::{Foreign, Workload};
 
+use super::Arguments;
 use super::case::Case;
 use super::line::Line;
 use super::peer::{Peer, Vendor};
@@ -26,11 +26,11 @@ pub fn measure(
     case: &Case,
     tunings: &[Tuned],
     vendor: Option<&dyn Vendor>,
-    runs: NonZeroUsize,
+    arguments: &Arguments,
 ) -> Result<Vec<Result<Line>>> {
     let workload =
         Workload::new(queue, case.routine, case.precision, case.shape, case.transposed())?;
-    let mut track = Track { queue, workload };
+    let mut track = Track { queue, workload, calls: arguments.calls.get() };
     let mut entrants = Vec::from_iter(tunings.iter().map(|tuned| {
         track.warm_up(tuned).map_err(|error| match &tuned.file {
             Some(file) => error.within(file),
@@ -39,7 +39,7 @@ pub fn measure(
     }));
     let peer = vendor.map(|vendor| track.fastest_peer(vendor, case)).transpose()?.flatten();
     let mut peer_times = Vec::new();
-    for _ in 0..runs.get() {
+    for _ in 0..arguments.runs.get() {
         for entrant in entrants.iter_mut().flatten() {
             entrant.times.push(track.run(&|workload| Ok(workload.call(&entrant.tuned.queue)?))?);
         }
@@ -56,6 +56,7 @@ pub fn measure(
             precision: precision.name(),
             size: case.size(),
             batch: shape.batch,
+            calls: arguments.calls.get(),
             transpose: case.transpose.clone(),
             tuning: entrant.tuned.file.clone(),
             seconds,
@@ -92,23 +93,25 @@ type Call<'a> = &'a dyn Fn(&mut Workload) -> Result<()>;
 struct Track<'a> {
     queue: &'a Queue,
     workload: Workload,
+    /// How many are timed between two waits.
+    calls: usize,
 }
 
 impl Track<'_> {
-    /// The seconds of one call on restored input, from an idle stream to an idle stream.
-    fn once(&mut self, call: Call) -> Result<f64> {
+    /// The seconds of one of `count` calls on restored input, from an idle stream to an idle stream.
+    fn time(&mut self, count: usize, call: Call) -> Result<f64> {
         self.workload.restore(self.queue)?;
         self.queue.sync()?;
         let start = Instant::now();
-        call(&mut self.workload)?;
+        (0..count).try_for_each(|_| call(&mut self.workload))?;
         self.queue.sync()?;
-        Ok(start.elapsed().as_secs_f64())
+        Ok(start.elapsed().as_secs_f64() / count as f64)
     }
 
     fn run(&mut self, call: Call) -> Result<f64> {
-        let (start, mut times) = (Instant::now(), vec![self.once(call)?]);
+        let (start, mut times) = (Instant::now(), vec![self.time(self.calls, call)?]);
         while start.elapsed().as_secs_f64() < SHORTEST_RUN {
-            times.push(self.once(call)?);
+            times.push(self.time(self.calls, call)?);
         }
         Ok(median(times).expect("there is at least one call"))
     }
@@ -121,7 +124,7 @@ impl Track<'_> {
     fn warm_up<'t>(&mut self, tuned: &'t Tuned) -> Result<Entrant<'t>> {
         let (context, fallbacks) = (self.queue.context(), self.queue.host_fallbacks());
         context.reset_peak();
-        self.once(&|workload| Ok(workload.call(&tuned.queue)?))?;
+        self.time(1, &|workload| Ok(workload.call(&tuned.queue)?))?;
         let used = context.memory_use();
         let operands: usize = self.workload.operands()?.iter().map(|a| a.memory.bytes()).sum();
         if self.queue.host_fallbacks() > fallbacks {
@@ -136,14 +139,14 @@ impl Track<'_> {
         let mut timed = Vec::new();
         for peer in vendor.peers(case, &self.workload)? {
             // The first call loads kernels.
-            self.once(&|_| (peer.call)())?;
+            self.time(1, &|_| (peer.call)())?;
             timed.push((self.run(&|_| (peer.call)())?, peer));
         }
         let Some((_, peer)) = timed.into_iter().min_by(|x, y| x.0.total_cmp(&y.0)) else {
             tracing::warn!("there is no peer for {case} with a batch of {}", case.shape.batch);
             return Ok(None);
         };
-        self.once(&|_| (peer.call)())?;
+        self.time(1, &|_| (peer.call)())?;
         self.verify(&peer.name, Some(&(peer.answer)()?))?;
         Ok(Some(peer))
     }

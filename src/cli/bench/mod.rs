@@ -31,12 +31,15 @@ pub struct Arguments {
     /// The number of members in the batch
     #[arg(long, value_name = "N", default_value = "1")]
     batch: NonZeroUsize,
-    /// Which of gemm's A and B are transposed
-    #[arg(long, value_delimiter = ',', default_value = "NN", value_parser = ["NN", "NT", "TN", "TT"])]
+    /// Which of A and B are transposed. The last letter stands for one that is left out
+    #[arg(long, value_delimiter = ',', default_value = "N", value_parser = ["N", "T", "NN", "NT", "TN", "TT"])]
     transpose: Vec<String>,
     /// The number of timed runs, of which the median is given
     #[arg(long, value_name = "N", default_value = "5")]
     runs: NonZeroUsize,
+    /// Enqueue this many calls between two waits, and give the time of one
+    #[arg(long, value_name = "N", default_value = "1")]
+    calls: NonZeroUsize,
     /// Time each case with this tuning table in front of the device's own. May be repeated
     #[arg(long, value_name = "FILE", num_args = 1..)]
     tuning: Vec<PathBuf>,
@@ -66,7 +69,7 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     // One bad case or table does not cost a long sweep its other results.
     let (mut lines, mut failure) = (Vec::new(), None);
     for case in &cases {
-        let measured = measure::measure(&queue, case, &tunings, vendor.as_deref(), arguments.runs);
+        let measured = measure::measure(&queue, case, &tunings, vendor.as_deref(), arguments);
         for outcome in measured.unwrap_or_else(|error| vec![Err(error)]) {
             match outcome {
                 Ok(line) => {

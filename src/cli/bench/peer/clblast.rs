@@ -110,7 +110,7 @@ impl Vendor for ClBlast {
         let (form, scratch_bytes) = match blas.routine {
             "gemm" if blas.batch == 1 => ("WithTempBuffer", self.gemm_scratch(&blas)?),
             "gemm" => ("StridedBatched", 0),
-            "syrk" | "herk" | "trsm" => ("", 0),
+            "syrk" | "herk" | "trsm" if blas.batch == 1 => ("", 0),
             _ => return Ok(Vec::new()),
         };
         let name = format!("CLBlast{}{}{form}", blas.letter(), blas.routine);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use tessal::op::Operand;
-use tessal::{Precision, c32, c64};
+use tessal::{Precision, c64};
 use tessal_conformance::{Foreign, Workload};
 
 use crate::cli::bench::case::Case;
@@ -69,47 +69,76 @@ pub(super) use invoke;
 /// A case in the terms of BLAS.
 #[derive(Clone)]
 pub struct Blas {
-    /// As Tessal's, but a real herk is syrk.
+    /// As BLAS names it in this precision.
     pub routine: &'static str,
     pub precision: Precision,
     pub sizes: [i32; 3],
     pub batch: i32,
     pub transposed: [bool; 2],
-    operands: Vec<Operand>,
+    pub arrays: Vec<Packed>,
+    pub scalars: Vec<c64>,
 }
 
-/// A matrix argument.
+/// A matrix or vector argument.
 #[derive(Clone, Copy)]
 pub struct Packed {
     /// Its address, or its `cl_mem`. It starts its allocation.
     pub handle: usize,
+    pub precision: Precision,
     pub ld: i32,
     pub stride: i64,
 }
 
+impl Packed {
+    fn new(operand: &Operand) -> Self {
+        let Operand { memory, layout, .. } = operand;
+        Self {
+            handle: memory.handle(),
+            precision: operand.precision(),
+            ld: layout.row_stride().max(layout.col_stride()) as i32,
+            stride: layout.batch_stride() as i64,
+        }
+    }
+}
+
+/// A scalar in the precision of a routine's sums. Its real part comes first, so it serves as a real
+/// one too. CUDA aligns its double complex type to 16 bytes.
+#[repr(C, align(16))]
+pub struct Scalar([f64; 2]);
+
+impl Scalar {
+    pub fn new(precision: Precision, value: c64) -> Self {
+        Self(match precision.real() {
+            Precision::F64 => [value.re, value.im],
+            _ => bytemuck::cast([value.re as f32, value.im as f32, 0.0, 0.0]),
+        })
+    }
+}
+
 impl Blas {
-    /// None if the vendors' interfaces cannot hold the sizes. Only gemm has halves, or a batch: a
-    /// loop over the members would be a weak peer.
+    /// None if the vendors' interfaces cannot hold the sizes.
     pub fn new(case: &Case, workload: &Workload) -> Result<Option<Self>> {
         let Case { precision, shape, .. } = *case;
-        let routine = match case.routine.name() {
-            "herk" if !precision.is_complex() => "syrk",
-            name => name,
+        let routine = match (case.routine.name(), precision.is_complex()) {
+            ("herk", false) => "syrk",
+            ("dot", true) => "dotu",
+            ("ger", true) => "geru",
+            (name, _) => name,
         };
-        let [Ok(m), Ok(n), Ok(k), Ok(batch)] =
-            [shape.m, shape.n, shape.k, shape.batch].map(i32::try_from)
+        let as_vector = if routine == "copy" { shape.m * shape.n } else { 0 };
+        let [Ok(m), Ok(n), Ok(k), Ok(batch), Ok(_)] =
+            [shape.m, shape.n, shape.k, shape.batch, as_vector].map(i32::try_from)
         else {
             return Ok(None);
         };
-        let (transposed, operands) = (case.transposed(), workload.operands()?);
-        let exists = routine == "gemm" || (Precision::FIELDS.contains(&precision) && batch == 1);
-        Ok(exists.then_some(Self {
+        Ok(Some(Self {
             routine,
             precision,
             sizes: [m, n, k],
             batch,
-            transposed,
-            operands,
+            transposed: case.transposed(),
+            arrays: workload.operands()?.iter().map(Packed::new).collect(),
+            scalars: workload.scalars(),
         }))
     }
 
@@ -129,36 +158,19 @@ impl Blas {
         self.select(['S', 'D', 'C', 'Z'])
     }
 
-    /// The address of a one, which is also a real one.
-    pub fn one(&self) -> usize {
-        static SINGLE: c32 = c32::new(1.0, 0.0);
-        // CUDA aligns its double complex type to 16 bytes.
-        #[repr(C, align(16))]
-        struct Aligned(c64);
-        static DOUBLE: Aligned = Aligned(c64::new(1.0, 0.0));
-        let (single, double) = (&raw const SINGLE as usize, &raw const DOUBLE.0 as usize);
-        self.select([single, double, single, double])
-    }
-
     /// The matrix arguments, in order.
     pub fn matrices<const N: usize>(&self) -> [Packed; N] {
-        assert_eq!(N, self.operands.len());
-        std::array::from_fn(|index| {
-            let (Operand { memory, layout, .. }, by_rows) =
-                (&self.operands[index], self.transposed.get(index) == Some(&true));
-            let ld = if by_rows { layout.cols() } else { layout.rows() };
-            Packed { handle: memory.handle(), ld: ld as i32, stride: layout.batch_stride() as i64 }
-        })
+        self.arrays[..].try_into().expect("a routine knows how many arrays it has")
     }
 }
 
-/// LAPACK's `info` and pivots, as the workload's check wants them.
-pub fn factored(info: i32, pivots: Option<Vec<i64>>, upper: bool) -> Result<Foreign> {
+/// LAPACK's `info` and indices from 1, as the workload's check wants them.
+pub fn foreign(info: i32, indices: Option<Vec<i64>>, upper: bool) -> Result<Foreign> {
     if info != 0 {
         return Err(Error::Failed(format!("the peer reports info = {info}")));
     }
     let mut answer = Foreign::default();
-    answer.pivots = pivots.map(|rows| rows.iter().map(|row| (row - 1) as usize).collect());
+    answer.indices = indices.map(|rows| rows.iter().map(|row| (row - 1) as usize).collect());
     answer.upper = upper;
     Ok(answer)
 }

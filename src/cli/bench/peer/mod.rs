@@ -1,8 +1,10 @@
 //! The vendors' libraries, which are loaded at run time and only ever timed.
 //!
 //! A peer works on the workload's own buffers and stream. Those operands are packed by columns,
-//! except for a transposed factor of gemm; triangles are lower, and `alpha` and `beta` are one.
+//! except for those that `--transpose` names, and triangles are lower.
 
+#[cfg(feature = "peers")]
+mod call;
 #[cfg(feature = "peers")]
 mod clblast;
 #[cfg(feature = "peers")]
@@ -11,6 +13,8 @@ mod cuda;
 mod library;
 #[cfg(feature = "peers")]
 mod openblas;
+#[cfg(feature = "peers")]
+mod signature;
 
 use tessal::Queue;
 use tessal_conformance::{Foreign, Workload};

@@ -3,14 +3,24 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use tessal::{Precision, with_field};
 use tessal_conformance::Workload;
 
-use super::library::{Blas, Library, factored};
+use super::call::Call;
+use super::library::{Blas, Library, Packed, foreign};
+use super::signature::{Flag, Parameter, Value, parameters, typed_name, values};
 use super::{Peer, Vendor};
 use crate::cli::Result;
 use crate::cli::bench::case::Case;
 
 pub struct OpenBlas(Library);
+
+/// What a call writes outside the workload, or reads there.
+struct Integers {
+    info: Cell<i32>,
+    /// Pivots, or the position that a search found.
+    indices: Vec<Cell<i32>>,
+}
 
 impl OpenBlas {
     /// Loads it, with as many threads as the CPU backend has.
@@ -24,115 +34,114 @@ impl OpenBlas {
         }
         Ok(Self(library))
     }
-}
 
-/// Calls a Fortran routine: the addresses of the arguments, then the length of each option.
-macro_rules! fortran {
-    ($address:expr, [$($option:expr),*], $($argument:expr),+) => {
-        std::mem::transmute::<
-            usize,
-            unsafe extern "C" fn(
-                $(fortran!(@ $option, &u8),)* $(fortran!(@ $argument, usize),)+ $(fortran!(@ $option, usize),)*
-            ),
-        >($address)($(&$option,)* $($argument,)+ $(fortran!(@length $option),)*)
-    };
-    (@ $value:expr, $type:ty) => { $type };
-    (@length $value:expr) => { 1 };
-}
-
-fn at(integer: &i32) -> usize {
-    std::ptr::from_ref(integer) as usize
-}
-
-/// What a call writes outside the workload.
-struct Outputs {
-    info: Cell<i32>,
-    pivots: Vec<Cell<i32>>,
-}
-
-impl Vendor for OpenBlas {
-    fn peers(&self, case: &Case, workload: &Workload) -> Result<Vec<Peer>> {
-        let Some(blas) =
-            Blas::new(case, workload)?.filter(|blas| blas.batch == 1 && !blas.is_half())
-        else {
-            return Ok(Vec::new());
+    /// None if this version of the library lacks the routine.
+    fn peer(&self, blas: &Blas, form: Form, input_pivots: &[usize]) -> Option<Peer> {
+        let Form { routine, parameters, upper } = form;
+        let name = typed_name(blas, routine).to_lowercase();
+        let mut call = Call::new(self.0.address(&format!("{name}_")).ok()?);
+        let searches = parameters.contains(&Parameter::Position);
+        let written = match routine {
+            "getrf" => blas.sizes[0].min(blas.sizes[1]) as usize,
+            _ => searches.into(),
         };
-        let triangles: &[u8] = match blas.routine {
-            "potrf" => b"LU",
-            "gemm" | "syrk" | "herk" | "trsm" | "potrs" | "getrf" | "getrs" => b"L",
-            _ => b"",
-        };
-        let peer = |&uplo: &u8| {
-            let name = format!("{}{}", blas.letter().to_ascii_lowercase(), blas.routine);
-            let (address, blas) = (self.0.address(&format!("{name}_"))?, blas.clone());
-            let writes_pivots = blas.routine == "getrf";
-            let pivots = match writes_pivots {
-                true => vec![Cell::new(0); case.shape.m.min(case.shape.n)],
-                false => {
-                    workload.input_pivots().iter().map(|&row| Cell::new(row as i32 + 1)).collect()
+        let indices = input_pivots.iter().map(|&row| row as i32 + 1).chain(vec![0; written]);
+        let integers =
+            Rc::new(Integers { info: Cell::new(0), indices: indices.map(Cell::new).collect() });
+        let (mut flags, mut sum) = (0, None);
+        for value in values(blas, parameters, upper) {
+            match value {
+                Value::Flag(flag) => {
+                    call.push_reference(letter(flag));
+                    flags += 1;
                 }
-            };
-            let outputs = Rc::new(Outputs { info: Cell::new(0), pivots });
-            let (written, upper) = (outputs.clone(), uplo == b'U');
-            Ok(Peer {
-                name: format!("OpenBLAS {name}{}", if upper { " (upper)" } else { "" }),
-                call: Box::new(move || {
-                    // SAFETY: the address is that of the case's routine, and the stream is idle.
-                    unsafe { call(address, &blas, uplo, &written) };
-                    Ok(())
-                }),
-                answer: Box::new(move || {
-                    let pivots = outputs.pivots.iter().map(|row| row.get().into());
-                    factored(outputs.info.get(), writes_pivots.then(|| pivots.collect()), upper)
-                }),
-            })
-        };
-        triangles.iter().map(peer).collect()
+                Value::Size(size) => call.push_reference(size),
+                Value::Scalar(scalar) => call.push_reference(scalar),
+                Value::Array(array, step) => {
+                    call.push(array.handle);
+                    step.into_iter().for_each(|step| call.push_reference(step));
+                }
+                Value::Pivots => call.push(integers.indices.as_ptr() as usize),
+                Value::Info => call.push(integers.info.as_ptr() as usize),
+                // These two are the function's value.
+                Value::Sum(out) => sum = Some(out),
+                Value::Position => {}
+            }
+        }
+        // The length of each option follows.
+        (0..flags).for_each(|_| call.push(1));
+        let read = integers.clone();
+        Some(Peer {
+            name: format!("OpenBLAS {name}{}", if upper { " (upper)" } else { "" }),
+            call: Box::new(move || {
+                // SAFETY: the arguments follow reference BLAS and LAPACK, and describe the
+                // workload's buffers, which are in host memory. The stream is idle.
+                unsafe {
+                    match sum {
+                        Some(out) => store(&call, out),
+                        None if searches => integers.indices[0].set(call.make()),
+                        None => call.make(),
+                    }
+                }
+                Ok(())
+            }),
+            answer: Box::new(move || {
+                let indices = read.indices.iter().map(|index| index.get().into());
+                foreign(read.info.get(), (written > 0).then(|| indices.collect()), upper)
+            }),
+        })
+    }
+}
+
+fn letter(flag: Flag) -> u8 {
+    match flag {
+        Flag::Left | Flag::Lower => b'L',
+        Flag::Upper => b'U',
+        Flag::NonUnit | Flag::Plain => b'N',
+        Flag::Transposed => b'T',
     }
 }
 
 /// # Safety
-/// `f` is the routine that `blas` names, whose operands are in host memory that nothing else is
-/// using, and `outputs` has the pivots that it needs.
-unsafe fn call(f: usize, blas: &Blas, uplo: u8, outputs: &Outputs) {
-    let ([m, n, k], one) = (blas.sizes.each_ref().map(at), blas.one());
-    let (info, pivots) = (outputs.info.as_ptr() as usize, outputs.pivots.as_ptr() as usize);
-    // SAFETY: the arguments follow reference BLAS and LAPACK, and describe the workload's buffers.
-    unsafe {
-        match blas.routine {
-            "gemm" => {
-                let ([a, b, c], [ta, tb]) =
-                    (blas.matrices(), blas.transposed.map(|t| b"NT"[usize::from(t)]));
-                let [lda, ldb, ldc] = [&a.ld, &b.ld, &c.ld].map(at);
-                fortran!(
-                    f,
-                    [ta, tb],
-                    m,
-                    n,
-                    k,
-                    one,
-                    a.handle,
-                    lda,
-                    b.handle,
-                    ldb,
-                    one,
-                    c.handle,
-                    ldc
-                )
-            }
-            "potrf" => fortran!(f, [uplo], m, blas.matrices::<1>()[0].handle, m, info),
-            "getrf" => fortran!(f, [], m, n, blas.matrices::<1>()[0].handle, m, pivots, info),
-            routine => {
-                // Both matrices have `m` rows.
-                let [a, b] = blas.matrices().map(|matrix| matrix.handle);
-                match routine {
-                    "trsm" => fortran!(f, [b'L', uplo, b'N', b'N'], m, n, one, a, m, b, m),
-                    "potrs" => fortran!(f, [uplo], m, n, a, m, b, m, info),
-                    "getrs" => fortran!(f, [b'N'], m, n, a, m, pivots, b, m, info),
-                    "syrk" | "herk" => fortran!(f, [uplo, b'N'], m, n, one, a, m, one, b, m),
-                    _ => unreachable!("{routine} has no peer"),
-                }
-            }
+/// The call may be made, and returns an element of `out`, which is in host memory and not in use.
+unsafe fn store(call: &Call, out: Packed) {
+    with_field!(out.precision, T => {
+        // SAFETY: the caller's promise. Fortran returns a complex number as C does a pair.
+        unsafe { (out.handle as *mut T).write(call.make()) }
+    }, _ => unreachable!("a sum is of a field"));
+}
+
+/// One way to get a case's result.
+struct Form {
+    routine: &'static str,
+    parameters: &'static [Parameter],
+    upper: bool,
+}
+
+fn forms(routine: &'static str) -> Vec<Form> {
+    use Parameter::*;
+    const HALVED: &[Parameter] = &[Uplo, NoTrans, M, N, HalfFactor, Matrix, Matrix, Factor, Matrix];
+    const GEMMT: &[Parameter] =
+        &[Uplo, NoTrans, Trans, M, N, Factor, Matrix, Matrix, Factor, Matrix];
+    let form = |routine, parameters| Form { routine, parameters, upper: false };
+    match (routine, parameters(routine)) {
+        // The product is symmetric, so it is half of its sum with its transpose.
+        ("syrkx", _) => vec![form("syr2k", HALVED), form("gemmt", GEMMT)],
+        ("herkx", _) => vec![form("her2k", HALVED)],
+        ("potrf", Some(own)) => {
+            vec![form(routine, own), Form { upper: true, ..form(routine, own) }]
         }
+        // Its geadd and geam are other routines.
+        ("geam", _) | (_, None) => Vec::new(),
+        (_, Some(own)) => vec![form(routine, own)],
+    }
+}
+
+impl Vendor for OpenBlas {
+    fn peers(&self, case: &Case, workload: &Workload) -> Result<Vec<Peer>> {
+        let is_plain = |blas: &Blas| blas.batch == 1 && Precision::FIELDS.contains(&blas.precision);
+        let Some(blas) = Blas::new(case, workload)?.filter(is_plain) else { return Ok(Vec::new()) };
+        let forms = forms(blas.routine).into_iter();
+        Ok(forms.filter_map(|form| self.peer(&blas, form, workload.input_indices())).collect())
     }
 }

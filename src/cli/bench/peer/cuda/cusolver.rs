@@ -4,12 +4,12 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use tessal::{Buffer, Layout, Queue};
+use tessal::{Buffer, Queue};
 
-use super::{LOWER, PLAIN, Session, UPPER};
+use super::{LOWER, PLAIN, Session, UPPER, address, data_type};
 use crate::cli::Result;
 use crate::cli::bench::peer::Peer;
-use crate::cli::bench::peer::library::{Blas, factored, invoke};
+use crate::cli::bench::peer::library::{Blas, foreign, invoke};
 
 #[derive(Clone, Copy)]
 pub struct Solver {
@@ -38,10 +38,6 @@ struct Workspace {
     info: Buffer<f32>,
 }
 
-fn address(buffer: &Buffer<f32>) -> Result<usize> {
-    Ok(buffer.view(Layout::column_major(0, 0))?.operand().address(0))
-}
-
 impl Solver {
     pub fn new(session: Session) -> Result<Self> {
         let mut params = 0;
@@ -52,6 +48,7 @@ impl Solver {
 
     pub fn peers(self, queue: &Queue, blas: &Blas, input_pivots: &[usize]) -> Result<Vec<Peer>> {
         let forms: &[_] = match blas.routine {
+            _ if blas.batch > 1 => &[],
             "potrf" => &[(false, LOWER), (false, UPPER), (true, LOWER), (true, UPPER)],
             "getrf" => &[(false, LOWER), (true, LOWER)],
             "potrs" | "getrs" => &[(false, LOWER)],
@@ -97,14 +94,9 @@ impl Form {
                     false => words.iter().map(|word| word.to_bits().into()).collect(),
                 };
                 let info = written.info.to_vec(&queue)?[0].to_bits() as i32;
-                factored(info, writes_pivots.then_some(pivots), upper)
+                foreign(info, writes_pivots.then_some(pivots), upper)
             }),
         })
-    }
-
-    /// `cudaDataType`.
-    fn data_type(&self) -> i32 {
-        self.blas.select([0, 1, 4, 5])
     }
 
     /// On the device and on the host.
@@ -115,7 +107,7 @@ impl Form {
         let Solver { session: Session { library, handle }, params } = self.solver;
         let (name, [m, n, _], [a]) =
             (&format!("{}_bufferSize", self.name), self.blas.sizes, self.blas.matrices());
-        let (kind, mut elements, mut device, mut host) = (self.data_type(), 0, 0, 0);
+        let (kind, mut elements, mut device, mut host) = (data_type(self.blas.precision), 0, 0, 0);
         // SAFETY: these are the prototypes in cusolverDn.h, and they write only the sizes.
         unsafe {
             match (self.blas.routine, self.wide) {
@@ -136,7 +128,7 @@ impl Form {
 
     fn call(&self, workspace: &Workspace) -> Result<()> {
         let Solver { session: Session { library, handle }, params } = self.solver;
-        let (Self { name, blas, uplo, .. }, kind) = (self, self.data_type());
+        let (Self { name, blas, uplo, .. }, kind) = (self, data_type(self.blas.precision));
         let (&Workspace { device_bytes, host_bytes, .. }, [m, n, _]) = (workspace, blas.sizes);
         let (device, host) = (address(&workspace.device)?, workspace.host.as_ptr() as usize);
         let (pivots, info) = (address(&workspace.pivots)?, address(&workspace.info)?);

@@ -3,7 +3,7 @@
 mod cublas;
 mod cusolver;
 
-use tessal::Queue;
+use tessal::{Buffer, Layout, Precision, Queue};
 use tessal_backend_cuda::find_library;
 use tessal_conformance::Workload;
 
@@ -29,7 +29,7 @@ struct Session {
 
 pub struct Cuda {
     queue: Queue,
-    cublas: Session,
+    cublas: cublas::Cublas,
     cusolver: cusolver::Solver,
 }
 
@@ -56,11 +56,13 @@ impl Cuda {
             }
             Ok(Session { library, handle })
         };
-        let cublas = session(
-            "cuBLAS",
-            &["libcublas.so.13", "libcublas.so.12"],
-            ["cublasCreate_v2", "cublasSetStream_v2"],
-        )?;
+        let cublas = cublas::Cublas::new(|| {
+            session(
+                "cuBLAS",
+                &["libcublas.so.13", "libcublas.so.12"],
+                ["cublasCreate_v2", "cublasSetStream_v2"],
+            )
+        })?;
         let cusolver = session(
             "cuSOLVER",
             &["libcusolver.so.12", "libcusolver.so.11"],
@@ -74,8 +76,28 @@ impl Vendor for Cuda {
     fn peers(&self, case: &Case, workload: &Workload) -> Result<Vec<Peer>> {
         let Some(blas) = Blas::new(case, workload)? else { return Ok(Vec::new()) };
         match blas.routine {
-            "gemm" | "syrk" | "herk" | "trsm" => Ok(vec![cublas::peer(self.cublas, blas)]),
-            _ => self.cusolver.peers(&self.queue, &blas, workload.input_pivots()),
+            "potrf" | "potrs" | "getrf" | "getrs" => {
+                self.cusolver.peers(&self.queue, &blas, workload.input_indices())
+            }
+            _ => self.cublas.peers(&self.queue, &blas),
         }
     }
+}
+
+/// `cudaDataType`.
+fn data_type(precision: Precision) -> i32 {
+    match precision {
+        Precision::F32 => 0,
+        Precision::F64 => 1,
+        Precision::F16 => 2,
+        Precision::C32 => 4,
+        Precision::C64 => 5,
+        Precision::Bf16 => 14,
+        other => unreachable!("no peer is offered {other}"),
+    }
+}
+
+/// Where a workspace lies on the device.
+fn address(buffer: &Buffer<f32>) -> Result<usize> {
+    Ok(buffer.view(Layout::column_major(0, 0))?.operand().address(0))
 }

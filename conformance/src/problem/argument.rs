@@ -1,31 +1,35 @@
-//! The arguments of a call as the host describes them, and one member of its answer.
+//! A matrix or scalar argument, as formulas.
 
 use std::sync::Arc;
 
 use tessal_core::view::Structure;
-use tessal_core::{Precision, Scalar, c64, with_scalar};
+use tessal_core::{Precision, Scalar, with_scalar};
 
-use crate::case::{Case, Data, Factor, Value};
+use crate::case::{Case, Factor, Value};
 use crate::data::Source;
-use crate::oracle::{Accuracy, Mat, THRESHOLD};
-use crate::stage::Place;
+use crate::oracle::Mat;
+use crate::stage::{Form, Place, Spacing, Storage};
 
 /// The power of two by which element `(i, j)` grows when the problem is scaled by four.
 pub type Degree = fn(usize, usize) -> i32;
 pub const UNSCALED: Degree = |_, _| 0;
 pub const ROOT: Degree = |_, _| 1;
 pub const LINEAR: Degree = |_, _| 2;
+pub const INVERSE: Degree = |_, _| -2;
 
 type Members = Arc<dyn Fn(usize) -> Mat + Send + Sync>;
 
-/// A matrix or scalar argument.
 #[derive(Clone)]
 pub struct Argument {
     /// Its name in the routine's signature.
     pub name: &'static str,
     pub precision: Precision,
+    /// The number of its distinct members, which serve the batch in turn.
     pub count: usize,
+    /// The length of its offset table, if it has one.
+    pub table: Option<usize>,
     pub structure: Structure,
+    pub storage: Storage,
     pub place: Place,
     pub is_output: bool,
     /// Whether the routine may read it. If not, it holds NaN on the device.
@@ -58,7 +62,13 @@ impl Argument {
         Self {
             name,
             precision: case.precision,
-            count: if place.broadcast { 1 } else { case.batch },
+            count: match place {
+                Place { broadcast: true, tabled: true, .. } => case.batch.min(2),
+                Place { broadcast: true, .. } => 1,
+                _ => case.batch,
+            },
+            table: place.tabled.then_some(case.batch),
+            storage: Storage::Full,
             structure: Structure::General,
             place,
             is_output: false,
@@ -102,8 +112,17 @@ impl Argument {
             };
             Mat::constant(1, 1, value)
         });
+        input.passed_as(case, factor)
+    }
+
+    /// For a few numbers that are passed as `alpha` is, on the host or the device.
+    pub fn passed_as(self, case: &Case, factor: Factor) -> Self {
         let count = if factor == Factor::PerMember { case.batch } else { 1 };
-        Self { count, on_host: matches!(factor, Factor::Host(_)), ..input }
+        Self { count, table: None, on_host: matches!(factor, Factor::Host(_)), ..self }
+    }
+
+    pub fn in_precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
     }
 
     pub fn real(self) -> Self {
@@ -117,6 +136,10 @@ impl Argument {
 
     pub fn stored_as(self, structure: Structure) -> Self {
         Self { structure, ..self }
+    }
+
+    pub fn in_storage(self, storage: Storage) -> Self {
+        Self { storage, ..self }
     }
 
     pub fn unread_if(self, unread: bool) -> Self {
@@ -144,7 +167,7 @@ impl Argument {
 
     /// A member's values, both triangles of them, before they are rounded to the precision.
     pub fn unrounded(&self, member: usize) -> Mat {
-        (self.members)(if self.count == 1 { 0 } else { member })
+        (self.members)(member % self.count.max(1))
     }
 
     /// A member's values as the device has them, both triangles of them.
@@ -152,98 +175,25 @@ impl Argument {
         let values = self.unrounded(member);
         with_scalar!(self.precision, T => values.map(|_, _, z| T::from_c64(z).to_c64()))
     }
-}
 
-/// The pivots of a call.
-#[derive(Clone)]
-pub enum Interchanges {
-    None,
-    /// It writes this many for each member.
-    Output(usize),
-    /// It reads these: the order, and the indices of each member in turn.
-    Input(usize, Vec<usize>),
-}
-
-#[derive(Clone)]
-pub struct Problem {
-    pub arguments: Vec<Argument>,
-    pub pivots: Interchanges,
-}
-
-impl Problem {
-    pub fn new(arguments: impl Into<Vec<Argument>>) -> Self {
-        Self { arguments: arguments.into(), pivots: Interchanges::None }
+    /// The matrix that a member stands for.
+    pub fn matrix(&self, member: usize) -> Mat {
+        let expanded = self.member(member).expanded(self.structure);
+        if let Storage::Band(band) = self.storage { expanded.banded(band) } else { expanded }
     }
 
-    /// The position of the argument that is written.
-    pub fn output_index(&self) -> usize {
-        self.arguments.iter().position(|argument| argument.is_output).expect("a call has an output")
+    pub fn form(&self) -> Form {
+        let (Mat { rows, cols, .. }, &Self { structure, storage, .. }) = (self.unrounded(0), self);
+        let transposed = storage != Storage::Full && self.place.by_rows;
+        Form { rows, cols, structure, storage, transposed }
     }
 
-    pub fn output(&self) -> &Argument {
-        &self.arguments[self.output_index()]
-    }
-
-    /// The same with `change` made to each argument.
-    pub fn map(&self, change: impl Fn(&Argument) -> Argument) -> Self {
-        Self { arguments: self.arguments.iter().map(change).collect(), pivots: self.pivots.clone() }
-    }
-}
-
-/// What a call made of one member.
-pub struct Answer<'a> {
-    pub case: &'a Case,
-    pub member: usize,
-    /// The matrix that each argument stood for before the call.
-    pub before: Vec<Mat>,
-    /// What the output holds now, all of it.
-    pub output: Mat,
-    pub pivots: &'a [usize],
-    /// The pivot that the status reports.
-    pub failure: Option<usize>,
-    /// Whether it comes from a benchmark, which affords only a product with a vector.
-    pub timed: bool,
-}
-
-impl Answer<'_> {
-    pub fn before<const N: usize>(&self) -> &[Mat; N] {
-        self.before[..].try_into().expect("a routine knows how many arguments it has")
-    }
-
-    /// The value of a 1 × 1 output.
-    pub fn value(&self) -> f64 {
-        self.output.at(0, 0).re
-    }
-
-    /// Whether an input holds NaN or an infinity.
-    pub fn is_spoiled(&self, input: &Mat) -> bool {
-        matches!(self.case.data, Data::Nan | Data::Infinity) && !input.is_finite()
-    }
-
-    /// Passes an output to which NaN or an infinity has spread.
-    pub fn check_propagated(&self) -> crate::Outcome<Accuracy> {
-        ensure!(!self.output.is_finite(), "NaN or an infinity in the input left a finite output");
-        Ok(Accuracy::UNSPECIFIED)
-    }
-
-    /// Adds the spread of a well conditioned problem of order `n`, whose solution is `x`.
-    pub fn well_conditioned(&self, accuracy: Accuracy, n: usize, x: &Mat) -> Accuracy {
-        let spread = || THRESHOLD * n as f64 * self.case.epsilon() * x.frobenius();
-        Accuracy { spread: (!self.timed).then(spread), ..accuracy }
-    }
-
-    /// Passes only an output that equals `expected`.
-    pub fn check_equal(&self, structure: Structure, expected: &Mat) -> crate::Outcome<Accuracy> {
-        let stored = |&(i, j): &_| structure.stored_rows(expected.rows, j).contains(&i);
-        for (i, j) in expected.positions().filter(stored) {
-            let (got, expected) = (self.output.at(i, j), expected.at(i, j));
-            ensure!(same(got, expected), "element ({i}, {j}) is {got}, not {expected}");
+    /// Where its array lies. A band or packed matrix by rows has an array by columns, and only a
+    /// strided one has not.
+    pub fn array_place(&self) -> Place {
+        match self.storage {
+            Storage::Full => self.place,
+            _ => Place { by_rows: self.place.spacing == Spacing::Strided, ..self.place },
         }
-        Ok(Accuracy::EXACT)
     }
-}
-
-/// Equality, under which one NaN is as good as another.
-pub fn same(x: c64, y: c64) -> bool {
-    x == y || (x.is_nan() && y.is_nan())
 }

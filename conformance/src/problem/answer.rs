@@ -1,0 +1,132 @@
+//! What a call made of one member.
+
+use tessal_core::{Precision, c64};
+
+use crate::Outcome;
+use crate::case::{Case, Data};
+use crate::oracle::{Accuracy, Mat, THRESHOLD, runs};
+use crate::stage::Form;
+
+pub struct Answer<'a> {
+    pub case: &'a Case,
+    pub member: usize,
+    /// The matrix that each argument stood for before the call.
+    pub before: Vec<Mat>,
+    pub outputs: Vec<Output>,
+    /// Its pivots, positions or selection.
+    pub indices: &'a [usize],
+    /// The pivot that the status reports.
+    pub failure: Option<usize>,
+    /// Whether it comes from a benchmark, which affords only a product with a vector.
+    pub timed: bool,
+}
+
+/// What an output holds after the call.
+pub struct Output {
+    pub values: Mat,
+    pub form: Form,
+    pub precision: Precision,
+}
+
+impl Answer<'_> {
+    pub fn before<const N: usize>(&self) -> &[Mat; N] {
+        self.before[..].try_into().expect("a routine knows how many arguments it has")
+    }
+
+    /// All that the first output holds, whether stored or not.
+    pub fn output(&self) -> &Mat {
+        &self.outputs[0].values
+    }
+
+    /// The matrix that the first output stands for.
+    pub fn expanded(&self) -> Mat {
+        self.output().expanded(self.outputs[0].form.structure)
+    }
+
+    /// The value of a 1 × 1 output.
+    pub fn value(&self) -> f64 {
+        self.output().at(0, 0).re
+    }
+
+    /// Whether an input holds NaN or an infinity.
+    pub fn is_spoiled(&self, input: &Mat) -> bool {
+        matches!(self.case.data, Data::Nan | Data::Infinity) && !input.is_finite()
+    }
+
+    /// Passes outputs to which NaN or an infinity has spread.
+    pub fn check_propagated(&self) -> Outcome<Accuracy> {
+        let spread = |output: &Output| {
+            output.form.stored().any(|(i, j)| !output.values.at(i, j).is_finite())
+        };
+        let spread = self.outputs.iter().any(spread);
+        ensure!(spread, "NaN or an infinity in the input left a finite output");
+        Ok(Accuracy::UNSPECIFIED)
+    }
+
+    /// Adds the spread of a well conditioned problem of order `n`, whose solution is `x`.
+    pub fn well_conditioned(&self, accuracy: Accuracy, n: usize, x: &Mat) -> Accuracy {
+        let spread = || {
+            let (size, elements) = (x.frobenius(), ((x.rows * x.cols) as f64).sqrt());
+            let rounding =
+                self.outputs[0].rounding(size.max(elements * self.case.smallest_normal()));
+            THRESHOLD * n as f64 * self.case.epsilon() * size + 4.0 * rounding
+        };
+        Accuracy { spread: (!self.timed).then(spread), ..accuracy }
+    }
+
+    /// Passes only a first output that equals `expected` where it is stored.
+    pub fn check_equal(&self, expected: &Mat) -> Outcome<Accuracy> {
+        self.outputs[0].check_equal(&|i, j| expected.at(i, j))
+    }
+}
+
+impl Output {
+    /// The most that storing a sum of this size may change it: half a unit in the last place of a
+    /// half, and nothing in the precisions in which sums are formed.
+    #[inline]
+    pub fn rounding(&self, size: f64) -> f64 {
+        match self.precision {
+            Precision::F16 => size.max(f64::from(tessal_core::f16::MIN_POSITIVE)) / 2048.0,
+            Precision::Bf16 => size.max(f64::from(f32::MIN_POSITIVE)) / 256.0,
+            _ => 0.0,
+        }
+    }
+
+    /// Folds the stored elements in runs, with threads: `step(state, i, j, element)`. The error is
+    /// that of the first element to give one.
+    pub fn try_fold<S: Default + Send>(
+        &self,
+        step: impl Fn(&mut S, usize, usize, c64) -> Outcome + Sync,
+    ) -> Outcome<Vec<S>> {
+        let Form { rows, cols, .. } = self.form;
+        let states = runs(rows * cols, |run| {
+            let mut state = S::default();
+            for j in run.start / rows..run.end.div_ceil(rows) {
+                let (stored, top) = (self.form.stored_rows(j), j * rows);
+                let first = stored.start.max(run.start.saturating_sub(top));
+                for i in first..stored.end.min(run.end - top) {
+                    step(&mut state, i, j, self.values.at(i, j))?;
+                }
+            }
+            Ok(state)
+        });
+        states.into_iter().collect()
+    }
+
+    pub fn check_equal(
+        &self,
+        expected: &(dyn Fn(usize, usize) -> c64 + Sync),
+    ) -> Outcome<Accuracy> {
+        self.try_fold(|(), i, j, got| {
+            let expected = expected(i, j);
+            ensure!(same(got, expected), "element ({i}, {j}) is {got}, not {expected}");
+            Ok(())
+        })?;
+        Ok(Accuracy::EXACT)
+    }
+}
+
+/// Equality, under which one NaN is as good as another.
+pub fn same(x: c64, y: c64) -> bool {
+    x == y || (x.is_nan() && y.is_nan())
+}

@@ -1,0 +1,61 @@
+//! The arguments of a call as the host describes them, and one member of its answer.
+
+mod answer;
+mod argument;
+
+pub use answer::{Answer, Output, same};
+pub use argument::{Argument, Degree, INVERSE, LINEAR, ROOT, UNSCALED};
+
+/// What a search of an empty column finds.
+pub const NO_POSITION: usize = usize::MAX;
+
+/// The integers of a call. Those that it reads are given for each member in turn.
+#[derive(Clone)]
+pub enum Indices {
+    None,
+    /// It writes this many pivots for each member.
+    NewPivots(usize),
+    /// It reads pivots, of this order.
+    Pivots(usize, Vec<usize>),
+    /// It writes this many positions for each member.
+    Positions(usize),
+    /// It reads the first `count` members, each of `len` indices.
+    Selection {
+        len: usize,
+        count: usize,
+        indices: Vec<usize>,
+    },
+}
+
+impl Indices {
+    /// Those that the call reads.
+    pub fn given(&self) -> &[usize] {
+        match self {
+            Self::Pivots(_, indices) | Self::Selection { indices, .. } => indices,
+            _ => &[],
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Problem {
+    pub arguments: Vec<Argument>,
+    pub indices: Indices,
+}
+
+impl Problem {
+    pub fn new(arguments: impl Into<Vec<Argument>>) -> Self {
+        Self { arguments: arguments.into(), indices: Indices::None }
+    }
+
+    /// The arguments that are written.
+    pub fn outputs(&self) -> impl Iterator<Item = &Argument> {
+        self.arguments.iter().filter(|argument| argument.is_output)
+    }
+
+    /// The same with `change` made to each argument.
+    pub fn map(&self, change: impl Fn(&Argument) -> Argument) -> Self {
+        let arguments = self.arguments.iter().map(change).collect();
+        Self { arguments, indices: self.indices.clone() }
+    }
+}

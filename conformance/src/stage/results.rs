@@ -1,0 +1,73 @@
+//! What a call left on the device.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Image, Site, Storage};
+use crate::case::Case;
+use crate::oracle::{Accuracy, Mat};
+use crate::problem::{Answer, Output, Problem};
+use crate::{Outcome, Routine};
+
+#[derive(PartialEq)]
+pub struct Results {
+    /// In the order of the arguments.
+    pub outputs: Vec<(Site, Arc<Image>)>,
+    pub indices: Vec<usize>,
+    pub failures: Vec<Option<usize>>,
+}
+
+impl Results {
+    pub fn outputs(&self, member: usize) -> Vec<Output> {
+        let output = |(site, image): &(Site, Arc<Image>)| {
+            let (site, form, precision, image) = (*site, site.form, image.precision, image.clone());
+            let values = Mat::new(form.rows, form.cols, move |i, j| {
+                let exists = form.storage == Storage::Full || form.stored_rows(j).contains(&i);
+                if exists { image.get(site.index(member, i, j)) } else { 0.0.into() }
+            });
+            Output { values, form, precision }
+        };
+        self.outputs.iter().map(output).collect()
+    }
+
+    pub fn indices(&self, member: usize) -> &[usize] {
+        let len = self.indices.len() / self.failures.len();
+        &self.indices[member * len..][..len]
+    }
+
+    /// Puts every member to the routine's test.
+    pub fn verify(
+        &self,
+        routine: &Routine,
+        case: &Case,
+        problem: &Problem,
+        timed: bool,
+    ) -> Outcome<Vec<Accuracy>> {
+        let verify = |member| -> Outcome<Accuracy> {
+            let answer = Answer {
+                case,
+                member,
+                before: problem.arguments.iter().map(|argument| argument.matrix(member)).collect(),
+                outputs: self.outputs(member),
+                indices: self.indices(member),
+                failure: self.failures[member],
+                timed,
+            };
+            let accuracy = (routine.verify)(&answer)?;
+            match case.known.and_then(|known| known.output).zip(answer.outputs.first()) {
+                Some((formula, output)) => {
+                    output.check_equal(&|i, j| formula(case, member, i, j).into())
+                }
+                None => Ok(accuracy),
+            }
+        };
+        let named = |member| verify(member).map_err(|why| format!("member {member}: {why}").into());
+        // Collecting in order makes the first wrong member the one that is reported.
+        let all: Vec<Outcome<_>> = match case.batch {
+            ..64 => (0..case.batch).map(named).collect(),
+            _ => (0..case.batch).into_par_iter().map(named).collect(),
+        };
+        all.into_iter().collect()
+    }
+}
