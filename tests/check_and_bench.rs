@@ -58,6 +58,9 @@ fn bad_usage_is_status_2_and_a_missing_device_3() {
         ("bench potrf --size 4x5", 2, "order"),
         ("bench getrf --precision bf16", 2, "getrf has no precision bf16"),
         ("bench gemm --runs 0", 2, "--runs"),
+        ("bench axpy --calls 0", 2, "--calls"),
+        ("bench axpy --size 4x5", 2, "length"),
+        ("bench spmv --size 4000000000", 3, "out of memory"),
         ("bench gemm --tuning none.toml", 2, "none.toml"),
         ("bench gemm --tuning bad.toml", 2, "version 9"),
         ("bench getrs --size 4000000000", 3, "out of memory"),
@@ -82,6 +85,18 @@ fn bench_prints_a_line_for_each_case() {
     assert!(
         ["peer", "peer_seconds", "ratio"].iter().all(|&key| product.get(key) == Some(&Value::Null))
     );
+}
+
+#[test]
+fn bench_transposes_what_it_can_and_counts_a_band() {
+    let line = "bench gbmv ger --size 10x2 --transpose N,NT,T --calls 3 --runs 1";
+    let lines = json_lines(Path::new("."), line);
+    let transposes = Vec::from_iter(lines.iter().map(|line| line["transpose"].as_str()));
+    assert_eq!(transposes, [Some("N"), Some("T"), None]);
+    let number = |key| lines[0][key].as_f64().unwrap();
+    let elements = 10.0 + 2.0 * (9.0 + 8.0);
+    assert!((number("gflops") * 1e9 * number("seconds") / (2.0 * elements) - 1.0).abs() < 1e-9);
+    assert_eq!(lines[0]["calls"], 3);
 }
 
 #[test]
@@ -113,13 +128,23 @@ fn a_peer_needs_its_feature() {
 #[test]
 #[cfg(feature = "peers")]
 fn openblas_gives_the_same_answers() {
-    let line = "bench gemm syrk herk trsm potrs getrf getrs --size 33x20 --transpose NT,TN";
-    for line in [line, "bench potrf --size 33"] {
-        for line in json_lines(
-            Path::new("."),
-            &format!("{line} --precision f32,f64,c32,c64 --runs 1 --peer"),
-        ) {
-            assert!(line["peer"].as_str().unwrap().starts_with("OpenBLAS"));
+    let (all, real, complex) = ("f32,f64,c32,c64", "f32,f64", "c32,c64");
+    for (routines, size, precisions) in [
+        ("axpy scal copy swap dot asum nrm2 iamax iamin rot", "33", all),
+        ("symv trmv tpmv trsv tpsv syr potrf", "33", all),
+        ("spmv syr2 spr spr2", "33", real),
+        ("dotc hemv hpmv her her2 hpr hpr2", "33", complex),
+        ("gemv gbmv tbmv tbsv ger", "33x20", all),
+        ("gemm symm syrk herk syr2k syrkx trmm trsm potrs getrf getrs", "33x20", all),
+        ("sbmv", "33x20", real),
+        ("hbmv geru gerc hemm her2k herkx", "33x20", complex),
+    ] {
+        let options = format!("--size {size} --precision {precisions} --transpose NT,TN --runs 1");
+        for line in json_lines(Path::new("."), &format!("bench {routines} {options} --peer")) {
+            assert!(
+                line["peer"].as_str().is_some_and(|peer| peer.starts_with("OpenBLAS")),
+                "{line}"
+            );
             let [ours, theirs, ratio] =
                 ["seconds", "peer_seconds", "ratio"].map(|key| line[key].as_f64().unwrap());
             assert!((ratio * ours / theirs - 1.0).abs() < 1e-9);

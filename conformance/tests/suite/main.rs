@@ -1,10 +1,12 @@
 //! Tests of the runner itself, and of those promises of the core that need a special device.
 
+mod blas;
 mod everyday;
 mod memory;
 mod runner;
 mod tampered;
 mod views;
+mod wrong_blas;
 mod wrong_devices;
 
 use tessal_backend_cpu::Cpu;

@@ -55,16 +55,35 @@ fn dropped_memory_is_reused_up_to_the_limit() {
     assert_eq!(context.memory_use().pooled, 0);
 }
 
+/// The most bytes of scratch that a call holds, in single precision.
+fn peak_scratch(name: &str, shape: Shape) -> usize {
+    let (queue, routine) = (cpu(), Routine::named(name).unwrap());
+    let mut workload = Workload::new(&queue, routine, Precision::F32, shape, [false; 2]).unwrap();
+    queue.context().reset_peak();
+    workload.call(&queue).unwrap();
+    let used = queue.context().memory_use();
+    used.peak - used.live
+}
+
 #[test]
 fn scratch_is_a_few_columns() {
-    let (queue, n) = (cpu(), 600);
-    for &routine in Routine::all() {
-        let shape = Shape::new(n, n, n, 1);
-        let mut workload =
-            Workload::new(&queue, routine, Precision::F32, shape, [false; 2]).unwrap();
-        queue.context().reset_peak();
-        workload.call(&queue).unwrap();
-        let used = queue.context().memory_use();
-        assert!(used.peak - used.live <= 64 * n * 4, "{routine:?}: {used:?}");
+    let n = 600;
+    let single =
+        Routine::all().iter().filter(|routine| routine.precisions().contains(&Precision::F32));
+    for name in single.map(|routine| routine.name()).filter(|name| !PANELLED.contains(name)) {
+        let bytes = peak_scratch(name, Shape::new(n, n, 64, 1));
+        assert!(bytes <= 64 * n * 4, "{name}: {bytes}");
+    }
+}
+
+/// The routines that may take a panel of scratch.
+const PANELLED: [&str; 3] = ["symm", "trmm", "trtri"];
+
+#[test]
+fn a_structured_matrix_is_never_copied_whole() {
+    let n = 4096;
+    for name in ["symm", "trmm"] {
+        let bytes = peak_scratch(name, Shape::new(n, 16, 0, 1));
+        assert!(bytes <= n * n * 4 / 3, "{name}: {bytes}");
     }
 }

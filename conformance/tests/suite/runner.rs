@@ -39,7 +39,7 @@ fn a_missing_precision_is_skipped() {
     let mut device = Tampered::around(Cpu::new());
     device.info.precisions = vec![Precision::F32, Precision::C32];
     let report = run(&open(device), &quick().with_routines(["trsm"]));
-    assert!(report.is_success() && report.passed() > 0 && report.skipped() == 2, "{report}");
+    assert!(report.is_success() && report.passed() > 0 && report.skipped() == 4, "{report}");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tessal_backend_cpu::Cpu;
 use tessal_core::device::{Device, Event, Info, Launch, Memory, Priority, Region, Stream};
-use tessal_core::op::{Op, Operand};
+use tessal_core::op::{Element, Op, Operand};
 use tessal_core::tuning::Tuning;
 use tessal_core::{Error, Result, Scalar, c64, with_scalar};
 
@@ -47,13 +47,22 @@ impl Tampered {
 
 /// Changes element `(i, j)` of the last member of an operand on the CPU backend.
 pub fn change(operand: &Operand, i: usize, j: usize, to: impl Fn(c64) -> c64) {
-    let index = operand.layout.index(operand.count() - 1, i, j);
-    with_scalar!(operand.precision(), T => {
-        assert!(index < operand.memory.bytes() / size_of::<T>());
-        // SAFETY: the handle is a host address, the index is inside, and no op is running on it.
-        let element = unsafe { &mut *(operand.memory.handle() as *mut T).add(index) };
-        *element = T::from_c64(to(element.to_c64()));
-    });
+    let (index, bytes) = (operand.index(operand.count() - 1, i, j), operand.element.bytes());
+    assert!(index < operand.memory.bytes() / bytes);
+    let address = operand.memory.handle() + index * bytes;
+    // SAFETY: the handle is a host address, the element is inside and has this type, and no op is
+    // running on it.
+    unsafe {
+        if operand.element == Element::Position {
+            let position = &mut *(address as *mut u64);
+            *position = to((*position as f64).into()).re as u64;
+        } else {
+            with_scalar!(operand.precision(), T => {
+                let element = &mut *(address as *mut T);
+                *element = T::from_c64(to(element.to_c64()));
+            });
+        }
+    }
 }
 
 // SAFETY: the memory is the inner device's.

@@ -11,22 +11,29 @@ use tessal_core::{Error, Precision, c64};
 use crate::open;
 use crate::tampered::{Tampered, change};
 
-fn check(device: Tampered, routine: &str, precision: Precision, effort: Effort) -> Report {
+pub fn check(device: Tampered, routine: &str, precision: Precision, effort: Effort) -> Report {
     let options = Options::default().with_routines([routine]).with_precisions([precision]);
     run(&open(device), &options.with_effort(effort))
 }
 
 #[track_caller]
-fn assert_caught(device: Tampered, routine: &str, precision: Precision, reason: &str) {
+pub fn assert_caught(device: Tampered, routine: &str, precision: Precision, reason: &str) {
     let report = check(device, routine, precision, Effort::Standard);
     assert!(!report.is_success() && report.to_string().contains(reason), "{report}");
 }
 
 /// A device that does `damage` to the first output of every op of that name.
-fn damaging(name: &'static str, damage: impl Fn(&Operand) + Send + Sync + 'static) -> Tampered {
+pub fn damaging(name: &'static str, damage: impl Fn(&Operand) + Send + Sync + 'static) -> Tampered {
+    damaging_any(move |op| op == name, damage)
+}
+
+fn damaging_any(
+    is_hit: impl Fn(&str) -> bool + Send + Sync + 'static,
+    damage: impl Fn(&Operand) + Send + Sync + 'static,
+) -> Tampered {
     Tampered::cpu(move |op, _, pass| {
         let (launch, mut op) = (pass(op)?, op.clone());
-        if op.name() == name && launch == Launch::Accepted {
+        if is_hit(op.name()) && launch == Launch::Accepted {
             let operands = op.operands();
             damage(operands.iter().find(|(_, access)| *access == Access::Write).unwrap().0);
         }
@@ -34,43 +41,23 @@ fn damaging(name: &'static str, damage: impl Fn(&Operand) + Send + Sync + 'stati
     })
 }
 
-/// A routine, and an op that its answer depends on.
-const USES: [(&str, &str); 14] = [
-    ("copy", "copy"),
-    ("fill", "fill"),
-    ("gemm", "gemm"),
-    ("syrk", "gemm"),
-    ("herk", "gemm"),
-    ("trsm", "trsm"),
-    ("potrf", "potrf"),
-    ("potrs", "trsm"),
-    ("getrf", "getrf"),
-    ("getrs", "trsm"),
-    ("norm", "reduce"),
-    ("gecon", "trsm"),
-    ("pocon", "trsm"),
-    ("trcon", "trsm"),
-];
-
-fn zeroing(name: &'static str) -> Tampered {
-    damaging(name, |out| {
+/// A device whose ops give zeros. It spares those that set a problem up, unless they are the routine.
+fn zeroing(routine: &'static str) -> Tampered {
+    let is_hit = move |op: &str| !["copy", "fill"].contains(&op) || routine.starts_with(op);
+    damaging_any(is_hit, |out| {
         for j in 0..out.cols() {
-            out.structure
-                .stored_rows(out.rows(), j)
-                .for_each(|i| change(out, i, j, |_| 0.0.into()));
+            out.stored_rows(j).for_each(|i| change(out, i, j, |_| 0.0.into()));
         }
     })
 }
 
 #[test]
 fn zeros_fail_every_routine() {
-    assert_eq!(USES.len(), Routine::all().len());
-    for (routine, op) in USES {
-        let report = check(zeroing(op), routine, Precision::F32, Effort::Quick);
-        assert!(!report.is_success(), "{routine}: {report}");
-    }
-    for precision in [Precision::F16, Precision::Bf16] {
-        assert_caught(zeroing("copy"), "copy", precision, "is 0+0i, not");
+    for routine in Routine::all() {
+        let (name, precision) = (routine.name(), routine.precisions()[0]);
+        let report = check(zeroing(name), name, precision, Effort::Quick).to_string();
+        let failure = format!("FAILED {name} {precision}, offset tables: member ");
+        assert!(report.contains(&failure), "{report}");
     }
 }
 
@@ -184,12 +171,13 @@ fn a_kernel_that_only_huge_products_would_choose() {
 
 #[test]
 fn a_workload_tells_right_from_wrong() {
-    for (name, op) in USES {
+    for &routine in Routine::all() {
+        let (name, precision) = (routine.name(), *routine.precisions().last().unwrap());
         let verdict = |device| {
-            let (queue, routine) = (open(device).queue().unwrap(), Routine::named(name).unwrap());
+            let queue = open(device).queue().unwrap();
             let shape = Shape::new(70, 50, 30, 2);
             let mut workload =
-                Workload::new(&queue, routine, Precision::C32, shape, [true, false]).unwrap();
+                Workload::new(&queue, routine, precision, shape, [true, false]).unwrap();
             for _ in 0..2 {
                 workload.restore(&queue).unwrap();
                 workload.call(&queue).unwrap();
@@ -198,6 +186,17 @@ fn a_workload_tells_right_from_wrong() {
         };
         let right = verdict(Tampered::cpu(|op, _, pass| pass(op)));
         assert!(right.as_ref().is_ok_and(|&error| error <= 1.0), "{name}: {right:?}");
-        assert!(verdict(zeroing(op)).is_err(), "{name}");
+        assert!(verdict(zeroing(name)).is_err(), "{name}");
+    }
+}
+
+#[test]
+fn a_workload_holds_a_long_sum_to_a_tenth() {
+    for (name, op) in [("dot", "dot"), ("asum", "reduce"), ("nrm2", "reduce")] {
+        let queue = open(damaging(op, |out| change(out, 0, 0, |z| z * 0.9))).queue().unwrap();
+        let (routine, shape) = (Routine::named(name).unwrap(), Shape::new(1 << 23, 1, 1, 1));
+        let mut sum = Workload::new(&queue, routine, Precision::F32, shape, [false; 2]).unwrap();
+        sum.call(&queue).unwrap();
+        assert!(sum.verify(&queue, None).unwrap().is_err(), "{name}");
     }
 }
