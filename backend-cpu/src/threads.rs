@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -17,8 +18,16 @@ pub const MOVE: usize = 8;
 
 /// The backend's own threads, if the system grants them. An op waits for them while it holds its
 /// queue's lock, so they cannot be the program's, which may all be waiting for that lock.
+///
+/// A forked child inherits the pool but not its threads, and so must do without.
 fn pool() -> Option<&'static ThreadPool> {
     static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
+    static OWNER: AtomicU32 = AtomicU32::new(0);
+    let process = std::process::id();
+    let claim = OWNER.compare_exchange(0, process, Ordering::Relaxed, Ordering::Relaxed);
+    if claim.is_err_and(|owner| owner != process) {
+        return None;
+    }
     let start =
         || ThreadPoolBuilder::new().thread_name(|index| format!("tessal-{index}")).build().ok();
     POOL.get_or_init(start).as_ref()

@@ -1,0 +1,201 @@
+//! Arguments as routines see them, whichever interface they came through.
+//!
+//! One that can be illegal knows its position in the call, which is the number that `xerbla` gets.
+
+use std::ffi::c_int;
+
+use tessal::blas::Side;
+use tessal::{Uplo, c32, c64};
+
+/// The position of an illegal argument, from 1.
+#[derive(Debug, PartialEq)]
+pub struct Illegal(pub c_int);
+
+pub type Checked<T = ()> = Result<T, Illegal>;
+
+/// A type of argument, and how each interface passes it.
+///
+/// # Safety
+/// Both functions need a value that is what the routine's specification asks for.
+pub trait Argument {
+    type Fortran;
+    type C;
+
+    unsafe fn from_fortran(raw: Self::Fortran, position: c_int) -> Self;
+    unsafe fn from_c(raw: Self::C, position: c_int) -> Self;
+}
+
+/// A size, a leading dimension or an increment.
+#[derive(Clone, Copy)]
+pub struct Int {
+    value: c_int,
+    position: c_int,
+}
+
+impl Int {
+    pub fn get(self) -> isize {
+        self.value as isize
+    }
+
+    /// Its value as a length, where less than nothing is nothing.
+    pub fn or_zero(self) -> usize {
+        self.value.max(0) as usize
+    }
+
+    pub fn at_least(self, least: usize) -> Checked<usize> {
+        usize::try_from(self.value).ok().filter(|&v| v >= least).ok_or(Illegal(self.position))
+    }
+
+    pub fn size(self) -> Checked<usize> {
+        self.at_least(0)
+    }
+
+    pub fn nonzero(self) -> Checked<isize> {
+        if self.value == 0 { Err(Illegal(self.position)) } else { Ok(self.get()) }
+    }
+}
+
+impl Argument for Int {
+    type Fortran = *const c_int;
+    type C = c_int;
+
+    unsafe fn from_fortran(raw: *const c_int, position: c_int) -> Self {
+        // SAFETY: the caller vouches for the pointer.
+        Self { value: unsafe { *raw }, position }
+    }
+
+    unsafe fn from_c(value: c_int, position: c_int) -> Self {
+        Self { value, position }
+    }
+}
+
+/// An option, which is a letter in Fortran and a constant in C.
+#[derive(Clone, Copy)]
+pub struct Flag<F> {
+    value: Option<F>,
+    position: c_int,
+}
+
+impl<F: PartialEq> Flag<F> {
+    pub fn get(self) -> Checked<F> {
+        self.value.ok_or(Illegal(self.position))
+    }
+
+    /// The same, for a routine that does not take `refused`.
+    pub fn except(self, refused: F) -> Self {
+        Self { value: self.value.filter(|value| *value != refused), ..self }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Trans {
+    No,
+    Transpose,
+    Adjoint,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Diag {
+    NonUnit,
+    Unit,
+}
+
+macro_rules! flag {
+    ($F:ident: $($letter:literal | $constant:literal => $variant:ident),+) => {
+        impl Argument for Flag<$F> {
+            type Fortran = *const u8;
+            type C = c_int;
+
+            unsafe fn from_fortran(raw: *const u8, position: c_int) -> Self {
+                // SAFETY: the caller vouches for one character.
+                let value = match unsafe { *raw }.to_ascii_uppercase() {
+                    $($letter => Some($F::$variant),)+
+                    _ => None,
+                };
+                Self { value, position }
+            }
+
+            unsafe fn from_c(raw: c_int, position: c_int) -> Self {
+                let value = match raw {
+                    $($constant => Some($F::$variant),)+
+                    _ => None,
+                };
+                Self { value, position }
+            }
+        }
+    };
+}
+
+flag!(Trans: b'N' | 111 => No, b'T' | 112 => Transpose, b'C' | 113 => Adjoint);
+flag!(Uplo: b'U' | 121 => Upper, b'L' | 122 => Lower);
+flag!(Diag: b'N' | 131 => NonUnit, b'U' | 132 => Unit);
+flag!(Side: b'L' | 141 => Left, b'R' | 142 => Right);
+
+/// The address of a caller's array.
+///
+/// It comes only from an argument, so its caller vouches for every element that the routine's
+/// specification reads or writes there. A routine must ask for no others.
+#[derive(Clone, Copy)]
+pub struct Array<T>(*mut T);
+
+impl<T> Array<T> {
+    pub fn address(self) -> *mut T {
+        self.0
+    }
+
+    /// Writes a result that is one value.
+    pub fn set(self, value: T) {
+        // SAFETY: see the type.
+        unsafe { self.0.write(value) }
+    }
+}
+
+impl<T> Argument for Array<T> {
+    type Fortran = *mut T;
+    type C = *mut T;
+
+    unsafe fn from_fortran(raw: *mut T, _: c_int) -> Self {
+        Self(raw)
+    }
+
+    unsafe fn from_c(raw: *mut T, _: c_int) -> Self {
+        Self(raw)
+    }
+}
+
+/// C passes real numbers by value, and complex ones by address.
+macro_rules! numbers {
+    ($real:ty, $complex:ty) => {
+        impl Argument for $real {
+            type Fortran = *const Self;
+            type C = Self;
+
+            unsafe fn from_fortran(raw: *const Self, _: c_int) -> Self {
+                // SAFETY: the caller vouches for the pointer.
+                unsafe { *raw }
+            }
+
+            unsafe fn from_c(value: Self, _: c_int) -> Self {
+                value
+            }
+        }
+
+        impl Argument for $complex {
+            type Fortran = *const Self;
+            type C = *const Self;
+
+            unsafe fn from_fortran(raw: *const Self, _: c_int) -> Self {
+                // SAFETY: the caller vouches for the pointer.
+                unsafe { *raw }
+            }
+
+            unsafe fn from_c(raw: *const Self, position: c_int) -> Self {
+                // SAFETY: the conditions are the same.
+                unsafe { Self::from_fortran(raw, position) }
+            }
+        }
+    };
+}
+
+numbers!(f32, c32);
+numbers!(f64, c64);

@@ -1,0 +1,146 @@
+//! The choice of a device for a call.
+
+use std::ptr;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
+
+use tessal::device::Kind;
+use tessal::tuning::Shape;
+use tessal::{Context, Error, Precision, Result, registry};
+use tessal_backend_cpu::Cpu;
+
+/// A forked child starts afresh, since a thread that it lacks may hold a lock of its parent's.
+static OF_PROCESS: AtomicPtr<Devices> = AtomicPtr::new(ptr::null_mut());
+static DRIVER_STARTED: AtomicBool = AtomicBool::new(false);
+/// Whether an ancestor started a driver. No driver survives a fork.
+static DRIVER_LOST: AtomicBool = AtomicBool::new(false);
+
+extern "C" fn after_fork_in_child() {
+    OF_PROCESS.store(ptr::null_mut(), Release);
+    DRIVER_LOST.store(DRIVER_STARTED.load(Acquire), Release);
+}
+
+/// Which calls leave the CPU backend.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Policy {
+    Never,
+    /// Those that pay for their transfers, if the other device is a GPU.
+    WhenItPays,
+    Always,
+}
+
+/// What a call would take.
+pub struct Cost {
+    pub precision: Precision,
+    pub shape: Shape,
+    pub flops: f64,
+    /// To another device and back.
+    pub bytes: f64,
+}
+
+impl Cost {
+    /// Whether it is past the crossover in a context's tables, if they have one.
+    fn pays_by(&self, context: &Context) -> bool {
+        let least = |name| {
+            let mut entries = context.tuning().matching("offload", self.precision, self.shape);
+            entries.find_map(|entry| entry.param(name)).unwrap_or(0) as f64
+        };
+        self.flops >= 1e6 * least("least_mflop")
+            && self.flops >= self.bytes * least("least_flops_a_byte")
+    }
+}
+
+/// The CPU backend, and one other device that is opened when a call first needs it.
+pub struct Devices {
+    cpu: Context,
+    policy: Policy,
+    open: Box<dyn Fn() -> Result<Context> + Send + Sync>,
+    other: OnceLock<Option<Context>>,
+    warned: AtomicBool,
+    /// Whether each call says where it ran.
+    pub trace: bool,
+}
+
+impl Devices {
+    pub fn new(
+        policy: Policy,
+        open: impl Fn() -> Result<Context> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        Ok(Self {
+            // The registry's context would be shared with a forked child.
+            cpu: Context::new(Box::new(Cpu::new()))?,
+            policy,
+            open: Box::new(open),
+            other: OnceLock::new(),
+            warned: AtomicBool::new(false),
+            trace: std::env::var_os("TESSAL_TRACE").is_some_and(|on| !on.is_empty() && on != "0"),
+        })
+    }
+
+    /// Those that the environment asks for.
+    pub fn of_process() -> Result<&'static Self> {
+        static WATCHING_FORKS: AtomicBool = AtomicBool::new(false);
+        // SAFETY: what is stored there is never freed.
+        if let Some(devices) = unsafe { OF_PROCESS.load(Acquire).as_ref() } {
+            return Ok(devices);
+        }
+        if !WATCHING_FORKS.swap(true, AcqRel) {
+            // SAFETY: the handler only uses atomics, as is allowed after a fork.
+            unsafe { libc::pthread_atfork(None, None, Some(after_fork_in_child)) };
+        }
+        let policy = match std::env::var_os("TESSAL_DEVICE").unwrap_or_default().to_str() {
+            Some("") => Policy::WhenItPays,
+            Some("cpu" | "cpu:0") => Policy::Never,
+            _ => Policy::Always,
+        };
+        let fresh = Box::into_raw(Box::new(Self::new(policy, open_best)?));
+        if OF_PROCESS.compare_exchange(ptr::null_mut(), fresh, AcqRel, Acquire).is_err() {
+            // SAFETY: another thread came first, so nothing else has seen this box.
+            drop(unsafe { Box::from_raw(fresh) });
+        }
+        Self::of_process()
+    }
+
+    /// The CPU backend.
+    pub fn cpu(&self) -> &Context {
+        &self.cpu
+    }
+
+    /// The other device, if a call is to go there. The CPU's tables are asked first, so that small
+    /// calls start no driver.
+    pub fn offload(&self, cost: &Cost) -> Option<&Context> {
+        match self.policy {
+            Policy::Always => self.other(),
+            Policy::WhenItPays if cost.pays_by(&self.cpu) => self.other().filter(|other| {
+                other.info().kind == Kind::Gpu
+                    && other.info().precisions.contains(&cost.precision)
+                    && cost.pays_by(other)
+            }),
+            _ => None,
+        }
+    }
+
+    fn other(&self) -> Option<&Context> {
+        self.other.get_or_init(|| (self.open)().map_err(|error| self.note(&error)).ok()).as_ref()
+    }
+
+    /// Warns, once, that the other device has failed. A full GPU that nobody asked for is no news.
+    pub fn note(&self, error: &Error) {
+        let quiet = self.policy != Policy::Always && matches!(error, Error::OutOfMemory { .. });
+        if !quiet && !self.warned.swap(true, Relaxed) {
+            crate::say(format_args!("using the CPU instead: {error}"));
+        }
+    }
+}
+
+fn open_best() -> Result<Context> {
+    if DRIVER_LOST.load(Acquire) {
+        return match std::env::var_os("TESSAL_DEVICE").filter(|name| !name.is_empty()) {
+            Some(_) => Err(Error::device("a forked process cannot use its parent's driver")),
+            None => Context::new(Box::new(Cpu::new())),
+        };
+    }
+    DRIVER_STARTED.store(true, Release);
+    registry::best()
+}

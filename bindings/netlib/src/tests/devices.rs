@@ -1,0 +1,170 @@
+//! The choice of a device and the transfers to it, with the CPU posing as a GPU.
+
+use std::ffi::c_int;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use tessal::device::{Device, Info, Kind, Launch, Memory, Priority, Region, Stream};
+use tessal::op::Op;
+use tessal::tuning::Tuning;
+use tessal::{Context, Error, Result, Uplo, blas};
+use tessal_backend_cpu::Cpu;
+
+use crate::abi::{Argument, Array, Int};
+use crate::call::Call;
+use crate::devices::{Devices, Policy};
+use crate::host::Host;
+
+/// How often the device was opened, and the bytes that went each way.
+#[derive(Default)]
+struct Counts {
+    opened: AtomicUsize,
+    up: AtomicUsize,
+    down: AtomicUsize,
+}
+
+impl Counts {
+    fn get(&self) -> [usize; 3] {
+        [&self.opened, &self.up, &self.down].map(|count| count.load(Relaxed))
+    }
+}
+
+struct Posing(Info, Arc<Counts>);
+
+// SAFETY: it allocates as `Cpu` does.
+unsafe impl Device for Posing {
+    fn info(&self) -> &Info {
+        &self.0
+    }
+    fn alloc(&self, bytes: usize) -> Result<Memory> {
+        let fits = bytes as u64 <= self.0.memory_bytes;
+        if fits { Memory::host(bytes) } else { Err(Error::out_of_memory(bytes)) }
+    }
+    fn stream(&self, priority: Priority) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(Counted(Cpu::new().stream(priority)?, self.1.clone())))
+    }
+}
+
+struct Counted(Box<dyn Stream>, Arc<Counts>);
+
+// SAFETY: its effects are those of the stream that it wraps.
+unsafe impl Stream for Counted {
+    unsafe fn write(&mut self, to: Region, from: &[u8]) -> Result<()> {
+        self.1.up.fetch_add(from.len(), Relaxed);
+        // SAFETY: the conditions are passed on.
+        unsafe { self.0.write(to, from) }
+    }
+    unsafe fn read(&mut self, from: Region, to: &mut [u8]) -> Result<()> {
+        self.1.down.fetch_add(to.len(), Relaxed);
+        // SAFETY: as above.
+        unsafe { self.0.read(from, to) }
+    }
+    fn sync(&mut self) -> Result<()> {
+        self.0.sync()
+    }
+    unsafe fn launch(&mut self, op: &Op, tuning: &Tuning) -> Result<Launch> {
+        // SAFETY: as above.
+        unsafe { self.0.launch(op, tuning) }
+    }
+}
+
+const PLENTY: u64 = 1 << 30;
+
+/// Runs `test` with such a device beside the CPU, and returns its [`Counts`].
+fn with_device(policy: Policy, kind: Kind, memory: u64, test: impl Fn(&Call)) -> [usize; 3] {
+    let counts = Arc::new(Counts::default());
+    let shared = counts.clone();
+    let open = move || {
+        shared.opened.fetch_add(1, Relaxed);
+        Context::new(Box::new(Posing(Info::new("posing", kind, memory), shared.clone())))
+    };
+    test(&Call { name: "test", by_rows: false, devices: &Devices::new(policy, open).unwrap() });
+    counts.get()
+}
+
+fn matrix(values: &mut [f64], size: (usize, usize), lead: usize, by_rows: bool) -> Host<f64> {
+    // SAFETY: the tests give arrays that hold their matrices.
+    let a = unsafe { (Array::from_c(values.as_mut_ptr(), 1), Int::from_c(lead as c_int, 2)) };
+    Host::matrix(a, size, by_rows).unwrap()
+}
+
+/// `C = A A + β C` of order 8, where `A` and `C` are all ones, passed off as this much work.
+fn product(call: &Call, multiply_adds: f64, beta: f64) {
+    let (mut a, mut c) = ([1.0; 64], [1.0; 64]);
+    let [from, to] = [&mut a, &mut c].map(|values| matrix(values, (8, 8), 8, false));
+    call.run(multiply_adds, [from, to.times(beta).written()], |queue, [a, c]| {
+        blas::gemm(queue, 1.0, a.view()?, a.view()?, beta, c.view_mut()?)
+    });
+    assert_eq!(c, [8.0 + beta; 64]);
+}
+
+#[test]
+fn only_a_call_that_pays_opens_a_device_and_only_a_gpu_takes_it() {
+    let (small, large) =
+        (|call: &Call| product(call, 1e6, 1.0), |call: &Call| product(call, 1e15, 1.0));
+    assert_eq!(with_device(Policy::WhenItPays, Kind::Gpu, PLENTY, small), [0, 0, 0]);
+    assert_eq!(with_device(Policy::WhenItPays, Kind::Gpu, PLENTY, large), [1, 1024, 512]);
+    assert_eq!(with_device(Policy::WhenItPays, Kind::Cpu, PLENTY, large), [1, 0, 0]);
+    assert_eq!(with_device(Policy::Never, Kind::Gpu, PLENTY, large), [0, 0, 0]);
+    assert_eq!(with_device(Policy::Always, Kind::Cpu, PLENTY, small), [1, 1024, 512]);
+}
+
+#[test]
+fn much_work_on_even_more_data_stays_on_the_cpu() {
+    let thin = |call: &Call| {
+        // The operand is never touched.
+        let vast = matrix(&mut [], (1 << 20, 1 << 20), 1 << 20, false);
+        assert_eq!(call.run(1e12, [vast], |queue, _| Ok(queue.info().kind)), Some(Kind::Cpu));
+    };
+    assert_eq!(with_device(Policy::WhenItPays, Kind::Gpu, PLENTY, thin), [0, 0, 0]);
+}
+
+#[test]
+fn an_output_that_is_overwritten_is_not_sent() {
+    let overwrite = |call: &Call| product(call, 1.0, 0.0);
+    assert_eq!(with_device(Policy::Always, Kind::Gpu, PLENTY, overwrite), [1, 512, 512]);
+}
+
+#[test]
+fn a_full_gpu_leaves_the_call_to_the_cpu() {
+    let large = |call: &Call| product(call, 1e15, 1.0);
+    assert_eq!(with_device(Policy::WhenItPays, Kind::Gpu, 256, large), [1, 0, 0]);
+}
+
+#[test]
+fn a_failure_on_every_device_gives_nan_and_no_panic() {
+    with_device(Policy::Always, Kind::Gpu, PLENTY, |call| {
+        let mut c = [1.0; 4];
+        let lower = matrix(&mut c, (2, 2), 2, false).triangle(Uplo::Lower).written();
+        assert_eq!(call.run::<_, (), 1>(1.0, [lower], |_, _| panic!("as planned")), None);
+        assert_eq!(c.map(f64::is_nan), [true, true, false, true]);
+    });
+}
+
+/// The order takes several parcels. The closure changes the caller's padding and other triangle, as
+/// another thread might, so that writing the old values back would show.
+#[test]
+fn only_an_outputs_own_elements_come_back() {
+    let (n, lead) = (700, 703);
+    for (uplo, by_rows) in [(None, false), (Some(Uplo::Lower), true), (Some(Uplo::Lower), false)] {
+        let owned = |at: usize| {
+            let (i, j) = if by_rows { (at / lead, at % lead) } else { (at % lead, at / lead) };
+            i < n && j < n && (uplo.is_none() || i >= j)
+        };
+        with_device(Policy::Always, Kind::Gpu, PLENTY, |call| {
+            let mut c = Vec::from_iter((0..lead * n).map(|at| at as f64));
+            let whole = matrix(&mut c, (n, n), lead, by_rows).written();
+            let host = uplo.map_or(whole, |uplo| whole.triangle(uplo));
+            call.run(1.0, [host], |queue, [c]| {
+                for at in (0..lead * n).filter(|&at| !owned(at)) {
+                    // SAFETY: the element is in the array, and no reference to that is alive.
+                    unsafe { host.start.add(at).write(-1.0) };
+                }
+                blas::scal(queue, 2.0, c.view_mut()?)
+            });
+            let expected = |at| if owned(at) { 2.0 * at as f64 } else { -1.0 };
+            assert!(c.iter().enumerate().all(|(at, &x)| x == expected(at)));
+        });
+    }
+}

@@ -1,0 +1,4 @@
+//! What Netlib's testers do not reach.
+
+mod devices;
+mod symbols;
