@@ -3,6 +3,7 @@
 //! - `simd` is a small interface to vector registers, with an implementation for each instruction
 //!   set.
 //! - `kernel` holds the inner loops, each written once over that interface for all four fields.
+//! - `mat` and `shaped` address a matrix, and `lines` has the loops that the compiler vectorises.
 //! - `op` cuts an op into calls of them, and shares those among threads.
 //!
 //! Results do not depend on the number of threads. A call made from inside a rayon pool stays on
@@ -10,9 +11,11 @@
 
 mod info;
 mod kernel;
+mod lines;
 mod mat;
 mod op;
 mod scratch;
+mod shaped;
 mod simd;
 #[cfg(test)]
 mod tests;

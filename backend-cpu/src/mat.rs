@@ -44,6 +44,18 @@ impl<T: Copy> Mat<T> {
         Self { start, rows, cols, down: 1, along: rows as isize, conjugated: false }
     }
 
+    /// The same sizes and strides from another address.
+    #[inline(always)]
+    pub fn starting_at<U>(self, start: *mut U) -> Mat<U> {
+        let Self { rows, cols, down, along, conjugated, .. } = self;
+        Mat { start, rows, cols, down, along, conjugated }
+    }
+
+    /// The same elements with the last row first. There is at least one.
+    pub fn reverse_rows(self) -> Self {
+        Self { start: self.at(self.rows - 1, 0), down: self.down.wrapping_neg(), ..self }
+    }
+
     /// Whether its columns, rather than its rows, run through memory.
     pub fn runs_down(self) -> bool {
         self.cols == 1 || (self.rows != 1 && self.down.unsigned_abs() <= self.along.unsigned_abs())

@@ -69,9 +69,8 @@ unsafe impl Stream for ComparedStream {
         let terms = op.shape().k.max(32);
         for ((output, got), expected) in outputs.iter().zip(snapshot()).zip(expected) {
             let agree = match (output.element, op) {
-                (Element::Index, _) | (_, Op::CopyMatrix(_) | Op::Fill(_) | Op::SwapRows(_)) => {
-                    got == expected
-                }
+                (Element::Index | Element::Position, _)
+                | (_, Op::CopyMatrix(_) | Op::Fill(_) | Op::SwapRows(_)) => got == expected,
                 _ => {
                     with_field!(output.precision(), T => close::<T>(&got, &expected, terms), _ => false)
                 }
@@ -230,6 +229,63 @@ scenario!(triangular_outputs, |case, queue| {
     blas::herk(queue, alpha, a.view(), beta, c.view_mut().triangle(uplo))
 });
 
+scenario!(structured_products, |case, queue| {
+    let (m, n, uplo, alpha) = (case.size(), case.size(), case.uplo(), case.factor::<T>());
+    let side = if case.rng.bool() { blas::Side::Left } else { blas::Side::Right };
+    let a = case.triangle::<T>(if side == blas::Side::Left { m } else { n }, uplo, 0.0.into());
+    let a = case.conjugate_or_not(a.view()).triangle(uplo);
+    let (b, mut c) = (case.random(m, n), case.random(m, n));
+    blas::symm(queue, side, alpha, a, b.view(), case.factor::<T>(), c.view_mut())?;
+    blas::hemm(queue, side, alpha, a, b.view(), case.factor::<T>(), c.view_mut())?;
+    blas::trmm(queue, side, alpha, if case.rng.bool() { a.unit() } else { a }, c.view_mut())
+});
+
+/// The products and solves of level 2, and a copy and a norm, with one triangle of order `n`.
+fn use_triangle<T: Field, S: Copy>(
+    case: &mut Case,
+    n: usize,
+    a: view::Triangle<T, view::Shared, S>,
+) -> Result<()> {
+    let a = if case.rng.bool() { a.transpose() } else { a };
+    let a = if case.rng.bool() { a.conjugate() } else { a };
+    let (queue, x) = (&case.queue.clone(), case.random::<T>(n, 1));
+    for a in [a.into(), a.unit().into(), a.symmetric(), a.hermitian()] {
+        let (x, alpha, beta) =
+            (case.conjugate_or_not(x.view()), case.factor::<T>(), case.factor::<T>());
+        blas::gemv(queue, alpha, a, x, beta, case.random(n, 1).view_mut())?;
+        blas::copy(queue, a, case.random(n, n).view_mut())?;
+        lapack::norm(queue, Norm::One, a, case.random(1, 1).view_mut())?;
+    }
+    blas::trsv(queue, if case.rng.bool() { a.unit() } else { a }, case.random(n, 1).view_mut())
+}
+
+scenario!(triangles_in_every_storage, |case, queue| {
+    let (n, beside, uplo) = (case.size(), case.size(), case.uplo());
+    let entry = |diagonal: bool, x: c64| if diagonal { x + 2.0 } else { x / n as f64 };
+    let full = case.triangle::<T>(n, uplo, 2.0.into());
+    use_triangle(case, n, full.view().triangle(uplo))?;
+    let main = if uplo == Uplo::Lower { 0 } else { beside };
+    let band = case.matrix::<T>((beside + 1, n), |i, _, x| entry(i == main, x));
+    use_triangle(case, n, band.view().triangular_band(uplo)?)?;
+    let mut packed = case.random::<T>(n * (n + 1) / 2, 1);
+    blas::copy_triangle(queue, full.view().triangle(uplo), packed.view_mut().packed(uplo)?)?;
+    use_triangle(case, n, packed.view().packed(uplo)?)?;
+    let (x, y, alpha) = (case.random(n, 1), case.random(n, 1), case.factor::<T>());
+    blas::her2(queue, alpha, x.view(), y.view(), packed.view_mut().packed(uplo)?.transpose())
+});
+
+scenario!(vectors, |case, queue| {
+    let (m, n, alpha) = (case.size(), case.size(), case.factor::<T>());
+    let (a, mut b) = (case.random::<T>(m, n), case.random(m, n));
+    let (a, x, mut y) = (case.conjugate_or_not(a.view()), case.random(n, 1), case.random(m, 1));
+    blas::gemv(queue, alpha, a, x.view(), case.factor::<T>(), y.view_mut())?;
+    blas::gerc(queue, alpha, y.view(), x.view(), b.view_mut())?;
+    blas::axpby(queue, alpha, a, case.factor::<T>(), b.view_mut())?;
+    blas::dot(queue, a, case.conjugate_or_not(b.view()), case.random(n, 1).view_mut())?;
+    blas::nrm2(queue, a, case.random(n, 1).view_mut())?;
+    blas::iamin(queue, a, &mut blas::Positions::new(queue, n, case.count)?)
+});
+
 scenario!(triangular_solves, |case, queue| {
     let (m, n, uplo, unit) = (case.size(), case.size(), case.uplo(), case.rng.bool());
     let a = case.triangle::<T>(m, uplo, if unit { NAN } else { c64::new(1.5, 1.5) });
@@ -314,6 +370,35 @@ fn threads_do_not_change_a_bit() -> Result<()> {
     assert!(shared == alone);
     let identity = (0..n * n).map(|at| f64::from(at / n == at % n));
     assert!(shared.iter().zip(identity).all(|(x, exact)| (x - exact).abs() < 1e-9));
+    Ok(())
+}
+
+#[test]
+fn threads_do_not_change_a_bit_of_levels_1_and_2() -> Result<()> {
+    let (n, mut rng) = (1003, Rng::with_seed(2));
+    let values: Vec<_> = (0..n * n).map(|_| rng.f64() - 0.5).collect();
+    let results = || -> Result<_> {
+        let queue = &Queue::open("cpu")?;
+        let (buffer, mut y) = (Buffer::from_slice(queue, &values)?, Matrix::zeros(queue, n, 6)?);
+        let [a, long] = [(n, n), (n * n, 1)].map(|(m, n)| buffer.view(Layout::column_major(m, n)));
+        let (a, long) = (a?, long?);
+        let matrices =
+            [a.into(), a.transpose().lower().into(), a.upper().into(), a.lower().symmetric()];
+        for (j, matrix) in matrices.into_iter().enumerate() {
+            let column = y.view_mut().block(0..n, j..j + 1)?;
+            blas::gemv::<f64>(queue, 1.0, matrix, a.block(0..n, 0..1)?, 0.0, column)?;
+        }
+        blas::dot(queue, long, long.reverse_rows(), y.view_mut().block(0..1, 4..5)?)?;
+        blas::nrm2(queue, long, y.view_mut().block(0..1, 5..6)?)?;
+        y.to_column_major()
+    };
+    let shared = results()?;
+    assert!(
+        shared
+            == rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(results)?
+    );
+    let norm = values.iter().map(|x| x * x).sum::<f64>().sqrt();
+    assert!((shared[5 * n] / norm - 1.0).abs() < 1e-12);
     Ok(())
 }
 

@@ -1,9 +1,10 @@
 //! Loops down contiguous columns.
 
 use num_traits::Float;
-use tessal_core::{Field, Scalar};
+use tessal_core::Field;
 
 use super::divisor::Divisor;
+use crate::lines::conjugate_if;
 use crate::mat::Mat;
 use crate::simd::{Vector, parts};
 
@@ -71,41 +72,73 @@ unsafe fn add_to_vectors<T: Field, V: Vector<Real = T::Real>, const N: usize>(
     top
 }
 
-/// `xᵀ y`, with no conjugation.
+/// `y += Aᵀ x`, where `A` may be conjugated. No column's sum depends on its neighbours.
 ///
 /// # Safety
-/// Both have `len` elements.
+/// `a` is valid with contiguous columns, `x` has `a.rows` elements, and `y` has `a.cols` that
+/// overlap neither.
 #[inline(always)]
-pub unsafe fn dot<T: Field, V: Vector<Real = T::Real>>(len: usize, x: *const T, y: *const T) -> T {
-    let width = V::LANES / parts::<T>();
-    let whole = len - len % (CHAINS * width);
-    // SAFETY: all loads end by `len`, and a vector holds `width` elements.
+pub unsafe fn add_dots<T: Field, V: Vector<Real = T::Real>>(a: Mat<T>, x: *const T, y: *mut T) {
+    // SAFETY: the second call takes the columns that the first left.
     unsafe {
-        // The lanes of `straight` are re re and im im; those of `crossed`, re im and im re.
-        let (mut straight, mut crossed) = ([V::zero(); CHAINS], [V::zero(); CHAINS]);
-        for top in (0..whole).step_by(CHAINS * width) {
-            for v in 0..CHAINS {
-                let (x, y) = (V::load(x.add(top + v * width)), V::load(y.add(top + v * width)));
-                straight[v] = x.mul_add(y, straight[v]);
-                if parts::<T>() == 2 {
-                    crossed[v] = x.mul_add(y.swap_pairs(), crossed[v]);
+        // A complex column takes twice the registers.
+        let done = match parts::<T>() {
+            1 => add_some_dots::<T, V, 4>(0, a, x, y),
+            _ => add_some_dots::<T, V, 2>(0, a, x, y),
+        };
+        add_some_dots::<T, V, 1>(done, a, x, y);
+    }
+}
+
+/// [`add_dots`] from column `left` on, `N` at a time. It returns the first column left over.
+///
+/// # Safety
+/// As for [`add_dots`].
+#[inline(always)]
+unsafe fn add_some_dots<T: Field, V: Vector<Real = T::Real>, const N: usize>(
+    mut left: usize,
+    a: Mat<T>,
+    x: *const T,
+    y: *mut T,
+) -> usize {
+    let width = V::LANES / parts::<T>();
+    let whole = a.rows - a.rows % (2 * width);
+    while left + N <= a.cols {
+        let columns: [*mut T; N] = std::array::from_fn(|j| a.at(0, left + j));
+        // SAFETY: all loads end within the rows, and a vector holds `width` elements.
+        unsafe {
+            // The lanes of `straight` are re re and im im; those of `crossed`, re im and im re.
+            let (mut straight, mut crossed) = ([[V::zero(); 2]; N], [[V::zero(); 2]; N]);
+            for top in (0..whole).step_by(2 * width) {
+                for v in 0..2 {
+                    let x = V::load(x.wrapping_add(top).wrapping_add(v * width));
+                    for j in 0..N {
+                        let a = V::load(columns[j].wrapping_add(top).wrapping_add(v * width));
+                        straight[j][v] = a.mul_add(x, straight[j][v]);
+                        if parts::<T>() == 2 {
+                            crossed[j][v] = a.mul_add(x.swap_pairs(), crossed[j][v]);
+                        }
+                    }
                 }
             }
+            for j in 0..N {
+                let (straight, crossed) =
+                    (straight[j][0].add(straight[j][1]), crossed[j][0].add(crossed[j][1]));
+                let mut sum = T::ZERO;
+                for i in 0..width {
+                    let s = conjugate_if(a.conjugated, *(&raw const straight).cast::<T>().add(i));
+                    let c = conjugate_if(a.conjugated, *(&raw const crossed).cast::<T>().add(i));
+                    sum += T::from_parts(s.real() - s.imag(), c.real() + c.imag());
+                }
+                for i in whole..a.rows {
+                    sum += conjugate_if(a.conjugated, *columns[j].add(i)) * *x.add(i);
+                }
+                *y.add(left + j) += sum;
+            }
         }
-        for v in 1..CHAINS {
-            (straight[0], crossed[0]) = (straight[0].add(straight[v]), crossed[0].add(crossed[v]));
-        }
-        let (straight, crossed, mut sum) = (straight[0], crossed[0], T::ZERO);
-        for i in 0..width {
-            let s = (&raw const straight).cast::<T>().add(i).read();
-            let c = (&raw const crossed).cast::<T>().add(i).read();
-            sum += T::from_parts(s.real() - s.imag(), c.real() + c.imag());
-        }
-        for i in whole..len {
-            sum += *x.add(i) * *y.add(i);
-        }
-        sum
+        left += N;
     }
+    left
 }
 
 /// `x = x / divisor`.
@@ -125,17 +158,17 @@ pub unsafe fn divide<T: Field, V: Vector<Real = T::Real>>(x: &mut [T], divisor: 
     }
 }
 
-/// The position of the first NaN, or else of the first largest `|re| + |im|`.
+/// The position of the first NaN, or else of the first largest key.
 #[inline(always)]
-pub fn first_largest<T: Field>(x: &[T]) -> usize {
+pub fn first_largest<T: Field>(x: &[T], key: impl Fn(T) -> T::Real) -> usize {
     const RUN: usize = 32;
-    let (mut position, mut largest) = (0, T::Real::ZERO);
+    let (mut position, mut largest) = (0, T::Real::neg_infinity());
     for (run, values) in x.chunks(RUN).enumerate() {
         // Few runs hold a new record, and this test has no branch to keep it from vectors.
-        if values.iter().fold(true, |all, x| all & (x.abs1() <= largest)) {
+        if values.iter().fold(true, |all, &x| all & (key(x) <= largest)) {
             continue;
         }
-        for (i, size) in values.iter().map(|x| x.abs1()).enumerate() {
+        for (i, size) in values.iter().map(|&x| key(x)).enumerate() {
             if size.is_nan() {
                 return run * RUN + i;
             } else if size > largest {

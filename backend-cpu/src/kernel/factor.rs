@@ -32,7 +32,7 @@ pub unsafe fn getrf<T: Field, V: Vector<Real = T::Real>>(
             }
             // a2 -= L21 u
             add_columns::<T, V>(a.block(j..m, 0..j), a.block(0..j, j..j + 1), |u| -u, a.at(j, j));
-            let row = j + first_largest(slice::from_raw_parts(a.at(j, j), m - j));
+            let row = j + first_largest(slice::from_raw_parts(a.at(j, j), m - j), T::abs1);
             pivots.set(j, 0, (first + row) as u32);
             a.swap_rows(j, row);
             let pivot = a.get(j, j);

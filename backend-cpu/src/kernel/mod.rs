@@ -12,6 +12,8 @@ mod tile;
 
 use tessal_core::{Field, c32, c64};
 
+pub use column::first_largest;
+
 use crate::mat::Mat;
 use crate::simd::{Lanes, Vector, parts};
 
@@ -29,7 +31,7 @@ pub struct Kernels<T> {
     pub multiply: unsafe fn(usize, [*const T; 2], [T; 2], *mut T, isize),
     pub solve: unsafe fn(usize, *const T, bool, *mut T),
     pub add_columns: unsafe fn(Mat<T>, Mat<T>, *mut T),
-    pub dot: unsafe fn(usize, *const T, *const T) -> T,
+    pub add_dots: unsafe fn(Mat<T>, *const T, *mut T),
     pub getrf: unsafe fn(Mat<T>, Mat<u32>, usize) -> Option<usize>,
     pub potrf: unsafe fn(Mat<T>) -> Option<usize>,
 }
@@ -97,8 +99,8 @@ macro_rules! kernels {
             add_columns: compiled!($on |a: Mat<T>, x: Mat<T>, y: *mut T| {
                 column::add_columns::<T, $V>(a, x, |x| x, y)
             }),
-            dot: compiled!($on |len: usize, x: *const T, y: *const T| -> T {
-                column::dot::<T, $V>(len, x, y)
+            add_dots: compiled!($on |a: Mat<T>, x: *const T, y: *mut T| {
+                column::add_dots::<T, $V>(a, x, y)
             }),
             getrf: compiled!($on |a: Mat<T>, pivots: Mat<u32>, first: usize| -> Option<usize> {
                 factor::getrf::<T, $V>(a, pivots, first)

@@ -1,75 +1,60 @@
-//! The product: its special cases, and the choice between the packed and the thin algorithm.
+//! The product: its special cases, and the choice between the thin and a blocked algorithm.
 
 use std::ops::Range;
 
-use tessal_core::op::{Gemm, Operation};
+use tessal_core::op::{Gemm, Gemv, Operand, Operation, Value};
 use tessal_core::tuning::Tuning;
 use tessal_core::view::Structure;
-use tessal_core::{Field, Result};
+use tessal_core::{Field, Result, Scalar};
 
-use super::packed::{self, Blocks};
-use super::thin;
+use super::packed::Blocks;
+use super::{thin, value};
 use crate::kernel::Kernels;
-use crate::mat::{Mat, overlap};
+use crate::lines::scaled;
+use crate::mat::overlap;
+use crate::shaped::Shaped;
 use crate::threads::{MOVE, Threads};
 
-/// `C = α A B + β C` for one member.
+/// `C = α A B + β C` for one member. At most one of the three is not general.
 #[derive(Clone, Copy)]
-pub struct Product<T> {
-    pub alpha: T,
-    pub a: Mat<T>,
-    pub b: Mat<T>,
-    pub beta: T,
-    pub c: Mat<T>,
-    pub structure: Structure,
+pub struct Product<T: Scalar, U = T> {
+    pub alpha: T::Acc,
+    pub a: Shaped<T>,
+    pub b: Shaped<T>,
+    pub beta: T::Acc,
+    pub c: Shaped<U>,
 }
 
-impl<T: Field> Product<T> {
+/// An algorithm for any product whose `C` runs down, and whose inner size is not zero.
+pub type Blocked<T, U> =
+    unsafe fn(Product<T, U>, &Kernels<<T as Scalar>::Acc>, Blocks, Threads) -> Result<()>;
+
+impl<T: Scalar, U: Scalar<Acc = T::Acc>> Product<T, U> {
     fn transpose(self) -> Self {
-        let (a, b, c) = (self.b.transpose(), self.a.transpose(), self.c.transpose());
-        Self { a, b, c, structure: self.structure.transpose(), ..self }
+        Self { a: self.b.transpose(), b: self.a.transpose(), c: self.c.transpose(), ..self }
     }
 
     /// Those of `rows` that column `j` of `C` stores.
     pub fn stored(&self, rows: &Range<usize>, j: usize) -> Range<usize> {
-        overlap(rows, self.structure.stored_rows(self.c.rows, j))
+        overlap(rows, self.c.stored_rows(j))
     }
 
     /// `C(i, j) = term(i) + β C(i, j)`, for those of `rows` that are stored.
     ///
     /// # Safety
     /// That part of `C` is valid.
-    pub unsafe fn update(&self, rows: &Range<usize>, j: usize, term: impl Fn(usize) -> T) {
-        let Self { beta, c, structure, .. } = *self;
+    pub unsafe fn update(&self, rows: &Range<usize>, j: usize, term: impl Fn(usize) -> T::Acc) {
+        let (beta, c, hermitian) = (self.beta, self.c.plain, self.c.is_hermitian());
         for i in self.stored(rows, j) {
-            let real = i == j && matches!(structure, Structure::Hermitian(_));
-            let tidy = |x: T| if real { T::from_real(x.real()) } else { x };
+            let tidy =
+                |x: T::Acc| if hermitian && i == j { T::Acc::from_real(x.real()) } else { x };
             // SAFETY: the element is stored, and the caller vouches for it.
             unsafe {
-                let old = match beta {
-                    _ if beta == T::ZERO => T::ZERO,
-                    _ if beta == T::ONE => c.get(i, j),
-                    _ => beta * tidy(c.get(i, j)),
+                let old = match beta == T::Acc::ZERO {
+                    true => T::Acc::ZERO,
+                    false => scaled(beta, tidy(c.get(i, j).widen())),
                 };
-                c.set(i, j, tidy(term(i) + old));
-            }
-        }
-    }
-
-    /// # Safety
-    /// The matrices are valid.
-    pub unsafe fn run(self, kernels: &Kernels<T>, blocks: Blocks, threads: Threads) -> Result<()> {
-        let product = if self.c.runs_down() { self } else { self.transpose() };
-        // SAFETY: the conditions are the same.
-        unsafe {
-            if self.alpha == T::ZERO || self.a.cols == 0 {
-                product.scale(threads)
-            } else if let Some(product) =
-                [product, product.transpose()].iter().find(|p| thin::suits(p))
-            {
-                thin::multiply(product, kernels, threads)
-            } else {
-                packed::multiply(product, kernels, blocks, threads)
+                c.set(i, j, U::narrow(tidy(term(i) + old)));
             }
         }
     }
@@ -79,32 +64,95 @@ impl<T: Field> Product<T> {
     /// # Safety
     /// `C` is valid.
     unsafe fn scale(&self, threads: Threads) -> Result<()> {
-        if self.beta == T::ONE {
+        if self.beta == T::Acc::ONE {
             return Ok(());
         }
-        threads.each(self.c.cols, self.c.rows * self.c.cols * MOVE, &|j| {
+        let (product, zero) = (self.running_down(), T::Acc::ZERO);
+        let c = product.c.plain;
+        threads.each(c.cols, c.rows * c.cols * MOVE, &|j| {
             // SAFETY: each task has a column of its own.
-            unsafe { self.update(&(0..self.c.rows), j, |_| T::ZERO) };
+            unsafe { product.update(&(0..c.rows), j, |_| zero) };
             Ok(())
         })
+    }
+
+    fn running_down(self) -> Self {
+        if self.c.runs_down() { self } else { self.transpose() }
+    }
+}
+
+/// Gives `multiply` each member that has a product to add, and scales the others. One element of
+/// `C` takes `work`.
+///
+/// # Safety
+/// The operands are valid.
+unsafe fn each_product<T: Scalar, U: Scalar<Acc = T::Acc>>(
+    factors: [&Value; 2],
+    [a, b, c]: [&Operand; 3],
+    work: usize,
+    threads: Threads,
+    multiply: &(dyn Fn(Product<T, U>, Threads) -> Result<()> + Sync),
+) -> Result<()> {
+    let work = (c.rows() * c.cols()).saturating_mul(work);
+    // SAFETY: the caller vouches for the operands, and each task has a member of its own.
+    threads.each_member(c.count(), work, &|member, threads| unsafe {
+        let [alpha, beta] = factors.map(|factor| value(factor, member));
+        let [a, b] = [a, b].map(|operand| Shaped::of(operand, member));
+        let product = Product { alpha, a, b, beta, c: Shaped::of(c, member) };
+        match alpha == T::Acc::ZERO || a.plain.cols == 0 {
+            true => product.scale(threads),
+            false => multiply(product, threads),
+        }
+    })
+}
+
+/// # Safety
+/// See the parent module.
+pub unsafe fn run<T: Scalar, U: Scalar<Acc = T::Acc>>(
+    op: &Gemm,
+    blocked: Blocked<T, U>,
+    kernels: &Kernels<T::Acc>,
+    tuning: &Tuning,
+    threads: Threads,
+) -> Result<()> {
+    let (blocks, work) = (Blocks::tuned(tuning, op.shape(), kernels), op.a.cols() + MOVE);
+    let is_thin = |product: &&Product<T, U>| {
+        product.c.plain.cols <= thin::MOST_COLUMNS && product.b.structure == Structure::General
+    };
+    // SAFETY: the operands are valid, and each algorithm gets a product that it takes.
+    unsafe {
+        each_product(
+            [&op.alpha, &op.beta],
+            [&op.a, &op.b, &op.c],
+            work,
+            threads,
+            &|product, threads| {
+                let product = product.running_down();
+                match [product, product.transpose()].iter().find(is_thin) {
+                    Some(product) => thin::multiply(product, kernels, threads),
+                    None => blocked(product, kernels, blocks, threads),
+                }
+            },
+        )
     }
 }
 
 /// # Safety
 /// See the parent module.
-pub unsafe fn run<T: Field>(
-    op: &Gemm,
-    kernels: &Kernels<T>,
-    tuning: &Tuning,
+pub unsafe fn gemv<T: Scalar>(
+    op: &Gemv,
+    kernels: &Kernels<T::Acc>,
     threads: Threads,
 ) -> Result<()> {
-    let shape = op.shape();
-    let blocks = Blocks::tuned(tuning, shape, kernels);
-    let work = (shape.m * shape.n).saturating_mul(shape.k + MOVE);
-    // SAFETY: the operands are valid, and each task has a member of its own.
-    threads.each_member(shape.batch, work, &|member, threads| unsafe {
-        let [alpha, beta] = [&op.alpha, &op.beta].map(|value| T::from_c64(value.on_host(member)));
-        let [a, b, c] = [&op.a, &op.b, &op.c].map(|operand| Mat::of(operand, member));
-        Product { alpha, a, b, beta, c, structure: op.c.structure }.run(kernels, blocks, threads)
-    })
+    let work = (op.shape().k + 1).saturating_mul(MOVE);
+    // SAFETY: the operands are valid, and `x` is one general column.
+    unsafe {
+        each_product(
+            [&op.alpha, &op.beta],
+            [&op.a, &op.x, &op.y],
+            work,
+            threads,
+            &|product, threads| thin::multiply::<T, T>(&product, kernels, threads),
+        )
+    }
 }

@@ -1,23 +1,33 @@
 //! The ops, each as its reference in `tessal_core::op` defines it.
 //!
-//! Every `run` here has the conditions of `Stream::launch`, with handles that are host addresses.
-//! They make each member of each operand a valid `Mat`, and the members of an output disjoint.
+//! Every function here that takes an op has the conditions of `Stream::launch`, with handles that
+//! are host addresses. They make each member of each operand valid, and the members of an output
+//! disjoint.
 
+mod columns;
 mod copy;
+mod dot;
+mod elementwise;
 mod factor;
 mod gemm;
 mod halves;
+mod norm;
 mod packed;
-mod probe;
-mod reduce;
+mod position;
+mod semiring;
+mod slivers;
+mod small;
 mod swap_rows;
+mod sweep;
 mod thin;
 mod trsm;
+mod trsv;
+mod walk;
 
 use tessal_core::device::Launch;
-use tessal_core::op::{Op, Operation};
+use tessal_core::op::{Algebra, Gemm, Multiplier, Op, Operation, Reduction, Rotation, Value};
 use tessal_core::tuning::Tuning;
-use tessal_core::{Precision, Result, bf16, f16, with_field, with_scalar};
+use tessal_core::{Field, Precision, Result, Scalar, bf16, f16, with_field, with_scalar};
 
 use crate::kernel::{Element, Level};
 use crate::threads::Threads;
@@ -27,27 +37,120 @@ use crate::threads::Threads;
 pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
     let (threads, precision) = (Threads::of_caller(), op.precision());
     // SAFETY: the conditions are passed on, and `T` is the op's precision.
-    unsafe {
+    let outcome = unsafe {
         match op {
-            Op::CopyMatrix(op) => with_scalar!(precision, T => copy::run::<T>(op, threads)),
-            Op::Fill(op) => with_scalar!(precision, T => copy::fill::<T>(op, threads)),
-            Op::SwapRows(op) => with_scalar!(precision, T => swap_rows::run::<T>(op, threads)),
+            Op::Probe(_) | Op::Rotg(_) | Op::Rotmg(_) => Some(small::run(op, threads)),
             Op::Gemm(op) if precision == Precision::F16 => {
-                halves::multiply::<f16>(op, f32::kernels(level), tuning, threads)
+                Some(of_halves::<f16>(op, level, tuning, threads))
             }
             Op::Gemm(op) if precision == Precision::Bf16 => {
-                halves::multiply::<bf16>(op, f32::kernels(level), tuning, threads)
+                Some(of_halves::<bf16>(op, level, tuning, threads))
             }
-            _ => with_field!(precision, T => match op {
-                Op::Gemm(op) => gemm::run(op, T::kernels(level), tuning, threads),
-                Op::Trsm(op) => trsm::run(op, T::kernels(level), threads),
-                Op::Getrf(op) => factor::getrf(op, T::kernels(level), threads),
-                Op::Potrf(op) => factor::potrf(op, T::kernels(level), threads),
-                Op::Reduce(op) => reduce::run::<T>(op, threads),
-                Op::Probe(op) => probe::run(op, threads),
-                _ => return Ok(Launch::Declined),
-            }, _ => return Ok(Launch::Declined)),
+            Op::Semiring(op) if matches!(op.algebra, Algebra::MinPlus | Algebra::PlusMin) => {
+                match precision {
+                    Precision::F16 => Some(semiring::run::<_, f16>(op, threads)),
+                    Precision::Bf16 => Some(semiring::run::<_, bf16>(op, threads)),
+                    Precision::F32 => Some(semiring::run::<_, f32>(op, threads)),
+                    Precision::F64 => Some(semiring::run::<_, f64>(op, threads)),
+                    _ => None,
+                }
+            }
+            _ => with_field!(precision, T => of_field::<T>(op, level, tuning, threads), _ => None)
+                .or_else(|| with_scalar!(precision, T => of_scalar::<T>(op, level, threads))),
+        }
+    };
+    outcome.map_or(Ok(Launch::Declined), |done| done.map(|()| Launch::Accepted))
+}
+
+/// Runs an op if it is one of those that every precision has in one form.
+///
+/// # Safety
+/// See the module.
+unsafe fn of_scalar<T: Scalar<Acc: Element>>(
+    op: &Op,
+    level: Level,
+    threads: Threads,
+) -> Option<Result<()>> {
+    use Reduction::{Euclidean, Largest, Max, Smallest, Sum, SumOfParts};
+    let kernels = T::Acc::kernels(level);
+    // SAFETY: the conditions are passed on.
+    Some(unsafe {
+        match op {
+            Op::Convert(op) => copy::convert::<T>(op, threads),
+            Op::CopyMatrix(op) => copy::run::<T>(op, threads),
+            Op::Dot(op) => dot::run::<T>(op, kernels, threads),
+            Op::Fill(op) => copy::fill::<T>(op, threads),
+            Op::Gather(op) => copy::gather::<T>(op, threads),
+            Op::Geam(op) => elementwise::geam::<T>(op, threads),
+            Op::Gemv(op) => gemm::gemv::<T>(op, kernels, threads),
+            Op::Ger(op) => elementwise::ger::<T>(op, threads),
+            Op::Reduce(op) => match op.reduction {
+                Sum | Max | Euclidean | SumOfParts => norm::run::<T>(op, threads),
+                Largest | Smallest => position::run::<T>(op, threads),
+                _ => return None,
+            },
+            Op::Rotate(op) => match op.rotation {
+                Rotation::Swap | Rotation::Plane(_) | Rotation::Modified(_) => {
+                    elementwise::rotate::<T>(op, threads)
+                }
+                _ => return None,
+            },
+            Op::Scale(op) if matches!(op.by, Multiplier::Scalar(_) | Multiplier::Elements(_)) => {
+                elementwise::scale::<T>(op, threads)
+            }
+            Op::SwapRows(op) => swap_rows::run::<T>(op, threads),
+            Op::Trsv(op) => trsv::run::<T>(op, kernels, threads),
+            _ => return None,
+        }
+    })
+}
+
+/// Runs an op if it is one of those that only fields have in this form.
+///
+/// # Safety
+/// See the module.
+unsafe fn of_field<T: Element>(
+    op: &Op,
+    level: Level,
+    tuning: &Tuning,
+    threads: Threads,
+) -> Option<Result<()>> {
+    let kernels = T::kernels(level);
+    // SAFETY: the conditions are passed on.
+    Some(unsafe {
+        match op {
+            Op::Gemm(op) => gemm::run::<T, T>(op, packed::multiply, kernels, tuning, threads),
+            Op::Getrf(op) => factor::getrf(op, kernels, threads),
+            Op::Potrf(op) => factor::potrf(op, kernels, threads),
+            Op::Trsm(op) => trsm::run(op, kernels, threads),
+            _ => return None,
+        }
+    })
+}
+
+/// # Safety
+/// See the module.
+unsafe fn of_halves<T: Scalar<Acc = f32>>(
+    op: &Gemm,
+    level: Level,
+    tuning: &Tuning,
+    threads: Threads,
+) -> Result<()> {
+    let kernels = f32::kernels(level);
+    // SAFETY: the conditions are passed on, with the precision of `C`.
+    unsafe {
+        match op.c.precision() {
+            Precision::F32 => gemm::run::<T, f32>(op, halves::multiply, kernels, tuning, threads),
+            _ => gemm::run::<T, T>(op, halves::multiply, kernels, tuning, threads),
         }
     }
-    .map(|()| Launch::Accepted)
+}
+
+/// A scalar argument of one member.
+///
+/// # Safety
+/// See the module.
+unsafe fn value<T: Field>(value: &Value, member: usize) -> T {
+    // SAFETY: the conditions are passed on.
+    T::from_c64(unsafe { value.on_host(member) })
 }

@@ -1,17 +1,20 @@
 //! The product by cache blocks, after Goto and BLIS.
 //!
 //! All threads share a packed block of `B`. A task packs a block of `A`, and multiplies it by some
-//! of that block's slivers, tile by tile.
+//! of that block's slivers, tile by tile. A tile leaves out the terms that a triangle's zeros make.
 
 use std::ops::Range;
 
 use tessal_core::tuning::{Shape, Tuning};
-use tessal_core::{Field, Result};
+use tessal_core::view::Structure;
+use tessal_core::{Field, Result, Scalar, Uplo};
 
 use super::gemm::Product;
+use super::slivers;
 use crate::kernel::Kernels;
-use crate::mat::{piece, pieces};
+use crate::mat::{overlap, piece, pieces};
 use crate::scratch::Scratch;
+use crate::shaped::Shaped;
 use crate::simd::{LINE, prefetch};
 use crate::threads::{MOVE, Threads};
 
@@ -48,6 +51,17 @@ impl Blocks {
     }
 }
 
+/// The columns in which these rows of `a` may hold something other than zero.
+pub fn nonzero_cols<T: Scalar>(a: &Shaped<T>, rows: &Range<usize>) -> Range<usize> {
+    match a.structure {
+        Structure::Triangular(uplo) | Structure::UnitTriangular(uplo) => match uplo {
+            Uplo::Lower => 0..rows.end,
+            Uplo::Upper => rows.start..a.plain.cols,
+        },
+        _ => 0..a.plain.cols,
+    }
+}
+
 /// # Safety
 /// The matrices are valid, and the inner size is not zero.
 pub unsafe fn multiply<T: Field>(
@@ -57,7 +71,7 @@ pub unsafe fn multiply<T: Field>(
     threads: Threads,
 ) -> Result<()> {
     let (Product { a, b, beta, .. }, Kernels { mr, nr, .. }) = (product, *kernels);
-    let (m, n, k) = (a.rows, b.cols, a.cols);
+    let (m, n, k, bt) = (a.plain.rows, b.plain.cols, a.plain.cols, b.transpose());
     // Equal depths, since a shallow last pass would cost a whole trip through `C`.
     let kc = k.div_ceil(k.div_ceil(kc));
     let packed_b = Scratch::<T>::new(kc * nc.min(n.next_multiple_of(nr)))?;
@@ -65,11 +79,11 @@ pub unsafe fn multiply<T: Field>(
         for inner in pieces(0..k, kc) {
             let depth = inner.len();
             product.beta = if inner.start == 0 { beta } else { T::ONE };
-            let bt = b.block(inner.clone(), cols.clone()).transpose();
-            threads.each_piece(bt.rows, SLIVERS_A_TASK * nr, depth * MOVE, &|part| {
+            threads.each_piece(cols.len(), SLIVERS_A_TASK * nr, depth * MOVE, &|part| {
                 let to = packed_b.at(part.start * depth);
+                let part = cols.start + part.start..cols.start + part.end;
                 // SAFETY: each task fills slivers of its own.
-                unsafe { (kernels.pack_b)(bt.block(part, 0..depth), to) };
+                unsafe { slivers::pack(&bt, [part, inner.clone()], (kernels.pack_b, nr), to) };
                 Ok(())
             })?;
 
@@ -83,7 +97,9 @@ pub unsafe fn multiply<T: Field>(
             threads.each(row_parts * cols.len().div_ceil(width), work, &|task| {
                 let rows = piece(&(0..m), mc, task % row_parts);
                 let own_cols = piece(&cols, width, task / row_parts);
-                if coverage(&product, &rows, &own_cols) == Coverage::None {
+                let idle =
+                    product.beta == T::ONE && overlap(&inner, nonzero_cols(&a, &rows)).is_empty();
+                if idle || coverage(&product, &rows, &own_cols) == Coverage::None {
                     return Ok(());
                 }
                 let room = rows.len().next_multiple_of(mr) * depth;
@@ -91,15 +107,14 @@ pub unsafe fn multiply<T: Field>(
                 // SAFETY: the scratch holds the slivers and then a tile, and each task has a
                 // block of `C` of its own.
                 unsafe {
-                    (kernels.pack_a)(a.block(rows.clone(), inner.clone()), packed_a.at(0));
+                    let block = [rows.clone(), inner.clone()];
+                    slivers::pack(&a, block, (kernels.pack_a, mr), packed_a.at(0));
                     let slivers =
                         [packed_a.at(0), packed_b.at((own_cols.start - cols.start) * depth)];
                     multiply_block(
                         &product,
                         kernels,
-                        rows,
-                        own_cols,
-                        depth,
+                        [rows, own_cols, inner.clone()],
                         slivers,
                         packed_a.at(room),
                     );
@@ -121,7 +136,7 @@ enum Coverage {
 }
 
 fn coverage<T: Field>(product: &Product<T>, rows: &Range<usize>, cols: &Range<usize>) -> Coverage {
-    if product.structure.uplo().is_none() {
+    if product.c.structure.uplo().is_none() {
         Coverage::All
     } else if rows.start < cols.end && cols.start < rows.end {
         Coverage::Part
@@ -135,21 +150,21 @@ fn coverage<T: Field>(product: &Product<T>, rows: &Range<usize>, cols: &Range<us
 /// Multiplies packed slivers into a block of `C`.
 ///
 /// # Safety
-/// The block is valid, the slivers cover it to `depth`, and `spare` has room for a tile.
+/// The block is valid, the slivers cover it for `inner`, and `spare` has room for a tile.
 unsafe fn multiply_block<T: Field>(
     product: &Product<T>,
     kernels: &Kernels<T>,
-    rows: Range<usize>,
-    cols: Range<usize>,
-    depth: usize,
+    [rows, cols, inner]: [Range<usize>; 3],
     [a, b]: [*mut T; 2],
     spare: *mut T,
 ) {
     let (Product { alpha, beta, c, .. }, Kernels { mr, nr, multiply, .. }) = (*product, *kernels);
+    let (c, bt, depth) = (c.plain, product.b.transpose(), inner.len());
     let sliver_lines = (depth * nr * size_of::<T>()).div_ceil(LINE);
     let lines_a_tile = sliver_lines.div_ceil(rows.len().div_ceil(mr)).min(MOST_PREFETCHES);
     for left in (cols.start..cols.end).step_by(nr) {
         let tile_cols = left..cols.end.min(left + nr);
+        let terms = overlap(&inner, nonzero_cols(&bt, &tile_cols));
         let mut next_sliver = b.wrapping_add((left + nr - cols.start) * depth);
         for top in (rows.start..rows.end).step_by(mr) {
             // The next sliver of B is as far away as level 3, so each tile fetches a share of it.
@@ -158,19 +173,24 @@ unsafe fn multiply_block<T: Field>(
                 next_sliver = next_sliver.wrapping_byte_add(LINE);
             }
             let tile_rows = top..rows.end.min(top + mr);
+            let terms = overlap(&terms, nonzero_cols(&product.a, &tile_rows));
+            if terms.is_empty() && beta == T::ONE {
+                continue;
+            }
             let whole = tile_rows.len() == mr && tile_cols.len() == nr && c.down == 1;
             // SAFETY: the kernel writes `C` only where a whole tile is stored, and else `spare`.
             unsafe {
-                let slivers =
-                    [a.add((top - rows.start) * depth), b.add((left - cols.start) * depth)]
-                        .map(<*mut T>::cast_const);
+                let skipped = terms.start - inner.start;
+                let a = a.add((top - rows.start) * depth + skipped * mr);
+                let b = b.add((left - cols.start) * depth + skipped * nr);
+                let slivers = [a, b].map(<*mut T>::cast_const);
                 match coverage(product, &tile_rows, &tile_cols) {
                     Coverage::None => {}
                     Coverage::All if whole => {
-                        multiply(depth, slivers, [alpha, beta], c.at(top, left), c.along);
+                        multiply(terms.len(), slivers, [alpha, beta], c.at(top, left), c.along);
                     }
                     _ => {
-                        multiply(depth, slivers, [alpha, T::ZERO], spare, mr as isize);
+                        multiply(terms.len(), slivers, [alpha, T::ZERO], spare, mr as isize);
                         for j in tile_cols.clone() {
                             product
                                 .update(&tile_rows, j, |i| *spare.add(i - top + (j - left) * mr));

@@ -1,74 +1,120 @@
 //! The product with a column or two, which reads `A` once, where it lies.
+//!
+//! Let `S` be whichever of `A` and `Aᵀ` runs down. Then `S x` is a sum of its columns, `Sᵀ x` is its
+//! columns' dot products, and a mirrored matrix takes both from one triangle.
 
-use tessal_core::{Field, Result};
+use std::ops::Range;
+
+use tessal_core::view::Structure;
+use tessal_core::{Field, Result, Scalar};
 
 use super::gemm::Product;
+use super::sweep::{STREAMS, sweep};
 use crate::kernel::Kernels;
-use crate::mat::pieces;
+use crate::lines::{conjugate_if, map, scaled};
+use crate::mat::{Mat, piece};
 use crate::scratch::Scratch;
 use crate::threads::{MOVE, Threads};
 
-const MOST_COLUMNS: usize = 2;
+pub const MOST_COLUMNS: usize = 2;
 
-/// The rows of a task, if the columns of `A` are contiguous: their sums stay in level-1 cache.
-const COLUMN_RUN: usize = 1024;
+/// The most rows of `C` in a task: their sums stay in cache.
+const MOST_ROWS: usize = 4096;
 
-/// The rows of a task, if the rows of `A` are contiguous.
-const DOTS: usize = 64;
-
-/// The columns of `A` that are read side by side.
-const STREAMS: usize = 8;
-
-pub fn suits<T: Field>(product: &Product<T>) -> bool {
-    product.c.cols <= MOST_COLUMNS && (product.a.down == 1 || product.a.along == 1)
-}
+/// A mirrored matrix is cut into groups of columns, each with sums of its own. Their number depends
+/// only on its width, of which each takes this much.
+const WIDTH_A_GROUP: usize = 128;
+const MOST_GROUPS: usize = 32;
 
 /// # Safety
-/// The matrices are valid, and the product [`suits`].
-pub unsafe fn multiply<T: Field>(
-    product: &Product<T>,
-    kernels: &Kernels<T>,
+/// The matrices are valid, `B` is general, and the inner size is not zero.
+pub unsafe fn multiply<T: Scalar, U: Scalar<Acc = T::Acc>>(
+    product: &Product<T, U>,
+    kernels: &Kernels<T::Acc>,
     threads: Threads,
 ) -> Result<()> {
-    let Product { alpha, a, b, .. } = *product;
-    let (m, n, k) = (a.rows, b.cols, a.cols);
-    let conjugate_if = |flag, x: T| if flag { x.conjugate() } else { x };
-    // The kernels do not conjugate, but conj(A) B = conj(A conj(B)).
+    let (a, b) = (product.a, product.b.plain);
+    let (m, n, k, transposed) = (a.plain.rows, b.cols, b.rows, !a.runs_down());
+    let diagonal_apart = !matches!(a.structure, Structure::General | Structure::Triangular(_));
+    let s = if diagonal_apart { a.off_diagonal() } else { a }.transpose_if(transposed);
+    // conj(S) B = conj(S conj(B)), and the transpose of a Hermitian matrix is its conjugate.
+    let conjugated = a.plain.conjugated != (transposed && a.is_hermitian());
     let x_room = Scratch::new(k * n)?;
     let x = x_room.matrix(k, n);
     for j in 0..n {
-        for p in 0..k {
-            // SAFETY: both are `k × n`.
-            unsafe { x.set(p, j, conjugate_if(a.conjugated != b.conjugated, b.get(p, j))) };
-        }
+        let read = |value: T| conjugate_if(conjugated != b.conjugated, value.widen());
+        // SAFETY: both are `k × n`.
+        unsafe { map(b.block(0..k, j..j + 1), x.block(0..k, j..j + 1), read) };
     }
-    let by_columns = a.down == 1 && (a.along != 1 || m > k);
-    threads.each_piece(m, if by_columns { COLUMN_RUN } else { DOTS }, k * MOVE, &|rows| {
-        let y_room = Scratch::<T>::new(rows.len() * n)?;
-        let y = y_room.matrix(rows.len(), n);
-        // SAFETY: `A` is contiguous the way that the kernel walks, and each task has rows of `C`
-        // of its own.
+
+    // Adds a block of `S`, of its transpose, or of both, to sums whose first row is `first`.
+    let add = |[straight, crossed]: [bool; 2], rows, cols, y: Mat<T::Acc>, first: usize| {
+        // SAFETY: `x` has a row for each factor, and `y` for each sum that the block reaches.
         unsafe {
-            if by_columns {
-                y.at(0, 0).write_bytes(0, y.rows * n);
-                for inner in pieces(0..k, STREAMS) {
-                    let a = a.block(rows.clone(), inner.clone());
-                    for j in 0..n {
-                        (kernels.add_columns)(a, x.block(inner.clone(), j..j + 1), y.at(0, j));
+            (0..n).for_each(|j| y.at(0, j).write_bytes(0, y.rows));
+            sweep(&s, rows, cols, &|mut part, top, left| {
+                part.conjugated = a.is_hermitian();
+                for j in 0..n {
+                    if straight {
+                        let factors = x.block(left..left + part.cols, j..j + 1);
+                        (kernels.add_columns)(part, factors, y.at(top - first, j));
+                    }
+                    if crossed {
+                        (kernels.add_dots)(part, x.at(top, j), y.at(left - first, j));
                     }
                 }
-            } else {
-                for i in rows.clone() {
-                    for j in 0..n {
-                        y.set(i - rows.start, j, (kernels.dot)(k, a.at(i, 0), x.at(0, j)));
+            });
+        }
+    };
+    // Updates rows of `C` from their sums.
+    let finish = |rows: Range<usize>, y: Mat<T::Acc>| {
+        for j in 0..n {
+            // SAFETY: `y` has these rows, and no other task has them of `C`.
+            unsafe {
+                product.update(&rows, j, |i| {
+                    let mut sum = y.get(i - rows.start, j);
+                    if diagonal_apart && i < k {
+                        sum += a.diagonal(i) * x.get(i, j);
                     }
-                }
-            }
-            for j in 0..n {
-                let term = |i| alpha * conjugate_if(a.conjugated, y.get(i - rows.start, j));
-                product.update(&rows, j, term);
+                    scaled(product.alpha, conjugate_if(conjugated, sum))
+                });
             }
         }
+    };
+
+    let row_work = a.width().min(k) * MOVE;
+    if a.structure.is_mirrored() {
+        let groups = (a.width() / WIDTH_A_GROUP).clamp(1, MOST_GROUPS);
+        let (size, y_room) = (m.div_ceil(groups), Scratch::new(m * n * groups)?);
+        let (groups, y) = (m.div_ceil(size), y_room.matrix(m, n * groups));
+        let sums = |group: usize| y.block(0..m, group * n..(group + 1) * n);
+        threads.each(groups, row_work.saturating_mul(m), &|group| {
+            add([true; 2], 0..m, piece(&(0..m), size, group), sums(group), 0);
+            Ok(())
+        })?;
+        // SAFETY: the groups' sums are contiguous, written, and this thread's.
+        (1..groups).for_each(|group| unsafe { add_into(y.at(0, 0), sums(group).at(0, 0), m * n) });
+        finish(0..m, sums(0));
+        return Ok(());
+    }
+    // Tasks begin on whole panels, so that their size changes no bit.
+    let share = m.div_ceil(threads.count(row_work.saturating_mul(m)));
+    let size = share.min(MOST_ROWS).next_multiple_of(STREAMS);
+    threads.each_piece(m, size, row_work, &|rows| {
+        let y_room = Scratch::new(rows.len() * n)?;
+        let y = y_room.matrix(rows.len(), n);
+        match transposed {
+            true => add([false, true], 0..k, rows.clone(), y, rows.start),
+            false => add([true, false], rows.clone(), s.transpose().rows_of(&rows), y, rows.start),
+        }
+        finish(rows, y);
         Ok(())
     })
+}
+
+/// # Safety
+/// Both have `len` elements.
+unsafe fn add_into<T: Field>(sums: *mut T, terms: *const T, len: usize) {
+    // SAFETY: the caller vouches for the elements.
+    (0..len).for_each(|i| unsafe { *sums.add(i) += *terms.add(i) });
 }

@@ -1,0 +1,29 @@
+//! The ops whose defining loops serve: making a rotation, and the steps of a condition estimate,
+//! which take O(n) beside solves of O(n²).
+
+use tessal_core::Result;
+use tessal_core::op::{Op, Operation};
+
+use crate::threads::{MOVE, Threads};
+
+const MEMBERS_A_TASK: usize = 256;
+
+/// # Safety
+/// See the parent module.
+pub unsafe fn run(op: &Op, threads: Threads) -> Result<()> {
+    let shape = op.shape();
+    // A table cannot be cut, but one member needs none.
+    let by_table = op.clone().operands().iter().any(|(operand, _)| operand.offsets.is_some());
+    let size = if by_table { 1 } else { MEMBERS_A_TASK };
+    threads.each_piece(shape.batch, size, shape.m * MOVE * MOVE, &|members| {
+        let mut part = op.clone();
+        for (operand, _) in part.operands() {
+            let moved = operand.layout.with_offset(operand.index(members.start, 0, 0));
+            operand.layout = moved.with_batch(members.len(), moved.batch_stride());
+            operand.offsets = None;
+        }
+        // SAFETY: this is the same op on members that no other task has.
+        unsafe { part.reference() };
+        Ok(())
+    })
+}

@@ -1,0 +1,47 @@
+//! The walk that level 2 takes over a matrix of any structure, storage and precision.
+
+use std::ops::Range;
+
+use tessal_core::Scalar;
+
+use crate::lines::{RUN, Room, in_place, widened};
+use crate::mat::{Mat, overlap, pieces};
+use crate::shaped::Shaped;
+
+/// The columns that are read side by side.
+pub const STREAMS: usize = 8;
+
+/// Gives `visit` all that `a` stores of a block, as rectangles with contiguous columns, each with
+/// its first row and column. Every row gets its columns in their order.
+///
+/// # Safety
+/// `a` is valid, runs down, and holds the block.
+pub unsafe fn sweep<T: Scalar>(
+    a: &Shaped<T>,
+    rows: Range<usize>,
+    cols: Range<usize>,
+    visit: &dyn Fn(Mat<T::Acc>, usize, usize),
+) {
+    let (whole, mut room) = (in_place(a.plain).filter(|_| !a.is_packed()), Room::uninit());
+    for panel in pieces(cols, STREAMS) {
+        // The rows that every column of the panel stores are taken together, where they lie.
+        let mut shared = rows.start..rows.start;
+        if let Some(whole) = whole {
+            let first = overlap(&rows, a.stored_rows(panel.start));
+            shared = overlap(&first, a.stored_rows(panel.end - 1));
+            if !shared.is_empty() {
+                visit(whole.block(shared.clone(), panel.clone()), shared.start, panel.start);
+            }
+        }
+        for j in panel.filter(|_| shared != rows) {
+            let own = overlap(&rows, a.stored_rows(j));
+            let done = if shared.is_empty() { own.end..own.end } else { shared.clone() };
+            for rest in [own.start..done.start, done.end..own.end] {
+                for run in pieces(rest, RUN) {
+                    // SAFETY: these rows are stored, and no more than a run.
+                    visit(unsafe { widened(a.column(run.clone(), j), &mut room) }, run.start, j);
+                }
+            }
+        }
+    }
+}
