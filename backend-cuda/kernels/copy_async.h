@@ -3,7 +3,7 @@
 // Starts a copy of 4, 8 or 16 BYTES to shared memory. Only `valid` bytes are read; the rest are
 // zero.
 template <int BYTES> FUNCTION void copy_async(void *to, const void *from, int valid) {
-  const u32 address = (u32)__cvta_generic_to_shared(to);
+  const u32 address = shared_address(to);
   if constexpr (BYTES == 16)
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
                  "r"(valid));
@@ -14,7 +14,7 @@ template <int BYTES> FUNCTION void copy_async(void *to, const void *from, int va
 
 // Starts a whole copy if `wanted`, without a branch.
 template <int BYTES> FUNCTION void copy_async_if(bool wanted, void *to, const void *from) {
-  const u32 address = (u32)__cvta_generic_to_shared(to);
+  const u32 address = shared_address(to);
   if constexpr (BYTES == 16)
     asm volatile(
         "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::
@@ -25,6 +25,14 @@ template <int BYTES> FUNCTION void copy_async_if(bool wanted, void *to, const vo
         "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], %3; }" ::
             "r"(address),
         "l"(from), "r"((u32)wanted), "n"(BYTES));
+}
+
+// The same for the first `valid` of 16 bytes.
+FUNCTION void copy_part_async_if(bool wanted, void *to, const void *from, int valid) {
+  asm volatile(
+      "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16, %3; }" ::
+          "r"(shared_address(to)),
+      "l"(from), "r"((u32)wanted), "r"(valid));
 }
 
 // Closes a group of this thread's copies.

@@ -33,3 +33,11 @@ FUNCTION unsigned short float_to_half(float x) {
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
   return bits;
 }
+
+// The rest is for CUDA's own kernels.
+
+// A wait that takes this many polls has lost a block. A trap is better than a hang.
+constexpr u32 PATIENCE = 1u << 27;
+
+// Shared memory as PTX addresses it.
+FUNCTION u32 shared_address(const void *shared) { return (u32)__cvta_generic_to_shared(shared); }

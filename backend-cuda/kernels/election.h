@@ -8,8 +8,6 @@
 
 constexpr int WARPS = THREADS / 32;
 constexpr u32 RETIRED = ~0u;
-// A wait that takes this many polls has lost a block. A trap is better than a hang.
-constexpr u32 PATIENCE = 1u << 27;
 
 struct __align__(16) Rank {
   u64 size;     // ordered like |re| + |im|, with NaN on top

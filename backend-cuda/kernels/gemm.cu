@@ -1,7 +1,7 @@
 // C = alpha A B + beta C on the stored part of C.
 //
 // A block owns a tile of C, as in tile.h, and each warp a WARP_M x WARP_N part of it in registers,
-// as in warp_mma.h or warp_fma.h. Slices TILE_K deep stream through STAGES buffers of shared
+// as in one of the warp_*.h. Slices TILE_K deep stream through STAGES buffers of shared
 // memory, and from there through two sets of fragments STEP_K deep, so that the arithmetic waits
 // for neither memory nor the barrier. RESIDENT blocks fit on a multiprocessor; with two, one
 // computes while the other starts or ends. All of these are tuned.
@@ -65,7 +65,12 @@ template <int OUTER, bool ALONG_K> struct Slice {
     UNROLL for (int copy = 0; copy < COPIES; copy++) {
       const int ahead = copy * LINE_STEP;
       const bool inside = (!ALONG_K && LINES % LINE_STEP == 0 ? 0 : ahead) < lines;
-      if (copy * parts / COPIES == part)
+      if (copy * parts / COPIES != part) continue;
+      // Halves are too small to move one at a time, so their lines may end inside a copy.
+      if constexpr (sizeof(scalar) == 2 && !ALONG_K)
+        copy_part_async_if(inside, slice + place(ahead, 0), next + ahead * line_stride,
+                           min(outer_left - position(), ITEMS) * 2);
+      else
         copy_async_if<BYTES>(inside, slice + place(ahead, 0), next + ahead * line_stride);
     }
     if (part == parts - 1) next += ALONG_K ? TILE_K : TILE_K * line_stride;
@@ -78,7 +83,7 @@ constexpr int STAGE_SIZE = SliceA::SIZE + SliceB::SIZE;
 
 extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void tessal_gemm_pipelined(
     GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX(const scalar, b), COEFFICIENT(beta),
-    MATRIX(scalar, c), const i64 tiles) {
+    MATRIX(output, c), const i64 tiles) {
   extern __shared__ __align__(16) scalar stages[];
   // The main loop needs every register, so the tile's place waits here.
   __shared__ Tile kept;
@@ -140,9 +145,9 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void tessal_gemm_pipe
   }
 
   __syncthreads();
-  sums.write(stages + warp_j * SUMS_PITCH + warp_i, SUMS_PITCH);
+  sums.write((number *)stages + warp_j * SUMS_PITCH + warp_i, SUMS_PITCH);
   __syncthreads();
   tile = kept;
-  store<THREADS>(MEMBER(c, tile.member), c, tile, stages, k, VALUE(alpha, tile.member),
-                 VALUE(beta, tile.member));
+  store<THREADS>(MEMBER(c, tile.member), c, tile, (const number *)stages, k,
+                 VALUE(alpha, tile.member), VALUE(beta, tile.member));
 }

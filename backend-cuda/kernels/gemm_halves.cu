@@ -7,7 +7,9 @@
 // tiles side by side, and each loads a share of A for all. STAGES, CLUSTER and BAND are tuned.
 //
 // C passes through the same ring, a buffer for each group after a tile's last slice. So it arrives
-// while the sums are finished, and the next tile's inputs arrive while it is stored.
+// while the sums are finished, and the next tile's inputs arrive while it is stored. A C that the
+// engine cannot take, such as a triangle or one in f32, is DIRECT: threads store their own sums.
+
 //
 // Everything moves in boxes of 64 x 64, whose lines of 128 bytes the engine swizzles over the
 // banks. A_ALONG_K and B_ALONG_K say which axis of each input is contiguous.
@@ -73,9 +75,34 @@ FUNCTION void load_input(const Ring &ring, int box, const TensorMap &map, int ou
                    ALONG_K ? outer : p, member);
 }
 
+// Stores a group's sums, which are the 256 x 64 elements of C from (i0, j0) on.
+FUNCTION void store_directly(output *member, const Layout &c, int i0, int j0,
+                             const float (&sum)[128], int slices, float alpha, float beta) {
+  const int top = i0 + threadIdx.x % 4 * 2;
+  UNROLL for (int h = 0; h < 2; h++) {
+    const int j = j0 + threadIdx.x % 128 / 32 * 16 + threadIdx.x % 32 / 4 + 8 * h;
+    const int begin = (c.flags & LOWER ? j : 0) - top,
+              end = (c.flags & UPPER ? j + 1 : (int)c.rows) - top;
+    const u32 stored = j < c.cols ? end - begin : 0, read = beta == 0 ? 0 : stored;
+    output *own = member + top + j * c.col_stride;
+    UNROLL for (int first = 0; first < 64; first += 16) {
+      // Loads go in batches, since none can be moved past a store.
+      float old[16];
+      const auto row = [&](int e) { return (first + e) / 2 * 8 + e % 2; };
+      UNROLL for (int e = 0; e < 16; e++) old[e] =
+          (u32)(row(e) - begin) < read ? from_output(own[row(e)]) : 0;
+      UNROLL for (int e = 0; e < 16; e++) {
+        const float x =
+            blend(alpha, sum[(first + e) / 2 * 4 + 2 * h + e % 2], slices, beta, old[e], false);
+        if ((u32)(row(e) - begin) < stored) own[row(e)] = to_output(x);
+      }
+    }
+  }
+}
+
 extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_halves(
     GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX(const scalar, b), COEFFICIENT(beta),
-    MATRIX(scalar, c), const i64 tiles, const i64 all_tiles,
+    MATRIX(output, c), const i64 tiles, const i64 all_tiles,
     const __grid_constant__ TensorMap a_map, const __grid_constant__ TensorMap b_map,
     const __grid_constant__ TensorMap c_map) {
   extern __shared__ char space[];
@@ -99,7 +126,8 @@ extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_h
       number += gridDim.x / CLUSTER;
       member = (int)tile.member, i0 = (int)tile.i0, j0 = (int)tile.j0 + rank * GROUPS * SIDE;
       slices = equals(VALUE(alpha, tile.member), 0) ? 0 : (int)tiles_over(a.cols, SIDE);
-      if (slices > 0 || !equals(VALUE(beta, tile.member), 1)) return true;
+      const bool changes = slices > 0 || !equals(VALUE(beta, tile.member), 1);
+      if (changes && (!DIRECT || meets_stored_part(c, tile))) return true;
     }
     return false;
   };
@@ -120,7 +148,7 @@ extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_h
       }
       const int boxes = equals(VALUE(beta, member), 0) ? 0 : A_BOXES;
 #pragma unroll 1
-      for (int owner = 0; owner < GROUPS; owner++, ring.advance()) {
+      for (int owner = 0; owner < (DIRECT ? 0 : GROUPS); owner++, ring.advance()) {
         await_phase(ring.free(), ring.lap + 1);
         arrive_and_announce(ring.full(), boxes * BOX);
         for (int box = 0; box < boxes; box++)
@@ -156,6 +184,11 @@ extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_h
       wait_for_stores();
       release_held();
 
+      if constexpr (DIRECT) {
+        store_directly(MEMBER(c, (i64)member), c, i0, j0 + group * SIDE, sum, slices,
+                       VALUE(alpha, member), VALUE(beta, member));
+        continue;
+      }
       u32 buffer = 0;
       UNROLL for (int owner = 0; owner < GROUPS; owner++, ring.advance()) {
         await_phase(ring.full(), ring.lap);

@@ -1,8 +1,6 @@
 // Barriers in shared memory, clusters and the tensor copy engine, from sm_90 on. Shared memory is
 // addressed by its 32-bit offsets.
 
-FUNCTION u32 shared_address(const void *shared) { return (u32)__cvta_generic_to_shared(shared); }
-
 // The same place in another block of the cluster.
 FUNCTION u32 address_in(u32 block, u32 address) {
   u32 remote;
@@ -32,10 +30,10 @@ FUNCTION void arrive_in(u32 block, u32 barrier) {
                : "memory");
 }
 
-// Waits for the end of a phase, the current or the one before. A trap is better than a hang.
+// Waits for the end of a phase, the current or the one before.
 FUNCTION void await_phase(u32 barrier, u32 phase) {
 #pragma unroll 1
-  for (u32 polls = 0; polls < 1u << 27; polls++) {
+  for (u32 polls = 0; polls < PATIENCE; polls++) {
     u32 ended;
     asm volatile(
         "{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"

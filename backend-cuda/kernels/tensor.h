@@ -1,6 +1,6 @@
-// FP64 tensor cores, from sm_80 on.
+// Tensor cores, from sm_80 on.
 
-// D += A B for a warp, where A is 16 x K and B is K x 8. With g = lane / 4 and t = lane % 4:
+// D += A B in f64 for a warp, where A is 16 x K and B is K x 8. With g = lane / 4 and t = lane % 4:
 //
 //   a[2 q + h] = A(g + 8 h, t + 4 q)    b[q] = B(t + 4 q, g)    d[2 h + e] = D(g + 8 h, 2 t + e)
 //
@@ -27,4 +27,11 @@ FUNCTION void mma(double (&d)[4], const double (&a)[K / 2], const double (&b)[K 
     }
   }
 #endif
+}
+
+// Where a lane's `slot` of the 16 x 8 result in place (r, s) lies in a matrix of columns `pitch`
+// apart.
+FUNCTION int result_at(int r, int s, int slot, int pitch) {
+  const int own = threadIdx.x % 32 / 4 + threadIdx.x % 4 * 2 * pitch;
+  return own + (16 * r + slot / 2 * 8 + (8 * s + slot % 2) * pitch);
 }

@@ -33,8 +33,8 @@ FUNCTION bool meets_stored_part(const Layout &c, const Tile &tile) {
 }
 
 // Brings the tile to L2, in time for the end of the sum.
-FUNCTION void prefetch(const scalar *member, const Layout &c, const Tile &tile) {
-  constexpr u32 SPAN = 128 / sizeof(scalar), SPANS = (TILE_M + SPAN - 1) / SPAN;
+FUNCTION void prefetch(const output *member, const Layout &c, const Tile &tile) {
+  constexpr u32 SPAN = 128 / sizeof(output), SPANS = (TILE_M + SPAN - 1) / SPAN;
 #pragma unroll 1
   for (u32 item = threadIdx.x; item < SPANS * TILE_N; item += blockDim.x) {
     const i64 i = tile.i0 + item % SPANS * SPAN, j = tile.j0 + item / SPANS;
@@ -49,7 +49,7 @@ constexpr int SUMS_PITCH = TILE_M + 16 / sizeof(number);
 // C = alpha sums + beta C on the tile's stored elements. Each of THREADS threads keeps to one row,
 // so a warp's accesses are contiguous, and edges and triangles are just a range of columns.
 template <int THREADS>
-FUNCTION void store(scalar *member, const Layout &c, const Tile &tile, const number *sums, i64 k,
+FUNCTION void store(output *member, const Layout &c, const Tile &tile, const number *sums, i64 k,
                     number alpha, number beta) {
   constexpr int STEP = THREADS / TILE_M,
                 MOST = 256 / sizeof(number) < 32 ? 256 / sizeof(number) : 32;
@@ -62,18 +62,18 @@ FUNCTION void store(scalar *member, const Layout &c, const Tile &tile, const num
   if (tile.i0 + row >= c.rows || begin >= end) return;
   const u32 stored = end - begin, read = equals(beta, 0) ? 0 : stored;
   const i64 stride = STEP * c.col_stride;
-  scalar *to = member + at(c, tile.i0 + row, tile.j0 + first);
+  output *to = member + at(c, tile.i0 + row, tile.j0 + first);
 #pragma unroll 1
   for (int col = first; col < end; col += BATCH * STEP, to += BATCH * stride) {
     // Loads go in batches, since none can be moved past a store.
     number old[BATCH];
     UNROLL for (int e = 0; e < BATCH; e++) old[e] =
-        (u32)(col + e * STEP - begin) < read ? widen(to[e * stride]) : ZERO;
+        (u32)(col + e * STEP - begin) < read ? from_output(to[e * stride]) : ZERO;
     UNROLL for (int e = 0; e < BATCH; e++) {
       const int j = col + e * STEP;
       const bool real_only = (c.flags & HERMITIAN) && j == diagonal;
       const number x = blend(alpha, sums[j * SUMS_PITCH + row], k, beta, old[e], real_only);
-      if ((u32)(j - begin) < stored) to[e * stride] = narrow(x);
+      if ((u32)(j - begin) < stored) to[e * stride] = to_output(x);
     }
   }
 }

@@ -55,12 +55,11 @@ struct Sums {
 
   // Writes the warp's part by columns, `pitch` apart.
   __device__ void write(number *to, int pitch) const {
-    to += threadIdx.x % 32 / 4 + threadIdx.x % 4 * 2 * pitch;
+
     UNROLL for (int s = 0; s < MMAS_N; s++) {
       UNROLL for (int r = 0; r < MMAS_M; r++) {
-        UNROLL for (int slot = 0; slot < 4; slot++)
-            to[16 * r + slot / 2 * 8 + (8 * s + slot % 2) * pitch] =
-                make(sum[s][r][0][slot], sum[s][r][COMPLEX][slot]);
+        UNROLL for (int slot = 0; slot < 4; slot++) to[result_at(r, s, slot, pitch)] =
+            make(sum[s][r][0][slot], sum[s][r][COMPLEX][slot]);
       }
     }
   }

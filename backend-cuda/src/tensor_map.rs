@@ -10,6 +10,7 @@ use tessal_core::op::Operand;
 const SIDE: u32 = 64;
 
 /// A kernel's `TensorMap` argument, which is encoded when it is launched.
+#[derive(Clone, Copy)]
 pub(crate) struct TensorMap {
     address: usize,
     sizes: [u64; 3],
@@ -18,7 +19,7 @@ pub(crate) struct TensorMap {
 }
 
 impl TensorMap {
-    /// None unless the columns are contiguous and start on 16-byte boundaries, in ascending order.
+    /// None unless the columns are contiguous halves that start on 16-byte boundaries, a stride apart.
     /// A batch that repeats one matrix has one member.
     pub fn of(operand: &Operand) -> Option<Self> {
         let layout = operand.layout;
@@ -35,7 +36,9 @@ impl TensorMap {
         let strides =
             [stride(layout.cols(), layout.col_stride())?, stride(count, layout.batch_stride())?];
         let address = operand.address(0);
-        let takes = layout.row_stride() == 1
+        let takes = operand.precision().is_half()
+            && operand.offsets.is_none()
+            && layout.row_stride() == 1
             && address.is_multiple_of(16)
             && sizes.iter().all(|size| (1..1 << 30).contains(size));
         takes.then(|| Self { address, sizes: sizes.map(|size| size as u64), strides })

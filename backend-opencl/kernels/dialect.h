@@ -1,10 +1,11 @@
 // The portable kernels' vocabulary in OpenCL C 1.2.
 
-#if defined(PRECISION_F64) || defined(PRECISION_C64)
+#if defined(PRECISION_F64) || defined(PRECISION_C64) || DOUBLE_SOURCE
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
 typedef long i64;
+typedef ulong u64;
 typedef uint u32;
 
 #define KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1)))
@@ -25,7 +26,6 @@ typedef uint u32;
 #define FLOAT_BITS(x) as_uint(x)
 #define FLOAT_FROM_BITS(bits) as_float(bits)
 
-#ifdef PRECISION_F16
 // Loads and stores of halves need no extension, unlike arithmetic on them.
 FUNCTION float half_to_float(ushort bits) { return vload_half(0, (const half *)&bits); }
 FUNCTION ushort float_to_half(float x) {
@@ -33,4 +33,3 @@ FUNCTION ushort float_to_half(float x) {
   vstore_half_rte(x, 0, (half *)&bits);
   return bits;
 }
-#endif

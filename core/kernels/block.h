@@ -1,8 +1,6 @@
 // Reductions over the THREADS threads of a block, a power of two. All threads must call, and all
 // get the result. The order of the operations is fixed, so the result is reproducible.
 
-FUNCTION real max_or_nan(real x, real y) { return isnan(x) || x > y ? x : y; }
-
 // The sum, or the largest, over each set of `lanes` threads that are `step` apart. `lane` is this
 // thread's position in its set.
 FUNCTION real combine(LOCAL real *values, real value, bool sum, int lane, int lanes, int step) {
@@ -20,10 +18,8 @@ FUNCTION real combine(LOCAL real *values, real value, bool sum, int lane, int la
   return value;
 }
 
-// Whether x is the better pivot. A NaN beats any number, and a negative value marks no candidate.
-FUNCTION bool beats(real x, real y) { return x > y || (isnan(x) && !isnan(y)); }
-
-// The position of the first NaN, or else of the first maximum, among the threads' candidates.
+// The position of the first NaN, or else of the first maximum, among the threads' candidates. A
+// negative value marks no candidate.
 FUNCTION i64 first_largest(LOCAL real *values, LOCAL i64 *positions, real value, i64 position) {
   values[THREAD] = value;
   positions[THREAD] = position;

@@ -1,15 +1,20 @@
-// to = from, with its structure expanded. Tuned: THREADS and ITEMS of elementwise.h.
+// to = from on the stored part of `to`. Tuned: THREADS and ITEMS of elementwise.h.
 
 KERNEL(THREADS)
-void tessal_copy(GRID, MATRIX(scalar, to), const i64 shift, MATRIX(const scalar, from)) {
-  const Share share = share_of(to, BLOCK, (int)shift);
-  GLOBAL const scalar *RESTRICT source = MEMBER(from, share.member);
-  GLOBAL scalar *RESTRICT target = MEMBER(to, share.member);
-  for (i64 j = share.first_j; j < share.end_j; j++) {
+void tessal_copy(GRID, const Walk walk, MATRIX(const scalar, from), MATRIX(scalar, to)) {
+  const Share share = share_of(walk, BLOCK);
+  const Path path = path_of(to, share);
+  GLOBAL scalar *target = MEMBER(to, share.member);
+  if (is_general(from) && !(from.flags & CONJUGATED)) {
     // A plain copy keeps every bit, where widening a half might change a NaN.
-    if ((from.flags & ~BY_ROWS) == 0)
-      target[at(to, share.i, j)] = source[at(from, share.i, j)];
-    else
-      target[at(to, share.i, j)] = narrow(expand(source, from, share.i, j));
+    FOLLOW(const scalar, from);
+    scalar x[ITEMS];
+    EACH_ITEM(t) if (has(path, t)) x[t] = ITEM(from, t);
+    EACH_ITEM(t) if (has(path, t)) target[along(path, t)] = x[t];
+  } else {
+    for (int t = 0; t < share.items; t++) {
+      if (has(path, t))
+        target[along(path, t)] = narrow(expand(MEMBER(from, share.member), from, ROW(t), COL(t)));
+    }
   }
 }

@@ -1,11 +1,13 @@
-// to(i, j) = value, where `unless` is zero. Tuned: THREADS and ITEMS of elementwise.h.
+// to(i, j) = value on its stored part, where `unless` is zero. Tuned: THREADS and ITEMS of
+// elementwise.h.
 
 KERNEL(THREADS)
-void tessal_fill(GRID, MATRIX(scalar, to), const i64 shift, COEFFICIENT(value),
-                 COEFFICIENT(unless)) {
-  const Share share = share_of(to, BLOCK, (int)shift);
+void tessal_fill(GRID, const Walk walk, COEFFICIENT(value), COEFFICIENT(unless),
+                 MATRIX(scalar, to)) {
+  const Share share = share_of(walk, BLOCK);
   if (!equals(VALUE(unless, share.member), 0)) return;
   const scalar x = narrow(VALUE(value, share.member));
-  for (i64 j = share.first_j; j < share.end_j; j++)
-    MEMBER(to, share.member)[at(to, share.i, j)] = x;
+  const Path path = path_of(to, share);
+  GLOBAL scalar *target = MEMBER(to, share.member);
+  EACH_ITEM(t) if (has(path, t)) target[along(path, t)] = x;
 }

@@ -3,6 +3,7 @@
 //   scalar   an element in memory; halves are 16-bit integers
 //   number   an element in registers: `widen` and `narrow` convert
 //   real     a part of a number
+//   output   an element of the output of a product, which is a number if WIDE_OUTPUT is set
 
 #if defined(PRECISION_F64) || defined(PRECISION_C64)
 typedef double real;
@@ -66,6 +67,15 @@ FUNCTION number conjugate(number x) { return make(re_of(x), -im_of(x)); }
 FUNCTION number negate(number x) { return make(-re_of(x), -im_of(x)); }
 FUNCTION number times(real s, number x) { return make(s * re_of(x), s * im_of(x)); }
 FUNCTION bool equals(number x, real value) { return re_of(x) == value && im_of(x) == 0; }
+FUNCTION number add(number x, number y) { return make(re_of(x) + re_of(y), im_of(x) + im_of(y)); }
+FUNCTION number conjugate_if(bool wanted, number x) { return wanted ? conjugate(x) : x; }
+// factor x. A real factor multiplies each part, so an infinite one leaves the other a number.
+FUNCTION number scaled(number factor, number x) {
+  return im_of(factor) == 0 ? times(re_of(factor), x) : mul(factor, x);
+}
+FUNCTION real max_or_nan(real x, real y) { return isnan(x) || x > y ? x : y; }
+// Whether x is the better pivot or peak. A NaN beats any number.
+FUNCTION bool beats(real x, real y) { return x > y || (isnan(x) && !isnan(y)); }
 // z - x y
 FUNCTION number mul_sub(number x, number y, number z) { return mul_add(negate(x), y, z); }
 // A power of two s for which 1 / (s d) is a normal number. Then (s x) (1 / (s d)) is as good as x /
@@ -74,13 +84,15 @@ FUNCTION real scale_for_inverse(number d) {
   return abs1(d) < 4 * SAFE_MIN ? 0x1p64f : abs1(d) > 1 / (4 * SAFE_MIN) ? 0x1p-64f : 1;
 }
 
+FUNCTION float bfloat_to_float(unsigned short x) { return FLOAT_FROM_BITS((u32)x << 16); }
+
 #if defined(PRECISION_F16)
 typedef unsigned short scalar;
 FUNCTION number widen(scalar x) { return half_to_float(x); }
 FUNCTION scalar narrow(number x) { return float_to_half(x); }
 #elif defined(PRECISION_BF16)
 typedef unsigned short scalar;
-FUNCTION number widen(scalar x) { return FLOAT_FROM_BITS((u32)x << 16); }
+FUNCTION number widen(scalar x) { return bfloat_to_float(x); }
 // Rounds to nearest even. A NaN keeps a bit of its fraction, so that it stays one.
 FUNCTION scalar narrow(number x) {
   const u32 bits = FLOAT_BITS(x), top = bits >> 16;
@@ -91,4 +103,14 @@ FUNCTION scalar narrow(number x) {
 typedef number scalar;
 FUNCTION number widen(scalar x) { return x; }
 FUNCTION scalar narrow(number x) { return x; }
+#endif
+
+#if WIDE_OUTPUT
+typedef number output;
+FUNCTION number from_output(output x) { return x; }
+FUNCTION output to_output(number x) { return x; }
+#else
+typedef scalar output;
+FUNCTION number from_output(output x) { return widen(x); }
+FUNCTION output to_output(number x) { return narrow(x); }
 #endif

@@ -56,7 +56,7 @@ void tessal_trsm(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
     }
     UNROLL for (int r = 0; r < ITEMS; r++) {
       const number rhs = X_TILE(first_row + r, col);
-      X_TILE(first_row + r, col) = make(re_of(rhs) - re_of(sum[r]), im_of(rhs) - im_of(sum[r]));
+      X_TILE(first_row + r, col) = add(rhs, negate(sum[r]));
     }
     for (int p = THREAD; p < STEP; p += THREADS) {
       scales[p] = scale_for_inverse(L_TILE(p, p));

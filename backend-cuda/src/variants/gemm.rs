@@ -1,7 +1,7 @@
-//! The launch of `gemm.cu`.
+//! The launches of `gemm.cu` and `gemm_small.cu`.
 
 use tessal_core::gpu::{Case, Plan, Source};
-use tessal_core::op::{Op, Operand, Operation};
+use tessal_core::op::{Gemm, Op, Operand, Operation};
 use tessal_core::{Precision, Uplo};
 
 static DOUBLE: Source =
@@ -9,10 +9,29 @@ static DOUBLE: Source =
 static SINGLE: Source =
     source!("tessal_gemm_pipelined", "copy_async.h", "warp_fma.h", "tile.h", "gemm.cu");
 
+static WORDS: Source = source!(
+    "tessal_gemm_pipelined",
+    "copy_async.h",
+    "tensor.h",
+    "warp_words.h",
+    "tile.h",
+    "gemm.cu"
+);
+static SMALL: Source = source!("tessal_gemm_small", "tensor.h", "gemm_small.cu");
+
+/// Which of the `warp_*.h` multiplies.
+#[derive(Clone, Copy, PartialEq)]
+enum Warp {
+    Mma,
+    Fma,
+    Words,
+}
+
 /// An input of a product, with `k` along its columns.
 struct Input {
     along_k: bool,
-    /// Whether every line starts on a 16-byte boundary, and ends on one unless it runs along `k`.
+    /// Whether every line starts on a 16-byte boundary, and ends on one unless it runs along `k` or
+    /// is of halves.
     aligned: bool,
 }
 
@@ -37,7 +56,10 @@ impl Input {
         Some(Self {
             along_k,
             aligned: starts.is_multiple_of(16)
-                && (along_k || step(2, outer.0 as isize).is_multiple_of(16)),
+                && operand.offsets.as_ref().is_none_or(|offsets| offsets.are_aligned_to(16))
+                && (along_k
+                    || operand.precision().is_half()
+                    || step(2, outer.0 as isize).is_multiple_of(16)),
         })
     }
 }
@@ -57,19 +79,33 @@ pub(super) fn tiles_of(c: &Operand, tile_m: usize, tile_n: usize, band: usize) -
     (0..down).step_by(band).map(in_band).sum()
 }
 
+/// Adds the arguments with which every product's kernel starts.
+pub(super) fn with_operands(plan: Plan, op: &Gemm) -> Plan {
+    plan.define("wide_output", op.c.precision() != op.precision())
+        .coefficient(&op.alpha)
+        .matrix(&op.a)
+        .matrix(&op.b)
+        .coefficient(&op.beta)
+        .matrix(&op.c)
+}
+
 pub(super) fn plan(case: &Case) -> Option<Plan> {
     let Op::Gemm(op) = case.op else { return None };
     let op = if op.c.runs_down_columns() { op } else { &op.transpose() };
-    let (double, bytes) = (op.precision().real() == Precision::F64, op.precision().bytes());
+    let (precision, bytes) = (op.precision(), op.precision().bytes());
+    let pack = 16 / bytes;
+    let (warp, source, [least_m, least_n], steps): (_, _, _, &[_]) = match precision.real() {
+        Precision::F64 => (Warp::Mma, &DOUBLE, [16, 8], &[4, 8]),
+        _ if precision.is_half() || op.tf32 => (Warp::Words, &WORDS, [16, 16], &[2 * pack]),
+        _ => (Warp::Fma, &SINGLE, [8 * pack, 4 * pack], &[1]),
+    };
     let names =
         ["tile_m", "tile_n", "tile_k", "warp_m", "warp_n", "step_k", "stages", "band", "resident"];
     let (plan, [tile_m, tile_n, tile_k, warp_m, warp_n, step_k, stages, band, _]) =
-        case.plan(if double { &DOUBLE } else { &SINGLE }, names)?;
+        case.plan(source, names)?;
     let (a, b) = (Input::of(&op.a)?, Input::of(&op.b.transpose())?);
-    let (threads, pack) = (32 * (tile_m / warp_m) * (tile_n / warp_n), 16 / bytes);
+    let threads = 32 * (tile_m / warp_m) * (tile_n / warp_n);
     let tiles = tiles_of(&op.c, tile_m, tile_n, band);
-    let (least_m, least_n, steps): (_, _, &[_]) =
-        if double { (16, 8, &[4, 8]) } else { (8 * pack, 4 * pack, &[1]) };
     let valid = [tile_m, tile_n, tile_k, warp_m, warp_n].iter().all(|size| size.is_power_of_two())
         && (least_m..=tile_m).contains(&warp_m)
         && (least_n..=tile_n).contains(&warp_n)
@@ -78,26 +114,38 @@ pub(super) fn plan(case: &Case) -> Option<Plan> {
         && stages >= 2
         && threads >= tile_m.max(tile_n).max(tile_k);
     // The sizes of `Slice`, and of the sums that replace the slices at the end.
-    let slice = |outer: usize, input: &Input| match (double, input.along_k) {
-        (true, true) => outer * (tile_k + 4),
-        (true, false) => tile_k * (outer + 2 * pack),
-        (false, _) => tile_k * (outer + pack),
+    let slice = |outer: usize, input: &Input| match (warp, input.along_k) {
+        (Warp::Mma, true) => outer * (tile_k + 4),
+        (Warp::Mma, false) => tile_k * (outer + 2 * pack),
+        (Warp::Words, true) => outer * (tile_k + pack),
+        (Warp::Words, false) => tile_k * (outer + 8),
+        (Warp::Fma, _) => tile_k * (outer + pack),
     };
-    let elements = (stages * (slice(tile_m, &a) + slice(tile_n, &b))).max((tile_m + pack) * tile_n);
+    let slices = stages * (slice(tile_m, &a) + slice(tile_n, &b)) * bytes;
+    let sums = (tile_m * precision.acc().bytes() + 16) * tile_n;
     // An input that is transposed on its way moves an element at a time, however it is aligned.
-    let aligned = [&a, &b].iter().all(|input| input.aligned || (input.along_k && !double));
-    let takes = op.precision() == op.precision().acc() && op.a.cols().max(tiles) < 1 << 30;
+    let aligned =
+        [&a, &b].iter().all(|input| input.aligned || (input.along_k && warp == Warp::Fma));
+    let takes = (aligned || !precision.is_half()) && op.a.cols().max(tiles) < 1 << 30;
     (valid && takes).then(|| {
-        plan.define("a_along_k", a.along_k)
+        with_operands(plan, op)
+            .define("a_along_k", a.along_k)
             .define("b_along_k", b.along_k)
             .define("vector", if aligned { pack } else { 1 })
             .grid(tiles * op.c.count(), threads)
-            .dynamic_local_bytes(elements * bytes)
-            .coefficient(&op.alpha)
-            .matrix(&op.a)
-            .matrix(&op.b)
-            .coefficient(&op.beta)
-            .matrix(&op.c)
+            .dynamic_local_bytes(slices.max(sums))
             .integer(tiles)
     })
+}
+
+pub(super) fn small(case: &Case) -> Option<Plan> {
+    let Op::Gemm(op) = case.op else { return None };
+    let op = if op.c.runs_down_columns() { op } else { &op.transpose() };
+    let (plan, [warp_m, warp_n, depth, warps]) =
+        case.plan(&SMALL, ["warp_m", "warp_n", "depth", "warps"])?;
+    let tiles = op.c.rows().div_ceil(warp_m) * op.c.cols().div_ceil(warp_n) * op.c.count();
+    let valid = warp_m % 8 == 0 && warp_n % 8 == 0 && depth % 4 == 0;
+    let sizes = [tiles, op.c.rows(), op.c.cols(), op.a.cols()];
+    (valid && op.precision() == Precision::F64 && sizes.iter().all(|&size| size < 1 << 30))
+        .then(|| with_operands(plan, op).grid(tiles.div_ceil(warps), 32 * warps).integer(tiles))
 }

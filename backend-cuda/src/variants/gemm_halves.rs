@@ -4,6 +4,7 @@ use tessal_core::gpu::{Case, Grouping, Plan, Source};
 use tessal_core::op::{Op, Operand, Operation};
 use tessal_core::view::Structure;
 
+use super::gemm::{tiles_of, with_operands};
 use crate::tensor_map::TensorMap;
 
 static SOURCE: Source = source!("tessal_gemm_halves", "hopper.h", "tile.h", "gemm_halves.cu");
@@ -19,19 +20,19 @@ fn input(operand: &Operand) -> Option<(TensorMap, bool)> {
 
 pub(super) fn plan(case: &Case) -> Option<Plan> {
     let Op::Gemm(op) = case.op else { return None };
-    let op = if TensorMap::of(&op.c).is_some() { op } else { &op.transpose() };
+    let op = if op.c.layout.row_stride() == 1 { op } else { &op.transpose() };
     let (plan, [stages, cluster, band]) = case.plan(&SOURCE, ["stages", "cluster", "band"])?;
     let ((a, a_along_k), (b, b_along_k)) = (input(&op.a)?, input(&op.b.transpose())?);
-    let c = TensorMap::of(&op.c)?;
+    let c = TensorMap::of(&op.c).filter(|_| op.c.structure == Structure::General);
     let [tile_m, tile_n, tile_k] = TILE;
-    let tiles = super::gemm::tiles_of(&op.c, tile_m, tile_n * cluster, band);
+    let tiles = tiles_of(&op.c, tile_m, tile_n * cluster, band);
     let all_tiles = tiles * op.c.count();
     let valid = stages >= 3 && [1, 2, 4].contains(&cluster);
-    let takes = op.precision() != op.precision().acc()
-        && op.c.structure == Structure::General
-        && all_tiles < 1 << 31;
+    let takes = op.precision().is_half() && op.c.layout.row_stride() == 1 && all_tiles < 1 << 31;
     (valid && takes).then(|| {
-        plan.define("tile_m", tile_m)
+        with_operands(plan, op)
+            .define("direct", c.is_none())
+            .define("tile_m", tile_m)
             .define("tile_n", tile_n * cluster)
             .define("a_along_k", a_along_k)
             .define("b_along_k", b_along_k)
@@ -40,15 +41,11 @@ pub(super) fn plan(case: &Case) -> Option<Plan> {
             .dynamic_local_bytes(
                 stages * (tile_m + tile_n) * tile_k * op.precision().bytes() + 1024,
             )
-            .coefficient(&op.alpha)
-            .matrix(&op.a)
-            .matrix(&op.b)
-            .coefficient(&op.beta)
-            .matrix(&op.c)
             .integer(tiles)
             .integer(all_tiles)
             .native(a)
             .native(b)
-            .native(c)
+            // A direct store uses no map, so any will do.
+            .native(c.unwrap_or(a))
     })
 }

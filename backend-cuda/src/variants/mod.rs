@@ -16,13 +16,17 @@ use tessal_core::op::{Op, Operation};
 
 pub(crate) const VARIANTS: &[Variant] = &[
     Variant::new("gemm", "pipelined", gemm::plan),
+    Variant::new("gemm", "small", gemm::small),
     Variant::new("gemm", "wgmma", gemm_halves::plan),
+    Variant::new("gemm_tf32", "pipelined", gemm::plan),
     Variant::new("getrf", "cluster", |case| getrf(case, true)),
     Variant::new("getrf", "cooperative", |case| getrf(case, false)),
     Variant::new("trsm", "mma", trsm),
+    Variant::new("trsv", "chain", trsv),
 ];
 
 static TRSM: Source = source!("tessal_trsm_mma", "copy_async.h", "tensor.h", "trsm.cu");
+static TRSV: Source = source!("tessal_trsv_chain", "trsv.cu");
 static GETRF: Source = source!("tessal_getrf_registers", "hopper.h", "election.h", "getrf.cu");
 
 fn getrf(case: &Case, cluster: bool) -> Option<Plan> {
@@ -57,7 +61,7 @@ fn getrf(case: &Case, cluster: bool) -> Option<Plan> {
             .matrix(&op.status)
             .integer(op.first)
             .integer(blocks)
-            .zeroed_workspace(mail_bytes)
+            .zeroed_scratch(mail_bytes)
             .then(op.interchanges())
     })
 }
@@ -71,5 +75,19 @@ fn trsm(case: &Case) -> Option<Plan> {
             .dynamic_local_bytes(tiles * (tiles + 1) / 2 * 64 * size_of::<f64>())
             .matrix(&op.l)
             .matrix(&op.b)
+    })
+}
+
+fn trsv(case: &Case) -> Option<Plan> {
+    let Op::Trsv(op) = case.op else { return None };
+    let (plan, [threads, step]) = case.plan(&TRSV, ["threads", "step"])?;
+    let (order, count, bytes) = (op.x.rows(), op.x.count(), op.precision().acc().bytes());
+    let valid = step % 32 == 0 && threads % step == 0 && step * step % threads == 0;
+    (valid && threads >= step * bytes / 4).then(|| {
+        plan.grid(order.div_ceil(step) * count, threads)
+            .local_bytes((step * (step + 3) + threads + 1) * bytes)
+            .matrix(&op.l)
+            .matrix(&op.x)
+            .zeroed_scratch(size_of::<u64>() + 2 * order * count * bytes)
     })
 }

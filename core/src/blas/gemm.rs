@@ -1,6 +1,6 @@
 //! The general matrix product.
 
-use super::split_k;
+use super::{realign, split_k};
 use crate::op::{Gemm, Value};
 use crate::{Coefficient, MatMut, MatRef, Queue, Result, Scalar};
 
@@ -85,6 +85,6 @@ pub(super) fn multiply<T: Scalar>(queue: &Queue, op: Gemm) -> Result<()> {
     }
     match split_k::depth(queue, &op) {
         Some(depth) => split_k::multiply::<T>(queue, op, depth),
-        None => queue.launch(op),
+        None => realign::multiply::<T>(queue, op),
     }
 }

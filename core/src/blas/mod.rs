@@ -32,6 +32,7 @@ mod gemm;
 mod gemv;
 mod ger;
 mod herk;
+mod realign;
 mod reduce;
 mod rotate;
 mod scale;

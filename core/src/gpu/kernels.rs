@@ -32,7 +32,9 @@ impl<R: Runtime> Kernels<R> {
     }
 
     pub fn get(&self, form: &Form) -> Result<Arc<R::Kernel>> {
-        let slot = lock(&self.loaded).entry(form.clone()).or_default().clone();
+        let known = lock(&self.loaded).get(form).cloned();
+        let slot =
+            known.unwrap_or_else(|| lock(&self.loaded).entry(form.clone()).or_default().clone());
         let mut slot = lock(&slot);
         match &*slot {
             Some(kernel) => Ok(kernel.clone()),

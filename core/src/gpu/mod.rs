@@ -17,6 +17,7 @@ mod runtime;
 use std::sync::Arc;
 
 use kernels::Kernels;
+use plan::Scratch;
 pub use plan::{Arg, Case, Grouping, Plan, Source, Variant};
 pub use runtime::{Dispatch, Limits, Runtime};
 
@@ -49,7 +50,7 @@ unsafe impl<R: Runtime> Device for Gpu<R> {
 
     fn stream(&self, priority: Priority) -> Result<Box<dyn Stream>> {
         let raw = self.0.runtime.stream(priority)?;
-        Ok(Box::new(GpuStream { raw, workspaces: Vec::new(), kernels: self.0.clone() }))
+        Ok(Box::new(GpuStream { raw, kernels: self.0.clone() }))
     }
 
     fn prepare(&self, ops: &[Op], tuning: &Tuning) {
@@ -76,32 +77,28 @@ fn plan(runtime: &impl Runtime, op: &Op, tuning: &Tuning) -> Option<Plan> {
 
 struct GpuStream<R: Runtime> {
     raw: R::Stream,
-    /// The last is current. Outgrown ones are kept, since freeing them would have to wait.
-    workspaces: Vec<Memory>,
     kernels: Arc<Kernels<R>>,
 }
 
 impl<R: Runtime> GpuStream<R> {
     /// # Safety
-    /// As for [`Stream::launch`] of the op that the plan is for.
+    /// As for [`Stream::launch`] of the op that the plan is for, which has been given any scratch.
     unsafe fn run(&mut self, mut plan: Plan, tuning: &Tuning) -> Result<()> {
-        let kernel = self.kernels.get(&plan.form)?;
-        if let Some((position, bytes)) = plan.workspace {
-            plan.args[position] = Arg::Memory(self.zeroed_workspace(bytes, tuning)?);
-        }
-        let runtime = &self.kernels.runtime;
+        let (kernel, runtime) = (self.kernels.get(&plan.form)?, &self.kernels.runtime);
         let most = runtime.limits().blocks;
-        for first in (0..plan.blocks).step_by(most) {
-            plan.args[0] = Arg::value(first as i64);
-            let dispatch = Dispatch {
-                blocks: most.min(plan.blocks - first),
-                threads: plan.threads,
-                dynamic_local_bytes: plan.dynamic_local_bytes,
-                grouping: plan.grouping,
-                args: &plan.args,
-            };
-            // SAFETY: a variant's plan keeps to the op's operands and its own workspace.
-            unsafe { runtime.launch(&mut self.raw, &kernel, &dispatch) }?;
+        for pass in [0..plan.blocks, plan.blocks..plan.blocks + plan.second_pass] {
+            for first in pass.clone().step_by(most) {
+                plan.args[0] = Arg::value(first as i64);
+                let dispatch = Dispatch {
+                    blocks: most.min(pass.end - first),
+                    threads: plan.threads,
+                    dynamic_local_bytes: plan.dynamic_local_bytes,
+                    grouping: plan.grouping,
+                    args: &plan.args,
+                };
+                // SAFETY: a variant's plan keeps to the op's operands and its own scratch.
+                unsafe { runtime.launch(&mut self.raw, &kernel, &dispatch) }?;
+            }
         }
         // SAFETY: the sequel is part of the same op.
         plan.sequel.map_or(Ok(()), |op| unsafe { self.run_part(&op, tuning) })
@@ -114,27 +111,9 @@ impl<R: Runtime> GpuStream<R> {
     unsafe fn run_part(&mut self, op: &Op, tuning: &Tuning) -> Result<()> {
         let missing =
             || Error::Tuning { cause: format!("no entry for `{}` fits the device", op.name()) };
-        let plan = plan(&self.kernels.runtime, op, tuning).ok_or_else(missing)?;
+        let plan = plan(&self.kernels.runtime, op, tuning).filter(|plan| plan.scratch.is_none());
         // SAFETY: the caller's conditions are the same.
-        unsafe { self.run(plan, tuning) }
-    }
-
-    fn zeroed_workspace(&mut self, bytes: usize, tuning: &Tuning) -> Result<usize> {
-        let words = bytes.div_ceil(size_of::<u32>());
-        let memory = match self.workspaces.last() {
-            Some(memory) if memory.bytes() >= bytes => memory.clone(),
-            _ => {
-                let memory = self.kernels.runtime.alloc(bytes.next_power_of_two().max(1 << 18))?;
-                self.workspaces.push(memory.clone());
-                memory
-            }
-        };
-        let handle = memory.handle();
-        let layout = Layout::column_major(words, 1);
-        let to = Operand::new(memory, Element::Index, layout);
-        // SAFETY: only this stream uses its workspace.
-        unsafe { self.run_part(&Fill::new(c64::ZERO, to).into(), tuning) }?;
-        Ok(handle)
+        unsafe { self.run(plan.ok_or_else(missing)?, tuning) }
     }
 }
 
@@ -156,10 +135,29 @@ unsafe impl<R: Runtime> Stream for GpuStream<R> {
 
     unsafe fn launch(&mut self, op: &Op, tuning: &Tuning) -> Result<Launch> {
         match plan(&self.kernels.runtime, op, tuning) {
+            Some(Plan { scratch: Some(needed), .. }) => Ok(Launch::NeedsScratch(needed.bytes)),
             // SAFETY: the caller's conditions are the same.
             Some(plan) => unsafe { self.run(plan, tuning) }.map(|()| Launch::Accepted),
             None => Ok(Launch::Declined),
         }
+    }
+
+    unsafe fn launch_with(&mut self, op: &Op, tuning: &Tuning, scratch: &Memory) -> Result<Launch> {
+        let Some(mut plan) = plan(&self.kernels.runtime, op, tuning) else {
+            return Ok(Launch::Declined);
+        };
+        if let Some(Scratch { position, bytes, zeroed }) = plan.scratch {
+            plan.args[position] = Arg::Memory(scratch.handle());
+            if zeroed {
+                let words = Layout::column_major(bytes / size_of::<u32>(), 1);
+                let fill =
+                    Fill::new(c64::ZERO, Operand::new(scratch.clone(), Element::Index, words));
+                // SAFETY: the scratch is this op's, and as large as the same plan asked.
+                unsafe { self.run_part(&fill.into(), tuning) }?;
+            }
+        }
+        // SAFETY: the caller's conditions are the same.
+        unsafe { self.run(plan, tuning) }.map(|()| Launch::Accepted)
     }
 
     fn record(&mut self) -> Result<Event> {
@@ -172,14 +170,5 @@ unsafe impl<R: Runtime> Stream for GpuStream<R> {
 
     fn native(&self) -> Option<usize> {
         self.raw.native()
-    }
-}
-
-impl<R: Runtime> Drop for GpuStream<R> {
-    fn drop(&mut self) {
-        if !self.workspaces.is_empty() {
-            // A stream that fails here runs nothing more, so its workspace is free either way.
-            let _ = self.raw.sync();
-        }
     }
 }

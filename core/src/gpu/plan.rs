@@ -61,11 +61,12 @@ impl Case<'_> {
             local_bytes: 0,
             dynamic_local_bytes: 0,
             grouping: Grouping::Independent,
-            args: vec![Arg::value(0i64)],
-            workspace: None,
+            args: Vec::with_capacity(20),
+            second_pass: 0,
+            scratch: None,
             sequel: None,
         };
-        Some((plan, values))
+        Some((plan.integer(0usize), values))
     }
 }
 
@@ -124,18 +125,27 @@ pub enum Arg {
     /// The handle of a [`Memory`](crate::device::Memory), or 0 for a null pointer.
     Memory(usize),
     /// A value: so many bytes from the start of the words.
-    Value([u64; 7], usize),
+    Value([u64; 11], usize),
     /// What one of the backend's own variants gave to [`Plan::native`].
     Native(Arc<dyn Any + Send + Sync>),
 }
 
 impl Arg {
     pub(super) fn value<V: Pod>(value: V) -> Self {
-        let mut words = [0; 7];
+        let mut words = [0; 11];
         bytemuck::bytes_of_mut(&mut words)[..size_of::<V>()]
             .copy_from_slice(bytemuck::bytes_of(&value));
         Self::Value(words, size_of::<V>())
     }
+}
+
+/// The memory that a plan needs from the pool.
+#[derive(Clone, Copy)]
+pub(super) struct Scratch {
+    /// Its place among the arguments.
+    pub position: usize,
+    pub bytes: usize,
+    pub zeroed: bool,
 }
 
 /// A kernel, its grid and its arguments, which are added in order after `GRID`.
@@ -148,8 +158,8 @@ pub struct Plan {
     pub(super) dynamic_local_bytes: usize,
     pub(super) grouping: Grouping,
     pub(super) args: Vec<Arg>,
-    /// The position of the argument, and its size.
-    pub(super) workspace: Option<(usize, usize)>,
+    pub(super) second_pass: usize,
+    pub(super) scratch: Option<Scratch>,
     pub(super) sequel: Option<Op>,
 }
 
@@ -163,6 +173,11 @@ impl Plan {
     /// Sets the grid.
     pub fn grid(self, blocks: usize, threads: usize) -> Self {
         Self { blocks, threads, ..self }
+    }
+
+    /// Adds blocks that are numbered after those of the grid, and start once all of those have ended.
+    pub fn second_pass(self, second_pass: usize) -> Self {
+        Self { second_pass, ..self }
     }
 
     /// States how much local memory the kernel declares.
@@ -186,8 +201,18 @@ impl Plan {
         self
     }
 
+    /// Adds a struct of up to eleven `i64`.
+    pub fn integers<const N: usize>(mut self, values: [usize; N]) -> Self {
+        const { assert!(N <= 11) };
+        let words = std::array::from_fn(|index| values.get(index).map_or(0, |&value| value as u64));
+        self.args.push(Arg::Value(words, N * size_of::<i64>()));
+        self
+    }
+
     /// Adds a `MATRIX`.
     pub fn matrix(mut self, operand: &Operand) -> Self {
+        /// More diagonals than any matrix has, with room to add an index.
+        const ALL: usize = isize::MAX as usize / 2;
         let layout = operand.layout;
         // The flags of `kernels/matrix.h`.
         let side = match operand.structure.uplo() {
@@ -204,20 +229,34 @@ impl Plan {
         let flags = side
             | kind
             | isize::from(operand.conjugated) << 5
-            | isize::from(!operand.runs_down_columns()) << 6;
-        let (offset, rows, cols) =
-            (layout.offset() as isize, layout.rows() as isize, layout.cols() as isize);
+            | isize::from(!operand.runs_down_columns()) << 6
+            | isize::from(layout.band().is_some()) << 7;
+        let [below, above] = match (layout.band(), operand.structure.uplo()) {
+            (Some(band), _) => band,
+            (None, None) => [ALL, ALL],
+            (None, Some(Uplo::Lower)) => [ALL, 0],
+            (None, Some(Uplo::Upper)) => [0, ALL],
+        };
+        let (table, batch) = match &operand.offsets {
+            Some(offsets) => (offsets.memory().handle(), offsets.first() as isize),
+            None => (0, layout.batch_stride()),
+        };
         let fields = [
-            offset,
+            layout.offset() as isize,
             layout.row_stride(),
             layout.col_stride(),
-            layout.batch_stride(),
-            rows,
-            cols,
+            batch,
+            layout.rows() as isize,
+            layout.cols() as isize,
             flags,
+            below as isize,
+            above as isize,
+            layout.growth()[0],
+            layout.growth()[1],
         ];
         self.args.extend([
             Arg::Memory(operand.memory.handle()),
+            Arg::Memory(table),
             Arg::value(fields.map(|field| field as i64)),
         ]);
         self
@@ -263,14 +302,24 @@ impl Plan {
         self
     }
 
-    /// Adds a pointer to `bytes` of zeros that no other kernel is using, or a null pointer for 0.
-    pub fn zeroed_workspace(mut self, bytes: usize) -> Self {
-        self.workspace = (bytes > 0).then_some((self.args.len(), bytes));
+    /// Adds a pointer to `bytes` that no other kernel is using, or a null pointer for 0. A plan has
+    /// at most one such.
+    pub fn scratch(self, bytes: usize) -> Self {
+        self.with_scratch(bytes, false)
+    }
+
+    /// As [`scratch`](Self::scratch), full of zeros.
+    pub fn zeroed_scratch(self, bytes: usize) -> Self {
+        self.with_scratch(bytes.next_multiple_of(size_of::<u32>()), true)
+    }
+
+    fn with_scratch(mut self, bytes: usize, zeroed: bool) -> Self {
+        self.scratch = (bytes > 0).then_some(Scratch { position: self.args.len(), bytes, zeroed });
         self.args.push(Arg::Memory(0));
         self
     }
 
-    /// Leaves the rest of the work to another op, which the tuning table serves.
+    /// Leaves the rest of the work to another op, which the tuning table serves with no scratch.
     pub fn then(self, op: impl Into<Op>) -> Self {
         Self { sequel: Some(op.into()), ..self }
     }

@@ -2,15 +2,13 @@
 //!
 //! The drivers run on a device that compiles what they launch and executes nothing.
 
+mod launches;
+
 use std::sync::{Arc, Mutex};
 
-use tessal_core::blas::{self, Side};
 use tessal_core::device::{Info, Kind, Memory, Priority, Region, Stream};
 use tessal_core::gpu::{Dispatch, Gpu, Limits, Runtime, Variant};
-use tessal_core::lapack::{self, Norm, Pivots, Status};
-use tessal_core::{
-    Buffer, Context, Field, Layout, Matrix, Queue, Result, Scalar, with_field, with_scalar,
-};
+use tessal_core::{Context, Result, with_scalar};
 
 use crate::nvrtc::Nvrtc;
 use crate::{target, variants};
@@ -101,38 +99,6 @@ unsafe impl Runtime for Compiler {
     }
 }
 
-const N: usize = 16;
-
-/// Each of a product's three switches takes both of its values, where the kernel takes both.
-fn multiply<T: Scalar>(queue: &Queue, misalign: bool) -> Result<()> {
-    let (a, mut c) = (Matrix::<T>::zeros(queue, N, N)?, Matrix::zeros(queue, N, N)?);
-    let buffer = Buffer::zeros(queue, N * N + 1)?;
-    let by_rows = buffer.view(Layout::row_major(N, N).with_offset(misalign.into()))?;
-    blas::gemm(queue, T::Acc::ONE, a.view(), a.view(), T::Acc::ONE, c.view_mut())?;
-    blas::gemm(queue, T::Acc::ONE, by_rows, by_rows, T::Acc::ONE, c.view_mut())
-}
-
-fn launch<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
-    let (a, mut b) = (Matrix::<T>::zeros(queue, N, N)?, Matrix::zeros(queue, N, N)?);
-    let (mut pivots, mut status) = (Pivots::new(queue, N, 1)?, Status::new(queue, 1)?);
-    match routine {
-        "trsm" => blas::trsm(queue, Side::Left, T::ONE, a.view().lower(), b.view_mut()),
-        "potrf" => lapack::potrf(queue, b.view_mut().lower(), &mut status),
-        "getrf" | "swap_rows" => lapack::getrf(queue, b.view_mut(), &mut pivots, &mut status),
-        "reduce" | "probe" => lapack::trcon(
-            queue,
-            Norm::One,
-            a.view().lower(),
-            Matrix::zeros(queue, 1, 1)?.view_mut(),
-        ),
-        other => panic!("nothing here launches `{other}`"),
-    }
-}
-
-fn fill_and_copy<T: Scalar>(queue: &Queue) -> Result<()> {
-    Matrix::from_view(queue, Matrix::<T>::zeros(queue, 2, 2)?.view()).map(drop)
-}
-
 fn compile_all(capability: i32, dynamic_local_bytes: usize) {
     let nvrtc = Nvrtc::find(i32::MAX, capability).unwrap_or_else(|error| panic!("{error}"));
     let mut info = Info::new("cuda:0", Kind::Gpu, 1 << 36);
@@ -143,18 +109,15 @@ fn compile_all(capability: i32, dynamic_local_bytes: usize) {
     let reports = Arc::default();
     let compiler = Compiler { nvrtc, capability, info, limits, reports: Arc::clone(&reports) };
     let queue = Context::new(Box::new(Gpu::new(compiler))).unwrap().queue().unwrap();
-    for entry in queue.tuning().entries().iter().filter(|entry| entry.variant().is_some()) {
-        let queue = queue.with_tuning(queue.tuning().forcing(entry));
-        for &precision in entry.precisions() {
-            let launched = match entry.routine() {
-                "gemm" => {
-                    with_scalar!(precision, T => multiply::<T>(&queue, !entry.is_aligned_only()))
-                }
-                "copy" | "fill" => with_scalar!(precision, T => fill_and_copy::<T>(&queue)),
-                routine => {
-                    with_field!(precision, T => launch::<T>(&queue, routine), _ => panic!("{entry:?} lists a half"))
-                }
-            };
+    let entries = queue.tuning().entries().iter().filter(|entry| entry.variant().is_some());
+    for (turn, entry) in entries.enumerate() {
+        let (queue, all) = (queue.with_tuning(queue.tuning().forcing(entry)), entry.precisions());
+        // Portable kernels are the same for both targets, which share the precisions out.
+        let shared_out = |index: usize| (index + turn) % 2 == usize::from(capability >= 90);
+        let own = (0..all.len())
+            .filter(|&index| entry.variant() != Some("portable") || shared_out(index));
+        for precision in own.map(|index| all[index]) {
+            let launched = with_scalar!(precision, T => launches::launch::<T>(&queue, entry));
             launched.unwrap_or_else(|error| panic!("{error}"));
             assert_eq!(queue.host_fallbacks(), 0, "{entry:?} declined in {precision}");
         }

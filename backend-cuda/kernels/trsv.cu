@@ -1,0 +1,113 @@
+// x = inverse(L) x by substitution in one launch, for a lower triangle of any order and storage.
+//
+// A block owns STEP rows. It multiplies its tiles of L by the solved rows above as those arrive,
+// each tile having been loaded during the wait. One warp then substitutes with shuffles, and posts
+// the result. Blocks take their rows in the order in which they start, so none waits for one that
+// is not running. STEP and THREADS are tuned.
+//
+// Each word of a posted element travels with a stamp, so one trip to L2 brings both news and value.
+
+constexpr int LANES = THREADS / STEP, ITEMS = STEP / LANES, OWN = STEP / 32,
+              WORDS = sizeof(number) / 4;
+
+union Words {
+  number value;
+  u32 words[WORDS];
+};
+
+FUNCTION number from_lane(number x, int lane) {
+  Words both = {x};
+  UNROLL for (u32 &word : both.words) word = __shfl_sync(~0u, word, lane);
+  return both.value;
+}
+
+FUNCTION void post(volatile u64 *box, number x) {
+  const Words both = {x};
+  UNROLL for (int w = 0; w < WORDS; w++) box[w] = 1ull << 32 | both.words[w];
+}
+
+FUNCTION u32 collect(const volatile u64 *box) {
+#pragma unroll 1
+  for (u32 polls = 0; polls < PATIENCE; polls++) {
+    const u64 stamped = *box;
+    if (stamped >> 32) return (u32)stamped;
+  }
+  __trap();
+}
+
+// `mail` is zeroed, and has a counter and then a box for each word of each element.
+KERNEL(THREADS)
+void tessal_trsv_chain(GRID, MATRIX(const scalar, l), MATRIX(scalar, x), u64 *mail) {
+  __shared__ number diagonal[STEP][STEP + 1], sums[LANES][STEP], solved[2][STEP];
+  __shared__ i64 ticket;
+
+  if (threadIdx.x == 0) ticket = atomicAdd(mail, 1ull);
+  __syncthreads();
+  const i64 steps = tiles_over(l.rows, STEP), member = ticket / steps,
+            i0 = (ticket - member * steps) * STEP;
+  const bool down = runs_down_columns(l);
+  const int row = down ? THREAD % STEP : THREAD / LANES,
+            lane = down ? THREAD / STEP : THREAD % LANES;
+  const int rows = (int)least(l.rows - i0, STEP), below = (int)least(l.below, STEP);
+  const scalar *matrix = MEMBER(l, member);
+  scalar *vector = MEMBER(x, member) + at(x, i0, 0);
+  mail += 1 + member * l.rows * WORDS;
+
+  // Each row is scaled so that its diagonal element has a normal inverse.
+  const real scale = row < rows ? scale_for_inverse(expand(matrix, l, i0 + row, i0 + row)) : 1;
+#pragma unroll 4
+  for (int p = lane; p < STEP; p += LANES) {
+    const number element =
+        row < rows && p <= row ? times(scale, expand(matrix, l, i0 + row, i0 + p)) : ZERO;
+    diagonal[p][row] = p == row ? quotient(ONE, element) : element;
+  }
+  number sum = lane == 0 && row < rows ? negate(load(vector, x, row, 0)) : ZERO;
+
+  const i64 first = row < rows ? most(i0 + row - l.below, 0) : i0;
+  int turn = 0;
+#pragma unroll 1
+  for (i64 p0 = most(i0 - l.below, 0) / STEP * STEP; p0 < i0; p0 += STEP, turn ^= 1) {
+    const int skipped = within(first - p0 - lane, 0, STEP);
+    const scalar *next = matrix + place(l, i0 + row, p0 + lane);
+    i64 step = place(l, 0, p0 + lane + LANES) - place(l, 0, p0 + lane);
+    number tile[ITEMS];
+    UNROLL for (int t = 0; t < ITEMS; t++, next += step, step += l.col_growth * LANES * LANES)
+        tile[t] = t * LANES >= skipped ? value_of(l, *next) : ZERO;
+    if (THREAD < STEP * WORDS) ((u32 *)solved[turn])[THREAD] = collect(mail + p0 * WORDS + THREAD);
+    __syncthreads();
+    number pair[2] = {sum, ZERO};
+    UNROLL for (int t = 0; t < ITEMS; t++) {
+      if (t * LANES >= skipped)
+        pair[t % 2] = mul_add(tile[t], solved[turn][lane + t * LANES], pair[t % 2]);
+    }
+    sum = add(pair[0], pair[1]);
+  }
+  sums[lane][row] = times(-scale, sum);
+  __syncthreads();
+  if (THREAD >= 32) return;
+
+  number rest[OWN], inverse[OWN];
+  UNROLL for (int r = 0; r < OWN; r++) {
+    rest[r] = sums[0][32 * r + THREAD];
+    UNROLL for (int p = 1; p < LANES; p++) rest[r] = add(rest[r], sums[p][32 * r + THREAD]);
+    inverse[r] = diagonal[32 * r + THREAD][32 * r + THREAD];
+  }
+  const auto solution = [&](int r) {
+    return widen(narrow(COMPLEX && (l.flags & UNIT) ? rest[r] : mul(rest[r], inverse[r])));
+  };
+  UNROLL for (int r = 0; r < OWN; r++) {
+#pragma unroll 16
+    for (int p = 0; p < 32; p++) {
+      const number known = from_lane(solution(r), p);
+      UNROLL for (int s = r; s < OWN; s++) {
+        const number element = diagonal[32 * r + p][32 * s + THREAD];
+        if ((u32)(32 * (s - r) + THREAD - p - 1) < (u32)below)
+          rest[s] = mul_sub(element, known, rest[s]);
+      }
+    }
+    if (32 * r + THREAD < rows) {
+      post(mail + (i0 + 32 * r + THREAD) * WORDS, solution(r));
+      vector[at(x, 32 * r + THREAD, 0)] = narrow(solution(r));
+    }
+  }
+}

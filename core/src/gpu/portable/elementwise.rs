@@ -1,0 +1,142 @@
+//! The launches of the kernels that treat each element, or each member, on its own.
+
+use super::lane_shift;
+use crate::Precision;
+use crate::gpu::{Case, Plan, Source};
+use crate::op::{Multiplier, Op, Operand, Rotation, Value};
+
+/// A plan for a kernel that walks matrices as `elementwise.h` does, down the columns of the one that
+/// it writes. If that runs along its rows, all are transposed.
+struct Walk {
+    plan: Plan,
+    transposed: bool,
+}
+
+impl Walk {
+    fn over(case: &Case, source: &'static Source, output: &Operand) -> Option<Self> {
+        Self::of_size(case, source, output, output.rows())
+    }
+
+    fn of_size(
+        case: &Case,
+        source: &'static Source,
+        output: &Operand,
+        rows: usize,
+    ) -> Option<Self> {
+        let (plan, [threads, items]) = case.plan(source, ["threads", "items"])?;
+        let transposed = !output.runs_down_columns();
+        let (rows, cols) = if transposed { (output.cols(), rows) } else { (rows, output.cols()) };
+        let (shift, down) = (lane_shift(rows, threads), cols < items);
+        let (height, width) = if down { (items << shift, 1) } else { (1 << shift, items) };
+        let strips = [rows.div_ceil(height), cols.div_ceil(width)];
+        (threads.is_power_of_two() && items < 32).then(|| {
+            let blocks = (strips[0] * strips[1] * output.count()).div_ceil(threads >> shift);
+            let walk = [rows, cols, output.count(), shift, down.into(), strips[0], strips[1]];
+            Self { plan: plan.grid(blocks, threads).integers(walk), transposed }
+        })
+    }
+
+    fn matrix(self, operand: &Operand) -> Self {
+        match self.transposed {
+            true => self.with(|plan| plan.matrix(&operand.transpose())),
+            false => self.with(|plan| plan.matrix(operand)),
+        }
+    }
+
+    fn with(self, add: impl FnOnce(Plan) -> Plan) -> Self {
+        Self { plan: add(self.plan), ..self }
+    }
+}
+
+pub(super) fn convert(case: &Case) -> Option<Plan> {
+    let Op::Convert(op) = case.op else { return None };
+    let from = op.from.precision();
+    let format = usize::from(from.is_half()) + usize::from(from == Precision::Bf16);
+    let walk = Walk::over(case, source!("convert", "elementwise.h"), &op.to)?.matrix(&op.from);
+    let walk = walk.with(|plan| plan.integer(format).integer(1 + usize::from(from.is_complex())));
+    Some(walk.matrix(&op.to).plan.define("double_source", from.real() == Precision::F64))
+}
+
+pub(super) fn copy(case: &Case) -> Option<Plan> {
+    let Op::CopyMatrix(op) = case.op else { return None };
+    Some(
+        Walk::over(case, source!("copy", "elementwise.h"), &op.to)?
+            .matrix(&op.from)
+            .matrix(&op.to)
+            .plan,
+    )
+}
+
+pub(super) fn fill(case: &Case) -> Option<Plan> {
+    let Op::Fill(op) = case.op else { return None };
+    let walk = Walk::over(case, source!("fill", "elementwise.h"), &op.to)?;
+    let walk = walk.with(|plan| plan.coefficient(&Value::Host(op.value)).coefficient(&op.unless));
+    Some(walk.matrix(&op.to).plan)
+}
+
+pub(super) fn gather(case: &Case) -> Option<Plan> {
+    let Op::Gather(op) = case.op else { return None };
+    let walk = Walk::of_size(case, source!("gather", "elementwise.h"), &op.to, op.rows.rows())?;
+    let walk = walk.matrix(&op.from).with(|plan| plan.matrix(&op.rows)).matrix(&op.to);
+    Some(walk.plan.integer(op.scatter).integer(walk.transposed))
+}
+
+pub(super) fn geam(case: &Case) -> Option<Plan> {
+    let Op::Geam(op) = case.op else { return None };
+    let walk = Walk::over(case, source!("geam", "elementwise.h"), &op.c)?
+        .with(|plan| plan.coefficient(&op.alpha))
+        .matrix(&op.a)
+        .with(|plan| plan.coefficient(&op.beta))
+        .matrix(op.b.as_ref().unwrap_or(&op.c))
+        .matrix(&op.c);
+    Some(walk.plan.integer(op.b.is_none()))
+}
+
+pub(super) fn ger(case: &Case) -> Option<Plan> {
+    let Op::Ger(op) = case.op else { return None };
+    let walk = Walk::over(case, source!("ger", "elementwise.h"), &op.a)?;
+    let (x, y) = if walk.transposed { (&op.y, &op.x) } else { (&op.x, &op.y) };
+    let walk = walk.with(|plan| plan.coefficient(&op.alpha).matrix(x).matrix(y));
+    Some(walk.matrix(&op.a).plan.integer(op.rank_two))
+}
+
+pub(super) fn rotate(case: &Case) -> Option<Plan> {
+    let Op::Rotate(op) = case.op else { return None };
+    let (zero, whole) = (Value::ZERO, Value::MINUS_ONE);
+    let (swap, plane, param) = match &op.rotation {
+        Rotation::Swap => (true, false, [&zero; 5]),
+        Rotation::Plane([c, s]) => (false, true, [&whole, c, s, s, c]),
+        Rotation::Modified(param) => (false, false, param.each_ref()),
+    };
+    let walk = Walk::over(case, source!("rotate", "elementwise.h"), &op.x)?
+        .with(|plan| param.into_iter().fold(plan.integer(swap).integer(plane), Plan::coefficient));
+    Some(walk.matrix(&op.x).matrix(&op.y).plan)
+}
+
+pub(super) fn scale(case: &Case) -> Option<Plan> {
+    let Op::Scale(op) = case.op else { return None };
+    let (by_elements, alpha, factors) = match &op.by {
+        Multiplier::Scalar(alpha) => (false, alpha, &op.c),
+        Multiplier::Elements(factors) => (true, &Value::ONE, factors),
+    };
+    let walk = Walk::over(case, source!("scale", "elementwise.h"), &op.c)?
+        .with(|plan| plan.integer(by_elements).coefficient(alpha));
+    Some(walk.matrix(factors).matrix(op.a.as_ref().unwrap_or(&op.c)).matrix(&op.c).plan)
+}
+
+/// The plan of a kernel with a thread for each member.
+fn by_member(case: &Case, source: &'static Source, operands: &[&Operand]) -> Option<Plan> {
+    let ((plan, [threads]), members) = (case.plan(source, ["threads"])?, operands[0].count());
+    let plan = plan.grid(members.div_ceil(threads), threads).integer(members);
+    Some(operands.iter().copied().fold(plan, Plan::matrix))
+}
+
+pub(super) fn rotg(case: &Case) -> Option<Plan> {
+    let Op::Rotg(op) = case.op else { return None };
+    by_member(case, source!("rotg"), &[&op.a, &op.b, &op.c, &op.s])
+}
+
+pub(super) fn rotmg(case: &Case) -> Option<Plan> {
+    let Op::Rotmg(op) = case.op else { return None };
+    by_member(case, source!("rotmg"), &[&op.d1, &op.d2, &op.x1, &op.y1, &op.param])
+}

@@ -1,0 +1,85 @@
+//! The launches of the kernels that factor and solve.
+
+use crate::gpu::{Case, Plan};
+use crate::op::{Op, Operation, ProbeStep};
+
+/// What `block.h` needs for each thread: a real and a position.
+const BLOCK_BYTES: usize = 16;
+
+pub(super) fn getrf(case: &Case) -> Option<Plan> {
+    let Op::Getrf(op) = case.op else { return None };
+    let (plan, [threads, width]) = case.plan(source!("getrf", "block.h"), ["threads", "width"])?;
+    (threads.is_power_of_two() && op.a.cols() <= width).then(|| {
+        plan.grid(op.a.count(), threads)
+            .local_bytes(threads * BLOCK_BYTES + width * op.precision().bytes())
+            .matrix(&op.a)
+            .matrix(&op.pivots)
+            .matrix(&op.status)
+            .integer(op.first)
+    })
+}
+
+pub(super) fn potrf(case: &Case) -> Option<Plan> {
+    let Op::Potrf(op) = case.op else { return None };
+    let (plan, [side, items]) = case.plan(source!("potrf"), ["side", "items"])?;
+    (op.a.cols() <= side * items).then(|| {
+        plan.grid(op.a.count(), side * side)
+            .local_bytes(2 * side * items * op.precision().bytes())
+            .matrix(&op.a)
+            .matrix(&op.status)
+            .integer(op.first)
+    })
+}
+
+pub(super) fn probe(case: &Case) -> Option<Plan> {
+    let Op::Probe(op) = case.op else { return None };
+    let (plan, [threads]) = case.plan(source!("probe", "block.h"), ["threads"])?;
+    let step: usize = match op.step {
+        ProbeStep::Start => 0,
+        ProbeStep::Signs => 1,
+        ProbeStep::Peak => 2,
+        ProbeStep::Finish => 3,
+    };
+    threads.is_power_of_two().then(|| {
+        plan.grid(op.x.count(), threads)
+            .local_bytes(threads * BLOCK_BYTES)
+            .integer(step)
+            .matrix(&op.x)
+            .matrix(&op.norm)
+            .matrix(&op.estimate)
+    })
+}
+
+pub(super) fn swap_rows(case: &Case) -> Option<Plan> {
+    let Op::SwapRows(op) = case.op else { return None };
+    let (plan, [threads, items]) = case.plan(source!("swap_rows"), ["threads", "items"])?;
+    // More columns a block share the tracing of the rows, once there are blocks to fill the device.
+    let rounds = (op.a.cols() * op.a.count() / (items * 8 * case.limits.units)).clamp(1, 8);
+    let plan = plan.grid(op.a.cols().div_ceil(items * rounds) * op.a.count(), threads);
+    let plan = plan.local_bytes(threads * size_of::<u32>()).matrix(&op.a).matrix(&op.pivots);
+    Some(plan.integer(op.first).integer(op.backward).integer(rounds))
+}
+
+pub(super) fn trsm(case: &Case) -> Option<Plan> {
+    let Op::Trsm(op) = case.op else { return None };
+    let (plan, [step, cols, groups]) = case.plan(source!("trsm"), ["step", "cols", "groups"])?;
+    (step % groups == 0).then(|| {
+        plan.grid(op.b.cols().div_ceil(cols) * op.b.count(), cols * groups)
+            .local_bytes(step * (step + cols + 4) * op.precision().bytes())
+            .matrix(&op.l)
+            .matrix(&op.b)
+    })
+}
+
+pub(super) fn trsv(case: &Case) -> Option<Plan> {
+    let Op::Trsv(op) = case.op else { return None };
+    let source = source!("trsv", "lines.h", "rows.h");
+    let (plan, [threads, step, _]) = case.plan(source, ["threads", "step", "items"])?;
+    (threads % step == 0 && (step * step) % threads == 0).then(|| {
+        plan.define("log_threads", threads.ilog2() as usize)
+            .grid(op.x.count(), threads)
+            .local_bytes((step * (step + 2) + threads) * op.precision().acc().bytes())
+            .matrix(&op.l)
+            .matrix(&op.x)
+    })
+}

@@ -1,0 +1,151 @@
+//! The launches of the kernels that sum each line of a matrix to one result, as in `lines.h`.
+
+use super::lane_shift;
+use crate::gpu::{Case, Plan, Source};
+use crate::op::{Gemv, Op, Operand, Operation, Reduction};
+use crate::view::Structure;
+
+/// The size of a `Tally` of `reduce.cl`, at most.
+const TALLY_BYTES: usize = 32;
+
+/// Rows that threads keep in step, by starting each at a multiple of this.
+const GRAIN: usize = 32;
+
+/// The `Lines` of `lines.h`.
+struct Lines {
+    in_member: usize,
+    all: usize,
+    parts: usize,
+    depth: usize,
+    threads: usize,
+    /// The blocks of the first pass.
+    blocks: usize,
+    shift: usize,
+    along: bool,
+}
+
+impl Lines {
+    /// Starts a plan for the columns of `a`, of which `len` elements each are summed.
+    ///
+    /// Beside `threads` and `items`, the table gives `run`, the most threads that lie next to each
+    /// other along a line and the fewest across lines; and `spread`, the blocks for each
+    /// multiprocessor below which lines are shared out further.
+    fn share(
+        case: &Case,
+        source: &'static Source,
+        a: &Operand,
+        len: usize,
+    ) -> Option<(Plan, Self)> {
+        let (plan, [threads, items]) = case.plan(source, ["threads", "items"])?;
+        let (run, spread) = (case.entry.param("run")?, case.entry.param("spread")?);
+        if !threads.is_power_of_two() || !run.is_power_of_two() || run > threads {
+            return None;
+        }
+        let (all, along) = (a.cols() * a.count(), a.runs_down_columns());
+        let wanted = (case.limits.units * spread * threads).div_ceil(all);
+        let shift = match along {
+            // Four lanes read a whole memory sector.
+            true => lane_shift(len.div_ceil(items).max(len.min(4)), wanted.clamp(run, threads)),
+            false => lane_shift(len.div_ceil(items).min(wanted), threads >> lane_shift(all, run)),
+        };
+        // A part is worth a second pass only if its threads take several turns.
+        let parts = (wanted >> shift).min(len / ((4 * items) << shift)).max(1);
+        let depth = len.div_ceil(parts).max(1).next_multiple_of(items << shift);
+        let parts = len.div_ceil(depth).max(1);
+        let blocks = all.div_ceil(threads >> shift) * parts;
+        Some((plan, Self { in_member: a.cols(), all, parts, depth, threads, blocks, shift, along }))
+    }
+
+    /// Adds the grid, the `Lines` and the scratch, for parts of `bytes` each. If `parts_along`, those
+    /// of a line are next to each other.
+    fn add_to(self, plan: Plan, bytes: usize, parts_along: bool) -> Plan {
+        let Self { in_member, all, parts, depth, threads, blocks, shift, along } = self;
+        let most =
+            if parts_along { threads } else { threads >> lane_shift(all, GRAIN.min(threads)) };
+        let second = lane_shift(parts.div_ceil(4), most);
+        let lanes = [shift, along.into(), second, parts_along.into()];
+        let split = usize::from(parts > 1);
+        plan.define("log_threads", threads.ilog2() as usize)
+            .grid(blocks, threads)
+            .second_pass(split * all.div_ceil(threads >> second))
+            .local_bytes(threads * bytes)
+            .integers([
+                in_member, all, parts, depth, blocks, lanes[0], lanes[1], lanes[2], lanes[3],
+            ])
+            .scratch(split * all * parts * bytes)
+    }
+}
+
+/// `kind` and `option` are those of `reduce.cl`.
+fn tally(case: &Case, [kind, option]: [usize; 2], [a, b, out]: [&Operand; 3]) -> Option<Plan> {
+    let (plan, lines) = Lines::share(case, source!("reduce", "lines.h"), a, a.rows())?;
+    let plan = lines.add_to(plan, TALLY_BYTES, true).define("kind", kind);
+    Some(plan.integer(option).matrix(a).matrix(b).matrix(out))
+}
+
+pub(super) fn dot(case: &Case) -> Option<Plan> {
+    let Op::Dot(op) = case.op else { return None };
+    tally(case, [0, 0], [&op.x, &op.y, &op.out])
+}
+
+pub(super) fn reduce(case: &Case) -> Option<Plan> {
+    let Op::Reduce(op) = case.op else { return None };
+    let choice = match op.reduction {
+        Reduction::Sum => [1, 0],
+        Reduction::SumOfParts => [1, 1],
+        Reduction::Max => [1, 2],
+        Reduction::Euclidean => [2, 0],
+        Reduction::Largest => [3, 0],
+        Reduction::Smallest => [3, 1],
+    };
+    tally(case, choice, [&op.a, &op.a, &op.out])
+}
+
+fn with_operands(plan: Plan, op: &Gemv, a: &Operand) -> Plan {
+    plan.coefficient(&op.alpha).matrix(a).matrix(&op.x).coefficient(&op.beta).matrix(&op.y)
+}
+
+pub(super) fn gemv(case: &Case) -> Option<Plan> {
+    let Op::Gemv(op) = case.op else { return None };
+    let width = op.a.width();
+    let grain = if op.a.runs_down_columns() && width >= GRAIN { GRAIN } else { 1 };
+    let len = op.a.cols().min(width + grain - 1);
+    let source = source!("gemv", "lines.h", "rows.h");
+    let (plan, lines) = Lines::share(case, source, &op.a.transpose(), len)?;
+    let plan = lines.add_to(plan, op.precision().acc().bytes(), false).integer(grain);
+    Some(with_operands(plan, op, &op.a).define("both_sides", op.a.structure.is_mirrored()))
+}
+
+pub(super) fn symv(case: &Case) -> Option<Plan> {
+    let Op::Gemv(op) = case.op else { return None };
+    let source = source!("symv", "lines.h", "rows.h");
+    let (plan, [threads, tile, lanes, items]) =
+        case.plan(source, ["threads", "tile", "lanes", "items"])?;
+    let valid = [threads, tile, lanes, items].iter().all(|size| size.is_power_of_two())
+        && lanes <= threads.min(tile)
+        && items * threads <= tile * lanes;
+    // A symmetric matrix is its transpose, and a Hermitian one its adjoint.
+    let a = match op.a.structure {
+        _ if op.a.layout.growth()[0] == 0 && op.a.runs_down_columns() => op.a.clone(),
+        Structure::Hermitian(_) => op.a.transpose().conjugate(),
+        _ => op.a.transpose(),
+    };
+    let (tiles, bytes) = (a.rows().div_ceil(tile), op.precision().acc().bytes());
+    let reach = a.layout.band().map_or(tiles, |[below, above]| (below + above).div_ceil(tile));
+    let reach = reach.min(tiles - 1);
+    let lines = Lines {
+        in_member: a.rows(),
+        all: a.rows() * a.count(),
+        // Even a single part goes through the second pass.
+        parts: tiles.min(2 * reach + 1).max(2),
+        depth: tile,
+        threads,
+        blocks: tiles * (reach + 1) * a.count(),
+        shift: 0,
+        along: false,
+    };
+    valid.then(|| {
+        let plan = lines.add_to(plan, bytes, false).integer(reach);
+        with_operands(plan, op, &a).local_bytes((threads / lanes + lanes + 1) * tile * bytes)
+    })
+}
