@@ -5,6 +5,9 @@ typedef unsigned long long u64;
 typedef unsigned int u32;
 
 #define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads)
+// A kernel that waits for memory. For reals, it keeps to the registers that let 1024 threads in.
+#define STREAMING_KERNEL(threads)                                                                  \
+  extern "C" __global__ __launch_bounds__(threads, COMPLEX ? 1 : 1024 / (threads))
 #define FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define LOCAL
@@ -12,6 +15,9 @@ typedef unsigned int u32;
 #define RESTRICT __restrict__
 #define ALIGNED(bytes) __align__(bytes)
 #define UNROLL _Pragma("unroll")
+
+// Hides an i64 from the optimiser, which would keep each of its multiples in registers.
+#define OPAQUE(x) asm volatile("" : "+l"(x))
 
 #define THREAD ((int)threadIdx.x)
 #define BLOCK_IN_LAUNCH ((i64)blockIdx.x)

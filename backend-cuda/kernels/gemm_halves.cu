@@ -81,17 +81,19 @@ FUNCTION void store_directly(output *member, const Layout &c, int i0, int j0,
   const int top = i0 + threadIdx.x % 4 * 2;
   UNROLL for (int h = 0; h < 2; h++) {
     const int j = j0 + threadIdx.x % 128 / 32 * 16 + threadIdx.x % 32 / 4 + 8 * h;
-    const int begin = (c.flags & LOWER ? j : 0) - top,
-              end = (c.flags & UPPER ? j + 1 : (int)c.rows) - top;
-    const u32 stored = j < c.cols ? end - begin : 0, read = beta == 0 ? 0 : stored;
+    int begin = (c.flags & LOWER ? j : 0) - top;
+    const int end = (c.flags & UPPER ? j + 1 : (int)c.rows) - top;
+    const u32 stored = j < c.cols ? end - begin : 0;
     output *own = member + top + j * c.col_stride;
-    UNROLL for (int first = 0; first < 64; first += 16) {
-      // Loads go in batches, since none can be moved past a store.
-      float old[16];
+    UNROLL for (int first = 0; first < 64; first += 8) {
+      // Loads go in batches, since none can be moved past a store. Hiding `begin` keeps the
+      // compiler from holding every test in a register.
+      asm volatile("" : "+r"(begin));
+      float old[8];
       const auto row = [&](int e) { return (first + e) / 2 * 8 + e % 2; };
-      UNROLL for (int e = 0; e < 16; e++) old[e] =
-          (u32)(row(e) - begin) < read ? from_output(own[row(e)]) : 0;
-      UNROLL for (int e = 0; e < 16; e++) {
+      UNROLL for (int e = 0; e < 8; e++) old[e] =
+          beta != 0 && (u32)(row(e) - begin) < stored ? from_output(own[row(e)]) : 0;
+      UNROLL for (int e = 0; e < 8; e++) {
         const float x =
             blend(alpha, sum[(first + e) / 2 * 4 + 2 * h + e % 2], slices, beta, old[e], false);
         if ((u32)(row(e) - begin) < stored) own[row(e)] = to_output(x);

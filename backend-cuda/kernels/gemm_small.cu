@@ -3,13 +3,13 @@
 // Such a product is bound by memory, and has too little reuse to pay for shared memory. A warp owns
 // a WARP_M x WARP_N tile of one member, and loads C and DEPTH steps of A and B at a time straight
 // into the fragments of tensor.h. A block has WARPS warps, which take neighbouring tiles and so
-// share their inputs in L1. All four are tuned.
+// share their inputs in L1. RESIDENT blocks fit on a multiprocessor. All five are tuned.
 
 constexpr int HALVES = WARP_M / 8, MMAS_M = (WARP_M + 15) / 16, MMAS_N = WARP_N / 8;
 
-KERNEL(32 * WARPS)
-void tessal_gemm_small(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX(const scalar, b),
-                       COEFFICIENT(beta), MATRIX(scalar, c), const i64 all_tiles) {
+extern "C" __global__ __launch_bounds__(32 * WARPS, RESIDENT) void tessal_gemm_small(
+    GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX(const scalar, b), COEFFICIENT(beta),
+    MATRIX(scalar, c), const i64 all_tiles) {
   const u32 down = ((u32)c.rows + WARP_M - 1) / WARP_M,
             across = ((u32)c.cols + WARP_N - 1) / WARP_N;
   const u32 tile = (u32)BLOCK * WARPS + threadIdx.x / 32, column = tile / down;

@@ -9,6 +9,7 @@ typedef ulong u64;
 typedef uint u32;
 
 #define KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1)))
+#define STREAMING_KERNEL(threads) KERNEL(threads)
 #define FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL __global
 #define LOCAL __local
@@ -16,6 +17,8 @@ typedef uint u32;
 #define RESTRICT restrict
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define UNROLL _Pragma("unroll")
+
+#define OPAQUE(x)
 
 #define THREAD ((int)get_local_id(0))
 #define BLOCK_IN_LAUNCH ((i64)get_group_id(0))

@@ -42,7 +42,8 @@ FUNCTION Share share_of(const Walk walk, i64 block) {
   const i64 name##_step = at(name, share.di, share.dj)
 #define ITEM(name, t) name##_first[(t)*name##_step]
 
-// The places of the items of an operand in any storage, and a bit for each that is stored.
+// The places of the items of a matrix or a triangle, which may be packed, and a bit for each that
+// is stored.
 typedef struct {
   i64 first, step, growth;
   u32 stored;
@@ -55,7 +56,12 @@ FUNCTION Path path_of(const Layout layout, const Share share) {
   path.growth = layout.row_growth * share.di * share.di + layout.col_growth * share.dj;
   path.stored = (1u << share.items) - 1;
   if (!is_general(layout)) {
-    EACH_ITEM(t) path.stored &= ~((u32)!is_stored(layout, ROW(t), COL(t)) << t);
+    // Each item's i - j differs from the last one's by `slope`. Far from the diagonal, only its
+    // sign counts.
+    const int unit = !!(layout.flags & UNIT), sign = layout.flags & LOWER ? 1 : -1;
+    const int first = within(share.i - share.j, -ITEMS * THREADS - 1, ITEMS * THREADS + 1),
+              slope = share.di - share.dj;
+    EACH_ITEM(t) path.stored &= ~((u32)(sign * (first + t * slope) < unit) << t);
   }
   return path;
 }

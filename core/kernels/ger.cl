@@ -1,33 +1,40 @@
 // A += alpha x y^T on its stored part, and the mirror image of that too if `rank_two`. Tuned:
 // THREADS and ITEMS of elementwise.h.
 
-KERNEL(THREADS)
+// Adds u(i) alpha v(j) to each item (i, j), or conjugated, to each (j, i) if `mirrored`.
+FUNCTION void add_outer(number *sum, const Share share, bool mirrored, bool conjugated,
+                        number alpha, GLOBAL const scalar *u, const Layout x,
+                        GLOBAL const scalar *v, const Layout y) {
+  // One of the two is the same for all items.
+  const bool u_moves = (share.di != 0) != mirrored;
+  const Layout moving = u_moves ? x : y;
+  u += at(x, mirrored ? share.j : share.i, 0), v += at(y, mirrored ? share.i : share.j, 0);
+  const number fixed = u_moves ? value_of(y, *v) : value_of(x, *u);
+  const number factor = conjugate_if(conjugated, scaled(alpha, fixed));
+  GLOBAL const scalar *next = u_moves ? u : v;
+  i64 step = at(moving, share.di + share.dj, 0);
+  EACH_ITEM(t) {
+    OPAQUE(step);
+    const number other = t < share.items ? value_of(moving, *next) : ZERO;
+    sum[t] = mul_add(conjugate_if(conjugated, other), factor, sum[t]);
+    next += step;
+  }
+}
+
+STREAMING_KERNEL(THREADS)
 void tessal_ger(GRID, const Walk walk, COEFFICIENT(alpha), MATRIX(const scalar, x),
                 MATRIX(const scalar, y), MATRIX(scalar, a), const i64 rank_two) {
   const Share share = share_of(walk, BLOCK);
-  // Half of a triangle's threads own nothing, and find that out first.
-  if (!in_triangle(a, ROW(0), COL(0)) && !in_triangle(a, ROW(ITEMS - 1), COL(ITEMS - 1))) return;
-  const number alpha = VALUE(alpha, share.member);
-  if (equals(alpha, 0)) return;
   const Path path = path_of(a, share);
+  const number alpha = VALUE(alpha, share.member);
+  if (!path.stored || equals(alpha, 0)) return;
   const bool hermitian = a.flags & HERMITIAN;
   GLOBAL scalar *target = MEMBER(a, share.member);
-  GLOBAL const scalar *left = MEMBER(x, share.member), *right = MEMBER(y, share.member);
+  GLOBAL const scalar *u = MEMBER(x, share.member), *v = MEMBER(y, share.member);
   number sum[ITEMS];
   EACH_ITEM(t) sum[t] = has(path, t) ? widen(target[along(path, t)]) : ZERO;
-  // U(i, j), and then U(j, i)
-  for (int side = 0; side <= rank_two; side++) {
-    GLOBAL const scalar *u = left + at(x, side ? share.j : share.i, 0),
-                        *v = right + at(y, side ? share.i : share.j, 0);
-    const i64 u_step = at(x, side ? share.dj : share.di, 0),
-              v_step = at(y, side ? share.di : share.dj, 0);
-    const bool mirrored = side && hermitian;
-    EACH_ITEM(t) {
-      const number p = t < share.items ? value_of(x, u[t * u_step]) : ZERO;
-      const number q = t < share.items ? scaled(alpha, value_of(y, v[t * v_step])) : ZERO;
-      sum[t] = mul_add(conjugate_if(mirrored, p), conjugate_if(mirrored, q), sum[t]);
-    }
-  }
+  add_outer(sum, share, false, false, alpha, u, x, v, y);
+  if (rank_two) add_outer(sum, share, true, hermitian, alpha, u, x, v, y);
   EACH_ITEM(t) {
     const bool real_only = COMPLEX && hermitian && ROW(t) == COL(t);
     if (has(path, t)) target[along(path, t)] = narrow(real_only ? make(re_of(sum[t]), 0) : sum[t]);

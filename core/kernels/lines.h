@@ -5,6 +5,9 @@
 // Neighbouring threads go `along` a line or across the lines, whichever follows memory. If there
 // are too few lines to fill the device, each is cut into `parts` of `depth` elements. The blocks
 // from `second_pass` on are then a second launch, which adds the parts in a fixed order.
+//
+// Beside THREADS and ITEMS, two numbers are tuned: `run`, how many neighbouring threads keep to
+// neighbouring elements; and `spread`, the blocks for each multiprocessor that count as filling it.
 
 typedef struct {
   i64 shift, along;

@@ -90,7 +90,7 @@ FUNCTION result finish(const Tally tally) {
 }
 #endif
 
-KERNEL(THREADS)
+STREAMING_KERNEL(THREADS)
 void tessal_reduce(GRID, const Lines lines, GLOBAL Tally *parts, const i64 option,
                    MATRIX(const scalar, a), MATRIX(const scalar, b), MATRIX(result, out)) {
   SHARED Tally tallies[THREADS];
@@ -106,7 +106,7 @@ void tessal_reduce(GRID, const Lines lines, GLOBAL Tally *parts, const i64 optio
   } else if (KIND == DOT || KIND == POSITION || is_general(a)) {
     GLOBAL const scalar *x = MEMBER(a, post.member) + at(a, first, post.line);
     GLOBAL const scalar *y = MEMBER(b, post.member) + at(b, first, post.line);
-    for (i64 i = first; i < end; i += ITEMS * post.lanes) {
+    _Pragma("unroll 1") for (i64 i = first; i < end; i += ITEMS * post.lanes) {
       const int left = (int)least(end - i, ITEMS * THREADS);
       number u[ITEMS], v[ITEMS];
       UNROLL for (int t = 0; t < ITEMS; t++, x += at(a, post.lanes, 0), y += at(b, post.lanes, 0)) {

@@ -23,13 +23,16 @@ FUNCTION i64 end_column(const Layout a, i64 i) {
 FUNCTION number add_row(number sum, GLOBAL const scalar *matrix, const Layout a,
                         GLOBAL const scalar *vector, const Layout x, i64 i, i64 from, int lanes,
                         i64 first, i64 end) {
-  const i64 growth = a.col_growth * lanes * lanes, x_step = at(x, lanes, 0);
+  const i64 growth = a.col_growth * lanes * lanes;
+  i64 x_step = at(x, lanes, 0);
   i64 step = at(a, 0, lanes) + a.col_growth * (from * lanes + lanes * (lanes - 1) / 2);
   matrix += place(a, i, from), vector += at(x, from, 0);
   for (i64 j = from; j < end; j += ITEMS * lanes) {
     const int skipped = (int)most(first - j, 0), left = within(end - j, skipped, 1 << 30);
     number u[ITEMS], v[ITEMS];
     UNROLL for (int t = 0; t < ITEMS; t++, matrix += step, step += growth, vector += x_step) {
+      OPAQUE(step);
+      OPAQUE(x_step);
       const bool inside = (u32)(t * lanes - skipped) < (u32)(left - skipped);
       u[t] = inside ? value_of(a, *matrix) : ZERO;
       v[t] = inside ? value_of(x, *vector) : ZERO;

@@ -12,7 +12,7 @@
 // The tile of columns whose part comes first among those of a tile of rows.
 FUNCTION i64 first_part(i64 tile, i64 reach) { return most(tile - reach, 0); }
 
-KERNEL(THREADS)
+STREAMING_KERNEL(THREADS)
 void tessal_symv(GRID, const Lines lines, GLOBAL number *parts, const i64 reach, COEFFICIENT(alpha),
                  MATRIX(const scalar, a), MATRIX(const scalar, x), COEFFICIENT(beta),
                  MATRIX(scalar, y)) {
@@ -53,10 +53,11 @@ void tessal_symv(GRID, const Lines lines, GLOBAL number *parts, const i64 reach,
     x_of_row[r] = lane + r * LANES < rows ? load(vector, x, i0 + lane + r * LANES, 0) : ZERO;
     sum[r] = ZERO;
   }
-  for (int first = group; first < TILE; first += ITEMS * GROUPS) {
+  _Pragma("unroll 1") for (int first = group; first < TILE; first += ITEMS * GROUPS) {
     number element[ITEMS][ROWS], x_of_column[ITEMS];
     bool stored[ITEMS][ROWS];
     UNROLL for (int t = 0; t < ITEMS; t++, next += step, step += a.col_growth * GROUPS * GROUPS) {
+      OPAQUE(step);
       const int j = first + t * GROUPS, top = j + lowest;
       const int end = j >= cols ? 0 : j + highest < rows ? j + highest + 1 : rows;
       x_of_column[t] = j < cols && rows > 0 ? load(vector, x, j0 + j, 0) : ZERO;

@@ -141,8 +141,8 @@ pub(super) fn plan(case: &Case) -> Option<Plan> {
 pub(super) fn small(case: &Case) -> Option<Plan> {
     let Op::Gemm(op) = case.op else { return None };
     let op = if op.c.runs_down_columns() { op } else { &op.transpose() };
-    let (plan, [warp_m, warp_n, depth, warps]) =
-        case.plan(&SMALL, ["warp_m", "warp_n", "depth", "warps"])?;
+    let (plan, [warp_m, warp_n, depth, warps, _]) =
+        case.plan(&SMALL, ["warp_m", "warp_n", "depth", "warps", "resident"])?;
     let tiles = op.c.rows().div_ceil(warp_m) * op.c.cols().div_ceil(warp_n) * op.c.count();
     let valid = warp_m % 8 == 0 && warp_n % 8 == 0 && depth % 4 == 0;
     let sizes = [tiles, op.c.rows(), op.c.cols(), op.a.cols()];

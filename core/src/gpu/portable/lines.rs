@@ -26,10 +26,6 @@ struct Lines {
 
 impl Lines {
     /// Starts a plan for the columns of `a`, of which `len` elements each are summed.
-    ///
-    /// Beside `threads` and `items`, the table gives `run`, the most threads that lie next to each
-    /// other along a line and the fewest across lines; and `spread`, the blocks for each
-    /// multiprocessor below which lines are shared out further.
     fn share(
         case: &Case,
         source: &'static Source,
