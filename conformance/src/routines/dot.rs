@@ -3,7 +3,7 @@
 use tessal_core::{Field, Precision, Queue, Result, Scalar, blas, c64};
 
 use super::vectors::{self, LEVEL_1};
-use super::{COMPLEX, Group, Routine};
+use super::{COMPLEX, Group, Routine, subnormal};
 use crate::Outcome;
 use crate::case::{Case, Data};
 use crate::oracle::{Accuracy, Expected, check_elements};
@@ -19,7 +19,11 @@ const PRODUCT: Routine = Routine {
     fixed: || {
         let ones = Case::new([4096, 1, 0])
             .giving(&[("x", |_, _, _, _| 1.0), ("y", |_, _, _, _| 1.0)], |_, _, _, _| 4096.0);
-        Group::standard("full precision", [ones]).and(vectors::fixed())
+        let tiny = Case::new([3, 1, 0]).giving(
+            &[("x", |case, _, _, _| subnormal(case)), ("y", |_, _, _, _| 1.0)],
+            |case, _, _, _| 3.0 * subnormal(case),
+        );
+        Group::standard("full precision", [ones, tiny]).and(vectors::fixed())
     },
     ops: &["dot"],
     ..LEVEL_1

@@ -4,7 +4,7 @@ use tessal_core::{Queue, Result, Scalar, blas, c64};
 
 use super::gemm::{kernel_cases, zero_factors};
 use super::vectors::{self, LEVEL_1};
-use super::{BLAS, Group, Routine};
+use super::{BLAS, Group, Routine, subnormal};
 use crate::Outcome;
 use crate::case::{Case, Factor};
 use crate::oracle::{Accuracy, Expected, Mat, check_elements, term};
@@ -110,8 +110,12 @@ fn fixed_axpy() -> Vec<Group> {
         &[("x", |_, _, i, _| [3.0, 2.0, 1.0][i]), ("y", |_, _, i, _| [10.0, 20.0, 30.0][i])],
         |_, _, i, _| [13.0, 22.0, 31.0][i],
     );
-    let cases = zero_factors(3).chain([backwards]);
-    Group::quick("zero alpha, and x backwards", cases).and(vectors::fixed())
+    let tiny = Case { alpha: Factor::ONE, ..Case::new([3, 1, 0]) }.giving(
+        &[("x", |case, _, _, _| subnormal(case)), ("y", |case, _, _, _| subnormal(case))],
+        |case, _, _, _| 2.0 * subnormal(case),
+    );
+    let cases = zero_factors(3).chain([backwards, tiny]);
+    Group::quick("zero alpha, x backwards and subnormals", cases).and(vectors::fixed())
 }
 
 fn fixed() -> Vec<Group> {

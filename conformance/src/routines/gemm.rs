@@ -3,7 +3,7 @@
 use tessal_core::view::Structure;
 use tessal_core::{Precision, Queue, Result, Scalar, Uplo, blas};
 
-use super::{Group, Routine, USUAL, identity};
+use super::{Group, Routine, USUAL, identity, subnormal};
 use crate::case::{Blocks, Case, Data, Factor, Value};
 use crate::checks::huge;
 use crate::oracle::{Accuracy, Equation};
@@ -111,9 +111,6 @@ fn fixed() -> Vec<Group> {
     let unread = Case { alpha: Factor::ZERO, ..Case::new([1; 3]) };
     fn near_one(case: &Case) -> f64 {
         1.0 + case.stored_epsilon().max(1.0 / 4096.0)
-    }
-    fn subnormal(case: &Case) -> f64 {
-        case.smallest_normal() / 8.0
     }
     vec![
         Group::quick("zero alpha and beta", zero_factors(2)),

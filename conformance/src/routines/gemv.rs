@@ -5,7 +5,7 @@ use tessal_core::{Queue, Result, Scalar, Uplo, blas};
 
 use super::gemm::{self, kernel_cases};
 use super::matrices::{BAND, TRIANGLE, band, groups, in_band, large, large_bands};
-use super::{BLAS, COMPLEX, Group, Routine, triangular};
+use super::{BLAS, COMPLEX, Group, Routine, subnormal, triangular};
 use crate::case::{Case, Data, Factor};
 use crate::checks::huge;
 use crate::problem::{Argument, Problem};
@@ -145,6 +145,10 @@ fn fixed() -> Vec<Group> {
         [of(1030, 1025, Place::ALIGNED), of(515, 1030, Place::ROWS), of(520, 515, Place::ODD)];
     let ones = Case { beta: Factor::ZERO, ..of(1, 4096, Place::PACKED) }
         .giving(&[("a", |_, _, _, _| 1.0), ("x", |_, _, _, _| 1.0)], |_, _, _, _| 4096.0);
-    let long_sums = places.map(split).into_iter().chain([ones]);
-    Group::standard("long sums", long_sums).and(groups(thin.chain(square).collect()))
+    let tiny = Case { size: [2, 3, 0], ..ones }.giving(
+        &[("a", |case, _, _, _| subnormal(case)), ("x", |_, _, _, _| 1.0)],
+        |case, _, _, _| 3.0 * subnormal(case),
+    );
+    let sums = places.map(split).into_iter().chain([ones, tiny]);
+    Group::standard("long and subnormal sums", sums).and(groups(thin.chain(square).collect()))
 }

@@ -317,6 +317,11 @@ fn any_triangle(case: &Case) -> Argument {
     to.stored_as(triangular(case)).in_storage(storage).unread_if(true)
 }
 
+/// A value that a device which flushes to zero would lose.
+fn subnormal(case: &Case) -> f64 {
+    case.smallest_normal() / 8.0
+}
+
 /// The elements of the identity.
 fn identity(i: usize, j: usize) -> f64 {
     f64::from(i == j)

@@ -6,6 +6,7 @@ mod memory;
 mod runner;
 mod tampered;
 mod views;
+mod waiting;
 mod wrong_blas;
 mod wrong_devices;
 

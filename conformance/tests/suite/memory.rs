@@ -3,7 +3,7 @@
 use tessal_backend_cpu::Cpu;
 use tessal_conformance::{RandomlyScheduled, Routine, Workload};
 use tessal_core::tuning::Shape;
-use tessal_core::{Buffer, Error, Matrix, Precision};
+use tessal_core::{Buffer, Error, Matrix, Precision, blas};
 
 use crate::tampered::Tampered;
 use crate::{cpu, open};
@@ -30,6 +30,22 @@ fn running_out_leaves_the_queue_usable_and_leaks_nothing() {
         assert!(whole.to_vec(&queue).unwrap().iter().all(|&value| value == 0.0));
     }
     assert!(!outcomes[0] && outcomes[outcomes.len() - 1], "{outcomes:?}");
+}
+
+#[test]
+fn a_product_in_place_with_no_room_for_scratch_leaves_its_input() {
+    let mut device = Tampered::around(Cpu::new());
+    device.capacity = 512;
+    let queue = open(device).queue().unwrap();
+    let a = Matrix::<f64>::from_column_major(&queue, 2, 2, &[2.0, 1.0, 0.0, 3.0]).unwrap();
+    let mut x = Matrix::from_column_major(&queue, 2, 1, &[1.0, 1.0]).unwrap();
+    for outcome in [
+        blas::trmv(&queue, a.view().lower(), x.view_mut()),
+        blas::trmm(&queue, blas::Side::Left, 1.0, a.view().lower(), x.view_mut()),
+    ] {
+        assert!(matches!(outcome, Err(Error::OutOfMemory { .. })), "{outcome:?}");
+    }
+    assert_eq!(x.to_column_major().unwrap(), [1.0, 1.0]);
 }
 
 #[test]

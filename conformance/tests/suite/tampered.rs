@@ -1,6 +1,7 @@
 //! A wrapper that gives a sound device a fault.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tessal_backend_cpu::Cpu;
 use tessal_core::device::{Device, Event, Info, Launch, Memory, Priority, Region, Stream};
@@ -16,6 +17,8 @@ pub struct Tampered {
     pub info: Info,
     pub tables: &'static [&'static str],
     pub ignores_events: bool,
+    /// How often the host has waited for a stream.
+    pub waits: Arc<AtomicUsize>,
     /// The bytes that may be allocated at once.
     pub capacity: usize,
     /// Has a clone for each live allocation, with its size.
@@ -30,6 +33,7 @@ impl Tampered {
             info: inner.info().clone(),
             tables: &[],
             ignores_events: false,
+            waits: Arc::default(),
             capacity: usize::MAX,
             allocations: Default::default(),
             inner: Box::new(inner),
@@ -84,7 +88,8 @@ unsafe impl Device for Tampered {
 
     fn stream(&self, priority: Priority) -> Result<Box<dyn Stream>> {
         let (inner, hook) = (self.inner.stream(priority)?, self.hook.clone());
-        Ok(Box::new(TamperedStream { inner, hook, ignores_events: self.ignores_events }))
+        let (ignores_events, waits) = (self.ignores_events, self.waits.clone());
+        Ok(Box::new(TamperedStream { inner, hook, ignores_events, waits }))
     }
 
     fn tuning_tables(&self) -> &[&'static str] {
@@ -96,22 +101,26 @@ struct TamperedStream {
     inner: Box<dyn Stream>,
     hook: Hook,
     ignores_events: bool,
+    waits: Arc<AtomicUsize>,
 }
 
 // SAFETY: it computes wrong values on purpose, but no test lets it leave an allocation or use a
 // pivot that has not been written.
 unsafe impl Stream for TamperedStream {
     unsafe fn write(&mut self, to: Region, from: &[u8]) -> Result<()> {
+        self.waits.fetch_add(1, Ordering::Relaxed);
         // SAFETY: the caller's promise is passed on.
         unsafe { self.inner.write(to, from) }
     }
 
     unsafe fn read(&mut self, from: Region, to: &mut [u8]) -> Result<()> {
+        self.waits.fetch_add(1, Ordering::Relaxed);
         // SAFETY: the caller's promise is passed on.
         unsafe { self.inner.read(from, to) }
     }
 
     fn sync(&mut self) -> Result<()> {
+        self.waits.fetch_add(1, Ordering::Relaxed);
         self.inner.sync()
     }
 

@@ -1,0 +1,25 @@
+//! Routines only enqueue.
+
+use std::sync::atomic::Ordering;
+
+use tessal_backend_cpu::Cpu;
+use tessal_conformance::{Routine, Workload};
+use tessal_core::tuning::Shape;
+
+use crate::open;
+use crate::tampered::Tampered;
+
+#[test]
+fn no_routine_waits_for_the_device() {
+    for &routine in Routine::all() {
+        let device = Tampered::around(Cpu::new());
+        let (waits, queue) = (device.waits.clone(), open(device).queue().unwrap());
+        let (precision, shape) = (routine.precisions()[0], Shape::new(300, 20, 10, 2));
+        let mut workload = Workload::new(&queue, routine, precision, shape, [false; 2]).unwrap();
+        let before = waits.load(Ordering::Relaxed);
+        workload.call(&queue).unwrap();
+        assert_eq!(waits.load(Ordering::Relaxed), before, "{routine:?}");
+        queue.sync().unwrap();
+        assert!(waits.load(Ordering::Relaxed) > before);
+    }
+}
