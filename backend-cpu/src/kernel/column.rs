@@ -15,7 +15,7 @@ const CHAINS: usize = 4;
 ///
 /// # Safety
 /// `a` is valid with contiguous columns, `x` is a valid column with a row for each of them, and
-/// `y` has `a.rows` elements that overlap neither.
+/// `y` has `a.rows` elements that overlap neither, unless they are `a`'s only column.
 #[inline(always)]
 pub unsafe fn add_columns<T: Field, V: Vector<Real = T::Real>>(
     a: Mat<T>,

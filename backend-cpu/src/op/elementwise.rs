@@ -1,11 +1,12 @@
 //! The ops that make each element of a few others: sums, scalings, rotations and rank updates.
 
 use tessal_core::op::{Geam, Ger, Multiplier, Rotate, Rotation, Scale};
-use tessal_core::{Result, Scalar};
+use tessal_core::{Field, Result, Scalar};
 
 use super::value;
 use super::walk::each_block;
-use crate::lines::{conjugate_if, map, scaled, zip};
+use crate::kernel::Kernels;
+use crate::lines::{conjugate_if, in_place, map, scaled, zip};
 use crate::mat::Mat;
 use crate::threads::Threads;
 
@@ -24,9 +25,36 @@ unsafe fn scale_column<T: Scalar>(factor: T::Acc, a: Mat<T>, c: Mat<T>) {
     unsafe { map(a, c, |x| T::narrow(scaled(factor, wide(a, x)))) }
 }
 
+/// `y += factor x`, by the kernel if it can take them.
+///
+/// # Safety
+/// Both are valid columns of one length.
+unsafe fn add_multiple<T: Scalar>(
+    kernels: &Kernels<T::Acc>,
+    mut factor: T::Acc,
+    x: Mat<T>,
+    y: Mat<T>,
+) {
+    // The kernel would take a real factor's imaginary zero into its products.
+    let suits = !T::PRECISION.is_complex() || (!x.conjugated && factor.imag() != T::Real::ZERO);
+    // SAFETY: the caller vouches for the columns, and the kernel gets only contiguous ones.
+    unsafe {
+        match (in_place(x), in_place(y)) {
+            (Some(x), Some(y)) if suits => {
+                (kernels.add_columns)(x, Mat::column_major(&raw mut factor, 1, 1), y.at(0, 0))
+            }
+            _ => zip([x, y], |[p, q]| *q = T::narrow((*q).widen() + scaled(factor, wide(x, *p)))),
+        }
+    }
+}
+
 /// # Safety
 /// See the parent module.
-pub unsafe fn geam<T: Scalar>(op: &Geam, threads: Threads) -> Result<()> {
+pub unsafe fn geam<T: Scalar>(
+    op: &Geam,
+    kernels: &Kernels<T::Acc>,
+    threads: Threads,
+) -> Result<()> {
     let operands = [&op.a, op.b.as_ref().unwrap_or(&op.c), &op.c];
     // SAFETY: the operands are valid, and each task has a block of its own.
     each_block(&op.c, &operands, threads, &|block| unsafe {
@@ -42,6 +70,7 @@ pub unsafe fn geam<T: Scalar>(op: &Geam, threads: Threads) -> Result<()> {
                 (true, true) => zip([c], |[c]| *c = T::ZERO),
                 (true, false) => scale_column(beta, b, c),
                 (false, true) => scale_column(alpha, a, c),
+                _ if op.b.is_none() && beta == T::Acc::ONE => add_multiple(kernels, alpha, a, c),
                 // The compiler's test for overlap would take `b` and `c` for rivals, and not vectorise.
                 _ if op.b.is_none() => zip([a, c], |[x, z]| *z = sum(*x, *z)),
                 _ => zip([a, b, c], |[x, y, z]| *z = sum(*x, *y)),
@@ -98,7 +127,7 @@ pub unsafe fn rotate<T: Scalar>(op: &Rotate, threads: Threads) -> Result<()> {
 
 /// # Safety
 /// See the parent module.
-pub unsafe fn ger<T: Scalar>(op: &Ger, threads: Threads) -> Result<()> {
+pub unsafe fn ger<T: Scalar>(op: &Ger, kernels: &Kernels<T::Acc>, threads: Threads) -> Result<()> {
     // SAFETY: the operands are valid, and each task has a block of its own.
     each_block(&op.a, &[], threads, &|block| unsafe {
         let (alpha, a) = (value::<T::Acc>(&op.alpha, block.member), block.of::<T>(&op.a));
@@ -118,7 +147,7 @@ pub unsafe fn ger<T: Scalar>(op: &Ger, threads: Threads) -> Result<()> {
                     *z = T::narrow((*z).widen() + wide(x, *p) * first + mirror);
                 });
             } else {
-                zip([part(x), column], |[p, z]| *z = T::narrow((*z).widen() + wide(x, *p) * first));
+                add_multiple(kernels, first, part(x), column);
             }
             if a.is_hermitian() && rows.contains(&j) {
                 *a.at(j, j) = T::narrow(a.diagonal(j));

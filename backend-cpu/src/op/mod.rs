@@ -81,9 +81,9 @@ unsafe fn of_scalar<T: Scalar<Acc: Element>>(
             Op::Dot(op) => dot::run::<T>(op, kernels, threads),
             Op::Fill(op) => copy::fill::<T>(op, threads),
             Op::Gather(op) => copy::gather::<T>(op, threads),
-            Op::Geam(op) => elementwise::geam::<T>(op, threads),
+            Op::Geam(op) => elementwise::geam::<T>(op, kernels, threads),
             Op::Gemv(op) => gemm::gemv::<T>(op, kernels, threads),
-            Op::Ger(op) => elementwise::ger::<T>(op, threads),
+            Op::Ger(op) => elementwise::ger::<T>(op, kernels, threads),
             Op::Reduce(op) => match op.reduction {
                 Sum | Max | Euclidean | SumOfParts => norm::run::<T>(op, threads),
                 Largest | Smallest => position::run::<T>(op, threads),
