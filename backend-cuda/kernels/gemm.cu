@@ -7,7 +7,7 @@
 // computes while the other starts or ends. All of these are tuned.
 //
 // A_ALONG_K and B_ALONG_K say which axis of each input is contiguous, and VECTOR how many elements
-// their alignment lets one copy move.
+// their alignment lets one copy move. A_CONJUGATED and B_CONJUGATED make conjugation free.
 
 #define THREADS (32 * (TILE_M / WARP_M) * (TILE_N / WARP_N))
 constexpr int STEPS = TILE_K / STEP_K;
@@ -119,8 +119,7 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void tessal_gemm_pipe
     const scalar *both = stages + stage * STAGE_SIZE;
     fragments[step % 2].read<SliceA, SliceB>(both + SliceA::index(warp_i, step * STEP_K),
                                              both + SliceA::SIZE +
-                                                 SliceB::index(warp_j, step * STEP_K),
-                                             a.flags & CONJUGATED, b.flags & CONJUGATED);
+                                                 SliceB::index(warp_j, step * STEP_K));
   };
   Sums sums = {};
   wait_for_copies<STAGES - 2>();

@@ -29,9 +29,18 @@ FUNCTION void mma(double (&d)[4], const double (&a)[K / 2], const double (&b)[K 
 #endif
 }
 
-// Where a lane's `slot` of the 16 x 8 result in place (r, s) lies in a matrix of columns `pitch`
-// apart.
-FUNCTION int result_at(int r, int s, int slot, int pitch) {
-  const int own = threadIdx.x % 32 / 4 + threadIdx.x % 4 * 2 * pitch;
-  return own + (16 * r + slot / 2 * 8 + (8 * s + slot % 2) * pitch);
-}
+// A warp's M x N results of 16 x 8 each.
+template <class T, int M, int N> struct Results {
+  T sum[N][M][4];
+
+  // Writes them by columns, `pitch` apart.
+  __device__ void write(T *to, int pitch) const {
+    to += threadIdx.x % 32 / 4 + threadIdx.x % 4 * 2 * pitch;
+    UNROLL for (int s = 0; s < N; s++) {
+      UNROLL for (int r = 0; r < M; r++) {
+        UNROLL for (int slot = 0; slot < 4; slot++)
+            to[16 * r + slot / 2 * 8 + (8 * s + slot % 2) * pitch] = sum[s][r][slot];
+      }
+    }
+  }
+};

@@ -30,11 +30,11 @@ struct Fragments {
   Pack a[PACKS_M], b[PACKS_N];
 
   // The pointers are at the warp's first element of each slice.
-  template <class A, class B>
-  __device__ void read(const scalar *from_a, const scalar *from_b, bool conj_a, bool conj_b) {
-    UNROLL for (int r = 0; r < PACKS_M; r++) a[r] = read_pack(from_a, 8 * r + lane_down(), conj_a);
+  template <class A, class B> __device__ void read(const scalar *from_a, const scalar *from_b) {
+    UNROLL for (int r = 0; r < PACKS_M; r++) a[r] =
+        read_pack(from_a, 8 * r + lane_down(), A_CONJUGATED);
     UNROLL for (int s = 0; s < PACKS_N; s++) b[s] =
-        read_pack(from_b, 4 * s + lane_across(), conj_b);
+        read_pack(from_b, 4 * s + lane_across(), B_CONJUGATED);
   }
 };
 

@@ -47,15 +47,13 @@ struct Fragments {
   u32 a[MMAS_M][4], b[MMAS_N / 2][4];
 
   // The pointers are at the warp's first element of each slice.
-  template <class A, class B>
-  __device__ void read(const scalar *from_a, const scalar *from_b, bool, bool) {
+  template <class A, class B> __device__ void read(const scalar *from_a, const scalar *from_b) {
     UNROLL for (int r = 0; r < MMAS_M; r++) read_lines<A>(a[r], from_a + A::index(16 * r, 0));
     UNROLL for (int s = 0; s < MMAS_N / 2; s++) read_lines<B>(b[s], from_b + B::index(16 * s, 0));
   }
 };
 
-struct Sums {
-  float sum[MMAS_N][MMAS_M][4];
+struct Sums : Results<float, MMAS_M, MMAS_N> {
 
   __device__ void add(const Fragments &x) {
     UNROLL for (int s = 0; s < MMAS_N; s++) {
@@ -65,16 +63,6 @@ struct Sums {
             : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
             : "r"(x.a[r][0]), "r"(x.a[r][1]), "r"(x.a[r][2]), "r"(x.a[r][3]),
               "r"(x.b[s / 2][s % 2]), "r"(x.b[s / 2][2 + s % 2]));
-      }
-    }
-  }
-
-  // Writes the warp's part by columns, `pitch` apart.
-  __device__ void write(number *to, int pitch) const {
-    UNROLL for (int s = 0; s < MMAS_N; s++) {
-      UNROLL for (int r = 0; r < MMAS_M; r++) {
-        UNROLL for (int slot = 0; slot < 4; slot++) to[result_at(r, s, slot, pitch)] =
-            sum[s][r][slot];
       }
     }
   }

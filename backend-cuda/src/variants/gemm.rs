@@ -9,6 +9,14 @@ static DOUBLE: Source =
 static SINGLE: Source =
     source!("tessal_gemm_pipelined", "copy_async.h", "warp_fma.h", "tile.h", "gemm.cu");
 
+static COMPLEX: Source = source!(
+    "tessal_gemm_pipelined",
+    "copy_async.h",
+    "tensor.h",
+    "warp_complex.h",
+    "tile.h",
+    "gemm.cu"
+);
 static WORDS: Source = source!(
     "tessal_gemm_pipelined",
     "copy_async.h",
@@ -19,7 +27,7 @@ static WORDS: Source = source!(
 );
 static SMALL: Source = source!("tessal_gemm_small", "tensor.h", "gemm_small.cu");
 
-/// Which of the `warp_*.h` multiplies.
+/// How the `warp_*.h` that multiplies lays out its slices.
 #[derive(Clone, Copy, PartialEq)]
 enum Warp {
     Mma,
@@ -94,8 +102,9 @@ pub(super) fn plan(case: &Case) -> Option<Plan> {
     let op = if op.c.runs_down_columns() { op } else { &op.transpose() };
     let (precision, bytes) = (op.precision(), op.precision().bytes());
     let pack = 16 / bytes;
-    let (warp, source, [least_m, least_n], steps): (_, _, _, &[_]) = match precision.real() {
+    let (warp, source, [least_m, least_n], steps): (_, _, _, &[_]) = match precision {
         Precision::F64 => (Warp::Mma, &DOUBLE, [16, 8], &[4, 8]),
+        Precision::C64 => (Warp::Mma, &COMPLEX, [8, 8], &[4]),
         _ if precision.is_half() || op.tf32 => (Warp::Words, &WORDS, [16, 16], &[2 * pack]),
         _ => (Warp::Fma, &SINGLE, [8 * pack, 4 * pack], &[1]),
     };
@@ -131,6 +140,8 @@ pub(super) fn plan(case: &Case) -> Option<Plan> {
         with_operands(plan, op)
             .define("a_along_k", a.along_k)
             .define("b_along_k", b.along_k)
+            .define("a_conjugated", op.a.conjugated)
+            .define("b_conjugated", op.b.conjugated)
             .define("vector", if aligned { pack } else { 1 })
             .grid(tiles * op.c.count(), threads)
             .dynamic_local_bytes(slices.max(sums))
