@@ -5,9 +5,8 @@ typedef unsigned long long u64;
 typedef unsigned int u32;
 
 #define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads)
-// A kernel that waits for memory. For reals, it keeps to the registers that let 1024 threads in.
-#define STREAMING_KERNEL(threads)                                                                  \
-  extern "C" __global__ __launch_bounds__(threads, COMPLEX ? 1 : 1024 / (threads))
+// A kernel that keeps to the registers with which so many blocks fit on a multiprocessor.
+#define BOUNDED_KERNEL(threads, blocks) extern "C" __global__ __launch_bounds__(threads, blocks)
 #define FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define LOCAL
@@ -24,6 +23,9 @@ typedef unsigned int u32;
 
 #define barrier_local() __syncthreads()
 #define barrier_global() __syncthreads()
+
+// The real x of the thread whose index differs by `mask`, below 32. Not every dialect has it.
+#define EXCHANGE(x, mask) __shfl_xor_sync(~0u, x, mask)
 
 #define FLOAT_BITS(x) __float_as_uint(x)
 #define FLOAT_FROM_BITS(bits) __uint_as_float(bits)

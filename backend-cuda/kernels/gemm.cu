@@ -81,9 +81,10 @@ typedef Slice<TILE_M, A_ALONG_K> SliceA;
 typedef Slice<TILE_N, B_ALONG_K> SliceB;
 constexpr int STAGE_SIZE = SliceA::SIZE + SliceB::SIZE;
 
-extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void tessal_gemm_pipelined(
-    GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX(const scalar, b), COEFFICIENT(beta),
-    MATRIX(output, c), const i64 tiles) {
+BOUNDED_KERNEL(THREADS, RESIDENT)
+void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
+                           MATRIX(const scalar, b), COEFFICIENT(beta), MATRIX(output, c),
+                           const i64 tiles) {
   extern __shared__ __align__(16) scalar stages[];
   // The main loop needs every register, so the tile's place waits here.
   __shared__ Tile kept;

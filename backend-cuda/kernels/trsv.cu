@@ -10,20 +10,14 @@
 constexpr int LANES = THREADS / STEP, ITEMS = STEP / LANES, OWN = STEP / 32,
               WORDS = sizeof(number) / 4;
 
-union Words {
-  number value;
-  u32 words[WORDS];
-};
-
 FUNCTION number from_lane(number x, int lane) {
-  Words both = {x};
-  UNROLL for (u32 &word : both.words) word = __shfl_sync(~0u, word, lane);
-  return both.value;
+  return make(__shfl_sync(~0u, re_of(x), lane), COMPLEX ? __shfl_sync(~0u, im_of(x), lane) : 0);
 }
 
 FUNCTION void post(volatile u64 *box, number x) {
-  const Words both = {x};
-  UNROLL for (int w = 0; w < WORDS; w++) box[w] = 1ull << 32 | both.words[w];
+  u32 words[WORDS];
+  memcpy(words, &x, sizeof x);
+  UNROLL for (int w = 0; w < WORDS; w++) box[w] = 1ull << 32 | words[w];
 }
 
 FUNCTION u32 collect(const volatile u64 *box) {
@@ -55,7 +49,7 @@ void tessal_trsv_chain(GRID, MATRIX(const scalar, l), MATRIX(scalar, x), u64 *ma
 
   // Each row is scaled so that its diagonal element has a normal inverse.
   const real scale = row < rows ? scale_for_inverse(expand(matrix, l, i0 + row, i0 + row)) : 1;
-#pragma unroll 4
+#pragma unroll 1
   for (int p = lane; p < STEP; p += LANES) {
     const number element =
         row < rows && p <= row ? times(scale, expand(matrix, l, i0 + row, i0 + p)) : ZERO;
@@ -101,8 +95,8 @@ void tessal_trsv_chain(GRID, MATRIX(const scalar, l), MATRIX(scalar, x), u64 *ma
       const number known = from_lane(solution(r), p);
       UNROLL for (int s = r; s < OWN; s++) {
         const number element = diagonal[32 * r + p][32 * s + THREAD];
-        if ((u32)(32 * (s - r) + THREAD - p - 1) < (u32)below)
-          rest[s] = mul_sub(element, known, rest[s]);
+        const number updated = mul_sub(element, known, rest[s]);
+        rest[s] = (u32)(32 * (s - r) + THREAD - p - 1) < (u32)below ? updated : rest[s];
       }
     }
     if (32 * r + THREAD < rows) {

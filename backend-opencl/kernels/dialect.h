@@ -9,7 +9,7 @@ typedef ulong u64;
 typedef uint u32;
 
 #define KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1)))
-#define STREAMING_KERNEL(threads) KERNEL(threads)
+#define BOUNDED_KERNEL(threads, blocks) KERNEL(threads)
 #define FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL __global
 #define LOCAL __local

@@ -4,7 +4,7 @@
 // Rows begin at a multiple of `grain`, so that threads on neighbouring rows of a triangle or a wide
 // band keep to the same column. A symmetric matrix is read twice.
 
-STREAMING_KERNEL(THREADS)
+BOUNDED_KERNEL(THREADS, RESIDENT)
 void tessal_gemv(GRID, const Lines lines, GLOBAL number *parts, const i64 grain, COEFFICIENT(alpha),
                  MATRIX(const scalar, a), MATRIX(const scalar, x), COEFFICIENT(beta),
                  MATRIX(scalar, y)) {

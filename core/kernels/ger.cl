@@ -21,7 +21,7 @@ FUNCTION void add_outer(number *sum, const Share share, bool mirrored, bool conj
   }
 }
 
-STREAMING_KERNEL(THREADS)
+KERNEL(THREADS)
 void tessal_ger(GRID, const Walk walk, COEFFICIENT(alpha), MATRIX(const scalar, x),
                 MATRIX(const scalar, y), MATRIX(scalar, a), const i64 rank_two) {
   const Share share = share_of(walk, BLOCK);

@@ -6,8 +6,9 @@
 // are too few lines to fill the device, each is cut into `parts` of `depth` elements. The blocks
 // from `second_pass` on are then a second launch, which adds the parts in a fixed order.
 //
-// Beside THREADS and ITEMS, two numbers are tuned: `run`, how many neighbouring threads keep to
-// neighbouring elements; and `spread`, the blocks for each multiprocessor that count as filling it.
+// Beside THREADS and ITEMS, three numbers are tuned: RESIDENT, the blocks that fit on a
+// multiprocessor; `spread`, the blocks for each that count as filling it; and `run`, how many
+// neighbouring threads keep to neighbouring elements.
 
 typedef struct {
   i64 shift, along;

@@ -90,7 +90,7 @@ FUNCTION result finish(const Tally tally) {
 }
 #endif
 
-STREAMING_KERNEL(THREADS)
+BOUNDED_KERNEL(THREADS, RESIDENT)
 void tessal_reduce(GRID, const Lines lines, GLOBAL Tally *parts, const i64 option,
                    MATRIX(const scalar, a), MATRIX(const scalar, b), MATRIX(result, out)) {
   SHARED Tally tallies[THREADS];

@@ -18,26 +18,50 @@ FUNCTION i64 end_column(const Layout a, i64 i) {
   return least(a.flags & LOWER ? i : i + a.above + 1, a.cols);
 }
 
-// Adds A(i, j) x(j) to `sum` for those of j = from, from + lanes, ... that are in first..end. ITEMS
-// loads are in flight at a time.
+// A thread's way along a row and a vector, in steps of several columns.
+typedef struct {
+  GLOBAL const scalar *matrix, *vector;
+  i64 step, growth, x_step;
+} Way;
+
+// Adds to `sum` the next ITEMS products, whose loads are in flight together. Unless they are
+// `whole`, item t counts only if t `lanes` is within skipped..left.
+FUNCTION number add_items(number sum, Way *way, const Layout a, const Layout x, bool whole,
+                          int lanes, int skipped, int left) {
+  number u[ITEMS];
+  UNROLL for (int t = 0; t < ITEMS; t++) {
+    OPAQUE(way->step);
+    u[t] = whole || (t * lanes >= skipped && t * lanes < left) ? value_of(a, *way->matrix) : ZERO;
+    way->matrix += way->step, way->step += GROWS ? way->growth : 0;
+  }
+  UNROLL for (int t = 0; t < ITEMS; t++) {
+    OPAQUE(way->x_step);
+    if (whole || (t * lanes >= skipped && t * lanes < left))
+      sum = mul_add(u[t], value_of(x, *way->vector), sum);
+    way->vector += way->x_step;
+  }
+  return sum;
+}
+
+// Adds A(i, j) x(j) to `sum` for those of j = from, from + lanes, ... that are in first..end. GROWS
+// allows for packed storage.
 FUNCTION number add_row(number sum, GLOBAL const scalar *matrix, const Layout a,
                         GLOBAL const scalar *vector, const Layout x, i64 i, i64 from, int lanes,
                         i64 first, i64 end) {
-  const i64 growth = a.col_growth * lanes * lanes;
-  i64 x_step = at(x, lanes, 0);
-  i64 step = at(a, 0, lanes) + a.col_growth * (from * lanes + lanes * (lanes - 1) / 2);
-  matrix += place(a, i, from), vector += at(x, from, 0);
-  for (i64 j = from; j < end; j += ITEMS * lanes) {
-    const int skipped = (int)most(first - j, 0), left = within(end - j, skipped, 1 << 30);
-    number u[ITEMS], v[ITEMS];
-    UNROLL for (int t = 0; t < ITEMS; t++, matrix += step, step += growth, vector += x_step) {
-      OPAQUE(step);
-      OPAQUE(x_step);
-      const bool inside = (u32)(t * lanes - skipped) < (u32)(left - skipped);
-      u[t] = inside ? value_of(a, *matrix) : ZERO;
-      v[t] = inside ? value_of(x, *vector) : ZERO;
+  Way way;
+  way.matrix = matrix + (GROWS ? place(a, i, from) : at(a, i, from)),
+  way.vector = vector + at(x, from, 0);
+  way.growth = GROWS ? a.col_growth * lanes * lanes : 0, way.x_step = at(x, lanes, 0);
+  way.step =
+      at(a, 0, lanes) + (GROWS ? a.col_growth * (from * lanes + lanes * (lanes - 1) / 2) : 0);
+  int skipped = (int)most(first - from, 0);
+  _Pragma("unroll 1") for (i64 left = end - from; left > 0; left -= ITEMS * lanes) {
+    if (skipped == 0 && left > (ITEMS - 1) * lanes) {
+      sum = add_items(sum, &way, a, x, true, lanes, 0, 0);
+    } else {
+      sum = add_items(sum, &way, a, x, false, lanes, skipped, (int)least(left, ITEMS * lanes));
+      skipped = skipped > ITEMS * lanes ? skipped - ITEMS * lanes : 0;
     }
-    UNROLL for (int t = 0; t < ITEMS; t++) sum = mul_add(u[t], v[t], sum);
   }
   return sum;
 }

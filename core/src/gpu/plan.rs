@@ -160,7 +160,7 @@ pub struct Plan {
     pub(super) args: Vec<Arg>,
     pub(super) second_pass: usize,
     pub(super) scratch: Option<Scratch>,
-    pub(super) sequel: Option<Op>,
+    pub(super) sequel: Option<Box<Op>>,
 }
 
 impl Plan {
@@ -321,7 +321,7 @@ impl Plan {
 
     /// Leaves the rest of the work to another op, which the tuning table serves with no scratch.
     pub fn then(self, op: impl Into<Op>) -> Self {
-        Self { sequel: Some(op.into()), ..self }
+        Self { sequel: Some(Box::new(op.into())), ..self }
     }
 
     pub(super) fn fits(&self, limits: &Limits) -> bool {

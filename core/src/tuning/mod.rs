@@ -21,6 +21,7 @@
 mod blocking;
 mod table;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 pub(crate) use blocking::{Blocking, driver_param};
@@ -34,9 +35,24 @@ const DEFAULTS: &str = include_str!("../../tuning/default.toml");
 
 /// The entries in force for a device, in the order in which they are searched.
 #[derive(Clone, Debug)]
-pub struct Tuning(Arc<[Entry]>);
+pub struct Tuning(Arc<Entries>);
+
+#[derive(Debug)]
+struct Entries {
+    all: Vec<Entry>,
+    /// The places in `all` of each routine's entries, since every launch looks them up.
+    of_routine: HashMap<String, Vec<usize>>,
+}
 
 impl Tuning {
+    fn new(entries: impl Iterator<Item = Entry>) -> Self {
+        let (all, mut of_routine) = (Vec::from_iter(entries), HashMap::<_, Vec<_>>::new());
+        for (place, entry) in all.iter().enumerate() {
+            of_routine.entry(entry.routine().to_owned()).or_default().push(place);
+        }
+        Self(Arc::new(Entries { all, of_routine }))
+    }
+
     /// The user's file, those of `tables` that fit the device, and the defaults.
     pub(crate) fn for_device(info: &Info, tables: &[&str]) -> Result<Self> {
         let mut fitting = Vec::new();
@@ -46,13 +62,13 @@ impl Tuning {
         }
         fitting.sort_by_key(|(distance, _)| *distance);
         let built_in = fitting.into_iter().flat_map(|(_, entries)| entries);
-        Ok(Self(users_entries(info).into_iter().chain(built_in).collect()))
+        Ok(Self::new(users_entries(info).into_iter().chain(built_in)))
     }
 
     /// This tuning with a table's entries in front, whatever the table's scope.
     pub fn with_table(&self, toml: &str) -> Result<Self> {
         let entries = Table::parse(toml)?.entries;
-        Ok(Self(entries.into_iter().chain(self.entries().iter().cloned()).collect()))
+        Ok(Self::new(entries.into_iter().chain(self.entries().iter().cloned())))
     }
 
     /// This tuning with `entry` serving every size, and no other kernel behind it for the same op,
@@ -64,12 +80,12 @@ impl Tuning {
                 && entry.variant().is_some()
         };
         let others = self.entries().iter().filter(|other| !rival(other)).cloned();
-        Self([entry.for_every_size()].into_iter().chain(others).collect())
+        Self::new([entry.for_every_size()].into_iter().chain(others))
     }
 
     /// All entries.
     pub fn entries(&self) -> &[Entry] {
-        &self.0
+        &self.0.all
     }
 
     /// The entries that fit a case, best first.
@@ -79,9 +95,8 @@ impl Tuning {
         precision: Precision,
         shape: Shape,
     ) -> impl Iterator<Item = &Entry> {
-        self.0
-            .iter()
-            .filter(move |entry| entry.routine() == routine && entry.fits(precision, shape))
+        let places = self.0.of_routine.get(routine).into_iter().flatten();
+        places.map(|&place| &self.0.all[place]).filter(move |entry| entry.fits(precision, shape))
     }
 }
 

@@ -77,6 +77,7 @@ pub(super) fn trsv(case: &Case) -> Option<Plan> {
     let (plan, [threads, step, _]) = case.plan(source, ["threads", "step", "items"])?;
     (threads % step == 0 && (step * step) % threads == 0).then(|| {
         plan.define("log_threads", threads.ilog2() as usize)
+            .define("grows", true)
             .grid(op.x.count(), threads)
             .local_bytes((step * (step + 2) + threads) * op.precision().acc().bytes())
             .matrix(&op.l)

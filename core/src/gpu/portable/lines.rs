@@ -32,7 +32,7 @@ impl Lines {
         a: &Operand,
         len: usize,
     ) -> Option<(Plan, Self)> {
-        let (plan, [threads, items]) = case.plan(source, ["threads", "items"])?;
+        let (plan, [threads, items, _]) = case.plan(source, ["threads", "items", "resident"])?;
         let (run, spread) = (case.entry.param("run")?, case.entry.param("spread")?);
         if !threads.is_power_of_two() || !run.is_power_of_two() || run > threads {
             return None;
@@ -98,7 +98,12 @@ pub(super) fn reduce(case: &Case) -> Option<Plan> {
 }
 
 fn with_operands(plan: Plan, op: &Gemv, a: &Operand) -> Plan {
-    plan.coefficient(&op.alpha).matrix(a).matrix(&op.x).coefficient(&op.beta).matrix(&op.y)
+    plan.define("grows", a.layout.growth() != [0, 0])
+        .coefficient(&op.alpha)
+        .matrix(a)
+        .matrix(&op.x)
+        .coefficient(&op.beta)
+        .matrix(&op.y)
 }
 
 pub(super) fn gemv(case: &Case) -> Option<Plan> {
@@ -115,10 +120,11 @@ pub(super) fn gemv(case: &Case) -> Option<Plan> {
 pub(super) fn symv(case: &Case) -> Option<Plan> {
     let Op::Gemv(op) = case.op else { return None };
     let source = source!("symv", "lines.h", "rows.h");
-    let (plan, [threads, tile, lanes, items]) =
-        case.plan(source, ["threads", "tile", "lanes", "items"])?;
-    let valid = [threads, tile, lanes, items].iter().all(|size| size.is_power_of_two())
-        && lanes <= threads.min(tile)
+    let names = ["threads", "tile", "lanes", "kept", "items", "resident"];
+    let (plan, [threads, tile, lanes, kept, items, _]) = case.plan(source, names)?;
+    let valid = [threads, tile, lanes, kept, items].iter().all(|size| size.is_power_of_two())
+        && (kept..=threads.min(tile)).contains(&lanes)
+        && (kept == lanes || lanes <= 32)
         && items * threads <= tile * lanes;
     // A symmetric matrix is its transpose, and a Hermitian one its adjoint.
     let a = match op.a.structure {
@@ -142,6 +148,6 @@ pub(super) fn symv(case: &Case) -> Option<Plan> {
     };
     valid.then(|| {
         let plan = lines.add_to(plan, bytes, false).integer(reach);
-        with_operands(plan, op, &a).local_bytes((threads / lanes + lanes + 1) * tile * bytes)
+        with_operands(plan, op, &a).local_bytes((threads / lanes + (kept | 1)) * tile * bytes)
     })
 }
