@@ -24,6 +24,9 @@ typedef unsigned int u32;
 #define barrier_local() __syncthreads()
 #define barrier_global() __syncthreads()
 
+// Loads a real or a half that will not be needed again, and so should leave the caches first.
+#define READ_ONCE(address) __ldcs(address)
+
 // The real x of the thread whose index differs by `mask`, below 32. Not every dialect has it.
 #define EXCHANGE(x, mask) __shfl_xor_sync(~0u, x, mask)
 

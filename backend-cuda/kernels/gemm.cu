@@ -86,13 +86,19 @@ void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
                            MATRIX(const scalar, b), COEFFICIENT(beta), MATRIX(output, c),
                            const i64 tiles) {
   extern __shared__ __align__(16) scalar stages[];
-  // The main loop needs every register, so the tile's place waits here.
-  __shared__ Tile kept;
+  // The main loop needs every register, so what only the end needs waits here.
+  __shared__ struct {
+    Tile tile;
+    output *member;
+    number alpha, beta;
+    int k;
+  } kept;
 
-  Tile tile = locate(c, BLOCK, tiles);
-  const int k = equals(VALUE(alpha, tile.member), 0) ? 0 : (int)a.cols;
-  if (!meets_stored_part(c, tile) || (k == 0 && equals(VALUE(beta, tile.member), 1))) return;
-  if (threadIdx.x == 0) kept = tile;
+  const Tile tile = locate(c, BLOCK, tiles);
+  const number alpha = VALUE(alpha, tile.member), beta = VALUE(beta, tile.member);
+  const int k = equals(alpha, 0) ? 0 : (int)a.cols;
+  if (!meets_stored_part(c, tile) || (k == 0 && equals(beta, 1))) return;
+  if (threadIdx.x == 0) kept = {tile, MEMBER(c, tile.member), alpha, beta, k};
 
   SliceA slice_a(MEMBER(a, tile.member) + at(a, tile.i0, 0), a.row_stride, a.col_stride,
                  c.rows - tile.i0);
@@ -111,7 +117,7 @@ void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
 #pragma unroll 1
   for (int stage = 1; stage < STAGES - 1; stage++) fetch(stage, stage < slices, 0, 1);
   // A long sum would push C out of L2 again, and has less to gain.
-  if (k <= 1024 && !equals(VALUE(beta, tile.member), 0)) prefetch(MEMBER(c, tile.member), c, tile);
+  if (k <= 1024 && !equals(beta, 0)) prefetch(MEMBER(c, tile.member), c, tile);
 
   const u32 warp = threadIdx.x / 32;
   const u32 warp_i = warp % (TILE_M / WARP_M) * WARP_M, warp_j = warp / (TILE_M / WARP_M) * WARP_N;
@@ -147,7 +153,5 @@ void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
   __syncthreads();
   sums.write((number *)stages + warp_j * SUMS_PITCH + warp_i, SUMS_PITCH);
   __syncthreads();
-  tile = kept;
-  store<THREADS>(MEMBER(c, tile.member), c, tile, (const number *)stages, k,
-                 VALUE(alpha, tile.member), VALUE(beta, tile.member));
+  store<THREADS>(kept.member, c, kept.tile, (const number *)stages, kept.k, kept.alpha, kept.beta);
 }

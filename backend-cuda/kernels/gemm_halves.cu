@@ -75,7 +75,16 @@ FUNCTION void load_input(const Ring &ring, int box, const TensorMap &map, int ou
                    ALONG_K ? outer : p, member);
 }
 
-// Stores a group's sums, which are the 256 x 64 elements of C from (i0, j0) on.
+// Brings a group's 256 x 64 elements of C from (i0, j0) on to L2, in time for the end of the sum.
+FUNCTION void prefetch_own(const output *member, const Layout &c, int i0, int j0) {
+  constexpr int SPAN = 128 / sizeof(output);
+  const int j = j0 + threadIdx.x % 128 / 2;
+  for (int i = i0 + threadIdx.x % 2 * SPAN; i < least(i0 + 256, c.rows) && j < c.cols;
+       i += 2 * SPAN)
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(member + i + j * c.col_stride));
+}
+
+// Stores a group's sums, which are those elements.
 FUNCTION void store_directly(output *member, const Layout &c, int i0, int j0,
                              const float (&sum)[128], int slices, float alpha, float beta) {
   const int top = i0 + threadIdx.x % 4 * 2;
@@ -169,6 +178,8 @@ extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_h
     while (next_tile()) {
 #pragma unroll 1
       for (int slice = 0; slice < slices; slice++, ring.advance()) {
+        if (DIRECT && slice == max(slices - 16, 0) && !equals(VALUE(beta, member), 0))
+          prefetch_own(MEMBER(c, (i64)member), c, i0, j0 + group * SIDE);
         await_phase(ring.full(), ring.lap);
         asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
         UNROLL for (int part = 0; part < SIDE / 16; part++) {

@@ -19,6 +19,7 @@ typedef uint u32;
 #define UNROLL _Pragma("unroll")
 
 #define OPAQUE(x)
+#define READ_ONCE(address) (*(address))
 
 #define THREAD ((int)get_local_id(0))
 #define BLOCK_IN_LAUNCH ((i64)get_group_id(0))

@@ -14,23 +14,26 @@ void tessal_gemv(GRID, const Lines lines, GLOBAL number *parts, const i64 grain,
   const i64 i = post.line;
   const number alpha = VALUE(alpha, post.member);
   GLOBAL const scalar *matrix = MEMBER(a, post.member), *vector = MEMBER(x, post.member);
+  GLOBAL scalar *own = MEMBER(y, post.member) + at(y, i, 0);
+  const bool leads = post.exists && post.lane == 0,
+             finishes = leads && (lines.parts == 1 || post.adds_parts);
+  const Ending ending =
+      ending_of(finishes, i, alpha, matrix, a, vector, x, VALUE(beta, post.member), own);
   number sum = ZERO;
   if (post.adds_parts) {
     sum = add_parts(parts + post.index, lines.all, 0, lines.parts, post);
   } else if (post.exists && !equals(alpha, 0)) {
     UNROLL for (int side = 0; side <= BOTH_SIDES; side++) {
-      const Layout own = side ? mirror_of(a) : a;
-      const i64 first = first_column(own, i), from = (first & -grain) + post.part * lines.depth;
-      const i64 end = least(end_column(own, i), from + lines.depth);
-      sum = add_row(sum, matrix, own, vector, x, i, from + post.lane, post.lanes, first, end);
+      const Layout stored = side ? mirror_of(a) : a;
+      const i64 first = first_column(stored, i), from = (first & -grain) + post.part * lines.depth;
+      const i64 end = least(end_column(stored, i), from + lines.depth);
+      sum = add_row(sum, matrix, stored, vector, x, i, from + post.lane, post.lanes, first, end);
     }
   }
   MERGE_LANES(sums, sum, add, post)
 
-  if (!post.exists || post.lane > 0) return;
-  if (lines.parts > 1 && !post.adds_parts)
+  if (finishes)
+    finish_row(sum, ending, a, x, own);
+  else if (leads)
     parts[post.part * lines.all + post.index] = sum;
-  else
-    finish_row(sum, i, alpha, matrix, a, vector, x, VALUE(beta, post.member),
-               MEMBER(y, post.member) + at(y, i, 0));
 }

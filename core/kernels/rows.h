@@ -1,5 +1,14 @@
 // The product of a row of a matrix, in any storage, and a vector.
 
+// An element of the matrix, which is read only once.
+FUNCTION number element_at(GLOBAL const scalar *address, const Layout a) {
+#if COMPLEX
+  return value_of(a, *address);
+#else
+  return widen(READ_ONCE(address));
+#endif
+}
+
 // The stored elements of a symmetric or Hermitian matrix, as its other triangle.
 FUNCTION Layout mirror_of(const Layout a) {
   Layout mirror = a;
@@ -31,7 +40,7 @@ FUNCTION number add_items(number sum, Way *way, const Layout a, const Layout x, 
   number u[ITEMS];
   UNROLL for (int t = 0; t < ITEMS; t++) {
     OPAQUE(way->step);
-    u[t] = whole || (t * lanes >= skipped && t * lanes < left) ? value_of(a, *way->matrix) : ZERO;
+    u[t] = whole || (t * lanes >= skipped && t * lanes < left) ? element_at(way->matrix, a) : ZERO;
     way->matrix += way->step, way->step += GROWS ? way->growth : 0;
   }
   UNROLL for (int t = 0; t < ITEMS; t++) {
@@ -75,14 +84,34 @@ FUNCTION number add_parts(GLOBAL const number *own, i64 stride, i64 first, i64 e
   return sum;
 }
 
+// What the lane that finishes a row needs beside the sum. It is loaded first, so that it costs no
+// wait.
+typedef struct {
+  number alpha, beta;
+  scalar old, diagonal, partner;
+} Ending;
+
+FUNCTION Ending ending_of(bool finishes, i64 i, number alpha, GLOBAL const scalar *matrix,
+                          const Layout a, GLOBAL const scalar *vector, const Layout x, number beta,
+                          GLOBAL const scalar *own) {
+  const bool has_diagonal =
+      finishes && !equals(alpha, 0) && (a.flags & (LOWER | UPPER)) && i < a.cols;
+  Ending ending;
+  ending.alpha = a.cols > 0 ? alpha : ZERO, ending.beta = beta;
+  ending.old = finishes && !equals(beta, 0) ? *own : narrow(ZERO);
+  ending.diagonal = has_diagonal && !(a.flags & UNIT) ? matrix[place(a, i, i)] : narrow(ONE);
+  ending.partner = has_diagonal ? vector[at(x, i, 0)] : narrow(ZERO);
+  return ending;
+}
+
 // y(i) = alpha (A x)(i) + beta y(i), from the `sum` that leaves out a triangle's diagonal.
-FUNCTION void finish_row(number sum, i64 i, number alpha, GLOBAL const scalar *matrix,
-                         const Layout a, GLOBAL const scalar *vector, const Layout x, number beta,
+FUNCTION void finish_row(number sum, const Ending ending, const Layout a, const Layout x,
                          GLOBAL scalar *own) {
-  const bool multiplies = !equals(alpha, 0) && a.cols > 0;
-  if (!multiplies && equals(beta, 1)) return;
-  if (multiplies && (a.flags & (LOWER | UPPER)) && i < a.cols)
-    sum = add(sum, scaled(expand(matrix, a, i, i), load(vector, x, i, 0)));
-  const number old = equals(beta, 0) ? ZERO : scaled(beta, widen(*own));
-  *own = narrow(multiplies ? add(scaled(alpha, sum), old) : old);
+  const number stored = value_of(a, ending.diagonal), old = scaled(ending.beta, widen(ending.old));
+  sum = add(sum, scaled(a.flags & HERMITIAN ? make(re_of(stored), 0) : stored,
+                        value_of(x, ending.partner)));
+  if (!equals(ending.alpha, 0))
+    *own = narrow(add(scaled(ending.alpha, sum), old));
+  else if (!equals(ending.beta, 1))
+    *own = narrow(old);
 }

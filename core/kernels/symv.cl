@@ -38,7 +38,7 @@ FUNCTION void sweep(bool whole, const Part part, GLOBAL const scalar *next, i64 
                                                : part.rows) -
                lane;
       UNROLL for (int r = 0; r < ROWS; r++) element[t][r] =
-          STORED(t, r) ? value_of(a, next[whole ? r * LANES : at(a, r * LANES, 0)]) : ZERO;
+          STORED(t, r) ? element_at(next + (whole ? r * LANES : at(a, r * LANES, 0)), a) : ZERO;
       x_of_column[t] = whole || j < part.cols ? value_of(x, *x_of_columns) : ZERO;
       next += step, step += GROWS ? a.col_growth * GROUPS * GROUPS : 0,
           x_of_columns += at(x, GROUPS, 0);
@@ -72,12 +72,14 @@ void tessal_symv(GRID, const Lines lines, GLOBAL number *parts, const i64 reach,
     const Post post = post_of(lines, BLOCK);
     const i64 tile = post.line / TILE,
               count = least(tile + reach + 1, tiles) - first_part(tile, reach);
+    const bool finishes = post.exists && post.lane == 0;
+    GLOBAL scalar *own = MEMBER(y, post.member) + at(y, post.line, 0);
+    const Ending ending =
+        ending_of(finishes, post.line, VALUE(alpha, post.member), MEMBER(a, post.member), a,
+                  MEMBER(x, post.member), x, VALUE(beta, post.member), own);
     number sum = add_parts(parts + post.index, lines.all, 0, count, post);
     MERGE_LANES(of_rows, sum, add, post)
-    if (post.exists && post.lane == 0)
-      finish_row(sum, post.line, VALUE(alpha, post.member), MEMBER(a, post.member), a,
-                 MEMBER(x, post.member), x, VALUE(beta, post.member),
-                 MEMBER(y, post.member) + at(y, post.line, 0));
+    if (finishes) finish_row(sum, ending, a, x, own);
     return;
   }
 

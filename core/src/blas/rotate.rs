@@ -40,7 +40,7 @@ fn plane<C: Scalar, S: Scalar>(
     s: Coefficient<S>,
     count: usize,
 ) -> Result<Rotation> {
-    Ok(Rotation::Plane([c.value("c", queue, count)?, s.value("s", queue, count)?]))
+    Ok(Rotation::Plane([c.value("c", queue, count)?, s.value("s", queue, count)?].into()))
 }
 
 /// BLAS's `[flag, h11, h21, h12, h22]`, from an array on the host or a 5 × 1 view on the device.
@@ -83,13 +83,13 @@ pub fn rotm<'a, T: Scalar>(
     require!(!T::PRECISION.is_complex(), "x", "it is {}, but must be real", T::PRECISION);
     rotate(queue, x, y, |count| match param.into().0 {
         Source::Host(param) => {
-            Ok(Rotation::Modified(param.map(|entry| Value::Host(entry.to_c64()))))
+            Ok(Rotation::Modified(param.map(|entry| Value::Host(entry.to_c64())).into()))
         }
         Source::Device(param) => {
             param.check_size("param", queue, 5, 1)?;
             let entry =
                 |i| Coefficient::from(param.block(i..i + 1, 0..1)?).value("param", queue, count);
-            Ok(Rotation::Modified([entry(0)?, entry(1)?, entry(2)?, entry(3)?, entry(4)?]))
+            Ok(Rotation::Modified([entry(0)?, entry(1)?, entry(2)?, entry(3)?, entry(4)?].into()))
         }
     })
 }

@@ -8,16 +8,16 @@ use crate::{Precision, Scalar, c64};
 /// A map of each pair of elements `(x, y)`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-#[allow(clippy::large_enum_variant)]
+
 pub enum Rotation {
     /// To `(y, x)`, with every bit kept.
     Swap,
     /// `[c, s]`, where `c` is real: to `(c x + s y, c y − s̄ x)`.
-    Plane([Value; 2]),
+    Plane(Box<[Value; 2]>),
     /// The real `[flag, h11, h21, h12, h22]`: to `(h11 x + h12 y, h21 x + h22 y)`. A flag of −2 leaves
     /// the pairs untouched. One of 0 stands for `h11 = h22 = 1`, and a positive one for `h12 = 1` and
     /// `h21 = −1`, whatever those hold.
-    Modified([Value; 5]),
+    Modified(Box<[Value; 5]>),
 }
 
 /// Maps each pair `(X(i, j), Y(i, j))`: rot, rotm and swap.
@@ -42,7 +42,10 @@ impl Rotation {
         let read = |value: &Value| unsafe { value.on_host(member) };
         match self {
             Self::Swap => None,
-            Self::Plane([c, s]) => Some([read(c), -read(s).conj(), read(s), read(c)]),
+            Self::Plane(pair) => {
+                let [c, s] = pair.each_ref().map(read);
+                Some([c, -s.conj(), s, c])
+            }
             Self::Modified(param) => match param.each_ref().map(read) {
                 [flag, ..] if flag.re == -2.0 => None,
                 [flag, h @ ..] if flag.re < 0.0 => Some(h),
@@ -88,8 +91,8 @@ impl Operation for Rotate {
     fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
         let values = match &mut self.rotation {
             Rotation::Swap => &mut [][..],
-            Rotation::Plane(values) => values,
-            Rotation::Modified(values) => values,
+            Rotation::Plane(values) => &mut values[..],
+            Rotation::Modified(values) => &mut values[..],
         };
         listed([], [&mut self.x, &mut self.y], values)
     }

@@ -76,6 +76,9 @@ impl Lane {
         if !writes && users.iter().any(|user| user.lane.id == self.id) {
             return Ok(());
         }
+        if matches!(&users[..], [only] if only.lane.id == self.id && only.wrote) {
+            return Ok(());
+        }
         let (mut index, mut wrote) = (0, writes);
         while let Some(user) = users.get(index) {
             let foreign = user.lane.id.queue != self.id.queue;

@@ -71,13 +71,14 @@ impl Tuning {
         Ok(Self::new(entries.into_iter().chain(self.entries().iter().cloned())))
     }
 
-    /// This tuning with `entry` serving every size, and no other kernel behind it for the same op,
-    /// so that a test reaches just that kernel.
+    /// This tuning with `entry` serving every size, and no other kernel behind it for the same op
+    /// and precision, so that a test reaches just that kernel.
     pub fn forcing(&self, entry: &Entry) -> Self {
         let rival = |other: &Entry| {
             other.routine() == entry.routine()
                 && other.variant().is_some()
                 && entry.variant().is_some()
+                && other.precisions().iter().any(|precision| entry.precisions().contains(precision))
         };
         let others = self.entries().iter().filter(|other| !rival(other)).cloned();
         Self::new([entry.for_every_size()].into_iter().chain(others))

@@ -105,7 +105,7 @@ pub(super) fn rotate(case: &Case) -> Option<Plan> {
     let (zero, whole) = (Value::ZERO, Value::MINUS_ONE);
     let (swap, plane, param) = match &op.rotation {
         Rotation::Swap => (true, false, [&zero; 5]),
-        Rotation::Plane([c, s]) => (false, true, [&whole, c, s, s, c]),
+        Rotation::Plane(pair) => (false, true, [&whole, &pair[0], &pair[1], &pair[1], &pair[0]]),
         Rotation::Modified(param) => (false, false, param.each_ref()),
     };
     let walk = Walk::over(case, source!("rotate", "elementwise.h"), &op.x)?
