@@ -89,7 +89,7 @@ void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
   // The main loop needs every register, so what only the end needs waits here.
   __shared__ struct {
     Tile tile;
-    output *member;
+    i64 start;
     number alpha, beta;
     int k;
   } kept;
@@ -98,7 +98,7 @@ void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
   const number alpha = VALUE(alpha, tile.member), beta = VALUE(beta, tile.member);
   const int k = equals(alpha, 0) ? 0 : (int)a.cols;
   if (!meets_stored_part(c, tile) || (k == 0 && equals(beta, 1))) return;
-  if (threadIdx.x == 0) kept = {tile, MEMBER(c, tile.member), alpha, beta, k};
+  if (threadIdx.x == 0) kept = {tile, START_OF(c, tile.member, sizeof(output)), alpha, beta, k};
 
   SliceA slice_a(MEMBER(a, tile.member) + at(a, tile.i0, 0), a.row_stride, a.col_stride,
                  c.rows - tile.i0);
@@ -133,7 +133,7 @@ void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
   __syncthreads();
   read(0, 0);
 
-  int reading = 0, writing = STAGES - 1;
+  int reading = 0;
 #pragma unroll 1
   for (int left = slices; left > 0; left--) {
     UNROLL for (int step = 0; step < STEPS; step++) {
@@ -141,11 +141,12 @@ void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
         // The last step's fragments are in registers, so the stage is free and the next is due.
         wait_for_copies<STAGES - 2>();
         __syncthreads();
-        writing = reading;
+
         reading = reading == STAGES - 1 ? 0 : reading + 1;
       }
       read(reading, (step + 1) % STEPS);
-      if (step < STEPS - 1) fetch(writing, left >= STAGES, step, STEPS - 1);
+      if (step < STEPS - 1)
+        fetch((reading == 0 ? STAGES : reading) - 1, left >= STAGES, step, STEPS - 1);
       sums.add(fragments[step % 2]);
     }
   }
@@ -153,5 +154,6 @@ void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
   __syncthreads();
   sums.write((number *)stages + warp_j * SUMS_PITCH + warp_i, SUMS_PITCH);
   __syncthreads();
-  store<THREADS>(kept.member, c, kept.tile, (const number *)stages, kept.k, kept.alpha, kept.beta);
+  store<THREADS>(c_data + kept.start, c, kept.tile, (const number *)stages, kept.k, kept.alpha,
+                 kept.beta);
 }

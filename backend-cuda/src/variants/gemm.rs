@@ -104,7 +104,7 @@ pub(super) fn plan(case: &Case) -> Option<Plan> {
     let pack = 16 / bytes;
     let (warp, source, [least_m, least_n], steps): (_, _, _, &[_]) = match precision {
         Precision::F64 => (Warp::Mma, &DOUBLE, [16, 8], &[4, 8]),
-        Precision::C64 => (Warp::Mma, &COMPLEX, [8, 8], &[4]),
+        Precision::C64 => (Warp::Mma, &COMPLEX, [8, 4], &[4, 8]),
         _ if precision.is_half() || op.tf32 => (Warp::Words, &WORDS, [16, 16], &[2 * pack]),
         _ => (Warp::Fma, &SINGLE, [8 * pack, 4 * pack], &[1]),
     };
