@@ -85,7 +85,8 @@ BOUNDED_KERNEL(THREADS, RESIDENT)
 void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
                            MATRIX(const scalar, b), COEFFICIENT(beta), MATRIX(output, c),
                            const i64 tiles) {
-  extern __shared__ __align__(16) scalar stages[];
+  // Copies to lines that start inside a 32-byte sector would cost up to a third of the speed.
+  extern __shared__ __align__(128) scalar stages[];
   // The main loop needs every register, so what only the end needs waits here.
   __shared__ struct {
     Tile tile;

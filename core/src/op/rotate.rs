@@ -8,7 +8,6 @@ use crate::{Precision, Scalar, c64};
 /// A map of each pair of elements `(x, y)`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-
 pub enum Rotation {
     /// To `(y, x)`, with every bit kept.
     Swap,
