@@ -61,7 +61,9 @@ impl<T: Scalar> Shaped<T> {
     /// A square matrix that is not empty, with both indices reversed.
     pub fn reverse(self) -> Self {
         let (last, mut plain) = (self.plain.rows - 1, self.plain);
-        let backward = |first: isize, growth: isize| -(first + growth * (last as isize - 1));
+        let backward = |first: isize, growth: isize| {
+            first.wrapping_add(growth.wrapping_mul(last as isize - 1)).wrapping_neg()
+        };
         plain.down = backward(plain.down, self.growth[0]);
         plain.along = backward(plain.along, self.growth[1]);
         let plain = plain.starting_at(self.at(last, last));

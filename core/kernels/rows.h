@@ -97,7 +97,7 @@ FUNCTION Ending ending_of(bool finishes, i64 i, number alpha, GLOBAL const scala
   const bool has_diagonal =
       finishes && !equals(alpha, 0) && (a.flags & (LOWER | UPPER)) && i < a.cols;
   Ending ending;
-  ending.alpha = a.cols > 0 ? alpha : ZERO, ending.beta = beta;
+  ending.alpha = alpha, ending.beta = beta;
   ending.old = finishes && !equals(beta, 0) ? *own : narrow(ZERO);
   ending.diagonal = has_diagonal && !(a.flags & UNIT) ? matrix[place(a, i, i)] : narrow(ONE);
   ending.partner = has_diagonal ? vector[at(x, i, 0)] : narrow(ZERO);

@@ -17,6 +17,8 @@ pub(crate) struct Storage {
     pub context: Context,
     /// The lane that took it from the pool, to which it goes back. Foreign memory has none.
     home: Option<LaneId>,
+    /// Whether a routine drops it, and so must not wait.
+    is_scratch: bool,
 }
 
 impl Storage {
@@ -25,7 +27,14 @@ impl Storage {
         let context = queue.context().clone();
         let bytes = len.saturating_mul(size_of::<T>());
         let memory = context.pool().take(context.device(), bytes, queue.lane())?;
-        Ok(Self { memory, context, home: Some(queue.lane()) })
+        Ok(Self { memory, context, home: Some(queue.lane()), is_scratch: false })
+    }
+
+    /// The same, for use within a call.
+    pub fn scratch<T>(queue: &Queue, len: usize) -> Result<Self> {
+        let mut storage = Self::new::<T>(queue, len)?;
+        storage.is_scratch = true;
+        Ok(storage)
     }
 
     /// A copy of `values`. It waits for the transfer.
@@ -60,6 +69,9 @@ impl Drop for Storage {
     fn drop(&mut self) {
         if let Some(home) = self.home {
             self.context.pool().give_back(self.memory.clone(), home);
+            if !self.is_scratch {
+                self.context.pool().keep_to_limit();
+            }
         }
     }
 }
@@ -76,21 +88,27 @@ pub struct Buffer<T> {
 
 impl<T: Scalar> Buffer<T> {
     /// `len` values that the caller must overwrite before anything reads them.
-    pub(crate) fn scratch(queue: &Queue, len: usize) -> Result<Self> {
+    pub(crate) fn unwritten(queue: &Queue, len: usize) -> Result<Self> {
         queue.check_precision(T::PRECISION)?;
         Ok(Self { storage: Storage::new::<T>(queue, len)?, len, element: PhantomData })
     }
 
+    /// The same buffer, whose drop will not wait.
+    pub(crate) fn into_scratch(mut self) -> Self {
+        self.storage.is_scratch = true;
+        self
+    }
+
     /// `len` zeros.
     pub fn zeros(queue: &Queue, len: usize) -> Result<Self> {
-        let mut buffer = Self::scratch(queue, len)?;
+        let mut buffer = Self::unwritten(queue, len)?;
         blas::fill(queue, T::ZERO, buffer.view_mut(Layout::column_major(len, 1))?)?;
         Ok(buffer)
     }
 
     /// A copy of `values`. It waits for the transfer.
     pub fn from_slice(queue: &Queue, values: &[T]) -> Result<Self> {
-        let mut buffer = Self::scratch(queue, values.len())?;
+        let mut buffer = Self::unwritten(queue, values.len())?;
         buffer.write(queue, 0, values)?;
         Ok(buffer)
     }
@@ -107,7 +125,8 @@ impl<T: Scalar> Buffer<T> {
         queue.check_precision(T::PRECISION)?;
         require!(len <= isize::MAX as usize / size_of::<T>(), "len", "{len} is beyond any memory");
         let memory = Memory::new(handle, len * size_of::<T>(), ());
-        let storage = Storage { memory, context: queue.context().clone(), home: None };
+        let storage =
+            Storage { memory, context: queue.context().clone(), home: None, is_scratch: false };
         Ok(Self { storage, len, element: PhantomData })
     }
 
@@ -169,8 +188,8 @@ impl<T: Scalar> Buffer<T> {
 
     /// A batch for writing, whose members lie where a table says. They may share no element.
     pub fn batch_mut<'a>(&'a mut self, table: &'a BatchTable<T>) -> Result<MatMut<'a, T>> {
-        table.check_disjoint()?;
-        table.view(&self.storage, self.len)
+        let view = table.view(&self.storage, self.len)?;
+        table.check_disjoint().map(|()| view)
     }
 
     /// For a layout that has been checked, under a borrow that suits `A`.

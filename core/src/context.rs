@@ -74,7 +74,8 @@ impl Context {
     }
 
     /// Sets how many bytes of dropped memory are kept for reuse. The default is a sixteenth of the
-    /// device's memory, up to 1 GiB. Freeing what is over the limit waits for the work that uses it.
+    /// device's memory, up to 1 GiB. Freeing what is over the limit waits for the work that uses it,
+    /// so a routine's scratch stays until the next wait, dropped buffer or failed allocation.
     pub fn set_pool_limit(&self, bytes: usize) {
         self.0.pool.set_limit(bytes);
     }

@@ -119,7 +119,7 @@ impl<T: Field> Cholesky<T> {
 }
 
 fn norms<T: Field>(queue: &Queue, norm: Norm, a: Structured<T>) -> Result<Matrix<T::Real>> {
-    let mut norms = Matrix::scratch(queue, 1, 1, a.view.count())?;
+    let mut norms = Matrix::unwritten(queue, 1, 1, a.view.count())?;
     lapack::norm(queue, norm, a, norms.view_mut())?;
     Ok(norms)
 }

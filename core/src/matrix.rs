@@ -24,9 +24,15 @@ fn packed(rows: usize, cols: usize, count: usize) -> Result<(Layout, usize)> {
 
 impl<T: Scalar> Matrix<T> {
     /// A batch that the caller must overwrite before anything reads it.
-    pub(crate) fn scratch(queue: &Queue, rows: usize, cols: usize, count: usize) -> Result<Self> {
+    pub(crate) fn unwritten(queue: &Queue, rows: usize, cols: usize, count: usize) -> Result<Self> {
         let (layout, len) = packed(rows, cols, count)?;
-        Ok(Self { buffer: Buffer::scratch(queue, len)?, layout, queue: queue.clone() })
+        Ok(Self { buffer: Buffer::unwritten(queue, len)?, layout, queue: queue.clone() })
+    }
+
+    /// The same for use within a call, since its drop does not wait.
+    pub(crate) fn scratch(queue: &Queue, rows: usize, cols: usize, count: usize) -> Result<Self> {
+        let matrix = Self::unwritten(queue, rows, cols, count)?;
+        Ok(Self { buffer: matrix.buffer.into_scratch(), ..matrix })
     }
 
     /// Scratch of the size of a view, stored by rows if that runs along its rows.
@@ -87,7 +93,7 @@ impl<T: Scalar> Matrix<T> {
         let from = view.into();
         from.check("view", queue)?;
         let mut matrix =
-            Self::scratch(queue, from.view.rows(), from.view.cols(), from.view.count())?;
+            Self::unwritten(queue, from.view.rows(), from.view.cols(), from.view.count())?;
         blas::copy(queue, from, matrix.view_mut())?;
         Ok(matrix)
     }
@@ -104,7 +110,7 @@ impl<T: Scalar> Matrix<T> {
     /// The product `A B`.
     pub fn matmul(&self, b: &Self) -> Result<Self> {
         let count = if self.count() == 1 { b.count() } else { self.count() };
-        let mut c = Self::scratch(&self.queue, self.rows(), b.cols(), count)?;
+        let mut c = Self::unwritten(&self.queue, self.rows(), b.cols(), count)?;
         blas::gemm(&self.queue, T::Acc::ONE, self.view(), b.view(), T::Acc::ZERO, c.view_mut())?;
         Ok(c)
     }

@@ -72,7 +72,11 @@ impl Pool {
         } else {
             state.free.push_back((memory, home));
         }
-        drop(state);
+    }
+
+    /// Frees what is over the limit, which waits for its users.
+    pub fn keep_to_limit(&self) {
+        let limit = lock(&self.0).limit;
         self.shrink_to(limit);
     }
 

@@ -138,6 +138,8 @@ pub(super) fn plan(case: &Case) -> Option<Plan> {
     let takes = (aligned || !precision.is_half()) && op.a.cols().max(tiles) < 1 << 30;
     (valid && takes).then(|| {
         with_operands(plan, op)
+            // It keeps the two sources that f32 has apart.
+            .define("tf32", op.tf32)
             .define("a_along_k", a.along_k)
             .define("b_along_k", b.along_k)
             .define("a_conjugated", op.a.conjugated)

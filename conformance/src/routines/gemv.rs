@@ -6,9 +6,11 @@ use tessal_core::{Queue, Result, Scalar, Uplo, blas};
 use super::gemm::{self, kernel_cases};
 use super::matrices::{BAND, TRIANGLE, band, groups, in_band, large, large_bands};
 use super::{BLAS, COMPLEX, Group, Routine, subnormal, triangular};
+use crate::Outcome;
 use crate::case::{Case, Data, Factor};
 use crate::checks::huge;
-use crate::problem::{Argument, Problem};
+use crate::oracle::Accuracy;
+use crate::problem::{Answer, Argument, Problem};
 use crate::stage::Storage::{self, Full, Packed};
 use crate::stage::{Place, Stage, each, with_triangle};
 
@@ -22,7 +24,7 @@ pub static GEMV: Routine = Routine {
         problem(case, [case.size[0], case.size[1]], structure, Full)
     },
     call: dispatch!(call for every scalar),
-    verify: gemm::verify,
+    verify,
     fixed,
     transposable: 1,
     ops: &["gemv"],
@@ -43,7 +45,7 @@ pub static GBMV: Routine = Routine {
         problem(case, [m, n], General, Storage::Band([lower, upper]))
     },
     call: dispatch!(call for every scalar),
-    verify: gemm::verify,
+    verify,
     fixed: || groups(large_bands(Data::Integers)),
     timed: |case| Case { size: [case.size[0], case.size[1], case.size[0]], ..case },
     transposable: 1,
@@ -55,7 +57,7 @@ const MIRRORED: Routine = Routine {
     flops: |[n, ..]| 2.0 * n * n,
     traffic: |[n, ..]| n * n / 2.0 + 3.0 * n,
     call: dispatch!(call for every scalar),
-    verify: gemm::verify,
+    verify,
     ops: &["symv"],
     ..TRIANGLE
 };
@@ -64,7 +66,7 @@ const MIRRORED_BAND: Routine = Routine {
     flops: |[n, k, _]| 4.0 * in_band(n, k) - 2.0 * n,
     traffic: |[n, k, _]| in_band(n, k) + 3.0 * n,
     call: MIRRORED.call,
-    verify: gemm::verify,
+    verify,
     ..BAND
 };
 
@@ -111,7 +113,16 @@ fn problem(case: &Case, [m, n]: [usize; 2], structure: Structure, storage: Stora
     let a = Argument::input(case, "a", 0, move |s| s.spoiled_if(!in_x, m, n));
     let x = Argument::input(case, "x", 1, move |s| s.spoiled_if(in_x, n, 1));
     let y = Argument::output(case, "y", 2, move |s| s.uniform(m, 1));
-    gemm::update(case, [a.stored_as(structure).in_storage(storage), x, y])
+    let problem = gemm::update(case, [a.stored_as(structure).in_storage(storage), x, y]);
+    problem.map(|argument| argument.clone().unread_if(!argument.is_read && n > 0))
+}
+
+/// With no columns the reference returns at once, whatever `beta` is.
+fn verify(answer: &Answer) -> Outcome<Accuracy> {
+    match answer.before() {
+        [_, a, _, _, y] if a.cols == 0 => answer.check_equal(y),
+        _ => gemm::verify(answer),
+    }
 }
 
 fn call<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {

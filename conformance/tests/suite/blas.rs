@@ -155,3 +155,43 @@ fn what_has_no_meaning_for_complex_numbers_is_refused() {
     assert_eq!(blamed(blas::min_plus(&queue, one, a.view(), a.view(), one, c.view_mut())), "a");
     assert_eq!(blamed(blas::rotm(&queue, b.view_mut(), c.view_mut(), [0.0f32; 5])), "x");
 }
+
+#[test]
+fn long_interleaved_members_are_compared_without_listing_their_elements() {
+    let (queue, member) = (cpu(), Layout::vector(1 << 40, -2));
+    // SAFETY: only views are made of it, and no element is used.
+    let mut vast = unsafe { Buffer::<f32>::from_raw(&queue, 64, 1 << 42) }.unwrap();
+    let table = |offsets: &[usize]| BatchTable::new(&queue, member, offsets).unwrap();
+    assert!(vast.batch_mut(&table(&[0, 1, 1 << 41])).is_ok());
+    assert_eq!(blamed(vast.batch_mut(&table(&[0, 1, (1 << 41) - 2]))), "table");
+    assert_eq!(blamed(counting(&queue, 4).batch_mut(&table(&[0, 1]))), "table");
+}
+
+#[test]
+fn empty_problems_return_at_once_whatever_their_other_sizes() {
+    let table = "version = 1\nentry = [{ routine = \"gemm\", params = { align = 16 } }]";
+    let queue = cpu();
+    let queue = queue.with_tuning(queue.tuning().with_table(table).unwrap());
+    let (a, mut b) = (counting(&queue, 4), counting(&queue, 4));
+    let no_members = |cols| Layout::column_major(1 << 31, cols).with_batch(0, 0);
+    let nothing = a.view(Layout::column_major(0, 0)).unwrap().lower();
+    let wide = b.view_mut(Layout::column_major(0, 1 << 62)).unwrap();
+    blas::trmm(&queue, blas::Side::Left, 2.0, nothing, wide).unwrap();
+    blas::trtri(&queue, b.view_mut(no_members(1 << 31)).unwrap().lower()).unwrap();
+    let triangle = a.view(no_members(1 << 31)).unwrap().lower();
+    blas::trsv(&queue, triangle, b.view_mut(no_members(1)).unwrap()).unwrap();
+    let none = BatchTable::new(&queue, Layout::column_major(2, 2), &[]).unwrap();
+    let a = a.batch(&none).unwrap();
+    blas::gemm(&queue, 1.0, a, a, 0.0, b.batch_mut(&none).unwrap()).unwrap();
+    assert_eq!(b.to_vec(&queue).unwrap(), counting(&queue, 4).to_vec(&queue).unwrap());
+}
+
+#[test]
+fn gemv_with_no_columns_leaves_its_output() {
+    let queue = cpu();
+    let (a, mut y) =
+        (counting(&queue, 1), Matrix::from_column_major(&queue, 1, 1, &[3.0]).unwrap());
+    let [a, x] = [(1, 0), (0, 1)].map(|(m, n)| a.view(Layout::column_major(m, n)).unwrap());
+    blas::gemv(&queue, 1.0, a, x, 0.0, y.view_mut()).unwrap();
+    assert_eq!(y.to_column_major().unwrap(), [3.0]);
+}

@@ -16,10 +16,13 @@ fn no_routine_waits_for_the_device() {
         let (waits, queue) = (device.waits.clone(), open(device).queue().unwrap());
         let (precision, shape) = (routine.precisions()[0], Shape::new(300, 20, 10, 2));
         let mut workload = Workload::new(&queue, routine, precision, shape, [false; 2]).unwrap();
+        // All scratch is then more than the pool may keep.
+        queue.context().set_pool_limit(0);
         let before = waits.load(Ordering::Relaxed);
         workload.call(&queue).unwrap();
         assert_eq!(waits.load(Ordering::Relaxed), before, "{routine:?}");
         queue.sync().unwrap();
         assert!(waits.load(Ordering::Relaxed) > before);
+        assert_eq!(queue.context().memory_use().pooled, 0);
     }
 }

@@ -1,5 +1,6 @@
 //! Products of a matrix and a vector.
 
+use super::copy;
 use crate::op::{Gemv, Value};
 use crate::view::{Shared, Triangle};
 use crate::{Coefficient, MatMut, MatRef, Matrix, Queue, Result, Scalar, Structured};
@@ -7,7 +8,7 @@ use crate::{Coefficient, MatMut, MatRef, Matrix, Queue, Result, Scalar, Structur
 /// `y = α A x + β y`, where `A` is `m × n`, of any structure and storage.
 ///
 /// If `α` is zero, `A` and `x` are not read. If `β` is zero, `y` is not read, and may hold NaN. If `n`
-/// is 0, `y` is still scaled, as in [`gemm`](super::gemm()).
+/// is 0, `y` is left as it is, unlike in [`gemm`](super::gemm()).
 #[doc(alias("sgemv", "dgemv", "cgemv", "zgemv", "gbmv"))]
 pub fn gemv<'a, 'b, T: Scalar>(
     queue: &Queue,
@@ -23,7 +24,7 @@ pub fn gemv<'a, 'b, T: Scalar>(
     y.check_size("y", queue, a.view.rows(), 1)?;
     let a = a.broadcast("a", count)?.operand();
     let [alpha, beta] = Value::pair(queue, alpha.into(), beta.into(), count)?;
-    if (alpha.is(0.0) || a.cols() == 0) && beta.is(1.0) {
+    if a.cols() == 0 || alpha.is(0.0) && beta.is(1.0) {
         return Ok(());
     }
     queue.launch(Gemv { alpha, a, x, beta, y: y.operand() })
@@ -57,11 +58,12 @@ pub fn hemv<'a, T: Scalar, S>(
 
 /// `x = A x`, where `A` is square and triangular, and may be a band or packed.
 ///
-/// It takes scratch for a copy of `x`. [`gemv`] takes a triangle too, and needs none.
+/// It takes scratch for a copy of `x`. [`gemv`] takes a triangle too, and writes another vector.
 #[doc(alias("strmv", "dtrmv", "ctrmv", "ztrmv", "tbmv", "tpmv"))]
 pub fn trmv<T: Scalar, S>(queue: &Queue, a: Triangle<T, Shared, S>, x: MatMut<T>) -> Result<()> {
     x.check_size("x", queue, a.view.check_square("a", queue)?, 1)?;
     let a = Structured::from(a).broadcast("a", x.count())?;
-    let old = Matrix::from_view(queue, x.rb())?;
+    let mut old = Matrix::scratch_like(queue, x.rb())?;
+    copy(queue, x.rb(), old.view_mut())?;
     gemv(queue, T::Acc::ONE, a, old.view(), T::Acc::ZERO, x)
 }

@@ -22,20 +22,19 @@ fn realign<T: Scalar>(
     input: &mut Operand,
     grain: usize,
 ) -> Result<Option<Matrix<T>>> {
+    if input.is_empty() {
+        return Ok(None);
+    }
     let down = input.runs_down_columns();
     let mut from = if down { input.clone() } else { input.transpose() };
     let (layout, count, strided) = (from.layout, from.count(), from.offsets.is_none());
-    let own = if strided && layout.batch_stride() == 0 { count.min(1) } else { count };
+    let own = if strided && layout.batch_stride() == 0 { 1 } else { count };
     let steps = [
         from.address(0) / size_of::<T>(),
         layout.col_stride() as usize,
         layout.batch_stride() as usize * usize::from(own > 1),
     ];
-    if from.is_empty()
-        || strided
-            && layout.row_stride() == 1
-            && steps.iter().all(|step| step.is_multiple_of(grain))
-    {
+    if strided && layout.row_stride() == 1 && steps.iter().all(|step| step.is_multiple_of(grain)) {
         return Ok(None);
     }
     from.layout = layout.members(0..own)?;

@@ -86,7 +86,9 @@ pub fn trmm<'a, T: Scalar>(
     let (whole, n) = (a.broadcast("a", count)?.operand(), b.cols());
     let alpha = alpha.into().value("alpha", queue, count)?;
     let blocking = Blocking::of::<T>(queue, "trmm", Shape::new(order, n, order, count));
-    if order <= blocking.leaf || b.layout().is_empty() {
+    if b.layout().is_empty() {
+        return Ok(());
+    } else if order <= blocking.leaf {
         for first in (0..n).step_by(blocking.block) {
             let part = b.rb_mut().block(0..order, first..first + blocking.block.min(n - first))?;
             let mut old = Matrix::scratch_like(queue, part.rb())?;

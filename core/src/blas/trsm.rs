@@ -43,15 +43,11 @@ pub fn trsm<'a, T: Scalar>(
 ///
 /// It substitutes, and inverts no block. A zero on the diagonal gives infinities or NaN.
 #[doc(alias("strsv", "dtrsv", "ctrsv", "ztrsv", "tbsv", "tpsv"))]
-pub fn trsv<T: Scalar, S: Copy>(
-    queue: &Queue,
-    a: Triangle<T, Shared, S>,
-    x: MatMut<T>,
-) -> Result<()> {
+pub fn trsv<T: Scalar, S>(queue: &Queue, a: Triangle<T, Shared, S>, x: MatMut<T>) -> Result<()> {
     x.check_size("x", queue, a.view.check_square("a", queue)?, 1)?;
     let a = a.with_view(a.view.broadcast("a", x.count())?);
     // A band has little to gain from halving, and halves would be rounded at each update.
-    match a.view.layout().band().is_some() || T::PRECISION.is_half() {
+    match x.layout().is_empty() || a.view.layout().band().is_some() || T::PRECISION.is_half() {
         true => queue.launch(lower_form(a, x)),
         false => solve_left(queue, a, x),
     }
@@ -74,7 +70,7 @@ fn solve_scaled<T: Scalar>(
 }
 
 /// `B = A⁻¹ B`. A single column takes the ops of level 2, which also take packed storage.
-fn solve_left<T: Scalar, S: Copy>(
+fn solve_left<T: Scalar, S>(
     queue: &Queue,
     a: Triangle<T, Shared, S>,
     mut b: MatMut<T>,

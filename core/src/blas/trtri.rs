@@ -11,6 +11,9 @@ use crate::{Matrix, Queue, Result, Scalar, TriMut, Uplo};
 #[doc(alias("strtri", "dtrtri", "ctrtri", "ztrtri"))]
 pub fn trtri<T: Scalar>(queue: &Queue, a: TriMut<T>) -> Result<()> {
     a.view.check_square("a", queue)?;
+    if a.view.layout().is_empty() {
+        return Ok(());
+    }
     let lower = if a.uplo() == Uplo::Lower { a } else { a.transpose() };
     if !T::PRECISION.is_half() {
         return invert_lower(queue, lower);
@@ -27,7 +30,8 @@ fn invert_lower<T: Scalar>(queue: &Queue, l: TriMut<T>) -> Result<()> {
     let blocking = Blocking::of::<T>(queue, "trtri", Shape::new(order, order, order, count));
     if order <= blocking.leaf {
         // L X = I
-        let mut x = Matrix::batch_of_zeros(queue, order, order, count)?;
+        let mut x = Matrix::scratch(queue, order, order, count)?;
+        fill(queue, T::ZERO, x.view_mut())?;
         fill(queue, T::ONE, x.view_mut().diagonal())?;
         trsm(queue, Side::Left, one, l.rb(), x.view_mut())?;
         return copy_triangle(queue, x.view(), l);

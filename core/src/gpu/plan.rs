@@ -78,8 +78,8 @@ pub struct Source {
 }
 
 impl Source {
-    /// `name` is the kernel function's, and is unique among a device's sources for a precision. `parts` are any headers of its
-    /// own, then the kernel.
+    /// `name` is the kernel function's, and with a plan's precision and defines it tells a device's
+    /// sources apart. `parts` are any headers of its own, then the kernel.
     pub const fn new(name: &'static str, parts: &'static [&'static str]) -> Self {
         Self { name, parts }
     }

@@ -17,7 +17,7 @@ use crate::{Precision, Scalar};
 pub struct Gemv {
     /// The factor of the product.
     pub alpha: Value,
-    /// `m × n`, of any structure and storage. `n` may be 0.
+    /// `m × n`, of any structure and storage. `n` is not 0.
     pub a: Operand,
     /// `n × 1`, general.
     pub x: Operand,

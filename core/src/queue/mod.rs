@@ -100,7 +100,9 @@ impl Queue {
 
     /// Waits until all enqueued work has finished.
     pub fn sync(&self) -> Result<()> {
-        self.lanes.own.stream().sync()
+        self.lanes.own.stream().sync()?;
+        self.context.pool().keep_to_limit();
+        Ok(())
     }
 
     /// How many ops the backend has declined and left to plain loops on the host. Tessal's own
@@ -198,7 +200,7 @@ impl Queue {
         // follows their other users.
         let mut launch = lane.enqueue(&uses, |stream| unsafe { stream.launch(&op, tuning) })?;
         if let Launch::NeedsScratch(bytes) = launch {
-            let scratch = Storage::new::<u8>(self, bytes)?;
+            let scratch = Storage::scratch::<u8>(self, bytes)?;
             uses.push((scratch.memory.clone(), Access::Write));
             // SAFETY: as above, and the pool orders the scratch's next owner after this stream.
             launch = lane.enqueue(&uses, |stream| unsafe {
@@ -242,7 +244,9 @@ impl Queue {
         }
         let uses = [(from.memory.clone(), Access::Read)];
         // SAFETY: the bytes are there, and this stream now follows their writers.
-        self.lanes.own.enqueue(&uses, |stream| unsafe { stream.read(from, to) })
+        self.lanes.own.enqueue(&uses, |stream| unsafe { stream.read(from, to) })?;
+        self.context.pool().keep_to_limit();
+        Ok(())
     }
 }
 

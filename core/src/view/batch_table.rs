@@ -88,30 +88,30 @@ impl<T: Scalar> BatchTable<T> {
         }
         let member = self.layout.with_batch(1, 0);
         member.check_disjoint()?;
-        // Two members of `len` elements from each of `starts` on that meet, if there are any.
-        let meeting = |starts: &[usize], len: usize| {
+        // Two members that meet, if each has runs of `len` elements `step` apart from `starts` on.
+        let meeting = |starts: &[usize], len: usize, step: usize| {
             let mut runs = Vec::new();
             for (b, bytes) in self.offsets.bytes().iter().enumerate() {
-                runs.extend(
-                    starts.iter().map(|start| (start.wrapping_add(bytes / size_of::<T>()), b)),
-                );
+                let moved = starts.iter().map(|start| start.wrapping_add(bytes / size_of::<T>()));
+                runs.extend(moved.map(|start| (start % step, start / step, b)));
             }
             runs.sort_unstable();
-            let pair = runs.windows(2).find(|pair| pair[1].0 - pair[0].0 < len)?;
-            Some([pair[0].1, pair[1].1])
+            let pair = runs
+                .windows(2)
+                .find(|pair| pair[0].0 == pair[1].0 && pair[1].1 - pair[0].1 < len)?;
+            Some([pair[0].2, pair[1].2])
         };
         let [low, high] = member.ends();
-        if meeting(&[0], (high - low) as usize + 1).is_none() {
+        if meeting(&[0], (high - low) as usize + 1, 1).is_none() {
             return Ok(());
         }
-        // Members that interleave, as the tiles of a matrix do, are compared line by line.
-        let lines =
-            if member.col_stride().unsigned_abs() == 1 { member.transpose() } else { member };
+        // Members that interleave, as the tiles of a matrix do, are compared by their longer lines.
+        let lines = if member.rows() < member.cols() { member.transpose() } else { member };
         let lines = if lines.row_stride() < 0 { lines.reverse_rows() } else { lines };
-        let len = if lines.row_stride() == 1 { lines.rows() } else { 1 };
-        let starts = (0..lines.cols())
-            .flat_map(|j| (0..lines.rows()).step_by(len).map(move |i| lines.index(0, i, j)));
-        if let Some([first, second]) = meeting(&Vec::from_iter(starts), len) {
+        let starts = Vec::from_iter((0..lines.cols()).map(|j| lines.index(0, 0, j)));
+        if let Some([first, second]) =
+            meeting(&starts, lines.rows(), lines.row_stride().unsigned_abs().max(1))
+        {
             let cause =
                 format!("members {first} and {second} of a view for writing share an element");
             return Err(crate::Error::invalid("table", cause));

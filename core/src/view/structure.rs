@@ -90,13 +90,20 @@ impl Structure {
 ///
 /// `S` is its storage: [`Full`], as in [`TriRef`] and [`TriMut`], or [`Band`](super::Band) or
 /// [`Packed`](super::Packed), which level 2 of BLAS takes.
-#[derive(Clone, Copy)]
 pub struct Triangle<'a, T, A, S = Full> {
     pub(crate) view: View<'a, T, A>,
     uplo: Uplo,
     pub(crate) unit: bool,
     storage: PhantomData<S>,
 }
+
+impl<T: Copy, S> Clone for Triangle<'_, T, Shared, S> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: Copy, S> Copy for Triangle<'_, T, Shared, S> {}
 
 /// A triangle for reading.
 pub type TriRef<'a, T> = Triangle<'a, T, Shared>;
