@@ -1,5 +1,5 @@
 // A += alpha x y^T on its stored part, and the mirror image of that too if `rank_two`. Tuned:
-// THREADS and ITEMS of elementwise.h.
+// THREADS and ITEMS of elementwise.h, and the RESIDENT blocks that fit on a multiprocessor.
 
 // Adds u(i) alpha v(j) to each item (i, j), or conjugated, to each (j, i) if `mirrored`.
 FUNCTION void add_outer(number *sum, const Share share, bool mirrored, bool conjugated,
@@ -21,7 +21,7 @@ FUNCTION void add_outer(number *sum, const Share share, bool mirrored, bool conj
   }
 }
 
-KERNEL(THREADS)
+BOUNDED_KERNEL(THREADS, RESIDENT)
 void tessal_ger(GRID, const Walk walk, COEFFICIENT(alpha), MATRIX(const scalar, x),
                 MATRIX(const scalar, y), MATRIX(scalar, a), const i64 rank_two) {
   const Share share = share_of(walk, BLOCK);

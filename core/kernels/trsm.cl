@@ -32,6 +32,7 @@ void tessal_trsm(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
   const i64 across = tiles_over(b.cols, COLS), member = BLOCK / across, j0 = BLOCK % across * COLS;
   const int col = THREAD % COLS, first_row = THREAD / COLS * ITEMS;
   const bool down = runs_down_columns(l);
+  GLOBAL const scalar *triangle = MEMBER(l, member);
   GLOBAL scalar *x = MEMBER(b, member);
 
   for (i64 i0 = 0; i0 < b.rows; i0 += STEP) {
@@ -42,9 +43,10 @@ void tessal_trsm(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
       barrier_global();
       for (int item = THREAD; item < STEP * STEP; item += THREADS) {
         const int i = down ? item % STEP : item / STEP, p = down ? item / STEP : item % STEP;
-        const bool inside = i0 + i < l.rows && p0 + p < l.cols;
-        const number beyond = make(i0 + i == p0 + p ? 1 : 0, 0);
-        L_TILE(i, p) = inside ? expand(MEMBER(l, member), l, i0 + i, p0 + p) : beyond;
+        const bool diagonal = p0 == i0 && i == p;
+        const bool stored =
+            i0 + i < l.rows && (p0 < i0 || p < i || (diagonal && !(l.flags & UNIT)));
+        L_TILE(i, p) = stored ? load(triangle, l, i0 + i, p0 + p) : make(diagonal, 0);
       }
       move_rows(x_tile, x, b, p0, j0, false);
       barrier_local();

@@ -97,7 +97,8 @@ pub(super) fn ger(case: &Case) -> Option<Plan> {
     let walk = Walk::over(case, source!("ger", "elementwise.h"), &op.a)?;
     let (x, y) = if walk.transposed { (&op.y, &op.x) } else { (&op.x, &op.y) };
     let walk = walk.with(|plan| plan.coefficient(&op.alpha).matrix(x).matrix(y));
-    Some(walk.matrix(&op.a).plan.integer(op.rank_two))
+    let resident = case.entry.param("resident").filter(|&blocks| blocks > 0)?;
+    Some(walk.matrix(&op.a).plan.integer(op.rank_two).define("resident", resident))
 }
 
 pub(super) fn rotate(case: &Case) -> Option<Plan> {
