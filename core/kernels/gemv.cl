@@ -17,8 +17,8 @@ void tessal_gemv(GRID, const Lines lines, GLOBAL number *parts, const i64 grain,
   GLOBAL scalar *own = MEMBER(y, post.member) + at(y, i, 0);
   const bool leads = post.exists && post.lane == 0,
              finishes = leads && (lines.parts == 1 || post.adds_parts);
-  const Ending ending =
-      ending_of(finishes, i, alpha, matrix, a, vector, x, VALUE(beta, post.member), own);
+  Ending ending;
+  load_ending(&ending, finishes, i, alpha, matrix, a, vector, x, VALUE(beta, post.member), own);
   number sum = ZERO;
   if (post.adds_parts) {
     sum = add_parts(parts + post.index, lines.all, 0, lines.parts, post);

@@ -91,17 +91,15 @@ typedef struct {
   scalar old, diagonal, partner;
 } Ending;
 
-FUNCTION Ending ending_of(bool finishes, i64 i, number alpha, GLOBAL const scalar *matrix,
-                          const Layout a, GLOBAL const scalar *vector, const Layout x, number beta,
-                          GLOBAL const scalar *own) {
+FUNCTION void load_ending(Ending *ending, bool finishes, i64 i, number alpha,
+                          GLOBAL const scalar *matrix, const Layout a, GLOBAL const scalar *vector,
+                          const Layout x, number beta, GLOBAL const scalar *own) {
   const bool has_diagonal =
       finishes && !equals(alpha, 0) && (a.flags & (LOWER | UPPER)) && i < a.cols;
-  Ending ending;
-  ending.alpha = alpha, ending.beta = beta;
-  ending.old = finishes && !equals(beta, 0) ? *own : narrow(ZERO);
-  ending.diagonal = has_diagonal && !(a.flags & UNIT) ? matrix[place(a, i, i)] : narrow(ONE);
-  ending.partner = has_diagonal ? vector[at(x, i, 0)] : narrow(ZERO);
-  return ending;
+  ending->alpha = alpha, ending->beta = beta;
+  ending->old = finishes && !equals(beta, 0) ? *own : narrow(ZERO);
+  ending->diagonal = has_diagonal && !(a.flags & UNIT) ? matrix[place(a, i, i)] : narrow(ONE);
+  ending->partner = has_diagonal ? vector[at(x, i, 0)] : narrow(ZERO);
 }
 
 // y(i) = alpha (A x)(i) + beta y(i), from the `sum` that leaves out a triangle's diagonal.

@@ -74,9 +74,9 @@ void tessal_symv(GRID, const Lines lines, GLOBAL number *parts, const i64 reach,
               count = least(tile + reach + 1, tiles) - first_part(tile, reach);
     const bool finishes = post.exists && post.lane == 0;
     GLOBAL scalar *own = MEMBER(y, post.member) + at(y, post.line, 0);
-    const Ending ending =
-        ending_of(finishes, post.line, VALUE(alpha, post.member), MEMBER(a, post.member), a,
-                  MEMBER(x, post.member), x, VALUE(beta, post.member), own);
+    Ending ending;
+    load_ending(&ending, finishes, post.line, VALUE(alpha, post.member), MEMBER(a, post.member), a,
+                MEMBER(x, post.member), x, VALUE(beta, post.member), own);
     number sum = add_parts(parts + post.index, lines.all, 0, count, post);
     MERGE_LANES(of_rows, sum, add, post)
     if (finishes) finish_row(sum, ending, a, x, own);

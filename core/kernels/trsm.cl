@@ -10,16 +10,17 @@
 #define L_TILE(i, p) l_tile[(p) * (STEP + 1) + (i)]
 #define X_TILE(i, j) x_tile[(i) * (COLS + 1) + (j)]
 
-// Moves rows i0.. of the block's columns between B and local memory.
-FUNCTION void move_rows(LOCAL number *x_tile, GLOBAL scalar *x, const Layout b, i64 i0, i64 j0,
-                        bool store) {
-  const bool down = runs_down_columns(b);
-  for (int item = THREAD; item < STEP * COLS; item += THREADS) {
-    const int i = down ? item % STEP : item / COLS, j = down ? item / STEP : item % COLS;
-    const bool inside = i0 + i < b.rows && j0 + j < b.cols;
-    if (!store) X_TILE(i, j) = inside ? x[at(b, i0 + i, j0 + j)] : ZERO;
-    if (store && inside) x[at(b, i0 + i, j0 + j)] = X_TILE(i, j);
-  }
+// A thread's share of a tile of L.
+#define L_ITEMS ((STEP * STEP + THREADS - 1) / THREADS)
+
+// The row and the column of a thread's item t of a tile with STEP rows and `cols` columns.
+FUNCTION int row_of(int t, int cols, bool down) {
+  const u32 item = THREAD + t * THREADS;
+  return down ? item % STEP : item / cols;
+}
+FUNCTION int col_of(int t, int cols, bool down) {
+  const u32 item = THREAD + t * THREADS;
+  return down ? item / STEP : item % cols;
 }
 
 KERNEL(THREADS)
@@ -31,24 +32,36 @@ void tessal_trsm(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
 
   const i64 across = tiles_over(b.cols, COLS), member = BLOCK / across, j0 = BLOCK % across * COLS;
   const int col = THREAD % COLS, first_row = THREAD / COLS * ITEMS;
-  const bool down = runs_down_columns(l);
+  const bool down = runs_down_columns(l), b_down = runs_down_columns(b);
+  const int cols = (int)least(b.cols - j0, COLS);
   GLOBAL const scalar *triangle = MEMBER(l, member);
   GLOBAL scalar *x = MEMBER(b, member);
 
   for (i64 i0 = 0; i0 < b.rows; i0 += STEP) {
+    const int rows = (int)least(b.rows - i0, STEP);
     number sum[ITEMS];
     UNROLL for (int r = 0; r < ITEMS; r++) sum[r] = ZERO;
     // The last round leaves the diagonal tile and the right-hand sides in local memory.
     for (i64 p0 = 0; p0 <= i0; p0 += STEP) {
       barrier_global();
-      for (int item = THREAD; item < STEP * STEP; item += THREADS) {
-        const int i = down ? item % STEP : item / STEP, p = down ? item / STEP : item % STEP;
-        const bool diagonal = p0 == i0 && i == p;
-        const bool stored =
-            i0 + i < l.rows && (p0 < i0 || p < i || (diagonal && !(l.flags & UNIT)));
-        L_TILE(i, p) = stored ? load(triangle, l, i0 + i, p0 + p) : make(diagonal, 0);
+      // All loads come before any store, so that they are in flight together.
+      number of_l[L_ITEMS], of_b[ITEMS];
+      const int edge = p0 < i0 ? STEP : !(l.flags & UNIT), height = p0 < i0 ? STEP : rows;
+      UNROLL for (int t = 0; t < L_ITEMS; t++) {
+        const int i = row_of(t, STEP, down), p = col_of(t, STEP, down);
+        of_l[t] = i < rows && p < STEP && p - i < edge ? load(triangle, l, i0 + i, p0 + p)
+                                                       : make(i == p && p0 == i0, 0);
       }
-      move_rows(x_tile, x, b, p0, j0, false);
+      UNROLL for (int t = 0; t < ITEMS; t++) {
+        const int i = row_of(t, COLS, b_down), j = col_of(t, COLS, b_down);
+        of_b[t] = i < height && j < cols ? x[at(b, p0 + i, j0 + j)] : ZERO;
+      }
+      UNROLL for (int t = 0; t < L_ITEMS; t++) {
+        if (THREAD + t * THREADS < STEP * STEP)
+          L_TILE(row_of(t, STEP, down), col_of(t, STEP, down)) = of_l[t];
+      }
+      UNROLL for (int t = 0; t < ITEMS; t++)
+          X_TILE(row_of(t, COLS, b_down), col_of(t, COLS, b_down)) = of_b[t];
       barrier_local();
       for (int p = 0; p < (p0 < i0 ? STEP : 0); p++) {
         const number solved = X_TILE(p, col);
@@ -81,6 +94,9 @@ void tessal_trsm(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
       }
     }
     barrier_local();
-    move_rows(x_tile, x, b, i0, j0, true);
+    UNROLL for (int t = 0; t < ITEMS; t++) {
+      const int i = row_of(t, COLS, b_down), j = col_of(t, COLS, b_down);
+      if (i < rows && j < cols) x[at(b, i0 + i, j0 + j)] = X_TILE(i, j);
+    }
   }
 }
