@@ -11,6 +11,9 @@ use crate::simd::{Vector, parts};
 /// Independent sums, enough to hide the latency of a multiply-add.
 const CHAINS: usize = 4;
 
+/// The columns that are read side by side.
+pub const STREAMS: usize = 8;
+
 /// `y += A f(x)`, adding the columns in their order. Conjugation flags are ignored.
 ///
 /// # Safety
@@ -25,12 +28,19 @@ pub unsafe fn add_columns<T: Field, V: Vector<Real = T::Real>>(
 ) {
     // SAFETY: each call takes rows of `a` and `y` that the one before left.
     unsafe {
-        let done = add_to_vectors::<T, V, CHAINS>(0, a, x, f, y);
-        let done = add_to_vectors::<T, V, 1>(done, a, x, f, y);
+        let factor = |j| f(x.get(j, 0));
+        let done = if a.cols == STREAMS {
+            // The factors stay in registers, and short steps keep all streams moving.
+            let factors: [T; STREAMS] = std::array::from_fn(factor);
+            add_to_vectors::<T, V, 2>(0, a.block(0..a.rows, 0..STREAMS), |j| factors[j], y)
+        } else {
+            add_to_vectors::<T, V, CHAINS>(0, a, factor, y)
+        };
+        let done = add_to_vectors::<T, V, 1>(done, a, factor, y);
         for i in done..a.rows {
             let mut sum = *y.add(i);
             for j in 0..a.cols {
-                sum = V::scale_add_one(a.get(i, j), f(x.get(j, 0)), sum);
+                sum = V::scale_add_one(a.get(i, j), factor(j), sum);
             }
             *y.add(i) = sum;
         }
@@ -45,8 +55,7 @@ pub unsafe fn add_columns<T: Field, V: Vector<Real = T::Real>>(
 unsafe fn add_to_vectors<T: Field, V: Vector<Real = T::Real>, const N: usize>(
     mut top: usize,
     a: Mat<T>,
-    x: Mat<T>,
-    f: impl Fn(T) -> T,
+    factor: impl Fn(usize) -> T,
     y: *mut T,
 ) -> usize {
     let width = V::LANES / parts::<T>();
@@ -58,7 +67,7 @@ unsafe fn add_to_vectors<T: Field, V: Vector<Real = T::Real>, const N: usize>(
                 sums[v] = V::load(y.add(top + v * width));
             }
             for j in 0..a.cols {
-                let (column, factor) = (a.at(top, j), f(x.get(j, 0)));
+                let (column, factor) = (a.at(top, j), factor(j));
                 for v in 0..N {
                     sums[v] = V::load(column.add(v * width)).scale_add(factor, sums[v]);
                 }

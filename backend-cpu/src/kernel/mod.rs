@@ -14,6 +14,7 @@ use tessal_core::{Field, c32, c64};
 
 pub use column::first_largest;
 
+pub use self::column::STREAMS;
 use crate::mat::Mat;
 use crate::simd::{Lanes, Vector, parts};
 

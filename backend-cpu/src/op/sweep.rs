@@ -4,12 +4,10 @@ use std::ops::Range;
 
 use tessal_core::Scalar;
 
+use crate::kernel::STREAMS;
 use crate::lines::{RUN, Room, in_place, widened};
 use crate::mat::{Mat, overlap, pieces};
 use crate::shaped::Shaped;
-
-/// The columns that are read side by side.
-pub const STREAMS: usize = 8;
 
 /// Gives `visit` all that `a` stores of a block, as rectangles with contiguous columns, each with
 /// its first row and column. Every row gets its columns in their order.

@@ -9,8 +9,8 @@ use tessal_core::view::Structure;
 use tessal_core::{Field, Result, Scalar};
 
 use super::gemm::Product;
-use super::sweep::{STREAMS, sweep};
-use crate::kernel::Kernels;
+use super::sweep::sweep;
+use crate::kernel::{Kernels, STREAMS};
 use crate::lines::{conjugate_if, map, scaled};
 use crate::mat::{Mat, piece};
 use crate::scratch::Scratch;
