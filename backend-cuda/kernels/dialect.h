@@ -14,6 +14,7 @@ typedef unsigned int u32;
 #define RESTRICT __restrict__
 #define ALIGNED(bytes) __align__(bytes)
 #define UNROLL _Pragma("unroll")
+#define UNROLL_ON_GPU UNROLL
 
 // Hides an i64 from the optimiser, which would keep each of its multiples in registers.
 #define OPAQUE(x) asm volatile("" : "+l"(x))

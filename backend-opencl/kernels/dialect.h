@@ -17,6 +17,13 @@ typedef uint u32;
 #define RESTRICT restrict
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define UNROLL _Pragma("unroll")
+// For a loop that is unrolled only to keep an array in registers. A processor keeps it in memory
+// across barriers anyway, and takes many seconds to compile the branches.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define UNROLL_ON_GPU
+#else
+#define UNROLL_ON_GPU UNROLL
+#endif
 
 #define OPAQUE(x)
 #define READ_ONCE(address) (*(address))

@@ -97,8 +97,8 @@ void tessal_gemm(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
 
   const bool changes = k > 0 || !equals(beta, 1);
   GLOBAL output *out = MEMBER(c, member);
-  UNROLL for (int s = 0; s < ITEMS_N; s++) {
-    UNROLL for (int r = 0; r < ITEMS_M; r++) {
+  UNROLL_ON_GPU for (int s = 0; s < ITEMS_N; s++) {
+    UNROLL_ON_GPU for (int r = 0; r < ITEMS_M; r++) {
       const i64 i = i0 + r * THREADS_M + ti, j = j0 + s * THREADS_N + tj;
       if (changes && i < c.rows && j < c.cols && in_triangle(c, i, j)) {
         const number old = equals(beta, 0) ? ZERO : from_output(out[at(c, i, j)]);
