@@ -26,11 +26,6 @@ pub struct Ger {
 }
 
 impl Ger {
-    /// The same op on `Aᵀ`.
-    pub fn transpose(&self) -> Self {
-        Self { x: self.y.clone(), y: self.x.clone(), a: self.a.transpose(), ..self.clone() }
-    }
-
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let (alpha, [x, y, mut a]) = unsafe {

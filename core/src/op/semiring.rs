@@ -37,11 +37,6 @@ pub struct Semiring {
 }
 
 impl Semiring {
-    /// The same op on `Cᵀ`.
-    pub fn transpose(&self) -> Self {
-        Self { a: self.b.transpose(), b: self.a.transpose(), c: self.c.transpose(), ..self.clone() }
-    }
-
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let ([alpha, beta], [a, b, mut c]) = unsafe {
