@@ -18,15 +18,6 @@ pub fn conjugate_if<T: Field>(flag: bool, x: T) -> T {
     if flag { x.conjugate() } else { x }
 }
 
-/// `factor x`. A real factor multiplies each part, so an infinite one leaves the other a number.
-#[inline(always)]
-pub fn scaled<T: Field>(factor: T, x: T) -> T {
-    match factor.imag() == T::Real::ZERO {
-        true => T::from_parts(factor.real() * x.real(), factor.real() * x.imag()),
-        false => factor * x,
-    }
-}
-
 /// Visits the addresses in each row of some columns of one length.
 #[inline(always)]
 pub fn zip<T: Copy, const N: usize>(columns: [Mat<T>; N], visit: impl Fn([*mut T; N])) {

@@ -178,7 +178,7 @@ impl Case {
         };
         // The square of the largest factor overflows, and that of the smallest underflows.
         let far = match precision.real() {
-            _ if precision != precision.acc() => 0,
+            _ if precision.is_half() => 0,
             Precision::F64 => 280,
             _ => 33,
         };

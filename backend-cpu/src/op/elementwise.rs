@@ -1,12 +1,11 @@
 //! The ops that make each element of a few others: sums, scalings, rotations and rank updates.
 
-use tessal_core::op::{Geam, Ger, Multiplier, Rotate, Rotation, Scale};
+use tessal_core::op::{Geam, Ger, Multiplier, Rotate, Rotation, Scale, scaled};
 use tessal_core::{Field, Result, Scalar};
 
-use super::value;
 use super::walk::each_block;
 use crate::kernel::Kernels;
-use crate::lines::{conjugate_if, in_place, map, scaled, zip};
+use crate::lines::{conjugate_if, in_place, map, zip};
 use crate::mat::Mat;
 use crate::threads::Threads;
 
@@ -58,7 +57,7 @@ pub unsafe fn geam<T: Scalar>(
     let operands = [&op.a, op.b.as_ref().unwrap_or(&op.c), &op.c];
     // SAFETY: the operands are valid, and each task has a block of its own.
     each_block(&op.c, &operands, threads, &|block| unsafe {
-        let [alpha, beta] = [&op.alpha, &op.beta].map(|v| value::<T::Acc>(v, block.member));
+        let [alpha, beta] = [&op.alpha, &op.beta].map(|v| v.of::<T::Acc>(block.member));
         let (matrices, zero) = (operands.map(|operand| block.of::<T>(operand).plain), T::Acc::ZERO);
         if op.b.is_none() && alpha == zero && beta == T::Acc::ONE {
             return;
@@ -90,7 +89,7 @@ pub unsafe fn scale<T: Scalar>(op: &Scale, threads: Threads) -> Result<()> {
             let [a, c] = matrices.map(|matrix| matrix.block(rows.clone(), j..j + 1));
             let by = match &op.by {
                 Multiplier::Scalar(factor) => {
-                    return scale_column(value(factor, block.member), a, c);
+                    return scale_column(factor.of(block.member), a, c);
                 }
                 Multiplier::Elements(factors) => block.of::<T>(factors).column(rows, j),
                 _ => unreachable!("`run` has declined it"),
@@ -130,7 +129,7 @@ pub unsafe fn rotate<T: Scalar>(op: &Rotate, threads: Threads) -> Result<()> {
 pub unsafe fn ger<T: Scalar>(op: &Ger, kernels: &Kernels<T::Acc>, threads: Threads) -> Result<()> {
     // SAFETY: the operands are valid, and each task has a block of its own.
     each_block(&op.a, &[], threads, &|block| unsafe {
-        let (alpha, a) = (value::<T::Acc>(&op.alpha, block.member), block.of::<T>(&op.a));
+        let (alpha, a) = (op.alpha.of::<T::Acc>(block.member), block.of::<T>(&op.a));
         let vectors = if block.transposed { [&op.y, &op.x] } else { [&op.x, &op.y] };
         let [x, y] = vectors.map(|operand| Mat::<T>::of(operand, block.member));
         if alpha == T::Acc::ZERO {

@@ -2,15 +2,14 @@
 
 use std::ops::Range;
 
-use tessal_core::op::{Gemm, Gemv, Operand, Operation, Value};
+use tessal_core::op::{Gemm, Gemv, Operand, Operation, Value, scaled};
 use tessal_core::tuning::Tuning;
 use tessal_core::view::Structure;
 use tessal_core::{Field, Result, Scalar};
 
 use super::packed::Blocks;
-use super::{thin, value};
+use super::thin;
 use crate::kernel::Kernels;
-use crate::lines::scaled;
 use crate::mat::overlap;
 use crate::shaped::Shaped;
 use crate::threads::{MOVE, Threads};
@@ -96,7 +95,7 @@ unsafe fn each_product<T: Scalar, U: Scalar<Acc = T::Acc>>(
     let work = (c.rows() * c.cols()).saturating_mul(work);
     // SAFETY: the caller vouches for the operands, and each task has a member of its own.
     threads.each_member(c.count(), work, &|member, threads| unsafe {
-        let [alpha, beta] = factors.map(|factor| value(factor, member));
+        let [alpha, beta] = factors.map(|factor| factor.of(member));
         let [a, b] = [a, b].map(|operand| Shaped::of(operand, member));
         let product = Product { alpha, a, b, beta, c: Shaped::of(c, member) };
         match alpha == T::Acc::ZERO || a.plain.cols == 0 {

@@ -25,9 +25,9 @@ mod trsv;
 mod walk;
 
 use tessal_core::device::Launch;
-use tessal_core::op::{Algebra, Gemm, Multiplier, Op, Operation, Reduction, Rotation, Value};
+use tessal_core::op::{Algebra, Gemm, Multiplier, Op, Operation, Reduction, Rotation};
 use tessal_core::tuning::Tuning;
-use tessal_core::{Field, Precision, Result, Scalar, bf16, f16, with_field, with_scalar};
+use tessal_core::{Precision, Result, Scalar, bf16, f16, with_field, with_scalar};
 
 use crate::kernel::{Element, Level};
 use crate::threads::Threads;
@@ -144,13 +144,4 @@ unsafe fn of_halves<T: Scalar<Acc = f32>>(
             _ => gemm::run::<T, T>(op, halves::multiply, kernels, tuning, threads),
         }
     }
-}
-
-/// A scalar argument of one member.
-///
-/// # Safety
-/// See the module.
-unsafe fn value<T: Field>(value: &Value, member: usize) -> T {
-    // SAFETY: the conditions are passed on.
-    T::from_c64(unsafe { value.on_host(member) })
 }

@@ -6,7 +6,6 @@ use std::ops::Range;
 use tessal_core::op::{Algebra, Semiring};
 use tessal_core::{Real, Result, Scalar};
 
-use super::value;
 use crate::mat::{Mat, piece, pieces};
 use crate::scratch::Scratch;
 use crate::threads::{MOVE, Threads};
@@ -63,7 +62,7 @@ pub unsafe fn run<R: Real, T: Scalar<Acc = R>>(op: &Semiring, threads: Threads) 
     threads.each_member(op.c.count(), work, &|member, threads| {
         // SAFETY: the operands are valid, and each task has a block of `C` and scratch of its own.
         threads.each(down * n.div_ceil(SIDE), work, &|task| unsafe {
-            let [alpha, beta] = [&op.alpha, &op.beta].map(|factor| value::<R>(factor, member));
+            let [alpha, beta] = [&op.alpha, &op.beta].map(|factor| factor.of::<R>(member));
             let [a, b, c] = [&op.a, &op.b, &op.c].map(|operand| Mat::<T>::of(operand, member));
             let [rows, cols]: [Range<usize>; 2] =
                 [piece(&(0..m), SIDE, task % down), piece(&(0..n), SIDE, task / down)];

@@ -5,13 +5,14 @@
 
 use std::ops::Range;
 
+use tessal_core::op::scaled;
 use tessal_core::view::Structure;
 use tessal_core::{Field, Result, Scalar};
 
 use super::gemm::Product;
 use super::sweep::sweep;
 use crate::kernel::{Kernels, STREAMS};
-use crate::lines::{conjugate_if, map, scaled};
+use crate::lines::{conjugate_if, map};
 use crate::mat::{Mat, piece};
 use crate::scratch::Scratch;
 use crate::threads::{MOVE, Threads};

@@ -31,7 +31,7 @@ pub static TRSM: Routine = Routine {
 /// Here a solve that inverts blocks leaves a large residual. Larger orders would overflow, and so
 /// would halves.
 pub(super) fn is_ill_conditioned(case: &Case) -> bool {
-    let is_half = case.precision != case.precision.acc();
+    let is_half = case.precision.is_half();
     case.data == Data::IllConditioned && case.size[0] <= 40 && !is_half
 }
 

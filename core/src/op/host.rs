@@ -83,7 +83,8 @@ impl<T: Scalar> Host<'_, T> {
 }
 
 /// `factor x`. A real factor multiplies each part, so an infinite one leaves the other a number.
-pub(super) fn scaled<T: Field>(factor: T, x: T) -> T {
+#[inline(always)]
+pub fn scaled<T: Field>(factor: T, x: T) -> T {
     match factor.imag() == T::Real::ZERO {
         true => T::from_parts(factor.real() * x.real(), factor.real() * x.imag()),
         false => factor * x,
@@ -114,8 +115,11 @@ impl Value {
         }
     }
 
-    /// [`on_host`](Self::on_host) as a field, under the same conditions.
-    pub(super) unsafe fn of<T: Field>(&self, member: usize) -> T {
+    /// The value for one member, as a field.
+    ///
+    /// # Safety
+    /// As for [`on_host`](Self::on_host).
+    pub unsafe fn of<T: Field>(&self, member: usize) -> T {
         // SAFETY: the conditions are the same.
         T::from_c64(unsafe { self.on_host(member) })
     }

@@ -47,6 +47,7 @@ pub use gemm::Gemm;
 pub use gemv::Gemv;
 pub use ger::Ger;
 pub use getrf::Getrf;
+pub use host::scaled;
 pub use offsets::Offsets;
 use operand::listed;
 pub use operand::{Access, Element, Operand, Value};

@@ -143,7 +143,7 @@ impl Blas {
     }
 
     pub fn is_half(&self) -> bool {
-        self.precision != self.precision.acc()
+        self.precision.is_half()
     }
 
     /// The one that fits the precision of the sums, of those for `f32`, `f64`, `c32` and `c64`.
