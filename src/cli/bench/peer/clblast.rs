@@ -48,6 +48,7 @@ impl ClBlast {
     fn call<T: Field>(&self, name: &str, blas: &Blas, scratch: &Buffer<f32>) -> Result<()> {
         let (library, stream, no_event) = (self.library, &self.stream, 0);
         let ([m, n, k], [ta, tb]) = (blas.sizes.map(|size| size as usize), transposes(blas));
+        let factor = |index: usize| T::from_c64(blas.scalars[index]);
         /// syrk and herk differ in the type of their scalars.
         macro_rules! update {
             ($scalar:ty, $one:expr) => {{
@@ -83,6 +84,24 @@ impl ClBlast {
                         c.handle => usize, 0 => usize, c.ld as usize => usize, c.stride as usize => usize,
                         blas.batch as usize => usize, stream => &usize, no_event => usize)
                 }
+                "gemv" => {
+                    let [a, x, y] = blas.matrices();
+                    let (rows, cols) = if ta == PLAIN { (m, n) } else { (n, m) };
+                    invoke!(library, name, COLUMN_MAJOR => i32, ta => i32,
+                        rows => usize, cols => usize, factor(0) => T,
+                        a.handle => usize, 0 => usize, a.ld as usize => usize,
+                        x.handle => usize, 0 => usize, 1 => usize, factor(1) => T,
+                        y.handle => usize, 0 => usize, 1 => usize,
+                        stream => &usize, no_event => usize)
+                }
+                "ger" | "geru" | "gerc" => {
+                    let [x, y, a] = blas.matrices();
+                    invoke!(library, name, COLUMN_MAJOR => i32, m => usize, n => usize,
+                        factor(0) => T, x.handle => usize, 0 => usize, 1 => usize,
+                        y.handle => usize, 0 => usize, 1 => usize,
+                        a.handle => usize, 0 => usize, a.ld as usize => usize,
+                        stream => &usize, no_event => usize)
+                }
                 "syrk" => update!(T, T::ONE),
                 "herk" => update!(T::Real, T::ONE.real()),
                 "trsm" => {
@@ -110,7 +129,9 @@ impl Vendor for ClBlast {
         let (form, scratch_bytes) = match blas.routine {
             "gemm" if blas.batch == 1 => ("WithTempBuffer", self.gemm_scratch(&blas)?),
             "gemm" => ("StridedBatched", 0),
-            "syrk" | "herk" | "trsm" if blas.batch == 1 => ("", 0),
+            "gemv" | "ger" | "geru" | "gerc" | "syrk" | "herk" | "trsm" if blas.batch == 1 => {
+                ("", 0)
+            }
             _ => return Ok(Vec::new()),
         };
         let name = format!("CLBlast{}{}{form}", blas.letter(), blas.routine);
