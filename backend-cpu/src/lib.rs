@@ -25,7 +25,7 @@ use tessal_core::Result;
 use tessal_core::device::{Device, Info, Launch, Memory, Priority, Region, Stream};
 use tessal_core::op::Op;
 use tessal_core::registry::Backend;
-use tessal_core::tuning::Tuning;
+use tessal_core::tuning::{Space, Tuning};
 
 use kernel::Level;
 
@@ -76,6 +76,10 @@ unsafe impl Device for Cpu {
 
     fn stream(&self, _: Priority) -> Result<Box<dyn Stream>> {
         Ok(Box::new(CpuStream(self.level)))
+    }
+
+    fn tuning_spaces(&self) -> Vec<Space> {
+        vec![op::PACKED]
     }
 
     fn tuning_tables(&self) -> &[&'static str] {

@@ -24,6 +24,9 @@ unsafe impl Device for Compared {
     fn stream(&self, _: Priority) -> Result<Box<dyn Stream>> {
         Ok(Box::new(ComparedStream(CpuStream(self.0.level))))
     }
+    fn tuning_spaces(&self) -> Vec<Space> {
+        self.0.tuning_spaces()
+    }
     fn tuning_tables(&self) -> &[&'static str] {
         self.0.tuning_tables()
     }

@@ -2,7 +2,8 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use tessal_core::{Precision, Uplo, bf16, f16};
+use tessal_core::tuning::Tuning;
+use tessal_core::{Precision, Result, Uplo, bf16, f16};
 
 use crate::Effort;
 use crate::stage::Place;
@@ -235,13 +236,24 @@ impl Blocks {
             .prop_map(|(block, leaf, look_ahead)| Self { block, leaf, look_ahead })
     }
 
-    /// The tuning table that forces them on the drivers of the given names, and splits every sum
-    /// that can be.
-    pub fn table(self, drivers: impl Iterator<Item = &'static str>) -> String {
-        let (Self { block, leaf, .. }, depth) = (self, u8::from(self.look_ahead));
-        let blocks = format!("block = {block}, leaf = {leaf}, look_ahead = {depth}");
-        let params = format!("params = {{ {blocks}, spread = 100000, least_depth = 1 }}");
-        let entries = drivers.map(|name| format!("[[entry]]\nroutine = \"{name}\"\n{params}\n"));
-        format!("version = 1\n{}", entries.collect::<String>())
+    /// A tuning that forces them on every driver, and splits every sum that can be.
+    pub fn forced_on(self, tuning: &Tuning) -> Result<Tuning> {
+        let values = [
+            ("block", self.block),
+            ("leaf", self.leaf),
+            ("look_ahead", self.look_ahead.into()),
+            ("spread", 100_000),
+            ("least_depth", 1),
+        ];
+        let mut table = "version = 1\n".to_owned();
+        for driver in tuning.spaces().iter().filter(|space| space.variant().is_none()) {
+            table += &format!("[[entry]]\nroutine = \"{}\"\n", driver.routine());
+            for (name, value) in values {
+                if driver.params().iter().any(|param| param.0 == name) {
+                    table += &format!("params.{name} = {value}\n");
+                }
+            }
+        }
+        tuning.with_table(&table)
     }
 }

@@ -1,7 +1,7 @@
 //! The list of checks that a run consists of.
 
 use proptest::strategy::Strategy;
-use tessal_core::tuning::Tuning;
+use tessal_core::tuning::{Entry, Tuning};
 use tessal_core::{Context, Precision};
 
 use crate::case::Case;
@@ -140,11 +140,14 @@ fn forced_tunings(
     for (index, entry) in tuning.entries().iter().enumerate() {
         let Some(variant) = entry.variant() else { continue };
         if routine.ops.contains(&entry.routine()) && entry.precisions().contains(&precision) {
-            let forced = tuning.forcing(entry);
-            if found.iter().all(|(_, other)| other.entries()[0] != forced.entries()[0]) {
+            let same = |other: &Entry| {
+                (other.routine(), other.variant()) == (entry.routine(), entry.variant())
+                    && other.params().eq(entry.params())
+            };
+            if !found.iter().any(|(_, other)| same(&other.entries()[0])) {
                 found.push((
                     format!("tuning entry {index} ({} {variant})", entry.routine()),
-                    forced,
+                    tuning.forcing(entry),
                 ));
             }
         }

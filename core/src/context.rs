@@ -38,7 +38,7 @@ pub struct MemoryUse {
 impl Context {
     /// Opens a device, which need not be registered.
     pub fn new(device: Box<dyn Device>) -> Result<Self> {
-        let tuning = Tuning::for_device(device.info(), device.tuning_tables())?;
+        let tuning = Tuning::for_device(&*device)?;
         let pool = Pool::new(device.info().memory_bytes);
         Ok(Self(Arc::new(Shared { pool, tuning, rehearsed: Rehearsed::default(), device })))
     }

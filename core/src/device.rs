@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::op::Op;
 use crate::queue::Users;
-use crate::tuning::Tuning;
+use crate::tuning::{Space, Tuning};
 use crate::{Error, Precision, Result};
 
 /// A processor with memory.
@@ -36,6 +36,11 @@ pub unsafe trait Device: Send + Sync {
     /// side by side. It is only a hint: a failure is for the launch to report.
     fn prepare(&self, ops: &[Op], tuning: &Tuning) {
         let _ = (ops, tuning);
+    }
+
+    /// The kernels that tuning entries may choose.
+    fn tuning_spaces(&self) -> Vec<Space> {
+        Vec::new()
     }
 
     /// The backend's tuning tables, as TOML. Those whose scope does not fit [`Info`] are ignored.

@@ -24,6 +24,7 @@ mod trsm;
 mod trsv;
 mod walk;
 
+pub use packed::SPACE as PACKED;
 use tessal_core::device::Launch;
 use tessal_core::op::{Algebra, Gemm, Multiplier, Op, Operation, Reduction, Rotation};
 use tessal_core::tuning::Tuning;

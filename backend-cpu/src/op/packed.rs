@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use tessal_core::tuning::{Shape, Tuning};
+use tessal_core::tuning::{Shape, Space, Tuning};
 use tessal_core::view::Structure;
-use tessal_core::{Field, Result, Scalar, Uplo};
+use tessal_core::{Field, Precision, Result, Scalar, Uplo};
 
 use super::gemm::Product;
 use super::slivers;
@@ -18,8 +18,17 @@ use crate::shaped::Shaped;
 use crate::simd::{LINE, prefetch};
 use crate::threads::{MOVE, Threads};
 
-/// The name of this algorithm in tuning tables.
-const VARIANT: &str = "cpu_packed";
+/// The [`Blocks`], as tuning tables have them.
+pub const SPACE: Space = Space::kernel(
+    "gemm",
+    "cpu_packed",
+    &[
+        ("mc", &[48, 72, 96, 144, 192, 288, 384, 576]),
+        ("kc", &[128, 192, 256, 320, 384, 512]),
+        ("nc", &[504, 1020, 2040, 4080, 8160]),
+    ],
+)
+.in_precisions(Precision::FIELDS);
 
 /// The slivers of `B` that one task packs.
 const SLIVERS_A_TASK: usize = 32;
@@ -40,9 +49,9 @@ pub struct Blocks {
 
 impl Blocks {
     pub fn tuned<T: Field>(tuning: &Tuning, shape: Shape, kernels: &Kernels<T>) -> Self {
-        let entry = (tuning.matching("gemm", T::PRECISION, shape))
-            .find(|entry| entry.variant() == Some(VARIANT));
-        let param = |name, default| entry.and_then(|e| e.param(name)).unwrap_or(default).max(1);
+        let entry =
+            (tuning.matching("gemm", T::PRECISION, shape)).find(|entry| SPACE.is_for(entry));
+        let param = |name, default| entry.and_then(|e| e.param(name)).unwrap_or(default);
         Self {
             mc: param("mc", 96).next_multiple_of(kernels.mr),
             kc: param("kc", 256),

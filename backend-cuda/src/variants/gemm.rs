@@ -1,8 +1,54 @@
 //! The launches of `gemm.cu` and `gemm_small.cu`.
 
-use tessal_core::gpu::{Case, Plan, Source};
+use tessal_core::gpu::{Case, Plan, Source, Variant};
 use tessal_core::op::{Gemm, Op, Operand, Operation};
+use tessal_core::tuning::{Entry, Param, Space};
 use tessal_core::{Precision, Uplo};
+
+pub(super) const HALVES: &[Precision] = &[Precision::F16, Precision::Bf16];
+pub(super) const BAND: Param = ("band", &[4, 8, 16]);
+const RESIDENT: Param = ("resident", &[1, 2, 3, 4, 6]);
+const PARAMS: &[Param] = &[
+    ("tile_m", &[32, 64, 128, 256]),
+    ("tile_n", &[16, 32, 64, 128]),
+    ("tile_k", &[8, 16, 32]),
+    ("warp_m", &[16, 32, 64]),
+    ("warp_n", &[8, 16, 32, 64]),
+    ("step_k", &[1, 4, 8, 16]),
+    ("stages", &[2, 3, 4, 5]),
+    BAND,
+    RESIDENT,
+];
+
+pub(super) const PIPELINED: Variant = Variant::new(
+    Space::kernel("gemm", "pipelined", PARAMS).aligned_only_in(HALVES).with_rule(is_valid),
+    plan,
+);
+pub(super) const TF32: Variant = Variant::new(
+    Space::kernel("gemm_tf32", "pipelined", PARAMS)
+        .in_precisions(&[Precision::F32])
+        .with_rule(is_valid),
+    plan,
+);
+pub(super) const SMALL: Variant = Variant::new(
+    Space::kernel(
+        "gemm",
+        "small",
+        &[
+            ("warp_m", &[8, 16, 32]),
+            ("warp_n", &[8, 16, 32]),
+            ("depth", &[8, 16, 32]),
+            ("warps", &[2, 4, 8]),
+            RESIDENT,
+        ],
+    )
+    .in_precisions(&[Precision::F64])
+    .with_rule(|entry, _| {
+        let [warp_m, warp_n, depth] = entry.values(["warp_m", "warp_n", "depth"]);
+        warp_m % 8 == 0 && warp_n % 8 == 0 && depth % 4 == 0
+    }),
+    small,
+);
 
 static DOUBLE: Source =
     source!("tessal_gemm_pipelined", "copy_async.h", "tensor.h", "warp_mma.h", "tile.h", "gemm.cu");
@@ -25,7 +71,7 @@ static WORDS: Source = source!(
     "tile.h",
     "gemm.cu"
 );
-static SMALL: Source = source!("tessal_gemm_small", "tensor.h", "gemm_small.cu");
+static UNSTAGED: Source = source!("tessal_gemm_small", "tensor.h", "gemm_small.cu");
 
 /// How the `warp_*.h` that multiplies lays out its slices.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,6 +79,42 @@ enum Warp {
     Mma,
     Fma,
     Words,
+}
+
+impl Warp {
+    fn of(precision: Precision, entry: &Entry) -> Self {
+        match precision {
+            Precision::F64 | Precision::C64 => Self::Mma,
+            _ if precision.is_half() || entry.routine() == "gemm_tf32" => Self::Words,
+            _ => Self::Fma,
+        }
+    }
+}
+
+/// The 32-bit registers of a multiprocessor.
+const REGISTERS: usize = 1 << 16;
+
+fn is_valid(entry: &Entry, precision: Precision) -> bool {
+    let sizes = entry.values(["tile_m", "tile_n", "tile_k", "warp_m", "warp_n"]);
+    let [tile_m, tile_n, tile_k, warp_m, warp_n] = sizes;
+    let [step_k, stages, resident] = entry.values(["step_k", "stages", "resident"]);
+    let pack = 16 / precision.bytes();
+    let ([least_m, least_n], steps): (_, &[_]) = match Warp::of(precision, entry) {
+        Warp::Mma => ([8 * pack, 4 * pack], &[4, 8]),
+        Warp::Words => ([16, 16], &[2 * pack]),
+        Warp::Fma => ([8 * pack, 4 * pack], &[1]),
+    };
+    let threads = 32 * (tile_m / warp_m) * (tile_n / warp_n);
+    // The sums alone must leave a thread room for its operands.
+    let registers = warp_m * warp_n * precision.acc().bytes() / (32 * 4) + 24;
+    sizes.iter().all(|size| size.is_power_of_two())
+        && (least_m..=tile_m).contains(&warp_m)
+        && (least_n..=tile_n).contains(&warp_n)
+        && steps.contains(&step_k)
+        && tile_k >= 2 * step_k
+        && stages >= 2
+        && threads >= tile_m.max(tile_n).max(tile_k)
+        && registers <= (REGISTERS / (threads * resident)).min(255)
 }
 
 /// An input of a product, with `k` along its columns.
@@ -97,31 +179,25 @@ pub(super) fn with_operands(plan: Plan, op: &Gemm) -> Plan {
         .matrix(&op.c)
 }
 
-pub(super) fn plan(case: &Case) -> Option<Plan> {
+fn plan(case: &Case) -> Option<Plan> {
     let Op::Gemm(op) = case.op else { return None };
     let op = if op.c.runs_down_columns() { op } else { &op.transpose() };
     let (precision, bytes) = (op.precision(), op.precision().bytes());
     let pack = 16 / bytes;
-    let (warp, source, [least_m, least_n], steps): (_, _, _, &[_]) = match precision {
-        Precision::F64 => (Warp::Mma, &DOUBLE, [16, 8], &[4, 8]),
-        Precision::C64 => (Warp::Mma, &COMPLEX, [8, 4], &[4, 8]),
-        _ if precision.is_half() || op.tf32 => (Warp::Words, &WORDS, [16, 16], &[2 * pack]),
-        _ => (Warp::Fma, &SINGLE, [8 * pack, 4 * pack], &[1]),
+    let warp = Warp::of(precision, case.entry);
+    let source = match warp {
+        Warp::Mma if precision.is_complex() => &COMPLEX,
+        Warp::Mma => &DOUBLE,
+        Warp::Words => &WORDS,
+        Warp::Fma => &SINGLE,
     };
     let names =
         ["tile_m", "tile_n", "tile_k", "warp_m", "warp_n", "step_k", "stages", "band", "resident"];
-    let (plan, [tile_m, tile_n, tile_k, warp_m, warp_n, step_k, stages, band, _]) =
+    let (plan, [tile_m, tile_n, tile_k, warp_m, warp_n, _, stages, band, _]) =
         case.plan(source, names)?;
     let (a, b) = (Input::of(&op.a)?, Input::of(&op.b.transpose())?);
     let threads = 32 * (tile_m / warp_m) * (tile_n / warp_n);
     let tiles = tiles_of(&op.c, tile_m, tile_n, band);
-    let valid = [tile_m, tile_n, tile_k, warp_m, warp_n].iter().all(|size| size.is_power_of_two())
-        && (least_m..=tile_m).contains(&warp_m)
-        && (least_n..=tile_n).contains(&warp_n)
-        && steps.contains(&step_k)
-        && tile_k >= 2 * step_k
-        && stages >= 2
-        && threads >= tile_m.max(tile_n).max(tile_k);
     // The sizes of `Slice`, and of the sums that replace the slices at the end.
     let slice = |outer: usize, input: &Input| match (warp, input.along_k) {
         (Warp::Mma, true) => outer * (tile_k + 4),
@@ -136,7 +212,7 @@ pub(super) fn plan(case: &Case) -> Option<Plan> {
     let aligned =
         [&a, &b].iter().all(|input| input.aligned || (input.along_k && warp == Warp::Fma));
     let takes = (aligned || !precision.is_half()) && op.a.cols().max(tiles) < 1 << 30;
-    (valid && takes).then(|| {
+    takes.then(|| {
         with_operands(plan, op)
             // It keeps the two sources that f32 has apart.
             .define("tf32", op.tf32)
@@ -151,14 +227,14 @@ pub(super) fn plan(case: &Case) -> Option<Plan> {
     })
 }
 
-pub(super) fn small(case: &Case) -> Option<Plan> {
+fn small(case: &Case) -> Option<Plan> {
     let Op::Gemm(op) = case.op else { return None };
     let op = if op.c.runs_down_columns() { op } else { &op.transpose() };
-    let (plan, [warp_m, warp_n, depth, warps, _]) =
-        case.plan(&SMALL, ["warp_m", "warp_n", "depth", "warps", "resident"])?;
+    let (plan, [warp_m, warp_n, _, warps, _]) =
+        case.plan(&UNSTAGED, ["warp_m", "warp_n", "depth", "warps", "resident"])?;
     let tiles = op.c.rows().div_ceil(warp_m) * op.c.cols().div_ceil(warp_n) * op.c.count();
-    let valid = warp_m % 8 == 0 && warp_n % 8 == 0 && depth % 4 == 0;
+
     let sizes = [tiles, op.c.rows(), op.c.cols(), op.a.cols()];
-    (valid && op.precision() == Precision::F64 && sizes.iter().all(|&size| size < 1 << 30))
+    (sizes.iter().all(|&size| size < 1 << 30))
         .then(|| with_operands(plan, op).grid(tiles.div_ceil(warps), 32 * warps).integer(tiles))
 }

@@ -1,11 +1,20 @@
 //! The launch of `gemm_halves.cu`.
 
-use tessal_core::gpu::{Case, Grouping, Plan, Source};
+use tessal_core::gpu::{Case, Grouping, Plan, Source, Variant};
 use tessal_core::op::{Op, Operand, Operation};
+use tessal_core::tuning::Space;
 use tessal_core::view::Structure;
 
-use super::gemm::{tiles_of, with_operands};
+use super::gemm::{BAND, HALVES, tiles_of, with_operands};
 use crate::tensor_map::TensorMap;
+
+pub(super) const WGMMA: Variant = Variant::new(
+    Space::kernel("gemm", "wgmma", &[("stages", &[3, 4]), ("cluster", &[1, 2, 4]), BAND])
+        .in_precisions(HALVES)
+        .aligned_only_in(HALVES)
+        .with_rule(|entry, _| matches!(entry.values(["stages", "cluster"]), [3..=8, 1 | 2 | 4])),
+    plan,
+);
 
 static SOURCE: Source = source!("tessal_gemm_halves", "hopper.h", "tile.h", "gemm_halves.cu");
 
@@ -18,7 +27,7 @@ fn input(operand: &Operand) -> Option<(TensorMap, bool)> {
     by_outer.or_else(|| Some((TensorMap::of(&operand.transpose())?, true)))
 }
 
-pub(super) fn plan(case: &Case) -> Option<Plan> {
+fn plan(case: &Case) -> Option<Plan> {
     let Op::Gemm(op) = case.op else { return None };
     let op = if op.c.layout.row_stride() == 1 { op } else { &op.transpose() };
     let (plan, [stages, cluster, band]) = case.plan(&SOURCE, ["stages", "cluster", "band"])?;
@@ -27,9 +36,9 @@ pub(super) fn plan(case: &Case) -> Option<Plan> {
     let [tile_m, tile_n, tile_k] = TILE;
     let tiles = tiles_of(&op.c, tile_m, tile_n * cluster, band);
     let all_tiles = tiles * op.c.count();
-    let valid = stages >= 3 && [1, 2, 4].contains(&cluster);
-    let takes = op.precision().is_half() && op.c.layout.row_stride() == 1 && all_tiles < 1 << 31;
-    (valid && takes).then(|| {
+
+    let takes = op.c.layout.row_stride() == 1 && all_tiles < 1 << 31;
+    takes.then(|| {
         with_operands(plan, op)
             .define("direct", c.is_none())
             .define("tile_m", tile_m)

@@ -13,17 +13,56 @@ mod gemm_halves;
 use tessal_core::Precision;
 use tessal_core::gpu::{Case, Grouping, Plan, Source, Variant};
 use tessal_core::op::{Op, Operation};
+use tessal_core::tuning::{Param, Space};
 
 pub(crate) const VARIANTS: &[Variant] = &[
-    Variant::new("gemm", "pipelined", gemm::plan),
-    Variant::new("gemm", "small", gemm::small),
-    Variant::new("gemm", "wgmma", gemm_halves::plan),
-    Variant::new("gemm_tf32", "pipelined", gemm::plan),
-    Variant::new("getrf", "cluster", |case| getrf(case, true)),
-    Variant::new("getrf", "cooperative", |case| getrf(case, false)),
-    Variant::new("trsm", "mma", trsm),
-    Variant::new("trsv", "chain", trsv),
+    gemm::PIPELINED,
+    gemm::SMALL,
+    gemm::TF32,
+    gemm_halves::WGMMA,
+    Variant::new(panel("cluster"), |case| getrf(case, true)),
+    Variant::new(panel("cooperative"), |case| getrf(case, false)),
+    Variant::new(
+        Space::kernel("trsm", "mma", &[("order", &[32, 64, 128]), ("warps", &[1, 2, 4, 8])])
+            .in_precisions(&[Precision::F64])
+            .with_rule(|entry, _| entry.values(["order"])[0] % 8 == 0),
+        trsm,
+    ),
+    Variant::new(
+        Space::kernel("trsv", "chain", &[THREADS, ("step", &[32, 64])]).with_rule(
+            |entry, precision| {
+                let [threads, step] = entry.values(["threads", "step"]);
+                step % 32 == 0
+                    && threads % step == 0
+                    && step * step % threads == 0
+                    && threads >= step * precision.acc().bytes() / 4
+            },
+        ),
+        trsv,
+    ),
 ];
+
+const THREADS: Param = ("threads", &[128, 256, 512]);
+
+const fn panel(variant: &'static str) -> Space {
+    const PARAMS: &[Param] =
+        &[THREADS, ("rows", &[1, 2]), ("strip", &[8, 16, 32]), ("width", &[16, 32, 64, 128])];
+    Space::kernel("getrf", variant, PARAMS).in_precisions(Precision::FIELDS).with_rule(
+        |entry, precision| {
+            let [threads, strip, width] = entry.values(["threads", "strip", "width"]);
+            threads % 32 == 0
+                && strip % 8 == 0
+                && width % strip == 0
+                && width <= threads + strip
+                && nominee_bytes(strip, precision) <= 32 * 16
+        },
+    )
+}
+
+/// The size of a `Nominee` of `election.h`.
+fn nominee_bytes(strip: usize, precision: Precision) -> usize {
+    16 + strip * precision.bytes()
+}
 
 static TRSM: Source = source!("tessal_trsm_mma", "copy_async.h", "tensor.h", "trsm.cu");
 static TRSV: Source = source!("tessal_trsv_chain", "trsv.cu");
@@ -33,9 +72,8 @@ fn getrf(case: &Case, cluster: bool) -> Option<Plan> {
     let Op::Getrf(op) = case.op else { return None };
     let (plan, [threads, rows, strip, width]) =
         case.plan(&GETRF, ["threads", "rows", "strip", "width"])?;
-    let (blocks, count, bytes) =
-        (op.a.rows().div_ceil(threads * rows), op.a.count(), op.precision().bytes());
-    let nominee_bytes = 16 + strip * bytes;
+    let (blocks, count) = (op.a.rows().div_ceil(threads * rows), op.a.count());
+    let nominee_bytes = nominee_bytes(strip, op.precision());
     let grouping = match blocks {
         1 => Grouping::Independent,
         _ if cluster => Grouping::Clusters(blocks),
@@ -46,12 +84,7 @@ fn getrf(case: &Case, cluster: bool) -> Option<Plan> {
     let mail_bytes =
         if grouping == Grouping::Cooperative { count * blocks * 4 * nominee_bytes } else { 0 };
     let nominees = 2 * (threads / 32 + cluster_blocks) + 1;
-    let valid = threads % 32 == 0
-        && strip % 8 == 0
-        && width % strip == 0
-        && width <= threads + strip
-        && nominee_bytes <= 32 * 16;
-    (valid && op.a.cols() <= width).then(|| {
+    (op.a.cols() <= width).then(|| {
         plan.define("cluster", cluster_blocks)
             .grid(blocks * count, threads)
             .local_bytes((nominees + width + 1) * nominee_bytes + 4 * width)
@@ -70,7 +103,7 @@ fn trsm(case: &Case) -> Option<Plan> {
     let Op::Trsm(op) = case.op else { return None };
     let (plan, [order, warps]) = case.plan(&TRSM, ["order", "warps"])?;
     let tiles = order / 8;
-    (op.precision() == Precision::F64 && order % 8 == 0 && op.l.rows() <= order).then(|| {
+    (op.l.rows() <= order).then(|| {
         plan.grid(op.b.cols().div_ceil(16 * warps) * op.b.count(), 32 * warps)
             .dynamic_local_bytes(tiles * (tiles + 1) / 2 * 64 * size_of::<f64>())
             .matrix(&op.l)
@@ -82,12 +115,11 @@ fn trsv(case: &Case) -> Option<Plan> {
     let Op::Trsv(op) = case.op else { return None };
     let (plan, [threads, step]) = case.plan(&TRSV, ["threads", "step"])?;
     let (order, count, bytes) = (op.x.rows(), op.x.count(), op.precision().acc().bytes());
-    let valid = step % 32 == 0 && threads % step == 0 && step * step % threads == 0;
-    (valid && threads >= step * bytes / 4).then(|| {
+    Some(
         plan.grid(order.div_ceil(step) * count, threads)
             .local_bytes((step * (step + 3) + threads + 1) * bytes)
             .matrix(&op.l)
             .matrix(&op.x)
-            .zeroed_scratch(size_of::<u64>() + 2 * order * count * bytes)
-    })
+            .zeroed_scratch(size_of::<u64>() + 2 * order * count * bytes),
+    )
 }

@@ -23,8 +23,7 @@ pub fn check(trial: &Trial, routine: &Routine, case: &Case) -> Outcome {
 fn check_unwatched(trial: &Trial, routine: &Routine, case: &Case) -> Outcome {
     let mut queue = trial.queue.clone();
     if let Some(blocks) = case.blocks {
-        let table = blocks.table(Routine::all().iter().map(|routine| routine.name()));
-        queue = queue.with_tuning(queue.tuning().with_table(&table)?);
+        queue = queue.with_tuning(blocks.forced_on(queue.tuning())?);
     }
     let problem = (routine.problem)(case);
     if problem.arguments.iter().any(|a| !queue.info().precisions.contains(&a.precision)) {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use tessal_backend_cpu::Cpu;
 use tessal_core::device::{Device, Event, Info, Launch, Memory, Priority, Region, Stream};
 use tessal_core::op::{Element, Op, Operand};
-use tessal_core::tuning::Tuning;
+use tessal_core::tuning::{Space, Tuning};
 use tessal_core::{Error, Result, Scalar, c64, with_scalar};
 
 /// Passes an op to the sound device.
@@ -90,6 +90,10 @@ unsafe impl Device for Tampered {
         let (inner, hook) = (self.inner.stream(priority)?, self.hook.clone());
         let (ignores_events, waits) = (self.ignores_events, self.waits.clone());
         Ok(Box::new(TamperedStream { inner, hook, ignores_events, waits }))
+    }
+
+    fn tuning_spaces(&self) -> Vec<Space> {
+        [self.inner.tuning_spaces(), vec![Space::kernel("gemm", "rare", &[])]].concat()
     }
 
     fn tuning_tables(&self) -> &[&'static str] {

@@ -23,7 +23,7 @@ pub use runtime::{Dispatch, Limits, Runtime};
 
 use crate::device::{Device, Event, Info, Launch, Memory, Priority, Region, Stream};
 use crate::op::{Element, Fill, Op, Operand, Operation};
-use crate::tuning::Tuning;
+use crate::tuning::{Space, Tuning};
 
 use crate::{Error, Layout, Result, c64};
 
@@ -58,19 +58,27 @@ unsafe impl<R: Runtime> Device for Gpu<R> {
         self.0.build_all(plans.map(|plan| plan.form).collect());
     }
 
+    fn tuning_spaces(&self) -> Vec<Space> {
+        let own = self.0.runtime.variants().iter().map(|variant| variant.space);
+        own.chain(portable_spaces()).collect()
+    }
+
     fn tuning_tables(&self) -> &[&'static str] {
         self.0.runtime.tuning_tables()
     }
 }
 
+pub(crate) fn portable_spaces() -> impl Iterator<Item = Space> {
+    portable::VARIANTS.iter().map(|variant| variant.space)
+}
+
 /// The plan of the first entry whose variant takes the op and fits the device.
 fn plan(runtime: &impl Runtime, op: &Op, tuning: &Tuning) -> Option<Plan> {
     let limits = runtime.limits();
-    tuning.matching(op.name(), op.precision(), op.shape()).find_map(|entry| {
-        let name = entry.variant()?;
+    let entries = tuning.matching(op.name(), op.precision(), op.shape());
+    entries.filter(|entry| entry.variant().is_some()).find_map(|entry| {
         let mut variants = runtime.variants().iter().chain(portable::VARIANTS);
-        let variant =
-            variants.find(|variant| variant.routine == op.name() && variant.name == name)?;
+        let variant = variants.find(|variant| variant.space.is_for(entry))?;
         (variant.plan)(&Case { op, entry, limits }).filter(|plan| plan.fits(limits))
     })
 }

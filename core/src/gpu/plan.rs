@@ -8,25 +8,21 @@ use bytemuck::Pod;
 
 use super::Limits;
 use crate::op::{Op, Operand, Operation, Value};
-use crate::tuning::Entry;
+use crate::tuning::{Entry, Space};
 use crate::view::Structure;
 use crate::{Precision, Uplo, c64};
 
 /// One way to compute an op. A tuning entry chooses it by `routine` and `variant`.
 pub struct Variant {
-    pub(super) routine: &'static str,
-    pub(super) name: &'static str,
+    pub(super) space: Space,
     pub(super) plan: fn(&Case) -> Option<Plan>,
 }
 
 impl Variant {
-    /// `plan` declines, with `None`, an op or parameters that its kernel cannot take.
-    pub const fn new(
-        routine: &'static str,
-        name: &'static str,
-        plan: fn(&Case) -> Option<Plan>,
-    ) -> Self {
-        Self { routine, name, plan }
+    /// `plan` is given only entries that the space admits. It declines, with `None`, an op that its
+    /// kernel cannot take.
+    pub const fn new(space: Space, plan: fn(&Case) -> Option<Plan>) -> Self {
+        Self { space, plan }
     }
 }
 
@@ -42,8 +38,8 @@ pub struct Case<'a> {
 }
 
 impl Case<'_> {
-    /// Starts a plan, and returns the named parameters, which become defines in upper case. Each
-    /// must be given, and lie in `1..=4096`.
+    /// Starts a plan, and returns the named parameters, which become defines in upper case.
+    /// There is none if the entry lacks one.
     pub fn plan<const N: usize>(
         &self,
         source: &'static Source,
@@ -51,7 +47,7 @@ impl Case<'_> {
     ) -> Option<(Plan, [usize; N])> {
         let mut values = [0; N];
         for (value, name) in values.iter_mut().zip(names) {
-            *value = self.entry.param(name).filter(|value| (1..=4096).contains(value))?;
+            *value = self.entry.param(name)?;
         }
         let defines = names.into_iter().zip(values).collect();
         let plan = Plan {

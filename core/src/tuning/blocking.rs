@@ -1,11 +1,38 @@
 //! How a driver cuts its problem up.
 
-use super::Shape;
+use super::{Param, Shape, Space};
 use crate::op::Op;
 use crate::{Precision, Queue, Result, Scalar};
 
 /// A backend that declines an op this small has no kernel for it, so halving would not help.
 const SMALLEST_SPLIT: usize = 16;
+
+const BLOCK: Param = ("block", &[32, 64, 96, 128, 192, 256, 384, 512, 768, 1024]);
+const LEAF: Param = ("leaf", &[8, 16, 32, 48, 64, 128, 256]);
+const LOOK_AHEAD: Param = ("look_ahead", &[0, 1]);
+/// A leaf that takes any order.
+const WHOLE: u32 = 1 << 31;
+const PANELS: &[Param] = &[("block", &[128, 256, 512, 1024, 2048]), ("leaf", &[64, 512, WHOLE])];
+
+pub(super) const DRIVERS: &[Space] = &[
+    Space::driver(
+        "gemm",
+        &[
+            ("spread", &[0, 1 << 16, 1 << 17, 1 << 18, 1 << 19, 1 << 20, 1 << 21, 1 << 22]),
+            ("least_depth", &[128, 256, 512, 1024, 2048]),
+            ("align", &[]),
+        ],
+    ),
+    Space::driver("symm", PANELS),
+    Space::driver("trmm", PANELS),
+    Space::driver("trsm", &[LEAF]),
+    Space::driver("trsv", &[("leaf", &[32, 64, 128, 256, 512, 1024, WHOLE])]),
+    Space::driver("trtri", &[LEAF]),
+    Space::driver("potrf", &[BLOCK, LEAF, LOOK_AHEAD]),
+    Space::driver("getrf", &[BLOCK, LEAF, LOOK_AHEAD]),
+    // The crossover of the drop-in library.
+    Space::driver("offload", &[("least_mflop", &[]), ("least_flops_a_byte", &[])]),
+];
 
 /// A driver's parameter, from the first entry that fits the case and sets it.
 pub(crate) fn driver_param(
@@ -33,9 +60,9 @@ impl Blocking {
     pub fn of<T: Scalar>(queue: &Queue, routine: &str, shape: Shape) -> Self {
         let param = |name| driver_param(queue, routine, T::PRECISION, shape, name);
         Self {
-            block: param("block").unwrap_or(usize::MAX).max(1),
+            block: param("block").unwrap_or(usize::MAX),
             look_ahead: param("look_ahead").is_some_and(|depth| depth > 0),
-            leaf: param("leaf").unwrap_or(usize::MAX).max(1),
+            leaf: param("leaf").unwrap_or(usize::MAX),
         }
     }
 

@@ -1,11 +1,12 @@
 //! Block sizes and kernel choices, as data.
 //!
 //! A table is TOML: a version, an optional scope, and entries. An entry with a `variant` chooses a
-//! kernel for an op; one without sets the block sizes of a driver.
+//! kernel for an op; one without sets the block sizes of a driver. Each is checked against the
+//! [`Space`] that its kernel or driver declares.
 //!
 //! ```toml
 //! version = 1
-//! scope = { architecture = "sm_90" }   # or model, vendor, kind = "cpu" | "gpu"
+//! scope = { architecture = "sm_90" }   # or backend, model, vendor, kind = "cpu" | "gpu"
 //!
 //! [[entry]]
 //! routine = "getrf"
@@ -14,22 +15,27 @@
 //! params = { block = 512, leaf = 128, look_ahead = 1 }
 //! ```
 //!
-//! The first entry that fits wins. Tables are searched in this order: the file that
-//! `TESSAL_TUNING` names, then the backend's by model, architecture, vendor, kind and no scope,
-//! then the defaults.
+//! The first entry that fits wins. Tables are searched in this order: the [`user_file`], then the
+//! backend's by model, architecture, vendor, kind and no scope, then the defaults.
 
 mod blocking;
+mod entry;
+mod space;
 mod table;
+mod user;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 pub(crate) use blocking::{Blocking, driver_param};
+pub use entry::{Entry, Shape, Source};
+pub use space::{Param, Space};
 use table::Table;
-pub use table::{Entry, Shape};
+pub use table::VERSION;
+pub use user::user_file;
 
-use crate::device::Info;
-use crate::{Error, Precision, Result};
+use crate::device::{Device, Info};
+use crate::{Precision, Result};
 
 const DEFAULTS: &str = include_str!("../../tuning/default.toml");
 
@@ -42,33 +48,43 @@ struct Entries {
     all: Vec<Entry>,
     /// The places in `all` of each routine's entries, since every launch looks them up.
     of_routine: HashMap<String, Vec<usize>>,
+    device: Arc<(Info, Vec<Space>)>,
 }
 
 impl Tuning {
-    fn new(entries: impl Iterator<Item = Entry>) -> Self {
+    fn new(device: &Arc<(Info, Vec<Space>)>, entries: impl Iterator<Item = Entry>) -> Self {
         let (all, mut of_routine) = (Vec::from_iter(entries), HashMap::<_, Vec<_>>::new());
         for (place, entry) in all.iter().enumerate() {
             of_routine.entry(entry.routine().to_owned()).or_default().push(place);
         }
-        Self(Arc::new(Entries { all, of_routine }))
+        Self(Arc::new(Entries { all, of_routine, device: device.clone() }))
     }
 
-    /// The user's file, those of `tables` that fit the device, and the defaults.
-    pub(crate) fn for_device(info: &Info, tables: &[&str]) -> Result<Self> {
-        let mut fitting = Vec::new();
-        for text in tables.iter().chain([&DEFAULTS]) {
-            let table = Table::parse(text)?;
-            fitting.extend(table.scope.distance(info).map(|distance| (distance, table.entries)));
+    /// The user's file, those of the backend's tables that fit the device, and the defaults.
+    pub(crate) fn for_device(device: &dyn Device) -> Result<Self> {
+        let (info, spaces) = (device.info(), [blocking::DRIVERS, &device.tuning_spaces()].concat());
+        let tables = device.tuning_tables().iter().map(|text| Table::parse(text));
+        let mut tables = tables.collect::<Result<Vec<_>>>()?;
+        tables.sort_by_key(|table| table.scope().distance(info));
+        let mut entries = user::entries(info, &spaces);
+        for table in tables {
+            let source = Source::Backend(table.scope().to_string().into());
+            entries.extend(table.entries(info, &spaces, &source)?);
         }
-        fitting.sort_by_key(|(distance, _)| *distance);
-        let built_in = fitting.into_iter().flat_map(|(_, entries)| entries);
-        Ok(Self::new(users_entries(info).into_iter().chain(built_in)))
+        entries.extend(Table::parse(DEFAULTS)?.entries(info, &spaces, &Source::Defaults)?);
+        Ok(Self::new(&Arc::new((info.clone(), spaces)), entries.into_iter()))
     }
 
-    /// This tuning with a table's entries in front, whatever the table's scope.
+    /// This tuning behind those of a table's entries whose scope fits the device.
     pub fn with_table(&self, toml: &str) -> Result<Self> {
-        let entries = Table::parse(toml)?.entries;
-        Ok(Self::new(entries.into_iter().chain(self.entries().iter().cloned())))
+        let (info, spaces) = &*self.0.device;
+        let entries = Table::parse(toml)?.entries(info, spaces, &Source::Program)?;
+        Ok(Self::new(&self.0.device, entries.into_iter().chain(self.entries().iter().cloned())))
+    }
+
+    /// This tuning with only the entries that pass a test.
+    pub fn keeping(&self, wanted: impl FnMut(&&Entry) -> bool) -> Self {
+        Self::new(&self.0.device, self.entries().iter().filter(wanted).cloned())
     }
 
     /// This tuning with `entry` serving every size, and no other kernel behind it for the same op
@@ -81,12 +97,17 @@ impl Tuning {
                 && other.precisions().iter().any(|precision| entry.precisions().contains(precision))
         };
         let others = self.entries().iter().filter(|other| !rival(other)).cloned();
-        Self::new([entry.for_every_size()].into_iter().chain(others))
+        Self::new(&self.0.device, [entry.for_every_size()].into_iter().chain(others))
     }
 
     /// All entries.
     pub fn entries(&self) -> &[Entry] {
         &self.0.all
+    }
+
+    /// All that can be tuned on the device: the drivers, and its kernels.
+    pub fn spaces(&self) -> &[Space] {
+        &self.0.device.1
     }
 
     /// The entries that fit a case, best first.
@@ -98,22 +119,5 @@ impl Tuning {
     ) -> impl Iterator<Item = &Entry> {
         let places = self.0.of_routine.get(routine).into_iter().flatten();
         places.map(|&place| &self.0.all[place]).filter(move |entry| entry.fits(precision, shape))
-    }
-}
-
-/// A file that cannot be used gets a warning, and never fails a call.
-fn users_entries(info: &Info) -> Vec<Entry> {
-    let Some(path) = std::env::var_os("TESSAL_TUNING").filter(|path| !path.is_empty()) else {
-        return Vec::new();
-    };
-    let text =
-        std::fs::read_to_string(&path).map_err(|error| Error::Tuning { cause: error.to_string() });
-    match text.and_then(|text| Table::parse(&text)) {
-        Ok(table) if table.scope.distance(info).is_some() => table.entries,
-        Ok(_) => Vec::new(),
-        Err(error) => {
-            tracing::warn!("using the built-in tuning instead of {}: {error}", path.display());
-            Vec::new()
-        }
     }
 }

@@ -1,116 +1,24 @@
-//! The format of a tuning table.
+//! The reading of a tuning table.
 
-use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::Deserialize;
+use toml::Spanned;
 
+use super::entry::Written;
+use super::space::listed;
+use super::{Entry, Source, Space};
 use crate::device::{Info, Kind};
-use crate::{Error, Precision, Result};
+use crate::{Error, Result, gpu};
 
-const VERSION: u32 = 1;
+/// The version of the format that this release reads and writes.
+pub const VERSION: u32 = 1;
 
-/// The sizes of a problem. `m × n` is the output, and `k` the inner size or the number of steps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Shape {
-    /// Rows.
-    pub m: usize,
-    /// Columns.
-    pub n: usize,
-    /// The inner size.
-    pub k: usize,
-    /// Members.
-    pub batch: usize,
-}
-
-impl Shape {
-    /// A shape from its sizes.
-    pub fn new(m: usize, n: usize, k: usize, batch: usize) -> Self {
-        Self { m, n, k, batch }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Size {
-    M,
-    N,
-    K,
-    Batch,
-    Outputs,
-}
-
-impl Size {
-    fn of(self, shape: Shape) -> usize {
-        match self {
-            Self::M => shape.m,
-            Self::N => shape.n,
-            Self::K => shape.k,
-            Self::Batch => shape.batch,
-            Self::Outputs => shape.m.saturating_mul(shape.n).saturating_mul(shape.batch),
-        }
-    }
-}
-
-/// The choice for one routine, in some precisions and a class of sizes.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Entry {
-    routine: String,
-    precisions: Option<Vec<Precision>>,
-    #[serde(default)]
-    min: BTreeMap<Size, usize>,
-    #[serde(default)]
-    max: BTreeMap<Size, usize>,
-    variant: Option<String>,
-    #[serde(default)]
-    aligned_only: bool,
-    #[serde(default)]
-    params: BTreeMap<String, u32>,
-}
-
-impl Entry {
-    /// The name of the op or driver.
-    pub fn routine(&self) -> &str {
-        &self.routine
-    }
-
-    /// The precisions that it serves.
-    pub fn precisions(&self) -> &[Precision] {
-        self.precisions.as_deref().unwrap_or(Precision::ALL)
-    }
-
-    /// The kernel that it chooses, unless it is for a driver.
-    pub fn variant(&self) -> Option<&str> {
-        self.variant.as_deref()
-    }
-
-    /// Whether its kernel declines operands whose contiguous lines do not start on 16-byte
-    /// boundaries, so that a test must not offer it those.
-    pub fn is_aligned_only(&self) -> bool {
-        self.aligned_only
-    }
-
-    /// One of its parameters.
-    pub fn param(&self, name: &str) -> Option<usize> {
-        self.params.get(name).map(|&value| value as usize)
-    }
-
-    pub(super) fn fits(&self, precision: Precision, shape: Shape) -> bool {
-        self.precisions().contains(&precision)
-            && self.min.iter().all(|(size, &least)| size.of(shape) >= least)
-            && self.max.iter().all(|(size, &most)| size.of(shape) <= most)
-    }
-
-    pub(super) fn for_every_size(&self) -> Self {
-        Self { min: BTreeMap::new(), max: BTreeMap::new(), ..self.clone() }
-    }
-}
-
-/// The devices that a table is for. Every field that is given must match.
-#[derive(Debug, Default, Deserialize)]
+/// The devices that a table or an entry is for. Every field that is given must match.
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Scope {
+    backend: Option<String>,
     model: Option<String>,
     architecture: Option<String>,
     vendor: Option<String>,
@@ -127,29 +35,117 @@ impl Scope {
             self.kind.map(|kind| kind == info.kind),
         ];
         let distance = tests.iter().position(Option::is_some).unwrap_or(tests.len());
-        (!tests.contains(&Some(false))).then_some(distance)
+        let own_backend = self.backend.as_ref().is_none_or(|backend| *backend == info.backend);
+        (own_backend && !tests.contains(&Some(false))).then_some(distance)
     }
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Table {
-    version: u32,
-    #[serde(default)]
-    pub scope: Scope,
-    #[serde(default, rename = "entry")]
-    pub entries: Vec<Entry>,
+/// Its narrowest field.
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self { model: Some(model), .. } => write!(f, "model {model}"),
+            Self { architecture: Some(name), .. } => write!(f, "architecture {name}"),
+            Self { vendor: Some(vendor), .. } => write!(f, "vendor {vendor}"),
+            Self { kind: Some(Kind::Cpu), .. } => write!(f, "processors"),
+            Self { kind: Some(Kind::Gpu), .. } => write!(f, "GPUs"),
+            _ => write!(f, "all devices"),
+        }
+    }
 }
 
-impl Table {
-    pub fn parse(text: &str) -> Result<Self> {
-        let table: Self =
-            toml::from_str(text).map_err(|error| Error::Tuning { cause: error.to_string() })?;
-        if table.version != VERSION {
-            let cause =
-                format!("it has version {}, and this release reads {VERSION}", table.version);
-            return Err(Error::Tuning { cause });
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Fields {
+    version: u32,
+    #[serde(default)]
+    scope: Scope,
+    measured_on: Option<String>,
+    #[serde(default)]
+    entry: Vec<Spanned<Written>>,
+}
+
+pub(super) struct Table<'a> {
+    text: &'a str,
+    fields: Fields,
+}
+
+impl<'a> Table<'a> {
+    pub fn parse(text: &'a str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
         }
-        Ok(table)
+        let fields = toml::from_str::<Fields>(text);
+        // A later version may well have keys that this one refuses.
+        let version = fields.as_ref().map(|fields| fields.version);
+        let version = version.or_else(|_| toml::from_str(text).map(|v: Versioned| v.version));
+        match (version, fields) {
+            (Ok(version), _) if version != VERSION => {
+                let cause = format!("it has version {version}, and this release reads {VERSION}");
+                Err(Error::Tuning { cause })
+            }
+            (_, Ok(fields)) => Ok(Self { text, fields }),
+            (_, Err(error)) => {
+                Err(fault(text, error.span().map_or(0, |span| span.start), error.message()))
+            }
+        }
+    }
+
+    pub fn scope(&self) -> &Scope {
+        &self.fields.scope
+    }
+
+    /// The entries for a device, each checked against its space. Those for the portable kernels
+    /// are left out if the device has none.
+    pub fn entries(self, info: &Info, spaces: &[Space], source: &Source) -> Result<Vec<Entry>> {
+        let (Fields { scope, measured_on, entry: written, .. }, mut entries) =
+            (self.fields, Vec::new());
+        for (start, mut written) in written.into_iter().map(|w| (w.span().start, w.into_inner())) {
+            if written.scope.as_ref().unwrap_or(&scope).distance(info).is_none() {
+                continue;
+            }
+            written.measured_on = written.measured_on.or_else(|| measured_on.clone());
+            let entry = written.coming_from(source.clone());
+            let admitted = match spaces.iter().find(|space| space.is_for(&entry)) {
+                Some(space) => space.admit(entry),
+                None if gpu::portable_spaces().any(|space| space.is_for(&entry)) => continue,
+                None => Err(unknown(&entry, info, spaces)),
+            };
+            entries.push(admitted.map_err(|cause| fault(self.text, start, &cause))?);
+        }
+        Ok(entries)
+    }
+}
+
+/// Why an entry has no space.
+fn unknown(entry: &Entry, info: &Info, spaces: &[Space]) -> String {
+    let routine = entry.routine();
+    let all = || spaces.iter().copied().chain(gpu::portable_spaces());
+    let own = || all().filter(|space| space.routine() == routine);
+    let variants = listed(own().filter_map(|space| space.variant()));
+    match entry.variant() {
+        _ if own().next().is_none() => {
+            format!("there is no routine `{routine}`, only {}", listed(all().map(|s| s.routine())))
+        }
+        None => format!("{routine} needs a `variant`: {variants}"),
+        Some(_) if variants.is_empty() => format!("{routine} is a driver, and takes no `variant`"),
+        Some(variant) => format!(
+            "{} has no kernel `{variant}` of {routine}, only {variants} (an entry for another \
+             device needs a `scope`)",
+            info.name
+        ),
+    }
+}
+
+/// An error that names the line and the entry in which byte `offset` lies.
+fn fault(text: &str, offset: usize, cause: &str) -> Error {
+    let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+    let headers = text.lines().take(line).filter(|line| line.trim_start().starts_with("[["));
+    Error::Tuning {
+        cause: match headers.count() {
+            0 => format!("line {line}: {cause}"),
+            entry => format!("entry {entry}, line {line}: {cause}"),
+        },
     }
 }

@@ -1,9 +1,32 @@
 //! The launches of the kernels that treat each element, or each member, on its own.
 
-use super::lane_shift;
+use super::{ITEMS, RESIDENT, THREADS, are_powers_of_two, lane_shift};
 use crate::Precision;
-use crate::gpu::{Case, Plan, Source};
+use crate::gpu::{Case, Plan, Source, Variant};
 use crate::op::{Multiplier, Op, Operand, Rotation, Value};
+use crate::tuning::{Param, Space};
+
+const fn walking(routine: &'static str, params: &'static [Param]) -> Space {
+    Space::kernel(routine, "portable", params).with_rule(|entry, _| {
+        are_powers_of_two(entry, ["threads"]) && entry.param("items") < Some(32)
+    })
+}
+
+const WALK: &[Param] = &[THREADS, ITEMS];
+
+pub(super) const CONVERT: Variant = Variant::new(walking("convert", WALK), convert);
+pub(super) const COPY: Variant = Variant::new(walking("copy", WALK), copy);
+pub(super) const FILL: Variant = Variant::new(walking("fill", WALK), fill);
+pub(super) const GATHER: Variant = Variant::new(walking("gather", WALK), gather);
+pub(super) const GEAM: Variant = Variant::new(walking("geam", WALK), geam);
+pub(super) const GER: Variant = Variant::new(walking("ger", &[THREADS, ITEMS, RESIDENT]), ger);
+pub(super) const ROTATE: Variant = Variant::new(walking("rotate", WALK), rotate);
+pub(super) const SCALE: Variant = Variant::new(walking("scale", WALK), scale);
+pub(super) const ROTG: Variant = Variant::new(Space::kernel("rotg", "portable", &[THREADS]), rotg);
+pub(super) const ROTMG: Variant = Variant::new(
+    Space::kernel("rotmg", "portable", &[THREADS]).in_precisions(&[Precision::F32, Precision::F64]),
+    rotmg,
+);
 
 /// A plan for a kernel that walks matrices as `elementwise.h` does, down the columns of the one that
 /// it writes. If that runs along its rows, all are transposed.
@@ -29,11 +52,9 @@ impl Walk {
         let (shift, down) = (lane_shift(rows, threads), cols < items);
         let (height, width) = if down { (items << shift, 1) } else { (1 << shift, items) };
         let strips = [rows.div_ceil(height), cols.div_ceil(width)];
-        (threads.is_power_of_two() && items < 32).then(|| {
-            let blocks = (strips[0] * strips[1] * output.count()).div_ceil(threads >> shift);
-            let walk = [rows, cols, output.count(), shift, down.into(), strips[0], strips[1]];
-            Self { plan: plan.grid(blocks, threads).integers(walk), transposed }
-        })
+        let blocks = (strips[0] * strips[1] * output.count()).div_ceil(threads >> shift);
+        let walk = [rows, cols, output.count(), shift, down.into(), strips[0], strips[1]];
+        Some(Self { plan: plan.grid(blocks, threads).integers(walk), transposed })
     }
 
     fn matrix(self, operand: &Operand) -> Self {
@@ -48,7 +69,7 @@ impl Walk {
     }
 }
 
-pub(super) fn convert(case: &Case) -> Option<Plan> {
+fn convert(case: &Case) -> Option<Plan> {
     let Op::Convert(op) = case.op else { return None };
     let from = op.from.precision();
     let format = usize::from(from.is_half()) + usize::from(from == Precision::Bf16);
@@ -57,7 +78,7 @@ pub(super) fn convert(case: &Case) -> Option<Plan> {
     Some(walk.matrix(&op.to).plan.define("double_source", from.real() == Precision::F64))
 }
 
-pub(super) fn copy(case: &Case) -> Option<Plan> {
+fn copy(case: &Case) -> Option<Plan> {
     let Op::CopyMatrix(op) = case.op else { return None };
     Some(
         Walk::over(case, source!("copy", "elementwise.h"), &op.to)?
@@ -67,21 +88,21 @@ pub(super) fn copy(case: &Case) -> Option<Plan> {
     )
 }
 
-pub(super) fn fill(case: &Case) -> Option<Plan> {
+fn fill(case: &Case) -> Option<Plan> {
     let Op::Fill(op) = case.op else { return None };
     let walk = Walk::over(case, source!("fill", "elementwise.h"), &op.to)?;
     let walk = walk.with(|plan| plan.coefficient(&Value::Host(op.value)).coefficient(&op.unless));
     Some(walk.matrix(&op.to).plan)
 }
 
-pub(super) fn gather(case: &Case) -> Option<Plan> {
+fn gather(case: &Case) -> Option<Plan> {
     let Op::Gather(op) = case.op else { return None };
     let walk = Walk::of_size(case, source!("gather", "elementwise.h"), &op.to, op.rows.rows())?;
     let walk = walk.matrix(&op.from).with(|plan| plan.matrix(&op.rows)).matrix(&op.to);
     Some(walk.plan.integer(op.scatter).integer(walk.transposed))
 }
 
-pub(super) fn geam(case: &Case) -> Option<Plan> {
+fn geam(case: &Case) -> Option<Plan> {
     let Op::Geam(op) = case.op else { return None };
     let walk = Walk::over(case, source!("geam", "elementwise.h"), &op.c)?
         .with(|plan| plan.coefficient(&op.alpha))
@@ -92,16 +113,16 @@ pub(super) fn geam(case: &Case) -> Option<Plan> {
     Some(walk.plan.integer(op.b.is_none()))
 }
 
-pub(super) fn ger(case: &Case) -> Option<Plan> {
+fn ger(case: &Case) -> Option<Plan> {
     let Op::Ger(op) = case.op else { return None };
     let walk = Walk::over(case, source!("ger", "elementwise.h"), &op.a)?;
     let (x, y) = if walk.transposed { (&op.y, &op.x) } else { (&op.x, &op.y) };
     let walk = walk.with(|plan| plan.coefficient(&op.alpha).matrix(x).matrix(y));
-    let resident = case.entry.param("resident").filter(|&blocks| blocks > 0)?;
+    let resident = case.entry.param("resident")?;
     Some(walk.matrix(&op.a).plan.integer(op.rank_two).define("resident", resident))
 }
 
-pub(super) fn rotate(case: &Case) -> Option<Plan> {
+fn rotate(case: &Case) -> Option<Plan> {
     let Op::Rotate(op) = case.op else { return None };
     let (zero, whole) = (Value::ZERO, Value::MINUS_ONE);
     let (swap, plane, param) = match &op.rotation {
@@ -114,7 +135,7 @@ pub(super) fn rotate(case: &Case) -> Option<Plan> {
     Some(walk.matrix(&op.x).matrix(&op.y).plan)
 }
 
-pub(super) fn scale(case: &Case) -> Option<Plan> {
+fn scale(case: &Case) -> Option<Plan> {
     let Op::Scale(op) = case.op else { return None };
     let (by_elements, alpha, factors) = match &op.by {
         Multiplier::Scalar(alpha) => (false, alpha, &op.c),
@@ -132,12 +153,12 @@ fn by_member(case: &Case, source: &'static Source, operands: &[&Operand]) -> Opt
     Some(operands.iter().copied().fold(plan, Plan::matrix))
 }
 
-pub(super) fn rotg(case: &Case) -> Option<Plan> {
+fn rotg(case: &Case) -> Option<Plan> {
     let Op::Rotg(op) = case.op else { return None };
     by_member(case, source!("rotg"), &[&op.a, &op.b, &op.c, &op.s])
 }
 
-pub(super) fn rotmg(case: &Case) -> Option<Plan> {
+fn rotmg(case: &Case) -> Option<Plan> {
     let Op::Rotmg(op) = case.op else { return None };
     by_member(case, source!("rotmg"), &[&op.d1, &op.d2, &op.x1, &op.y1, &op.param])
 }

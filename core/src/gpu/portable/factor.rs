@@ -1,15 +1,53 @@
 //! The launches of the kernels that factor and solve.
 
-use crate::gpu::{Case, Plan};
+use super::{ITEMS, THREADS, are_powers_of_two};
+use crate::Precision;
+use crate::gpu::{Case, Plan, Variant};
 use crate::op::{Op, Operation, ProbeStep};
+use crate::tuning::{Param, Space};
+
+const fn of_fields(routine: &'static str, params: &'static [Param]) -> Space {
+    Space::kernel(routine, "portable", params).in_precisions(Precision::FIELDS)
+}
+
+pub(super) const GETRF: Variant = Variant::new(
+    of_fields("getrf", &[THREADS, ("width", &[8, 16, 32, 64])])
+        .with_rule(|entry, _| are_powers_of_two(entry, ["threads"])),
+    getrf,
+);
+pub(super) const POTRF: Variant =
+    Variant::new(of_fields("potrf", &[("side", &[4, 8, 16, 32]), ("items", &[1, 2, 4, 8])]), potrf);
+pub(super) const PROBE: Variant = Variant::new(
+    of_fields("probe", &[THREADS]).with_rule(|entry, _| are_powers_of_two(entry, ["threads"])),
+    probe,
+);
+pub(super) const SWAP_ROWS: Variant =
+    Variant::new(of_fields("swap_rows", &[THREADS, ITEMS]), swap_rows);
+pub(super) const TRSM: Variant = Variant::new(
+    of_fields("trsm", &[STEP, ("cols", &[4, 8, 16, 32, 64]), ("groups", &[1, 2, 4, 8, 16])])
+        .with_rule(|entry, _| {
+            let [step, groups] = entry.values(["step", "groups"]);
+            step % groups == 0
+        }),
+    trsm,
+);
+pub(super) const TRSV: Variant = Variant::new(
+    Space::kernel("trsv", "portable", &[THREADS, STEP, ITEMS]).with_rule(|entry, _| {
+        let [threads, step] = entry.values(["threads", "step"]);
+        threads.is_power_of_two() && threads % step == 0 && (step * step) % threads == 0
+    }),
+    trsv,
+);
+
+const STEP: Param = ("step", &[8, 16, 32]);
 
 /// What `block.h` needs for each thread: a real and a position.
 const BLOCK_BYTES: usize = 16;
 
-pub(super) fn getrf(case: &Case) -> Option<Plan> {
+fn getrf(case: &Case) -> Option<Plan> {
     let Op::Getrf(op) = case.op else { return None };
     let (plan, [threads, width]) = case.plan(source!("getrf", "block.h"), ["threads", "width"])?;
-    (threads.is_power_of_two() && op.a.cols() <= width).then(|| {
+    (op.a.cols() <= width).then(|| {
         plan.grid(op.a.count(), threads)
             .local_bytes(threads * BLOCK_BYTES + width * op.precision().bytes())
             .matrix(&op.a)
@@ -19,7 +57,7 @@ pub(super) fn getrf(case: &Case) -> Option<Plan> {
     })
 }
 
-pub(super) fn potrf(case: &Case) -> Option<Plan> {
+fn potrf(case: &Case) -> Option<Plan> {
     let Op::Potrf(op) = case.op else { return None };
     let (plan, [side, items]) = case.plan(source!("potrf"), ["side", "items"])?;
     (op.a.cols() <= side * items).then(|| {
@@ -31,7 +69,7 @@ pub(super) fn potrf(case: &Case) -> Option<Plan> {
     })
 }
 
-pub(super) fn probe(case: &Case) -> Option<Plan> {
+fn probe(case: &Case) -> Option<Plan> {
     let Op::Probe(op) = case.op else { return None };
     let (plan, [threads]) = case.plan(source!("probe", "block.h"), ["threads"])?;
     let step: usize = match op.step {
@@ -40,17 +78,17 @@ pub(super) fn probe(case: &Case) -> Option<Plan> {
         ProbeStep::Peak => 2,
         ProbeStep::Finish => 3,
     };
-    threads.is_power_of_two().then(|| {
+    Some(
         plan.grid(op.x.count(), threads)
             .local_bytes(threads * BLOCK_BYTES)
             .integer(step)
             .matrix(&op.x)
             .matrix(&op.norm)
-            .matrix(&op.estimate)
-    })
+            .matrix(&op.estimate),
+    )
 }
 
-pub(super) fn swap_rows(case: &Case) -> Option<Plan> {
+fn swap_rows(case: &Case) -> Option<Plan> {
     let Op::SwapRows(op) = case.op else { return None };
     let (plan, [threads, items]) = case.plan(source!("swap_rows"), ["threads", "items"])?;
     // More columns a block share the tracing of the rows, once there are blocks to fill the device.
@@ -60,27 +98,27 @@ pub(super) fn swap_rows(case: &Case) -> Option<Plan> {
     Some(plan.integer(op.first).integer(op.backward).integer(rounds))
 }
 
-pub(super) fn trsm(case: &Case) -> Option<Plan> {
+fn trsm(case: &Case) -> Option<Plan> {
     let Op::Trsm(op) = case.op else { return None };
     let (plan, [step, cols, groups]) = case.plan(source!("trsm"), ["step", "cols", "groups"])?;
-    (step % groups == 0).then(|| {
+    Some(
         plan.grid(op.b.cols().div_ceil(cols) * op.b.count(), cols * groups)
             .local_bytes(step * (step + cols + 4) * op.precision().bytes())
             .matrix(&op.l)
-            .matrix(&op.b)
-    })
+            .matrix(&op.b),
+    )
 }
 
-pub(super) fn trsv(case: &Case) -> Option<Plan> {
+fn trsv(case: &Case) -> Option<Plan> {
     let Op::Trsv(op) = case.op else { return None };
     let source = source!("trsv", "lines.h", "rows.h");
     let (plan, [threads, step, _]) = case.plan(source, ["threads", "step", "items"])?;
-    (threads % step == 0 && (step * step) % threads == 0).then(|| {
+    Some(
         plan.define("log_threads", threads.ilog2() as usize)
             .define("grows", true)
             .grid(op.x.count(), threads)
             .local_bytes((step * (step + 2) + threads) * op.precision().acc().bytes())
             .matrix(&op.l)
-            .matrix(&op.x)
-    })
+            .matrix(&op.x),
+    )
 }

@@ -1,9 +1,47 @@
 //! The launches of the kernels that sum each line of a matrix to one result, as in `lines.h`.
 
-use super::lane_shift;
-use crate::gpu::{Case, Plan, Source};
+use super::{ITEMS, RESIDENT, THREADS, are_powers_of_two, lane_shift};
+use crate::gpu::{Case, Plan, Source, Variant};
 use crate::op::{Gemv, Op, Operand, Operation, Reduction};
+use crate::tuning::{Param, Space};
 use crate::view::Structure;
+
+const fn summing(routine: &'static str) -> Space {
+    const RUN: Param = ("run", &[1, 8, 16, 32, 64, 128]);
+    const SPREAD: Param = ("spread", &[1, 2, 4, 8, 16, 32]);
+    Space::kernel(routine, "portable", &[THREADS, ITEMS, RESIDENT, RUN, SPREAD]).with_rule(
+        |entry, _| {
+            are_powers_of_two(entry, ["threads", "run"])
+                && entry.param("run") <= entry.param("threads")
+        },
+    )
+}
+
+const TILED: &[Param] = &[
+    THREADS,
+    ("tile", &[32, 64, 128, 256]),
+    ("lanes", &[8, 16, 32]),
+    ("kept", &[1, 8, 16, 32]),
+    ("items", &[1, 2, 4]),
+    RESIDENT,
+];
+
+pub(super) const DOT: Variant = Variant::new(summing("dot"), dot);
+pub(super) const GEMV: Variant = Variant::new(summing("gemv"), gemv);
+pub(super) const REDUCE: Variant = Variant::new(summing("reduce"), reduce);
+pub(super) const SYMV: Variant = Variant::new(summing("symv"), gemv);
+pub(super) const SYMV_TILED: Variant = Variant::new(
+    Space::kernel("symv", "tiled", TILED).with_rule(|entry, _| {
+        let names = ["threads", "tile", "lanes", "kept", "items"];
+        let [threads, tile, lanes, kept, items] = entry.values(names);
+        are_powers_of_two(entry, names)
+            && (kept..=threads.min(tile)).contains(&lanes)
+            && (kept == lanes || lanes <= 32)
+            && items * threads <= tile * lanes
+            && tile <= 16 * lanes
+    }),
+    symv,
+);
 
 /// The size of a `Tally` of `reduce.cl`, at most.
 const TALLY_BYTES: usize = 32;
@@ -34,9 +72,6 @@ impl Lines {
     ) -> Option<(Plan, Self)> {
         let (plan, [threads, items, _]) = case.plan(source, ["threads", "items", "resident"])?;
         let (run, spread) = (case.entry.param("run")?, case.entry.param("spread")?);
-        if !threads.is_power_of_two() || !run.is_power_of_two() || run > threads {
-            return None;
-        }
         let (all, along) = (a.cols() * a.count(), a.runs_down_columns());
         let wanted = (case.limits.units * spread * threads).div_ceil(all);
         let shift = match along {
@@ -79,12 +114,12 @@ fn tally(case: &Case, [kind, option]: [usize; 2], [a, b, out]: [&Operand; 3]) ->
     Some(plan.integer(option).matrix(a).matrix(b).matrix(out))
 }
 
-pub(super) fn dot(case: &Case) -> Option<Plan> {
+fn dot(case: &Case) -> Option<Plan> {
     let Op::Dot(op) = case.op else { return None };
     tally(case, [0, 0], [&op.x, &op.y, &op.out])
 }
 
-pub(super) fn reduce(case: &Case) -> Option<Plan> {
+fn reduce(case: &Case) -> Option<Plan> {
     let Op::Reduce(op) = case.op else { return None };
     let choice = match op.reduction {
         Reduction::Sum => [1, 0],
@@ -106,7 +141,7 @@ fn with_operands(plan: Plan, op: &Gemv, a: &Operand) -> Plan {
         .matrix(&op.y)
 }
 
-pub(super) fn gemv(case: &Case) -> Option<Plan> {
+fn gemv(case: &Case) -> Option<Plan> {
     let Op::Gemv(op) = case.op else { return None };
     let width = op.a.width();
     let grain = if op.a.runs_down_columns() && width >= GRAIN { GRAIN } else { 1 };
@@ -117,15 +152,11 @@ pub(super) fn gemv(case: &Case) -> Option<Plan> {
     Some(with_operands(plan, op, &op.a).define("both_sides", op.a.structure.is_mirrored()))
 }
 
-pub(super) fn symv(case: &Case) -> Option<Plan> {
+fn symv(case: &Case) -> Option<Plan> {
     let Op::Gemv(op) = case.op else { return None };
     let source = source!("symv", "lines.h", "rows.h");
     let names = ["threads", "tile", "lanes", "kept", "items", "resident"];
-    let (plan, [threads, tile, lanes, kept, items, _]) = case.plan(source, names)?;
-    let valid = [threads, tile, lanes, kept, items].iter().all(|size| size.is_power_of_two())
-        && (kept..=threads.min(tile)).contains(&lanes)
-        && (kept == lanes || lanes <= 32)
-        && items * threads <= tile * lanes;
+    let (plan, [threads, tile, lanes, kept, ..]) = case.plan(source, names)?;
     // A symmetric matrix is its transpose, and a Hermitian one its adjoint.
     let a = match op.a.structure {
         _ if op.a.layout.growth()[0] == 0 && op.a.runs_down_columns() => op.a.clone(),
@@ -146,8 +177,6 @@ pub(super) fn symv(case: &Case) -> Option<Plan> {
         shift: 0,
         along: false,
     };
-    valid.then(|| {
-        let plan = lines.add_to(plan, bytes, false).integer(reach);
-        with_operands(plan, op, &a).local_bytes((threads / lanes + (kept | 1)) * tile * bytes)
-    })
+    let plan = lines.add_to(plan, bytes, false).integer(reach);
+    Some(with_operands(plan, op, &a).local_bytes((threads / lanes + (kept | 1)) * tile * bytes))
 }

@@ -21,33 +21,42 @@ mod gemm;
 mod lines;
 
 use super::Variant;
+use crate::tuning::{Entry, Param};
 
 pub(super) const VARIANTS: &[Variant] = &[
-    Variant::new("convert", "portable", elementwise::convert),
-    Variant::new("copy", "portable", elementwise::copy),
-    Variant::new("dot", "portable", lines::dot),
-    Variant::new("fill", "portable", elementwise::fill),
-    Variant::new("gather", "portable", elementwise::gather),
-    Variant::new("geam", "portable", elementwise::geam),
-    Variant::new("gemm", "portable", gemm::gemm),
-    Variant::new("gemm_structured", "portable", gemm::gemm),
-    Variant::new("gemv", "portable", lines::gemv),
-    Variant::new("ger", "portable", elementwise::ger),
-    Variant::new("getrf", "portable", factor::getrf),
-    Variant::new("potrf", "portable", factor::potrf),
-    Variant::new("probe", "portable", factor::probe),
-    Variant::new("reduce", "portable", lines::reduce),
-    Variant::new("rotate", "portable", elementwise::rotate),
-    Variant::new("rotg", "portable", elementwise::rotg),
-    Variant::new("rotmg", "portable", elementwise::rotmg),
-    Variant::new("scale", "portable", elementwise::scale),
-    Variant::new("semiring", "portable", gemm::semiring),
-    Variant::new("swap_rows", "portable", factor::swap_rows),
-    Variant::new("symv", "portable", lines::gemv),
-    Variant::new("symv", "tiled", lines::symv),
-    Variant::new("trsm", "portable", factor::trsm),
-    Variant::new("trsv", "portable", factor::trsv),
+    elementwise::CONVERT,
+    elementwise::COPY,
+    elementwise::FILL,
+    elementwise::GATHER,
+    elementwise::GEAM,
+    elementwise::GER,
+    elementwise::ROTATE,
+    elementwise::ROTG,
+    elementwise::ROTMG,
+    elementwise::SCALE,
+    factor::GETRF,
+    factor::POTRF,
+    factor::PROBE,
+    factor::SWAP_ROWS,
+    factor::TRSM,
+    factor::TRSV,
+    gemm::GEMM,
+    gemm::SEMIRING,
+    gemm::STRUCTURED,
+    lines::DOT,
+    lines::GEMV,
+    lines::REDUCE,
+    lines::SYMV,
+    lines::SYMV_TILED,
 ];
+
+const THREADS: Param = ("threads", &[1, 8, 32, 64, 128, 256, 512, 1024]);
+const ITEMS: Param = ("items", &[1, 2, 4, 8, 16]);
+const RESIDENT: Param = ("resident", &[1, 2, 3, 4, 6, 8]);
+
+fn are_powers_of_two<const N: usize>(entry: &Entry, names: [&str; N]) -> bool {
+    entry.values(names).iter().all(|value| value.is_power_of_two())
+}
 
 /// The exponent of the smallest power of two that covers `len`, up to `most`.
 fn lane_shift(len: usize, most: usize) -> usize {
