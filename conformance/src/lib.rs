@@ -13,6 +13,7 @@
 //!
 //! Each [`Routine`] is declared once, with its arguments, its call, its test of a right answer and
 //! its cost. [`run`] derives every check from that, and [`Workload`] a problem to time.
+//! A [`Class`] tells a tuner which of those to time, and tests its candidates.
 
 /// Fails a check unless the condition holds. A comparison with NaN does not hold.
 macro_rules! ensure {
@@ -26,6 +27,7 @@ macro_rules! ensure {
 
 mod case;
 mod checks;
+mod class;
 mod data;
 mod options;
 mod oracle;
@@ -38,6 +40,7 @@ mod scheduled;
 mod stage;
 mod workload;
 
+pub use class::{Bounds, Class};
 pub use options::{Effort, Options};
 pub use report::{Check, Report, Verdict};
 pub use routines::Routine;

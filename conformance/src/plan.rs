@@ -1,14 +1,12 @@
 //! The list of checks that a run consists of.
 
-use proptest::strategy::Strategy;
 use tessal_core::tuning::{Entry, Tuning};
 use tessal_core::{Context, Precision};
 
-use crate::case::Case;
-use crate::checks::{Trial, answer, arguments, huge, property, queues};
+use crate::checks::{Trial, answer, arguments, huge, kernel, property, queues};
 use crate::data::named;
 use crate::routines::Group;
-use crate::stage::{Place, Spacing};
+
 use crate::{Effort, Options, Outcome, Routine};
 
 type Work = Box<dyn Fn(&Trial) -> Outcome + Send + Sync>;
@@ -112,7 +110,7 @@ fn of_routine(
     }
     for (title, tuning) in forced_tunings(context.tuning(), routine, precision) {
         jobs.push(Job::new(name, precision, &title, move |trial| {
-            forced(
+            kernel::check(
                 &Trial { queue: trial.queue.with_tuning(tuning.clone()), ..trial.clone() },
                 routine,
             )
@@ -153,22 +151,4 @@ fn forced_tunings(
         }
     }
     found
-}
-
-/// The cases for one kernel, with no other behind it to take what it declines.
-fn forced(trial: &Trial, routine: &Routine) -> Outcome {
-    let aligned_only = trial.queue.tuning().entries()[0].is_aligned_only();
-    let suited = move |case: Case| {
-        let align =
-            |place| Place { spacing: Spacing::Aligned, reversed: 0, tabled: false, ..place };
-        if aligned_only { Case { places: case.places.map(align), ..case } } else { case }
-    };
-    if let Some(cases) = routine.for_each_kernel {
-        let cases = Vec::from_iter(cases(trial.effort).into_iter().map(suited));
-        return answer::check_all(trial, routine, &cases);
-    }
-    let cases = Case::any(trial.precision, trial.effort, routine.largest.min(129));
-    let cases = cases.prop_map(move |case| suited(Case { blocks: None, scale: 0, ..case })).boxed();
-    let count = routine.random_cases(trial.effort).div_ceil(3);
-    property::search(trial, count, cases, &|case| answer::check(trial, routine, case))
 }

@@ -4,7 +4,6 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use tessal_backend_cpu::Cpu;
 use tessal_core::Context;
 
 use crate::checks::{Trial, survive};
@@ -52,14 +51,9 @@ fn perform(context: &Context, options: &Options, job: &Job) -> Check {
     let (start, mut host_fallbacks) = (Instant::now(), 0);
     let outcome = job.work.as_ref().map(|work| {
         survive(|| {
-            let trial = Trial {
-                queue: context.queue()?,
-                cpu: Context::new(Box::new(Cpu::new()))?.queue()?,
-                precision: *precision,
-                effort: *effort,
-                seed: named(*seed, &format!("{routine} {precision} {name}")),
-                allow_host_fallbacks: options.allow_host_fallbacks,
-            };
+            let seed = named(*seed, &format!("{routine} {precision} {name}"));
+            let mut trial = Trial::new(context.queue()?, *precision, *effort, seed)?;
+            trial.allow_host_fallbacks = options.allow_host_fallbacks;
             let outcome = trial.watch(|| work(&trial));
             host_fallbacks = trial.queue.host_fallbacks();
             outcome

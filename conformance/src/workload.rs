@@ -1,11 +1,12 @@
 //! A large random problem that stays on a device, to be timed and then checked in O(n²).
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use rayon::prelude::*;
 use tessal_core::op::Operand;
 use tessal_core::tuning::Shape;
-use tessal_core::{Layout, Precision, Queue, Result, Scalar, Uplo, c64, with_scalar};
+use tessal_core::{Error, Layout, Precision, Queue, Result, Scalar, Uplo, c64, with_scalar};
 
 use crate::Routine;
 use crate::case::{Case, Factor};
@@ -94,6 +95,21 @@ impl Workload {
     /// Enqueues the routine.
     pub fn call(&mut self, queue: &Queue) -> Result<()> {
         (self.routine.call)(queue, &self.case, &mut self.stage)
+    }
+
+    /// The seconds of one of `count` calls on restored input, from an idle queue to an idle queue.
+    pub fn time<E: From<Error>>(
+        &mut self,
+        queue: &Queue,
+        count: usize,
+        call: impl Fn(&mut Self) -> Result<(), E>,
+    ) -> Result<f64, E> {
+        self.restore(queue)?;
+        queue.sync()?;
+        let start = Instant::now();
+        (0..count).try_for_each(|_| call(self))?;
+        queue.sync()?;
+        Ok(start.elapsed().as_secs_f64() / count as f64)
     }
 
     /// The arrays on the device, in the order of the routine's signature.

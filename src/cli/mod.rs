@@ -7,11 +7,14 @@ mod error;
 mod files;
 mod output;
 mod solve;
+mod tune;
 
 use std::process::ExitCode;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use tessal::Queue;
+use tessal_conformance::Routine;
 
 use error::{Error, Result};
 
@@ -35,6 +38,8 @@ enum Command {
     Check(check::Arguments),
     /// Time routines, beside the vendor's library if asked
     Bench(bench::Arguments),
+    /// Find the fastest kernels and block sizes for a device
+    Tune(tune::Arguments),
 }
 
 /// The options that every command takes.
@@ -56,6 +61,11 @@ impl Global {
     }
 }
 
+fn routine_parser() -> impl TypedValueParser<Value = &'static Routine> {
+    PossibleValuesParser::new(Routine::all().iter().map(|routine| routine.name()))
+        .map(|name| Routine::named(&name).expect("the name is one of those listed"))
+}
+
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let Cli { global, command } = Cli::parse();
@@ -65,6 +75,7 @@ pub fn main() -> ExitCode {
         Command::Solve(arguments) => solve::run(&global, &arguments),
         Command::Check(arguments) => check::run(&global, &arguments),
         Command::Bench(arguments) => bench::run(&global, &arguments),
+        Command::Tune(arguments) => tune::run(&global, &arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -3,12 +3,14 @@
 pub mod answer;
 pub mod arguments;
 pub mod huge;
+pub mod kernel;
 pub mod property;
 pub mod queues;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use tessal_core::{Precision, Queue};
+use tessal_backend_cpu::Cpu;
+use tessal_core::{Context, Precision, Queue, Result};
 
 use crate::{Effort, Outcome};
 
@@ -26,6 +28,11 @@ pub struct Trial {
 }
 
 impl Trial {
+    pub fn new(queue: Queue, precision: Precision, effort: Effort, seed: u64) -> Result<Self> {
+        let cpu = Context::new(Box::new(Cpu::new()))?.queue()?;
+        Ok(Self { queue, cpu, precision, effort, seed, allow_host_fallbacks: false })
+    }
+
     /// Runs `work`, and makes a failure of a panic, or of an op that ran on the host.
     pub fn watch(&self, work: impl FnOnce() -> Outcome) -> Outcome {
         let before = self.queue.host_fallbacks();

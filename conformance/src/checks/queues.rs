@@ -7,7 +7,7 @@ use tessal_core::{Context, Matrix, Queue, blas};
 use super::{Trial, answer};
 use crate::case::Case;
 use crate::data::mix;
-use crate::routines::GEMM;
+use crate::routines::gemm::GEMM;
 use crate::{Outcome, RandomlyScheduled};
 
 /// What stands for a routine's name in these checks.

@@ -31,40 +31,39 @@ macro_rules! dispatch {
     };
 }
 
-mod condition;
-mod convert;
-mod copy;
-mod dot;
-mod fill;
-mod gather;
-mod geam;
-mod gemm;
-mod gemv;
-mod ger;
-mod getrf;
-mod getrs;
+pub(crate) mod condition;
+pub(crate) mod convert;
+pub(crate) mod copy;
+pub(crate) mod dot;
+pub(crate) mod fill;
+pub(crate) mod gather;
+pub(crate) mod geam;
+pub(crate) mod gemm;
+pub(crate) mod gemv;
+pub(crate) mod ger;
+pub(crate) mod getrf;
+pub(crate) mod getrs;
 mod group;
 mod herk;
 mod iamax;
 mod matrices;
-mod mixed;
+pub(crate) mod mixed;
 mod norm;
-mod potrf;
+pub(crate) mod potrf;
 mod potrs;
-mod rot;
-mod rotg;
-mod rotmg;
-mod scale;
-mod semiring;
-mod symm;
-mod trmv;
-mod trsm;
-mod trtri;
+pub(crate) mod rot;
+pub(crate) mod rotg;
+pub(crate) mod rotmg;
+pub(crate) mod scale;
+pub(crate) mod semiring;
+pub(crate) mod symm;
+pub(crate) mod trmv;
+pub(crate) mod trsm;
+pub(crate) mod trtri;
 mod vectors;
 
 use std::fmt;
 
-pub(crate) use gemm::GEMM;
 pub(crate) use group::Group;
 use tessal_core::blas::Side;
 use tessal_core::tuning::Shape;
@@ -232,7 +231,7 @@ impl Routine {
     }
 
     /// Its name in BLAS or LAPACK, without the type letter.
-    pub fn name(&self) -> &'static str {
+    pub const fn name(&self) -> &'static str {
         self.name
     }
 

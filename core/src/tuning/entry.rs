@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::table::Scope;
 use crate::Precision;
+use crate::device::Info;
 
 /// The sizes of a problem. `m × n` is the output, and `k` the inner size or the number of steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,8 +74,8 @@ pub enum Source {
     Program,
     /// The user's file.
     File(Arc<std::path::Path>),
-    /// A backend's table, with the devices that it is for, such as `architecture sm_90`.
-    Backend(Arc<str>),
+    /// One of the backend's tables.
+    Backend,
     /// The defaults of every device.
     Defaults,
 }
@@ -168,6 +169,16 @@ impl Entry {
     /// Where it came from.
     pub fn source(&self) -> &Source {
         &self.source
+    }
+
+    /// The devices that it is for, such as `architecture sm_90`.
+    pub fn scope(&self) -> String {
+        self.written.scope.clone().unwrap_or_default().to_string()
+    }
+
+    /// How loosely its scope describes a device that it is for.
+    pub(super) fn distance(&self, info: &Info) -> Option<usize> {
+        self.written.scope.as_ref()?.distance(info)
     }
 
     /// The model of the device on which its values were timed, unless they never were.

@@ -63,16 +63,15 @@ impl Tuning {
     /// The user's file, those of the backend's tables that fit the device, and the defaults.
     pub(crate) fn for_device(device: &dyn Device) -> Result<Self> {
         let (info, spaces) = (device.info(), [blocking::DRIVERS, &device.tuning_spaces()].concat());
-        let tables = device.tuning_tables().iter().map(|text| Table::parse(text));
-        let mut tables = tables.collect::<Result<Vec<_>>>()?;
-        tables.sort_by_key(|table| table.scope().distance(info));
-        let mut entries = user::entries(info, &spaces);
-        for table in tables {
-            let source = Source::Backend(table.scope().to_string().into());
-            entries.extend(table.entries(info, &spaces, &source)?);
+        let read = |text, source| Table::parse(text)?.entries(info, &spaces, &source);
+        let mut entries = Vec::new();
+        for table in device.tuning_tables() {
+            entries.extend(read(table, Source::Backend)?);
         }
-        entries.extend(Table::parse(DEFAULTS)?.entries(info, &spaces, &Source::Defaults)?);
-        Ok(Self::new(&Arc::new((info.clone(), spaces)), entries.into_iter()))
+        entries.sort_by_key(|entry| entry.distance(info));
+        entries.extend(read(DEFAULTS, Source::Defaults)?);
+        let entries = user::entries(info, &spaces).into_iter().chain(entries);
+        Ok(Self::new(&Arc::new((info.clone(), spaces)), entries))
     }
 
     /// This tuning behind those of a table's entries whose scope fits the device.

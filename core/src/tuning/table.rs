@@ -92,17 +92,13 @@ impl<'a> Table<'a> {
         }
     }
 
-    pub fn scope(&self) -> &Scope {
-        &self.fields.scope
-    }
-
     /// The entries for a device, each checked against its space. Those for the portable kernels
     /// are left out if the device has none.
     pub fn entries(self, info: &Info, spaces: &[Space], source: &Source) -> Result<Vec<Entry>> {
         let (Fields { scope, measured_on, entry: written, .. }, mut entries) =
             (self.fields, Vec::new());
         for (start, mut written) in written.into_iter().map(|w| (w.span().start, w.into_inner())) {
-            if written.scope.as_ref().unwrap_or(&scope).distance(info).is_none() {
+            if written.scope.get_or_insert_with(|| scope.clone()).distance(info).is_none() {
                 continue;
             }
             written.measured_on = written.measured_on.or_else(|| measured_on.clone());

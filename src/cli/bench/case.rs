@@ -74,11 +74,15 @@ impl Case {
         [0, 1].map(|operand| letters.get(operand) == Some(&b'T'))
     }
 
-    /// All of the routine's sizes, as `--size` takes them.
     pub fn size(&self) -> String {
-        let sizes = [self.shape.m, self.shape.n, self.shape.k].map(|size| size.to_string());
-        sizes[..self.routine.dimensions().len()].join("x")
+        size_text(self.routine, self.shape)
     }
+}
+
+/// All of a routine's sizes, as `--size` takes them.
+pub fn size_text(routine: &Routine, shape: Shape) -> String {
+    let sizes = [shape.m, shape.n, shape.k].map(|size| size.to_string());
+    sizes[..routine.dimensions().len().max(1)].join("x")
 }
 
 impl fmt::Display for Case {

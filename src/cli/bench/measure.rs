@@ -73,7 +73,7 @@ pub fn measure(
     Ok(entrants.into_iter().map(|entrant| entrant.map(line)).collect())
 }
 
-fn median(mut times: Vec<f64>) -> Option<f64> {
+pub fn median(mut times: Vec<f64>) -> Option<f64> {
     times.sort_by(f64::total_cmp);
     let upper = times.get(times.len() / 2)?;
     Some((times[(times.len() - 1) / 2] + upper) / 2.0)
@@ -98,14 +98,8 @@ struct Track<'a> {
 }
 
 impl Track<'_> {
-    /// The seconds of one of `count` calls on restored input, from an idle stream to an idle stream.
     fn time(&mut self, count: usize, call: Call) -> Result<f64> {
-        self.workload.restore(self.queue)?;
-        self.queue.sync()?;
-        let start = Instant::now();
-        (0..count).try_for_each(|_| call(&mut self.workload))?;
-        self.queue.sync()?;
-        Ok(start.elapsed().as_secs_f64() / count as f64)
+        self.workload.time(self.queue, count, call)
     }
 
     fn run(&mut self, call: Call) -> Result<f64> {

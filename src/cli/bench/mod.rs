@@ -9,13 +9,14 @@ mod plot;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tessal::{Precision, Queue};
 use tessal_conformance::Routine;
 
-use super::{Error, Global, Result, output};
+use super::{Error, Global, Result, output, routine_parser};
+pub use case::size_text;
 use case::{Case, Size};
 use measure::Tuned;
+pub use measure::median;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -49,11 +50,6 @@ pub struct Arguments {
     /// Draw the rates as SVG
     #[arg(long, value_name = "F.svg")]
     plot: Option<PathBuf>,
-}
-
-fn routine_parser() -> impl TypedValueParser<Value = &'static Routine> {
-    PossibleValuesParser::new(Routine::all().iter().map(|routine| routine.name()))
-        .map(|name| Routine::named(&name).expect("the name is one of those listed"))
 }
 
 pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {

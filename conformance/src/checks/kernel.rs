@@ -1,0 +1,40 @@
+//! The cases for one kernel, with no other behind it to take what it declines.
+
+use proptest::strategy::{BoxedStrategy, Strategy};
+use tessal_core::Precision;
+
+use super::{Trial, answer, property};
+use crate::case::Case;
+use crate::stage::{Place, Spacing};
+use crate::{Effort, Outcome, Routine};
+
+/// Checks the kernel that the trial's tuning forces.
+pub fn check(trial: &Trial, routine: &Routine) -> Outcome {
+    if let Some(cases) = routine.for_each_kernel {
+        let cases = cases(trial.effort).into_iter().map(|case| suited(trial, case));
+        return answer::check_all(trial, routine, &Vec::from_iter(cases));
+    }
+    let cases = random_cases(routine, trial.precision, trial.effort);
+    let count = routine.random_cases(trial.effort).div_ceil(3);
+    property::search(trial, count, cases, &|&case| {
+        answer::check(trial, routine, &suited(trial, case))
+    })
+}
+
+pub fn random_cases(
+    routine: &Routine,
+    precision: Precision,
+    effort: Effort,
+) -> BoxedStrategy<Case> {
+    let cases = Case::any(precision, effort, routine.largest.min(129));
+    cases.prop_map(|case| Case { blocks: None, scale: 0, ..case }).boxed()
+}
+
+/// The case with aligned operands, if the forced kernel takes no others.
+pub fn suited(trial: &Trial, case: Case) -> Case {
+    let align = |place| Place { spacing: Spacing::Aligned, reversed: 0, tabled: false, ..place };
+    match trial.queue.tuning().entries()[0].is_aligned_only() {
+        true => Case { places: case.places.map(align), ..case },
+        false => case,
+    }
+}

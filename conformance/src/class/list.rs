@@ -1,0 +1,108 @@
+//! The classes of sizes that are tuned. A new op or driver joins the tuner with a line here.
+//!
+//! The classes of one subject do not overlap. Sizes outside all of them keep the built-in values.
+
+use tessal_core::tuning::Shape;
+
+use super::{Bounds, Class};
+use crate::Routine;
+use crate::routines::*;
+
+/// A kernel that is the whole of a routine.
+const fn op(subject: &'static str, routine: &'static Routine, [m, n, k]: [usize; 3]) -> Class {
+    let shape = Shape::new(m, n, k, 1);
+    Class {
+        subject,
+        kernel: true,
+        driver: &[],
+        min: &[],
+        max: &[],
+        routine,
+        shape,
+        is_one_op: true,
+    }
+}
+
+/// A kernel that a routine launches among others.
+const fn part(subject: &'static str, routine: &'static Routine, size: [usize; 3]) -> Class {
+    Class { is_one_op: false, ..op(subject, routine, size) }
+}
+
+/// The kernel at the bottom of a recursion, together with the order at which it takes over.
+const fn leaf(subject: &'static str, routine: &'static Routine, size: [usize; 3]) -> Class {
+    Class { driver: &["leaf"], max: &[("batch", 1)], ..part(subject, routine, size) }
+}
+
+const fn driver(routine: &'static Routine, driver: &'static [&str], size: [usize; 3]) -> Class {
+    Class { kernel: false, driver, ..part(routine.name(), routine, size) }
+}
+
+impl Class {
+    const fn between(self, min: Bounds, max: Bounds) -> Self {
+        Self { min, max, ..self }
+    }
+
+    const fn from(self, min: Bounds) -> Self {
+        Self { min, ..self }
+    }
+
+    const fn of_members(mut self, members: usize) -> Self {
+        self.shape.batch = members;
+        self
+    }
+}
+
+/// Larger than any cache.
+const VECTOR: [usize; 3] = [1 << 25, 1, 1];
+const MATRIX: [usize; 3] = [8192; 3];
+const MANY: Bounds = &[("outputs", 1 << 16)];
+const PANELS: &[&str] = &["block", "look_ahead"];
+
+pub(super) static ALL: &[Class] = &[
+    op("gemm", &gemm::GEMM, [1024; 3])
+        .between(&[("m", 33), ("n", 33), ("outputs", 250_001)], &[("outputs", 4_000_000)]),
+    op("gemm", &gemm::GEMM, [4096; 3]).from(&[("m", 65), ("n", 65), ("outputs", 4_000_001)]),
+    op("gemv", &gemv::GEMV, MATRIX).from(&[("m", 2049), ("k", 256)]),
+    op("ger", &ger::GER, MATRIX).from(MANY),
+    op("gemm", &gemm::GEMM, [256; 3]).between(&[("m", 33), ("n", 33)], &[("outputs", 250_000)]),
+    op("gemm", &gemm::GEMM, [32; 3])
+        .of_members(8192)
+        .between(&[("m", 17), ("n", 17), ("batch", 256)], &[("m", 32), ("n", 32)]),
+    driver(&gemm::GEMM, &["spread", "least_depth"], [128, 128, 1 << 16])
+        .between(&[("k", 4096)], &[("outputs", 270_000)]),
+    op("gemv", &gemv::GEMV, [1024; 3]).between(&[("m", 256), ("k", 256)], &[("m", 2048)]),
+    op("geam", &geam::AXPY, VECTOR).from(MANY),
+    op("dot", &dot::DOT, VECTOR).from(MANY),
+    op("reduce", &dot::NRM2, VECTOR).from(MANY),
+    op("copy", &copy::COPY, [4096; 3]).from(MANY),
+    op("symv", &gemv::SYMV, MATRIX).from(&[("k", 4096)]),
+    op("symv", &gemv::SYMV, [1024; 3]).between(&[("k", 256)], &[("k", 4095)]),
+    leaf("trsm", &trsm::TRSM, [512, 512, 512]).from(&[("n", 3)]),
+    leaf("trsv", &trmv::TRSV, [2048; 3]),
+    part("swap_rows", &getrs::GETRS, [1024, 256, 256]).from(&[("n", 16)]),
+    leaf("potrf", &potrf::POTRF, [512; 3]),
+    leaf("getrf", &getrf::GETRF, [1024, 128, 128]).between(&[], &[("m", 2048), ("batch", 1)]),
+    leaf("getrf", &getrf::GETRF, [8192, 128, 128]).from(&[("m", 2049)]),
+    driver(&potrf::POTRF, PANELS, [2048; 3]).between(&[("k", 512)], &[("k", 4096)]),
+    driver(&getrf::GETRF, PANELS, [2048; 3]).between(&[("k", 512)], &[("k", 4096)]),
+    driver(&potrf::POTRF, PANELS, MATRIX).from(&[("k", 4097)]),
+    driver(&getrf::GETRF, PANELS, MATRIX).from(&[("k", 4097)]),
+    part("gemm_structured", &symm::SYMM, [512; 3]).from(&[("m", 33), ("n", 33)]),
+    driver(&symm::SYMM, &["block", "leaf"], [2048; 3]).from(&[("m", 65)]),
+    driver(&symm::TRMM, &["block", "leaf"], [2048; 3]).from(&[("m", 65)]),
+    driver(&trtri::TRTRI, &["leaf"], [1024; 3]),
+    op("scale", &scale::SCAL, VECTOR).from(MANY),
+    op("rotate", &rot::ROT, VECTOR).from(MANY),
+    op("fill", &fill::FILL, [4096; 3]).from(MANY),
+    op("convert", &convert::CONVERT, [4096; 3]).from(MANY),
+    op("gather", &gather::GATHER, [2048; 3]).from(MANY),
+    op("semiring", &semiring::MIN_PLUS, [2048; 3]).from(&[("m", 33), ("n", 33)]),
+    op("gemm_tf32", &mixed::GEMM_TF32, [4096; 3]).from(&[
+        ("m", 65),
+        ("n", 65),
+        ("outputs", 500_000),
+    ]),
+    part("probe", &condition::GECON, [512; 3]),
+    part("rotg", &rotg::ROTG, [1; 3]).of_members(1 << 16),
+    part("rotmg", &rotmg::ROTMG, [1; 3]).of_members(1 << 16),
+];

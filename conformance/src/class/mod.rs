@@ -1,0 +1,111 @@
+//! What a tuner needs to know of a routine: which problems stand for which sizes, and whether a
+//! candidate computes them correctly.
+
+mod list;
+
+use std::sync::Mutex;
+
+use proptest::strategy::{Strategy, ValueTree};
+use proptest::test_runner::TestRunner;
+use tessal_core::tuning::Shape;
+use tessal_core::{Error, Precision, Queue, Result};
+
+use crate::case::Case;
+use crate::checks::{Trial, answer, kernel};
+use crate::stage::{Place, Spacing};
+use crate::{Effort, Routine};
+
+/// Bounds on sizes, as a tuning entry has them.
+pub type Bounds = &'static [(&'static str, usize)];
+
+/// The sizes that share a tuning entry, and a problem that stands for them.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Class {
+    /// The op or driver, or both, that the entry is for.
+    pub subject: &'static str,
+    /// Whether the op's kernel is chosen.
+    pub kernel: bool,
+    /// The driver's parameters that are chosen.
+    pub driver: &'static [&'static str],
+    /// The least sizes.
+    pub min: Bounds,
+    /// The most.
+    pub max: Bounds,
+    /// The routine to time.
+    pub routine: &'static Routine,
+    /// Its sizes.
+    pub shape: Shape,
+    /// Whether the routine is one launch of the op. Then calls can follow each other on the same
+    /// operands, and on a slow device a smaller problem can stand in.
+    pub is_one_op: bool,
+}
+
+impl Class {
+    /// Every class, in the order in which to tune them: each after those that it builds on.
+    pub fn all() -> &'static [Self] {
+        list::ALL
+    }
+
+    /// Whether `routine` runs on its entries.
+    pub fn serves(&self, routine: &Routine) -> bool {
+        self.routine.name() == routine.name() || self.kernel && routine.ops.contains(&self.subject)
+    }
+
+    /// Whether the operands lie by rows, in each of the ways that are timed.
+    pub fn transposes(&self) -> &'static [bool] {
+        if self.is_one_op && self.routine.transposable() > 0 { &[false, true] } else { &[false] }
+    }
+
+    /// Tests a queue, on which a candidate is forced, at odd sizes and in the layouts that are
+    /// timed. It gives what is wrong with the answers, or the device's error.
+    pub fn screen(&self, queue: &Queue, precision: Precision) -> Result<Result<(), String>> {
+        let odd = Case::new([131, 67, 37]).placed(Place::ODD);
+        let timed = self.transposes().iter().map(|&by_rows| {
+            let input = Place::new(Spacing::Packed, by_rows);
+            Case { places: [input, input, Place::PACKED], ..Case::new([136, 72, 40]) }
+        });
+        let trial = Trial::new(queue.clone(), precision, Effort::Standard, 0)?;
+        let mut cases = [odd].into_iter().chain(timed).map(|case| (self.routine.timed)(case));
+        verdict(cases.try_for_each(|case| check(&trial, self.routine, case)))
+    }
+
+    /// The same on every kind of operand, through every routine that it serves, on several threads.
+    pub fn examine(&self, queue: &Queue, precision: Precision) -> Result<Result<(), String>> {
+        let mut runner = TestRunner::deterministic();
+        let mut cases = Vec::new();
+        let served = Routine::all().iter().filter(|routine| self.serves(routine));
+        for &routine in served.filter(|routine| routine.precisions().contains(&precision)) {
+            let random = kernel::random_cases(routine, precision, Effort::Standard);
+            let sample = (0..8).filter_map(|_| Some(random.new_tree(&mut runner).ok()?.current()));
+            let own = routine.for_each_kernel.map(|cases| cases(Effort::Standard));
+            let own = own.unwrap_or_else(|| sample.collect());
+            cases.extend(own.into_iter().map(|case| (routine, case)));
+        }
+        let cases = Mutex::new(cases.into_iter());
+        let next = || cases.lock().ok()?.next();
+        let work = || {
+            let queue = queue.context().queue()?.with_tuning(queue.tuning().clone());
+            let trial = Trial::new(queue, precision, Effort::Standard, 0)?;
+            std::iter::from_fn(next).try_for_each(|(routine, case)| check(&trial, routine, case))
+        };
+        verdict(std::thread::scope(|scope| {
+            let threads =
+                Vec::from_iter((0..rayon::current_num_threads()).map(|_| scope.spawn(work)));
+            threads.into_iter().try_for_each(|thread| thread.join().expect("checks catch panics"))
+        }))
+    }
+}
+
+fn check(trial: &Trial, routine: &Routine, case: Case) -> crate::Outcome {
+    let case = kernel::suited(trial, Case { precision: trial.precision, repeats: 0, ..case });
+    answer::check(trial, routine, &case)
+}
+
+fn verdict(outcome: crate::Outcome) -> Result<Result<(), String>> {
+    match outcome.map_err(|fault| fault.downcast::<Error>()) {
+        Ok(()) => Ok(Ok(())),
+        Err(Ok(error)) => Err(*error),
+        Err(Err(wrong)) => Ok(Err(wrong.to_string())),
+    }
+}

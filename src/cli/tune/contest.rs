@@ -1,0 +1,214 @@
+//! The tuning of one class in one precision: a search, then a final against the incumbent.
+
+use std::sync::Mutex;
+use std::time::Instant;
+
+use fastrand::Rng;
+use indicatif::ProgressBar;
+use tessal::Queue;
+use tessal::tuning::{Shape, Tuning};
+
+use super::choices::Choices;
+use super::probe::Probe;
+use super::search::{Point, Search};
+use crate::cli::bench::median;
+use crate::cli::{Error, Result};
+
+/// The share of the time that is kept for the final.
+const FINAL: f64 = 0.15;
+const FINALISTS: usize = 4;
+/// A winner that is not faster by this factor may owe it to noise.
+const MARGIN: f64 = 1.01;
+
+pub struct Outcome {
+    /// The problem that was timed.
+    pub shape: Shape,
+    pub before: f64,
+    /// The winner and its seconds, if it beat the incumbent.
+    pub winner: Option<(Point, f64)>,
+    pub timed: usize,
+    pub skipped: usize,
+}
+
+/// What lasts from one contest to the next.
+pub struct Arena {
+    /// Its tuning is the incumbent.
+    pub queue: Queue,
+    pub bar: ProgressBar,
+    cpu: Queue,
+    rng: Rng,
+    /// How many candidates are compiled and screened side by side.
+    width: usize,
+}
+
+impl Arena {
+    pub fn new(queue: Queue, bar: ProgressBar) -> Result<Self> {
+        Ok(Self { queue, bar, cpu: Queue::open("cpu")?, rng: Rng::new(), width: 2 })
+    }
+
+    /// None if the class's problem is too large for the device or for the time.
+    pub fn hold(&mut self, choices: &Choices, seconds: f64) -> Result<Option<Outcome>> {
+        let start = Instant::now();
+        let elapsed = || start.elapsed().as_secs_f64();
+        let Some(mut probe) =
+            Probe::within(&self.queue, choices.class, choices.precision, seconds)?
+        else {
+            return Ok(None);
+        };
+        let incumbent = self.incumbent(choices, &probe)?;
+        probe.once(&incumbent)?;
+        let (cpu, is_valid) = (self.cpu.clone(), |point: &Point| choices.is_valid(point));
+        let seeds = choices.seeds(self.queue.tuning());
+        let mut search = Search::new(choices.arms(), &is_valid, seeds, self.rng.fork(), &cpu);
+        let (mut best, mut skipped, mut round) = (probe.time(&incumbent)?, 0, 0.0);
+        while elapsed() + round / 2.0 < (1.0 - FINAL) * seconds {
+            // Those that a kernel declines cost next to nothing, so spare ones are at hand.
+            let (points, began) = (search.propose(4 * self.width)?, elapsed());
+            if points.is_empty() {
+                break;
+            }
+            let screened = self.screen(choices, points);
+            self.adapt_width(elapsed() - began, seconds);
+            for (point, passed) in screened {
+                let tuning = self.entered(choices, &point, probe.is_stand_in())?;
+                let time = passed.and_then(|()| race(&mut probe, &tuning, best));
+                match &time {
+                    Ok(time) => best = best.min(*time),
+                    Err(error) => {
+                        self.report(choices, &point, error);
+                        skipped += 1;
+                    }
+                }
+                search.record(point, time.ok());
+            }
+            round = elapsed() - began;
+        }
+
+        let rounds = ((FINAL * seconds / (20.0 * best)) as usize).clamp(3, 9);
+        let mut finalists = Vec::new();
+        for (point, _) in search.ranking().iter().take(FINALISTS).filter(|r| r.1 < 1.1 * best) {
+            finalists.push((point, self.entered(choices, point, probe.is_stand_in())?));
+        }
+        let times = take_turns(&mut probe, Vec::from_iter(finalists.iter().map(|f| &f.1)), rounds)?;
+        let mut finalists = Vec::from_iter(finalists.into_iter().zip(times));
+        finalists.sort_by(|x, y| x.1.total_cmp(&y.1));
+        let (shape, timed) = (probe.shape, search.ranking().len());
+        for ((point, tuning), _) in finalists {
+            // The times by which it was picked flatter it, so these are new.
+            let times = take_turns(&mut probe, vec![&incumbent, &tuning], rounds)?;
+            if times[0] < MARGIN * times[1] {
+                break;
+            }
+            match self.examine(choices, point).and_then(|()| probe.verify(&tuning)) {
+                Ok(()) => {
+                    let winner = Some((point.clone(), times[1]));
+                    return Ok(Some(Outcome { shape, before: times[0], winner, timed, skipped }));
+                }
+                Err(error) => self.report(choices, point, &error),
+            }
+        }
+        let before = take_turns(&mut probe, vec![&incumbent], rounds)?[0];
+        Ok(Some(Outcome { shape, before, winner: None, timed, skipped }))
+    }
+
+    /// The tuning under which the probe runs as the class's own problem now would.
+    fn incumbent(&self, choices: &Choices, probe: &Probe) -> Result<Tuning> {
+        let (tuning, Choices { class, precision, .. }) = (self.queue.tuning(), choices);
+        let in_force = tuning.matching(class.subject, *precision, class.shape);
+        for entry in in_force.filter(|entry| probe.is_stand_in() && entry.variant().is_some()) {
+            let forced = tuning.forcing(entry);
+            if class.screen(&self.queue.with_tuning(forced.clone()), *precision)?.is_ok() {
+                return Ok(forced);
+            }
+        }
+        Ok(tuning.clone())
+    }
+
+    /// The tuning under which a point is timed. A stand-in may lie outside the class's bounds.
+    fn entered(&self, choices: &Choices, point: &Point, stand_in: bool) -> Result<Tuning> {
+        let enter = if stand_in { Choices::forced } else { Choices::applied };
+        enter(choices, point, self.queue.tuning())
+    }
+
+    /// Compiles and checks points, in order, until each thread has had one that was not declined.
+    fn screen(&self, choices: &Choices, points: Vec<Point>) -> Vec<(Point, Result<()>)> {
+        let (points, results) = (Mutex::new(points.into_iter()), Mutex::new(Vec::new()));
+        let next = || points.lock().ok()?.next();
+        let work = || {
+            while let Some(point) = next() {
+                let result = test(&self.queue, choices, &point, Depth::Screen);
+                let declined = matches!(result, Err(Error::Input(_)));
+                results.lock().expect("nothing panics under the lock").push((point, result));
+                if !declined {
+                    break;
+                }
+            }
+        };
+        std::thread::scope(|scope| (0..self.width).for_each(|_| drop(scope.spawn(work))));
+        results.into_inner().expect("nothing panics under the lock")
+    }
+
+    fn examine(&self, choices: &Choices, point: &Point) -> Result<()> {
+        test(&self.queue, choices, point, Depth::Examine)
+    }
+
+    /// Some drivers compile one program at a time, and then a wide round only delays the learning.
+    fn adapt_width(&mut self, round: f64, seconds: f64) {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        if round < (seconds / 10.0).max(1.5) {
+            self.width = cores.min(2 * self.width);
+        } else if round > (seconds / 5.0).max(4.0) {
+            self.width = self.width.div_ceil(2);
+        }
+    }
+
+    /// A wrong answer is worth a warning. A candidate that the device refuses is not.
+    fn report(&self, choices: &Choices, point: &Point, error: &Error) {
+        if let Error::Failed(why) = error {
+            let (subject, precision) = (choices.class.subject, choices.precision);
+            let candidate = choices.describe(point);
+            self.bar.suspend(|| {
+                tracing::warn!("{subject} in {precision} is wrong with {candidate}: {why}");
+            });
+        }
+    }
+}
+
+enum Depth {
+    Screen,
+    Examine,
+}
+
+/// Tests a point's answers. One that its kernel declines is an error of input.
+fn test(queue: &Queue, choices: &Choices, point: &Point, depth: Depth) -> Result<()> {
+    let own = queue.context().queue()?.with_tuning(choices.forced(point, queue.tuning())?);
+    let verdict = match depth {
+        Depth::Screen => choices.class.screen(&own, choices.precision)?,
+        Depth::Examine => choices.class.examine(&own, choices.precision)?,
+    };
+    verdict.map_err(if own.host_fallbacks() > 0 { Error::Input } else { Error::Failed })
+}
+
+/// A candidate's seconds, measured with more care if they are near the best.
+fn race(probe: &mut Probe, tuning: &Tuning, best: f64) -> Result<f64> {
+    // Compiling may hide in the first call.
+    let first = probe.once(tuning)?;
+    let mut least = if first > 3.0 * best && best > 0.02 { first } else { probe.time(tuning)? };
+    for _ in 0..2 {
+        if least < 1.2 * best {
+            least = least.min(probe.time(tuning)?);
+        }
+    }
+    Ok(least)
+}
+
+/// The median seconds under each tuning, from alternating runs.
+fn take_turns(probe: &mut Probe, tunings: Vec<&Tuning>, rounds: usize) -> Result<Vec<f64>> {
+    let mut times = vec![Vec::new(); tunings.len()];
+    for _ in 0..rounds {
+        for (times, tuning) in times.iter_mut().zip(&tunings) {
+            times.push(probe.time(tuning)?);
+        }
+    }
+    Ok(times.into_iter().filter_map(median).collect())
+}

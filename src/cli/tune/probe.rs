@@ -1,0 +1,109 @@
+//! The problem on which a class's candidates are timed.
+
+use std::time::Instant;
+
+use tessal::tuning::{Shape, Tuning};
+use tessal::{Precision, Queue};
+use tessal_conformance::{Class, Workload};
+
+use crate::cli::{Error, Result};
+
+/// Short calls follow each other for this many seconds, so that the wait does not count.
+const SHORTEST_RUN: f64 = 0.002;
+
+pub struct Probe {
+    queue: Queue,
+    class: &'static Class,
+    pub shape: Shape,
+    /// One for each way of laying out the operands.
+    workloads: Vec<Workload>,
+    /// The calls between two waits.
+    calls: usize,
+}
+
+impl Probe {
+    /// The class's problem, or the largest stand-in that allows a search within `seconds`.
+    /// Each size is judged by timing the one below.
+    pub fn within(
+        queue: &Queue,
+        class: &'static Class,
+        precision: Precision,
+        seconds: f64,
+    ) -> Result<Option<Self>> {
+        let halved = |times: u32| match class.shape {
+            Shape { m, n, k, batch: 1, .. } => {
+                let [m, n, k] = [m, n, k].map(|size| size.div_ceil(1 << times));
+                Shape::new(m, n, k, 1)
+            }
+            Shape { m, n, k, batch, .. } => Shape::new(m, n, k, batch >> times),
+        };
+        let (routine, memory) = (class.routine, queue.info().memory_bytes as f64);
+        let mut probe = Self::new(queue, class, precision, halved(3))?;
+        let mut making = 0.0;
+        for shape in [2, 1, 0].map(halved) {
+            let growth = |count: fn(_, _, _) -> f64| {
+                count(routine, precision, shape) / count(routine, precision, probe.shape).max(1.0)
+            };
+            let (bytes, flops) = (growth(|r, p, s| r.bytes(p, s)), growth(|r, p, s| r.flops(p, s)));
+            let call = probe.calibrate()? * flops.max(bytes);
+            let fits = 8.0 * routine.bytes(precision, shape) < memory;
+            if !fits || call > seconds / 40.0 || making * bytes > seconds / 3.0 {
+                return Ok(Some(probe).filter(|_| class.is_one_op));
+            }
+            let start = Instant::now();
+            probe = Self::new(queue, class, precision, shape)?;
+            making = start.elapsed().as_secs_f64();
+        }
+        probe.calibrate().map(|_| Some(probe))
+    }
+
+    fn new(
+        queue: &Queue,
+        class: &'static Class,
+        precision: Precision,
+        shape: Shape,
+    ) -> Result<Self> {
+        let workload = |&t: &bool| Workload::new(queue, class.routine, precision, shape, [t; 2]);
+        let workloads = class.transposes().iter().map(workload).collect::<Result<_, _>>()?;
+        Ok(Self { queue: queue.clone(), class, shape, workloads, calls: 1 })
+    }
+
+    /// Sets the calls between two waits, and gives the seconds of one.
+    fn calibrate(&mut self) -> Result<f64> {
+        // The first run compiles.
+        let tuning = self.queue.tuning().clone();
+        let seconds = self.once(&tuning)?.min(self.once(&tuning)?);
+        if self.class.is_one_op {
+            self.calls = (SHORTEST_RUN / seconds).ceil() as usize;
+        }
+        Ok(seconds)
+    }
+
+    pub fn is_stand_in(&self) -> bool {
+        self.shape != self.class.shape
+    }
+
+    /// The seconds of a call, as the mean over the layouts.
+    pub fn time(&mut self, tuning: &Tuning) -> Result<f64> {
+        self.run(tuning, self.calls)
+    }
+
+    /// The same from a single call.
+    pub fn once(&mut self, tuning: &Tuning) -> Result<f64> {
+        self.run(tuning, 1)
+    }
+
+    fn run(&mut self, tuning: &Tuning, calls: usize) -> Result<f64> {
+        let (queue, count) = (self.queue.with_tuning(tuning.clone()), self.workloads.len());
+        let time = |workload: &mut Workload| workload.time(&self.queue, calls, |w| w.call(&queue));
+        Ok(self.workloads.iter_mut().map(time).sum::<Result<f64, _>>()? / count as f64)
+    }
+
+    /// Checks the answers at full size.
+    pub fn verify(&mut self, tuning: &Tuning) -> Result<()> {
+        self.once(tuning)?;
+        self.workloads.iter().try_for_each(|workload| {
+            workload.verify(&self.queue, None)?.map(drop).map_err(Error::Failed)
+        })
+    }
+}
