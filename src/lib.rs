@@ -1,4 +1,4 @@
-//! Dense linear algebra with its own kernels for CPU, CUDA and OpenCL.
+//! Dense linear algebra with its own kernels for CPU, CUDA, HIP and OpenCL.
 //!
 //! ```
 //! use tessal::{Matrix, Queue};
@@ -26,6 +26,8 @@ static BACKENDS: &[fn()] = &[
     tessal_backend_cpu::link,
     #[cfg(feature = "cuda")]
     tessal_backend_cuda::link,
+    #[cfg(feature = "hip")]
+    tessal_backend_hip::link,
     #[cfg(feature = "opencl")]
     tessal_backend_opencl::link,
 ];

@@ -3,12 +3,16 @@
 use tessal_core::blas::{self, Positions, Selection, Side};
 use tessal_core::lapack::{self, Norm, Pivots, Status};
 use tessal_core::tuning::Entry;
-use tessal_core::{Buffer, Field, Layout, Matrix, Queue, Result, Scalar};
+use tessal_core::{Buffer, Field, Layout, Matrix, Precision, Queue, Result, Scalar, with_scalar};
 
 const N: usize = 16;
 
 /// Launches the op that an entry is for.
-pub(super) fn launch<T: Scalar>(queue: &Queue, entry: &Entry) -> Result<()> {
+pub fn launch(queue: &Queue, entry: &Entry, precision: Precision) -> Result<()> {
+    with_scalar!(precision, T => launch_in::<T>(queue, entry))
+}
+
+fn launch_in<T: Scalar>(queue: &Queue, entry: &Entry) -> Result<()> {
     let (a, mut c) = (Matrix::<T>::zeros(queue, N, N)?, Matrix::<T>::zeros(queue, N, N)?);
     let (mut sums, mut reals) = (Matrix::zeros(queue, N, 1)?, Matrix::zeros(queue, N, 1)?);
     let (one, a, mut c) = (T::Acc::ONE, a.view(), c.view_mut());
@@ -22,7 +26,7 @@ pub(super) fn launch<T: Scalar>(queue: &Queue, entry: &Entry) -> Result<()> {
             blas::plus_min(queue, one, a, a, one, c)
         }
         "copy" | "fill" => blas::copy(queue, a, c),
-        "convert" if T::PRECISION == tessal_core::Precision::F64 => {
+        "convert" if T::PRECISION == Precision::F64 => {
             blas::convert(queue, Matrix::<f32>::zeros(queue, N, N)?.view(), c)
         }
         "convert" => blas::convert(queue, Matrix::<f64>::zeros(queue, N, N)?.view(), c),

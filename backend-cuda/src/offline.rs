@@ -2,13 +2,11 @@
 //!
 //! The drivers run on a device that compiles what they launch and executes nothing.
 
-mod launches;
-
 use std::sync::{Arc, Mutex};
 
 use tessal_core::device::{Info, Kind, Memory, Priority, Region, Stream};
 use tessal_core::gpu::{Dispatch, Gpu, Limits, Runtime, Variant};
-use tessal_core::{Context, Result, with_scalar};
+use tessal_core::{Context, Result};
 
 use crate::nvrtc::Nvrtc;
 use crate::{target, variants};
@@ -117,7 +115,7 @@ fn compile_all(capability: i32, dynamic_local_bytes: usize) {
         let own = (0..all.len())
             .filter(|&index| entry.variant() != Some("portable") || shared_out(index));
         for precision in own.map(|index| all[index]) {
-            let launched = with_scalar!(precision, T => launches::launch::<T>(&queue, entry));
+            let launched = tessal_launches::launch(&queue, entry, precision);
             launched.unwrap_or_else(|error| panic!("{error}"));
             assert_eq!(queue.host_fallbacks(), 0, "{entry:?} declined in {precision}");
         }

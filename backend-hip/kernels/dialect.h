@@ -1,0 +1,87 @@
+// The portable kernels' vocabulary in HIP. The host defines WAVE_SIZE, and HEADERLESS if hipRTC
+// leaves its own header out. So this keeps to the compiler's builtins, and works either way.
+
+typedef long long i64;
+typedef unsigned long long u64;
+typedef unsigned int u32;
+
+#ifndef __device__
+#define __device__ __attribute__((device))
+#define __global__ __attribute__((global))
+#define __shared__ __attribute__((shared))
+#define __launch_bounds__(threads, waves)                                                          \
+  __attribute__((amdgpu_flat_work_group_size(1, threads), amdgpu_waves_per_eu(waves)))
+#endif
+
+// HIP's second bound counts waves on each of a multiprocessor's four SIMDs, where eight always fit.
+#define WAVES_PER_SIMD(threads, blocks)                                                            \
+  ((((threads) + WAVE_SIZE - 1) / WAVE_SIZE * (blocks) + 3) / 4)
+#define AT_MOST_8(waves) ((waves) < 8 ? (waves) : 8)
+
+// A kernel that keeps to the registers with which so many blocks fit on a multiprocessor.
+#define BOUNDED_KERNEL(threads, blocks)                                                            \
+  extern "C" __global__ __launch_bounds__((threads), AT_MOST_8(WAVES_PER_SIMD(threads, blocks)))
+#define KERNEL(threads) BOUNDED_KERNEL(threads, 1)
+#define FUNCTION static __device__ inline __attribute__((always_inline))
+#define GLOBAL
+#define LOCAL
+#define SHARED __shared__
+#define RESTRICT __restrict__
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
+#define UNROLL _Pragma("unroll")
+#define UNROLL_ON_GPU UNROLL
+
+// Hides an i64 from the optimiser, which would keep each of its multiples in registers.
+#define OPAQUE(x) asm volatile("" : "+v"(x))
+
+#define THREAD ((int)__builtin_amdgcn_workitem_id_x())
+#define BLOCK_IN_LAUNCH ((i64)__builtin_amdgcn_workgroup_id_x())
+
+// The instruction alone orders no memory. The fences cover both local and global.
+FUNCTION void barrier_global() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+#define barrier_local() barrier_global()
+
+// Loads a real or a half that will not be needed again, and so should leave the caches first.
+#define READ_ONCE(address) __builtin_nontemporal_load(address)
+
+#define FLOAT_BITS(x) __builtin_bit_cast(u32, (float)(x))
+#define FLOAT_FROM_BITS(bits) __builtin_bit_cast(float, (u32)(bits))
+
+FUNCTION float half_to_float(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
+FUNCTION unsigned short float_to_half(float x) {
+  return __builtin_bit_cast(unsigned short, (_Float16)x);
+}
+
+// The permutation moves 32 bits, and names a lane by four times its number.
+FUNCTION u32 exchange(u32 bits, int mask) {
+  return __builtin_amdgcn_ds_bpermute(((THREAD % WAVE_SIZE) ^ mask) * 4, bits);
+}
+FUNCTION float exchange(float x, int mask) {
+  return FLOAT_FROM_BITS(exchange(FLOAT_BITS(x), mask));
+}
+FUNCTION double exchange(double x, int mask) {
+  const u64 bits = __builtin_bit_cast(u64, x);
+  const u64 low = exchange((u32)bits, mask), high = exchange((u32)(bits >> 32), mask);
+  return __builtin_bit_cast(double, high << 32 | low);
+}
+// The real x of the thread whose index differs by `mask`, below 32. Not every dialect has it.
+#define EXCHANGE(x, mask) exchange(x, mask)
+
+#ifdef HEADERLESS
+// What the header would have of <cmath>, for one type. `hypot` is from ROCm's device library.
+#define MATHEMATICS(type, suffix, bits)                                                            \
+  extern "C" __device__ __attribute__((const)) type __ocml_hypot_f##bits(type, type);              \
+  FUNCTION type hypot(type x, type y) { return __ocml_hypot_f##bits(x, y); }                       \
+  FUNCTION type sqrt(type x) { return __builtin_sqrt##suffix(x); }                                 \
+  FUNCTION type fabs(type x) { return __builtin_fabs##suffix(x); }                                 \
+  FUNCTION type fmax(type x, type y) { return __builtin_fmax##suffix(x, y); }                      \
+  FUNCTION type fma(type x, type y, type z) { return __builtin_fma##suffix(x, y, z); }             \
+  FUNCTION bool isnan(type x) { return __builtin_isnan(x); }                                       \
+  FUNCTION bool isfinite(type x) { return __builtin_isfinite(x); }
+MATHEMATICS(float, f, 32)
+MATHEMATICS(double, , 64)
+#endif

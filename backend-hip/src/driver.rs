@@ -1,0 +1,174 @@
+//! Starting the HIP runtime, and making a device current for a call.
+
+use std::ffi::{CStr, c_int};
+use std::path::PathBuf;
+use std::ptr;
+
+use tessal_core::{Error, Result};
+
+use crate::api::{self, Api, Handle, Status};
+use crate::libraries::{self, Version};
+use crate::properties::{self, Description, Offsets, Properties};
+
+/// The HIP runtime.
+pub(crate) struct Driver {
+    pub api: Api,
+    pub version: Version,
+    /// Where to look for the rest of ROCm, starting beside the runtime.
+    pub folders: Vec<PathBuf>,
+    offsets: &'static Offsets,
+}
+
+fn version(api: &Api) -> Version {
+    let mut version = 0;
+    // SAFETY: it writes one integer, or fails and leaves a version that is refused.
+    unsafe { (api.hipRuntimeGetVersion)(&mut version) };
+    Version(version)
+}
+
+impl Driver {
+    #[cfg(not(feature = "link"))]
+    fn load() -> Result<Self> {
+        let mut folders = libraries::folders();
+        let found = libraries::find(&folders, &libraries::RUNTIME, |library| {
+            let load = |properties| {
+                let symbol =
+                    |name| if name == "hipGetDeviceProperties" { properties } else { name };
+                // SAFETY: a library of such a name is the HIP runtime.
+                unsafe { Api::load(library, symbol) }
+            };
+            match load("hipGetDevicePropertiesR0600") {
+                Ok(api) if version(&api).major() >= 6 => Ok((api, &properties::R0600)),
+                _ => Ok((load("hipGetDeviceProperties")?, &properties::ORIGINAL)),
+            }
+        });
+        let ((api, offsets), path) = found.map_err(|cause| {
+            Error::device(format!(
+                "{cause}. Install ROCm 5, 6 or 7, or set ROCM_PATH to its folder"
+            ))
+        })?;
+        folders.insert(0, path.with_file_name(""));
+        Ok(Self { version: version(&api), api, folders, offsets })
+    }
+
+    #[cfg(feature = "link")]
+    fn load() -> Result<Self> {
+        let api = Api::linked();
+        let version = version(&api);
+        Ok(Self { api, version, folders: libraries::folders(), offsets: &properties::ORIGINAL })
+    }
+
+    /// The runtime, and how many devices it has.
+    pub fn start() -> Result<(Self, c_int)> {
+        let (driver, mut count) = (Self::load()?, 0);
+        // SAFETY: the flags must be 0, and the count is one integer.
+        let started = unsafe {
+            driver
+                .check((driver.api.hipInit)(0))
+                .and_then(|()| driver.check((driver.api.hipGetDeviceCount)(&mut count)))
+        };
+        let (major, minor) = (driver.version.major(), driver.version.minor());
+        match started {
+            Ok(()) if count > 0 && (5..=7).contains(&major) => Ok((driver, count)),
+            Ok(()) if count > 0 => Err(Error::device(format!(
+                "HIP is of version {major}.{minor}; ROCm 5, 6 or 7 is needed"
+            ))),
+            Ok(()) | Err(api::NO_DEVICE | api::INVALID_DEVICE) => Err(Error::device(format!(
+                "HIP {major}.{minor} finds no AMD GPU. On Linux it needs the amdgpu driver, and \
+                 access to /dev/kfd and /dev/dri"
+            ))),
+            Err(status) => Err(driver.failed("start", status)),
+        }
+    }
+
+    pub fn describe(&self, ordinal: c_int) -> Result<Description> {
+        let mut properties = Properties::EMPTY;
+        // SAFETY: there is room for the struct.
+        self.check(unsafe { (self.api.hipGetDeviceProperties)(&mut properties, ordinal) })
+            .map_err(|status| self.failed("describe a device", status))?;
+        Ok(properties.read(self.offsets))
+    }
+
+    /// ROCm 7 keeps a failure until it is asked for, and the program would take ours for its own.
+    fn check(&self, status: Status) -> Result<(), Status> {
+        if status == api::SUCCESS {
+            return Ok(());
+        }
+        // SAFETY: it has no conditions.
+        unsafe { (self.api.hipGetLastError)() };
+        Err(status)
+    }
+
+    /// Describes the failure of a call that was to do `what`.
+    pub fn failed(&self, what: &str, status: Status) -> Error {
+        // SAFETY: it takes any code, and returns a static string.
+        let cause = unsafe {
+            let text = (self.api.hipGetErrorString)(status);
+            if text.is_null() { c"an unknown error" } else { CStr::from_ptr(text) }
+        };
+        Error::device(format!("HIP could not {what}: {} (error {status})", cause.to_string_lossy()))
+    }
+}
+
+/// A device of the runtime.
+#[derive(Clone, Copy)]
+pub(crate) struct Card {
+    pub driver: &'static Driver,
+    pub ordinal: c_int,
+}
+
+impl Card {
+    /// Calls HIP with this device current, and then restores the thread's own.
+    pub fn try_call(self, call: impl FnOnce(&Api) -> Status) -> Result<(), Status> {
+        let (driver, mut own) = (self.driver, 0);
+        // SAFETY: it writes one integer.
+        driver.check(unsafe { (driver.api.hipGetDevice)(&mut own) })?;
+        if own == self.ordinal {
+            return driver.check(call(&driver.api));
+        }
+        // SAFETY: it takes any number.
+        let make_current = |ordinal| driver.check(unsafe { (driver.api.hipSetDevice)(ordinal) });
+        make_current(self.ordinal)?;
+        driver.check(call(&driver.api)).and(make_current(own))
+    }
+
+    /// [`try_call`](Self::try_call), for a call that is to do `what`.
+    pub fn call(self, what: &str, call: impl FnOnce(&Api) -> Status) -> Result<()> {
+        self.try_call(call).map_err(|status| self.driver.failed(what, status))
+    }
+
+    /// Takes ownership of the handle that `create` writes.
+    ///
+    /// # Safety
+    /// `release` is the function that frees such a handle.
+    pub unsafe fn create(
+        self,
+        create: impl FnOnce(&Api, *mut Handle) -> Status,
+        release: unsafe extern "C" fn(Handle) -> Status,
+    ) -> Result<Owned, Status> {
+        let mut handle = ptr::null_mut();
+        self.try_call(|api| create(api, &mut handle))?;
+        Ok(Owned { card: self, handle: handle as usize, release })
+    }
+}
+
+/// Memory, a stream, an event or a module.
+pub(crate) struct Owned {
+    pub card: Card,
+    handle: usize,
+    release: unsafe extern "C" fn(Handle) -> Status,
+}
+
+impl Owned {
+    pub fn handle(&self) -> Handle {
+        self.handle as Handle
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // This fails only if the device is lost, and the handle with it.
+        // SAFETY: the handle is of this device, and is released once.
+        let _ = self.card.try_call(|_| unsafe { (self.release)(self.handle()) });
+    }
+}

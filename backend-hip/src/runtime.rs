@@ -1,0 +1,139 @@
+//! Memory, compilation and launches on one HIP device.
+
+use std::ffi::{CString, c_int, c_uint, c_void};
+use std::ptr;
+
+use tessal_core::device::{Info, Memory, Priority};
+use tessal_core::gpu::{Arg, Dispatch, Limits, Runtime, Variant};
+use tessal_core::{Error, Result};
+
+use crate::api::{self, Api};
+use crate::devices::{self, Found};
+use crate::driver::{Card, Owned};
+use crate::hiprtc::Hiprtc;
+use crate::stream::HipStream;
+use crate::target;
+
+pub(crate) struct Hip {
+    card: Card,
+    found: &'static Found,
+    hiprtc: &'static Hiprtc,
+    compiler: String,
+}
+
+pub(crate) struct Kernel {
+    function: usize,
+    _module: Owned,
+    /// Some releases of HIP go on reading the code object that they have loaded. It is dropped last.
+    _image: Vec<u8>,
+}
+
+impl Hip {
+    pub fn open(index: usize) -> Result<Self> {
+        let rocm = devices::rocm()?;
+        let found = rocm.devices.iter().find(|found| found.info.index() == index);
+        let found = found.ok_or_else(|| Error::device("no such HIP device"))?;
+        let compiler = format!("{} {:?}", rocm.hiprtc.identity, found.target.options());
+        let card = Card { driver: &rocm.driver, ordinal: index as c_int };
+        Ok(Self { card, found, hiprtc: &rocm.hiprtc, compiler })
+    }
+}
+
+// SAFETY: HIP's allocations are distinct and aligned, its streams are in order, and conformance
+// checks each variant against its op.
+unsafe impl Runtime for Hip {
+    type Stream = HipStream;
+    type Kernel = Kernel;
+
+    fn info(&self) -> &Info {
+        &self.found.info
+    }
+
+    fn limits(&self) -> &Limits {
+        &self.found.limits
+    }
+
+    fn dialect(&self) -> &'static str {
+        target::DIALECT
+    }
+
+    fn variants(&self) -> &'static [Variant] {
+        self.found.target.variants()
+    }
+
+    fn tuning_tables(&self) -> &[&'static str] {
+        self.found.target.tuning_tables()
+    }
+
+    fn compiler(&self) -> Option<&str> {
+        Some(&self.compiler)
+    }
+
+    fn compile(&self, source: &str) -> Result<Vec<u8>> {
+        self.hiprtc.compile(source, &self.found.target.options())
+    }
+
+    fn load(&self, binary: &[u8], name: &str) -> Result<Kernel> {
+        let name = CString::new(name).map_err(|error| Error::device(error.to_string()))?;
+        let (card, image, mut function) = (self.card, binary.to_vec(), ptr::null_mut());
+        // SAFETY: the image is hipRTC's and outlives the module, whose handle the call writes.
+        let module = unsafe {
+            let load = |api: &Api, module| (api.hipModuleLoadData)(module, image.as_ptr().cast());
+            card.create(load, card.driver.api.hipModuleUnload)
+        };
+        let module = module.map_err(|status| card.driver.failed("load a kernel", status))?;
+        // SAFETY: the module is alive, and stays so while the function is used.
+        card.call("find a kernel", |api| unsafe {
+            (api.hipModuleGetFunction)(&mut function, module.handle(), name.as_ptr())
+        })?;
+        Ok(Kernel { function: function as usize, _module: module, _image: image })
+    }
+
+    fn alloc(&self, bytes: usize) -> Result<Memory> {
+        let driver = self.card.driver;
+        // SAFETY: it writes one address, which is only handed to kernels and transfers.
+        let memory = unsafe {
+            self.card.create(|api, address| (api.hipMalloc)(address, bytes), driver.api.hipFree)
+        };
+        match memory {
+            Ok(owner) => Ok(Memory::new(owner.handle() as usize, bytes, owner)),
+            Err(api::OUT_OF_MEMORY) => Err(Error::out_of_memory(bytes)),
+            Err(status) => Err(driver.failed("allocate", status)),
+        }
+    }
+
+    fn stream(&self, priority: Priority) -> Result<HipStream> {
+        HipStream::new(self.card, priority)
+    }
+
+    unsafe fn launch(
+        &self,
+        stream: &mut HipStream,
+        kernel: &Kernel,
+        dispatch: &Dispatch,
+    ) -> Result<()> {
+        let place = |arg: &Arg| match arg {
+            Arg::Memory(address) => Ok(ptr::from_ref(address) as *mut c_void),
+            Arg::Value(words, _) => Ok(words.as_ptr() as *mut c_void),
+            Arg::Native(_) => Err(Error::device("a kernel has an argument of another backend")),
+        };
+        let mut args = dispatch.args.iter().map(place).collect::<Result<Vec<_>>>()?;
+        // SAFETY: HIP copies the arguments, for which the caller vouches. The limits allow no
+        // grouping, and keep the sizes within 32 bits.
+        self.card.call("launch a kernel", |api| unsafe {
+            (api.hipModuleLaunchKernel)(
+                kernel.function as _,
+                dispatch.blocks as c_uint,
+                1,
+                1,
+                dispatch.threads as c_uint,
+                1,
+                1,
+                dispatch.dynamic_local_bytes as c_uint,
+                stream.handle(),
+                args.as_mut_ptr(),
+                ptr::null_mut(),
+            )
+        })
+    }
+}

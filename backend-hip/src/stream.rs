@@ -1,0 +1,98 @@
+//! A HIP stream.
+
+use tessal_core::Result;
+use tessal_core::device::{Event, Priority, Region, Stream};
+
+use crate::api::{self, Api, Handle};
+use crate::driver::{Card, Owned};
+
+pub(crate) struct HipStream(Owned);
+
+impl HipStream {
+    pub fn new(card: Card, priority: Priority) -> Result<Self> {
+        // The lowest priority is below that of other streams, which is 0.
+        let mut level = 0;
+        if priority == Priority::Urgent {
+            // SAFETY: it writes two integers.
+            card.call("tell its priorities", |api| unsafe {
+                (api.hipDeviceGetStreamPriorityRange)(&mut 0, &mut level)
+            })?;
+        }
+        // SAFETY: it writes one handle, which is a stream. HIP lets its work finish.
+        let stream = unsafe {
+            let create = |api: &Api, stream| {
+                (api.hipStreamCreateWithPriority)(stream, api::STREAM_NON_BLOCKING, level)
+            };
+            card.create(create, card.driver.api.hipStreamDestroy)
+        };
+        stream.map(Self).map_err(|status| card.driver.failed("create a stream", status))
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.0.handle()
+    }
+}
+
+// SAFETY: a HIP stream is in order, and transfers are awaited.
+unsafe impl Stream for HipStream {
+    unsafe fn write(&mut self, to: Region, from: &[u8]) -> Result<()> {
+        // SAFETY: the caller vouches for the region. `from` is only read, and outlives the wait.
+        self.0.card.call("copy to the device", |api| unsafe {
+            (api.hipMemcpyHtoDAsync)(
+                to.address() as _,
+                from.as_ptr() as _,
+                from.len(),
+                self.handle(),
+            )
+        })?;
+        self.sync()
+    }
+
+    unsafe fn read(&mut self, from: Region, to: &mut [u8]) -> Result<()> {
+        // SAFETY: the caller vouches for the region, and `to` outlives the wait.
+        self.0.card.call("copy from the device", |api| unsafe {
+            (api.hipMemcpyDtoHAsync)(
+                to.as_mut_ptr().cast(),
+                from.address() as _,
+                to.len(),
+                self.handle(),
+            )
+        })?;
+        self.sync()
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        // SAFETY: the stream is alive.
+        self.0
+            .card
+            .call("finish its work", |api| unsafe { (api.hipStreamSynchronize)(self.handle()) })
+    }
+
+    fn record(&mut self) -> Result<Event> {
+        let card = self.0.card;
+        // SAFETY: it writes one handle, which is an event. HIP keeps it until it has passed.
+        let event = unsafe {
+            let create =
+                |api: &Api, event| (api.hipEventCreateWithFlags)(event, api::EVENT_DISABLE_TIMING);
+            card.create(create, card.driver.api.hipEventDestroy)
+        };
+        let event = event.map_err(|status| card.driver.failed("create an event", status))?;
+        // SAFETY: both handles are alive.
+        card.call("record an event", |api| unsafe {
+            (api.hipEventRecord)(event.handle(), self.handle())
+        })?;
+        Ok(Event::new(event))
+    }
+
+    fn wait(&mut self, event: &Event) -> Result<()> {
+        let event = event.get::<Owned>()?;
+        // SAFETY: both handles are alive.
+        self.0.card.call("wait for an event", |api| unsafe {
+            (api.hipStreamWaitEvent)(self.handle(), event.handle(), 0)
+        })
+    }
+
+    fn native(&self) -> Option<usize> {
+        Some(self.handle() as usize)
+    }
+}

@@ -1,0 +1,88 @@
+//! Device memory: host memory that starts full of NaN, between margins that must stay so.
+
+use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::ptr;
+use std::sync::Mutex;
+
+use crate::devices::{self, MEMORY_BYTES, OUT_OF_MEMORY, current};
+use crate::streams::STREAMS;
+use crate::{SUCCESS, Status};
+
+/// Makes a NaN in every precision, and an index that is out of range.
+pub const POISON: u8 = 0xff;
+const MARGIN: usize = 256;
+
+struct Allocation {
+    device: c_int,
+    bytes: usize,
+    storage: Vec<u8>,
+}
+
+/// By address.
+static LIVE: Mutex<BTreeMap<usize, Allocation>> = Mutex::new(BTreeMap::new());
+
+pub fn count() -> usize {
+    LIVE.lock().unwrap().len()
+}
+
+/// Demands that `bytes` from `address` on lie in one allocation of the current device.
+pub fn check(address: usize, bytes: usize) {
+    let live = LIVE.lock().unwrap();
+    let inside = live.range(..=address).next_back().is_some_and(|(start, allocation)| {
+        allocation.device == current() && address + bytes <= start + allocation.bytes
+    });
+    assert!(inside, "{bytes} bytes at {address:#x} are not memory of the current device");
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipMalloc(address: &mut usize, bytes: usize) -> Status {
+    let mut live = LIVE.lock().unwrap();
+    let own = live.values().filter(|allocation| allocation.device == current());
+    if bytes > MEMORY_BYTES - own.map(|allocation| allocation.bytes).sum::<usize>() {
+        return devices::fail(OUT_OF_MEMORY);
+    }
+    let mut storage = vec![POISON; bytes + 3 * MARGIN];
+    *address = (storage.as_mut_ptr() as usize + MARGIN).next_multiple_of(MARGIN);
+    live.insert(*address, Allocation { device: current(), bytes, storage });
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipFree(address: usize) -> Status {
+    check(address, 0);
+    let Allocation { bytes, storage, .. } =
+        LIVE.lock().unwrap().remove(&address).expect("the start of an allocation");
+    let (before, rest) = storage.split_at(address - storage.as_ptr() as usize);
+    let untouched = before.iter().chain(&rest[bytes..]).all(|&byte| byte == POISON);
+    assert!(untouched, "a kernel wrote next to an allocation of {bytes} bytes");
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn hipMemcpyHtoDAsync(
+    to: *mut u8,
+    from: *const u8,
+    bytes: usize,
+    stream: usize,
+) -> Status {
+    STREAMS.get(stream);
+    check(to as usize, bytes);
+    // SAFETY: the device's end has been checked, and the caller vouches for the host's.
+    unsafe { ptr::copy_nonoverlapping(from, to, bytes) };
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn hipMemcpyDtoHAsync(
+    to: *mut u8,
+    from: *const u8,
+    bytes: usize,
+    stream: usize,
+) -> Status {
+    STREAMS.get(stream);
+    check(from as usize, bytes);
+    // SAFETY: the device's end has been checked, and the caller vouches for the host's.
+    unsafe { ptr::copy_nonoverlapping(from, to, bytes) };
+    SUCCESS
+}

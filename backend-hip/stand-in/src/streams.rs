@@ -1,0 +1,66 @@
+//! Streams and events. All work is done at once, so they only check how they are used.
+
+use std::ffi::{c_int, c_uint};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::handles::Handles;
+use crate::{SUCCESS, Status};
+
+pub static STREAMS: Handles<()> = Handles::new("stream");
+/// Whether each has been recorded.
+pub static EVENTS: Handles<Arc<AtomicBool>> = Handles::new("event");
+
+#[unsafe(no_mangle)]
+extern "C" fn hipDeviceGetStreamPriorityRange(least: &mut c_int, greatest: &mut c_int) -> Status {
+    (*least, *greatest) = (1, -1);
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipStreamCreateWithPriority(
+    stream: &mut usize,
+    flags: c_uint,
+    priority: c_int,
+) -> Status {
+    assert_eq!(flags, 1, "the stream would wait for the program's default stream");
+    assert!((-1..=0).contains(&priority), "priority {priority} is neither normal nor high");
+    STREAMS.create(stream, ())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipStreamSynchronize(stream: usize) -> Status {
+    STREAMS.get(stream);
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipStreamWaitEvent(stream: usize, event: usize, flags: c_uint) -> Status {
+    STREAMS.get(stream);
+    assert!(EVENTS.get(event).load(Ordering::Relaxed), "the event has not been recorded");
+    assert_eq!(flags, 0);
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipStreamDestroy(stream: usize) -> Status {
+    STREAMS.destroy(stream)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipEventCreateWithFlags(event: &mut usize, flags: c_uint) -> Status {
+    assert_eq!(flags, 2, "the event would be timed");
+    EVENTS.create(event, Arc::default())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipEventRecord(event: usize, stream: usize) -> Status {
+    STREAMS.get(stream);
+    EVENTS.get(event).store(true, Ordering::Relaxed);
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipEventDestroy(event: usize) -> Status {
+    EVENTS.destroy(event)
+}
