@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::path::Path;
 use std::process::ExitCode;
 
+use tessal::Precision;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -49,6 +51,12 @@ impl From<tessal::Error> for Error {
             InvalidArgument { .. } | UnknownDevice { .. } | Tuning { .. } => Self::Input,
             _ => Self::Device,
         };
-        kind(error.to_string())
+        kind(match &error {
+            UnsupportedPrecision { precision, .. } if precision.real() == Precision::F64 => {
+                let single = if precision.is_complex() { Precision::C32 } else { Precision::F32 };
+                format!("{error}: use --precision {single}, or another --device")
+            }
+            _ => error.to_string(),
+        })
     }
 }
