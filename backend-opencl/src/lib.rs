@@ -1,11 +1,14 @@
 //! Tessal's OpenCL backend, for any device with OpenCL 1.2.
 //!
-//! The ICD loader is opened at run time, so a program starts without one. All kernels are the
-//! portable ones of `tessal-core`.
+//! The ICD loader is opened at run time, so a program starts without one. The kernels are the
+//! portable ones of `tessal-core`, and for processors a gemm, a gemv and a ger of its own.
 
 mod devices;
 mod runtime;
 mod stream;
+#[cfg(test)]
+mod tests;
+mod variants;
 
 use opencl3::error_codes::ClError;
 use tessal_core::Error;

@@ -7,18 +7,18 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use opencl3::context::Context;
 use opencl3::device::{CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device};
 use opencl3::error_codes::{
-    CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY,
-    CL_OUT_OF_RESOURCES, ClError,
+    CL_INVALID_BUFFER_SIZE, CL_INVALID_WORK_GROUP_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE,
+    CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, ClError,
 };
 use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::program::Program;
-use tessal_core::device::{Info, Memory, Priority};
-use tessal_core::gpu::{Arg, Dispatch, Limits, Runtime};
+use tessal_core::device::{Info, Kind, Memory, Priority};
+use tessal_core::gpu::{Arg, Dispatch, Limits, Runtime, Variant};
 use tessal_core::{Error, Result};
 
 use crate::stream::ClStream;
-use crate::{devices, failed};
+use crate::{devices, failed, variants};
 
 pub(crate) struct OpenCl {
     device: Device,
@@ -79,9 +79,22 @@ impl OpenCl {
             }
         }
     }
+
+    /// Explains a refused launch, if the kernel's own limit is the cause. That limit is not checked
+    /// beforehand, since some drivers launch more than they report.
+    fn too_many_threads(&self, kernel: &Kernel, threads: usize) -> Option<Error> {
+        let most = kernel.get_work_group_size(self.device.id()).ok()?;
+        let (name, device) = (kernel.function_name().ok()?, &self.info.name);
+        (most < threads).then(|| {
+            Error::device(format!(
+                "{device} can run {name} with at most {most} threads in a block, not {threads}: \
+                 give it fewer in a tuning table"
+            ))
+        })
+    }
 }
 
-// SAFETY: each buffer is a new OpenCL object, queues are in order, and there are no variants.
+// SAFETY: each buffer is a new OpenCL object, queues are in order, and the variants compute their ops.
 unsafe impl Runtime for OpenCl {
     type Stream = ClStream;
     /// Arguments are state of the kernel object, so setting them and enqueueing go together.
@@ -97,6 +110,10 @@ unsafe impl Runtime for OpenCl {
 
     fn dialect(&self) -> &'static str {
         include_str!("../kernels/dialect.h")
+    }
+
+    fn variants(&self) -> &'static [Variant] {
+        if self.info.kind == Kind::Cpu { variants::FOR_PROCESSORS } else { &[] }
     }
 
     fn tuning_tables(&self) -> &[&'static str] {
@@ -156,7 +173,7 @@ unsafe impl Runtime for OpenCl {
             let (value, size): (*const c_void, _) = match arg {
                 Arg::Memory(handle) => (ptr::from_ref(handle).cast(), size_of::<usize>()),
                 Arg::Value(words, size) => (words.as_ptr().cast(), *size),
-                Arg::Native(_) => unreachable!("this backend has no variants of its own"),
+                Arg::Native(_) => unreachable!("no variant of this backend has such an argument"),
             };
             // SAFETY: `value` has `size` bytes, and the caller vouches that they suit the kernel.
             unsafe { set_kernel_arg(kernel.get(), index, size, value) }
@@ -167,12 +184,16 @@ unsafe impl Runtime for OpenCl {
         let launched = unsafe {
             stream.queue.enqueue_nd_range_kernel(kernel.get(), 1, ptr::null(), &all, &local, &[])
         };
+        const LAUNCH: &str = "launch a kernel";
         launched.map(drop).map_err(|error| match error {
             // Drivers allocate on first use, and do not say which buffer it was.
             ClError(CL_MEM_OBJECT_ALLOCATION_FAILURE) => {
                 Error::device("out of device memory, found when OpenCL first used a buffer")
             }
-            _ => failed("launch a kernel")(error),
+            ClError(CL_INVALID_WORK_GROUP_SIZE | CL_OUT_OF_RESOURCES) => {
+                self.too_many_threads(&kernel, local).unwrap_or_else(|| failed(LAUNCH)(error))
+            }
+            _ => failed(LAUNCH)(error),
         })
     }
 }
