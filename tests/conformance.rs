@@ -7,7 +7,7 @@
 use std::io::Write;
 
 use tessal::registry;
-use tessal_conformance::{Effort, Options};
+use tessal_conformance::{Class, Effort, Options};
 
 #[test]
 fn every_device_conforms() {
@@ -34,4 +34,21 @@ fn every_device_conforms() {
     }
     assert!(failures.is_empty(), "conformance failed on {failures:?}");
     assert!(missing.is_empty(), "TESSAL_REQUIRE lists {missing:?}, but there is no such device");
+}
+
+#[test]
+fn every_parameter_with_values_to_try_belongs_to_a_class() {
+    let backends = registry::backends();
+    for device in backends.iter().flat_map(|backend| backend.devices().unwrap_or_default()) {
+        for space in registry::open(&device.name).unwrap().tuning().spaces() {
+            for (name, _) in space.params().iter().filter(|(_, values)| !values.is_empty()) {
+                let tunes = |class: &Class| {
+                    let chosen =
+                        space.variant().map_or(class.driver.contains(name), |_| class.kernel);
+                    class.subject == space.routine() && chosen
+                };
+                assert!(Class::all().iter().any(tunes), "`{name}` of {space}");
+            }
+        }
+    }
 }

@@ -79,7 +79,7 @@ unsafe impl Device for Cpu {
     }
 
     fn tuning_spaces(&self) -> Vec<Space> {
-        vec![op::PACKED]
+        vec![op::PACKED, threads::SPACE]
     }
 
     fn tuning_tables(&self) -> &[&'static str] {

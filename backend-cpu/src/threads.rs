@@ -1,5 +1,6 @@
 //! The sharing of independent tasks among threads.
 
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -7,11 +8,13 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tessal_core::Result;
+use tessal_core::op::{Op, Operation};
+use tessal_core::tuning::{Space, Tuning};
 
 use crate::mat::piece;
 
-/// Work is counted in multiply-adds of a product. This much takes about as long as waking a thread.
-const LEAST_SHARE: usize = 1 << 19;
+/// Work is counted in multiply-adds of a product. A thread is woken for no less than `least_share`.
+pub const SPACE: Space = Space::driver("threads", &[("least_share", &[])]);
 
 /// The work of moving one element to or from memory.
 pub const MOVE: usize = 8;
@@ -36,24 +39,26 @@ fn pool() -> Option<&'static ThreadPool> {
 /// Whether an op may use the pool.
 #[derive(Clone, Copy)]
 pub struct Threads {
-    pooled: bool,
+    /// The work that is worth a thread, unless the op keeps to its caller's.
+    least_share: Option<NonZeroUsize>,
 }
 
 impl Threads {
-    const ALONE: Self = Self { pooled: false };
+    const ALONE: Self = Self { least_share: None };
 
     /// A rayon worker that waited for the pool would take up its other jobs while it holds its
     /// queue's lock, and one of them may want that lock. So only other threads use the pool.
-    pub fn of_caller() -> Self {
-        Self { pooled: rayon::current_thread_index().is_none() }
+    pub fn of_caller(op: &Op, tuning: &Tuning) -> Self {
+        let mut entries = tuning.matching(SPACE.routine(), op.precision(), op.shape());
+        let share = entries.find_map(|entry| entry.param("least_share")).unwrap_or(1 << 19);
+        let pooled = rayon::current_thread_index().is_none();
+        Self { least_share: NonZeroUsize::new(share.max(1)).filter(|_| pooled) }
     }
 
     /// How many threads this much work can keep busy. Little work does not even start the pool.
     pub fn count(self, work: usize) -> usize {
-        match work / LEAST_SHARE {
-            shares @ 2.. if self.pooled => {
-                pool().map_or(1, |pool| shares.min(pool.current_num_threads()))
-            }
+        match self.least_share.map(|share| work / share) {
+            Some(shares @ 2..) => pool().map_or(1, |pool| shares.min(pool.current_num_threads())),
             _ => 1,
         }
     }

@@ -1,9 +1,10 @@
 // C = alpha A B + beta C on the stored part of C, for any strides.
 //
-// A block owns a TILE_M x TILE_N tile of C, and stages TILE_K columns of A and rows of B at a time
-// in local memory. Its THREADS_M x THREADS_N threads own the tile's elements cyclically, so that
-// neighbours touch neighbouring rows. Staging follows whichever axis runs along memory, and the
-// padding spreads either direction over the banks. All five sizes are tuned.
+// A block owns a TILE_M x TILE_N tile of C, and stages a slice of TILE_K columns of A and rows of B
+// at a time in local memory, which holds STAGES of them. Its THREADS_M x THREADS_N threads own
+// packs of the tile's rows and columns cyclically, so that one load brings 16 bytes and neighbours
+// read neighbouring packs. The next slice is on its way to registers while this one is multiplied.
+// Staging follows whichever axis runs along memory. All six sizes are tuned.
 //
 // With STRUCTURED, staging expands the inputs, and a triangle's tiles of zeros are skipped. With
 // MIN_PLUS or PLUS_MIN the kernel is the Semiring op.
@@ -11,6 +12,19 @@
 #define THREADS (THREADS_M * THREADS_N)
 #define ITEMS_M (TILE_M / THREADS_M)
 #define ITEMS_N (TILE_N / THREADS_N)
+
+#define PACK (16 / (int)sizeof(number))
+// The place in a tile of a thread's item, along an axis with so many `threads` and `items` each.
+#define OWNED(item, thread, threads, items)                                                        \
+  (items % PACK ? (item)*threads + thread                                                          \
+                : ((item) / PACK * threads + thread) * PACK + (item) % PACK)
+#define OWN_ROW(r) OWNED(r, ti, THREADS_M, ITEMS_M)
+#define OWN_COL(s) OWNED(s, tj, THREADS_N, ITEMS_N)
+// A slice is stored as slice[p][i]. The padding spreads a column of it over the banks.
+#define PITCH(rows) (rows + PACK)
+// The elements of a slice that each thread fetches, or 0 if they do not lie a constant step apart.
+#define FETCHED(rows)                                                                              \
+  (THREADS % rows || THREADS % TILE_K || rows * TILE_K % THREADS ? 0 : rows * TILE_K / THREADS)
 
 #define SEMIRING (MIN_PLUS || PLUS_MIN)
 
@@ -30,32 +44,70 @@ FUNCTION number take(number x, number y, number z) {
 }
 
 // An element of an input, as it enters a product.
-FUNCTION number term(GLOBAL const scalar *data, const Layout layout, i64 i, i64 p, number alpha) {
+FUNCTION number term(number x, number alpha) {
 #if SEMIRING
-  return alpha == 0 ? 0 : alpha * load(data, layout, i, p);
-#elif STRUCTURED
-  return expand(data, layout, i, p);
+  return alpha == 0 ? 0 : alpha * x;
 #else
-  return load(data, layout, i, p);
+  return x;
 #endif
 }
 
-// Stages rows i0.. and columns p0.. of a matrix as tile[p][i], with zeros beyond its edges.
-FUNCTION void stage(LOCAL number *tile, const int rows, GLOBAL const scalar *data,
+// Stages rows i0.. and columns p0.. of any matrix, with zeros beyond its edges.
+FUNCTION void stage(LOCAL number *slice, const int rows, GLOBAL const scalar *data,
                     const Layout layout, i64 i0, i64 p0, number alpha) {
   const bool down = runs_down_columns(layout);
-  for (int item = THREAD; item < rows * TILE_K; item += THREADS) {
+  _Pragma("unroll 2") for (int item = THREAD; item < rows * TILE_K; item += THREADS) {
     const int i = down ? item % rows : item / TILE_K, p = down ? item / rows : item % TILE_K;
-    const bool inside = i0 + i < layout.rows && p0 + p < layout.cols;
-    tile[p * (rows + 1) + i] = inside ? term(data, layout, i0 + i, p0 + p, alpha) : ZERO;
+    number x = ZERO;
+    if (i0 + i < layout.rows && p0 + p < layout.cols)
+      x = term(
+          (STRUCTURED ? expand(data, layout, i0 + i, p0 + p) : load(data, layout, i0 + i, p0 + p)),
+          alpha);
+    slice[p * PITCH(rows) + i] = x;
+  }
+}
+
+// A thread's first element of the slice that starts at (i0, p0).
+FUNCTION i64 first_fetched(const int rows, const Layout layout, i64 i0, i64 p0) {
+  return runs_down_columns(layout) ? at(layout, i0 + THREAD % rows, p0 + THREAD / rows)
+                                   : at(layout, i0 + THREAD / TILE_K, p0 + THREAD % TILE_K);
+}
+
+// Loads a thread's elements of a slice of a general matrix, which ends after `height` and `depth`.
+FUNCTION void fetch(scalar *held, const int rows, GLOBAL const scalar *next, const Layout layout,
+                    int height, int depth) {
+  const int cols_apart = THREADS / rows + !FETCHED(rows),
+            rows_apart = THREADS / TILE_K + !FETCHED(rows);
+  const bool down = runs_down_columns(layout);
+  const i64 step = down ? at(layout, 0, cols_apart) : at(layout, rows_apart, 0);
+  const int along =
+      THREAD % rows < height ? (u32)(depth + cols_apart - 1 - THREAD / rows) / cols_apart : 0;
+  const int across =
+      THREAD % TILE_K < depth ? (u32)(height + rows_apart - 1 - THREAD / TILE_K) / rows_apart : 0;
+  const int count = down ? along : across;
+  UNROLL_ON_GPU for (int t = 0; t < FETCHED(rows); t++, next += step) held[t] =
+      t < count ? *next : narrow(ZERO);
+}
+
+// Stages what `fetch` has loaded.
+FUNCTION void deposit(LOCAL number *slice, const int rows, const scalar *held, const Layout layout,
+                      number alpha) {
+  if (runs_down_columns(layout)) {
+    slice += THREAD / rows * PITCH(rows) + THREAD % rows;
+    UNROLL_ON_GPU for (int t = 0; t < FETCHED(rows); t++)
+        slice[t * (THREADS / rows) * PITCH(rows)] = term(value_of(layout, held[t]), alpha);
+  } else {
+    slice += THREAD % TILE_K * PITCH(rows) + THREAD / TILE_K;
+    UNROLL_ON_GPU for (int t = 0; t < FETCHED(rows); t++) slice[t * (THREADS / TILE_K)] =
+        term(value_of(layout, held[t]), alpha);
   }
 }
 
 KERNEL(THREADS)
 void tessal_gemm(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
                  MATRIX(const scalar, b_transposed), COEFFICIENT(beta), MATRIX(output, c)) {
-  SHARED number a_tile[TILE_K * (TILE_M + 1)];
-  SHARED number b_tile[TILE_K * (TILE_N + 1)];
+  SHARED number a_slices[STAGES * TILE_K * PITCH(TILE_M)] ALIGNED(16);
+  SHARED number b_slices[STAGES * TILE_K * PITCH(TILE_N)] ALIGNED(16);
 
   const i64 down = tiles_over(c.rows, TILE_M), across = tiles_over(c.cols, TILE_N);
   const i64 member = BLOCK / down / across;
@@ -80,18 +132,49 @@ void tessal_gemm(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
   UNROLL for (int s = 0; s < ITEMS_N; s++) {
     UNROLL for (int r = 0; r < ITEMS_M; r++) sum[s][r] = none;
   }
-  for (i64 p0 = first; p0 < k; p0 += TILE_K) {
-    stage(a_tile, TILE_M, MEMBER(a, member), a, i0, p0, alpha);
-    stage(b_tile, TILE_N, MEMBER(b_transposed, member), b_transposed, j0, p0, alpha);
-    barrier_local();
-    for (int p = 0; p < (SEMIRING ? least(TILE_K, k - p0) : TILE_K); p++) {
-      number x[ITEMS_M];
-      UNROLL for (int r = 0; r < ITEMS_M; r++) x[r] = a_tile[p * (TILE_M + 1) + r * THREADS_M + ti];
-      UNROLL for (int s = 0; s < ITEMS_N; s++) {
-        const number y = b_tile[p * (TILE_N + 1) + s * THREADS_N + tj];
-        UNROLL for (int r = 0; r < ITEMS_M; r++) sum[s][r] = take(x[r], y, sum[s][r]);
+  GLOBAL const scalar *a_member = MEMBER(a, member), *b_member = MEMBER(b_transposed, member);
+  GLOBAL const scalar *a_next = a_member + first_fetched(TILE_M, a, i0, first);
+  GLOBAL const scalar *b_next = b_member + first_fetched(TILE_N, b_transposed, j0, first);
+  const bool a_plain = FETCHED(TILE_M) && (!STRUCTURED || is_general(a));
+  const bool b_plain = FETCHED(TILE_N) && (!STRUCTURED || is_general(b_transposed));
+  const int height = within(c.rows - i0, 0, TILE_M), width = within(c.cols - j0, 0, TILE_N);
+  // Each turn stages the slice at p0, and multiplies the one before it.
+  int turn = 0;
+  for (i64 p0 = first; first < k && p0 < k + TILE_K; p0 += TILE_K) {
+    scalar a_held[FETCHED(TILE_M) + 1], b_held[FETCHED(TILE_N) + 1];
+    const int depth = within(k - p0, 0, TILE_K);
+    if (a_plain) fetch(a_held, TILE_M, a_next, a, height, depth);
+    if (b_plain) fetch(b_held, TILE_N, b_next, b_transposed, width, depth);
+    a_next += at(a, 0, TILE_K), b_next += at(b_transposed, 0, TILE_K);
+
+    LOCAL number *a_slice = a_slices + turn * TILE_K * PITCH(TILE_M);
+    LOCAL number *b_slice = b_slices + turn * TILE_K * PITCH(TILE_N);
+    if (p0 > first) {
+      UNROLL_ON_GPU for (int p = 0; p < TILE_K; p++) {
+        if (SEMIRING && p0 - TILE_K + p >= k) break;
+        number x[ITEMS_M], y[ITEMS_N];
+        UNROLL for (int r = 0; r < ITEMS_M; r++) x[r] = a_slice[p * PITCH(TILE_M) + OWN_ROW(r)];
+        UNROLL for (int s = 0; s < ITEMS_N; s++) y[s] = b_slice[p * PITCH(TILE_N) + OWN_COL(s)];
+        UNROLL for (int s = 0; s < ITEMS_N; s++) {
+          UNROLL for (int r = 0; r < ITEMS_M; r++) sum[s][r] = take(x[r], y[s], sum[s][r]);
+        }
       }
     }
+#if STAGES == 1
+    barrier_local();
+#else
+    turn ^= 1;
+    a_slice = a_slices + turn * TILE_K * PITCH(TILE_M);
+    b_slice = b_slices + turn * TILE_K * PITCH(TILE_N);
+#endif
+    if (a_plain)
+      deposit(a_slice, TILE_M, a_held, a, alpha);
+    else if (p0 < k)
+      stage(a_slice, TILE_M, a_member, a, i0, p0, alpha);
+    if (b_plain)
+      deposit(b_slice, TILE_N, b_held, b_transposed, alpha);
+    else if (p0 < k)
+      stage(b_slice, TILE_N, b_member, b_transposed, j0, p0, alpha);
     barrier_local();
   }
 
@@ -99,7 +182,7 @@ void tessal_gemm(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
   GLOBAL output *out = MEMBER(c, member);
   UNROLL_ON_GPU for (int s = 0; s < ITEMS_N; s++) {
     UNROLL_ON_GPU for (int r = 0; r < ITEMS_M; r++) {
-      const i64 i = i0 + r * THREADS_M + ti, j = j0 + s * THREADS_N + tj;
+      const i64 i = i0 + OWN_ROW(r), j = j0 + OWN_COL(s);
       if (changes && i < c.rows && j < c.cols && in_triangle(c, i, j)) {
         const number old = equals(beta, 0) ? ZERO : from_output(out[at(c, i, j)]);
 #if SEMIRING

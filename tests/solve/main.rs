@@ -4,6 +4,7 @@
 
 mod commands;
 mod public_matrices;
+mod tune;
 
 use std::path::Path;
 use std::process::Command;

@@ -36,7 +36,7 @@ use crate::threads::Threads;
 /// # Safety
 /// See the module.
 pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
-    let (threads, precision) = (Threads::of_caller(), op.precision());
+    let (threads, precision) = (Threads::of_caller(op, tuning), op.precision());
     // SAFETY: the conditions are passed on, and `T` is the op's precision.
     let outcome = unsafe {
         match op {

@@ -1,6 +1,7 @@
 //! Tests of the runner itself, and of those promises of the core that need a special device.
 
 mod blas;
+mod classes;
 mod everyday;
 mod memory;
 mod runner;

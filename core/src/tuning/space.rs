@@ -34,8 +34,8 @@ impl Space {
         Self { variant: Some(variant), ..Self::driver(routine, params) }
     }
 
-    /// A driver, whose entries give any of its parameters.
-    pub(super) const fn driver(routine: &'static str, params: &'static [Param]) -> Self {
+    /// A driver, or other settings that choose no kernel. Its entries give any of its parameters.
+    pub const fn driver(routine: &'static str, params: &'static [Param]) -> Self {
         let (precisions, aligned_only) = (Precision::ALL, &[]);
         Self { routine, variant: None, params, precisions, aligned_only, rule: |_, _| true }
     }

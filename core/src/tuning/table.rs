@@ -103,12 +103,14 @@ impl<'a> Table<'a> {
             }
             written.measured_on = written.measured_on.or_else(|| measured_on.clone());
             let entry = written.coming_from(source.clone());
-            let admitted = match spaces.iter().find(|space| space.is_for(&entry)) {
+            let own = spaces.iter().copied().find(|space| space.is_for(&entry));
+            let space = own.or_else(|| gpu::portable_spaces().find(|space| space.is_for(&entry)));
+            let admitted = match space {
                 Some(space) => space.admit(entry),
-                None if gpu::portable_spaces().any(|space| space.is_for(&entry)) => continue,
                 None => Err(unknown(&entry, info, spaces)),
             };
-            entries.push(admitted.map_err(|cause| fault(self.text, start, &cause))?);
+            let entry = admitted.map_err(|cause| fault(self.text, start, &cause))?;
+            entries.extend(own.map(|_| entry));
         }
         Ok(entries)
     }

@@ -56,11 +56,13 @@ impl Arena {
             return Ok(None);
         };
         let incumbent = self.incumbent(choices, &probe)?;
-        probe.once(&incumbent)?;
+
         let (cpu, is_valid) = (self.cpu.clone(), |point: &Point| choices.is_valid(point));
         let seeds = choices.seeds(self.queue.tuning());
+        let reigning = seeds.first().cloned();
         let mut search = Search::new(choices.arms(), &is_valid, seeds, self.rng.fork(), &cpu);
-        let (mut best, mut skipped, mut round) = (probe.time(&incumbent)?, 0, 0.0);
+        let old = race(&mut probe, &incumbent, f64::INFINITY)?;
+        let (mut best, mut skipped, mut round) = (old, 0, 0.0);
         while elapsed() + round / 2.0 < (1.0 - FINAL) * seconds {
             // Those that a kernel declines cost next to nothing, so spare ones are at hand.
             let (points, began) = (search.propose(4 * self.width)?, elapsed());
@@ -84,31 +86,52 @@ impl Arena {
             round = elapsed() - began;
         }
 
-        let rounds = ((FINAL * seconds / (20.0 * best)) as usize).clamp(3, 9);
-        let mut finalists = Vec::new();
-        for (point, _) in search.ranking().iter().take(FINALISTS).filter(|r| r.1 < 1.1 * best) {
-            finalists.push((point, self.entered(choices, point, probe.is_stand_in())?));
-        }
-        let times = take_turns(&mut probe, Vec::from_iter(finalists.iter().map(|f| &f.1)), rounds)?;
-        let mut finalists = Vec::from_iter(finalists.into_iter().zip(times));
-        finalists.sort_by(|x, y| x.1.total_cmp(&y.1));
-        let (shape, timed) = (probe.shape, search.ranking().len());
-        for ((point, tuning), _) in finalists {
+        let rounds = ((FINAL * seconds / (10.0 * old * probe.calls_a_run())) as usize).clamp(4, 12);
+        let leaders = search.ranking().iter().take(FINALISTS);
+        let leaders =
+            leaders.filter(|(point, time)| *time < old && Some(point) != reigning.as_ref());
+        let finalists = Vec::from_iter(leaders.map(|(point, _)| point));
+        let (before, winner) = self.decide(choices, &mut probe, &incumbent, &finalists, rounds)?;
+        Ok(Some(Outcome {
+            shape: probe.shape,
+            before,
+            winner,
+            timed: search.ranking().len(),
+            skipped,
+        }))
+    }
+
+    /// The incumbent's seconds, and the fastest of the finalists that beats it and is right.
+    fn decide(
+        &self,
+        choices: &Choices,
+        probe: &mut Probe,
+        incumbent: &Tuning,
+        finalists: &[&Point],
+        rounds: usize,
+    ) -> Result<(f64, Option<(Point, f64)>)> {
+        let tunings =
+            finalists.iter().map(|point| self.entered(choices, point, probe.is_stand_in()));
+        let tunings = tunings.collect::<Result<Vec<_>>>()?;
+        let times = take_turns(probe, &Vec::from_iter(&tunings), rounds / 2)?;
+        let mut order = Vec::from_iter(times.iter().map(|times| typical(times)).enumerate());
+        order.sort_by(|x, y| x.1.total_cmp(&y.1));
+        for (point, tuning) in order.into_iter().map(|(i, _)| (finalists[i], &tunings[i])) {
             // The times by which it was picked flatter it, so these are new.
-            let times = take_turns(&mut probe, vec![&incumbent, &tuning], rounds)?;
-            if times[0] < MARGIN * times[1] {
-                break;
+            let times = take_turns(probe, &[incumbent, tuning], rounds)?;
+            let wins = times[0].iter().zip(&times[1]).filter(|(old, new)| new < old).count();
+            let (before, after) = (typical(&times[0]), typical(&times[1]));
+            if before < MARGIN * after || wins < rounds - rounds / 6 {
+                return Ok((before, None));
             }
-            match self.examine(choices, point).and_then(|()| probe.verify(&tuning)) {
-                Ok(()) => {
-                    let winner = Some((point.clone(), times[1]));
-                    return Ok(Some(Outcome { shape, before: times[0], winner, timed, skipped }));
-                }
+            match test(&self.queue, choices, point, Depth::Examine)
+                .and_then(|()| probe.verify(tuning))
+            {
+                Ok(()) => return Ok((before, Some((point.clone(), after)))),
                 Err(error) => self.report(choices, point, &error),
             }
         }
-        let before = take_turns(&mut probe, vec![&incumbent], rounds)?[0];
-        Ok(Some(Outcome { shape, before, winner: None, timed, skipped }))
+        Ok((typical(&take_turns(probe, &[incumbent], rounds)?[0]), None))
     }
 
     /// The tuning under which the probe runs as the class's own problem now would.
@@ -146,10 +169,6 @@ impl Arena {
         };
         std::thread::scope(|scope| (0..self.width).for_each(|_| drop(scope.spawn(work))));
         results.into_inner().expect("nothing panics under the lock")
-    }
-
-    fn examine(&self, choices: &Choices, point: &Point) -> Result<()> {
-        test(&self.queue, choices, point, Depth::Examine)
     }
 
     /// Some drivers compile one program at a time, and then a wide round only delays the learning.
@@ -202,13 +221,17 @@ fn race(probe: &mut Probe, tuning: &Tuning, best: f64) -> Result<f64> {
     Ok(least)
 }
 
-/// The median seconds under each tuning, from alternating runs.
-fn take_turns(probe: &mut Probe, tunings: Vec<&Tuning>, rounds: usize) -> Result<Vec<f64>> {
+/// The seconds of each round under each tuning, from alternating runs.
+fn take_turns(probe: &mut Probe, tunings: &[&Tuning], rounds: usize) -> Result<Vec<Vec<f64>>> {
     let mut times = vec![Vec::new(); tunings.len()];
     for _ in 0..rounds {
-        for (times, tuning) in times.iter_mut().zip(&tunings) {
+        for (times, tuning) in times.iter_mut().zip(tunings) {
             times.push(probe.time(tuning)?);
         }
     }
-    Ok(times.into_iter().filter_map(median).collect())
+    Ok(times)
+}
+
+fn typical(times: &[f64]) -> f64 {
+    median(times.to_vec()).expect("there is at least one round")
 }

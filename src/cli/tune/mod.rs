@@ -8,6 +8,8 @@ mod probe;
 mod row;
 mod search;
 mod show;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

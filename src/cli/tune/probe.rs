@@ -79,6 +79,11 @@ impl Probe {
         Ok(seconds)
     }
 
+    /// The calls that [`time`](Self::time) makes.
+    pub fn calls_a_run(&self) -> f64 {
+        (self.calls * self.workloads.len()) as f64
+    }
+
     pub fn is_stand_in(&self) -> bool {
         self.shape != self.class.shape
     }

@@ -21,8 +21,10 @@ pub(super) const PROBE: Variant = Variant::new(
     of_fields("probe", &[THREADS]).with_rule(|entry, _| are_powers_of_two(entry, ["threads"])),
     probe,
 );
-pub(super) const SWAP_ROWS: Variant =
-    Variant::new(of_fields("swap_rows", &[THREADS, ITEMS]), swap_rows);
+pub(super) const SWAP_ROWS: Variant = Variant::new(
+    of_fields("swap_rows", &[THREADS, ITEMS, ("spread", &[2, 8, 32]), ("rounds", &[1, 8, 32])]),
+    swap_rows,
+);
 pub(super) const TRSM: Variant = Variant::new(
     of_fields("trsm", &[STEP, ("cols", &[4, 8, 16, 32, 64]), ("groups", &[1, 2, 4, 8, 16])])
         .with_rule(|entry, _| {
@@ -91,8 +93,9 @@ fn probe(case: &Case) -> Option<Plan> {
 fn swap_rows(case: &Case) -> Option<Plan> {
     let Op::SwapRows(op) = case.op else { return None };
     let (plan, [threads, items]) = case.plan(source!("swap_rows"), ["threads", "items"])?;
-    // More columns a block share the tracing of the rows, once there are blocks to fill the device.
-    let rounds = (op.a.cols() * op.a.count() / (items * 8 * case.limits.units)).clamp(1, 8);
+    // More columns a block share the tracing of the rows, once each multiprocessor has `spread` blocks.
+    let [spread, most] = case.entry.values(["spread", "rounds"]);
+    let rounds = (op.a.cols() * op.a.count() / (items * spread * case.limits.units)).clamp(1, most);
     let plan = plan.grid(op.a.cols().div_ceil(items * rounds) * op.a.count(), threads);
     let plan = plan.local_bytes(threads * size_of::<u32>()).matrix(&op.a).matrix(&op.pivots);
     Some(plan.integer(op.first).integer(op.backward).integer(rounds))

@@ -7,19 +7,22 @@ use crate::tuning::{Param, Space};
 use crate::view::Structure;
 
 const PARAMS: &[Param] = &[
-    ("tile_m", &[16, 32, 64, 128]),
+    ("tile_m", &[16, 32, 64, 128, 256]),
     ("tile_n", &[16, 32, 64, 128]),
     ("tile_k", &[8, 16, 32]),
-    ("threads_m", &[1, 4, 8, 16, 32]),
-    ("threads_n", &[1, 4, 8, 16, 32]),
+    ("threads_m", &[4, 8, 16, 32]),
+    ("threads_n", &[4, 8, 16, 32]),
+    ("stages", &[1, 2]),
 ];
 
+const NAMES: [&str; 6] = ["tile_m", "tile_n", "tile_k", "threads_m", "threads_n", "stages"];
+
 const fn space(routine: &'static str) -> Space {
-    Space::kernel(routine, "portable", PARAMS).with_rule(|entry, _| {
-        let [m, n, threads_m, threads_n] =
-            entry.values(["tile_m", "tile_n", "threads_m", "threads_n"]);
+    Space::kernel(routine, "portable", PARAMS).with_rule(|entry, precision| {
+        let [m, n, _, threads_m, threads_n, stages] = entry.values(NAMES);
         // A thread's sums are to stay in registers.
-        m % threads_m == 0 && n % threads_n == 0 && m * n <= 64 * threads_m * threads_n
+        let sums = m * n * precision.acc().bytes() / (threads_m * threads_n);
+        m % threads_m == 0 && n % threads_n == 0 && sums <= 512 && stages <= 2
     })
 }
 
@@ -31,7 +34,7 @@ pub(super) const SEMIRING: Variant =
 fn gemm(case: &Case) -> Option<Plan> {
     let Op::Gemm(op) = case.op else { return None };
     let plan = tiled(case, [&op.alpha, &op.beta], [&op.a, &op.b, &op.c], None)?;
-    let plan = plan.define("structured", op.a.structure != Structure::General);
+
     Some(plan.define("wide_output", op.c.precision() != op.a.precision()))
 }
 
@@ -50,14 +53,17 @@ fn tiled(
         true => (a, &b.transpose(), c),
         false => (&b.transpose(), a, &c.transpose()),
     };
-    let (plan, [tile_m, tile_n, tile_k, threads_m, threads_n]) =
-        case.plan(source!("gemm"), ["tile_m", "tile_n", "tile_k", "threads_m", "threads_n"])?;
+    let (plan, [tile_m, tile_n, tile_k, threads_m, threads_n, stages]) =
+        case.plan(source!("gemm"), NAMES)?;
     let tiles = c.rows().div_ceil(tile_m) * c.cols().div_ceil(tile_n);
     Some(
         plan.define("min_plus", algebra == Some(Algebra::MinPlus))
             .define("plus_min", algebra == Some(Algebra::PlusMin))
+            .define("structured", a.structure != Structure::General)
             .grid(tiles * c.count(), threads_m * threads_n)
-            .local_bytes((tile_m + tile_n + 2) * tile_k * a.precision().acc().bytes())
+            .local_bytes(
+                stages * tile_k * ((tile_m + tile_n) * a.precision().acc().bytes() + 2 * 16),
+            )
             .coefficient(alpha)
             .matrix(left)
             .matrix(right)
