@@ -18,7 +18,7 @@ use tessal_conformance::Routine;
 
 use error::{Error, Result};
 
-/// Dense linear algebra on CPU, CUDA and OpenCL.
+/// Dense linear algebra on CPU, CUDA, HIP and OpenCL.
 #[derive(Parser)]
 #[command(name = "tessal", version)]
 struct Cli {
