@@ -38,8 +38,8 @@ template <int ROWS, bool ALONG_K> struct Input {
   // Starts to load the next slice, which has `cols` columns, with zeros beyond the edges.
   __device__ void fetch(int cols) {
     const scalar *address = next;
-    // The optimiser would keep every item's address and bound in registers.
-    OPAQUE(address);
+    // The optimiser would keep every item's offset and bound in registers.
+    OPAQUE(item_step);
     OPAQUE(rows_left);
     UNROLL for (int t = 0; t < ITEMS; t++, address += item_step) {
       held[t] = t * DOWN < rows_left && t * ACROSS < cols - p ? *address : scalar();
