@@ -59,9 +59,12 @@ pub fn jobs(context: &Context, options: &Options) -> Vec<Job> {
         }
     }
     if wanted(queues::NAME) {
-        for precision in precisions(Precision::FIELDS).filter(|p| info.precisions.contains(p)) {
+        for precision in precisions(Precision::FIELDS) {
             let job = Job::new(queues::NAME, precision, "cold start", queues::cold_start);
-            jobs.push(Job { first: true, ..job });
+            jobs.push(match info.precisions.contains(&precision) {
+                true => Job { first: true, ..job },
+                false => job.skipped(format!("{} has no {precision}", info.name)),
+            });
         }
         for precision in precisions(&[Precision::F32]) {
             jobs.push(Job::new(queues::NAME, precision, "shared buffer", |trial| {

@@ -1,7 +1,7 @@
 //! `tessal tune`, and the files that it keeps.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -122,6 +122,22 @@ fn a_faulty_file_is_named_passed_over_and_never_overwritten() {
         assert!(tune.status == Some(2) && tune.stderr.contains(cause), "{}", tune.stderr);
         assert_eq!(fs::read_to_string(folder.path().join("bad.toml")).unwrap(), text);
     }
+}
+
+#[test]
+fn an_entry_that_does_not_compile_is_passed_over() {
+    let folder = tempfile::tempdir().unwrap();
+    // OpenCL has no exchange between lanes, which keeping fewer sums than lanes needs.
+    let table = "version = 1\nentry = [{ routine = 'symv', variant = 'tiled', params = \
+                 { threads = 64, tile = 32, lanes = 16, kept = 1, items = 2, resident = 1 } }]";
+    fs::write(folder.path().join("stale.toml"), table).unwrap();
+    let line = "bench symv --device opencl --precision f32 --size 40";
+    let run = Run::of(&mut with_file(folder.path(), "stale.toml", line));
+    if Run::of(&mut tessal(folder.path(), "devices --device opencl")).status != Some(0) {
+        return writeln!(std::io::stderr(), "SKIPPED: there is no OpenCL device").unwrap();
+    }
+    assert_eq!(run.status, Some(0), "{}", run.stderr);
+    assert_eq!(run.stderr.matches("passing over an entry of stale.toml: tessal_symv").count(), 1);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! A device's kernels, compiled on first use.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Instant;
@@ -22,13 +23,20 @@ type Slot<K> = Arc<Mutex<Option<Arc<K>>>>;
 
 pub(super) struct Kernels<R: Runtime> {
     loaded: Mutex<HashMap<Form, Slot<R::Kernel>>>,
+    /// The forms that a user's file asked for in vain.
+    refused: Mutex<HashSet<Form>>,
     disk: DiskCache,
     pub runtime: R,
 }
 
 impl<R: Runtime> Kernels<R> {
     pub fn new(runtime: R) -> Self {
-        Self { loaded: Mutex::default(), disk: DiskCache::from_environment(), runtime }
+        Self {
+            loaded: Mutex::default(),
+            refused: Mutex::default(),
+            disk: DiskCache::from_environment(),
+            runtime,
+        }
     }
 
     pub fn get(&self, form: &Form) -> Result<Arc<R::Kernel>> {
@@ -40,6 +48,18 @@ impl<R: Runtime> Kernels<R> {
             Some(kernel) => Ok(kernel.clone()),
             None => Ok(slot.insert(Arc::new(self.build(form)?)).clone()),
         }
+    }
+
+    /// Whether a form that `file` asks for can be built. One that cannot is tried once, with a warning.
+    pub fn builds(&self, form: &Form, file: &Path) -> bool {
+        if lock(&self.refused).contains(form) {
+            return false;
+        }
+        let Err(error) = self.get(form) else { return true };
+        if lock(&self.refused).insert(form.clone()) {
+            tracing::warn!("passing over an entry of {}: {error}", file.display());
+        }
+        false
     }
 
     /// Builds those of `forms` that are new, on as many threads as there are cores.

@@ -23,7 +23,7 @@ pub use runtime::{Dispatch, Limits, Runtime};
 
 use crate::device::{Device, Event, Info, Launch, Memory, Priority, Region, Stream};
 use crate::op::{Element, Fill, Op, Operand, Operation};
-use crate::tuning::{Space, Tuning};
+use crate::tuning::{self, Entry, Space, Tuning};
 
 use crate::{Error, Layout, Result, c64};
 
@@ -54,8 +54,8 @@ unsafe impl<R: Runtime> Device for Gpu<R> {
     }
 
     fn prepare(&self, ops: &[Op], tuning: &Tuning) {
-        let plans = ops.iter().filter_map(|op| plan(&self.0.runtime, op, tuning));
-        self.0.build_all(plans.map(|plan| plan.form).collect());
+        let first = ops.iter().filter_map(|op| plans(&self.0.runtime, op, tuning).next());
+        self.0.build_all(first.map(|(_, plan)| plan.form).collect());
     }
 
     fn tuning_spaces(&self) -> Vec<Space> {
@@ -72,14 +72,19 @@ pub(crate) fn portable_spaces() -> impl Iterator<Item = Space> {
     portable::VARIANTS.iter().map(|variant| variant.space)
 }
 
-/// The plan of the first entry whose variant takes the op and fits the device.
-fn plan(runtime: &impl Runtime, op: &Op, tuning: &Tuning) -> Option<Plan> {
-    let limits = runtime.limits();
-    let entries = tuning.matching(op.name(), op.precision(), op.shape());
-    entries.filter(|entry| entry.variant().is_some()).find_map(|entry| {
+/// The plans of the entries whose variants take the op and fit the device, best first.
+fn plans<'a>(
+    runtime: &'a impl Runtime,
+    op: &'a Op,
+    tuning: &'a Tuning,
+) -> impl Iterator<Item = (&'a Entry, Plan)> {
+    let (limits, entries) =
+        (runtime.limits(), tuning.matching(op.name(), op.precision(), op.shape()));
+    entries.filter(|entry| entry.variant().is_some()).filter_map(move |entry| {
         let mut variants = runtime.variants().iter().chain(portable::VARIANTS);
         let variant = variants.find(|variant| variant.space.is_for(entry))?;
-        (variant.plan)(&Case { op, entry, limits }).filter(|plan| plan.fits(limits))
+        let plan = (variant.plan)(&Case { op, entry, limits })?;
+        plan.fits(limits).then_some((entry, plan))
     })
 }
 
@@ -89,6 +94,17 @@ struct GpuStream<R: Runtime> {
 }
 
 impl<R: Runtime> GpuStream<R> {
+    /// The first plan, passing over any of the user's that does not compile: a file may have been
+    /// edited, or outlived the driver that it was tuned with.
+    fn plan(&self, op: &Op, tuning: &Tuning) -> Option<Plan> {
+        let usable =
+            plans(&self.kernels.runtime, op, tuning).find(|(entry, plan)| match entry.source() {
+                tuning::Source::File(path) => self.kernels.builds(&plan.form, path),
+                _ => true,
+            });
+        usable.map(|(_, plan)| plan)
+    }
+
     /// # Safety
     /// As for [`Stream::launch`] of the op that the plan is for, which has been given any scratch.
     unsafe fn run(&mut self, mut plan: Plan, tuning: &Tuning) -> Result<()> {
@@ -119,7 +135,7 @@ impl<R: Runtime> GpuStream<R> {
     unsafe fn run_part(&mut self, op: &Op, tuning: &Tuning) -> Result<()> {
         let missing =
             || Error::Tuning { cause: format!("no entry for `{}` fits the device", op.name()) };
-        let plan = plan(&self.kernels.runtime, op, tuning).filter(|plan| plan.scratch.is_none());
+        let plan = self.plan(op, tuning).filter(|plan| plan.scratch.is_none());
         // SAFETY: the caller's conditions are the same.
         unsafe { self.run(plan.ok_or_else(missing)?, tuning) }
     }
@@ -142,7 +158,7 @@ unsafe impl<R: Runtime> Stream for GpuStream<R> {
     }
 
     unsafe fn launch(&mut self, op: &Op, tuning: &Tuning) -> Result<Launch> {
-        match plan(&self.kernels.runtime, op, tuning) {
+        match self.plan(op, tuning) {
             Some(Plan { scratch: Some(needed), .. }) => Ok(Launch::NeedsScratch(needed.bytes)),
             // SAFETY: the caller's conditions are the same.
             Some(plan) => unsafe { self.run(plan, tuning) }.map(|()| Launch::Accepted),
@@ -151,7 +167,7 @@ unsafe impl<R: Runtime> Stream for GpuStream<R> {
     }
 
     unsafe fn launch_with(&mut self, op: &Op, tuning: &Tuning, scratch: &Memory) -> Result<Launch> {
-        let Some(mut plan) = plan(&self.kernels.runtime, op, tuning) else {
+        let Some(mut plan) = self.plan(op, tuning) else {
             return Ok(Launch::Declined);
         };
         if let Some(Scratch { position, bytes, zeroed }) = plan.scratch {
