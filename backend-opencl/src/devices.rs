@@ -53,6 +53,7 @@ fn find() -> Result<Vec<(Device, Info)>> {
 fn describe(device: Device, index: usize) -> Result<Info, ClError> {
     let kind = if device.dev_type()? & CL_DEVICE_TYPE_CPU != 0 { Kind::Cpu } else { Kind::Gpu };
     let mut info = Info::new(format!("opencl:{index}"), kind, device.global_mem_size()?);
+    info.compiles_in_parallel = false;
     info.model = device.name()?.trim().to_owned();
     info.vendor = match device.vendor_id()? {
         0x10de => "nvidia".to_owned(),

@@ -40,7 +40,7 @@ mod scheduled;
 mod stage;
 mod workload;
 
-pub use class::{Bounds, Class};
+pub use class::{Bounds, Class, Fitness};
 pub use options::{Effort, Options};
 pub use report::{Check, Report, Verdict};
 pub use routines::Routine;

@@ -178,6 +178,8 @@ pub struct Info {
     pub memory_bytes: u64,
     /// The precisions that it computes in.
     pub precisions: Vec<Precision>,
+    /// Whether threads that need different kernels compile them at the same time.
+    pub compiles_in_parallel: bool,
 }
 
 impl Info {
@@ -193,6 +195,7 @@ impl Info {
             vendor: String::new(),
             memory_bytes,
             precisions: Precision::ALL.to_vec(),
+            compiles_in_parallel: true,
         }
     }
 

@@ -41,6 +41,18 @@ pub struct Class {
     pub is_one_op: bool,
 }
 
+/// What the tests of a candidate found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fitness {
+    /// Every answer was right.
+    Right,
+    /// The kernel does not fit the device, or did not take a case.
+    Declined,
+    /// An answer was wrong, in this way.
+    Wrong(String),
+}
+
 impl Class {
     /// Every class, in the order in which to tune them: each after those that it builds on.
     pub fn all() -> &'static [Self] {
@@ -58,20 +70,19 @@ impl Class {
     }
 
     /// Tests a queue, on which a candidate is forced, at odd sizes and in the layouts that are
-    /// timed. It gives what is wrong with the answers, or the device's error.
-    pub fn screen(&self, queue: &Queue, precision: Precision) -> Result<Result<(), String>> {
+    /// timed. A candidate that does not compile or launch gives the device's error.
+    pub fn screen(&self, queue: &Queue, precision: Precision) -> Result<Fitness> {
         let odd = Case::new([131, 67, 37]).placed(Place::ODD);
         let timed = self.transposes().iter().map(|&by_rows| {
             let input = Place::new(Spacing::Packed, by_rows);
             Case { places: [input, input, Place::PACKED], ..Case::new([136, 72, 40]) }
         });
-        let trial = Trial::new(queue.clone(), precision, Effort::Standard, 0)?;
-        let mut cases = [odd].into_iter().chain(timed).map(|case| (self.routine.timed)(case));
-        verdict(cases.try_for_each(|case| check(&trial, self.routine, case)))
+        let cases = [odd].into_iter().chain(timed).map(self.routine.timed);
+        check_all(queue, precision, cases.map(|case| (self.routine, case)).collect())
     }
 
-    /// The same on every kind of operand, through every routine that it serves, on several threads.
-    pub fn examine(&self, queue: &Queue, precision: Precision) -> Result<Result<(), String>> {
+    /// The same on every kind of operand, through every routine that it serves.
+    pub fn examine(&self, queue: &Queue, precision: Precision) -> Result<Fitness> {
         let mut runner = TestRunner::deterministic();
         let mut cases = Vec::new();
         let served = Routine::all().iter().filter(|routine| self.serves(routine));
@@ -82,30 +93,32 @@ impl Class {
             let own = own.unwrap_or_else(|| sample.collect());
             cases.extend(own.into_iter().map(|case| (routine, case)));
         }
-        let cases = Mutex::new(cases.into_iter());
-        let next = || cases.lock().ok()?.next();
-        let work = || {
-            let queue = queue.context().queue()?.with_tuning(queue.tuning().clone());
-            let trial = Trial::new(queue, precision, Effort::Standard, 0)?;
-            std::iter::from_fn(next).try_for_each(|(routine, case)| check(&trial, routine, case))
-        };
-        verdict(std::thread::scope(|scope| {
-            let threads =
-                Vec::from_iter((0..rayon::current_num_threads()).map(|_| scope.spawn(work)));
-            threads.into_iter().try_for_each(|thread| thread.join().expect("checks catch panics"))
-        }))
+        check_all(queue, precision, cases)
     }
 }
 
-fn check(trial: &Trial, routine: &Routine, case: Case) -> crate::Outcome {
-    let case = kernel::suited(trial, Case { precision: trial.precision, repeats: 0, ..case });
-    answer::check(trial, routine, &case)
-}
-
-fn verdict(outcome: crate::Outcome) -> Result<Result<(), String>> {
-    match outcome.map_err(|fault| fault.downcast::<Error>()) {
-        Ok(()) => Ok(Ok(())),
-        Err(Ok(error)) => Err(*error),
-        Err(Err(wrong)) => Ok(Err(wrong.to_string())),
-    }
+/// Checks cases on several threads, since each may need another form of the kernel compiled.
+fn check_all(queue: &Queue, precision: Precision, cases: Vec<(&Routine, Case)>) -> Result<Fitness> {
+    let threads = rayon::current_num_threads().min(cases.len());
+    let cases = Mutex::new(cases.into_iter());
+    let next = || cases.lock().ok()?.next();
+    let work = || {
+        let own = queue.context().queue()?.with_tuning(queue.tuning().clone());
+        let trial = Trial::new(own, precision, Effort::Standard, 0)?;
+        let outcome = std::iter::from_fn(next).try_for_each(|(routine, case)| {
+            let case = kernel::suited(&trial, Case { precision, repeats: 0, ..case });
+            answer::check(&trial, routine, &case)
+        });
+        match outcome.map_err(|fault| fault.downcast::<Error>()) {
+            Ok(()) => Ok(Fitness::Right),
+            Err(Ok(error)) => Err(*error),
+            Err(Err(_)) if trial.queue.host_fallbacks() > 0 => Ok(Fitness::Declined),
+            Err(Err(wrong)) => Ok(Fitness::Wrong(wrong.to_string())),
+        }
+    };
+    std::thread::scope(|scope| {
+        let threads = Vec::from_iter((0..threads).map(|_| scope.spawn(work)));
+        let mut all = threads.into_iter().map(|thread| thread.join().expect("checks catch panics"));
+        all.find(|fitness| *fitness != Ok(Fitness::Right)).unwrap_or(Ok(Fitness::Right))
+    })
 }

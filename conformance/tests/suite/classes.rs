@@ -1,6 +1,6 @@
 //! The classes that are tuned.
 
-use tessal_conformance::{Class, Workload};
+use tessal_conformance::{Class, Fitness, Workload};
 use tessal_core::tuning::Shape;
 
 use crate::cpu;
@@ -32,7 +32,7 @@ fn a_right_device_passes_each_screening_and_runs_each_problem() {
     let queue = cpu();
     for class in Class::all() {
         let precision = *class.routine.precisions().last().unwrap();
-        assert_eq!(class.screen(&queue, precision).unwrap(), Ok(()), "{class:?}");
+        assert_eq!(class.screen(&queue, precision).unwrap(), Fitness::Right, "{class:?}");
         let Shape { m, n, k, batch, .. } = class.shape;
         let small = Shape::new(m.min(40), n.min(40), k.min(40), batch.min(3));
         let mut workload =

@@ -5,14 +5,15 @@ use std::time::Instant;
 
 use fastrand::Rng;
 use indicatif::ProgressBar;
-use tessal::Queue;
 use tessal::tuning::{Shape, Tuning};
+use tessal::{Precision, Queue};
+use tessal_conformance::{Class, Fitness};
 
 use super::choices::Choices;
 use super::probe::Probe;
 use super::search::{Point, Search};
+use crate::cli::Result;
 use crate::cli::bench::median;
-use crate::cli::{Error, Result};
 
 /// The share of the time that is kept for the final.
 const FINAL: f64 = 0.15;
@@ -43,7 +44,10 @@ pub struct Arena {
 
 impl Arena {
     pub fn new(queue: Queue, bar: ProgressBar) -> Result<Self> {
-        Ok(Self { queue, bar, cpu: Queue::open("cpu")?, rng: Rng::new(), width: 2 })
+        // A candidate's layouts compile side by side too. A wider round would only delay the learning.
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let width = if queue.info().compiles_in_parallel { cores.div_ceil(2) } else { 1 };
+        Ok(Self { queue, bar, cpu: Queue::open("cpu")?, rng: Rng::new(), width })
     }
 
     /// None if the class's problem is too large for the device or for the time.
@@ -69,19 +73,13 @@ impl Arena {
             if points.is_empty() {
                 break;
             }
-            let screened = self.screen(choices, points);
-            self.adapt_width(elapsed() - began, seconds);
-            for (point, passed) in screened {
+            for (point, fitness) in self.screen(choices, points) {
                 let tuning = self.entered(choices, &point, probe.is_stand_in())?;
-                let time = passed.and_then(|()| race(&mut probe, &tuning, best));
-                match &time {
-                    Ok(time) => best = best.min(*time),
-                    Err(error) => {
-                        self.report(choices, &point, error);
-                        skipped += 1;
-                    }
-                }
-                search.record(point, time.ok());
+                let is_right = matches!(fitness, Ok(Fitness::Right));
+                let time = is_right.then(|| race(&mut probe, &tuning, best).ok()).flatten();
+                best = best.min(time.unwrap_or(best));
+                skipped += usize::from(time.is_none());
+                search.record(point, time);
             }
             round = elapsed() - began;
         }
@@ -124,11 +122,11 @@ impl Arena {
             if before < MARGIN * after || wins < rounds - rounds / 6 {
                 return Ok((before, None));
             }
-            match test(&self.queue, choices, point, Depth::Examine)
-                .and_then(|()| probe.verify(tuning))
-            {
-                Ok(()) => return Ok((before, Some((point.clone(), after)))),
-                Err(error) => self.report(choices, point, &error),
+            if let Ok(Fitness::Right) = self.test(choices, point, Class::examine) {
+                match probe.verify(tuning)? {
+                    Ok(()) => return Ok((before, Some((point.clone(), after)))),
+                    Err(why) => self.warn(choices, point, &why),
+                }
             }
         }
         Ok((typical(&take_turns(probe, &[incumbent], rounds)?[0]), None))
@@ -140,7 +138,8 @@ impl Arena {
         let in_force = tuning.matching(class.subject, *precision, class.shape);
         for entry in in_force.filter(|entry| probe.is_stand_in() && entry.variant().is_some()) {
             let forced = tuning.forcing(entry);
-            if class.screen(&self.queue.with_tuning(forced.clone()), *precision)?.is_ok() {
+            if class.screen(&self.queue.with_tuning(forced.clone()), *precision)? == Fitness::Right
+            {
                 return Ok(forced);
             }
         }
@@ -154,58 +153,50 @@ impl Arena {
     }
 
     /// Compiles and checks points, in order, until each thread has had one that was not declined.
-    fn screen(&self, choices: &Choices, points: Vec<Point>) -> Vec<(Point, Result<()>)> {
-        let (points, results) = (Mutex::new(points.into_iter()), Mutex::new(Vec::new()));
+    fn screen(&self, choices: &Choices, points: Vec<Point>) -> Vec<(Point, Result<Fitness>)> {
+        let points = Mutex::new(points.into_iter());
         let next = || points.lock().ok()?.next();
         let work = || {
-            while let Some(point) = next() {
-                let result = test(&self.queue, choices, &point, Depth::Screen);
-                let declined = matches!(result, Err(Error::Input(_)));
-                results.lock().expect("nothing panics under the lock").push((point, result));
-                if !declined {
-                    break;
-                }
+            let mut results = Vec::new();
+            while matches!(results.last(), None | Some((_, Ok(Fitness::Declined))))
+                && let Some(point) = next()
+            {
+                let fitness = self.test(choices, &point, Class::screen);
+                results.push((point, fitness));
             }
+            results
         };
-        std::thread::scope(|scope| (0..self.width).for_each(|_| drop(scope.spawn(work))));
-        results.into_inner().expect("nothing panics under the lock")
+        std::thread::scope(|scope| {
+            let threads = Vec::from_iter((0..self.width).map(|_| scope.spawn(work)));
+            threads
+                .into_iter()
+                .flat_map(|thread| thread.join().expect("tests catch panics"))
+                .collect()
+        })
     }
 
-    /// Some drivers compile one program at a time, and then a wide round only delays the learning.
-    fn adapt_width(&mut self, round: f64, seconds: f64) {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        if round < (seconds / 10.0).max(1.5) {
-            self.width = cores.min(2 * self.width);
-        } else if round > (seconds / 5.0).max(4.0) {
-            self.width = self.width.div_ceil(2);
+    /// Tests a point's answers. A wrong one is worth a warning, unlike a refusal by the device.
+    fn test(
+        &self,
+        choices: &Choices,
+        point: &Point,
+        test: fn(&Class, &Queue, Precision) -> tessal::Result<Fitness>,
+    ) -> Result<Fitness> {
+        let queue = self.queue.with_tuning(choices.forced(point, self.queue.tuning())?);
+        let fitness = test(choices.class, &queue, choices.precision)?;
+        if let Fitness::Wrong(why) = &fitness {
+            self.warn(choices, point, why);
         }
+        Ok(fitness)
     }
 
-    /// A wrong answer is worth a warning. A candidate that the device refuses is not.
-    fn report(&self, choices: &Choices, point: &Point, error: &Error) {
-        if let Error::Failed(why) = error {
-            let (subject, precision) = (choices.class.subject, choices.precision);
-            let candidate = choices.describe(point);
-            self.bar.suspend(|| {
-                tracing::warn!("{subject} in {precision} is wrong with {candidate}: {why}");
-            });
-        }
+    fn warn(&self, choices: &Choices, point: &Point, why: &str) {
+        let (subject, precision) = (choices.class.subject, choices.precision);
+        let candidate = choices.describe(point);
+        self.bar.suspend(|| {
+            tracing::warn!("{subject} in {precision} is wrong with {candidate}: {why}")
+        });
     }
-}
-
-enum Depth {
-    Screen,
-    Examine,
-}
-
-/// Tests a point's answers. One that its kernel declines is an error of input.
-fn test(queue: &Queue, choices: &Choices, point: &Point, depth: Depth) -> Result<()> {
-    let own = queue.context().queue()?.with_tuning(choices.forced(point, queue.tuning())?);
-    let verdict = match depth {
-        Depth::Screen => choices.class.screen(&own, choices.precision)?,
-        Depth::Examine => choices.class.examine(&own, choices.precision)?,
-    };
-    verdict.map_err(if own.host_fallbacks() > 0 { Error::Input } else { Error::Failed })
 }
 
 /// A candidate's seconds, measured with more care if they are near the best.

@@ -6,7 +6,7 @@ use tessal::tuning::{Shape, Tuning};
 use tessal::{Precision, Queue};
 use tessal_conformance::{Class, Workload};
 
-use crate::cli::{Error, Result};
+use crate::cli::Result;
 
 /// Short calls follow each other for this many seconds, so that the wait does not count.
 const SHORTEST_RUN: f64 = 0.002;
@@ -104,11 +104,10 @@ impl Probe {
         Ok(self.workloads.iter_mut().map(time).sum::<Result<f64, _>>()? / count as f64)
     }
 
-    /// Checks the answers at full size.
-    pub fn verify(&mut self, tuning: &Tuning) -> Result<()> {
+    /// Checks the answers at full size, and says what is wrong with them.
+    pub fn verify(&mut self, tuning: &Tuning) -> Result<Result<(), String>> {
         self.once(tuning)?;
-        self.workloads.iter().try_for_each(|workload| {
-            workload.verify(&self.queue, None)?.map(drop).map_err(Error::Failed)
-        })
+        let verdicts = self.workloads.iter().map(|workload| workload.verify(&self.queue, None));
+        Ok(verdicts.collect::<Result<Vec<_>, _>>()?.into_iter().try_for_each(|v| v.map(drop)))
     }
 }
