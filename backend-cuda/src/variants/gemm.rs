@@ -99,7 +99,8 @@ fn is_valid(entry: &Entry, precision: Precision) -> bool {
     let [tile_m, tile_n, tile_k, warp_m, warp_n] = sizes;
     let [step_k, stages, resident] = entry.values(["step_k", "stages", "resident"]);
     let pack = 16 / precision.bytes();
-    let ([least_m, least_n], steps): (_, &[_]) = match Warp::of(precision, entry) {
+    let warp = Warp::of(precision, entry);
+    let ([least_m, least_n], steps): (_, &[_]) = match warp {
         Warp::Mma => ([8 * pack, 4 * pack], &[4, 8]),
         Warp::Words => ([16, 16], &[2 * pack]),
         Warp::Fma => ([8 * pack, 4 * pack], &[1]),
@@ -107,7 +108,11 @@ fn is_valid(entry: &Entry, precision: Precision) -> bool {
     let threads = 32 * (tile_m / warp_m) * (tile_n / warp_n);
     // The sums alone must leave a thread room for its operands.
     let registers = warp_m * warp_n * precision.acc().bytes() / (32 * 4) + 24;
+    // With a single tile of sums, each `mma` needs the one before. NVRTC 13.0 leaves out that wait
+    // between two turns of the loop, and a product is sometimes lost.
+    let is_one_chain = warp == Warp::Mma && [warp_m, warp_n] == [least_m, least_n];
     sizes.iter().all(|size| size.is_power_of_two())
+        && !is_one_chain
         && (least_m..=tile_m).contains(&warp_m)
         && (least_n..=tile_n).contains(&warp_n)
         && steps.contains(&step_k)
