@@ -117,7 +117,7 @@ unsafe impl Runtime for OpenCl {
     }
 
     fn tuning_tables(&self) -> &[&'static str] {
-        &[include_str!("../tuning/cpu.toml")]
+        &[include_str!("../tuning/cpu.toml"), include_str!("../tuning/nvidia.toml")]
     }
 
     fn compiler(&self) -> Option<&str> {
