@@ -57,6 +57,7 @@ const VECTOR: [usize; 3] = [1 << 25, 1, 1];
 const MATRIX: [usize; 3] = [8192; 3];
 const MANY: Bounds = &[("outputs", 1 << 16)];
 const PANELS: &[&str] = &["block", "look_ahead"];
+const EXPANDED: &[&str] = &["block", "leaf"];
 
 pub(super) static ALL: &[Class] = &[
     op("gemm", &gemm::GEMM, [1024; 3])
@@ -70,13 +71,14 @@ pub(super) static ALL: &[Class] = &[
         .between(&[("m", 17), ("n", 17), ("batch", 256)], &[("m", 32), ("n", 32)]),
     driver(&gemm::GEMM, &["spread", "least_depth"], [128, 128, 1 << 16])
         .between(&[("k", 4096)], &[("outputs", 270_000)]),
-    op("gemv", &gemv::GEMV, [1024; 3]).between(&[("m", 256), ("k", 256)], &[("m", 2048)]),
+    op("gemv", &gemv::GEMV, [1024; 3])
+        .between(&[("m", 256), ("k", 256)], &[("m", 2048), ("k", 2048), ("batch", 1)]),
     op("geam", &geam::AXPY, VECTOR).from(MANY),
     op("dot", &dot::DOT, VECTOR).from(MANY),
     op("reduce", &dot::NRM2, VECTOR).from(MANY),
     op("copy", &copy::COPY, [4096; 3]).from(MANY),
     op("symv", &gemv::SYMV, MATRIX).from(&[("k", 4096)]),
-    op("symv", &gemv::SYMV, [1024; 3]).between(&[("k", 256)], &[("k", 4095)]),
+    op("symv", &gemv::SYMV, [1024; 3]).between(&[("k", 256)], &[("k", 1536), ("batch", 1)]),
     leaf("trsm", &trsm::TRSM, [512, 512, 512]).from(&[("n", 3)]),
     leaf("trsv", &trmv::TRSV, [2048; 3]),
     part("swap_rows", &getrs::GETRS, [1024, 256, 256]).from(&[("n", 16)]),
@@ -88,13 +90,15 @@ pub(super) static ALL: &[Class] = &[
     driver(&potrf::POTRF, PANELS, MATRIX).from(&[("k", 4097)]),
     driver(&getrf::GETRF, PANELS, MATRIX).from(&[("k", 4097)]),
     part("gemm_structured", &symm::SYMM, [512; 3]).from(&[("m", 33), ("n", 33)]),
-    driver(&symm::SYMM, &["block", "leaf"], [2048; 3]).from(&[("m", 65)]),
-    driver(&symm::TRMM, &["block", "leaf"], [2048; 3]).from(&[("m", 65)]),
-    driver(&trtri::TRTRI, &["leaf"], [1024; 3]),
+    driver(&symm::SYMM, EXPANDED, [2048; 3]).between(&[("m", 65)], &[("m", 4096)]),
+    driver(&symm::TRMM, EXPANDED, [2048; 3]).between(&[("m", 65)], &[("m", 4096)]),
+    driver(&symm::SYMM, EXPANDED, MATRIX).from(&[("m", 4097)]),
+    driver(&symm::TRMM, EXPANDED, MATRIX).from(&[("m", 4097)]),
+    driver(&trtri::TRTRI, &["leaf"], [1024; 3]).between(&[], &[("batch", 1)]),
     op("scale", &scale::SCAL, VECTOR).from(MANY),
     op("rotate", &rot::ROT, VECTOR).from(MANY),
     op("fill", &fill::FILL, [4096; 3]).from(MANY),
-    op("convert", &convert::CONVERT, [4096; 3]).from(MANY),
+    op("convert", &convert::INTO, [4096; 3]).from(MANY),
     op("gather", &gather::GATHER, [2048; 3]).from(MANY),
     op("semiring", &semiring::MIN_PLUS, [2048; 3]).from(&[("m", 33), ("n", 33)]),
     op("gemm_tf32", &mixed::GEMM_TF32, [4096; 3]).from(&[

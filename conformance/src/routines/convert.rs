@@ -1,6 +1,6 @@
 //! `to = from` in another precision, rounded once to nearest.
 
-use tessal_core::{Precision, Queue, Result, Scalar, blas, c64, with_scalar};
+use tessal_core::{Precision, Queue, Result, blas, c64, with_scalar};
 
 use super::{BLAS, COMPLEX, Group, Routine};
 use crate::Outcome;
@@ -9,20 +9,26 @@ use crate::oracle::{Accuracy, rounded};
 use crate::problem::{Answer, Argument, Problem};
 use crate::stage::{Place, Stage, each};
 
-pub static CONVERT: Routine = Routine {
+const FROM: Routine = Routine {
     name: "convert",
     dimensions: &["rows", "columns"],
     flops: |_| 0.0,
     traffic: |[m, n, _]| m * n,
     other_traffic: Some((|[m, n, _]| m * n, usual_target)),
     problem,
-    call: dispatch!(call for every scalar),
+    call,
     verify,
     fixed,
     timed: |case| Case { option: option_for(case.precision), ..case },
     ops: &["convert"],
     ..BLAS
 };
+
+pub static CONVERT: Routine = FROM;
+
+/// The other way round, for the tuner: a tuning entry goes by the precision that is written.
+pub static INTO: Routine =
+    Routine { problem: |case| between(case, usual_target(case.precision), case.precision), ..FROM };
 
 fn targets(precision: Precision) -> &'static [Precision] {
     if precision.is_complex() { COMPLEX } else { Precision::ALL }
@@ -43,17 +49,24 @@ fn option_for(precision: Precision) -> usize {
 }
 
 fn problem(case: &Case) -> Problem {
+    between(case, case.precision, case.choose(targets(case.precision)))
+}
+
+fn between(case: &Case, source: Precision, target: Precision) -> Problem {
     let [m, n, _] = case.size;
-    let to = Argument::output(case, "to", 1, move |s| s.uniform(m, n)).unread_if(true);
     Problem::new([
-        Argument::input(case, "from", 0, move |s| s.spoiled(m, n)),
-        to.in_precision(case.choose(targets(case.precision))),
+        Argument::input(case, "from", 0, move |s| s.spoiled(m, n)).in_precision(source),
+        Argument::output(case, "to", 1, move |s| s.uniform(m, n))
+            .unread_if(true)
+            .in_precision(target),
     ])
 }
 
-fn call<S: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
+fn call(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
     let [from, to] = each(&mut stage.slots);
-    with_scalar!(to.argument.precision, T => blas::convert(queue, from.view::<S>()?, to.view_mut::<T>()?))
+    with_scalar!(from.argument.precision, S => with_scalar!(to.argument.precision, T => {
+        blas::convert(queue, from.view::<S>()?, to.view_mut::<T>()?)
+    }))
 }
 
 fn verify(answer: &Answer) -> Outcome<Accuracy> {

@@ -89,13 +89,13 @@ impl Tuning {
     /// This tuning with `entry` serving every size, and no other kernel behind it for the same op
     /// and precision, so that a test reaches just that kernel.
     pub fn forcing(&self, entry: &Entry) -> Self {
-        let rival = |other: &Entry| {
-            other.routine() == entry.routine()
-                && other.variant().is_some()
-                && entry.variant().is_some()
-                && other.precisions().iter().any(|precision| entry.precisions().contains(precision))
-        };
-        let others = self.entries().iter().filter(|other| !rival(other)).cloned();
+        let others = self.entries().iter().cloned().filter_map(|mut other| {
+            let kernels = other.variant().is_some() && entry.variant().is_some();
+            if kernels && other.routine() == entry.routine() {
+                other.precisions.as_mut()?.retain(|own| !entry.precisions().contains(own));
+            }
+            (!other.precisions().is_empty()).then_some(other)
+        });
         Self::new(&self.0.device, [entry.for_every_size()].into_iter().chain(others))
     }
 

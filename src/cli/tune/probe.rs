@@ -39,7 +39,8 @@ impl Probe {
         };
         let (routine, memory) = (class.routine, queue.info().memory_bytes as f64);
         let mut probe = Self::new(queue, class, precision, halved(3))?;
-        let mut making = 0.0;
+        // With a stand-in to fall back on, the search can ask for more.
+        let (least_calls, mut making) = (if class.is_one_op { 120.0 } else { 40.0 }, 0.0);
         for shape in [2, 1, 0].map(halved) {
             let growth = |count: fn(_, _, _) -> f64| {
                 count(routine, precision, shape) / count(routine, precision, probe.shape).max(1.0)
@@ -47,7 +48,7 @@ impl Probe {
             let (bytes, flops) = (growth(|r, p, s| r.bytes(p, s)), growth(|r, p, s| r.flops(p, s)));
             let call = probe.calibrate()? * flops.max(bytes);
             let fits = 8.0 * routine.bytes(precision, shape) < memory;
-            if !fits || call > seconds / 40.0 || making * bytes > seconds / 3.0 {
+            if !fits || call > seconds / least_calls || making * bytes > seconds / 3.0 {
                 return Ok(Some(probe).filter(|_| class.is_one_op));
             }
             let start = Instant::now();

@@ -1,9 +1,10 @@
-//! `tessal devices` and `tessal solve`, end to end.
+//! The commands, end to end.
 
 #![cfg(feature = "cli")]
 
-mod commands;
+mod check_and_bench;
 mod public_matrices;
+mod solve;
 mod tune;
 
 use std::path::Path;
@@ -37,6 +38,9 @@ impl Run {
 /// The binary, to run in a folder, on the CPU unless the arguments say otherwise.
 fn tessal(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tessal"));
-    command.current_dir(folder).env("TESSAL_DEVICE", "cpu").args(arguments.split_whitespace());
+    command
+        .current_dir(folder)
+        .envs([("TESSAL_DEVICE", "cpu"), ("TESSAL_TUNING", "off")])
+        .args(arguments.split_whitespace());
     command
 }

@@ -1,17 +1,13 @@
 //! `tessal check` and `tessal bench`, as a script sees them.
 
-#![cfg(feature = "cli")]
-
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::Output;
 
 use serde_json::Value;
 
-/// Runs a command line in a folder, on the CPU unless it names a device.
 fn tessal(folder: &Path, line: &str) -> Output {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tessal"));
-    command.current_dir(folder).env("TESSAL_DEVICE", "cpu").args(line.split(' ')).output().unwrap()
+    crate::tessal(folder, line).output().unwrap()
 }
 
 #[track_caller]
