@@ -68,6 +68,12 @@ fn results_are_kept_as_they_come_and_can_be_shipped() {
         assert_eq!((shipped.len(), &shipped[0]["params"]), (entries.len() - 1, &tuned["params"]));
     }
     assert!(!fs::read_to_string(folder.join("table.toml")).unwrap().contains("model"));
+
+    let foreign = "version = 1\nscope.backend = 'cuda'\n";
+    fs::write(folder.join("table.toml"), foreign).unwrap();
+    let run = Run::of(&mut with_file(folder, "mine.toml", "tune --export table.toml"));
+    assert!(run.status == Some(2) && run.stderr.contains("leaves out cpu"), "{}", run.stderr);
+    assert_eq!(fs::read_to_string(folder.join("table.toml")).unwrap(), foreign);
 }
 
 #[cfg(target_os = "linux")]

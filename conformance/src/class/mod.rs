@@ -13,7 +13,7 @@ use tessal_core::{Error, Precision, Queue, Result};
 use crate::case::Case;
 use crate::checks::{Trial, answer, kernel};
 use crate::stage::{Place, Spacing};
-use crate::{Effort, Routine};
+use crate::{Effort, Routine, Workload};
 
 /// Bounds on sizes, as a tuning entry has them.
 pub type Bounds = &'static [(&'static str, usize)];
@@ -78,7 +78,17 @@ impl Class {
             Case { places: [input, input, Place::PACKED], ..Case::new([136, 72, 40]) }
         });
         let cases = [odd].into_iter().chain(timed).map(self.routine.timed);
-        check_all(queue, precision, cases.map(|case| (self.routine, case)).collect())
+        let fitness =
+            check_all(queue, precision, cases.map(|case| (self.routine, case)).collect())?;
+        if fitness != Fitness::Right || self.driver.is_empty() {
+            return Ok(fitness);
+        }
+        // A driver needs more than its widest block, where only a workload's test is cheap.
+        let [m, n, k] = [self.shape.m, self.shape.n, self.shape.k].map(|size| size.min(1100) | 1);
+        let mut workload =
+            Workload::new(queue, self.routine, precision, Shape::new(m, n, k, 1), [false; 2])?;
+        workload.call(queue)?;
+        Ok(workload.verify(queue, None)?.map_or_else(Fitness::Wrong, |_| Fitness::Right))
     }
 
     /// The same on every kind of operand, through every routine that it serves.

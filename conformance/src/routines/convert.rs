@@ -1,6 +1,6 @@
 //! `to = from` in another precision, rounded once to nearest.
 
-use tessal_core::{Precision, Queue, Result, blas, c64, with_scalar};
+use tessal_core::{Precision, Queue, Result, Scalar, blas, c64, with_scalar};
 
 use super::{BLAS, COMPLEX, Group, Routine};
 use crate::Outcome;

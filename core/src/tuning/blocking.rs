@@ -22,7 +22,8 @@ pub(super) const DRIVERS: &[Space] = &[
             ("least_depth", &[128, 256, 512, 1024, 2048]),
             ("align", &[]),
         ],
-    ),
+    )
+    .with_rule(|entry, _| entry.param("align").is_none_or(|bytes| bytes <= 4096)),
     Space::driver("symm", PANELS),
     Space::driver("trmm", PANELS),
     Space::driver("trsm", &[LEAF]),

@@ -68,7 +68,8 @@ impl Tuning {
         for table in device.tuning_tables() {
             entries.extend(read(table, Source::Backend)?);
         }
-        entries.sort_by_key(|entry| entry.distance(info));
+        entries
+            .sort_by_key(|entry| (entry.distance(info), entry.measured_on() != Some(&info.model)));
         entries.extend(read(DEFAULTS, Source::Defaults)?);
         let entries = user::entries(info, &spaces).into_iter().chain(entries);
         Ok(Self::new(&Arc::new((info.clone(), spaces)), entries))

@@ -54,7 +54,7 @@ impl fmt::Display for Scope {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Fields {
     version: u32,
@@ -86,6 +86,10 @@ impl<'a> Table<'a> {
                 Err(Error::Tuning { cause })
             }
             (_, Ok(fields)) => Ok(Self { text, fields }),
+            // Comments alone need no version.
+            _ if text.parse::<toml::Table>().is_ok_and(|keys| keys.is_empty()) => {
+                Ok(Self { text, fields: Fields::default() })
+            }
             (_, Err(error)) => {
                 Err(fault(text, error.span().map_or(0, |span| span.start), error.message()))
             }

@@ -87,14 +87,20 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     })?;
     // A file that could not be added to is refused before any work.
     let (text, queue) = (file::read(&path)?, global.queue()?);
-    let tuning = queue.tuning().keeping(|e| !arguments.bare || *e.source() == Source::Defaults);
-    let tuning = tuning.with_table(&text).map_err(|error| Error::file(&path, error))?;
+    let mut tuning = queue.tuning().keeping(|e| !arguments.bare || *e.source() == Source::Defaults);
+    let with_file = tuning.with_table(&text).map_err(|error| Error::file(&path, error))?;
+    if arguments.bare || Some(&path) != tuning::user_file().as_ref() {
+        tuning = with_file;
+    }
     let queue = queue.with_tuning(tuning);
     let contests = contests(&queue, arguments)?;
     if let (None, Some(folder)) = (&arguments.output, path.parent()) {
         std::fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))?;
     }
-    output::write_file(&path, |file| file.write_all(text.as_bytes()))?;
+    match path.exists() {
+        true => output::check_writable(&path)?,
+        false => file::write(&path, &file::text_of(Vec::new()))?,
+    }
     tune(global, queue, &contests, arguments.budget, &path)
 }
 
@@ -107,6 +113,8 @@ fn contests(queue: &Queue, arguments: &Arguments) -> Result<Vec<Choices>> {
         precisions = vec![Precision::F64, Precision::F32];
         precisions.retain(|precision| info.precisions.contains(precision));
     }
+    let precisions =
+        Vec::from_iter(Precision::ALL.iter().rev().filter(|p| precisions.contains(p)).copied());
     let of_class =
         |class| precisions.iter().filter_map(move |&p| Choices::of(class, p, queue.tuning()));
     let classes = Class::all().iter().filter(|class| arguments.wants(class));
@@ -148,7 +156,8 @@ fn tune(
             continue;
         };
         if let Some((point, _)) = &outcome.winner {
-            file::add(path, choices.entries(point), arena.queue.info(), Reach::Model)?;
+            let entries = choices.entries(point);
+            file::write(path, &file::extended(path, entries, arena.queue.info(), Reach::Model)?)?;
             arena.queue = arena.queue.with_tuning(choices.applied(point, arena.queue.tuning())?);
             improved += 1;
         }
@@ -192,9 +201,12 @@ fn export(queue: &Queue, arguments: &Arguments, table: &Path) -> Result<()> {
     if entries.is_empty() {
         return Err(Error::Input(format!("the user's file has no results for {}", info.name)));
     }
-    queue.tuning().with_table(&file::read(table)?).map_err(|error| Error::file(table, error))?;
-    let count = entries.len();
-    file::add(table, entries, info, Reach::File)?;
-    output::note(format_args!("{count} entries are now in {}", table.display()));
+    let text = file::extended(table, entries, info, Reach::File)?;
+    let read_back = queue.tuning().keeping(|_| false).with_table(&text);
+    if read_back.map_err(|error| Error::file(table, error))?.entries().is_empty() {
+        return Err(Error::file(table, format_args!("its scope leaves out {}", info.name)));
+    }
+    file::write(table, &text)?;
+    output::note(format_args!("the results of {} are now in {}", info.name, table.display()));
     Ok(())
 }
