@@ -20,6 +20,8 @@ const FINAL: f64 = 0.15;
 const FINALISTS: usize = 4;
 /// A winner that is not faster by this factor may owe it to noise.
 const MARGIN: f64 = 1.01;
+/// The same on a stand-in, where a small gain may not carry over to the class's own sizes.
+const STAND_IN_MARGIN: f64 = 1.05;
 
 pub struct Outcome {
     /// The problem that was timed.
@@ -119,7 +121,8 @@ impl Arena {
             let times = take_turns(probe, &[incumbent, tuning], rounds)?;
             let wins = times[0].iter().zip(&times[1]).filter(|(old, new)| new < old).count();
             let (before, after) = (typical(&times[0]), typical(&times[1]));
-            if before < MARGIN * after || wins < rounds - rounds / 6 {
+            let margin = if probe.is_stand_in() { STAND_IN_MARGIN } else { MARGIN };
+            if before < margin * after || wins < rounds - rounds / 6 {
                 return Ok((before, None));
             }
             if let Ok(Fitness::Right) = self.test(choices, point, Class::examine) {
