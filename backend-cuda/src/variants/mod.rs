@@ -13,7 +13,7 @@ mod gemm_halves;
 use tessal_core::Precision;
 use tessal_core::gpu::{Case, Grouping, Plan, Source, Variant};
 use tessal_core::op::{Op, Operation};
-use tessal_core::tuning::{Param, Space};
+use tessal_core::tuning::{Param, SMALLEST_SPLIT, Space};
 
 pub(crate) const VARIANTS: &[Variant] = &[
     gemm::PIPELINED,
@@ -25,7 +25,9 @@ pub(crate) const VARIANTS: &[Variant] = &[
     Variant::new(
         Space::kernel("trsm", "mma", &[("order", &[32, 64, 128]), ("warps", &[1, 2, 4, 8])])
             .in_precisions(&[Precision::F64])
-            .with_rule(|entry, _| entry.values(["order"])[0] % 8 == 0),
+            .with_rule(|entry, _| {
+                entry.param("order").is_some_and(|n| n % 8 == 0 && n >= SMALLEST_SPLIT)
+            }),
         trsm,
     ),
     Variant::new(
@@ -53,7 +55,7 @@ const fn panel(variant: &'static str) -> Space {
             threads % 32 == 0
                 && strip % 8 == 0
                 && width % strip == 0
-                && width <= threads + strip
+                && (SMALLEST_SPLIT..=threads + strip).contains(&width)
                 && nominee_bytes(strip, precision) <= 32 * 16
         },
     )

@@ -5,7 +5,8 @@ use crate::op::Op;
 use crate::{Precision, Queue, Result, Scalar};
 
 /// A backend that declines an op this small has no kernel for it, so halving would not help.
-const SMALLEST_SPLIT: usize = 16;
+/// Every kernel of a leaf must therefore take this order.
+pub const SMALLEST_SPLIT: usize = 16;
 
 const BLOCK: Param = ("block", &[32, 64, 96, 128, 192, 256, 384, 512, 768, 1024]);
 const LEAF: Param = ("leaf", &[8, 16, 32, 48, 64, 128, 256]);

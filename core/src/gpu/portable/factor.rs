@@ -4,19 +4,24 @@ use super::{ITEMS, THREADS, are_powers_of_two};
 use crate::Precision;
 use crate::gpu::{Case, Plan, Variant};
 use crate::op::{Op, Operation, ProbeStep};
-use crate::tuning::{Param, Space};
+use crate::tuning::{Param, SMALLEST_SPLIT, Space};
 
 const fn of_fields(routine: &'static str, params: &'static [Param]) -> Space {
     Space::kernel(routine, "portable", params).in_precisions(Precision::FIELDS)
 }
 
 pub(super) const GETRF: Variant = Variant::new(
-    of_fields("getrf", &[THREADS, ("width", &[8, 16, 32, 64])])
-        .with_rule(|entry, _| are_powers_of_two(entry, ["threads"])),
+    of_fields("getrf", &[THREADS, ("width", &[16, 32, 64])]).with_rule(|entry, _| {
+        are_powers_of_two(entry, ["threads"]) && entry.param("width") >= Some(SMALLEST_SPLIT)
+    }),
     getrf,
 );
-pub(super) const POTRF: Variant =
-    Variant::new(of_fields("potrf", &[("side", &[4, 8, 16, 32]), ("items", &[1, 2, 4, 8])]), potrf);
+pub(super) const POTRF: Variant = Variant::new(
+    of_fields("potrf", &[("side", &[4, 8, 16, 32]), ("items", &[1, 2, 4, 8])]).with_rule(
+        |entry, _| entry.values(["side", "items"]).iter().product::<usize>() >= SMALLEST_SPLIT,
+    ),
+    potrf,
+);
 pub(super) const PROBE: Variant = Variant::new(
     of_fields("probe", &[THREADS]).with_rule(|entry, _| are_powers_of_two(entry, ["threads"])),
     probe,
