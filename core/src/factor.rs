@@ -3,7 +3,8 @@
 use num_traits::Float;
 
 use crate::lapack::{self, Norm, Pivots, Status, Transpose};
-use crate::{Error, Field, MatRef, Matrix, Queue, Result, Scalar, Structured, TriRef};
+use crate::log_det::of_diagonal;
+use crate::{Error, Field, LogDet, MatRef, Matrix, Queue, Result, Scalar, Structured, TriRef};
 
 impl<T: Field> Matrix<T> {
     /// A norm of the matrix; of a batch, the largest. It waits for the queue.
@@ -22,15 +23,40 @@ impl<T: Field> Matrix<T> {
     }
 
     /// [`lu`](Self::lu) in the matrix's own memory.
-    pub fn into_lu(mut self) -> Result<Lu<T>> {
+    pub fn into_lu(self) -> Result<Lu<T>> {
+        let (lu, status) = self.into_any_lu()?;
+        status.check(lu.factors.queue()).map(|()| lu)
+    }
+
+    /// The factors, which may have a zero pivot.
+    fn into_any_lu(mut self) -> Result<(Lu<T>, Status)> {
         let queue = self.queue().clone();
         let order = self.view().check_square("self", &queue)?;
         let norm = finite_norms(&queue, self.view().into())?;
         let mut pivots = Pivots::new(&queue, order, self.count())?;
         let mut status = Status::new(&queue, self.count())?;
         lapack::getrf(&queue, self.view_mut(), &mut pivots, &mut status)?;
-        status.check(&queue)?;
-        Ok(Lu { factors: self, pivots, norm })
+        Ok((Lu { factors: self, pivots, norm }, status))
+    }
+
+    /// `X` such that `A X = B`, for a square `A`. It waits, and fails, as [`lu`](Self::lu) does.
+    pub fn solve(&self, b: &Self) -> Result<Self> {
+        self.lu()?.solve(b)
+    }
+
+    /// The inverse of a square matrix. It waits, and fails, as [`lu`](Self::lu) does. To apply it to
+    /// a matrix, [`solve`](Self::solve) is faster and more accurate.
+    pub fn inverse(&self) -> Result<Self> {
+        self.lu()?.into_inverse()
+    }
+
+    /// The determinant of each member, which may be zero. It waits for the queue.
+    ///
+    /// # Errors
+    /// [`Error::NotFinite`].
+    #[doc(alias("det", "slogdet"))]
+    pub fn log_det(&self) -> Result<Vec<LogDet<T>>> {
+        Self::from_view(self.queue(), self.view())?.into_any_lu()?.0.log_det()
     }
 
     /// Factors a Hermitian positive definite matrix as `A = L Lᴴ`, reading only its lower
@@ -79,6 +105,17 @@ impl<T: Field> Lu<T> {
         })
     }
 
+    /// `A⁻¹`, in the memory of the factors.
+    pub fn into_inverse(mut self) -> Result<Matrix<T>> {
+        let queue = self.factors.queue().clone();
+        lapack::getri(&queue, self.factors.view_mut(), &self.pivots).map(|()| self.factors)
+    }
+
+    /// The determinant of each member. It waits for the queue.
+    pub fn log_det(&self) -> Result<Vec<LogDet<T>>> {
+        of_diagonal(self.factors.queue(), self.factors(), 1.0, Some(&self.pivots))
+    }
+
     /// `U` in the upper triangle, and `L`, whose diagonal is one, below it.
     pub fn factors(&self) -> MatRef<'_, T> {
         self.factors.view()
@@ -110,6 +147,18 @@ impl<T: Field> Cholesky<T> {
         smallest_rcond(&self.norm, |queue, rcond| {
             lapack::pocon(queue, self.factor(), self.norm.view(), rcond)
         })
+    }
+
+    /// `A⁻¹`, with both of its triangles.
+    pub fn into_inverse(mut self) -> Result<Matrix<T>> {
+        let queue = self.factor.queue().clone();
+        lapack::potri(&queue, self.factor.view_mut().lower())?;
+        Matrix::from_view(&queue, self.factor.view().lower().hermitian())
+    }
+
+    /// The determinant of each member. It waits for the queue.
+    pub fn log_det(&self) -> Result<Vec<LogDet<T>>> {
+        of_diagonal(self.factor.queue(), self.factor.view(), 2.0, None)
     }
 
     /// `L`.

@@ -95,6 +95,8 @@ pub(super) static ALL: &[Class] = &[
     driver(&symm::SYMM, EXPANDED, MATRIX).from(&[("m", 4097)]),
     driver(&symm::TRMM, EXPANDED, MATRIX).from(&[("m", 4097)]),
     driver(&trtri::TRTRI, &["leaf"], [1024; 3]).between(&[], &[("batch", 1)]),
+    driver(&inverse::POTRI, &["leaf"], [1024; 3]).between(&[], &[("batch", 1)]),
+    driver(&inverse::GETRI, &["block"], [2048; 3]).from(&[("k", 512)]),
     op("scale", &scale::SCAL, VECTOR).from(MANY),
     op("rotate", &rot::ROT, VECTOR).from(MANY),
     op("fill", &fill::FILL, [4096; 3]).from(MANY),

@@ -29,8 +29,9 @@ fn transpose(case: &Case) -> Transpose {
     case.choose(&[Transpose::No, Transpose::Yes, Transpose::Adjoint])
 }
 
-fn problem(case: &Case) -> Problem {
-    let [n, r, _] = case.size;
+/// Pivots that the call reads, for the case's first size.
+pub(super) fn pivots(case: &Case) -> Indices {
+    let n = case.size[0];
     // Imported pivots may point to any row, where those of getrf never point upwards.
     let pivot = |source: Source, i| match case.unit {
         _ if case.known.is_some() => i,
@@ -39,11 +40,16 @@ fn problem(case: &Case) -> Problem {
     };
     let sources = (0..case.batch).map(|member| Source::new(case, "pivots", member));
     let rows = sources.flat_map(|source| (0..n).map(move |i| pivot(source, i))).collect();
+    Indices::Pivots(n, rows)
+}
+
+fn problem(case: &Case) -> Problem {
+    let [n, r, _] = case.size;
     let arguments = vec![
         Argument::input(case, "lu", 0, move |s| s.dominant(n, n)).scaling(FACTORS),
         Argument::output(case, "b", 1, move |s| s.spoiled(n, r)).scaling(LINEAR).becoming(UNSCALED),
     ];
-    Problem { arguments, indices: Indices::Pivots(n, rows) }
+    Problem { arguments, indices: pivots(case) }
 }
 
 fn call<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {

@@ -46,6 +46,7 @@ pub(crate) mod getrs;
 mod group;
 mod herk;
 mod iamax;
+pub(crate) mod inverse;
 mod matrices;
 pub(crate) mod mixed;
 mod norm;
@@ -215,8 +216,10 @@ impl Routine {
             &gather::SCATTER,
             &potrf::POTRF,
             &potrs::POTRS,
+            &inverse::POTRI,
             &getrf::GETRF,
             &getrs::GETRS,
+            &inverse::GETRI,
             &norm::NORM,
             &condition::GECON,
             &condition::POCON,

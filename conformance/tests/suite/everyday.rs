@@ -82,3 +82,34 @@ fn wrong_shapes_and_contexts_are_named() {
     assert_eq!(blamed(square.matmul(&wide)), "b");
     assert_eq!(blamed(Matrix::from_column_major(&queue, 2, 2, &[1.0f32; 3])), "values");
 }
+
+#[test]
+fn inverses_and_determinants() {
+    let queue = cpu();
+    // The second needs an interchange.
+    let values = [4.0, 2.0, 2.0, 5.0, 0.0, 2.0, 4.0, 0.0];
+    let a = Matrix::batch_from_column_major(&queue, 2, 2, 2, &values).unwrap();
+    let inverses = [0.3125, -0.125, -0.125, 0.25, 0.0, 0.25, 0.5, 0.0];
+    assert_eq!(a.inverse().unwrap().to_column_major().unwrap(), inverses);
+    assert_eq!(a.solve(&a).unwrap().to_column_major().unwrap(), [1.0, 0.0, 0.0, 1.0].repeat(2));
+    let det = |d: &tessal_core::LogDet<f64>| (d.sign * d.ln_abs.exp() * 1e12).round() / 1e12;
+    assert_eq!(Vec::from_iter(a.log_det().unwrap().iter().map(det)), [16.0, -8.0]);
+
+    let cholesky =
+        Matrix::from_column_major(&queue, 2, 2, &values[..4]).unwrap().cholesky().unwrap();
+    assert_eq!(det(&cholesky.log_det().unwrap()[0]), 16.0);
+    assert_eq!(cholesky.into_inverse().unwrap().to_column_major().unwrap(), inverses[..4]);
+
+    let ones = Matrix::from_column_major(&queue, 2, 2, &[1.0; 4]).unwrap();
+    let zero = ones.log_det().unwrap()[0];
+    assert_eq!((zero.sign, zero.ln_abs), (0.0, f64::NEG_INFINITY));
+    assert!(matches!(ones.inverse(), Err(Error::Singular { pivot: 1, .. })));
+    assert_eq!(det(&Matrix::zeros(&queue, 0, 0).unwrap().log_det().unwrap()[0]), 1.0);
+
+    // The determinant, i³ 10⁹⁰, is far beyond the precision's range.
+    let (zero, large) = (tessal_core::c32::ZERO, tessal_core::c32::new(0.0, 1e30));
+    let values = [large, zero, zero, zero, large, zero, zero, zero, large];
+    let vast = Matrix::from_column_major(&queue, 3, 3, &values).unwrap().log_det().unwrap()[0];
+    assert_eq!(vast.sign, tessal_core::c32::new(0.0, -1.0));
+    assert!((vast.ln_abs / 10f32.ln() - 90.0).abs() < 1e-4, "{vast:?}");
+}

@@ -32,6 +32,8 @@ pub(super) const DRIVERS: &[Space] = &[
     Space::driver("trtri", &[LEAF]),
     Space::driver("potrf", &[BLOCK, LEAF, LOOK_AHEAD]),
     Space::driver("getrf", &[BLOCK, LEAF, LOOK_AHEAD]),
+    Space::driver("potri", &[LEAF]),
+    Space::driver("getri", &[BLOCK]),
     // The crossover of the drop-in library.
     Space::driver("offload", &[("least_mflop", &[]), ("least_flops_a_byte", &[])]),
 ];
