@@ -27,7 +27,9 @@ fn every_device_conforms() {
             let options = Options::default().with_effort(Effort::Quick);
             let report = tessal_conformance::run(&registry::open(&device.name).unwrap(), &options);
             say(format!("{}: {report}", device.name));
-            if !report.is_success() || report.passed() == 0 {
+            // A required device is one on which every kernel of its tables can run.
+            let skips = report.skipped() > 0 && required.contains(backend.name());
+            if !report.is_success() || report.passed() == 0 || skips {
                 failures.push(device.name);
             }
         }

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use tessal_core::Context;
 
+use crate::checks::kernel::DoesNotFit;
 use crate::checks::{Trial, survive};
 use crate::data::named;
 use crate::plan::{self, Job};
@@ -62,6 +63,7 @@ fn perform(context: &Context, options: &Options, job: &Job) -> Check {
     let verdict = match outcome {
         Err(why) => Verdict::Skipped(why.clone()),
         Ok(Ok(())) => Verdict::Passed,
+        Ok(Err(why)) if why.is::<DoesNotFit>() => Verdict::Skipped(why.to_string()),
         Ok(Err(why)) => Verdict::Failed(format!(
             "{why}\n  repeat with: tessal check {routine} --device {} --precision {precision} \
              --seed {seed} --effort {effort}",

@@ -8,8 +8,30 @@ use crate::case::Case;
 use crate::stage::{Place, Spacing};
 use crate::{Effort, Outcome, Routine};
 
+/// Why a kernel is not checked. A table may serve devices too small for some of its entries.
+#[derive(Debug)]
+pub struct DoesNotFit;
+
+impl std::fmt::Display for DoesNotFit {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad("the device declines this kernel even for the plainest case")
+    }
+}
+
+impl std::error::Error for DoesNotFit {}
+
 /// Checks the kernel that the trial's tuning forces.
 pub fn check(trial: &Trial, routine: &Routine) -> Outcome {
+    // A queue of its own keeps these fallbacks out of the count.
+    let queue = trial.queue.context().queue()?.with_tuning(trial.queue.tuning().clone());
+    let plainest = Case { precision: trial.precision, repeats: 0, ..Case::new([8; 3]) };
+    let outcome =
+        answer::check(&Trial { queue: queue.clone(), ..trial.clone() }, routine, &plainest);
+    if queue.host_fallbacks() > 0 {
+        return Err(DoesNotFit.into());
+    }
+    outcome?;
+
     if let Some(cases) = routine.for_each_kernel {
         let cases = cases(trial.effort).into_iter().map(|case| suited(trial, case));
         return answer::check_all(trial, routine, &Vec::from_iter(cases));

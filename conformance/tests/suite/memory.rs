@@ -93,7 +93,17 @@ fn scratch_is_a_few_columns() {
 }
 
 /// The routines that may take a panel of scratch.
-const PANELLED: [&str; 3] = ["symm", "trmm", "trtri"];
+const PANELLED: [&str; 5] = ["symm", "trmm", "trtri", "potri", "getri"];
+
+#[test]
+fn an_inverse_takes_about_one_panel() {
+    let n = 3072;
+    // trmm's panel of half the columns; getri's own, and the diagonal block of trtri.
+    for (name, most) in [("potri", 1024 * n / 2), ("getri", 256 * n + 64 * 64)] {
+        let bytes = peak_scratch(name, Shape::new(n, n, n, 1));
+        assert!(bytes <= (most * 4).next_multiple_of(1 << 20), "{name}: {bytes}");
+    }
+}
 
 #[test]
 fn a_structured_matrix_is_never_copied_whole() {

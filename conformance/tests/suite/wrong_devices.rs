@@ -170,6 +170,24 @@ fn a_kernel_that_only_huge_products_would_choose() {
 }
 
 #[test]
+fn a_kernel_that_never_fits_is_skipped_and_one_that_declines_some_sizes_fails() {
+    let report = |declines: fn(usize) -> bool| {
+        let mut device = Tampered::cpu(move |op, tuning, pass| {
+            let mut entries = tuning.matching(op.name(), op.precision(), op.shape());
+            match entries.find_map(|entry| entry.variant()) {
+                Some("rare") if declines(op.shape().m) => Ok(Launch::Declined),
+                _ => pass(op),
+            }
+        });
+        device.tables =
+            &["version = 1\n[[entry]]\nroutine = 'gemm'\nvariant = 'rare'\nmin = { k = 1000000 }"];
+        let report = check(device, "gemm", Precision::F32, Effort::Quick);
+        (report.skipped(), report.failed())
+    };
+    assert_eq!([report(|_| true), report(|rows| rows % 2 == 1)], [(1, 0), (0, 1)]);
+}
+
+#[test]
 fn a_workload_tells_right_from_wrong() {
     for &routine in Routine::all() {
         let (name, precision) = (routine.name(), *routine.precisions().last().unwrap());
