@@ -159,3 +159,12 @@ fn the_stand_in_refuses_fp64() {
     gpu.compile(&(with_dialect("F32") + &program("float"))).unwrap();
     assert!(gpu.compile(&(with_dialect("F64") + &program("float"))).is_err());
 }
+
+#[test]
+fn the_table_for_nvidia_suits_the_portable_kernels() {
+    let Some(gpu) = SmallGpu::open() else { return };
+    let lines = include_str!("../tuning/nvidia.toml").lines();
+    let unscoped = Vec::from_iter(lines.filter(|line| !line.starts_with("scope"))).join("\n");
+    let tuning = gpu.context().tuning().keeping(|_| false).with_table(&unscoped).unwrap();
+    assert_eq!(tuning.entries().len(), unscoped.matches("[[entry]]").count());
+}
