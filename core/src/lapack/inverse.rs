@@ -1,10 +1,11 @@
 //! Inverses from factors, in place.
 
 use super::Pivots;
+use super::potrf::as_lower;
 use crate::blas::{Side, copy, fill, fill_triangle, gemm, herk, trmm, trsm, trtri};
-use crate::error::require;
+
 use crate::tuning::{Blocking, Shape};
-use crate::{Field, MatMut, Matrix, Queue, Result, Scalar, TriMut, Uplo};
+use crate::{Field, MatMut, Matrix, Queue, Result, Scalar, TriMut};
 
 /// Overwrites the factors that [`getrf`](super::getrf()) gave for an `n × n` matrix with `A⁻¹`.
 ///
@@ -42,13 +43,10 @@ pub fn getri<T: Field>(queue: &Queue, mut lu: MatMut<T>, pivots: &Pivots) -> Res
 /// Overwrites the triangle that [`potrf`](super::potrf()) gave with that triangle of `A⁻¹`.
 #[doc(alias("spotri", "dpotri", "cpotri", "zpotri"))]
 pub fn potri<T: Field>(queue: &Queue, factor: TriMut<T>) -> Result<()> {
-    factor.view.check_square("factor", queue)?;
-    require!(!factor.unit, "factor", "a Cholesky factor has no unit diagonal");
-    if factor.view.layout().is_empty() {
+    let mut l = as_lower("factor", queue, factor)?;
+    if l.layout().is_empty() {
         return Ok(());
     }
-    // A = Uᴴ U is Aᵀ = (Uᵀ) (Uᵀ)ᴴ.
-    let mut l = if factor.uplo() == Uplo::Lower { factor.view } else { factor.view.transpose() };
     // A⁻¹ = L⁻ᴴ L⁻¹
     trtri(queue, l.rb_mut().lower())?;
     multiply_by_adjoint(queue, l)

@@ -26,14 +26,11 @@ use crate::{Error, Field, MatMut, Queue, Result, Scalar, TriMut, TriRef, Uplo};
 /// ```
 #[doc(alias("spotrf", "dpotrf", "cpotrf", "zpotrf", "cholesky"))]
 pub fn potrf<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -> Result<()> {
-    a.view.check_square("a", queue)?;
-    require!(!a.unit, "a", "a Cholesky factor has no unit diagonal");
-    status.begin(queue, a.view.count(), |member, pivot| Error::NotPositiveDefinite {
+    let mut lower = as_lower("a", queue, a)?;
+    status.begin(queue, lower.count(), |member, pivot| Error::NotPositiveDefinite {
         member,
         pivot,
     })?;
-    // A = Uᴴ U is Aᵀ = (Uᵀ) (Uᵀ)ᴴ.
-    let mut lower = if a.uplo() == Uplo::Lower { a.view } else { a.view.transpose() };
     queue.with_rehearsal("potrf", &lower.operand(), |queue| {
         factor_blocked(queue, lower.rb_mut(), status)
     })
@@ -46,6 +43,18 @@ pub fn potrs<T: Field>(queue: &Queue, factor: TriRef<T>, mut b: MatMut<T>) -> Re
     let l = lower_factor(queue, factor, b.count())?;
     trsm(queue, Side::Left, T::ONE, l, b.rb_mut())?;
     trsm(queue, Side::Left, T::ONE, l.adjoint(), b)
+}
+
+/// Checks a triangle that is to be overwritten, and gives the view in which it is the lower one.
+pub(super) fn as_lower<'a, T: Field>(
+    name: &'static str,
+    queue: &Queue,
+    a: TriMut<'a, T>,
+) -> Result<MatMut<'a, T>> {
+    a.view.check_square(name, queue)?;
+    require!(!a.unit, name, "a Cholesky factor has no unit diagonal");
+    // A = Uᴴ U is Aᵀ = (Uᵀ) (Uᵀ)ᴴ.
+    Ok(if a.uplo() == Uplo::Lower { a.view } else { a.view.transpose() })
 }
 
 /// Checks the argument `factor` for a batch of `count`, and gives it as `L`.
