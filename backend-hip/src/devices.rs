@@ -56,6 +56,8 @@ fn describe(driver: &Driver, hiprtc: &Hiprtc, ordinal: c_int) -> Result<Found> {
     info.model = if device.model.is_empty() { format!("AMD {processor}") } else { device.model };
     info.architecture = processor.clone();
     info.vendor = "amd".to_owned();
+    // `Hiprtc` compiles under a lock.
+    info.compiles_in_parallel = false;
     // HIP counts a grid in threads, in 32 bits, which these limits keep to.
     let limits = Limits::new(device.units.max(1), device.threads, device.local_bytes);
     Ok(Found { info, limits, target })
