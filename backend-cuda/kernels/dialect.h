@@ -53,3 +53,37 @@ constexpr u32 PATIENCE = 1u << 27;
 
 // Shared memory as PTX addresses it.
 FUNCTION u32 shared_address(const void *shared) { return (u32)__cvta_generic_to_shared(shared); }
+
+// What team.h needs of a device whose blocks can wait for each other. A box of 16 bytes holds a
+// word in two halves, each with the stamp of its round.
+
+#define fence_device() asm volatile("fence.acq_rel.gpu;" ::: "memory")
+
+FUNCTION u64 word_of(float x) { return __float_as_uint(x); }
+FUNCTION u64 word_of(double x) { return __double_as_longlong(x); }
+FUNCTION void from_word(u64 word, float &x) { x = __uint_as_float((u32)word); }
+FUNCTION void from_word(u64 word, double &x) { x = __longlong_as_double(word); }
+FUNCTION void from_word(u64 word, u64 &x) { x = word; }
+
+FUNCTION void post(u64 *box, u64 word, u64 stamp) {
+  asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(box),
+               "l"((u32)word | stamp << 32), "l"(word >> 32 | stamp << 32));
+}
+
+// Waits for several boxes at once.
+template <class T, int N> FUNCTION void collect(u64 *const (&boxes)[N], u32 stamp, T (&words)[N]) {
+#pragma unroll 1
+  for (u32 polls = 0; polls < PATIENCE; polls++) {
+    bool fresh = true;
+    UNROLL for (int e = 0; e < N; e++) {
+      u64 low, high;
+      asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                   : "=l"(low), "=l"(high)
+                   : "l"(boxes[e]));
+      fresh &= (low >> 32 == stamp) & (high >> 32 == stamp);
+      from_word((u32)low | high << 32, words[e]);
+    }
+    if (fresh) return;
+  }
+  __trap();
+}

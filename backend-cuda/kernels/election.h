@@ -101,23 +101,11 @@ struct Election {
   __device__ void open() {}
   __device__ void close() {}
 
-  __device__ static void post(ulonglong2 *box, u64 word, u64 stamp) {
-    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(box),
-                 "l"((u32)word | stamp << 32), "l"(word >> 32 | stamp << 32));
-  }
-
   // Waits for two neighbouring words.
-  __device__ static ulonglong2 collect(const ulonglong2 *box, u32 stamp) {
-#pragma unroll 1
-    for (u32 polls = 0; polls < PATIENCE; polls++) {
-      u64 x[4];
-      UNROLL for (int i = 0; i < 2;
-                  i++) asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(x[2 * i]),
-                                    "=l"(x[2 * i + 1]) : "l"(box + i));
-      if (x[0] >> 32 == stamp && x[1] >> 32 == stamp && x[2] >> 32 == stamp && x[3] >> 32 == stamp)
-        return make_ulonglong2((u32)x[0] | x[1] << 32, (u32)x[2] | x[3] << 32);
-    }
-    __trap();
+  __device__ static ulonglong2 collect_pair(ulonglong2 *box, u32 stamp) {
+    u64 words[2];
+    collect({(u64 *)box, (u64 *)(box + 1)}, stamp, words);
+    return make_ulonglong2(words[0], words[1]);
   }
 
   // `mail` starts as zeros, and has two sets of WORDS boxes for each block.
@@ -130,17 +118,17 @@ struct Election {
       const u64 *own = (const u64 *)&best_of(of_warps[set], WARPS);
       if (lane < WORDS / 2) {
         UNROLL for (int e = 0; e < 2; e++)
-            post(mail + block * WORDS + 2 * lane + e, own[2 * lane + e], round + 1);
+            post((u64 *)(mail + block * WORDS + 2 * lane + e), own[2 * lane + e], round + 1);
       }
       Rank best = nobody();
 #pragma unroll 1
       for (int from = lane; from < blocks; from += 32) {
-        const ulonglong2 words = collect(mail + from * WORDS, round + 1);
+        const ulonglong2 words = collect_pair(mail + from * WORDS, round + 1);
         best = better({words.x, (u32)words.y, (u32)(words.y >> 32)}, best);
       }
       const u32 from = __shfl_sync(~0u, best.row, 31 - __clz(best_lane(best))) / (THREADS * ROWS);
       if (lane < WORDS / 2)
-        ((ulonglong2 *)&winner)[lane] = collect(mail + from * WORDS + 2 * lane, round + 1);
+        ((ulonglong2 *)&winner)[lane] = collect_pair(mail + from * WORDS + 2 * lane, round + 1);
     }
     __syncthreads();
     return winner;

@@ -18,23 +18,34 @@ FUNCTION real combine(LOCAL real *values, real value, bool sum, int lane, int la
   return value;
 }
 
-// The position of the first NaN, or else of the first maximum, among the threads' candidates. A
+// Whether one candidate for a pivot comes before another.
+FUNCTION bool precedes(real x, i64 x_at, real y, i64 y_at) {
+  return beats(x, y) || (!beats(y, x) && x_at < y_at);
+}
+
+// Replaces each thread's candidate with the first NaN, or else the first maximum, among them all. A
 // negative value marks no candidate.
-FUNCTION i64 first_largest(LOCAL real *values, LOCAL i64 *positions, real value, i64 position) {
-  values[THREAD] = value;
-  positions[THREAD] = position;
+FUNCTION void find_largest(LOCAL real *values, LOCAL i64 *positions, real *value, i64 *position) {
+  values[THREAD] = *value;
+  positions[THREAD] = *position;
   for (int span = THREADS / 2; span > 0; span /= 2) {
     barrier_local();
     if (THREAD < span) {
       const real own = values[THREAD], other = values[THREAD + span];
       const i64 own_at = positions[THREAD], other_at = positions[THREAD + span];
-      const bool take = beats(other, own) || (!beats(own, other) && other_at < own_at);
+      const bool take = precedes(other, other_at, own, own_at);
       values[THREAD] = take ? other : own;
       positions[THREAD] = take ? other_at : own_at;
     }
   }
   barrier_local();
-  position = positions[0];
+  *value = values[0];
+  *position = positions[0];
   barrier_local();
+}
+
+// The position alone.
+FUNCTION i64 first_largest(LOCAL real *values, LOCAL i64 *positions, real value, i64 position) {
+  find_largest(values, positions, &value, &position);
   return position;
 }

@@ -64,6 +64,11 @@ impl Case<'_> {
         };
         Some((plan.integer(0usize), values))
     }
+
+    /// The most blocks that each of `count` members can have in a team.
+    pub(super) fn largest_team(&self, count: usize) -> usize {
+        (self.limits.cooperative_blocks / count).max(1)
+    }
 }
 
 /// The text of a kernel.
@@ -313,6 +318,22 @@ impl Plan {
         self.scratch = (bytes > 0).then_some(Scratch { position: self.args.len(), bytes, zeroed });
         self.args.push(Arg::Memory(0));
         self
+    }
+
+    /// Sets the grid of a kernel that uses `team.h`, and adds its `TEAM_ARGUMENTS`. Each of `count`
+    /// members gets `size` blocks, at most [`Case::largest_team`], and each block `slots` mailboxes.
+    pub(super) fn teams(
+        self,
+        case: &Case,
+        [count, size, threads]: [usize; 3],
+        slots: usize,
+    ) -> Self {
+        let (grouping, mail_bytes) = match size {
+            1 => (Grouping::Independent, 0),
+            _ => (Grouping::Cooperative, count * size * 2 * slots * 16),
+        };
+        let plan = self.define("team", case.limits.cooperative_blocks > 0).define("slots", slots);
+        plan.grid(count * size, threads).grouping(grouping).integer(size).zeroed_scratch(mail_bytes)
     }
 
     /// Leaves the rest of the work to another op, which the tuning table serves with no scratch.
