@@ -5,10 +5,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use tessal::tuning::Shape;
 use tessal::{Context, Error, Field, Queue, Result};
 
-use crate::devices::{Cost, Devices};
+use crate::devices::{Cost, Devices, Trace};
 use crate::host::Host;
-use crate::say;
 use crate::staged::Staged;
+use crate::{say, tally};
 
 /// A call in progress.
 pub struct Call<'a> {
@@ -42,8 +42,8 @@ impl Call<'_> {
 
     fn conclude<T: Field>(&self, outcome: Result<&Context>, operands: &[Host<T>]) -> Option<()> {
         match &outcome {
-            Ok(context) if self.devices.trace => {
-                say(format_args!("{} ran on {}", self.name, context.info().name))
+            Ok(context) if self.devices.trace != Trace::Off => {
+                say(format_args!("{} ran on {}{}", self.name, context.info().name, tally::take()))
             }
             Ok(_) => {}
             Err(error) => {
@@ -63,6 +63,10 @@ impl Call<'_> {
         body: &mut Body<T>,
     ) -> Result<&Context> {
         let mut run_on = |context: &Context, stage: &dyn Fn(&Queue, &Host<T>) -> Result<_>| {
+            if self.devices.trace == Trace::Ops {
+                // An attempt that failed may have left some.
+                tally::take();
+            }
             let queue = context.queue()?;
             let staged = operands.iter().map(|host| stage(&queue, host));
             let mut staged = staged.collect::<Result<Vec<_>>>()?;

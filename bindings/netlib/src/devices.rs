@@ -10,6 +10,8 @@ use tessal::tuning::Shape;
 use tessal::{Context, Error, Precision, Result, registry};
 use tessal_backend_cpu::Cpu;
 
+use crate::tally;
+
 /// A forked child starts afresh, since a thread that it lacks may hold a lock of its parent's.
 static OF_PROCESS: AtomicPtr<Devices> = AtomicPtr::new(ptr::null_mut());
 static DRIVER_STARTED: AtomicBool = AtomicBool::new(false);
@@ -28,6 +30,30 @@ pub enum Policy {
     /// Those that pay for their transfers, if the other device is a GPU.
     WhenItPays,
     Always,
+}
+
+/// What each call says about itself.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Trace {
+    Off,
+    /// Where it ran.
+    Device,
+    /// Also which ops it launched.
+    Ops,
+}
+
+impl Trace {
+    fn of_environment() -> Self {
+        match std::env::var_os("TESSAL_TRACE").unwrap_or_default().to_str() {
+            Some("" | "0") => Self::Off,
+            Some("2") => Self::Ops,
+            _ => Self::Device,
+        }
+    }
+
+    fn watch(self, context: Context) -> Result<Context> {
+        if self == Self::Ops { tally::counting(context) } else { Ok(context) }
+    }
 }
 
 /// What a call would take.
@@ -58,8 +84,7 @@ pub struct Devices {
     open: Box<dyn Fn() -> Result<Context> + Send + Sync>,
     other: OnceLock<Option<Context>>,
     warned: AtomicBool,
-    /// Whether each call says where it ran.
-    pub trace: bool,
+    pub trace: Trace,
 }
 
 impl Devices {
@@ -67,14 +92,15 @@ impl Devices {
         policy: Policy,
         open: impl Fn() -> Result<Context> + Send + Sync + 'static,
     ) -> Result<Self> {
+        let trace = Trace::of_environment();
         Ok(Self {
             // The registry's context would be shared with a forked child.
-            cpu: Context::new(Box::new(Cpu::new()))?,
+            cpu: trace.watch(Context::new(Box::new(Cpu::new()))?)?,
             policy,
-            open: Box::new(open),
+            open: Box::new(move || trace.watch(open()?)),
             other: OnceLock::new(),
             warned: AtomicBool::new(false),
-            trace: std::env::var_os("TESSAL_TRACE").is_some_and(|on| !on.is_empty() && on != "0"),
+            trace,
         })
     }
 

@@ -1,8 +1,8 @@
 //! Tessal under Netlib's names: the Fortran-77 and CBLAS symbols, on host pointers.
 //!
 //! - `abi` turns either interface's arguments into one form, and reports those that are illegal.
-//! - `blas` has each routine once. It checks its arguments, describes its arrays as `host`
-//!   operands, and gives `call` a closure over their views.
+//! - `blas` and `lapack` have each routine once. It checks its arguments, describes its arrays as
+//!   `host` operands, and gives `call` a closure over their views.
 //! - `call` runs that closure where `devices` says, on operands that `staged` has put there.
 
 #![cfg(unix)]
@@ -12,7 +12,9 @@ mod blas;
 mod call;
 mod devices;
 mod host;
+mod lapack;
 mod staged;
+mod tally;
 #[cfg(test)]
 mod tests;
 

@@ -5,6 +5,7 @@
 use std::ffi::c_int;
 
 use tessal::blas::Side;
+use tessal::lapack::Norm;
 use tessal::{Uplo, c32, c64};
 
 /// The position of an illegal argument, from 1.
@@ -131,6 +132,58 @@ flag!(Uplo: b'U' | 121 => Upper, b'L' | 122 => Lower);
 flag!(Diag: b'N' | 131 => NonUnit, b'U' | 132 => Unit);
 flag!(Side: b'L' | 141 => Left, b'R' | 142 => Right);
 
+/// The norm of a condition estimate, which is a letter in C too.
+impl Argument for Flag<Norm> {
+    type Fortran = *const u8;
+    type C = u8;
+
+    unsafe fn from_fortran(raw: *const u8, position: c_int) -> Self {
+        // SAFETY: the caller vouches for one character.
+        unsafe { Self::from_c(*raw, position) }
+    }
+
+    unsafe fn from_c(letter: u8, position: c_int) -> Self {
+        let value = match letter.to_ascii_uppercase() {
+            b'1' | b'O' => Some(Norm::One),
+            b'I' => Some(Norm::Infinity),
+            _ => None,
+        };
+        Self { value, position }
+    }
+}
+
+/// A number or an array that can be illegal in some routine.
+#[derive(Clone, Copy)]
+pub struct Placed<A> {
+    value: A,
+    position: c_int,
+}
+
+impl<A> Placed<A> {
+    /// What `accept` makes of it. If that is nothing, it is illegal.
+    pub fn check<R>(self, accept: impl FnOnce(A) -> Option<R>) -> Checked<R> {
+        accept(self.value).ok_or(Illegal(self.position))
+    }
+}
+
+impl<A: Argument> Argument for Placed<A> {
+    type Fortran = A::Fortran;
+    type C = A::C;
+
+    unsafe fn from_fortran(raw: A::Fortran, position: c_int) -> Self {
+        // SAFETY: the conditions are the same.
+        Self { value: unsafe { A::from_fortran(raw, position) }, position }
+    }
+
+    unsafe fn from_c(raw: A::C, position: c_int) -> Self {
+        // SAFETY: as above.
+        Self { value: unsafe { A::from_c(raw, position) }, position }
+    }
+}
+
+/// An array, with its increment or its leading dimension.
+pub type Strided<T> = (Array<T>, Int);
+
 /// The address of a caller's array.
 ///
 /// It comes only from an argument, so its caller vouches for every element that the routine's
@@ -147,6 +200,20 @@ impl<T> Array<T> {
     pub fn set(self, value: T) {
         // SAFETY: see the type.
         unsafe { self.0.write(value) }
+    }
+
+    /// Its first `len` elements.
+    pub fn read(self, len: usize) -> impl Iterator<Item = T> {
+        // SAFETY: see the type.
+        (0..len).map(move |at| unsafe { self.0.add(at).read() })
+    }
+
+    /// Writes its first elements.
+    pub fn write(self, values: impl IntoIterator<Item = T>) {
+        for (at, value) in values.into_iter().enumerate() {
+            // SAFETY: see the type.
+            unsafe { self.0.add(at).write(value) }
+        }
     }
 }
 

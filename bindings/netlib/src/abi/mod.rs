@@ -1,11 +1,13 @@
 //! The boundary with Fortran and C.
 
 mod argument;
+mod info;
 mod xerbla;
 
 use std::ffi::{c_char, c_int};
 
-pub use argument::{Argument, Array, Checked, Diag, Flag, Illegal, Int, Trans};
+pub use argument::{Argument, Array, Checked, Diag, Flag, Illegal, Int, Placed, Strided, Trans};
+pub use info::{Info, enter_lapack};
 
 use crate::call::{Call, unwound};
 use crate::devices::Devices;
@@ -61,6 +63,7 @@ fn guard(interface: Interface, name: &'static str, routine: &mut dyn FnMut(&Call
 /// | `c` | `cblas_name` | |
 /// | `c_sub` | `cblas_name_sub` | Last, a place for the result |
 /// | `c_layout` | `cblas_name` | First, the layout |
+/// | `lapack` | `name_` | Last, `info`. The closure gives an [`Info`] |
 macro_rules! export {
     ($kinds:tt [$($name:ident: $T:ident),+] $($closure:tt)+) => {
         export!(@names $kinds [$($name: $T),+] {$($closure)+});
@@ -89,6 +92,26 @@ macro_rules! export {
     (@kind c_layout $name:ident $closure:tt) => {
         export!(@symbol ["cblas_", $name, ""] C from_c [layout] [] Interface::C(layout), $closure);
     };
+    (@kind lapack $name:ident {|$call:tt $(, $argument:ident: $Type:ty)+| $body:block}) => {
+        use $crate::abi::{Argument, enter_lapack};
+
+        #[unsafe(export_name = concat!(stringify!($name), "_"))]
+        unsafe extern "C-unwind" fn symbol(
+            $($argument: <$Type as Argument>::Fortran,)+
+            info: *mut std::ffi::c_int,
+        ) {
+            export!(@read from_fortran 0, $($argument: $Type,)+ info: $crate::abi::Array<std::ffi::c_int>);
+            enter_lapack(stringify!($name), info, |$call| $body)
+        }
+    };
+    (@read $read:ident $before:expr, $($argument:ident: $Type:ty),+) => {
+        let mut position = $before;
+        $(
+            position += 1;
+            // SAFETY: the caller keeps to the routine's specification.
+            let $argument = unsafe { <$Type as Argument>::$read($argument, position) };
+        )+
+    };
     (@symbol $symbol:tt $Raw:ident $read:ident $layout:tt [$out:ident] $interface:expr,
      {|$call:tt $(, $argument:ident: $Type:ty)+| -> $R:ty $body:block}) => {
         export!(@symbol $symbol $Raw $read $layout [] $interface,
@@ -105,12 +128,8 @@ macro_rules! export {
             $($layout: std::ffi::c_int,)?
             $($argument: <$Type as Argument>::$Raw),+
         ) $(-> $R)? {
-            let mut position = <[&str]>::len(&[$(stringify!($layout))?]) as i32;
-            $(
-                position += 1;
-                // SAFETY: the caller keeps to the routine's specification.
-                let $argument = unsafe { <$Type as Argument>::$read($argument, position) };
-            )+
+            let before = <[&str]>::len(&[$(stringify!($layout))?]) as i32;
+            export!(@read $read before, $($argument: $Type),+);
             enter($interface, stringify!($name), |$call| $body)
         }
     };

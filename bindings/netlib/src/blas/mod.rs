@@ -13,10 +13,7 @@ mod square;
 use tessal::view::{Shared, Triangle};
 use tessal::{Field, MatRef};
 
-use crate::abi::{Array, Diag, Int, Trans};
-
-/// An array, with its increment or its leading dimension.
-type Strided<T> = (Array<T>, Int);
+use crate::abi::{Diag, Strided, Trans};
 
 impl Trans {
     /// The size of `A` where `op(A)` has the given one, and the other way round.
@@ -35,7 +32,7 @@ impl Trans {
 }
 
 /// `op(A)` for a triangular `A`.
-fn triangular<T: Field, S>(
+pub fn triangular<T: Field, S>(
     a: Triangle<T, Shared, S>,
     trans: Trans,
     diag: Diag,

@@ -11,10 +11,12 @@ use tessal::tuning::Tuning;
 use tessal::{Context, Error, Result, Uplo, blas};
 use tessal_backend_cpu::Cpu;
 
-use crate::abi::{Argument, Array, Int};
+use crate::abi::{Argument, Array, Info as Outcome, Int};
 use crate::call::Call;
 use crate::devices::{Devices, Policy};
 use crate::host::Host;
+use crate::lapack::lu::gesv;
+use crate::tally;
 
 /// How often the device was opened, and the bytes that went each way.
 #[derive(Default)]
@@ -140,6 +142,35 @@ fn a_failure_on_every_device_gives_nan_and_no_panic() {
         assert_eq!(call.run::<_, (), 1>(1.0, [lower], |_, _| panic!("as planned")), None);
         assert_eq!(c.map(f64::is_nan), [true, true, false, true]);
     });
+}
+
+/// Solves `[1 3; 2 4] x = b`, whose `x` is all ones.
+fn solve(call: &Call) {
+    let (mut a, mut b, mut ipiv) = ([1.0, 2.0, 3.0, 4.0], [4.0, 6.0], [0; 2]);
+    // SAFETY: the arrays hold a system of order 2.
+    let outcome = unsafe {
+        let [one, two] = [1, 2].map(|value| Int::from_c(value, 1));
+        let matrices = [a.as_mut_ptr(), b.as_mut_ptr()].map(|at| (Array::from_c(at, 1), two));
+        gesv(call, [two, one], matrices, Array::from_c(ipiv.as_mut_ptr(), 1))
+    };
+    assert_eq!((outcome, a, ipiv, b), (Ok(Outcome::DONE), [2.0, 0.5, 4.0, 1.0], [2, 2], [1.0; 2]));
+}
+
+#[test]
+fn a_driver_makes_one_trip_or_starts_again_on_the_cpu() {
+    // The matrices go both ways, and the status and two pivots come back.
+    assert_eq!(with_device(Policy::Always, Kind::Gpu, PLENTY, solve), [1, 48, 48 + 12]);
+    assert_eq!(with_device(Policy::Always, Kind::Gpu, 0, solve), [1, 0, 0]);
+}
+
+#[test]
+fn the_tally_counts_each_calls_ops() {
+    let open = || tally::counting(Context::new(Box::new(Cpu::new()))?);
+    let devices = Devices::new(Policy::Always, open).unwrap();
+    let call = Call { name: "test", by_rows: false, devices: &devices };
+    product(&call, 1.0, 1.0);
+    product(&call, 1.0, 1.0);
+    assert_eq!([tally::take(), tally::take()], [" gemm=2", ""]);
 }
 
 /// The order takes several parcels. The closure changes the caller's padding and other triangle, as

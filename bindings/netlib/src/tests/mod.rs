@@ -1,4 +1,5 @@
 //! What Netlib's testers do not reach.
 
 mod devices;
+mod lapack;
 mod symbols;

@@ -1,0 +1,43 @@
+//! LAPACK's `info`.
+
+use std::ffi::c_int;
+
+use super::{Array, Checked, Illegal, Interface, enter};
+use crate::call::Call;
+
+/// How a routine with legal arguments ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Info(c_int);
+
+impl Info {
+    pub const DONE: Self = Self(0);
+    /// No device could run it. LAPACK has no such code, so this is LAPACKE's for a lack of memory.
+    pub const NOT_RUN: Self = Self(-1010);
+
+    /// From the step at which it failed, if it did, counted from 0.
+    pub fn failed_at(step: Option<usize>) -> Self {
+        Self(step.map_or(0, |step| step as c_int + 1))
+    }
+
+    /// From the result of [`Call::run`], for a routine that has no numerical failures.
+    pub fn of(ran: Option<()>) -> Self {
+        ran.map_or(Self::NOT_RUN, |()| Self::DONE)
+    }
+}
+
+/// Runs a routine for a symbol of LAPACK. `info` is set before `xerbla_`, which may not return.
+pub fn enter_lapack(
+    name: &'static str,
+    info: Array<c_int>,
+    routine: impl Fn(&Call) -> Checked<Info>,
+) {
+    info.set(Info::NOT_RUN.0);
+    enter(Interface::Fortran, name, |call| {
+        let outcome = routine(call);
+        info.set(match outcome {
+            Ok(Info(code)) => code,
+            Err(Illegal(position)) => -position,
+        });
+        outcome.map(drop)
+    })
+}

@@ -1,0 +1,90 @@
+//! Positive definite matrices, by Cholesky.
+
+use tessal::{Field, Uplo, c32, c64, lapack};
+
+use super::{general, singular, triangle, volume, with_status};
+use crate::abi::{Array, Checked, Flag, Info, Int, Strided, export};
+use crate::call::Call;
+
+fn potrf<T: Field>(call: &Call, uplo: Flag<Uplo>, n: Int, a: Strided<T>) -> Checked<Info> {
+    let (uplo, n) = (uplo.get()?, n.size()?);
+    let a = triangle(a, n, uplo)?.written();
+    if n == 0 {
+        return Ok(Info::DONE);
+    }
+    let ran = call.run(volume(n, n, n) / 6.0, [a], |queue, [a]| {
+        with_status(queue, |status| lapack::potrf(queue, a.view_mut()?.triangle(uplo), status))
+    });
+    Ok(ran.unwrap_or(Info::NOT_RUN))
+}
+
+export!([lapack] [spotrf: f32, dpotrf: f64, cpotrf: c32, zpotrf: c64]
+    |call, uplo: Flag<Uplo>, n: Int, a: Array<T>, lda: Int| { potrf(call, uplo, n, (a, lda)) }
+);
+
+fn potrs<T: Field>(
+    call: &Call,
+    uplo: Flag<Uplo>,
+    [n, nrhs]: [Int; 2],
+    [a, b]: [Strided<T>; 2],
+) -> Checked<Info> {
+    let (uplo, n, nrhs) = (uplo.get()?, n.size()?, nrhs.size()?);
+    let (a, b) = (triangle(a, n, uplo)?, general(b, n, nrhs)?.written());
+    if n == 0 || nrhs == 0 {
+        return Ok(Info::DONE);
+    }
+    Ok(Info::of(call.run(volume(n, n, nrhs), [a, b], |queue, [a, b]| {
+        lapack::potrs(queue, a.view()?.triangle(uplo), b.view_mut()?)
+    })))
+}
+
+export!([lapack] [spotrs: f32, dpotrs: f64, cpotrs: c32, zpotrs: c64]
+    |call, uplo: Flag<Uplo>, n: Int, nrhs: Int, a: Array<T>, lda: Int, b: Array<T>, ldb: Int| {
+        potrs(call, uplo, [n, nrhs], [(a, lda), (b, ldb)])
+    }
+);
+
+fn posv<T: Field>(
+    call: &Call,
+    uplo: Flag<Uplo>,
+    [n, nrhs]: [Int; 2],
+    [a, b]: [Strided<T>; 2],
+) -> Checked<Info> {
+    let (uplo, n, nrhs) = (uplo.get()?, n.size()?, nrhs.size()?);
+    let (a, b) = (triangle(a, n, uplo)?.written(), general(b, n, nrhs)?.written());
+    if n == 0 {
+        return Ok(Info::DONE);
+    }
+    let ran = call.run(volume(n, n, n) / 6.0 + volume(n, n, nrhs), [b, a], |queue, [b, a]| {
+        let mut a = a.view_mut()?.triangle(uplo);
+        let info = with_status(queue, |status| lapack::potrf(queue, a.rb_mut(), status))?;
+        if info == Info::DONE {
+            lapack::potrs(queue, a.rb(), b.view_mut()?)?;
+        }
+        Ok(info)
+    });
+    Ok(ran.unwrap_or(Info::NOT_RUN))
+}
+
+export!([lapack] [sposv: f32, dposv: f64, cposv: c32, zposv: c64]
+    |call, uplo: Flag<Uplo>, n: Int, nrhs: Int, a: Array<T>, lda: Int, b: Array<T>, ldb: Int| {
+        posv(call, uplo, [n, nrhs], [(a, lda), (b, ldb)])
+    }
+);
+
+fn potri<T: Field>(call: &Call, uplo: Flag<Uplo>, n: Int, a: Strided<T>) -> Checked<Info> {
+    let (uplo, n) = (uplo.get()?, n.size()?);
+    let a = triangle(a, n, uplo)?.written();
+    if n == 0 {
+        return Ok(Info::DONE);
+    } else if let Some(info) = singular(&a) {
+        return Ok(info);
+    }
+    Ok(Info::of(call.run(volume(n, n, n) / 3.0, [a], |queue, [a]| {
+        lapack::potri(queue, a.view_mut()?.triangle(uplo))
+    })))
+}
+
+export!([lapack] [spotri: f32, dpotri: f64, cpotri: c32, zpotri: c64]
+    |call, uplo: Flag<Uplo>, n: Int, a: Array<T>, lda: Int| { potri(call, uplo, n, (a, lda)) }
+);

@@ -1,0 +1,114 @@
+//! Condition estimates. They take two workspaces, of no stated length, and use neither.
+
+use std::ffi::c_void;
+
+use tessal::lapack::{self, Norm};
+use tessal::{Field, MatMut, MatRef, Matrix, Queue, Result, Scalar, Uplo, c32, c64};
+
+use super::{general, triangle, volume};
+use crate::abi::{Array, Checked, Diag, Flag, Info, Int, Placed, Strided, Trans, export};
+use crate::blas::triangular;
+use crate::call::Call;
+use crate::host::{Host, nan};
+
+type Real<T> = <T as Scalar>::Real;
+
+/// The vectors for which an estimate solves.
+const SOLVES: usize = 10;
+
+/// Writes the estimate that `routine` makes from `a`.
+fn estimate<T: Field>(
+    call: &Call,
+    a: Host<T>,
+    rcond: Array<T::Real>,
+    routine: impl Fn(&Queue, MatRef<T>, MatMut<T::Real>) -> Result<()>,
+) -> Info {
+    let n = a.stored.cols();
+    let ran = match n {
+        0 => Some(T::Real::ONE),
+        _ => call.run(volume(n, n, SOLVES), [a], |queue, [a]| {
+            let mut rcond = Matrix::zeros(queue, 1, 1)?;
+            routine(queue, a.view()?, rcond.view_mut())?;
+            Ok(rcond.to_column_major()?[0])
+        }),
+    };
+    rcond.set(ran.unwrap_or_else(nan));
+    Info::of(ran.map(drop))
+}
+
+/// As [`estimate`], from factors and the norm of their product.
+fn from_factors<T: Field>(
+    call: &Call,
+    (a, anorm): (Host<T>, Placed<T::Real>),
+    rcond: Array<T::Real>,
+    routine: impl Fn(&Queue, MatRef<T>, MatRef<T::Real>, MatMut<T::Real>) -> Result<()>,
+) -> Checked<Info> {
+    let anorm = anorm.check(|anorm| if anorm < T::Real::ZERO { None } else { Some(anorm) })?;
+    if anorm == T::Real::ZERO && !a.stored.is_empty() {
+        rcond.set(anorm);
+        return Ok(Info::DONE);
+    }
+    Ok(estimate(call, a, rcond, |queue, a, rcond| {
+        routine(queue, a, Matrix::from_column_major(queue, 1, 1, &[anorm])?.view(), rcond)
+    }))
+}
+
+fn gecon<T: Field>(
+    call: &Call,
+    norm: Flag<Norm>,
+    n: Int,
+    (a, anorm): (Strided<T>, Placed<T::Real>),
+    rcond: Array<T::Real>,
+) -> Checked<Info> {
+    let (norm, n) = (norm.get()?, n.size()?);
+    from_factors(call, (general(a, n, n)?, anorm), rcond, |queue, a, anorm, rcond| {
+        lapack::gecon(queue, norm, a, anorm, rcond)
+    })
+}
+
+export!([lapack] [sgecon: f32, dgecon: f64, cgecon: c32, zgecon: c64]
+    |call, norm: Flag<Norm>, n: Int, a: Array<T>, lda: Int, anorm: Placed<Real<T>>,
+     rcond: Array<Real<T>>, _work: Array<T>, _more_work: Array<c_void>| {
+        gecon(call, norm, n, ((a, lda), anorm), rcond)
+    }
+);
+
+fn pocon<T: Field>(
+    call: &Call,
+    uplo: Flag<Uplo>,
+    n: Int,
+    (a, anorm): (Strided<T>, Placed<T::Real>),
+    rcond: Array<T::Real>,
+) -> Checked<Info> {
+    let (uplo, n) = (uplo.get()?, n.size()?);
+    from_factors(call, (triangle(a, n, uplo)?, anorm), rcond, |queue, a, anorm, rcond| {
+        lapack::pocon(queue, a.triangle(uplo), anorm, rcond)
+    })
+}
+
+export!([lapack] [spocon: f32, dpocon: f64, cpocon: c32, zpocon: c64]
+    |call, uplo: Flag<Uplo>, n: Int, a: Array<T>, lda: Int, anorm: Placed<Real<T>>,
+     rcond: Array<Real<T>>, _work: Array<T>, _more_work: Array<c_void>| {
+        pocon(call, uplo, n, ((a, lda), anorm), rcond)
+    }
+);
+
+fn trcon<T: Field>(
+    call: &Call,
+    (norm, uplo, diag): (Flag<Norm>, Flag<Uplo>, Flag<Diag>),
+    n: Int,
+    a: Strided<T>,
+    rcond: Array<T::Real>,
+) -> Checked<Info> {
+    let (norm, uplo, diag, n) = (norm.get()?, uplo.get()?, diag.get()?, n.size()?);
+    Ok(estimate(call, triangle(a, n, uplo)?, rcond, |queue, a, rcond| {
+        lapack::trcon(queue, norm, triangular(a.triangle(uplo), Trans::No, diag), rcond)
+    }))
+}
+
+export!([lapack] [strcon: f32, dtrcon: f64, ctrcon: c32, ztrcon: c64]
+    |call, norm: Flag<Norm>, uplo: Flag<Uplo>, diag: Flag<Diag>, n: Int, a: Array<T>, lda: Int,
+     rcond: Array<Real<T>>, _work: Array<T>, _more_work: Array<c_void>| {
+        trcon(call, (norm, uplo, diag), n, (a, lda), rcond)
+    }
+);

@@ -1,0 +1,47 @@
+//! The routines of LAPACK, a file for each family, each routine followed by its symbols.
+//!
+//! A routine checks its arguments in the reference's order, answers a query for its `workspace`,
+//! and takes its quick returns. The closure that it then runs may be run again on another device, so
+//! it returns pivots and other small results, and the routine writes them afterwards.
+
+mod cholesky;
+mod condition;
+pub mod lu;
+mod pivots;
+mod triangular;
+mod workspace;
+
+use tessal::lapack::Status;
+use tessal::{Field, Queue, Result, Uplo};
+
+use crate::abi::{Checked, Info, Strided};
+use crate::host::Host;
+
+/// A general matrix. This checks its leading dimension.
+fn general<T: Field>(a: Strided<T>, rows: usize, cols: usize) -> Checked<Host<T>> {
+    Host::matrix(a, (rows, cols), false)
+}
+
+/// One triangle of a square matrix. This checks its leading dimension.
+fn triangle<T: Field>(a: Strided<T>, n: usize, uplo: Uplo) -> Checked<Host<T>> {
+    Ok(general(a, n, n)?.triangle(uplo))
+}
+
+/// Runs a factorization of one matrix, and waits for its `info`.
+fn with_status(queue: &Queue, factor: impl FnOnce(&mut Status) -> Result<()>) -> Result<Info> {
+    let mut status = Status::new(queue, 1)?;
+    factor(&mut status)?;
+    Ok(Info::failed_at(status.failures(queue)?[0]))
+}
+
+/// The `info` that names the first zero on the diagonal of a square input, if it has one.
+fn singular<T: Field>(a: &Host<T>) -> Option<Info> {
+    // SAFETY: the diagonal belongs to the operand, for which the caller of the routine vouches.
+    let zero = (0..a.stored.cols()).find(|&i| unsafe { a.at(i, i).read() } == T::ZERO);
+    zero.is_some().then(|| Info::failed_at(zero))
+}
+
+/// A product of sizes, for a count of multiply-adds.
+fn volume(m: usize, n: usize, k: usize) -> f64 {
+    m as f64 * n as f64 * k as f64
+}

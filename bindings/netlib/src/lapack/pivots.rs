@@ -1,0 +1,17 @@
+//! The argument `ipiv` of LU, whose rows count from 1.
+
+use std::ffi::c_int;
+
+use crate::abi::{Array, Checked, Placed};
+
+/// The interchanges of a matrix of order `n`, from 0. The reference would follow a row that is out
+/// of range; here it is illegal.
+pub fn import(ipiv: Placed<Array<c_int>>, n: usize) -> Checked<Vec<usize>> {
+    let row = |row: c_int| usize::try_from(row).ok()?.checked_sub(1).filter(|&row| row < n);
+    ipiv.check(|ipiv| ipiv.read(n).map(row).collect())
+}
+
+/// Writes interchanges that count from 0.
+pub fn export(ipiv: Array<c_int>, rows: impl IntoIterator<Item = usize>) {
+    ipiv.write(rows.into_iter().map(|row| row as c_int + 1));
+}

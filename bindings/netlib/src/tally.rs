@@ -1,0 +1,105 @@
+//! The count of the ops that a call launches, for `TESSAL_TRACE=2`.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use tessal::device::{Device, Event, Info, Launch, Memory, Priority, Region, Stream};
+use tessal::op::{Op, Operation};
+use tessal::tuning::{Space, Tuning};
+use tessal::{Context, Result};
+
+thread_local! {
+    /// A call launches all of its ops from the caller's thread.
+    static COUNTS: RefCell<BTreeMap<&'static str, usize>> = const { RefCell::new(BTreeMap::new()) };
+}
+
+/// The same device, counting the ops that it accepts.
+pub fn counting(context: Context) -> Result<Context> {
+    Context::new(Box::new(Counting(context)))
+}
+
+/// This thread's counts since it last asked, such as ` gemm=2 getrf=3`.
+pub fn take() -> String {
+    let counts = COUNTS.try_with(RefCell::take).unwrap_or_default();
+    counts.iter().map(|(op, count)| format!(" {op}={count}")).collect()
+}
+
+fn count(op: &Op, launch: Result<Launch>) -> Result<Launch> {
+    if launch == Ok(Launch::Accepted) {
+        // A thread that is ending may have dropped its counts.
+        let _ = COUNTS.try_with(|counts| *counts.borrow_mut().entry(op.name()).or_default() += 1);
+    }
+    launch
+}
+
+struct Counting(Context);
+
+// SAFETY: its effects are those of the device that it wraps.
+#[warn(clippy::missing_trait_methods)]
+unsafe impl Device for Counting {
+    fn info(&self) -> &Info {
+        self.0.info()
+    }
+
+    fn alloc(&self, bytes: usize) -> Result<Memory> {
+        self.0.device().alloc(bytes)
+    }
+
+    fn stream(&self, priority: Priority) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(CountingStream(self.0.device().stream(priority)?)))
+    }
+
+    fn prepare(&self, ops: &[Op], tuning: &Tuning) {
+        self.0.device().prepare(ops, tuning)
+    }
+
+    fn tuning_spaces(&self) -> Vec<Space> {
+        self.0.device().tuning_spaces()
+    }
+
+    fn tuning_tables(&self) -> &[&'static str] {
+        self.0.device().tuning_tables()
+    }
+}
+
+struct CountingStream(Box<dyn Stream>);
+
+// SAFETY: its effects are those of the stream that it wraps.
+#[warn(clippy::missing_trait_methods)]
+unsafe impl Stream for CountingStream {
+    unsafe fn write(&mut self, to: Region, from: &[u8]) -> Result<()> {
+        // SAFETY: the conditions are passed on.
+        unsafe { self.0.write(to, from) }
+    }
+
+    unsafe fn read(&mut self, from: Region, to: &mut [u8]) -> Result<()> {
+        // SAFETY: as above.
+        unsafe { self.0.read(from, to) }
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        self.0.sync()
+    }
+
+    unsafe fn launch(&mut self, op: &Op, tuning: &Tuning) -> Result<Launch> {
+        // SAFETY: as above.
+        count(op, unsafe { self.0.launch(op, tuning) })
+    }
+
+    unsafe fn launch_with(&mut self, op: &Op, tuning: &Tuning, scratch: &Memory) -> Result<Launch> {
+        // SAFETY: as above.
+        count(op, unsafe { self.0.launch_with(op, tuning, scratch) })
+    }
+
+    fn record(&mut self) -> Result<Event> {
+        self.0.record()
+    }
+
+    fn wait(&mut self, event: &Event) -> Result<()> {
+        self.0.wait(event)
+    }
+
+    fn native(&self) -> Option<usize> {
+        self.0.native()
+    }
+}
