@@ -50,6 +50,11 @@ impl Source {
         mix(!self.seed, draw as u64) as usize % len.max(1)
     }
 
+    /// Whether the case has this kind of values.
+    pub fn is_of(self, data: Data) -> bool {
+        self.data == data
+    }
+
     /// Whether this member is to have the given defect.
     pub fn has(self, defect: Data) -> bool {
         self.data == defect && self.member.is_multiple_of(2)

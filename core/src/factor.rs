@@ -174,7 +174,7 @@ fn norms<T: Field>(queue: &Queue, norm: Norm, a: Structured<T>) -> Result<Matrix
 }
 
 /// The 1-norms, unless an element is not finite.
-fn finite_norms<T: Field>(queue: &Queue, a: Structured<T>) -> Result<Matrix<T::Real>> {
+pub(crate) fn finite_norms<T: Field>(queue: &Queue, a: Structured<T>) -> Result<Matrix<T::Real>> {
     let not_finite = |norms: &Matrix<T::Real>| {
         norms.to_column_major().map(|norms| norms.iter().position(|norm| !norm.is_finite()))
     };
@@ -189,13 +189,13 @@ fn finite_norms<T: Field>(queue: &Queue, a: Structured<T>) -> Result<Matrix<T::R
 }
 
 /// A copy of `b` with a member for each system.
-fn copy_of_rhs<T: Field>(a: &Matrix<T>, b: &Matrix<T>) -> Result<Matrix<T>> {
+pub(crate) fn copy_of_rhs<T: Field>(a: &Matrix<T>, b: &Matrix<T>) -> Result<Matrix<T>> {
     b.view().check_size("b", a.queue(), a.rows(), b.cols())?;
     let count = if a.count() == 1 { b.count() } else { a.count() };
     Matrix::from_view(a.queue(), b.view().broadcast("b", count)?)
 }
 
-fn smallest_rcond<R: crate::Real>(
+pub(crate) fn smallest_rcond<R: crate::Real>(
     norm: &Matrix<R>,
     estimate: impl FnOnce(&Queue, crate::MatMut<R>) -> Result<()>,
 ) -> Result<R> {

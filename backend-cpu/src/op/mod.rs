@@ -19,6 +19,7 @@ mod slivers;
 mod small;
 mod swap_rows;
 mod sweep;
+mod sytrf;
 mod thin;
 mod trsm;
 mod trsv;
@@ -40,7 +41,9 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
     // SAFETY: the conditions are passed on, and `T` is the op's precision.
     let outcome = unsafe {
         match op {
-            Op::Probe(_) | Op::Rotg(_) | Op::Rotmg(_) => Some(small::run(op, threads)),
+            Op::Probe(_) | Op::Rotg(_) | Op::Rotmg(_) | Op::Sytrs(_) => {
+                Some(small::run(op, threads))
+            }
             Op::Gemm(op) if precision == Precision::F16 => {
                 Some(of_halves::<f16>(op, level, tuning, threads))
             }
@@ -123,6 +126,7 @@ unsafe fn of_field<T: Element>(
             Op::Gemm(op) => gemm::run::<T, T>(op, packed::multiply, kernels, tuning, threads),
             Op::Getrf(op) => factor::getrf(op, kernels, threads),
             Op::Potrf(op) => factor::potrf(op, kernels, threads),
+            Op::Sytrf(op) => sytrf::run(op, kernels, threads),
             Op::Trsm(op) => trsm::run(op, kernels, threads),
             _ => return None,
         }

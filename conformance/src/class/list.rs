@@ -89,6 +89,13 @@ pub(super) static ALL: &[Class] = &[
     driver(&getrf::GETRF, PANELS, [2048; 3]).between(&[("k", 512)], &[("k", 4096)]),
     driver(&potrf::POTRF, PANELS, MATRIX).from(&[("k", 4097)]),
     driver(&getrf::GETRF, PANELS, MATRIX).from(&[("k", 4097)]),
+    Class { driver: &["block"], ..part("sytrf", &indefinite::sytrf::SYTRF, [1024; 3]) }
+        .between(&[("m", 129)], &[("m", 2048), ("batch", 1)]),
+    Class { driver: &["block"], ..part("sytrf", &indefinite::sytrf::SYTRF, MATRIX) }
+        .between(&[("m", 2049)], &[("batch", 1)]),
+    driver(&indefinite::unpivoted::SYTRF_NOPIV, &["block"], [4096; 3]).from(&[("k", 512)]),
+    Class { driver: &["block"], ..part("sytrs", &indefinite::sytrs::SYTRS, [2048, 64, 64]) }
+        .between(&[("m", 512)], &[("batch", 1)]),
     part("gemm_structured", &symm::SYMM, [512; 3]).from(&[("m", 33), ("n", 33)]),
     driver(&symm::SYMM, EXPANDED, [2048; 3]).between(&[("m", 65)], &[("m", 4096)]),
     driver(&symm::TRMM, EXPANDED, [2048; 3]).between(&[("m", 65)], &[("m", 4096)]),

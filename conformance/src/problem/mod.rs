@@ -5,9 +5,27 @@ mod argument;
 
 pub use answer::{Answer, Output, same};
 pub use argument::{Argument, Degree, INVERSE, LINEAR, ROOT, UNSCALED};
+use tessal_core::lapack::BlockPivot;
 
 /// What a search of an empty column finds.
 pub const NO_POSITION: usize = usize::MAX;
+
+/// One less than LAPACK's `ipiv`, like any other pivot.
+pub fn block_index(pivot: BlockPivot) -> usize {
+    match pivot {
+        BlockPivot::Single(row) => row,
+        BlockPivot::Double(row) => !(row + 1),
+    }
+}
+
+/// The inverse of [`block_index`].
+pub fn block_pivot(index: usize) -> BlockPivot {
+    if index as isize >= 0 {
+        BlockPivot::Single(index)
+    } else {
+        BlockPivot::Double((!index).wrapping_sub(1))
+    }
+}
 
 /// The integers of a call. Those that it reads are given for each member in turn.
 #[derive(Clone)]
@@ -17,6 +35,12 @@ pub enum Indices {
     NewPivots(usize),
     /// It reads pivots, of this order.
     Pivots(usize, Vec<usize>),
+    /// It writes the pivots of Bunch and Kaufman for this order, each as its [`block_index`].
+    NewBlockPivots(usize),
+    /// It reads them.
+    BlockPivots(usize, Vec<usize>),
+    /// It writes three counts for each member, and may read such pivots.
+    Inertia(Option<Box<Indices>>),
     /// It writes this many positions for each member.
     Positions(usize),
     /// It reads the first `count` members, each of `len` indices.
@@ -31,7 +55,9 @@ impl Indices {
     /// Those that the call reads.
     pub fn given(&self) -> &[usize] {
         match self {
-            Self::Pivots(_, indices) | Self::Selection { indices, .. } => indices,
+            Self::Pivots(_, indices)
+            | Self::BlockPivots(_, indices)
+            | Self::Selection { indices, .. } => indices,
             _ => &[],
         }
     }

@@ -19,7 +19,7 @@ use crate::problem::{Answer, Argument, LINEAR, Problem, ROOT, UNSCALED};
 use crate::stage::{Stage, each};
 
 /// An estimate solves for ten vectors.
-const ESTIMATE: Routine = Routine {
+pub(super) const ESTIMATE: Routine = Routine {
     dimensions: &["order"],
     flops: |[n, ..]| 20.0 * n * n,
     traffic: |[n, ..]| n * n / 2.0,
@@ -104,7 +104,7 @@ fn factor(case: &Case, name: &'static str, values: fn(Source, usize) -> Mat) -> 
 }
 
 /// The routines take the norm on trust, so any positive number serves.
-fn with_norm(case: &Case, factor: Argument) -> Problem {
+pub(super) fn with_norm(case: &Case, factor: Argument) -> Problem {
     let a_norm = Argument::input(case, "a_norm", 1, |s| match s.has(Data::Nan) {
         true => Mat::constant(1, 1, f64::NAN.into()),
         false => s.definite(1),
@@ -127,7 +127,7 @@ fn call_trcon<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result
     lapack::trcon::<T>(queue, norm(case), a.triangle()?, rcond.view_mut()?)
 }
 
-fn verify(
+pub(super) fn verify(
     answer: &Answer,
     factor: &Mat,
     a_norm: f64,

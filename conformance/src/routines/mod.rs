@@ -46,6 +46,7 @@ pub(crate) mod getrs;
 mod group;
 mod herk;
 mod iamax;
+pub(crate) mod indefinite;
 pub(crate) mod inverse;
 mod matrices;
 pub(crate) mod mixed;
@@ -217,6 +218,21 @@ impl Routine {
             &potrf::POTRF,
             &potrs::POTRS,
             &inverse::POTRI,
+            &indefinite::sytrf::SYTRF,
+            &indefinite::sytrf::HETRF,
+            &indefinite::sytrs::SYTRS,
+            &indefinite::sytrs::HETRS,
+            &indefinite::sytrs::SYCON,
+            &indefinite::sytrs::HECON,
+            &indefinite::inertia::INERTIA,
+            &indefinite::aasen::SYTRF_AA,
+            &indefinite::aasen::HETRF_AA,
+            &indefinite::aasen::SYTRS_AA,
+            &indefinite::aasen::HETRS_AA,
+            &indefinite::unpivoted::SYTRF_NOPIV,
+            &indefinite::unpivoted::HETRF_NOPIV,
+            &indefinite::unpivoted::SYTRS_NOPIV,
+            &indefinite::unpivoted::HETRS_NOPIV,
             &getrf::GETRF,
             &getrs::GETRS,
             &inverse::GETRI,

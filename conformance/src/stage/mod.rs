@@ -15,16 +15,18 @@ pub use results::Results;
 pub use slot::Slot;
 pub(crate) use slot::{with_triangle, with_triangle_mut};
 use tessal_core::blas::{Positions, Selection};
-use tessal_core::lapack::{Pivots, Status};
+use tessal_core::lapack::{BlockPivots, Inertias, Pivots, Status};
 use tessal_core::{Queue, Result};
 
 use crate::case::Case;
-use crate::problem::{Indices, NO_POSITION, Problem};
+use crate::problem::{Indices, NO_POSITION, Problem, block_index, block_pivot};
 
 /// The arguments of a call, on a device. The integers that a routine does not take are empty.
 pub struct Stage {
     pub slots: Vec<Slot>,
     pub pivots: Pivots,
+    pub block_pivots: BlockPivots,
+    pub inertias: Option<Inertias>,
     pub positions: Option<Positions>,
     pub selection: Option<Selection>,
     pub status: Status,
@@ -33,28 +35,60 @@ pub struct Stage {
 impl Stage {
     pub fn new(queue: &Queue, case: &Case, problem: &Problem, slots: Vec<Slot>) -> Result<Self> {
         let (pivots, status) = (Pivots::new(queue, 0, 0)?, Status::new(queue, case.batch)?);
-        let mut stage = Self { slots, pivots, positions: None, selection: None, status };
-        match &problem.indices {
+        let (block_pivots, inertias) = (BlockPivots::new(queue, 0, 0)?, None);
+        let mut stage = Self {
+            slots,
+            pivots,
+            block_pivots,
+            inertias,
+            positions: None,
+            selection: None,
+            status,
+        };
+        stage.add(queue, case, &problem.indices).map(|()| stage)
+    }
+
+    fn add(&mut self, queue: &Queue, case: &Case, indices: &Indices) -> Result<()> {
+        match indices {
             Indices::None => {}
-            Indices::NewPivots(steps) => stage.pivots = Pivots::new(queue, *steps, case.batch)?,
+            Indices::NewBlockPivots(order) => {
+                self.block_pivots = BlockPivots::new(queue, *order, case.batch)?;
+            }
+            Indices::BlockPivots(order, indices) => {
+                let pivots = Vec::from_iter(indices.iter().copied().map(block_pivot));
+                self.block_pivots =
+                    BlockPivots::from_slice(queue, case.uplo, *order, case.batch, &pivots)?;
+            }
+            Indices::Inertia(pivots) => {
+                self.inertias = Some(Inertias::new(queue, case.batch)?);
+                self.add(queue, case, pivots.as_deref().unwrap_or(&Indices::None))?;
+            }
+            Indices::NewPivots(steps) => self.pivots = Pivots::new(queue, *steps, case.batch)?,
             Indices::Pivots(order, rows) => {
-                stage.pivots = Pivots::from_indices(queue, *order, case.batch, rows)?;
+                self.pivots = Pivots::from_indices(queue, *order, case.batch, rows)?;
             }
             Indices::Positions(columns) => {
-                stage.positions = Some(Positions::new(queue, *columns, case.batch)?);
+                self.positions = Some(Positions::new(queue, *columns, case.batch)?);
             }
             Indices::Selection { len, count, indices } => {
-                stage.selection =
+                self.selection =
                     Some(Selection::new(queue, *len, *count, &indices[..len * count])?);
             }
         }
-        Ok(stage)
+        Ok(())
     }
 
     /// The integers of each member in turn.
     pub fn read_indices(&self, queue: &Queue, problem: &Problem) -> Result<Vec<usize>> {
         match (&problem.indices, &self.positions) {
             (Indices::NewPivots(_), _) => self.pivots.to_vec(queue),
+            (Indices::NewBlockPivots(_), _) => {
+                Ok(self.block_pivots.to_vec(queue)?.into_iter().map(block_index).collect())
+            }
+            (Indices::Inertia(_), _) => {
+                let all = self.inertias.as_ref().expect("`add` made them").to_vec(queue)?;
+                Ok(all.iter().flat_map(|of| [of.positive, of.negative, of.zero]).collect())
+            }
             (_, Some(positions)) => {
                 let found = positions.to_vec(queue)?.into_iter();
                 Ok(found.map(|position| position.unwrap_or(NO_POSITION)).collect())

@@ -3,6 +3,7 @@
 mod blas;
 mod classes;
 mod everyday;
+mod indefinite;
 mod memory;
 mod runner;
 mod tampered;

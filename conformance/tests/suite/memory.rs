@@ -86,7 +86,8 @@ fn scratch_is_a_few_columns() {
     let n = 600;
     let single =
         Routine::all().iter().filter(|routine| routine.precisions().contains(&Precision::F32));
-    for name in single.map(|routine| routine.name()).filter(|name| !PANELLED.contains(name)) {
+    let is_lean = |name: &&str| !PANELLED.contains(name) && !INDEFINITE.contains(name);
+    for name in single.map(|routine| routine.name()).filter(is_lean) {
         let bytes = peak_scratch(name, Shape::new(n, n, 64, 1));
         assert!(bytes <= 64 * n * 4, "{name}: {bytes}");
     }
@@ -94,6 +95,17 @@ fn scratch_is_a_few_columns() {
 
 /// The routines that may take a panel of scratch.
 const PANELLED: [&str; 5] = ["symm", "trmm", "trtri", "potri", "getri"];
+
+const INDEFINITE: [&str; 5] = ["sytrf", "sytrf_aa", "sytrf_nopiv", "sytrs", "sycon"];
+
+#[test]
+fn an_indefinite_system_takes_a_panel_or_two() {
+    let n = 1024;
+    for name in INDEFINITE {
+        let bytes = peak_scratch(name, Shape::new(n, 4, 0, 1));
+        assert!(bytes <= 264 * n * 4, "{name}: {bytes}");
+    }
+}
 
 #[test]
 fn an_inverse_takes_about_one_panel() {

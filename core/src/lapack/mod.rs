@@ -5,21 +5,34 @@
 //! are stored as LAPACK stores them. Numerical failures go to a [`Status`] on the device, one for
 //! each member, and scratch comes from the context's pool.
 
+mod aasen;
+mod block_pivots;
 mod condition;
 mod getrf;
 mod getrs;
 mod indices;
+mod inertia;
 mod inverse;
 mod norm;
 mod pivots;
 mod potrf;
 mod status;
+mod symmetry;
+mod sytrf;
+mod sytrs;
+mod unpivoted;
 
+pub use aasen::{hetrf_aa, hetrs_aa, sytrf_aa, sytrs_aa};
+pub use block_pivots::{BlockPivot, BlockPivots};
 pub use condition::{gecon, pocon, trcon};
 pub use getrf::getrf;
 pub use getrs::{Transpose, getrs};
+pub use inertia::{Inertia, Inertias, inertia};
 pub use inverse::{getri, potri};
 pub use norm::{Norm, norm};
 pub use pivots::Pivots;
 pub use potrf::{potrf, potrs};
 pub use status::Status;
+pub use sytrf::{hetrf, sytrf};
+pub use sytrs::{hecon, hetrs, sycon, sytrs};
+pub use unpivoted::{hetrf_nopiv, hetrs_nopiv, sytrf_nopiv, sytrs_nopiv};

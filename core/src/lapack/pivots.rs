@@ -10,9 +10,9 @@ use crate::view::broadcast;
 use crate::{Field, MatMut, Queue, Result};
 
 /// The most rows that a pivoted matrix may have, so that a row fits a 32-bit integer of either sign.
-const MOST_ROWS: usize = i32::MAX as usize;
+pub(super) const MOST_ROWS: usize = i32::MAX as usize;
 
-/// The row interchanges of an LU factorization, for each member of a batch, on the device.
+/// The row interchanges of an LU or Aasen factorization, for each member of a batch, on the device.
 ///
 /// Step `i` exchanges row `i` with row `pivots[i]`, counted from 0. The type is opaque so that
 /// kernels can trust every index in it.

@@ -32,6 +32,9 @@ mod rotmg;
 mod scale;
 mod semiring;
 mod swap_rows;
+mod symmetric;
+mod sytrf;
+mod sytrs;
 mod trsm;
 mod trsv;
 
@@ -61,6 +64,8 @@ pub use rotmg::Rotmg;
 pub use scale::{Multiplier, Scale};
 pub use semiring::{Algebra, Semiring};
 pub use swap_rows::SwapRows;
+pub use sytrf::{Pivoting, Sytrf};
+pub use sytrs::{Sytrs, SytrsStep};
 pub use trsm::Trsm;
 pub use trsv::Trsv;
 
@@ -115,6 +120,8 @@ pub enum Op {
     Scale,
     Semiring,
     SwapRows,
+    Sytrf,
+    Sytrs,
     Trsm,
     Trsv,
 }

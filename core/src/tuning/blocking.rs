@@ -32,6 +32,9 @@ pub(super) const DRIVERS: &[Space] = &[
     Space::driver("trtri", &[LEAF]),
     Space::driver("potrf", &[BLOCK, LEAF, LOOK_AHEAD]),
     Space::driver("getrf", &[BLOCK, LEAF, LOOK_AHEAD]),
+    Space::driver("sytrf", &[("block", &[16, 32, 48, 64, 96, 128, 192, 256])]),
+    Space::driver("sytrf_nopiv", &[BLOCK]),
+    Space::driver("sytrs", &[BLOCK]),
     Space::driver("potri", &[LEAF]),
     Space::driver("getri", &[BLOCK]),
     // The crossover of the drop-in library.

@@ -1,7 +1,7 @@
 //! Calls that reach each op's kernel, in each of its main forms.
 
 use tessal_core::blas::{self, Positions, Selection, Side};
-use tessal_core::lapack::{self, Norm, Pivots, Status};
+use tessal_core::lapack::{self, Inertias, Norm, Pivots, Status};
 use tessal_core::tuning::Entry;
 use tessal_core::{Buffer, Field, Layout, Matrix, Precision, Queue, Result, Scalar, with_scalar};
 
@@ -82,6 +82,11 @@ fn factor<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
     match routine {
         "potrf" => lapack::potrf(queue, a.view_mut().lower(), &mut status),
         "getrf" | "swap_rows" => lapack::getrf(queue, a.view_mut(), &mut pivots, &mut status),
+        "sytrf" => {
+            lapack::sytrf_aa(queue, a.view_mut().lower(), &mut pivots)?;
+            lapack::sytrf_nopiv(queue, a.view_mut().lower(), &mut status)
+        }
+        "sytrs" => lapack::inertia(queue, a.view().lower(), None, &mut Inertias::new(queue, 1)?),
         "probe" => lapack::trcon(queue, Norm::One, a.view().lower(), rcond.view_mut()),
         other => panic!("nothing here launches `{other}`"),
     }

@@ -6,7 +6,7 @@ use crate::gpu::{Case, Plan, Variant};
 use crate::op::{Op, Operation, ProbeStep};
 use crate::tuning::{Param, SMALLEST_SPLIT, Space};
 
-const fn of_fields(routine: &'static str, params: &'static [Param]) -> Space {
+pub(super) const fn of_fields(routine: &'static str, params: &'static [Param]) -> Space {
     Space::kernel(routine, "portable", params).in_precisions(Precision::FIELDS)
 }
 
@@ -49,7 +49,7 @@ pub(super) const TRSV: Variant = Variant::new(
 const STEP: Param = ("step", &[8, 16, 32]);
 
 /// What `block.h` needs for each thread: a real and a position.
-const BLOCK_BYTES: usize = 16;
+pub(super) const BLOCK_BYTES: usize = 16;
 
 fn getrf(case: &Case) -> Option<Plan> {
     let Op::Getrf(op) = case.op else { return None };

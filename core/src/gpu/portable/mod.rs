@@ -18,6 +18,7 @@ macro_rules! source {
 mod elementwise;
 mod factor;
 mod gemm;
+mod indefinite;
 mod lines;
 
 use super::Variant;
@@ -43,6 +44,8 @@ pub(super) const VARIANTS: &[Variant] = &[
     gemm::GEMM,
     gemm::SEMIRING,
     gemm::STRUCTURED,
+    indefinite::SYTRF,
+    indefinite::SYTRS,
     lines::DOT,
     lines::GEMV,
     lines::REDUCE,

@@ -16,11 +16,16 @@ use crate::cli::bench::case::Case;
 pub struct OpenBlas(Library);
 
 /// What a call writes outside the workload, or reads there.
-struct Integers {
+struct Extras {
     info: Cell<i32>,
     /// Pivots, or the position that a search found.
     indices: Vec<Cell<i32>>,
+    /// Room for elements of any precision.
+    work: Vec<Cell<u128>>,
 }
+
+/// More than LAPACK asks for its blocked factorizations.
+const WORK_COLUMNS: i32 = 128;
 
 impl OpenBlas {
     /// Loads it, with as many threads as the CPU backend has.
@@ -41,13 +46,19 @@ impl OpenBlas {
         let name = typed_name(blas, routine).to_lowercase();
         let mut call = Call::new(self.0.address(&format!("{name}_")).ok()?);
         let searches = parameters.contains(&Parameter::Position);
+        let has_work = parameters.contains(&Parameter::Work);
         let written = match routine {
             "getrf" => blas.sizes[0].min(blas.sizes[1]) as usize,
+            _ if has_work => blas.sizes[0] as usize,
             _ => searches.into(),
         };
         let indices = input_pivots.iter().map(|&row| row as i32 + 1).chain(vec![0; written]);
-        let integers =
-            Rc::new(Integers { info: Cell::new(0), indices: indices.map(Cell::new).collect() });
+        let work_len = if has_work { blas.sizes[0].saturating_mul(WORK_COLUMNS) } else { 0 };
+        let extras = Rc::new(Extras {
+            info: Cell::new(0),
+            indices: indices.map(Cell::new).collect(),
+            work: vec![Cell::new(0); work_len as usize],
+        });
         let (mut flags, mut sum) = (0, None);
         for value in values(blas, parameters, upper) {
             match value {
@@ -61,8 +72,12 @@ impl OpenBlas {
                     call.push(array.handle);
                     step.into_iter().for_each(|step| call.push_reference(step));
                 }
-                Value::Pivots => call.push(integers.indices.as_ptr() as usize),
-                Value::Info => call.push(integers.info.as_ptr() as usize),
+                Value::Pivots => call.push(extras.indices.as_ptr() as usize),
+                Value::Work => {
+                    call.push(extras.work.as_ptr() as usize);
+                    call.push_reference(work_len);
+                }
+                Value::Info => call.push(extras.info.as_ptr() as usize),
                 // These two are the function's value.
                 Value::Sum(out) => sum = Some(out),
                 Value::Position => {}
@@ -70,7 +85,7 @@ impl OpenBlas {
         }
         // The length of each option follows.
         (0..flags).for_each(|_| call.push(1));
-        let read = integers.clone();
+        let read = extras.clone();
         Some(Peer {
             name: format!("OpenBLAS {name}{}", if upper { " (upper)" } else { "" }),
             call: Box::new(move || {
@@ -79,7 +94,7 @@ impl OpenBlas {
                 unsafe {
                     match sum {
                         Some(out) => store(&call, out),
-                        None if searches => integers.indices[0].set(call.make()),
+                        None if searches => extras.indices[0].set(call.make()),
                         None => call.make(),
                     }
                 }

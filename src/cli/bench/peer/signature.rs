@@ -35,6 +35,8 @@ pub enum Parameter {
     /// Where a search leaves its position.
     Position,
     Pivots,
+    /// The address and the length of a workspace.
+    Work,
     Info,
 }
 
@@ -77,6 +79,7 @@ pub fn parameters(routine: &str) -> Option<&'static [Parameter]> {
         "potrf" => &[Uplo, M, Matrix, Info],
         "potrs" => &[Uplo, M, N, Matrix, Matrix, Info],
         "getrf" => &[M, N, Matrix, Pivots, Info],
+        "sytrf" | "hetrf" | "sytrf_aa" | "hetrf_aa" => &[Uplo, M, Matrix, Pivots, Work, Info],
         "getrs" => &[NoTrans, M, N, Matrix, Pivots, Matrix, Info],
         _ => return None,
     })
@@ -112,6 +115,7 @@ pub enum Value {
     Sum(Packed),
     Position,
     Pivots,
+    Work,
     Info,
 }
 
@@ -149,6 +153,7 @@ pub fn values(blas: &Blas, parameters: &[Parameter], upper: bool) -> Vec<Value> 
         Parameter::Sum => Value::Sum(array()),
         Parameter::Position => Value::Position,
         Parameter::Pivots => Value::Pivots,
+        Parameter::Work => Value::Work,
         Parameter::Info => Value::Info,
     };
     parameters.iter().map(value).collect()

@@ -51,6 +51,7 @@ impl Solver {
             _ if blas.batch > 1 => &[],
             "potrf" => &[(false, LOWER), (false, UPPER), (true, LOWER), (true, UPPER)],
             "getrf" => &[(false, LOWER), (true, LOWER)],
+            "sytrf" => &[(false, LOWER), (false, UPPER)],
             "potrs" | "getrs" => &[(false, LOWER)],
             _ => &[],
         };
@@ -69,8 +70,9 @@ impl Form {
     fn prepare(self, queue: &Queue, input_pivots: &[usize]) -> Result<Peer> {
         let (device_bytes, host_bytes) = self.workspace_bytes()?;
         let (writes_pivots, wide, upper) =
-            (self.blas.routine == "getrf", self.wide, self.uplo == UPPER);
-        let steps = self.blas.sizes[0].min(self.blas.sizes[1]) as usize;
+            (matches!(self.blas.routine, "getrf" | "sytrf"), self.wide, self.uplo == UPPER);
+        let [m, n, _] = self.blas.sizes;
+        let steps = if self.blas.routine == "sytrf" { m } else { m.min(n) } as usize;
         let pivots: Vec<i32> = match writes_pivots {
             true => vec![0; if wide { 2 * steps } else { steps }],
             false => input_pivots.iter().map(|&row| row as i32 + 1).collect(),
@@ -91,7 +93,7 @@ impl Form {
                 let words = written.pivots.to_vec(&queue)?;
                 let pivots = match wide {
                     true => bytemuck::pod_collect_to_vec(&words),
-                    false => words.iter().map(|word| word.to_bits().into()).collect(),
+                    false => words.iter().map(|word| (word.to_bits() as i32).into()).collect(),
                 };
                 let info = written.info.to_vec(&queue)?[0].to_bits() as i32;
                 foreign(info, writes_pivots.then_some(pivots), upper)
@@ -112,6 +114,8 @@ impl Form {
         unsafe {
             match (self.blas.routine, self.wide) {
                 ("getrf", false) => invoke!(library, name, handle => usize, m => i32, n => i32,
+                    a.handle => usize, a.ld => i32, &mut elements => &mut i32),
+                ("sytrf", _) => invoke!(library, name, handle => usize, m => i32,
                     a.handle => usize, a.ld => i32, &mut elements => &mut i32),
                 (_, false) => invoke!(library, name, handle => usize, self.uplo => i32, m => i32,
                     a.handle => usize, a.ld => i32, &mut elements => &mut i32),
@@ -159,6 +163,12 @@ impl Form {
                         m.into() => i64, kind => i32, a.handle => usize, a.ld.into() => i64,
                         kind => i32, device => usize, device_bytes => usize,
                         host => usize, host_bytes => usize, info => usize)
+                }
+                ("sytrf", _) => {
+                    let ([a], elements) = (blas.matrices(), device_bytes / blas.precision.bytes());
+                    invoke!(library, name, handle => usize, *uplo => i32, m => i32, a.handle => usize,
+                        a.ld => i32, pivots => usize, device => usize, elements as i32 => i32,
+                        info => usize)
                 }
                 ("potrs", _) => {
                     let [a, b] = blas.matrices();

@@ -76,7 +76,7 @@ impl Vendor for Cuda {
     fn peers(&self, case: &Case, workload: &Workload) -> Result<Vec<Peer>> {
         let Some(blas) = Blas::new(case, workload)? else { return Ok(Vec::new()) };
         match blas.routine {
-            "potrf" | "potrs" | "getrf" | "getrs" => {
+            "potrf" | "potrs" | "getrf" | "getrs" | "sytrf" => {
                 self.cusolver.peers(&self.queue, &blas, workload.input_indices())
             }
             _ => self.cublas.peers(&self.queue, &blas),
