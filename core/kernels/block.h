@@ -18,6 +18,12 @@ FUNCTION real combine(LOCAL real *values, real value, bool sum, int lane, int la
   return value;
 }
 
+// The sum of numbers over the same sets.
+FUNCTION number add_up(LOCAL real *values, number x, int lane, int lanes, int step) {
+  const real re = combine(values, re_of(x), true, lane, lanes, step);
+  return make(re, COMPLEX ? combine(values, im_of(x), true, lane, lanes, step) : 0);
+}
+
 // Whether one candidate for a pivot comes before another.
 FUNCTION bool precedes(real x, i64 x_at, real y, i64 y_at) {
   return beats(x, y) || (!beats(y, x) && x_at < y_at);

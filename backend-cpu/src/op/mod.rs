@@ -14,6 +14,7 @@ mod halves;
 mod norm;
 mod packed;
 mod position;
+mod qr;
 mod semiring;
 mod slivers;
 mod small;
@@ -41,7 +42,8 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
     // SAFETY: the conditions are passed on, and `T` is the op's precision.
     let outcome = unsafe {
         match op {
-            Op::Probe(_) | Op::Rotg(_) | Op::Rotmg(_) | Op::Sytrs(_) => {
+            Op::Probe(_) | Op::Rotg(_) | Op::Rotmg(_) => Some(small::run(op, threads)),
+            Op::Noise(_) | Op::Rank(_) | Op::Sytrs(_) | Op::ZeroPivot(_) => {
                 Some(small::run(op, threads))
             }
             Op::Gemm(op) if precision == Precision::F16 => {
@@ -124,6 +126,8 @@ unsafe fn of_field<T: Element>(
     Some(unsafe {
         match op {
             Op::Gemm(op) => gemm::run::<T, T>(op, packed::multiply, kernels, tuning, threads),
+            Op::Geqp3(op) => qr::geqp3(op, kernels, threads),
+            Op::Geqrf(op) => qr::geqrf(op, kernels, threads),
             Op::Getrf(op) => factor::getrf(op, kernels, threads),
             Op::Potrf(op) => factor::potrf(op, kernels, threads),
             Op::Sytrf(op) => sytrf::run(op, kernels, threads),

@@ -1,5 +1,5 @@
-//! The ops whose defining loops serve: making a rotation, the steps of a condition estimate, which
-//! take O(n) beside solves of O(n²), and those of an indefinite solve that are not BLAS.
+//! The ops whose defining loops serve: making a rotation, and those that take an order of n less than
+//! the routine around them, such as the steps of a condition estimate.
 
 use tessal_core::Result;
 use tessal_core::op::{Op, Operation};

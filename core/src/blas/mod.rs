@@ -72,7 +72,7 @@ pub enum Side {
 impl Side {
     /// Checks that a matrix of an order can multiply `x` from this side. It gives `x`, transposed if
     /// that is the right, since `X A` is `(Aᵀ Xᵀ)ᵀ`.
-    fn on_the_left<'a, T: Scalar, A>(
+    pub(crate) fn on_the_left<'a, T: Scalar, A>(
         self,
         argument: &'static str,
         queue: &Queue,

@@ -18,6 +18,12 @@ impl Indices {
         Ok(Self { storage: Storage::new::<u32>(queue, all)?, len, count })
     }
 
+    /// The same for use within a call.
+    pub fn scratch(queue: &Queue, len: usize, count: usize) -> Result<Self> {
+        let all = len.saturating_mul(count);
+        Ok(Self { storage: Storage::scratch::<u32>(queue, all)?, len, count })
+    }
+
     pub fn operand(&self) -> Operand {
         let layout = Layout::column_major(self.len, 1).with_batch(self.count, self.len as isize);
         Operand::new(self.storage.memory.clone(), Element::Index, layout)

@@ -16,6 +16,7 @@ mod inverse;
 mod norm;
 mod pivots;
 mod potrf;
+mod qr;
 mod status;
 mod symmetry;
 mod sytrf;
@@ -32,6 +33,11 @@ pub use inverse::{getri, potri};
 pub use norm::{Norm, norm};
 pub use pivots::Pivots;
 pub use potrf::{potrf, potrs};
+pub(crate) use qr::least_squares;
+pub use qr::{
+    ColumnPivoting, Ranks, gelqf, gels, gelsy, geqlf, geqp3, geqrf, orglq, orgql, orgqr, ormlq,
+    ormql, ormqr,
+};
 pub use status::Status;
 pub use sytrf::{hetrf, sytrf};
 pub use sytrs::{hecon, hetrs, sycon, sytrs};

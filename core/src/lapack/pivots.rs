@@ -12,9 +12,10 @@ use crate::{Field, MatMut, Queue, Result};
 /// The most rows that a pivoted matrix may have, so that a row fits a 32-bit integer of either sign.
 pub(super) const MOST_ROWS: usize = i32::MAX as usize;
 
-/// The row interchanges of an LU or Aasen factorization, for each member of a batch, on the device.
+/// The row interchanges of an LU or Aasen factorization, or the column interchanges of QR, for each
+/// member of a batch, on the device.
 ///
-/// Step `i` exchanges row `i` with row `pivots[i]`, counted from 0. The type is opaque so that
+/// Step `i` exchanges row or column `i` with `pivots[i]`, counted from 0. The type is opaque so that
 /// kernels can trust every index in it.
 pub struct Pivots {
     indices: Indices,
@@ -73,6 +74,32 @@ impl Pivots {
         self.indices.to_vec(queue)
     }
 
+    /// For each member in turn, where each row of `P A`, or each column of `A P`, lay in `A`. This is
+    /// LAPACK's `jpvt`, counted from 0. It waits for the queue.
+    pub fn to_permutations(&self, queue: &Queue) -> Result<Vec<usize>> {
+        let (rows, steps, indices) = (self.rows()?, self.steps(), self.to_vec(queue)?);
+        let of_member = |member: usize| {
+            let mut order = Vec::from_iter(0..rows);
+            (0..steps).for_each(|step| order.swap(step, indices[member * steps + step]));
+            order
+        };
+        Ok((0..self.count()).flat_map(of_member).collect())
+    }
+
+    /// Makes the interchanges on the rows of `b`, which has as many as they were chosen among. For
+    /// those of LU that is `B = P B`, and for those of QR `B = Pᵀ B`.
+    #[doc(alias("laswp", "slaswp", "dlaswp", "claswp", "zlaswp"))]
+    pub fn apply<T: Field>(&self, queue: &Queue, b: MatMut<T>) -> Result<()> {
+        b.check_size("b", queue, self.rows()?, b.cols())?;
+        self.for_batch(queue, b.count())?.apply(queue, b)
+    }
+
+    /// The inverse of [`apply`](Self::apply).
+    pub fn undo<T: Field>(&self, queue: &Queue, b: MatMut<T>) -> Result<()> {
+        b.check_size("b", queue, self.rows()?, b.cols())?;
+        self.for_batch(queue, b.count())?.undo(queue, b)
+    }
+
     fn rows(&self) -> Result<usize> {
         self.rows
             .ok_or_else(|| crate::Error::invalid("pivots", "no factorization has written them"))
@@ -120,6 +147,10 @@ impl Pivots {
             "pivots",
             "they are {steps} steps on {rows} rows, but the matrix has order {order}"
         );
+        self.for_batch(queue, count)
+    }
+
+    fn for_batch(&self, queue: &Queue, count: usize) -> Result<Steps> {
         self.indices.storage.check("pivots", queue)?;
         let mut pivots = self.indices.operand();
         pivots.layout = broadcast("pivots", pivots.layout, count)?;
@@ -157,6 +188,9 @@ impl Steps {
     }
 
     fn swap<T: Field>(&self, queue: &Queue, a: MatMut<T>, backward: bool) -> Result<()> {
+        if self.pivots.is_empty() {
+            return Ok(());
+        }
         queue.launch(SwapRows {
             a: a.operand(),
             pivots: self.pivots.clone(),

@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::indices::Indices;
 use crate::error::require;
-use crate::op::{Fill, Operand};
-use crate::{Error, Queue, Result, c64};
+use crate::op::{Fill, Operand, ZeroPivot};
+use crate::{Error, Field, MatRef, Queue, Result, c64};
 
 /// LAPACK's `info` for each member of a batch. It stays on the device until asked for, and may be
 /// reused: each factorization overwrites it.
@@ -44,6 +44,19 @@ impl Status {
         }
     }
 
+    /// Records the first zero on the diagonal of each member.
+    pub(crate) fn find_zero_pivot<T: Field>(&mut self, queue: &Queue, a: MatRef<T>) -> Result<()> {
+        self.begin(queue, a.count(), |member, pivot| Error::Singular { member, pivot })?;
+        queue.launch(ZeroPivot { diagonal: a.diagonal().operand(), status: self.operand() })
+    }
+
+    /// Checks it against a batch of `count`.
+    pub(super) fn check_output(&self, queue: &Queue, count: usize) -> Result<()> {
+        let own = self.count();
+        require!(own == count, "status", "it has {own} members, but the matrix has {count}");
+        self.info.storage.check("status", queue)
+    }
+
     /// Checks it against a batch of `count` and clears it: the first write of a factorization.
     pub(super) fn begin(
         &mut self,
@@ -51,9 +64,7 @@ impl Status {
         count: usize,
         failure: fn(usize, usize) -> Error,
     ) -> Result<()> {
-        let own = self.count();
-        require!(own == count, "status", "it has {own} members, but the matrix has {count}");
-        self.info.storage.check("status", queue)?;
+        self.check_output(queue, count)?;
         queue.launch(Fill::new(c64::ZERO, self.operand()))?;
         self.failure = Some(failure);
         Ok(())

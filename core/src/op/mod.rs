@@ -18,14 +18,19 @@ mod gather;
 mod geam;
 mod gemm;
 mod gemv;
+mod geqp3;
+mod geqrf;
 mod ger;
 mod getrf;
 mod host;
+mod noise;
 mod offsets;
 mod operand;
 mod potrf;
 mod probe;
+mod rank;
 mod reduce;
+mod reflector;
 mod rotate;
 mod rotg;
 mod rotmg;
@@ -37,6 +42,7 @@ mod sytrf;
 mod sytrs;
 mod trsm;
 mod trsv;
+mod zero_pivot;
 
 use enum_dispatch::enum_dispatch;
 
@@ -48,16 +54,21 @@ pub use gather::Gather;
 pub use geam::Geam;
 pub use gemm::Gemm;
 pub use gemv::Gemv;
+pub use geqp3::Geqp3;
+pub use geqrf::Geqrf;
 pub use ger::Ger;
 pub use getrf::Getrf;
 pub use host::scaled;
+pub use noise::Noise;
 pub use offsets::Offsets;
 use operand::listed;
 pub use operand::{Access, Element, Operand, Value};
 pub use potrf::Potrf;
 pub use probe::{Probe, ProbeStep};
+pub use rank::Rank;
 pub(crate) use reduce::max_or_nan;
 pub use reduce::{Reduce, Reduction};
+pub use reflector::Reflector;
 pub use rotate::{Rotate, Rotation};
 pub use rotg::Rotg;
 pub use rotmg::Rotmg;
@@ -68,6 +79,7 @@ pub use sytrf::{Pivoting, Sytrf};
 pub use sytrs::{Sytrs, SytrsStep};
 pub use trsm::Trsm;
 pub use trsv::Trsv;
+pub use zero_pivot::ZeroPivot;
 
 use crate::Precision;
 use crate::tuning::Shape;
@@ -109,10 +121,14 @@ pub enum Op {
     Geam,
     Gemm,
     Gemv,
+    Geqp3,
+    Geqrf,
     Ger,
     Getrf,
+    Noise,
     Potrf,
     Probe,
+    Rank,
     Reduce,
     Rotate,
     Rotg,
@@ -124,4 +140,5 @@ pub enum Op {
     Sytrs,
     Trsm,
     Trsv,
+    ZeroPivot,
 }

@@ -8,9 +8,15 @@ use crate::{Precision, Queue, Result, Scalar};
 /// Every kernel of a leaf must therefore take this order.
 pub const SMALLEST_SPLIT: usize = 16;
 
+/// The same for the rows of a QR panel under its top square.
+pub const SMALLEST_HEIGHT: usize = 64;
+
 const BLOCK: Param = ("block", &[32, 64, 96, 128, 192, 256, 384, 512, 768, 1024]);
 const LEAF: Param = ("leaf", &[8, 16, 32, 48, 64, 128, 256]);
 const LOOK_AHEAD: Param = ("look_ahead", &[0, 1]);
+/// A QR leaf of more rows than the first is reduced in parts of the second.
+const TALLEST: Param = ("tallest", &[144, 288, 544, 2080, 8224, 16416, 32800]);
+const PART: Param = ("part", &[128, 144, 256, 288, 512, 544, 1024, 2048]);
 /// A leaf that takes any order.
 const WHOLE: u32 = 1 << 31;
 const PANELS: &[Param] = &[("block", &[128, 256, 512, 1024, 2048]), ("leaf", &[64, 512, WHOLE])];
@@ -37,6 +43,9 @@ pub(super) const DRIVERS: &[Space] = &[
     Space::driver("sytrs", &[BLOCK]),
     Space::driver("potri", &[LEAF]),
     Space::driver("getri", &[BLOCK]),
+    Space::driver("geqrf", &[BLOCK, LEAF, LOOK_AHEAD, TALLEST, PART]),
+    Space::driver("ormqr", &[BLOCK]),
+    Space::driver("geqp3", &[BLOCK, ("leaf", &[128, 256, 512, 1024, 2048])]),
     // The crossover of the drop-in library.
     Space::driver("offload", &[("least_mflop", &[]), ("least_flops_a_byte", &[])]),
 ];

@@ -124,6 +124,22 @@ impl<'a, T: Scalar, A> View<'a, T, A> {
         Ok(self.with_layout(self.layout.block(rows, cols)?))
     }
 
+    /// The leading block of at most this size.
+    pub(crate) fn leading(self, rows: usize, cols: usize) -> Self {
+        let cut = |layout: Layout, len: usize| {
+            layout.with_rows(len.min(layout.rows()), layout.row_stride()).transpose()
+        };
+        self.with_layout(cut(cut(self.layout, rows), cols))
+    }
+
+    /// One matrix as the batch of its blocks of `height` rows.
+    pub(crate) fn into_batch_of_rows(self, height: usize) -> Self {
+        debug_assert!(self.count() == 1 && self.table.is_none());
+        let (count, stride) = (self.rows() / height, self.layout.row_stride());
+        let layout = self.layout.with_rows(height, stride);
+        self.with_layout(layout.with_batch(count, stride.wrapping_mul(height as isize)))
+    }
+
     /// A part of the batch.
     pub fn members(self, members: Range<usize>) -> Result<Self> {
         let part: Self = self.with_layout(self.layout.members(members.clone())?);

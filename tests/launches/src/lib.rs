@@ -1,7 +1,7 @@
 //! Calls that reach each op's kernel, in each of its main forms.
 
 use tessal_core::blas::{self, Positions, Selection, Side};
-use tessal_core::lapack::{self, Inertias, Norm, Pivots, Status};
+use tessal_core::lapack::{self, Inertias, Norm, Pivots, Ranks, Status, Transpose};
 use tessal_core::tuning::Entry;
 use tessal_core::{Buffer, Field, Layout, Matrix, Precision, Queue, Result, Scalar, with_scalar};
 
@@ -79,6 +79,7 @@ fn multiply<T: Scalar>(queue: &Queue, entry: &Entry) -> Result<()> {
 fn factor<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
     let (mut a, mut rcond) = (Matrix::<T>::zeros(queue, N, N)?, Matrix::zeros(queue, 1, 1)?);
     let (mut pivots, mut status) = (Pivots::new(queue, N, 1)?, Status::new(queue, 1)?);
+    let mut tau = Matrix::zeros(queue, N, 1)?;
     match routine {
         "potrf" => lapack::potrf(queue, a.view_mut().lower(), &mut status),
         "getrf" | "swap_rows" => lapack::getrf(queue, a.view_mut(), &mut pivots, &mut status),
@@ -88,6 +89,17 @@ fn factor<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
         }
         "sytrs" => lapack::inertia(queue, a.view().lower(), None, &mut Inertias::new(queue, 1)?),
         "probe" => lapack::trcon(queue, Norm::One, a.view().lower(), rcond.view_mut()),
+        "geqrf" => lapack::geqrf(queue, a.view_mut(), tau.view_mut()),
+        "geqp3" | "rank" | "noise" => {
+            let sketching = "version = 1\nentry = [{ routine = 'geqp3', params = { leaf = 1 } }]";
+            let queue = &queue.with_tuning(queue.tuning().with_table(sketching)?);
+            let (b, ranks, pivoting) =
+                (tau.view_mut(), &mut Ranks::new(queue, 1)?, Default::default());
+            lapack::gelsy(queue, a.view_mut(), b, None, &mut pivots, ranks, pivoting)
+        }
+        "zero_pivot" => {
+            lapack::gels(queue, Transpose::No, a.view_mut(), tau.view_mut(), &mut status)
+        }
         other => panic!("nothing here launches `{other}`"),
     }
 }

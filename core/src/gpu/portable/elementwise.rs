@@ -20,6 +20,8 @@ pub(super) const FILL: Variant = Variant::new(walking("fill", WALK), fill);
 pub(super) const GATHER: Variant = Variant::new(walking("gather", WALK), gather);
 pub(super) const GEAM: Variant = Variant::new(walking("geam", WALK), geam);
 pub(super) const GER: Variant = Variant::new(walking("ger", &[THREADS, ITEMS, RESIDENT]), ger);
+pub(super) const NOISE: Variant =
+    Variant::new(walking("noise", WALK).in_precisions(Precision::FIELDS), noise);
 pub(super) const ROTATE: Variant = Variant::new(walking("rotate", WALK), rotate);
 pub(super) const SCALE: Variant = Variant::new(walking("scale", WALK), scale);
 pub(super) const ROTG: Variant = Variant::new(Space::kernel("rotg", "portable", &[THREADS]), rotg);
@@ -93,6 +95,12 @@ fn fill(case: &Case) -> Option<Plan> {
     let walk = Walk::over(case, source!("fill", "elementwise.h"), &op.to)?;
     let walk = walk.with(|plan| plan.coefficient(&Value::Host(op.value)).coefficient(&op.unless));
     Some(walk.matrix(&op.to).plan)
+}
+
+fn noise(case: &Case) -> Option<Plan> {
+    let Op::Noise(op) = case.op else { return None };
+    let walk = Walk::over(case, source!("noise", "elementwise.h"), &op.to)?.matrix(&op.to);
+    Some(walk.plan.integer(walk.transposed))
 }
 
 fn gather(case: &Case) -> Option<Plan> {

@@ -20,6 +20,7 @@ mod factor;
 mod gemm;
 mod indefinite;
 mod lines;
+mod qr;
 
 use super::Variant;
 use crate::tuning::{Entry, Param};
@@ -31,6 +32,7 @@ pub(super) const VARIANTS: &[Variant] = &[
     elementwise::GATHER,
     elementwise::GEAM,
     elementwise::GER,
+    elementwise::NOISE,
     elementwise::ROTATE,
     elementwise::ROTG,
     elementwise::ROTMG,
@@ -51,6 +53,10 @@ pub(super) const VARIANTS: &[Variant] = &[
     lines::REDUCE,
     lines::SYMV,
     lines::SYMV_TILED,
+    qr::GEQP3,
+    qr::GEQRF,
+    qr::RANK,
+    qr::ZERO_PIVOT,
 ];
 
 const THREADS: Param = ("threads", &[1, 8, 32, 64, 128, 256, 512, 1024]);

@@ -1,0 +1,31 @@
+// The making of one Householder reflector, as `Reflector` in src/op defines it.
+
+#if REAL_BYTES == 8
+#define BY_PRECISION(single, twice) twice
+#else
+#define BY_PRECISION(single, twice) single
+#endif
+
+// A power of two that takes a column of about this size to just clear of overflow in its squares.
+FUNCTION real scale_for_squares(real size) {
+  const real target = BY_PRECISION(0x1p44f, 0x1p480);
+  const real coarse = BY_PRECISION(0x1p32f, 0x1p256), fine = BY_PRECISION(0x1p8f, 0x1p32);
+  real scale = BY_PRECISION(0x1p-96f, 0x1p-576);
+  while (size * (scale * coarse) <= target) scale *= coarse;
+  while (size * (scale * fine) <= target) scale *= fine;
+  return scale;
+}
+
+FUNCTION real square(number x) { return fma(re_of(x), re_of(x), COMPLEX ? im_of(x) * im_of(x) : 0); }
+
+// Returns beta, from the head of a scaled column and the sum of the squares of its tail.
+FUNCTION real reflect(number alpha, real squares, number *tau, number *factor) {
+  const real total = square(alpha) + squares, negligible = BY_PRECISION(0x1p-96f, 0x1p-960);
+  const bool reduced = squares < negligible;
+  const bool stays = total < negligible || (reduced && im_of(alpha) == 0);
+  const real beta = re_of(alpha) < 0 ? sqrt(total) : -sqrt(total);
+  *tau = make(stays ? 0 : (beta - re_of(alpha)) / beta, stays ? 0 : -im_of(alpha) / beta);
+  const number inverse = quotient(ONE, make(re_of(alpha) - beta, im_of(alpha)));
+  *factor = make(reduced ? 0 : re_of(inverse), reduced ? 0 : im_of(inverse));
+  return stays ? re_of(alpha) : beta;
+}

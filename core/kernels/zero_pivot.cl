@@ -1,0 +1,14 @@
+// Reports the first zero of a diagonal. A block owns a member, and a thread every THREADS-th
+// element, which is tuned.
+
+KERNEL(THREADS)
+void tessal_zero_pivot(GRID, MATRIX(const scalar, diagonal), MATRIX(u32, status)) {
+  SHARED real values[THREADS];
+  SHARED i64 positions[THREADS];
+
+  i64 zero = diagonal.rows;
+  for (i64 i = THREAD; i < zero; i += THREADS)
+    zero = equals(MEMBER(diagonal, BLOCK)[at(diagonal, i, 0)], 0) ? i : zero;
+  zero = first_largest(values, positions, 0, zero);
+  if (THREAD == 0 && zero < diagonal.rows) report(MEMBER(status, BLOCK), zero);
+}

@@ -1,0 +1,128 @@
+//! Least squares of minimum norm at any rank, by a complete orthogonal factorization.
+//!
+//! The rank stays on the device, so every step has the size of the whole and masks pick the rows.
+
+use std::fmt;
+
+use num_traits::Float;
+
+use super::gels::least_norm;
+use super::{ColumnPivoting, geqp3, geqrf, ormqr};
+use crate::blas::{Side, axpy, dgmm_in_place, fill, fill_triangle};
+use crate::error::require;
+use crate::lapack::indices::Indices;
+use crate::lapack::pivots::Steps;
+use crate::lapack::{Pivots, Transpose};
+use crate::op::{Fill, Rank, Value};
+use crate::{Field, MatMut, Matrix, Queue, Result, Scalar, c64};
+
+/// The rank of each member of a batch. It stays on the device until asked for.
+pub struct Ranks(Indices);
+
+impl Ranks {
+    /// Ranks of zero for `count` members.
+    pub fn new(queue: &Queue, count: usize) -> Result<Self> {
+        let ranks = Self(Indices::new(queue, 1, count)?);
+        ranks.clear(queue).map(|()| ranks)
+    }
+
+    /// The number of members.
+    pub fn count(&self) -> usize {
+        self.0.count
+    }
+
+    /// The ranks. It waits for the queue.
+    pub fn to_vec(&self, queue: &Queue) -> Result<Vec<usize>> {
+        self.0.to_vec(queue)
+    }
+
+    fn clear(&self, queue: &Queue) -> Result<()> {
+        queue.launch(Fill::new(c64::ZERO, self.0.operand()))
+    }
+}
+
+impl fmt::Debug for Ranks {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Ranks").field("count", &self.count()).finish_non_exhaustive()
+    }
+}
+
+/// Finds the smallest `X` among those that minimise `‖A X − B‖`, for an `m × n` matrix of any rank.
+///
+/// `b` has `max(m, n)` rows. It holds `B` at its top, and gets `X` there. `pivots` and `pivoting` are
+/// those of [`geqp3`].
+///
+/// The rank `r` is the order of the largest leading triangle of `R` whose reciprocal condition number
+/// is estimated to be at least `tolerance`, which is `max(m, n) ε` if none is given. The rest of `R`
+/// counts as zero. `a` is left with a lower triangle of order `r` in its corner, which has the
+/// singular values of what was kept.
+///
+/// ```
+/// # tessal_backend_cpu::link();
+/// # use tessal_core::{Matrix, Queue, lapack::{self, Pivots, Ranks}};
+/// # let queue = Queue::open("cpu")?;
+/// let mut a = Matrix::from_column_major(&queue, 2, 2, &[1.0; 4])?;
+/// let mut b = Matrix::from_column_major(&queue, 2, 1, &[1.0, 3.0])?;
+/// let (mut pivots, mut ranks) = (Pivots::new(&queue, 2, 1)?, Ranks::new(&queue, 1)?);
+/// let pivoting = Default::default();
+/// lapack::gelsy(&queue, a.view_mut(), b.view_mut(), None, &mut pivots, &mut ranks, pivoting)?;
+/// assert_eq!(ranks.to_vec(&queue)?, [1]);
+/// assert!(b.to_column_major()?.iter().all(|&x| f64::abs(x - 1.0) < 1e-14));
+/// # Ok::<(), tessal_core::Error>(())
+/// ```
+#[doc(alias("sgelsy", "dgelsy", "cgelsy", "zgelsy", "lstsq"))]
+pub fn gelsy<T: Field>(
+    queue: &Queue,
+    mut a: MatMut<T>,
+    mut b: MatMut<T>,
+    tolerance: Option<T::Real>,
+    pivots: &mut Pivots,
+    ranks: &mut Ranks,
+    pivoting: ColumnPivoting,
+) -> Result<()> {
+    let (m, n, count, members) = (a.rows(), a.cols(), a.count(), ranks.count());
+    let usual = m.max(n) as f64 * T::Real::epsilon().into();
+    let (k, tolerance) = (m.min(n), tolerance.unwrap_or(T::Real::from_c64(usual.into())));
+    require!(tolerance >= T::Real::ZERO, "tolerance", "it is {tolerance}, not zero or more");
+    require!(members == count, "ranks", "they have {members} members, but the matrix has {count}");
+    ranks.0.storage.check("ranks", queue)?;
+    b.output("b", queue, [m.max(n), b.cols(), count])?;
+    let (mut tau, mut masks) =
+        (Matrix::scratch(queue, k, 1, count)?, Matrix::scratch(queue, k, 2, count)?);
+    let interchanges = Indices::scratch(queue, k, count)?;
+    let mirror = Steps { pivots: interchanges.operand(), first: 0 };
+
+    geqp3(queue, a.rb_mut(), pivots, tau.view_mut(), pivoting)?;
+    if a.layout().is_empty() {
+        return ranks.clear(queue).and(fill(queue, T::ZERO, b.split_rows(n)?.0));
+    }
+    // C = Qᴴ B
+    let (v, c) = (a.rb().split_cols(k)?.0, b.rb_mut().split_rows(m)?.0);
+    ormqr(queue, Side::Left, Transpose::Adjoint, v, tau.view(), c)?;
+    let (mut r, mut x) = (a.split_rows(k)?.0, b.split_rows(n)?.0);
+    fill_triangle(queue, T::ZERO, r.rb_mut().lower().unit())?;
+    queue.launch(Rank {
+        r: r.rb().split_cols(k)?.0.upper().operand(),
+        tolerance: Value::Host(tolerance.to_c64()),
+        rank: ranks.0.operand(),
+        mirror: mirror.pivots.clone(),
+        masks: masks.view_mut().operand(),
+    })?;
+
+    // What is left is [R11 R12] Y = C1. With its rows and columns reversed R11 is lower triangular,
+    // so that LQ has only R12 to remove, and changes nothing at full rank.
+    let (kept, dropped) = masks.view().split_cols(1)?;
+    for mut rows in [r.rb_mut(), x.rb_mut().split_rows(k)?.0] {
+        dgmm_in_place(queue, Side::Left, kept, rows.rb_mut())?;
+        mirror.apply(queue, rows)?;
+    }
+    let mut tall = r.transpose();
+    mirror.apply(queue, tall.rb_mut())?;
+    geqrf(queue, tall.rb_mut(), tau.view_mut())?;
+    // The dropped equations become 1 z = 0.
+    axpy(queue, T::ONE, dropped, tall.rb_mut().diagonal())?;
+    least_norm(queue, tall.rb().conjugate(), tau.view().conjugate(), x.rb_mut())?;
+    mirror.apply(queue, x.rb_mut())?;
+    // X = P Y
+    pivots.undo(queue, x)
+}

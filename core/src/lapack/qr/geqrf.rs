@@ -1,0 +1,115 @@
+//! QR, right-looking with look-ahead, and its mirror images.
+
+use super::panel::Panel;
+use super::{from, reversed, shape_of};
+use crate::blas::scal;
+use crate::op::Geqrf;
+use crate::tuning::{Blocking, driver_param};
+use crate::{Field, MatMut, MatRef, Queue, Result, Scalar};
+
+/// Factors an `m × n` matrix as `A = Q R`. The upper triangle becomes `R`, whose diagonal is real.
+///
+/// `Q = H₁ ⋯ Hₖ` with `k = min(m, n)` and `Hⱼ = I − τⱼ vⱼ vⱼᴴ`. Element `j` of `vⱼ` is one, those
+/// before it are zero, and the others are left under the diagonal. `tau` is `k × 1`.
+/// [`ormqr`](super::ormqr()) applies `Q`, and [`orgqr`](super::orgqr()) forms it.
+///
+/// A tall matrix is reduced in parts, side by side, and still gets these ordinary reflectors.
+///
+/// ```
+/// # tessal_backend_cpu::link();
+/// # use tessal_core::{Matrix, Queue, lapack};
+/// # let queue = Queue::open("cpu")?;
+/// let mut a = Matrix::from_column_major(&queue, 2, 1, &[3.0, 4.0])?;
+/// let mut tau = Matrix::zeros(&queue, 1, 1)?;
+/// lapack::geqrf(&queue, a.view_mut(), tau.view_mut())?;
+/// assert_eq!((a.to_column_major()?, tau.to_column_major()?), (vec![-5.0, 0.5], vec![1.6]));
+/// # Ok::<(), tessal_core::Error>(())
+/// ```
+#[doc(alias("sgeqrf", "dgeqrf", "cgeqrf", "zgeqrf", "qr", "tsqr"))]
+pub fn geqrf<T: Field>(queue: &Queue, mut a: MatMut<T>, mut tau: MatMut<T>) -> Result<()> {
+    check_outputs(queue, &a, &tau)?;
+    if a.layout().is_empty() {
+        return Ok(());
+    }
+    queue.with_rehearsal("geqrf", &a.operand(), |queue| {
+        match offer_whole(queue, a.rb_mut(), tau.rb_mut())? {
+            true => Ok(()),
+            false => factor_blocked(queue, a.rb_mut(), tau.rb_mut()),
+        }
+    })
+}
+
+/// Factors an `m × n` matrix as `A = L Q`. The lower triangle becomes `L`.
+///
+/// `Q = Hₖᴴ ⋯ H₁ᴴ`, and row `j` holds the conjugate of `vⱼ` to the right of the diagonal. All else is
+/// as in [`geqrf`].
+#[doc(alias("sgelqf", "dgelqf", "cgelqf", "zgelqf", "lq"))]
+pub fn gelqf<T: Field>(queue: &Queue, a: MatMut<T>, mut tau: MatMut<T>) -> Result<()> {
+    geqrf(queue, a.transpose(), tau.rb_mut())?;
+    // Aᵀ has the conjugates of the reflectors of Aᴴ.
+    match T::PRECISION.is_complex() {
+        true => scal(queue, -T::Real::ONE, tau.imag_part()?),
+        false => Ok(()),
+    }
+}
+
+/// Factors an `m × n` matrix as `A = Q L`, where `L` lies on and below the diagonal that ends in the
+/// last element.
+///
+/// `Q = Hₖ ⋯ H₁`. Element `m − k + j` of `vⱼ` is one, and those before it are left in column
+/// `n − k + j`. All else is as in [`geqrf`].
+#[doc(alias("sgeqlf", "dgeqlf", "cgeqlf", "zgeqlf", "ql"))]
+pub fn geqlf<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatMut<T>) -> Result<()> {
+    geqrf(queue, reversed(a), tau.reverse_rows())
+}
+
+pub(super) fn check_outputs<T: Field>(queue: &Queue, a: &MatMut<T>, tau: &MatMut<T>) -> Result<()> {
+    a.check("a", queue)?;
+    tau.output("tau", queue, [a.rows().min(a.cols()), 1, a.count()]).map(drop)
+}
+
+/// Offers a small matrix as one op, and says whether it was taken.
+fn offer_whole<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatMut<T>) -> Result<bool> {
+    let tallest = driver_param(queue, "geqrf", T::PRECISION, shape_of(&a), "tallest");
+    let suits = a.cols() <= blocking(queue, a.rb()).leaf
+        && (a.cols()..=tallest.unwrap_or(usize::MAX)).contains(&a.rows());
+    let op = Geqrf { a: a.operand(), source: None, tau: tau.operand(), first: 0, apart: None };
+    Ok(suits && queue.offer(op, false)?)
+}
+
+fn blocking<T: Field>(queue: &Queue, a: MatRef<T>) -> Blocking {
+    Blocking::of::<T>(queue, "geqrf", shape_of(&a))
+}
+
+/// Factors each panel while the matrix to its right is still taking the update of the one before.
+fn factor_blocked<T: Field>(queue: &Queue, mut a: MatMut<T>, mut tau: MatMut<T>) -> Result<()> {
+    let (count, width) = (a.count(), blocking(queue, a.rb()).block.min(tau.rows()));
+    let (mut panel, applied) = (Panel::new(queue, width, count)?, width < a.cols());
+    panel.factor(
+        queue,
+        a.rb_mut().split_cols(width)?.0,
+        tau.rb_mut().split_rows(width)?.0,
+        applied,
+    )?;
+    while panel.width() > 0 {
+        let width = panel.width();
+        let (v, mut trailing) = a.split_cols(width)?;
+        tau = tau.split_rows(width)?.1;
+        let blocking = blocking(queue, from(trailing.rb(), width, 0)?);
+        let mut following = Panel::new(queue, blocking.block.min(tau.rows()), count)?;
+        let (mut next, rest) = trailing.rb_mut().split_cols(following.width())?;
+        let (block, next_tau) = (panel.block(v.rb())?, tau.rb_mut().split_rows(next.cols())?.0);
+        let applied = rest.cols() > 0;
+        queue.overlap(
+            blocking.look_ahead && applied && next.cols() > 0,
+            |queue| {
+                block.apply(queue, true, next.rb_mut())?;
+                following.factor(queue, from(next, width, 0)?, next_tau, applied)
+            },
+            |queue| block.apply(queue, true, rest),
+        )?;
+        panel.restore(queue, v)?;
+        (a, panel) = (from(trailing, width, 0)?, following);
+    }
+    Ok(())
+}

@@ -1,0 +1,40 @@
+//! Householder factorizations, and least squares.
+//!
+//! Everything is written for QR. LQ is QR of the transpose, and QL is QR with both indices reversed.
+
+mod block;
+mod gels;
+mod gelsy;
+mod geqp3;
+mod geqrf;
+mod orgqr;
+mod ormqr;
+mod panel;
+
+pub use gels::gels;
+pub(crate) use gels::least_squares;
+pub use gelsy::{Ranks, gelsy};
+pub use geqp3::{ColumnPivoting, geqp3};
+pub use geqrf::{gelqf, geqlf, geqrf};
+pub use orgqr::{orglq, orgql, orgqr};
+pub use ormqr::{ormlq, ormql, ormqr};
+
+use crate::tuning::Shape;
+use crate::view::View;
+use crate::{Result, Scalar};
+
+/// The view with both indices reversed.
+fn reversed<T: Scalar, A>(view: View<T, A>) -> View<T, A> {
+    view.reverse_rows().reverse_cols()
+}
+
+/// The view from a row and a column on.
+fn from<T: Scalar, A>(view: View<T, A>, row: usize, col: usize) -> Result<View<T, A>> {
+    let (rows, cols) = (view.rows(), view.cols());
+    view.block(row..rows, col..cols)
+}
+
+/// The shape by which a factorization is tuned.
+fn shape_of<T: Scalar, A>(a: &View<T, A>) -> Shape {
+    Shape::new(a.rows(), a.cols(), a.rows().min(a.cols()), a.count())
+}

@@ -1,0 +1,180 @@
+//! The everyday level of QR and least squares.
+
+use crate::blas::{Side, copy};
+use crate::error::require;
+use crate::factor::{copy_of_rhs, finite_norms};
+use crate::lapack::{self, ColumnPivoting, Pivots, Ranks, Status, Transpose};
+use crate::{Field, MatRef, Matrix, Result, TriRef};
+
+impl<T: Field> Matrix<T> {
+    /// Factors a matrix of any shape as `A = Q R`. It waits for the queue.
+    ///
+    /// # Errors
+    /// [`Error::NotFinite`](crate::Error::NotFinite).
+    pub fn qr(&self) -> Result<Qr<T>> {
+        Self::from_view(self.queue(), self.view())?.into_qr()
+    }
+
+    /// [`qr`](Self::qr) in the matrix's own memory.
+    pub fn into_qr(mut self) -> Result<Qr<T>> {
+        let (queue, mut tau) = (self.queue().clone(), self.room_for_tau()?);
+        lapack::geqrf(&queue, self.view_mut(), tau.view_mut())?;
+        Ok(Qr { factors: self, tau, pivots: None })
+    }
+
+    /// Factors a matrix as `A P = Q R`, so that the diagonal of `R` reveals its rank. It waits, and
+    /// fails, as [`qr`](Self::qr) does.
+    pub fn qr_pivoted(&self, pivoting: ColumnPivoting) -> Result<Qr<T>> {
+        let (queue, mut tau) = (self.queue(), self.room_for_tau()?);
+        let mut factors = Self::from_view(queue, self.view())?;
+        let mut pivots = Pivots::new(queue, tau.rows(), tau.count())?;
+        lapack::geqp3(queue, factors.view_mut(), &mut pivots, tau.view_mut(), pivoting)?;
+        Ok(Qr { factors, tau, pivots: Some(pivots) })
+    }
+
+    /// Checks that the matrix is finite, first.
+    fn room_for_tau(&self) -> Result<Self> {
+        finite_norms(self.queue(), self.view().into())?;
+        Self::unwritten(self.queue(), self.rows().min(self.cols()), 1, self.count())
+    }
+
+    /// The smallest `X` among those that minimise `‖A X − B‖`, for any shape and rank. Directions in
+    /// which `A` is less than `max(m, n) ε` times its norm count as zero. It waits, and fails, as
+    /// [`qr`](Self::qr) does.
+    ///
+    /// ```
+    /// # tessal_backend_cpu::link();
+    /// # use tessal_core::{Matrix, Queue};
+    /// # let queue = Queue::open("cpu")?;
+    /// let a = Matrix::from_row_major(&queue, 3, 3, &[1., 2., 3., 4., 5., 6., 7., 8., 9.])?;
+    /// let fit = a.lstsq(&Matrix::from_column_major(&queue, 3, 1, &[1., 4., 7.])?)?;
+    /// assert_eq!(fit.ranks(), [2]);
+    /// assert!(f64::abs(fit.solution().to_column_major()?[0] - 5. / 6.) < 1e-14);
+    /// # Ok::<(), tessal_core::Error>(())
+    /// ```
+    #[doc(alias("least_squares", "pinv"))]
+    pub fn lstsq(&self, b: &Self) -> Result<LeastSquares<T>> {
+        self.fit(b, None)
+    }
+
+    /// [`lstsq`](Self::lstsq) with another bound on the reciprocal condition number of what is kept.
+    pub fn lstsq_with_tolerance(&self, b: &Self, tolerance: T::Real) -> Result<LeastSquares<T>> {
+        self.fit(b, Some(tolerance))
+    }
+
+    fn fit(&self, b: &Self, tolerance: Option<T::Real>) -> Result<LeastSquares<T>> {
+        let (queue, m, n) = (self.queue(), self.rows(), self.cols());
+        b.view().check_size("b", queue, m, b.cols())?;
+        finite_norms(queue, self.view().into())?;
+        let count = if self.count() == 1 { b.count() } else { self.count() };
+        let mut x = Self::unwritten(queue, m.max(n), b.cols(), count)?;
+        copy(queue, b.view().broadcast("b", count)?, x.view_mut().split_rows(m)?.0)?;
+        let mut a = Self::from_view(queue, self.view().broadcast("self", count)?)?;
+        let (mut pivots, mut ranks) =
+            (Pivots::new(queue, m.min(n), count)?, Ranks::new(queue, count)?);
+        let (a, pivoting) = (a.view_mut(), ColumnPivoting::default());
+        lapack::gelsy(queue, a, x.view_mut(), tolerance, &mut pivots, &mut ranks, pivoting)?;
+        let solution = Self::from_view(queue, x.view().split_rows(n)?.0)?;
+        Ok(LeastSquares { solution, ranks: ranks.to_vec(queue)? })
+    }
+}
+
+/// What [`Matrix::lstsq`] finds.
+#[derive(Debug)]
+pub struct LeastSquares<T: Field> {
+    solution: Matrix<T>,
+    ranks: Vec<usize>,
+}
+
+impl<T: Field> LeastSquares<T> {
+    /// `X`.
+    pub fn solution(&self) -> &Matrix<T> {
+        &self.solution
+    }
+
+    /// `X`, to keep.
+    pub fn into_solution(self) -> Matrix<T> {
+        self.solution
+    }
+
+    /// The rank of each member.
+    pub fn ranks(&self) -> &[usize] {
+        &self.ranks
+    }
+}
+
+/// The QR factorization of an `m × n` matrix, or of each member of a batch.
+#[derive(Debug)]
+pub struct Qr<T: Field> {
+    factors: Matrix<T>,
+    tau: Matrix<T>,
+    pivots: Option<Pivots>,
+}
+
+impl<T: Field> Qr<T> {
+    /// `R`, which is `min(m, n) × n`.
+    pub fn r(&self) -> TriRef<'_, T> {
+        self.factors().leading(self.tau.rows(), self.factors.cols()).upper()
+    }
+
+    /// The first `min(m, n)` columns of `Q`.
+    pub fn q(&self) -> Result<Matrix<T>> {
+        self.columns_of_q(self.tau.rows())
+    }
+
+    /// All `m` columns of `Q`.
+    pub fn full_q(&self) -> Result<Matrix<T>> {
+        self.columns_of_q(self.factors.rows())
+    }
+
+    fn columns_of_q(&self, cols: usize) -> Result<Matrix<T>> {
+        let (queue, v) = (self.factors.queue(), self.vectors());
+        let mut q = Matrix::unwritten(queue, v.rows(), cols, v.count())?;
+        copy(queue, v, q.view_mut().split_cols(v.cols())?.0)?;
+        lapack::orgqr(queue, q.view_mut(), self.tau()).map(|()| q)
+    }
+
+    /// The product of all of `Q`, or of its transpose or adjoint, with a `B` of `m` rows.
+    pub fn apply_q(&self, transpose: Transpose, b: &Matrix<T>) -> Result<Matrix<T>> {
+        let (queue, mut c) = (self.factors.queue(), copy_of_rhs(&self.factors, b)?);
+        lapack::ormqr(queue, Side::Left, transpose, self.vectors(), self.tau(), c.view_mut())?;
+        Ok(c)
+    }
+
+    /// The `X` that minimises `‖A X − B‖`, where the columns of `A` are independent. For other
+    /// matrices there is [`Matrix::lstsq`]. It waits for the queue.
+    ///
+    /// # Errors
+    /// [`Error::Singular`](crate::Error::Singular) for an exact zero on the diagonal of `R`.
+    pub fn solve(&self, b: &Matrix<T>) -> Result<Matrix<T>> {
+        let (queue, m, n) = (self.factors.queue(), self.factors.rows(), self.factors.cols());
+        require!(n <= m, "self", "{n} columns of length {m} cannot be independent");
+        let mut status = Status::new(queue, self.factors.count())?;
+        status.find_zero_pivot(queue, self.factors())?;
+        status.check(queue)?;
+        let mut c = copy_of_rhs(&self.factors, b)?;
+        lapack::least_squares(queue, self.factors(), self.tau(), c.view_mut())?;
+        let mut x = Matrix::from_view(queue, c.view().split_rows(n)?.0)?;
+        self.pivots.iter().try_for_each(|pivots| pivots.undo(queue, x.view_mut()))?;
+        Ok(x)
+    }
+
+    /// `R` in the upper triangle, and the reflectors under it, as [`lapack::geqrf`] stores them.
+    pub fn factors(&self) -> MatRef<'_, T> {
+        self.factors.view()
+    }
+
+    /// The factors of the reflectors.
+    pub fn tau(&self) -> MatRef<'_, T> {
+        self.tau.view()
+    }
+
+    /// The column interchanges, if it is pivoted.
+    pub fn pivots(&self) -> Option<&Pivots> {
+        self.pivots.as_ref()
+    }
+
+    fn vectors(&self) -> MatRef<'_, T> {
+        self.factors().leading(self.factors.rows(), self.tau.rows())
+    }
+}

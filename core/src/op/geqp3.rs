@@ -1,0 +1,79 @@
+//! Steps of the QR factorization with column pivoting.
+
+use num_traits::Float;
+
+use super::host::{Host, reference_by_member};
+use super::reduce::first_largest;
+use super::{Access, Operand, Operation, listed};
+use crate::tuning::Shape;
+use crate::{Field, Precision, Scalar};
+
+/// Makes steps `done..done + k` of `A P = Q R`, with the storage of [`Geqrf`](super::Geqrf).
+///
+/// Step `j` exchanges column `j` with the first of the largest norm from there on, or the first with
+/// a norm of NaN. Norms are summed afresh after each step, so none is lost to cancellation.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Geqp3 {
+    /// `m × n`, general, with at least `done + k` of each. `first + n` is below 2³¹.
+    pub a: Operand,
+    /// `k × 1`.
+    pub tau: Operand,
+    /// `k × 1` indices: each becomes `first` plus the column that its step took.
+    pub pivots: Operand,
+    /// `n × 1`, real. From `done` on, the norms of the columns from row `done` down, which are kept
+    /// up to date. That of a column which one step has shrunk by half the exponent range may be too large.
+    pub norms: Operand,
+    /// The position of the first column of `A` in the whole matrix.
+    pub first: usize,
+    /// The steps that have been made on `A`.
+    pub done: usize,
+    /// The number of leading columns that keep their place.
+    pub fixed: usize,
+}
+
+impl Geqp3 {
+    unsafe fn member<T: Field>(&self, member: usize) {
+        let by_columns = self.a.transpose();
+        // SAFETY: the conditions of `reference` hold.
+        let ([mut a, mut columns, mut tau], mut pivots, mut norms) = unsafe {
+            (
+                [&self.a, &by_columns, &self.tau].map(|operand| Host::<T>::new(operand, member)),
+                Host::<u32>::new(&self.pivots, member),
+                Host::<T::Real>::new(&self.norms, member),
+            )
+        };
+        let (m, n) = (self.a.rows(), self.a.cols());
+        for (step, j) in (self.done..).take(self.tau.rows()).enumerate() {
+            let end = if j < self.fixed { j + 1 } else { n };
+            let pivot = j + first_largest((j..end).map(|col| norms.get(col, 0)));
+            pivots.set(step, 0, (self.first + pivot) as u32);
+            columns.swap_rows(j, pivot);
+            tau.set(step, 0, a.reflect(j, j, [m, n]));
+            for col in j + 1..n {
+                let moduli = (j + 1..m).map(|i| a.get(i, col).modulus());
+                norms.set(col, 0, moduli.fold(T::Real::ZERO, Float::hypot));
+            }
+        }
+    }
+}
+
+impl Operation for Geqp3 {
+    fn name(&self) -> &'static str {
+        "geqp3"
+    }
+
+    fn precision(&self) -> Precision {
+        self.a.precision()
+    }
+
+    fn shape(&self) -> Shape {
+        self.a.shape(self.tau.rows())
+    }
+
+    fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
+        listed([], [&mut self.a, &mut self.tau, &mut self.pivots, &mut self.norms], [])
+    }
+
+    reference_by_member!(a);
+}

@@ -1,0 +1,79 @@
+//! The QR factorization.
+
+use super::host::{Host, reference_by_member};
+use super::{Access, Operand, Operation, listed};
+use crate::tuning::Shape;
+use crate::{Field, Precision};
+
+/// Factors `A`, from row `first` down, as `H₁ ⋯ Hₙ R`, with one [`Reflector`](super::Reflector) a
+/// column. `R` takes the upper triangle of those rows, and the tails of the vectors the rest.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Geqrf {
+    /// `(first + m) × n` with `m ≥ n`, general.
+    pub a: Operand,
+    /// Where `A` is read from, if not from `a`. It has the same size, and `first` is 0.
+    pub source: Option<Operand>,
+    /// `n × 1`.
+    pub tau: Operand,
+    /// The number of rows that earlier reflectors have finished.
+    pub first: usize,
+    /// `[R, T]`, which make the result ready for products. The finished rows and `R` then move to
+    /// the first, `(first + n) × n`, and `a` is left with the vectors `V` in full. The second is
+    /// `n × n` and upper triangular, with `H₁ ⋯ Hₙ = I − V T Vᴴ`. All three get their zeros.
+    pub apart: Option<[Operand; 2]>,
+}
+
+impl Geqrf {
+    unsafe fn member<T: Field>(&self, member: usize) {
+        // SAFETY: the conditions of `reference` hold.
+        let host = |operand| unsafe { Host::<T>::new(operand, member) };
+        let (mut a, mut tau, first) = (host(&self.a), host(&self.tau), self.first);
+        let (rows, n) = (self.a.rows(), self.a.cols());
+        if let Some(source) = self.source.as_ref().map(host) {
+            self.a.stored().for_each(|(i, j)| a.set(i, j, source.get(i, j)));
+        }
+        for j in 0..n {
+            tau.set(j, 0, a.reflect(first + j, j, [rows, n]));
+        }
+        let Some([mut r, mut t]) = self.apart.as_ref().map(|apart| apart.each_ref().map(host))
+        else {
+            return;
+        };
+        for j in 0..n {
+            (first + j + 1..first + n).for_each(|i| r.set(i, j, T::ZERO));
+            for i in 0..=first + j {
+                r.set(i, j, a.get(i, j));
+                a.set(i, j, if i == first + j { T::ONE } else { T::ZERO });
+            }
+            // T(:, j) = τ (e(j) − T Vᴴ v(j))
+            let products = Vec::from_iter((0..j).map(|p| a.dot(first..rows, p, j)));
+            for i in 0..n {
+                let unit = if i == j { T::ONE } else { T::ZERO };
+                let sum = (i..j).fold(unit, |sum, p| sum - t.get(i, p) * products[p]);
+                t.set(i, j, if i <= j { tau.get(j, 0) * sum } else { T::ZERO });
+            }
+        }
+    }
+}
+
+impl Operation for Geqrf {
+    fn name(&self) -> &'static str {
+        "geqrf"
+    }
+
+    fn precision(&self) -> Precision {
+        self.a.precision()
+    }
+
+    fn shape(&self) -> Shape {
+        Shape::new(self.a.rows() - self.first, self.a.cols(), self.a.cols(), self.a.count())
+    }
+
+    fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
+        let outputs = [&mut self.a, &mut self.tau].into_iter();
+        listed(&mut self.source, outputs.chain(self.apart.iter_mut().flatten()), [])
+    }
+
+    reference_by_member!(a);
+}
