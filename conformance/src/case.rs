@@ -242,6 +242,8 @@ impl Blocks {
             ("block", self.block),
             ("leaf", self.leaf),
             ("look_ahead", self.look_ahead.into()),
+            ("tallest", self.leaf + self.block + 4),
+            ("part", self.block + 2),
             ("spread", 100_000),
             ("least_depth", 1),
         ];

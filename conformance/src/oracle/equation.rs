@@ -177,17 +177,6 @@ impl Equation {
     }
 
     fn by_vector(&self, seed: u64) -> Vec<Element> {
-        /// `A x`, and the squared length of each row. Kahan's summation keeps a long row's own
-        /// rounding from counting against the device.
-        fn apply(a: &Mat, x: &[c64]) -> Vec<(c64, f64)> {
-            let rows = a.fold_rows(|(sum, excess, squares): &mut (c64, c64, f64), _, j, z| {
-                let term = z * x[j] - *excess;
-                let next = *sum + term;
-                (*sum, *excess, *squares) = (next, (next - *sum) - term, *squares + z.norm_sqr());
-            });
-            rows.into_iter().map(|(sum, _, squares)| (sum, squares)).collect()
-        }
-
         // Sizes from a half to one with few bits, so that integer data stay exact.
         let x = Vec::from_iter((0..self.right.cols).map(|j| {
             let draw = (mix(seed, j as u64) as i64 >> 54) as f64 / 1024.0;
@@ -196,14 +185,14 @@ impl Equation {
         let (mut vector, mut later_norms) = (x.clone(), self.alpha.norm());
         for factor in self.factors[1..].iter().rev() {
             let squares: Vec<f64>;
-            (vector, squares) = apply(factor, &vector).into_iter().unzip();
+            (vector, squares) = factor.times_vector(&vector).into_iter().unzip();
             later_norms *= squares.iter().sum::<f64>().sqrt();
         }
         // A row of a band meets only its share of the later factors.
         later_norms *= share(self.factors[0].width() as f64, self.factors[0].cols as f64).sqrt();
-        let (product, right) = (apply(&self.factors[0], &vector), apply(&self.right, &x));
+        let (product, right) = (self.factors[0].times_vector(&vector), self.right.times_vector(&x));
         let c_cols = if self.beta == 0.0.into() { 0 } else { self.c.cols };
-        let c = apply(&self.c.leading(self.c.rows, c_cols), &x);
+        let c = self.c.leading(self.c.rows, c_cols).times_vector(&x);
         let element = |i: usize| {
             let left = self.alpha * product[i].0 + self.beta * c[i].0;
             Element {

@@ -85,6 +85,17 @@ impl Mat {
         Self { band: [upper, lower], ..Self::new(a.cols, a.rows, move |i, j| a.at(j, i).conj()) }
     }
 
+    /// The same with both indices reversed.
+    pub fn reversed(&self) -> Self {
+        let a = self.clone();
+        Self::new(a.rows, a.cols, move |i, j| a.at(a.rows - 1 - i, a.cols - 1 - j))
+    }
+
+    pub fn minus(&self, b: &Self) -> Self {
+        let b = b.clone();
+        self.map(move |i, j, z| z - b.at(i, j))
+    }
+
     /// `[A B]`.
     pub fn beside(&self, b: &Self) -> Self {
         let (a, b) = (self.clone(), b.clone());
@@ -146,6 +157,23 @@ impl Mat {
         let dot = |(i, j)| Wide::dot((0..self.cols).map(|p| (self.at(i, p), b.at(p, j)))).rounded();
         let product = self.leading(self.rows, b.cols).positions().map(dot).collect();
         Self::from_columns(self.rows, b.cols, product)
+    }
+
+    /// `A B` for a large `A` and few columns.
+    pub fn times_in_threads(&self, b: &Self) -> Self {
+        let columns = (0..b.cols).flat_map(|j| self.times_vector(&b.column(j)));
+        Self::from_columns(self.rows, b.cols, columns.map(|(sum, _)| sum).collect())
+    }
+
+    /// `A x`, and the squared length of each row. Kahan's summation keeps a long row's own rounding
+    /// from counting against the device.
+    pub fn times_vector(&self, x: &[c64]) -> Vec<(c64, f64)> {
+        let rows = self.fold_rows(|(sum, excess, squares): &mut (c64, c64, f64), _, j, z| {
+            let term = z * x[j] - *excess;
+            let next = *sum + term;
+            (*sum, *excess, *squares) = (next, (next - *sum) - term, *squares + z.norm_sqr());
+        });
+        rows.into_iter().map(|(sum, _, squares)| (sum, squares)).collect()
     }
 
     /// The inverse of a lower triangular matrix.

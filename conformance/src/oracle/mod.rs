@@ -5,6 +5,7 @@
 mod elements;
 mod equation;
 mod mat;
+mod reflectors;
 mod wide;
 
 use std::ops::Range;
@@ -13,6 +14,7 @@ pub use elements::{Expected, check_elements, term};
 pub use equation::Equation;
 pub use mat::Mat;
 use rayon::prelude::*;
+pub use reflectors::Reflectors;
 pub use wide::Wide;
 
 /// LAPACK's limit on a residual, in units of what rounding should cause.

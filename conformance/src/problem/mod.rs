@@ -41,6 +41,8 @@ pub enum Indices {
     BlockPivots(usize, Vec<usize>),
     /// It writes three counts for each member, and may read such pivots.
     Inertia(Option<Box<Indices>>),
+    /// It writes a rank for each member, and takes room for this many pivots.
+    Rank(usize),
     /// It writes this many positions for each member.
     Positions(usize),
     /// It reads the first `count` members, each of `len` indices.

@@ -53,6 +53,7 @@ pub(crate) mod mixed;
 mod norm;
 pub(crate) mod potrf;
 mod potrs;
+pub(crate) mod qr;
 pub(crate) mod rot;
 pub(crate) mod rotg;
 pub(crate) mod rotmg;
@@ -236,6 +237,18 @@ impl Routine {
             &getrf::GETRF,
             &getrs::GETRS,
             &inverse::GETRI,
+            &qr::GEQRF,
+            &qr::GELQF,
+            &qr::GEQLF,
+            &qr::ORGQR,
+            &qr::ORGLQ,
+            &qr::ORGQL,
+            &qr::ORMQR,
+            &qr::ORMLQ,
+            &qr::ORMQL,
+            &qr::GELS,
+            &qr::GEQP3,
+            &qr::GELSY,
             &norm::NORM,
             &condition::GECON,
             &condition::POCON,

@@ -15,7 +15,7 @@ pub use results::Results;
 pub use slot::Slot;
 pub(crate) use slot::{with_triangle, with_triangle_mut};
 use tessal_core::blas::{Positions, Selection};
-use tessal_core::lapack::{BlockPivots, Inertias, Pivots, Status};
+use tessal_core::lapack::{BlockPivots, Inertias, Pivots, Ranks, Status};
 use tessal_core::{Queue, Result};
 
 use crate::case::Case;
@@ -27,6 +27,7 @@ pub struct Stage {
     pub pivots: Pivots,
     pub block_pivots: BlockPivots,
     pub inertias: Option<Inertias>,
+    pub ranks: Option<Ranks>,
     pub positions: Option<Positions>,
     pub selection: Option<Selection>,
     pub status: Status,
@@ -41,6 +42,7 @@ impl Stage {
             pivots,
             block_pivots,
             inertias,
+            ranks: None,
             positions: None,
             selection: None,
             status,
@@ -67,6 +69,10 @@ impl Stage {
             Indices::Pivots(order, rows) => {
                 self.pivots = Pivots::from_indices(queue, *order, case.batch, rows)?;
             }
+            Indices::Rank(steps) => {
+                self.ranks = Some(Ranks::new(queue, case.batch)?);
+                self.add(queue, case, &Indices::NewPivots(*steps))?;
+            }
             Indices::Positions(columns) => {
                 self.positions = Some(Positions::new(queue, *columns, case.batch)?);
             }
@@ -89,6 +95,7 @@ impl Stage {
                 let all = self.inertias.as_ref().expect("`add` made them").to_vec(queue)?;
                 Ok(all.iter().flat_map(|of| [of.positive, of.negative, of.zero]).collect())
             }
+            (Indices::Rank(_), _) => self.ranks.as_ref().expect("`add` made them").to_vec(queue),
             (_, Some(positions)) => {
                 let found = positions.to_vec(queue)?.into_iter();
                 Ok(found.map(|position| position.unwrap_or(NO_POSITION)).collect())

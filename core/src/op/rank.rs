@@ -1,7 +1,5 @@
 //! The rank of a pivoted triangle, by Bischof's incremental condition estimate.
 
-use num_traits::Float;
-
 use super::host::{Host, reference_by_member, scaled};
 use super::{Access, Operand, Operation, Value, listed, max_or_nan};
 use crate::tuning::Shape;

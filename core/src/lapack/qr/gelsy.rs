@@ -83,9 +83,11 @@ pub fn gelsy<T: Field>(
     let (m, n, count, members) = (a.rows(), a.cols(), a.count(), ranks.count());
     let usual = m.max(n) as f64 * T::Real::epsilon().into();
     let (k, tolerance) = (m.min(n), tolerance.unwrap_or(T::Real::from_c64(usual.into())));
-    require!(tolerance >= T::Real::ZERO, "tolerance", "it is {tolerance}, not zero or more");
+    let is_sound = tolerance >= T::Real::ZERO;
+    require!(is_sound, "tolerance", "it is {tolerance}, not zero or more");
     require!(members == count, "ranks", "they have {members} members, but the matrix has {count}");
     ranks.0.storage.check("ranks", queue)?;
+    a.check("a", queue)?;
     b.output("b", queue, [m.max(n), b.cols(), count])?;
     let (mut tau, mut masks) =
         (Matrix::scratch(queue, k, 1, count)?, Matrix::scratch(queue, k, 2, count)?);
@@ -122,6 +124,7 @@ pub fn gelsy<T: Field>(
     // The dropped equations become 1 z = 0.
     axpy(queue, T::ONE, dropped, tall.rb_mut().diagonal())?;
     least_norm(queue, tall.rb().conjugate(), tau.view().conjugate(), x.rb_mut())?;
+    axpy(queue, -T::ONE, dropped, tall.diagonal())?;
     mirror.apply(queue, x.rb_mut())?;
     // X = P Y
     pivots.undo(queue, x)

@@ -1,0 +1,163 @@
+//! `A = Q R`, `A = L Q` and `A = Q L`.
+
+use tessal_core::view::Structure;
+use tessal_core::{Field, Queue, Result, Uplo, lapack};
+
+use super::{LQ, QL, QR, check_small, mirrored, mirrored_tau, probed, probes};
+use crate::Outcome;
+use crate::case::{Case, Data};
+use crate::checks::huge;
+use crate::data::Source;
+use crate::oracle::{Accuracy, Mat, Reflectors};
+use crate::problem::{Answer, Argument, Degree, LINEAR, Problem, UNSCALED};
+use crate::routines::{Group, Routine, USUAL};
+use crate::stage::{Place, Stage, each};
+
+pub static GEQRF: Routine = Routine {
+    fixed,
+    ops: &["geqrf"],
+    cases: USUAL.cases,
+    looks_ahead: true,
+    huge: Some([1 << 24, huge::ORDER * huge::ORDER >> 24, 0]),
+    ..routine::<QR>("geqrf")
+};
+pub static GELQF: Routine = routine::<LQ>("gelqf");
+pub static GEQLF: Routine = routine::<QL>("geqlf");
+
+pub(super) const fn routine<const KIND: u8>(name: &'static str) -> Routine {
+    Routine {
+        name,
+        dimensions: &["rows", "columns"],
+        flops: |[m, n, _]| 2.0 * m.min(n).powi(2) * (m.max(n) - m.min(n) / 3.0),
+        traffic: |[m, n, _]| 2.0 * m * n,
+        problem: problem::<KIND>,
+        call: |queue, case, stage| {
+            tessal_core::with_field!(case.precision, T => call::<T>(KIND, queue, stage), _ => unreachable!())
+        },
+        verify: verify::<KIND>,
+        fixed: || {
+            let sizes = [[1100, 70, 0], [70, 1100, 0], [300, 300, 0]];
+            vec![Group::standard("large", sizes.map(Case::new)).sampled()]
+        },
+        cases: 12,
+        ..USUAL
+    }
+}
+
+/// `R` scales with the matrix, and the reflectors do not.
+pub(super) const OF_QR: Degree = |i, j| if i <= j { 2 } else { 0 };
+pub(super) const OF_LQ: Degree = |i, j| OF_QR(j, i);
+
+pub(super) fn matrix(source: Source, data: Data, m: usize, n: usize) -> Mat {
+    let a = source.spoiled(m, n);
+    match data {
+        Data::Clear => source.dominant(m, n),
+        // Rows that differ in size by up to 2¹⁵, and columns that are all nearly the first.
+        Data::IllConditioned => a.map(move |i, _, z| {
+            (z / 1024.0 + source.at(i, 0)) / f64::from(1 << source.index(i, 16))
+        }),
+        Data::Singular if source.has(data) => {
+            let [zero, copy] = [0, 1].map(|draw| source.index(draw, n));
+            a.map(move |i, j, z| match j {
+                _ if j == zero => 0.0.into(),
+                _ if j == copy => source.at(i, 0),
+                _ => z,
+            })
+        }
+        _ => a,
+    }
+}
+
+/// A `tau` that is only written.
+pub(super) fn new_tau(case: &Case) -> Argument {
+    let k = case.size[0].min(case.size[1]);
+    Argument::output(case, "tau", 1, move |s| s.uniform(k, 1)).unread_if(true)
+}
+
+fn problem<const KIND: u8>(case: &Case) -> Problem {
+    let ([m, n, _], data) = (case.size, case.data);
+    let (rows, cols) = if KIND == LQ { (n, m) } else { (m, n) };
+    let a = Argument::output(case, "a", 0, move |s| mirrored(KIND, &matrix(s, data, rows, cols)));
+    let a = match KIND {
+        QR => a.scaling(LINEAR).becoming(OF_QR),
+        LQ => a.scaling(LINEAR).becoming(OF_LQ),
+        _ if m == n => a.scaling(LINEAR).becoming(OF_LQ),
+        // Where `L` begins depends on the shape, which a degree cannot know.
+        _ => a.scaling(UNSCALED),
+    };
+    Problem::new([a, new_tau(case)])
+}
+
+fn call<T: Field>(kind: u8, queue: &Queue, stage: &mut Stage) -> Result<()> {
+    let [a, tau] = each(&mut stage.slots);
+    let factor = [lapack::geqrf::<T>, lapack::gelqf, lapack::geqlf][usize::from(kind)];
+    factor(queue, a.view_mut()?, tau.view_mut()?)
+}
+
+fn verify<const KIND: u8>(answer: &Answer) -> Outcome<Accuracy> {
+    let ([a, _], tau) = (answer.before(), &answer.outputs[1].values);
+    if answer.is_spoiled(a) {
+        return answer.check_propagated();
+    }
+    let [a, qr] = [a, answer.output()].map(|matrix| mirrored(KIND, matrix));
+    let accuracy = check_factors(answer, &a, &qr, &mirrored_tau(KIND, tau))?;
+    Ok(match answer.case.data {
+        Data::Clear => answer.well_conditioned(accuracy, a.rows.min(a.cols), &qr),
+        _ => accuracy,
+    })
+}
+
+/// Holds factors in the storage of geqrf to `A = Q R`, with a unitary `Q` and a real diagonal.
+pub(super) fn check_factors(answer: &Answer, a: &Mat, qr: &Mat, tau: &Mat) -> Outcome<Accuracy> {
+    let (q, size) = (Reflectors::new(qr, tau), [a.rows, a.cols]);
+    for j in 0..tau.rows {
+        ensure!(qr.at(j, j).im == 0.0, "element {j} of the diagonal is {}", qr.at(j, j));
+    }
+    let unitary = check_small(answer, "a reflector's defect", [q.worst_defect(), 1.0], size)?;
+    let probes = probes(answer, a.cols, a.rows * tau.rows);
+    let r = qr.expanded(Structure::Triangular(Uplo::Upper));
+    let (product, a) = (q.times(false, &probed(&r, &probes)), probed(a, &probes));
+    let residual = [product.minus(&a).frobenius(), a.frobenius()];
+    Ok(unitary.and(check_small(answer, "A - Q R", residual, size)?))
+}
+
+fn fixed() -> Vec<Group> {
+    let of = |data, m, n| Case { data, ..Case::new([m, n, 0]) };
+    let once = |data, m, n| Case { repeats: 0, ..of(data, m, n) };
+    vec![
+        Group::quick(
+            "nothing to reduce",
+            [
+                of(Data::Random, 5, 4).giving(&[("a", |_, _, _, _| 0.0)], |_, _, _, _| 0.0),
+                of(Data::Random, 5, 4).giving(
+                    &[("a", |_, _, i, j| if i <= j { -3.0 } else { 0.0 })],
+                    |_, _, i, j| if i <= j { -3.0 } else { 0.0 },
+                ),
+            ],
+        ),
+        Group::quick("taller than a block", [once(Data::Random, 300, 5)]),
+        Group::standard(
+            "tall",
+            [
+                Case { batch: 2, ..of(Data::Clear, 1025, 33) },
+                Case { batch: 40, ..once(Data::Random, 700, 9) },
+                of(Data::IllConditioned, 5000, 130).placed(Place::ODD),
+                once(Data::Random, 20_000, 70).placed(Place::ROWS),
+            ],
+        ),
+        Group::standard("very tall", [once(Data::IllConditioned, 70_000, 40)]).sampled(),
+        Group::standard(
+            "tall with a zero column or NaN",
+            [once(Data::Singular, 5000, 40), once(Data::Nan, 5000, 40)],
+        ),
+        Group::standard(
+            "large",
+            [
+                of(Data::Clear, 520, 520).placed(Place::ODD),
+                once(Data::Singular, 300, 600).placed(Place::ROWS),
+            ],
+        ),
+        Group::thorough("larger", [of(Data::Random, 2100, 2100), of(Data::Clear, 200_000, 130)]),
+        Group::many_members(of(Data::Singular, 3, 2)),
+    ]
+}

@@ -1,0 +1,59 @@
+//! Householder factorizations and least squares. Each of LQ and QL is judged as the QR that it mirrors.
+
+mod factor;
+mod least_squares;
+mod pivoted;
+mod products;
+
+pub use factor::{GELQF, GEQLF, GEQRF};
+pub use least_squares::{GELS, GELSY};
+pub use pivoted::GEQP3;
+pub use products::{ORGLQ, ORGQL, ORGQR, ORMLQ, ORMQL, ORMQR};
+
+use crate::Outcome;
+use crate::data::Source;
+use crate::oracle::{Accuracy, Mat, THRESHOLD, share};
+use crate::problem::Answer;
+
+const QR: u8 = 0;
+const LQ: u8 = 1;
+const QL: u8 = 2;
+
+/// Turns a matrix of one kind of factorization into that of QR, or back.
+fn mirrored(kind: u8, a: &Mat) -> Mat {
+    match kind {
+        QR => a.clone(),
+        LQ => a.adjoint(),
+        _ => a.reversed(),
+    }
+}
+
+/// The same for `tau`.
+fn mirrored_tau(kind: u8, tau: &Mat) -> Mat {
+    if kind == QL { tau.reversed() } else { tau.clone() }
+}
+
+/// Columns that stand for all `cols` of an equation: those of the identity if each costs little
+/// `work`, and else one random vector.
+fn probes(answer: &Answer, cols: usize, work: usize) -> Option<Mat> {
+    let source = Source::new(answer.case, "probe", answer.member);
+    (cols > 1 && (answer.timed || cols * work > 1 << 20)).then(|| source.uniform(cols, 1))
+}
+
+fn probed(a: &Mat, probes: &Option<Mat>) -> Mat {
+    probes.as_ref().map_or(a.clone(), |x| a.times_in_threads(x))
+}
+
+/// LAPACK's test of an error against a size. It has `max(m, n)` for the order, at which a tall
+/// matrix in single precision could be far from right.
+fn check_small(
+    answer: &Answer,
+    what: &str,
+    [error, size]: [f64; 2],
+    [m, n]: [usize; 2],
+) -> Outcome<Accuracy> {
+    let order = m.min(n) + m.max(n).isqrt();
+    let ratio = share(error, order as f64 * answer.case.epsilon() / 2.0 * size);
+    ensure!(ratio < THRESHOLD, "the ratio of {what} is {ratio:.3e}, and must be under {THRESHOLD}");
+    Ok(Accuracy { error: ratio / THRESHOLD, spread: None })
+}
