@@ -83,8 +83,8 @@ void tessal_geqp3(GRID, MATRIX(scalar, a), MATRIX(scalar, tau), MATRIX(u32, pivo
       barrier_global();
       const number weight = mul(conjugate(tau_j), add_up(values, sum, lane, lanes, step));
 
-      // The squares are relative to the old norm. One that underflows still counts for something, so
-      // that the new norm is never too small to scale by.
+      // The squares are relative to the old norm. One that underflows still counts for something,
+      // so that the new norm is never too small to scale by.
       const real lift = scale_for_inverse(make(old, 0)), inverse = old == 0 ? 0 : 1 / (lift * old);
       real shares = 0;
       for (i64 top = j + 1 + lane; top < end; top += ITEMS * lanes) {
@@ -96,7 +96,8 @@ void tessal_geqp3(GRID, MATRIX(scalar, a), MATRIX(scalar, tau), MATRIX(u32, pivo
         }
         EACH_ITEM(e) {
           if (top + e * lanes < end) x[at(a, top + e * lanes, col)] = next[e];
-          shares += square(times(inverse, times(lift, next[e]))) + (equals(next[e], 0) ? 0 : SAFE_MIN);
+          shares +=
+              square(times(inverse, times(lift, next[e]))) + (equals(next[e], 0) ? 0 : SAFE_MIN);
         }
       }
       shares = combine(values, shares, true, lane, lanes, step);

@@ -91,7 +91,8 @@ void tessal_geqrf(GRID, MATRIX(const scalar, source), MATRIX(scalar, a), MATRIX(
   real size = 0, squares;
   EACH(k, ROWS) size += abs1(body[k]);
   for (int i = g; i < WIDTH; i += GROUPS) size += abs1(top[i * PITCH + c]);
-  const real scale = scale_for_squares(re_of(add_columns(&team, parts, make(size, 0), 0, &squares)));
+  const real scale =
+      scale_for_squares(re_of(add_columns(&team, parts, make(size, 0), 0, &squares)));
   const real back = 1 / scale;
   EACH(k, ROWS) body[k] = times(scale, body[k]);
   for (int i = g; i < WIDTH; i += GROUPS) top[i * PITCH + c] = times(scale, top[i * PITCH + c]);

@@ -16,12 +16,14 @@ FUNCTION real scale_for_squares(real size) {
   return scale;
 }
 
-FUNCTION real square(number x) { return fma(re_of(x), re_of(x), COMPLEX ? im_of(x) * im_of(x) : 0); }
+FUNCTION real square(number x) {
+  return fma(re_of(x), re_of(x), COMPLEX ? im_of(x) * im_of(x) : 0);
+}
 
 // Returns beta, from the head of a scaled column and the sum of the squares of its tail.
 FUNCTION real reflect(number alpha, real squares, number *tau, number *factor) {
   const real total = square(alpha) + squares, negligible = BY_PRECISION(0x1p-96f, 0x1p-960);
-  const bool reduced = squares < negligible;
+  const bool reduced = squares < negligible && total - total == 0;
   const bool stays = total < negligible || (reduced && im_of(alpha) == 0);
   const real beta = re_of(alpha) < 0 ? sqrt(total) : -sqrt(total);
   *tau = make(stays ? 0 : (beta - re_of(alpha)) / beta, stays ? 0 : -im_of(alpha) / beta);

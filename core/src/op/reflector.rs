@@ -40,7 +40,8 @@ impl<T: Field> Reflector<T> {
     /// The reflector of a column that has been [scaled](Self::scale), from `α` and `‖x‖²`.
     pub fn new(alpha: T, squares: T::Real) -> Self {
         let (re, im, negligible) = (alpha.real(), alpha.imag(), power(-96, -960));
-        let (total, reduced) = (re * re + im * im + squares, squares < negligible);
+        let total = re * re + im * im + squares;
+        let reduced = squares < negligible && total.is_finite();
         if total < negligible || (reduced && im == T::Real::ZERO) {
             return Self { beta: re, tau: T::ZERO, factor: T::ZERO };
         }
