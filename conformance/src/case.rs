@@ -86,6 +86,9 @@ pub struct Blocks {
     pub block: usize,
     pub leaf: usize,
     pub look_ahead: bool,
+    pub left_looking: bool,
+    /// Whether the queue has a host, and gives it every panel.
+    pub hybrid: bool,
 }
 
 /// Element `(i, j)` of a member: `formula(case, member, i, j)`.
@@ -231,9 +234,15 @@ impl Case {
 }
 
 impl Blocks {
+    pub fn new(block: usize, leaf: usize) -> Self {
+        Self { block, leaf, look_ahead: false, left_looking: false, hybrid: false }
+    }
+
     pub fn any() -> impl Strategy<Value = Self> {
-        (select(&[1, 2, 7]), select(&[1, 2, 7]), any::<bool>())
-            .prop_map(|(block, leaf, look_ahead)| Self { block, leaf, look_ahead })
+        let flags = (any::<bool>(), any::<bool>(), prop::bool::weighted(0.25));
+        (select(&[1, 2, 7]), select(&[1, 2, 7]), flags).prop_map(
+            |(block, leaf, (look_ahead, left_looking, hybrid))| Self { block, leaf, look_ahead, left_looking, hybrid },
+        )
     }
 
     /// A tuning that forces them on every driver, and splits every sum that can be.
@@ -242,6 +251,8 @@ impl Blocks {
             ("block", self.block),
             ("leaf", self.leaf),
             ("look_ahead", self.look_ahead.into()),
+            ("left_looking", self.left_looking.into()),
+            ("hybrid", self.hybrid.into()),
             ("tallest", self.leaf + self.block + 4),
             ("part", self.block + 2),
             ("spread", 100_000),

@@ -37,6 +37,7 @@ mod report;
 mod routines;
 mod runner;
 mod scheduled;
+mod spectrum;
 mod stage;
 mod workload;
 
@@ -46,6 +47,7 @@ pub use report::{Check, Report, Verdict};
 pub use routines::Routine;
 pub use runner::{run, run_with_progress};
 pub use scheduled::RandomlyScheduled;
+pub use spectrum::Spectrum;
 pub use workload::{Foreign, Workload};
 
 /// A wrong answer or a device's error.

@@ -4,13 +4,18 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::prelude::*;
+use tessal_core::blas::Side;
+use tessal_core::lapack::Refined;
 use tessal_core::op::Operand;
 use tessal_core::tuning::Shape;
-use tessal_core::{Error, Layout, Precision, Queue, Result, Scalar, Uplo, c64, with_scalar};
+use tessal_core::view::Structure;
+use tessal_core::{Error, Layout, Precision, Queue, Result, Scalar, Uplo, c64, with_field, with_scalar};
 
 use crate::Routine;
 use crate::case::{Case, Factor};
+use crate::oracle::Mat;
 use crate::problem::{Argument, Problem};
+use crate::spectrum::{self, Spectrum};
 use crate::stage::{Form, Image, Place, Results, Site, Slot, Spacing, Stage};
 
 /// The elements that are generated and sent at a time.
@@ -37,6 +42,8 @@ pub struct Foreign {
     pub indices: Option<Vec<usize>>,
     /// Whether it worked on the upper triangle.
     pub upper: bool,
+    /// The routine that it ran instead, with the same arguments.
+    pub routine: Option<&'static Routine>,
 }
 
 impl Workload {
@@ -84,6 +91,40 @@ impl Workload {
         let stage = Stage::new(queue, &case, &problem, slots)?;
         let mut workload = Self { routine, case, problem, stage, originals };
         workload.restore(queue).map(|()| workload)
+    }
+
+    /// Replaces the first operand with `U Σ Vᴴ`, from random unitary factors. Where that operand is a
+    /// triangle, `V` is `U`.
+    ///
+    /// # Panics
+    /// Unless the routine [has a spectrum](Routine::has_spectrum).
+    pub fn set_spectrum(&mut self, queue: &Queue, spectrum: Spectrum) -> Result<()> {
+        assert!(self.routine.has_spectrum(), "{} has no spectrum", self.routine.name());
+        let (random, a) = (&mut self.stage.slots[0], &mut self.originals[0].1);
+        let (order, is_general) = (self.case.size[0], a.argument.structure == Structure::General);
+        let factors: &[(_, &[_])] = match is_general {
+            true => &[("u", &[Side::Left]), ("v", &[Side::Right])],
+            false => &[("u", &[Side::Left, Side::Right])],
+        };
+        with_field!(self.case.precision, T => {
+            spectrum.start::<T>(queue, a.view_mut()?)?;
+            for &(name, sides) in factors {
+                let values = Argument::input(&self.case, name, 0, move |s| s.uniform(order, order));
+                generate(queue, &values, random)?;
+                spectrum::rotate::<T>(queue, random.view_mut()?, sides, a.view_mut()?)?;
+            }
+        }, _ => unreachable!("only a field has factorizations"));
+        let (site, image) = (a.site, Arc::new(a.read(queue)?));
+        self.problem.arguments[0] = self.problem.arguments[0].map(move |member, _| {
+            let image = image.clone();
+            Mat::new(order, order, move |i, j| image.get(site.index(member, i, j)))
+        });
+        self.restore(queue)
+    }
+
+    /// What the last call of a refining solver said of each member.
+    pub fn refined(&self) -> &[Refined] {
+        &self.stage.refined
     }
 
     /// Enqueues copies that undo any calls.
@@ -145,7 +186,8 @@ impl Workload {
         };
         let upper = foreign.is_some_and(|foreign| foreign.upper);
         let case = Case { uplo: if upper { Uplo::Upper } else { Uplo::Lower }, ..self.case };
-        Ok(match results.verify(self.routine, &case, &self.problem, true) {
+        let routine = foreign.and_then(|foreign| foreign.routine).unwrap_or(self.routine);
+        Ok(match results.verify(routine, &case, &self.problem, true) {
             Ok(members) => Ok(members.iter().map(|member| member.error).fold(0.0, f64::max)),
             Err(fault) => Err(fault.to_string()),
         })
@@ -162,7 +204,7 @@ fn allocate(queue: &Queue, argument: &Argument, count: usize) -> Result<Slot> {
 }
 
 fn generate(queue: &Queue, argument: &Argument, slot: &mut Slot) -> Result<()> {
-    let Site { form, layout, .. } = slot.site;
+    let (form, layout) = (argument.form(), slot.site.layout);
     let len = layout.rows() * layout.cols() * layout.count();
     let mut piece = Image::zeros(argument.precision, len.min(PIECE))?;
     for start in (0..len).step_by(PIECE) {

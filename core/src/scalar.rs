@@ -144,6 +144,9 @@ pub trait Scalar:
 
 /// A scalar that factorizations accept: `f32`, `f64`, `c32` or `c64`.
 pub trait Field: Scalar<Acc = Self> + NumAssign + Neg<Output = Self> {
+    /// The same field in single precision: `f32` or `c32`.
+    type Single: Field<Real = f32>;
+
     /// `re + i im`. A real type drops `im`.
     fn from_parts(re: Self::Real, im: Self::Real) -> Self;
     /// The real part.
@@ -294,6 +297,8 @@ macro_rules! field_pair {
         impl Real for $real {}
 
         impl Field for $real {
+            type Single = f32;
+
             #[inline]
             fn from_parts(re: $real, _: $real) -> Self {
                 re
@@ -309,6 +314,8 @@ macro_rules! field_pair {
         }
 
         impl Field for $complex {
+            type Single = c32;
+
             #[inline]
             fn from_parts(re: $real, im: $real) -> Self {
                 Complex::new(re, im)

@@ -9,14 +9,14 @@ use super::column::{add_columns, divide, first_largest};
 use crate::mat::Mat;
 use crate::simd::Vector;
 
-/// LU with partial pivoting, as the op defines it. It returns the first zero pivot.
+/// LU, as the op defines it. It returns the first zero pivot.
 ///
 /// # Safety
 /// `a` is valid, with contiguous columns and no fewer rows, and `pivots` has a row for each column.
 #[inline(always)]
 pub unsafe fn getrf<T: Field, V: Vector<Real = T::Real>>(
     a: Mat<T>,
-    pivots: Mat<u32>,
+    pivots: Option<Mat<u32>>,
     first: usize,
 ) -> Option<usize> {
     let (m, mut failure) = (a.rows, None);
@@ -32,9 +32,11 @@ pub unsafe fn getrf<T: Field, V: Vector<Real = T::Real>>(
             }
             // a2 -= L21 u
             add_columns::<T, V>(a.block(j..m, 0..j), a.block(0..j, j..j + 1), |u| -u, a.at(j, j));
-            let row = j + first_largest(slice::from_raw_parts(a.at(j, j), m - j), T::abs1);
-            pivots.set(j, 0, (first + row) as u32);
-            a.swap_rows(j, row);
+            if let Some(pivots) = pivots {
+                let row = j + first_largest(slice::from_raw_parts(a.at(j, j), m - j), T::abs1);
+                pivots.set(j, 0, (first + row) as u32);
+                a.swap_rows(j, row);
+            }
             let pivot = a.get(j, j);
             if pivot == T::ZERO {
                 failure.get_or_insert(j);

@@ -33,7 +33,7 @@ pub struct Kernels<T> {
     pub solve: unsafe fn(usize, *const T, bool, *mut T),
     pub add_columns: unsafe fn(Mat<T>, Mat<T>, *mut T),
     pub add_dots: unsafe fn(Mat<T>, *const T, *mut T),
-    pub getrf: unsafe fn(Mat<T>, Mat<u32>, usize) -> Option<usize>,
+    pub getrf: unsafe fn(Mat<T>, Option<Mat<u32>>, usize) -> Option<usize>,
     pub potrf: unsafe fn(Mat<T>) -> Option<usize>,
 }
 
@@ -103,7 +103,7 @@ macro_rules! kernels {
             add_dots: compiled!($on |a: Mat<T>, x: *const T, y: *mut T| {
                 column::add_dots::<T, $V>(a, x, y)
             }),
-            getrf: compiled!($on |a: Mat<T>, pivots: Mat<u32>, first: usize| -> Option<usize> {
+            getrf: compiled!($on |a: Mat<T>, pivots: Option<Mat<u32>>, first: usize| -> Option<usize> {
                 factor::getrf::<T, $V>(a, pivots, first)
             }),
             potrf: compiled!($on |a: Mat<T>| -> Option<usize> { factor::potrf::<T, $V>(a) }),

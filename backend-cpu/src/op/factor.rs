@@ -14,7 +14,7 @@ pub unsafe fn getrf<T: Field>(op: &Getrf, kernels: &Kernels<T>, threads: Threads
     // SAFETY: the operands are valid, and the kernel is given contiguous columns.
     unsafe {
         factor_each(&op.a, &op.status, op.first, threads, &|member, a| {
-            (kernels.getrf)(a, Mat::of(&op.pivots, member), op.first)
+            (kernels.getrf)(a, op.pivots.as_ref().map(|pivots| Mat::of(pivots, member)), op.first)
         })
     }
 }

@@ -74,6 +74,7 @@ fn getrf(case: &Case, cluster: bool) -> Option<Plan> {
     let Op::Getrf(op) = case.op else { return None };
     let (plan, [threads, rows, strip, width]) =
         case.plan(&GETRF, ["threads", "rows", "strip", "width"])?;
+    let interchanges = op.interchanges()?;
     let (blocks, count) = (op.a.rows().div_ceil(threads * rows), op.a.count());
     let nominee_bytes = nominee_bytes(strip, op.precision());
     let grouping = match blocks {
@@ -92,12 +93,12 @@ fn getrf(case: &Case, cluster: bool) -> Option<Plan> {
             .local_bytes((nominees + width + 1) * nominee_bytes + 4 * width)
             .grouping(grouping)
             .matrix(&op.a)
-            .matrix(&op.pivots)
+            .matrix(&interchanges.pivots)
             .matrix(&op.status)
             .integer(op.first)
             .integer(blocks)
             .zeroed_scratch(mail_bytes)
-            .then(op.interchanges())
+            .then(interchanges)
     })
 }
 

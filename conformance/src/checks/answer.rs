@@ -24,6 +24,9 @@ fn check_unwatched(trial: &Trial, routine: &Routine, case: &Case) -> Outcome {
     let mut queue = trial.queue.clone();
     if let Some(blocks) = case.blocks {
         queue = queue.with_tuning(blocks.forced_on(queue.tuning())?);
+        if blocks.hybrid {
+            queue = queue.with_host(&trial.cpu);
+        }
     }
     let problem = (routine.problem)(case);
     if problem.arguments.iter().any(|a| !queue.info().precisions.contains(&a.precision)) {

@@ -57,6 +57,8 @@ const VECTOR: [usize; 3] = [1 << 25, 1, 1];
 const MATRIX: [usize; 3] = [8192; 3];
 const MANY: Bounds = &[("outputs", 1 << 16)];
 const PANELS: &[&str] = &["block", "look_ahead"];
+const FORMS: &[&str] = &["block", "look_ahead", "left_looking"];
+const REFINED: &[&str] = &["halves", "block"];
 const EXPANDED: &[&str] = &["block", "leaf"];
 
 pub(super) static ALL: &[Class] = &[
@@ -85,10 +87,20 @@ pub(super) static ALL: &[Class] = &[
     leaf("potrf", &potrf::POTRF, [512; 3]),
     leaf("getrf", &getrf::GETRF, [1024, 128, 128]).between(&[], &[("m", 2048), ("batch", 1)]),
     leaf("getrf", &getrf::GETRF, [8192, 128, 128]).from(&[("m", 2049)]),
-    driver(&potrf::POTRF, PANELS, [2048; 3]).between(&[("k", 512)], &[("k", 4096)]),
+    driver(&potrf::POTRF, FORMS, [2048; 3]).between(&[("k", 512)], &[("k", 4096)]),
     driver(&getrf::GETRF, PANELS, [2048; 3]).between(&[("k", 512)], &[("k", 4096)]),
-    driver(&potrf::POTRF, PANELS, MATRIX).from(&[("k", 4097)]),
+    driver(&potrf::POTRF, FORMS, MATRIX).from(&[("k", 4097)]),
     driver(&getrf::GETRF, PANELS, MATRIX).from(&[("k", 4097)]),
+    leaf("geqrf", &qr::GEQRF, [4096, 128, 128]).between(&[], &[("m", 65_535), ("batch", 1)]),
+    driver(&qr::GEQRF, PANELS, [2048; 3]).between(&[("k", 512)], &[("k", 4096)]),
+    driver(&qr::GEQRF, PANELS, MATRIX).from(&[("k", 4097)]),
+    driver(&qr::GEQRF, &["tallest", "part"], [1 << 18, 64, 64])
+        .between(&[("m", 65_536)], &[("k", 511)]),
+    driver(&qr::ORMQR, &["block"], [2048; 3]).from(&[("n", 33), ("k", 512)]),
+    part("geqp3", &qr::GEQP3, [1024; 3]).between(&[], &[("batch", 1)]),
+    driver(&qr::GEQP3, &["block", "leaf"], [2048; 3]).between(&[("k", 128)], &[("batch", 1)]),
+    driver(&refine::GESV_REFINE, REFINED, MATRIX).from(&[("k", 4097)]),
+    driver(&refine::POSV_REFINE, REFINED, MATRIX).from(&[("k", 4097)]),
     Class { driver: &["block"], ..part("sytrf", &indefinite::sytrf::SYTRF, [1024; 3]) }
         .between(&[("m", 129)], &[("m", 2048), ("batch", 1)]),
     Class { driver: &["block"], ..part("sytrf", &indefinite::sytrf::SYTRF, MATRIX) }
@@ -116,6 +128,9 @@ pub(super) static ALL: &[Class] = &[
         ("outputs", 500_000),
     ]),
     part("probe", &condition::GECON, [512; 3]),
+    part("rank", &qr::GELSY, [512, 512, 1]),
+    part("noise", &qr::GEQP3, [2048; 3]),
+    part("zero_pivot", &qr::GELS, [512, 512, 1]),
     part("rotg", &rotg::ROTG, [1; 3]).of_members(1 << 16),
     part("rotmg", &rotmg::ROTMG, [1; 3]).of_members(1 << 16),
 ];

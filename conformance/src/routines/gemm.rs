@@ -182,7 +182,7 @@ fn fixed() -> Vec<Group> {
                 ([1, 9, 1025], Place::PACKED, Factor::ZERO),
             ]
             .map(|(size, place, beta)| {
-                let blocks = Some(Blocks { block: 1, leaf: 1, look_ahead: false });
+                let blocks = Some(Blocks::new(1, 1));
                 Case { blocks, beta, data: Data::Integers, ..Case::new(size).placed(place) }
             }),
         ),

@@ -23,7 +23,7 @@ pub static GETRF: Routine = Routine {
     traffic: |[m, n, _]| 2.0 * m * n,
     problem,
     call: dispatch!(call),
-    verify,
+    verify: |answer| check_factors(answer, answer.indices),
     fixed,
     ops: &["getrf", "swap_rows"],
     looks_ahead: true,
@@ -59,11 +59,16 @@ fn matrix(source: Source, data: Data, m: usize, n: usize) -> Mat {
     }
 }
 
-fn problem(case: &Case) -> Problem {
-    let ([m, n, _], data) = (case.size, case.data);
+/// The matrix, with `n` columns.
+pub(super) fn argument(case: &Case, n: usize) -> Argument {
+    let (m, data) = (case.size[0], case.data);
     let a = Argument::output(case, "a", 0, move |s| matrix(s, data, m, n));
-    let indices = Indices::NewPivots(m.min(n));
-    Problem { indices, ..Problem::new([a.scaling(LINEAR).becoming(FACTORS)]) }
+    a.scaling(LINEAR).becoming(FACTORS)
+}
+
+fn problem(case: &Case) -> Problem {
+    let [m, n, _] = case.size;
+    Problem { arguments: vec![argument(case, n)], indices: Indices::NewPivots(m.min(n)) }
 }
 
 fn call<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
@@ -80,8 +85,9 @@ pub(super) fn factors(lu: &Mat) -> [Mat; 2] {
     ]
 }
 
-fn verify(answer: &Answer) -> Outcome<Accuracy> {
-    let ([a], Answer { case, indices: pivots, failure, .. }) = (answer.before(), answer);
+/// Judges the first output as the factors of the first argument.
+pub(super) fn check_factors(answer: &Answer, pivots: &[usize]) -> Outcome<Accuracy> {
+    let (a, Answer { case, failure, .. }) = (&answer.before[0], answer);
     let output = answer.output();
     for (step, &row) in pivots.iter().enumerate() {
         ensure!((step..a.rows).contains(&row), "pivot {step} is row {row}");
@@ -186,6 +192,7 @@ fn fixed() -> Vec<Group> {
                 once(Data::Singular, 300, 600).placed(Place::ROWS),
             ],
         ),
+        Group::hybrid([of(Data::Clear, 200, 150), of(Data::Singular, 100, 150).placed(Place::ROWS)]),
         Group::thorough(
             "larger",
             [

@@ -25,7 +25,7 @@ pub static GETRS: Routine = Routine {
     ..USUAL
 };
 
-fn transpose(case: &Case) -> Transpose {
+pub(super) fn transpose(case: &Case) -> Transpose {
     case.choose(&[Transpose::No, Transpose::Yes, Transpose::Adjoint])
 }
 
@@ -57,7 +57,7 @@ fn call<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
     lapack::getrs::<T>(queue, transpose(case), lu.view()?, &stage.pivots, b.view_mut()?)
 }
 
-fn verify(answer: &Answer) -> Outcome<Accuracy> {
+pub(super) fn verify(answer: &Answer) -> Outcome<Accuracy> {
     let ([lu, b], x, pivots) = (answer.before(), answer.output(), answer.indices);
     if answer.is_spoiled(b) {
         return answer.check_propagated();

@@ -3,7 +3,7 @@
 use tessal_core::Uplo;
 
 use crate::Effort;
-use crate::case::Case;
+use crate::case::{Blocks, Case};
 use crate::stage::Place;
 
 /// Fixed cases that make one check.
@@ -42,6 +42,12 @@ impl Group {
     /// More members than the second and third axes of a GPU's grid can count.
     pub fn many_members(case: Case) -> Self {
         Self::standard("65,537 members", [Case { batch: 65_537, repeats: 0, ..case }])
+    }
+
+    /// Single matrices whose panels go to the host, while the device is making an update.
+    pub fn hybrid(cases: impl IntoIterator<Item = Case>) -> Self {
+        let blocks = Some(Blocks { look_ahead: true, hybrid: true, ..Blocks::new(40, 16) });
+        Self::standard("panels on the host", cases.into_iter().map(|case| Case { blocks, ..case }))
     }
 
     /// Every operand backwards and forwards, with unit and other increments.

@@ -50,16 +50,19 @@ pub(crate) mod indefinite;
 pub(crate) mod inverse;
 mod matrices;
 pub(crate) mod mixed;
+mod nopiv;
 mod norm;
 pub(crate) mod potrf;
 mod potrs;
 pub(crate) mod qr;
+pub(crate) mod refine;
 pub(crate) mod rot;
 pub(crate) mod rotg;
 pub(crate) mod rotmg;
 pub(crate) mod scale;
 pub(crate) mod semiring;
 pub(crate) mod symm;
+mod systems;
 pub(crate) mod trmv;
 pub(crate) mod trsm;
 pub(crate) mod trtri;
@@ -115,6 +118,8 @@ pub struct Routine {
     pub(crate) looks_ahead: bool,
     /// Whether scaling by a power of four leaves every digit of its answer as it is.
     pub(crate) scales_exactly: bool,
+    waits: bool,
+    has_spectrum: bool,
     /// Sizes at which an operand has over 2³¹ elements.
     pub(crate) huge: Option<[usize; 3]>,
 }
@@ -139,6 +144,8 @@ const USUAL: Routine = Routine {
     largest: usize::MAX,
     looks_ahead: false,
     scales_exactly: true,
+    waits: false,
+    has_spectrum: false,
     huge: None,
 };
 
@@ -218,6 +225,8 @@ impl Routine {
             &gather::SCATTER,
             &potrf::POTRF,
             &potrs::POTRS,
+            &systems::POSV,
+            &refine::POSV_REFINE,
             &inverse::POTRI,
             &indefinite::sytrf::SYTRF,
             &indefinite::sytrf::HETRF,
@@ -236,6 +245,10 @@ impl Routine {
             &indefinite::unpivoted::HETRS_NOPIV,
             &getrf::GETRF,
             &getrs::GETRS,
+            &systems::GESV,
+            &refine::GESV_REFINE,
+            &nopiv::GETRF_NOPIV,
+            &nopiv::GETRS_NOPIV,
             &inverse::GETRI,
             &qr::GEQRF,
             &qr::GELQF,
@@ -280,6 +293,16 @@ impl Routine {
     /// How many of its first operands a [`Workload`](crate::Workload) can store transposed.
     pub fn transposable(&self) -> usize {
         self.transposable
+    }
+
+    /// Whether it waits for the device, where most only enqueue.
+    pub fn waits(&self) -> bool {
+        self.waits
+    }
+
+    /// Whether its time depends on the [`Spectrum`](crate::Spectrum) of its first operand.
+    pub fn has_spectrum(&self) -> bool {
+        self.has_spectrum
     }
 
     /// The real operations of a call, to leading order.

@@ -5,7 +5,7 @@ use tessal_core::{Field, Queue, Result, Uplo, lapack};
 
 use super::{Group, Routine, USUAL};
 use crate::Outcome;
-use crate::case::{Case, Data};
+use crate::case::{Blocks, Case, Data};
 use crate::data::Source;
 use crate::oracle::{Accuracy, Equation, Mat};
 use crate::problem::{Answer, Argument, LINEAR, Problem, ROOT};
@@ -16,9 +16,9 @@ pub static POTRF: Routine = Routine {
     dimensions: &["order"],
     flops: |[n, ..]| n * n * n / 3.0,
     traffic: |[n, ..]| n * n,
-    problem,
+    problem: |case| Problem::new([argument(case)]),
     call: dispatch!(call),
-    verify,
+    verify: check_factor,
     fixed,
     ops: &["potrf"],
     looks_ahead: true,
@@ -38,13 +38,13 @@ fn defect(case: &Case, source: Source) -> Option<((usize, usize), f64)> {
     }
 }
 
-fn problem(case: &Case) -> Problem {
+pub(super) fn argument(case: &Case) -> Argument {
     let (n, own) = (case.size[0], *case);
     let a = Argument::output(case, "a", 0, move |s| match defect(&own, s) {
         Some(((i, j), value)) => s.definite(n).with((i, j), value).with((j, i), value),
         None => s.definite(n),
     });
-    Problem::new([a.stored_as(Structure::Hermitian(case.uplo)).scaling(LINEAR).becoming(ROOT)])
+    a.stored_as(Structure::Hermitian(case.uplo)).scaling(LINEAR).becoming(ROOT)
 }
 
 fn call<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
@@ -58,8 +58,9 @@ pub(super) fn lower_factor(stored: &Mat, uplo: Uplo) -> Mat {
     if uplo == Uplo::Lower { triangle } else { triangle.adjoint() }
 }
 
-fn verify(answer: &Answer) -> Outcome<Accuracy> {
-    let ([a], case, failure) = (answer.before(), answer.case, answer.failure);
+/// Judges the first output as the factor of the first argument.
+pub(super) fn check_factor(answer: &Answer) -> Outcome<Accuracy> {
+    let (a, case, failure) = (&answer.before[0], answer.case, answer.failure);
     let defective = matches!(case.data, Data::Singular | Data::Nan | Data::Infinity);
     let defect = defect(case, Source::new(case, "a", answer.member)).filter(|_| defective);
     let expected = defect.map(|((row, _), _)| row);
@@ -82,6 +83,10 @@ fn fixed() -> Vec<Group> {
         Case { batch: 24, repeats: 10, uplo, ..order(n) }
             .giving(&[("a", |_, _, i, j| (i.min(j) + 1) as f64)], |_, _, _, _| 1.0)
     };
+    let looking_left = |hybrid| {
+        let blocks = Blocks { left_looking: true, look_ahead: true, hybrid, ..Blocks::new(40, 16) };
+        Case { blocks: Some(blocks), ..order(150) }
+    };
     let spoiled = |data| Case { data, batch: 2, repeats: 0, ..order(300) };
     vec![
         Group::quick(
@@ -100,6 +105,8 @@ fn fixed() -> Vec<Group> {
                 order(1030).placed(Place::ALIGNED),
             ],
         ),
+        Group::standard("looking left", [false, true].map(looking_left)),
+        Group::hybrid([Case { uplo: Uplo::Upper, ..order(150) }, Case { batch: 1, ..spoiled(Data::Singular) }]),
         Group::thorough("larger", [order(2100), order(2050).placed(Place::ROWS)]),
         Group::many_members(Case { data: Data::Singular, ..order(2) }),
     ]

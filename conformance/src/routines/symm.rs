@@ -112,7 +112,7 @@ fn fixed() -> Vec<Group> {
         repeats: 0,
         ..Case::new(size).placed(place)
     };
-    let blocks = Some(Blocks { block: 7, leaf: 7, look_ahead: false });
+    let blocks = Some(Blocks::new(7, 7));
     let panels = [(0, Uplo::Lower), (2, Uplo::Upper), (1, Uplo::Lower), (3, Uplo::Upper)].map(
         |(option, uplo)| Case {
             blocks,

@@ -15,7 +15,7 @@ pub use results::Results;
 pub use slot::Slot;
 pub(crate) use slot::{with_triangle, with_triangle_mut};
 use tessal_core::blas::{Positions, Selection};
-use tessal_core::lapack::{BlockPivots, Inertias, Pivots, Ranks, Status};
+use tessal_core::lapack::{BlockPivots, Inertias, Pivots, Ranks, Refined, Status};
 use tessal_core::{Queue, Result};
 
 use crate::case::Case;
@@ -30,6 +30,7 @@ pub struct Stage {
     pub ranks: Option<Ranks>,
     pub positions: Option<Positions>,
     pub selection: Option<Selection>,
+    pub refined: Vec<Refined>,
     pub status: Status,
 }
 
@@ -45,6 +46,7 @@ impl Stage {
             ranks: None,
             positions: None,
             selection: None,
+            refined: Vec::new(),
             status,
         };
         stage.add(queue, case, &problem.indices).map(|()| stage)
@@ -65,7 +67,7 @@ impl Stage {
                 self.inertias = Some(Inertias::new(queue, case.batch)?);
                 self.add(queue, case, pivots.as_deref().unwrap_or(&Indices::None))?;
             }
-            Indices::NewPivots(steps) => self.pivots = Pivots::new(queue, *steps, case.batch)?,
+            Indices::NewPivots(steps) | Indices::Refined(steps) => {self.pivots = Pivots::new(queue, *steps, case.batch)?;}
             Indices::Pivots(order, rows) => {
                 self.pivots = Pivots::from_indices(queue, *order, case.batch, rows)?;
             }
@@ -96,6 +98,15 @@ impl Stage {
                 Ok(all.iter().flat_map(|of| [of.positive, of.negative, of.zero]).collect())
             }
             (Indices::Rank(_), _) => self.ranks.as_ref().expect("`add` made them").to_vec(queue),
+            (&Indices::Refined(steps), _) => {
+                let pivots = if steps > 0 { self.pivots.to_vec(queue)? } else { Vec::new() };
+                let of_member = |(member, refined): (usize, &Refined)| {
+                    let fell_back = usize::from(refined.fallback.is_some());
+                    let own = pivots[member * steps..][..steps].iter().map(move |row| row * fell_back);
+                    [fell_back].into_iter().chain(own)
+                };
+                Ok(self.refined.iter().enumerate().flat_map(of_member).collect())
+            }
             (_, Some(positions)) => {
                 let found = positions.to_vec(queue)?.into_iter();
                 Ok(found.map(|position| position.unwrap_or(NO_POSITION)).collect())

@@ -1,4 +1,4 @@
-//! Routines only enqueue.
+//! Routines only enqueue, but for those that say otherwise.
 
 use std::sync::atomic::Ordering;
 
@@ -10,8 +10,8 @@ use crate::open;
 use crate::tampered::Tampered;
 
 #[test]
-fn no_routine_waits_for_the_device() {
-    for &routine in Routine::all() {
+fn no_other_routine_waits_for_the_device() {
+    for &routine in Routine::all().iter().filter(|routine| !routine.waits()) {
         let device = Tampered::around(Cpu::new());
         let (waits, queue) = (device.waits.clone(), open(device).queue().unwrap());
         let (precision, shape) = (routine.precisions()[0], Shape::new(300, 20, 10, 2));

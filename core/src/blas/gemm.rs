@@ -79,7 +79,7 @@ pub(super) fn product<T: Scalar, U: Scalar>(
 }
 
 /// Enqueues a product of general matrices of `T`, unless it would change nothing.
-pub(super) fn multiply<T: Scalar>(queue: &Queue, op: Gemm) -> Result<()> {
+pub(crate) fn multiply<T: Scalar>(queue: &Queue, op: Gemm) -> Result<()> {
     if (op.alpha.is(0.0) || op.a.cols() == 0) && op.beta.is(1.0) {
         return Ok(());
     }

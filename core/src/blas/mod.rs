@@ -45,6 +45,7 @@ mod trtri;
 pub use add::{axpby, axpy, geam};
 pub use copy::{convert, copy, copy_triangle, fill, fill_triangle};
 pub use gather::{Selection, gather_cols, gather_rows, scatter_cols, scatter_rows};
+pub(crate) use gemm::multiply;
 pub use gemm::{gemm, gemm_tf32, gemm_wide};
 pub use gemv::{gemv, hemv, symv, trmv};
 pub use ger::{ger, gerc, her, her2, syr, syr2};

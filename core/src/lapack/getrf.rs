@@ -1,11 +1,17 @@
-//! LU with partial pivoting: right-looking with look-ahead, over recursive panels.
+//! LU: right-looking with look-ahead, over recursive panels.
 
-use super::pivots::Steps;
+use std::ops::Range;
+
+use super::hybrid::{moved, with_indices};
+use super::pivots::{MOST_ROWS, Steps};
+use super::status::singular;
+use super::trailing::Trailing;
 use super::{Pivots, Status};
-use crate::blas::{Side, gemm, trsm};
-use crate::op::Getrf;
+use crate::blas::{Side, copy, trsm};
+use crate::error::require;
+use crate::op::{Getrf, Operand};
 use crate::tuning::{Blocking, Shape};
-use crate::{Error, Field, MatMut, MatRef, Queue, Result};
+use crate::{Field, MatMut, MatRef, Queue, Result};
 
 /// Overwrites an `m × n` matrix with `L` and `U`, where `P A = L U`. The unit diagonal of `L` is not
 /// stored. `pivots` needs `min(m, n)` steps, and both it and `status` a member for each of `a`.
@@ -32,48 +38,112 @@ pub fn getrf<T: Field>(
 ) -> Result<()> {
     a.check("a", queue)?;
     pivots.check_output(queue, &a)?;
-    status.begin(queue, a.count(), |member, pivot| Error::Singular { member, pivot })?;
-    pivots.write(a.rows(), |steps| match a.layout().is_empty() {
-        true => Ok(()),
-        false => queue.with_rehearsal("getrf", &a.operand(), |queue| {
-            factor_blocked(queue, a.rb_mut(), steps, status)
-        }),
+    status.begin(queue, a.count(), singular)?;
+    pivots.write(a.rows(), |steps| {
+        factor(queue, a.rb_mut(), &Record::new(Some(steps), status), Trailing::Full)
     })
 }
 
-fn blocking<T: Field>(queue: &Queue, a: MatRef<T>) -> Blocking {
+/// [`getrf`] with no interchanges: `A = L U`.
+///
+/// It is stable only for matrices that need no pivoting, such as diagonally dominant ones. The first
+/// pivot `j` that is exactly zero is recorded in `status`. That member then holds the factors of its
+/// leading `j × j` block, and unspecified values elsewhere.
+#[doc(alias("sgetrf_nopiv", "dgetrf_nopiv", "cgetrf_nopiv", "zgetrf_nopiv"))]
+pub fn getrf_nopiv<T: Field>(queue: &Queue, a: MatMut<T>, status: &mut Status) -> Result<()> {
+    a.check("a", queue)?;
     let steps = a.rows().min(a.cols());
-    Blocking::of::<T>(queue, "getrf", Shape::new(a.rows(), a.cols(), steps, a.count()))
+    require!(steps <= MOST_ROWS, "a", "it has {steps} pivots, and a status reaches {MOST_ROWS}");
+    status.begin(queue, a.count(), singular)?;
+    factor(queue, a, &Record::new(None, status), Trailing::Full)
+}
+
+/// Where consecutive steps of a factorization leave their interchanges, if they make any, and their
+/// failures.
+pub(super) struct Record {
+    pivots: Option<Operand>,
+    status: Operand,
+    first: usize,
+}
+
+impl Record {
+    pub fn new(steps: Option<&Steps>, status: &mut Status) -> Self {
+        let pivots = steps.map(|steps| steps.pivots.clone());
+        Self { pivots, status: status.operand(), first: 0 }
+    }
+
+    /// That of a part of the batch.
+    pub fn members(&self, members: Range<usize>) -> Result<Self> {
+        let part = |operand: &Operand| operand.members(members.clone());
+        let pivots = self.pivots.as_ref().map(part).transpose()?;
+        Ok(Self { pivots, status: part(&self.status)?, first: self.first })
+    }
+
+    fn part(&self, steps: Range<usize>) -> Result<Self> {
+        let first = self.first + steps.start;
+        let pivots = self.steps().map(|own| own.part(steps)).transpose()?.map(|part| part.pivots);
+        Ok(Self { pivots, status: self.status.clone(), first })
+    }
+
+    fn steps(&self) -> Option<Steps> {
+        Some(Steps { pivots: self.pivots.clone()?, first: self.first })
+    }
+
+    /// `A = P A`.
+    pub fn interchange<T: Field>(&self, queue: &Queue, a: MatMut<T>) -> Result<()> {
+        self.steps().map_or(Ok(()), |steps| steps.apply(queue, a))
+    }
+}
+
+/// Factors a matrix that has been checked.
+pub(super) fn factor<T: Field>(
+    queue: &Queue,
+    mut a: MatMut<T>,
+    record: &Record,
+    trailing: Trailing,
+) -> Result<()> {
+    if a.layout().is_empty() {
+        return Ok(());
+    }
+    let routine = if matches!(trailing, Trailing::Full) { "getrf" } else { "getrf in halves" };
+    queue.for_factoring("getrf", &a.operand()).with_rehearsal(routine, &a.operand(), |queue| {
+        factor_blocked(queue, a.rb_mut(), record, trailing)
+    })
+}
+
+fn blocking<T: Field>(queue: &Queue, a: MatRef<T>, trailing: Trailing) -> Blocking {
+    let steps = a.rows().min(a.cols());
+    trailing.blocking::<T>(queue, "getrf", Shape::new(a.rows(), a.cols(), steps, a.count()))
 }
 
 /// Factors each panel while the matrix to its right is still taking the update of the one before.
 fn factor_blocked<T: Field>(
     queue: &Queue,
     mut a: MatMut<T>,
-    steps: &Steps,
-    status: &mut Status,
+    record: &Record,
+    trailing: Trailing,
 ) -> Result<()> {
     let (m, n) = (a.rows(), a.cols());
-    let (mut start, mut width) = (0, blocking(queue, a.rb()).block.min(m).min(n));
-    factor_panel(queue, a.rb_mut().block(0..m, 0..width)?, &steps.part(0..width)?, status)?;
+    let (mut start, mut width) = (0, blocking(queue, a.rb(), trailing).block.min(m).min(n));
+    factor_panel(queue, a.rb_mut().block(0..m, 0..width)?, &record.part(0..width)?)?;
     while width > 0 {
         let end = start + width;
-        let blocking = blocking(queue, a.rb().block(end..m, end..n)?);
+        let blocking = blocking(queue, a.rb().block(end..m, end..n)?, trailing);
         let next_width = blocking.block.min(m.min(n) - end);
-        let (own_steps, next_steps) = (steps.part(start..end)?, steps.part(end..end + next_width)?);
+        let (own, following) = (record.part(start..end)?, record.part(end..end + next_width)?);
         let (finished, active) = a.rb_mut().split_rows(start)?.1.split_cols(start)?;
-        let (panel, trailing) = active.split_cols(width)?;
-        let (mut next, rest) = trailing.split_cols(next_width)?;
+        let (panel, right) = active.split_cols(width)?;
+        let (mut next, rest) = right.split_cols(next_width)?;
         let panel = panel.into_ref();
         queue.overlap(
             blocking.look_ahead && next_width > 0,
             |queue| {
-                update(queue, panel, &own_steps, next.rb_mut())?;
-                factor_panel(queue, next.split_rows(width)?.1, &next_steps, status)
+                update(queue, panel, &own, next.rb_mut(), trailing)?;
+                factor_panel(queue, next.split_rows(width)?.1, &following)
             },
             |queue| {
-                update(queue, panel, &own_steps, rest)?;
-                own_steps.apply(queue, finished)
+                update(queue, panel, &own, rest, trailing)?;
+                own.interchange(queue, finished)
             },
         )?;
         (start, width) = (end, next_width);
@@ -82,44 +152,63 @@ fn factor_blocked<T: Field>(
 }
 
 /// Factors a panel with at least as many rows as columns.
-fn factor_panel<T: Field>(
-    queue: &Queue,
-    a: MatMut<T>,
-    steps: &Steps,
-    status: &mut Status,
-) -> Result<()> {
-    let (width, blocking) = (a.cols(), blocking(queue, a.rb()));
-    let whole = || Getrf {
-        a: a.operand(),
-        pivots: steps.pivots.clone(),
-        status: status.operand(),
-        first: steps.first,
-    };
+fn factor_panel<T: Field>(queue: &Queue, mut a: MatMut<T>, record: &Record) -> Result<()> {
+    let (width, blocking) = (a.cols(), blocking(queue, a.rb(), Trailing::Full));
+    if width == 0 {
+        return Ok(());
+    }
+    if record.pivots.is_none() && a.rows() > width {
+        let (mut a11, a21) = a.split_rows(width)?;
+        factor_panel(queue, a11.rb_mut(), record)?;
+        // L21 = A21 U11⁻¹
+        return trsm(queue, Side::Right, T::ONE, a11.rb().upper(), a21);
+    }
+    if queue.on_host(|host| factor_on_host([queue, host], a.rb_mut(), record))? {
+        return Ok(());
+    }
+    let Record { pivots, status, first } = record;
+    let whole =
+        || Getrf { a: a.operand(), pivots: pivots.clone(), status: status.clone(), first: *first };
     if blocking.offer(queue, width, whole)? {
         return Ok(());
     }
     let half = blocking.half(width);
     let (mut left, mut right) = a.split_cols(half)?;
-    let (left_steps, right_steps) = (steps.part(0..half)?, steps.part(half..width)?);
-    factor_panel(queue, left.rb_mut(), &left_steps, status)?;
-    update(queue, left.rb(), &left_steps, right.rb_mut())?;
-    factor_panel(queue, right.split_rows(half)?.1, &right_steps, status)?;
+    let (of_left, of_right) = (record.part(0..half)?, record.part(half..width)?);
+    factor_panel(queue, left.rb_mut(), &of_left)?;
+    update(queue, left.rb(), &of_left, right.rb_mut(), Trailing::Full)?;
+    factor_panel(queue, right.split_rows(half)?.1, &of_right)?;
     // L21 = P2 L21
-    right_steps.apply(queue, left.split_rows(half)?.1)
+    of_right.interchange(queue, left.split_rows(half)?.1)
+}
+
+fn factor_on_host<T: Field>(queues: [&Queue; 2], a: MatMut<T>, record: &Record) -> Result<()> {
+    let ([queue, host], first) = (queues, record.first);
+    let mut panel = moved(queue, a.rb(), host)?;
+    with_indices(queues, &record.status, |status| {
+        let factor =
+            |pivots| factor_panel(host, panel.view_mut(), &Record { pivots, status, first });
+        match &record.pivots {
+            Some(pivots) => with_indices(queues, pivots, |pivots| factor(Some(pivots))),
+            None => factor(None),
+        }
+    })?;
+    copy(queue, moved(host, panel.view(), queue)?.view(), a)
 }
 
 /// Applies a factored panel to columns on its right.
 fn update<T: Field>(
     queue: &Queue,
     panel: MatRef<T>,
-    steps: &Steps,
+    record: &Record,
     mut right: MatMut<T>,
+    trailing: Trailing,
 ) -> Result<()> {
-    steps.apply(queue, right.rb_mut())?;
+    record.interchange(queue, right.rb_mut())?;
     let (l11, l21) = panel.split_rows(panel.cols())?;
     let (mut a12, a22) = right.split_rows(panel.cols())?;
     // U12 = L11⁻¹ A12
     trsm(queue, Side::Left, T::ONE, l11.lower().unit(), a12.rb_mut())?;
     // A22 -= L21 U12
-    gemm(queue, -T::ONE, l21, a12.rb(), T::ONE, a22)
+    trailing.subtract(queue, [l21, a12.rb()], a22)
 }

@@ -1,6 +1,6 @@
 //! Solving with LU factors.
 
-use super::Pivots;
+use super::{Pivots, Status, getrf};
 use crate::blas::{Side, trsm};
 use crate::{Field, MatMut, MatRef, Queue, Result};
 
@@ -38,6 +38,32 @@ pub fn getrs<T: Field>(
         solve_factors(queue, transpose, lu, b.rb_mut())?;
         steps.undo(queue, b)
     }
+}
+
+/// [`getrs`] for what [`getrf_nopiv`](super::getrf_nopiv()) gave.
+pub fn getrs_nopiv<T: Field>(
+    queue: &Queue,
+    transpose: Transpose,
+    lu: MatRef<T>,
+    b: MatMut<T>,
+) -> Result<()> {
+    let order = lu.check_square("lu", queue)?;
+    b.check_size("b", queue, order, b.cols())?;
+    solve_factors(queue, transpose, lu.broadcast("lu", b.count())?, b)
+}
+
+/// Solves `A X = B`: [`getrf`](super::getrf()) on the square `a`, and then [`getrs`] on `b`.
+#[doc(alias("sgesv", "dgesv", "cgesv", "zgesv", "solve"))]
+pub fn gesv<T: Field>(
+    queue: &Queue,
+    mut a: MatMut<T>,
+    pivots: &mut Pivots,
+    b: MatMut<T>,
+    status: &mut Status,
+) -> Result<()> {
+    b.output("b", queue, [a.check_square("a", queue)?, b.cols(), a.count()])?;
+    getrf(queue, a.rb_mut(), pivots, status)?;
+    getrs(queue, Transpose::No, a.rb(), pivots, b)
 }
 
 /// Solves with the product `L U`, leaving the interchanges out.

@@ -4,12 +4,16 @@
 //! writes: a wrong size, batch or device is an [`Error::InvalidArgument`](crate::Error). Factors
 //! are stored as LAPACK stores them. Numerical failures go to a [`Status`] on the device, one for
 //! each member, and scratch comes from the context's pool.
+//!
+//! Only [`gesv_refine`] and [`posv_refine`] wait, and the factorizations on a
+//! [hybrid](crate::Queue::with_host) queue.
 
 mod aasen;
 mod block_pivots;
 mod condition;
 mod getrf;
 mod getrs;
+mod hybrid;
 mod indices;
 mod inertia;
 mod inverse;
@@ -17,27 +21,30 @@ mod norm;
 mod pivots;
 mod potrf;
 mod qr;
+mod refine;
 mod status;
 mod symmetry;
 mod sytrf;
 mod sytrs;
+mod trailing;
 mod unpivoted;
 
 pub use aasen::{hetrf_aa, hetrs_aa, sytrf_aa, sytrs_aa};
 pub use block_pivots::{BlockPivot, BlockPivots};
 pub use condition::{gecon, pocon, trcon};
-pub use getrf::getrf;
-pub use getrs::{Transpose, getrs};
+pub use getrf::{getrf, getrf_nopiv};
+pub use getrs::{Transpose, gesv, getrs, getrs_nopiv};
 pub use inertia::{Inertia, Inertias, inertia};
 pub use inverse::{getri, potri};
 pub use norm::{Norm, norm};
 pub use pivots::Pivots;
-pub use potrf::{potrf, potrs};
+pub use potrf::{posv, potrf, potrs};
 pub(crate) use qr::least_squares;
 pub use qr::{
     ColumnPivoting, Ranks, gelqf, gels, gelsy, geqlf, geqp3, geqrf, orglq, orgql, orgqr, ormlq,
     ormql, ormqr,
 };
+pub use refine::{Correction, Fallback, Refined, Refinement, Updates, gesv_refine, posv_refine};
 pub use status::Status;
 pub use sytrf::{hetrf, sytrf};
 pub use sytrs::{hecon, hetrs, sycon, sytrs};

@@ -127,15 +127,15 @@ impl Pivots {
     }
 
     /// Lets `factor` write all of them for a matrix with `rows` rows. If it fails, they are void.
-    pub(super) fn write(
+    pub(super) fn write<R>(
         &mut self,
         rows: usize,
-        factor: impl FnOnce(&Steps) -> Result<()>,
-    ) -> Result<()> {
+        factor: impl FnOnce(&Steps) -> Result<R>,
+    ) -> Result<R> {
         self.rows = None;
-        factor(&Steps { pivots: self.indices.operand(), first: 0 })?;
+        let outcome = factor(&Steps { pivots: self.indices.operand(), first: 0 })?;
         self.rows = Some(rows);
-        Ok(())
+        Ok(outcome)
     }
 
     /// All of them, as an input to `count` systems of an order.

@@ -1,17 +1,22 @@
-//! Cholesky: right-looking with look-ahead, over recursive diagonal blocks.
+//! Cholesky: right-looking with look-ahead, or left-looking, over recursive diagonal blocks.
 
 use super::Status;
-use crate::blas::{Side, gemm, herk, trsm};
+use super::hybrid::{moved, with_indices};
+use super::status::indefinite;
+use super::trailing::Trailing;
+use crate::blas::{Side, copy_triangle, gemm, trsm};
 use crate::error::require;
-use crate::op::Potrf;
-use crate::tuning::{Blocking, Shape};
-use crate::{Error, Field, MatMut, Queue, Result, Scalar, TriMut, TriRef, Uplo};
+use crate::op::{Operand, Potrf};
+use crate::tuning::{Blocking, Shape, driver_param};
+use crate::{Field, MatMut, Queue, Result, TriMut, TriRef, Uplo};
 
 /// Overwrites a triangle of a Hermitian positive definite matrix with its Cholesky factor: the
 /// lower with `L`, where `A = L Lᴴ`, or the upper with `U`, where `A = Uᴴ U`.
 ///
 /// The first pivot `j` that is not positive is recorded in `status`. That member's triangle then
 /// holds the factor of its leading `j × j` block, and unspecified values elsewhere.
+///
+/// The tuning's `left_looking` chooses between the two forms of the algorithm.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -26,14 +31,9 @@ use crate::{Error, Field, MatMut, Queue, Result, Scalar, TriMut, TriRef, Uplo};
 /// ```
 #[doc(alias("spotrf", "dpotrf", "cpotrf", "zpotrf", "cholesky"))]
 pub fn potrf<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -> Result<()> {
-    let mut lower = as_lower("a", queue, a)?;
-    status.begin(queue, lower.count(), |member, pivot| Error::NotPositiveDefinite {
-        member,
-        pivot,
-    })?;
-    queue.with_rehearsal("potrf", &lower.operand(), |queue| {
-        factor_blocked(queue, lower.rb_mut(), status)
-    })
+    let lower = as_lower("a", queue, a)?;
+    status.begin(queue, lower.count(), indefinite)?;
+    factor(queue, lower, &status.operand(), Trailing::Full)
 }
 
 /// Overwrites the `n × r` matrix `B` with the solution of `A X = B`, from the triangle that
@@ -43,6 +43,20 @@ pub fn potrs<T: Field>(queue: &Queue, factor: TriRef<T>, mut b: MatMut<T>) -> Re
     let l = lower_factor(queue, factor, b.count())?;
     trsm(queue, Side::Left, T::ONE, l, b.rb_mut())?;
     trsm(queue, Side::Left, T::ONE, l.adjoint(), b)
+}
+
+/// Solves `A X = B`: [`potrf`] on `a`, and then [`potrs`] on `b`. A member that is not positive
+/// definite gets unspecified values.
+#[doc(alias("sposv", "dposv", "cposv", "zposv"))]
+pub fn posv<T: Field>(
+    queue: &Queue,
+    mut a: TriMut<T>,
+    b: MatMut<T>,
+    status: &mut Status,
+) -> Result<()> {
+    b.output("b", queue, [a.view.check_square("a", queue)?, b.cols(), a.view.count()])?;
+    potrf(queue, a.rb_mut(), status)?;
+    potrs(queue, a.rb(), b)
 }
 
 /// Checks a triangle that is to be overwritten, and gives the view in which it is the lower one.
@@ -69,33 +83,76 @@ pub(super) fn lower_factor<'a, T: Field>(
     Ok(if factor.uplo() == Uplo::Lower { factor } else { factor.adjoint() })
 }
 
-fn blocking<T: Field>(queue: &Queue, a: &MatMut<T>) -> Blocking {
-    Blocking::of::<T>(queue, "potrf", Shape::new(a.cols(), a.cols(), a.cols(), a.count()))
+/// Factors the lower triangle of a matrix that has been checked.
+pub(super) fn factor<T: Field>(
+    queue: &Queue,
+    mut a: MatMut<T>,
+    status: &Operand,
+    trailing: Trailing,
+) -> Result<()> {
+    let is_full = matches!(trailing, Trailing::Full);
+    let routine = if is_full { "potrf" } else { "potrf in halves" };
+    // Looking left would round all of L to halves again for each panel.
+    let looks_left =
+        is_full && driver_param(queue, "potrf", T::PRECISION, shape(&a), "left_looking") > Some(0);
+    queue.for_factoring("potrf", &a.operand()).with_rehearsal(routine, &a.operand(), |queue| {
+        match looks_left {
+            true => look_left(queue, a.rb_mut(), status),
+            false => look_right(queue, a.rb_mut(), status, trailing),
+        }
+    })
+}
+
+fn shape<T: Field>(a: &MatMut<T>) -> Shape {
+    Shape::new(a.cols(), a.cols(), a.cols(), a.count())
 }
 
 /// Factors each panel while the matrix to its right is still taking the update of the one before.
-fn factor_blocked<T: Field>(queue: &Queue, mut a: MatMut<T>, status: &mut Status) -> Result<()> {
-    let (mut first, mut width) = (0, blocking(queue, &a).block.min(a.cols()));
+fn look_right<T: Field>(
+    queue: &Queue,
+    mut a: MatMut<T>,
+    status: &Operand,
+    trailing: Trailing,
+) -> Result<()> {
+    let blocking = |a: &MatMut<T>| trailing.blocking::<T>(queue, "potrf", shape(a));
+    let (mut first, mut width) = (0, blocking(&a).block.min(a.cols()));
     factor_panel(queue, a.rb_mut().split_cols(width)?.0, first, status)?;
     while width < a.cols() {
-        let (_, _, panel, mut trailing) = a.split_at(width, width)?;
-        let blocking = blocking(queue, &trailing);
-        (first, width) = (first + width, blocking.block.min(trailing.cols()));
-        let (l1, l2) = panel.into_ref().split_rows(width)?;
-        let (mut next, rest) = trailing.rb_mut().split_cols(width)?;
+        let (_, _, panel, mut right) = a.split_at(width, width)?;
+        let (l, blocking) = (panel.into_ref(), blocking(&right));
+        (first, width) = (first + width, blocking.block.min(right.cols()));
+        let (mut next, rest) = right.rb_mut().split_cols(width)?;
         queue.overlap(
             blocking.look_ahead,
             |queue| {
-                let (a11, a21) = next.rb_mut().split_rows(width)?;
-                // A11 -= L1 L1ᴴ and A21 -= L2 L1ᴴ
-                herk(queue, -T::Real::ONE, l1, T::Real::ONE, a11.lower())?;
-                gemm(queue, -T::ONE, l2, l1.adjoint(), T::ONE, a21)?;
+                trailing.subtract_lower(queue, l, next.rb_mut())?;
                 factor_panel(queue, next, first, status)
             },
-            // A22 -= L2 L2ᴴ
-            |queue| herk(queue, -T::Real::ONE, l2, T::Real::ONE, rest.split_rows(width)?.1.lower()),
+            |queue| {
+                trailing.subtract_lower(queue, l.split_rows(width)?.1, rest.split_rows(width)?.1)
+            },
         )?;
-        a = trailing;
+        a = right;
+    }
+    Ok(())
+}
+
+/// Brings each panel up to date in its turn, and factors its diagonal block beside the rest of that.
+fn look_left<T: Field>(queue: &Queue, mut a: MatMut<T>, status: &Operand) -> Result<()> {
+    let (order, blocking) = (a.cols(), Blocking::of::<T>(queue, "potrf", shape(&a)));
+    for first in (0..order).step_by(blocking.block) {
+        let width = blocking.block.min(order - first);
+        let (l, panel) = a.rb_mut().block(first..order, 0..first + width)?.split_cols(first)?;
+        let ((l1, l2), (mut a11, mut a21)) = (l.rb().split_rows(width)?, panel.split_rows(width)?);
+        Trailing::Full.subtract_lower(queue, l1, a11.rb_mut())?;
+        queue.overlap(
+            blocking.look_ahead && first > 0 && l2.rows() > 0,
+            |queue| factor_diagonal(queue, a11.rb_mut(), first, status),
+            // A21 -= L2 L1ᴴ
+            |queue| gemm(queue, -T::ONE, l2, l1.adjoint(), T::ONE, a21.rb_mut()),
+        )?;
+        // L21 = A21 L11⁻ᴴ
+        trsm(queue, Side::Right, T::ONE, a11.rb().lower().adjoint(), a21)?;
     }
     Ok(())
 }
@@ -105,7 +162,7 @@ fn factor_panel<T: Field>(
     queue: &Queue,
     panel: MatMut<T>,
     first: usize,
-    status: &mut Status,
+    status: &Operand,
 ) -> Result<()> {
     let width = panel.cols();
     let (mut a11, a21) = panel.split_rows(width)?;
@@ -117,13 +174,22 @@ fn factor_panel<T: Field>(
 /// Overwrites the lower triangle of `a`, which starts at pivot `first`, with `L`.
 fn factor_diagonal<T: Field>(
     queue: &Queue,
-    a: MatMut<T>,
+    mut a: MatMut<T>,
     first: usize,
-    status: &mut Status,
+    status: &Operand,
 ) -> Result<()> {
-    let (order, blocking) = (a.cols(), blocking(queue, &a));
-    let whole =
-        || Potrf { a: a.rb().lower().hermitian().operand(), status: status.operand(), first };
+    let on_host = |host: &Queue| {
+        let mut block = moved(queue, a.rb().lower(), host)?;
+        with_indices([queue, host], status, |status| {
+            factor_diagonal(host, block.view_mut(), first, &status)
+        })?;
+        copy_triangle(queue, moved(host, block.view(), queue)?.view(), a.rb_mut().lower())
+    };
+    if queue.on_host(on_host)? {
+        return Ok(());
+    }
+    let (order, blocking) = (a.cols(), Blocking::of::<T>(queue, "potrf", shape(&a)));
+    let whole = || Potrf { a: a.rb().lower().hermitian().operand(), status: status.clone(), first };
     if blocking.offer(queue, order, whole)? {
         return Ok(());
     }
@@ -131,7 +197,6 @@ fn factor_diagonal<T: Field>(
     let (mut left, right) = a.split_cols(half)?;
     factor_panel(queue, left.rb_mut(), first, status)?;
     let (l21, mut a22) = (left.split_rows(half)?.1, right.split_rows(half)?.1);
-    // A22 -= L21 L21ᴴ
-    herk(queue, -T::Real::ONE, l21.rb(), T::Real::ONE, a22.rb_mut().lower())?;
+    Trailing::Full.subtract_lower(queue, l21.rb(), a22.rb_mut())?;
     factor_diagonal(queue, a22, first + half, status)
 }

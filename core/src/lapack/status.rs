@@ -46,7 +46,7 @@ impl Status {
 
     /// Records the first zero on the diagonal of each member.
     pub(crate) fn find_zero_pivot<T: Field>(&mut self, queue: &Queue, a: MatRef<T>) -> Result<()> {
-        self.begin(queue, a.count(), |member, pivot| Error::Singular { member, pivot })?;
+        self.begin(queue, a.count(), singular)?;
         queue.launch(ZeroPivot { diagonal: a.diagonal().operand(), status: self.operand() })
     }
 
@@ -73,6 +73,14 @@ impl Status {
     pub(super) fn operand(&mut self) -> Operand {
         self.info.operand()
     }
+}
+
+pub(super) fn singular(member: usize, pivot: usize) -> Error {
+    Error::Singular { member, pivot }
+}
+
+pub(super) fn indefinite(member: usize, pivot: usize) -> Error {
+    Error::NotPositiveDefinite { member, pivot }
 }
 
 impl fmt::Debug for Status {

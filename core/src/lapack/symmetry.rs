@@ -5,7 +5,7 @@ use crate::error::require;
 use crate::op::{Operand, Pivoting, Sytrf, Sytrs, SytrsStep};
 use crate::tuning::{Blocking, Shape};
 use crate::view::{Structure, Triangle};
-use crate::{Error, Field, MatMut, MatRef, Matrix, Queue, Result, Scalar, TriRef, Uplo};
+use crate::{Field, MatMut, MatRef, Matrix, Queue, Result, Scalar, TriRef, Uplo};
 
 /// How a matrix mirrors its triangle. The drivers' formulas write `ᴴ` for either.
 #[derive(Clone, Copy, PartialEq)]
@@ -77,10 +77,6 @@ pub(super) fn block_of<T: Field>(queue: &Queue, routine: &str, shape: Shape) -> 
 /// Rows of scratch for which every column starts on a boundary that suits a product.
 pub(super) fn padded(rows: usize) -> usize {
     if rows > 16 { rows.next_multiple_of(8) } else { rows }
-}
-
-pub(super) fn singular(member: usize, pivot: usize) -> Error {
-    Error::Singular { member, pivot }
 }
 
 /// The scratch of a factorization's panels.

@@ -2,11 +2,11 @@
 
 use super::host::{Host, reference_by_member};
 use super::reduce::first_largest;
-use super::{Access, Operand, Operation};
+use super::{Access, Operand, Operation, listed};
 use crate::tuning::Shape;
 use crate::{Field, Precision};
 
-/// Overwrites `A` with `L` and `U`, where `P A = L U`, with partial pivoting.
+/// Overwrites `A` with `L` and `U`, where `P A = L U`, with partial pivoting or none.
 ///
 /// The pivot of a column is its first element with the largest `|re| + |im|`, or its first NaN.
 /// If pivot `j` is zero, its column is not scaled, and a status of 0 becomes `first + j + 1`.
@@ -16,7 +16,8 @@ pub struct Getrf {
     /// `m × n` with `m ≥ n`, general. `first + m` is below 2³¹.
     pub a: Operand,
     /// `n × 1` indices: entry `j` becomes `first` plus the row that was exchanged with row `j`.
-    pub pivots: Operand,
+    /// With none, the pivots are the diagonal elements, and what follows a zero one is unspecified.
+    pub pivots: Option<Operand>,
     /// 1 × 1 indices.
     pub status: Operand,
     /// The position of `A` on the diagonal of the whole matrix.
@@ -25,27 +26,24 @@ pub struct Getrf {
 
 impl Getrf {
     /// The op that moves the rows of `A`, for a kernel that factors them where they lie.
-    pub fn interchanges(&self) -> super::SwapRows {
-        super::SwapRows {
-            a: self.a.clone(),
-            pivots: self.pivots.clone(),
-            first: self.first,
-            backward: false,
-        }
+    pub fn interchanges(&self) -> Option<super::SwapRows> {
+        let pivots = self.pivots.clone()?;
+        Some(super::SwapRows { a: self.a.clone(), pivots, first: self.first, backward: false })
     }
 
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
-        let (mut a, [mut pivots, mut status]) = unsafe {
-            let indices =
-                [&self.pivots, &self.status].map(|operand| Host::<u32>::new(operand, member));
-            (Host::<T>::new(&self.a, member), indices)
+        let (mut a, mut pivots, mut status) = unsafe {
+            let indices = |operand| Host::<u32>::new(operand, member);
+            (Host::<T>::new(&self.a, member), self.pivots.as_ref().map(indices), indices(&self.status))
         };
         let (m, n) = (self.a.rows(), self.a.cols());
         for j in 0..n {
-            let row = j + first_largest((j..m).map(|i| a.get(i, j).abs1()));
-            pivots.set(j, 0, (self.first + row) as u32);
-            a.swap_rows(j, row);
+            if let Some(pivots) = &mut pivots {
+                let row = j + first_largest((j..m).map(|i| a.get(i, j).abs1()));
+                pivots.set(j, 0, (self.first + row) as u32);
+                a.swap_rows(j, row);
+            }
             let pivot = a.get(j, j);
             if pivot == T::ZERO {
                 status.report(self.first + j);
@@ -77,11 +75,7 @@ impl Operation for Getrf {
     }
 
     fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
-        vec![
-            (&mut self.a, Access::Write),
-            (&mut self.pivots, Access::Write),
-            (&mut self.status, Access::Write),
-        ]
+        listed([], [&mut self.a, &mut self.status].into_iter().chain(&mut self.pivots), [])
     }
 
     reference_by_member!(a);

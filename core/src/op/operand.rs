@@ -6,7 +6,7 @@ use super::Offsets;
 use crate::device::Memory;
 use crate::tuning::Shape;
 use crate::view::Structure;
-use crate::{Layout, Precision, c64};
+use crate::{Layout, Precision, Result, c64};
 
 /// The type of an operand's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,6 +134,12 @@ impl Operand {
             structure: self.structure.transpose(),
             ..self.clone()
         }
+    }
+
+    /// A part of a batch that has no table.
+    pub(crate) fn members(&self, members: Range<usize>) -> Result<Self> {
+        debug_assert!(self.offsets.is_none());
+        Ok(Self { layout: self.layout.members(members)?, ..self.clone() })
     }
 
     /// The stored positions `(i, j)` of a member, column by column.

@@ -14,8 +14,8 @@ pub(crate) use rehearsal::Rehearsed;
 
 use crate::buffer::Storage;
 use crate::device::{Info, Launch, Priority, Region};
-use crate::op::{Access, Op, Operation};
-use crate::tuning::Tuning;
+use crate::op::{Access, Op, Operand, Operation};
+use crate::tuning::{Tuning, driver_param};
 use crate::{Context, Error, Precision, Result, registry};
 
 /// Locks a mutex whose contents stay consistent through a panic.
@@ -34,6 +34,8 @@ pub struct Queue {
     host_fallbacks: Arc<AtomicU64>,
     /// Where ops go instead of the stream, during a rehearsal.
     script: Option<Arc<Mutex<Vec<Op>>>>,
+    /// Where hybrid factorizations take their panels.
+    host: Option<Arc<Queue>>,
     context: Context,
 }
 
@@ -74,6 +76,7 @@ impl Queue {
             tuning: context.tuning().clone(),
             host_fallbacks: Arc::default(),
             script: None,
+            host: None,
             context: context.clone(),
         })
     }
@@ -96,6 +99,31 @@ impl Queue {
     /// The same stream under another tuning.
     pub fn with_tuning(&self, tuning: Tuning) -> Self {
         Self { tuning, ..self.clone() }
+    }
+
+    /// The same stream, with leave for hybrid factorizations: potrf, getrf and geqrf of a single
+    /// matrix may factor their panels on `host`, usually the CPU, while this device makes the updates.
+    ///
+    /// That serves GPUs with weak FP64, and the tuning's `hybrid` says where it pays. On such a queue
+    /// those routines, and all that are built on them, may wait.
+    #[doc(alias = "hybrid")]
+    pub fn with_host(&self, host: &Queue) -> Self {
+        Self { host: Some(Arc::new(Self { host: None, ..host.clone() })), ..self.clone() }
+    }
+
+    /// The queue for one factorization, which keeps its host only if that is to take the panels.
+    pub(crate) fn for_factoring(&self, routine: &str, a: &Operand) -> Self {
+        let shape = a.shape(a.rows().min(a.cols()));
+        let pays = || driver_param(self, routine, a.precision(), shape, "hybrid") > Some(0);
+        Self { host: self.host.clone().filter(|_| a.count() == 1 && pays()), ..self.clone() }
+    }
+
+    /// Runs `panel` with the host, if there is one, and says whether it is taken care of.
+    pub(crate) fn on_host(&self, panel: impl FnOnce(&Queue) -> Result<()>) -> Result<bool> {
+        match &self.host {
+            Some(host) if self.script.is_none() => panel(host).map(|()| true),
+            host => Ok(host.is_some()),
+        }
     }
 
     /// Waits until all enqueued work has finished.
@@ -162,8 +190,12 @@ impl Queue {
         lanes.own.follow(own)?;
         let mut rejoined = Ok(());
         let rejoin = Rejoin(own, &lanes.own, &mut rejoined);
-        let enqueued =
-            urgent(&Self { lanes: lanes.clone(), ..self.clone() }).and_then(|()| bulk(self));
+        let ahead = Self { lanes: lanes.clone(), ..self.clone() };
+        let enqueued = match self.host {
+            // The urgent part waits for the host, so the device is given the rest first.
+            Some(_) => bulk(self).and_then(|()| urgent(&ahead)),
+            None => urgent(&ahead).and_then(|()| bulk(self)),
+        };
         drop(rejoin);
         enqueued.and(rejoined)
     }

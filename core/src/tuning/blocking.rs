@@ -14,6 +14,10 @@ pub const SMALLEST_HEIGHT: usize = 64;
 const BLOCK: Param = ("block", &[32, 64, 96, 128, 192, 256, 384, 512, 768, 1024]);
 const LEAF: Param = ("leaf", &[8, 16, 32, 48, 64, 128, 256]);
 const LOOK_AHEAD: Param = ("look_ahead", &[0, 1]);
+/// Whether panels go to the host of a queue that has one.
+const HYBRID: Param = ("hybrid", &[]);
+/// Whether a refined solve takes its updates from `f16` unless told otherwise, and their rank.
+const REFINED: &[Param] = &[("halves", &[0, 1]), ("block", &[128, 256, 384, 512, 768, 1024, 2048])];
 /// A QR leaf of more rows than the first is reduced in parts of the second.
 const TALLEST: Param = ("tallest", &[144, 288, 544, 2080, 8224, 16416, 32800]);
 const PART: Param = ("part", &[128, 144, 256, 288, 512, 544, 1024, 2048]);
@@ -36,14 +40,16 @@ pub(super) const DRIVERS: &[Space] = &[
     Space::driver("trsm", &[LEAF]),
     Space::driver("trsv", &[("leaf", &[32, 64, 128, 256, 512, 1024, WHOLE])]),
     Space::driver("trtri", &[LEAF]),
-    Space::driver("potrf", &[BLOCK, LEAF, LOOK_AHEAD]),
-    Space::driver("getrf", &[BLOCK, LEAF, LOOK_AHEAD]),
+    Space::driver("potrf", &[BLOCK, LEAF, LOOK_AHEAD, ("left_looking", &[0, 1]), HYBRID]),
+    Space::driver("getrf", &[BLOCK, LEAF, LOOK_AHEAD, HYBRID]),
+    Space::driver("gesv-refine", REFINED),
+    Space::driver("posv-refine", REFINED),
     Space::driver("sytrf", &[("block", &[16, 32, 48, 64, 96, 128, 192, 256])]),
     Space::driver("sytrf_nopiv", &[BLOCK]),
     Space::driver("sytrs", &[BLOCK]),
     Space::driver("potri", &[LEAF]),
     Space::driver("getri", &[BLOCK]),
-    Space::driver("geqrf", &[BLOCK, LEAF, LOOK_AHEAD, TALLEST, PART]),
+    Space::driver("geqrf", &[BLOCK, LEAF, LOOK_AHEAD, TALLEST, PART, HYBRID]),
     Space::driver("ormqr", &[BLOCK]),
     Space::driver("geqp3", &[BLOCK, ("leaf", &[128, 256, 512, 1024, 2048])]),
     // The crossover of the drop-in library.

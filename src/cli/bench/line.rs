@@ -27,6 +27,11 @@ pub struct Line {
     pub error: f64,
     /// The operands, and the most scratch that was held.
     pub peak_bytes: usize,
+    /// The most that a member of a refined solve took, and whether one fell back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub iterations: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<bool>,
     /// The largest of the sizes.
     #[serde(skip)]
     pub extent: usize,
@@ -49,6 +54,10 @@ impl fmt::Display for Line {
             self.seconds * 1e3
         )?;
         write!(f, "  error {error:.1e}  {:.1} MiB", self.peak_bytes as f64 / 1024f64.powi(2))?;
+        self.iterations.iter().try_for_each(|count| write!(f, "  {count} iterations"))?;
+        if self.fallback == Some(true) {
+            write!(f, " and a fallback")?;
+        }
         if let (Some(peer), Some(seconds), Some(ratio)) =
             (&self.peer, self.peer_seconds, self.ratio)
         {

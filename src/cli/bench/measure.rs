@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use tessal::Queue;
+use tessal::lapack::Refined;
 use tessal_conformance::{Foreign, Workload};
 
 use super::Arguments;
@@ -28,8 +29,11 @@ pub fn measure(
     vendor: Option<&dyn Vendor>,
     arguments: &Arguments,
 ) -> Result<Vec<Result<Line>>> {
-    let workload =
+    let mut workload =
         Workload::new(queue, case.routine, case.precision, case.shape, case.transposed())?;
+    if case.routine.has_spectrum() {
+        workload.set_spectrum(queue, arguments.spectrum())?;
+    }
     let mut track = Track { queue, workload, calls: arguments.calls.get() };
     let mut entrants = Vec::from_iter(tunings.iter().map(|tuned| {
         track.warm_up(tuned).map_err(|error| match &tuned.file {
@@ -67,6 +71,8 @@ pub fn measure(
             ratio: peer_seconds.map(|peer| peer / seconds),
             error: entrant.error,
             peak_bytes: entrant.peak_bytes,
+            iterations: entrant.refined.iter().map(|refined| refined.iterations).max(),
+            fallback: entrant.refined.iter().map(|refined| refined.fallback.is_some()).max(),
             extent: shape.m.max(shape.n).max(shape.k),
         }
     };
@@ -84,6 +90,7 @@ struct Entrant<'a> {
     tuned: &'a Tuned,
     error: f64,
     peak_bytes: usize,
+    refined: Vec<Refined>,
     times: Vec<f64>,
 }
 
@@ -125,7 +132,8 @@ impl Track<'_> {
             tracing::warn!("the device declined some ops, whose time is that of loops on the host");
         }
         let (error, peak_bytes) = (self.verify("Tessal", None)?, operands + used.peak - used.live);
-        Ok(Entrant { tuned, error, peak_bytes, times: Vec::new() })
+        let refined = self.workload.refined().to_vec();
+        Ok(Entrant { tuned, error, peak_bytes, refined, times: Vec::new() })
     }
 
     /// Tries each of the vendor's calls, and checks the answer of the fastest.

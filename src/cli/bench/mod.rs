@@ -10,7 +10,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use tessal::{Precision, Queue};
-use tessal_conformance::Routine;
+use tessal_conformance::{Routine, Spectrum};
 
 use super::{Error, Global, Result, output, routine_parser};
 pub use case::size_text;
@@ -44,6 +44,15 @@ pub struct Arguments {
     /// Time each case with this tuning table in front of the device's own. May be repeated
     #[arg(long, value_name = "FILE", num_args = 1..)]
     tuning: Vec<PathBuf>,
+    /// Let the CPU factor panels, where the device's tuning says that it pays
+    #[arg(long)]
+    hybrid: bool,
+    /// How the singular values fall, for the solvers that refine
+    #[arg(long, value_enum, default_value = "arithmetic")]
+    spectrum: Fall,
+    /// The condition number that goes with --spectrum
+    #[arg(long, value_name = "C", default_value = "1e3", value_parser = condition)]
+    condition: f64,
     /// Also time cuBLAS and cuSOLVER, CLBlast or OpenBLAS
     #[arg(long)]
     peer: bool,
@@ -52,10 +61,35 @@ pub struct Arguments {
     plot: Option<PathBuf>,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Fall {
+    /// By equal differences
+    Arithmetic,
+    /// By equal factors
+    Geometric,
+}
+
+impl Arguments {
+    fn spectrum(&self) -> Spectrum {
+        match self.spectrum {
+            Fall::Arithmetic => Spectrum::Arithmetic(self.condition),
+            Fall::Geometric => Spectrum::Geometric(self.condition),
+        }
+    }
+}
+
+fn condition(text: &str) -> Result<f64, &'static str> {
+    let number = text.parse().ok().filter(|number| (1.0..f64::INFINITY).contains(number));
+    number.ok_or("expected a finite number, 1 or more")
+}
+
 pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     let cases = Case::all(arguments)?;
     arguments.plot.as_deref().map(output::check_writable).transpose()?;
-    let queue = global.queue()?;
+    let mut queue = global.queue()?;
+    if arguments.hybrid {
+        queue = queue.with_host(&Queue::open("cpu")?);
+    }
     let tunings = match &arguments.tuning[..] {
         [] => vec![Tuned { file: None, queue: queue.clone() }],
         files => files.iter().map(|file| tuned(&queue, file)).collect::<Result<_>>()?,

@@ -142,7 +142,7 @@ fn factorizations() -> Vec<Group> {
     let upper = |case| Case { uplo: Uplo::Upper, ..case };
     let hard = |option, n| Case { option, ..of(Data::IllConditioned, n) };
     let in_blocks =
-        |block, case| Case { blocks: Some(Blocks { block, leaf: 7, look_ahead: false }), ..case };
+        |block, case| Case { blocks: Some(Blocks::new(block, 7)), ..case };
     let all = |data, formula| of(data, 8).given(formula);
     vec![
         Group::quick(
@@ -187,7 +187,7 @@ fn factorizations() -> Vec<Group> {
 
 fn solves() -> Vec<Group> {
     let of = |n, r| Case { repeats: 0, ..Case::new([n, r, 0]) };
-    let blocks = Some(Blocks { block: 2, leaf: 7, look_ahead: false });
+    let blocks = Some(Blocks::new(2, 7));
     vec![
         Group::quick(
             "small panels, and a singular member",

@@ -18,7 +18,7 @@ pub static GEQRF: Routine = Routine {
     ops: &["geqrf"],
     cases: USUAL.cases,
     looks_ahead: true,
-    huge: Some([1 << 24, huge::ORDER * huge::ORDER >> 24, 0]),
+    huge: Some([1 << 24, (huge::ORDER * huge::ORDER) >> 24, 0]),
     ..routine::<QR>("geqrf")
 };
 pub static GELQF: Routine = routine::<LQ>("gelqf");
@@ -157,6 +157,7 @@ fn fixed() -> Vec<Group> {
                 once(Data::Singular, 300, 600).placed(Place::ROWS),
             ],
         ),
+        Group::hybrid([of(Data::Clear, 200, 150), of(Data::Singular, 100, 150).placed(Place::ROWS)]),
         Group::thorough("larger", [of(Data::Random, 2100, 2100), of(Data::Clear, 200_000, 130)]),
         Group::many_members(of(Data::Singular, 3, 2)),
     ]

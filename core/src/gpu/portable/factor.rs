@@ -58,9 +58,10 @@ fn getrf(case: &Case) -> Option<Plan> {
         plan.grid(op.a.count(), threads)
             .local_bytes(threads * BLOCK_BYTES + width * op.precision().bytes())
             .matrix(&op.a)
-            .matrix(&op.pivots)
+            .matrix(op.pivots.as_ref().unwrap_or(&op.status))
             .matrix(&op.status)
             .integer(op.first)
+            .integer(op.pivots.is_some())
     })
 }
 

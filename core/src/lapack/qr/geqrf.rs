@@ -31,7 +31,7 @@ pub fn geqrf<T: Field>(queue: &Queue, mut a: MatMut<T>, mut tau: MatMut<T>) -> R
     if a.layout().is_empty() {
         return Ok(());
     }
-    queue.with_rehearsal("geqrf", &a.operand(), |queue| {
+    queue.for_factoring("geqrf", &a.operand()).with_rehearsal("geqrf", &a.operand(), |queue| {
         match offer_whole(queue, a.rb_mut(), tau.rb_mut())? {
             true => Ok(()),
             false => factor_blocked(queue, a.rb_mut(), tau.rb_mut()),
@@ -85,7 +85,7 @@ fn blocking<T: Field>(queue: &Queue, a: MatRef<T>) -> Blocking {
 fn factor_blocked<T: Field>(queue: &Queue, mut a: MatMut<T>, mut tau: MatMut<T>) -> Result<()> {
     let (count, width) = (a.count(), blocking(queue, a.rb()).block.min(tau.rows()));
     let (mut panel, applied) = (Panel::new(queue, width, count)?, width < a.cols());
-    panel.factor(
+    panel.factor_anywhere(
         queue,
         a.rb_mut().split_cols(width)?.0,
         tau.rb_mut().split_rows(width)?.0,
@@ -104,7 +104,7 @@ fn factor_blocked<T: Field>(queue: &Queue, mut a: MatMut<T>, mut tau: MatMut<T>)
             blocking.look_ahead && applied && next.cols() > 0,
             |queue| {
                 block.apply(queue, true, next.rb_mut())?;
-                following.factor(queue, from(next, width, 0)?, next_tau, applied)
+                following.factor_anywhere(queue, from(next, width, 0)?, next_tau, applied)
             },
             |queue| block.apply(queue, true, rest),
         )?;

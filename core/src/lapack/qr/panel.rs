@@ -6,6 +6,7 @@
 use super::block::Block;
 use super::from;
 use crate::blas::{axpy, copy, copy_triangle, fill, gemm};
+use crate::lapack::hybrid::moved;
 use crate::op::Geqrf;
 use crate::tuning::{Blocking, SMALLEST_HEIGHT, SMALLEST_SPLIT, Shape, driver_param};
 use crate::view::View;
@@ -41,6 +42,27 @@ impl<T: Field> Panel<T> {
         }
         fill(queue, T::ZERO, self.t.view_mut())?;
         Strip { a, tau, r: self.r.view_mut(), t: self.t.view_mut() }.factor(queue, applied)
+    }
+
+    /// [`factor`](Self::factor), on the host if the queue has one.
+    pub fn factor_anywhere(
+        &mut self,
+        queue: &Queue,
+        mut a: MatMut<T>,
+        mut tau: MatMut<T>,
+        applied: bool,
+    ) -> Result<()> {
+        let on_host = |host: &Queue| {
+            let (mut panel, mut v) = (Self::new(host, self.width(), 1)?, moved(queue, a.rb(), host)?);
+            let mut factors = Matrix::scratch(host, self.width(), 1, 1)?;
+            panel.factor(host, v.view_mut(), factors.view_mut(), applied)?;
+            let back = |from: &Matrix<T>, to| copy(queue, moved(host, from.view(), queue)?.view(), to);
+            back(&panel.r, self.r.view_mut())?;
+            back(&panel.t, self.t.view_mut())?;
+            back(&factors, tau.rb_mut())?;
+            back(&v, a.rb_mut())
+        };
+        if queue.on_host(on_host)? { Ok(()) } else { self.factor(queue, a, tau, applied) }
     }
 
     pub fn block<'a>(&'a self, v: MatRef<'a, T>) -> Result<Block<'a, T>> {

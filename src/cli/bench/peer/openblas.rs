@@ -49,11 +49,12 @@ impl OpenBlas {
         let has_work = parameters.contains(&Parameter::Work);
         let written = match routine {
             "getrf" => blas.sizes[0].min(blas.sizes[1]) as usize,
-            _ if has_work => blas.sizes[0] as usize,
+            _ if parameters.contains(&Parameter::Pivots) && input_pivots.is_empty() => blas.sizes[0] as usize,
             _ => searches.into(),
         };
         let indices = input_pivots.iter().map(|&row| row as i32 + 1).chain(vec![0; written]);
-        let work_len = if has_work { blas.sizes[0].saturating_mul(WORK_COLUMNS) } else { 0 };
+        let longer = blas.sizes[0].max(blas.sizes[1]);
+        let work_len = if has_work { longer.saturating_mul(WORK_COLUMNS) } else { 0 };
         let extras = Rc::new(Extras {
             info: Cell::new(0),
             indices: indices.map(Cell::new).collect(),

@@ -28,8 +28,8 @@ pub enum Parameter {
     Matrix,
     /// An address and an increment.
     Vector,
-    /// The address of a packed triangle.
-    Triangle,
+    /// An address alone, as of a packed triangle.
+    Bare,
     /// Where a reduction leaves its value.
     Sum,
     /// Where a search leaves its position.
@@ -58,15 +58,15 @@ pub fn parameters(routine: &str) -> Option<&'static [Parameter]> {
         "gbmv" => &[TransA, M, M, N, N, Factor, Matrix, Vector, Factor, Vector],
         "symv" | "hemv" => &[Uplo, M, Factor, Matrix, Vector, Factor, Vector],
         "sbmv" | "hbmv" => &[Uplo, M, N, Factor, Matrix, Vector, Factor, Vector],
-        "spmv" | "hpmv" => &[Uplo, M, Factor, Triangle, Vector, Factor, Vector],
+        "spmv" | "hpmv" => &[Uplo, M, Factor, Bare, Vector, Factor, Vector],
         "trmv" | "trsv" => &[Uplo, TransA, Diag, M, Matrix, Vector],
         "tbmv" | "tbsv" => &[Uplo, TransA, Diag, M, N, Matrix, Vector],
-        "tpmv" | "tpsv" => &[Uplo, TransA, Diag, M, Triangle, Vector],
+        "tpmv" | "tpsv" => &[Uplo, TransA, Diag, M, Bare, Vector],
         "ger" | "geru" | "gerc" => &[M, N, Factor, Vector, Vector, Matrix],
         "syr" | "her" => &[Uplo, M, Factor, Vector, Matrix],
-        "spr" | "hpr" => &[Uplo, M, Factor, Vector, Triangle],
+        "spr" | "hpr" => &[Uplo, M, Factor, Vector, Bare],
         "syr2" | "her2" => &[Uplo, M, Factor, Vector, Vector, Matrix],
-        "spr2" | "hpr2" => &[Uplo, M, Factor, Vector, Vector, Triangle],
+        "spr2" | "hpr2" => &[Uplo, M, Factor, Vector, Vector, Bare],
 
         "gemm" => &[TransA, TransB, M, N, K, Factor, Matrix, Matrix, Factor, Matrix],
         "symm" | "hemm" => &[Side, Uplo, M, N, Factor, Matrix, Matrix, Factor, Matrix],
@@ -81,6 +81,9 @@ pub fn parameters(routine: &str) -> Option<&'static [Parameter]> {
         "getrf" => &[M, N, Matrix, Pivots, Info],
         "sytrf" | "hetrf" | "sytrf_aa" | "hetrf_aa" => &[Uplo, M, Matrix, Pivots, Work, Info],
         "getrs" => &[NoTrans, M, N, Matrix, Pivots, Matrix, Info],
+        "gesv" => &[M, N, Matrix, Pivots, Matrix, Info],
+        "posv" => &[Uplo, M, N, Matrix, Matrix, Info],
+        "geqrf" | "gelqf" | "geqlf" => &[M, N, Matrix, Bare, Work, Info],
         _ => return None,
     })
 }
@@ -149,7 +152,7 @@ pub fn values(blas: &Blas, parameters: &[Parameter], upper: bool) -> Vec<Value> 
             Value::Array(matrix, Some(matrix.ld))
         }
         Parameter::Vector => Value::Array(array(), Some(1)),
-        Parameter::Triangle => Value::Array(array(), None),
+        Parameter::Bare => Value::Array(array(), None),
         Parameter::Sum => Value::Sum(array()),
         Parameter::Position => Value::Position,
         Parameter::Pivots => Value::Pivots,

@@ -75,11 +75,9 @@ impl Cuda {
 impl Vendor for Cuda {
     fn peers(&self, case: &Case, workload: &Workload) -> Result<Vec<Peer>> {
         let Some(blas) = Blas::new(case, workload)? else { return Ok(Vec::new()) };
-        match blas.routine {
-            "potrf" | "potrs" | "getrf" | "getrs" | "sytrf" => {
-                self.cusolver.peers(&self.queue, &blas, workload.input_indices())
-            }
-            _ => self.cublas.peers(&self.queue, &blas),
+        match self.cusolver.peers(&self.queue, &blas, workload.input_indices())? {
+            Some(peers) => Ok(peers),
+            None => self.cublas.peers(&self.queue, &blas),
         }
     }
 }

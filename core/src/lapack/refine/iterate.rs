@@ -1,0 +1,121 @@
+//! The refinement of some columns of every member, in step.
+//!
+//! Each column decides for itself when to stop, and is then multiplied by zeros, so that its result
+//! does not depend on the others.
+
+use super::columns::{measure, normaliser, scale};
+use super::gmres::{self, Goal};
+use super::system::System;
+use super::{Correction, Fallback, Refined};
+use crate::blas::{Side, axpy, copy, dgmm, dgmm_in_place, fill};
+use crate::op::{Reduction, max_or_nan};
+use crate::{Field, MatMut, MatRef, Matrix, Queue, Result};
+
+/// The corrections that may fail to halve a column's error.
+const MOST_STALLS: usize = 1;
+
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub tolerance: f64,
+    pub iterations: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Column {
+    is_active: bool,
+    /// The backward error, as a multiple of the tolerance.
+    error: f64,
+    iterations: usize,
+    stalls: usize,
+    fallback: Option<Fallback>,
+}
+
+impl Column {
+    fn judge(&mut self, error: f64, limits: Limits) {
+        self.stalls += usize::from(error > self.error / 2.0);
+        self.error = error;
+        let is_spent = self.stalls > MOST_STALLS || self.iterations >= limits.iterations;
+        self.fallback = match error {
+            ..=1.0 => None,
+            _ if error.is_nan() => Some(Fallback::Range),
+            _ => is_spent.then_some(Fallback::Convergence),
+        };
+        self.is_active = error > 1.0 && self.fallback.is_none();
+    }
+}
+
+/// Solves for `x` in the members that have not fallen back, and adds to their reports.
+pub(super) fn refine<T: Field>(
+    queue: &Queue,
+    system: &System<T>,
+    b: MatRef<T>,
+    mut x: MatMut<T>,
+    limits: Limits,
+    reports: &mut [Refined],
+) -> Result<()> {
+    let (n, width, count) = (x.rows(), x.cols(), x.count());
+    let mut columns = Vec::from_iter((0..width * count).map(|index| Column {
+        is_active: reports[index / width].fallback.is_none(),
+        error: f64::INFINITY,
+        iterations: 0,
+        stalls: 0,
+        fallback: None,
+    }));
+    let (mut r, mut y) =
+        (Matrix::scratch(queue, n, width, count)?, Matrix::scratch(queue, n, width, count)?);
+    let largest = |a: MatRef<T>| measure(queue, Reduction::Max, a);
+    fill(queue, T::ZERO, x.rb_mut())?;
+    dgmm(queue, Side::Left, b, system.rows.view(), r.view_mut())?;
+    let (mut scaled_residuals, mut is_first) = (largest(r.view())?, true);
+
+    while columns.iter().any(|column| column.is_active) {
+        let factors = Vec::from_iter(scaled_residuals.iter().copied().map(normaliser));
+        let live = |of: fn(f64) -> f64| {
+            let both = columns.iter().zip(&factors);
+            Vec::from_iter(both.map(|(column, &x)| if column.is_active { of(x) } else { 0.0 }))
+        };
+        let (there, back) = (live(|factor| factor), live(f64::recip));
+        scale(queue, there, r.view_mut())?;
+        let mut z = if is_first || reports[0].correction == Correction::Classical {
+            let active = columns.iter_mut().filter(|column| column.is_active && !is_first);
+            active.for_each(|column| column.iterations += 1);
+            system.solve(queue, r.view())?
+        } else {
+            let goal = |column: &Column| Goal {
+                reduction: 0.5 / column.error,
+                steps: if column.is_active { limits.iterations - column.iterations } else { 0 },
+            };
+            let goals = Vec::from_iter(columns.iter().map(goal));
+            let (z, steps) = gmres::solve(queue, system, r.view(), &goals)?;
+            columns.iter_mut().zip(steps).for_each(|(column, steps)| column.iterations += steps);
+            z
+        };
+        scale(queue, back, z.view_mut())?;
+        axpy(queue, T::ONE, z.view(), x.rb_mut())?;
+        is_first = false;
+
+        // R (B − A X), and C⁻¹ X
+        copy(queue, b, r.view_mut())?;
+        system.multiply(queue, [-T::ONE, T::ONE], x.rb(), r.view_mut())?;
+        let residuals = largest(r.view())?;
+        dgmm_in_place(queue, Side::Left, system.rows.view(), r.view_mut())?;
+        dgmm(queue, Side::Left, x.rb(), system.cols_inverse.view(), y.view_mut())?;
+        scaled_residuals = largest(r.view())?;
+        let sizes = [largest(x.rb())?, largest(y.view())?];
+        for (index, column) in columns.iter_mut().enumerate().filter(|(_, column)| column.is_active) {
+            let error = |scaled: usize, residual: f64| match residual {
+                0.0 => 0.0,
+                _ => residual / system.norms[scaled][index / width] / sizes[scaled][index],
+            };
+            let error = max_or_nan(error(0, residuals[index]), error(1, scaled_residuals[index]));
+            column.judge(error / limits.tolerance, limits);
+        }
+    }
+    for (report, columns) in reports.iter_mut().zip(columns.chunks(width)) {
+        for column in columns {
+            report.iterations = report.iterations.max(column.iterations);
+            report.fallback = report.fallback.or(column.fallback);
+        }
+    }
+    Ok(())
+}

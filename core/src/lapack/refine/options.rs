@@ -1,0 +1,108 @@
+//! How to refine, and how it went.
+
+use std::fmt;
+
+use crate::Precision;
+
+/// What the large products of the factorization are made from. Its sums, panels and storage are
+/// always in single precision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Updates {
+    /// Single precision.
+    F32,
+    /// `f16`, for tensor cores.
+    F16,
+    /// `bf16`, which has the range of `f32` and an eighth of the accuracy of `f16`.
+    Bf16,
+}
+
+impl Updates {
+    /// The precision of each real number.
+    pub fn precision(self) -> Precision {
+        match self {
+            Self::F32 => Precision::F32,
+            Self::F16 => Precision::F16,
+            Self::Bf16 => Precision::Bf16,
+        }
+    }
+}
+
+/// How a residual becomes a correction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Correction {
+    /// One solve with the factors. It converges while the condition number times their error is
+    /// well under one.
+    Classical,
+    /// Flexible GMRES with the factors as its preconditioner, which takes worse conditions.
+    Gmres,
+}
+
+/// The settings of [`gesv_refine`](super::gesv_refine()) and [`posv_refine`](super::posv_refine()).
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Refinement {
+    pub(super) updates: Option<Updates>,
+    pub(super) correction: Option<Correction>,
+    pub(super) most_iterations: Option<usize>,
+    pub(super) tolerance: Option<f64>,
+}
+
+impl Refinement {
+    /// By default they are `f16` where the tuning's `halves` says so, and otherwise `f32`.
+    pub fn with_updates(self, updates: Updates) -> Self {
+        Self { updates: Some(updates), ..self }
+    }
+
+    /// By default it is GMRES after updates from halves, and otherwise classical.
+    pub fn with_correction(self, correction: Correction) -> Self {
+        Self { correction: Some(correction), ..self }
+    }
+
+    /// The iterations after which it falls back. The default is 50.
+    pub fn with_most_iterations(self, iterations: usize) -> Self {
+        Self { most_iterations: Some(iterations), ..self }
+    }
+
+    /// The backward error `‖b − A x‖∞ / (‖A‖∞ ‖x‖∞)` that every column must reach, both as given and
+    /// with the rows and columns of `A` scaled alike. The default is `max(√n, 4) ε / 2`.
+    pub fn with_tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
+    }
+}
+
+/// How one member was solved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Refined {
+    /// The solves with the factors after the first, for the column that took most.
+    pub iterations: usize,
+    /// Why it was factored in its own precision after all, if it was.
+    pub fallback: Option<Fallback>,
+    /// The updates that were tried.
+    pub updates: Updates,
+    /// The correction that was tried.
+    pub correction: Correction,
+}
+
+/// Why refinement was given up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fallback {
+    /// The input holds NaN or an infinity, or a value left the range of a precision.
+    Range,
+    /// The factorization in low precision met a pivot that it could not use.
+    Factorization,
+    /// The error stopped shrinking, or the iterations ran out.
+    Convergence,
+}
+
+impl fmt::Display for Fallback {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(match self {
+            Self::Range => "a value was not finite",
+            Self::Factorization => "the factorization in low precision broke down",
+            Self::Convergence => "the refinement did not converge",
+        })
+    }
+}
