@@ -241,7 +241,13 @@ impl Blocks {
     pub fn any() -> impl Strategy<Value = Self> {
         let flags = (any::<bool>(), any::<bool>(), prop::bool::weighted(0.25));
         (select(&[1, 2, 7]), select(&[1, 2, 7]), flags).prop_map(
-            |(block, leaf, (look_ahead, left_looking, hybrid))| Self { block, leaf, look_ahead, left_looking, hybrid },
+            |(block, leaf, (look_ahead, left_looking, hybrid))| Self {
+                block,
+                leaf,
+                look_ahead,
+                left_looking,
+                hybrid,
+            },
         )
     }
 

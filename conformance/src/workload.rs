@@ -9,7 +9,9 @@ use tessal_core::lapack::Refined;
 use tessal_core::op::Operand;
 use tessal_core::tuning::Shape;
 use tessal_core::view::Structure;
-use tessal_core::{Error, Layout, Precision, Queue, Result, Scalar, Uplo, c64, with_field, with_scalar};
+use tessal_core::{
+    Error, Layout, Precision, Queue, Result, Scalar, Uplo, c64, with_field, with_scalar,
+};
 
 use crate::Routine;
 use crate::case::{Case, Factor};

@@ -100,7 +100,8 @@ impl<T: Field> Lu<T> {
     /// An estimate of `1 / (‖A‖₁ ‖A⁻¹‖₁)`; of a batch, the smallest. Near the machine epsilon or
     /// below, a solution may have no correct digit. It waits for the queue.
     pub fn rcond(&self) -> Result<T::Real> {
-        smallest_rcond(&self.norm, |queue, rcond| {
+        let queue = self.norm.queue();
+        smallest_rcond(queue, self.norm.count(), |rcond| {
             lapack::gecon(queue, Norm::One, self.factors(), self.norm.view(), rcond)
         })
     }
@@ -144,7 +145,8 @@ impl<T: Field> Cholesky<T> {
 
     /// As [`Lu::rcond`].
     pub fn rcond(&self) -> Result<T::Real> {
-        smallest_rcond(&self.norm, |queue, rcond| {
+        let queue = self.norm.queue();
+        smallest_rcond(queue, self.norm.count(), |rcond| {
             lapack::pocon(queue, self.factor(), self.norm.view(), rcond)
         })
     }
@@ -196,10 +198,11 @@ pub(crate) fn copy_of_rhs<T: Field>(a: &Matrix<T>, b: &Matrix<T>) -> Result<Matr
 }
 
 pub(crate) fn smallest_rcond<R: crate::Real>(
-    norm: &Matrix<R>,
-    estimate: impl FnOnce(&Queue, crate::MatMut<R>) -> Result<()>,
+    queue: &Queue,
+    count: usize,
+    estimate: impl FnOnce(crate::MatMut<R>) -> Result<()>,
 ) -> Result<R> {
-    let mut rcond = Matrix::scratch(norm.queue(), 1, 1, norm.count())?;
-    estimate(norm.queue(), rcond.view_mut())?;
+    let mut rcond = Matrix::scratch(queue, 1, 1, count)?;
+    estimate(rcond.view_mut())?;
     Ok(rcond.to_column_major()?.into_iter().fold(R::ONE, Float::min))
 }

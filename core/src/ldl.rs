@@ -58,7 +58,8 @@ impl<T: Field> Ldl<T> {
 
     /// As [`Lu::rcond`](crate::Lu::rcond).
     pub fn rcond(&self) -> Result<T::Real> {
-        smallest_rcond(&self.norm, |queue, rcond| {
+        let queue = self.norm.queue();
+        smallest_rcond(queue, self.norm.count(), |rcond| {
             lapack::hecon(queue, self.factors(), &self.pivots, self.norm.view(), rcond)
         })
     }

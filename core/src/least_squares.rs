@@ -1,10 +1,12 @@
 //! The everyday level of QR and least squares.
 
+use num_traits::Float;
+
 use crate::blas::{Side, copy};
 use crate::error::require;
-use crate::factor::{copy_of_rhs, finite_norms};
-use crate::lapack::{self, ColumnPivoting, Pivots, Ranks, Status, Transpose};
-use crate::{Field, MatRef, Matrix, Result, TriRef};
+use crate::factor::{copy_of_rhs, finite_norms, smallest_rcond};
+use crate::lapack::{self, ColumnPivoting, Norm, Pivots, Ranks, Status, Transpose};
+use crate::{Field, MatRef, Matrix, Queue, Result, Scalar, TriRef};
 
 impl<T: Field> Matrix<T> {
     /// Factors a matrix of any shape as `A = Q R`. It waits for the queue.
@@ -54,28 +56,28 @@ impl<T: Field> Matrix<T> {
     /// ```
     #[doc(alias("least_squares", "pinv"))]
     pub fn lstsq(&self, b: &Self) -> Result<LeastSquares<T>> {
-        self.fit(b, None)
+        Self::from_view(self.queue(), self.view())?.into_lstsq(b, None)
     }
 
-    /// [`lstsq`](Self::lstsq) with another bound on the reciprocal condition number of what is kept.
-    pub fn lstsq_with_tolerance(&self, b: &Self, tolerance: T::Real) -> Result<LeastSquares<T>> {
-        self.fit(b, Some(tolerance))
-    }
-
-    fn fit(&self, b: &Self, tolerance: Option<T::Real>) -> Result<LeastSquares<T>> {
-        let (queue, m, n) = (self.queue(), self.rows(), self.cols());
+    /// [`lstsq`](Self::lstsq) in the matrix's own memory, and with any other bound on the reciprocal
+    /// condition number of what is kept.
+    pub fn into_lstsq(self, b: &Self, tolerance: Option<T::Real>) -> Result<LeastSquares<T>> {
+        let (queue, m, n) = (&self.queue().clone(), self.rows(), self.cols());
         b.view().check_size("b", queue, m, b.cols())?;
         finite_norms(queue, self.view().into())?;
         let count = if self.count() == 1 { b.count() } else { self.count() };
         let mut x = Self::unwritten(queue, m.max(n), b.cols(), count)?;
         copy(queue, b.view().broadcast("b", count)?, x.view_mut().split_rows(m)?.0)?;
-        let mut a = Self::from_view(queue, self.view().broadcast("self", count)?)?;
+        let mut factors = match count == self.count() {
+            true => self,
+            false => Self::from_view(queue, self.view().broadcast("self", count)?)?,
+        };
         let (mut pivots, mut ranks) =
             (Pivots::new(queue, m.min(n), count)?, Ranks::new(queue, count)?);
-        let (a, pivoting) = (a.view_mut(), ColumnPivoting::default());
+        let (a, pivoting) = (factors.view_mut(), ColumnPivoting::default());
         lapack::gelsy(queue, a, x.view_mut(), tolerance, &mut pivots, &mut ranks, pivoting)?;
         let solution = Self::from_view(queue, x.view().split_rows(n)?.0)?;
-        Ok(LeastSquares { solution, ranks: ranks.to_vec(queue)? })
+        Ok(LeastSquares { solution, factors, ranks: ranks.to_vec(queue)? })
     }
 }
 
@@ -83,6 +85,7 @@ impl<T: Field> Matrix<T> {
 #[derive(Debug)]
 pub struct LeastSquares<T: Field> {
     solution: Matrix<T>,
+    factors: Matrix<T>,
     ranks: Vec<usize>,
 }
 
@@ -100,6 +103,14 @@ impl<T: Field> LeastSquares<T> {
     /// The rank of each member.
     pub fn ranks(&self) -> &[usize] {
         &self.ranks
+    }
+
+    /// As [`Qr::rcond`], for the part of the matrix that was kept.
+    pub fn rcond(&self) -> Result<T::Real> {
+        self.ranks.iter().enumerate().try_fold(T::Real::ONE, |least, (member, &rank)| {
+            let kept = self.factors.view().members(member..member + 1)?.leading(rank, rank);
+            Ok(least.min(rcond_of(self.factors.queue(), kept.lower())?))
+        })
     }
 }
 
@@ -147,16 +158,39 @@ impl<T: Field> Qr<T> {
     /// # Errors
     /// [`Error::Singular`](crate::Error::Singular) for an exact zero on the diagonal of `R`.
     pub fn solve(&self, b: &Matrix<T>) -> Result<Matrix<T>> {
-        let (queue, m, n) = (self.factors.queue(), self.factors.rows(), self.factors.cols());
-        require!(n <= m, "self", "{n} columns of length {m} cannot be independent");
-        let mut status = Status::new(queue, self.factors.count())?;
-        status.find_zero_pivot(queue, self.factors())?;
-        status.check(queue)?;
+        let (queue, n) = (self.check_independent()?, self.factors.cols());
         let mut c = copy_of_rhs(&self.factors, b)?;
         lapack::least_squares(queue, self.factors(), self.tau(), c.view_mut())?;
         let mut x = Matrix::from_view(queue, c.view().split_rows(n)?.0)?;
         self.pivots.iter().try_for_each(|pivots| pivots.undo(queue, x.view_mut()))?;
         Ok(x)
+    }
+
+    /// The smallest `X` such that `Aᴴ X = B`. It waits, and fails, as [`solve`](Self::solve) does.
+    pub fn solve_adjoint(&self, b: &Matrix<T>) -> Result<Matrix<T>> {
+        let (queue, a) = (self.check_independent()?, &self.factors);
+        b.view().check_size("b", queue, a.cols(), b.cols())?;
+        let count = if a.count() == 1 { b.count() } else { a.count() };
+        let mut x = Matrix::unwritten(queue, a.rows(), b.cols(), count)?;
+        let mut given = x.view_mut().split_rows(a.cols())?.0;
+        copy(queue, b.view().broadcast("b", count)?, given.rb_mut())?;
+        self.pivots.iter().try_for_each(|pivots| pivots.apply(queue, given.rb_mut()))?;
+        lapack::least_norm(queue, self.factors(), self.tau(), x.view_mut()).map(|()| x)
+    }
+
+    fn check_independent(&self) -> Result<&Queue> {
+        let (queue, m, n) = (self.factors.queue(), self.factors.rows(), self.factors.cols());
+        require!(n <= m, "self", "{n} columns of length {m} cannot be independent");
+        let mut status = Status::new(queue, self.factors.count())?;
+        status.find_zero_pivot(queue, self.factors())?;
+        status.check(queue).map(|()| queue)
+    }
+
+    /// An estimate of `1 / (‖R‖₁ ‖R⁻¹‖₁)` for the leading square of `R`; of a batch, the smallest. It
+    /// waits for the queue.
+    pub fn rcond(&self) -> Result<T::Real> {
+        let order = self.tau.rows();
+        rcond_of(self.factors.queue(), self.factors().leading(order, order).upper())
     }
 
     /// `R` in the upper triangle, and the reflectors under it, as [`lapack::geqrf`] stores them.
@@ -177,4 +211,8 @@ impl<T: Field> Qr<T> {
     fn vectors(&self) -> MatRef<'_, T> {
         self.factors().leading(self.factors.rows(), self.tau.rows())
     }
+}
+
+fn rcond_of<T: Field>(queue: &Queue, a: TriRef<T>) -> Result<T::Real> {
+    smallest_rcond(queue, a.view.count(), |rcond| lapack::trcon(queue, Norm::One, a, rcond))
 }

@@ -59,6 +59,12 @@ impl Global {
     fn queue(&self) -> Result<Queue> {
         Ok(self.device.as_deref().map_or_else(Queue::best, Queue::open)?)
     }
+
+    /// The same, which may give panels to the CPU if `hybrid`.
+    fn hybrid_queue(&self, hybrid: bool) -> Result<Queue> {
+        let queue = self.queue()?;
+        Ok(if hybrid { queue.with_host(&Queue::open("cpu")?) } else { queue })
+    }
 }
 
 fn routine_parser() -> impl TypedValueParser<Value = &'static Routine> {

@@ -80,8 +80,11 @@ fn the_sample_prints_its_solution() {
 fn auto_chooses_by_the_matrix_in_every_precision() {
     let cases = [
         ("4 2; 2 5", "cholesky", "f32 f64 c32 c64"),
-        ("1 2; 2 1", "lu", "f32 f64 c32 c64"),
+        ("1 2; 2 1", "ldl", "f32 f64 c32 c64"),
         ("4 2; 1 5", "lu", "f32 f64"),
+        ("0_0 1_1; 1_-1 0_0", "ldl", "c32 c64"),
+        ("1 2 3; 4 5 7", "qr", "f32 f64 c32 c64"),
+        ("1_1 2_0; 3_0 4_-1; 5_2 7_0", "qr", "c32 c64"),
         ("4_0 1_1; 1_-1 5_0", "cholesky", "c32 c64"),
         ("4_0 1_1; 1_1 5_0", "lu", "c32 c64"),
     ];
@@ -137,9 +140,58 @@ fn refinement_repairs_pivot_growth() {
 
 #[test]
 fn a_nearly_singular_matrix_gets_a_warning() {
-    let run = Folder::new().array("a", "1 1; 1 1.0000000000000002").run("solve a --json");
+    let run =
+        Folder::new().array("a", "1 1; 1 1.0000000000000002").run("solve a --method lu --json");
     assert!(run.json()["rcond"].as_f64().unwrap() < f64::EPSILON);
     assert!(run.stderr.starts_with("warning: the matrix is nearly singular"), "{}", run.stderr);
+}
+
+/// The solution in a real Matrix Market file.
+fn values(file: &[u8]) -> Vec<f64> {
+    str::from_utf8(file).unwrap().lines().skip(2).map(|line| line.parse().unwrap()).collect()
+}
+
+#[test]
+fn auto_gives_the_smallest_best_fit_at_any_shape_and_rank() {
+    let cases: [(_, _, _, _, &[f64]); _] = [
+        ("1 4 7; 2 5 8; 3 6 9", "1 4 7", "pivoted-qr", 2, &[5. / 6., 1. / 3., -1. / 6.]),
+        // Cholesky gets a positive pivot here, by rounding.
+        ("2 2; 2 2", "2 6", "pivoted-qr", 1, &[1.0, 1.0]),
+        ("0 0; 0 0", "1 2", "pivoted-qr", 0, &[0.0, 0.0]),
+        ("1 1 1; 1 1 1", "1 2 3", "pivoted-qr", 1, &[1.0, 1.0]),
+        ("1 1 1 1", "1 2 3 6", "qr", 1, &[3.0]),
+        ("1; 1", "2", "qr", 1, &[1.0, 1.0]),
+        // Only its units make this one look singular.
+        ("1e30 1; 1 2", "1e30 5", "cholesky", 2, &[1.0, 2.0]),
+    ];
+    for (a, b, method, rank, expected) in cases {
+        let folder = Folder::new();
+        let run = folder.array("a", a).array("b", b).run("solve a b -o x.mtx --json");
+        let (report, x) = (run.json(), values(&folder.read("x.mtx")));
+        assert_eq!((&report["method"], &report["rank"]), (&method.into(), &rank.into()), "{a}");
+        assert_eq!(run.stderr.contains("minimum norm"), method == "pivoted-qr", "{}", run.stderr);
+        assert_eq!(x.len(), expected.len());
+        assert!(x.iter().zip(expected).all(|(x, y)| (x - y).abs() < 1e-14), "{a}: {x:?}");
+        assert!(report["backward_error"].as_f64().unwrap() < 1e-15, "{a}: {report}");
+    }
+}
+
+#[test]
+fn refine_says_how_it_went() {
+    let folder = Folder::new();
+    folder.array("good", "0.3 0.2; 0.1 0.7").array("bad", "1 1; 1 1.000000001");
+    for updates in ["f32", "f16", "bf16"] {
+        let run = folder.run(&format!("solve good --method refine --updates {updates} --json"));
+        let report = run.json();
+        assert_eq!((&report["updates"], &report["fallback"]), (&updates.into(), &false.into()));
+        assert!(report["iterations"].as_u64() > Some(0) && run.stderr.is_empty(), "{report}");
+        assert!(report["backward_error"].as_f64().unwrap() < 1e-15, "{report}");
+        assert!((report["rcond"].as_f64().unwrap() - 0.19 / 0.72).abs() < 1e-6, "{report}");
+    }
+    let run = folder.run("solve bad --method refine --json");
+    assert_eq!(run.json()["fallback"], true);
+    assert!((run.json()["rcond"].as_f64().unwrap() / 2.5e-10 - 1.0).abs() < 1e-3);
+    assert!(run.stderr.contains("fell back to a factorization in f64"), "{}", run.stderr);
 }
 
 #[test]
@@ -151,19 +203,21 @@ fn failures_name_their_cause_and_write_nothing() {
         .array("complex", "1_1")
         .array("huge", "1e300")
         .array("tiny", "1e-300");
-    // Cholesky gets a positive pivot here, by rounding.
-    folder.array("twos", "2 2; 2 2");
+    folder.array("flat", "1 0 0; 2 0 0");
     folder.array("one", "1").array("sums", "1e308 0; 1e308 1").array("old.mtx", "7 8");
     let (old, files) = (folder.read("old.mtx"), fs::read_dir(&folder.0).unwrap().count());
     let cases = [
-        ("singular -o x.mtx", 1, "pivot 2 is zero"),
-        ("singular -o old.mtx", 1, "pivot 2 is zero"),
-        ("twos -o x.mtx", 1, "pivot 2 is zero"),
+        ("singular --method lu -o x.mtx", 1, "pivot 2 is zero"),
+        ("singular --method ldl -o old.mtx", 1, "is singular in f64"),
+        ("singular --method refine -o x.mtx", 1, "pivot 2 is zero"),
+        ("flat --method qr -o x.mtx", 1, "lacks full rank in f64: pivot 2 is zero"),
         ("indefinite --method cholesky -o x.mtx", 1, "pivot 2 is not positive"),
         ("tiny huge -o x.mtx", 1, "not finite"),
         ("one tiny --precision f32 -o x.mtx", 1, "lost its accuracy"),
         ("good --method cholesky", 2, "entry (2, 1) is 4.0 and entry (1, 2) is 1.0"),
-        ("wide", 2, "1 × 2, not square"),
+        ("good --method ldl", 2, "LDL needs a symmetric matrix"),
+        ("wide --method lu", 2, "LU needs a square matrix, but this is 1 × 2"),
+        ("good --updates f16", 2, "--updates needs --method refine"),
         ("good wide", 2, "wide: the right-hand side is 1 × 2, but the matrix has 2 rows"),
         ("one complex --precision f64", 2, "complex: the values are complex"),
         ("good --precision bf16", 2, "cannot solve in bf16"),

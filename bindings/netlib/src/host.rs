@@ -54,6 +54,11 @@ impl<T: Field> Host<T> {
         Self { writes: true, ..self }
     }
 
+    /// Written, and not read.
+    pub fn overwritten(self) -> Self {
+        Self { reads: false, ..self.written() }
+    }
+
     /// Element `i` of a vector.
     pub fn element(self, i: usize) -> Self {
         Self { start: self.at(i, 0), stored: Layout::column_major(1, 1), ..self }

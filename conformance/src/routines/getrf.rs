@@ -192,7 +192,10 @@ fn fixed() -> Vec<Group> {
                 once(Data::Singular, 300, 600).placed(Place::ROWS),
             ],
         ),
-        Group::hybrid([of(Data::Clear, 200, 150), of(Data::Singular, 100, 150).placed(Place::ROWS)]),
+        Group::hybrid([
+            of(Data::Clear, 200, 150),
+            of(Data::Singular, 100, 150).placed(Place::ROWS),
+        ]),
         Group::thorough(
             "larger",
             [

@@ -53,7 +53,7 @@ fn problem(case: &Case) -> Problem {
         let a = s.dominant(m, n).map(move |_, j, z| if Some(j) == zero { 0.0.into() } else { z });
         s.non_finite().map_or(a.clone(), |value| a.with((s.index(0, m), s.index(1, n)), value))
     });
-    Problem::new([a.scaling(LINEAR).becoming(FACTORS)])
+    Problem::new([a.scaling(LINEAR).becoming(FACTORS).with_any_rows()])
 }
 
 fn factor<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {

@@ -106,7 +106,10 @@ fn fixed() -> Vec<Group> {
             ],
         ),
         Group::standard("looking left", [false, true].map(looking_left)),
-        Group::hybrid([Case { uplo: Uplo::Upper, ..order(150) }, Case { batch: 1, ..spoiled(Data::Singular) }]),
+        Group::hybrid([
+            Case { uplo: Uplo::Upper, ..order(150) },
+            Case { batch: 1, ..spoiled(Data::Singular) },
+        ]),
         Group::thorough("larger", [order(2100), order(2050).placed(Place::ROWS)]),
         Group::many_members(Case { data: Data::Singular, ..order(2) }),
     ]

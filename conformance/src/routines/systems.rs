@@ -22,10 +22,10 @@ pub static GESV: Routine = Routine {
     verify: |answer| verify(answer, getrf::check_factors(answer, answer.indices)?),
     fixed: || {
         let halves = |size, batch| {
-            Case { batch, repeats: 0, ..Case::new(size) }.giving(
-                &[("a", |_, _, i, j| 2.0 * identity(i, j))],
-                |_, _, i, j| 2.0 * identity(i, j),
-            )
+            Case { batch, repeats: 0, ..Case::new(size) }
+                .giving(&[("a", |_, _, i, j| 2.0 * identity(i, j))], |_, _, i, j| {
+                    2.0 * identity(i, j)
+                })
         };
         let cases = [halves([2, 1, 0], 65_536), halves([4, 1025, 0], 2)];
         vec![Group::standard("twice the identity", cases).sampled()]

@@ -67,7 +67,9 @@ impl Stage {
                 self.inertias = Some(Inertias::new(queue, case.batch)?);
                 self.add(queue, case, pivots.as_deref().unwrap_or(&Indices::None))?;
             }
-            Indices::NewPivots(steps) | Indices::Refined(steps) => {self.pivots = Pivots::new(queue, *steps, case.batch)?;}
+            Indices::NewPivots(steps) | Indices::Refined(steps) => {
+                self.pivots = Pivots::new(queue, *steps, case.batch)?;
+            }
             Indices::Pivots(order, rows) => {
                 self.pivots = Pivots::from_indices(queue, *order, case.batch, rows)?;
             }
@@ -102,7 +104,8 @@ impl Stage {
                 let pivots = if steps > 0 { self.pivots.to_vec(queue)? } else { Vec::new() };
                 let of_member = |(member, refined): (usize, &Refined)| {
                     let fell_back = usize::from(refined.fallback.is_some());
-                    let own = pivots[member * steps..][..steps].iter().map(move |row| row * fell_back);
+                    let own =
+                        pivots[member * steps..][..steps].iter().map(move |row| row * fell_back);
                     [fell_back].into_iter().chain(own)
                 };
                 Ok(self.refined.iter().enumerate().flat_map(of_member).collect())

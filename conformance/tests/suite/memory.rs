@@ -86,7 +86,9 @@ fn scratch_is_a_few_columns() {
     let n = 600;
     let single =
         Routine::all().iter().filter(|routine| routine.precisions().contains(&Precision::F32));
-    let is_lean = |name: &&str| !PANELLED.contains(name) && !INDEFINITE.contains(name);
+    let is_lean = |name: &&str| {
+        ![&PANELLED[..], &INDEFINITE, &HOUSEHOLDER, &REFINED].iter().any(|some| some.contains(name))
+    };
     for name in single.map(|routine| routine.name()).filter(is_lean) {
         let bytes = peak_scratch(name, Shape::new(n, n, 64, 1));
         assert!(bytes <= 64 * n * 4, "{name}: {bytes}");
@@ -104,6 +106,32 @@ fn an_indefinite_system_takes_a_panel_or_two() {
     for name in INDEFINITE {
         let bytes = peak_scratch(name, Shape::new(n, 4, 0, 1));
         assert!(bytes <= 264 * n * 4, "{name}: {bytes}");
+    }
+}
+
+const HOUSEHOLDER: [&str; 12] = [
+    "geqrf", "gelqf", "geqlf", "orgqr", "orglq", "orgql", "ormqr", "ormlq", "ormql", "gels",
+    "geqp3", "gelsy",
+];
+
+#[test]
+fn reflectors_take_a_few_panels() {
+    let n = 2048;
+    for name in HOUSEHOLDER {
+        let bytes =
+            peak_scratch(name, Shape::new(n, n, if name.starts_with("or") { n } else { 4 }, 1));
+        assert!(bytes <= 4 * 96 * n * 4, "{name}: {bytes}");
+    }
+}
+
+const REFINED: [&str; 2] = ["gesv-refine", "posv-refine"];
+
+#[test]
+fn refinement_takes_a_copy_in_single_precision_and_a_strip() {
+    let n = 2048;
+    for name in REFINED {
+        let bytes = peak_scratch(name, Shape::new(n, 1, 1, 1));
+        assert!(bytes <= (n + 160) * n * 4, "{name}: {bytes}");
     }
 }
 

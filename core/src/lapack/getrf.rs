@@ -85,12 +85,12 @@ impl Record {
         Ok(Self { pivots, status: self.status.clone(), first })
     }
 
-    fn steps(&self) -> Option<Steps> {
+    pub fn steps(&self) -> Option<Steps> {
         Some(Steps { pivots: self.pivots.clone()?, first: self.first })
     }
 
     /// `A = P A`.
-    pub fn interchange<T: Field>(&self, queue: &Queue, a: MatMut<T>) -> Result<()> {
+    fn interchange<T: Field>(&self, queue: &Queue, a: MatMut<T>) -> Result<()> {
         self.steps().map_or(Ok(()), |steps| steps.apply(queue, a))
     }
 }

@@ -1,5 +1,6 @@
 //! Solving with LU factors.
 
+use super::pivots::Steps;
 use super::{Pivots, Status, getrf};
 use crate::blas::{Side, trsm};
 use crate::{Field, MatMut, MatRef, Queue, Result};
@@ -25,12 +26,22 @@ pub fn getrs<T: Field>(
     transpose: Transpose,
     lu: MatRef<T>,
     pivots: &Pivots,
-    mut b: MatMut<T>,
+    b: MatMut<T>,
 ) -> Result<()> {
     let order = lu.check_square("lu", queue)?;
     b.check_size("b", queue, order, b.cols())?;
     let lu = lu.broadcast("lu", b.count())?;
-    let steps = pivots.read(queue, order, b.count())?;
+    solve_pivoted(queue, transpose, lu, &pivots.read(queue, order, b.count())?, b)
+}
+
+/// [`getrs`] on arguments that have been checked.
+pub(super) fn solve_pivoted<T: Field>(
+    queue: &Queue,
+    transpose: Transpose,
+    lu: MatRef<T>,
+    steps: &Steps,
+    mut b: MatMut<T>,
+) -> Result<()> {
     if transpose == Transpose::No {
         steps.apply(queue, b.rb_mut())?;
         solve_factors(queue, transpose, lu, b)

@@ -39,11 +39,11 @@ pub use inverse::{getri, potri};
 pub use norm::{Norm, norm};
 pub use pivots::Pivots;
 pub use potrf::{posv, potrf, potrs};
-pub(crate) use qr::least_squares;
 pub use qr::{
     ColumnPivoting, Ranks, gelqf, gels, gelsy, geqlf, geqp3, geqrf, orglq, orgql, orgqr, ormlq,
     ormql, ormqr,
 };
+pub(crate) use qr::{least_norm, least_squares};
 pub use refine::{Correction, Fallback, Refined, Refinement, Updates, gesv_refine, posv_refine};
 pub use status::Status;
 pub use sytrf::{hetrf, sytrf};

@@ -1,7 +1,7 @@
 //! `L D Lᴴ` with the pivots of Bunch and Kaufman: right-looking, over left-looking panels.
 
-use super::symmetry::{Panels, Symmetry, block_of, check_triangle};
 use super::status::singular;
+use super::symmetry::{Panels, Symmetry, block_of, check_triangle};
 use super::{BlockPivots, Status};
 use crate::op::Pivoting;
 use crate::tuning::Shape;

@@ -12,7 +12,10 @@ pub(super) enum Trailing {
     Full,
     /// A matrix in single precision, stored by columns, takes products of halves. Such updates are
     /// much faster than the panels, so the solver's own `driver` has a block size for them.
-    Halves { half: Precision, driver: (&'static str, Precision) },
+    Halves {
+        half: Precision,
+        driver: (&'static str, Precision),
+    },
 }
 
 impl Trailing {

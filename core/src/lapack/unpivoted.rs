@@ -1,8 +1,8 @@
 //! `L D Lᴴ` without pivoting: right-looking, and its solve.
 
 use super::Status;
-use super::symmetry::{Panels, Symmetry, block_of, check_triangle, padded};
 use super::status::singular;
+use super::symmetry::{Panels, Symmetry, block_of, check_triangle, padded};
 use crate::blas::{Side, copy, trsm};
 use crate::op::{Sytrf, SytrsStep};
 use crate::tuning::Shape;

@@ -35,7 +35,11 @@ impl Getrf {
         // SAFETY: the conditions of `reference` hold.
         let (mut a, mut pivots, mut status) = unsafe {
             let indices = |operand| Host::<u32>::new(operand, member);
-            (Host::<T>::new(&self.a, member), self.pivots.as_ref().map(indices), indices(&self.status))
+            (
+                Host::<T>::new(&self.a, member),
+                self.pivots.as_ref().map(indices),
+                indices(&self.status),
+            )
         };
         let (m, n) = (self.a.rows(), self.a.cols());
         for j in 0..n {

@@ -86,10 +86,7 @@ fn condition(text: &str) -> Result<f64, &'static str> {
 pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     let cases = Case::all(arguments)?;
     arguments.plot.as_deref().map(output::check_writable).transpose()?;
-    let mut queue = global.queue()?;
-    if arguments.hybrid {
-        queue = queue.with_host(&Queue::open("cpu")?);
-    }
+    let queue = global.hybrid_queue(arguments.hybrid)?;
     let tunings = match &arguments.tuning[..] {
         [] => vec![Tuned { file: None, queue: queue.clone() }],
         files => files.iter().map(|file| tuned(&queue, file)).collect::<Result<_>>()?,

@@ -3,20 +3,23 @@
 mod factors;
 mod report;
 mod residual;
+mod solver;
+mod structure;
 mod transfer;
 
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
+use tessal::lapack::{Refinement, Updates};
 use tessal::{Field, Precision, Queue, c32, c64};
 
 use super::files::{self, Dense, Destination};
 use super::{Error, Global, Result};
-use factors::Factors;
 use report::Report;
 use residual::{Residual, Scaled};
+use solver::{Solution, Solver, epsilon};
 
 /// Refinement starts above this many epsilon of backward error, and takes this many steps at most.
 const REFINE_ABOVE: f64 = 2.0;
@@ -24,7 +27,7 @@ const MOST_REFINEMENTS: usize = 3;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The square matrix: Matrix Market or .npy, plain or gzipped
+    /// The matrix, of any shape: Matrix Market or .npy, plain or gzipped
     a: PathBuf,
     /// The right-hand sides, one a column [default: A times ones]
     b: Option<PathBuf>,
@@ -37,17 +40,58 @@ pub struct Arguments {
     /// f32, f64, c32 or c64 [default: that of the files]
     #[arg(long, value_name = "P")]
     precision: Option<Precision>,
+    /// The precision of the factorization's updates under --method refine [default: the device's choice]
+    #[arg(long, value_name = "P", value_parser = ["f32", "f16", "bf16"])]
+    updates: Option<String>,
+    /// Let the CPU factor panels, where the device's tuning says that it pays
+    #[arg(long)]
+    hybrid: bool,
+}
+
+impl Arguments {
+    fn refinement(&self) -> Result<Refinement> {
+        let mut all = [Updates::F32, Updates::F16, Updates::Bf16].into_iter();
+        match all.find(|updates| self.updates.as_deref() == Some(updates.precision().name())) {
+            None => Ok(Refinement::default()),
+            Some(updates) if self.method == Method::Refine => {
+                Ok(Refinement::default().with_updates(updates))
+            }
+            Some(_) => Err(Error::Input("--updates needs --method refine".into())),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 enum Method {
-    /// Cholesky if the matrix is Hermitian and positive definite, and otherwise LU
+    /// The fastest that suits the matrix's shape, symmetry and rank
     Auto,
     /// LU with partial pivoting
     Lu,
     /// Cholesky, for a Hermitian positive definite matrix
     Cholesky,
+    /// Bunch and Kaufman's LDL, for any Hermitian matrix
+    Ldl,
+    /// QR, for least squares or minimum norm at full rank
+    Qr,
+    /// QR with column pivoting, for least squares of minimum norm at any rank
+    PivotedQr,
+    /// LU or Cholesky in low precision, refined to full accuracy
+    Refine,
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(match self {
+            Self::Auto => "any method",
+            Self::Lu => "LU",
+            Self::Cholesky => "Cholesky",
+            Self::Ldl => "LDL",
+            Self::Qr => "QR",
+            Self::PivotedQr => "pivoted QR",
+            Self::Refine => "refinement",
+        })
+    }
 }
 
 /// A matrix, and the file to name in messages about it.
@@ -69,14 +113,16 @@ impl<'a> Named<'a> {
 }
 
 pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
-    let Arguments { a, b, output, method, precision } = arguments;
+    let Arguments { a, b, output, method, precision, hybrid, .. } = arguments;
+    let refinement = arguments.refinement()?;
     if let Some(half) = precision.filter(|precision| !Precision::FIELDS.contains(precision)) {
         return Err(Error::Input(format!("cannot solve in {half}: use f32, f64, c32 or c64")));
     }
     let destination =
         output.as_ref().map(|x| Destination::new(x, b.iter().chain([a]))).transpose()?;
-    let queue = global.queue()?;
+    let queue = global.hybrid_queue(*hybrid)?;
     let (a, b) = (Named::read(a)?, b.as_deref().map(Named::read).transpose()?);
+    structure::check(*method, &a)?;
     check_sizes(&a, b.as_ref())?;
     let solve = match choose_precision(*precision, &a, b.as_ref())? {
         Precision::F32 => solve::<f32, f64>,
@@ -84,7 +130,7 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
         Precision::C32 => solve::<c32, c64>,
         _ => solve::<c64, c64>,
     };
-    let (x, report) = solve(&queue, *method, &a, b)?;
+    let (x, report) = solve(&queue, *method, refinement, &a, b)?;
     if let Some(destination) = &destination {
         destination.write(&x)?;
     }
@@ -92,10 +138,7 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
 }
 
 fn check_sizes(a: &Named, b: Option<&Named>) -> Result<()> {
-    let Dense { rows, cols, .. } = a.matrix;
-    if rows != cols {
-        return Err(Error::file(a.path, format_args!("the matrix is {rows} × {cols}, not square")));
-    }
+    let rows = a.matrix.rows;
     match b {
         Some(Named { matrix: b, path }) if b.rows != rows => Err(Error::file(
             path,
@@ -128,11 +171,10 @@ fn choose_precision(asked: Option<Precision>, a: &Named, b: Option<&Named>) -> R
 fn solve<T: Field, W: Field<Real = f64>>(
     queue: &Queue,
     method: Method,
+    refinement: Refinement,
     a: &Named,
     b: Option<Named>,
 ) -> Result<(Dense, Report)> {
-    let single = T::PRECISION.real() == Precision::F32;
-    let epsilon = if single { f32::EPSILON.into() } else { f64::EPSILON };
     transfer::check_room::<T>(queue, &a.matrix)?;
     transfer::check_range::<T>(&a.matrix).map_err(|cause| Error::file(a.path, cause))?;
     let scaled = Scaled::new(&a.matrix);
@@ -143,62 +185,46 @@ fn solve<T: Field, W: Field<Real = f64>>(
     transfer::check_range::<T>(&b)
         .map_err(|cause| Error::file(b_path, format!("{what}{cause}")))?;
 
-    let device_b = transfer::upload::<T>(queue, &b)?;
-    let (factors, factor_time) = Factors::new(queue, method, a)?;
-    let start = Instant::now();
-    let x = factors.solve(&device_b)?;
-    queue.sync()?;
-    let seconds = (factor_time + start.elapsed()).as_secs_f64();
-
-    let rcond = factors.rcond()?;
-    let measure = |x: &[T]| scaled.residual::<T, W>(&b, x);
-    let mut x = x.to_column_major()?;
+    let solver = Solver { queue, a, b: transfer::upload::<T>(queue, &b)?, refinement };
+    let solution = solver.solve(method)?;
+    let Dense { rows, cols, .. } = a.matrix;
+    let &Solution { method, rank, rcond, time, refined, .. } = &solution;
+    let is_fit = rank < rows;
+    let measure = |x: &[T]| scaled.residual::<T, W>(&b, x, is_fit);
+    let mut x = solution.x.to_column_major()?;
     let mut residual = measure(&x).ok_or_else(|| {
         let precision = T::PRECISION;
         Error::Failed(format!("the solution is not finite in {precision} (rcond is {rcond:.1e})"))
     })?;
-    for _ in 0..MOST_REFINEMENTS {
-        if residual.backward_error <= REFINE_ABOVE * epsilon {
+    for factors in solution.factors.iter().cycle().take(MOST_REFINEMENTS) {
+        if residual.backward_error <= REFINE_ABOVE * epsilon::<T>() {
             break;
         }
-        // X += A⁻¹ (B − A X)
+        // X += A⁺ (B − A X)
         let step = factors.solve(&transfer::upload(queue, &residual.matrix)?)?.to_column_major()?;
-        let refined: Vec<T> = x.iter().zip(step).map(|(&x, step)| x + step).collect();
-        match measure(&refined) {
+        let better: Vec<T> = x.iter().zip(step).map(|(&x, step)| x + step).collect();
+        match measure(&better) {
             Some(new) if new.backward_error < residual.backward_error => {
-                (x, residual) = (refined, new)
+                (x, residual) = (better, new)
             }
             _ => break,
         }
     }
 
     let Residual { backward_error, norm: residual_norm, .. } = residual;
-    if backward_error > epsilon.sqrt() {
-        return Err(Error::Failed(format!(
-            "the solve lost its accuracy to overflow, underflow or pivot growth in {}: the backward \
-             error is {backward_error:.1e}",
-            T::PRECISION
-        )));
-    }
-    if rcond < epsilon || rcond.is_nan() {
-        tracing::warn!(
-            "the matrix is nearly singular in {} (rcond is {rcond:.1e}): the solution may have no \
-             correct digit",
-            T::PRECISION
-        );
-    }
-    let Dense { rows, cols, .. } = a.matrix;
     let report = Report {
         device: queue.info().name.clone(),
-        method: factors.method(),
+        method,
         rows,
         cols,
-        rank: cols,
+        rank,
         rcond,
         residual_norm,
         backward_error,
-        seconds,
+        seconds: time.as_secs_f64(),
         host_fallbacks: queue.host_fallbacks(),
+        refined: refined.map(Into::into),
     };
+    report.judge(T::PRECISION, epsilon::<T>())?;
     Ok((Dense { vector: b.vector, ..Dense::column_major(cols, b.cols, x) }, report))
 }

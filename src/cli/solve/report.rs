@@ -1,12 +1,14 @@
-//! What `solve` prints.
+//! What `solve` prints, and what it warns of.
 
 use std::path::Path;
 
 use serde::Serialize;
+use tessal::Precision;
+use tessal::lapack::{Fallback, Refined};
 
 use super::Method;
 use crate::cli::files::Dense;
-use crate::cli::{Result, output};
+use crate::cli::{Error, Result, output};
 
 /// The largest solution that is printed.
 const SHOWN_ROWS: usize = 20;
@@ -24,24 +26,74 @@ pub struct Report {
     pub backward_error: f64,
     pub seconds: f64,
     pub host_fallbacks: u64,
+    #[serde(flatten)]
+    pub refined: Option<Iterations>,
+}
+
+/// How a refinement from low precision went.
+#[derive(Serialize)]
+pub struct Iterations {
+    updates: &'static str,
+    iterations: usize,
+    fallback: bool,
+    #[serde(skip)]
+    reason: Option<Fallback>,
+}
+
+impl From<Refined> for Iterations {
+    fn from(Refined { updates, iterations, fallback: reason, .. }: Refined) -> Self {
+        Self { updates: updates.precision().name(), iterations, fallback: reason.is_some(), reason }
+    }
 }
 
 impl Report {
+    /// Refuses a solution that is wrong, and warns of one that may not be what was wanted.
+    pub fn judge(&self, precision: Precision, epsilon: f64) -> Result<()> {
+        let &Self { rows, cols, rank, rcond, backward_error, .. } = self;
+        let lack = if rows == cols { "singular" } else { "rank-deficient" };
+        if let Some(reason) = self.refined.as_ref().and_then(|refined| refined.reason) {
+            tracing::warn!("{reason}, so the solve fell back to a factorization in {precision}");
+        }
+        if rank < rows.min(cols) {
+            tracing::warn!(
+                "the matrix is {lack} in {precision}, with rank {rank} of {}: this is the \
+                 least-squares solution of minimum norm",
+                rows.min(cols)
+            );
+        } else if backward_error > epsilon.sqrt() {
+            return Err(Error::Failed(format!(
+                "the solve lost its accuracy to overflow, underflow or pivot growth in {precision}: \
+                 the backward error is {backward_error:.1e}"
+            )));
+        } else if rcond < epsilon || rcond.is_nan() {
+            tracing::warn!(
+                "the matrix is nearly {lack} or badly scaled in {precision} (rcond is {rcond:.1e}): \
+                 the solution may have no correct digit"
+            );
+        }
+        Ok(())
+    }
+
     /// Prints the report on `x`, which may have been written to a file.
     pub fn print(&self, json: bool, x: &Dense, written: Option<&Path>) -> Result<()> {
         if json {
             return output::print_json(self);
         }
         let Self { device, rows, cols, rcond, residual_norm, backward_error, seconds, .. } = self;
-        let method = if self.method == Method::Cholesky { "Cholesky" } else { "LU" };
+        let Self { method, rank, .. } = self;
         output::print(format_args!(
             "Solved a {rows} × {cols} system by {method} in {} on {device}\n\
+             rank            {rank}\n\
              rcond           {rcond:.2e}\n\
              residual norm   {residual_norm:.2e}\n\
              backward error  {backward_error:.2e}\n\
              seconds         {seconds:.4}",
             x.precision()
         ))?;
+        if let Some(Iterations { updates, iterations, fallback, .. }) = self.refined {
+            let then = if fallback { ", and then a fallback" } else { "" };
+            output::print(format_args!("iterations      {iterations}, from {updates}{then}"))?;
+        }
         if self.host_fallbacks > 0 {
             output::print(format_args!("host fallbacks  {}", self.host_fallbacks))?;
         }
@@ -57,7 +109,7 @@ impl Report {
 }
 
 fn print_solution(x: &Dense) -> Result<()> {
-    let single = x.precision().real() == tessal::Precision::F32;
+    let single = x.precision().real() == Precision::F32;
     let part =
         |value: f64| if single { format!("{:?}", value as f32) } else { format!("{value:?}") };
     let cell = |i, j| match x.get(i, j) {

@@ -17,14 +17,17 @@ pub struct Residual {
     pub matrix: Dense,
     /// The largest 2-norm of a column.
     pub norm: f64,
-    /// The largest `‖b − A x‖∞ / (‖A‖∞ ‖x‖∞ + ‖b‖∞)` of a column.
+    /// The largest `‖b − A x‖∞ / (‖A‖∞ ‖x‖∞ + ‖b‖∞)` of a column. For a fit, whose residual need
+    /// only be orthogonal to the columns of `A`, the numerator is `‖Aᴴ (b − A x)‖∞ / ‖A‖₁`.
     pub backward_error: f64,
 }
 
-/// A square matrix, seen as `2^exponent Â`.
+/// A matrix, seen as `2^exponent Â`.
 pub struct Scaled<'a> {
     a: &'a Dense,
     exponent: i32,
+    /// Whether it is `a` with its indices exchanged.
+    transposed: bool,
     /// `‖Â‖∞`.
     norm: f64,
 }
@@ -32,7 +35,11 @@ pub struct Scaled<'a> {
 impl<'a> Scaled<'a> {
     pub fn new(a: &'a Dense) -> Self {
         let size = with_values!(a, values => values.par_chunks(1 << 16).map(largest_part).reduce(|| 0.0, f64::max));
-        let mut scaled = Self { a, exponent: exponent(size).clamp(-1000, 1000), norm: 0.0 };
+        Self::with_norm(a, exponent(size).clamp(-1000, 1000), false)
+    }
+
+    fn with_norm(a: &'a Dense, exponent: i32, transposed: bool) -> Self {
+        let mut scaled = Self { a, exponent, transposed, norm: 0.0 };
         let sums = match a.precision().is_complex() {
             true => scaled.sum_rows(|_| 0.0, |a: tessal::c64, _| a.norm_sqr().sqrt()),
             false => scaled.sum_rows(|_| 0.0, |a: f64, _| a.abs()),
@@ -49,20 +56,27 @@ impl<'a> Scaled<'a> {
     }
 
     /// The residual of a column-major `X`, unless that is not finite.
-    pub fn residual<T: Field, W: Field<Real = f64>>(&self, b: &Dense, x: &[T]) -> Option<Residual> {
+    pub fn residual<T: Field, W: Field<Real = f64>>(
+        &self,
+        b: &Dense,
+        x: &[T],
+        is_fit: bool,
+    ) -> Option<Residual> {
         if !x.iter().all(|x| x.to_c64().is_finite()) {
             return None;
         }
-        let n = self.a.rows;
-        let mut r = vec![W::ZERO; x.len()];
-        let columns = r.par_chunks_mut(n).zip(x.par_chunks(n)).enumerate();
+        let (m, n) = (self.a.rows, self.a.cols);
+        let transpose = is_fit.then(|| Self::with_norm(self.a, self.exponent, true));
+        let mut r = vec![W::ZERO; m * b.cols];
+        let columns = r.par_chunks_mut(m).zip(x.par_chunks(n)).enumerate();
         let measures = columns.map(|(j, (r, x))| {
-            let b = (0..n).map(|i| W::from_c64(b.get(i, j))).collect();
-            self.column_residual(b, x.iter().map(|x| W::from_c64(x.to_c64())).collect(), r)
+            let b = (0..m).map(|i| W::from_c64(b.get(i, j))).collect();
+            let x = x.iter().map(|x| W::from_c64(x.to_c64())).collect();
+            self.column_residual(b, x, transpose.as_ref(), r)
         });
         let (norm, backward_error) =
             measures.reduce(|| (0.0, 0.0), |x, y| (x.0.max(y.0), x.1.max(y.1)));
-        Some(Residual { matrix: Dense::column_major(n, b.cols, r), norm, backward_error })
+        Some(Residual { matrix: Dense::column_major(m, b.cols, r), norm, backward_error })
     }
 
     /// Sets `r = b − A x`, and gives its 2-norm and the backward error.
@@ -70,6 +84,7 @@ impl<'a> Scaled<'a> {
         &self,
         mut b: Vec<W>,
         mut x: Vec<W>,
+        transpose: Option<&Self>,
         r: &mut [W],
     ) -> (f64, f64) {
         // The larger of b and A x sets the scale.
@@ -81,7 +96,11 @@ impl<'a> Scaled<'a> {
         let infinity_norm = |v: &[W]| v.iter().map(|v| v.modulus()).fold(0.0, f64::max);
         let two_norm = scaled.iter().map(|r| r.modulus()).fold(0.0, f64::hypot);
         let bound = self.norm * infinity_norm(&x) + infinity_norm(&b);
-        (shift(two_norm, scale), if bound > 0.0 { infinity_norm(&scaled) / bound } else { 0.0 })
+        let (defect, bound) = transpose.map_or((infinity_norm(&scaled), bound), |transpose| {
+            let normal = transpose.sum_rows(|_| W::ZERO, |a: W, i| a.conjugate() * scaled[i]);
+            (infinity_norm(&normal), bound * transpose.norm)
+        });
+        (shift(two_norm, scale), if bound > 0.0 { defect / bound } else { 0.0 })
     }
 
     /// For each row `i`, `start(i) + Σ term(Â(i, j), j)`.
@@ -91,11 +110,15 @@ impl<'a> Scaled<'a> {
         term: impl Fn(W, usize) -> S + Sync,
     ) -> Vec<S> {
         let (a, factor) = (self.a, shift(1.0, -self.exponent));
-        let ((down, along), run) = (a.strides(), if a.row_major { STREAMS } else { COLUMN_RUN });
-        let mut sums: Vec<S> = (0..a.rows).map(start).collect();
+        let ((rows, cols), (down, along)) = match (self.transposed, a.strides()) {
+            (false, strides) => ((a.rows, a.cols), strides),
+            (true, (along, down)) => ((a.cols, a.rows), (down, along)),
+        };
+        let run = if down == 1 { COLUMN_RUN } else { STREAMS };
+        let mut sums: Vec<S> = (0..rows).map(start).collect();
         sums.par_chunks_mut(run).enumerate().for_each(|(block, sums)| {
             let mut lost = vec![S::ZERO; sums.len()];
-            with_values!(a, values => for j in 0..a.cols {
+            with_values!(a, values => for j in 0..cols {
                 let column = &values[block * run * down + j * along..];
                 for (i, (sum, lost)) in sums.iter_mut().zip(&mut lost).enumerate() {
                     let term = term(W::from_c64(column[i * down].to_c64() * factor), j);
@@ -146,11 +169,20 @@ mod tests {
                 let b = [1.0, 3.0, 3.0, 4.0].map(|b| shift(b, a_scale + x_scale));
                 let x = [1.0, 0.0, 1.0, 1.0].map(|x| shift(x, x_scale));
                 let (a, b) = (Dense { row_major, ..a }, Dense::column_major(2, 2, b.to_vec()));
-                let residual = Scaled::new(&a).residual::<f64, f64>(&b, &x).unwrap();
+                let residual = Scaled::new(&a).residual::<f64, f64>(&b, &x, false).unwrap();
                 assert_eq!(residual.backward_error, 3.0 / 11.0);
                 assert_eq!(residual.norm, shift(3.0, a_scale + x_scale));
             }
         }
+    }
+
+    #[test]
+    fn a_fit_is_judged_by_the_part_of_its_residual_that_it_could_remove() {
+        let (a, b) = ([1.0, 1.0], [0.0, 4.0]);
+        let [a, b] = [a, b].map(|values| Dense::column_major(2, 1, values.to_vec()));
+        let error =
+            |x: f64| Scaled::new(&a).residual::<f64, f64>(&b, &[x], true).unwrap().backward_error;
+        assert_eq!((error(2.0), error(1.0)), (0.0, 2.0 / (2.0 * 5.0)));
     }
 
     #[test]

@@ -47,6 +47,11 @@ impl Int {
         usize::try_from(self.value).ok().filter(|&v| v >= least).ok_or(Illegal(self.position))
     }
 
+    /// Its value as a size with a bound.
+    pub fn at_most(self, most: usize) -> Checked<usize> {
+        self.size().ok().filter(|&size| size <= most).ok_or(Illegal(self.position))
+    }
+
     pub fn size(self) -> Checked<usize> {
         self.at_least(0)
     }

@@ -37,7 +37,7 @@ fn estimate<T: Field>(
 }
 
 /// As [`estimate`], from factors and the norm of their product.
-fn from_factors<T: Field>(
+pub fn from_factors<T: Field>(
     call: &Call,
     (a, anorm): (Host<T>, Placed<T::Real>),
     rcond: Array<T::Real>,

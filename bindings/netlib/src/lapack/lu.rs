@@ -15,13 +15,6 @@ fn factor<T: Field>(queue: &Queue, a: MatMut<T>) -> Result<(Info, Pivots)> {
     Ok((with_status(queue, |status| lapack::getrf(queue, a, &mut rows, status))?, rows))
 }
 
-/// Writes the pivots of a factorization. One that did not run still leaves them in range.
-fn conclude(ran: Option<(Info, Vec<usize>)>, ipiv: Array<c_int>, steps: usize) -> Info {
-    let (info, rows) = ran.unwrap_or_else(|| (Info::NOT_RUN, (0..steps).collect()));
-    pivots::export(ipiv, rows);
-    info
-}
-
 fn getrf<T: Field>(
     call: &Call,
     [m, n]: [Int; 2],
@@ -37,7 +30,7 @@ fn getrf<T: Field>(
         let (info, rows) = factor(queue, a.view_mut()?)?;
         Ok((info, rows.to_vec(queue)?))
     });
-    Ok(conclude(ran, ipiv, k))
+    Ok(pivots::conclude(ran, ipiv, k))
 }
 
 export!([lapack] [sgetrf: f32, dgetrf: f64, cgetrf: c32, zgetrf: c64]
@@ -95,7 +88,7 @@ pub fn gesv<T: Field>(
         }
         Ok((info, rows.to_vec(queue)?))
     });
-    Ok(conclude(ran, ipiv, n))
+    Ok(pivots::conclude(ran, ipiv, n))
 }
 
 export!([lapack] [sgesv: f32, dgesv: f64, cgesv: c32, zgesv: c64]

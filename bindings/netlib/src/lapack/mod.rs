@@ -4,17 +4,22 @@
 //! and takes its quick returns. The closure that it then runs may be run again on another device, so
 //! it returns pivots and other small results, and the routine writes them afterwards.
 
+mod aasen;
 mod cholesky;
 mod condition;
+mod indefinite;
+mod least_squares;
 pub mod lu;
 mod pivots;
+mod qr;
+mod refine;
 mod triangular;
 mod workspace;
 
-use tessal::lapack::Status;
+use tessal::lapack::{Status, Transpose};
 use tessal::{Field, Queue, Result, Uplo};
 
-use crate::abi::{Checked, Info, Strided};
+use crate::abi::{Checked, Flag, Info, Strided, Trans};
 use crate::host::Host;
 
 /// A general matrix. This checks its leading dimension.
@@ -25,6 +30,12 @@ fn general<T: Field>(a: Strided<T>, rows: usize, cols: usize) -> Checked<Host<T>
 /// One triangle of a square matrix. This checks its leading dimension.
 fn triangle<T: Field>(a: Strided<T>, n: usize, uplo: Uplo) -> Checked<Host<T>> {
     Ok(general(a, n, n)?.triangle(uplo))
+}
+
+/// The option of a routine that takes `T` for a real matrix and `C` for a complex one.
+fn orthogonal_transpose<T: Field>(trans: Flag<Trans>) -> Checked<Transpose> {
+    let refused = if T::PRECISION.is_complex() { Trans::Transpose } else { Trans::Adjoint };
+    Ok(if trans.except(refused).get()? == Trans::No { Transpose::No } else { Transpose::Adjoint })
 }
 
 /// Runs a factorization of one matrix, and waits for its `info`.

@@ -1,8 +1,8 @@
-//! The argument `ipiv` of LU, whose rows count from 1.
+//! The argument `ipiv` of LU and Aasen, whose rows count from 1.
 
 use std::ffi::c_int;
 
-use crate::abi::{Array, Checked, Placed};
+use crate::abi::{Array, Checked, Info, Placed};
 
 /// The interchanges of a matrix of order `n`, from 0. The reference would follow a row that is out
 /// of range; here it is illegal.
@@ -14,4 +14,11 @@ pub fn import(ipiv: Placed<Array<c_int>>, n: usize) -> Checked<Vec<usize>> {
 /// Writes interchanges that count from 0.
 pub fn export(ipiv: Array<c_int>, rows: impl IntoIterator<Item = usize>) {
     ipiv.write(rows.into_iter().map(|row| row as c_int + 1));
+}
+
+/// Writes the pivots of a factorization. One that did not run still leaves them in range.
+pub fn conclude(ran: Option<(Info, Vec<usize>)>, ipiv: Array<c_int>, steps: usize) -> Info {
+    let (info, rows) = ran.unwrap_or_else(|| (Info::NOT_RUN, (0..steps).collect()));
+    export(ipiv, rows);
+    info
 }

@@ -141,8 +141,7 @@ fn factorizations() -> Vec<Group> {
     let of = |data, n| Case { data, repeats: 0, ..Case::new([n, 0, 0]) };
     let upper = |case| Case { uplo: Uplo::Upper, ..case };
     let hard = |option, n| Case { option, ..of(Data::IllConditioned, n) };
-    let in_blocks =
-        |block, case| Case { blocks: Some(Blocks::new(block, 7)), ..case };
+    let in_blocks = |block, case| Case { blocks: Some(Blocks::new(block, 7)), ..case };
     let all = |data, formula| of(data, 8).given(formula);
     vec![
         Group::quick(

@@ -31,9 +31,7 @@ pub(super) const fn routine<const KIND: u8>(name: &'static str) -> Routine {
         flops: |[m, n, _]| 2.0 * m.min(n).powi(2) * (m.max(n) - m.min(n) / 3.0),
         traffic: |[m, n, _]| 2.0 * m * n,
         problem: problem::<KIND>,
-        call: |queue, case, stage| {
-            tessal_core::with_field!(case.precision, T => call::<T>(KIND, queue, stage), _ => unreachable!())
-        },
+        call: |queue, case, stage| tessal_core::with_field!(case.precision, T => call::<T>(KIND, queue, stage), _ => unreachable!()),
         verify: verify::<KIND>,
         fixed: || {
             let sizes = [[1100, 70, 0], [70, 1100, 0], [300, 300, 0]];
@@ -157,7 +155,10 @@ fn fixed() -> Vec<Group> {
                 once(Data::Singular, 300, 600).placed(Place::ROWS),
             ],
         ),
-        Group::hybrid([of(Data::Clear, 200, 150), of(Data::Singular, 100, 150).placed(Place::ROWS)]),
+        Group::hybrid([
+            of(Data::Clear, 200, 150),
+            of(Data::Singular, 100, 150).placed(Place::ROWS),
+        ]),
         Group::thorough("larger", [of(Data::Random, 2100, 2100), of(Data::Clear, 200_000, 130)]),
         Group::many_members(of(Data::Singular, 3, 2)),
     ]

@@ -30,9 +30,7 @@ const fn forming<const KIND: u8>(name: &'static str) -> Routine {
         },
         traffic: |[m, n, k]| m * (n.min(m) + k.min(n).min(m)),
         problem: to_form::<KIND>,
-        call: |queue, case, stage| {
-            tessal_core::with_field!(case.precision, T => form::<T>(KIND, queue, stage), _ => unreachable!())
-        },
+        call: |queue, case, stage| tessal_core::with_field!(case.precision, T => form::<T>(KIND, queue, stage), _ => unreachable!()),
         verify: verify_formed::<KIND>,
         fixed: || {
             let large = [Case::new([520, 300, 270]).placed(Place::ODD), Case::new([5000, 40, 40])];
@@ -52,9 +50,7 @@ const fn multiplying<const KIND: u8>(name: &'static str) -> Routine {
         flops: |[m, n, k]| 2.0 * n * k.min(m) * (2.0 * m - k.min(m)),
         traffic: |[m, n, k]| 2.0 * m * n + k.min(m) * (m - k.min(m) / 2.0),
         problem: to_multiply::<KIND>,
-        call: |queue, case, stage| {
-            tessal_core::with_field!(case.precision, T => multiply::<T>(KIND, queue, case, stage), _ => unreachable!())
-        },
+        call: |queue, case, stage| tessal_core::with_field!(case.precision, T => multiply::<T>(KIND, queue, case, stage), _ => unreachable!()),
         verify: verify_product::<KIND>,
         fixed: || {
             let every = (0..6).map(|option| Case { option, ..Case::new([7, 6, 5]) });

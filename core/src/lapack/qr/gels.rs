@@ -64,7 +64,7 @@ pub(crate) fn least_squares<T: Field>(
 }
 
 /// `X = Q [R⁻ᴴ B; 0]`.
-pub(super) fn least_norm<T: Field>(
+pub(crate) fn least_norm<T: Field>(
     queue: &Queue,
     qr: MatRef<T>,
     tau: MatRef<T>,

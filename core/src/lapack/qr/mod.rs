@@ -12,7 +12,7 @@ mod ormqr;
 mod panel;
 
 pub use gels::gels;
-pub(crate) use gels::least_squares;
+pub(crate) use gels::{least_norm, least_squares};
 pub use gelsy::{Ranks, gelsy};
 pub use geqp3::{ColumnPivoting, geqp3};
 pub use geqrf::{gelqf, geqlf, geqrf};

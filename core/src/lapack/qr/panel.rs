@@ -53,10 +53,12 @@ impl<T: Field> Panel<T> {
         applied: bool,
     ) -> Result<()> {
         let on_host = |host: &Queue| {
-            let (mut panel, mut v) = (Self::new(host, self.width(), 1)?, moved(queue, a.rb(), host)?);
+            let (mut panel, mut v) =
+                (Self::new(host, self.width(), 1)?, moved(queue, a.rb(), host)?);
             let mut factors = Matrix::scratch(host, self.width(), 1, 1)?;
             panel.factor(host, v.view_mut(), factors.view_mut(), applied)?;
-            let back = |from: &Matrix<T>, to| copy(queue, moved(host, from.view(), queue)?.view(), to);
+            let back =
+                |from: &Matrix<T>, to| copy(queue, moved(host, from.view(), queue)?.view(), to);
             back(&panel.r, self.r.view_mut())?;
             back(&panel.t, self.t.view_mut())?;
             back(&factors, tau.rb_mut())?;

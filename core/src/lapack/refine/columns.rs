@@ -1,7 +1,8 @@
 //! One number for each column of each member, between the device and the host.
 
 use crate::blas::{Side, dgmm_in_place};
-use crate::op::{Reduce, Reduction};
+use crate::lapack::condition::estimate;
+use crate::op::{Reduce, Reduction, max_or_nan};
 use crate::{Field, MatMut, Matrix, Queue, Result, Structured, c64};
 
 /// A norm of each column. It waits for the queue.
@@ -33,6 +34,24 @@ pub(super) fn scale<T: Field>(
     a: MatMut<T>,
 ) -> Result<()> {
     dgmm_in_place(queue, Side::Right, upload(queue, a.cols(), factors)?.view(), a)
+}
+
+/// The largest of each member's `len` values.
+pub(super) fn largest(values: &[f64], len: usize) -> Vec<f64> {
+    values.chunks(len).map(|own| own.iter().copied().fold(0.0, max_or_nan)).collect()
+}
+
+/// The reciprocal condition number of each member, from its 1-norm and a solve with it or its adjoint.
+pub(super) fn rconds<T: Field>(
+    queue: &Queue,
+    order: usize,
+    norms: &[f64],
+    solve: impl Fn(bool, MatMut<T>) -> Result<()>,
+) -> Result<Vec<f64>> {
+    let norms = upload(queue, 1, norms.iter().copied())?;
+    let mut out = Matrix::scratch_like(queue, norms.view())?;
+    estimate(queue, order, norms.view(), out.view_mut(), solve)?;
+    Ok(out.to_column_major()?.into_iter().map(Into::into).collect())
 }
 
 /// The power of two that brings a size to between 1 and 2, or 1 if there is none.

@@ -101,7 +101,8 @@ pub(super) fn solve<T: Field>(
         norms = measure(queue, Reduction::Euclidean, next.view())?;
         let products = products.to_column_major()?;
         for (index, own) in projections.iter_mut().enumerate().filter(|(_, own)| own.is_active) {
-            let at = |i: usize| products[(index / width * steps + i) * width + index % width].to_c64();
+            let at =
+                |i: usize| products[(index / width * steps + i) * width + index % width].to_c64();
             let residual = own.extend((0..steps).map(at).collect(), norms[index]);
             own.is_active = residual > goals[index].reduction * first_norms[index]
                 && steps < goals[index].steps.min(RESTART);

@@ -102,7 +102,8 @@ pub(super) fn refine<T: Field>(
         dgmm(queue, Side::Left, x.rb(), system.cols_inverse.view(), y.view_mut())?;
         scaled_residuals = largest(r.view())?;
         let sizes = [largest(x.rb())?, largest(y.view())?];
-        for (index, column) in columns.iter_mut().enumerate().filter(|(_, column)| column.is_active) {
+        for (index, column) in columns.iter_mut().enumerate().filter(|(_, column)| column.is_active)
+        {
             let error = |scaled: usize, residual: f64| match residual {
                 0.0 => 0.0,
                 _ => residual / system.norms[scaled][index / width] / sizes[scaled][index],

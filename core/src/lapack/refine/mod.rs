@@ -3,13 +3,16 @@
 mod columns;
 mod gmres;
 mod iterate;
+mod method;
 mod options;
 mod system;
 
+use columns::{largest, measure, rconds};
 use iterate::Limits;
+use method::Method;
 use num_traits::Float;
 pub use options::{Correction, Fallback, Refined, Refinement, Updates};
-use system::{Method, System};
+use system::System;
 
 use super::getrf::Record;
 use super::potrf::as_lower;
@@ -18,6 +21,7 @@ use super::trailing::Trailing;
 use super::{Pivots, Status};
 use crate::blas::copy;
 use crate::error::require;
+use crate::op::Reduction;
 use crate::tuning::{Shape, driver_param};
 use crate::{Error, Field, MatMut, MatRef, Queue, Result, TriMut, Uplo};
 
@@ -111,7 +115,8 @@ impl<'a, T: Field> Problem<'a, T> {
         let tolerance = refinement.tolerance.unwrap_or(usual);
         let is_sound = tolerance > 0.0;
         require!(is_sound, "refinement", "its tolerance is {tolerance}, not above zero");
-        let halves = driver_param(queue, driver, T::PRECISION, Shape::new(n, n, n, count), "halves");
+        let halves =
+            driver_param(queue, driver, T::PRECISION, Shape::new(n, n, n, count), "halves");
         let tuned = if halves > Some(0) { Updates::F16 } else { Updates::F32 };
         let updates = refinement.updates.unwrap_or(tuned);
         queue.check_precision(updates.precision())?;
@@ -123,6 +128,7 @@ impl<'a, T: Field> Problem<'a, T> {
         };
         let correction = refinement.correction.unwrap_or(correction);
         let iterations = refinement.most_iterations.unwrap_or(MOST_ITERATIONS);
+        let rcond = refinement.rcond.then_some(1.0);
         Ok(Self {
             a,
             is_conjugate: false,
@@ -130,7 +136,7 @@ impl<'a, T: Field> Problem<'a, T> {
             x,
             trailing,
             limits: Limits { tolerance, iterations },
-            start: Refined { iterations: 0, fallback: None, updates, correction },
+            start: Refined { iterations: 0, fallback: None, updates, correction, rcond },
         })
     }
 
@@ -146,15 +152,25 @@ impl<'a, T: Field> Problem<'a, T> {
         if self.a.layout().is_empty() {
             return Ok(reports);
         }
-        self.refine(queue, method, status, &mut reports)?;
+        let (n, whole) = (self.a.rows(), method.whole(self.a.rb()));
+        let sums = self.start.rcond.map(|_| measure(queue, Reduction::Sum, whole)).transpose()?;
+        let norms = sums.map(|sums| largest(&sums, n));
+        self.refine(queue, method, status, norms.as_deref(), &mut reports)?;
         status.begin(queue, reports.len(), failure)?;
         // One at a time, so that a member's bits do not depend on which others fall back.
-        for member in (0..reports.len()).filter(|&member| reports[member].fallback.is_some()) {
+        for (member, report) in
+            reports.iter_mut().enumerate().filter(|(_, own)| own.fallback.is_some())
+        {
             let (method, one) = (method.member(member)?, || member..member + 1);
             let (mut a, mut x) = (self.a.rb_mut().members(one())?, self.x.rb_mut().members(one())?);
             method.factor(queue, a.rb_mut(), Trailing::Full)?;
             copy(queue, self.b.members(one())?, x.rb_mut())?;
-            method.solve(queue, if self.is_conjugate { a.rb().conjugate() } else { a.rb() }, x)?;
+            let factors = if self.is_conjugate { a.rb().conjugate() } else { a.rb() };
+            method.solve(queue, false, factors, x)?;
+            if let Some(norms) = &norms {
+                let solve = |adjoint, x: MatMut<T>| method.solve(queue, adjoint, factors, x);
+                report.rcond = Some(rconds(queue, n, &norms[one()], solve)?[0]);
+            }
         }
         Ok(reports)
     }
@@ -164,6 +180,7 @@ impl<'a, T: Field> Problem<'a, T> {
         queue: &Queue,
         method: &Method,
         status: &Status,
+        norms: Option<&[f64]>,
         reports: &mut [Refined],
     ) -> Result<()> {
         let a = if self.is_conjugate { self.a.rb().conjugate() } else { self.a.rb() };
@@ -172,6 +189,10 @@ impl<'a, T: Field> Problem<'a, T> {
         for (report, (failure, is_finite)) in reports.iter_mut().zip(outcomes) {
             let broken = failure.map(|_| Fallback::Factorization);
             report.fallback = broken.or((!is_finite).then_some(Fallback::Range));
+        }
+        if let Some(norms) = norms {
+            let both = reports.iter_mut().zip(system.rconds(queue, norms)?);
+            both.for_each(|(report, rcond)| report.rcond = Some(rcond));
         }
         // GMRES keeps many vectors for each column.
         let width = if self.start.correction == Correction::Gmres { 16 } else { 256 };

@@ -46,6 +46,7 @@ pub struct Refinement {
     pub(super) correction: Option<Correction>,
     pub(super) most_iterations: Option<usize>,
     pub(super) tolerance: Option<f64>,
+    pub(super) rcond: bool,
 }
 
 impl Refinement {
@@ -69,10 +70,15 @@ impl Refinement {
     pub fn with_tolerance(self, tolerance: f64) -> Self {
         Self { tolerance: Some(tolerance), ..self }
     }
+
+    /// Whether to estimate [`Refined::rcond`], which takes about ten more solves.
+    pub fn with_rcond(self, rcond: bool) -> Self {
+        Self { rcond, ..self }
+    }
 }
 
 /// How one member was solved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Refined {
     /// The solves with the factors after the first, for the column that took most.
@@ -83,6 +89,9 @@ pub struct Refined {
     pub updates: Updates,
     /// The correction that was tried.
     pub correction: Correction,
+    /// If asked for, an estimate of `1 / (‖A‖₁ ‖A⁻¹‖₁)` from the factors that were used. GMRES can
+    /// converge with factors too rough to show how ill conditioned `A` is, and it is then too large.
+    pub rcond: Option<f64>,
 }
 
 /// Why refinement was given up.

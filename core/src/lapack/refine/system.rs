@@ -3,50 +3,16 @@
 //! The copy is `R A C`. Both diagonal matrices hold powers of two, so they add no rounding error,
 //! and they bring the elements near one, where halves neither overflow nor lose digits.
 
-use super::columns::{measure, normaliser, scale, upload};
+use super::columns::{largest, measure, normaliser, rconds, scale, upload};
+use super::method::Method;
 use crate::blas::{Side, convert, copy, dgmm, dgmm_in_place, fill, gemm, gemv, hemm};
-use crate::lapack::getrf::{self, Record};
 use crate::lapack::symmetry::padded;
 use crate::lapack::trailing::Trailing;
-use crate::lapack::{Transpose, getrs::solve_factors, potrf, potrs};
-use crate::op::{Operand, Reduction, max_or_nan};
-use crate::{Field, MatMut, MatRef, Matrix, Queue, Result, Scalar, Structured};
+use crate::op::Reduction;
+use crate::{Field, MatMut, MatRef, Matrix, Queue, Result, Scalar};
 
 /// The columns that are scaled at a time.
 const STRIP: usize = 128;
-
-/// Which factorization a matrix gets, and where that leaves its integers.
-pub(super) enum Method {
-    Lu(Record),
-    /// Only the lower triangle is read. This is the status.
-    Cholesky(Operand),
-}
-
-impl Method {
-    pub fn member(&self, member: usize) -> Result<Self> {
-        Ok(match self {
-            Self::Lu(record) => Self::Lu(record.members(member..member + 1)?),
-            Self::Cholesky(status) => Self::Cholesky(status.members(member..member + 1)?),
-        })
-    }
-
-    pub fn factor<T: Field>(&self, queue: &Queue, a: MatMut<T>, trailing: Trailing) -> Result<()> {
-        match self {
-            Self::Lu(record) => getrf::factor(queue, a, record, trailing),
-            Self::Cholesky(status) => potrf::factor(queue, a, status, trailing),
-        }
-    }
-
-    pub fn solve<T: Field>(&self, queue: &Queue, a: MatRef<T>, mut b: MatMut<T>) -> Result<()> {
-        let Self::Lu(record) = self else { return potrs(queue, a.lower(), b) };
-        record.interchange(queue, b.rb_mut())?;
-        solve_factors(queue, Transpose::No, a, b)
-    }
-
-    fn whole<'a, T: Field>(&self, a: MatRef<'a, T>) -> Structured<'a, T> {
-        if let Self::Lu(_) = self { a.into() } else { a.lower().hermitian() }
-    }
-}
 
 pub(super) struct System<'a, T: Field> {
     a: MatRef<'a, T>,
@@ -92,7 +58,6 @@ impl<'a, T: Field> System<'a, T> {
         };
         let scaled_sums = measure(queue, Reduction::Sum, method.whole(single.rb()).transpose())?;
         method.factor(queue, single, trailing)?;
-        let largest = |sums: &[f64]| sums.iter().copied().fold(0.0, max_or_nan);
         Ok(Self {
             a,
             method,
@@ -100,7 +65,7 @@ impl<'a, T: Field> System<'a, T> {
             rows,
             cols: upload(queue, n, by_cols.iter().copied())?,
             cols_inverse: upload(queue, n, by_cols.iter().map(|factor| factor.recip()))?,
-            norms: [row_sums, scaled_sums].map(|sums| sums.chunks(n).map(largest).collect()),
+            norms: [row_sums, scaled_sums].map(|sums| largest(&sums, n)),
         })
     }
 
@@ -116,7 +81,13 @@ impl<'a, T: Field> System<'a, T> {
     }
 
     /// `Y = α A X + β Y`.
-    pub fn multiply(&self, queue: &Queue, [alpha, beta]: [T; 2], x: MatRef<T>, y: MatMut<T>) -> Result<()> {
+    pub fn multiply(
+        &self,
+        queue: &Queue,
+        [alpha, beta]: [T; 2],
+        x: MatRef<T>,
+        y: MatMut<T>,
+    ) -> Result<()> {
         match self.method {
             _ if x.cols() == 1 => gemv(queue, alpha, self.method.whole(self.a), x, beta, y),
             Method::Lu(_) => gemm(queue, alpha, self.a, x, beta, y),
@@ -126,11 +97,35 @@ impl<'a, T: Field> System<'a, T> {
 
     /// Nearly the `Z` for which `R A Z = V`. The columns of `V` have sizes near one, or are zero.
     pub fn solve(&self, queue: &Queue, v: MatRef<T>) -> Result<Matrix<T>> {
-        let (mut single, mut z) = (Matrix::scratch_like(queue, v)?, Matrix::scratch_like(queue, v)?);
+        let (mut single, mut z) =
+            (Matrix::scratch_like(queue, v)?, Matrix::scratch_like(queue, v)?);
         convert(queue, v, single.view_mut())?;
-        self.method.solve(queue, self.factors(), single.view_mut())?;
+        self.method.solve(queue, false, self.factors(), single.view_mut())?;
         convert(queue, single.view(), z.view_mut())?;
         dgmm_in_place(queue, Side::Left, self.cols.view(), z.view_mut()).map(|()| z)
+    }
+
+    /// An estimate for each member, from its 1-norm and these factors.
+    pub fn rconds(&self, queue: &Queue, norms: &[f64]) -> Result<Vec<f64>> {
+        // With their largest elements at one, both scalings keep a vector within single precision.
+        let (mut scalings, mut norms) = (Vec::new(), norms.to_vec());
+        for scaling in [&self.rows, &self.cols] {
+            let sizes = measure(queue, Reduction::Max, scaling.view())?;
+            let mut shrunk = Matrix::from_view(queue, scaling.view())?;
+            scale(queue, sizes.iter().map(|size| size.recip()), shrunk.view_mut())?;
+            norms.iter_mut().zip(sizes).for_each(|(norm, size)| *norm *= size);
+            scalings.push(shrunk);
+        }
+        rconds(queue, self.a.rows(), &norms, |adjoint, mut x: MatMut<T>| {
+            let [first, last] =
+                [adjoint, !adjoint].map(|which| scalings[usize::from(which)].view());
+            let mut single = Matrix::scratch_like(queue, x.rb())?;
+            dgmm_in_place(queue, Side::Left, first, x.rb_mut())?;
+            convert(queue, x.rb(), single.view_mut())?;
+            self.method.solve(queue, adjoint, self.factors(), single.view_mut())?;
+            convert(queue, single.view(), x.rb_mut())?;
+            dgmm_in_place(queue, Side::Left, last, x)
+        })
     }
 }
 

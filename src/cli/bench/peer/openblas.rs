@@ -49,7 +49,9 @@ impl OpenBlas {
         let has_work = parameters.contains(&Parameter::Work);
         let written = match routine {
             "getrf" => blas.sizes[0].min(blas.sizes[1]) as usize,
-            _ if parameters.contains(&Parameter::Pivots) && input_pivots.is_empty() => blas.sizes[0] as usize,
+            _ if parameters.contains(&Parameter::Pivots) && input_pivots.is_empty() => {
+                blas.sizes[0] as usize
+            }
             _ => searches.into(),
         };
         let indices = input_pivots.iter().map(|&row| row as i32 + 1).chain(vec![0; written]);

@@ -108,8 +108,10 @@ impl Solver {
             query: query.to_vec(),
             call: [call, &[Info]].concat(),
         };
-        let form = |steps: &[Step]| {
-            Form { steps: steps.to_vec(), note: "", wide: steps[0].call.contains(&HostBytes) }
+        let form = |steps: &[Step]| Form {
+            steps: steps.to_vec(),
+            note: "",
+            wide: steps[0].call.contains(&HostBytes),
         };
         let both_triangles = |of: &dyn Fn(Parameter) -> Step| {
             let [lower, upper] = [LOWER, UPPER].map(|uplo| form(&[of(Word(uplo as usize))]));
@@ -188,7 +190,13 @@ impl Solver {
         Ok([params, infos])
     }
 
-    fn prepare(self, queue: &Queue, blas: &Blas, form: Form, input_pivots: &[usize]) -> Result<Peer> {
+    fn prepare(
+        self,
+        queue: &Queue,
+        blas: &Blas,
+        form: Form,
+        input_pivots: &[usize],
+    ) -> Result<Peer> {
         let (routine, [m, n, _]) = (blas.routine, blas.sizes);
         let steps = if routine == "getrf" { m.min(n) } else { m } as usize;
         let pivots: Vec<i32> = match input_pivots {
@@ -209,10 +217,13 @@ impl Solver {
             self.make(&name, &self.bind(&name, &first.query, blas, &room, &lengths)?)?;
         }
         let [elements, bytes, host_bytes] = lengths.each_ref().map(Cell::get);
-        room.device = Buffer::zeros(queue, (elements * blas.precision.bytes() + bytes).div_ceil(4))?;
+        room.device =
+            Buffer::zeros(queue, (elements * blas.precision.bytes() + bytes).div_ceil(4))?;
         room.host = vec![Cell::new(0); host_bytes / 16 + 1];
         let room = Rc::new(room);
-        let bound = |step: &Step| Ok((step.name.clone(), self.bind(&step.name, &step.call, blas, &room, &lengths)?));
+        let bound = |step: &Step| {
+            Ok((step.name.clone(), self.bind(&step.name, &step.call, blas, &room, &lengths)?))
+        };
         let calls = form.steps.iter().map(bound).collect::<Result<Vec<_>>>()?;
         let names = Vec::from_iter(form.steps.iter().map(|step| step.name.as_str())).join(" and ");
         let (queue, Form { note, wide, .. }) = (queue.clone(), form);
