@@ -30,7 +30,7 @@ judge() {
   passed=$(grep -cE "$pass" output || true)
   if [ "$passed" != "$expected" ] || grep -qE "$failure" output ||
     grep -qv 'floating-point exceptions are signalling' errors; then
-    head -n 100 errors output
+    head -n 100 errors && grep -vE "$pass|^\s*$" output | head -n 100
     fail "$name passed $passed of $expected, with the messages above"
   fi
   echo "$name: $passed passed in $SECONDS s"

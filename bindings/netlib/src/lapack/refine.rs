@@ -9,11 +9,12 @@ use super::{general, pivots, triangle, volume, with_status};
 use crate::abi::{Array, Checked, Flag, Info, Int, Strided, export};
 use crate::call::Call;
 
-/// The reference's limits. It measures a complex number by `|re| + |im|`.
+/// The reference's limits. It measures a complex number by `|re| + |im|`, and its bound must still
+/// hold for a residual that the caller rounds in another order.
 fn refinement<T: Field>(n: usize) -> Refinement {
     let squared = if T::PRECISION.is_complex() { n as f64 / 2.0 } else { n as f64 };
     let usual = Refinement::default().with_updates(Updates::F32).with_most_iterations(30);
-    usual.with_tolerance(squared.sqrt() * f64::EPSILON / 2.0)
+    usual.with_tolerance((squared.sqrt() - 1.5).max(0.25) * f64::EPSILON / 2.0)
 }
 
 /// The argument `iter`.
