@@ -13,7 +13,8 @@
 //!
 //! There are three levels:
 //!
-//! - [`Matrix`], [`Lu`] and [`Cholesky`] own their results and report failures as errors.
+//! - [`Matrix`] and its factors, such as [`Lu`] and [`Qr`], own their results and report failures as
+//!   errors.
 //! - [`blas`] and [`lapack`] work in place on views, for one matrix or a batch, and only enqueue.
 //! - [`device`], [`op`] and [`gpu`] are for the authors of backends.
 
