@@ -67,12 +67,11 @@ pub fn jobs(context: &Context, options: &Options) -> Vec<Job> {
             });
         }
         for precision in precisions(&[Precision::F32]) {
-            jobs.push(Job::new(queues::NAME, precision, "shared buffer", |trial| {
-                queues::everywhere(trial, queues::shared_buffer)
-            }));
-            jobs.push(Job::new(queues::NAME, precision, "reused memory", |trial| {
-                queues::everywhere(trial, queues::reused_memory)
-            }));
+            for (name, round) in queues::ROUNDS {
+                let work = move |trial: &Trial| queues::everywhere(trial, round);
+                // Another check's waits and freed blocks would hide a fault in the order.
+                jobs.push(Job { first: true, ..Job::new(queues::NAME, precision, name, work) });
+            }
         }
     }
     for name in options.routines.iter().filter(|name| Options::routine_names().all(|n| n != *name))

@@ -180,8 +180,10 @@ fn auto_gives_the_smallest_best_fit_at_any_shape_and_rank() {
 fn refine_says_how_it_went() {
     let folder = Folder::new();
     folder.array("good", "0.3 0.2; 0.1 0.7").array("bad", "1 1; 1 1.000000001");
+    // Single precision cannot hold the solution.
+    folder.array("b", "1 2");
     for updates in ["f32", "f16", "bf16"] {
-        let run = folder.run(&format!("solve good --method refine --updates {updates} --json"));
+        let run = folder.run(&format!("solve good b --method refine --updates {updates} --json"));
         let report = run.json();
         assert_eq!((&report["updates"], &report["fallback"]), (&updates.into(), &false.into()));
         assert!(report["iterations"].as_u64() > Some(0) && run.stderr.is_empty(), "{report}");

@@ -13,6 +13,12 @@ use crate::{Outcome, RandomlyScheduled};
 /// What stands for a routine's name in these checks.
 pub const NAME: &str = "queue";
 
+/// Work on two queues with matrices of some order.
+pub type Round = fn(&Queue, &Queue, usize) -> Outcome;
+
+pub const ROUNDS: [(&str, Round); 2] =
+    [("shared buffer", shared_buffer), ("reused memory", reused_memory)];
+
 /// Eight threads on two queues all start with gemm, which has not been compiled if this runs first.
 pub fn cold_start(trial: &Trial) -> Outcome {
     let queues = [trial.queue.clone(), trial.queue.context().queue()?];
@@ -32,7 +38,7 @@ pub fn cold_start(trial: &Trial) -> Outcome {
 }
 
 /// Runs `round` several times on the device, and on randomly scheduled ones.
-pub fn everywhere(trial: &Trial, round: fn(&Queue, &Queue, usize) -> Outcome) -> Outcome {
+pub fn everywhere(trial: &Trial, round: Round) -> Outcome {
     for _ in 0..trial.effort.pick(1, 16, 32) {
         // A new queue has no memory of its own in the pool, and must take another's.
         round(&trial.queue, &trial.queue.context().queue()?, trial.effort.pick(8, 192, 512))?;
@@ -45,7 +51,7 @@ pub fn everywhere(trial: &Trial, round: fn(&Queue, &Queue, usize) -> Outcome) ->
 }
 
 /// One queue reads what another wrote, and the writer then overwrites it.
-pub fn shared_buffer(writer: &Queue, reader: &Queue, n: usize) -> Outcome {
+fn shared_buffer(writer: &Queue, reader: &Queue, n: usize) -> Outcome {
     let (ones, mut shared) = (filled(writer, n, 1.0)?, filled(writer, n, 0.0)?);
     let mut product = filled(reader, n, 0.0)?;
     blas::gemm(writer, 1.0, ones.view(), ones.view(), 0.0, shared.view_mut())?;
@@ -56,7 +62,7 @@ pub fn shared_buffer(writer: &Queue, reader: &Queue, n: usize) -> Outcome {
 }
 
 /// A buffer is dropped while a queue still reads it, and another queue takes one of its size.
-pub fn reused_memory(first: &Queue, second: &Queue, n: usize) -> Outcome {
+fn reused_memory(first: &Queue, second: &Queue, n: usize) -> Outcome {
     let (ones, mut product) = (filled(first, n, 1.0)?, filled(first, n, 0.0)?);
     first.sync()?;
     for _ in 0..4 {
