@@ -18,6 +18,9 @@ pub use self::column::STREAMS;
 use crate::mat::Mat;
 use crate::simd::{Lanes, Vector, parts};
 
+/// Where LU records its interchanges, if it makes any.
+type Swaps = Option<Mat<u32>>;
+
 /// The kernels for one field. Each is described where it is written.
 #[derive(Clone, Copy)]
 pub struct Kernels<T> {
@@ -33,7 +36,7 @@ pub struct Kernels<T> {
     pub solve: unsafe fn(usize, *const T, bool, *mut T),
     pub add_columns: unsafe fn(Mat<T>, Mat<T>, *mut T),
     pub add_dots: unsafe fn(Mat<T>, *const T, *mut T),
-    pub getrf: unsafe fn(Mat<T>, Option<Mat<u32>>, usize) -> Option<usize>,
+    pub getrf: unsafe fn(Mat<T>, Swaps, usize) -> Option<usize>,
     pub potrf: unsafe fn(Mat<T>) -> Option<usize>,
 }
 
