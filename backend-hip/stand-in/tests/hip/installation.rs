@@ -42,10 +42,14 @@ impl Installation {
 
     /// Only the runtime is the stand-in, and the compiler comes from a real ROCm 6.
     pub fn with_compiler_from(mut self, root: &Path) -> Self {
-        for (name, file) in &mut self.libraries[1..] {
-            *file = root.join("lib").join(name);
-            assert!(file.exists(), "there is no {}", file.display());
+        let folder = root.join("lib");
+        for (name, _) in self.libraries.drain(1..) {
+            assert!(folder.join(&name).exists(), "there is no {name} in {}", folder.display());
         }
+        // The compiler's libraries look for those they need, such as LLVM, beside their links.
+        let files = fs::read_dir(folder).unwrap().map(Result::unwrap);
+        let named = files.map(|file| (file.file_name().into_string().unwrap(), file.path()));
+        self.libraries.extend(named.filter(|(name, _)| !name.starts_with("libamdhip64")));
         self
     }
 
