@@ -47,3 +47,23 @@ impl<T> Drop for Scratch<T> {
         }
     }
 }
+
+/// Gives `change` the matrix with contiguous columns, in scratch if need be. Its values are those of
+/// any `source`. `copy` moves the elements that count from one such matrix to another.
+pub fn by_columns<T: Copy, R>(
+    a: Mat<T>,
+    source: Option<Mat<T>>,
+    copy: impl Fn(Mat<T>, Mat<T>),
+    change: impl FnOnce(Mat<T>) -> R,
+) -> Result<R> {
+    if a.down == 1 {
+        source.inspect(|&from| copy(from, a));
+        return Ok(change(a));
+    }
+    let room = Scratch::new(a.rows * a.cols)?;
+    let own = room.matrix(a.rows, a.cols);
+    copy(source.unwrap_or(a), own);
+    let outcome = change(own);
+    copy(own, a);
+    Ok(outcome)
+}

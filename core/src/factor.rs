@@ -192,9 +192,20 @@ pub(crate) fn finite_norms<T: Field>(queue: &Queue, a: Structured<T>) -> Result<
 
 /// A copy of `b` with a member for each system.
 pub(crate) fn copy_of_rhs<T: Field>(a: &Matrix<T>, b: &Matrix<T>) -> Result<Matrix<T>> {
-    b.view().check_size("b", a.queue(), a.rows(), b.cols())?;
+    rhs_with_room(a, b, [a.rows(); 2])
+}
+
+/// The same for a `b` of `equations` rows, at the top of a matrix whose other rows are unwritten.
+pub(crate) fn rhs_with_room<T: Field>(
+    a: &Matrix<T>,
+    b: &Matrix<T>,
+    [equations, rows]: [usize; 2],
+) -> Result<Matrix<T>> {
+    b.view().check_size("b", a.queue(), equations, b.cols())?;
     let count = if a.count() == 1 { b.count() } else { a.count() };
-    Matrix::from_view(a.queue(), b.view().broadcast("b", count)?)
+    let given = b.view().broadcast("b", count)?;
+    let mut x = Matrix::unwritten(a.queue(), rows, b.cols(), count)?;
+    crate::blas::copy(a.queue(), given, x.view_mut().split_rows(equations)?.0).map(|()| x)
 }
 
 pub(crate) fn smallest_rcond<R: crate::Real>(

@@ -4,7 +4,7 @@ use num_traits::Float;
 
 use crate::blas::{Side, copy};
 use crate::error::require;
-use crate::factor::{copy_of_rhs, finite_norms, smallest_rcond};
+use crate::factor::{copy_of_rhs, finite_norms, rhs_with_room, smallest_rcond};
 use crate::lapack::{self, ColumnPivoting, Norm, Pivots, Ranks, Status, Transpose};
 use crate::{Field, MatRef, Matrix, Queue, Result, Scalar, TriRef};
 
@@ -63,11 +63,9 @@ impl<T: Field> Matrix<T> {
     /// condition number of what is kept.
     pub fn into_lstsq(self, b: &Self, tolerance: Option<T::Real>) -> Result<LeastSquares<T>> {
         let (queue, m, n) = (&self.queue().clone(), self.rows(), self.cols());
-        b.view().check_size("b", queue, m, b.cols())?;
+        let mut x = rhs_with_room(&self, b, [m, m.max(n)])?;
         finite_norms(queue, self.view().into())?;
-        let count = if self.count() == 1 { b.count() } else { self.count() };
-        let mut x = Self::unwritten(queue, m.max(n), b.cols(), count)?;
-        copy(queue, b.view().broadcast("b", count)?, x.view_mut().split_rows(m)?.0)?;
+        let count = x.count();
         let mut factors = match count == self.count() {
             true => self,
             false => Self::from_view(queue, self.view().broadcast("self", count)?)?,
@@ -169,11 +167,8 @@ impl<T: Field> Qr<T> {
     /// The smallest `X` such that `Aᴴ X = B`. It waits, and fails, as [`solve`](Self::solve) does.
     pub fn solve_adjoint(&self, b: &Matrix<T>) -> Result<Matrix<T>> {
         let (queue, a) = (self.check_independent()?, &self.factors);
-        b.view().check_size("b", queue, a.cols(), b.cols())?;
-        let count = if a.count() == 1 { b.count() } else { a.count() };
-        let mut x = Matrix::unwritten(queue, a.rows(), b.cols(), count)?;
+        let mut x = rhs_with_room(a, b, [a.cols(), a.rows()])?;
         let mut given = x.view_mut().split_rows(a.cols())?.0;
-        copy(queue, b.view().broadcast("b", count)?, given.rb_mut())?;
         self.pivots.iter().try_for_each(|pivots| pivots.apply(queue, given.rb_mut()))?;
         lapack::least_norm(queue, self.factors(), self.tau(), x.view_mut()).map(|()| x)
     }

@@ -44,3 +44,10 @@ fn tessal(folder: &Path, arguments: &str) -> Command {
         .args(arguments.split_whitespace());
     command
 }
+
+/// The values of a real Matrix Market array.
+fn values(file: &Path) -> Vec<f64> {
+    let text = std::fs::read_to_string(file).unwrap();
+    let lines = text.lines().filter(|line| !line.starts_with('%')).skip(1);
+    lines.map(|line| line.trim().parse().unwrap()).collect()
+}

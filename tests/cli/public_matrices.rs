@@ -9,7 +9,7 @@ use std::{env, fs};
 
 use tessal::{Precision, registry};
 
-use super::{Run, tessal};
+use super::{Run, tessal, values};
 
 /// The square, nonsingular ones of order up to 3000, and the method that `auto` should choose.
 const MATRICES: &[(&str, &str)] = &[
@@ -72,13 +72,6 @@ fn index(folder: &Path) -> Vec<HashMap<String, String>> {
     let mut lines = text.lines().map(|line| line.split('\t').map(str::to_owned));
     let names = lines.next().unwrap();
     lines.map(|cells| names.clone().zip(cells).collect()).collect()
-}
-
-/// The values of a real Matrix Market array.
-fn values(file: &Path) -> Vec<f64> {
-    let text = fs::read_to_string(file).unwrap();
-    let lines = text.lines().filter(|line| !line.starts_with('%')).skip(1);
-    lines.map(|line| line.trim().parse().unwrap()).collect()
 }
 
 #[test]

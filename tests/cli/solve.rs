@@ -6,7 +6,7 @@ use std::path::Path;
 use npyz::WriterBuilder;
 use tempfile::TempDir;
 
-use super::{Run, tessal};
+use super::{Run, tessal, values};
 
 /// A scratch folder to run in.
 struct Folder(TempDir);
@@ -146,11 +146,6 @@ fn a_nearly_singular_matrix_gets_a_warning() {
     assert!(run.stderr.starts_with("warning: the matrix is nearly singular"), "{}", run.stderr);
 }
 
-/// The solution in a real Matrix Market file.
-fn values(file: &[u8]) -> Vec<f64> {
-    str::from_utf8(file).unwrap().lines().skip(2).map(|line| line.parse().unwrap()).collect()
-}
-
 #[test]
 fn auto_gives_the_smallest_best_fit_at_any_shape_and_rank() {
     let cases: [(_, _, _, _, &[f64]); _] = [
@@ -167,7 +162,7 @@ fn auto_gives_the_smallest_best_fit_at_any_shape_and_rank() {
     for (a, b, method, rank, expected) in cases {
         let folder = Folder::new();
         let run = folder.array("a", a).array("b", b).run("solve a b -o x.mtx --json");
-        let (report, x) = (run.json(), values(&folder.read("x.mtx")));
+        let (report, x) = (run.json(), values(&folder.0.path().join("x.mtx")));
         assert_eq!((&report["method"], &report["rank"]), (&method.into(), &rank.into()), "{a}");
         assert_eq!(run.stderr.contains("minimum norm"), method == "pivoted-qr", "{}", run.stderr);
         assert_eq!(x.len(), expected.len());

@@ -5,7 +5,7 @@ use tessal_core::{Field, Result};
 
 use crate::kernel::Kernels;
 use crate::mat::Mat;
-use crate::scratch::Scratch;
+use crate::scratch::by_columns;
 use crate::threads::{MOVE, Threads};
 
 /// # Safety
@@ -47,16 +47,7 @@ unsafe fn factor_each<T: Field>(
                 operand.structure.stored_rows(m, j).for_each(|i| to.set(i, j, from.get(i, j)));
             }
         };
-        let a = Mat::of(operand, member);
-        let failure = if a.down == 1 {
-            factor(member, a)
-        } else {
-            let room = Scratch::new(m * n)?;
-            copy(a, room.matrix(m, n));
-            let failure = factor(member, room.matrix(m, n));
-            copy(room.matrix(m, n), a);
-            failure
-        };
+        let failure = by_columns(Mat::of(operand, member), None, copy, |a| factor(member, a))?;
         let status = Mat::<u32>::of(status, member);
         if let Some(pivot) = failure
             && status.get(0, 0) == 0

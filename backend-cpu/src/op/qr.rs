@@ -8,7 +8,7 @@ use tessal_core::{Field, Result, Scalar};
 
 use crate::kernel::{Kernels, first_largest};
 use crate::mat::Mat;
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, by_columns};
 use crate::threads::{MOVE, Threads};
 
 /// # Safety
@@ -21,9 +21,12 @@ pub unsafe fn geqrf<T: Field>(op: &Geqrf, kernels: &Kernels<T>, threads: Threads
         let source = op.source.as_ref().map(|source| Mat::of(source, member));
         let room = Scratch::<T>::new(n * (2 * n + 1))?;
         let [r, t] = [0, n * n].map(|start| Mat::column_major(room.at(start), n, n));
-        by_columns(a.block(first..rows, 0..n), source, |v| {
-            factor(kernels, v, [r, t], room.at(2 * n * n))
-        })?;
+        by_columns(
+            a.block(first..rows, 0..n),
+            source,
+            |from, to| copy(from, to),
+            |v| factor(kernels, v, [r, t], room.at(2 * n * n)),
+        )?;
         (0..n).for_each(|j| tau.set(j, 0, t.get(j, j)));
         let Some(apart) = &op.apart else {
             (0..n).for_each(|j| copy(r.block(0..j + 1, j..j + 1), a.block(first..rows, j..n)));
@@ -84,25 +87,36 @@ pub unsafe fn geqp3<T: Field>(op: &Geqp3, kernels: &Kernels<T>, threads: Threads
         let (given, room) = (Mat::of(&op.norms, member), Scratch::<T::Real>::new(n)?);
         copy(given, room.matrix(n, 1));
         let norms = slice::from_raw_parts_mut(room.at(0), n);
-        by_columns(Mat::<T>::of(&op.a, member), None, |a| {
-            for (step, j) in (op.done..).take(taus.rows).enumerate() {
-                let pivot = j + if j < op.fixed { 0 } else { first_largest(&norms[j..], |x| x) };
-                pivots.set(step, 0, (op.first + pivot) as u32);
-                a.transpose().swap_rows(j, pivot);
-                norms.swap(j, pivot);
-                let (beta, tau) = reflect(kernels, slice::from_raw_parts_mut(a.at(j, j), m - j));
-                let v = a.block(j..m, j..j + 1);
-                for (col, norm) in norms.iter_mut().enumerate().skip(j + 1) {
-                    let mut weight = T::ZERO;
-                    products(kernels, v, a.at(j, col), &mut weight);
-                    weight *= -tau.conjugate();
-                    (kernels.add_columns)(v, Mat::column_major(&mut weight, 1, 1), a.at(j, col));
-                    *norm = length(kernels, slice::from_raw_parts(a.at(j + 1, col), m - j - 1));
+        by_columns(
+            Mat::<T>::of(&op.a, member),
+            None,
+            |from, to| copy(from, to),
+            |a| {
+                for (step, j) in (op.done..).take(taus.rows).enumerate() {
+                    let pivot =
+                        j + if j < op.fixed { 0 } else { first_largest(&norms[j..], |x| x) };
+                    pivots.set(step, 0, (op.first + pivot) as u32);
+                    a.transpose().swap_rows(j, pivot);
+                    norms.swap(j, pivot);
+                    let (beta, tau) =
+                        reflect(kernels, slice::from_raw_parts_mut(a.at(j, j), m - j));
+                    let v = a.block(j..m, j..j + 1);
+                    for (col, norm) in norms.iter_mut().enumerate().skip(j + 1) {
+                        let mut weight = T::ZERO;
+                        products(kernels, v, a.at(j, col), &mut weight);
+                        weight *= -tau.conjugate();
+                        (kernels.add_columns)(
+                            v,
+                            Mat::column_major(&mut weight, 1, 1),
+                            a.at(j, col),
+                        );
+                        *norm = length(kernels, slice::from_raw_parts(a.at(j + 1, col), m - j - 1));
+                    }
+                    a.set(j, j, beta);
+                    taus.set(step, 0, tau);
                 }
-                a.set(j, j, beta);
-                taus.set(step, 0, tau);
-            }
-        })?;
+            },
+        )?;
         copy(room.matrix(n, 1), given);
         Ok(())
     })
@@ -123,27 +137,6 @@ unsafe fn copy<T: Copy>(from: Mat<T>, to: Mat<T>) {
         // SAFETY: the caller vouches for the elements.
         (0..from.rows).for_each(|i| unsafe { to.set(i, j, from.get(i, j)) });
     }
-}
-
-/// Gives `change` the matrix with contiguous columns, in a copy if need be. Its values are those of
-/// any `source`.
-///
-/// # Safety
-/// Both are valid, and of one size.
-unsafe fn by_columns<T: Copy>(
-    a: Mat<T>,
-    source: Option<Mat<T>>,
-    change: impl FnOnce(Mat<T>),
-) -> Result<()> {
-    let room = (a.down != 1).then(|| Scratch::new(a.rows * a.cols)).transpose()?;
-    let own = room.as_ref().map_or(a, |room| room.matrix(a.rows, a.cols));
-    // SAFETY: the scratch has the size of `a`.
-    unsafe {
-        source.or(room.as_ref().map(|_| a)).inspect(|&from| copy(from, own));
-        change(own);
-        room.inspect(|_| copy(own, a));
-    }
-    Ok(())
 }
 
 /// `w = Vᴴ x`.

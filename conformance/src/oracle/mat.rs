@@ -190,7 +190,7 @@ impl Mat {
     pub fn one_norm(&self) -> f64 {
         let modulus = |i, j| (self.at(i, j).modulus().into(), 1.0.into());
         let sum = |j| Wide::dot((0..self.rows).map(|i| modulus(i, j))).rounded().re;
-        (0..self.cols).map(sum).fold(0.0, |x, y| if x.is_nan() || x > y { x } else { y })
+        (0..self.cols).map(sum).fold(0.0, super::max_or_nan)
     }
 
     /// The Frobenius norm, for elements whose squares are in range.

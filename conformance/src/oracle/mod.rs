@@ -17,6 +17,11 @@ use rayon::prelude::*;
 pub use reflectors::Reflectors;
 pub use wide::Wide;
 
+/// The larger, or NaN if either is.
+pub fn max_or_nan(x: f64, y: f64) -> f64 {
+    if x.is_nan() || x > y { x } else { y }
+}
+
 /// LAPACK's limit on a residual, in units of what rounding should cause.
 pub const THRESHOLD: f64 = 30.0;
 

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use tessal_core::c64;
 
-use super::{Mat, Wide};
+use super::{Mat, Wide, max_or_nan};
 
 /// `Q = H₁ ⋯ Hₖ`, where `Hⱼ = I − τⱼ vⱼ vⱼᴴ`.
 pub struct Reflectors {
@@ -52,7 +52,7 @@ impl Reflectors {
             true => (0..self.count()).map(defect).collect(),
             false => (0..self.count()).into_par_iter().map(defect).collect(),
         };
-        defects.into_iter().fold(0.0, |x, y| if x.is_nan() || x > y { x } else { y })
+        defects.into_iter().fold(0.0, max_or_nan)
     }
 }
 

@@ -5,9 +5,9 @@
 /// Makes a routine's `call` of a function that is generic over the four fields, or over
 /// other scalars.
 macro_rules! dispatch {
-    ($call:ident) => {
+    ($call:ident $(::<$constant:ident>)?) => {
         |queue, case, stage| {
-            tessal_core::with_field!(case.precision, T => $call::<T>(queue, case, stage), _ => {
+            tessal_core::with_field!(case.precision, T => $call::<T $(, $constant)?>(queue, case, stage), _ => {
                 unreachable!("the routine has only the precisions that it lists")
             })
         }

@@ -6,7 +6,7 @@ use tessal_core::{Field, Precision, Queue, Result};
 use super::{Group, Routine, USUAL, any_matrix};
 use crate::Outcome;
 use crate::case::{Case, Data};
-use crate::oracle::{Accuracy, Mat, Wide, share};
+use crate::oracle::{Accuracy, Mat, Wide, max_or_nan, share};
 use crate::problem::{Answer, Argument, Problem};
 use crate::stage::{Place, Stage, each};
 
@@ -39,7 +39,7 @@ fn call<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
 
 fn exact(a: &Mat, norm: Norm) -> f64 {
     let moduli = || a.positions().map(|(i, j)| a.at(i, j).modulus());
-    let largest = moduli().fold(0.0, |x: f64, y| if x.is_nan() || x > y { x } else { y });
+    let largest = moduli().fold(0.0, max_or_nan);
     match norm {
         _ if largest == 0.0 || !largest.is_finite() => largest,
         Norm::One => a.one_norm(),

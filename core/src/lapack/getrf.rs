@@ -10,7 +10,7 @@ use super::{Pivots, Status};
 use crate::blas::{Side, copy, trsm};
 use crate::error::require;
 use crate::op::{Getrf, Operand};
-use crate::tuning::{Blocking, Shape};
+use crate::tuning::Blocking;
 use crate::{Field, MatMut, MatRef, Queue, Result};
 
 /// Overwrites an `m × n` matrix with `L` and `U`, where `P A = L U`. The unit diagonal of `L` is not
@@ -112,8 +112,7 @@ pub(super) fn factor<T: Field>(
 }
 
 fn blocking<T: Field>(queue: &Queue, a: MatRef<T>, trailing: Trailing) -> Blocking {
-    let steps = a.rows().min(a.cols());
-    trailing.blocking::<T>(queue, "getrf", Shape::new(a.rows(), a.cols(), steps, a.count()))
+    trailing.blocking::<T>(queue, "getrf", a.factor_shape())
 }
 
 /// Factors each panel while the matrix to its right is still taking the update of the one before.

@@ -7,7 +7,7 @@ use super::trailing::Trailing;
 use crate::blas::{Side, copy_triangle, gemm, trsm};
 use crate::error::require;
 use crate::op::{Operand, Potrf};
-use crate::tuning::{Blocking, Shape, driver_param};
+use crate::tuning::{Blocking, driver_param};
 use crate::{Field, MatMut, Queue, Result, TriMut, TriRef, Uplo};
 
 /// Overwrites a triangle of a Hermitian positive definite matrix with its Cholesky factor: the
@@ -93,18 +93,14 @@ pub(super) fn factor<T: Field>(
     let is_full = matches!(trailing, Trailing::Full);
     let routine = if is_full { "potrf" } else { "potrf in halves" };
     // Looking left would round all of L to halves again for each panel.
-    let looks_left =
-        is_full && driver_param(queue, "potrf", T::PRECISION, shape(&a), "left_looking") > Some(0);
+    let looks_left = is_full
+        && driver_param(queue, "potrf", T::PRECISION, a.factor_shape(), "left_looking") > Some(0);
     queue.for_factoring("potrf", &a.operand()).with_rehearsal(routine, &a.operand(), |queue| {
         match looks_left {
             true => look_left(queue, a.rb_mut(), status),
             false => look_right(queue, a.rb_mut(), status, trailing),
         }
     })
-}
-
-fn shape<T: Field>(a: &MatMut<T>) -> Shape {
-    Shape::new(a.cols(), a.cols(), a.cols(), a.count())
 }
 
 /// Factors each panel while the matrix to its right is still taking the update of the one before.
@@ -114,7 +110,7 @@ fn look_right<T: Field>(
     status: &Operand,
     trailing: Trailing,
 ) -> Result<()> {
-    let blocking = |a: &MatMut<T>| trailing.blocking::<T>(queue, "potrf", shape(a));
+    let blocking = |a: &MatMut<T>| trailing.blocking::<T>(queue, "potrf", a.factor_shape());
     let (mut first, mut width) = (0, blocking(&a).block.min(a.cols()));
     factor_panel(queue, a.rb_mut().split_cols(width)?.0, first, status)?;
     while width < a.cols() {
@@ -139,7 +135,7 @@ fn look_right<T: Field>(
 
 /// Brings each panel up to date in its turn, and factors its diagonal block beside the rest of that.
 fn look_left<T: Field>(queue: &Queue, mut a: MatMut<T>, status: &Operand) -> Result<()> {
-    let (order, blocking) = (a.cols(), Blocking::of::<T>(queue, "potrf", shape(&a)));
+    let (order, blocking) = (a.cols(), Blocking::of::<T>(queue, "potrf", a.factor_shape()));
     for first in (0..order).step_by(blocking.block) {
         let width = blocking.block.min(order - first);
         let (l, panel) = a.rb_mut().block(first..order, 0..first + width)?.split_cols(first)?;
@@ -188,7 +184,7 @@ fn factor_diagonal<T: Field>(
     if queue.on_host(on_host)? {
         return Ok(());
     }
-    let (order, blocking) = (a.cols(), Blocking::of::<T>(queue, "potrf", shape(&a)));
+    let (order, blocking) = (a.cols(), Blocking::of::<T>(queue, "potrf", a.factor_shape()));
     let whole = || Potrf { a: a.rb().lower().hermitian().operand(), status: status.clone(), first };
     if blocking.offer(queue, order, whole)? {
         return Ok(());

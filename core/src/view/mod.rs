@@ -23,6 +23,7 @@ pub use structure::{Structure, Structured, TriMut, TriRef, Triangle, Uplo};
 use crate::buffer::Storage;
 use crate::error::require;
 use crate::op::{Element, Offsets, Operand};
+use crate::tuning::Shape;
 use crate::{Field, Matrix, Queue, Result, Scalar};
 
 /// Marks a view that reads, and may be copied.
@@ -130,6 +131,11 @@ impl<'a, T: Scalar, A> View<'a, T, A> {
             layout.with_rows(len.min(layout.rows()), layout.row_stride()).transpose()
         };
         self.with_layout(cut(cut(self.layout, rows), cols))
+    }
+
+    /// The shape by which its factorization is tuned.
+    pub(crate) fn factor_shape(&self) -> Shape {
+        Shape::new(self.rows(), self.cols(), self.rows().min(self.cols()), self.count())
     }
 
     /// One matrix as the batch of its blocks of `height` rows.

@@ -6,7 +6,7 @@ use tessal::lapack::{self, Pivots};
 use tessal::{Field, MatMut, Queue, Result, TriRef, Uplo, c32, c64};
 
 use super::workspace::{Workspace, is_query};
-use super::{general, pivots, triangle, volume, with_status};
+use super::{pivots, symmetric_system, volume, with_status};
 use crate::abi::{Array, Checked, Flag, Info, Int, Placed, Strided, export};
 use crate::call::Call;
 
@@ -28,24 +28,22 @@ fn factor<T: Field>(
     sides: Option<(Int, Strided<T>)>,
     workspace: Workspace<T>,
 ) -> Checked<Info> {
-    let (uplo, n) = (uplo.get()?, n.size()?);
-    let nrhs = sides.map_or(Ok(0), |(nrhs, _)| nrhs.size())?;
-    let (b, a) = (sides.map_or(a, |(_, b)| b), triangle(a, n, uplo)?.written());
-    let b = general(b, n, nrhs)?.written();
+    let (uplo, [n, nrhs], [a, b]) = symmetric_system(uplo, (n, a), sides)?;
     let for_solve = sides.map_or(0, |_| (3 * n).saturating_sub(2));
     if is_query(workspace, for_solve.max(2 * n))? || n == 0 {
         return Ok(Info::DONE);
     }
     let factor = if hermitian { lapack::hetrf_aa } else { lapack::sytrf_aa };
-    let ran = call.run(volume(n, n, n) / 6.0 + volume(n, n, nrhs), [b, a], |queue, [b, a]| {
-        let (mut a, mut rows) = (a.view_mut()?.triangle(uplo), Pivots::new(queue, n, 1)?);
-        factor(queue, a.rb_mut(), &mut rows)?;
-        let info = match nrhs {
-            0 => Info::DONE,
-            _ => substitute(queue, hermitian, (a.rb(), &rows), b.view_mut()?)?,
-        };
-        Ok((info, rows.to_vec(queue)?))
-    });
+    let ran =
+        call.run(volume(n, n, n) / 6.0 + volume(n, n, nrhs), [b, a.written()], |queue, [b, a]| {
+            let (mut a, mut rows) = (a.view_mut()?.triangle(uplo), Pivots::new(queue, n, 1)?);
+            factor(queue, a.rb_mut(), &mut rows)?;
+            let info = match nrhs {
+                0 => Info::DONE,
+                _ => substitute(queue, hermitian, (a.rb(), &rows), b.view_mut()?)?,
+            };
+            Ok((info, rows.to_vec(queue)?))
+        });
     Ok(pivots::conclude(ran, ipiv, n))
 }
 
@@ -56,8 +54,7 @@ fn solve<T: Field>(
     (a, ipiv, b): (Strided<T>, Placed<Array<c_int>>, Strided<T>),
     workspace: Workspace<T>,
 ) -> Checked<Info> {
-    let (uplo, n, nrhs) = (uplo.get()?, n.size()?, nrhs.size()?);
-    let (a, b) = (triangle(a, n, uplo)?, general(b, n, nrhs)?.written());
+    let (uplo, [n, nrhs], [a, b]) = symmetric_system(uplo, (n, a), Some((nrhs, b)))?;
     if is_query(workspace, (3 * n).saturating_sub(2))? || n == 0 || nrhs == 0 {
         return Ok(Info::DONE);
     }

@@ -2,7 +2,7 @@
 
 use tessal::{Field, Uplo, c32, c64, lapack};
 
-use super::{general, singular, triangle, volume, with_status};
+use super::{singular, symmetric_system, triangle, volume, with_status};
 use crate::abi::{Array, Checked, Flag, Info, Int, Strided, export};
 use crate::call::Call;
 
@@ -28,8 +28,7 @@ fn potrs<T: Field>(
     [n, nrhs]: [Int; 2],
     [a, b]: [Strided<T>; 2],
 ) -> Checked<Info> {
-    let (uplo, n, nrhs) = (uplo.get()?, n.size()?, nrhs.size()?);
-    let (a, b) = (triangle(a, n, uplo)?, general(b, n, nrhs)?.written());
+    let (uplo, [n, nrhs], [a, b]) = symmetric_system(uplo, (n, a), Some((nrhs, b)))?;
     if n == 0 || nrhs == 0 {
         return Ok(Info::DONE);
     }
@@ -50,19 +49,19 @@ fn posv<T: Field>(
     [n, nrhs]: [Int; 2],
     [a, b]: [Strided<T>; 2],
 ) -> Checked<Info> {
-    let (uplo, n, nrhs) = (uplo.get()?, n.size()?, nrhs.size()?);
-    let (a, b) = (triangle(a, n, uplo)?.written(), general(b, n, nrhs)?.written());
+    let (uplo, [n, nrhs], [a, b]) = symmetric_system(uplo, (n, a), Some((nrhs, b)))?;
     if n == 0 {
         return Ok(Info::DONE);
     }
-    let ran = call.run(volume(n, n, n) / 6.0 + volume(n, n, nrhs), [b, a], |queue, [b, a]| {
-        let mut a = a.view_mut()?.triangle(uplo);
-        let info = with_status(queue, |status| lapack::potrf(queue, a.rb_mut(), status))?;
-        if info == Info::DONE {
-            lapack::potrs(queue, a.rb(), b.view_mut()?)?;
-        }
-        Ok(info)
-    });
+    let ran =
+        call.run(volume(n, n, n) / 6.0 + volume(n, n, nrhs), [b, a.written()], |queue, [b, a]| {
+            let mut a = a.view_mut()?.triangle(uplo);
+            let info = with_status(queue, |status| lapack::potrf(queue, a.rb_mut(), status))?;
+            if info == Info::DONE {
+                lapack::potrs(queue, a.rb(), b.view_mut()?)?;
+            }
+            Ok(info)
+        });
     Ok(ran.unwrap_or(Info::NOT_RUN))
 }
 

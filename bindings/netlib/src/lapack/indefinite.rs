@@ -7,7 +7,7 @@ use tessal::{Field, Scalar, Uplo, c32, c64};
 
 use super::condition::from_factors;
 use super::workspace::{Workspace, is_query};
-use super::{general, triangle, volume, with_status};
+use super::{symmetric_system, triangle, volume, with_status};
 use crate::abi::{Array, Checked, Flag, Info, Int, Placed, Strided, export};
 use crate::call::Call;
 
@@ -38,23 +38,22 @@ fn factor<T: Field>(
     sides: Option<(Int, Strided<T>)>,
     workspace: Workspace<T>,
 ) -> Checked<Info> {
-    let (uplo, n) = (uplo.get()?, n.size()?);
-    let nrhs = sides.map_or(Ok(0), |(nrhs, _)| nrhs.size())?;
-    let (b, a) = (sides.map_or(a, |(_, b)| b), triangle(a, n, uplo)?.written());
-    let b = general(b, n, nrhs)?.written();
+    let (uplo, [n, nrhs], [a, b]) = symmetric_system(uplo, (n, a), sides)?;
     if is_query(workspace, 1)? || n == 0 {
         return Ok(Info::DONE);
     }
     let factor = if hermitian { lapack::hetrf } else { lapack::sytrf };
     let solve = if hermitian { lapack::hetrs } else { lapack::sytrs };
-    let ran = call.run(volume(n, n, n) / 6.0 + volume(n, n, nrhs), [b, a], |queue, [b, a]| {
-        let (mut a, mut pivots) = (a.view_mut()?.triangle(uplo), BlockPivots::new(queue, n, 1)?);
-        let info = with_status(queue, |status| factor(queue, a.rb_mut(), &mut pivots, status))?;
-        if info == Info::DONE && nrhs > 0 {
-            solve(queue, a.rb(), &pivots, b.view_mut()?)?;
-        }
-        Ok((info, pivots.to_vec(queue)?))
-    });
+    let ran =
+        call.run(volume(n, n, n) / 6.0 + volume(n, n, nrhs), [b, a.written()], |queue, [b, a]| {
+            let (mut a, mut pivots) =
+                (a.view_mut()?.triangle(uplo), BlockPivots::new(queue, n, 1)?);
+            let info = with_status(queue, |status| factor(queue, a.rb_mut(), &mut pivots, status))?;
+            if info == Info::DONE && nrhs > 0 {
+                solve(queue, a.rb(), &pivots, b.view_mut()?)?;
+            }
+            Ok((info, pivots.to_vec(queue)?))
+        });
     let (info, pivots) =
         ran.unwrap_or_else(|| (Info::NOT_RUN, (0..n).map(BlockPivot::Single).collect()));
     ipiv.write(pivots.into_iter().map(|pivot| match pivot {
@@ -71,8 +70,7 @@ fn solve<T: Field>(
     [a, b]: [Strided<T>; 2],
     ipiv: Placed<Array<c_int>>,
 ) -> Checked<Info> {
-    let (uplo, n, nrhs) = (uplo.get()?, n.size()?, nrhs.size()?);
-    let (a, b) = (triangle(a, n, uplo)?, general(b, n, nrhs)?.written());
+    let (uplo, [n, nrhs], [a, b]) = symmetric_system(uplo, (n, a), Some((nrhs, b)))?;
     if n == 0 || nrhs == 0 {
         return Ok(Info::DONE);
     }

@@ -78,13 +78,6 @@ impl Marked {
     }
 }
 
-/// Writes `jpvt`. A call that did not run still leaves a permutation.
-fn conclude(ran: Option<Vec<usize>>, jpvt: Array<c_int>, n: usize) -> Info {
-    let info = Info::of(ran.as_ref().map(drop));
-    pivots::export(jpvt, ran.unwrap_or_else(|| (0..n).collect()));
-    info
-}
-
 fn geqp3<T: Field>(
     call: &Call,
     [m, n]: [Int; 2],
@@ -102,9 +95,9 @@ fn geqp3<T: Field>(
         let factor = |a: MatMut<T>, pivots: &mut _, pivoting| {
             lapack::geqp3(queue, a, pivots, tau.view_mut()?, pivoting)
         };
-        Ok(marked.pivot(queue, a.view_mut()?, factor)?.1)
+        Ok((Info::DONE, marked.pivot(queue, a.view_mut()?, factor)?.1))
     });
-    Ok(conclude(ran, jpvt, n))
+    Ok(pivots::conclude(ran, jpvt, n))
 }
 
 fn gelsy<T: Field>(
@@ -140,7 +133,7 @@ fn gelsy<T: Field>(
         blas::copy(queue, lower.view().transpose(), kept).map(|()| (origins, found))
     });
     ran.iter().for_each(|&(_, found)| rank.set(found as c_int));
-    Ok(conclude(ran.map(|(origins, _)| origins), jpvt, n))
+    Ok(pivots::conclude(ran.map(|(origins, _)| (Info::DONE, origins)), jpvt, n))
 }
 
 /// The complex routines take a second workspace.

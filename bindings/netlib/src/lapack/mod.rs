@@ -19,7 +19,7 @@ mod workspace;
 use tessal::lapack::{Status, Transpose};
 use tessal::{Field, Queue, Result, Uplo};
 
-use crate::abi::{Checked, Flag, Info, Strided, Trans};
+use crate::abi::{Checked, Flag, Info, Int, Strided, Trans};
 use crate::host::Host;
 
 /// A general matrix. This checks its leading dimension.
@@ -30,6 +30,21 @@ fn general<T: Field>(a: Strided<T>, rows: usize, cols: usize) -> Checked<Host<T>
 /// One triangle of a square matrix. This checks its leading dimension.
 fn triangle<T: Field>(a: Strided<T>, n: usize, uplo: Uplo) -> Checked<Host<T>> {
     Ok(general(a, n, n)?.triangle(uplo))
+}
+
+/// Checks a triangle and any right-hand sides, which are written. It gives `n` and `nrhs`, and `a`
+/// and `b`, which may have no columns.
+fn symmetric_system<T: Field>(
+    uplo: Flag<Uplo>,
+    (n, a): (Int, Strided<T>),
+    sides: Option<(Int, Strided<T>)>,
+) -> Checked<(Uplo, [usize; 2], [Host<T>; 2])> {
+    let (uplo, n) = (uplo.get()?, n.size()?);
+    let (nrhs, b) = match sides {
+        Some((nrhs, b)) => (nrhs.size()?, b),
+        None => (0, a),
+    };
+    Ok((uplo, [n, nrhs], [triangle(a, n, uplo)?, general(b, n, nrhs)?.written()]))
 }
 
 /// The option of a routine that takes `T` for a real matrix and `C` for a complex one.

@@ -1,4 +1,4 @@
-//! The argument `ipiv` of LU and Aasen, whose rows count from 1.
+//! The arguments `ipiv` of LU and Aasen and `jpvt` of QR, which count from 1.
 
 use std::ffi::c_int;
 

@@ -31,7 +31,7 @@ pub(super) const fn routine<const KIND: u8>(name: &'static str) -> Routine {
         flops: |[m, n, _]| 2.0 * m.min(n).powi(2) * (m.max(n) - m.min(n) / 3.0),
         traffic: |[m, n, _]| 2.0 * m * n,
         problem: problem::<KIND>,
-        call: |queue, case, stage| tessal_core::with_field!(case.precision, T => call::<T>(KIND, queue, stage), _ => unreachable!()),
+        call: dispatch!(call::<KIND>),
         verify: verify::<KIND>,
         fixed: || {
             let sizes = [[1100, 70, 0], [70, 1100, 0], [300, 300, 0]];
@@ -86,9 +86,9 @@ fn problem<const KIND: u8>(case: &Case) -> Problem {
     Problem::new([a, new_tau(case)])
 }
 
-fn call<T: Field>(kind: u8, queue: &Queue, stage: &mut Stage) -> Result<()> {
+fn call<T: Field, const KIND: u8>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
     let [a, tau] = each(&mut stage.slots);
-    let factor = [lapack::geqrf::<T>, lapack::gelqf, lapack::geqlf][usize::from(kind)];
+    let factor = [lapack::geqrf::<T>, lapack::gelqf, lapack::geqlf][usize::from(KIND)];
     factor(queue, a.view_mut()?, tau.view_mut()?)
 }
 

@@ -13,6 +13,7 @@ use crate::case::{Case, Data};
 use crate::data::Source;
 use crate::oracle::{Accuracy, Mat};
 use crate::problem::{Answer, Argument, Indices, LINEAR, Problem, UNSCALED};
+use crate::routines::getrs::transpose;
 use crate::routines::{Group, Routine, USUAL};
 use crate::stage::{Place, Stage, each};
 
@@ -94,10 +95,6 @@ fn arguments(
         true => vec![a.scaling(LINEAR).becoming(factors), b.scaling(LINEAR).becoming(UNSCALED)],
         false => vec![a, b.scaling(LINEAR)],
     }
-}
-
-fn transpose(case: &Case) -> Transpose {
-    case.choose(&[Transpose::No, Transpose::Yes, Transpose::Adjoint])
 }
 
 /// The column of a tall matrix, or the row of a wide one, that is zero.

@@ -30,7 +30,7 @@ const fn forming<const KIND: u8>(name: &'static str) -> Routine {
         },
         traffic: |[m, n, k]| m * (n.min(m) + k.min(n).min(m)),
         problem: to_form::<KIND>,
-        call: |queue, case, stage| tessal_core::with_field!(case.precision, T => form::<T>(KIND, queue, stage), _ => unreachable!()),
+        call: dispatch!(form::<KIND>),
         verify: verify_formed::<KIND>,
         fixed: || {
             let large = [Case::new([520, 300, 270]).placed(Place::ODD), Case::new([5000, 40, 40])];
@@ -50,7 +50,7 @@ const fn multiplying<const KIND: u8>(name: &'static str) -> Routine {
         flops: |[m, n, k]| 2.0 * n * k.min(m) * (2.0 * m - k.min(m)),
         traffic: |[m, n, k]| 2.0 * m * n + k.min(m) * (m - k.min(m) / 2.0),
         problem: to_multiply::<KIND>,
-        call: |queue, case, stage| tessal_core::with_field!(case.precision, T => multiply::<T>(KIND, queue, case, stage), _ => unreachable!()),
+        call: dispatch!(multiply::<KIND>),
         verify: verify_product::<KIND>,
         fixed: || {
             let every = (0..6).map(|option| Case { option, ..Case::new([7, 6, 5]) });
@@ -93,9 +93,9 @@ fn to_form<const KIND: u8>(case: &Case) -> Problem {
     Problem::new([a.with_any_rows(), tau(case, KIND, m, size[2])])
 }
 
-fn form<T: Field>(kind: u8, queue: &Queue, stage: &mut Stage) -> Result<()> {
+fn form<T: Field, const KIND: u8>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
     let [a, tau] = each(&mut stage.slots);
-    let form = [lapack::orgqr::<T>, lapack::orglq, lapack::orgql][usize::from(kind)];
+    let form = [lapack::orgqr::<T>, lapack::orglq, lapack::orgql][usize::from(KIND)];
     form(queue, a.view_mut()?, tau.view()?)
 }
 
@@ -119,9 +119,9 @@ fn to_multiply<const KIND: u8>(case: &Case) -> Problem {
     Problem::new([v, tau(case, KIND, order, size[2]), if left { c } else { c.with_any_rows() }])
 }
 
-fn multiply<T: Field>(kind: u8, queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
+fn multiply<T: Field, const KIND: u8>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
     let [v, tau, c] = each(&mut stage.slots);
-    let multiply = [lapack::ormqr::<T>, lapack::ormlq, lapack::ormql][usize::from(kind)];
+    let multiply = [lapack::ormqr::<T>, lapack::ormlq, lapack::ormql][usize::from(KIND)];
     multiply(queue, side(case), transpose(case), v.view()?, tau.view()?, c.view_mut()?)
 }
 

@@ -3,9 +3,9 @@
 //! The sketch follows Martinsson, Quintana-Ortí, Heavner and van de Geijn, SIAM J. Sci. Comput. 39(2),
 //! 2017. It is kept up to date without a solve, so a matrix of deficient rank does it no harm.
 
+use super::from;
 use super::geqrf::check_outputs;
 use super::panel::Panel;
-use super::{from, shape_of};
 use crate::blas::{copy, gemm, nrm2};
 use crate::lapack::Pivots;
 use crate::lapack::pivots::Steps;
@@ -52,7 +52,7 @@ pub fn geqp3<T: Field>(
 ) -> Result<()> {
     check_outputs(queue, &a, &tau)?;
     pivots.check_output(queue, &a.rb_mut().transpose())?;
-    let blocking = Blocking::of::<T>(queue, "geqp3", shape_of(&a));
+    let blocking = Blocking::of::<T>(queue, "geqp3", a.factor_shape());
     pivots.write(a.cols(), |steps| {
         if a.layout().is_empty() {
             Ok(())

@@ -1,7 +1,7 @@
 //! QR, right-looking with look-ahead, and its mirror images.
 
 use super::panel::Panel;
-use super::{from, reversed, shape_of};
+use super::{from, reversed};
 use crate::blas::scal;
 use crate::op::Geqrf;
 use crate::tuning::{Blocking, driver_param};
@@ -70,7 +70,7 @@ pub(super) fn check_outputs<T: Field>(queue: &Queue, a: &MatMut<T>, tau: &MatMut
 
 /// Offers a small matrix as one op, and says whether it was taken.
 fn offer_whole<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatMut<T>) -> Result<bool> {
-    let tallest = driver_param(queue, "geqrf", T::PRECISION, shape_of(&a), "tallest");
+    let tallest = driver_param(queue, "geqrf", T::PRECISION, a.factor_shape(), "tallest");
     let suits = a.cols() <= blocking(queue, a.rb()).leaf
         && (a.cols()..=tallest.unwrap_or(usize::MAX)).contains(&a.rows());
     let op = Geqrf { a: a.operand(), source: None, tau: tau.operand(), first: 0, apart: None };
@@ -78,7 +78,7 @@ fn offer_whole<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatMut<T>) -> Result<
 }
 
 fn blocking<T: Field>(queue: &Queue, a: MatRef<T>) -> Blocking {
-    Blocking::of::<T>(queue, "geqrf", shape_of(&a))
+    Blocking::of::<T>(queue, "geqrf", a.factor_shape())
 }
 
 /// Factors each panel while the matrix to its right is still taking the update of the one before.

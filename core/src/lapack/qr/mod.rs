@@ -19,7 +19,6 @@ pub use geqrf::{gelqf, geqlf, geqrf};
 pub use orgqr::{orglq, orgql, orgqr};
 pub use ormqr::{ormlq, ormql, ormqr};
 
-use crate::tuning::Shape;
 use crate::view::View;
 use crate::{Result, Scalar};
 
@@ -32,9 +31,4 @@ fn reversed<T: Scalar, A>(view: View<T, A>) -> View<T, A> {
 fn from<T: Scalar, A>(view: View<T, A>, row: usize, col: usize) -> Result<View<T, A>> {
     let (rows, cols) = (view.rows(), view.cols());
     view.block(row..rows, col..cols)
-}
-
-/// The shape by which a factorization is tuned.
-fn shape_of<T: Scalar, A>(a: &View<T, A>) -> Shape {
-    Shape::new(a.rows(), a.cols(), a.rows().min(a.cols()), a.count())
 }

@@ -97,12 +97,21 @@ impl<'a, T: Field> System<'a, T> {
 
     /// Nearly the `Z` for which `R A Z = V`. The columns of `V` have sizes near one, or are zero.
     pub fn solve(&self, queue: &Queue, v: MatRef<T>) -> Result<Matrix<T>> {
-        let (mut single, mut z) =
-            (Matrix::scratch_like(queue, v)?, Matrix::scratch_like(queue, v)?);
-        convert(queue, v, single.view_mut())?;
-        self.method.solve(queue, false, self.factors(), single.view_mut())?;
-        convert(queue, single.view(), z.view_mut())?;
+        let mut z = Matrix::scratch_like(queue, v)?;
+        convert(queue, self.solve_in_single(queue, false, v)?.view(), z.view_mut())?;
         dgmm_in_place(queue, Side::Left, self.cols.view(), z.view_mut()).map(|()| z)
+    }
+
+    /// Rounds `v`, and solves with the copy or its adjoint.
+    fn solve_in_single(
+        &self,
+        queue: &Queue,
+        adjoint: bool,
+        v: MatRef<T>,
+    ) -> Result<Matrix<T::Single>> {
+        let mut single = Matrix::scratch_like(queue, v)?;
+        convert(queue, v, single.view_mut())?;
+        self.method.solve(queue, adjoint, self.factors(), single.view_mut()).map(|()| single)
     }
 
     /// An estimate for each member, from its 1-norm and these factors.
@@ -119,11 +128,8 @@ impl<'a, T: Field> System<'a, T> {
         rconds(queue, self.a.rows(), &norms, |adjoint, mut x: MatMut<T>| {
             let [first, last] =
                 [adjoint, !adjoint].map(|which| scalings[usize::from(which)].view());
-            let mut single = Matrix::scratch_like(queue, x.rb())?;
             dgmm_in_place(queue, Side::Left, first, x.rb_mut())?;
-            convert(queue, x.rb(), single.view_mut())?;
-            self.method.solve(queue, adjoint, self.factors(), single.view_mut())?;
-            convert(queue, single.view(), x.rb_mut())?;
+            convert(queue, self.solve_in_single(queue, adjoint, x.rb())?.view(), x.rb_mut())?;
             dgmm_in_place(queue, Side::Left, last, x)
         })
     }
