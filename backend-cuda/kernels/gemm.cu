@@ -1,92 +1,12 @@
 // C = alpha A B + beta C on the stored part of C.
 //
-// A block owns a tile of C, as in tile.h, and each warp a WARP_M x WARP_N part of it in registers,
-// as in one of the warp_*.h. Slices TILE_K deep stream through STAGES buffers of shared
-// memory, and from there through two sets of fragments STEP_K deep, so that the arithmetic waits
-// for neither memory nor the barrier. RESIDENT blocks fit on a multiprocessor; with two, one
-// computes while the other starts or ends. All of these are tuned.
-//
-// A_ALONG_K and B_ALONG_K say which axis of each input is contiguous, and VECTOR how many elements
-// their alignment lets one copy move. A_CONJUGATED and B_CONJUGATED make conjugation free.
-
-#define THREADS (32 * (TILE_M / WARP_M) * (TILE_N / WARP_N))
-constexpr int STEPS = TILE_K / STEP_K;
-
-// One input, as OUTER rows of A or columns of B by TILE_K. A line runs along global memory.
-template <int OUTER, bool ALONG_K> struct Slice {
-  static constexpr bool BY_K = ALONG_K && READS_ALONG_K;
-  static constexpr int PITCH = (BY_K ? TILE_K : OUTER) + padding(BY_K),
-                       SIZE = (BY_K ? OUTER : TILE_K) * PITCH;
-  static constexpr int ITEMS = ALONG_K == BY_K ? VECTOR : 1, BYTES = ITEMS * sizeof(scalar);
-  static constexpr int LINES = ALONG_K ? OUTER : TILE_K,
-                       COPIES_IN_LINE = (ALONG_K ? TILE_K : OUTER) / ITEMS;
-  static constexpr int LINE_STEP = THREADS / COPIES_IN_LINE,
-                       COPIES = (LINES + LINE_STEP - 1) / LINE_STEP;
-
-  const scalar *next;
-  i64 line_stride;
-  int outer_left;
-
-  __device__ static int index(int outer, int p) {
-    return BY_K ? outer * PITCH + p : p * PITCH + outer;
-  }
-  __device__ static int line() { return threadIdx.x / COPIES_IN_LINE; }
-  __device__ static int position() { return threadIdx.x % COPIES_IN_LINE * ITEMS; }
-  __device__ static int place(int line, int position) {
-    return ALONG_K ? index(line, position) : index(position, line);
-  }
-
-  __device__ Slice(const scalar *first, i64 outer_stride, i64 k_stride, i64 outers)
-      : line_stride(ALONG_K ? outer_stride : k_stride), outer_left((int)least(outers, OUTER)) {
-    next = first + line() * line_stride + position();
-  }
-
-  // Starts this thread's copies of the last slice, which begins at step `first` and has `depth`
-  // steps. Beyond them it gets zeros.
-  __device__ void fetch_last(scalar *slice, int first, int depth) const {
-    const scalar *from = next + (ALONG_K ? first : first * line_stride);
-    const int length = (ALONG_K ? depth : outer_left) - position();
-    const int bytes = max(0, min(length, ITEMS)) * (int)sizeof(scalar);
-#pragma unroll 1
-    for (int own = line(); own < LINES; own += LINE_STEP, from += LINE_STEP * line_stride)
-      copy_async<BYTES>(slice + place(own, position()), from,
-                        own < (ALONG_K ? outer_left : depth) ? bytes : 0);
-  }
-
-  // Starts part `part` of `parts` of this thread's copies of the next whole slice, if it is
-  // `wanted`. What lies beyond the outer edge is left as it is, since it reaches no stored element
-  // of C.
-  __device__ void fetch(scalar *slice, bool wanted, int part, int parts) {
-    const int lines = !wanted                   ? 0
-                      : ALONG_K                 ? outer_left - line()
-                      : position() < outer_left ? LINES - line()
-                                                : 0;
-    slice += place(line(), position());
-    UNROLL for (int copy = 0; copy < COPIES; copy++) {
-      const int ahead = copy * LINE_STEP;
-      const bool inside = (!ALONG_K && LINES % LINE_STEP == 0 ? 0 : ahead) < lines;
-      if (copy * parts / COPIES != part) continue;
-      // Halves are too small to move one at a time, so their lines may end inside a copy.
-      if constexpr (sizeof(scalar) == 2 && !ALONG_K)
-        copy_part_async_if(inside, slice + place(ahead, 0), next + ahead * line_stride,
-                           min(outer_left - position(), ITEMS) * 2);
-      else
-        copy_async_if<BYTES>(inside, slice + place(ahead, 0), next + ahead * line_stride);
-    }
-    if (part == parts - 1) next += ALONG_K ? TILE_K : TILE_K * line_stride;
-  }
-};
-
-typedef Slice<TILE_M, A_ALONG_K> SliceA;
-typedef Slice<TILE_N, B_ALONG_K> SliceB;
-constexpr int STAGE_SIZE = SliceA::SIZE + SliceB::SIZE;
+// A block owns a tile of C, as in tile.h, and sums it as in product.h. RESIDENT blocks fit on a
+// multiprocessor; with two, one computes while the other starts or ends. All sizes are tuned.
 
 BOUNDED_KERNEL(THREADS, RESIDENT)
 void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
                            MATRIX(const scalar, b), COEFFICIENT(beta), MATRIX(output, c),
                            const i64 tiles) {
-  // Copies to lines that start inside a 32-byte sector would cost up to a third of the speed.
-  extern __shared__ __align__(128) scalar stages[];
   // The main loop needs every register, so what only the end needs waits here.
   __shared__ struct {
     Tile tile;
@@ -101,60 +21,20 @@ void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
   if (!meets_stored_part(c, tile) || (k == 0 && equals(beta, 1))) return;
   if (threadIdx.x == 0) kept = {tile, START_OF(c, tile.member, sizeof(output)), alpha, beta, k};
 
-  SliceA slice_a(MEMBER(a, tile.member) + at(a, tile.i0, 0), a.row_stride, a.col_stride,
-                 c.rows - tile.i0);
-  SliceB slice_b(MEMBER(b, tile.member) + at(b, 0, tile.j0), b.col_stride, b.row_stride,
-                 c.cols - tile.j0);
-  const auto fetch = [&](int stage, bool wanted, int part, int parts) {
-    slice_a.fetch(stages + stage * STAGE_SIZE, wanted, part, parts);
-    slice_b.fetch(stages + stage * STAGE_SIZE + SliceA::SIZE, wanted, part, parts);
-    if (part == parts - 1) commit_copies();
-  };
+  Inputs inputs = {
+      {MEMBER(a, tile.member) + at(a, tile.i0, 0), a.row_stride, a.col_stride, c.rows - tile.i0},
+      {MEMBER(b, tile.member) + at(b, 0, tile.j0), b.col_stride, b.row_stride, c.cols - tile.j0}};
   // The last slice, which may be short, is summed first, so the loop meets only whole ones.
   const int slices = (k + TILE_K - 1) / TILE_K, last = max(slices - 1, 0) * TILE_K;
-  slice_a.fetch_last(stages, last, k - last);
-  slice_b.fetch_last(stages + SliceA::SIZE, last, k - last);
+  inputs.a.fetch_last(stages, last, k - last);
+  inputs.b.fetch_last(stages + SliceA::SIZE, last, k - last);
   commit_copies();
-#pragma unroll 1
-  for (int stage = 1; stage < STAGES - 1; stage++) fetch(stage, stage < slices, 0, 1);
+  inputs.start(1, slices);
   // A long sum would push C out of L2 again, and has less to gain.
   if (k <= 1024 && !equals(beta, 0)) prefetch(MEMBER(c, tile.member), c, tile);
 
-  const u32 warp = threadIdx.x / 32;
-  const u32 warp_i = warp % (TILE_M / WARP_M) * WARP_M, warp_j = warp / (TILE_M / WARP_M) * WARP_N;
-  Fragments fragments[2];
-  const auto read = [&](int stage, int step) {
-    const scalar *both = stages + stage * STAGE_SIZE;
-    fragments[step % 2].read<SliceA, SliceB>(both + SliceA::index(warp_i, step * STEP_K),
-                                             both + SliceA::SIZE +
-                                                 SliceB::index(warp_j, step * STEP_K));
-  };
   Sums sums = {};
-  wait_for_copies<STAGES - 2>();
-  __syncthreads();
-  read(0, 0);
-
-  int reading = 0;
-#pragma unroll 1
-  for (int left = slices; left > 0; left--) {
-    UNROLL for (int step = 0; step < STEPS; step++) {
-      if (step == STEPS - 1) {
-        // The last step's fragments are in registers, so the stage is free and the next is due.
-        wait_for_copies<STAGES - 2>();
-        __syncthreads();
-
-        reading = reading == STAGES - 1 ? 0 : reading + 1;
-      }
-      read(reading, (step + 1) % STEPS);
-      if (step < STEPS - 1)
-        fetch((reading == 0 ? STAGES : reading) - 1, left >= STAGES, step, STEPS - 1);
-      sums.add(fragments[step % 2]);
-    }
-  }
-
-  __syncthreads();
-  sums.write((number *)stages + warp_j * SUMS_PITCH + warp_i, SUMS_PITCH);
-  __syncthreads();
-  store<THREADS>(c_data + kept.start, c, kept.tile, (const number *)stages, kept.k, kept.alpha,
-                 kept.beta);
+  inputs.add_to(sums, slices);
+  const number *gathered = gather(sums);
+  store<THREADS>(c_data + kept.start, c, kept.tile, gathered, kept.k, kept.alpha, kept.beta);
 }

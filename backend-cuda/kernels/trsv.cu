@@ -10,10 +10,6 @@
 constexpr int LANES = THREADS / STEP, ITEMS = STEP / LANES, OWN = STEP / 32,
               WORDS = sizeof(number) / 4;
 
-FUNCTION number from_lane(number x, int lane) {
-  return make(__shfl_sync(~0u, re_of(x), lane), COMPLEX ? __shfl_sync(~0u, im_of(x), lane) : 0);
-}
-
 FUNCTION void post(volatile u64 *box, number x) {
   u32 words[WORDS];
   memcpy(words, &x, sizeof x);

@@ -1,179 +1,202 @@
 // Householder QR of a panel of at most WIDTH columns, which is read and written once.
 //
-// Each block of a team holds TILES squares of WIDTH rows in registers, and its own copy of the top
-// square in local memory. A thread owns one column, and every GROUPS-th row of it. So a step needs
-// one sum for each column, its product with the pivot column. That gives the norm, the update of
-// the later columns, and from the earlier ones what T is made of. All three sizes are tuned.
+// Each block of a team holds ROWS x GROUPS rows in registers, after its own copy of the top square.
+// A thread owns every GROUPS-th row of COLS columns. A step needs one sum for each column, its
+// product with the pivot column. That gives the norm, the update of the later columns, and from the
+// earlier ones what T is made of. All four sizes are tuned.
+//
+// The first WIDTH threads lead: they add up the sums and make the reflector. Meanwhile the last
+// WIDTH record the step before.
 //
 // Each column is first scaled by a power of two, so that these sums neither overflow nor underflow.
 // A pivot column is divided by its head only when it is stored.
 
-#define ITEMS (WIDTH / GROUPS)
-#define ROWS (TILES * ITEMS)
-#define PITCH (WIDTH + 1)
+#define LANES (WIDTH / COLS)
+#define SETS (THREADS / WIDTH)
+#define TOPS ((WIDTH + GROUPS - 1) / GROUPS)
+#define HELD (TOPS + ROWS)
 #define EACH(index, count) UNROLL_ON_GPU for (int index = 0; index < (count); index++)
 
-// The sums over the team of the threads' values, for this thread's column and for column j.
-FUNCTION number add_columns(Team *team, LOCAL number *parts, number value, int j, real *of_j) {
-  const int c = THREAD % WIDTH;
-  parts[THREAD] = value;
+// The sum of a line of `parts`, of which there is one for each column.
+FUNCTION number add_line(LOCAL const number *parts, int col, const int length) {
+  number sums[4] = {ZERO, ZERO, ZERO, ZERO};
+  EACH(h, length) sums[h % 4] = add(sums[h % 4], parts[col * (length + 1) + h]);
+  return add(add(sums[0], sums[1]), add(sums[2], sums[3]));
+}
+
+// Gives each leader the team's sum for its column, and for column j. `parts` has the block's.
+FUNCTION number add_columns(Team *team, LOCAL number *parts, int j, real *of_j) {
   barrier_local();
 #if TEAM
   if (team->size > 1) {
-    const int g = THREAD / WIDTH;
-    if (g == 0) {
-      EACH(h, GROUPS - 1) value = add(value, parts[(h + 1) * WIDTH + c]);
-      team_post(team, c, re_of(value));
-      if (COMPLEX) team_post(team, WIDTH + c, im_of(value));
+    const int col = THREAD % WIDTH, set = THREAD / WIDTH;
+    if (set == 0) {
+      const number own = add_line(parts, col, GROUPS);
+      team_post(team, col, re_of(own));
+      if (COMPLEX) team_post(team, WIDTH + col, im_of(own));
     }
-    const real re = team_collect(team, c, g, GROUPS);
-    parts += THREADS;
-    parts[THREAD] = make(re, COMPLEX ? team_collect(team, WIDTH + c, g, GROUPS) : 0);
+    const real re = team_collect(team, col, set, SETS);
+    parts += WIDTH * (GROUPS + 1);
+    parts[col * (SETS + 1) + set] =
+        make(re, COMPLEX ? team_collect(team, WIDTH + col, set, SETS) : 0);
     team->round++;
     barrier_local();
+    if (set > 0) return ZERO;
+    *of_j = re_of(add_line(parts, j, SETS));
+    return add_line(parts, col, SETS);
   }
 #endif
-  value = ZERO;
-  *of_j = 0;
-  EACH(h, GROUPS) {
-    value = add(value, parts[h * WIDTH + c]);
-    *of_j += re_of(parts[h * WIDTH + j]);
-  }
-  return value;
+  if (THREAD >= WIDTH) return ZERO;
+  *of_j = re_of(add_line(parts, j, GROUPS));
+  return add_line(parts, THREAD, GROUPS);
 }
 
-// Memory that runs down the columns is reached with rows and columns exchanged in each square, and
-// this exchanges them back.
-FUNCTION void turn(LOCAL number *staging, number *body, bool down) {
-  const int c = THREAD % WIDTH, g = THREAD / WIDTH;
-  EACH(tile, TILES) {
-    EACH(e, ITEMS) staging[(e * GROUPS + g) * PITCH + c] = body[tile * ITEMS + e];
-    barrier_local();
-    EACH(e, ITEMS) {
-      const int own = e * GROUPS + g;
-      body[tile * ITEMS + e] = staging[down ? c * PITCH + own : own * PITCH + c];
-    }
-    barrier_local();
-  }
-}
-
-// Where item `r` of a thread lies in its block's rows, before `turn`.
-#define ROW_OF(r, down) ((r) / ITEMS * WIDTH + ((down) ? c : (r) % ITEMS * GROUPS + g))
-#define COL_OF(r, down) ((down) ? (r) % ITEMS * GROUPS + g : c)
+// Threads that are side by side own elements that are side by side in the output.
+#define GROUP (runs_down_columns(a) ? THREAD % GROUPS : THREAD / LANES)
+#define LANE (runs_down_columns(a) ? THREAD / GROUPS : THREAD % LANES)
+#define COL(s) ((s)*LANES + lane)
 
 KERNEL(THREADS)
 void tessal_geqrf(GRID, MATRIX(const scalar, source), MATRIX(scalar, a), MATRIX(scalar, tau),
                   MATRIX(scalar, r), MATRIX(scalar, t), const i64 first, const i64 apart,
                   TEAM_ARGUMENTS) {
-  // Row j of `found` has R from the diagonal on, and the products of v(j) with the earlier vectors.
-  SHARED number top[WIDTH * PITCH], found[WIDTH * PITCH], taus[WIDTH];
-  SHARED number pivot_column[2][GROUPS][ROWS] ALIGNED(16), parts[(1 + TEAM) * THREADS];
+  SHARED number parts[WIDTH * (GROUPS + 1 + TEAM * (SETS + 1))], pivot_column[HELD * GROUPS];
+  SHARED number heads[WIDTH], steps[WIDTH], taus[WIDTH], triangle[WIDTH * WIDTH];
+  // For step j: R from the diagonal on, and the products of v(j) with the earlier vectors.
+  SHARED number found[2][WIDTH];
 
   JOIN_TEAM(team);
-  const int c = THREAD % WIDTH, g = THREAD / WIDTH, n = (int)a.cols;
-  const i64 start = first + n + (i64)team.rank * TILES * WIDTH;
-  const int height = within(a.rows - start, 0, TILES * WIDTH);
+  const int g = GROUP, lane = LANE, n = (int)a.cols;
+  const i64 start = first + n + (i64)team.rank * ROWS * GROUPS;
+  const int height = within(a.rows - start, 0, ROWS * GROUPS);
+  const bool leads = THREAD < WIDTH;
 
-  number body[ROWS];
+  number body[COLS][HELD];
   GLOBAL const scalar *from = MEMBER(source, team.member);
-  bool down = runs_down_columns(source);
-  EACH(k, ROWS) {
-    body[k] = ZERO;
-    if (ROW_OF(k, down) < height && COL_OF(k, down) < n)
-      body[k] = from[at(source, start + ROW_OF(k, down), COL_OF(k, down))];
+  EACH(s, COLS) {
+    const int tops = COL(s) < n ? n - g : 0, rows = COL(s) < n ? height - g : 0;
+    i64 step = GROUPS * source.row_stride;
+    OPAQUE(step);
+    GLOBAL const scalar *next = from + at(source, first + g, COL(s));
+    EACH(k, HELD) {
+      if (k == TOPS) next = from + at(source, start + g, COL(s));
+      body[s][k] = ZERO;
+      if (k < TOPS ? k * GROUPS < tops : (k - TOPS) * GROUPS < rows) body[s][k] = *next;
+      next += step;
+    }
   }
-  for (int col = g; col < WIDTH; col += GROUPS) {
-    top[c * PITCH + col] = ZERO;
-    if (c < n && col < n) top[c * PITCH + col] = from[at(source, first + c, col)];
+  EACH(s, COLS) {
+    real size = 0;
+    EACH(k, HELD) size += abs1(body[s][k]);
+    parts[COL(s) * (GROUPS + 1) + g] = make(size, 0);
   }
-  turn(found, body, down);
-
-  real size = 0, squares;
-  EACH(k, ROWS) size += abs1(body[k]);
-  for (int i = g; i < WIDTH; i += GROUPS) size += abs1(top[i * PITCH + c]);
-  const real scale =
-      scale_for_squares(re_of(add_columns(&team, parts, make(size, 0), 0, &squares)));
-  const real back = 1 / scale;
-  EACH(k, ROWS) body[k] = times(scale, body[k]);
-  for (int i = g; i < WIDTH; i += GROUPS) top[i * PITCH + c] = times(scale, top[i * PITCH + c]);
-
-  number own_factor = ZERO;
-  for (int j = 0; j < n; j++) {
-    LOCAL number *x = pivot_column[j % 2][g];
-    if (c == j) {
-      EACH(k, ROWS) x[k] = body[k];
-    }
-    barrier_local();
-
-    number sums[2] = {ZERO, ZERO};
-    EACH(k, ROWS) sums[k % 2] = mul_add(conjugate(x[k]), body[k], sums[k % 2]);
-    EACH(e, ITEMS) {
-      const int i = e * GROUPS + g;
-      if (i > j && team.rank == 0)
-        sums[e % 2] = mul_add(conjugate(top[i * PITCH + j]), top[i * PITCH + c], sums[e % 2]);
-    }
-    const number sum = add_columns(&team, parts, add(sums[0], sums[1]), j, &squares);
-
-    number tau_j, factor;
-    const real beta = reflect(top[j * PITCH + j], squares, &tau_j, &factor);
-    const number head = top[j * PITCH + c], product = mul_add(conjugate(factor), sum, head);
-    number result = conjugate(mul(product, own_factor));
-    if (c == j) {
-      own_factor = factor;
-      result = make(beta * back, 0);
-      if (g == 0) taus[j] = tau_j;
-    }
-    if (c > j) {
-      const number weight = mul(conjugate(tau_j), product), step = mul(factor, weight);
-      result = times(back, add(head, negate(weight)));
-      EACH(k, ROWS) body[k] = mul_sub(x[k], step, body[k]);
-      EACH(e, ITEMS) {
-        const int i = e * GROUPS + g;
-        if (i > j) top[i * PITCH + c] = mul_sub(top[i * PITCH + j], step, top[i * PITCH + c]);
-      }
-    }
-    if (g == 0) found[j * PITCH + c] = result;
+  real squares = 0, back = 1;
+  const real size = re_of(add_columns(&team, parts, 0, &squares));
+  if (leads) {
+    steps[THREAD] = make(scale_for_squares(size), 0);
+    back = 1 / re_of(steps[THREAD]);
   }
-  barrier_local();
-  EACH(k, ROWS) body[k] = mul(own_factor, body[k]);
-  for (int i = g; i < WIDTH; i += GROUPS) top[i * PITCH + c] = mul(own_factor, top[i * PITCH + c]);
   barrier_global();
+  EACH(s, COLS) {
+    const real scale = re_of(steps[COL(s)]);
+    EACH(k, HELD) body[s][k] = times(scale, body[s][k]);
+  }
 
   // The first block stores the top square, and the last moves the finished rows and makes T.
   GLOBAL scalar *to = MEMBER(a, team.member), *to_r = MEMBER(r, team.member);
-  const int stored = team.rank == 0 && c < n ? n : 0;
-  const int moved = apart && team.rank == team.size - 1 ? n : 0;
-  for (int col = g; col < stored; col += GROUPS) {
-    number of_v = top[c * PITCH + col], of_r = ZERO;
-    if (c <= col) {
-      of_r = found[c * PITCH + col];
-      of_v = apart ? make(c == col, 0) : of_r;
+  const int c = THREAD - (THREADS - WIDTH);
+  const bool records = c >= 0 && c < n, is_last = apart && team.rank == team.size - 1;
+  GLOBAL scalar *of_r = apart ? to_r + at(r, first, c) : to + at(a, first, c);
+  GLOBAL scalar *of_t = MEMBER(t, team.member) + at(t, c, 0);
+  const i64 r_step = apart ? r.row_stride : a.row_stride;
+
+  number own_factor = ZERO;
+  for (int j = 0; j <= n; j++) {
+    EACH(s, COLS) {
+      if (COL(s) == j) {
+        EACH(k, HELD) {
+          pivot_column[k * GROUPS + g] = body[s][k];
+          if (k < TOPS && k * GROUPS + g <= j) pivot_column[k * GROUPS + g] = ZERO;
+        }
+      }
     }
-    to[at(a, first + c, col)] = of_v;
-    if (apart) to_r[at(r, first + c, col)] = of_r;
-    if (col == 0) MEMBER(tau, team.member)[at(tau, c, 0)] = taus[c];
+    barrier_local();
+    number x[HELD];
+    EACH(k, HELD) x[k] = pivot_column[k * GROUPS + g];
+    EACH(s, COLS) {
+      number sum = ZERO;
+      EACH(k, TOPS) {
+        if (k * GROUPS + g == j) heads[COL(s)] = body[s][k];
+        if (team.rank == 0 && k * GROUPS + g > j) sum = mul_add(conjugate(x[k]), body[s][k], sum);
+      }
+      EACH(k, ROWS) sum = mul_add(conjugate(x[TOPS + k]), body[s][TOPS + k], sum);
+      parts[COL(s) * (GROUPS + 1) + g] = sum;
+    }
+    const number sum = add_columns(&team, parts, j % WIDTH, &squares);
+
+    if (leads && j < n) {
+      number tau_j, factor;
+      const real beta = reflect(heads[j], squares, &tau_j, &factor);
+      const number head = heads[THREAD], product = mul_add(conjugate(factor), sum, head);
+      const number weight = mul(conjugate(tau_j), product);
+      steps[THREAD] = mul(factor, weight);
+      number result = times(back, add(head, negate(weight)));
+      if (THREAD < j) result = conjugate(mul(product, own_factor));
+      if (THREAD == j) {
+        own_factor = factor;
+        result = make(beta * back, 0);
+        taus[j] = tau_j;
+      }
+      found[j % 2][THREAD] = result;
+    }
+    if (leads && j == n) steps[THREAD] = own_factor;
+    if (records && j > 0) {
+      const int done = j - 1;
+      LOCAL const number *results = found[done % 2];
+      if (team.rank == 0 && c >= done) of_r[done * r_step] = results[c];
+      if (team.rank == 0 && c < done && apart) of_r[done * r_step] = ZERO;
+      if (is_last) {
+        // T(:, j) = tau(j) (e(j) - T V^H v(j)), in which each row needs only itself.
+        number element = make(c == done, 0);
+        EACH(p, WIDTH - 1) {
+          if (p >= c && p < done) element = mul_sub(triangle[p * WIDTH + c], results[p], element);
+        }
+        element = mul(taus[done], element);
+        if (c > done) element = ZERO;
+        of_t[done * t.col_stride] = triangle[done * WIDTH + c] = element;
+      }
+    }
+    barrier_local();
+    EACH(s, COLS) {
+      if (COL(s) > j && j < n) {
+        const number step = steps[COL(s)];
+        EACH(k, HELD) body[s][k] = mul_sub(x[k], step, body[s][k]);
+      }
+    }
   }
-  for (int col = g; col < moved; col += GROUPS) {
-    for (i64 i = c; i < first; i += WIDTH) {
+
+  if (team.rank == 0 && THREAD < n) MEMBER(tau, team.member)[at(tau, THREAD, 0)] = taus[THREAD];
+  EACH(s, COLS) {
+    const number factor = steps[COL(s)];
+    const int tops = COL(s) < n && team.rank == 0 ? n - g : 0, rows = COL(s) < n ? height - g : 0;
+    i64 step = GROUPS * a.row_stride;
+    OPAQUE(step);
+    GLOBAL scalar *next = to + at(a, first + g, COL(s));
+    EACH(k, TOPS) {
+      const int below = k * GROUPS + g - COL(s);
+      if (k * GROUPS < tops && below > 0) next[k * step] = mul(factor, body[s][k]);
+      if (k * GROUPS < tops && below <= 0 && apart) next[k * step] = make(below == 0, 0);
+    }
+    next = to + at(a, start + g, COL(s));
+    EACH(k, ROWS) {
+      if (k * GROUPS < rows) *next = mul(factor, body[s][TOPS + k]);
+      next += step;
+    }
+  }
+  for (int col = lane; col < (is_last ? n : 0); col += LANES) {
+    for (i64 i = g; i < first; i += GROUPS) {
       to_r[at(r, i, col)] = to[at(a, i, col)];
       to[at(a, i, col)] = ZERO;
     }
-  }
-  barrier_local();
-  // T(:, j) = tau(j) (e(j) - T V^H v(j)), in which each row needs only itself.
-  for (int j = 0; j < (THREAD < moved ? n : 0); j++) {
-    number sum = make(c == j, 0);
-    for (int p = c; p < j; p++) sum = mul_sub(top[c * PITCH + p], found[j * PITCH + p], sum);
-    top[c * PITCH + j] = ZERO;
-    if (c <= j) top[c * PITCH + j] = mul(taus[j], sum);
-    MEMBER(t, team.member)[at(t, c, j)] = top[c * PITCH + j];
-  }
-  barrier_local();
-
-  down = runs_down_columns(a);
-  turn(found, body, down);
-  EACH(k, ROWS) {
-    if (ROW_OF(k, down) < height && COL_OF(k, down) < n)
-      to[at(a, start + ROW_OF(k, down), COL_OF(k, down))] = body[k];
   }
 }

@@ -5,7 +5,8 @@ use tessal_core::op::{Op, Operand, Operation};
 use tessal_core::tuning::Space;
 use tessal_core::view::Structure;
 
-use super::gemm::{BAND, HALVES, tiles_of, with_operands};
+use super::gemm::{HALVES, tiles_of, with_operands};
+use super::product::BAND;
 use crate::tensor_map::TensorMap;
 
 pub(super) const WGMMA: Variant = Variant::new(

@@ -3,12 +3,24 @@
 /// A source from files in `kernels/`.
 macro_rules! source {
     ($name:literal, $($file:literal),+) => {
-        Source::new($name, &[$(include_str!(concat!("../../kernels/", $file))),+])
+        tessal_core::gpu::Source::new($name, &[$(include_str!(concat!("../../kernels/", $file))),+])
     };
+}
+
+/// The `product::Sources` of a kernel.
+macro_rules! sources {
+    ($name:literal, $($file:literal),+) => {[
+        source!($name, "copy_async.h", "tensor.h", "warp_mma.h", "tile.h", "product.h", $($file),+),
+        source!($name, "copy_async.h", "tensor.h", "warp_complex.h", "tile.h", "product.h", $($file),+),
+        source!($name, "copy_async.h", "warp_fma.h", "tile.h", "product.h", $($file),+),
+        source!($name, "copy_async.h", "tensor.h", "warp_words.h", "tile.h", "product.h", $($file),+),
+    ]};
 }
 
 mod gemm;
 mod gemm_halves;
+mod potrf;
+mod product;
 
 use tessal_core::Precision;
 use tessal_core::gpu::{Case, Grouping, Plan, Source, Variant};
@@ -20,6 +32,7 @@ pub(crate) const VARIANTS: &[Variant] = &[
     gemm::SMALL,
     gemm::TF32,
     gemm_halves::WGMMA,
+    potrf::CHAIN,
     Variant::new(panel("cluster"), |case| getrf(case, true)),
     Variant::new(panel("cooperative"), |case| getrf(case, false)),
     Variant::new(
@@ -67,7 +80,7 @@ fn nominee_bytes(strip: usize, precision: Precision) -> usize {
 }
 
 static TRSM: Source = source!("tessal_trsm_mma", "copy_async.h", "tensor.h", "trsm.cu");
-static TRSV: Source = source!("tessal_trsv_chain", "trsv.cu");
+static TRSV: Source = source!("tessal_trsv_chain", "shuffle.h", "trsv.cu");
 static GETRF: Source = source!("tessal_getrf_registers", "hopper.h", "election.h", "getrf.cu");
 
 fn getrf(case: &Case, cluster: bool) -> Option<Plan> {

@@ -12,15 +12,15 @@ const fn reducing(routine: &'static str, params: &'static [Param]) -> Space {
 }
 
 const PANEL: &[Param] =
-    &[("width", &[16, 32]), ("groups", &[2, 4, 8, 16]), ("tiles", &[2, 4, 8, 16, 32])];
+    &[("width", &[16, 32]), ("cols", &[2, 4]), ("groups", &[8, 16, 32]), ("rows", &[4, 8, 16, 32])];
 const PIVOTED: &[Param] = &[THREADS, ("run", &[4, 16, 64]), ("share", &[1024, 4096, 16384])];
 
 pub(super) const GEQRF: Variant = Variant::new(
     of_fields("geqrf", PANEL).with_rule(|entry, precision| {
-        let [width, groups, tiles] = entry.values(["width", "groups", "tiles"]);
-        let in_registers = tiles * width / groups * precision.bytes() <= 512;
-        let takes_any = width >= SMALLEST_SPLIT && tiles * width >= SMALLEST_HEIGHT;
-        width % groups == 0 && in_registers && takes_any
+        let [width, cols, groups, rows] = entry.values(["width", "cols", "groups", "rows"]);
+        let in_registers = rows * cols * precision.bytes() <= 512;
+        let takes_any = width >= SMALLEST_SPLIT && rows * groups >= SMALLEST_HEIGHT;
+        width % cols == 0 && groups % cols == 0 && in_registers && takes_any
     }),
     geqrf,
 );
@@ -31,14 +31,16 @@ pub(super) const ZERO_PIVOT: Variant = Variant::new(reducing("zero_pivot", &[THR
 fn geqrf(case: &Case) -> Option<Plan> {
     let Op::Geqrf(op) = case.op else { return None };
     let source = source!("geqrf", "reflector.h", "block.h", "team.h");
-    let (plan, [width, groups, tiles]) = case.plan(source, ["width", "groups", "tiles"])?;
-    let (shape, threads) = (op.shape(), width * groups);
-    let blocks = (shape.m - shape.n).div_ceil(tiles * width).max(1);
-    let sums = threads * (1 + usize::from(case.limits.cooperative_blocks > 0));
+    let (plan, [width, cols, groups, rows]) =
+        case.plan(source, ["width", "cols", "groups", "rows"])?;
+    let (shape, threads) = (op.shape(), width / cols * groups);
+    let blocks = (shape.m - shape.n).div_ceil(rows * groups).max(1);
+    let of_team = usize::from(case.limits.cooperative_blocks > 0) * (threads + width);
+    let elements = width * (width + groups + 7) + (rows + 1) * groups + of_team;
     let [r, t] = op.apart.as_ref().map_or([&op.tau; 2], |apart| apart.each_ref());
     (shape.n <= width && blocks <= case.largest_team(shape.batch)).then(|| {
         plan.define("threads", threads)
-            .local_bytes((width * (2 * width + 3 + 2 * tiles) + sums) * op.precision().bytes())
+            .local_bytes(elements * op.precision().bytes())
             .matrix(op.source.as_ref().unwrap_or(&op.a))
             .matrix(&op.a)
             .matrix(&op.tau)

@@ -1,0 +1,5 @@
+// The x of one lane in each run of `lanes`. A whole warp calls.
+FUNCTION number from_lane(number x, int lane, int lanes = 32) {
+  return make(__shfl_sync(~0u, re_of(x), lane, lanes),
+              COMPLEX ? __shfl_sync(~0u, im_of(x), lane, lanes) : 0);
+}

@@ -1,0 +1,45 @@
+//! The launch of `potrf.cu`.
+
+use tessal_core::Precision;
+use tessal_core::gpu::{Case, Plan, Variant};
+use tessal_core::op::Op;
+use tessal_core::tuning::Space;
+use tessal_core::view::Structure;
+
+use super::product::{self, PARAMS, Sources};
+
+pub(super) const CHAIN: Variant = Variant::new(
+    Space::kernel("potrf", "chain", PARAMS).in_precisions(Precision::FIELDS).with_rule(
+        |entry, precision| {
+            let [side, tile_n, tile_k, warp_m, warp_n] =
+                entry.values(["tile_m", "tile_n", "tile_k", "warp_m", "warp_n"]);
+            // Four threads share a row, and each of them has at least one.
+            product::is_valid(entry, precision)
+                && side == tile_n
+                && (tile_k..=64).contains(&side)
+                && 8 * side <= warp_m * warp_n
+        },
+    ),
+    plan,
+);
+
+static SOURCES: Sources = sources!("tessal_potrf_chain", "shuffle.h", "potrf.cu");
+
+fn plan(case: &Case) -> Option<Plan> {
+    let Op::Potrf(op) = case.op else { return None };
+    let mut l = op.a.clone();
+    l.structure = Structure::General;
+    let mut adjoint = l.transpose();
+    adjoint.conjugated = l.precision().is_complex();
+    let (plan, threads) = product::plan(case, &SOURCES, &l, &adjoint)?;
+    let (down, count) = (l.rows().div_ceil(case.entry.param("tile_m")?), l.count());
+    let blocks = down * (down + 1) / 2 * count;
+    (blocks < 1 << 30).then(|| {
+        plan.grid(blocks, threads)
+            .matrix(&op.a)
+            .matrix(&op.status)
+            .integer(op.first)
+            .integer(count)
+            .zeroed_scratch((1 + down * count) * size_of::<u32>())
+    })
+}
