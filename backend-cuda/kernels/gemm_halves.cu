@@ -1,21 +1,21 @@
 // C = alpha A B + beta C in f16 or bf16 on Hopper's tensor cores, summed in f32.
 //
-// Blocks stay for the whole product, and take 256 x 128 tiles of C in turn. One thread of a block
+// Each block takes several 256 x 128 tiles of C in turn. One thread of a block
 // keeps the copy engine filling a ring of STAGES buffers. Two groups of four warps each own 64
 // columns of the tile, and multiply straight from the ring with wgmma. They compute the transpose,
 // so that neighbouring sums are neighbours in a column of C. The CLUSTER blocks of a cluster take
 // tiles side by side, and each loads a share of A for all. STAGES, CLUSTER and BAND are tuned.
 //
-// C passes through the same ring, a buffer for each group after a tile's last slice. So it arrives
-// while the sums are finished, and the next tile's inputs arrive while it is stored. A C that the
-// engine cannot take, such as a triangle or one in f32, is DIRECT: threads store their own sums.
-
+// C passes through the same ring, in PARTS buffers for each group after a tile's last slice. So it
+// arrives while the sums are finished, and the next tile's inputs arrive while it is stored. A C
+// that the engine cannot take, such as a triangle, is DIRECT: threads store their own sums.
 //
-// Everything moves in boxes of 64 x 64, whose lines of 128 bytes the engine swizzles over the
+// Everything moves in boxes of 64 lines of 128 bytes, which the engine swizzles over the
 // banks. A_ALONG_K and B_ALONG_K say which axis of each input is contiguous.
 
 constexpr int SIDE = 64, BOX = SIDE * SIDE * 2, A_BOXES = 4, GROUPS = 2;
 constexpr int STAGE = (A_BOXES + GROUPS) * BOX;
+constexpr int PARTS = sizeof(output) / 2, C_ROWS = SIDE / PARTS;
 
 // How wgmma finds steps 16 `part`.. of the boxes that start at `address`.
 template <bool ALONG_K> FUNCTION u64 describe(u32 address, int part) {
@@ -111,6 +111,54 @@ FUNCTION void store_directly(output *member, const Layout &c, int i0, int j0,
   }
 }
 
+FUNCTION void meet_group() {
+  asm volatile("bar.sync %0, 128;" ::"r"(threadIdx.x / 128 + 1) : "memory");
+}
+
+// Brings a buffer of a group's C up to date with its part of the sums.
+FUNCTION void blend_into(char *boxes, const float *sum, int slices, float alpha, float beta) {
+  struct __align__(2 * sizeof(output)) Pair {
+    output items[2];
+  };
+  const u32 g = threadIdx.x % 32 / 4, byte = threadIdx.x % 4 * sizeof(Pair);
+  char *const own = boxes + (threadIdx.x % 128 / 32 * 16 + g) * 128 + byte % 16;
+  UNROLL for (int pair = 0; pair < 64 / PARTS; pair++) {
+    const int unit = pair / 2 * PARTS;
+    Pair &place =
+        *(Pair *)(own + unit / 8 * BOX + pair % 2 * 1024 + ((unit % 8 + byte / 16) ^ g) * 16);
+    const Pair old = beta == 0 ? Pair{} : place;
+    float x[2];
+    UNROLL for (int e = 0; e < 2; e++) x[e] =
+        blend(alpha, sum[2 * pair + e], slices, beta, from_output(old.items[e]), false);
+#if WIDE_OUTPUT
+    place = {x[0], x[1]};
+#else
+    asm("cvt.rn." TYPE "x2.f32 %0, %1, %2;" : "=r"((u32 &)place) : "f"(x[1]), "f"(x[0]));
+#endif
+  }
+}
+
+// Stores a group's buffer at (i0, j0) of member z.
+FUNCTION void store_boxes(const char *boxes, output *member, const Layout &c, const TensorMap &map,
+                          int i0, int j0, int z) {
+  // The engine stores whole units of 16 bytes, so a box whose columns end inside one is ours.
+  const int rows = max((int)c.rows - i0, 0), i = threadIdx.x % C_ROWS;
+  const int ragged = rows * sizeof(output) % 16 != 0 ? min(rows / C_ROWS, A_BOXES) : A_BOXES;
+  if (ragged < A_BOXES) {
+#pragma unroll 1
+    for (int j = threadIdx.x % 128 / C_ROWS; i < rows % C_ROWS && j < least(SIDE, c.cols - j0);
+         j += 128 / C_ROWS)
+      member[at(c, i0 + ragged * C_ROWS + i, j0 + j)] =
+          *(const output *)(boxes + ragged * BOX + j * 128 + (sizeof(output) * i ^ j % 8 * 16));
+    meet_group();
+  }
+  // The thread that will release the buffer is the one that can wait for its stores.
+  if (threadIdx.x % 128 == 0 && rows > 0) {
+    for (int box = 0; box < ragged; box++)
+      store_box(shared_address(boxes) + box * BOX, map, i0 + box * C_ROWS, j0, z);
+  }
+}
+
 extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_halves(
     GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX(const scalar, b), COEFFICIENT(beta),
     MATRIX(output, c), const i64 tiles, const i64 all_tiles,
@@ -159,12 +207,13 @@ extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_h
       }
       const int boxes = equals(VALUE(beta, member), 0) ? 0 : A_BOXES;
 #pragma unroll 1
-      for (int owner = 0; owner < (DIRECT ? 0 : GROUPS); owner++, ring.advance()) {
+      for (int turn = 0; turn < (DIRECT ? 0 : PARTS * GROUPS); turn++, ring.advance()) {
         await_phase(ring.free(), ring.lap + 1);
         arrive_and_announce(ring.full(), boxes * BOX);
         for (int box = 0; box < boxes; box++)
-          load_box<1>(ring.buffer() + box * BOX, ring.full(), c_map, i0 + box * SIDE,
-                      j0 + owner * SIDE, member);
+          load_box<1>(ring.buffer() + box * BOX, ring.full(), c_map,
+                      i0 + (turn / GROUPS * A_BOXES + box) * C_ROWS, j0 + turn % GROUPS * SIDE,
+                      member);
       }
     }
   } else {
@@ -202,51 +251,25 @@ extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_h
                        VALUE(alpha, member), VALUE(beta, member));
         continue;
       }
-      u32 buffer = 0;
-      UNROLL for (int owner = 0; owner < GROUPS; owner++, ring.advance()) {
-        await_phase(ring.full(), ring.lap);
-        if (owner == group) buffer = ring.buffer(), held = ring.free();
-      }
-      // All four warps must have seen the other group's buffer full before it can be filled again.
-      const auto meet_group = [&] {
-        asm volatile("bar.sync %0, 128;" ::"r"(group + 1) : "memory");
-      };
-      meet_group();
-      release(ring.barriers + (ring.stage + STAGES - 1 - group) % STAGES * 16 + 8);
-
-      const float alpha = VALUE(alpha, member), beta = VALUE(beta, member);
-      const u32 g = threadIdx.x % 32 / 4, column = threadIdx.x % 128 / 32 * 16 + g;
-      char *const own =
-          space + (buffer - shared_address(space)) + column * 128 + threadIdx.x % 4 * 4;
-      UNROLL for (int pair = 0; pair < 64; pair++) {
-        u32 *const place =
-            (u32 *)(own + pair / 16 * BOX + pair % 2 * 1024 + (pair / 2 % 8 ^ g) * 16);
-        const u32 old = beta == 0 ? 0 : *place;
-        float x[2];
-        UNROLL for (int e = 0; e < 2; e++) x[e] =
-            blend(alpha, sum[2 * pair + e], slices, beta, widen((scalar)(old >> 16 * e)), false);
-        asm("cvt.rn." TYPE "x2.f32 %0, %1, %2;" : "=r"(*place) : "f"(x[1]), "f"(x[0]));
-      }
-      publish_to_engine();
-      meet_group();
-      const int first_j = j0 + group * SIDE, rows = (int)c.rows - i0;
-      // The engine stores whole units of 16 bytes, so a box whose columns end inside one is ours.
-      const int ragged = rows % 8 != 0 ? min(rows / SIDE, A_BOXES) : A_BOXES;
-      if (ragged < A_BOXES) {
-        const char *box = space + (buffer - shared_address(space)) + ragged * BOX;
-        const int i = threadIdx.x % SIDE;
-#pragma unroll 1
-        for (int j = threadIdx.x % 128 / SIDE; i < rows % SIDE && j < least(SIDE, c.cols - first_j);
-             j += 2)
-          MEMBER(c, (i64)member)
-        [at(c, i0 + ragged * SIDE + i, first_j + j)] =
-            *(const scalar *)(box + j * 128 + (2 * i ^ j % 8 * 16));
+      UNROLL for (int part = 0; part < PARTS; part++) {
+        if (part > 0) wait_for_stores(), release_held();
+        u32 buffer = 0;
+        UNROLL for (int owner = 0; owner < GROUPS; owner++, ring.advance()) {
+          await_phase(ring.full(), ring.lap);
+          if (owner == group) buffer = ring.buffer(), held = ring.free();
+        }
+        // All four warps must have seen the other group's buffer full before it can be filled
+        // again.
         meet_group();
-      }
-      // The thread that will release the buffer is the one that can wait for its stores.
-      if (threadIdx.x % 128 == 0) {
-        for (int box = 0; box < ragged; box++)
-          store_box(buffer + box * BOX, c_map, i0 + box * SIDE, first_j, member);
+        release(ring.barriers + (ring.stage + STAGES - 1 - group) % STAGES * 16 + 8);
+
+        char *const boxes = space + (buffer - shared_address(space));
+        blend_into(boxes, sum + part * 128 / PARTS, slices, VALUE(alpha, member),
+                   VALUE(beta, member));
+        publish_to_engine();
+        meet_group();
+        store_boxes(boxes, MEMBER(c, (i64)member), c, c_map, i0 + part * A_BOXES * C_ROWS,
+                    j0 + group * SIDE, member);
       }
     }
     wait_for_stores();

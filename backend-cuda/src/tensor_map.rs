@@ -1,25 +1,28 @@
-//! A batch of matrices of halves, as Hopper's tensor copy engine wants it described.
+//! A batch of matrices, as Hopper's tensor copy engine wants it described.
 
 use std::mem::MaybeUninit;
 
 use cudarc::driver::DriverError;
 use cudarc::driver::sys::{self, CUtensorMap};
+use tessal_core::Precision;
 use tessal_core::op::Operand;
 
-/// The side of the square box that one copy moves.
-const SIDE: u32 = 64;
+/// The box that one copy moves: the bytes of a column, and the columns.
+const BOX: [u32; 2] = [128, 64];
 
 /// A kernel's `TensorMap` argument, which is encoded when it is launched.
 #[derive(Clone, Copy)]
 pub(crate) struct TensorMap {
     address: usize,
+    /// Whether the elements are `f32`, and not halves.
+    is_wide: bool,
     sizes: [u64; 3],
     /// In bytes, for the second and third axes.
     strides: [u64; 2],
 }
 
 impl TensorMap {
-    /// None unless the columns are contiguous halves that start on 16-byte boundaries, a stride apart.
+    /// None unless the columns are contiguous halves or `f32` that start on 16-byte boundaries, a stride apart.
     /// A batch that repeats one matrix has one member.
     pub fn of(operand: &Operand) -> Option<Self> {
         let layout = operand.layout;
@@ -36,27 +39,32 @@ impl TensorMap {
         let strides =
             [stride(layout.cols(), layout.col_stride())?, stride(count, layout.batch_stride())?];
         let address = operand.address(0);
-        let takes = operand.precision().is_half()
+        let is_wide = operand.precision() == Precision::F32;
+        let takes = (is_wide || operand.precision().is_half())
             && operand.offsets.is_none()
             && layout.row_stride() == 1
             && address.is_multiple_of(16)
             && sizes.iter().all(|size| (1..1 << 30).contains(size));
-        takes.then(|| Self { address, sizes: sizes.map(|size| size as u64), strides })
+        takes.then(|| Self { address, is_wide, sizes: sizes.map(|size| size as u64), strides })
     }
 
     /// It must be called with the context current.
     pub fn encode(&self) -> Result<CUtensorMap, DriverError> {
         let mut map = MaybeUninit::uninit();
+        let (element, bytes) = match self.is_wide {
+            true => (sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT32, 4),
+            false => (sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT16, 2),
+        };
         // SAFETY: each array has the length that a rank of 3 implies, and success fills `map`.
         unsafe {
             sys::cuTensorMapEncodeTiled(
                 map.as_mut_ptr(),
-                sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                element,
                 3,
                 self.address as _,
                 self.sizes.as_ptr(),
                 self.strides.as_ptr(),
-                [SIDE, SIDE, 1].as_ptr(),
+                [BOX[0] / bytes, BOX[1], 1].as_ptr(),
                 [1; 3].as_ptr(),
                 sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
                 sys::CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,

@@ -21,7 +21,7 @@ FUNCTION real part_at(GLOBAL const char *data, i64 index, i64 format) {
 
 KERNEL(THREADS)
 void tessal_convert(GRID, const Walk walk, MATRIX(const char, from), const i64 format,
-                    const i64 parts, MATRIX(scalar, to)) {
+                    const i64 parts, const i64 remainder, MATRIX(scalar, to)) {
   const Share share = share_of(walk, BLOCK);
   const Path path = path_of(to, share);
   const u32 bytes = (u32)parts * (DOUBLE_SOURCE ? 8 : format == FLOAT ? 4 : 2);
@@ -34,5 +34,9 @@ void tessal_convert(GRID, const Walk walk, MATRIX(const char, from), const i64 f
     const real im = COMPLEX && parts == 2 ? part_at(from_data, index + 1, format) : 0;
     x[t] = conjugate_if(from.flags & CONJUGATED, make(part_at(from_data, index, format), im));
   }
-  EACH_ITEM(t) if (has(path, t)) target[along(path, t)] = narrow(x[t]);
+  EACH_ITEM(t) {
+    if (!has(path, t)) continue;
+    if (sizeof(scalar) == 2 && remainder) x[t] = add(x[t], negate(widen(narrow(x[t]))));
+    target[along(path, t)] = narrow(x[t]);
+  }
 }

@@ -5,8 +5,7 @@
 // product with the pivot column. That gives the norm, the update of the later columns, and from the
 // earlier ones what T is made of. All four sizes are tuned.
 //
-// The first WIDTH threads lead: they add up the sums and make the reflector. Meanwhile the last
-// WIDTH record the step before.
+// The first WIDTH threads lead: each adds up the sums of a column, and all make the reflector.
 //
 // Each column is first scaled by a power of two, so that these sums neither overflow nor underflow.
 // A pivot column is divided by its head only when it is stored.
@@ -61,9 +60,9 @@ void tessal_geqrf(GRID, MATRIX(const scalar, source), MATRIX(scalar, a), MATRIX(
                   MATRIX(scalar, r), MATRIX(scalar, t), const i64 first, const i64 apart,
                   TEAM_ARGUMENTS) {
   SHARED number parts[WIDTH * (GROUPS + 1 + TEAM * (SETS + 1))], pivot_column[HELD * GROUPS];
-  SHARED number heads[WIDTH], steps[WIDTH], taus[WIDTH], triangle[WIDTH * WIDTH];
-  // For step j: R from the diagonal on, and the products of v(j) with the earlier vectors.
-  SHARED number found[2][WIDTH];
+  SHARED number heads[WIDTH], steps[WIDTH], taus[WIDTH];
+  // Row j has R from the diagonal on, and the products of v(j) with the earlier vectors.
+  SHARED number found[WIDTH][WIDTH + 1];
 
   JOIN_TEAM(team);
   const int g = GROUP, lane = LANE, n = (int)a.cols;
@@ -102,16 +101,8 @@ void tessal_geqrf(GRID, MATRIX(const scalar, source), MATRIX(scalar, a), MATRIX(
     EACH(k, HELD) body[s][k] = times(scale, body[s][k]);
   }
 
-  // The first block stores the top square, and the last moves the finished rows and makes T.
-  GLOBAL scalar *to = MEMBER(a, team.member), *to_r = MEMBER(r, team.member);
-  const int c = THREAD - (THREADS - WIDTH);
-  const bool records = c >= 0 && c < n, is_last = apart && team.rank == team.size - 1;
-  GLOBAL scalar *of_r = apart ? to_r + at(r, first, c) : to + at(a, first, c);
-  GLOBAL scalar *of_t = MEMBER(t, team.member) + at(t, c, 0);
-  const i64 r_step = apart ? r.row_stride : a.row_stride;
-
   number own_factor = ZERO;
-  for (int j = 0; j <= n; j++) {
+  for (int j = 0; j < n; j++) {
     EACH(s, COLS) {
       if (COL(s) == j) {
         EACH(k, HELD) {
@@ -132,9 +123,9 @@ void tessal_geqrf(GRID, MATRIX(const scalar, source), MATRIX(scalar, a), MATRIX(
       EACH(k, ROWS) sum = mul_add(conjugate(x[TOPS + k]), body[s][TOPS + k], sum);
       parts[COL(s) * (GROUPS + 1) + g] = sum;
     }
-    const number sum = add_columns(&team, parts, j % WIDTH, &squares);
+    const number sum = add_columns(&team, parts, j, &squares);
 
-    if (leads && j < n) {
+    if (leads) {
       number tau_j, factor;
       const real beta = reflect(heads[j], squares, &tau_j, &factor);
       const number head = heads[THREAD], product = mul_add(conjugate(factor), sum, head);
@@ -147,45 +138,40 @@ void tessal_geqrf(GRID, MATRIX(const scalar, source), MATRIX(scalar, a), MATRIX(
         result = make(beta * back, 0);
         taus[j] = tau_j;
       }
-      found[j % 2][THREAD] = result;
-    }
-    if (leads && j == n) steps[THREAD] = own_factor;
-    if (records && j > 0) {
-      const int done = j - 1;
-      LOCAL const number *results = found[done % 2];
-      if (team.rank == 0 && c >= done) of_r[done * r_step] = results[c];
-      if (team.rank == 0 && c < done && apart) of_r[done * r_step] = ZERO;
-      if (is_last) {
-        // T(:, j) = tau(j) (e(j) - T V^H v(j)), in which each row needs only itself.
-        number element = make(c == done, 0);
-        EACH(p, WIDTH - 1) {
-          if (p >= c && p < done) element = mul_sub(triangle[p * WIDTH + c], results[p], element);
-        }
-        element = mul(taus[done], element);
-        if (c > done) element = ZERO;
-        of_t[done * t.col_stride] = triangle[done * WIDTH + c] = element;
-      }
+      found[j][THREAD] = result;
     }
     barrier_local();
     EACH(s, COLS) {
-      if (COL(s) > j && j < n) {
+      if (COL(s) > j) {
         const number step = steps[COL(s)];
         EACH(k, HELD) body[s][k] = mul_sub(x[k], step, body[s][k]);
       }
     }
   }
 
+  if (leads) heads[THREAD] = own_factor;
+  barrier_local();
+
+  // The first block stores the top square, and the last moves the finished rows and makes T.
+  GLOBAL scalar *to = MEMBER(a, team.member), *to_r = MEMBER(r, team.member);
+  const bool is_last = apart && team.rank == team.size - 1;
   if (team.rank == 0 && THREAD < n) MEMBER(tau, team.member)[at(tau, THREAD, 0)] = taus[THREAD];
   EACH(s, COLS) {
-    const number factor = steps[COL(s)];
+    const number factor = heads[COL(s)];
     const int tops = COL(s) < n && team.rank == 0 ? n - g : 0, rows = COL(s) < n ? height - g : 0;
     i64 step = GROUPS * a.row_stride;
     OPAQUE(step);
     GLOBAL scalar *next = to + at(a, first + g, COL(s));
     EACH(k, TOPS) {
-      const int below = k * GROUPS + g - COL(s);
-      if (k * GROUPS < tops && below > 0) next[k * step] = mul(factor, body[s][k]);
-      if (k * GROUPS < tops && below <= 0 && apart) next[k * step] = make(below == 0, 0);
+      const int i = k * GROUPS + g;
+      if (k * GROUPS >= tops) continue;
+      number of_v = mul(factor, body[s][k]), of_r = ZERO;
+      if (i <= COL(s)) {
+        of_r = found[i][COL(s)];
+        of_v = apart ? make(i == COL(s), 0) : of_r;
+      }
+      next[k * step] = of_v;
+      if (apart) to_r[at(r, first + i, COL(s))] = of_r;
     }
     next = to + at(a, start + g, COL(s));
     EACH(k, ROWS) {
@@ -197,6 +183,21 @@ void tessal_geqrf(GRID, MATRIX(const scalar, source), MATRIX(scalar, a), MATRIX(
     for (i64 i = g; i < first; i += GROUPS) {
       to_r[at(r, i, col)] = to[at(a, i, col)];
       to[at(a, i, col)] = ZERO;
+    }
+  }
+  if (is_last && THREAD < n) {
+    // T(:, j) = tau(j) (e(j) - T V^H v(j)), in which each row needs only itself.
+    GLOBAL scalar *next = MEMBER(t, team.member) + at(t, THREAD, 0);
+    number row[WIDTH];
+    EACH(j, WIDTH) row[j] = make(THREAD == j, 0);
+    EACH(j, WIDTH) {
+      number element = mul(taus[j], row[j]);
+      if (j < THREAD) element = ZERO;
+      if (j < n) *next = element;
+      next += t.col_stride;
+      EACH(later, WIDTH) {
+        if (later > j) row[later] = mul_sub(element, found[later][j], row[later]);
+      }
     }
   }
 }

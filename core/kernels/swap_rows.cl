@@ -5,10 +5,15 @@
 // Two steps may name the same row, and then write the same value to it. A block owns `rounds` sets
 // of ITEMS columns. THREADS and ITEMS are tuned.
 
+// What a thread's item moves. Threads that are side by side go along whichever is contiguous.
+#define STEP(s) (BY_COLUMNS ? THREAD : ((s)*THREADS + THREAD) / ITEMS)
+#define COL(s) (j + (BY_COLUMNS ? (s) : ((s)*THREADS + THREAD) % ITEMS))
+
 KERNEL(THREADS)
 void tessal_swap_rows(GRID, MATRIX(scalar, a), MATRIX(const u32, pivots), const i64 first,
                       const i64 backward, const i64 rounds) {
-  SHARED int partners[THREADS];
+  // The rows that end up in each step's own row and in its partner, or -1 where it moves none.
+  SHARED int partners[THREADS], to_rows[THREADS], to_partners[THREADS];
 
   const i64 across = tiles_over(a.cols, rounds * ITEMS), member = BLOCK / across;
   const i64 first_j = BLOCK % across * rounds * ITEMS;
@@ -32,19 +37,22 @@ void tessal_swap_rows(GRID, MATRIX(scalar, a), MATRIX(const u32, pivots), const 
     }
     // A partner that has a step of its own in this set is that step's to move.
     const int own_step = (partner - start) * direction;
-    const bool row_moves = THREAD < count && to_row != row;
-    const bool partner_moves = THREAD < count && (own_step < 0 || own_step >= count);
+    to_rows[THREAD] = THREAD < count && to_row != row ? to_row : -1;
+    to_partners[THREAD] = THREAD < count && (own_step < 0 || own_step >= count) ? to_partner : -1;
+    barrier_local();
 
     for (i64 j = first_j; j < end_j; j += ITEMS) {
       scalar for_row[ITEMS], for_partner[ITEMS];
       UNROLL for (int s = 0; s < ITEMS; s++) {
-        if (row_moves && j + s < end_j) for_row[s] = x[at(a, to_row, j + s)];
-        if (partner_moves && j + s < end_j) for_partner[s] = x[at(a, to_partner, j + s)];
+        if (COL(s) >= end_j) continue;
+        if (to_rows[STEP(s)] >= 0) for_row[s] = x[at(a, to_rows[STEP(s)], COL(s))];
+        if (to_partners[STEP(s)] >= 0) for_partner[s] = x[at(a, to_partners[STEP(s)], COL(s))];
       }
       barrier_global();
       UNROLL for (int s = 0; s < ITEMS; s++) {
-        if (row_moves && j + s < end_j) x[at(a, row, j + s)] = for_row[s];
-        if (partner_moves && j + s < end_j) x[at(a, partner, j + s)] = for_partner[s];
+        if (COL(s) >= end_j) continue;
+        if (to_rows[STEP(s)] >= 0) x[at(a, start + direction * STEP(s), COL(s))] = for_row[s];
+        if (to_partners[STEP(s)] >= 0) x[at(a, partners[STEP(s)], COL(s))] = for_partner[s];
       }
     }
     barrier_global();

@@ -40,7 +40,7 @@ pub unsafe fn convert<T: Scalar>(op: &Convert, threads: Threads) -> Result<()> {
         block.each_stored(&to, |rows, j| {
             with_scalar!(op.from.precision(), S => {
                 let from = block.of::<S>(&op.from).column(rows.clone(), j);
-                let convert = |x: S| T::from_c64(conjugate_if(from.conjugated, x.to_c64()));
+                let convert = |x: S| op.rounded::<T>(conjugate_if(from.conjugated, x.to_c64()));
                 map(from, to.column(rows, j), convert)
             })
         });

@@ -2,15 +2,19 @@
 
 use tessal_core::gpu::{Case, Grouping, Plan, Source, Variant};
 use tessal_core::op::{Op, Operand, Operation};
-use tessal_core::tuning::Space;
+use tessal_core::tuning::{Param, Space};
 use tessal_core::view::Structure;
 
 use super::gemm::{HALVES, tiles_of, with_operands};
 use super::product::BAND;
 use crate::tensor_map::TensorMap;
 
+/// A block ends after so many `turns`. Only then can a more urgent kernel have its multiprocessor.
+const PARAMS: &[Param] =
+    &[("stages", &[3, 4]), ("cluster", &[1, 2, 4]), BAND, ("turns", &[2, 4, 8, 32768])];
+
 pub(super) const WGMMA: Variant = Variant::new(
-    Space::kernel("gemm", "wgmma", &[("stages", &[3, 4]), ("cluster", &[1, 2, 4]), BAND])
+    Space::kernel("gemm", "wgmma", PARAMS)
         .in_precisions(HALVES)
         .aligned_only_in(HALVES)
         .with_rule(|entry, _| matches!(entry.values(["stages", "cluster"]), [3..=8, 1 | 2 | 4])),
@@ -37,7 +41,8 @@ fn plan(case: &Case) -> Option<Plan> {
     let [tile_m, tile_n, tile_k] = TILE;
     let tiles = tiles_of(&op.c, tile_m, tile_n * cluster, band);
     let all_tiles = tiles * op.c.count();
-
+    let wave = case.limits.units / cluster;
+    let clusters = all_tiles.min(all_tiles.div_ceil(wave * case.entry.param("turns")?) * wave);
     let takes = op.c.layout.row_stride() == 1 && all_tiles < 1 << 31;
     takes.then(|| {
         with_operands(plan, op)
@@ -46,7 +51,7 @@ fn plan(case: &Case) -> Option<Plan> {
             .define("tile_n", tile_n * cluster)
             .define("a_along_k", a_along_k)
             .define("b_along_k", b_along_k)
-            .grid(all_tiles.min(case.limits.units / cluster) * cluster, 2 * 128 + 32)
+            .grid(clusters * cluster, 2 * 128 + 32)
             .grouping(Grouping::Clusters(cluster))
             .dynamic_local_bytes(
                 stages * (tile_m + tile_n) * tile_k * op.precision().bytes() + 1024,

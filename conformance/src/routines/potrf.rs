@@ -4,12 +4,12 @@ use tessal_core::view::Structure;
 use tessal_core::{Field, Queue, Result, Uplo, lapack};
 
 use super::{Group, Routine, USUAL};
-use crate::Outcome;
 use crate::case::{Blocks, Case, Data};
 use crate::data::Source;
 use crate::oracle::{Accuracy, Equation, Mat};
 use crate::problem::{Answer, Argument, LINEAR, Problem, ROOT};
 use crate::stage::{Place, Stage, each};
+use crate::{Effort, Outcome};
 
 pub static POTRF: Routine = Routine {
     name: "potrf",
@@ -20,6 +20,7 @@ pub static POTRF: Routine = Routine {
     call: dispatch!(call),
     verify: check_factor,
     fixed,
+    for_each_kernel: Some(for_each_kernel),
     ops: &["potrf"],
     looks_ahead: true,
     ..USUAL
@@ -73,6 +74,20 @@ pub(super) fn check_factor(answer: &Answer) -> Outcome<Accuracy> {
     let accuracy =
         Equation::new(&[l.clone(), l.adjoint()], a.leading(n, n)).check_ratio(answer, n)?;
     Ok(if failure.is_some() { accuracy } else { answer.well_conditioned(accuracy, n, &l) })
+}
+
+/// Orders around the edges of tiles, in every way of storing them that keeps an axis contiguous.
+fn for_each_kernel(effort: Effort) -> Vec<Case> {
+    let case = |index: usize| {
+        let case = Case {
+            uplo: [Uplo::Lower, Uplo::Upper][index % 2],
+            data: [Data::Random, Data::Singular, Data::Random, Data::Nan][index / 2 % 4],
+            batch: 1 + index % 5,
+            ..Case::new([[130, 1, 65, 31, 200, 64, 17][index % 7], 0, 0])
+        };
+        case.placed([Place::ALIGNED, Place::ODD, Place::TABLED][index % 3])
+    };
+    (0..effort.pick(2, 14, 84)).map(case).collect()
 }
 
 fn fixed() -> Vec<Group> {

@@ -55,12 +55,13 @@ fn refinement(case: &Case) -> Refinement {
         with(Updates::F16, Correction::Classical),
         with(Updates::Bf16, Correction::Gmres),
         usual.with_most_iterations(0),
+        with(Updates::F16Pairs, Correction::Classical),
     ])
 }
 
 /// Whether the matrix is so well conditioned that falling back would be a fault.
 fn must_converge(case: &Case) -> bool {
-    case.data == Data::Clear && case.option % 7 != IMPATIENT
+    case.data == Data::Clear && case.option % 8 != IMPATIENT
 }
 
 fn problem(case: &Case, a: Argument, pivots: usize) -> Problem {
@@ -110,7 +111,11 @@ fn verify(answer: &Answer, factors: fn(&Answer) -> Outcome<Accuracy>) -> Outcome
 fn fixed() -> Vec<Group> {
     let of = |n, r, option| Case { data: Data::Clear, option, repeats: 0, ..Case::new([n, r, 0]) };
     vec![
-        Group::standard("large", [of(530, 1, 1), of(300, 20, 2).placed(Place::ROWS)]).sampled(),
+        Group::standard(
+            "large",
+            [of(530, 1, 1), of(270, 2, 7), of(300, 20, 2).placed(Place::ROWS)],
+        )
+        .sampled(),
         Group::standard("many right-hand sides", [of(9, 600, 0), of(9, 40, 5)]).sampled(),
         Group::many_members(of(2, 1, 3)).sampled(),
     ]

@@ -46,13 +46,15 @@ fn with(updates: Updates, correction: Correction) -> Refinement {
 fn rougher_updates_take_more_iterations() {
     let a = definite(&cpu(), 30.0);
     for cholesky in [false, true] {
-        let iterations = [Updates::F32, Updates::F16, Updates::Bf16].map(|updates| {
-            let (report, error) =
-                solve(&a, &[1.0; N], cholesky, with(updates, Correction::Classical));
-            assert!(report.fallback.is_none() && error < 1e-12, "{report:?}: {error}");
-            report.iterations
-        });
+        let [pairs, iterations @ ..] =
+            [Updates::F16Pairs, Updates::F32, Updates::F16, Updates::Bf16].map(|updates| {
+                let (report, error) =
+                    solve(&a, &[1.0; N], cholesky, with(updates, Correction::Classical));
+                assert!(report.fallback.is_none() && error < 1e-12, "{report:?}: {error}");
+                report.iterations
+            });
         assert!(iterations.is_sorted_by(|fewer, more| fewer < more), "{iterations:?}");
+        assert!(pairs <= iterations[0], "pairs took {pairs}, and f32 {}", iterations[0]);
     }
 }
 

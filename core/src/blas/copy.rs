@@ -52,7 +52,7 @@ pub(super) fn convert_stored(queue: &Queue, from: Operand, to: Operand) -> Resul
     let from = Operand { structure: to.structure, ..from };
     match from.precision() == to.precision() {
         true => queue.launch(CopyMatrix { from, to }),
-        false => queue.launch(Convert { from, to }),
+        false => queue.launch(Convert { from, to, remainder: false }),
     }
 }
 

@@ -5,13 +5,14 @@ use std::ops::Range;
 use super::hybrid::{moved, with_indices};
 use super::pivots::{MOST_ROWS, Steps};
 use super::status::singular;
+use super::symmetry::padded;
 use super::trailing::Trailing;
 use super::{Pivots, Status};
 use crate::blas::{Side, copy, trsm};
 use crate::error::require;
 use crate::op::{Getrf, Operand};
 use crate::tuning::Blocking;
-use crate::{Field, MatMut, MatRef, Queue, Result};
+use crate::{Field, MatMut, MatRef, Matrix, Queue, Result};
 
 /// Overwrites an `m × n` matrix with `L` and `U`, where `P A = L U`. The unit diagonal of `L` is not
 /// stored. `pivots` needs `min(m, n)` steps, and both it and `status` a member for each of `a`.
@@ -124,6 +125,8 @@ fn factor_blocked<T: Field>(
 ) -> Result<()> {
     let (m, n) = (a.rows(), a.cols());
     let (mut start, mut width) = (0, blocking(queue, a.rb(), trailing).block.min(m).min(n));
+    let is_turned = width < n && !a.operand().runs_down_columns();
+    let factor_panel = if is_turned { factor_turned } else { factor_panel };
     factor_panel(queue, a.rb_mut().block(0..m, 0..width)?, &record.part(0..width)?)?;
     while width > 0 {
         let end = start + width;
@@ -148,6 +151,15 @@ fn factor_blocked<T: Field>(
         (start, width) = (end, next_width);
     }
     Ok(())
+}
+
+/// Factors a panel that is stored by rows in a copy, since each step goes down a column.
+fn factor_turned<T: Field>(queue: &Queue, a: MatMut<T>, record: &Record) -> Result<()> {
+    let mut room = Matrix::scratch(queue, padded(a.rows()), a.cols(), a.count())?;
+    let mut panel = room.view_mut().leading(a.rows(), a.cols());
+    copy(queue, a.rb(), panel.rb_mut())?;
+    factor_panel(queue, panel.rb_mut(), record)?;
+    copy(queue, panel.rb(), a)
 }
 
 /// Factors a panel with at least as many rows as columns.

@@ -3,7 +3,7 @@
 use super::host::{Host, reference_by_member};
 use super::{Access, Operand, Operation, listed};
 use crate::tuning::Shape;
-use crate::{Precision, Scalar, with_scalar};
+use crate::{Precision, Scalar, c64, with_scalar};
 
 /// `to = from` on the stored part of `to`, rounded once to the nearest value.
 #[derive(Clone, Debug)]
@@ -13,16 +13,25 @@ pub struct Convert {
     pub from: Operand,
     /// `m × n`: general, or a triangle, which may be unit.
     pub to: Operand,
+    /// Whether it takes what that rounding leaves out, itself rounded. It is then a half, from `f32`.
+    pub remainder: bool,
 }
 
 impl Convert {
+    /// What an element becomes.
+    #[inline]
+    pub fn rounded<T: Scalar>(&self, x: c64) -> T {
+        let nearest = T::from_c64(x);
+        if self.remainder { T::from_c64(x - nearest.to_c64()) } else { nearest }
+    }
+
     unsafe fn member<T: Scalar>(&self, member: usize) {
         with_scalar!(self.from.precision(), S => {
             // SAFETY: the conditions of `reference` hold.
             let (from, mut to) =
                 unsafe { (Host::<S>::new(&self.from, member), Host::new(&self.to, member)) };
             for (i, j) in self.to.stored() {
-                to.set(i, j, T::from_c64(from.get(i, j).to_c64()));
+                to.set(i, j, self.rounded::<T>(from.get(i, j).to_c64()));
             }
         })
     }

@@ -16,12 +16,13 @@ const LEAF: Param = ("leaf", &[8, 16, 32, 48, 64, 128, 256]);
 const LOOK_AHEAD: Param = ("look_ahead", &[0, 1]);
 /// Whether panels go to the host of a queue that has one.
 const HYBRID: Param = ("hybrid", &[]);
-/// Whether a refined solve takes its updates from `f16` unless told otherwise, and their rank.
-const REFINED: &[Param] = &[("halves", &[0, 1]), ("block", &[128, 256, 384, 512, 768, 1024, 2048])];
+/// The `f16` that stand for a number in a refined solve's updates unless it is told, and their rank.
+const REFINED: &[Param] =
+    &[("halves", &[0, 1, 2]), ("block", &[128, 256, 384, 512, 768, 1024, 2048])];
 /// A QR leaf of more rows than the first is reduced in parts of the second.
 const TALLEST: Param = ("tallest", &[144, 288, 544, 2080, 8224, 16416, 32800]);
 const PART: Param = ("part", &[128, 144, 256, 288, 512, 544, 1024, 2048]);
-/// A leaf that takes any order.
+/// A leaf or a block that takes any order.
 const WHOLE: u32 = 1 << 31;
 const PANELS: &[Param] = &[("block", &[128, 256, 512, 1024, 2048]), ("leaf", &[64, 512, WHOLE])];
 
@@ -40,7 +41,16 @@ pub(super) const DRIVERS: &[Space] = &[
     Space::driver("trsm", &[LEAF]),
     Space::driver("trsv", &[("leaf", &[32, 64, 128, 256, 512, 1024, WHOLE])]),
     Space::driver("trtri", &[LEAF]),
-    Space::driver("potrf", &[BLOCK, LEAF, LOOK_AHEAD, ("left_looking", &[0, 1]), HYBRID]),
+    Space::driver(
+        "potrf",
+        &[
+            ("block", &[32, 64, 96, 128, 192, 256, 384, 512, 768, 1024, WHOLE]),
+            ("leaf", &[8, 16, 32, 48, 64, 128, 256, WHOLE]),
+            LOOK_AHEAD,
+            ("left_looking", &[0, 1]),
+            HYBRID,
+        ],
+    ),
     Space::driver("getrf", &[BLOCK, LEAF, LOOK_AHEAD, HYBRID]),
     Space::driver("gesv-refine", REFINED),
     Space::driver("posv-refine", REFINED),

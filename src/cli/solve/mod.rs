@@ -41,7 +41,7 @@ pub struct Arguments {
     #[arg(long, value_name = "P")]
     precision: Option<Precision>,
     /// The precision of the factorization's updates under --method refine [default: the device's choice]
-    #[arg(long, value_name = "P", value_parser = ["f32", "f16", "bf16"])]
+    #[arg(long, value_name = "P", value_parser = ["f32", "f16", "f16-pairs", "bf16"])]
     updates: Option<String>,
     /// Let the CPU factor panels, where the device's tuning says that it pays
     #[arg(long)]
@@ -50,8 +50,8 @@ pub struct Arguments {
 
 impl Arguments {
     fn refinement(&self) -> Result<Refinement> {
-        let mut all = [Updates::F32, Updates::F16, Updates::Bf16].into_iter();
-        match all.find(|updates| self.updates.as_deref() == Some(updates.precision().name())) {
+        let mut all = [Updates::F32, Updates::F16, Updates::F16Pairs, Updates::Bf16].into_iter();
+        match all.find(|updates| self.updates.as_deref() == Some(updates.name())) {
             None => Ok(Refinement::default()),
             Some(updates) if self.method == Method::Refine => {
                 Ok(Refinement::default().with_updates(updates))

@@ -42,7 +42,7 @@ pub struct Iterations {
 
 impl From<Refined> for Iterations {
     fn from(Refined { updates, iterations, fallback: reason, .. }: Refined) -> Self {
-        Self { updates: updates.precision().name(), iterations, fallback: reason.is_some(), reason }
+        Self { updates: updates.name(), iterations, fallback: reason.is_some(), reason }
     }
 }
 

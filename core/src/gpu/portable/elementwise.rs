@@ -76,7 +76,8 @@ fn convert(case: &Case) -> Option<Plan> {
     let from = op.from.precision();
     let format = usize::from(from.is_half()) + usize::from(from == Precision::Bf16);
     let walk = Walk::over(case, source!("convert", "elementwise.h"), &op.to)?.matrix(&op.from);
-    let walk = walk.with(|plan| plan.integer(format).integer(1 + usize::from(from.is_complex())));
+    let parts = 1 + usize::from(from.is_complex());
+    let walk = walk.with(|plan| plan.integer(format).integer(parts).integer(op.remainder));
     Some(walk.matrix(&op.to).plan.define("double_source", from.real() == Precision::F64))
 }
 

@@ -103,7 +103,8 @@ fn swap_rows(case: &Case) -> Option<Plan> {
     let [spread, most] = case.entry.values(["spread", "rounds"]);
     let rounds = (op.a.cols() * op.a.count() / (items * spread * case.limits.units)).clamp(1, most);
     let plan = plan.grid(op.a.cols().div_ceil(items * rounds) * op.a.count(), threads);
-    let plan = plan.local_bytes(threads * size_of::<u32>()).matrix(&op.a).matrix(&op.pivots);
+    let plan = plan.define("by_columns", op.a.runs_down_columns());
+    let plan = plan.local_bytes(3 * threads * size_of::<u32>()).matrix(&op.a).matrix(&op.pivots);
     Some(plan.integer(op.first).integer(op.backward).integer(rounds))
 }
 

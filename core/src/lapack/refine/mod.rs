@@ -117,14 +117,12 @@ impl<'a, T: Field> Problem<'a, T> {
         require!(is_sound, "refinement", "its tolerance is {tolerance}, not above zero");
         let halves =
             driver_param(queue, driver, T::PRECISION, Shape::new(n, n, n, count), "halves");
-        let tuned = if halves > Some(0) { Updates::F16 } else { Updates::F32 };
+        let tuned = [Updates::F32, Updates::F16, Updates::F16Pairs][halves.unwrap_or(0).min(2)];
         let updates = refinement.updates.unwrap_or(tuned);
         queue.check_precision(updates.precision())?;
-        let (trailing, correction) = match updates.precision() {
-            half if half.is_half() => {
-                (Trailing::Halves { half, driver: (driver, T::PRECISION) }, Correction::Gmres)
-            }
-            _ => (Trailing::Full, Correction::Classical),
+        let (trailing, correction) = match updates {
+            Updates::F32 => (Trailing::Full, Correction::Classical),
+            _ => (Trailing::Halves { updates, driver: (driver, T::PRECISION) }, Correction::Gmres),
         };
         let correction = refinement.correction.unwrap_or(correction);
         let iterations = refinement.most_iterations.unwrap_or(MOST_ITERATIONS);

@@ -13,16 +13,24 @@ pub enum Updates {
     F32,
     /// `f16`, for tensor cores.
     F16,
+    /// Each number as the sum of two `f16`. That takes three times the products, and keeps nearly the
+    /// accuracy of `f32`.
+    F16Pairs,
     /// `bf16`, which has the range of `f32` and an eighth of the accuracy of `f16`.
     Bf16,
 }
 
 impl Updates {
+    /// `f32`, `f16`, `f16-pairs` or `bf16`.
+    pub fn name(self) -> &'static str {
+        if self == Self::F16Pairs { "f16-pairs" } else { self.precision().name() }
+    }
+
     /// The precision of each real number.
     pub fn precision(self) -> Precision {
         match self {
             Self::F32 => Precision::F32,
-            Self::F16 => Precision::F16,
+            Self::F16 | Self::F16Pairs => Precision::F16,
             Self::Bf16 => Precision::Bf16,
         }
     }
@@ -50,7 +58,7 @@ pub struct Refinement {
 }
 
 impl Refinement {
-    /// By default they are `f16` where the tuning's `halves` says so, and otherwise `f32`.
+    /// By default the tuning's `halves` chooses: 0 is `f32`, 1 is `f16`, and 2 is pairs of `f16`.
     pub fn with_updates(self, updates: Updates) -> Self {
         Self { updates: Some(updates), ..self }
     }

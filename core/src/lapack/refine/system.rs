@@ -9,6 +9,7 @@ use crate::blas::{Side, convert, copy, dgmm, dgmm_in_place, fill, gemm, gemv, he
 use crate::lapack::symmetry::padded;
 use crate::lapack::trailing::Trailing;
 use crate::op::Reduction;
+use crate::view::View;
 use crate::{Field, MatMut, MatRef, Matrix, Queue, Result, Scalar};
 
 /// The columns that are scaled at a time.
@@ -18,6 +19,9 @@ pub(super) struct System<'a, T: Field> {
     a: MatRef<'a, T>,
     method: &'a Method,
     factors: Matrix<T::Single>,
+    /// Whether `factors` is stored by rows. Interchanges that scatter over the columns would take as
+    /// long as updates from halves.
+    is_turned: bool,
     /// The diagonals of `R`, `C` and `C⁻¹`.
     pub rows: Matrix<T>,
     cols: Matrix<T>,
@@ -45,7 +49,8 @@ impl<'a, T: Field> System<'a, T> {
         };
         let rows = upload(queue, n, by_rows.iter().copied())?;
         let mut factors = Matrix::scratch(queue, padded(n), n, a.count())?;
-        let mut single = factors.view_mut().leading(n, n);
+        let is_turned = matches!((method, trailing), (Method::Lu(_), Trailing::Halves { .. }));
+        let mut single = square(factors.view_mut(), is_turned);
         let by_cols = if let Method::Lu(_) = method {
             round_rows(queue, a, rows.view(), single.rb_mut())?;
             let sizes = measure(queue, Reduction::Max, single.rb())?;
@@ -62,6 +67,7 @@ impl<'a, T: Field> System<'a, T> {
             a,
             method,
             factors,
+            is_turned,
             rows,
             cols: upload(queue, n, by_cols.iter().copied())?,
             cols_inverse: upload(queue, n, by_cols.iter().map(|factor| factor.recip()))?,
@@ -70,7 +76,7 @@ impl<'a, T: Field> System<'a, T> {
     }
 
     fn factors(&self) -> MatRef<'_, T::Single> {
-        self.factors.view().leading(self.a.rows(), self.a.rows())
+        square(self.factors.view(), self.is_turned)
     }
 
     /// Whether each member's norms and factors are finite. Any fault in a factor reaches the diagonal.
@@ -176,4 +182,11 @@ fn round_lower<T: Field>(
         convert(queue, strip.rb(), lower)?;
     }
     Ok(())
+}
+
+/// The matrix in some room with padded columns.
+fn square<T: Scalar, A>(room: View<T, A>, is_turned: bool) -> View<T, A> {
+    let order = room.cols();
+    let square = room.leading(order, order);
+    if is_turned { square.transpose() } else { square }
 }
