@@ -1,4 +1,4 @@
-// A warp's share of gemm.cu in c64, on tensor cores, in steps STEP_K deep.
+// A warp's share of product.h in c64, on tensor cores, in steps STEP_K deep.
 //
 // The real and imaginary parts count as rows of A and as columns of B. So fragments are used just
 // as they are loaded, and a real product of tensor.h gives a lane all four products of the parts of

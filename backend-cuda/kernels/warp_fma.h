@@ -1,5 +1,5 @@
-// A warp's share of gemm.cu in f32 or c32, as an outer product a step. Tensor cores would round the
-// inputs.
+// A warp's share of product.h in f32 or c32, as an outer product a step. Tensor cores would round
+// the inputs.
 //
 // Lanes lie 8 down by 4 across, and own packs of 16 bytes, cyclically. They are interleaved so that
 // near lanes read the same pack of both A and B, which halves the passes that a load takes.

@@ -1,4 +1,4 @@
-// A warp's share of gemm.cu in f64, on tensor cores, in steps STEP_K deep.
+// A warp's share of product.h in f64, on tensor cores, in steps STEP_K deep.
 
 constexpr int MMAS_M = WARP_M / 16, MMAS_N = WARP_N / 8;
 

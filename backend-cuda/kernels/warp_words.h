@@ -1,4 +1,4 @@
-// A warp's share of gemm.cu on tensor cores, in f16 or bf16, or in f32 rounded to TF32.
+// A warp's share of product.h on tensor cores, in f16 or bf16, or in f32 rounded to TF32.
 //
 // A step is 32 bytes deep. Counted in words of two halves or one float, the fragments of all three
 // are those of the 16 x 8 x 8 product in tensor.h.
