@@ -115,8 +115,8 @@ fn in_strips<H: Scalar, T: Field>(
         c.real_part()
     } else {
         // A B = A Re B + iA Im B, and a real factor acts on both parts of a row alike.
-        let (mut turned, mut plain) =
-            (Matrix::<T>::scratch_like(queue, a)?, Matrix::<T>::scratch_like(queue, b)?);
+        let mut turned = Matrix::<T>::scratch(queue, a.rows(), k, c.count())?;
+        let mut plain = Matrix::<T>::scratch_like(queue, b)?;
         copy(queue, b, plain.view_mut())?;
         copy(queue, a, turned.view_mut())?;
         round(0, turned.view().as_real()?, plain.view().real_part())?;
