@@ -31,6 +31,19 @@ typedef unsigned int u32;
 // The real x of the thread whose index differs by `mask`, below 32. Not every dialect has it.
 #define EXCHANGE(x, mask) __shfl_xor_sync(~0u, x, mask)
 
+// 1 / x to within a few ulps, where both are normal numbers. Unlike division it has no branch.
+#define INVERSE(x) quick_inverse(x)
+FUNCTION float quick_inverse(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+FUNCTION double quick_inverse(double x) {
+  double y;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+  const double error = fma(-x, y, 1);
+  return fma(y, fma(error, error, error), y);
+}
+
 #define FLOAT_BITS(x) __float_as_uint(x)
 #define FLOAT_FROM_BITS(bits) __uint_as_float(bits)
 

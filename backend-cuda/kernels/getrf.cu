@@ -22,10 +22,7 @@ FUNCTION number load_fresh(const number *x) {
 // 1 / x to within a few ulps, where both are normal numbers.
 FUNCTION number rough_inverse(number x) {
 #ifdef PRECISION_F64
-  double y;
-  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
-  const double error = fma(-x, y, 1);
-  return fma(y, fma(error, error, error), y);
+  return INVERSE(x);
 #else
   return quotient(ONE, x);
 #endif

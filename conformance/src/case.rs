@@ -258,7 +258,10 @@ impl Blocks {
             ("leaf", self.leaf),
             ("look_ahead", self.look_ahead.into()),
             ("left_looking", self.left_looking.into()),
-            ("hybrid", self.hybrid.into()),
+            // It is a switch for a factorization, and a share in percent for an eigensolver.
+            ("hybrid", 40 * usize::from(self.hybrid)),
+            ("stages", 1 + usize::from(self.left_looking)),
+            ("band", 3),
             ("tallest", self.leaf + self.block + 4),
             ("part", self.block + 2),
             ("spread", 100_000),

@@ -10,7 +10,8 @@ use tessal_core::op::Operand;
 use tessal_core::tuning::Shape;
 use tessal_core::view::Structure;
 use tessal_core::{
-    Error, Layout, Precision, Queue, Result, Scalar, Uplo, c64, with_field, with_scalar,
+    Error, Layout, Matrix, Precision, Queue, Result, Scalar, Uplo, blas, c64, with_field,
+    with_scalar,
 };
 
 use crate::Routine;
@@ -46,6 +47,8 @@ pub struct Foreign {
     pub upper: bool,
     /// The routine that it ran instead, with the same arguments.
     pub routine: Option<&'static Routine>,
+    /// The operand in which it left the last output, and whether as its adjoint: see [`Workload::tidy`].
+    pub last_output: Option<(usize, bool)>,
 }
 
 impl Workload {
@@ -102,6 +105,7 @@ impl Workload {
     /// Unless the routine [has a spectrum](Routine::has_spectrum).
     pub fn set_spectrum(&mut self, queue: &Queue, spectrum: Spectrum) -> Result<()> {
         assert!(self.routine.has_spectrum(), "{} has no spectrum", self.routine.name());
+        assert!(self.stage.slots[0].site.layout.rows() == self.stage.slots[0].site.layout.cols());
         let (random, a) = (&mut self.stage.slots[0], &mut self.originals[0].1);
         let (order, is_general) = (self.case.size[0], a.argument.structure == Structure::General);
         let factors: &[(_, &[_])] = match is_general {
@@ -168,6 +172,17 @@ impl Workload {
     /// The pivots or the selection that the routine reads, counted from 0.
     pub fn input_indices(&self) -> &[usize] {
         self.problem.indices.given()
+    }
+
+    /// Moves what a foreign call left elsewhere to where Tessal leaves it.
+    pub fn tidy(&mut self, queue: &Queue, foreign: &Foreign) -> Result<()> {
+        let Some((from, is_adjoint)) = foreign.last_output else { return Ok(()) };
+        with_scalar!(self.case.precision, T => {
+            let from = self.stage.slots[from].view::<T>()?;
+            let moved = Matrix::from_view(queue, if is_adjoint { from.adjoint() } else { from })?;
+            let last = self.stage.slots.last_mut().expect("a routine has arguments");
+            blas::copy(queue, moved.view(), last.view_mut()?)
+        })
     }
 
     /// Tests the output of one call, made by [`call`](Self::call) or else by another library. It

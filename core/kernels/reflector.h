@@ -22,8 +22,9 @@ FUNCTION real square(number x) {
 
 // Returns beta, from the head of a scaled column and the sum of the squares of its tail.
 FUNCTION real reflect(number alpha, real squares, number *tau, number *factor) {
-  const real total = square(alpha) + squares, negligible = BY_PRECISION(0x1p-96f, 0x1p-960);
-  const bool reduced = squares < negligible && total - total == 0;
+  const real head = square(alpha), negligible = BY_PRECISION(0x1p-96f, 0x1p-960);
+  const bool reduced = squares < negligible && head - head == 0;
+  const real total = reduced ? head : head + squares;
   const bool stays = total < negligible || (reduced && im_of(alpha) == 0);
   const real beta = re_of(alpha) < 0 ? sqrt(total) : -sqrt(total);
   *tau = make(stays ? 0 : (beta - re_of(alpha)) / beta, stays ? 0 : -im_of(alpha) / beta);

@@ -54,7 +54,7 @@ impl<T: Field> Matrix<T> {
     /// assert!(f64::abs(fit.solution().to_column_major()?[0] - 5. / 6.) < 1e-14);
     /// # Ok::<(), tessal_core::Error>(())
     /// ```
-    #[doc(alias("least_squares", "pinv"))]
+    #[doc(alias = "least_squares")]
     pub fn lstsq(&self, b: &Self) -> Result<LeastSquares<T>> {
         Self::from_view(self.queue(), self.view())?.into_lstsq(b, None)
     }

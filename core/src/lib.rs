@@ -22,6 +22,7 @@ mod matrix;
 mod pool;
 mod queue;
 mod scalar;
+mod spectrum;
 
 pub use buffer::Buffer;
 pub use context::{Context, MemoryUse};
@@ -34,4 +35,5 @@ pub use log_det::LogDet;
 pub use matrix::Matrix;
 pub use queue::Queue;
 pub use scalar::{Field, Precision, Real, Scalar, c32, c64};
+pub use spectrum::{Eigh, Svd};
 pub use view::{BatchTable, Coefficient, Layout, MatMut, MatRef, Structured, TriMut, TriRef, Uplo};

@@ -46,6 +46,9 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
             Op::Noise(_) | Op::Rank(_) | Op::Sytrs(_) | Op::ZeroPivot(_) => {
                 Some(small::run(op, threads))
             }
+            Op::Bisect(_) | Op::Chase(_) | Op::Conquer(_) | Op::Spectrum(_) | Op::Sweeps(_) => {
+                Some(small::run(op, threads))
+            }
             Op::Gemm(op) if precision == Precision::F16 => {
                 Some(of_halves::<f16>(op, level, tuning, threads))
             }

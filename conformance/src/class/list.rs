@@ -59,6 +59,7 @@ const MANY: Bounds = &[("outputs", 1 << 16)];
 const PANELS: &[&str] = &["block", "look_ahead"];
 const FORMS: &[&str] = &["block", "look_ahead", "left_looking"];
 const REFINED: &[&str] = &["halves", "block"];
+const STAGES: &[&str] = &["stages", "band", "block"];
 const EXPANDED: &[&str] = &["block", "leaf"];
 
 pub(super) static ALL: &[Class] = &[
@@ -108,6 +109,23 @@ pub(super) static ALL: &[Class] = &[
     driver(&indefinite::unpivoted::SYTRF_NOPIV, &["block"], [4096; 3]).from(&[("k", 512)]),
     Class { driver: &["block"], ..part("sytrs", &indefinite::sytrs::SYTRS, [2048, 64, 64]) }
         .between(&[("m", 512)], &[("batch", 1)]),
+    driver(&spectral::SYEVD, &["stages"], [512; 3])
+        .between(&[("k", 33)], &[("k", 1024), ("batch", 1)]),
+    driver(&spectral::SYEVD, STAGES, [2048; 3]).between(&[("k", 1025)], &[("k", 4096)]),
+    driver(&spectral::SYEVD, STAGES, MATRIX).from(&[("k", 4097)]),
+    driver(&spectral::GESDD, STAGES, [512; 3]).between(&[("k", 33)], &[("k", 1024), ("batch", 1)]),
+    driver(&spectral::GESDD, STAGES, [4096; 3]).from(&[("k", 1025)]),
+    driver(&spectral::STEDC, &["leaf"], [1024; 3]).between(&[("m", 65)], &[("batch", 1)]),
+    part("chase", &spectral::SYEVD_VALUES, [2048; 3]).between(&[], &[("batch", 1)]),
+    part("sweeps", &spectral::SYEVD, [4096; 3]).from(&[("n", 1025)]),
+    part("sytrd", &spectral::SYEVD_VALUES, [512; 3])
+        .between(&[("m", 257)], &[("m", 512), ("batch", 1)]),
+    driver(&spectral::SYTRD, &["block"], [2048; 3]).from(&[("k", 512)]),
+    driver(&spectral::GEBRD, &["block"], [2048; 3]).from(&[("k", 512)]),
+    driver(&spectral::GEHRD, &["block"], [2048; 3]).from(&[("k", 512)]),
+    part("conquer", &spectral::STEDC, [2048; 3]),
+    part("bisect", &spectral::SYEVD_VALUES, [512; 3]),
+    part("spectrum", &spectral::STEDC, [512; 3]),
     part("gemm_structured", &symm::SYMM, [512; 3]).from(&[("m", 33), ("n", 33)]),
     driver(&symm::SYMM, EXPANDED, [2048; 3]).between(&[("m", 65)], &[("m", 4096)]),
     driver(&symm::TRMM, EXPANDED, [2048; 3]).between(&[("m", 65)], &[("m", 4096)]),

@@ -75,6 +75,11 @@ impl Mat {
         Self { rows, cols, ..self.clone() }
     }
 
+    pub fn block(&self, rows: Range<usize>, cols: Range<usize>) -> Self {
+        let a = self.clone();
+        Self::new(rows.len(), cols.len(), move |i, j| a.at(rows.start + i, cols.start + j))
+    }
+
     pub fn transpose(&self) -> Self {
         let (a, [lower, upper]) = (self.clone(), self.band);
         Self { band: [upper, lower], ..Self::new(a.cols, a.rows, move |i, j| a.at(j, i)) }

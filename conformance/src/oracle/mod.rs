@@ -4,6 +4,7 @@
 
 mod elements;
 mod equation;
+mod jacobi;
 mod mat;
 mod reflectors;
 mod wide;
@@ -12,6 +13,7 @@ use std::ops::Range;
 
 pub use elements::{Expected, check_elements, term};
 pub use equation::Equation;
+pub use jacobi::{eigenvalues, singular_values};
 pub use mat::Mat;
 use rayon::prelude::*;
 pub use reflectors::Reflectors;

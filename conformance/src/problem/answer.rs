@@ -22,6 +22,7 @@ pub struct Answer<'a> {
 }
 
 /// What an output holds after the call.
+#[derive(Clone)]
 pub struct Output {
     pub values: Mat,
     pub form: Form,

@@ -61,6 +61,7 @@ pub(crate) mod rotg;
 pub(crate) mod rotmg;
 pub(crate) mod scale;
 pub(crate) mod semiring;
+pub(crate) mod spectral;
 pub(crate) mod symm;
 mod systems;
 pub(crate) mod trmv;
@@ -262,6 +263,28 @@ impl Routine {
             &qr::GELS,
             &qr::GEQP3,
             &qr::GELSY,
+            &qr::GELSD,
+            &spectral::SYTRD,
+            &spectral::ORGTR,
+            &spectral::ORMTR,
+            &spectral::GEBRD,
+            &spectral::ORGBR,
+            &spectral::ORMBR,
+            &spectral::GEHRD,
+            &spectral::ORGHR,
+            &spectral::ORMHR,
+            &spectral::STEDC,
+            &spectral::SYEVD,
+            &spectral::SYEVD_VALUES,
+            &spectral::SYEVX,
+            &spectral::SYGST,
+            &spectral::SYGVD,
+            &spectral::HEGVD,
+            &spectral::BDSDC,
+            &spectral::GESDD,
+            &spectral::GESDD_VALUES,
+            &spectral::GESVD,
+            &spectral::PINV,
             &norm::NORM,
             &condition::GECON,
             &condition::POCON,
@@ -300,7 +323,7 @@ impl Routine {
         self.waits
     }
 
-    /// Whether its time depends on the [`Spectrum`](crate::Spectrum) of its first operand.
+    /// Whether a [`Workload`](crate::Workload) can give its first operand a [`Spectrum`](crate::Spectrum).
     pub fn has_spectrum(&self) -> bool {
         self.has_spectrum
     }

@@ -110,7 +110,9 @@ impl<R: Runtime> GpuStream<R> {
     unsafe fn run(&mut self, mut plan: Plan, tuning: &Tuning) -> Result<()> {
         let (kernel, runtime) = (self.kernels.get(&plan.form)?, &self.kernels.runtime);
         let most = runtime.limits().blocks;
-        for pass in [0..plan.blocks, plan.blocks..plan.blocks + plan.second_pass] {
+        let (first, [passes, blocks]) = (plan.blocks, plan.later_passes);
+        let later = (0..passes).map(|pass| first + pass * blocks..first + (pass + 1) * blocks);
+        for pass in std::iter::once(0..first).chain(later) {
             for first in pass.clone().step_by(most) {
                 plan.args[0] = Arg::value(first as i64);
                 let dispatch = Dispatch {

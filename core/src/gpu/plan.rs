@@ -58,7 +58,7 @@ impl Case<'_> {
             dynamic_local_bytes: 0,
             grouping: Grouping::Independent,
             args: Vec::with_capacity(20),
-            second_pass: 0,
+            later_passes: [0; 2],
             scratch: None,
             sequel: None,
         };
@@ -159,7 +159,8 @@ pub struct Plan {
     pub(super) dynamic_local_bytes: usize,
     pub(super) grouping: Grouping,
     pub(super) args: Vec<Arg>,
-    pub(super) second_pass: usize,
+    /// Their number, and the blocks of each.
+    pub(super) later_passes: [usize; 2],
     pub(super) scratch: Option<Scratch>,
     pub(super) sequel: Option<Box<Op>>,
 }
@@ -176,9 +177,10 @@ impl Plan {
         Self { blocks, threads, ..self }
     }
 
-    /// Adds blocks that are numbered after those of the grid, and start once all of those have ended.
-    pub fn second_pass(self, second_pass: usize) -> Self {
-        Self { second_pass, ..self }
+    /// Adds passes of so many blocks each. Those of a pass are numbered after all earlier ones, and start
+    /// once those have ended.
+    pub fn later_passes(self, passes: usize, blocks: usize) -> Self {
+        Self { later_passes: [passes, blocks], ..self }
     }
 
     /// States how much local memory the kernel declares.

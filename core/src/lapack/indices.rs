@@ -25,7 +25,13 @@ impl Indices {
     }
 
     pub fn operand(&self) -> Operand {
-        let layout = Layout::column_major(self.len, 1).with_batch(self.count, self.len as isize);
+        self.columns(1)
+    }
+
+    /// Each member's indices as so many columns.
+    pub fn columns(&self, cols: usize) -> Operand {
+        let layout =
+            Layout::column_major(self.len / cols, cols).with_batch(self.count, self.len as isize);
         Operand::new(self.storage.memory.clone(), Element::Index, layout)
     }
 

@@ -11,6 +11,7 @@
 mod aasen;
 mod block_pivots;
 mod condition;
+mod counts;
 mod getrf;
 mod getrs;
 mod hybrid;
@@ -18,10 +19,13 @@ mod indices;
 mod inertia;
 mod inverse;
 mod norm;
+mod parts;
 mod pivots;
 mod potrf;
 mod qr;
+mod reduce;
 mod refine;
+mod spectral;
 mod status;
 mod symmetry;
 mod sytrf;
@@ -32,6 +36,7 @@ mod unpivoted;
 pub use aasen::{hetrf_aa, hetrs_aa, sytrf_aa, sytrs_aa};
 pub use block_pivots::{BlockPivot, BlockPivots};
 pub use condition::{gecon, pocon, trcon};
+pub use counts::{Counts, Ranks};
 pub use getrf::{getrf, getrf_nopiv};
 pub use getrs::{Transpose, gesv, getrs, getrs_nopiv};
 pub use inertia::{Inertia, Inertias, inertia};
@@ -40,11 +45,19 @@ pub use norm::{Norm, norm};
 pub use pivots::Pivots;
 pub use potrf::{posv, potrf, potrs};
 pub use qr::{
-    ColumnPivoting, Ranks, gelqf, gels, gelsy, geqlf, geqp3, geqrf, orglq, orgql, orgqr, ormlq,
-    ormql, ormqr,
+    ColumnPivoting, gelqf, gels, gelsy, geqlf, geqp3, geqrf, orglq, orgql, orgqr, ormlq, ormql,
+    ormqr,
 };
 pub(crate) use qr::{least_norm, least_squares};
+pub use reduce::{
+    BidiagonalFactor, Stages, gebrd, gehrd, hetrd, hetrd as sytrd, orgbr, orghr, orgtr, ormbr,
+    ormhr, ormtr,
+};
 pub use refine::{Correction, Fallback, Refined, Refinement, Updates, gesv_refine, posv_refine};
+pub use spectral::{
+    Eigenpairs, Pencil, Triplets, bdsdc, gelsd, gesdd, gesdd as gesvd, heevd, heevd as syevd,
+    hegst, hegst as sygst, hegvd, hegvd as sygvd, pinv, stedc,
+};
 pub use status::Status;
 pub use sytrf::{hetrf, sytrf};
 pub use sytrs::{hecon, hetrs, sycon, sytrs};

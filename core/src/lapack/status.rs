@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::indices::Indices;
 use crate::error::require;
-use crate::op::{Fill, Operand, ZeroPivot};
+use crate::op::{Fill, NOT_FINITE, Operand, ZeroPivot};
 use crate::{Error, Field, MatRef, Queue, Result, c64};
 
 /// LAPACK's `info` for each member of a batch. It stays on the device until asked for, and may be
@@ -26,22 +26,30 @@ impl Status {
         self.info.count
     }
 
-    /// For each member, the pivot at which it failed, counted from 0. It waits for the queue.
+    /// For each member, the pivot at which it failed, counted from 0. That is 0 for one that an eigensolver
+    /// found not to be finite. It waits for the queue.
     pub fn failures(&self, queue: &Queue) -> Result<Vec<Option<usize>>> {
-        if self.failure.is_none() {
-            return Ok(vec![None; self.count()]);
-        }
-        Ok(self.info.to_vec(queue)?.into_iter().map(|info| info.checked_sub(1)).collect())
+        let pivot =
+            |info: usize| if info == NOT_FINITE as usize { Some(0) } else { info.checked_sub(1) };
+        Ok(self.read(queue)?.into_iter().map(pivot).collect())
+    }
+
+    /// For each member, why it failed. It waits for the queue.
+    pub fn errors(&self, queue: &Queue) -> Result<Vec<Option<Error>>> {
+        let error = |(member, info): (usize, usize)| match info as u32 {
+            NOT_FINITE => Some(Error::NotFinite { member }),
+            _ => Some(self.failure?(member, info.checked_sub(1)?)),
+        };
+        Ok(self.read(queue)?.into_iter().enumerate().map(error).collect())
     }
 
     /// The error of the first member that failed, if any did. It waits for the queue.
     pub fn check(&self, queue: &Queue) -> Result<()> {
-        let mut members = self.failures(queue)?.into_iter().enumerate();
-        let first = members.find_map(|(member, pivot)| Some((member, pivot?)));
-        match self.failure.zip(first) {
-            Some((failure, (member, pivot))) => Err(failure(member, pivot)),
-            None => Ok(()),
-        }
+        self.errors(queue)?.into_iter().flatten().next().map_or(Ok(()), Err)
+    }
+
+    fn read(&self, queue: &Queue) -> Result<Vec<usize>> {
+        if self.failure.is_some() { self.info.to_vec(queue) } else { Ok(vec![0; self.count()]) }
     }
 
     /// Records the first zero on the diagonal of each member.

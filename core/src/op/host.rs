@@ -39,6 +39,19 @@ impl<'a, T: Copy> Host<'a, T> {
         unsafe { self.place(i, j).write(value) }
     }
 
+    /// A column of an output, which must be general and contiguous.
+    pub fn column(&mut self, j: usize) -> &mut [T] {
+        assert!(self.operand.layout.row_stride() == 1);
+        // SAFETY: these are the elements of the column, and the borrow keeps out other access.
+        unsafe { std::slice::from_raw_parts_mut(self.place(0, j), self.operand.rows()) }
+    }
+
+    /// Its first columns, in the same way.
+    pub fn columns<const N: usize>(&mut self) -> [&mut [T]; N] {
+        // SAFETY: the columns of an output do not overlap.
+        std::array::from_fn(|j| unsafe { &mut *std::ptr::from_mut(self.column(j)) })
+    }
+
     pub fn swap_rows(&mut self, first: usize, second: usize) {
         for j in 0..self.operand.cols() {
             let (x, y) = (self.stored(first, j), self.stored(second, j));
@@ -135,6 +148,19 @@ macro_rules! reference_by_member {
                     // SAFETY: `member` has the conditions of `reference`.
                     unsafe { self.member::<T>(member) }
                 } $(, _ => $otherwise)?)
+            }
+        }
+    };
+    ($operand:ident in reals) => {
+        unsafe fn reference(&self) {
+            for member in 0..self.$operand.count() {
+                // SAFETY: `member` has the conditions of `reference`.
+                unsafe {
+                    match self.precision() {
+                        Precision::F32 => self.member::<f32>(member),
+                        _ => self.member::<f64>(member),
+                    }
+                }
             }
         }
     };

@@ -10,6 +10,9 @@
 //!
 //! Each op's [`reference`](Operation::reference) defines it.
 
+mod bisect;
+mod chase;
+mod conquer;
 mod convert;
 mod copy;
 mod dot;
@@ -36,8 +39,11 @@ mod rotg;
 mod rotmg;
 mod scale;
 mod semiring;
+mod spectrum;
 mod swap_rows;
+mod sweeps;
 mod symmetric;
+mod sytrd;
 mod sytrf;
 mod sytrs;
 mod trsm;
@@ -46,6 +52,9 @@ mod zero_pivot;
 
 use enum_dispatch::enum_dispatch;
 
+pub use bisect::Bisect;
+pub use chase::Chase;
+pub use conquer::{Conquer, ConquerStep};
 pub use convert::Convert;
 pub use copy::CopyMatrix;
 pub use dot::Dot;
@@ -74,7 +83,10 @@ pub use rotg::Rotg;
 pub use rotmg::Rotmg;
 pub use scale::{Multiplier, Scale};
 pub use semiring::{Algebra, Semiring};
+pub use spectrum::{NOT_FINITE, Spectrum, SpectrumStep};
 pub use swap_rows::SwapRows;
+pub use sweeps::Sweeps;
+pub use sytrd::Sytrd;
 pub use sytrf::{Pivoting, Sytrf};
 pub use sytrs::{Sytrs, SytrsStep};
 pub use trsm::Trsm;
@@ -113,6 +125,9 @@ pub trait Operation {
 #[non_exhaustive]
 #[allow(missing_docs, clippy::large_enum_variant)]
 pub enum Op {
+    Bisect,
+    Chase,
+    Conquer,
     Convert,
     CopyMatrix,
     Dot,
@@ -135,7 +150,10 @@ pub enum Op {
     Rotmg,
     Scale,
     Semiring,
+    Spectrum,
     SwapRows,
+    Sweeps,
+    Sytrd,
     Sytrf,
     Sytrs,
     Trsm,

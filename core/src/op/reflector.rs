@@ -40,8 +40,9 @@ impl<T: Field> Reflector<T> {
     /// The reflector of a column that has been [scaled](Self::scale), from `α` and `‖x‖²`.
     pub fn new(alpha: T, squares: T::Real) -> Self {
         let (re, im, negligible) = (alpha.real(), alpha.imag(), power(-96, -960));
-        let total = re * re + im * im + squares;
-        let reduced = squares < negligible && total.is_finite();
+        let reduced = squares < negligible && (re * re + im * im).is_finite();
+        // A tail that is dropped must not count in the length, or H would not be unitary.
+        let total = re * re + im * im + if reduced { T::Real::ZERO } else { squares };
         if total < negligible || (reduced && im == T::Real::ZERO) {
             return Self { beta: re, tau: T::ZERO, factor: T::ZERO };
         }

@@ -11,6 +11,9 @@ pub const SMALLEST_SPLIT: usize = 16;
 /// The same for the rows of a QR panel under its top square.
 pub const SMALLEST_HEIGHT: usize = 64;
 
+/// The most diagonals that the first of two stages leaves beside the main one.
+pub const WIDEST_BAND: usize = 32;
+
 const BLOCK: Param = ("block", &[32, 64, 96, 128, 192, 256, 384, 512, 768, 1024]);
 const LEAF: Param = ("leaf", &[8, 16, 32, 48, 64, 128, 256]);
 const LOOK_AHEAD: Param = ("look_ahead", &[0, 1]);
@@ -25,6 +28,16 @@ const PART: Param = ("part", &[128, 144, 256, 288, 512, 544, 1024, 2048]);
 /// A leaf or a block that takes any order.
 const WHOLE: u32 = 1 << 31;
 const PANELS: &[Param] = &[("block", &[128, 256, 512, 1024, 2048]), ("leaf", &[64, 512, WHOLE])];
+
+const NARROW: Param = ("block", &[8, 16, 24, 32, 48, 64, 96, 128]);
+const STAGES: Param = ("stages", &[1, 2]);
+const BAND: Param = ("band", &[8, 16, 32]);
+
+const fn in_stages(routine: &'static str, params: &'static [Param]) -> Space {
+    Space::driver(routine, params).with_rule(|entry, _| {
+        entry.param("band").is_none_or(|band| (2..=WIDEST_BAND).contains(&band))
+    })
+}
 
 pub(super) const DRIVERS: &[Space] = &[
     Space::driver(
@@ -62,6 +75,12 @@ pub(super) const DRIVERS: &[Space] = &[
     Space::driver("geqrf", &[BLOCK, LEAF, LOOK_AHEAD, TALLEST, PART, HYBRID]),
     Space::driver("ormqr", &[BLOCK]),
     Space::driver("geqp3", &[BLOCK, ("leaf", &[128, 256, 512, 1024, 2048])]),
+    Space::driver("sytrd", &[NARROW]),
+    Space::driver("gebrd", &[NARROW]),
+    Space::driver("gehrd", &[NARROW]),
+    Space::driver("stedc", &[("leaf", &[4, 8, 16, 32, 64])]),
+    in_stages("syevd", &[STAGES, BAND, BLOCK, HYBRID]),
+    in_stages("gesdd", &[STAGES, BAND, BLOCK, ("tall", &[110, 130, 160, 200, 400]), HYBRID]),
     // The crossover of the drop-in library.
     Space::driver("offload", &[("least_mflop", &[]), ("least_flops_a_byte", &[])]),
 ];

@@ -28,7 +28,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 pub(crate) use blocking::{Blocking, driver_param};
-pub use blocking::{SMALLEST_HEIGHT, SMALLEST_SPLIT};
+pub use blocking::{SMALLEST_HEIGHT, SMALLEST_SPLIT, WIDEST_BAND};
 pub use entry::{Entry, Shape, Source};
 pub use space::{Param, Space};
 use table::Table;

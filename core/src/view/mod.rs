@@ -133,6 +133,16 @@ impl<'a, T: Scalar, A> View<'a, T, A> {
         self.with_layout(cut(cut(self.layout, rows), cols))
     }
 
+    /// The view of a size whose column `j` starts `step j` rows further down. Only the elements that lie
+    /// within this one may be touched.
+    pub(crate) fn sheared(self, rows: usize, cols: usize, step: isize) -> Self {
+        let (down, along) = (self.layout.row_stride(), self.layout.col_stride());
+        let along = along.wrapping_add(step.wrapping_mul(down));
+        self.with_layout(
+            self.layout.with_rows(rows, down).transpose().with_rows(cols, along).transpose(),
+        )
+    }
+
     /// The shape by which its factorization is tuned.
     pub(crate) fn factor_shape(&self) -> Shape {
         Shape::new(self.rows(), self.cols(), self.rows().min(self.cols()), self.count())

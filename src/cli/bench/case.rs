@@ -59,6 +59,11 @@ impl Case {
                         )));
                     }
                     let [m, n, k] = [0, 1, 2].map(|index| sizes[index.min(sizes.len() - 1)]);
+                    if m != n && arguments.spectrum(routine).is_some() {
+                        return Err(Error::Input(format!(
+                            "--spectrum needs a square matrix, not {m}x{n}"
+                        )));
+                    }
                     let shape = Shape::new(m, n, k, arguments.batch.get());
                     let case = |transpose| Self { routine, precision, shape, transpose };
                     cases.extend(transposes.iter().cloned().map(case));

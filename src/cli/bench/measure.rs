@@ -31,8 +31,8 @@ pub fn measure(
 ) -> Result<Vec<Result<Line>>> {
     let mut workload =
         Workload::new(queue, case.routine, case.precision, case.shape, case.transposed())?;
-    if case.routine.has_spectrum() {
-        workload.set_spectrum(queue, arguments.spectrum())?;
+    if let Some(spectrum) = arguments.spectrum(case.routine) {
+        workload.set_spectrum(queue, spectrum)?;
     }
     let mut track = Track { queue, workload, calls: arguments.calls.get() };
     let mut entrants = Vec::from_iter(tunings.iter().map(|tuned| {
@@ -136,20 +136,37 @@ impl Track<'_> {
         Ok(Entrant { tuned, error, peak_bytes, refined, times: Vec::new() })
     }
 
-    /// Tries each of the vendor's calls, and checks the answer of the fastest.
+    /// Tries each of the vendor's calls, and gives the fastest whose answer is right.
     fn fastest_peer(&mut self, vendor: &dyn Vendor, case: &Case) -> Result<Option<Peer>> {
         let mut timed = Vec::new();
         for peer in vendor.peers(case, &self.workload)? {
             // The first call loads kernels.
             self.time(1, &|_| (peer.call)())?;
-            timed.push((self.run(&|_| (peer.call)())?, peer));
+            let seconds = self.run(&|_| (peer.call)())?;
+            tracing::debug!("{} takes {seconds:.3e} s", peer.name);
+            timed.push((seconds, peer));
         }
-        let Some((_, peer)) = timed.into_iter().min_by(|x, y| x.0.total_cmp(&y.0)) else {
-            tracing::warn!("there is no peer for {case} with a batch of {}", case.shape.batch);
-            return Ok(None);
-        };
+        timed.sort_by(|x, y| y.0.total_cmp(&x.0));
+        while let Some((seconds, peer)) = timed.pop() {
+            match self.check(&peer) {
+                Ok(()) => return Ok(Some(peer)),
+                Err(error @ Error::Failed(_)) if !timed.is_empty() => {
+                    tracing::warn!(
+                        "passing over {}, which takes {seconds:.3e} s: {error}",
+                        peer.name
+                    );
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        tracing::warn!("there is no peer for {case} with a batch of {}", case.shape.batch);
+        Ok(None)
+    }
+
+    fn check(&mut self, peer: &Peer) -> Result<()> {
         self.time(1, &|_| (peer.call)())?;
-        self.verify(&peer.name, Some(&(peer.answer)()?))?;
-        Ok(Some(peer))
+        let foreign = (peer.answer)()?;
+        self.workload.tidy(self.queue, &foreign)?;
+        self.verify(&peer.name, Some(&foreign)).map(drop)
     }
 }

@@ -47,9 +47,10 @@ pub struct Arguments {
     /// Let the CPU factor panels, where the device's tuning says that it pays
     #[arg(long)]
     hybrid: bool,
-    /// How the singular values fall, for the solvers that refine
-    #[arg(long, value_enum, default_value = "arithmetic")]
-    spectrum: Fall,
+    /// How the singular values of a square matrix fall [default: arithmetic for the solvers that refine;
+    /// random elements for the eigensolvers]
+    #[arg(long, value_enum)]
+    spectrum: Option<Fall>,
     /// The condition number that goes with --spectrum
     #[arg(long, value_name = "C", default_value = "1e3", value_parser = condition)]
     condition: f64,
@@ -70,11 +71,12 @@ enum Fall {
 }
 
 impl Arguments {
-    fn spectrum(&self) -> Spectrum {
-        match self.spectrum {
+    fn spectrum(&self, routine: &Routine) -> Option<Spectrum> {
+        let usual = routine.name().ends_with("-refine").then_some(Fall::Arithmetic);
+        self.spectrum.or(usual).filter(|_| routine.has_spectrum()).map(|fall| match fall {
             Fall::Arithmetic => Spectrum::Arithmetic(self.condition),
             Fall::Geometric => Spectrum::Geometric(self.condition),
-        }
+        })
     }
 }
 

@@ -1,7 +1,9 @@
 //! Calls that reach each op's kernel, in each of its main forms.
 
 use tessal_core::blas::{self, Positions, Selection, Side};
-use tessal_core::lapack::{self, Inertias, Norm, Pivots, Ranks, Status, Transpose};
+use tessal_core::lapack::{
+    self, Eigenpairs, Inertias, Norm, Pivots, Ranks, Stages, Status, Transpose, Triplets,
+};
 use tessal_core::tuning::Entry;
 use tessal_core::{Buffer, Field, Layout, Matrix, Precision, Queue, Result, Scalar, with_scalar};
 
@@ -100,6 +102,25 @@ fn factor<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
         "zero_pivot" => {
             lapack::gels(queue, Transpose::No, a.view_mut(), tau.view_mut(), &mut status)
         }
+        "sytrd" | "chase" | "sweeps" | "conquer" | "bisect" | "spectrum" => {
+            decompose::<T>(queue, routine)
+        }
         other => panic!("nothing here launches `{other}`"),
     }
+}
+
+fn decompose<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
+    let (a, mut z) = (Matrix::<T>::zeros(queue, N, N)?, Matrix::zeros(queue, N, N)?);
+    let (mut w, mut status) = (Matrix::zeros(queue, N, 1)?, Status::new(queue, 1)?);
+    let stages = if routine == "sytrd" { Stages::One } else { Stages::Two };
+    let mut out = Eigenpairs::values(w.view_mut()).with_stages(stages);
+    if let "sweeps" | "conquer" = routine {
+        out = out.with_vectors(z.view_mut());
+    }
+    lapack::heevd(queue, a.view().lower(), out, &mut status)?;
+    if let "chase" | "conquer" = routine {
+        let out = Triplets::values(w.view_mut()).with_left(z.view_mut()).with_stages(stages);
+        lapack::gesdd(queue, a.view(), out, &mut status)?;
+    }
+    Ok(())
 }

@@ -64,11 +64,35 @@ pub static GELSY: Routine = Routine {
     ..GELS
 };
 
+pub static GELSD: Routine = Routine {
+    name: "gelsd",
+    problem: |case| {
+        let (Problem { mut arguments, .. }, [m, n, _]) = (of_any_rank(case), case.size);
+        let values = Argument::output(case, "values", 2, move |s| s.uniform(m.min(n), 1)).real();
+        // Only a tall matrix changes, and that is not scaled.
+        arguments[0].degrees[1] = arguments[0].degrees[0];
+        arguments.push(values.unread_if(true).scaling(arguments[0].degrees[0]));
+        Problem { arguments, indices: Indices::Rank(0) }
+    },
+    call: dispatch!(call_gelsd),
+    fixed: || {
+        let of = |size| Case { data: Data::Singular, repeats: 0, ..Case::new(size) };
+        vec![Group::quick(
+            "ranks that differ",
+            [Case { batch: 5, ..of([6, 7, 2]) }, of([200, 30, 3])],
+        )]
+    },
+    ops: &[],
+    cases: 8,
+    largest: 40,
+    ..GELSY
+};
+
 fn sign(index: usize, rank: usize) -> f64 {
     if (index / rank).is_multiple_of(2) { 1.0 } else { -1.0 }
 }
 
-fn repeating(source: Source, [m, n]: [usize; 2], rank: usize) -> Mat {
+pub fn repeating(source: Source, [m, n]: [usize; 2], rank: usize) -> Mat {
     let square = source.dominant(rank, rank);
     let a = Mat::new(m, n, move |i, j| match rank {
         0 => 0.0.into(),
@@ -136,7 +160,7 @@ fn verify_gels(answer: &Answer) -> Outcome<Accuracy> {
     check_solution(answer, &a, b, a.rows.min(a.cols))
 }
 
-fn rank(source: Source, [m, n, _]: [usize; 3]) -> usize {
+pub fn rank(source: Source, [m, n, _]: [usize; 3]) -> usize {
     if source.is_of(Data::Singular) { source.index(2, m.min(n) + 1) } else { m.min(n) }
 }
 
@@ -146,17 +170,28 @@ fn of_any_rank(case: &Case) -> Problem {
     Problem { arguments, indices: Indices::Rank(m.min(n)) }
 }
 
+/// Rounding may reach the usual tolerance of a very small matrix.
+fn tolerance<R: Scalar>(case: &Case) -> Option<R> {
+    (case.data == Data::Singular).then(|| R::from_c64(1e-3.into()))
+}
+
+fn call_gelsd<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
+    let ([a, b, s], ranks) =
+        (each(&mut stage.slots), stage.ranks.as_mut().expect("it was asked for"));
+    let (a, b, s) = (a.view_mut()?, b.view_mut()?, s.view_mut()?);
+    lapack::gelsd::<T>(queue, a, b, s, tolerance(case), ranks, &mut stage.status)
+}
+
 fn call_gelsy<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
     let ([a, b], ranks) = (each(&mut stage.slots), stage.ranks.as_mut().expect("it was asked for"));
-    // Rounding may reach the usual tolerance of a very small matrix.
-    let tolerance = (case.data == Data::Singular).then(|| T::Real::from_c64(1e-3.into()));
     let pivoting = ColumnPivoting::default().classical(case.choose(&[false, true]));
     let (a, b) = (a.view_mut()?, b.view_mut()?);
-    lapack::gelsy::<T>(queue, a, b, tolerance, &mut stage.pivots, ranks, pivoting)
+    lapack::gelsy::<T>(queue, a, b, tolerance(case), &mut stage.pivots, ranks, pivoting)
 }
 
 fn verify_gelsy(answer: &Answer) -> Outcome<Accuracy> {
-    let ([a, b], case, found) = (answer.before(), answer.case, answer.indices[0]);
+    let ([a, b], case, found) =
+        ([0, 1].map(|index| &answer.before[index]), answer.case, answer.indices[0]);
     if answer.is_spoiled(a) {
         let x = answer.outputs[1].values.leading(a.cols, b.cols);
         ensure!(found <= a.rows.min(a.cols), "the rank is {found}");

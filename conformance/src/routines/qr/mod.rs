@@ -6,8 +6,10 @@ mod pivoted;
 mod products;
 
 pub use factor::{GELQF, GEQLF, GEQRF};
-pub use least_squares::{GELS, GELSY};
+pub use least_squares::{GELS, GELSD, GELSY};
+pub(super) use least_squares::{rank, repeating};
 pub use pivoted::GEQP3;
+pub(super) use products::unit;
 pub use products::{ORGLQ, ORGQL, ORGQR, ORMLQ, ORMQL, ORMQR};
 
 use crate::Outcome;
@@ -35,7 +37,7 @@ fn mirrored_tau(kind: u8, tau: &Mat) -> Mat {
 
 /// Columns that stand for all `cols` of an equation: those of the identity if each costs little
 /// `work`, and else one random vector.
-fn probes(answer: &Answer, cols: usize, work: usize) -> Option<Mat> {
+pub(super) fn probes(answer: &Answer, cols: usize, work: usize) -> Option<Mat> {
     let source = Source::new(answer.case, "probe", answer.member);
     (cols > 1 && (answer.timed || cols * work > 1 << 20)).then(|| source.uniform(cols, 1))
 }
@@ -46,7 +48,7 @@ fn probed(a: &Mat, probes: &Option<Mat>) -> Mat {
 
 /// LAPACK's test of an error against a size. It has `max(m, n)` for the order, at which a tall
 /// matrix in single precision could be far from right.
-fn check_small(
+pub(super) fn check_small(
     answer: &Answer,
     what: &str,
     [error, size]: [f64; 2],

@@ -74,7 +74,7 @@ fn vectors(source: Source, [m, n, k]: [usize; 3]) -> Mat {
     })
 }
 
-fn unit(z: c64) -> c64 {
+pub fn unit(z: c64) -> c64 {
     if z == 0.0.into() { 1.0.into() } else { z / z.norm() }
 }
 

@@ -98,7 +98,7 @@ impl Lines {
         let split = usize::from(parts > 1);
         plan.define("log_threads", threads.ilog2() as usize)
             .grid(blocks, threads)
-            .second_pass(split * all.div_ceil(threads >> second))
+            .later_passes(1, split * all.div_ceil(threads >> second))
             .local_bytes(threads * bytes)
             .integers([
                 in_member, all, parts, depth, blocks, lanes[0], lanes[1], lanes[2], lanes[3],

@@ -21,6 +21,8 @@ mod gemm;
 mod indefinite;
 mod lines;
 mod qr;
+mod reduction;
+mod spectral;
 
 use super::Variant;
 use crate::tuning::{Entry, Param};
@@ -57,6 +59,12 @@ pub(super) const VARIANTS: &[Variant] = &[
     qr::GEQRF,
     qr::RANK,
     qr::ZERO_PIVOT,
+    reduction::CHASE,
+    reduction::SWEEPS,
+    reduction::SYTRD,
+    spectral::BISECT,
+    spectral::CONQUER,
+    spectral::SPECTRUM,
 ];
 
 const THREADS: Param = ("threads", &[1, 8, 32, 64, 128, 256, 512, 1024]);

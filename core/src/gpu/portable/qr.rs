@@ -83,7 +83,7 @@ fn geqp3(case: &Case) -> Option<Plan> {
             .integer(count)
             .integer(spread)
             .teams(case, [count, team, threads], 2)
-            .second_pass(count * spread)
+            .later_passes(1, count * spread)
     })
 }
 

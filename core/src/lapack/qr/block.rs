@@ -5,7 +5,7 @@ use crate::{Field, MatMut, MatRef, Matrix, Queue, Result};
 
 /// A block reflector. `V` is in two parts, so that only its triangle need be written out.
 #[derive(Clone, Copy)]
-pub(super) struct Block<'a, T> {
+pub(in crate::lapack) struct Block<'a, T> {
     head: MatRef<'a, T>,
     tail: MatRef<'a, T>,
     t: MatRef<'a, T>,

@@ -2,50 +2,15 @@
 //!
 //! The rank stays on the device, so every step has the size of the whole and masks pick the rows.
 
-use std::fmt;
-
-use num_traits::Float;
-
 use super::gels::least_norm;
 use super::{ColumnPivoting, geqp3, geqrf, ormqr};
 use crate::blas::{Side, axpy, dgmm_in_place, fill, fill_triangle};
-use crate::error::require;
+use crate::lapack::counts::rank_tolerance;
 use crate::lapack::indices::Indices;
 use crate::lapack::pivots::Steps;
-use crate::lapack::{Pivots, Transpose};
-use crate::op::{Fill, Rank, Value};
-use crate::{Field, MatMut, Matrix, Queue, Result, Scalar, c64};
-
-/// The rank of each member of a batch. It stays on the device until asked for.
-pub struct Ranks(Indices);
-
-impl Ranks {
-    /// Ranks of zero for `count` members.
-    pub fn new(queue: &Queue, count: usize) -> Result<Self> {
-        let ranks = Self(Indices::new(queue, 1, count)?);
-        ranks.clear(queue).map(|()| ranks)
-    }
-
-    /// The number of members.
-    pub fn count(&self) -> usize {
-        self.0.count
-    }
-
-    /// The ranks. It waits for the queue.
-    pub fn to_vec(&self, queue: &Queue) -> Result<Vec<usize>> {
-        self.0.to_vec(queue)
-    }
-
-    fn clear(&self, queue: &Queue) -> Result<()> {
-        queue.launch(Fill::new(c64::ZERO, self.0.operand()))
-    }
-}
-
-impl fmt::Debug for Ranks {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Ranks").field("count", &self.count()).finish_non_exhaustive()
-    }
-}
+use crate::lapack::{Pivots, Ranks, Transpose};
+use crate::op::{Rank, Value};
+use crate::{Field, MatMut, Matrix, Queue, Result, Scalar};
 
 /// Finds the smallest `X` among those that minimise `‖A X − B‖`, for an `m × n` matrix of any rank.
 ///
@@ -80,13 +45,9 @@ pub fn gelsy<T: Field>(
     ranks: &mut Ranks,
     pivoting: ColumnPivoting,
 ) -> Result<()> {
-    let (m, n, count, members) = (a.rows(), a.cols(), a.count(), ranks.count());
-    let usual = m.max(n) as f64 * T::Real::epsilon().into();
-    let (k, tolerance) = (m.min(n), tolerance.unwrap_or(T::Real::from_c64(usual.into())));
-    let is_sound = tolerance >= T::Real::ZERO;
-    require!(is_sound, "tolerance", "it is {tolerance}, not zero or more");
-    require!(members == count, "ranks", "they have {members} members, but the matrix has {count}");
-    ranks.0.storage.check("ranks", queue)?;
+    let (m, n, count) = (a.rows(), a.cols(), a.count());
+    let (k, tolerance) = (m.min(n), rank_tolerance(tolerance, m.max(n))?);
+    ranks.check_output("ranks", queue, count)?;
     a.check("a", queue)?;
     b.output("b", queue, [m.max(n), b.cols(), count])?;
     let (mut tau, mut masks) =
@@ -106,7 +67,7 @@ pub fn gelsy<T: Field>(
     queue.launch(Rank {
         r: r.rb().split_cols(k)?.0.upper().operand(),
         tolerance: Value::Host(tolerance.to_c64()),
-        rank: ranks.0.operand(),
+        rank: ranks.operand(),
         mirror: mirror.pivots.clone(),
         masks: masks.view_mut().operand(),
     })?;

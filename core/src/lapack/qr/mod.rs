@@ -11,24 +11,27 @@ mod orgqr;
 mod ormqr;
 mod panel;
 
+pub(super) use block::Block;
 pub use gels::gels;
 pub(crate) use gels::{least_norm, least_squares};
-pub use gelsy::{Ranks, gelsy};
+pub use gelsy::gelsy;
 pub use geqp3::{ColumnPivoting, geqp3};
 pub use geqrf::{gelqf, geqlf, geqrf};
+pub(super) use orgqr::set_to_identity;
 pub use orgqr::{orglq, orgql, orgqr};
 pub use ormqr::{ormlq, ormql, ormqr};
+pub(super) use panel::Panel;
 
 use crate::view::View;
 use crate::{Result, Scalar};
 
 /// The view with both indices reversed.
-fn reversed<T: Scalar, A>(view: View<T, A>) -> View<T, A> {
+pub(super) fn reversed<T: Scalar, A>(view: View<T, A>) -> View<T, A> {
     view.reverse_rows().reverse_cols()
 }
 
 /// The view from a row and a column on.
-fn from<T: Scalar, A>(view: View<T, A>, row: usize, col: usize) -> Result<View<T, A>> {
+pub(super) fn from<T: Scalar, A>(view: View<T, A>, row: usize, col: usize) -> Result<View<T, A>> {
     let (rows, cols) = (view.rows(), view.cols());
     view.block(row..rows, col..cols)
 }

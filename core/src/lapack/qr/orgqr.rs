@@ -47,7 +47,8 @@ pub fn orgql<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatRef<T>) -> Result<()
     orgqr(queue, reversed(a), tau.reverse_rows())
 }
 
-fn set_to_identity<T: Field>(
+/// Makes some columns those of the identity.
+pub(in crate::lapack) fn set_to_identity<T: Field>(
     queue: &Queue,
     a: MatMut<T>,
     cols: std::ops::Range<usize>,

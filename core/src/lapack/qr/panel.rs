@@ -7,13 +7,13 @@ use super::block::Block;
 use super::from;
 use crate::blas::{axpy, copy, copy_triangle, fill, gemm};
 use crate::lapack::hybrid::moved;
+use crate::lapack::parts::Parts;
 use crate::op::Geqrf;
 use crate::tuning::{Blocking, SMALLEST_HEIGHT, SMALLEST_SPLIT, Shape, driver_param};
-use crate::view::View;
-use crate::{Field, MatMut, MatRef, Matrix, Queue, Result, Scalar};
+use crate::{Field, MatMut, MatRef, Matrix, Queue, Result};
 
 /// The `R` and `T` of a panel.
-pub(super) struct Panel<T: Field> {
+pub(in crate::lapack) struct Panel<T: Field> {
     r: Matrix<T>,
     t: Matrix<T>,
 }
@@ -65,6 +65,10 @@ impl<T: Field> Panel<T> {
             back(&v, a.rb_mut())
         };
         if queue.on_host(on_host)? { Ok(()) } else { self.factor(queue, a, tau, applied) }
+    }
+
+    pub fn t(&self) -> MatRef<'_, T> {
+        self.t.view()
     }
 
     pub fn block<'a>(&'a self, v: MatRef<'a, T>) -> Result<Block<'a, T>> {
@@ -192,27 +196,5 @@ impl<T: Field> Strip<'_, T> {
         fill(queue, T::ZERO, self.r.rb_mut())?;
         fill(queue, T::ZERO, self.t.rb_mut())?;
         self.factor(queue, true)
-    }
-}
-
-/// The parts of all members. A batch has one axis, which goes to whichever are more.
-#[derive(Clone, Copy)]
-struct Parts {
-    parts: usize,
-    members: usize,
-}
-
-impl Parts {
-    fn batches(self) -> std::ops::Range<usize> {
-        0..self.parts.min(self.members)
-    }
-
-    /// One of the batches, from a view in which the parts lie under each other.
-    fn cut<T: Scalar, A>(self, view: View<T, A>, index: usize) -> Result<View<T, A>> {
-        let (height, cols) = (view.rows() / self.parts, view.cols());
-        match self.members <= self.parts {
-            true => Ok(view.members(index..index + 1)?.into_batch_of_rows(height)),
-            false => view.block(index * height..(index + 1) * height, 0..cols),
-        }
     }
 }

@@ -20,8 +20,8 @@ struct Extras {
     info: Cell<i32>,
     /// Pivots, or the position that a search found.
     indices: Vec<Cell<i32>>,
-    /// Room for elements of any precision.
-    work: Vec<Cell<u128>>,
+    /// Room for elements of any precision, for reals and for integers.
+    work: [Vec<Cell<u128>>; 3],
 }
 
 /// More than LAPACK asks for its blocked factorizations.
@@ -56,11 +56,16 @@ impl OpenBlas {
         };
         let indices = input_pivots.iter().map(|&row| row as i32 + 1).chain(vec![0; written]);
         let longer = blas.sizes[0].max(blas.sizes[1]);
-        let work_len = if has_work { longer.saturating_mul(WORK_COLUMNS) } else { 0 };
+        // Divide and conquer takes a few squares more.
+        let conquers = parameters.iter().any(|own| matches!(own, Parameter::IntegerWork(_)));
+        let columns =
+            WORK_COLUMNS + if conquers { 5 * blas.sizes[0].min(blas.sizes[1]) } else { 0 };
+        let work_len = if has_work { longer.checked_mul(columns)? } else { 0 };
+        let lengths = [work_len, work_len * i32::from(conquers), 8 * longer * i32::from(conquers)];
         let extras = Rc::new(Extras {
             info: Cell::new(0),
             indices: indices.map(Cell::new).collect(),
-            work: vec![Cell::new(0); work_len as usize],
+            work: lengths.map(|len| vec![Cell::new(0); len as usize]),
         });
         let (mut flags, mut sum) = (0, None);
         for value in values(blas, parameters, upper) {
@@ -76,9 +81,14 @@ impl OpenBlas {
                     step.into_iter().for_each(|step| call.push_reference(step));
                 }
                 Value::Pivots => call.push(extras.indices.as_ptr() as usize),
-                Value::Work => {
-                    call.push(extras.work.as_ptr() as usize);
-                    call.push_reference(work_len);
+                Value::Letter(letter) => {
+                    call.push_reference(letter);
+                    flags += 1;
+                }
+                Value::Unused => [0, 1].into_iter().for_each(|word: i32| call.push_reference(word)),
+                Value::Work(which, has_length) => {
+                    call.push(extras.work[which].as_ptr() as usize);
+                    has_length.then(|| call.push_reference(lengths[which]));
                 }
                 Value::Info => call.push(extras.info.as_ptr() as usize),
                 // These two are the function's value.
@@ -105,7 +115,12 @@ impl OpenBlas {
             }),
             answer: Box::new(move || {
                 let indices = read.indices.iter().map(|index| index.get().into());
-                foreign(read.info.get(), (written > 0).then(|| indices.collect()), upper)
+                let mut answer =
+                    foreign(read.info.get(), (written > 0).then(|| indices.collect()), upper)?;
+                // Eigenvectors take the place of the matrix.
+                answer.last_output =
+                    parameters.contains(&Parameter::Letter(b'V')).then_some((0, false));
+                Ok(answer)
             }),
         })
     }

@@ -37,6 +37,14 @@ pub enum Parameter {
     Pivots,
     /// The address and the length of a workspace.
     Work,
+    /// The same for a further one, of reals if the routine is complex, with or without its length.
+    RealWork(bool),
+    /// The same, of integers.
+    IntegerWork(bool),
+    /// An option that BLAS does not have.
+    Letter(u8),
+    /// An address that is not used, and a leading dimension of one.
+    Unused,
     Info,
 }
 
@@ -84,6 +92,14 @@ pub fn parameters(routine: &str) -> Option<&'static [Parameter]> {
         "gesv" => &[M, N, Matrix, Pivots, Matrix, Info],
         "posv" => &[Uplo, M, N, Matrix, Matrix, Info],
         "geqrf" | "gelqf" | "geqlf" => &[M, N, Matrix, Bare, Work, Info],
+        "sytrd" => &[Uplo, M, Matrix, Bare, Bare, Bare, Work, Info],
+        "gebrd" => &[M, N, Matrix, Bare, Bare, Bare, Bare, Work, Info],
+        "gehrd" => &[M, One, M, Matrix, Bare, Work, Info],
+        "syevd" => &[Letter(b'V'), Uplo, M, Matrix, Bare, Work, RealWork(true), IntegerWork(true), Info],
+        "syevd-values" => &[Letter(b'N'), Uplo, M, Matrix, Bare, Work, RealWork(true), IntegerWork(true), Info],
+        "sygvd" | "hegvd" => &[One, Letter(b'V'), Uplo, M, Matrix, Matrix, Bare, Work, RealWork(true), IntegerWork(true), Info],
+        "gesdd" => &[Letter(b'S'), M, N, Matrix, Bare, Matrix, Matrix, Work, RealWork(false), IntegerWork(false), Info],
+        "gesdd-values" => &[Letter(b'N'), M, N, Matrix, Bare, Unused, Unused, Work, RealWork(false), IntegerWork(false), Info],
         _ => return None,
     })
 }
@@ -93,7 +109,10 @@ pub fn typed_name(blas: &Blas, routine: &str) -> String {
     match routine {
         "asum" | "nrm2" => format!("{}{routine}", blas.select(["S", "D", "Sc", "Dz"])),
         "iamax" | "iamin" => format!("I{}{}", blas.select(['s', 'd', 'c', 'z']), &routine[1..]),
-        _ => format!("{}{routine}", blas.letter()),
+        "sytrd" | "syevd" | "syevd-values" | "sygvd" | "hegvd" => {
+            format!("{}{}", blas.select(["Ssy", "Dsy", "Che", "Zhe"]), &routine[2..5])
+        }
+        _ => format!("{}{}", blas.letter(), routine.trim_end_matches("-values")),
     }
 }
 
@@ -118,7 +137,10 @@ pub enum Value {
     Sum(Packed),
     Position,
     Pivots,
-    Work,
+    /// One of three workspaces, and whether its length follows.
+    Work(usize, bool),
+    Letter(u8),
+    Unused,
     Info,
 }
 
@@ -156,8 +178,15 @@ pub fn values(blas: &Blas, parameters: &[Parameter], upper: bool) -> Vec<Value> 
         Parameter::Sum => Value::Sum(array()),
         Parameter::Position => Value::Position,
         Parameter::Pivots => Value::Pivots,
-        Parameter::Work => Value::Work,
+        Parameter::Work => Value::Work(0, true),
+        &Parameter::RealWork(has_length) => Value::Work(1, has_length),
+        &Parameter::IntegerWork(has_length) => Value::Work(2, has_length),
+        &Parameter::Letter(letter) => Value::Letter(letter),
+        Parameter::Unused => Value::Unused,
         Parameter::Info => Value::Info,
     };
-    parameters.iter().map(value).collect()
+    let applies = |parameter: &&Parameter| {
+        blas.precision.is_complex() || !matches!(parameter, Parameter::RealWork(_))
+    };
+    parameters.iter().filter(applies).map(value).collect()
 }

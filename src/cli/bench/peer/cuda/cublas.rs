@@ -154,7 +154,11 @@ impl<'a> Function<'a> {
                 }
                 Value::Sum(out) => call.push(out.handle),
                 Value::Position => call.push(position),
-                Value::Pivots | Value::Work | Value::Info => return None,
+                Value::Pivots
+                | Value::Work(..)
+                | Value::Letter(_)
+                | Value::Unused
+                | Value::Info => return None,
             }
         }
         if batched {

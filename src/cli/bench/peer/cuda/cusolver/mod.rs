@@ -1,5 +1,6 @@
-//! The calls to cuSOLVER. A routine may have a 32-bit and a 64-bit interface, two triangles or
-//! several algorithms, which differ in speed.
+//! The calls to cuSOLVER.
+
+mod forms;
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -7,14 +8,13 @@ use std::rc::Rc;
 use tessal::{Buffer, Queue};
 use tessal_conformance::{Foreign, Routine};
 
-use super::{LOWER, PLAIN, Session, UPPER, address, data_type};
+use forms::{Form, Parameter, Step};
+
+use super::{Session, address, data_type};
 use crate::cli::Result;
 use crate::cli::bench::peer::Peer;
 use crate::cli::bench::peer::call::Call;
 use crate::cli::bench::peer::library::{Blas, foreign, invoke};
-
-// `cusolverIRSRefinement_t`.
-const REFINERS: [(&str, i32); 2] = [(" (classical)", 1102), (" (GMRES)", 1104)];
 
 #[derive(Clone, Copy)]
 pub struct Solver {
@@ -23,52 +23,15 @@ pub struct Solver {
     params: usize,
 }
 
-/// An argument after the handle, as cusolverDn.h declares it. Integers of either width take a word.
-#[derive(Clone, Copy, PartialEq)]
-enum Parameter {
-    Word(usize),
-    M,
-    N,
-    /// The `cudaDataType` of the elements.
-    Type,
-    /// The address of one of the workload's arrays.
-    Array(usize),
-    /// The same, and its leading dimension.
-    Matrix(usize),
-    Pivots,
-    /// The address of a workspace on the device.
-    Work,
-    /// The same and its length. A query leaves out the address, and writes the length.
-    Elements,
-    Bytes,
-    HostBytes,
-    /// An integer on the host that is only written.
-    Iterations,
-    Info,
-}
-
-/// One function, and the arguments of its `_bufferSize` if it has one.
-#[derive(Clone)]
-struct Step {
-    name: String,
-    query: Vec<Parameter>,
-    call: Vec<Parameter>,
-}
-
-/// One way to get a case's result.
-struct Form {
-    steps: Vec<Step>,
-    note: &'static str,
-    /// Whether it is the 64-bit interface.
-    wide: bool,
-}
-
 /// What the calls need besides the operands. The device's part is held as 32-bit words.
 struct Workspace {
     device: Buffer<f32>,
     host: Vec<Cell<u128>>,
     pivots: Buffer<f32>,
     iterations: Cell<i32>,
+    perturbation: Cell<f64>,
+    /// Two matrices that only some calls take.
+    spare: [Buffer<f32>; 2],
     info: Buffer<f32>,
 }
 
@@ -91,103 +54,9 @@ impl Solver {
         // The 32-bit interface counts its workspace, which may match the matrix, in an `int`.
         let has_wide = forms.iter().any(|form| form.wide);
         let fits = !has_wide || blas.arrays[0].stride < i64::from(i32::MAX) / 2;
-        forms.retain(|form| blas.batch == 1 && (form.wide || fits));
+        forms.retain(|form| (blas.batch == 1 || form.is_batched) && (form.wide || fits));
         let peers = forms.into_iter().map(|form| self.prepare(queue, blas, form, input_pivots));
         peers.collect::<Result<_>>().map(Some)
-    }
-
-    fn forms(self, blas: &Blas) -> Result<Option<Vec<Form>>> {
-        use Parameter::*;
-        let (params, plain) = (Word(self.params), Word(PLAIN as usize));
-        let [a, b, x] = [0, 1, 2].map(Matrix);
-        let step = |name: &str, query: &[_], call: &[_]| Step {
-            name: match name.starts_with(char::is_uppercase) {
-                true => format!("cusolverDn{name}"),
-                false => format!("cusolverDn{}{name}", blas.letter()),
-            },
-            query: query.to_vec(),
-            call: [call, &[Info]].concat(),
-        };
-        let form = |steps: &[Step]| Form {
-            steps: steps.to_vec(),
-            note: "",
-            wide: steps[0].call.contains(&HostBytes),
-        };
-        let both_triangles = |of: &dyn Fn(Parameter) -> Step| {
-            let [lower, upper] = [LOWER, UPPER].map(|uplo| form(&[of(Word(uplo as usize))]));
-            [lower, Form { note: " (upper)", ..upper }]
-        };
-        let getrf = |n| {
-            let wide = [params, M, n, Type, a];
-            [
-                step("getrf", &[M, n, a, Elements], &[M, n, a, Work, Pivots]),
-                step(
-                    "Xgetrf",
-                    &[&wide[..], &[Type, Bytes, HostBytes]].concat(),
-                    &[&wide[..], &[Pivots, Type, Bytes, HostBytes]].concat(),
-                ),
-            ]
-        };
-        let getrs = [
-            step("getrs", &[], &[plain, M, N, a, Pivots, b]),
-            step("Xgetrs", &[], &[params, plain, M, N, Type, a, Pivots, Type, b]),
-        ];
-        Ok(Some(match blas.routine {
-            "potrf" => {
-                let narrow = |uplo| step("potrf", &[uplo, M, a, Elements], &[uplo, M, a, Elements]);
-                let wide = |uplo| {
-                    let all = [params, uplo, M, Type, a, Type, Bytes, HostBytes];
-                    step("Xpotrf", &all, &all)
-                };
-                [both_triangles(&narrow), both_triangles(&wide)].into_iter().flatten().collect()
-            }
-            "potrs" => vec![form(&[step("potrs", &[], &[Word(LOWER as usize), M, N, a, b])])],
-            "getrf" => getrf(N).map(|step| form(&[step])).into(),
-            "getrs" => vec![form(&getrs[..1])],
-            "gesv" => getrf(M).into_iter().zip(getrs).map(|(x, y)| form(&[x, y])).collect(),
-            "sytrf" => {
-                let of = |uplo| step("sytrf", &[M, a, Elements], &[uplo, M, a, Pivots, Elements]);
-                both_triangles(&of).into()
-            }
-            // It has no pivoted QR, so that is held to the speed of the plain one.
-            "geqrf" | "geqp3" => {
-                let all = [params, M, N, Type, a, Type, Array(1), Type, Bytes, HostBytes];
-                let narrow = step("geqrf", &[M, N, a, Elements], &[M, N, a, Array(1), Elements]);
-                vec![form(&[narrow]), form(&[step("Xgeqrf", &all, &all)])]
-            }
-            "gesv-refine" => {
-                let (name, one) = (blas.select(["SHgesv", "DHgesv", "CKgesv", "ZKgesv"]), Word(1));
-                let query = [M, one, a, Pivots, b, x, Word(0), Bytes];
-                let call = [M, one, a, Pivots, b, x, Bytes, Iterations];
-                let mut forms = vec![form(&[step(name, &query, &call)])];
-                for (note, refiner) in REFINERS {
-                    let [params, infos] = self.refiner(blas, refiner)?.map(Word);
-                    let call = [params, infos, M, one, a, b, x, Bytes, Iterations];
-                    let step = step("IRSXgesv", &[params, M, one, Bytes], &call);
-                    forms.push(Form { note, ..form(&[step]) });
-                }
-                forms
-            }
-            _ => return Ok(None),
-        }))
-    }
-
-    /// The parameters and the report of a solve from `f16`. They last to the process's end.
-    fn refiner(self, blas: &Blas, refiner: i32) -> Result<[usize; 2]> {
-        // `cusolverPrecType_t`.
-        let (main, lowest) =
-            (blas.select([1204, 1203, 1214, 1213]), blas.select([1205, 1205, 1215, 1215]));
-        let (library, mut params, mut infos) = (self.session.library, 0, 0);
-        // SAFETY: these are the prototypes in cusolverDn.h.
-        unsafe {
-            invoke!(library, "cusolverDnIRSParamsCreate", &mut params => &mut usize)?;
-            invoke!(library, "cusolverDnIRSInfosCreate", &mut infos => &mut usize)?;
-            invoke!(library, "cusolverDnIRSParamsSetSolverPrecisions", params => usize,
-                main => i32, lowest => i32)?;
-            invoke!(library, "cusolverDnIRSParamsSetRefinementSolver", params => usize,
-                refiner => i32)?;
-        }
-        Ok([params, infos])
     }
 
     fn prepare(
@@ -203,11 +72,16 @@ impl Solver {
             [] => vec![0; if form.wide { 2 * steps } else { steps }],
             rows => rows.iter().map(|&row| row as i32 + 1).collect(),
         };
+        let has_spare = form.steps[0].call.contains(&Parameter::Spare(0));
+        let words = usize::from(has_spare) * m as usize * n as usize * blas.precision.bytes() / 4;
+        let spare = || Buffer::zeros(queue, words);
         let mut room = Workspace {
             device: Buffer::zeros(queue, 0)?,
             host: Vec::new(),
             pivots: Buffer::from_slice(queue, bytemuck::cast_slice(&pivots))?,
             iterations: Cell::new(0),
+            perturbation: Cell::new(0.0),
+            spare: [spare()?, spare()?],
             info: Buffer::zeros(queue, 1)?,
         };
         // In elements, in bytes, and in bytes on the host. Only the first step has a workspace.
@@ -226,12 +100,16 @@ impl Solver {
         };
         let calls = form.steps.iter().map(bound).collect::<Result<Vec<_>>>()?;
         let names = Vec::from_iter(form.steps.iter().map(|step| step.name.as_str())).join(" and ");
-        let (queue, Form { note, wide, .. }) = (queue.clone(), form);
+        let (queue, Form { note, wide, last_output, .. }) = (queue.clone(), form);
         Ok(Peer {
             name: format!("cuSOLVER {names}{note}"),
             call: Box::new(move || calls.iter().try_for_each(|(name, call)| self.make(name, call))),
             // It keeps the workspace for as long as the peer lives.
-            answer: Box::new(move || room.answer(&queue, routine, wide, note == " (upper)")),
+            answer: Box::new(move || {
+                let mut answer = room.answer(&queue, routine, wide, note == " (upper)")?;
+                answer.last_output = last_output;
+                Ok(answer)
+            }),
         })
     }
 
@@ -255,6 +133,11 @@ impl Solver {
                 Parameter::M => vec![blas.sizes[0] as usize],
                 Parameter::N => vec![blas.sizes[1] as usize],
                 Parameter::Type => vec![data_type(blas.precision) as usize],
+                Parameter::RealType => vec![data_type(blas.precision.real()) as usize],
+                Parameter::Spare(index) => {
+                    vec![address(&room.spare[index])?, blas.sizes[index] as usize]
+                }
+                Parameter::Perturbation => vec![room.perturbation.as_ptr() as usize],
                 Parameter::Array(index) => vec![blas.arrays[index].handle],
                 Parameter::Matrix(index) => {
                     vec![blas.arrays[index].handle, blas.arrays[index].ld as usize]

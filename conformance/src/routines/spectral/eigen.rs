@@ -1,0 +1,388 @@
+//! `A Z = Z Λ`, and the same for pencils.
+
+use tessal_core::lapack::{self, Counts, Eigenpairs, Pencil};
+use tessal_core::view::Structure;
+use tessal_core::{Field, Queue, Result, Scalar, Uplo};
+
+use super::{
+    LARGEST_KNOWN, banded, check_orthonormal, check_same, check_status, check_values, degree,
+    diagonals, hermitian, last, product, reals, sample, spent, stages, unread,
+};
+use crate::Outcome;
+use crate::case::{Blocks, Case, Data};
+use crate::data::Source;
+use crate::oracle::{Accuracy, Mat, eigenvalues};
+use crate::problem::{Answer, Argument, Indices, LINEAR, Problem};
+use crate::routines::potrf::lower_factor;
+use crate::routines::{Group, Routine, USUAL};
+use crate::stage::{Place, Slot, Stage, each};
+
+pub static SYEVD: Routine = Routine {
+    name: "syevd",
+    dimensions: &["order"],
+    flops: |[n, ..]| 14.0 / 3.0 * n * n * n,
+    traffic: |[n, ..]| 1.5 * n * n,
+    timed: |case| Case { unit: true, ..case },
+    problem: |case| Problem::new([matrix(case), values(case), vectors(case)]),
+    call: dispatch!(call),
+    verify: |answer| verify(answer, &answer.before[0], true),
+    fixed,
+    ops: &["sytrd", "chase", "sweeps"],
+    for_each_kernel: Some(|effort| {
+        let orders =
+            [[9, 1], [40, 2], [16, 1], [130, 2], [2, 2]].into_iter().take(effort.pick(2, 4, 5));
+        orders.map(|[n, option]| Case { option, batch: 2, ..Case::new([n, 0, 0]) }).collect()
+    }),
+    cases: 20,
+    largest: 65,
+    has_spectrum: true,
+    ..USUAL
+};
+
+pub static SYEVD_VALUES: Routine = Routine {
+    name: "syevd-values",
+    flops: |[n, ..]| 4.0 / 3.0 * n * n * n,
+    traffic: |[n, ..]| n * n / 2.0,
+    problem: |case| Problem::new([matrix(case), values(case)]),
+    verify: |answer| verify(answer, &answer.before[0], false),
+    fixed: || {
+        // The members are [2 1; 1 2] and diag(5, 7), in both orders.
+        let pair = |option| {
+            Case { batch: 2, option, ..Case::new([2, 0, 0]) }.given(&[(
+                "a",
+                |case, member, i, j| {
+                    [[2.0, 1.0, 2.0], [5.0, 0.0, 7.0]][(member + case.option) % 2][i + j]
+                },
+            )])
+        };
+        vec![
+            Group::quick("members that differ", [pair(0), pair(1)]),
+            Group::standard("large", [Case { option: 2, repeats: 0, ..Case::new([300, 0, 0]) }])
+                .sampled(),
+        ]
+    },
+    ops: &[],
+    cases: 8,
+    ..SYEVD
+};
+
+/// Some of the values and their vectors, by index or by value.
+pub static SYEVX: Routine = Routine {
+    name: "syevx",
+    problem: |case| {
+        let ([n, ..], len) = (case.size, wanted(case).len());
+        let w = reals(case, "values", len).with_any_rows();
+        let arguments = vec![matrix(case), w, unread(case, "vectors", 2, [n, len])];
+        Problem {
+            arguments,
+            indices: if by_value(case) { Indices::Rank(0) } else { Indices::None },
+        }
+    },
+    call: dispatch!(call_for_some),
+    verify: verify_some,
+    fixed: Vec::new,
+    ops: &[],
+    cases: 12,
+    has_spectrum: false,
+    ..SYEVD
+};
+
+pub static STEDC: Routine = Routine {
+    name: "stedc",
+    flops: |[n, ..]| 4.0 / 3.0 * n * n * n,
+    traffic: |[n, ..]| n * n,
+    timed: |case| case,
+    problem: |case| {
+        let outputs = [values(case), vectors(case)].into_iter().take(if case.unit { 1 } else { 2 });
+        Problem::new(Vec::from_iter(diagonals(case).into_iter().chain(outputs)))
+    },
+    call: dispatch!(call_stedc),
+    verify: |answer| {
+        let (d, e) = (&answer.before[0], &answer.before[1]);
+        verify(answer, &banded(d, [Some(e); 2], [d.rows; 2]), !answer.case.unit)
+    },
+    fixed: || vec![Group::standard("large", large_diagonals()).sampled()],
+    ops: &["conquer", "bisect", "spectrum"],
+    for_each_kernel: None,
+    cases: 16,
+    largest: 129,
+    has_spectrum: false,
+    ..SYEVD
+};
+
+pub static HEGVD: Routine = Routine {
+    name: "hegvd",
+    flops: |[n, ..]| 7.0 * n * n * n,
+    traffic: |[n, ..]| 2.5 * n * n,
+    problem: |case| Problem::new([matrix(case), second(case), values(case), vectors(case)]),
+    call: dispatch!(call_hegvd),
+    verify: verify_pencil,
+    fixed: || {
+        let every = (0..3).map(|type_| Case { option: 3 * type_, ..Case::new([6, 0, 0]) });
+        let indefinite = Case { data: Data::Singular, batch: 3, ..Case::new([5, 0, 0]) };
+        vec![
+            Group::quick("every type, and an indefinite B", every.chain([indefinite])),
+            Group::standard(
+                "large",
+                [Case { uplo: Uplo::Upper, repeats: 0, ..Case::new([200, 0, 0]) }],
+            )
+            .sampled(),
+        ]
+    },
+    ops: &[],
+    cases: 8,
+    largest: 40,
+    ..SYEVD
+};
+
+pub static SYGVD: Routine = Routine { name: "sygvd", fixed: Vec::new, cases: 1, ..HEGVD };
+
+pub static SYGST: Routine = Routine {
+    name: "sygst",
+    dimensions: &["order"],
+    flops: |[n, ..]| n * n * n,
+    traffic: |[n, ..]| 1.5 * n * n,
+    problem: |case| {
+        let (n, data, uplo) = (case.size[0], case.data, case.uplo);
+        let a = Argument::output(case, "a", 0, move |s| hermitian(s, data, n))
+            .scaling(degree(case, LINEAR));
+        let factor = Argument::input(case, "factor", 1, move |s| s.definite(n));
+        Problem::new([
+            a.stored_as(Structure::Hermitian(uplo)),
+            factor.stored_as(Structure::Triangular(uplo)),
+        ])
+    },
+    call: dispatch!(call_sygst),
+    verify: verify_reduced,
+    cases: 10,
+    largest: 65,
+    ..USUAL
+};
+
+fn matrix(case: &Case) -> Argument {
+    let (n, data) = (case.size[0], case.data);
+    spent(case, move |s| hermitian(s, data, n)).stored_as(Structure::Hermitian(case.uplo))
+}
+
+fn values(case: &Case) -> Argument {
+    reals(case, "values", case.size[0])
+}
+
+fn vectors(case: &Case) -> Argument {
+    unread(case, "vectors", 2, [case.size[0]; 2])
+}
+
+/// The outputs in some slots: values, and perhaps vectors.
+fn outputs<'a, T: Field>(case: &Case, slots: &'a mut [Slot]) -> Result<Eigenpairs<'a, T>> {
+    let (values, vectors) = slots.split_first_mut().expect("there are values");
+    let mut out = Eigenpairs::values(values.view_mut()?);
+    if let [vectors] = vectors {
+        out = out.with_vectors(vectors.view_mut()?);
+    }
+    Ok(match stages(case) {
+        Some(stages) => out.with_stages(stages),
+        None => out,
+    })
+}
+
+fn call<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
+    let (a, rest) = stage.slots.split_at_mut(1);
+    lapack::heevd::<T>(queue, a[0].triangle()?, outputs(case, rest)?, &mut stage.status).map(drop)
+}
+
+fn call_stedc<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
+    let ([d, e], rest) = stage.slots.split_first_chunk_mut().expect("there are two diagonals");
+    lapack::stedc::<T>(queue, d.view()?, e.view()?, outputs(case, rest)?, &mut stage.status)
+}
+
+fn verify(answer: &Answer, a: &Mat, has_vectors: bool) -> Outcome<Accuracy> {
+    let w = if has_vectors { last::<2>(answer)[0] } else { last::<1>(answer)[0] };
+    if !check_status(answer, &[a], w)? {
+        return Ok(Accuracy::UNSPECIFIED);
+    }
+    if has_vectors {
+        return Ok(check_values(answer, w, true, None, a.frobenius())?.and(check_pairs(answer, a)?));
+    }
+    let known = (a.rows <= LARGEST_KNOWN).then(|| eigenvalues(a));
+    let (norm, root) = (a.frobenius(), (a.rows as f64).sqrt());
+    let sums = [(0..a.rows).map(|i| a.at(i, i)).sum(), w.column(0).into_iter().sum()];
+    let [trace, sum] = sums.map(|sum| Mat::constant(1, 1, sum));
+    check_same(answer, "the trace", [&trace, &sum], root * norm)?;
+    check_values(answer, w, true, known.as_deref(), norm)
+}
+
+/// Holds the last two outputs to `A Z = Z Λ` and `Zᴴ Z = I`.
+fn check_pairs(answer: &Answer, a: &Mat) -> Outcome<Accuracy> {
+    let [w, z] = last(answer);
+    let (x, values) = (sample(answer, z.cols, a.rows * a.cols), banded(w, [None; 2], [w.rows; 2]));
+    let sides = [product(&[a, z], &x), product(&[z, &values], &x)];
+    let size = a.frobenius() * x.frobenius() / (z.cols.max(1) as f64).sqrt();
+    let residual = check_same(answer, "A Z - Z Λ", sides.each_ref(), size)?;
+    Ok(residual.and(check_orthonormal(answer, "Zᴴ Z - I", z)?))
+}
+
+fn by_value(case: &Case) -> bool {
+    case.option / 3 % 2 == 1 && case.scale == 0
+}
+
+/// The indices that are asked for. By value, only their number counts, as the room.
+fn wanted(case: &Case) -> std::ops::Range<usize> {
+    let [n, first, len] = case.size;
+    first % (n + 1)..n.min(first % (n + 1) + len)
+}
+
+/// No matrix here has an eigenvalue near these, but by chance.
+const BOUNDS: [f64; 2] = [-0.3671875, 2.7109375];
+
+fn call_for_some<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
+    let (a, rest) = stage.slots.split_at_mut(1);
+    let ([low, high], out) =
+        (BOUNDS.map(|x| T::Real::from_c64(x.into())), outputs::<T>(case, rest)?);
+    let out = match stage.ranks.as_mut() {
+        Some::<&mut Counts>(found) => out.within(low, high, found),
+        None => out.starting_at(wanted(case).start),
+    };
+    lapack::heevd(queue, a[0].triangle()?, out, &mut stage.status).map(drop)
+}
+
+fn verify_some(answer: &Answer) -> Outcome<Accuracy> {
+    let (a, case, [w, _]) = (&answer.before[0], answer.case, last(answer));
+    if !check_status(answer, &[a], w)? {
+        return Ok(Accuracy::UNSPECIFIED);
+    } else if answer.timed {
+        return check_pairs(answer, a);
+    }
+    let (known, mut range) = (eigenvalues(a), wanted(case));
+    if by_value(case) {
+        let up_to = |bound: f64| known.partition_point(|&value| value <= bound);
+        let margin = 100.0 * case.epsilon() * a.frobenius();
+        if BOUNDS.iter().any(|bound| up_to(bound - margin) != up_to(bound + margin)) {
+            return Ok(Accuracy::UNSPECIFIED);
+        }
+        let ([first, end], found) = (BOUNDS.map(up_to), answer.indices[0]);
+        ensure!(found == end - first, "it found {found} values, not {}", end - first);
+        range = first..end.min(first + w.rows);
+    }
+    let mut outputs = answer.outputs.to_vec();
+    let [.., w, z] = &mut outputs[..] else { unreachable!("there are values and vectors") };
+    (w.values, z.values) =
+        (w.values.leading(range.len(), 1), z.values.leading(a.rows, range.len()));
+    let kept = Answer { outputs, before: answer.before.clone(), ..*answer };
+    check_values(&kept, last::<2>(&kept)[0], true, Some(&known[range]), a.frobenius())?;
+    check_pairs(&kept, a)
+}
+
+fn pencil(case: &Case) -> Pencil {
+    [Pencil::AxBx, Pencil::ABx, Pencil::BAx][case.option / 3 % 3]
+}
+
+/// The pivot at which a member's `B` is not positive definite.
+fn bad_pivot(source: Source, n: usize) -> Option<usize> {
+    (source.has(Data::Singular) && source.member > 0 && n > 0).then(|| source.index(0, n))
+}
+
+fn second(case: &Case) -> Argument {
+    let n = case.size[0];
+    let b = Argument::output(case, "b", 1, move |s| {
+        bad_pivot(s, n).map_or(s.definite(n), |pivot| s.definite(n).with((pivot, pivot), -1.0))
+    });
+    b.stored_as(Structure::Hermitian(case.uplo))
+}
+
+fn call_hegvd<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
+    let ([a, b], rest) = stage.slots.split_first_chunk_mut().expect("there are two matrices");
+    let (a, b, out) = (a.triangle()?, b.triangle_mut()?, outputs(case, rest)?);
+    lapack::hegvd::<T>(queue, pencil(case), a, b, out, &mut stage.status).map(drop)
+}
+
+fn verify_pencil(answer: &Answer) -> Outcome<Accuracy> {
+    let ([a, b, ..], case, [factor, w, z]) = (answer.before::<4>(), answer.case, last(answer));
+    if let pivot @ Some(_) = bad_pivot(Source::new(case, "b", answer.member), a.rows) {
+        ensure!(answer.failure == pivot, "the status is {:?}, not {pivot:?}", answer.failure);
+        return Ok(Accuracy::UNSPECIFIED);
+    } else if !check_status(answer, &[a], w)? {
+        return Ok(Accuracy::UNSPECIFIED);
+    }
+    ensure!(w.column(0).is_sorted_by(|x, y| x.re <= y.re), "the values are out of order");
+    let (x, values) =
+        (sample(answer, a.cols, 2 * a.rows * a.cols), banded(w, [None; 2], [w.rows; 2]));
+    let (adjoint, l) = (z.adjoint(), lower_factor(factor, case.uplo));
+    // The size of B is about 2.5, and so is that of the squares of the vectors or of their inverses.
+    let ([left, right], [gram, expected], size): ([&[&Mat]; 2], [&[&Mat]; 2], _) =
+        match pencil(case) {
+            Pencil::AxBx => ([&[a, z], &[b, z, &values]], [&[&adjoint, b, z], &[]], 1.0),
+            Pencil::ABx => ([&[a, b, z], &[z, &values]], [&[&adjoint, b, z], &[]], 2.0),
+            Pencil::BAx => ([&[b, a, z], &[z, &values]], [&[z, &adjoint], &[b]], 4.0),
+        };
+    let size = size * a.frobenius() * x.frobenius() / (a.rows.max(1) as f64).sqrt();
+    let residual =
+        check_same(answer, "the residual", [&product(left, &x), &product(right, &x)], size)?;
+    let expected = product(expected, &x);
+    let normal = check_same(
+        answer,
+        "the vectors' products",
+        [&product(gram, &x), &expected],
+        expected.frobenius(),
+    )?;
+    let whole = product(&[b], &x);
+    check_same(answer, "B - L Lᴴ", [&product(&[&l, &l.adjoint()], &x), &whole], whole.frobenius())?;
+    Ok(residual.and(normal))
+}
+
+fn call_sygst<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
+    let [a, factor] = each(&mut stage.slots);
+    lapack::hegst::<T>(queue, pencil(case), a.triangle_mut()?, factor.triangle()?)
+}
+
+fn verify_reduced(answer: &Answer) -> Outcome<Accuracy> {
+    let ([a, factor], c) = (answer.before(), answer.expanded());
+    if answer.is_spoiled(a) {
+        return answer.check_propagated();
+    }
+    let (l, x) =
+        (lower_factor(factor, answer.case.uplo), sample(answer, a.cols, 2 * a.rows * a.cols));
+    let [found, expected] = match pencil(answer.case) {
+        Pencil::AxBx => [product(&[&l, &c, &l.adjoint()], &x), product(&[a], &x)],
+        _ => [product(&[&c], &x), product(&[&l.adjoint(), a, &l], &x)],
+    };
+    let accuracy =
+        check_same(answer, "the reduced matrix", [&found, &expected], expected.frobenius())?;
+    Ok(answer.well_conditioned(accuracy, a.rows, &c))
+}
+
+/// Orders of many levels, with and without deflation.
+pub(super) fn large_diagonals() -> [Case; 3] {
+    let of = |n, data, batch| Case { data, batch, repeats: 0, ..Case::new([n, 0, 0]) };
+    [of(530, Data::Random, 1), of(200, Data::IllConditioned, 4), of(150, Data::Singular, 7)]
+}
+
+fn fixed() -> Vec<Group> {
+    let of = |n, data, option| Case { data, option, repeats: 0, ..Case::new([n, 0, 0]) };
+    let low_rank = |n| {
+        let case = of(n, Data::Random, 0);
+        [
+            case.given(&[("a", |_, _, _, _| 0.0)]),
+            case.given(&[("a", |_, _, _, _| 1.0)]),
+            case.given(&[("a", |_, _, i, j| if i == j && i < 6 { 1.0 + i as f64 } else { 0.0 })]),
+        ]
+    };
+    let blocks = Some(Blocks { hybrid: true, ..Blocks::new(40, 16) });
+    vec![
+        Group::standard("zeros, ones and six nonzeros", low_rank(64)),
+        Group::standard(
+            "large",
+            [of(300, Data::Random, 2).placed(Place::ROWS), of(130, Data::IllConditioned, 1)],
+        )
+        .sampled(),
+        Group::standard(
+            "vectors on the host",
+            [1, 2].map(|option| Case { blocks, ..of(50, Data::Random, option) }),
+        )
+        .sampled(),
+        Group::thorough(
+            "larger",
+            low_rank(2048).into_iter().chain([1000, 2100].map(|n| of(n, Data::Random, 0))),
+        ),
+        Group::many_members(of(2, Data::Singular, 0)).sampled(),
+    ]
+}

@@ -1,0 +1,107 @@
+// The steps of `Conquer` in src/op, for nodes of `size` rows. STEP says which, and THREADS is
+// tuned.
+//
+// Leaves: a block owns as many as it has threads for, and makes all their merges and products.
+// Merge: each phase is a launch of `spread` blocks. Factor: a thread owns a column of a node.
+
+#define LEAVES 0
+#define MERGE 1
+
+// Declares `node`, which has the rows from `top` up to `end`.
+#define OPEN_NODE(top, end, upper)                                                                 \
+  Node node;                                                                                       \
+  open_node(&node, MEMBER(state, member) + (top), state.col_stride, MEMBER(links, member) + (top), \
+            links.col_stride, (int)((end) - (top)), upper)
+#define SORT_ROW(top, row)                                                                         \
+  sort_row(&node, row, MEMBER(a, member) + at(a, (top) + node.upper - 1, 0), a.col_stride,         \
+           MEMBER(right, member) + at(right, top, 0), right)
+
+#if STEP == LEAVES
+// Multiplies a row of vectors by the factor, which is in the first half of `room`. The second half
+// of the row's own takes its old elements.
+FUNCTION void multiply_row(const Node *node, int row, GLOBAL real *vector, i64 step,
+                           GLOBAL real *room, const Layout layout) {
+  const int first = row < node->upper ? 0 : node->upper;
+  const int len = (int)least(node->len - first, node->upper);
+  GLOBAL real *old = room + at(layout, row, layout.cols / 2);
+  for (int p = 0; p < len; p++) old[at(layout, 0, p)] = vector[p * step];
+  for (int done = 0; done < node->len; done += RUN) {
+    real sums[RUN] = {0};
+    for (int p = 0; p < len; p++) {
+      EACH_IN_RUN(e)
+      sums[e] = fma(old[at(layout, 0, p)],
+                    room[at(layout, first + p, least(done + e, node->len - 1))], sums[e]);
+    }
+    EACH_IN_RUN(e) {
+      if (done + e < node->len) vector[(done + e) * step] = sums[e];
+    }
+  }
+}
+#endif
+
+KERNEL(THREADS)
+void tessal_conquer(GRID, const i64 members, const i64 size, MATRIX(const real, a),
+                    MATRIX(real, state), MATRIX(u32, links), MATRIX(real, right),
+                    MATRIX(real, left), MATRIX(real, room), const i64 sides, const i64 first,
+                    const i64 spread) {
+  const i64 n = state.rows;
+#if STEP == LEAVES
+  const int own = THREAD % (int)size, in_block = THREADS / (int)size;
+  const i64 leaves = tiles_over(n, size), leaf = BLOCK * in_block + THREAD / (int)size;
+  const i64 member = least(leaf / leaves, members - 1), start = leaf % leaves * size,
+            i = start + own;
+  const bool works = THREAD < in_block * size && leaf < members * leaves && i < n;
+  if (works) {
+    real value = 0;
+    if (!SINGULAR) {
+      GLOBAL const real *x = MEMBER(a, member);
+      value = x[at(a, i, 0)] - fabs(x[at(a, i, 1)]) - (i > 0 ? fabs(x[at(a, i - 1, 1)]) : 0);
+    }
+    MEMBER(state, member)[i] = value;
+    for (int j = 0; j < size; j++) {
+      MEMBER(right, member)[at(right, i, j)] = j == 0;
+      if (sides > 1) MEMBER(left, member)[at(left, i, j)] = j == 0;
+    }
+  }
+  for (int upper = 1; upper < size; upper *= 2) {
+    const int row = own % (2 * upper);
+    const i64 top = i - row;
+    OPEN_NODE(top, least(least(top + 2 * upper, start + size), n), upper);
+    GLOBAL real *factor = MEMBER(room, member) + at(room, top, 0);
+    barrier_global();
+    if (works) SORT_ROW(top, row);
+    barrier_global();
+    if (works && row == 0) deflate(&node);
+    barrier_global();
+    if (works) solve_row(&node, row);
+    barrier_global();
+    if (works) finish_row(&node, row);
+    for (int side = 0; side < sides; side++) {
+      GLOBAL real *vector =
+          side ? MEMBER(left, member) + at(left, i, 0) : MEMBER(right, member) + at(right, i, 0);
+      barrier_global();
+      if (works) write_column(&node, row, side, factor + at(room, 0, row), room.row_stride);
+      barrier_global();
+      if (works)
+        multiply_row(&node, row, vector, side ? left.col_stride : right.col_stride, factor, room);
+    }
+  }
+#elif STEP == MERGE
+  const i64 phase = BLOCK / spread, task = BLOCK % spread * THREADS + THREAD;
+  const i64 member = task / n, row = task % n % (2 * size), top = task % n - row;
+  if (member >= members) return;
+  OPEN_NODE(top, least(top + 2 * size, n), (int)size);
+  if (phase == 0) SORT_ROW(top, (int)row);
+  if (phase == 1 && row == 0) deflate(&node);
+  if (phase == 2) solve_row(&node, (int)row);
+  if (phase == 3) finish_row(&node, (int)row);
+#else
+  const i64 nodes = tiles_over(n, 2 * size), task = BLOCK * THREADS + THREAD;
+  const i64 col = task % room.cols, member = task / room.cols / nodes;
+  const i64 top = task / room.cols % nodes * 2 * size;
+  if (member >= members) return;
+  OPEN_NODE(top, least(top + 2 * size, n), (int)size);
+  write_column(&node, (int)(first + col), sides > 1, MEMBER(room, member) + at(room, top, col),
+               room.row_stride);
+#endif
+}

@@ -1,0 +1,17 @@
+// What the searches for eigenvalues share.
+
+#if REAL_BYTES == 8
+#define EPSILON 0x1p-52
+#else
+#define EPSILON 0x1p-23f
+#endif
+
+// 1 / x to within a few ulps, where both are normal numbers. A dialect may have a faster way.
+#ifndef INVERSE
+#define INVERSE(x) (1 / (x))
+#endif
+
+// Near the middle of a positive interval, by exponents while those differ.
+FUNCTION real middle(real low, real high) {
+  return high > 2 * low ? sqrt(low) * sqrt(high) : low + (high - low) / 2;
+}

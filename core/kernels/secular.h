@@ -1,0 +1,110 @@
+// The secular equation of a merge, as src/op/conquer/secular.rs solves it. A thread takes a root.
+
+typedef struct {
+  GLOBAL real *poles, *weights, *anchors, *offsets;
+  int len;
+} Equation;
+
+// The loads and inverses of a run of terms overlap.
+#define RUN 4
+#define EACH_IN_RUN(e) UNROLL_ON_GPU for (int e = 0; e < RUN; e++)
+
+// The difference of two poles, or of their squares, to full relative accuracy.
+FUNCTION real gap(real pole, real anchor) {
+  return SINGULAR ? (pole - anchor) * (pole + anchor) : pole - anchor;
+}
+
+// Adds `count` terms, from slot `first` on in steps of 1 or -1: their sum, their slope, and the
+// sizes of the partial sums.
+FUNCTION void add_side(const Equation *q, int first, int step, int count, real anchor, real offset,
+                       real *sum, real *slope, real *sizes) {
+  for (int done = 0; done < count; done += RUN) {
+    real weights[RUN], ratios[RUN];
+    EACH_IN_RUN(e) {
+      const int slot = first + step * (done + e < count ? done + e : done);
+      weights[e] = q->weights[slot];
+      ratios[e] = weights[e] * INVERSE(gap(q->poles[slot], anchor) - offset);
+    }
+    EACH_IN_RUN(e) {
+      const real ratio = done + e < count ? ratios[e] : 0;
+      *sum = fma(weights[e], ratio, *sum);
+      *slope = fma(ratio, ratio, *slope);
+      *sizes += done + e < count ? fabs(*sum) : 0;
+    }
+  }
+}
+
+// Records the anchor and the offset of a root, and returns its value.
+FUNCTION real find_root(const Equation *q, int slot) {
+  const bool is_last = slot == q->len - 1;
+  const int lower = is_last ? slot - 1 : slot, other = is_last ? lower : slot + 1;
+  real near = q->poles[slot], near_square = q->weights[slot] * q->weights[slot];
+  if (q->len == 1) return SINGULAR ? q->weights[0] : near + near_square;
+  real far = q->poles[other], far_square = q->weights[other] * q->weights[other];
+  real offset = is_last ? 0 : gap(far, near) / 2;
+  for (int i = 0; i < (is_last ? q->len : 0); i++) offset += q->weights[i] * q->weights[i];
+
+  // The bounds are on the size of the offset.
+  real low = 0, high = 2 * offset, before = 0;
+  bool to_far = true;
+  for (int step = 0; step < 250; step++) {
+    real below = 0, above = 0, slope_below = 0, slope_above = 0, partials = 0;
+    add_side(q, 0, 1, lower, near, offset, &below, &slope_below, &partials);
+    add_side(q, q->len - 1, -1, q->len - 2 - lower, near, offset, &above, &slope_above, &partials);
+    const real of_near = -near_square / offset, of_far = far_square / (gap(far, near) - offset);
+    const real rest = 1 + below + above, f = rest + of_near + of_far;
+    if (step == 0 && !is_last && f < 0) {
+      const real pole = near, square = near_square;
+      near = far, near_square = far_square, far = pole, far_square = square, offset = -offset;
+    }
+    if ((f < 0) == (offset < 0))
+      high = fabs(offset);
+    else
+      low = fabs(offset);
+    const real sizes = above - below + fabs(of_near) + fabs(of_far);
+    if (fabs(f) <= EPSILON * (1 + sizes + partials / 2)) break;
+
+    to_far = to_far != (f * before > 0 && 8 * fabs(f) > fabs(before));
+    before = f;
+    const real behind = offset < 0 ? slope_above : slope_below;
+    const real beyond = offset < 0 ? slope_below : slope_above;
+    const real at_near = to_far ? 0 : behind, at_far = to_far ? behind + beyond : beyond;
+    const real span = gap(far, near), distance = span - offset;
+    const real a = near_square + at_near * offset * offset;
+    const real b = far_square + at_far * distance * distance;
+    const real c = rest + at_near * offset - at_far * distance;
+    // c - a / x + b / (span - x) = 0
+    const real sum = c * span + a + b, apart = c * span - a + b;
+    const real root = sqrt(apart * apart + 4 * a * b),
+               larger = (sum < 0 ? sum - root : sum + root) / 2;
+    real next = (sum >= 0) != is_last ? a * span / larger : larger / c;
+
+    const real size = offset < 0 ? -next : next;
+    if (fabs(next - offset) <= EPSILON * fabs(offset)) break;
+    if (!(low < size && size < high) || (step >= 12 && step % 2 == 0)) {
+      next = middle(fmax(low, high * EPSILON), high);
+      if (next == low || next == high) break;
+      next = offset < 0 ? -next : next;
+    }
+    offset = next;
+  }
+  q->anchors[slot] = near;
+  q->offsets[slot] = offset;
+  return SINGULAR ? sqrt(fma(near, near, offset)) : near + offset;
+}
+
+// The weight for which the roots that were found are exact.
+FUNCTION real exact_weight(const Equation *q, int slot) {
+  const real pole = q->poles[slot];
+  real product = 1;
+  for (int done = 0; done < q->len; done += RUN) {
+    EACH_IN_RUN(e) {
+      const int root = done + e < q->len ? done + e : slot;
+      const real distance = q->offsets[root] - gap(pole, q->anchors[root]);
+      const real ratio = distance * INVERSE(gap(q->poles[root], pole));
+      product *= root == slot ? 1 : ratio;
+    }
+  }
+  const real size = sqrt(product * (q->offsets[slot] - gap(pole, q->anchors[slot])));
+  return q->weights[slot] < 0 ? -size : size;
+}

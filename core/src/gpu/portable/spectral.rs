@@ -1,0 +1,87 @@
+//! The launches of the kernels that find the values and vectors of two diagonals.
+
+use super::{THREADS, are_powers_of_two, lane_shift};
+use crate::Precision;
+use crate::gpu::{Case, Plan, Variant};
+use crate::op::{Conquer, ConquerStep, Op, SpectrumStep, Value};
+use crate::tuning::{Param, Space};
+
+const fn of_reals(routine: &'static str, params: &'static [Param]) -> Space {
+    Space::kernel(routine, "portable", params).in_precisions(&[Precision::F32, Precision::F64])
+}
+
+pub(super) const BISECT: Variant = Variant::new(
+    of_reals("bisect", &[THREADS, ("spread", &[1, 64, 128, 256, 512])]).with_rule(|entry, _| {
+        are_powers_of_two(entry, ["threads"]) && entry.param("threads") > Some(1)
+    }),
+    bisect,
+);
+pub(super) const CONQUER: Variant = Variant::new(
+    of_reals("conquer", &[THREADS])
+        .with_rule(|entry, _| entry.param("threads") >= Some(Conquer::LARGEST_LEAF)),
+    conquer,
+);
+pub(super) const SPECTRUM: Variant = Variant::new(of_reals("spectrum", &[THREADS]), spectrum);
+
+/// More threads share a value until each multiprocessor has `spread`.
+fn bisect(case: &Case) -> Option<Plan> {
+    let Op::Bisect(op) = case.op else { return None };
+    let (plan, [threads]) = case.plan(source!("bisect", "middle.h"), ["threads"])?;
+    let (count, idle) = (op.values.count(), case.entry.param("spread")? * case.limits.units);
+    let values = op.values.rows() * count;
+    let depth = lane_shift(idle / values, threads).max(1);
+    let plan = plan.grid((values << depth).div_ceil(threads), threads);
+    Some(
+        (plan.local_bytes(threads * size_of::<u32>()).matrix(&op.diagonals))
+            .integer(op.singular)
+            .integer(op.first)
+            .matrix(&op.values)
+            .integer(count)
+            .integer(depth),
+    )
+}
+
+fn conquer(case: &Case) -> Option<Plan> {
+    let Op::Conquer(op) = case.op else { return None };
+    let source = source!("conquer", "middle.h", "secular.h", "merge.h");
+    let (plan, [threads]) = case.plan(source, ["threads"])?;
+    let (n, count, size) = (op.state.rows(), op.state.count(), op.size);
+    // A step's own operands stand in for those that it does not have.
+    let (step, blocks, [right, left, room], is_left, first) = match &op.step {
+        ConquerStep::Leaves { right, left, room } => {
+            let blocks = (n.div_ceil(size) * count).div_ceil(threads / size);
+            (0usize, blocks, [right, left.as_ref().unwrap_or(right), room], left.is_some(), 0)
+        }
+        ConquerStep::Merge { right } => (1, (n * count).div_ceil(threads), [right; 3], false, 0),
+        ConquerStep::Factor { is_left, first, to } => {
+            let columns = n.div_ceil(2 * size) * count * to.cols();
+            (2, columns.div_ceil(threads), [to; 3], *is_left, *first)
+        }
+    };
+    let plan = plan.define("step", step).define("singular", op.is_singular()).grid(blocks, threads);
+    let plan =
+        plan.integer(count).integer(size).later_passes(if step == 1 { 3 } else { 0 }, blocks);
+    let operands = [&op.diagonals, &op.state, &op.links, right, left, room];
+    let plan = operands.into_iter().fold(plan, Plan::matrix);
+    Some(plan.integer(1 + usize::from(is_left)).integer(first).integer(blocks))
+}
+
+fn spectrum(case: &Case) -> Option<Plan> {
+    let Op::Spectrum(op) = case.op else { return None };
+    let (plan, [threads]) = case.plan(source!("spectrum"), ["threads"])?;
+    let (step, numbers) = match op.step {
+        SpectrumStep::Normalize => (0usize, [0.0; 2]),
+        SpectrumStep::Select(bounds) => (1, bounds),
+        SpectrumStep::Invert(share) => (2, [share; 2]),
+    };
+    let [one, other] = numbers.map(|number| Value::Host(number.into()));
+    let plan = plan.grid((op.out.rows() * op.out.count()).div_ceil(threads), threads);
+    let plan = plan.integer(step).integer(op.out.count()).matrix(&op.values);
+    Some(
+        plan.coefficient(&one)
+            .coefficient(&other)
+            .matrix(&op.out)
+            .matrix(&op.out)
+            .matrix(&op.index),
+    )
+}

@@ -1,0 +1,117 @@
+//! Least squares and the pseudo-inverse, from the singular value decomposition.
+
+use super::Triplets;
+use super::gesdd::decompose;
+use crate::blas::{Side, convert, dgmm_in_place, fill, fill_triangle, gemm};
+use crate::lapack::counts::rank_tolerance;
+use crate::lapack::status::singular;
+use crate::lapack::{Ranks, Status, Transpose, geqrf, ormqr};
+use crate::op::{Operand, Spectrum, SpectrumStep};
+use crate::{Field, MatMut, MatRef, Matrix, Queue, Result};
+
+/// Finds the smallest `X` among those that minimise `‖A X − B‖`, for an `m × n` matrix of any rank.
+///
+/// `b` has `max(m, n)` rows. It holds `B` at its top, and gets `X` there. At full rank, any rows under `X`
+/// have the norms of the residuals. `values` gets the singular values, and `a` is overwritten.
+///
+/// Values of at most `tolerance` times the largest count as zero; if none is given it is `max(m, n) ε`. A
+/// member of `a` that holds NaN or an infinity is recorded in `status`.
+#[doc(alias("sgelsd", "dgelsd", "cgelsd", "zgelsd", "gelss"))]
+pub fn gelsd<T: Field>(
+    queue: &Queue,
+    mut a: MatMut<T>,
+    mut b: MatMut<T>,
+    values: MatMut<T::Real>,
+    tolerance: Option<T::Real>,
+    ranks: &mut Ranks,
+    status: &mut Status,
+) -> Result<()> {
+    let (m, n, count) = (a.rows(), a.cols(), a.count());
+    let k = m.min(n);
+    a.check("a", queue)?;
+    b.output("b", queue, [m.max(n), b.cols(), count])?;
+    values.output("values", queue, [k, 1, count])?;
+    let cut = Cut::begin(queue, [m, n, count], tolerance, ranks, status)?;
+    if a.layout().is_empty() {
+        return fill(queue, T::ZERO, b.split_rows(n)?.0);
+    }
+    if m > n {
+        let mut tau = Matrix::scratch(queue, n, 1, count)?;
+        geqrf(queue, a.rb_mut(), tau.view_mut())?;
+        ormqr(queue, Side::Left, Transpose::Adjoint, a.rb(), tau.view(), b.rb_mut())?;
+        fill_triangle(queue, T::ZERO, a.rb_mut().leading(n, n).lower().unit())?;
+    }
+    // X = (Σ⁺ Vᴴ)ᴴ (Uᴴ B)
+    let [u, vt] = cut.factors(queue, a.rb().leading(k, n), values)?;
+    let mut c = Matrix::scratch(queue, k, b.cols(), count)?;
+    gemm(queue, T::ONE, u.view().adjoint(), b.rb().split_rows(k)?.0, T::ZERO, c.view_mut())?;
+    gemm(queue, T::ONE, vt.view().adjoint(), c.view(), T::ZERO, b.split_rows(n)?.0)
+}
+
+/// Writes the pseudo-inverse of an `m × n` matrix to `x`, which is `n × m`. The other arguments are those of
+/// [`gelsd`].
+#[doc(alias("pseudo_inverse", "moore_penrose"))]
+pub fn pinv<T: Field>(
+    queue: &Queue,
+    a: MatRef<T>,
+    x: MatMut<T>,
+    tolerance: Option<T::Real>,
+    ranks: &mut Ranks,
+    status: &mut Status,
+) -> Result<()> {
+    let (m, n, count) = (a.rows(), a.cols(), x.count());
+    a.input("a", queue, [m, n, count])?;
+    x.check_size("x", queue, n, m)?;
+    let cut = Cut::begin(queue, [m, n, count], tolerance, ranks, status)?;
+    if x.layout().is_empty() {
+        return Ok(());
+    }
+    let mut values = Matrix::scratch(queue, m.min(n), 1, count)?;
+    let [u, vt] = cut.factors(queue, a.broadcast("a", count)?, values.view_mut())?;
+    gemm(queue, T::ONE, vt.view().adjoint(), u.view().adjoint(), T::ZERO, x)
+}
+
+/// Where the singular values are cut off, and what records that.
+struct Cut {
+    tolerance: f64,
+    ranks: Operand,
+    status: Operand,
+}
+
+impl Cut {
+    /// Checks the last arguments, and then clears the outputs among them.
+    fn begin<R: crate::Real>(
+        queue: &Queue,
+        [m, n, count]: [usize; 3],
+        tolerance: Option<R>,
+        ranks: &mut Ranks,
+        status: &mut Status,
+    ) -> Result<Self> {
+        let tolerance = rank_tolerance(tolerance, m.max(n))?.into();
+        ranks.check_output("ranks", queue, count)?;
+        status.begin(queue, count, singular)?;
+        ranks.clear(queue)?;
+        Ok(Self { tolerance, ranks: ranks.operand(), status: status.operand() })
+    }
+
+    /// `U` and `Σ⁺ Vᴴ`.
+    fn factors<T: Field>(
+        self,
+        queue: &Queue,
+        a: MatRef<T>,
+        mut values: MatMut<T::Real>,
+    ) -> Result<[Matrix<T>; 2]> {
+        let (k, count) = (values.rows(), a.count());
+        let room = |rows, cols| Matrix::<T>::scratch(queue, rows, cols, count);
+        let (mut u, mut vt, mut inverses) = (room(a.rows(), k)?, room(k, a.cols())?, room(k, 1)?);
+        let out =
+            Triplets::values(values.rb_mut()).with_left(u.view_mut()).with_right(vt.view_mut());
+        decompose(queue, a, out, &self.status)?;
+        let (step, mut reals) =
+            (SpectrumStep::Invert(self.tolerance), Matrix::<T::Real>::scratch(queue, k, 1, count)?);
+        let (values, out) = (values.operand(), reals.view_mut().operand());
+        queue.launch(Spectrum { step, values, out, index: self.ranks })?;
+        convert(queue, reals.view(), inverses.view_mut())?;
+        dgmm_in_place(queue, Side::Left, inverses.view(), vt.view_mut()).map(|()| [u, vt])
+    }
+}

@@ -1,0 +1,49 @@
+//! Scaling by a power of two, so that nothing overflows or underflows on the way.
+
+use crate::blas::{scal, scal_real};
+use crate::lapack::{Norm, norm};
+use crate::op::{Fill, Operand, Spectrum, SpectrumStep, Value};
+use crate::{Field, MatMut, Matrix, Queue, Real, Result, Structured, c64};
+
+/// The factor of each member, over its inverse.
+pub(super) struct Scaling<R: Real>(Matrix<R>);
+
+impl<R: Real> Scaling<R> {
+    /// What brings the largest element of a matrix to between 1 and 2. The status records any that is not
+    /// finite.
+    pub fn of<'a, T: Field<Real = R>>(
+        queue: &Queue,
+        a: impl Into<Structured<'a, T>>,
+        status: &Operand,
+    ) -> Result<Self> {
+        let room = |rows| Matrix::<R>::scratch(queue, rows, 1, status.count());
+        let (mut size, mut both) = (room(1)?, room(2)?);
+        norm(queue, Norm::Max, a, size.view_mut())?;
+        let (values, out) = (size.view().operand(), both.view_mut().operand());
+        queue.launch(Spectrum {
+            step: SpectrumStep::Normalize,
+            values,
+            out,
+            index: status.clone(),
+        })?;
+        Ok(Self(both))
+    }
+
+    /// Scales a matrix so. A member that is not finite becomes zero, on which nothing iterates.
+    pub fn apply<T: Field<Real = R>>(
+        queue: &Queue,
+        mut a: MatMut<T>,
+        status: &Operand,
+    ) -> Result<Self> {
+        let scaling = Self::of(queue, a.rb(), status)?;
+        let factor = scaling.0.view().split_rows(1)?.0;
+        scal_real(queue, factor, a.rb_mut())?;
+        let unless = Value::Device(factor.operand());
+        queue.launch(Fill { unless, ..Fill::new(c64::ZERO, a.operand()) }).map(|()| scaling)
+    }
+
+    /// Makes values those of the matrix as it was, or NaN if that was not finite.
+    pub fn undo(&self, queue: &Queue, values: MatMut<R>) -> Result<()> {
+        scal(queue, self.0.view().split_rows(1)?.1, values)
+    }
+}

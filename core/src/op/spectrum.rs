@@ -1,0 +1,109 @@
+//! The small steps around an eigensolver.
+
+use super::host::{Host, reference_by_member};
+use super::{Access, Operand, Operation, listed};
+use crate::tuning::Shape;
+use crate::{Precision, Real};
+
+/// The status of a member that holds NaN or an infinity.
+pub const NOT_FINITE: u32 = u32::MAX;
+
+/// What a [`Spectrum`] makes of its values.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum SpectrumStep {
+    /// From the size of a matrix, `out` gets the power of two that takes it to between 1 and 2, as far as
+    /// normal numbers go, and then its inverse. For a size of zero they are 1 and 0. For one that is not
+    /// finite they are 0 and NaN, and an `index` of 0 becomes [`NOT_FINITE`].
+    Normalize,
+    /// `index` counts the ascending values that are above the first bound and not above the second. `out`
+    /// gets positions from the first of those on, which stop at the last value.
+    Select([f64; 2]),
+    /// `index` counts the descending values that are normal, and above this share of the first. `out` gets
+    /// their inverses, and zeros for the other numbers.
+    Invert(f64),
+}
+
+/// A step on a column of real numbers.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Spectrum {
+    /// Which.
+    pub step: SpectrumStep,
+    /// `n × 1`, with `n > 0`.
+    pub values: Operand,
+    /// A column.
+    pub out: Operand,
+    /// 1 × 1 indices.
+    pub index: Operand,
+}
+
+impl Spectrum {
+    unsafe fn member<R: Real>(&self, member: usize) {
+        // SAFETY: the conditions of `reference` hold, and the step says what `out` holds.
+        let (values, mut index, reals, positions) = unsafe {
+            let (reals, positions) =
+                (|| Host::<R>::new(&self.out, member), || Host::<u64>::new(&self.out, member));
+            let values = Host::<R>::new(&self.values, member);
+            (values, Host::<u32>::new(&self.index, member), reals, positions)
+        };
+        let values = Vec::from_iter((0..self.values.rows()).map(|i| values.get(i, 0)));
+        match self.step {
+            SpectrumStep::Normalize => {
+                let (size, mut out) = (values[0], reals());
+                let [factor, inverse] = normalizer(size);
+                out.set(0, 0, factor);
+                out.set(1, 0, inverse);
+                if !size.is_finite() && index.stored(0, 0) == 0 {
+                    index.set(0, 0, NOT_FINITE);
+                }
+            }
+            SpectrumStep::Select(bounds) => {
+                let [first, end] =
+                    bounds.map(|bound| values.partition_point(|&x| x.into() <= bound));
+                index.set(0, 0, (end - first) as u32);
+                for i in 0..self.out.rows() {
+                    positions().set(i, 0, (first + i).min(values.len() - 1) as u64);
+                }
+            }
+            SpectrumStep::Invert(share) => {
+                let least = (R::from_c64(share.into()) * values[0]).max(R::min_positive_value());
+                index.set(0, 0, values.partition_point(|&x| x > least) as u32);
+                for (i, &x) in values.iter().enumerate() {
+                    reals().set(i, 0, if x <= least { R::ZERO } else { x.recip() });
+                }
+            }
+        }
+    }
+}
+
+fn normalizer<R: Real>(size: R) -> [R; 2] {
+    if !size.is_finite() {
+        return [R::ZERO, R::nan()];
+    } else if size == R::ZERO {
+        return [R::ONE, R::ZERO];
+    }
+    let least: f64 = R::min_positive_value().into();
+    let power = f64::from_bits(size.into().clamp(least, least.recip()).to_bits() & 0x7ff << 52);
+    [power.recip(), power].map(|x| R::from_c64(x.into()))
+}
+
+impl Operation for Spectrum {
+    fn name(&self) -> &'static str {
+        "spectrum"
+    }
+
+    fn precision(&self) -> Precision {
+        self.values.precision()
+    }
+
+    fn shape(&self) -> Shape {
+        self.out.shape(self.values.rows())
+    }
+
+    fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
+        listed([&mut self.values], [&mut self.out, &mut self.index], [])
+    }
+
+    reference_by_member!(values in reals);
+}
