@@ -1,8 +1,7 @@
-// The steps of `Conquer` in src/op, for nodes of `size` rows. STEP says which, and THREADS is
-// tuned.
+// The steps of `Conquer` in src/op, for nodes of `size` rows. STEP says which. THREADS is tuned, as `wide` for the last.
 //
 // Leaves: a block owns as many as it has threads for, and makes all their merges and products.
-// Merge: each phase is a launch of `spread` blocks. Factor: a thread owns a column of a node.
+// Merge: each phase is a launch of `spread` blocks. Factor: `spread` threads share a column of a node.
 
 #define LEAVES 0
 #define MERGE 1
@@ -80,7 +79,11 @@ void tessal_conquer(GRID, const i64 members, const i64 size, MATRIX(const real, 
       GLOBAL real *vector =
           side ? MEMBER(left, member) + at(left, i, 0) : MEMBER(right, member) + at(right, i, 0);
       barrier_global();
-      if (works) write_column(&node, row, side, factor + at(room, 0, row), room.row_stride);
+      if (works) {
+        Column column;
+        open_column(&column, &node, row, side);
+        write_part(&column, &node, 0, 1, squares_of(&column, &node, 0, 1), factor + at(room, 0, row), room.row_stride);
+      }
       barrier_global();
       if (works)
         multiply_row(&node, row, vector, side ? left.col_stride : right.col_stride, factor, room);
@@ -96,12 +99,17 @@ void tessal_conquer(GRID, const i64 members, const i64 size, MATRIX(const real, 
   if (phase == 2) solve_row(&node, (int)row);
   if (phase == 3) finish_row(&node, (int)row);
 #else
-  const i64 nodes = tiles_over(n, 2 * size), task = BLOCK * THREADS + THREAD;
-  const i64 col = task % room.cols, member = task / room.cols / nodes;
+  SHARED real values[THREADS];
+  const int across = THREADS / (int)spread, part = THREAD / across;
+  const i64 nodes = tiles_over(n, 2 * size), task = BLOCK * across + THREAD % across;
+  const i64 col = task % room.cols, member = least(task / room.cols / nodes, members - 1);
   const i64 top = task / room.cols % nodes * 2 * size;
-  if (member >= members) return;
   OPEN_NODE(top, least(top + 2 * size, n), (int)size);
-  write_column(&node, (int)(first + col), sides > 1, MEMBER(room, member) + at(room, top, col),
-               room.row_stride);
+  Column column;
+  open_column(&column, &node, (int)(first + col), sides > 1);
+  const real own = squares_of(&column, &node, part, (int)spread);
+  const real squares = combine(values, own, true, part, (int)spread, across);
+  if (task < members * nodes * room.cols)
+    write_part(&column, &node, part, (int)spread, squares, MEMBER(room, member) + at(room, top, col), room.row_stride);
 #endif
 }

@@ -1,5 +1,5 @@
 // The merge of two nodes, as src/op/conquer/node.rs defines it and names its columns. A thread
-// takes a row in each of four phases, and then a column of the factor.
+// takes a row in each of four phases.
 
 #define SMALL 0xffffffffu
 #define ROTATED 0xfffffffeu
@@ -124,60 +124,4 @@ FUNCTION void finish_row(Node *node, int row) {
   const int index = SINGULAR ? node->len - 1 - rank : rank;
   node->values[index] = node->sorted[row];
   node->order[index] = row;
-}
-
-// An element of the vector of a root, but for a factor that keeps the squares in range.
-FUNCTION real element_of(const Node *node, int slot, real anchor, real offset, real factor,
-                         bool is_left) {
-  const real pole = node->equation.poles[slot], weight = node->z[slot];
-  const real x = factor * INVERSE(gap(pole, anchor) - offset) * (is_left ? weight * pole : weight);
-  return is_left && slot == 0 ? -factor : x;
-}
-
-// Writes a column of the factor, whose rows are `step` apart.
-FUNCTION void write_column(const Node *node, int index, bool is_left, GLOBAL real *to, i64 step) {
-  const u32 own = index < node->len ? node->order[index] : ROTATED;
-  const u32 root = index < node->len ? node->slots[own] : SMALL;
-  const int kept = *node->kept;
-  const bool is_dense = root < ROTATED && kept > 1;
-  real anchor = 0, offset = 0, factor = 0, scale = 0;
-  if (is_dense) {
-    anchor = node->equation.anchors[root], offset = node->equation.offsets[root];
-    factor = is_left ? offset / node->sorted[own] : offset;
-    real squares = 0;
-    for (int done = 0; done < kept; done += RUN) {
-      EACH_IN_RUN(e) {
-        const real x = element_of(node, least(done + e, kept - 1), anchor, offset, factor, is_left);
-        squares += done + e < kept ? x * x : 0;
-      }
-    }
-    scale = 1 / sqrt(squares);
-  }
-  // The rotations are undone from the last, and each leaves an element for its partner.
-  real carried = 0;
-  for (int end = node->len; end > 0; end -= RUN) {
-    u32 rows[RUN], slots[RUN], partners[RUN];
-    real xs[RUN], cosines[RUN], sines[RUN];
-    EACH_IN_RUN(e) {
-      const int position = end > e ? end - 1 - e : 0;
-      const bool stays = is_left && position < node->zeros;
-      rows[e] = node->rows[position], slots[e] = node->slots[position];
-      partners[e] = node->partners[position];
-      cosines[e] = stays ? 1 : node->cosines[position],
-      sines[e] = stays ? 0 : node->sines[position];
-      xs[e] = (u32)position == own;
-    }
-    if (is_dense) {
-      EACH_IN_RUN(e) {
-        const real x =
-            element_of(node, slots[e] < ROTATED ? slots[e] : 0, anchor, offset, factor, is_left);
-        xs[e] = slots[e] < ROTATED ? scale * x : 0;
-      }
-    }
-    EACH_IN_RUN(e) {
-      const real x = slots[e] == ROTATED ? carried : xs[e], unit = partners[e] == own;
-      if (end > e) to[rows[e] * step] = cosines[e] * x - sines[e] * unit;
-      carried = slots[e] == SMALL ? carried : sines[e] * x + cosines[e] * unit;
-    }
-  }
 }

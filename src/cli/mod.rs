@@ -5,8 +5,11 @@ mod check;
 mod devices;
 mod error;
 mod files;
+mod input;
 mod output;
 mod solve;
+mod spectrum;
+mod transfer;
 mod tune;
 
 use std::process::ExitCode;
@@ -32,8 +35,12 @@ struct Cli {
 enum Command {
     /// List the devices, and say why a backend has none
     Devices,
-    /// Solve a square system A X = B
+    /// Solve A X = B, exactly or by least squares
     Solve(solve::Arguments),
+    /// Find the eigenvalues of a symmetric or Hermitian matrix or pencil
+    Eig(spectrum::Eig),
+    /// Find the singular values of a matrix
+    Svd(spectrum::Svd),
     /// Run the conformance tests on a device
     Check(check::Arguments),
     /// Time routines, beside the vendor's library if asked
@@ -79,6 +86,8 @@ pub fn main() -> ExitCode {
     let outcome = match command {
         Command::Devices => devices::run(&global),
         Command::Solve(arguments) => solve::run(&global, &arguments),
+        Command::Eig(arguments) => spectrum::eig(&global, &arguments),
+        Command::Svd(arguments) => spectrum::svd(&global, &arguments),
         Command::Check(arguments) => check::run(&global, &arguments),
         Command::Bench(arguments) => bench::run(&global, &arguments),
         Command::Tune(arguments) => tune::run(&global, &arguments),

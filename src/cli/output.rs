@@ -13,7 +13,12 @@ use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, format};
 use tracing_subscriber::registry::LookupSpan;
 
+use super::files::{Dense, Destination};
 use super::{Error, Result};
+
+/// The largest result that is printed.
+const SHOWN_ROWS: usize = 20;
+const SHOWN_COLS: usize = 4;
 
 /// Prints a line of the result. A reader that has left changes neither the work nor the status.
 pub fn print(line: impl Display) -> Result<()> {
@@ -28,6 +33,36 @@ pub fn print(line: impl Display) -> Result<()> {
 /// Prints a result as one line of JSON.
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(serde_json::to_string(value).expect("reports are plain data with string keys"))
+}
+
+/// Says where a matrix was written, or else prints it if it is small.
+pub fn print_result(name: &str, x: &Dense, written: Option<&Destination>) -> Result<()> {
+    match written {
+        Some(file) => print(format_args!("{name:<15} {}", file.path.display())),
+        None if x.rows > SHOWN_ROWS || x.cols > SHOWN_COLS => {
+            print(format_args!("{name:<15} {} × {}; -o FILE saves it", x.rows, x.cols))
+        }
+        None => print(name).and_then(|()| print_matrix(x)),
+    }
+}
+
+fn print_matrix(x: &Dense) -> Result<()> {
+    let single = x.precision().real() == tessal::Precision::F32;
+    let part =
+        |value: f64| if single { format!("{:?}", value as f32) } else { format!("{value:?}") };
+    let cell = |i, j| match x.get(i, j) {
+        value if x.precision().is_complex() => {
+            let sign = if value.im < 0.0 { '-' } else { '+' };
+            format!("{} {sign} {}i", part(value.re), part(value.im.abs()))
+        }
+        value => part(value.re),
+    };
+    let cells: Vec<_> = (0..x.rows * x.cols).map(|at| cell(at / x.cols, at % x.cols)).collect();
+    let width = cells.iter().map(String::len).max().unwrap_or(0);
+    cells.chunks(x.cols).try_for_each(|row| {
+        let line: String = row.iter().map(|cell| format!("  {cell:<width$}")).collect();
+        print(line.trim_end())
+    })
 }
 
 /// Prints a line on standard error.
@@ -66,20 +101,36 @@ pub fn show_library_warnings() {
 
 /// Writes a file whole, or leaves what was there.
 pub fn write_file(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let write = || -> io::Result<()> {
+    draft_file(path, fill)?()
+}
+
+/// The same in two steps, of which this returns the one that replaces what was there.
+pub fn draft_file(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<impl FnOnce() -> Result<()>> {
+    let write = || -> io::Result<_> {
         let (mut draft, target) = draft_for(path)?;
         let mut buffered = BufWriter::new(draft.as_file_mut());
         fill(&mut buffered)?;
         buffered.into_inner()?.sync_all()?;
-        draft.persist(target)?;
-        Ok(())
+        Ok((draft, target))
     };
-    write().map_err(|error| cannot_write(path, error))
+    let (draft, target) = write().map_err(|error| cannot_write(path, error))?;
+    Ok(move || draft.persist(target).map(drop).map_err(|error| cannot_write(path, error.error)))
 }
 
 /// Fails now if [`write_file`] could not start later.
 pub fn check_writable(path: &Path) -> Result<()> {
-    draft_for(path).map(drop).map_err(|error| cannot_write(path, error))
+    target_of(path).map(drop)
+}
+
+/// The same, which gives the one name of the file that it would write.
+pub fn target_of(path: &Path) -> Result<PathBuf> {
+    let name = |(draft, target): (NamedTempFile, PathBuf)| {
+        Ok(fs::canonicalize(draft.path())?.with_file_name(target.file_name().unwrap_or_default()))
+    };
+    draft_for(path).and_then(name).map_err(|error| cannot_write(path, error))
 }
 
 fn cannot_write(path: &Path, error: io::Error) -> Error {

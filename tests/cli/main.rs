@@ -3,8 +3,11 @@
 #![cfg(feature = "cli")]
 
 mod check_and_bench;
+mod public;
 mod public_matrices;
+mod public_tridiagonals;
 mod solve;
+mod spectrum;
 mod tune;
 
 use std::path::Path;

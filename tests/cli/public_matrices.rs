@@ -1,14 +1,8 @@
 //! Matrices of the SuiteSparse collection and NIST's regressions, on every device.
-//!
-//! They are in the folders `matrices` and `nist` of `TESSAL_TEST_DATA`, or else of `../shared/data`.
 
-use std::collections::HashMap;
-use std::io::{Write, stderr};
-use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::fs;
 
-use tessal::{Precision, registry};
-
+use super::public::{devices, folder, index};
 use super::{Run, tessal, values};
 
 /// The square, nonsingular ones of order up to 3000, and the method that `auto` should choose.
@@ -23,56 +17,6 @@ const MATRICES: &[(&str, &str)] = &[
     ("west0479.mtx", "lu"),
     ("young1c.mtx", "lu"),
 ];
-
-/// The test harness captures `eprintln!`, but not this.
-fn skip(what: String) {
-    stderr().write_all(format!("SKIPPED: {what}\n").as_bytes()).unwrap();
-}
-
-/// The devices with double precision. A backend that `TESSAL_REQUIRE` lists must have one.
-fn devices() -> Vec<String> {
-    let mut usable = Vec::new();
-    for backend in registry::backends() {
-        match backend.devices() {
-            Ok(found) => {
-                for info in found {
-                    if info.precisions.contains(&Precision::F64) {
-                        usable.push(info);
-                    } else {
-                        skip(format!("public matrices on {}, which lacks f64", info.name));
-                    }
-                }
-            }
-            Err(reason) => skip(format!("public matrices on {}: {reason}", backend.name())),
-        }
-    }
-    let required = env::var("TESSAL_REQUIRE").unwrap_or_default();
-    for name in required.split(',').map(str::trim).filter(|name| !name.is_empty()) {
-        assert!(
-            usable.iter().any(|info| info.backend == name),
-            "{name} is required, and has no device"
-        );
-    }
-    usable.into_iter().map(|info| info.name).collect()
-}
-
-fn folder(name: &str) -> Option<PathBuf> {
-    let beside = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data");
-    let data = env::var_os("TESSAL_TEST_DATA").map(PathBuf::from);
-    let data = data.or(beside.is_dir().then_some(beside));
-    if data.is_none() {
-        skip(format!("public {name}: set TESSAL_TEST_DATA to the folder that holds `{name}`"));
-    }
-    Some(data?.join(name))
-}
-
-/// The rows of a folder's index, by the names of the columns.
-fn index(folder: &Path) -> Vec<HashMap<String, String>> {
-    let text = fs::read_to_string(folder.join("index.tsv")).unwrap();
-    let mut lines = text.lines().map(|line| line.split('\t').map(str::to_owned));
-    let names = lines.next().unwrap();
-    lines.map(|cells| names.clone().zip(cells).collect()).collect()
-}
 
 #[test]
 fn every_device_solves_them_to_a_small_backward_error() {
@@ -104,8 +48,11 @@ fn those_of_other_shapes_and_ranks_give_their_listed_figures() {
             String::from_iter((0..rows).map(|i| format!("{}\n", 1.0 + (i % 7) as f64 / 7.0)));
         fs::write(&b, format!("%%MatrixMarket matrix array real general\n{rows} 1\n{body}"))
             .unwrap();
-        for device in &devices {
-            let mut command = tessal(&folder, &format!("solve {file} --device {device} --json -o"));
+        for (device, method) in
+            devices.iter().flat_map(|device| [(device, "auto"), (device, "svd")])
+        {
+            let arguments = format!("solve {file} --device {device} --method {method} --json -o");
+            let mut command = tessal(&folder, &arguments);
             let report = Run::of(command.args([&x, &b])).json();
             let near = |found: f64, name| (found / number(name) - 1.0).abs() < 1e-9;
             assert_eq!(report["rank"].as_f64(), Some(number("rank")), "{file}: {report}");

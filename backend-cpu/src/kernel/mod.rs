@@ -8,6 +8,7 @@ mod column;
 mod divisor;
 mod factor;
 mod pack;
+mod reflect;
 mod tile;
 
 use tessal_core::{Field, c32, c64};
@@ -36,6 +37,7 @@ pub struct Kernels<T> {
     pub solve: unsafe fn(usize, *const T, bool, *mut T),
     pub add_columns: unsafe fn(Mat<T>, Mat<T>, *mut T),
     pub add_dots: unsafe fn(Mat<T>, *const T, *mut T),
+    pub reflect: unsafe fn(Mat<T>, *mut T),
     pub getrf: unsafe fn(Mat<T>, Swaps, usize) -> Option<usize>,
     pub potrf: unsafe fn(Mat<T>) -> Option<usize>,
 }
@@ -106,6 +108,7 @@ macro_rules! kernels {
             add_dots: compiled!($on |a: Mat<T>, x: *const T, y: *mut T| {
                 column::add_dots::<T, $V>(a, x, y)
             }),
+            reflect: compiled!($on |v: Mat<T>, z: *mut T| { reflect::reflect::<T, $V, $mv>(v, z) }),
             getrf: compiled!($on |a: Mat<T>, pivots: Option<Mat<u32>>, first: usize| -> Option<usize> {
                 factor::getrf::<T, $V>(a, pivots, first)
             }),

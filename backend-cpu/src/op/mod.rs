@@ -20,6 +20,7 @@ mod slivers;
 mod small;
 mod swap_rows;
 mod sweep;
+mod sweeps;
 mod sytrf;
 mod thin;
 mod trsm;
@@ -46,7 +47,7 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
             Op::Noise(_) | Op::Rank(_) | Op::Sytrs(_) | Op::ZeroPivot(_) => {
                 Some(small::run(op, threads))
             }
-            Op::Bisect(_) | Op::Chase(_) | Op::Conquer(_) | Op::Spectrum(_) | Op::Sweeps(_) => {
+            Op::Bisect(_) | Op::Chase(_) | Op::Conquer(_) | Op::Spectrum(_) => {
                 Some(small::run(op, threads))
             }
             Op::Gemm(op) if precision == Precision::F16 => {
@@ -133,6 +134,7 @@ unsafe fn of_field<T: Element>(
             Op::Geqrf(op) => qr::geqrf(op, kernels, threads),
             Op::Getrf(op) => factor::getrf(op, kernels, threads),
             Op::Potrf(op) => factor::potrf(op, kernels, threads),
+            Op::Sweeps(op) => sweeps::run(op, kernels, threads),
             Op::Sytrf(op) => sytrf::run(op, kernels, threads),
             Op::Trsm(op) => trsm::run(op, kernels, threads),
             _ => return None,

@@ -142,9 +142,7 @@ impl Track<'_> {
         for peer in vendor.peers(case, &self.workload)? {
             // The first call loads kernels.
             self.time(1, &|_| (peer.call)())?;
-            let seconds = self.run(&|_| (peer.call)())?;
-            tracing::debug!("{} takes {seconds:.3e} s", peer.name);
-            timed.push((seconds, peer));
+            timed.push((self.run(&|_| (peer.call)())?, peer));
         }
         timed.sort_by(|x, y| y.0.total_cmp(&x.0));
         while let Some((seconds, peer)) = timed.pop() {

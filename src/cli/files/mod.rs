@@ -33,7 +33,7 @@ enum Format {
 
 /// A place for a result, checked before the work that makes it.
 pub struct Destination {
-    path: PathBuf,
+    pub path: PathBuf,
     format: Format,
 }
 
@@ -55,9 +55,29 @@ impl Destination {
         Ok(Self { path: path.to_owned(), format })
     }
 
-    /// Writes the file whole, or not at all.
-    pub fn write(&self, matrix: &Dense) -> Result<()> {
-        output::write_file(&self.path, |file| match self.format {
+    /// One for each of the paths that is given. No two may be the same file.
+    pub fn all(paths: &[&Option<PathBuf>], inputs: &[&PathBuf]) -> Result<Vec<Option<Self>>> {
+        let mut taken = Vec::new();
+        let mut new = |path: &PathBuf| {
+            let (destination, target) =
+                (Self::new(path, inputs.iter().copied())?, output::target_of(path)?);
+            if taken.contains(&target) {
+                return Err(Error::file(path, "two results would go to this file"));
+            }
+            taken.push(target);
+            Ok(destination)
+        };
+        paths.iter().map(|path| path.as_ref().map(&mut new).transpose()).collect()
+    }
+
+    /// Writes each file whole, and replaces none until all are written.
+    pub fn write_all<'a>(files: impl Iterator<Item = (&'a Self, &'a Dense)>) -> Result<()> {
+        let drafts = files.map(|(file, matrix)| file.draft(matrix)).collect::<Result<Vec<_>>>()?;
+        drafts.into_iter().try_for_each(|replace| replace())
+    }
+
+    fn draft(&self, matrix: &Dense) -> Result<impl FnOnce() -> Result<()>> {
+        output::draft_file(&self.path, |file| match self.format {
             Format::Market => market::write(file, matrix),
             Format::GzippedMarket => {
                 let mut text = std::io::BufWriter::new(GzEncoder::new(file, Compression::fast()));

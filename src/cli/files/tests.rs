@@ -144,7 +144,8 @@ fn written_numbers_read_back_to_the_same_bits() {
         for name in ["x.mtx", "x.MTX.gz", "x.npy"] {
             let matrix = with_field!(precision, T => random::<T>(&mut rng), _ => unreachable!());
             let path = folder.path().join(name);
-            Destination::new(&path, []).unwrap().write(&matrix).unwrap();
+            let file = Destination::new(&path, []).unwrap();
+            Destination::write_all([(&file, &matrix)].into_iter()).unwrap();
             assert_eq!(bits(&read(&path).unwrap()), bits(&matrix), "{precision} {name}");
         }
     }

@@ -5,18 +5,18 @@ mod report;
 mod residual;
 mod solver;
 mod structure;
-mod transfer;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 use tessal::lapack::{Refinement, Updates};
 use tessal::{Field, Precision, Queue, c32, c64};
 
-use super::files::{self, Dense, Destination};
-use super::{Error, Global, Result};
+use super::files::{Dense, Destination};
+use super::input::{Named, check_field, choose_precision};
+use super::{Error, Global, Result, transfer};
 use report::Report;
 use residual::{Residual, Scaled};
 use solver::{Solution, Solver, epsilon};
@@ -76,6 +76,8 @@ enum Method {
     Qr,
     /// QR with column pivoting, for least squares of minimum norm at any rank
     PivotedQr,
+    /// The singular value decomposition, for the same, which is slower and surer of the rank
+    Svd,
     /// LU or Cholesky in low precision, refined to full accuracy
     Refine,
 }
@@ -89,37 +91,17 @@ impl fmt::Display for Method {
             Self::Ldl => "LDL",
             Self::Qr => "QR",
             Self::PivotedQr => "pivoted QR",
+            Self::Svd => "the SVD",
             Self::Refine => "refinement",
         })
-    }
-}
-
-/// A matrix, and the file to name in messages about it.
-struct Named<'a> {
-    matrix: Dense,
-    path: &'a Path,
-}
-
-impl<'a> Named<'a> {
-    fn read(path: &'a Path) -> Result<Self> {
-        match files::read(path)? {
-            Dense { rows, cols, .. } if rows == 0 || cols == 0 => Err(Error::file(
-                path,
-                format_args!("the matrix is {rows} × {cols}, which is empty"),
-            )),
-            matrix => Ok(Self { matrix, path }),
-        }
     }
 }
 
 pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     let Arguments { a, b, output, method, precision, hybrid, .. } = arguments;
     let refinement = arguments.refinement()?;
-    if let Some(half) = precision.filter(|precision| !Precision::FIELDS.contains(precision)) {
-        return Err(Error::Input(format!("cannot solve in {half}: use f32, f64, c32 or c64")));
-    }
-    let destination =
-        output.as_ref().map(|x| Destination::new(x, b.iter().chain([a]))).transpose()?;
+    check_field(*precision)?;
+    let destination = Destination::all(&[output], &Vec::from_iter(b.iter().chain([a])))?.remove(0);
     let queue = global.hybrid_queue(*hybrid)?;
     let (a, b) = (Named::read(a)?, b.as_deref().map(Named::read).transpose()?);
     structure::check(*method, &a)?;
@@ -131,10 +113,8 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
         _ => solve::<c64, c64>,
     };
     let (x, report) = solve(&queue, *method, refinement, &a, b)?;
-    if let Some(destination) = &destination {
-        destination.write(&x)?;
-    }
-    report.print(global.json, &x, output.as_deref())
+    Destination::write_all(destination.iter().zip([&x]))?;
+    report.print(global.json, &x, destination.as_ref())
 }
 
 fn check_sizes(a: &Named, b: Option<&Named>) -> Result<()> {
@@ -151,22 +131,6 @@ fn check_sizes(a: &Named, b: Option<&Named>) -> Result<()> {
     }
 }
 
-/// The precision asked for if it suits the data, or else the smallest that holds all of it.
-fn choose_precision(asked: Option<Precision>, a: &Named, b: Option<&Named>) -> Result<Precision> {
-    let inputs = || [a].into_iter().chain(b);
-    let complex = inputs().find(|input| input.matrix.precision().is_complex());
-    let double = inputs().any(|input| input.matrix.precision().real() == Precision::F64);
-    match (asked, complex) {
-        (Some(real), Some(input)) if !real.is_complex() => Err(Error::file(
-            input.path,
-            format_args!("the values are complex, which {real} is not: use c32 or c64"),
-        )),
-        (Some(asked), _) => Ok(asked),
-        (None, Some(_)) => Ok(if double { Precision::C64 } else { Precision::C32 }),
-        (None, None) => Ok(if double { Precision::F64 } else { Precision::F32 }),
-    }
-}
-
 /// Solves in `T` on the device, and measures the result in `W`, its double precision, on the host.
 fn solve<T: Field, W: Field<Real = f64>>(
     queue: &Queue,
@@ -175,7 +139,7 @@ fn solve<T: Field, W: Field<Real = f64>>(
     a: &Named,
     b: Option<Named>,
 ) -> Result<(Dense, Report)> {
-    transfer::check_room::<T>(queue, &a.matrix)?;
+    transfer::check_room::<T>(queue, &a.matrix, 0)?;
     transfer::check_range::<T>(&a.matrix).map_err(|cause| Error::file(a.path, cause))?;
     let scaled = Scaled::new(&a.matrix);
     let (b, b_path, what) = match b {

@@ -1,18 +1,12 @@
 //! What `solve` prints, and what it warns of.
 
-use std::path::Path;
-
 use serde::Serialize;
 use tessal::Precision;
 use tessal::lapack::{Fallback, Refined};
 
 use super::Method;
-use crate::cli::files::Dense;
+use crate::cli::files::{Dense, Destination};
 use crate::cli::{Error, Result, output};
-
-/// The largest solution that is printed.
-const SHOWN_ROWS: usize = 20;
-const SHOWN_COLS: usize = 4;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -75,7 +69,7 @@ impl Report {
     }
 
     /// Prints the report on `x`, which may have been written to a file.
-    pub fn print(&self, json: bool, x: &Dense, written: Option<&Path>) -> Result<()> {
+    pub fn print(&self, json: bool, x: &Dense, written: Option<&Destination>) -> Result<()> {
         if json {
             return output::print_json(self);
         }
@@ -97,33 +91,6 @@ impl Report {
         if self.host_fallbacks > 0 {
             output::print(format_args!("host fallbacks  {}", self.host_fallbacks))?;
         }
-        match written {
-            Some(path) => output::print(format_args!("solution        {}", path.display())),
-            None if x.rows > SHOWN_ROWS || x.cols > SHOWN_COLS => output::print(format_args!(
-                "solution        {} × {}; -o FILE saves it",
-                x.rows, x.cols
-            )),
-            None => print_solution(x),
-        }
+        output::print_result("solution", x, written)
     }
-}
-
-fn print_solution(x: &Dense) -> Result<()> {
-    let single = x.precision().real() == Precision::F32;
-    let part =
-        |value: f64| if single { format!("{:?}", value as f32) } else { format!("{value:?}") };
-    let cell = |i, j| match x.get(i, j) {
-        value if x.precision().is_complex() => {
-            let sign = if value.im < 0.0 { '-' } else { '+' };
-            format!("{} {sign} {}i", part(value.re), part(value.im.abs()))
-        }
-        value => part(value.re),
-    };
-    let cells: Vec<_> = (0..x.rows * x.cols).map(|at| cell(at / x.cols, at % x.cols)).collect();
-    let width = cells.iter().map(String::len).max().unwrap_or(0);
-    output::print("solution")?;
-    cells.chunks(x.cols).try_for_each(|row| {
-        let line: String = row.iter().map(|cell| format!("  {cell:<width$}")).collect();
-        output::print(line.trim_end())
-    })
 }

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use num_traits::Float;
 use tessal::Error::{NotPositiveDefinite, Singular};
-use tessal::lapack::{self, Pivots, Refined, Refinement, Status};
-use tessal::{Field, Matrix, Queue};
+use tessal::lapack::{self, Pivots, Ranks, Refined, Refinement, Status};
+use tessal::{Field, Matrix, Queue, blas};
 
 use super::factors::Factors;
 use super::{Method, Named, structure, transfer};
@@ -35,6 +35,7 @@ impl<T: Field> Solver<'_, T> {
             Method::Auto if self.a.matrix.rows == self.a.matrix.cols => self.square(),
             Method::Auto => self.rectangular(),
             Method::PivotedQr => self.of_any_rank(),
+            Method::Svd => self.by_svd(),
             Method::Refine => self.refined(),
             _ => self.direct(method),
         };
@@ -120,6 +121,30 @@ impl<T: Field> Solver<'_, T> {
         let (method, rank, rcond) = (Method::PivotedQr, fit.ranks()[0], fit.rcond()?.into());
         let x = fit.into_solution();
         Ok(Solution { x, method, rank, rcond, time, factors: None, refined: None })
+    }
+
+    fn by_svd(&self) -> tessal::Result<Solution<T>> {
+        let (queue, m, n) = (self.queue, self.a.matrix.rows, self.a.matrix.cols);
+        let (mut x, mut values) =
+            (Matrix::zeros(queue, m.max(n), self.b.cols())?, Matrix::zeros(queue, m.min(n), 1)?);
+        let (mut ranks, mut status) = (Ranks::new(queue, 1)?, Status::new(queue, 1)?);
+        blas::copy(queue, self.b.view(), x.view_mut().split_rows(m)?.0)?;
+        let ((), time) = self.timed(|mut a| {
+            lapack::gelsd(
+                queue,
+                a.view_mut(),
+                x.view_mut(),
+                values.view_mut(),
+                None,
+                &mut ranks,
+                &mut status,
+            )
+        })?;
+        status.check(queue)?;
+        let (rank, values) = (ranks.to_vec(queue)?[0], values.to_column_major()?);
+        let rcond = values[..rank].last().map_or(1.0, |&least| (least / values[0]).into());
+        let x = Matrix::from_view(queue, x.view().split_rows(n)?.0)?;
+        Ok(Solution { x, method: Method::Svd, rank, rcond, time, factors: None, refined: None })
     }
 
     fn refined(&self) -> tessal::Result<Solution<T>> {

@@ -4,8 +4,9 @@ use rayon::prelude::*;
 use tessal::{Field, c64};
 
 use super::{Method, Named};
+use crate::cli::Result;
 use crate::cli::files::Dense;
-use crate::cli::{Error, Result};
+use crate::cli::input::asymmetry;
 
 /// The factorizations of a square matrix that are worth trying, fastest first.
 pub fn candidates(a: &Dense) -> &'static [Method] {
@@ -17,39 +18,15 @@ pub fn candidates(a: &Dense) -> &'static [Method] {
 }
 
 /// Refuses a matrix of a shape or a symmetry that the method cannot take.
-pub fn check(method: Method, Named { matrix: a, path }: &Named) -> Result<()> {
-    if matches!(method, Method::Auto | Method::Qr | Method::PivotedQr) {
+pub fn check(method: Method, a: &Named) -> Result<()> {
+    if matches!(method, Method::Auto | Method::Qr | Method::PivotedQr | Method::Svd) {
         return Ok(());
     }
-    let Dense { rows, cols, .. } = a;
-    if rows != cols {
-        let fault = format!("{method} needs a square matrix, but this is {rows} × {cols}");
-        return Err(Error::file(path, fault + "; try --method qr"));
+    a.check_square(method, "--method qr")?;
+    match method {
+        Method::Cholesky | Method::Ldl => a.check_hermitian(method, "--method lu"),
+        _ => Ok(()),
     }
-    let is_mirrored = matches!(method, Method::Cholesky | Method::Ldl);
-    let Some((i, j)) = is_mirrored.then(|| asymmetry(a)).flatten() else { return Ok(()) };
-    let complex = a.precision().is_complex();
-    let entry = |i: usize, j: usize| match a.get(i, j) {
-        value if complex => {
-            format!("entry ({}, {}) is {:?}{:+?}i", i + 1, j + 1, value.re, value.im)
-        }
-        value => format!("entry ({}, {}) is {:?}", i + 1, j + 1, value.re),
-    };
-    let fault = if i == j { entry(i, i) } else { format!("{} and {}", entry(i, j), entry(j, i)) };
-    let kind = if complex { "Hermitian" } else { "symmetric" };
-    Err(Error::file(path, format!("{method} needs a {kind} matrix, but {fault}; try --method lu")))
-}
-
-/// A position on or below the diagonal whose entry is not the conjugate of its mirror image.
-fn asymmetry(a: &Dense) -> Option<(usize, usize)> {
-    // A strip of columns and its image, a strip of rows, both use whole cache lines.
-    const STRIP: usize = 32;
-    (0..a.cols).into_par_iter().step_by(STRIP).find_map_first(|left| {
-        (left..a.rows).find_map(|i| {
-            let mut cols = left..(i + 1).min(left + STRIP);
-            cols.find(|&j| a.get(i, j) != a.get(j, i).conj()).map(|j| (i, j))
-        })
-    })
 }
 
 /// The matrix with each row, and then each column, divided by its largest entry.

@@ -5,7 +5,6 @@
 use std::ffi::c_int;
 
 use tessal::blas::Side;
-use tessal::lapack::Norm;
 use tessal::{Uplo, c32, c64};
 
 /// The position of an illegal argument, from 1.
@@ -50,6 +49,10 @@ impl Int {
     /// Its value as a size with a bound.
     pub fn at_most(self, most: usize) -> Checked<usize> {
         self.size().ok().filter(|&size| size <= most).ok_or(Illegal(self.position))
+    }
+
+    pub fn only_if(self, is_legal: bool) -> Checked {
+        is_legal.then_some(()).ok_or(Illegal(self.position))
     }
 
     pub fn size(self) -> Checked<usize> {
@@ -137,8 +140,18 @@ flag!(Uplo: b'U' | 121 => Upper, b'L' | 122 => Lower);
 flag!(Diag: b'N' | 131 => NonUnit, b'U' | 132 => Unit);
 flag!(Side: b'L' | 141 => Left, b'R' | 142 => Right);
 
-/// The norm of a condition estimate, which is a letter in C too.
-impl Argument for Flag<Norm> {
+/// An option that only LAPACK has.
+#[derive(Clone, Copy)]
+pub struct Letter(Placed<u8>);
+
+impl Letter {
+    /// The capital letter, which must be one of these.
+    pub fn among(self, letters: &[u8]) -> Checked<u8> {
+        self.0.check(|letter| letters.contains(&letter).then_some(letter))
+    }
+}
+
+impl Argument for Letter {
     type Fortran = *const u8;
     type C = u8;
 
@@ -148,12 +161,7 @@ impl Argument for Flag<Norm> {
     }
 
     unsafe fn from_c(letter: u8, position: c_int) -> Self {
-        let value = match letter.to_ascii_uppercase() {
-            b'1' | b'O' => Some(Norm::One),
-            b'I' => Some(Norm::Infinity),
-            _ => None,
-        };
-        Self { value, position }
+        Self(Placed { value: letter.to_ascii_uppercase(), position })
     }
 }
 
@@ -218,6 +226,18 @@ impl<T> Array<T> {
         for (at, value) in values.into_iter().enumerate() {
             // SAFETY: see the type.
             unsafe { self.0.add(at).write(value) }
+        }
+    }
+}
+
+impl<T: Copy> Array<T> {
+    /// Writes the first columns of a matrix whose leading dimension has been checked.
+    pub fn write_columns<'a>(self, lead: Int, columns: impl Iterator<Item = &'a [T]>)
+    where
+        T: 'a,
+    {
+        for (j, column) in columns.enumerate() {
+            Self(self.0.wrapping_add(j * lead.or_zero())).write(column.iter().copied());
         }
     }
 }

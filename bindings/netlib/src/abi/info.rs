@@ -14,6 +14,11 @@ impl Info {
     /// No device could run it. LAPACK has no such code, so this is LAPACKE's for a lack of memory.
     pub const NOT_RUN: Self = Self(-1010);
 
+    /// The input of an eigensolver holds NaN or an infinity, on which the reference does not converge.
+    pub const NOT_FINITE: Self = Self(1);
+    /// The same for the one routine that has a code for it.
+    pub const NAN_IN_GESDD: Self = Self(-4);
+
     /// From the step at which it failed, if it did, counted from 0.
     pub fn failed_at(step: Option<usize>) -> Self {
         Self(step.map_or(0, |step| step as c_int + 1))

@@ -6,7 +6,9 @@ mod xerbla;
 
 use std::ffi::{c_char, c_int};
 
-pub use argument::{Argument, Array, Checked, Diag, Flag, Illegal, Int, Placed, Strided, Trans};
+pub use argument::{
+    Argument, Array, Checked, Diag, Flag, Illegal, Int, Letter, Placed, Strided, Trans,
+};
 pub use info::{Info, enter_lapack};
 
 use crate::call::{Call, unwound};

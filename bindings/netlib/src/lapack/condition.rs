@@ -6,7 +6,7 @@ use tessal::lapack::{self, Norm};
 use tessal::{Field, MatMut, MatRef, Matrix, Queue, Result, Scalar, Uplo, c32, c64};
 
 use super::{general, triangle, volume};
-use crate::abi::{Array, Checked, Diag, Flag, Info, Int, Placed, Strided, Trans, export};
+use crate::abi::{Array, Checked, Diag, Flag, Info, Int, Letter, Placed, Strided, Trans, export};
 use crate::blas::triangular;
 use crate::call::Call;
 use crate::host::{Host, nan};
@@ -15,6 +15,10 @@ type Real<T> = <T as Scalar>::Real;
 
 /// The vectors for which an estimate solves.
 const SOLVES: usize = 10;
+
+fn which(norm: Letter) -> Checked<Norm> {
+    Ok(if norm.among(b"1OI")? == b'I' { Norm::Infinity } else { Norm::One })
+}
 
 /// Writes the estimate that `routine` makes from `a`.
 fn estimate<T: Field>(
@@ -55,19 +59,19 @@ pub fn from_factors<T: Field>(
 
 fn gecon<T: Field>(
     call: &Call,
-    norm: Flag<Norm>,
+    norm: Letter,
     n: Int,
     (a, anorm): (Strided<T>, Placed<T::Real>),
     rcond: Array<T::Real>,
 ) -> Checked<Info> {
-    let (norm, n) = (norm.get()?, n.size()?);
+    let (norm, n) = (which(norm)?, n.size()?);
     from_factors(call, (general(a, n, n)?, anorm), rcond, |queue, a, anorm, rcond| {
         lapack::gecon(queue, norm, a, anorm, rcond)
     })
 }
 
 export!([lapack] [sgecon: f32, dgecon: f64, cgecon: c32, zgecon: c64]
-    |call, norm: Flag<Norm>, n: Int, a: Array<T>, lda: Int, anorm: Placed<Real<T>>,
+    |call, norm: Letter, n: Int, a: Array<T>, lda: Int, anorm: Placed<Real<T>>,
      rcond: Array<Real<T>>, _work: Array<T>, _more_work: Array<c_void>| {
         gecon(call, norm, n, ((a, lda), anorm), rcond)
     }
@@ -95,19 +99,19 @@ export!([lapack] [spocon: f32, dpocon: f64, cpocon: c32, zpocon: c64]
 
 fn trcon<T: Field>(
     call: &Call,
-    (norm, uplo, diag): (Flag<Norm>, Flag<Uplo>, Flag<Diag>),
+    (norm, uplo, diag): (Letter, Flag<Uplo>, Flag<Diag>),
     n: Int,
     a: Strided<T>,
     rcond: Array<T::Real>,
 ) -> Checked<Info> {
-    let (norm, uplo, diag, n) = (norm.get()?, uplo.get()?, diag.get()?, n.size()?);
+    let (norm, uplo, diag, n) = (which(norm)?, uplo.get()?, diag.get()?, n.size()?);
     Ok(estimate(call, triangle(a, n, uplo)?, rcond, |queue, a, rcond| {
         lapack::trcon(queue, norm, triangular(a.triangle(uplo), Trans::No, diag), rcond)
     }))
 }
 
 export!([lapack] [strcon: f32, dtrcon: f64, ctrcon: c32, ztrcon: c64]
-    |call, norm: Flag<Norm>, uplo: Flag<Uplo>, diag: Flag<Diag>, n: Int, a: Array<T>, lda: Int,
+    |call, norm: Letter, uplo: Flag<Uplo>, diag: Flag<Diag>, n: Int, a: Array<T>, lda: Int,
      rcond: Array<Real<T>>, _work: Array<T>, _more_work: Array<c_void>| {
         trcon(call, (norm, uplo, diag), n, (a, lda), rcond)
     }

@@ -7,20 +7,27 @@
 mod aasen;
 mod cholesky;
 mod condition;
+mod eigen;
 mod indefinite;
 mod least_squares;
 pub mod lu;
 mod pivots;
 mod qr;
+mod reductions;
 mod refine;
+mod singular;
 mod triangular;
 mod workspace;
 
-use tessal::lapack::{Status, Transpose};
-use tessal::{Field, Queue, Result, Uplo};
+use std::ops::Range;
 
-use crate::abi::{Checked, Flag, Info, Int, Strided, Trans};
+use tessal::lapack::{Status, Transpose};
+use tessal::{Field, Queue, Result, Scalar, Uplo};
+
+use crate::abi::{Array, Checked, Flag, Info, Int, Strided, Trans};
 use crate::host::Host;
+
+type Reals<T> = Array<<T as Scalar>::Real>;
 
 /// A general matrix. This checks its leading dimension.
 fn general<T: Field>(a: Strided<T>, rows: usize, cols: usize) -> Checked<Host<T>> {
@@ -51,6 +58,12 @@ fn symmetric_system<T: Field>(
 fn orthogonal_transpose<T: Field>(trans: Flag<Trans>) -> Checked<Transpose> {
     let refused = if T::PRECISION.is_complex() { Trans::Transpose } else { Trans::Adjoint };
     Ok(if trans.except(refused).get()? == Trans::No { Transpose::No } else { Transpose::Adjoint })
+}
+
+/// Checks a first and a last index of `n`, which count from 1.
+fn indices([first, last]: [Int; 2], n: usize) -> Checked<Range<usize>> {
+    let first = first.at_least(1).and(first.at_most(n.max(1)))?;
+    Ok(first - 1..last.at_least(first.min(n)).and(last.at_most(n))?)
 }
 
 /// Runs a factorization of one matrix, and waits for its `info`.

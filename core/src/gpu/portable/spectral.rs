@@ -17,8 +17,11 @@ pub(super) const BISECT: Variant = Variant::new(
     bisect,
 );
 pub(super) const CONQUER: Variant = Variant::new(
-    of_reals("conquer", &[THREADS])
-        .with_rule(|entry, _| entry.param("threads") >= Some(Conquer::LARGEST_LEAF)),
+    of_reals("conquer", &[THREADS, ("wide", &[64, 128, 256, 512])]).with_rule(|entry, _| {
+        let threads = entry.values(["threads", "wide"]);
+        are_powers_of_two(entry, ["wide"])
+            && threads.iter().all(|&own| own >= Conquer::LARGEST_LEAF)
+    }),
     conquer,
 );
 pub(super) const SPECTRUM: Variant = Variant::new(of_reals("spectrum", &[THREADS]), spectrum);
@@ -42,28 +45,40 @@ fn bisect(case: &Case) -> Option<Plan> {
 }
 
 fn conquer(case: &Case) -> Option<Plan> {
+    /// The fewest rows of a factor's column that a thread takes, and the fewest columns of a block.
+    const LEAST: [usize; 2] = [32, 8];
     let Op::Conquer(op) = case.op else { return None };
-    let source = source!("conquer", "middle.h", "secular.h", "merge.h");
-    let (plan, [threads]) = case.plan(source, ["threads"])?;
+    let source = source!("conquer", "block.h", "middle.h", "secular.h", "merge.h", "merged.h");
+    let threads = case.entry.param(match op.step {
+        ConquerStep::Factor { .. } => "wide",
+        _ => "threads",
+    })?;
+    let plan =
+        case.plan(source, [])?.0.define("threads", threads).define("singular", op.is_singular());
     let (n, count, size) = (op.state.rows(), op.state.count(), op.size);
     // A step's own operands stand in for those that it does not have.
-    let (step, blocks, [right, left, room], is_left, first) = match &op.step {
+    let (plan, [right, left, room], is_left, [first, spread]) = match &op.step {
         ConquerStep::Leaves { right, left, room } => {
             let blocks = (n.div_ceil(size) * count).div_ceil(threads / size);
-            (0usize, blocks, [right, left.as_ref().unwrap_or(right), room], left.is_some(), 0)
+            let plan = plan.define("step", 0usize).grid(blocks, threads);
+            (plan, [right, left.as_ref().unwrap_or(right), room], left.is_some(), [0; 2])
         }
-        ConquerStep::Merge { right } => (1, (n * count).div_ceil(threads), [right; 3], false, 0),
+        ConquerStep::Merge { right } => {
+            let blocks = (n * count).div_ceil(threads);
+            let plan = plan.define("step", 1usize).grid(blocks, threads).later_passes(3, blocks);
+            (plan, [right; 3], false, [0, blocks])
+        }
         ConquerStep::Factor { is_left, first, to } => {
-            let columns = n.div_ceil(2 * size) * count * to.cols();
-            (2, columns.div_ceil(threads), [to; 3], *is_left, *first)
+            let spread = 1 << lane_shift(2 * size / LEAST[0], threads / LEAST[1]);
+            let blocks = (n.div_ceil(2 * size) * count * to.cols() * spread).div_ceil(threads);
+            let plan =
+                plan.define("step", 2usize).local_bytes(threads * op.state.precision().bytes());
+            (plan.grid(blocks, threads), [to; 3], *is_left, [*first, spread])
         }
     };
-    let plan = plan.define("step", step).define("singular", op.is_singular()).grid(blocks, threads);
-    let plan =
-        plan.integer(count).integer(size).later_passes(if step == 1 { 3 } else { 0 }, blocks);
     let operands = [&op.diagonals, &op.state, &op.links, right, left, room];
-    let plan = operands.into_iter().fold(plan, Plan::matrix);
-    Some(plan.integer(1 + usize::from(is_left)).integer(first).integer(blocks))
+    let plan = operands.into_iter().fold(plan.integer(count).integer(size), Plan::matrix);
+    Some(plan.integer(1 + usize::from(is_left)).integer(first).integer(spread))
 }
 
 fn spectrum(case: &Case) -> Option<Plan> {

@@ -1,4 +1,4 @@
-//! From a file's values to the device, in the working precision.
+//! From a file's values to the device, in the working precision, and back.
 
 use std::borrow::Cow;
 
@@ -15,11 +15,11 @@ pub fn check_range<T: Field>(matrix: &Dense) -> Result<(), String> {
     overflow.map_or(Ok(()), |entry| Err(format!("{entry} overflows {}", T::PRECISION)))
 }
 
-/// Refuses a matrix that [`upload`] has no room for. A CPU would be granted the memory, and the
-/// process killed once it used it.
-pub fn check_room<T: Field>(queue: &Queue, matrix: &Dense) -> Result<()> {
+/// Refuses a matrix if there is no room to [`upload`] it and for so many more `copies`. A CPU would be
+/// granted the memory, and the process killed once it used it.
+pub fn check_room<T: Field>(queue: &Queue, matrix: &Dense, copies: usize) -> Result<()> {
     let info = queue.info();
-    let mut element = size_of::<T>() * (1 + usize::from(matrix.row_major));
+    let mut element = size_of::<T>() * (1 + copies.max(matrix.row_major.into()));
     if info.kind == Kind::Cpu {
         let converted = if matrix.precision() == T::PRECISION { 0 } else { 2 * size_of::<T>() };
         element = element.max(converted) + matrix.precision().bytes();
@@ -28,7 +28,7 @@ pub fn check_room<T: Field>(queue: &Queue, matrix: &Dense) -> Result<()> {
     let needed = gibibytes(matrix.rows as f64 * matrix.cols as f64 * element as f64);
     match gibibytes(info.memory_bytes as f64) {
         memory if memory > 0.0 && needed > memory => Err(Error::Device(format!(
-            "the solve needs {needed:.1} GiB of memory, and {} has {memory:.1} GiB",
+            "this needs {needed:.1} GiB of memory, and {} has {memory:.1} GiB",
             info.name
         ))),
         _ => Ok(()),
@@ -47,4 +47,8 @@ pub fn upload<T: Field>(queue: &Queue, matrix: &Dense) -> tessal::Result<Matrix<
     let by_rows = Matrix::from_row_major(queue, matrix.rows, matrix.cols, &values)?;
     drop(values);
     Matrix::from_view(queue, by_rows.view())
+}
+
+pub fn download<T: Field>(matrix: &Matrix<T>) -> tessal::Result<Dense> {
+    Ok(Dense::column_major(matrix.rows(), matrix.cols(), matrix.to_column_major()?))
 }

@@ -1,0 +1,134 @@
+//! The singular value decomposition, and least squares by it.
+
+use std::ffi::{c_int, c_void};
+
+use num_traits::Float;
+use tessal::lapack::{self, Ranks, Status, Triplets};
+use tessal::{Field, Matrix, Scalar, blas, c32, c64};
+
+use super::workspace::{Workspace, is_query};
+use super::{Reals, general, volume};
+use crate::abi::{Array, Checked, Info, Int, Letter, Strided, export};
+use crate::call::Call;
+
+/// `jobs` are those of gesvd: all vectors, some, some over `A`, or none.
+fn svd<T: Field>(
+    call: &Call,
+    jobs: [u8; 2],
+    [m, n]: [usize; 2],
+    (a, s, [u, vt]): (Strided<T>, Reals<T>, [Strided<T>; 2]),
+    workspace: Workspace<T>,
+    not_finite: Info,
+) -> Checked<Info> {
+    let (k, a) = (m.min(n), general(a, m, n)?);
+    let own = |job, all| if job == b'A' { all } else { k * usize::from(job == b'S') };
+    let (left, right) = (own(jobs[0], m), own(jobs[1], n));
+    let u = general(u, if b"AS".contains(&jobs[0]) { m } else { 0 }, left)?.overwritten();
+    let vt = general(vt, right, n)?.overwritten();
+    // The reference needs more, by how it solves.
+    if is_query(workspace, 3 * k)? || k == 0 {
+        return Ok(Info::DONE);
+    }
+    let a = if jobs.contains(&b'O') { a.written() } else { a };
+    let work = volume(m, n, 2 * k) + volume(m, left, k) + volume(n, right, k);
+    let ran = call.run(work, [u, vt, a], |queue, [u, vt, a]| {
+        let (mut values, mut status) = (Matrix::zeros(queue, k, 1)?, Status::new(queue, 1)?);
+        let size = match jobs {
+            [b'O', _] => [m, k],
+            [_, b'O'] => [k, n],
+            _ => [0, 0],
+        };
+        let (mut over, mut out) =
+            (Matrix::zeros(queue, size[0], size[1])?, Triplets::values(values.view_mut()));
+        match jobs {
+            [b'O', _] => out = out.with_left(over.view_mut()),
+            [_, b'O'] => out = out.with_right(over.view_mut()),
+            _ => {}
+        }
+        let out = if left > 0 { out.with_left(u.view_mut()?) } else { out };
+        let out = if right > 0 { out.with_right(vt.view_mut()?) } else { out };
+        lapack::gesdd(queue, a.view()?, out, &mut status)?;
+        blas::copy(queue, over.view(), a.view_mut()?.block(0..size[0], 0..size[1])?)?;
+        Ok((status.failures(queue)?[0], values.to_column_major()?))
+    });
+    Ok(conclude(ran, s, not_finite))
+}
+
+/// Writes the singular values, and gives `info`.
+fn conclude<R>(ran: Option<(Option<usize>, Vec<R>)>, s: Array<R>, not_finite: Info) -> Info {
+    ran.map_or(Info::NOT_RUN, |(failure, values)| {
+        s.write(values);
+        failure.map_or(Info::DONE, |_| not_finite)
+    })
+}
+
+fn gelsd<T: Field>(
+    call: &Call,
+    [m, n, nrhs]: [Int; 3],
+    [a, b]: [Strided<T>; 2],
+    (s, rcond, rank): (Reals<T>, T::Real, Array<c_int>),
+    workspace: Workspace<T>,
+) -> Checked<Info> {
+    let (m, n, nrhs) = (m.size()?, n.size()?, nrhs.size()?);
+    let (a, b, k) = (general(a, m, n)?.written(), general(b, m.max(n), nrhs)?.written(), m.min(n));
+    if is_query(workspace, 2 * k)? {
+        return Ok(Info::DONE);
+    }
+    rank.set(0);
+    if k == 0 {
+        return Ok(Info::DONE);
+    }
+    let is_given = T::Real::ZERO < rcond && rcond < T::Real::ONE;
+    let tolerance = Some(if is_given { rcond } else { T::Real::epsilon() });
+    let ran = call.run(volume(m, n, 4 * k + nrhs), [b, a], |queue, [b, a]| {
+        let (mut values, mut ranks) = (Matrix::zeros(queue, k, 1)?, Ranks::new(queue, 1)?);
+        let (a, b, mut status) = (a.view_mut()?, b.view_mut()?, Status::new(queue, 1)?);
+        lapack::gelsd(queue, a, b, values.view_mut(), tolerance, &mut ranks, &mut status)?;
+        Ok((ranks.to_vec(queue)?[0], (status.failures(queue)?[0], values.to_column_major()?)))
+    });
+    ran.iter().for_each(|&(found, _)| rank.set(found as c_int));
+    Ok(conclude(ran.map(|(_, outcome)| outcome), s, Info::NOT_FINITE))
+}
+
+/// The complex routines take a second workspace.
+macro_rules! drivers {
+    ($gesvd:tt, $gesdd:tt, $gelsd:tt $(, $rwork:ident)?) => {
+        export!([lapack] $gesvd
+            |call, jobu: Letter, jobvt: Letter, m: Int, n: Int, a: Array<T>, lda: Int, s: Reals<T>,
+             u: Array<T>, ldu: Int, vt: Array<T>, ldvt: Int, work: Array<T>, lwork: Int
+             $(, $rwork: Array<c_void>)?| {
+                let left = jobu.among(b"ASON")?;
+                let right = jobvt.among(if left == b'O' { b"ASN" } else { b"ASON" })?;
+                let arrays = ((a, lda), s, [(u, ldu), (vt, ldvt)]);
+                svd(call, [left, right], [m.size()?, n.size()?], arrays, (work, lwork), Info::NOT_FINITE)
+            }
+        );
+        export!([lapack] $gesdd
+            |call, jobz: Letter, m: Int, n: Int, a: Array<T>, lda: Int, s: Reals<T>, u: Array<T>,
+             ldu: Int, vt: Array<T>, ldvt: Int, work: Array<T>, lwork: Int, $($rwork: Array<c_void>,)?
+             _iwork: Array<c_void>| {
+                let (job, m, n) = (jobz.among(b"ASON")?, m.size()?, n.size()?);
+                let jobs = match job {
+                    b'O' if m >= n => *b"OA",
+                    b'O' => *b"AO",
+                    _ => [job; 2],
+                };
+                svd(call, jobs, [m, n], ((a, lda), s, [(u, ldu), (vt, ldvt)]), (work, lwork), Info::NAN_IN_GESDD)
+            }
+        );
+        export!([lapack] $gelsd
+            |call, m: Int, n: Int, nrhs: Int, a: Array<T>, lda: Int, b: Array<T>, ldb: Int, s: Reals<T>,
+             rcond: <T as Scalar>::Real, rank: Array<c_int>, work: Array<T>, lwork: Int,
+             $($rwork: Reals<T>,)? iwork: Array<c_int>| {
+                let info = gelsd(call, [m, n, nrhs], [(a, lda), (b, ldb)], (s, rcond, rank), (work, lwork))?;
+                // A query also asks for the lengths of these.
+                $($rwork.set(1.0);)?
+                iwork.set(1);
+                Ok(info)
+            }
+        );
+    };
+}
+
+drivers!([sgesvd: f32, dgesvd: f64], [sgesdd: f32, dgesdd: f64], [sgelsd: f32, dgelsd: f64]);
+drivers!([cgesvd: c32, zgesvd: c64], [cgesdd: c32, zgesdd: c64], [cgelsd: c32, zgelsd: c64], _rwork);

@@ -1,0 +1,104 @@
+//! The matrices that a command is given, and what it asks of them.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use rayon::prelude::*;
+use tessal::{Field, Matrix, Precision, Queue};
+
+use super::files::{self, Dense};
+use super::{Error, Result, transfer};
+
+/// A matrix, and the file to name in messages about it.
+pub struct Named<'a> {
+    pub matrix: Dense,
+    pub path: &'a Path,
+}
+
+impl<'a> Named<'a> {
+    pub fn read(path: &'a Path) -> Result<Self> {
+        match files::read(path)? {
+            Dense { rows, cols, .. } if rows == 0 || cols == 0 => Err(Error::file(
+                path,
+                format_args!("the matrix is {rows} × {cols}, which is empty"),
+            )),
+            matrix => Ok(Self { matrix, path }),
+        }
+    }
+
+    /// A copy on the device, unless a value is too large for `T`.
+    pub fn upload<T: Field>(&self, queue: &Queue) -> Result<Matrix<T>> {
+        transfer::check_range::<T>(&self.matrix).map_err(|cause| Error::file(self.path, cause))?;
+        Ok(transfer::upload(queue, &self.matrix)?)
+    }
+
+    /// Refuses a matrix that is not square, as the `user` of it must, and names a `remedy`.
+    pub fn check_square(&self, user: impl Display, remedy: &str) -> Result<()> {
+        let Dense { rows, cols, .. } = self.matrix;
+        let fault =
+            format!("{user} needs a square matrix, but this is {rows} × {cols}; try {remedy}");
+        if rows == cols { Ok(()) } else { Err(Error::file(self.path, fault)) }
+    }
+
+    /// The same for a square one that is not Hermitian.
+    pub fn check_hermitian(&self, user: impl Display, remedy: &str) -> Result<()> {
+        let a = &self.matrix;
+        let Some((i, j)) = asymmetry(a) else { return Ok(()) };
+        let complex = a.precision().is_complex();
+        let entry = |i: usize, j: usize| match a.get(i, j) {
+            value if complex => {
+                format!("entry ({}, {}) is {:?}{:+?}i", i + 1, j + 1, value.re, value.im)
+            }
+            value => format!("entry ({}, {}) is {:?}", i + 1, j + 1, value.re),
+        };
+        let fault =
+            if i == j { entry(i, i) } else { format!("{} and {}", entry(i, j), entry(j, i)) };
+        let kind = if complex { "Hermitian" } else { "symmetric" };
+        Err(Error::file(
+            self.path,
+            format!("{user} needs a {kind} matrix, but {fault}; try {remedy}"),
+        ))
+    }
+}
+
+/// A position on or below the diagonal whose entry is not the conjugate of its mirror image.
+pub fn asymmetry(a: &Dense) -> Option<(usize, usize)> {
+    // A strip of columns and its image, a strip of rows, both use whole cache lines.
+    const STRIP: usize = 32;
+    (0..a.cols).into_par_iter().step_by(STRIP).find_map_first(|left| {
+        (left..a.rows).find_map(|i| {
+            let mut cols = left..(i + 1).min(left + STRIP);
+            cols.find(|&j| a.get(i, j) != a.get(j, i).conj()).map(|j| (i, j))
+        })
+    })
+}
+
+/// Refuses a precision in which nothing is factored.
+pub fn check_field(asked: Option<Precision>) -> Result<()> {
+    match asked.filter(|precision| !Precision::FIELDS.contains(precision)) {
+        Some(half) => {
+            Err(Error::Input(format!("cannot solve in {half}: use f32, f64, c32 or c64")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// The precision asked for if it suits the data, or else the smallest that holds all of it.
+pub fn choose_precision(
+    asked: Option<Precision>,
+    a: &Named,
+    b: Option<&Named>,
+) -> Result<Precision> {
+    let inputs = || [a].into_iter().chain(b);
+    let complex = inputs().find(|input| input.matrix.precision().is_complex());
+    let double = inputs().any(|input| input.matrix.precision().real() == Precision::F64);
+    match (asked, complex) {
+        (Some(real), Some(input)) if !real.is_complex() => Err(Error::file(
+            input.path,
+            format_args!("the values are complex, which {real} is not: use c32 or c64"),
+        )),
+        (Some(asked), _) => Ok(asked),
+        (None, Some(_)) => Ok(if double { Precision::C64 } else { Precision::C32 }),
+        (None, None) => Ok(if double { Precision::F64 } else { Precision::F32 }),
+    }
+}
