@@ -4,7 +4,8 @@
 // keeps the copy engine filling a ring of STAGES buffers. Two groups of four warps each own 64
 // columns of the tile, and multiply straight from the ring with wgmma. They compute the transpose,
 // so that neighbouring sums are neighbours in a column of C. The CLUSTER blocks of a cluster take
-// tiles side by side, and each loads a share of A for all. STAGES, CLUSTER and BAND are tuned.
+// tiles side by side, and each loads a share of A for all. STAGES, CLUSTER and BAND are tuned,
+// and so is `turns`, the most tiles that a block takes.
 //
 // C passes through the same ring, in PARTS buffers for each group after a tile's last slice. So it
 // arrives while the sums are finished, and the next tile's inputs arrive while it is stored. A C

@@ -41,6 +41,20 @@ impl<T: Field> Matrix<T> {
     /// # Errors
     /// [`Error::NotPositiveDefinite`](crate::Error::NotPositiveDefinite) for `B`, and
     /// [`Error::NotFinite`](crate::Error::NotFinite).
+    ///
+    /// ```
+    /// # tessal_backend_cpu::link();
+    /// # use tessal_core::{Error, Matrix, Queue};
+    /// # let queue = Queue::open("cpu")?;
+    /// let diagonal = |x: f64, y| Matrix::from_column_major(&queue, 2, 2, &[x, 0.0, 0.0, y]);
+    /// let eigh = diagonal(8.0, 3.0)?.eigh_generalized(&diagonal(4.0, 1.0)?)?;
+    /// assert_eq!(eigh.values().to_column_major()?, [2.0, 3.0]);
+    /// assert_eq!(eigh.vectors().to_column_major()?, [0.5, 0.0, 0.0, 1.0]);
+    ///
+    /// let indefinite = diagonal(8.0, 3.0)?.eigh_generalized(&diagonal(4.0, -1.0)?);
+    /// assert!(matches!(indefinite, Err(Error::NotPositiveDefinite { pivot: 1, .. })));
+    /// # Ok::<(), tessal_core::Error>(())
+    /// ```
     pub fn eigh_generalized(&self, b: &Self) -> Result<Eigh<T>> {
         let (queue, mut factor) = (self.queue(), crate::factor::copy_of_rhs(self, b)?);
         self.eigenpairs(factor.count(), |out, status| {
@@ -69,6 +83,20 @@ impl<T: Field> Matrix<T> {
 
     /// The singular value decomposition of an `m × n` matrix, with `min(m, n)` vectors on each side. It
     /// waits, and fails, as [`eigh`](Self::eigh) does.
+    ///
+    /// ```
+    /// # tessal_backend_cpu::link();
+    /// # use tessal_core::{Error, Matrix, Queue};
+    /// # let queue = Queue::open("cpu")?;
+    /// let a = Matrix::from_row_major(&queue, 3, 2, &[3.0, 0.0, 0.0, 4.0, 0.0, 0.0])?;
+    /// let svd = a.svd()?;
+    /// assert_eq!(svd.values().to_column_major()?, [4.0, 3.0]);
+    /// assert_eq!((svd.u().cols(), a.full_svd()?.u().cols()), (2, 3));
+    ///
+    /// let spoiled = Matrix::from_column_major(&queue, 2, 1, &[1.0, f64::INFINITY])?;
+    /// assert!(matches!(spoiled.svd(), Err(Error::NotFinite { .. })));
+    /// # Ok::<(), tessal_core::Error>(())
+    /// ```
     pub fn svd(&self) -> Result<Svd<T>> {
         self.decompose([self.rows().min(self.cols()); 2])
     }
@@ -101,6 +129,16 @@ impl<T: Field> Matrix<T> {
 
     /// The pseudo-inverse, for which singular values of at most `max(m, n) ε` times the largest count as
     /// zero. It waits, and fails, as [`eigh`](Self::eigh) does.
+    ///
+    /// ```
+    /// # tessal_backend_cpu::link();
+    /// # use tessal_core::{Matrix, Queue};
+    /// # let queue = Queue::open("cpu")?;
+    /// let x = Matrix::from_column_major(&queue, 2, 3, &[1.0f64; 6])?.pinv()?;
+    /// assert_eq!((x.rows(), x.cols()), (3, 2));
+    /// assert!(x.to_column_major()?.iter().all(|x| (6.0 * x - 1.0).abs() < 1e-14));
+    /// # Ok::<(), tessal_core::Error>(())
+    /// ```
     pub fn pinv(&self) -> Result<Self> {
         let (queue, count) = (self.queue(), self.count());
         let (mut x, mut ranks) =

@@ -5,7 +5,7 @@
 //! are stored as LAPACK stores them. Numerical failures go to a [`Status`] on the device, one for
 //! each member, and scratch comes from the context's pool.
 //!
-//! Only [`gesv_refine`] and [`posv_refine`] wait, and the factorizations on a
+//! Only [`gesv_refine`] and [`posv_refine`] wait, and the factorizations and eigensolvers on a
 //! [hybrid](crate::Queue::with_host) queue.
 
 mod aasen;

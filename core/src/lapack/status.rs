@@ -35,6 +35,17 @@ impl Status {
     }
 
     /// For each member, why it failed. It waits for the queue.
+    ///
+    /// ```
+    /// # tessal_backend_cpu::link();
+    /// # use tessal_core::{Error, Matrix, Queue, lapack::{self, Eigenpairs, Status}};
+    /// # let queue = Queue::open("cpu")?;
+    /// let a = Matrix::batch_from_column_major(&queue, 1, 1, 2, &[2.0, f64::NAN])?;
+    /// let (mut w, mut status) = (Matrix::batch_of_zeros(&queue, 1, 1, 2)?, Status::new(&queue, 2)?);
+    /// lapack::heevd(&queue, a.view().lower(), Eigenpairs::values(w.view_mut()), &mut status)?;
+    /// assert!(matches!(status.errors(&queue)?[..], [None, Some(Error::NotFinite { member: 1, .. })]));
+    /// # Ok::<(), tessal_core::Error>(())
+    /// ```
     pub fn errors(&self, queue: &Queue) -> Result<Vec<Option<Error>>> {
         let error = |(member, info): (usize, usize)| match info as u32 {
             NOT_FINITE => Some(Error::NotFinite { member }),

@@ -103,6 +103,7 @@ impl Queue {
 
     /// The same stream, with leave for hybrid factorizations: potrf, getrf and geqrf of a single
     /// matrix may factor their panels on `host`, usually the CPU, while this device makes the updates.
+    /// The eigensolvers and the SVD may give it a share of their vectors.
     ///
     /// That serves GPUs with weak FP64, and the tuning's `hybrid` says where it pays. On such a queue
     /// those routines, and all that are built on them, may wait.
