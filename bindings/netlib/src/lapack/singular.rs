@@ -6,7 +6,7 @@ use num_traits::Float;
 use tessal::lapack::{self, Ranks, Status, Triplets};
 use tessal::{Field, Matrix, Scalar, blas, c32, c64};
 
-use super::workspace::{Workspace, is_query};
+use super::workspace::{Workspace, is_query, rounded_up};
 use super::{Reals, general, volume};
 use crate::abi::{Array, Checked, Info, Int, Letter, Strided, export};
 use crate::call::Call;
@@ -67,11 +67,19 @@ fn gelsd<T: Field>(
     [m, n, nrhs]: [Int; 3],
     [a, b]: [Strided<T>; 2],
     (s, rcond, rank): (Reals<T>, T::Real, Array<c_int>),
-    workspace: Workspace<T>,
+    (workspace, rwork, iwork): (Workspace<T>, Option<Reals<T>>, Array<c_int>),
 ) -> Checked<Info> {
     let (m, n, nrhs) = (m.size()?, n.size()?, nrhs.size()?);
     let (a, b, k) = (general(a, m, n)?.written(), general(b, m.max(n), nrhs)?.written(), m.min(n));
-    if is_query(workspace, 2 * k)? {
+    let is_query = is_query(workspace, 2 * k)?;
+    // Callers, Netlib's tester among them, put the other two arrays to further uses. So the lengths that they
+    // are told are at least the reference's.
+    let levels = 1 + (k / 26).max(1).ilog2() as usize;
+    iwork.set((k * (3 * levels + 11)).max(1) as c_int);
+    if let Some(rwork) = rwork {
+        rwork.set(rounded_up(k * (60 + 8 * levels) + (n + 77) * (1 + nrhs) + 676));
+    }
+    if is_query {
         return Ok(Info::DONE);
     }
     rank.set(0);
@@ -120,11 +128,8 @@ macro_rules! drivers {
             |call, m: Int, n: Int, nrhs: Int, a: Array<T>, lda: Int, b: Array<T>, ldb: Int, s: Reals<T>,
              rcond: <T as Scalar>::Real, rank: Array<c_int>, work: Array<T>, lwork: Int,
              $($rwork: Reals<T>,)? iwork: Array<c_int>| {
-                let info = gelsd(call, [m, n, nrhs], [(a, lda), (b, ldb)], (s, rcond, rank), (work, lwork))?;
-                // A query also asks for the lengths of these.
-                $($rwork.set(1.0);)?
-                iwork.set(1);
-                Ok(info)
+                let rwork = None$(.or(Some($rwork)))?;
+                gelsd(call, [m, n, nrhs], [(a, lda), (b, ldb)], (s, rcond, rank), ((work, lwork), rwork, iwork))
             }
         );
     };

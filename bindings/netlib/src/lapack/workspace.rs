@@ -21,7 +21,7 @@ pub fn is_query<T: Field>((work, lwork): Workspace<T>, least: usize) -> Checked<
 }
 
 /// Single precision lacks some sizes, and the caller will pass this one back.
-fn rounded_up<T: Field>(size: usize) -> T {
+pub fn rounded_up<T: Field>(size: usize) -> T {
     let nearest = T::from_c64(c64::from(size as f64));
     match nearest.to_c64().re {
         short if short < size as f64 => T::from_c64(f64::from((short as f32).next_up()).into()),
