@@ -1,7 +1,9 @@
-// The steps of `Conquer` in src/op, for nodes of `size` rows. STEP says which. THREADS is tuned, as `wide` for the last.
+// The steps of `Conquer` in src/op, for nodes of `size` rows. STEP says which. THREADS is tuned, as
+// `wide` for the last.
 //
 // Leaves: a block owns as many as it has threads for, and makes all their merges and products.
-// Merge: each phase is a launch of `spread` blocks. Factor: `spread` threads share a column of a node.
+// Merge: each phase is a launch of `spread` blocks.
+// Factor: `spread` threads share a column of a node.
 
 #define LEAVES 0
 #define MERGE 1
@@ -82,7 +84,8 @@ void tessal_conquer(GRID, const i64 members, const i64 size, MATRIX(const real, 
       if (works) {
         Column column;
         open_column(&column, &node, row, side);
-        write_part(&column, &node, 0, 1, squares_of(&column, &node, 0, 1), factor + at(room, 0, row), room.row_stride);
+        write_part(&column, &node, 0, 1, squares_of(&column, &node, 0, 1),
+                   factor + at(room, 0, row), room.row_stride);
       }
       barrier_global();
       if (works)
@@ -110,6 +113,7 @@ void tessal_conquer(GRID, const i64 members, const i64 size, MATRIX(const real, 
   const real own = squares_of(&column, &node, part, (int)spread);
   const real squares = combine(values, own, true, part, (int)spread, across);
   if (task < members * nodes * room.cols)
-    write_part(&column, &node, part, (int)spread, squares, MEMBER(room, member) + at(room, top, col), room.row_stride);
+    write_part(&column, &node, part, (int)spread, squares,
+               MEMBER(room, member) + at(room, top, col), room.row_stride);
 #endif
 }

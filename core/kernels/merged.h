@@ -1,5 +1,5 @@
-// The columns of a merge's factor, as `Node::column` defines them. It follows merge.h. A thread takes
-// one of some parts of a column.
+// The columns of a merge's factor, as `Node::column` defines them. It follows merge.h. A thread
+// takes one of some parts of a column.
 
 typedef struct {
   // Its position, and whether it is the vector of a root among several.
@@ -11,7 +11,7 @@ typedef struct {
 FUNCTION void open_column(Column *column, const Node *node, int index, bool is_left) {
   column->own = index < node->len ? node->order[index] : ROTATED;
   const u32 root = index < node->len ? node->slots[column->own] : SMALL;
-  column->is_dense = root < ROTATED && *node->kept > 1;
+  column->is_dense = root<ROTATED && * node->kept> 1;
   column->is_left = is_left;
   column->anchor = column->offset = column->factor = 0;
   if (column->is_dense) {
@@ -45,7 +45,8 @@ FUNCTION real squares_of(const Column *column, const Node *node, int part, int p
 // Writes a part, given the squares of the whole. Its rows are `step` apart.
 FUNCTION void write_part(const Column *column, const Node *node, int part, int parts, real squares,
                          GLOBAL real *to, i64 step) {
-  const int first = (int)((i64)node->len * part / parts), end = (int)((i64)node->len * (part + 1) / parts);
+  const int first = (int)((i64)node->len * part / parts),
+            end = (int)((i64)node->len * (part + 1) / parts);
   // The rotations are undone from the last, and each leaves an element for its partner. So this
   // starts where the last of its own were rotated to.
   int next = end;
@@ -59,7 +60,8 @@ FUNCTION void write_part(const Column *column, const Node *node, int part, int p
       const bool stays = column->is_left && position < node->zeros;
       rows[e] = node->rows[position], slots[e] = node->slots[position];
       partners[e] = node->partners[position];
-      cosines[e] = stays ? 1 : node->cosines[position], sines[e] = stays ? 0 : node->sines[position];
+      cosines[e] = stays ? 1 : node->cosines[position],
+      sines[e] = stays ? 0 : node->sines[position];
       xs[e] = (u32)position == column->own;
     }
     if (column->is_dense) {
@@ -70,7 +72,8 @@ FUNCTION void write_part(const Column *column, const Node *node, int part, int p
     }
     EACH_IN_RUN(e) {
       const real x = slots[e] == ROTATED ? carried : xs[e], unit = partners[e] == column->own;
-      if (next - e > first && next - e <= end) to[rows[e] * step] = cosines[e] * x - sines[e] * unit;
+      if (next - e > first && next - e <= end)
+        to[rows[e] * step] = cosines[e] * x - sines[e] * unit;
       carried = slots[e] == SMALL ? carried : sines[e] * x + cosines[e] * unit;
     }
   }

@@ -93,7 +93,8 @@ impl<'a, T: Field> Eigenpairs<'a, T> {
                 );
             }
             Subset::Within([low, high], ref found) => {
-                require!(low < high, "low", "it is {low}, which is not below {high}");
+                let is_ordered = low < high;
+                require!(is_ordered, "low", "it is {low}, which is not below {high}");
                 found.check_output("found", queue, count)?;
                 found.clear(queue)?;
             }

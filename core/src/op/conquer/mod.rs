@@ -25,6 +25,7 @@ use crate::{Precision, Real};
 /// A step of [`Conquer`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "a box would allocate for each launch")]
 pub enum ConquerStep {
     /// Finds the values and vectors of the nodes, whose size is at most [`Conquer::LARGEST_LEAF`].
     Leaves {
