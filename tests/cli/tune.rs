@@ -45,7 +45,9 @@ fn results_are_kept_as_they_come_and_can_be_shipped() {
     let folder = tempfile::tempdir().unwrap();
     let (folder, line) = (folder.path(), "tune gemm --precision f32 --budget 12 --json");
     fs::write(folder.join("mine.toml"), SLOW).unwrap();
-    let mut tuner = with_file(folder, "mine.toml", line).stdout(Stdio::piped()).spawn().unwrap();
+    let mut tuner = with_file(folder, "mine.toml", line);
+    // On a busy machine the wait for a second thread would take longer than any product.
+    let mut tuner = tuner.env("RAYON_NUM_THREADS", "1").stdout(Stdio::piped()).spawn().unwrap();
     let first = BufReader::new(tuner.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
     tuner.kill().and_then(|()| tuner.wait()).unwrap();
 

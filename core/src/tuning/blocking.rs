@@ -32,6 +32,8 @@ const PANELS: &[Param] = &[("block", &[128, 256, 512, 1024, 2048]), ("leaf", &[6
 const NARROW: Param = ("block", &[8, 16, 24, 32, 48, 64, 96, 128]);
 const STAGES: Param = ("stages", &[1, 2]);
 const BAND: Param = ("band", &[8, 16, 32]);
+/// A crossover between shapes, which timing one shape cannot place.
+const TALL: Param = ("tall", &[]);
 
 const fn in_stages(routine: &'static str, params: &'static [Param]) -> Space {
     Space::driver(routine, params).with_rule(|entry, _| {
@@ -80,7 +82,7 @@ pub(super) const DRIVERS: &[Space] = &[
     Space::driver("gehrd", &[NARROW]),
     Space::driver("stedc", &[("leaf", &[4, 8, 16, 32, 64])]),
     in_stages("syevd", &[STAGES, BAND, BLOCK, HYBRID]),
-    in_stages("gesdd", &[STAGES, BAND, BLOCK, ("tall", &[110, 130, 160, 200, 400]), HYBRID]),
+    in_stages("gesdd", &[STAGES, BAND, BLOCK, TALL, HYBRID]),
     // The crossover of the drop-in library.
     Space::driver("offload", &[("least_mflop", &[]), ("least_flops_a_byte", &[])]),
 ];
