@@ -87,7 +87,9 @@ fn scratch_is_a_few_columns() {
     let single =
         Routine::all().iter().filter(|routine| routine.precisions().contains(&Precision::F32));
     let is_lean = |name: &&str| {
-        ![&PANELLED[..], &INDEFINITE, &HOUSEHOLDER, &REFINED].iter().any(|some| some.contains(name))
+        let others = [&PANELLED[..], &INDEFINITE, &HOUSEHOLDER, &REFINED];
+        !others.iter().any(|some| some.contains(name))
+            && !SPECTRAL.iter().any(|(own, _)| own == name)
     };
     for name in single.map(|routine| routine.name()).filter(is_lean) {
         let bytes = peak_scratch(name, Shape::new(n, n, 64, 1));
@@ -121,6 +123,42 @@ fn reflectors_take_a_few_panels() {
         let bytes =
             peak_scratch(name, Shape::new(n, n, if name.starts_with("or") { n } else { 4 }, 1));
         assert!(bytes <= 4 * 96 * n * 4, "{name}: {bytes}");
+    }
+}
+
+/// Each with the matrices of scratch that it takes beside panels. The last two keep `U` and `V` there.
+const SPECTRAL: [(&str, f64); 22] = [
+    ("sytrd", 0.0),
+    ("orgtr", 0.0),
+    ("ormtr", 0.0),
+    ("gebrd", 0.0),
+    ("orgbr", 0.0),
+    ("ormbr", 0.0),
+    ("gehrd", 0.0),
+    ("orghr", 0.0),
+    ("ormhr", 0.0),
+    ("sygst", 1.0),
+    ("syevd-values", 1.0),
+    ("gesdd-values", 1.0),
+    ("stedc", 1.5),
+    ("syevd", 2.5),
+    ("syevx", 2.5),
+    ("sygvd", 2.5),
+    ("hegvd", 2.5),
+    ("bdsdc", 2.5),
+    ("gesdd", 3.5),
+    ("gesvd", 3.5),
+    ("gelsd", 5.5),
+    ("pinv", 5.5),
+];
+
+#[test]
+fn a_spectrum_takes_a_few_matrices() {
+    let n = 1024;
+    for (name, matrices) in SPECTRAL {
+        let bytes = peak_scratch(name, Shape::new(n, n, n, 1));
+        let columns = (matrices * n as f64) as usize + 4 * 96;
+        assert!(bytes <= columns * n * 4, "{name}: {bytes}");
     }
 }
 
