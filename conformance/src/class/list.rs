@@ -1,6 +1,6 @@
 //! The classes of sizes that are tuned. A new op or driver joins the tuner with a line here.
 //!
-//! The classes of one subject do not overlap. Sizes outside all of them keep the built-in values.
+//! The classes that choose the same thing do not overlap. Sizes outside all of them keep the built-in values.
 
 use tessal_core::tuning::Shape;
 
@@ -115,6 +115,8 @@ pub(super) static ALL: &[Class] = &[
     driver(&spectral::SYEVD, STAGES, MATRIX).from(&[("k", 4097)]),
     driver(&spectral::GESDD, STAGES, [512; 3]).between(&[("k", 33)], &[("k", 1024), ("batch", 1)]),
     driver(&spectral::GESDD, STAGES, [4096; 3]).from(&[("k", 1025)]),
+    driver(&spectral::SYEVD, &["hybrid"], [2048; 3]).between(&[], &[("batch", 1)]),
+    driver(&spectral::GESDD, &["hybrid"], [2048; 3]).between(&[], &[("batch", 1)]),
     driver(&spectral::STEDC, &["leaf"], [1024; 3]).between(&[("m", 65)], &[("batch", 1)]),
     part("chase", &spectral::SYEVD_VALUES, [2048; 3]).between(&[], &[("batch", 1)]),
     part("sweeps", &spectral::SYEVD, [4096; 3]).from(&[("n", 1025)]),

@@ -64,6 +64,11 @@ impl Class {
         self.routine.name() == routine.name() || self.kernel && routine.ops.contains(&self.subject)
     }
 
+    /// Whether it is timed on a queue [with a host](Queue::with_host).
+    pub fn is_hybrid(&self) -> bool {
+        self.driver.contains(&"hybrid")
+    }
+
     /// Whether the operands lie by rows, in each of the ways that are timed.
     pub fn transposes(&self) -> &'static [bool] {
         if self.is_one_op && self.routine.transposable() > 0 { &[false, true] } else { &[false] }

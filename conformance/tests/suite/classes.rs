@@ -20,8 +20,8 @@ fn each_problem_lies_in_its_own_class_and_in_no_other() {
     };
     for class in Class::all() {
         let rivals = Class::all().iter().filter(|other| {
-            (other.subject, other.kernel) == (class.subject, class.kernel)
-                && holds(other, class.shape)
+            let chooses = |class: &Class| (class.subject, class.kernel, class.is_hybrid());
+            chooses(other) == chooses(class) && holds(other, class.shape)
         });
         assert!(holds(class, class.shape) && rivals.count() == 1, "{class:?}");
     }

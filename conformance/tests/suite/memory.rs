@@ -148,8 +148,8 @@ const SPECTRAL: [(&str, f64); 22] = [
     ("bdsdc", 2.5),
     ("gesdd", 3.5),
     ("gesvd", 3.5),
-    ("gelsd", 5.5),
-    ("pinv", 5.5),
+    ("gelsd", 4.5),
+    ("pinv", 4.5),
 ];
 
 #[test]

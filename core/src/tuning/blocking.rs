@@ -32,6 +32,8 @@ const PANELS: &[Param] = &[("block", &[128, 256, 512, 1024, 2048]), ("leaf", &[6
 const NARROW: Param = ("block", &[8, 16, 24, 32, 48, 64, 96, 128]);
 const STAGES: Param = ("stages", &[1, 2]);
 const BAND: Param = ("band", &[8, 16, 32]);
+/// The percentage of the vectors that the host of a queue transforms.
+const SHARE: Param = ("hybrid", &[0, 5, 10, 15, 20, 25, 30, 40, 50, 60]);
 /// A crossover between shapes, which timing one shape cannot place.
 const TALL: Param = ("tall", &[]);
 
@@ -81,8 +83,8 @@ pub(super) const DRIVERS: &[Space] = &[
     Space::driver("gebrd", &[NARROW]),
     Space::driver("gehrd", &[NARROW]),
     Space::driver("stedc", &[("leaf", &[4, 8, 16, 32, 64])]),
-    in_stages("syevd", &[STAGES, BAND, BLOCK, HYBRID]),
-    in_stages("gesdd", &[STAGES, BAND, BLOCK, TALL, HYBRID]),
+    in_stages("syevd", &[STAGES, BAND, BLOCK, SHARE]),
+    in_stages("gesdd", &[STAGES, BAND, BLOCK, TALL, SHARE]),
     // The crossover of the drop-in library.
     Space::driver("offload", &[("least_mflop", &[]), ("least_flops_a_byte", &[])]),
 ];

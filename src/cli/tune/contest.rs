@@ -52,12 +52,16 @@ impl Arena {
         Ok(Self { queue, bar, cpu: Queue::open("cpu")?, rng: Rng::new(), width })
     }
 
+    fn queue_for(&self, class: &Class) -> Queue {
+        if class.is_hybrid() { self.queue.with_host(&self.cpu) } else { self.queue.clone() }
+    }
+
     /// None if the class's problem is too large for the device or for the time.
     pub fn hold(&mut self, choices: &Choices, seconds: f64) -> Result<Option<Outcome>> {
         let start = Instant::now();
         let elapsed = || start.elapsed().as_secs_f64();
-        let Some(mut probe) =
-            Probe::within(&self.queue, choices.class, choices.precision, seconds)?
+        let queue = self.queue_for(choices.class);
+        let Some(mut probe) = Probe::within(&queue, choices.class, choices.precision, seconds)?
         else {
             return Ok(None);
         };
@@ -185,7 +189,8 @@ impl Arena {
         point: &Point,
         test: fn(&Class, &Queue, Precision) -> tessal::Result<Fitness>,
     ) -> Result<Fitness> {
-        let queue = self.queue.with_tuning(choices.forced(point, self.queue.tuning())?);
+        let forced = choices.forced(point, self.queue.tuning())?;
+        let queue = self.queue_for(choices.class).with_tuning(forced);
         let fitness = test(choices.class, &queue, choices.precision)?;
         if let Fitness::Wrong(why) = &fitness {
             self.warn(choices, point, why);

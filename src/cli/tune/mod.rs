@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+use tessal::device::Kind;
 use tessal::tuning::{self, Entry, Source};
 use tessal::{Precision, Queue};
 use tessal_conformance::{Class, Routine};
@@ -117,7 +118,9 @@ fn contests(queue: &Queue, arguments: &Arguments) -> Result<Vec<Choices>> {
         Vec::from_iter(Precision::ALL.iter().rev().filter(|p| precisions.contains(p)).copied());
     let of_class =
         |class| precisions.iter().filter_map(move |&p| Choices::of(class, p, queue.tuning()));
-    let classes = Class::all().iter().filter(|class| arguments.wants(class));
+    // A processor has no other host.
+    let applies = |class: &Class| !class.is_hybrid() || info.kind != Kind::Cpu;
+    let classes = Class::all().iter().filter(|class| arguments.wants(class) && applies(class));
     match Vec::from_iter(classes.flat_map(of_class)) {
         none if none.is_empty() => Err(Error::Input(format!(
             "{} has nothing to tune for these routines and precisions",

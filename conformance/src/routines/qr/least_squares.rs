@@ -69,8 +69,8 @@ pub static GELSD: Routine = Routine {
     problem: |case| {
         let (Problem { mut arguments, .. }, [m, n, _]) = (of_any_rank(case), case.size);
         let values = Argument::output(case, "values", 2, move |s| s.uniform(m.min(n), 1)).real();
-        // Only a tall matrix changes, and that is not scaled.
-        arguments[0].degrees[1] = arguments[0].degrees[0];
+        // What is left of the matrix has been normalized.
+        arguments[0].degrees[1] = UNSCALED;
         arguments.push(values.unread_if(true).scaling(arguments[0].degrees[0]));
         Problem { arguments, indices: Indices::Rank(0) }
     },

@@ -1,8 +1,8 @@
 //! Least squares and the pseudo-inverse, from the singular value decomposition.
 
 use super::Triplets;
-use super::gesdd::decompose;
-use crate::blas::{Side, convert, dgmm_in_place, fill, fill_triangle, gemm};
+use super::gesdd::{Input, decompose};
+use crate::blas::{Side, convert, copy, dgmm_in_place, fill, fill_triangle, gemm};
 use crate::lapack::counts::rank_tolerance;
 use crate::lapack::status::singular;
 use crate::lapack::{Ranks, Status, Transpose, geqrf, ormqr};
@@ -42,7 +42,7 @@ pub fn gelsd<T: Field>(
         fill_triangle(queue, T::ZERO, a.rb_mut().leading(n, n).lower().unit())?;
     }
     // X = (Σ⁺ Vᴴ)ᴴ (Uᴴ B)
-    let [u, vt] = cut.factors(queue, a.rb().leading(k, n), values)?;
+    let [u, vt] = cut.factors(queue, Input::Spent(a.leading(k, n)), values)?;
     let mut c = Matrix::scratch(queue, k, b.cols(), count)?;
     gemm(queue, T::ONE, u.view().adjoint(), b.rb().split_rows(k)?.0, T::ZERO, c.view_mut())?;
     gemm(queue, T::ONE, vt.view().adjoint(), c.view(), T::ZERO, b.split_rows(n)?.0)
@@ -54,7 +54,7 @@ pub fn gelsd<T: Field>(
 pub fn pinv<T: Field>(
     queue: &Queue,
     a: MatRef<T>,
-    x: MatMut<T>,
+    mut x: MatMut<T>,
     tolerance: Option<T::Real>,
     ranks: &mut Ranks,
     status: &mut Status,
@@ -67,8 +67,10 @@ pub fn pinv<T: Field>(
         return Ok(());
     }
     let mut values = Matrix::scratch(queue, m.min(n), 1, count)?;
-    let [u, vt] = cut.factors(queue, a.broadcast("a", count)?, values.view_mut())?;
-    gemm(queue, T::ONE, vt.view().adjoint(), u.view().adjoint(), T::ZERO, x)
+    // The working copy is the transpose, which has the shape of `x`: Aᵀ = U Σ Vᴴ.
+    copy(queue, a.transpose(), x.rb_mut())?;
+    let [u, vt] = cut.factors(queue, Input::Spent(x.rb_mut()), values.view_mut())?;
+    gemm(queue, T::ONE, u.view().conjugate(), vt.view().conjugate(), T::ZERO, x)
 }
 
 /// Where the singular values are cut off, and what records that.
@@ -98,15 +100,15 @@ impl Cut {
     fn factors<T: Field>(
         self,
         queue: &Queue,
-        a: MatRef<T>,
+        input: Input<T>,
         mut values: MatMut<T::Real>,
     ) -> Result<[Matrix<T>; 2]> {
-        let (k, count) = (values.rows(), a.count());
+        let (k, count, a) = (values.rows(), values.count(), input.view());
         let room = |rows, cols| Matrix::<T>::scratch(queue, rows, cols, count);
         let (mut u, mut vt, mut inverses) = (room(a.rows(), k)?, room(k, a.cols())?, room(k, 1)?);
         let out =
             Triplets::values(values.rb_mut()).with_left(u.view_mut()).with_right(vt.view_mut());
-        decompose(queue, a, out, &self.status)?;
+        decompose(queue, input, out, &self.status)?;
         let (step, mut reals) =
             (SpectrumStep::Invert(self.tolerance), Matrix::<T::Real>::scratch(queue, k, 1, count)?);
         let (values, out) = (values.operand(), reals.view_mut().operand());

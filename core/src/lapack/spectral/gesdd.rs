@@ -40,18 +40,44 @@ pub fn gesdd<T: Field>(
     a.check("a", queue)?;
     let a = a.broadcast("a", out.values.count())?;
     let status = out.begin(queue, [a.rows(), a.cols()], status)?;
-    decompose(queue, a, out, &status)
+    decompose(queue, Input::Kept(a), out, &status)
+}
+
+/// A matrix to decompose.
+pub(super) enum Input<'a, T> {
+    /// One that must be left as it is.
+    Kept(MatRef<'a, T>),
+    /// One that serves as the working copy.
+    Spent(MatMut<'a, T>),
+}
+
+impl<T: Field> Input<'_, T> {
+    pub fn view(&self) -> MatRef<'_, T> {
+        match self {
+            Self::Kept(a) => *a,
+            Self::Spent(a) => a.rb(),
+        }
+    }
+
+    fn transpose(self) -> Self {
+        match self {
+            Self::Kept(a) => Self::Kept(a.transpose()),
+            Self::Spent(a) => Self::Spent(a.transpose()),
+        }
+    }
 }
 
 /// The same for arguments that have been checked.
 pub(super) fn decompose<T: Field>(
     queue: &Queue,
-    a: MatRef<T>,
+    input: Input<T>,
     out: Triplets<T>,
     status: &Operand,
 ) -> Result<Stages> {
-    let (a, mut out) =
-        if a.rows() < a.cols() { (a.transpose(), out.transpose()) } else { (a, out) };
+    let is_wide = input.view().rows() < input.view().cols();
+    let (mut input, mut out) =
+        if is_wide { (input.transpose(), out.transpose()) } else { (input, out) };
+    let a = input.view();
     let stages = out.stages.unwrap_or_else(|| Stages::of::<T>(queue, "gesdd", a.factor_shape()));
     if let Some(u) = &mut out.left {
         // Beside and under the vectors of the bidiagonal matrix is the identity.
@@ -63,8 +89,12 @@ pub(super) fn decompose<T: Field>(
         let names = [["gesdd values", "gesdd"], ["gesdd values in two", "gesdd in two"]];
         let has_vectors = out.left.is_some() || out.right.is_some();
         let name = names[usize::from(stages == Stages::Two)][usize::from(has_vectors)];
-        queue.with_rehearsal(name, &a.operand(), |queue| {
-            of_tall(queue, a, &mut out, stages, status)
+        queue.with_rehearsal(name, &a.operand(), |queue| match &mut input {
+            Input::Kept(a) => {
+                let mut working = Working::new(queue, *a, a.count())?;
+                of_tall(queue, working.view_mut(), &mut out, stages, status)
+            }
+            Input::Spent(a) => of_tall(queue, a.rb_mut(), &mut out, stages, status),
         })?;
     }
     Ok(stages)
@@ -72,15 +102,13 @@ pub(super) fn decompose<T: Field>(
 
 fn of_tall<T: Field>(
     queue: &Queue,
-    a: MatRef<T>,
+    mut a: MatMut<T>,
     out: &mut Triplets<T>,
     stages: Stages,
     status: &Operand,
 ) -> Result<()> {
     let (m, n, count) = (a.rows(), a.cols(), a.count());
-    let mut working = Working::new(queue, a, count)?;
-    let (mut a, tall) =
-        (working.view_mut(), driver_param(queue, "gesdd", T::PRECISION, a.factor_shape(), "tall"));
+    let tall = driver_param(queue, "gesdd", T::PRECISION, a.factor_shape(), "tall");
     let scaling = Scaling::apply(queue, a.rb_mut(), status)?;
     if m > n && tall.is_some_and(|percent| m * 100 >= n.saturating_mul(percent)) {
         let mut tau = Matrix::scratch(queue, n, 1, count)?;
