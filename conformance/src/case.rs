@@ -266,6 +266,11 @@ impl Blocks {
             ("part", self.block + 2),
             ("spread", 100_000),
             ("least_depth", 1),
+            ("width", self.block),
+            ("tiles", 2 + self.leaf % 3),
+            ("bold", self.left_looking.into()),
+            ("dense", if self.hybrid { 0 } else { 1 << 31 }),
+            ("least_wave", 300 * self.leaf),
         ];
         let mut table = "version = 1\n".to_owned();
         for driver in tuning.spaces().iter().filter(|space| space.variant().is_none()) {

@@ -45,6 +45,7 @@ pub use class::{Bounds, Class, Fitness};
 pub use options::{Effort, Options};
 pub use report::{Check, Report, Verdict};
 pub use routines::Routine;
+pub use routines::sparse::grid;
 pub use runner::{run, run_with_progress};
 pub use scheduled::RandomlyScheduled;
 pub use spectrum::Spectrum;

@@ -29,6 +29,10 @@ typedef struct {
 // The first element of a member.
 #define MEMBER(name, member) (name##_data + START_OF(name, member, sizeof(*name##_data)))
 
+// One contiguous column, and its first element.
+#define COLUMN(type, name) GLOBAL type *name##_data, const i64 name##_offset
+#define FIRST_OF(name) (name##_data + name##_offset)
+
 FUNCTION i64 start_of(const Layout layout, GLOBAL const u64 *table, i64 member, u32 bytes) {
   if (table) return layout.offset + (i64)(table[layout.batch_stride + member] / bytes);
   return layout.offset + member * layout.batch_stride;

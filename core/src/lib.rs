@@ -8,6 +8,7 @@ pub mod gpu;
 pub mod lapack;
 pub mod op;
 pub mod registry;
+pub mod sparse;
 pub mod tuning;
 pub mod view;
 

@@ -17,13 +17,13 @@ pub struct Named<'a> {
 
 impl<'a> Named<'a> {
     pub fn read(path: &'a Path) -> Result<Self> {
-        match files::read(path)? {
-            Dense { rows, cols, .. } if rows == 0 || cols == 0 => Err(Error::file(
-                path,
-                format_args!("the matrix is {rows} × {cols}, which is empty"),
-            )),
-            matrix => Ok(Self { matrix, path }),
-        }
+        let matrix = files::read(path)?;
+        check_not_empty(path, [matrix.rows, matrix.cols]).map(|()| Self { matrix, path })
+    }
+
+    /// What [`choose_precision`] needs of it.
+    pub fn kind(&self) -> (Precision, &'a Path) {
+        (self.matrix.precision(), self.path)
     }
 
     /// A copy on the device, unless a value is too large for `T`.
@@ -61,6 +61,13 @@ impl<'a> Named<'a> {
     }
 }
 
+pub fn check_not_empty(path: &Path, [rows, cols]: [usize; 2]) -> Result<()> {
+    match rows.min(cols) {
+        0 => Err(Error::file(path, format_args!("the matrix is {rows} × {cols}, which is empty"))),
+        _ => Ok(()),
+    }
+}
+
 /// A position on or below the diagonal whose entry is not the conjugate of its mirror image.
 pub fn asymmetry(a: &Dense) -> Option<(usize, usize)> {
     // A strip of columns and its image, a strip of rows, both use whole cache lines.
@@ -86,15 +93,15 @@ pub fn check_field(asked: Option<Precision>) -> Result<()> {
 /// The precision asked for if it suits the data, or else the smallest that holds all of it.
 pub fn choose_precision(
     asked: Option<Precision>,
-    a: &Named,
+    a: (Precision, &Path),
     b: Option<&Named>,
 ) -> Result<Precision> {
-    let inputs = || [a].into_iter().chain(b);
-    let complex = inputs().find(|input| input.matrix.precision().is_complex());
-    let double = inputs().any(|input| input.matrix.precision().real() == Precision::F64);
+    let inputs = || [a].into_iter().chain(b.map(Named::kind));
+    let complex = inputs().find(|input| input.0.is_complex());
+    let double = inputs().any(|input| input.0.real() == Precision::F64);
     match (asked, complex) {
         (Some(real), Some(input)) if !real.is_complex() => Err(Error::file(
-            input.path,
+            input.1,
             format_args!("the values are complex, which {real} is not: use c32 or c64"),
         )),
         (Some(asked), _) => Ok(asked),

@@ -109,7 +109,7 @@ pub fn eig(global: &Global, arguments: &Eig) -> Result<()> {
         let fault = format!("its order is {}, but that of A is {}", b.matrix.rows, a.matrix.rows);
         return Err(Error::file(b.path, fault));
     }
-    let precision = input::choose_precision(options.precision, &a, b.as_ref())?;
+    let precision = input::choose_precision(options.precision, a.kind(), b.as_ref())?;
     let outcome = with_field!(precision, T => {
         eigenpairs::<T>(&queue, &a, b.as_ref(), vectors.is_some(), options.method)
     }, _ => unreachable!("it was checked"))?;
@@ -162,7 +162,7 @@ pub fn svd(global: &Global, arguments: &Svd) -> Result<()> {
     input::check_field(options.precision)?;
     let destinations = Destination::all(&[output, u, vt], &[a])?;
     let (queue, a) = (global.hybrid_queue(options.hybrid)?, Named::read(a)?);
-    let precision = input::choose_precision(options.precision, &a, None)?;
+    let precision = input::choose_precision(options.precision, a.kind(), None)?;
     let outcome = with_field!(precision, T => {
         triplets::<T>(&queue, &a, [u.is_some(), vt.is_some()], options.method)
     }, _ => unreachable!("it was checked"))?;

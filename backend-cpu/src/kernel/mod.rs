@@ -11,6 +11,8 @@ mod pack;
 mod reflect;
 mod tile;
 
+use std::ops::Range;
+
 use tessal_core::{Field, c32, c64};
 
 pub use column::first_largest;
@@ -21,6 +23,9 @@ use crate::simd::{Lanes, Vector, parts};
 
 /// Where LU records its interchanges, if it makes any.
 type Swaps = Option<Mat<u32>>;
+
+/// A move between rows that lie anywhere and slivers.
+type OfRows<T> = unsafe fn(&[*mut T], Range<usize>, *mut T, usize);
 
 /// The kernels for one field. Each is described where it is written.
 #[derive(Clone, Copy)]
@@ -33,6 +38,8 @@ pub struct Kernels<T> {
     pub unpack_a: unsafe fn(Mat<T>, *mut T),
     /// It takes `Bᵀ`.
     pub pack_b: unsafe fn(Mat<T>, *mut T),
+    pub gather: OfRows<T>,
+    pub scatter: OfRows<T>,
     pub multiply: unsafe fn(usize, [*const T; 2], [T; 2], *mut T, isize),
     pub solve: unsafe fn(usize, *const T, bool, *mut T),
     pub add_columns: unsafe fn(Mat<T>, Mat<T>, *mut T),
@@ -94,6 +101,12 @@ macro_rules! kernels {
             pack_a: compiled!($on |a: Mat<T>, to: *mut T| { pack::pack::<T, MR>(a, to) }),
             unpack_a: compiled!($on |a: Mat<T>, from: *mut T| { pack::unpack::<T, MR>(a, from) }),
             pack_b: compiled!($on |b: Mat<T>, to: *mut T| { pack::pack::<T, NR>(b, to) }),
+            gather: compiled!($on |rows: &[*mut T], cols: Range<usize>, to: *mut T, apart: usize| {
+                pack::gather::<T, MR>(rows, cols, to, apart)
+            }),
+            scatter: compiled!($on |rows: &[*mut T], cols: Range<usize>, from: *mut T, apart: usize| {
+                pack::scatter::<T, MR>(rows, cols, from, apart)
+            }),
             multiply: compiled!($on
                 |k: usize, slivers: [*const T; 2], factors: [T; 2], c: *mut T, along: isize| {
                     tile::multiply::<T, $V, $mv, $nv>(k, slivers, factors, c, along)

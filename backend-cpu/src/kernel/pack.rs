@@ -3,10 +3,12 @@
 //! A packed matrix is a sequence of slivers of `W` rows. A sliver lists its columns in turn, and
 //! the last one is filled up with rows of zeros.
 
+use std::ops::Range;
+
 use tessal_core::Field;
 
 use crate::mat::{Mat, pieces};
-use crate::simd::prefetch;
+use crate::simd::{LINE, prefetch};
 
 /// How many contiguous columns are walked side by side: few enough for the prefetcher to follow.
 const STREAMS: usize = 8;
@@ -76,6 +78,63 @@ fn walk<T: Field, const W: usize>(
     for i in whole..a.rows {
         for j in 0..a.cols {
             one(a.at(i, j), place(whole, j).wrapping_add(i - whole));
+        }
+    }
+}
+
+/// Packs the transpose of some columns of rows that lie anywhere, into slivers that are `apart`.
+///
+/// # Safety
+/// The rows have those columns, and `to` has room for the whole slivers.
+#[inline(always)]
+pub unsafe fn gather<T: Field, const W: usize>(
+    rows: &[*mut T],
+    cols: Range<usize>,
+    to: *mut T,
+    apart: usize,
+) {
+    /// How many rows ahead the same columns are asked for.
+    const AHEAD: usize = 6;
+    let (whole, rest) = (cols.len() / W, cols.len() % W);
+    for (i, row) in rows.iter().enumerate() {
+        let later = rows.get(i + AHEAD).unwrap_or(row);
+        cols.clone().step_by(LINE / size_of::<T>()).for_each(|j| prefetch(later.wrapping_add(j)));
+        // SAFETY: the caller vouches for both sides.
+        unsafe {
+            let (from, place) = (row.add(cols.start), |sliver: usize| {
+                to.add(sliver * apart + i * W).cast::<[T; W]>()
+            });
+            (0..whole).for_each(|sliver| *place(sliver) = *from.add(sliver * W).cast());
+            if rest > 0 {
+                *place(whole) =
+                    std::array::from_fn(
+                        |j| if j < rest { *from.add(whole * W + j) } else { T::ZERO },
+                    );
+            }
+        }
+    }
+}
+
+/// The reverse of [`gather`].
+///
+/// # Safety
+/// As there.
+#[inline(always)]
+pub unsafe fn scatter<T: Field, const W: usize>(
+    rows: &[*mut T],
+    cols: Range<usize>,
+    from: *mut T,
+    apart: usize,
+) {
+    let (whole, rest) = (cols.len() / W, cols.len() % W);
+    for (i, row) in rows.iter().enumerate() {
+        // SAFETY: the caller vouches for both sides.
+        unsafe {
+            let (to, place) =
+                (row.add(cols.start), |sliver: usize| from.add(sliver * apart + i * W));
+            (0..whole)
+                .for_each(|sliver| *to.add(sliver * W).cast::<[T; W]>() = *place(sliver).cast());
+            (0..rest).for_each(|j| *to.add(whole * W + j) = *place(whole).add(j));
         }
     }
 }

@@ -4,6 +4,7 @@
 //! are host addresses. They make each member of each operand valid, and the members of an output
 //! disjoint.
 
+mod bundles;
 mod columns;
 mod copy;
 mod dot;
@@ -50,6 +51,9 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
             Op::Bisect(_) | Op::Chase(_) | Op::Conquer(_) | Op::Spectrum(_) => {
                 Some(small::run(op, threads))
             }
+            Op::Collect(_) => Some(small::run(op, threads)),
+            Op::Spread(op) => Some(small::spread(op, threads)),
+            Op::Substitute(op) => Some(small::substitute(op, threads)),
             Op::Gemm(op) if precision == Precision::F16 => {
                 Some(of_halves::<f16>(op, level, tuning, threads))
             }
@@ -130,6 +134,7 @@ unsafe fn of_field<T: Element>(
     Some(unsafe {
         match op {
             Op::Gemm(op) => gemm::run::<T, T>(op, packed::multiply, kernels, tuning, threads),
+            Op::Bundles(op) => bundles::run(op, kernels, threads),
             Op::Geqp3(op) => qr::geqp3(op, kernels, threads),
             Op::Geqrf(op) => qr::geqrf(op, kernels, threads),
             Op::Getrf(op) => factor::getrf(op, kernels, threads),

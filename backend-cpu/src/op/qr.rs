@@ -51,29 +51,56 @@ unsafe fn factor<T: Field>(kernels: &Kernels<T>, a: Mat<T>, [r, t]: [Mat<T>; 2],
     // SAFETY: all indices are within the matrices, and column `j` is no part of `v`.
     unsafe {
         for j in 0..n {
-            let (v, column) = (a.block(0..m, 0..j), a.at(0, j));
-            // a -= V Tᴴ Vᴴ a
-            products(kernels, v, column, w);
-            for i in (0..j).rev() {
-                let terms = (0..=i).map(|p| t.get(p, i).conjugate() * *w.add(p));
-                *w.add(i) = terms.fold(T::ZERO, |sum, term| sum - term);
-            }
-            (kernels.add_columns)(v, Mat::column_major(w, j, 1), column);
-
+            catch_up(kernels, a.block(0..m, 0..j + 1), t, w);
             let (beta, tau) = reflect(kernels, slice::from_raw_parts_mut(a.at(j, j), m - j));
             for i in 0..n {
                 r.set(i, j, if i < j { a.at(i, j).replace(T::ZERO) } else { T::ZERO });
                 t.set(i, j, T::ZERO);
             }
             r.set(j, j, beta);
-            // T(:, j) = τ (e(j) − T Vᴴ v(j))
-            products(kernels, v.block(j..m, 0..j), a.at(j, j), w);
-            for p in 0..j {
-                let weight = -tau * *w.add(p);
-                (0..=p).for_each(|i| *t.at(i, j) += t.get(i, p) * weight);
-            }
-            t.set(j, j, tau);
+            extend(kernels, a.block(0..m, 0..j + 1), tau, t, w);
         }
+    }
+}
+
+/// `x -= V Tᴴ Vᴴ x`, where `a` is `[V x]`.
+///
+/// # Safety
+/// As for [`factor`].
+pub(super) unsafe fn catch_up<T: Field>(kernels: &Kernels<T>, a: Mat<T>, t: Mat<T>, w: *mut T) {
+    let j = a.cols - 1;
+    let (v, column) = (a.block(0..a.rows, 0..j), a.at(0, j));
+    // SAFETY: all indices are within the matrices, and the column is no part of `v`.
+    unsafe {
+        products(kernels, v, column, w);
+        for i in (0..j).rev() {
+            let terms = (0..=i).map(|p| t.get(p, i).conjugate() * *w.add(p));
+            *w.add(i) = terms.fold(T::ZERO, |sum, term| sum - term);
+        }
+        (kernels.add_columns)(v, Mat::column_major(w, j, 1), column);
+    }
+}
+
+/// Turns a column of zeros in `T` into that for the last column of `V`: `τ (e(j) − T Vᴴ v(j))`.
+///
+/// # Safety
+/// As for [`factor`].
+pub(super) unsafe fn extend<T: Field>(
+    kernels: &Kernels<T>,
+    v: Mat<T>,
+    tau: T,
+    t: Mat<T>,
+    w: *mut T,
+) {
+    let j = v.cols - 1;
+    // SAFETY: all indices are within the matrices.
+    unsafe {
+        products(kernels, v.block(j..v.rows, 0..j), v.at(j, j), w);
+        for p in 0..j {
+            let weight = -tau * *w.add(p);
+            (0..=p).for_each(|i| *t.at(i, j) += t.get(i, p) * weight);
+        }
+        t.set(j, j, tau);
     }
 }
 
@@ -131,7 +158,7 @@ fn work(op: &impl Operation) -> usize {
 ///
 /// # Safety
 /// Both are valid, and `to` is large enough.
-unsafe fn copy<T: Copy>(from: Mat<T>, to: Mat<T>) {
+pub(super) unsafe fn copy<T: Copy>(from: Mat<T>, to: Mat<T>) {
     let (from, to) = if to.runs_down() { (from, to) } else { (from.transpose(), to.transpose()) };
     for j in 0..from.cols {
         // SAFETY: the caller vouches for the elements.
@@ -153,7 +180,7 @@ unsafe fn products<T: Field>(kernels: &Kernels<T>, mut v: Mat<T>, x: *const T, w
 }
 
 /// `‖x‖²`, which may have overflowed or underflowed.
-fn squares<T: Field>(kernels: &Kernels<T>, x: &[T]) -> T::Real {
+pub(super) fn squares<T: Field>(kernels: &Kernels<T>, x: &[T]) -> T::Real {
     let (column, mut sum) = (Mat::column_major(x.as_ptr().cast_mut(), x.len(), 1), T::ZERO);
     // SAFETY: the column is only read, and kernels exist only for this processor's instructions.
     unsafe { products(kernels, column, x.as_ptr(), &mut sum) };

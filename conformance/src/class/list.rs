@@ -60,6 +60,8 @@ const PANELS: &[&str] = &["block", "look_ahead"];
 const FORMS: &[&str] = &["block", "look_ahead", "left_looking"];
 const REFINED: &[&str] = &["halves", "block"];
 const STAGES: &[&str] = &["stages", "band", "block"];
+const FRONTS: &[&str] = &["width", "tiles", "look_ahead", "bold", "spread", "dense"];
+const GRID: [usize; 3] = [32_768; 3];
 const EXPANDED: &[&str] = &["block", "leaf"];
 
 pub(super) static ALL: &[Class] = &[
@@ -128,6 +130,11 @@ pub(super) static ALL: &[Class] = &[
     part("conquer", &spectral::STEDC, [2048; 3]),
     part("bisect", &spectral::SYEVD_VALUES, [512; 3]),
     part("spectrum", &spectral::STEDC, [512; 3]),
+    driver(&sparse::SPARSE_QR, FRONTS, GRID),
+    part("bundles", &sparse::SPARSE_QR, GRID),
+    part("spread", &sparse::SPARSE_QR, GRID),
+    part("collect", &sparse::SPARSE_QR, GRID),
+    part("substitute", &sparse::SPARSE_QR, GRID),
     part("gemm_structured", &symm::SYMM, [512; 3]).from(&[("m", 33), ("n", 33)]),
     driver(&symm::SYMM, EXPANDED, [2048; 3]).between(&[("m", 65)], &[("m", 4096)]),
     driver(&symm::TRMM, EXPANDED, [2048; 3]).between(&[("m", 65)], &[("m", 4096)]),

@@ -43,6 +43,8 @@ pub enum Indices {
     Inertia(Option<Box<Indices>>),
     /// It writes a rank for each member, and takes room for this many pivots.
     Rank(usize),
+    /// It gives the host a number for each member.
+    Found,
     /// It says for each member whether it fell back, and if so writes this many pivots.
     Refined(usize),
     /// It writes this many positions for each member.

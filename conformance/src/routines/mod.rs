@@ -61,6 +61,7 @@ pub(crate) mod rotg;
 pub(crate) mod rotmg;
 pub(crate) mod scale;
 pub(crate) mod semiring;
+pub(crate) mod sparse;
 pub(crate) mod spectral;
 pub(crate) mod symm;
 mod systems;
@@ -285,6 +286,7 @@ impl Routine {
             &spectral::GESDD_VALUES,
             &spectral::GESVD,
             &spectral::PINV,
+            &sparse::SPARSE_QR,
             &norm::NORM,
             &condition::GECON,
             &condition::POCON,

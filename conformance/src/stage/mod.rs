@@ -7,6 +7,8 @@ mod place;
 mod results;
 mod slot;
 
+use std::any::Any;
+
 pub use form::{Form, Site, Storage, shuffled};
 pub use guarded::Guarded;
 pub use image::Image;
@@ -31,7 +33,10 @@ pub struct Stage {
     pub positions: Option<Positions>,
     pub selection: Option<Selection>,
     pub refined: Vec<Refined>,
+    pub found: Vec<usize>,
     pub status: Status,
+    /// What a first call leaves for the later ones.
+    pub prepared: Option<Box<dyn Any + Send + Sync>>,
 }
 
 impl Stage {
@@ -47,14 +52,16 @@ impl Stage {
             positions: None,
             selection: None,
             refined: Vec::new(),
+            found: Vec::new(),
             status,
+            prepared: None,
         };
         stage.add(queue, case, &problem.indices).map(|()| stage)
     }
 
     fn add(&mut self, queue: &Queue, case: &Case, indices: &Indices) -> Result<()> {
         match indices {
-            Indices::None => {}
+            Indices::None | Indices::Found => {}
             Indices::NewBlockPivots(order) => {
                 self.block_pivots = BlockPivots::new(queue, *order, case.batch)?;
             }
@@ -99,6 +106,7 @@ impl Stage {
                 let all = self.inertias.as_ref().expect("`add` made them").to_vec(queue)?;
                 Ok(all.iter().flat_map(|of| [of.positive, of.negative, of.zero]).collect())
             }
+            (Indices::Found, _) => Ok(self.found.clone()),
             (Indices::Rank(_), _) => self.ranks.as_ref().expect("`add` made them").to_vec(queue),
             (&Indices::Refined(steps), _) => {
                 let pivots = if steps > 0 { self.pivots.to_vec(queue)? } else { Vec::new() };

@@ -87,7 +87,7 @@ fn scratch_is_a_few_columns() {
     let single =
         Routine::all().iter().filter(|routine| routine.precisions().contains(&Precision::F32));
     let is_lean = |name: &&str| {
-        let others = [&PANELLED[..], &INDEFINITE, &HOUSEHOLDER, &REFINED];
+        let others = [&PANELLED[..], &INDEFINITE, &HOUSEHOLDER, &REFINED, &["sparse-qr"]];
         !others.iter().any(|some| some.contains(name))
             && !SPECTRAL.iter().any(|(own, _)| own == name)
     };

@@ -265,6 +265,12 @@ impl Plan {
         self
     }
 
+    /// Adds a `COLUMN`.
+    pub fn column(mut self, operand: &Operand) -> Self {
+        self.args.push(Arg::Memory(operand.memory.handle()));
+        self.integer(operand.layout.offset())
+    }
+
     /// Adds a `COEFFICIENT`.
     pub fn coefficient(mut self, value: &Value) -> Self {
         let (handle, [offset, stride, parts, conjugated], host) = match value {

@@ -85,7 +85,7 @@ fn is_infinity(norm: Norm) -> Result<bool> {
 }
 
 /// `solve(false, X)` overwrites `X` with `A⁻¹ X`, and `solve(true, X)` with `A⁻ᴴ X`.
-pub(super) fn estimate<T: Field>(
+pub(crate) fn estimate<T: Field>(
     queue: &Queue,
     order: usize,
     a_norm: MatRef<T::Real>,

@@ -35,6 +35,7 @@ mod unpivoted;
 
 pub use aasen::{hetrf_aa, hetrs_aa, sytrf_aa, sytrs_aa};
 pub use block_pivots::{BlockPivot, BlockPivots};
+pub(crate) use condition::estimate as estimate_condition;
 pub use condition::{gecon, pocon, trcon};
 pub use counts::{Counts, Ranks};
 pub use getrf::{getrf, getrf_nopiv};
@@ -48,7 +49,7 @@ pub use qr::{
     ColumnPivoting, gelqf, gels, gelsy, geqlf, geqp3, geqrf, orglq, orgql, orgqr, ormlq, ormql,
     ormqr,
 };
-pub(crate) use qr::{least_norm, least_squares};
+pub(crate) use qr::{geqrf_staircase, least_norm, least_squares};
 pub use reduce::{
     BidiagonalFactor, Stages, gebrd, gehrd, hetrd, hetrd as sytrd, orgbr, orghr, orgtr, ormbr,
     ormhr, ormtr,
@@ -59,6 +60,7 @@ pub use spectral::{
     hegst, hegst as sygst, hegvd, hegvd as sygvd, pinv, stedc,
 };
 pub use status::Status;
+pub(crate) use symmetry::padded;
 pub use sytrf::{hetrf, sytrf};
 pub use sytrs::{hecon, hetrs, sycon, sytrs};
 pub use unpivoted::{hetrf_nopiv, hetrs_nopiv, sytrf_nopiv, sytrs_nopiv};

@@ -95,6 +95,33 @@ impl<T: Scalar> Host<'_, T> {
     }
 }
 
+/// The records in a table, which is one contiguous column of integers.
+///
+/// # Safety
+/// Its handle is a host address, and nothing writes it while they are in use.
+pub unsafe fn records<R: bytemuck::Pod>(table: &Operand) -> &[R] {
+    match table.rows() * table.element.bytes() / size_of::<R>() {
+        0 => &[],
+        // SAFETY: the caller vouches for the memory, and drivers align their tables.
+        len => unsafe { std::slice::from_raw_parts(table.address(0) as *const R, len) },
+    }
+}
+
+/// Contiguous elements, from so many after an operand's first.
+///
+/// # Safety
+/// As for [`Host::new`]. They are among the operand's, and nothing else uses any that are written.
+#[allow(clippy::mut_from_ref, reason = "an operand names memory, and does not hold it")]
+pub(super) unsafe fn elements<T>(operand: &Operand, start: u64, len: usize) -> &mut [T] {
+    // SAFETY: the caller vouches for them.
+    unsafe {
+        std::slice::from_raw_parts_mut(
+            (operand.address(0) as *mut T).wrapping_add(start as usize),
+            len,
+        )
+    }
+}
+
 /// `factor x`. A real factor multiplies each part, so an infinite one leaves the other a number.
 #[inline(always)]
 pub fn scaled<T: Field>(factor: T, x: T) -> T {

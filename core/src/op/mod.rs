@@ -11,7 +11,9 @@
 //! Each op's [`reference`](Operation::reference) defines it.
 
 mod bisect;
+mod bundles;
 mod chase;
+mod collect;
 mod conquer;
 mod convert;
 mod copy;
@@ -40,6 +42,8 @@ mod rotmg;
 mod scale;
 mod semiring;
 mod spectrum;
+mod spread;
+mod substitute;
 mod swap_rows;
 mod sweeps;
 mod symmetric;
@@ -53,7 +57,9 @@ mod zero_pivot;
 use enum_dispatch::enum_dispatch;
 
 pub use bisect::Bisect;
+pub use bundles::{Bundle, Bundles, Fronts, Sides, Update};
 pub use chase::Chase;
+pub use collect::Collect;
 pub use conquer::{Conquer, ConquerStep};
 pub use convert::Convert;
 pub use copy::CopyMatrix;
@@ -67,7 +73,7 @@ pub use geqp3::Geqp3;
 pub use geqrf::Geqrf;
 pub use ger::Ger;
 pub use getrf::Getrf;
-pub use host::scaled;
+pub use host::{records, scaled};
 pub use noise::Noise;
 pub use offsets::Offsets;
 use operand::listed;
@@ -84,6 +90,8 @@ pub use rotmg::Rotmg;
 pub use scale::{Multiplier, Scale};
 pub use semiring::{Algebra, Semiring};
 pub use spectrum::{NOT_FINITE, Spectrum, SpectrumStep};
+pub use spread::{Move, Spread};
+pub use substitute::{Strip, Substitute};
 pub use swap_rows::SwapRows;
 pub use sweeps::Sweeps;
 pub use sytrd::Sytrd;
@@ -126,7 +134,9 @@ pub trait Operation {
 #[allow(missing_docs, clippy::large_enum_variant)]
 pub enum Op {
     Bisect,
+    Bundles,
     Chase,
+    Collect,
     Conquer,
     Convert,
     CopyMatrix,
@@ -151,6 +161,8 @@ pub enum Op {
     Scale,
     Semiring,
     Spectrum,
+    Spread,
+    Substitute,
     SwapRows,
     Sweeps,
     Sytrd,

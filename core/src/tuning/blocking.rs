@@ -85,6 +85,23 @@ pub(super) const DRIVERS: &[Space] = &[
     Space::driver("stedc", &[("leaf", &[4, 8, 16, 32, 64])]),
     in_stages("syevd", &[STAGES, BAND, BLOCK, SHARE]),
     in_stages("gesdd", &[STAGES, BAND, BLOCK, TALL, SHARE]),
+    Space::driver(
+        "sparse-qr",
+        &[
+            ("width", &[16, 24, 32, 48, 64]),
+            ("tiles", &[2, 3, 4, 6, 8, 12, 16]),
+            LOOK_AHEAD,
+            ("bold", &[0, 1]),
+            ("spread", &[1, 64, 256, 512, 1024, 2048]),
+            ("dense", &[10_000, 30_000, 100_000, 300_000, WHOLE]),
+            ("wave", &[]),
+            ("least_wave", &[]),
+        ],
+    )
+    .with_rule(|entry, _| {
+        entry.param("width").is_none_or(|width| (1..=64).contains(&width))
+            && entry.param("tiles").is_none_or(|tiles| (2..=1024).contains(&tiles))
+    }),
     // The crossover of the drop-in library.
     Space::driver("offload", &[("least_mflop", &[]), ("least_flops_a_byte", &[])]),
 ];

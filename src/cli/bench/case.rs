@@ -1,6 +1,7 @@
 //! The cases that the arguments ask for.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use tessal::Precision;
@@ -9,6 +10,8 @@ use tessal_conformance::Routine;
 
 use super::Arguments;
 use crate::cli::{Error, Result};
+
+const SPARSE: &str = "sparse-qr";
 
 /// One to three sizes, none of them zero.
 #[derive(Clone)]
@@ -30,6 +33,8 @@ pub struct Case {
     pub shape: Shape,
     /// `N` or `T` for each operand that the routine can take transposed.
     pub transpose: Option<String>,
+    /// The file that sparse QR takes in place of a grid.
+    pub matrix: Option<PathBuf>,
 }
 
 impl Case {
@@ -38,6 +43,15 @@ impl Case {
         let mut cases = Vec::new();
         for &routine in &arguments.routines {
             let (name, dimensions) = (routine.name(), routine.dimensions());
+            match name == SPARSE {
+                true if arguments.batch.get() > 1 || arguments.calls.get() > 1 => {
+                    return Err(Error::Input(format!("{name} takes neither --batch nor --calls")));
+                }
+                false if !arguments.matrix.is_empty() => {
+                    return Err(Error::Input(format!("--matrix is for {SPARSE}, not {name}")));
+                }
+                _ => {}
+            }
             let mut transposes = Vec::new();
             for given in &arguments.transpose {
                 let letters = given.chars().chain(given.chars().last());
@@ -51,7 +65,15 @@ impl Case {
                 if !routine.precisions().contains(&precision) {
                     return Err(Error::Input(format!("{name} has no precision {precision}")));
                 }
-                for Size(sizes) in &arguments.size {
+                let of_file = |file: &PathBuf| Self {
+                    routine,
+                    precision,
+                    shape: Shape::new(0, 0, 0, 1),
+                    transpose: None,
+                    matrix: Some(file.clone()),
+                };
+                cases.extend(arguments.matrix.iter().map(of_file));
+                for Size(sizes) in arguments.size.iter().filter(|_| arguments.matrix.is_empty()) {
                     if sizes.len() > dimensions.len() {
                         let (given, taken) = (sizes.len(), dimensions.join(" x "));
                         return Err(Error::Input(format!(
@@ -65,7 +87,8 @@ impl Case {
                         )));
                     }
                     let shape = Shape::new(m, n, k, arguments.batch.get());
-                    let case = |transpose| Self { routine, precision, shape, transpose };
+                    let case =
+                        |transpose| Self { routine, precision, shape, transpose, matrix: None };
                     cases.extend(transposes.iter().cloned().map(case));
                 }
             }
@@ -80,7 +103,13 @@ impl Case {
     }
 
     pub fn size(&self) -> String {
-        size_text(self.routine, self.shape)
+        self.matrix
+            .as_ref()
+            .map_or_else(|| size_text(self.routine, self.shape), |file| file.display().to_string())
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.routine.name() == SPARSE
     }
 }
 

@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
-#[derive(Serialize)]
+use super::sparse::Phases;
+
+#[derive(Default, Serialize)]
 pub struct Line {
     pub routine: &'static str,
     pub precision: &'static str,
@@ -32,6 +34,8 @@ pub struct Line {
     pub iterations: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fallback: Option<bool>,
+    #[serde(flatten)]
+    pub phases: Option<Phases>,
     /// The largest of the sizes.
     #[serde(skip)]
     pub extent: usize,
@@ -63,6 +67,7 @@ impl fmt::Display for Line {
         {
             write!(f, "  ratio {ratio:.3} to {peer} at {:.5} ms", seconds * 1e3)?;
         }
-        self.tuning.iter().try_for_each(|file| write!(f, "  [{file}]"))
+        self.tuning.iter().try_for_each(|file| write!(f, "  [{file}]"))?;
+        self.phases.iter().try_for_each(|phases| phases.fmt(f))
     }
 }

@@ -73,6 +73,7 @@ pub fn measure(
             peak_bytes: entrant.peak_bytes,
             iterations: entrant.refined.iter().map(|refined| refined.iterations).max(),
             fallback: entrant.refined.iter().map(|refined| refined.fallback.is_some()).max(),
+            phases: None,
             extent: shape.m.max(shape.n).max(shape.k),
         }
     };

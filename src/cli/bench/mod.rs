@@ -5,6 +5,7 @@ mod line;
 mod measure;
 mod peer;
 mod plot;
+mod sparse;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 use tessal::{Precision, Queue};
 use tessal_conformance::{Routine, Spectrum};
 
+use super::solve::Order;
 use super::{Error, Global, Result, output, routine_parser};
 pub use case::size_text;
 use case::{Case, Size};
@@ -54,7 +56,13 @@ pub struct Arguments {
     /// The condition number that goes with --spectrum
     #[arg(long, value_name = "C", default_value = "1e3", value_parser = condition)]
     condition: f64,
-    /// Also time cuBLAS and cuSOLVER, CLBlast or OpenBLAS
+    /// Files for sparse-qr, in place of grids
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "size")]
+    matrix: Vec<PathBuf>,
+    /// The order of the columns for sparse-qr
+    #[arg(long, value_enum, default_value = "auto")]
+    ordering: Order,
+    /// Also time cuBLAS and cuSOLVER, CLBlast, OpenBLAS or SuiteSparseQR
     #[arg(long)]
     peer: bool,
     /// Draw the rates as SVG
@@ -93,12 +101,17 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
         [] => vec![Tuned { file: None, queue: queue.clone() }],
         files => files.iter().map(|file| tuned(&queue, file)).collect::<Result<_>>()?,
     };
-    let vendor = arguments.peer.then(|| peer::open(&queue)).transpose()?;
+    let has_vendor = arguments.peer && !cases.iter().all(Case::is_sparse);
+    let vendor = has_vendor.then(|| peer::open(&queue)).transpose()?;
 
     // One bad case or table does not cost a long sweep its other results.
     let (mut lines, mut failure) = (Vec::new(), None);
     for case in &cases {
-        let measured = measure::measure(&queue, case, &tunings, vendor.as_deref(), arguments);
+        let measured = match case.is_sparse() {
+            true => sparse::measure(case, &tunings, arguments)
+                .map(|lines| lines.into_iter().map(Ok).collect()),
+            false => measure::measure(&queue, case, &tunings, vendor.as_deref(), arguments),
+        };
         for outcome in measured.unwrap_or_else(|error| vec![Err(error)]) {
             match outcome {
                 Ok(line) => {

@@ -1,5 +1,7 @@
 //! A matrix on the host, in the precision and order of its file.
 
+use std::fmt::Display;
+
 use bytemuck::Pod;
 use rayon::prelude::*;
 use tessal::device::Device;
@@ -94,15 +96,22 @@ impl Dense {
 
 /// The values of a matrix of zeros, or why there is no room for them.
 pub fn zeros<T: Pod>(rows: usize, cols: usize) -> Result<Vec<T>, String> {
-    let bytes = rows as f64 * cols as f64 * size_of::<T>() as f64;
+    let (what, bytes) = (
+        format!("a dense {rows} × {cols} matrix"),
+        rows as f64 * cols as f64 * size_of::<T>() as f64,
+    );
+    check_memory(&what, bytes)?;
+    rows.checked_mul(cols)
+        .and_then(|len| bytemuck::try_zeroed_vec(len).ok())
+        .ok_or_else(|| too_large(what, bytes))
+}
+
+/// The system may promise more than it has, and kill the process later.
+pub fn check_memory(what: impl Display, bytes: f64) -> Result<(), String> {
     let memory = Cpu::new().info().memory_bytes;
-    // The system may promise more than it has, and kill the process later.
-    let fits = memory == 0 || bytes <= memory as f64;
-    let len = rows.checked_mul(cols).filter(|_| fits);
-    len.and_then(|len| bytemuck::try_zeroed_vec(len).ok()).ok_or_else(|| {
-        let gibibytes = bytes / 1024f64.powi(3);
-        format!(
-            "a dense {rows} × {cols} matrix takes {gibibytes:.1} GiB, more memory than there is"
-        )
-    })
+    if memory == 0 || bytes <= memory as f64 { Ok(()) } else { Err(too_large(what, bytes)) }
+}
+
+fn too_large(what: impl Display, bytes: f64) -> String {
+    format!("{what} takes {:.1} GiB, more memory than there is", bytes / 1024f64.powi(3))
 }

@@ -4,6 +4,7 @@ mod dense;
 mod input;
 mod market;
 mod npy;
+mod sparse;
 #[cfg(test)]
 mod tests;
 
@@ -16,13 +17,46 @@ use flate2::write::GzEncoder;
 pub(super) use dense::with_values;
 pub use dense::{Dense, Values};
 use input::Input;
+pub use sparse::Sparse;
 
 use super::{Error, Result, output};
 
 /// Reads a matrix, in whichever format the file's first bytes announce.
 pub fn read(path: &Path) -> Result<Dense> {
+    match read_as(path, Some(false))? {
+        Contents::Dense(a) => Ok(a),
+        Contents::Sparse(_) => unreachable!("a dense one was asked for"),
+    }
+}
+
+pub enum Contents {
+    Dense(Dense),
+    Sparse(Sparse),
+}
+
+/// The same, as a `sparse` matrix or not. If that is left open, only a large list of few entries is sparse.
+pub fn read_as(path: &Path, sparse: Option<bool>) -> Result<Contents> {
     let mut input = Input::open(path)?;
-    if input.starts_with(npy::MAGIC)? { npy::read(input) } else { market::read(input) }
+    let contents = match input.starts_with(npy::MAGIC)? {
+        true => Contents::Dense(npy::read(input)?),
+        false => market::read(input, sparse)?,
+    };
+    match contents {
+        Contents::Dense(a) if sparse == Some(true) => {
+            Ok(Contents::Sparse(Sparse::from_dense(&a).map_err(|error| Error::file(path, error))?))
+        }
+        contents => Ok(contents),
+    }
+}
+
+/// Checks the place of a result, which may not be one of `inputs`.
+pub fn check_place<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    if let Ok(own) = fs::canonicalize(path)
+        && inputs.into_iter().any(|input| fs::canonicalize(input).is_ok_and(|it| it == own))
+    {
+        return Err(Error::file(path, "the result would replace an input"));
+    }
+    output::check_writable(path)
 }
 
 enum Format {
@@ -46,12 +80,7 @@ impl Destination {
             name if name.ends_with(".npy") => Format::Npy,
             _ => return Err(Error::file(path, "the name must end in .mtx, .mtx.gz or .npy")),
         };
-        if let Ok(own) = fs::canonicalize(path)
-            && inputs.into_iter().any(|input| fs::canonicalize(input).is_ok_and(|it| it == own))
-        {
-            return Err(Error::file(path, "the result would replace an input"));
-        }
-        output::check_writable(path)?;
+        check_place(path, inputs)?;
         Ok(Self { path: path.to_owned(), format })
     }
 

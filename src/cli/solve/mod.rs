@@ -1,25 +1,29 @@
 //! `tessal solve`.
 
 mod factors;
+mod graph;
 mod report;
 mod residual;
 mod solver;
+mod sparse;
 mod structure;
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 use tessal::lapack::{Refinement, Updates};
 use tessal::{Field, Precision, Queue, c32, c64};
 
-use super::files::{Dense, Destination};
-use super::input::{Named, check_field, choose_precision};
-use super::{Error, Global, Result, transfer};
+use super::files::{self, Contents, Dense, Destination};
+use super::input::{Named, check_field, check_not_empty, choose_precision};
+use super::{Error, Global, Result, output, transfer};
 use report::Report;
-use residual::{Residual, Scaled};
+use residual::Residual;
+pub use residual::Scaled;
 use solver::{Solution, Solver, epsilon};
+pub use sparse::Order;
 
 /// Refinement starts above this many epsilon of backward error, and takes this many steps at most.
 const REFINE_ABOVE: f64 = 2.0;
@@ -46,6 +50,8 @@ pub struct Arguments {
     /// Let the CPU factor panels, where the device's tuning says that it pays
     #[arg(long)]
     hybrid: bool,
+    #[command(flatten)]
+    sparse: sparse::Choices,
 }
 
 impl Arguments {
@@ -57,6 +63,19 @@ impl Arguments {
                 Ok(Refinement::default().with_updates(updates))
             }
             Some(_) => Err(Error::Input("--updates needs --method refine".into())),
+        }
+    }
+
+    /// Whether the matrix is to be sparse, unless its file is to decide.
+    fn is_sparse(&self) -> Result<Option<bool>> {
+        match (self.method, self.sparse != sparse::Choices::default()) {
+            (Method::Auto, false) => Ok(None),
+            (Method::Auto | Method::SparseQr, _) => Ok(Some(true)),
+            (_, false) => Ok(Some(false)),
+            _ => Err(Error::Input(
+                "--ordering, --tolerance, --memory-limit and --graph need --method sparse-qr"
+                    .into(),
+            )),
         }
     }
 }
@@ -80,6 +99,8 @@ enum Method {
     Svd,
     /// LU or Cholesky in low precision, refined to full accuracy
     Refine,
+    /// Multifrontal QR, which never makes the matrix dense, at any shape and rank
+    SparseQr,
 }
 
 impl fmt::Display for Method {
@@ -93,32 +114,43 @@ impl fmt::Display for Method {
             Self::PivotedQr => "pivoted QR",
             Self::Svd => "the SVD",
             Self::Refine => "refinement",
+            Self::SparseQr => "sparse QR",
         })
     }
 }
 
 pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
-    let Arguments { a, b, output, method, precision, hybrid, .. } = arguments;
-    let refinement = arguments.refinement()?;
+    let Arguments { a: path, b, output, precision, hybrid, sparse: choices, .. } = arguments;
+    let (refinement, is_sparse) = (arguments.refinement()?, arguments.is_sparse()?);
     check_field(*precision)?;
-    let destination = Destination::all(&[output], &Vec::from_iter(b.iter().chain([a])))?.remove(0);
+    let inputs = Vec::from_iter(b.iter().chain([path]));
+    let destination = Destination::all(&[output], &inputs)?.remove(0);
+    choices.graph.iter().try_for_each(|graph| graph::check_place(graph, &inputs))?;
     let queue = global.hybrid_queue(*hybrid)?;
-    let (a, b) = (Named::read(a)?, b.as_deref().map(Named::read).transpose()?);
-    structure::check(*method, &a)?;
-    check_sizes(&a, b.as_ref())?;
-    let solve = match choose_precision(*precision, &a, b.as_ref())? {
+    let (a, b) = (files::read_as(path, is_sparse)?, b.as_deref().map(Named::read).transpose()?);
+    let (size, own) = match &a {
+        Contents::Dense(a) => ([a.rows, a.cols], a.precision()),
+        Contents::Sparse(a) => ([a.matrix.rows(), a.matrix.cols()], a.precision),
+    };
+    check_not_empty(path, size)?;
+    check_rows(size[0], b.as_ref())?;
+    let solve = match choose_precision(*precision, (own, path), b.as_ref())? {
         Precision::F32 => solve::<f32, f64>,
         Precision::F64 => solve::<f64, f64>,
         Precision::C32 => solve::<c32, c64>,
         _ => solve::<c64, c64>,
     };
-    let (x, report) = solve(&queue, *method, refinement, &a, b)?;
+    let (x, report) = solve(&queue, arguments, refinement, a, b)?;
+    let drawn = choices.graph.as_ref().zip(report.sparse.as_ref());
+    let graph = drawn
+        .map(|(path, figures)| output::draft_file(path, |to| graph::write(to, &figures.tree)))
+        .transpose()?;
     Destination::write_all(destination.iter().zip([&x]))?;
+    graph.map_or(Ok(()), |replace| replace())?;
     report.print(global.json, &x, destination.as_ref())
 }
 
-fn check_sizes(a: &Named, b: Option<&Named>) -> Result<()> {
-    let rows = a.matrix.rows;
+fn check_rows(rows: usize, b: Option<&Named>) -> Result<()> {
     match b {
         Some(Named { matrix: b, path }) if b.rows != rows => Err(Error::file(
             path,
@@ -131,35 +163,50 @@ fn check_sizes(a: &Named, b: Option<&Named>) -> Result<()> {
     }
 }
 
+/// Those that are given, or else `A` times ones, unless a value is too large for `T`.
+fn right_hand_sides<T: Field, W: Field<Real = f64>>(
+    a: &Scaled,
+    path: &Path,
+    b: Option<Named>,
+) -> Result<Dense> {
+    let (b, path, what) = match b {
+        Some(Named { matrix, path }) => (matrix, path, ""),
+        None => (a.row_sums::<W>(), path, "in A times ones, "),
+    };
+    transfer::check_range::<T>(&b).map_err(|cause| Error::file(path, format!("{what}{cause}")))?;
+    Ok(b)
+}
+
+fn not_finite<T: Field>(rcond: f64) -> Error {
+    Error::Failed(format!("the solution is not finite in {} (rcond is {rcond:.1e})", T::PRECISION))
+}
+
 /// Solves in `T` on the device, and measures the result in `W`, its double precision, on the host.
 fn solve<T: Field, W: Field<Real = f64>>(
     queue: &Queue,
-    method: Method,
+    Arguments { a: path, method, sparse: choices, .. }: &Arguments,
     refinement: Refinement,
-    a: &Named,
+    a: Contents,
     b: Option<Named>,
 ) -> Result<(Dense, Report)> {
+    let a = &match a {
+        Contents::Dense(matrix) => Named { matrix, path },
+        Contents::Sparse(a) => return sparse::solve::<T, W>(queue, choices, (&a, path), b),
+    };
+    structure::check(*method, a)?;
     transfer::check_room::<T>(queue, &a.matrix, 0)?;
     transfer::check_range::<T>(&a.matrix).map_err(|cause| Error::file(a.path, cause))?;
     let scaled = Scaled::new(&a.matrix);
-    let (b, b_path, what) = match b {
-        Some(Named { matrix, path }) => (matrix, path, ""),
-        None => (scaled.row_sums::<W>(), a.path, "in A times ones, "),
-    };
-    transfer::check_range::<T>(&b)
-        .map_err(|cause| Error::file(b_path, format!("{what}{cause}")))?;
+    let b = right_hand_sides::<T, W>(&scaled, path, b)?;
 
     let solver = Solver { queue, a, b: transfer::upload::<T>(queue, &b)?, refinement };
-    let solution = solver.solve(method)?;
+    let solution = solver.solve(*method)?;
     let Dense { rows, cols, .. } = a.matrix;
     let &Solution { method, rank, rcond, time, refined, .. } = &solution;
     let is_fit = rank < rows;
     let measure = |x: &[T]| scaled.residual::<T, W>(&b, x, is_fit);
     let mut x = solution.x.to_column_major()?;
-    let mut residual = measure(&x).ok_or_else(|| {
-        let precision = T::PRECISION;
-        Error::Failed(format!("the solution is not finite in {precision} (rcond is {rcond:.1e})"))
-    })?;
+    let mut residual = measure(&x).ok_or_else(|| not_finite::<T>(rcond))?;
     for factors in solution.factors.iter().cycle().take(MOST_REFINEMENTS) {
         if residual.backward_error <= REFINE_ABOVE * epsilon::<T>() {
             break;
@@ -188,6 +235,7 @@ fn solve<T: Field, W: Field<Real = f64>>(
         seconds: time.as_secs_f64(),
         host_fallbacks: queue.host_fallbacks(),
         refined: refined.map(Into::into),
+        sparse: None,
     };
     report.judge(T::PRECISION, epsilon::<T>())?;
     Ok((Dense { vector: b.vector, ..Dense::column_major(cols, b.cols, x) }, report))

@@ -5,6 +5,7 @@ use tessal::Precision;
 use tessal::lapack::{Fallback, Refined};
 
 use super::Method;
+use super::sparse::Figures;
 use crate::cli::files::{Dense, Destination};
 use crate::cli::{Error, Result, output};
 
@@ -22,6 +23,8 @@ pub struct Report {
     pub host_fallbacks: u64,
     #[serde(flatten)]
     pub refined: Option<Iterations>,
+    #[serde(flatten)]
+    pub sparse: Option<Figures>,
 }
 
 /// How a refinement from low precision went.
@@ -48,10 +51,21 @@ impl Report {
         if let Some(reason) = self.refined.as_ref().and_then(|refined| refined.reason) {
             tracing::warn!("{reason}, so the solve fell back to a factorization in {precision}");
         }
-        if rank < rows.min(cols) {
+        let (is_basic, in_doubt) =
+            self.sparse.as_ref().map_or((false, false), |own| (own.is_basic, own.rank_in_doubt));
+        if in_doubt {
             tracing::warn!(
-                "the matrix is {lack} in {precision}, with rank {rank} of {}: this is the \
-                 least-squares solution of minimum norm",
+                "the condition estimate (rcond is {rcond:.1e}) contradicts the rank of {rank}: at this tolerance the rank \
+                 is lower, and the solution may have few correct digits"
+            );
+        }
+        if rank < rows.min(cols) {
+            let kind = match is_basic {
+                true => "a basic least-squares solution, which is zero for the dependent columns",
+                false => "the least-squares solution of minimum norm",
+            };
+            tracing::warn!(
+                "the matrix is {lack} in {precision}, with rank {rank} of {}: this is {kind}",
                 rows.min(cols)
             );
         } else if backward_error > epsilon.sqrt() {
@@ -59,7 +73,7 @@ impl Report {
                 "the solve lost its accuracy to overflow, underflow or pivot growth in {precision}: \
                  the backward error is {backward_error:.1e}"
             )));
-        } else if rcond < epsilon || rcond.is_nan() {
+        } else if !in_doubt && (rcond < epsilon || rcond.is_nan()) {
             tracing::warn!(
                 "the matrix is nearly {lack} or badly scaled in {precision} (rcond is {rcond:.1e}): \
                  the solution may have no correct digit"
@@ -84,6 +98,7 @@ impl Report {
              seconds         {seconds:.4}",
             x.precision()
         ))?;
+        self.sparse.iter().try_for_each(output::print)?;
         if let Some(Iterations { updates, iterations, fallback, .. }) = self.refined {
             let then = if fallback { ", and then a fallback" } else { "" };
             output::print(format_args!("iterations      {iterations}, from {updates}{then}"))?;

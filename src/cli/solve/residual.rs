@@ -4,7 +4,8 @@
 //! order. Everything is first scaled to near one by powers of two, so nothing overflows.
 
 use rayon::prelude::*;
-use tessal::{Field, Scalar};
+use tessal::sparse::SparseMatrix;
+use tessal::{Field, Scalar, c64};
 
 use crate::cli::files::{Dense, with_values};
 
@@ -22,9 +23,15 @@ pub struct Residual {
     pub backward_error: f64,
 }
 
+#[derive(Clone, Copy)]
+enum Stored<'a> {
+    Dense(&'a Dense),
+    Sparse(&'a SparseMatrix<c64>),
+}
+
 /// A matrix, seen as `2^exponent Â`.
 pub struct Scaled<'a> {
-    a: &'a Dense,
+    a: Stored<'a>,
     exponent: i32,
     /// Whether it is `a` with its indices exchanged.
     transposed: bool,
@@ -35,14 +42,29 @@ pub struct Scaled<'a> {
 impl<'a> Scaled<'a> {
     pub fn new(a: &'a Dense) -> Self {
         let size = with_values!(a, values => values.par_chunks(1 << 16).map(largest_part).reduce(|| 0.0, f64::max));
-        Self::with_norm(a, exponent(size).clamp(-1000, 1000), false)
+        Self::with_norm(Stored::Dense(a), exponent(size), false)
     }
 
-    fn with_norm(a: &'a Dense, exponent: i32, transposed: bool) -> Self {
-        let mut scaled = Self { a, exponent, transposed, norm: 0.0 };
-        let sums = match a.precision().is_complex() {
-            true => scaled.sum_rows(|_| 0.0, |a: tessal::c64, _| a.norm_sqr().sqrt()),
-            false => scaled.sum_rows(|_| 0.0, |a: f64, _| a.abs()),
+    pub fn of_sparse(a: &'a SparseMatrix<c64>) -> Self {
+        Self::with_norm(Stored::Sparse(a), exponent(largest_part(a.values())), false)
+    }
+
+    /// The rows and columns of what it stands for.
+    fn size(&self) -> (usize, usize) {
+        let (rows, cols) = match self.a {
+            Stored::Dense(a) => (a.rows, a.cols),
+            Stored::Sparse(a) => (a.rows(), a.cols()),
+        };
+        if self.transposed { (cols, rows) } else { (rows, cols) }
+    }
+
+    fn with_norm(a: Stored<'a>, exponent: i32, transposed: bool) -> Self {
+        let mut scaled = Self { a, exponent: exponent.clamp(-1000, 1000), transposed, norm: 0.0 };
+        let sums = match a {
+            Stored::Dense(a) if !a.precision().is_complex() => {
+                scaled.sum_rows(|_| 0.0, |a: f64, _| a.abs())
+            }
+            _ => scaled.sum_rows(|_| 0.0, |a: c64, _| a.norm_sqr().sqrt()),
         };
         scaled.norm = largest_part(&sums);
         scaled
@@ -52,7 +74,7 @@ impl<'a> Scaled<'a> {
     pub fn row_sums<W: Field<Real = f64>>(&self) -> Dense {
         let sums = self.sum_rows(|_| W::ZERO, |a: W, _| a);
         let sums = sums.into_iter().map(|sum| shift(sum, self.exponent)).collect();
-        Dense::column_major(self.a.rows, 1, sums)
+        Dense::column_major(self.size().0, 1, sums)
     }
 
     /// The residual of a column-major `X`, unless that is not finite.
@@ -65,7 +87,7 @@ impl<'a> Scaled<'a> {
         if !x.iter().all(|x| x.to_c64().is_finite()) {
             return None;
         }
-        let (m, n) = (self.a.rows, self.a.cols);
+        let (m, n) = self.size();
         let transpose = is_fit.then(|| Self::with_norm(self.a, self.exponent, true));
         let mut r = vec![W::ZERO; m * b.cols];
         let columns = r.par_chunks_mut(m).zip(x.par_chunks(n)).enumerate();
@@ -109,30 +131,39 @@ impl<'a> Scaled<'a> {
         start: impl Fn(usize) -> S,
         term: impl Fn(W, usize) -> S + Sync,
     ) -> Vec<S> {
-        let (a, factor) = (self.a, shift(1.0, -self.exponent));
-        let ((rows, cols), (down, along)) = match (self.transposed, a.strides()) {
-            (false, strides) => ((a.rows, a.cols), strides),
-            (true, (along, down)) => ((a.cols, a.rows), (down, along)),
-        };
-        let run = if down == 1 { COLUMN_RUN } else { STREAMS };
-        let mut sums: Vec<S> = (0..rows).map(start).collect();
-        sums.par_chunks_mut(run).enumerate().for_each(|(block, sums)| {
-            let mut lost = vec![S::ZERO; sums.len()];
-            with_values!(a, values => for j in 0..cols {
-                let column = &values[block * run * down + j * along..];
-                for (i, (sum, lost)) in sums.iter_mut().zip(&mut lost).enumerate() {
-                    let term = term(W::from_c64(column[i * down].to_c64() * factor), j);
-                    // Knuth's two-sum.
-                    let rounded = *sum + term;
-                    let taken = rounded - *sum;
-                    *lost += (*sum - (rounded - taken)) + (term - taken);
-                    *sum = rounded;
-                }
-            });
-            sums.iter_mut().zip(lost).for_each(|(sum, lost)| *sum += lost);
-        });
-        sums
+        let ((rows, cols), factor) = (self.size(), shift(1.0, -self.exponent));
+        let mut sums: Vec<[S; 2]> = (0..rows).map(|i| [start(i), S::ZERO]).collect();
+        let add = |sum: &mut [S; 2], a: c64, j| add_exactly(sum, term(W::from_c64(a * factor), j));
+        match self.a {
+            Stored::Sparse(a) if self.transposed => {
+                a.triplets().for_each(|(j, i, a)| add(&mut sums[i], a, j))
+            }
+            Stored::Sparse(a) => a.triplets().for_each(|(i, j, a)| add(&mut sums[i], a, j)),
+            Stored::Dense(a) => {
+                let (down, along) = a.strides();
+                let (down, along) = if self.transposed { (along, down) } else { (down, along) };
+                let run = if down == 1 { COLUMN_RUN } else { STREAMS };
+                sums.par_chunks_mut(run).enumerate().for_each(|(block, sums)| {
+                    with_values!(a, values => for j in 0..cols {
+                        let column = &values[block * run * down + j * along..];
+                        for (i, sum) in sums.iter_mut().enumerate() {
+                            add(sum, column[i * down].to_c64(), j);
+                        }
+                    });
+                });
+            }
+        }
+        sums.into_iter().map(|[sum, lost]| sum + lost).collect()
     }
+}
+
+/// Knuth's two-sum.
+#[inline(always)]
+fn add_exactly<S: Field>([sum, lost]: &mut [S; 2], term: S) {
+    let rounded = *sum + term;
+    let taken = rounded - *sum;
+    *lost += (*sum - (rounded - taken)) + (term - taken);
+    *sum = rounded;
 }
 
 fn largest_part<T: Scalar>(values: &[T]) -> f64 {

@@ -4,6 +4,7 @@ use tessal_core::blas::{self, Positions, Selection, Side};
 use tessal_core::lapack::{
     self, Eigenpairs, Inertias, Norm, Pivots, Ranks, Stages, Status, Transpose, Triplets,
 };
+use tessal_core::sparse::{Analysis, Ordering, SparseMatrix, SparseQr};
 use tessal_core::tuning::Entry;
 use tessal_core::{Buffer, Field, Layout, Matrix, Precision, Queue, Result, Scalar, with_scalar};
 
@@ -104,6 +105,16 @@ fn factor<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
         }
         "sytrd" | "chase" | "sweeps" | "conquer" | "bisect" | "spectrum" => {
             decompose::<T>(queue, routine)
+        }
+        "bundles" | "spread" | "collect" | "substitute" => {
+            let a = SparseMatrix::from_triplets(N, 1, (0..N).map(|i| (i, 0, T::ONE)))?;
+            let qr = SparseQr::new(
+                queue,
+                &Analysis::new(&a, &Ordering::Natural)?,
+                &a,
+                &Default::default(),
+            )?;
+            qr.solve_adjoint(tau.view().split_rows(1)?.0).map(drop)
         }
         other => panic!("nothing here launches `{other}`"),
     }

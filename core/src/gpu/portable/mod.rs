@@ -22,6 +22,7 @@ mod indefinite;
 mod lines;
 mod qr;
 mod reduction;
+mod sparse;
 mod spectral;
 
 use super::Variant;
@@ -62,6 +63,10 @@ pub(super) const VARIANTS: &[Variant] = &[
     reduction::CHASE,
     reduction::SWEEPS,
     reduction::SYTRD,
+    sparse::BUNDLES,
+    sparse::COLLECT,
+    sparse::SPREAD,
+    sparse::SUBSTITUTE,
     spectral::BISECT,
     spectral::CONQUER,
     spectral::SPECTRUM,

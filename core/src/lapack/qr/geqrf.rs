@@ -34,8 +34,21 @@ pub fn geqrf<T: Field>(queue: &Queue, mut a: MatMut<T>, mut tau: MatMut<T>) -> R
     queue.for_factoring("geqrf", &a.operand()).with_rehearsal("geqrf", &a.operand(), |queue| {
         match offer_whole(queue, a.rb_mut(), tau.rb_mut())? {
             true => Ok(()),
-            false => factor_blocked(queue, a.rb_mut(), tau.rb_mut()),
+            false => factor_blocked(queue, a.rb_mut(), tau.rb_mut(), &|_| usize::MAX),
         }
+    })
+}
+
+/// [`geqrf`] for a matrix that is not empty, and whose first `j` columns are zero from row `reach(j)` down. That is no
+/// less than `min(j, m)`.
+pub(crate) fn geqrf_staircase<T: Field>(
+    queue: &Queue,
+    mut a: MatMut<T>,
+    mut tau: MatMut<T>,
+    reach: &dyn Fn(usize) -> usize,
+) -> Result<()> {
+    queue.for_factoring("geqrf", &a.operand()).with_rehearsal("staircase", &a.operand(), |queue| {
+        factor_blocked(queue, a.rb_mut(), tau.rb_mut(), reach)
     })
 }
 
@@ -82,31 +95,41 @@ fn blocking<T: Field>(queue: &Queue, a: MatRef<T>) -> Blocking {
 }
 
 /// Factors each panel while the matrix to its right is still taking the update of the one before.
-fn factor_blocked<T: Field>(queue: &Queue, mut a: MatMut<T>, mut tau: MatMut<T>) -> Result<()> {
+fn factor_blocked<T: Field>(
+    queue: &Queue,
+    mut a: MatMut<T>,
+    mut tau: MatMut<T>,
+    reach: &dyn Fn(usize) -> usize,
+) -> Result<()> {
     let (count, width) = (a.count(), blocking(queue, a.rb()).block.min(tau.rows()));
     let (mut panel, applied) = (Panel::new(queue, width, count)?, width < a.cols());
     panel.factor_anywhere(
         queue,
-        a.rb_mut().split_cols(width)?.0,
+        a.rb_mut().leading(reach(width), width),
         tau.rb_mut().split_rows(width)?.0,
         applied,
     )?;
+    let mut done = 0;
     while panel.width() > 0 {
         let width = panel.width();
         let (v, mut trailing) = a.split_cols(width)?;
+        let v = v.leading(reach(done + width) - done, width);
+        done += width;
         tau = tau.split_rows(width)?.1;
         let blocking = blocking(queue, from(trailing.rb(), width, 0)?);
         let mut following = Panel::new(queue, blocking.block.min(tau.rows()), count)?;
         let (mut next, rest) = trailing.rb_mut().split_cols(following.width())?;
         let (block, next_tau) = (panel.block(v.rb())?, tau.rb_mut().split_rows(next.cols())?.0);
-        let applied = rest.cols() > 0;
+        let (applied, rows, next_rows) =
+            (rest.cols() > 0, v.rows(), reach(done + next.cols()) - done);
         queue.overlap(
             blocking.look_ahead && applied && next.cols() > 0,
             |queue| {
-                block.apply(queue, true, next.rb_mut())?;
-                following.factor_anywhere(queue, from(next, width, 0)?, next_tau, applied)
+                block.apply(queue, true, next.rb_mut().leading(rows, usize::MAX))?;
+                let own = from(next, width, 0)?.leading(next_rows, usize::MAX);
+                following.factor_anywhere(queue, own, next_tau, applied)
             },
-            |queue| block.apply(queue, true, rest),
+            |queue| block.apply(queue, true, rest.leading(rows, usize::MAX)),
         )?;
         panel.restore(queue, v)?;
         (a, panel) = (from(trailing, width, 0)?, following);

@@ -16,6 +16,7 @@ pub use gels::gels;
 pub(crate) use gels::{least_norm, least_squares};
 pub use gelsy::gelsy;
 pub use geqp3::{ColumnPivoting, geqp3};
+pub(crate) use geqrf::geqrf_staircase;
 pub use geqrf::{gelqf, geqlf, geqrf};
 pub(super) use orgqr::set_to_identity;
 pub use orgqr::{orglq, orgql, orgqr};

@@ -15,7 +15,11 @@ mod library;
 mod openblas;
 #[cfg(feature = "peers")]
 mod signature;
+#[cfg(feature = "peers")]
+mod spqr;
 
+#[cfg(feature = "peers")]
+pub use spqr::Spqr;
 use tessal::Queue;
 use tessal_conformance::{Foreign, Workload};
 
@@ -35,6 +39,15 @@ pub struct Peer {
     pub call: Box<dyn Fn() -> Result<()>>,
     /// Fetches what the last call wrote outside the workload.
     pub answer: Box<dyn Fn() -> Result<Foreign>>,
+}
+
+/// A sparse solve, by either side.
+pub struct SparseRun<T> {
+    pub x: Vec<T>,
+    pub seconds: f64,
+    /// The part of that in the numeric factorization.
+    pub factor_seconds: f64,
+    pub peak_bytes: usize,
 }
 
 #[cfg(feature = "peers")]
@@ -59,5 +72,29 @@ pub fn open(queue: &Queue) -> Result<Box<dyn Vendor>> {
 
 #[cfg(not(feature = "peers"))]
 pub fn open(_: &Queue) -> Result<Box<dyn Vendor>> {
-    Err(Error::Input("--peer needs a build with it: cargo build --release --features peers".into()))
+    Err(not_built())
+}
+
+#[cfg(not(feature = "peers"))]
+fn not_built() -> Error {
+    Error::Input("--peer needs a build with it: cargo build --release --features peers".into())
+}
+
+#[cfg(not(feature = "peers"))]
+pub enum Spqr {}
+
+#[cfg(not(feature = "peers"))]
+impl Spqr {
+    pub fn open() -> Result<Self> {
+        Err(not_built())
+    }
+
+    pub fn solve<T>(
+        &self,
+        _: &tessal::sparse::SparseMatrix<T>,
+        _: &tessal::sparse::Analysis,
+        _: &[T],
+    ) -> Result<Option<SparseRun<T>>> {
+        match *self {}
+    }
 }

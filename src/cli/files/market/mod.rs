@@ -1,4 +1,4 @@
-//! Matrix Market: a stream of entries, and dense matrices to and from it.
+//! Matrix Market: a stream of entries, and matrices to and from it.
 
 mod entries;
 mod header;
@@ -6,21 +6,53 @@ mod lines;
 
 use std::io::{self, Write};
 
-use tessal::{Field, c64};
+use tessal::sparse::SparseMatrix;
+use tessal::{Field, Precision, c64};
 
 use super::dense::zeros;
-use super::{Dense, Input};
+use super::{Contents, Dense, Input, Sparse};
 use crate::cli::Result;
 use entries::{Entries, Entry};
 use header::{Header, Kind};
 
-pub fn read(input: Input) -> Result<Dense> {
+/// A list of entries stays sparse if its matrix has more elements than the first, and at least the second for each entry.
+const LARGE_AND_SPARSE: [u128; 2] = [1 << 25, 40];
+
+pub fn read(input: Input, sparse: Option<bool>) -> Result<Contents> {
     let entries = Entries::new(input)?;
-    if entries.header().kind == Kind::Complex {
-        add_up::<c64>(entries)
-    } else {
-        add_up::<f64>(entries)
+    let Header { coordinate, kind, rows, cols, stored, .. } = *entries.header();
+    let (elements, [large, few]) = (rows as u128 * cols as u128, LARGE_AND_SPARSE);
+    match kind {
+        _ if coordinate
+            && sparse.unwrap_or(elements > large && elements >= few * u128::from(stored)) =>
+        {
+            list(entries).map(Contents::Sparse)
+        }
+        Kind::Complex => add_up::<c64>(entries).map(Contents::Dense),
+        _ => add_up::<f64>(entries).map(Contents::Dense),
     }
+}
+
+fn list(mut entries: Entries) -> Result<Sparse> {
+    let Header { kind, rows, cols, .. } = *entries.header();
+    Sparse::check_size(rows, cols).map_err(|cause| entries.error(cause))?;
+    let mut all = Vec::new();
+    while let Some(Entry { row, col, value }) = entries.next_entry()? {
+        all.push((row, col, value));
+    }
+    let matrix =
+        SparseMatrix::from_triplets(rows, cols, all).map_err(|error| entries.error(error))?;
+    if let Some((i, j, _)) = matrix.triplets().find(|entry| !entry.2.is_finite()) {
+        return Err(entries.error(format_args!(
+            "the repeats of entry ({}, {}) add up to more than f64 holds",
+            i + 1,
+            j + 1
+        )));
+    }
+    Ok(Sparse {
+        matrix,
+        precision: if kind == Kind::Complex { Precision::C64 } else { Precision::F64 },
+    })
 }
 
 fn add_up<T: Field>(mut entries: Entries) -> Result<Dense> {

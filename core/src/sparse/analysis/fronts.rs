@@ -1,0 +1,210 @@
+//! The fronts: which columns each one eliminates, what it is assembled from, and how large it is.
+
+use std::ops::Range;
+
+use super::singletons::Singletons;
+use super::tree::Tree;
+use crate::op::Strip;
+use crate::sparse::pattern::Lists;
+
+/// A front takes over the columns of its last child if it then has at most so many pivots, and at most that share of
+/// its rows of `R` is zeros that this adds.
+const RELAXED: [(usize, f64); 3] = [(4, 0.15), (16, 0.08), (usize::MAX, 0.04)];
+
+/// One front. Columns are counted in the order of their elimination.
+pub struct Node {
+    /// The columns that it eliminates, which are its first.
+    pub pivots: Range<usize>,
+    /// Its other columns, as a range of [`Forest::others`].
+    pub others: Range<usize>,
+    pub parent: Option<usize>,
+    /// That of a singleton, which has no parent. Its row of `R` needs no other of the same generation.
+    pub generation: Option<usize>,
+    pub sizes: Sizes,
+}
+
+impl Node {
+    pub fn cols(&self) -> usize {
+        self.pivots.len() + self.others.len()
+    }
+}
+
+/// What a front takes if no column is dead but for want of rows.
+#[derive(Clone, Copy, Default)]
+pub struct Sizes {
+    pub rows: usize,
+    /// The elements on and above its staircase.
+    pub of_front: usize,
+    pub of_r: usize,
+    /// The elements that it passes to its parent.
+    pub passed: usize,
+    pub flops: f64,
+}
+
+/// The fronts, each after its children.
+pub struct Forest {
+    /// The column of `A` at each position.
+    pub order: Vec<usize>,
+    pub nodes: Vec<Node>,
+    pub children: Lists,
+    /// The columns of each front beyond its pivots, ascending.
+    pub others: Vec<u32>,
+    /// Which of its parent's columns each of those is.
+    pub in_parent: Vec<u32>,
+    /// The rows of `A` that start in each front.
+    pub rows: Lists,
+    /// The entries of each row of `A`, as places among the values, in the order of their columns.
+    pub entries: Lists,
+    /// Which of its front's columns each of those is in.
+    pub in_front: Vec<u32>,
+}
+
+impl Forest {
+    pub fn new(pattern: &Lists, rows: usize, singletons: &Singletons, tree: &Tree) -> Self {
+        let order = [&singletons.generations.indices[..], &tree.cols].concat();
+        let in_order = || {
+            order
+                .iter()
+                .enumerate()
+                .flat_map(|(j, &col)| pattern.range(col).map(move |place| (j, place)))
+        };
+        let entries =
+            Lists::grouped(rows, in_order().map(|(_, place)| (pattern.indices[place], place)));
+        let mut col_of = vec![0; pattern.indices.len()];
+        in_order().for_each(|(j, place)| col_of[place] = j as u32);
+        let in_front = entries.indices.iter().map(|&place| col_of[place]).collect::<Vec<_>>();
+
+        let nodes = nodes(singletons, tree);
+        let front_of = Vec::from_iter(
+            nodes.iter().enumerate().flat_map(|(f, node)| node.pivots.clone().map(move |_| f)),
+        );
+        let starting = (0..rows)
+            .filter(|&i| !entries[i].is_empty())
+            .map(|i| (front_of[in_front[entries.starts[i]] as usize], i));
+        let rows = Lists::grouped(nodes.len(), starting);
+        let children = Lists::grouped(
+            nodes.len(),
+            nodes.iter().enumerate().filter_map(|(f, node)| Some((node.parent?, f))),
+        );
+        let mut forest = Self {
+            order,
+            nodes,
+            children,
+            others: Vec::new(),
+            in_parent: Vec::new(),
+            rows,
+            entries,
+            in_front,
+        };
+        forest.find_columns();
+        forest.measure();
+        forest
+    }
+
+    /// Lists each front's columns, and renumbers by them those of its rows and its children.
+    fn find_columns(&mut self) {
+        let (mut seen_by, mut local) =
+            (vec![usize::MAX; self.order.len()], vec![0; self.order.len()]);
+        for f in 0..self.nodes.len() {
+            let (start, pivots) = (self.others.len(), self.nodes[f].pivots.clone());
+            let of_rows = || self.rows[f].iter().flat_map(|&i| self.entries.range(i));
+            let of_children =
+                || self.children[f].iter().flat_map(|&child| self.nodes[child].others.clone());
+            let all = of_children()
+                .map(|place| self.in_parent[place])
+                .chain(of_rows().map(|place| self.in_front[place]));
+            self.others.extend(all.filter(|&j| {
+                j as usize >= pivots.end && std::mem::replace(&mut seen_by[j as usize], f) != f
+            }));
+            self.others[start..].sort();
+            let own = pivots.chain(self.others[start..].iter().map(|&j| j as usize));
+            own.enumerate().for_each(|(index, j)| local[j] = index as u32);
+            of_rows().for_each(|place| self.in_front[place] = local[self.in_front[place] as usize]);
+            of_children()
+                .for_each(|place| self.in_parent[place] = local[self.in_parent[place] as usize]);
+            self.in_parent.extend(&self.others[start..]);
+            self.nodes[f].others = start..self.others.len();
+        }
+    }
+
+    /// Walks down each front's staircase.
+    fn measure(&mut self) {
+        // 1 if a front passes on a row that starts in one of its other columns.
+        let mut passed = vec![0; self.others.len()];
+        for f in 0..self.nodes.len() {
+            let node = &self.nodes[f];
+            let (cols, pivots) = (node.cols(), node.pivots.len());
+            let mut steps = vec![0; cols];
+            self.rows[f]
+                .iter()
+                .for_each(|&i| steps[self.in_front[self.entries.starts[i]] as usize] += 1);
+            for place in self.children[f].iter().flat_map(|&child| self.nodes[child].others.clone())
+            {
+                steps[self.in_parent[place] as usize] += passed[place];
+            }
+            let (mut sizes, mut height, mut rank) = (Sizes::default(), 0, 0);
+            for (j, step) in steps.into_iter().enumerate() {
+                height += step;
+                sizes.rows += step;
+                sizes.of_front += step * (cols - j);
+                if height > 0 {
+                    sizes.flops +=
+                        if height > 1 { 4.0 * height as f64 * (cols - j) as f64 } else { 0.0 };
+                    height -= 1;
+                    match j.checked_sub(pivots) {
+                        None => rank += 1,
+                        Some(other) => {
+                            (passed[node.others.start + other], sizes.passed) =
+                                (1, sizes.passed + cols - j)
+                        }
+                    }
+                }
+            }
+            self.nodes[f].sizes = Sizes { of_r: Strip::place(cols, rank, rank), ..sizes };
+        }
+    }
+}
+
+/// A front for each singleton, and then the relaxed supernodes of the tree.
+fn nodes(singletons: &Singletons, tree: &Tree) -> Vec<Node> {
+    let node = |pivots, generation| Node {
+        pivots,
+        others: 0..0,
+        parent: None,
+        generation,
+        sizes: Sizes::default(),
+    };
+    let mut nodes = Vec::from_iter(
+        singletons.generations.pairs().zip(0..).map(|((own, _), j)| node(j..j + 1, Some(own))),
+    );
+    let (first, n) = (nodes.len(), tree.cols.len());
+    let continues = |j: usize| j > 0 && tree.parents[j - 1] == j;
+    // Each group's first column, and the entries that its rows need.
+    let (mut groups, mut end) = (Vec::<(usize, usize)>::new(), 0);
+    while end < n {
+        let start = end;
+        end = (start + 1..n)
+            .find(|&j| !continues(j) || tree.counts[j - 1] != tree.counts[j] + 1)
+            .unwrap_or(n);
+        let needed: usize = tree.counts[start..end].iter().sum();
+        let is_tight = |&&mut (from, of_child): &&mut (usize, usize)| {
+            let pivots = end - from;
+            let stored = Strip::place(start - from + tree.counts[start], pivots, pivots) as f64;
+            RELAXED.iter().any(|&(most, share)| {
+                pivots <= most && (needed + of_child) as f64 >= (1.0 - share) * stored
+            })
+        };
+        match groups.last_mut().filter(|_| continues(start)).filter(is_tight) {
+            Some((_, of_child)) => *of_child += needed,
+            None => groups.push((start, needed)),
+        }
+    }
+    let ends = groups.iter().skip(1).map(|group| group.0).chain([n]);
+    nodes.extend(groups.iter().zip(ends).map(|(&(start, _), end)| {
+        let parent = tree.parents[end - 1];
+        let parent =
+            (parent < n).then(|| first + groups.partition_point(|group| group.0 <= parent) - 1);
+        Node { parent, ..node(first + start..first + end, None) }
+    }));
+    nodes
+}

@@ -1,0 +1,106 @@
+//! All that the pattern of a matrix decides, found on the host.
+//!
+//! It follows T. A. Davis, "Algorithm 915, SuiteSparseQR", ACM TOMS 38(1), 2011.
+
+mod colamd;
+mod fronts;
+mod ordering;
+mod singletons;
+mod tree;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub(super) use fronts::{Forest, Node, Sizes};
+pub use ordering::Ordering;
+use singletons::Singletons;
+
+use super::options::Scaling;
+use super::pattern::Lists;
+use super::{Options, SparseMatrix};
+use crate::error::require;
+use crate::{Field, Result};
+
+/// The order of the columns and the tree of fronts, which serve every matrix of one pattern, in any precision
+/// and on any device.
+#[derive(Clone)]
+pub struct Analysis {
+    pattern: Arc<Lists>,
+    /// Never `Auto`.
+    ordering: Ordering,
+    /// The place among the values of each singleton's pivot.
+    pivots: Vec<usize>,
+    pub(super) rows: usize,
+    pub(super) forest: Arc<Forest>,
+}
+
+impl Analysis {
+    /// Analyses the pattern of `a`.
+    ///
+    /// Values count only for *singletons*, the columns that have one entry once the rows of earlier singletons are
+    /// gone. That entry must be above the tolerance, so a factorization for which one is not analyses again.
+    pub fn new<T: Field>(a: &SparseMatrix<T>, ordering: &Ordering) -> Result<Self> {
+        Self::with_scaling(a, ordering, Scaling::of(a, &Options::default())?)
+    }
+
+    pub(super) fn with_scaling<T: Field>(
+        a: &SparseMatrix<T>,
+        ordering: &Ordering,
+        scaling: Scaling,
+    ) -> Result<Self> {
+        ordering.check(a.cols())?;
+        let singletons =
+            Singletons::find(&a.pattern, a.rows(), |place| scaling.is_clear(a.values()[place]));
+        let (ordering, tree) = ordering.apply(&singletons.rest(&a.pattern, a.rows()))?;
+        let forest = Arc::new(Forest::new(&a.pattern, a.rows(), &singletons, &tree));
+        Ok(Self {
+            pattern: a.pattern.clone(),
+            ordering,
+            pivots: singletons.pivots,
+            rows: a.rows(),
+            forest,
+        })
+    }
+
+    /// The fronts for these values.
+    pub(super) fn forest_for<T: Field>(
+        &self,
+        a: &SparseMatrix<T>,
+        scaling: Scaling,
+    ) -> Result<Arc<Forest>> {
+        let is_same = a.rows() == self.rows && a.pattern == self.pattern;
+        require!(is_same, "a", "its pattern is not the one that was analysed");
+        match self.pivots.iter().all(|&place| scaling.is_clear(a.values()[place])) {
+            true => Ok(self.forest.clone()),
+            false => Ok(Self::with_scaling(a, &self.ordering, scaling)?.forest),
+        }
+    }
+
+    /// The ordering that was used, which is never [`Auto`](Ordering::Auto).
+    pub fn ordering(&self) -> &Ordering {
+        &self.ordering
+    }
+
+    /// The columns in the order of their elimination.
+    pub fn column_order(&self) -> &[usize] {
+        &self.forest.order
+    }
+
+    /// The elements that `R` takes at full rank, some of which may be zeros.
+    pub fn nnz_r(&self) -> usize {
+        self.forest.nodes.iter().map(|node| node.sizes.of_r).sum()
+    }
+
+    /// The multiplications and additions of Householder's method on each front's staircase, at full rank. A
+    /// complex one counts as one.
+    pub fn flops(&self) -> f64 {
+        self.forest.nodes.iter().map(|node| node.sizes.flops).sum()
+    }
+}
+
+impl fmt::Debug for Analysis {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (rows, cols, fronts) = (self.rows, self.pattern.len(), self.forest.nodes.len());
+        write!(f, "Analysis({rows} × {cols} by {}, {fronts} fronts)", self.ordering.name())
+    }
+}

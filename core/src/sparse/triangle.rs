@@ -1,0 +1,104 @@
+//! `R`, as a trapezoid for each front.
+//!
+//! Its rows are in the order in which the waves made them. Its columns are the live ones in that order, and then the
+//! dead. A trapezoid has its live pivots first, then its dead ones, then its front's other columns.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use super::analysis::Forest;
+use super::store::{Place, Store};
+use super::substitution::Steps;
+use crate::op::Strip;
+use crate::{Field, MatMut, Queue, Result};
+
+/// A front's trapezoid.
+pub(super) struct Piece {
+    pub node: usize,
+    /// Its number of rows.
+    pub rank: usize,
+    /// Where it lies in its layer.
+    pub start: usize,
+}
+
+/// The trapezoids of a wave.
+pub(super) struct Layer {
+    pub place: Place,
+    pub pieces: Vec<Piece>,
+}
+
+pub(super) struct Triangle<T> {
+    pub forest: Arc<Forest>,
+    pub rank: usize,
+    /// The column of `R` for each one in the order of elimination.
+    columns: Vec<usize>,
+    pub layers: Vec<Layer>,
+    pub store: Store<T>,
+    /// Those for `R` and for `Rᴴ`, made on first use.
+    steps: [OnceLock<Steps>; 2],
+}
+
+impl<T: Field> Triangle<T> {
+    /// `live` has the pivot of each row.
+    pub fn new(forest: Arc<Forest>, live: &[usize], layers: Vec<Layer>, store: Store<T>) -> Self {
+        let mut columns = vec![usize::MAX; forest.order.len()];
+        live.iter().enumerate().for_each(|(row, &pivot)| columns[pivot] = row);
+        columns
+            .iter_mut()
+            .filter(|own| **own == usize::MAX)
+            .zip(live.len()..)
+            .for_each(|(own, j)| *own = j);
+        Self { forest, rank: live.len(), columns, layers, store, steps: Default::default() }
+    }
+
+    /// The column of `R` for each one of `A`.
+    pub fn positions(&self) -> Vec<usize> {
+        let mut positions = vec![0; self.columns.len()];
+        self.forest.order.iter().zip(&self.columns).for_each(|(&col, &j)| positions[col] = j);
+        positions
+    }
+
+    /// The columns of `R` that a trapezoid has after its triangle.
+    pub fn tail(&self, piece: &Piece) -> impl Iterator<Item = usize> + Clone {
+        let node = &self.forest.nodes[piece.node];
+        let dead = self.columns[node.pivots.clone()].iter().copied().filter(|&j| j >= self.rank);
+        dead.chain(
+            self.forest.others[node.others.clone()].iter().map(|&j| self.columns[j as usize]),
+        )
+    }
+
+    /// Brings each row to the host in turn, and gives `visit` its columns and its elements.
+    pub fn each_row(&self, queue: &Queue, mut visit: impl FnMut(&[usize], &[T])) -> Result<()> {
+        /// The elements that are fetched together, unless a row has more.
+        const RUN: usize = 1 << 20;
+        let (mut first, mut values) = (0, Vec::new());
+        for Layer { place, pieces } in &self.layers {
+            let mut fetched: Range<usize> = 0..0;
+            for piece in pieces.iter().filter(|piece| piece.rank > 0) {
+                let cols = Vec::from_iter((first..first + piece.rank).chain(self.tail(piece)));
+                for i in 0..piece.rank {
+                    let (start, len) =
+                        (piece.start + Strip::place(cols.len(), i, i), cols.len() - i);
+                    if start + len > fetched.end {
+                        fetched = start..place.len.min(start + len.max(RUN));
+                        values.resize(fetched.len(), T::ZERO);
+                        self.store.read(queue, *place, start, &mut values)?;
+                    }
+                    visit(&cols[i..], &values[start - fetched.start..][..len]);
+                }
+                first += piece.rank;
+            }
+        }
+        Ok(())
+    }
+
+    /// `X = R₁₁⁻¹ X`, or `X = R₁₁⁻ᴴ X`, with the triangle of the live columns.
+    pub fn solve(&self, queue: &Queue, adjoint: bool, x: MatMut<T>) -> Result<()> {
+        let steps = &self.steps[usize::from(adjoint)];
+        if steps.get().is_none() {
+            // Another thread may have made the same meanwhile.
+            let _ = steps.set(Steps::new(queue, self, adjoint)?);
+        }
+        steps.get().expect("they were just set").take(queue, self, x)
+    }
+}

@@ -1,0 +1,41 @@
+//! A sparse matrix on the host.
+
+use tessal::sparse::SparseMatrix;
+use tessal::{Field, Precision, c64};
+
+use super::dense::{Dense, check_memory};
+
+/// About what each row and each column costs a sparse solve, in bytes, however few entries it has.
+const LINE_BYTES: f64 = 256.0;
+
+#[derive(Debug)]
+pub struct Sparse {
+    pub matrix: SparseMatrix<c64>,
+    /// That of its file.
+    pub precision: Precision,
+}
+
+impl Sparse {
+    /// Says why there is no room for so many rows and columns.
+    pub fn check_size(rows: usize, cols: usize) -> Result<(), String> {
+        let what = format!("a sparse {rows} × {cols} matrix");
+        check_memory(what, LINE_BYTES * (rows as f64 + cols as f64))
+    }
+
+    /// The entries that are not zero.
+    pub fn from_dense(a: &Dense) -> tessal::Result<Self> {
+        let all = (0..a.cols).flat_map(|j| (0..a.rows).map(move |i| (i, j, a.get(i, j))));
+        let matrix =
+            SparseMatrix::from_triplets(a.rows, a.cols, all.filter(|entry| entry.2 != c64::ZERO))?;
+        Ok(Self { matrix, precision: a.precision() })
+    }
+
+    /// The matrix in a precision, or the first entry that is too large for it.
+    pub fn rounded<T: Field>(&self) -> Result<SparseMatrix<T>, String> {
+        let a = self.matrix.map(T::from_c64);
+        let overflow = a.triplets().find(|entry| !entry.2.to_c64().is_finite());
+        overflow.map_or(Ok(a), |(i, j, _)| {
+            Err(format!("entry ({}, {}) overflows {}", i + 1, j + 1, T::PRECISION))
+        })
+    }
+}

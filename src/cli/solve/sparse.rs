@@ -1,0 +1,182 @@
+//! `tessal solve --method sparse-qr`.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use serde::Serialize;
+use tessal::sparse::{self, Front, Options, Ordering, Solution};
+use tessal::{Field, Queue};
+
+use super::report::Report;
+use super::residual::Scaled;
+use super::solver::epsilon;
+use super::{Method, not_finite, right_hand_sides};
+use crate::cli::files::{Dense, Sparse};
+use crate::cli::input::Named;
+use crate::cli::{Error, Result, transfer};
+
+/// Any of these makes `auto` choose sparse QR.
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Sparse QR")]
+pub struct Choices {
+    /// The order of the columns [default: auto]
+    #[arg(long, value_enum)]
+    ordering: Option<Order>,
+    /// The share of the longest column up to which another counts as dependent [default: 20 (rows + cols) ε, at most √ε]
+    #[arg(long, value_name = "T", value_parser = tolerance, allow_negative_numbers = true)]
+    tolerance: Option<f64>,
+    /// The most device memory for the factorization, such as 500MB or 2GiB. It then works in stages
+    #[arg(long, value_name = "BYTES", value_parser = |text: &str| parse_size::parse_size(text))]
+    memory_limit: Option<u64>,
+    /// Draw the tree of fronts and its schedule, for Graphviz
+    #[arg(long, value_name = "FILE.dot")]
+    pub graph: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Order {
+    /// COLAMD, or the least fill of three if the job is large
+    Auto,
+    /// Column approximate minimum degree
+    Colamd,
+    /// Approximate minimum degree of AᴴA
+    Amd,
+    /// Nested dissection of AᴴA
+    NestedDissection,
+    /// That of the file
+    Natural,
+}
+
+impl From<Order> for Ordering {
+    fn from(order: Order) -> Self {
+        match order {
+            Order::Auto => Self::Auto,
+            Order::Colamd => Self::Colamd,
+            Order::Amd => Self::Amd,
+            Order::NestedDissection => Self::NestedDissection,
+            Order::Natural => Self::Natural,
+        }
+    }
+}
+
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..1.0).contains(share))
+        .ok_or("expected a number from 0 up to 1")
+}
+
+/// What sparse QR adds to the report.
+#[derive(Serialize)]
+pub struct Figures {
+    ordering: &'static str,
+    nnz_r: usize,
+    flops: f64,
+    fronts: usize,
+    stages: usize,
+    analysis_seconds: f64,
+    factor_seconds: f64,
+    solve_seconds: f64,
+    /// Whether the condition estimate contradicts the rank.
+    pub rank_in_doubt: bool,
+    #[serde(skip)]
+    pub is_basic: bool,
+    #[serde(skip)]
+    pub tree: Vec<Front>,
+}
+
+impl fmt::Display for Figures {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self {
+            ordering,
+            nnz_r,
+            flops,
+            fronts,
+            stages,
+            analysis_seconds,
+            factor_seconds,
+            solve_seconds,
+            ..
+        } = self;
+        write!(
+            f,
+            "  analysis      {analysis_seconds:.4}\n  factorization {factor_seconds:.4}\n  solve         {solve_seconds:.4}\n\
+             ordering        {ordering}\n\
+             nnz(R)          {nnz_r}\n\
+             flops           {flops:.2e}\n\
+             fronts          {fronts}\n\
+             stages          {stages}"
+        )
+    }
+}
+
+/// Solves in `T` on the device, and measures the result in `W`, its double precision, on the host.
+pub fn solve<T: Field, W: Field<Real = f64>>(
+    queue: &Queue,
+    choices: &Choices,
+    (a, path): (&Sparse, &Path),
+    b: Option<Named>,
+) -> Result<(Dense, Report)> {
+    let (rounded, scaled) =
+        (a.rounded::<T>().map_err(|cause| Error::file(path, cause))?, Scaled::of_sparse(&a.matrix));
+    let (b, mut options) = (right_hand_sides::<T, W>(&scaled, path, b)?, Options::default());
+    options = choices.tolerance.map_or(options, |share| options.with_tolerance(share));
+    options =
+        choices.memory_limit.map_or(options, |bytes| options.with_memory_limit(bytes as usize));
+    let (ordering, sides) =
+        (choices.ordering.unwrap_or(Order::Auto).into(), transfer::upload::<T>(queue, &b)?);
+    let fit =
+        sparse::lstsq(queue, &rounded, sides.view(), &ordering, &options).map_err(|error| {
+            match error {
+                tessal::Error::InvalidArgument { argument: "memory_limit", cause, .. } => {
+                    match choices.memory_limit {
+                        Some(_) => Error::Input(format!("--memory-limit is too low: {cause}")),
+                        None => Error::Device(format!(
+                            "{} has too little memory: {cause}",
+                            queue.info().name
+                        )),
+                    }
+                }
+                other => other.into(),
+            }
+        })?;
+
+    let Solution { factors, analysis, .. } = &fit;
+    let (rows, cols, rank, condition) =
+        (rounded.rows(), rounded.cols(), factors.rank(), factors.condition()?);
+    let x = fit.x.to_column_major()?;
+    let residual = scaled
+        .residual::<T, W>(&b, &x, rank < rows)
+        .ok_or_else(|| not_finite::<T>(condition.rcond))?;
+    let times = [fit.analysis_time, fit.factor_time, fit.solve_time].map(|time| time.as_secs_f64());
+    let figures = Figures {
+        ordering: analysis.ordering().name(),
+        nnz_r: factors.nnz_r()?,
+        flops: analysis.flops() * if T::PRECISION.is_complex() { 4.0 } else { 1.0 },
+        fronts: factors.fronts().len(),
+        stages: 1 + factors.fronts().iter().map(|front| front.stage).max().unwrap_or(0),
+        analysis_seconds: times[0],
+        factor_seconds: times[1],
+        solve_seconds: times[2],
+        rank_in_doubt: condition.contradicts_rank,
+        is_basic: !fit.is_adjoint,
+        tree: factors.fronts().to_vec(),
+    };
+    let report = Report {
+        device: queue.info().name.clone(),
+        method: Method::SparseQr,
+        rows,
+        cols,
+        rank,
+        rcond: condition.rcond,
+        residual_norm: residual.norm,
+        backward_error: residual.backward_error,
+        seconds: times.iter().sum(),
+        host_fallbacks: queue.host_fallbacks(),
+        refined: None,
+        sparse: Some(figures),
+    };
+    report.judge(T::PRECISION, epsilon::<T>())?;
+    Ok((Dense { vector: b.vector, ..Dense::column_major(cols, b.cols, x) }, report))
+}
