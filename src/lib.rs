@@ -1,4 +1,4 @@
-//! Dense linear algebra with its own kernels for CPU, CUDA, HIP and OpenCL.
+//! Dense and sparse linear algebra with its own kernels for CPU, CUDA, HIP and OpenCL.
 //!
 //! ```
 //! use tessal::{Matrix, Queue};
@@ -17,6 +17,8 @@
 //!   errors.
 //! - [`blas`] and [`lapack`] work in place on views, for one matrix or a batch, and only enqueue.
 //! - [`device`], [`op`] and [`gpu`] are for the authors of backends.
+//!
+//! [`sparse`] has sparse matrices and their QR factorization.
 
 pub use tessal_core::*;
 

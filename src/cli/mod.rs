@@ -21,7 +21,7 @@ use tessal_conformance::Routine;
 
 use error::{Error, Result};
 
-/// Dense linear algebra on CPU, CUDA, HIP and OpenCL.
+/// Dense and sparse linear algebra on CPU, CUDA, HIP and OpenCL.
 #[derive(Parser)]
 #[command(name = "tessal", version)]
 struct Cli {

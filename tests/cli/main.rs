@@ -7,6 +7,7 @@ mod public;
 mod public_matrices;
 mod public_tridiagonals;
 mod solve;
+mod sparse;
 mod spectrum;
 mod tune;
 

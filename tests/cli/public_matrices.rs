@@ -1,6 +1,7 @@
 //! Matrices of the SuiteSparse collection and NIST's regressions, on every device.
 
 use std::fs;
+use std::path::Path;
 
 use super::public::{devices, folder, index};
 use super::{Run, tessal, values};
@@ -32,6 +33,57 @@ fn every_device_solves_them_to_a_small_backward_error() {
     }
 }
 
+/// The right-hand side of the index's figures.
+fn write_side(path: &Path, rows: usize) {
+    let body = String::from_iter((0..rows).map(|i| format!("{}\n", 1.0 + (i % 7) as f64 / 7.0)));
+    fs::write(path, format!("%%MatrixMarket matrix array real general\n{rows} 1\n{body}")).unwrap();
+}
+
+#[test]
+fn sparse_qr_gives_the_listed_figures_with_little_fill_and_in_stages_too() {
+    let (devices, Some(folder)) = (devices(), folder("matrices")) else { return };
+    let scratch = tempfile::tempdir().unwrap();
+    let (b, x) = (scratch.path().join("b.mtx"), scratch.path().join("x.mtx"));
+    for row in index(&folder).iter().filter(|row| row["rank"] != "NA") {
+        let (file, number) = (&row["file"], |name: &str| row[name].parse::<f64>().unwrap());
+        write_side(&b, number("rows") as usize);
+        // PoCL is too slow for the large ones.
+        let is_small = number("spqr_flops") < 1e7;
+        for device in devices.iter().filter(|device| is_small || !device.starts_with("opencl")) {
+            let solve = |more: &str| {
+                let arguments =
+                    format!("solve {file} --device {device} --method sparse-qr {more} --json -o");
+                (Run::of(tessal(&folder, &arguments).args([&x, &b])).json(), fs::read(&x).unwrap())
+            };
+            let (report, solution) = solve("");
+            let found = |key: &str| report[key].as_f64().unwrap();
+            assert!(
+                found("backward_error") < 1e-14 && found("host_fallbacks") == 0.0,
+                "{file}: {report}"
+            );
+            assert!(found("nnz_r") <= 1.1 * number("spqr_nnz_R"), "{file}: {report}");
+            if row["rank_gap"].parse().is_ok_and(|gap: f64| gap < 1e3) {
+                continue;
+            }
+            assert_eq!(
+                (found("rank"), &report["rank_in_doubt"]),
+                (number("rank"), &false.into()),
+                "{file}"
+            );
+            let is_near = f64::abs(found("residual_norm") / number("residual_norm") - 1.0) < 1e-8;
+            assert!(row["rank"] == row["rows"] || is_near, "{file}: {report}");
+            if row["rank"] != row["cols"] && number("rows") < number("cols") {
+                let norm = values(&x).into_iter().fold(0.0, f64::hypot);
+                assert!(f64::abs(norm / number("solution_norm") - 1.0) < 1e-9, "{file}: {norm}");
+            }
+            if file == "dwt_878.mtx" {
+                let (staged, own) = solve("--memory-limit 400kB");
+                assert!(staged["stages"].as_u64() > Some(1) && own == solution, "{file}: {staged}");
+            }
+        }
+    }
+}
+
 #[test]
 fn those_of_other_shapes_and_ranks_give_their_listed_figures() {
     let (devices, Some(folder)) = (devices(), folder("matrices")) else { return };
@@ -43,11 +95,7 @@ fn those_of_other_shapes_and_ranks_give_their_listed_figures() {
     assert_eq!(small.len(), 9);
     for row in small {
         let (file, number) = (&row["file"], |name: &str| row[name].parse::<f64>().unwrap());
-        let rows = number("rows") as usize;
-        let body =
-            String::from_iter((0..rows).map(|i| format!("{}\n", 1.0 + (i % 7) as f64 / 7.0)));
-        fs::write(&b, format!("%%MatrixMarket matrix array real general\n{rows} 1\n{body}"))
-            .unwrap();
+        write_side(&b, number("rows") as usize);
         for (device, method) in
             devices.iter().flat_map(|device| [(device, "auto"), (device, "svd")])
         {

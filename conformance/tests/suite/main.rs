@@ -8,6 +8,7 @@ mod least_squares;
 mod memory;
 mod refine;
 mod runner;
+mod sparse;
 mod tampered;
 mod views;
 mod waiting;

@@ -102,6 +102,7 @@ impl Operand {
     }
 
     /// The address of a member's first element, where handles are addresses.
+    #[inline]
     pub fn address(&self, member: usize) -> usize {
         let offset = self.index(member, 0, 0).wrapping_mul(self.element.bytes());
         self.memory.handle().wrapping_add(offset)

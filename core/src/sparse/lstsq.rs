@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::options::Scaling;
 use super::qr::check;
 use super::{Analysis, Options, Ordering, SparseMatrix, SparseQr};
-use crate::blas::fill;
+use crate::blas::{copy, fill};
 use crate::lapack::Transpose;
 use crate::{Field, MatRef, Matrix, Queue, Result};
 
@@ -21,9 +21,9 @@ pub struct Solution<T: Field> {
     pub analysis: Analysis,
     /// The factors.
     pub factors: SparseQr<T>,
-    /// The time that the analysis took.
+    /// The time that analysis took.
     pub analysis_time: Duration,
-    /// That of the factorization, with any products with a `Q` that was then dropped.
+    /// That of factorization, with any products with a `Q` that was then dropped.
     pub factor_time: Duration,
     /// That of the rest.
     pub solve_time: Duration,
@@ -32,8 +32,10 @@ pub struct Solution<T: Field> {
 /// Finds an `X` that minimises `‖A X − B‖`.
 ///
 /// For a wide matrix it is the smallest such `X`, from the factors of `Aᴴ`, so a [given](Ordering::Given) order is that of
-/// the rows. Otherwise it is the [basic](SparseQr::solve) one. A wide matrix of deficient rank is factored both ways, and
-/// gets the basic solution too if the two ranks differ.
+/// the rows. Otherwise it is the [basic](SparseQr::solve) one.
+///
+/// A wide matrix of deficient rank is factored both ways. If the two ranks differ, the lower holds, and its `Rᴴ` is
+/// factored too.
 #[doc(alias("backslash", "spsolve"))]
 pub fn lstsq<T: Field>(
     queue: &Queue,
@@ -43,70 +45,113 @@ pub fn lstsq<T: Field>(
     options: &Options,
 ) -> Result<Solution<T>> {
     check(queue, "b", b, a.rows())?;
-    let mut clock = Clock { queue, last: Instant::now() };
-    if a.rows() >= a.cols() {
-        return basic(&mut clock, a, b, ordering, options);
-    }
-    let adjoint = a.adjoint();
-    let analysis = Analysis::with_scaling(&adjoint, ordering, Scaling::of(&adjoint, options)?)?;
-    let mut analysis_time = clock.lap()?;
-    let factors = SparseQr::new(queue, &analysis, &adjoint, options)?;
-    let (mut factor_time, mut solve_time) = (clock.lap()?, Duration::ZERO);
-    let x = if factors.rank() == a.rows() {
-        factors.solve_adjoint(b)?
+    let mut solver = Solver { queue, last: Instant::now(), times: [Duration::ZERO; 3] };
+    let (x, is_adjoint, (analysis, factors)) = if a.rows() >= a.cols() {
+        solver.basic(a, b, ordering, options).map(|(x, factored)| (x, false, factored))?
     } else {
-        let ordering =
-            if matches!(ordering, Ordering::Given(_)) { &Ordering::Auto } else { ordering };
-        let mut fit = basic(&mut clock, a, b, ordering, options)?;
-        fit.analysis_time += analysis_time;
-        fit.factor_time += factor_time;
-        if fit.factors.rank() != factors.rank() {
-            return Ok(fit);
-        }
-        (analysis_time, factor_time, solve_time) =
-            (fit.analysis_time, fit.factor_time, fit.solve_time);
-        // Its part in the range of Aᴴ is the smallest solution.
-        factors.apply_q(Transpose::Adjoint, fit.x.view_mut())?;
-        fill(queue, T::ZERO, fit.x.view_mut().split_rows(factors.rank())?.1)?;
-        factors.apply_q(Transpose::No, fit.x.view_mut())?;
-        fit.x
+        solver.smallest(a, b, ordering, options)?
     };
-    solve_time += clock.lap()?;
-    Ok(Solution { x, is_adjoint: true, analysis, factors, analysis_time, factor_time, solve_time })
+    solver.charge(Phase::Solve)?;
+    let [analysis_time, factor_time, solve_time] = solver.times;
+    Ok(Solution { x, is_adjoint, analysis, factors, analysis_time, factor_time, solve_time })
 }
 
-fn basic<T: Field>(
-    clock: &mut Clock,
-    a: &SparseMatrix<T>,
-    b: MatRef<T>,
-    ordering: &Ordering,
-    options: &Options,
-) -> Result<Solution<T>> {
-    let analysis = Analysis::with_scaling(a, ordering, Scaling::of(a, options)?)?;
-    let (analysis_time, mut c) = (clock.lap()?, Matrix::from_view(clock.queue, b)?);
-    let factors = SparseQr::without_q(clock.queue, &analysis, a, c.view_mut(), options)?;
-    let (factor_time, x) = (clock.lap()?, factors.solve_reduced(c.view())?);
-    Ok(Solution {
-        x,
-        is_adjoint: false,
-        analysis,
-        factors,
-        analysis_time,
-        factor_time,
-        solve_time: clock.lap()?,
-    })
+type Factored<T> = (Analysis, SparseQr<T>);
+
+enum Phase {
+    Analysis,
+    Factor,
+    Solve,
 }
 
-struct Clock<'a> {
+struct Solver<'a> {
     queue: &'a Queue,
     last: Instant,
+    times: [Duration; 3],
 }
 
-impl Clock<'_> {
-    /// Waits for the queue, and gives the time since it last did.
-    fn lap(&mut self) -> Result<Duration> {
+impl Solver<'_> {
+    /// Waits for the queue, and gives a phase the time since it last did.
+    fn charge(&mut self, phase: Phase) -> Result<()> {
         self.queue.sync()?;
         let before = std::mem::replace(&mut self.last, Instant::now());
-        Ok(self.last - before)
+        self.times[phase as usize] += self.last - before;
+        Ok(())
     }
+
+    /// Keeps `Q`, unless there is a `c` to apply it to.
+    fn factor<T: Field>(
+        &mut self,
+        a: &SparseMatrix<T>,
+        c: Option<&mut Matrix<T>>,
+        ordering: &Ordering,
+        options: &Options,
+    ) -> Result<Factored<T>> {
+        self.charge(Phase::Solve)?;
+        let analysis = Analysis::with_scaling(a, ordering, Scaling::of(a, options)?)?;
+        self.charge(Phase::Analysis)?;
+        let factors = match c {
+            Some(c) => SparseQr::without_q(self.queue, &analysis, a, c.view_mut(), options)?,
+            None => SparseQr::new(self.queue, &analysis, a, options)?,
+        };
+        self.charge(Phase::Factor).map(|()| (analysis, factors))
+    }
+
+    fn basic<T: Field>(
+        &mut self,
+        a: &SparseMatrix<T>,
+        b: MatRef<T>,
+        ordering: &Ordering,
+        options: &Options,
+    ) -> Result<(Matrix<T>, Factored<T>)> {
+        let mut c = Matrix::from_view(self.queue, b)?;
+        let factored = self.factor(a, Some(&mut c), ordering, options)?;
+        Ok((factored.1.solve_reduced(c.view())?, factored))
+    }
+
+    /// Also says whether the factors that it gives are those of `Aᴴ`.
+    fn smallest<T: Field>(
+        &mut self,
+        a: &SparseMatrix<T>,
+        b: MatRef<T>,
+        ordering: &Ordering,
+        options: &Options,
+    ) -> Result<(Matrix<T>, bool, Factored<T>)> {
+        let (queue, of_adjoint) = (self.queue, self.factor(&a.adjoint(), None, ordering, options)?);
+        let (adjoint, exact) = (&of_adjoint.1, options.with_tolerance(0.0));
+        if adjoint.rank() == a.rows() {
+            return Ok((adjoint.solve_adjoint(b)?, true, of_adjoint));
+        }
+        let ordering =
+            if matches!(ordering, Ordering::Given(_)) { &Ordering::Auto } else { ordering };
+        let (mut x, own) = self.basic(a, b, ordering, options)?;
+        if own.1.rank() < adjoint.rank() {
+            // The rows of R Pᵀ span those of A.
+            let (_, span) = self.factor(&lower(&own.1)?, None, ordering, &exact)?;
+            return Ok((project(queue, &span, x)?, false, own));
+        }
+        if own.1.rank() == adjoint.rank() {
+            return Ok((project(queue, adjoint, x)?, true, of_adjoint));
+        }
+        // A = (P Rᴴ) Qᴴ
+        let (y, _) = self.basic(&lower(adjoint)?, b, ordering, &exact)?;
+        let (top, rest) = x.view_mut().split_rows(y.rows())?;
+        copy(queue, y.view(), top)?;
+        fill(queue, T::ZERO, rest)?;
+        adjoint.apply_q(Transpose::No, x.view_mut()).map(|()| (x, true, of_adjoint))
+    }
+}
+
+/// `P Rᴴ`.
+fn lower<T: Field>(qr: &SparseQr<T>) -> Result<SparseMatrix<T>> {
+    let (r, order) = (qr.r()?, qr.permutation());
+    let entries = r.triplets().map(|(i, j, x)| (order[j], i, x.conjugate()));
+    SparseMatrix::from_triplets(r.cols(), r.rows(), entries)
+}
+
+/// The part of `x` in the range of a matrix.
+fn project<T: Field>(queue: &Queue, qr: &SparseQr<T>, mut x: Matrix<T>) -> Result<Matrix<T>> {
+    qr.apply_q(Transpose::Adjoint, x.view_mut())?;
+    fill(queue, T::ZERO, x.view_mut().split_rows(qr.rank())?.1)?;
+    qr.apply_q(Transpose::No, x.view_mut()).map(|()| x)
 }

@@ -36,6 +36,7 @@ impl Lists {
         self.starts.len() - 1
     }
 
+    #[inline]
     pub fn range(&self, line: usize) -> Range<usize> {
         self.starts[line]..self.starts[line + 1]
     }
@@ -60,6 +61,7 @@ impl Lists {
 impl Index<usize> for Lists {
     type Output = [usize];
 
+    #[inline]
     fn index(&self, line: usize) -> &[usize] {
         &self.indices[self.range(line)]
     }

@@ -51,8 +51,7 @@ impl Report {
         if let Some(reason) = self.refined.as_ref().and_then(|refined| refined.reason) {
             tracing::warn!("{reason}, so the solve fell back to a factorization in {precision}");
         }
-        let (is_basic, in_doubt) =
-            self.sparse.as_ref().map_or((false, false), |own| (own.is_basic, own.rank_in_doubt));
+        let in_doubt = self.sparse.as_ref().is_some_and(|own| own.rank_in_doubt);
         if in_doubt {
             tracing::warn!(
                 "the condition estimate (rcond is {rcond:.1e}) contradicts the rank of {rank}: at this tolerance the rank \
@@ -60,7 +59,7 @@ impl Report {
             );
         }
         if rank < rows.min(cols) {
-            let kind = match is_basic {
+            let kind = match self.sparse.is_some() && rows >= cols {
                 true => "a basic least-squares solution, which is zero for the dependent columns",
                 false => "the least-squares solution of minimum norm",
             };

@@ -81,8 +81,6 @@ pub struct Figures {
     /// Whether the condition estimate contradicts the rank.
     pub rank_in_doubt: bool,
     #[serde(skip)]
-    pub is_basic: bool,
-    #[serde(skip)]
     pub tree: Vec<Front>,
 }
 
@@ -160,7 +158,6 @@ pub fn solve<T: Field, W: Field<Real = f64>>(
         factor_seconds: times[1],
         solve_seconds: times[2],
         rank_in_doubt: condition.contradicts_rank,
-        is_basic: !fit.is_adjoint,
         tree: factors.fronts().to_vec(),
     };
     let report = Report {

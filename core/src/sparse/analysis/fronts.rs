@@ -24,6 +24,7 @@ pub struct Node {
 }
 
 impl Node {
+    #[inline]
     pub fn cols(&self) -> usize {
         self.pivots.len() + self.others.len()
     }

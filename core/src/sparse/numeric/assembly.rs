@@ -66,6 +66,7 @@ impl Moves {
     }
 }
 
+#[inline]
 fn moved([from, len, to]: [usize; 3], map: u64) -> Move {
     Move { from: from as u64, len: len as u64, to: to as u64, map }
 }
