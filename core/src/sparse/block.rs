@@ -27,23 +27,35 @@ impl Meter {
         Ok(Block { storage, meter: self.clone() })
     }
 
-    /// Sends tables in one transfer, and gives them as columns of a block.
+    /// Sends tables, and gives them as columns of a block.
     pub fn upload<const N: usize>(
         &self,
         queue: &Queue,
         tables: [Table; N],
     ) -> Result<(Block, [Operand; N])> {
-        let (len, mut bytes) = (Table::bytes(&tables), Vec::new());
-        let block = self.block(queue, len)?;
-        bytes.reserve(len);
-        let columns = tables.map(|Table(own, element)| {
-            let layout = Layout::column_major(own.len() / element.bytes(), 1)
-                .with_offset(bytes.len() / element.bytes());
-            bytes.extend_from_slice(own);
-            bytes.resize(bytes.len().next_multiple_of(Table::ALIGNMENT), 0);
-            Operand::new(block.storage.memory.clone(), element, layout)
+        /// Up to so many bytes, a copy on the host is faster than another transfer.
+        const JOINED: usize = 1 << 18;
+        let (len, mut end) = (Table::bytes(&tables), 0);
+        let (block, mut joined) =
+            (self.block(queue, len)?, vec![0; if len <= JOINED { len } else { 0 }]);
+        let parts = tables.map(|Table(own, element)| {
+            let start = end;
+            end += own.len().next_multiple_of(Table::ALIGNMENT);
+            (start, own, element)
         });
-        queue.write(block.storage.memory.at(0), &bytes).map(|()| (block, columns))
+        let memory = &block.storage.memory;
+        for (start, own, _) in parts {
+            match len <= JOINED {
+                true => joined[start..][..own.len()].copy_from_slice(own),
+                false => queue.write(memory.at(start), own)?,
+            }
+        }
+        queue.write(memory.at(0), &joined)?;
+        let columns = parts.map(|(start, own, element)| {
+            let layout = Layout::column_major(own.len() / element.bytes(), 1);
+            Operand::new(memory.clone(), element, layout.with_offset(start / element.bytes()))
+        });
+        Ok((block, columns))
     }
 }
 

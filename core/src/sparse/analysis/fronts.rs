@@ -9,7 +9,7 @@ use crate::sparse::pattern::Lists;
 
 /// A front takes over the columns of its last child if it then has at most so many pivots, and at most that share of
 /// its rows of `R` is zeros that this adds.
-const RELAXED: [(usize, f64); 3] = [(4, 0.15), (16, 0.08), (usize::MAX, 0.04)];
+const RELAXED: [(usize, f64); 4] = [(8, 1.0), (24, 0.6), (48, 0.15), (usize::MAX, 0.04)];
 
 /// One front. Columns are counted in the order of their elimination.
 pub struct Node {
@@ -54,7 +54,7 @@ pub struct Forest {
     pub in_parent: Vec<u32>,
     /// The rows of `A` that start in each front.
     pub rows: Lists,
-    /// The entries of each row of `A`, as places among the values, in the order of their columns.
+    /// The entries of each of those rows in turn, as places among the values, in the order of their columns.
     pub entries: Lists,
     /// Which of its front's columns each of those is in.
     pub in_front: Vec<u32>,
@@ -69,20 +69,22 @@ impl Forest {
                 .enumerate()
                 .flat_map(|(j, &col)| pattern.range(col).map(move |place| (j, place)))
         };
-        let entries =
-            Lists::grouped(rows, in_order().map(|(_, place)| (pattern.indices[place], place)));
+        let nodes = nodes(singletons, tree);
+        let mut front_of = vec![None; rows];
+        for (f, node) in nodes.iter().enumerate().rev() {
+            let own = order[node.pivots.clone()].iter().flat_map(|&col| &pattern[col]);
+            own.for_each(|&i| front_of[i] = Some(f));
+        }
+        let mut turns = vec![0; rows];
+        let starting = front_of.iter().enumerate().filter_map(|(i, &f)| Some((f?, i)));
+        let rows = Lists::grouped(nodes.len(), starting);
+        rows.indices.iter().enumerate().for_each(|(turn, &i)| turns[i] = turn);
+        let of_rows = in_order().map(|(_, place)| (turns[pattern.indices[place]], place));
+        let entries = Lists::grouped(rows.indices.len(), of_rows);
         let mut col_of = vec![0; pattern.indices.len()];
         in_order().for_each(|(j, place)| col_of[place] = j as u32);
         let in_front = entries.indices.iter().map(|&place| col_of[place]).collect::<Vec<_>>();
 
-        let nodes = nodes(singletons, tree);
-        let front_of = Vec::from_iter(
-            nodes.iter().enumerate().flat_map(|(f, node)| node.pivots.clone().map(move |_| f)),
-        );
-        let starting = (0..rows)
-            .filter(|&i| !entries[i].is_empty())
-            .map(|i| (front_of[in_front[entries.starts[i]] as usize], i));
-        let rows = Lists::grouped(nodes.len(), starting);
         let children = Lists::grouped(
             nodes.len(),
             nodes.iter().enumerate().filter_map(|(f, node)| Some((node.parent?, f))),
@@ -102,13 +104,27 @@ impl Forest {
         forest
     }
 
+    /// The part of [`entries`](Self::entries) that a front's rows have.
+    #[inline]
+    pub fn entries_of(&self, f: usize) -> Range<usize> {
+        let Range { start, end } = self.rows.range(f);
+        self.entries.starts[start]..self.entries.starts[end]
+    }
+
+    /// The first column of each of them.
+    #[inline]
+    pub fn lefts_of(&self, f: usize) -> impl Iterator<Item = u32> {
+        self.entries.starts[self.rows.range(f)].iter().map(|&start| self.in_front[start])
+    }
+
     /// Lists each front's columns, and renumbers by them those of its rows and its children.
     fn find_columns(&mut self) {
         let (mut seen_by, mut local) =
             (vec![usize::MAX; self.order.len()], vec![0; self.order.len()]);
         for f in 0..self.nodes.len() {
             let (start, pivots) = (self.others.len(), self.nodes[f].pivots.clone());
-            let of_rows = || self.rows[f].iter().flat_map(|&i| self.entries.range(i));
+            let own_entries = self.entries_of(f);
+            let of_rows = || own_entries.clone();
             let of_children =
                 || self.children[f].iter().flat_map(|&child| self.nodes[child].others.clone());
             let all = of_children()
@@ -136,9 +152,7 @@ impl Forest {
             let node = &self.nodes[f];
             let (cols, pivots) = (node.cols(), node.pivots.len());
             let mut steps = vec![0; cols];
-            self.rows[f]
-                .iter()
-                .for_each(|&i| steps[self.in_front[self.entries.starts[i]] as usize] += 1);
+            self.lefts_of(f).for_each(|left| steps[left as usize] += 1);
             for place in self.children[f].iter().flat_map(|&child| self.nodes[child].others.clone())
             {
                 steps[self.in_parent[place] as usize] += passed[place];

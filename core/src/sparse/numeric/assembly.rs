@@ -5,22 +5,21 @@
 
 use std::ops::Range;
 
+use super::Settings;
 use super::waves::Wave;
-use super::{Job, Settings};
-use crate::Field;
 use crate::lapack::padded;
 use crate::op::{Move, Strip};
-use crate::sparse::analysis::Node;
+use crate::sparse::analysis::{Forest, Node};
 use crate::sparse::triangle::Piece;
 
 /// The rows that a front has left for its parent, one after the other.
 #[derive(Clone, Default)]
-pub struct Passed {
+struct Passed {
     /// Its wave's place on the stack, and where the rows start in that.
-    pub input: usize,
-    pub start: usize,
+    input: usize,
+    start: usize,
     /// The row of `A` that each stands for, and the first of the front's other columns that it has.
-    pub rows: Vec<[u32; 2]>,
+    rows: Vec<[u32; 2]>,
 }
 
 /// A front of the wave in hand.
@@ -47,22 +46,45 @@ pub struct Arrangement {
     pub len: usize,
 }
 
-/// The tables of a `Spread` for each of some sources or targets.
+impl Arrangement {
+    /// Adds a front with so many rows that start in each column, and turns those numbers into each one's first row.
+    fn add(&mut self, node: usize, counts: &mut [usize], is_whole: bool, width: usize) {
+        let (start, pitch) = (self.ids.len(), padded(counts.len()));
+        if pitch % 8 == 0 {
+            self.len = self.len.next_multiple_of(8);
+        }
+        for (left, count) in counts.iter_mut().enumerate().filter(|(_, count)| **count > 0) {
+            let first = if is_whole { 0 } else { left - left % width };
+            for _ in 0..std::mem::replace(count, self.lefts.len()) {
+                self.lefts.push(left as u32);
+                self.origins.push((self.len as u64).wrapping_sub(first as u64));
+                self.len += pitch - first;
+            }
+        }
+        self.ids.resize(self.lefts.len(), 0);
+        let rows = start..self.ids.len();
+        self.fronts.push(Active { node, rows, is_whole, finished: Vec::new(), rounds: 0 });
+    }
+}
+
+/// The tables of the `Spread`s that fill or empty a wave. They keep their room from one to the next.
 #[derive(Default)]
 pub struct Moves {
-    pub moves: Vec<Move>,
-    pub of_each: Vec<Range<usize>>,
+    /// Those from `A` or to `R`, and those from or to the stack.
+    pub outer: Vec<Move>,
+    pub inner: Vec<Move>,
     pub maps: Vec<u32>,
+    /// Where the inner ones of each of the wave's inputs end.
+    pub ends: Vec<usize>,
 }
 
 impl Moves {
-    fn join(each: Vec<Vec<Move>>, maps: Vec<u32>) -> Self {
-        let mut all = Self { maps, ..Self::default() };
-        for own in each {
-            all.of_each.push(all.moves.len()..all.moves.len() + own.len());
-            all.moves.extend(own);
-        }
-        all
+    fn cleared(&mut self) -> &mut Self {
+        self.outer.clear();
+        self.inner.clear();
+        self.maps.clear();
+        self.ends.clear();
+        self
     }
 }
 
@@ -71,79 +93,88 @@ fn moved([from, len, to]: [usize; 3], map: u64) -> Move {
     Move { from: from as u64, len: len as u64, to: to as u64, map }
 }
 
-impl<T: Field> Job<'_, T> {
-    /// Lays a wave out. The moves are from each of its inputs, and last from the values of `A`, which follow them.
-    /// Fronts that are `doubted` are not left to the dense factorization.
-    pub(super) fn arrange(&self, wave: &Wave, doubted: &[usize]) -> (Arrangement, Moves, Vec<T>) {
-        let (forest, Settings { width, .. }) = (self.forest, self.settings);
-        let (mut all, mut maps, mut values) = (Arrangement::default(), Vec::new(), Vec::new());
-        let (mut each, mut rows) = (vec![Vec::new(); wave.inputs + 1], Vec::new());
-        for &front in &wave.fronts {
-            // Each row's first column, name and source, and its move to the origin.
-            for &child in &forest.children[front] {
-                let (passed, map) =
-                    (&self.passed[child], &forest.in_parent[forest.nodes[child].others.clone()]);
-                let (source, mut from) =
-                    (passed.input + wave.inputs - self.stack.len(), passed.start);
-                for &[id, first] in &passed.rows {
-                    let (first, len) = (first as usize, map.len() - first as usize);
-                    rows.push((
-                        map[first],
-                        id,
-                        source,
-                        moved([from, len, 0], (maps.len() + first) as u64),
-                    ));
-                    from += len;
-                }
-                maps.extend(map);
-            }
-            for &id in &forest.rows[front] {
-                let map = &forest.in_front[forest.entries.range(id)];
-                rows.push((
-                    map[0],
-                    id as u32,
-                    wave.inputs,
-                    moved([values.len(), map.len(), 0], maps.len() as u64),
-                ));
-                values.extend(forest.entries[id].iter().map(|&place| self.values[place]));
-                maps.extend(map);
-            }
-            rows.sort_by_key(|row| row.0);
+/// All that the host knows of the fronts so far, which is the same in every precision.
+pub struct Ledger<'a> {
+    pub forest: &'a Forest,
+    settings: Settings,
+    /// What each front has passed on.
+    passed: Vec<Passed>,
+    /// For each row of `R`, its row of `A` and its pivot.
+    pub heads: Vec<u64>,
+    pub live: Vec<usize>,
+    /// Those of the last step.
+    pub moves: Moves,
+}
 
-            let (node, own) = (&forest.nodes[front], all.ids.len()..all.ids.len() + rows.len());
-            let is_whole = self.settings.prefers_whole(node)
-                && !rows.is_empty()
-                && !doubted.contains(&front)
-                && rows.iter().zip(0..node.pivots.len()).all(|(row, j)| row.0 as usize <= j);
-            let pitch = padded(node.cols());
-            if pitch % 8 == 0 {
-                all.len = all.len.next_multiple_of(8);
-            }
-            for (left, id, source, own) in rows.drain(..) {
-                let first = if is_whole { 0 } else { left as usize / width * width };
-                let origin = (all.len as u64).wrapping_sub(first as u64);
-                each[source].push(Move { to: origin, ..own });
-                all.ids.push(id.into());
-                all.lefts.push(left);
-                all.origins.push(origin);
-                all.len += pitch - first;
-            }
-            all.fronts.push(Active {
-                node: front,
-                rows: own,
-                is_whole,
-                finished: Vec::new(),
-                rounds: 0,
-            });
+impl<'a> Ledger<'a> {
+    pub fn new(forest: &'a Forest, settings: Settings) -> Self {
+        let passed = vec![Passed::default(); forest.nodes.len()];
+        Self {
+            forest,
+            settings,
+            passed,
+            heads: Vec::new(),
+            live: Vec::new(),
+            moves: Moves::default(),
         }
-        (all, Moves::join(each, maps), values)
     }
 
-    /// Notes what each factored front has found. It gives the moves to `R` and to the stack, how many elements each
-    /// of those takes, and the fronts' pieces of `R`.
-    pub(super) fn pack(&mut self, all: &Arrangement) -> (Moves, [usize; 2], Vec<Piece>) {
-        let (mut each, mut lens) = (vec![Vec::new(); 2], [0; 2]);
-        let (mut maps, mut pieces) = (Vec::new(), Vec::new());
+    /// Lays a wave out, whose inputs are on the stack from `bottom` up. The outer moves are from the values of its
+    /// fronts' entries in turn. Fronts that are `doubted` are not left to the dense factorization.
+    pub fn arrange(&mut self, wave: &Wave, bottom: usize, doubted: &[usize]) -> Arrangement {
+        let (forest, Moves { outer, inner, maps, ends }) = (self.forest, self.moves.cleared());
+        let (mut all, mut next, mut values) = (Arrangement::default(), Vec::new(), 0);
+        ends.resize(wave.inputs, 0);
+        for &front in &wave.fronts {
+            let node = &forest.nodes[front];
+            let children = forest.children[front].iter().map(|&child| {
+                (&self.passed[child], &forest.in_parent[forest.nodes[child].others.clone()])
+            });
+            next.clear();
+            next.resize(node.cols(), 0);
+            forest.lefts_of(front).for_each(|left| next[left as usize] += 1);
+            for (passed, map) in children.clone() {
+                passed.rows.iter().for_each(|row| next[map[row[1] as usize] as usize] += 1);
+            }
+            // Each pivot must find a row, as long as any is left.
+            let is_whole = self.settings.prefers_whole(node) && !doubted.contains(&front) && {
+                let (rows, mut sum) = (next.iter().sum::<usize>(), 0);
+                rows > 0 && (0..node.pivots.len().min(rows)).all(|j| (sum += next[j], sum > j).1)
+            };
+            all.add(front, &mut next, is_whole, self.settings.width);
+
+            let mut seat = |left: u32, id: u64| {
+                let row = &mut next[left as usize];
+                (all.ids[*row], *row) = (id, *row + 1);
+                all.origins[*row - 1] as usize
+            };
+            for (passed, map) in children {
+                let mut from = passed.start;
+                inner.extend(passed.rows.iter().map(|&[id, first]| {
+                    let own = &map[first as usize..];
+                    from += own.len();
+                    let places = [from - own.len(), own.len(), seat(own[0], id.into())];
+                    moved(places, maps.len() as u64 + u64::from(first))
+                }));
+                maps.extend(map);
+                ends[passed.input - bottom] = inner.len();
+            }
+            for turn in forest.rows.range(front) {
+                let map = &forest.in_front[forest.entries.range(turn)];
+                let to = seat(map[0], forest.rows.indices[turn] as u64);
+                outer.push(moved([values, map.len(), to], maps.len() as u64));
+                map.iter().for_each(|&col| maps.push(col));
+                values += map.len();
+            }
+        }
+        all
+    }
+
+    /// Notes what each factored front has found, and that its remaining rows will be at `input` on the stack. It gives the
+    /// elements that `R` and the stack take, and the fronts' pieces of `R`.
+    pub fn pack(&mut self, all: &Arrangement, input: usize) -> ([usize; 2], Vec<Piece>) {
+        let Moves { outer, inner, maps, .. } = self.moves.cleared();
+        let (mut lens, mut pieces) = ([0; 2], Vec::new());
         for front in &all.fronts {
             let node = &self.forest.nodes[front.node];
             let (cols, pivots) = (node.cols(), node.pivots.len());
@@ -160,16 +191,17 @@ impl<T: Field> Job<'_, T> {
             for (i, (id, left, from)) in rows.clone().take(rank).enumerate() {
                 let (to, map) =
                     if rank == pivots { (i, Move::IN_ORDER) } else { (0, (map + left) as u64) };
-                each[0].push(moved([from, cols - left, lens[0] + Strip::place(cols, i, to)], map));
+                outer.push(moved([from, cols - left, lens[0] + Strip::place(cols, i, to)], map));
                 self.heads.push(id);
                 self.live.push(node.pivots.start + left);
             }
             pieces.push(Piece { node: front.node, rank, start: lens[0] });
             lens[0] += Strip::place(cols, rank, rank);
 
-            let mut passed = Passed { input: self.stack.len(), start: lens[1], rows: Vec::new() };
+            let mut passed =
+                Passed { input, start: lens[1], rows: Vec::with_capacity(rows.len() - rank) };
             for (id, left, from) in rows.skip(rank) {
-                each[1].push(moved([from, cols - left, lens[1]], Move::IN_ORDER));
+                inner.push(moved([from, cols - left, lens[1]], Move::IN_ORDER));
                 passed.rows.push([id as u32, (left - pivots) as u32]);
                 lens[1] += cols - left;
             }
@@ -178,7 +210,7 @@ impl<T: Field> Job<'_, T> {
                 .iter()
                 .for_each(|&child| self.passed[child].rows = Vec::new());
         }
-        (Moves::join(each, maps), lens, pieces)
+        (lens, pieces)
     }
 }
 

@@ -6,13 +6,14 @@
 mod assembly;
 mod buckets;
 mod room;
+mod schedule;
 mod tiles;
 mod waves;
 mod whole;
 
 use std::sync::Arc;
 
-use assembly::{Arrangement, Moves, Passed};
+use assembly::{Arrangement, Ledger, Moves};
 use room::{Kept, Room};
 use tiles::Site;
 use waves::{Plan, Wave};
@@ -101,12 +102,9 @@ struct Job<'a, T> {
     /// The room for the elements of the wave in hand, and how many the largest is likely to have.
     elements: Option<Opened>,
     expected: usize,
-    /// What each front, and each wave, has passed on.
-    passed: Vec<Passed>,
+    ledger: Ledger<'a>,
+    /// What each wave has passed on.
     stack: Vec<Place>,
-    /// For each row of `R` so far, its row of `A` and its pivot.
-    heads: Vec<u64>,
-    live: Vec<usize>,
     layers: Vec<Layer>,
     records: Vec<Record>,
     fronts: Vec<Front>,
@@ -133,10 +131,8 @@ pub(super) fn factor<T: Field>(
         room: Room::new(queue, limit, expected),
         elements: None,
         expected: plan.largest,
-        passed: vec![Passed::default(); nodes.len()],
+        ledger: Ledger::new(&forest, settings),
         stack: Vec::new(),
-        heads: Vec::new(),
-        live: Vec::new(),
         layers: Vec::new(),
         records: Vec::new(),
         fronts: vec![Front::default(); nodes.len()],
@@ -147,8 +143,7 @@ pub(super) fn factor<T: Field>(
     let Job {
         keeps_q,
         room: Room { stores: [r, store, _], .. },
-        heads,
-        live,
+        ledger: Ledger { heads, live, .. },
         layers,
         records,
         fronts,
@@ -163,14 +158,9 @@ impl<T: Field> Job<'_, T> {
     fn run(&mut self, wave: &Wave, mut b: Option<MatMut<T>>) -> Result<()> {
         let (mut is_bold, mut doubted) = (self.settings.is_bold, Vec::new());
         loop {
-            let (mut all, moves, values) = self.arrange(wave, &doubted);
+            let mut all = self.ledger.arrange(wave, self.stack.len() - wave.inputs, &doubted);
             let elements = self.elements_for(all.len)?;
-            self.assemble(
-                wave,
-                &moves,
-                &values,
-                elements.view::<T>(Layout::column_major(all.len, 1)).operand(),
-            )?;
+            self.assemble(wave, elements.view::<T>(Layout::column_major(all.len, 1)).operand())?;
             let (mut wholes, doubts) = (Vec::new(), doubted.len());
             for index in 0..all.fronts.len() {
                 if all.fronts[index].is_whole {
@@ -205,27 +195,30 @@ impl<T: Field> Job<'_, T> {
         Ok(self.elements.insert(own).clone())
     }
 
-    fn assemble(&mut self, wave: &Wave, tables: &Moves, values: &[T], to: Operand) -> Result<()> {
-        let all =
-            [Table::of_u64(&tables.moves), Table::of_u32(&tables.maps), Table::of_values(values)];
-        let (_tables, [moves, maps, from]) = self.room.upload(all)?;
-        let op = Spread { moves, made: 0..0, maps, from, scale: self.scaling.factor, to };
+    fn assemble(&mut self, wave: &Wave, to: Operand) -> Result<()> {
+        let (forest, mut values) = (self.forest, Vec::new());
+        for places in wave.fronts.iter().map(|&f| &forest.entries.indices[forest.entries_of(f)]) {
+            values.extend(places.iter().map(|&place| self.values[place]));
+        }
+        let Moves { outer, inner, maps, ends } = &self.ledger.moves;
+        let (made, tables) = (
+            0..outer.len(),
+            [
+                Table::of_u64(outer),
+                Table::of_u64(inner),
+                Table::of_u32(maps),
+                Table::of_values(&values),
+            ],
+        );
+        let (_tables, [outer, inner, maps, from]) = self.room.upload(tables)?;
+        let mut op = Spread { moves: outer, made, maps, from, scale: self.scaling.factor, to };
         self.queue.launch(Fill::new(c64::ZERO, op.to.clone()))?;
-        for (source, made) in
-            tables.of_each.iter().cloned().enumerate().filter(|(_, made)| !made.is_empty())
-        {
-            match self.stack.get(self.stack.len() - wave.inputs + source) {
-                Some(&place) => {
-                    let passed = self.room.open(Kept::Passed, place)?;
-                    self.queue.launch(Spread {
-                        made,
-                        from: passed.column::<T>(),
-                        scale: 1.0,
-                        ..op.clone()
-                    })?;
-                }
-                None => self.queue.launch(Spread { made, ..op.clone() })?,
-            }
+        launch(self.queue, op.clone())?;
+        (op.moves, op.made, op.scale) = (inner, 0..0, 1.0);
+        for (&place, &end) in self.stack[self.stack.len() - wave.inputs..].iter().zip(ends) {
+            let passed = self.room.open(Kept::Passed, place)?;
+            op.made = op.made.end..end;
+            launch(self.queue, Spread { from: passed.column::<T>(), ..op.clone() })?;
         }
         Ok(())
     }
@@ -267,29 +260,25 @@ impl<T: Field> Job<'_, T> {
         if let Some(first) = self.stack.drain(self.stack.len() - wave.inputs..).next() {
             self.room.stores[Kept::Passed as usize].rewind(first);
         }
-        let (tables, lens, pieces) = self.pack(all);
-        let (_tables, [moves, maps]) =
-            self.room.upload([Table::of_u64(&tables.moves), Table::of_u32(&tables.maps)])?;
-        let mut send = |index: usize, kept, scale| {
+        let (lens, pieces) = self.ledger.pack(all, self.stack.len());
+        let Moves { outer, inner, maps, .. } = &self.ledger.moves;
+        let (counts, tables) = (
+            [outer.len(), inner.len()],
+            [Table::of_u64(outer), Table::of_u64(inner), Table::of_u32(maps)],
+        );
+        let (_tables, [outer, inner, maps]) = self.room.upload(tables)?;
+        let mut send = |index: usize, kept, moves, scale| {
             let (place, opened) = self.room.push(kept, lens[index])?;
-            let (made, to) = (tables.of_each[index].clone(), opened.column::<T>());
+            let (made, to) = (0..counts[index], opened.column::<T>());
             // A row of R has no move for the dead columns before it.
             if index == 0 && !maps.is_empty() {
                 self.queue.launch(Fill::new(c64::ZERO, to.clone()))?;
             }
-            self.queue
-                .launch(Spread {
-                    moves: moves.clone(),
-                    made,
-                    maps: maps.clone(),
-                    from: from.clone(),
-                    scale,
-                    to,
-                })
-                .map(|()| place)
+            let op = Spread { moves, made, maps: maps.clone(), from: from.clone(), scale, to };
+            launch(self.queue, op).map(|()| place)
         };
-        let (place, passed) =
-            (send(0, Kept::R, self.scaling.factor.recip())?, send(1, Kept::Passed, 1.0)?);
+        let place = send(0, Kept::R, outer, self.scaling.factor.recip())?;
+        let passed = send(1, Kept::Passed, inner, 1.0)?;
         for (front, piece) in all.fronts.iter().zip(&pieces) {
             let node = &self.forest.nodes[front.node];
             self.fronts[front.node] = Front {
@@ -308,4 +297,8 @@ impl<T: Field> Job<'_, T> {
         self.layers.push(Layer { place, pieces });
         Ok(())
     }
+}
+
+fn launch(queue: &Queue, op: Spread) -> Result<()> {
+    if op.made.is_empty() { Ok(()) } else { queue.launch(op) }
 }

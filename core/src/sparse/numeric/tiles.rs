@@ -1,16 +1,13 @@
-//! The rounds in which the fronts of a wave are factored together, tile by tile.
-//!
-//! The schedule after a pivot depends on whether that is live. A careful run asks the device after each round. A bold one
-//! enqueues all rounds as if no value made a column dead, and asks once at the end.
+//! The launches that factor the fronts of a wave together, tile by tile.
 
 use std::ops::Range;
 
+use super::Job;
 use super::assembly::Arrangement;
-use super::buckets::{Buckets, Last};
 use super::room::Kept;
-use super::{Job, Settings};
-use crate::op::{Bundles, Element, Fronts, Operand, Sides, Update};
-use crate::sparse::block::Table;
+use super::schedule::{Open, Schedule, overlay, updates};
+use crate::op::{Bundles, Element, Fronts, Operand, Sides};
+use crate::sparse::block::{Block, Table};
 use crate::sparse::reflectors::{Batch, Record};
 use crate::sparse::store::Place;
 use crate::{Field, Layout, Result};
@@ -32,67 +29,35 @@ impl<T: Field> Job<'_, T> {
         is_bold: bool,
         record: &mut Record,
     ) -> Result<bool> {
-        let (Arrangement { fronts, lefts, .. }, forest) = (all, self.forest);
-        let mut busy =
-            Vec::from_iter(fronts.iter_mut().filter(|front| !front.is_whole).map(|front| {
-                let node = &forest.nodes[front.node];
-                (
-                    Buckets::new(
-                        self.settings,
-                        [node.cols(), node.pivots.len()],
-                        front.rows.clone(),
-                        lefts,
-                    ),
-                    front,
-                )
-            }));
-        while !busy.is_empty() {
-            // The last bundles that have pivots, each with its place among the busy fronts.
-            let (mut batch, mut open) = (Batch::default(), Vec::<(usize, Last)>::new());
-            while is_bold || open.is_empty() {
-                busy.retain_mut(|(buckets, front)| {
-                    buckets.is_busy(lefts) || {
-                        front.finished = std::mem::take(&mut buckets.finished);
-                        false
-                    }
-                });
-                if busy.is_empty() {
-                    break;
-                }
-                for (place, (buckets, front)) in busy.iter_mut().enumerate() {
-                    front.rounds += 1;
-                    let Some(last) = buckets.round(lefts, &mut batch) else { continue };
-                    if is_bold || last.tested == 0 {
-                        buckets.settle(&batch.bundles[last.index], last.expected, lefts);
-                    }
-                    open.extend((last.tested != 0).then_some((place, last)));
-                }
-                batch.end_round();
+        let mut schedule = Schedule::new(self.forest, self.settings, all);
+        let (mut guesses, mut first) = (Vec::new(), None);
+        while let Some((mut batch, open)) = schedule.next_batch(is_bold) {
+            let (masks, place) = self.launch(&mut batch, site)?;
+            if is_bold {
+                guesses.push((masks, open));
+            } else {
+                schedule.settle(&batch, &open, &self.read(&masks, &open)?);
             }
-            if batch.bundles.is_empty() {
-                break;
-            }
-            let (live, place) = self.launch(&mut batch, site, !open.is_empty())?;
-            if !is_bold {
-                for &(own, Last { index, .. }) in &open {
-                    busy[own].0.settle(&batch.bundles[index], live[index], lefts);
-                }
-            } else if open.iter().any(|(_, last)| live[last.index] & last.tested != last.expected) {
-                place.inspect(|&place| self.room.stores[Kept::Q as usize].rewind(place));
+            first = first.or(place);
+            record.batches.extend(place.map(|place| (batch, place)));
+        }
+        for (masks, open) in &guesses {
+            let live = self.read(masks, open)?;
+            if open.iter().any(|(_, last)| live[last.index] & last.tested != last.expected) {
+                first.inspect(|&place| self.room.stores[Kept::Q as usize].rewind(place));
                 return Ok(false);
             }
-            record.batches.extend(place.map(|place| (batch, place)));
         }
         Ok(true)
     }
 
-    /// Runs a batch. It gives the live columns of each bundle if they are `wanted`, and the place of any kept reflectors.
-    fn launch(
-        &mut self,
-        batch: &mut Batch,
-        site: &Site,
-        wanted: bool,
-    ) -> Result<(Vec<u64>, Option<Place>)> {
+    /// The live columns of each bundle, up to the last that is open.
+    fn read(&self, masks: &Block, open: &[Open]) -> Result<Vec<u64>> {
+        masks.storage.to_vec(self.queue, open.last().map_or(0, |(_, last)| last.index + 1))
+    }
+
+    /// Enqueues a batch. It gives the room for its bundles' masks, and the place of any kept reflectors.
+    fn launch(&mut self, batch: &mut Batch, site: &Site) -> Result<(Block, Option<Place>)> {
         let (updates, of_rounds) = updates(batch, self.settings);
         let (count, len) =
             (batch.bundles.len(), if self.keeps_q { batch.elements } else { overlay(batch) });
@@ -147,52 +112,6 @@ impl<T: Field> Job<'_, T> {
             before = (far, round.clone());
         }
         launch(0..0, before.0, before.1)?;
-        Ok((masks.storage.to_vec(self.queue, if wanted { count } else { 0 })?, place))
+        Ok((masks, place))
     }
-}
-
-/// The updates of a batch, and which are each round's near ones and far ones.
-fn updates(
-    batch: &Batch,
-    Settings { width, look_ahead, spread, .. }: Settings,
-) -> (Vec<Update>, Vec<[Range<usize>; 2]>) {
-    let mut all = Vec::new();
-    let of_round = |round: &Range<usize>| {
-        [false, true].map(|is_far| {
-            let columns = round.clone().map(|index| {
-                let (bundle, end) = (batch.bundles[index], batch.ends[index] as usize);
-                let first = (bundle.first + bundle.cols) as usize;
-                let middle = if look_ahead { end.min(first + width) } else { end };
-                (index as u32, if is_far { middle..end } else { first..middle })
-            });
-            let total: usize = columns.clone().map(|(_, own)| own.len()).sum();
-            let (start, run) = (all.len(), total.div_ceil(spread).max(1).next_multiple_of(width));
-            for (bundle, own) in columns {
-                all.extend(own.clone().step_by(run).map(|first| Update {
-                    bundle,
-                    first: first as u32,
-                    cols: run.min(own.end - first) as u32,
-                }));
-            }
-            start..all.len()
-        })
-    };
-    let of_rounds = batch.rounds.iter().map(of_round).collect();
-    (all, of_rounds)
-}
-
-/// Lets each round's reflectors take the room of those two rounds before, and gives the elements that are then needed.
-fn overlay(batch: &mut Batch) -> usize {
-    let mut most = [0; 2];
-    for (turn, round) in batch.rounds.iter().enumerate() {
-        most[turn % 2] =
-            most[turn % 2].max(batch.bundles[round.clone()].iter().map(|own| own.elements()).sum());
-    }
-    for (turn, round) in batch.rounds.iter().enumerate() {
-        let first = batch.bundles[round.start].reflectors;
-        for bundle in &mut batch.bundles[round.clone()] {
-            bundle.reflectors = bundle.reflectors - first + (turn % 2 * most[0]) as u64;
-        }
-    }
-    most[0] + most[1]
 }
