@@ -2,12 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use num_traits::Float;
+
 use super::options::Scaling;
 use super::qr::check;
 use super::{Analysis, Options, Ordering, SparseMatrix, SparseQr};
 use crate::blas::{copy, fill};
 use crate::lapack::Transpose;
-use crate::{Field, MatRef, Matrix, Queue, Result};
+use crate::{Field, MatRef, Matrix, Queue, Result, c64};
 
 /// What [`lstsq`] found.
 #[derive(Debug)]
@@ -34,8 +36,8 @@ pub struct Solution<T: Field> {
 /// For a wide matrix it is the smallest such `X`, from the factors of `Aᴴ`, so a [given](Ordering::Given) order is that of
 /// the rows. Otherwise it is the [basic](SparseQr::solve) one.
 ///
-/// A wide matrix of deficient rank is factored both ways. If the two ranks differ, the lower holds, and its `Rᴴ` is
-/// factored too.
+/// A wide matrix of deficient rank is factored both ways. If the two disagree on its rank or its range, the one
+/// with the lower rank holds, and its `Rᴴ` is factored too.
 #[doc(alias("backslash", "spsolve"))]
 pub fn lstsq<T: Field>(
     queue: &Queue,
@@ -125,13 +127,16 @@ impl Solver<'_> {
         let ordering =
             if matches!(ordering, Ordering::Given(_)) { &Ordering::Auto } else { ordering };
         let (mut x, own) = self.basic(a, b, ordering, options)?;
-        if own.1.rank() < adjoint.rank() {
+        if own.1.rank() == adjoint.rank() {
+            let smallest = project(queue, adjoint, &x)?;
+            if fits_alike(a, [x.to_column_major()?, smallest.to_column_major()?]) {
+                return Ok((smallest, true, of_adjoint));
+            }
+        }
+        if own.1.rank() <= adjoint.rank() {
             // The rows of R Pᵀ span those of A.
             let (_, span) = self.factor(&lower(&own.1)?, None, ordering, &exact)?;
-            return Ok((project(queue, &span, x)?, false, own));
-        }
-        if own.1.rank() == adjoint.rank() {
-            return Ok((project(queue, adjoint, x)?, true, of_adjoint));
+            return Ok((project(queue, &span, &x)?, false, own));
         }
         // A = (P Rᴴ) Qᴴ
         let (y, _) = self.basic(&lower(adjoint)?, b, ordering, &exact)?;
@@ -150,8 +155,23 @@ fn lower<T: Field>(qr: &SparseQr<T>) -> Result<SparseMatrix<T>> {
 }
 
 /// The part of `x` in the range of a matrix.
-fn project<T: Field>(queue: &Queue, qr: &SparseQr<T>, mut x: Matrix<T>) -> Result<Matrix<T>> {
+fn project<T: Field>(queue: &Queue, qr: &SparseQr<T>, x: &Matrix<T>) -> Result<Matrix<T>> {
+    let mut x = Matrix::from_view(queue, x.view())?;
     qr.apply_q(Transpose::Adjoint, x.view_mut())?;
     fill(queue, T::ZERO, x.view_mut().split_rows(qr.rank())?.1)?;
     qr.apply_q(Transpose::No, x.view_mut()).map(|()| x)
+}
+
+/// Whether `A X` and `A Y` differ only by rounding. What a factorization drops of its dead columns may be much more.
+fn fits_alike<T: Field>(a: &SparseMatrix<T>, [x, y]: [Vec<T>; 2]) -> bool {
+    let limit = 16.0 * T::Real::epsilon().into();
+    x.chunks(a.cols()).zip(y.chunks(a.cols())).all(|(x, y)| {
+        let (mut changes, mut sizes) = (vec![c64::ZERO; a.rows()], vec![0.0; a.rows()]);
+        for (i, j, entry) in a.triplets() {
+            changes[i] += entry.to_c64() * (x[j] - y[j]).to_c64();
+            sizes[i] += (entry * y[j]).modulus().into();
+        }
+        let most = limit * sizes.into_iter().fold(0.0, f64::max);
+        changes.iter().all(|change| change.norm() <= most)
+    })
 }
