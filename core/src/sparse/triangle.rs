@@ -70,7 +70,7 @@ impl<T: Field> Triangle<T> {
     /// Brings each row to the host in turn, and gives `visit` its columns and its elements.
     pub fn each_row(&self, queue: &Queue, mut visit: impl FnMut(&[usize], &[T])) -> Result<()> {
         /// The elements that are fetched together, unless a row has more.
-        const RUN: usize = 1 << 20;
+        const RUN: usize = 1 << 17;
         let (mut first, mut values) = (0, Vec::new());
         for Layer { place, pieces } in &self.layers {
             let mut fetched: Range<usize> = 0..0;

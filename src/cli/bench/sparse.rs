@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use serde::Serialize;
-use tessal::sparse::{Analysis, Options, SparseMatrix, SparseQr};
+use tessal::sparse::{Analysis, Options, Ordering, SparseMatrix, SparseQr};
 use tessal::{Field, Matrix, Precision, Queue, c32, c64};
 
 use super::Arguments;
@@ -133,17 +133,26 @@ fn measure_in<T: Field>(
         entrants.push((tuned, check("Tessal", &run.x)?, qr.nnz_r()?, Vec::new()));
     }
     let (peer, mut theirs) = (arguments.peer.then(Spqr::open).transpose()?, Vec::new());
-    let of_peer = || peer.as_ref().map_or(Ok(None), |peer| peer.solve(&a, &analysis, &b));
-    match of_peer()? {
-        Some(run) => drop(check("SuiteSparseQR", &run.x)?),
-        None if arguments.peer => tracing::warn!("there is no peer for {case}"),
-        None => {}
+    let of_peer = |order| peer.as_ref().map_or(Ok(None), |peer| peer.solve(&a, order, &b));
+    // Its COLAMD breaks ties in its own way, so it gets whichever order is faster.
+    let (given, mut fastest) = (Some(analysis.column_order()), (f64::INFINITY, None));
+    for order in
+        [given].into_iter().chain((*analysis.ordering() == Ordering::Colamd).then_some(None))
+    {
+        let Some(run) = of_peer(order)? else { continue };
+        check("SuiteSparseQR", &run.x)?;
+        if run.seconds < fastest.0 {
+            fastest = (run.seconds, order);
+        }
+    }
+    if arguments.peer && fastest.0.is_infinite() {
+        tracing::warn!("there is no peer for {case}");
     }
     for _ in 0..runs {
         for (tuned, .., own) in &mut entrants {
             own.push(solve(&tuned.queue, &analysis, &a, &b)?.0);
         }
-        theirs.extend(of_peer()?);
+        theirs.extend(of_peer(fastest.1)?);
     }
 
     let middle =

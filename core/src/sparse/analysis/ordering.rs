@@ -13,6 +13,9 @@ use crate::{Error, Result};
 const WORTH_TRYING: [(Ordering, f64); 2] =
     [(Ordering::Amd, 2e3), (Ordering::NestedDissection, 1e4)];
 
+/// The share of the fill under which it then wins. A closer call says nothing of the time.
+const CLEARLY_LESS: f64 = 0.95;
+
 /// How the columns are ordered. Whichever it is, singletons come first, and the columns of each subtree are
 /// then put together, which adds no fill.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -98,7 +101,7 @@ fn best(a: &Rest) -> Result<(Ordering, Tree)> {
         // One that cannot take the matrix loses.
         if least_flops > cost * pairs
             && let Ok(other) = ordering.apply(a)
-            && other.1.fill() < best.1.fill()
+            && (other.1.fill() as f64) < CLEARLY_LESS * best.1.fill() as f64
         {
             best = other;
         }

@@ -92,7 +92,7 @@ impl Spqr {
     pub fn solve<T>(
         &self,
         _: &tessal::sparse::SparseMatrix<T>,
-        _: &tessal::sparse::Analysis,
+        _: Option<&[usize]>,
         _: &[T],
     ) -> Result<Option<SparseRun<T>>> {
         match *self {}

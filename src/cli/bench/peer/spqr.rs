@@ -3,7 +3,7 @@
 use std::mem::transmute;
 use std::time::Instant;
 
-use tessal::sparse::{Analysis, Ordering, SparseMatrix};
+use tessal::sparse::SparseMatrix;
 use tessal::{Field, Precision};
 
 use super::SparseRun;
@@ -46,29 +46,20 @@ impl Spqr {
         Library::open("SuiteSparseQR", ["libspqr.so.2"], "install libsuitesparse-dev").map(Self)
     }
 
-    /// Solves with the same ordering: its own COLAMD, or else the order that the analysis found. It has no single
-    /// precision, and its solution of a wide system is another.
+    /// Solves with the columns in an order, or else by its own COLAMD. It has no single precision, and its solution
+    /// of a wide system is another.
     pub fn solve<T: Field>(
         &self,
         a: &SparseMatrix<T>,
-        analysis: &Analysis,
+        order: Option<&[usize]>,
         b: &[T],
     ) -> Result<Option<SparseRun<T>>> {
         let (m, n, kind) = (a.rows(), a.cols(), 1 + i32::from(T::PRECISION.is_complex()));
         if T::PRECISION.real() != Precision::F64 || m < n {
             return Ok(None);
         }
-        let (ordering, mut positions) = (
-            if *analysis.ordering() == Ordering::Colamd { COLAMD } else { FIXED },
-            Vec::from_iter(0..n),
-        );
-        if ordering == FIXED {
-            analysis
-                .column_order()
-                .iter()
-                .enumerate()
-                .for_each(|(position, &j)| positions[j] = position);
-        }
+        let (ordering, mut positions) = (order.map_or(COLAMD, |_| FIXED), Vec::from_iter(0..n));
+        order.into_iter().flatten().enumerate().for_each(|(position, &j)| positions[j] = position);
         let a =
             SparseMatrix::from_triplets(m, n, a.triplets().map(|(i, j, x)| (i, positions[j], x)))?;
         let arrays = [
