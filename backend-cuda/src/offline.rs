@@ -28,7 +28,9 @@ unsafe impl Stream for Idle {
         Ok(())
     }
 
-    unsafe fn read(&mut self, _: Region, _: &mut [u8]) -> Result<()> {
+    /// Every bit is set, so that sparse QR finds its columns live and goes on to solve.
+    unsafe fn read(&mut self, _: Region, to: &mut [u8]) -> Result<()> {
+        to.fill(u8::MAX);
         Ok(())
     }
 

@@ -188,10 +188,10 @@ fn factor<T: Field>(
         let dot = |x: &dyn Fn(usize) -> T| {
             (top..m).fold(T::ZERO, |sum, i| sum + v[i * k + top].conjugate() * x(i))
         };
-        for col in j + 1..n {
+        (j + 1..n).for_each(|col| {
             let weight = tau.conjugate() * dot(&|i| a[i][col]);
             (top..m).for_each(|i| a[i][col] -= weight * v[i * k + top]);
-        }
+        });
         // T(:, j) = τ (e(j) − T Vᴴ v(j))
         for p in 0..top {
             let weight = tau * dot(&|i| v[i * k + p]).conjugate();
@@ -210,7 +210,7 @@ fn multiply<T: Field>(bundle: &Bundle, reflectors: &[T], adjoint: bool, mut c: V
     let (m, n, k) = (c.len(), c[0].len(), bundle.order());
     let (v, t) = reflectors.split_at(m * k);
     let t = |p: usize, q: usize| if adjoint { t[q * k + p].conjugate() } else { t[p * k + q] };
-    for j in 0..n {
+    (0..n).for_each(|j| {
         let dot =
             |p: usize| (0..m).fold(T::ZERO, |sum, i| sum + v[i * k + p].conjugate() * c[i][j]);
         let w = Vec::from_iter((0..k).map(dot));
@@ -218,7 +218,7 @@ fn multiply<T: Field>(bundle: &Bundle, reflectors: &[T], adjoint: bool, mut c: V
             let weight = (0..k).fold(T::ZERO, |sum, q| sum + t(p, q) * w[q]);
             (0..m).for_each(|i| c[i][j] -= v[i * k + p] * weight);
         }
-    }
+    });
 }
 
 impl Operation for Bundles {

@@ -42,7 +42,7 @@ impl Scaling {
         let epsilon: f64 = T::Real::epsilon().into();
         let usual = (20.0 * (a.rows() + a.cols()) as f64 * epsilon).min(epsilon.sqrt());
         let share = options.tolerance.unwrap_or(usual);
-        require!(share >= 0.0, "tolerance", "it is {share}, not zero or more");
+        require!((0.0..).contains(&share), "tolerance", "it is {share}, not zero or more");
         if !a.values().iter().all(|x| x.to_c64().is_finite()) {
             return Err(Error::NotFinite { member: 0 });
         }

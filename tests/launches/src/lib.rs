@@ -114,6 +114,7 @@ fn factor<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
                 &a,
                 &Default::default(),
             )?;
+            assert_eq!(qr.rank(), 1, "with no live column, a solve launches nothing");
             qr.solve_adjoint(tau.view().split_rows(1)?.0).map(drop)
         }
         other => panic!("nothing here launches `{other}`"),
