@@ -107,6 +107,8 @@ fn factor<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
             decompose::<T>(queue, routine)
         }
         "bundles" | "spread" | "collect" | "substitute" => {
+            // Where no kernel runs, fresh memory has every bit set, which reads as a live column.
+            queue.context().trim();
             let a = SparseMatrix::from_triplets(N, 1, (0..N).map(|i| (i, 0, T::ONE)))?;
             let qr = SparseQr::new(
                 queue,
