@@ -14,7 +14,6 @@
 #define SETS (THREADS / WIDTH)
 #define TOPS ((WIDTH + GROUPS - 1) / GROUPS)
 #define HELD (TOPS + ROWS)
-#define EACH(index, count) UNROLL_ON_GPU for (int index = 0; index < (count); index++)
 
 // The sum of a line of `parts`, of which there is one for each column.
 FUNCTION number add_line(LOCAL const number *parts, int col, const int length) {

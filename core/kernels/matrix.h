@@ -118,3 +118,6 @@ FUNCTION number blend(number alpha, number sum, i64 k, number beta, number old, 
   if (k > 0) x = mul_add(alpha, sum, x);
   return real_only ? make(re_of(x), 0) : x;
 }
+
+// A loop over an array that is to stay in registers.
+#define EACH(index, count) UNROLL_ON_GPU for (int index = 0; index < (count); index++)

@@ -6,7 +6,6 @@
 
 #define THREADS (WIDTH * GROUPS)
 #define HELD (HEIGHT / GROUPS)
-#define EACH(index, count) UNROLL_ON_GPU for (int index = 0; index < (count); index++)
 
 // As in src/op/bundles.rs.
 typedef struct {

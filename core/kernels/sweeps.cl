@@ -9,7 +9,6 @@
 
 #define THREADS (SETS * LANES)
 #define KEPT (GROUP - 1)
-#define EACH(index, count) UNROLL_ON_GPU for (int index = 0; index < (count); index++)
 
 KERNEL(THREADS)
 void tessal_sweeps(GRID, MATRIX(const scalar, reflectors), MATRIX(scalar, z)) {

@@ -6,7 +6,6 @@
 // block leaves once it has given its last. The last block writes the results. All three sizes are
 // tuned.
 
-#define EACH(index, count) UNROLL_ON_GPU for (int index = 0; index < (count); index++)
 #define ROW(r) ((r)*THREADS + THREAD)
 // A sum over the block is made in so many parts.
 #define PARTS (THREADS < 16 ? THREADS : 16)

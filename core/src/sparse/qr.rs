@@ -100,9 +100,11 @@ impl<T: Field> SparseQr<T> {
         options: &Options,
     ) -> Result<Self> {
         check(queue, "b", b.rb(), a.rows())?;
-        let mut own = by_rows(queue, b.rb())?;
-        let qr = Self::factor(queue, analysis, a, options, Some(own.view_mut().transpose()))?;
-        gather(queue, own.view().transpose(), &qr.orders.1[0], b).map(|()| qr)
+        let mut room = Matrix::scratch(queue, b.cols(), b.rows(), 1)?;
+        let mut own = room.view_mut().transpose();
+        copy(queue, b.rb(), own.rb_mut())?;
+        let qr = Self::factor(queue, analysis, a, options, Some(own.rb_mut()))?;
+        gather(queue, own.rb(), &qr.orders.1[0], b).map(|()| qr)
     }
 
     fn factor(
@@ -230,13 +232,14 @@ impl<T: Field> SparseQr<T> {
         let is_plain = transpose == Transpose::Yes && T::PRECISION.is_complex();
         require!(!is_plain, "transpose", "a complex Q is applied as it is, or as its adjoint");
         check(queue, "b", b.rb(), self.rows())?;
-        let mut room = by_rows(queue, b.rb())?;
+        let mut room = Matrix::scratch(queue, b.cols(), b.rows(), 1)?;
         let mut own = room.view_mut().transpose();
         if transpose == Transpose::No {
             scatter(queue, b.rb(), order, own.rb_mut())?;
             q.apply(queue, false, own.rb_mut())?;
             return copy(queue, own.rb(), b);
         }
+        copy(queue, b.rb(), own.rb_mut())?;
         q.apply(queue, true, own.rb_mut())?;
         gather(queue, own.rb(), order, b)
     }
@@ -290,12 +293,6 @@ pub(super) fn check<T: Field>(
 ) -> Result<()> {
     require!(b.count() == 1, name, "it has {} members, but a sparse matrix takes one", b.count());
     b.check_size(name, queue, rows, b.cols())
-}
-
-/// `Bᵀ` in scratch.
-fn by_rows<T: Field>(queue: &Queue, b: MatRef<T>) -> Result<Matrix<T>> {
-    let mut own = Matrix::scratch(queue, b.cols(), b.rows(), 1)?;
-    copy(queue, b.transpose(), own.view_mut()).map(|()| own)
 }
 
 impl<T: Field> fmt::Debug for SparseQr<T> {

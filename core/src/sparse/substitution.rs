@@ -74,7 +74,6 @@ impl Placed {
                     .rev()
                     .for_each(|index| add(strip(index), known.clone(), index + 1 == left));
             }
-            _ if rank == 0 => {}
             (true, Some(0)) => (rank..cols)
                 .step_by(STRIP)
                 .for_each(|first| add(first..cols.min(first + STRIP), 0..rank, false)),

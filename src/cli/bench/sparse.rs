@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 use tessal::sparse::{Analysis, Options, Ordering, SparseMatrix, SparseQr};
-use tessal::{Field, Matrix, Precision, Queue, c32, c64};
+use tessal::{Field, Matrix, Queue, c64, with_field};
 
 use super::Arguments;
 use super::case::Case;
@@ -15,7 +15,7 @@ use super::measure::{Tuned, median};
 use super::peer::{SparseRun, Spqr};
 use crate::cli::files::{self, Contents, Dense, Sparse};
 use crate::cli::input::choose_precision;
-use crate::cli::solve::Scaled;
+use crate::cli::solve::{Scaled, epsilon, real_flops};
 use crate::cli::{Error, Result};
 
 /// The analysis is not repeated once it has taken this many seconds.
@@ -86,13 +86,7 @@ pub fn measure(case: &Case, tunings: &[Tuned], arguments: &Arguments) -> Result<
             }
         }
     };
-    let measure = match precision {
-        Precision::F32 => measure_in::<f32>,
-        Precision::F64 => measure_in::<f64>,
-        Precision::C32 => measure_in::<c32>,
-        _ => measure_in::<c64>,
-    };
-    measure(case, &a, tunings, arguments)
+    with_field!(precision, T => measure_in::<T>(case, &a, tunings, arguments), _ => unreachable!("it was checked"))
 }
 
 fn measure_in<T: Field>(
@@ -115,7 +109,7 @@ fn measure_in<T: Field>(
     let (scaled, side) =
         (Scaled::of_sparse(&given.matrix), Dense::column_major(b.len(), 1, b.clone()));
     let check = |who: &str, x: &[T]| {
-        let limit = THRESHOLD * <T::Real as num_traits::Float>::epsilon().into();
+        let limit = THRESHOLD * epsilon::<T>();
         let error = scaled
             .residual::<T, c64>(&side, x, true)
             .map_or(f64::NAN, |own| own.backward_error / limit);
@@ -159,7 +153,7 @@ fn measure_in<T: Field>(
         |runs: &[SparseRun<T>], of: fn(&SparseRun<T>) -> f64| median(runs.iter().map(of).collect());
     let (peer_seconds, peer_factor_seconds) =
         (middle(&theirs, |run| run.seconds), middle(&theirs, |run| run.factor_seconds));
-    let flops = analysis.flops() * if T::PRECISION.is_complex() { 4.0 } else { 1.0 };
+    let flops = real_flops::<T>(&analysis);
     let line = |(tuned, error, nnz_r, own): (&Tuned, f64, usize, Vec<SparseRun<T>>)| {
         let (numeric, factor_seconds) = middle(&own, |run| run.seconds)
             .zip(middle(&own, |run| run.factor_seconds))

@@ -22,8 +22,9 @@ use super::{Error, Global, Result, output, transfer};
 use report::Report;
 use residual::Residual;
 pub use residual::Scaled;
-use solver::{Solution, Solver, epsilon};
-pub use sparse::Order;
+pub use solver::epsilon;
+use solver::{Solution, Solver};
+pub use sparse::{Order, real_flops};
 
 /// Refinement starts above this many epsilon of backward error, and takes this many steps at most.
 const REFINE_ABOVE: f64 = 2.0;

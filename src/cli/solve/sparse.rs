@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use tessal::sparse::{self, Front, Options, Ordering, Solution};
+use tessal::sparse::{self, Analysis, Front, Options, Ordering, Solution};
 use tessal::{Field, Queue};
 
 use super::report::Report;
@@ -65,6 +65,11 @@ fn tolerance(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|share| (0.0..1.0).contains(share))
         .ok_or("expected a number from 0 up to 1")
+}
+
+/// A complex operation counts as four.
+pub fn real_flops<T: Field>(analysis: &Analysis) -> f64 {
+    analysis.flops() * if T::PRECISION.is_complex() { 4.0 } else { 1.0 }
 }
 
 /// What sparse QR adds to the report.
@@ -151,7 +156,7 @@ pub fn solve<T: Field, W: Field<Real = f64>>(
     let figures = Figures {
         ordering: analysis.ordering().name(),
         nnz_r: factors.nnz_r()?,
-        flops: analysis.flops() * if T::PRECISION.is_complex() { 4.0 } else { 1.0 },
+        flops: real_flops::<T>(analysis),
         fronts: factors.fronts().len(),
         stages: 1 + factors.fronts().iter().map(|front| front.stage).max().unwrap_or(0),
         analysis_seconds: times[0],

@@ -123,20 +123,19 @@ impl Forest {
             (vec![usize::MAX; self.order.len()], vec![0; self.order.len()]);
         for f in 0..self.nodes.len() {
             let (start, pivots) = (self.others.len(), self.nodes[f].pivots.clone());
-            let own_entries = self.entries_of(f);
-            let of_rows = || own_entries.clone();
+            let of_rows = self.entries_of(f);
             let of_children =
                 || self.children[f].iter().flat_map(|&child| self.nodes[child].others.clone());
             let all = of_children()
                 .map(|place| self.in_parent[place])
-                .chain(of_rows().map(|place| self.in_front[place]));
+                .chain(of_rows.clone().map(|place| self.in_front[place]));
             self.others.extend(all.filter(|&j| {
                 j as usize >= pivots.end && std::mem::replace(&mut seen_by[j as usize], f) != f
             }));
             self.others[start..].sort();
             let own = pivots.chain(self.others[start..].iter().map(|&j| j as usize));
             own.enumerate().for_each(|(index, j)| local[j] = index as u32);
-            of_rows().for_each(|place| self.in_front[place] = local[self.in_front[place] as usize]);
+            of_rows.for_each(|place| self.in_front[place] = local[self.in_front[place] as usize]);
             of_children()
                 .for_each(|place| self.in_parent[place] = local[self.in_parent[place] as usize]);
             self.in_parent.extend(&self.others[start..]);

@@ -21,7 +21,7 @@ const CLEARLY_LESS: f64 = 0.95;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Ordering {
-    /// COLAMD, or, if the job is large enough to pay for the comparison, the one of the next three with the least fill.
+    /// COLAMD, unless the job is large enough to pay for trying AMD and nested dissection, and one has clearly less fill.
     #[default]
     Auto,
     /// Column approximate minimum degree, which does not form `Aᴴ A`.

@@ -95,7 +95,7 @@ fn moved([from, len, to]: [usize; 3], map: u64) -> Move {
 
 /// All that the host knows of the fronts so far, which is the same in every precision.
 pub struct Ledger<'a> {
-    pub forest: &'a Forest,
+    forest: &'a Forest,
     settings: Settings,
     /// What each front has passed on.
     passed: Vec<Passed>,
@@ -163,7 +163,7 @@ impl<'a> Ledger<'a> {
                 let map = &forest.in_front[forest.entries.range(turn)];
                 let to = seat(map[0], forest.rows.indices[turn] as u64);
                 outer.push(moved([values, map.len(), to], maps.len() as u64));
-                map.iter().for_each(|&col| maps.push(col));
+                maps.extend(map);
                 values += map.len();
             }
         }

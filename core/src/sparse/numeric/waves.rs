@@ -30,7 +30,10 @@ impl Plan {
                 let size = settings.elements(&forest.nodes[front]) + 8 * forest.nodes[front].cols();
                 match sets.last_mut() {
                     Some(set) if filled + size <= elements => set.push(front),
-                    _ => (filled, ()) = (0, sets.push(vec![front])),
+                    _ => {
+                        sets.push(vec![front]);
+                        filled = 0;
+                    }
                 }
                 filled += size;
             }
