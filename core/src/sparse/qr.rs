@@ -191,22 +191,15 @@ impl<T: Field> SparseQr<T> {
         SparseMatrix::from_triplets(self.rank(), self.cols(), entries)
     }
 
-    /// The number of entries that [`r`](Self::r) has. It reads all of them.
+    /// The number of entries that [`r`](Self::r) has. This and [`condition`](Self::condition) share one pass over them.
     pub fn nnz_r(&self) -> Result<usize> {
-        let mut count = 0;
-        self.factors.r.each_row(&self.queue, |_, values| {
-            count += values.iter().filter(|x| **x != T::ZERO).count()
-        })?;
-        Ok(count)
+        Ok(self.factors.r.survey(&self.queue)?.entries)
     }
 
     /// Estimates the condition of `R₁₁`, which takes a pass over it and nine solves.
     pub fn condition(&self) -> Result<Condition> {
-        let (queue, r, mut sums) = (&self.queue, &self.factors.r, vec![0.0; self.cols()]);
-        r.each_row(queue, |cols, values| {
-            cols.iter().zip(values).for_each(|(&j, x)| sums[j] += x.modulus().into())
-        })?;
-        let norm = sums[..r.rank].iter().copied().fold(0.0, f64::max);
+        let (queue, r) = (&self.queue, &self.factors.r);
+        let norm = r.survey(queue)?.norm;
         let given = Matrix::from_column_major(queue, 1, 1, &[T::Real::from_c64(norm.into())])?;
         let mut rcond = Matrix::zeros(queue, 1, 1)?;
         estimate_condition(

@@ -27,6 +27,15 @@ pub(super) struct Layer {
     pub pieces: Vec<Piece>,
 }
 
+/// What a pass over all of `R` finds.
+#[derive(Clone, Copy)]
+pub(super) struct Survey {
+    /// The elements that are not zero.
+    pub entries: usize,
+    /// `‖R₁₁‖₁`.
+    pub norm: f64,
+}
+
 pub(super) struct Triangle<T> {
     pub forest: Arc<Forest>,
     pub rank: usize,
@@ -36,6 +45,7 @@ pub(super) struct Triangle<T> {
     pub store: Store<T>,
     /// Those for `R` and for `Rᴴ`, made on first use.
     steps: [OnceLock<Steps>; 2],
+    survey: OnceLock<Survey>,
 }
 
 impl<T: Field> Triangle<T> {
@@ -48,7 +58,8 @@ impl<T: Field> Triangle<T> {
             .filter(|own| **own == usize::MAX)
             .zip(live.len()..)
             .for_each(|(own, j)| *own = j);
-        Self { forest, rank: live.len(), columns, layers, store, steps: Default::default() }
+        let (steps, survey) = Default::default();
+        Self { forest, rank: live.len(), columns, layers, store, steps, survey }
     }
 
     /// The column of `R` for each one of `A`.
@@ -90,6 +101,20 @@ impl<T: Field> Triangle<T> {
             }
         }
         Ok(())
+    }
+
+    /// Only the first call brings the rows to the host.
+    pub fn survey(&self, queue: &Queue) -> Result<Survey> {
+        if let Some(&survey) = self.survey.get() {
+            return Ok(survey);
+        }
+        let (mut entries, mut sums) = (0, vec![0.0; self.columns.len()]);
+        self.each_row(queue, |cols, values| {
+            entries += values.iter().filter(|x| **x != T::ZERO).count();
+            cols.iter().zip(values).for_each(|(&j, x)| sums[j] += x.modulus().into());
+        })?;
+        let norm = sums[..self.rank].iter().copied().fold(0.0, f64::max);
+        Ok(*self.survey.get_or_init(|| Survey { entries, norm }))
     }
 
     /// `X = R₁₁⁻¹ X`, or `X = R₁₁⁻ᴴ X`, with the triangle of the live columns.
