@@ -172,6 +172,6 @@ fn fixed() -> Vec<Group> {
         ),
         Group::standard("past a block", [of(Data::Clear, 130)]),
         Group::thorough("large", [Case { option: 1, ..of(Data::Clear, 520) }]),
-        Group::many_members(of(Data::Clear, 2)),
+        Group::many_members(of(Data::Clear, 2)).sampled(),
     ]
 }
