@@ -1,5 +1,5 @@
 // Adds up listed rows, as `Collect` in src/op defines it. A thread has one element of the result,
-// so the order of its sum is fixed. THREADS is tuned.
+// so the order of its sum is fixed. THREADS is from a table.
 
 KERNEL(THREADS)
 void tessal_collect(GRID, COLUMN(const i64, starts), COLUMN(const i64, sources),

@@ -133,7 +133,6 @@ pub(super) static ALL: &[Class] = &[
     driver(&sparse::SPARSE_QR, FRONTS, GRID),
     part("bundles", &sparse::SPARSE_QR, GRID),
     part("spread", &sparse::SPARSE_QR, GRID),
-    part("collect", &sparse::SPARSE_QR, GRID),
     part("substitute", &sparse::SPARSE_QR, GRID),
     part("gemm_structured", &symm::SYMM, [512; 3]).from(&[("m", 33), ("n", 33)]),
     driver(&symm::SYMM, EXPANDED, [2048; 3]).between(&[("m", 65)], &[("m", 4096)]),

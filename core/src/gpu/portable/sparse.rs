@@ -6,17 +6,20 @@ use crate::gpu::{Case, Plan, Variant};
 use crate::op::{Op, Operation, Substitute, Value};
 use crate::tuning::{Param, Space};
 
-const fn in_warps(routine: &'static str) -> Space {
-    const THREADS: &[Param] = &[("threads", &[32, 64, 128, 256, 512])];
-    of_fields(routine, THREADS).with_rule(|entry, _| {
+const SEARCHED: &[Param] = &[("threads", &[32, 64, 128, 256, 512])];
+/// For an op that no timed problem launches.
+const FIXED: &[Param] = &[("threads", &[])];
+
+const fn in_warps(routine: &'static str, threads: &'static [Param]) -> Space {
+    of_fields(routine, threads).with_rule(|entry, _| {
         are_powers_of_two(entry, ["threads"]) && entry.param("threads") >= Some(32)
     })
 }
 
-pub(super) const BUNDLES: Variant = Variant::new(in_warps("bundles"), bundles);
-pub(super) const COLLECT: Variant = Variant::new(in_warps("collect"), collect);
-pub(super) const SPREAD: Variant = Variant::new(in_warps("spread"), spread);
-pub(super) const SUBSTITUTE: Variant = Variant::new(in_warps("substitute"), substitute);
+pub(super) const BUNDLES: Variant = Variant::new(in_warps("bundles", SEARCHED), bundles);
+pub(super) const COLLECT: Variant = Variant::new(in_warps("collect", FIXED), collect);
+pub(super) const SPREAD: Variant = Variant::new(in_warps("spread", SEARCHED), spread);
+pub(super) const SUBSTITUTE: Variant = Variant::new(in_warps("substitute", SEARCHED), substitute);
 
 fn bundles(case: &Case) -> Option<Plan> {
     let Op::Bundles(op) = case.op else { return None };
