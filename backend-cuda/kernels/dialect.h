@@ -44,6 +44,21 @@ FUNCTION double quick_inverse(double x) {
   return fma(y, fma(error, error, error), y);
 }
 
+// 1 / sqrt(x) to within an ulp.
+#define INVERSE_ROOT(x) inverse_root(x)
+FUNCTION double inverse_root(double x) { return rsqrt(x); }
+FUNCTION float inverse_root(float x) {
+  const float y = rsqrtf(x);
+  return fma(fma(-x * y, y, 1.0f), y / 2, y);
+}
+
+// Runs of so many threads can wait for each other alone. Not every dialect has them.
+#define WARP 32
+#define barrier_warp() __syncwarp()
+#if __CUDA_ARCH__ >= 800
+#define WARP_MAX(x) __reduce_max_sync(~0u, x)
+#endif
+
 #define FLOAT_BITS(x) __float_as_uint(x)
 #define FLOAT_FROM_BITS(bits) __uint_as_float(bits)
 

@@ -12,6 +12,7 @@
 #define CONJUGATED 32
 #define BY_ROWS 64
 #define BANDED 128
+#define SIZED 256
 
 // Element (i, j) has a place if -above <= i - j <= below, which covers triangles and bands. In
 // packed storage each step along one axis is longer than the last, by its growth.
@@ -106,6 +107,9 @@ FUNCTION number coefficient(GLOBAL const real *data, const Coefficient place, i6
   const real im = place.parts == 2 ? data[1] : 0;
   return make(data[0], place.conjugated ? -im : im);
 }
+
+// The status of a member that holds NaN or an infinity.
+#define NOT_FINITE 0xffffffffu
 
 // Records a failure at `pivot` in a member's status, unless it has an earlier one.
 FUNCTION void report(GLOBAL u32 *status, i64 pivot) {

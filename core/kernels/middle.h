@@ -6,11 +6,6 @@
 #define EPSILON 0x1p-23f
 #endif
 
-// 1 / x to within a few ulps, where both are normal numbers. A dialect may have a faster way.
-#ifndef INVERSE
-#define INVERSE(x) (1 / (x))
-#endif
-
 // Near the middle of a positive interval, by exponents while those differ.
 FUNCTION real middle(real low, real high) {
   return high > 2 * low ? sqrt(low) * sqrt(high) : low + (high - low) / 2;

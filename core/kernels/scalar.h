@@ -60,6 +60,13 @@ FUNCTION number mul_add(number x, number y, number z) { return fma(x, y, z); }
 FUNCTION number quotient(number x, number y) { return x / y; }
 #endif
 
+// 1 / x to within a few ulps, where both are normal numbers, and 1 / sqrt(x) for any positive x. A
+// dialect may have faster ways.
+#ifndef INVERSE
+#define INVERSE(x) (1 / (x))
+#define INVERSE_ROOT(x) (1 / sqrt(x))
+#endif
+
 #define ZERO make(0, 0)
 #define ONE make(1, 0)
 

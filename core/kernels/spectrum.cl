@@ -3,7 +3,6 @@
 
 #define NORMALIZE 0
 #define SELECT 1
-#define NOT_FINITE 0xffffffffu
 
 // How many values come before the first that is above a bound, or if they descend, that is not.
 FUNCTION i64 partition(GLOBAL const real *x, const Layout values, real bound, bool descend) {
