@@ -105,6 +105,7 @@ fn compile_all(capability: i32, dynamic_local_bytes: usize) {
     info.architecture = format!("sm_{capability}");
     let mut limits = Limits::new(108, 1024, 48 << 10);
     limits.dynamic_local_bytes = dynamic_local_bytes;
+    limits.exchanges = true;
     limits.cooperative_blocks = limits.units;
     limits.cluster_blocks = target::cluster_blocks(capability);
     let reports = Arc::default();

@@ -86,6 +86,7 @@ impl Cuda {
             card.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
             card.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
         );
+        limits.exchanges = true;
         limits.blocks = card.attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?;
         limits.dynamic_local_bytes = card
             .attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?

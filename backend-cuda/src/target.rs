@@ -13,11 +13,10 @@ pub(crate) fn options(capability: i32) -> Vec<String> {
 }
 
 pub(crate) fn tuning_tables(capability: i32) -> &'static [&'static str] {
-    const TABLES: [&str; 4] = [
+    const TABLES: [&str; 3] = [
         include_str!("../tuning/sm_90.toml"),
         include_str!("../tuning/sm_80.toml"),
         include_str!("../tuning/cuda.toml"),
-        include_str!("../tuning/sparse.toml"),
     ];
     // The table for sm_80 serves its successors too, so it has no scope to keep it from older devices.
     if capability >= 80 { &TABLES } else { &TABLES[2..] }

@@ -59,7 +59,8 @@ fn describe(driver: &Driver, hiprtc: &Hiprtc, ordinal: c_int) -> Result<Found> {
     // `Hiprtc` compiles under a lock.
     info.compiles_in_parallel = false;
     // HIP counts a grid in threads, in 32 bits, which these limits keep to.
-    let limits = Limits::new(device.units.max(1), device.threads, device.local_bytes);
+    let mut limits = Limits::new(device.units.max(1), device.threads, device.local_bytes);
+    limits.exchanges = true;
     Ok(Found { info, limits, target })
 }
 

@@ -104,17 +104,19 @@ FUNCTION void deposit(LOCAL number *slice, const int rows, const scalar *held, c
 }
 
 KERNEL(THREADS)
-void tessal_gemm(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
-                 MATRIX(const scalar, b_transposed), COEFFICIENT(beta), MATRIX(output, c)) {
+void tessal_gemm(GRID, MIXED_ARGUMENTS, COEFFICIENT(alpha), MATRIX(const scalar, all_a),
+                 MATRIX(const scalar, all_b), COEFFICIENT(beta), MATRIX(output, all_c)) {
   SHARED number a_slices[STAGES * TILE_K * PITCH(TILE_M)] ALIGNED(16);
   SHARED number b_slices[STAGES * TILE_K * PITCH(TILE_N)] ALIGNED(16);
 
-  const i64 down = tiles_over(c.rows, TILE_M), across = tiles_over(c.cols, TILE_N);
+  const i64 down = tiles_over(all_c.rows, TILE_M), across = tiles_over(all_c.cols, TILE_N);
   const i64 member = BLOCK / down / across;
   const i64 i0 = BLOCK % down * TILE_M, j0 = BLOCK / down % across * TILE_N;
+  const Layout a = LAYOUT_OF(all_a, member), b_transposed = LAYOUT_OF(all_b, member),
+               c = LAYOUT_OF(all_c, member);
   const int ti = THREAD % THREADS_M, tj = THREAD / THREADS_M;
   const number alpha = VALUE(alpha, member), beta = VALUE(beta, member);
-  const bool stored = in_triangle(c, i0 + TILE_M - 1, j0) || in_triangle(c, i0, j0 + TILE_N - 1);
+  const bool stored = (!MIXED || (i0 < c.rows && j0 < c.cols)) && (in_triangle(c, i0 + TILE_M - 1, j0) || in_triangle(c, i0, j0 + TILE_N - 1));
 #if SEMIRING
   const i64 first = 0, k = a.cols;
   const number none = MIN_PLUS ? FLOAT_FROM_BITS(0x7f800000) : 0;
@@ -132,7 +134,7 @@ void tessal_gemm(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
   UNROLL for (int s = 0; s < ITEMS_N; s++) {
     UNROLL for (int r = 0; r < ITEMS_M; r++) sum[s][r] = none;
   }
-  GLOBAL const scalar *a_member = MEMBER(a, member), *b_member = MEMBER(b_transposed, member);
+  GLOBAL const scalar *a_member = all_a_data + a.offset, *b_member = all_b_data + b_transposed.offset;
   GLOBAL const scalar *a_next = a_member + first_fetched(TILE_M, a, i0, first);
   GLOBAL const scalar *b_next = b_member + first_fetched(TILE_N, b_transposed, j0, first);
   const bool a_plain = FETCHED(TILE_M) && (!STRUCTURED || is_general(a));
@@ -179,7 +181,7 @@ void tessal_gemm(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
   }
 
   const bool changes = k > 0 || !equals(beta, 1);
-  GLOBAL output *out = MEMBER(c, member);
+  GLOBAL output *out = all_c_data + c.offset;
   UNROLL_ON_GPU for (int s = 0; s < ITEMS_N; s++) {
     UNROLL_ON_GPU for (int r = 0; r < ITEMS_M; r++) {
       const i64 i = i0 + OWN_ROW(r), j = j0 + OWN_COL(s);

@@ -1,55 +1,78 @@
-// Cholesky of a lower triangle of order at most SIDE * ITEMS.
+// Cholesky of a lower triangle of order at most HEIGHT, by a crew.
 //
-// A block owns a member, which it reads once into registers. Its SIDE x SIDE threads own the
-// elements cyclically, so all stay busy as the trailing matrix shrinks. A step publishes one column
-// in local memory; with two such columns in turn, it needs one barrier. Both sizes are tuned.
+// A triangle that is wider than the tile is taken in PANELS, each of which first takes the updates
+// of all columns to its left. A step publishes one column in local memory; with two such columns in
+// turn, the crew waits once.
 
-KERNEL(SIDE *SIDE)
-void tessal_potrf(GRID, MATRIX(scalar, a), MATRIX(u32, status), const i64 first) {
-  SHARED number columns[2][SIDE * ITEMS];
-
-  GLOBAL scalar *x = MEMBER(a, BLOCK);
-  const int n = (int)a.cols, ti = THREAD % SIDE, tj = THREAD / SIDE;
-  number own[ITEMS][ITEMS];
-  UNROLL_ON_GPU for (int s = 0; s < ITEMS; s++) {
-    UNROLL_ON_GPU for (int r = s; r < ITEMS; r++) {
-      const int i = r * SIDE + ti, j = s * SIDE + tj;
-      own[s][r] = i < n && j <= i ? x[at(a, i, j)] : ZERO;
-    }
+// Takes l l^H from the first `rows` of the thread's rows, in the columns after that of line t in s.
+FUNCTION void subtract(number own[COLS][ROWS], LOCAL const number *l, const int rows, const int s,
+                       int t) {
+  number x[ROWS];
+  EACH(r, rows) if ((r + 1) * DOWN > s * ACROSS) x[r] = l[OWN_SPOT(r)];
+  EACH(u, COLS) {
+    if (u < s || u * ACROSS >= rows * DOWN || (u == s && TJ <= t)) continue;
+    const number y = conjugate(l[SPOT(HEIGHT % ACROSS ? least(COL(u), HEIGHT - 1) : COL(u))]);
+    EACH(r, rows) if ((r + 1) * DOWN > u * ACROSS) own[u][r] = mul_sub(x[r], y, own[u][r]);
   }
+}
 
+BOUNDED_KERNEL(THREADS, RESIDENT)
+void tessal_potrf(GRID, CREW_ARGUMENTS, MATRIX(scalar, a), MATRIX(u32, status), const i64 first) {
+  COLUMNS(number, columns, PANELS ? DEPTH : 2);
+  SHARED real pivots[LINES];
+  SHARED u32 failures[LINES];
+
+  OPEN(a);
+  const int n = BOUND(a, cols);
   int failed = n;
-  UNROLL_ON_GPU for (int s = 0; s < ITEMS; s++) {
-    for (int t = 0; t < SIDE && s * SIDE + t < n; t++) {
-      const int j = s * SIDE + t;
-      LOCAL number *column = columns[j % 2];
-      if (tj == t) {
-        UNROLL_ON_GPU for (int r = s; r < ITEMS; r++) column[r * SIDE + ti] = own[s][r];
+  for (int left = 0; left < (PANELS ? n : 1); left += WIDTH) {
+    number own[COLS][ROWS];
+    load_tile(own, OWN(a), own_a, left, true);
+#if PANELS
+    for (int done = 0; done < left; done += DEPTH) {
+      barrier_crew();
+      EACH_STAGED(k) {
+        number x[ROWS];
+        load_column(x, OWN(a), own_a, left, done + k, 0, done + k < left ? own_a.rows - left : 0, 0);
+        EACH(r, ROWS) columns[k * PITCH + OWN_SPOT(r)] = x[r];
       }
-      barrier_local();
+      barrier_crew();
+      const int quarter = (ROWS + 3) / 4, needed = (n - left - 1) / (quarter * DOWN);
+      EACH(part, (ROWS + quarter - 1) / quarter) {
+        for (int k = 0; k < (part == needed ? DEPTH : 0); k++)
+          subtract(own, columns + k * PITCH, (int)least((part + 1) * quarter, ROWS), 0, -1);
+      }
+    }
+    barrier_crew();
+#endif
 
-      const real pivot = re_of(column[j]), root = sqrt(pivot), inverse = 1 / root;
-      failed = !(pivot > 0) && j < failed ? j : failed;
-      number l[ITEMS];
-      UNROLL_ON_GPU for (int r = s; r < ITEMS; r++) l[r] = times(inverse, column[r * SIDE + ti]);
-      UNROLL_ON_GPU for (int u = s; u < ITEMS; u++) {
-        const number y = conjugate(times(inverse, column[u * SIDE + tj]));
-        UNROLL_ON_GPU for (int r = u; r < ITEMS; r++) {
-          if (u > s || tj > t) own[u][r] = mul_sub(l[r], y, own[u][r]);
+    EACH(s, COLS) {
+      const int from = s * ACROSS / DOWN, below = ((s + 1) * ACROSS + DOWN - 1) / DOWN;
+      for (int t = 0; t < ACROSS && left + s * ACROSS + t < n; t++) {
+        const int j = s * ACROSS + t;
+        LOCAL number *l = columns + (j & 1) * PITCH;
+        if (WITH_LINE(t)) {
+          EACH(r, ROWS) if (r >= from && r < below && ROW(r) == j) pivots[LINE] = re_of(own[s][r]);
+          barrier_line();
+          if (TJ == t) {
+            const real pivot = pivots[LINE], inverse = INVERSE_ROOT(pivot), near = pivot * inverse;
+            const real root = fma(fma(-near, near, pivot), inverse / 2, near);
+            failed = !(pivot > 0) && left + j < failed ? left + j : failed;
+            EACH(r, ROWS) {
+              if (r < from) continue;
+              own[s][r] = times(inverse, own[s][r]);
+              if (r < below && ROW(r) == j) own[s][r] = make(root, 0);
+              l[OWN_SPOT(r)] = own[s][r];
+            }
+          }
         }
-      }
-      if (tj == t) {
-        UNROLL_ON_GPU for (int r = s; r < ITEMS; r++) own[s][r] = l[r];
-        if (ti == t) own[s][s] = make(root, 0);
+        barrier_crew();
+        subtract(own, l, ROWS, s, t);
       }
     }
+    store_tile(own, OWN(a), own_a, left, true);
   }
 
-  UNROLL_ON_GPU for (int s = 0; s < ITEMS; s++) {
-    UNROLL_ON_GPU for (int r = s; r < ITEMS; r++) {
-      const int i = r * SIDE + ti, j = s * SIDE + tj;
-      if (i < n && j <= i) x[at(a, i, j)] = own[s][r];
-    }
-  }
-  if (THREAD == 0 && failed < n) report(MEMBER(status, BLOCK), first + failed);
+  failed = first_of_crew(failures, failed);
+  if (HAND == 0 && failed < own_a.cols) report(MEMBER(status, PLACE), first + failed);
 }

@@ -43,6 +43,12 @@ impl Storage {
         queue.write(storage.memory.at(0), bytemuck::cast_slice(values)).map(|()| storage)
     }
 
+    /// The same memory, for use while this keeps it from the pool.
+    pub fn alias(&self) -> Self {
+        let (memory, context) = (self.memory.clone(), self.context.clone());
+        Self { memory, context, home: None, is_scratch: true }
+    }
+
     /// Refuses a queue of another context.
     pub fn check(&self, argument: &'static str, queue: &Queue) -> Result<()> {
         require!(
@@ -190,6 +196,10 @@ impl<T: Scalar> Buffer<T> {
     pub fn batch_mut<'a>(&'a mut self, table: &'a BatchTable<T>) -> Result<MatMut<'a, T>> {
         let view = table.view(&self.storage, self.len)?;
         table.check_disjoint().map(|()| view)
+    }
+
+    pub(crate) fn storage(&self) -> &Storage {
+        &self.storage
     }
 
     /// For a layout that has been checked, under a borrow that suits `A`.

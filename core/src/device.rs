@@ -38,6 +38,12 @@ pub unsafe trait Device: Send + Sync {
         let _ = (ops, tuning);
     }
 
+    /// Whether its streams heed the [`sizes`](crate::op::Operand::sizes) of an operand, if only by
+    /// declining the op. Otherwise they get such members as padded copies.
+    fn takes_mixed(&self) -> bool {
+        false
+    }
+
     /// The kernels that tuning entries may choose.
     fn tuning_spaces(&self) -> Vec<Space> {
         Vec::new()

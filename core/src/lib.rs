@@ -6,6 +6,7 @@ pub mod blas;
 pub mod device;
 pub mod gpu;
 pub mod lapack;
+pub mod mixed;
 pub mod op;
 pub mod registry;
 pub mod sparse;

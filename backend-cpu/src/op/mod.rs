@@ -51,7 +51,7 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
             Op::Bisect(_) | Op::Chase(_) | Op::Conquer(_) | Op::Spectrum(_) => {
                 Some(small::run(op, threads))
             }
-            Op::Collect(_) => Some(small::run(op, threads)),
+            Op::Collect(_) | Op::Repack(_) => Some(small::run(op, threads)),
             Op::Spread(op) => Some(small::spread(op, threads)),
             Op::Substitute(op) => Some(small::substitute(op, threads)),
             Op::Gemm(op) if precision == Precision::F16 => {

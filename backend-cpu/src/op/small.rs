@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use tessal_core::Result;
-use tessal_core::op::{Move, Op, Operation, Spread, Strip, Substitute, records};
+use tessal_core::op::{Move, Op, Operand, Operation, Spread, Strip, Substitute, records};
 
 use crate::mat::piece;
 use crate::threads::{MOVE, Threads};
@@ -17,15 +17,16 @@ const WORK_A_TASK: usize = 1 << 16;
 pub unsafe fn run(op: &Op, threads: Threads) -> Result<()> {
     let shape = op.shape();
     // A table cannot be cut, but one member needs none.
-    let by_table = op.clone().operands().iter().any(|(operand, _)| operand.offsets.is_some());
+    let has_table = |operand: &Operand| operand.offsets.is_some() || operand.sizes.is_some();
+    let by_table = op.clone().operands().iter().any(|(operand, _)| has_table(operand));
     let work = shape.m * shape.k.max(MOVE) * MOVE;
     let size = if by_table { 1 } else { (WORK_A_TASK / work.max(1)).max(1) };
     threads.each_piece(shape.batch, size, work, &|members| {
         let mut part = op.clone();
         for (operand, _) in part.operands() {
-            let moved = operand.layout.with_offset(operand.index(members.start, 0, 0));
-            operand.layout = moved.with_batch(members.len(), moved.batch_stride());
-            operand.offsets = None;
+            let stride = operand.layout.batch_stride();
+            *operand = operand.member(members.start);
+            operand.layout = operand.layout.with_batch(members.len(), stride);
         }
         // SAFETY: this is the same op on members that no other task has.
         unsafe { part.reference() };

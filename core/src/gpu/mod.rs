@@ -58,6 +58,10 @@ unsafe impl<R: Runtime> Device for Gpu<R> {
         self.0.build_all(first.map(|(_, plan)| plan.form).collect());
     }
 
+    fn takes_mixed(&self) -> bool {
+        true
+    }
+
     fn tuning_spaces(&self) -> Vec<Space> {
         let own = self.0.runtime.variants().iter().map(|variant| variant.space);
         own.chain(portable_spaces()).collect()

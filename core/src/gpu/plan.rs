@@ -61,6 +61,7 @@ impl Case<'_> {
             later_passes: [0; 2],
             scratch: None,
             sequel: None,
+            ignores_sizes: None,
         };
         Some((plan.integer(0usize), values))
     }
@@ -163,6 +164,8 @@ pub struct Plan {
     pub(super) later_passes: [usize; 2],
     pub(super) scratch: Option<Scratch>,
     pub(super) sequel: Option<Box<Op>>,
+    /// Whether the kernel was given members of mixed sizes without [`Plan::mixed`], once that is known.
+    ignores_sizes: Option<bool>,
 }
 
 impl Plan {
@@ -233,16 +236,21 @@ impl Plan {
             | kind
             | isize::from(operand.conjugated) << 5
             | isize::from(!operand.runs_down_columns()) << 6
-            | isize::from(layout.band().is_some()) << 7;
+            | isize::from(layout.band().is_some()) << 7
+            | isize::from(operand.sizes.is_some()) << 8;
         let [below, above] = match (layout.band(), operand.structure.uplo()) {
             (Some(band), _) => band,
             (None, None) => [ALL, ALL],
             (None, Some(Uplo::Lower)) => [ALL, 0],
             (None, Some(Uplo::Upper)) => [0, ALL],
         };
-        let (table, batch) = match &operand.offsets {
-            Some(offsets) => (offsets.memory().handle(), offsets.first() as isize),
-            None => (0, layout.batch_stride()),
+        let (table, batch) = match (&operand.offsets, &operand.sizes) {
+            (Some(offsets), _) => (offsets.memory().handle(), offsets.first() as isize),
+            (_, Some(sizes)) => {
+                self.ignores_sizes.get_or_insert(true);
+                (sizes.table.0.handle(), 0)
+            }
+            _ => (0, layout.batch_stride()),
         };
         let fields = [
             layout.offset() as isize,
@@ -263,6 +271,15 @@ impl Plan {
             Arg::value(fields.map(|field| field as i64)),
         ]);
         self
+    }
+
+    /// Adds the `MIXED_ARGUMENTS` of `kernels/mixed.h`, and sets `MIXED` if `lead` has sizes. Any other
+    /// plan with a matrix that has them is passed over.
+    pub(super) fn mixed(mut self, lead: &Operand) -> Self {
+        let sizes = lead.sizes.as_deref();
+        self.ignores_sizes = sizes.map(|_| false);
+        self.args.push(Arg::Memory(sizes.map_or(0, |sizes| sizes.order.0.handle())));
+        self.integer(sizes.map_or(0, |sizes| sizes.places.start)).define("mixed", sizes.is_some())
     }
 
     /// Adds a `COLUMN`.
@@ -358,6 +375,7 @@ impl Plan {
             }
         };
         together
+            && self.ignores_sizes != Some(true)
             && self.threads <= limits.threads
             && self.local_bytes <= limits.local_bytes
             && self.dynamic_local_bytes <= limits.dynamic_local_bytes

@@ -80,6 +80,8 @@ pub struct Limits {
     pub cooperative_blocks: usize,
     /// Blocks in a cluster, or 0 if there are none.
     pub cluster_blocks: usize,
+    /// Whether the dialect has `EXCHANGE`, which saves local memory.
+    pub exchanges: bool,
 }
 
 impl Limits {
@@ -94,6 +96,7 @@ impl Limits {
             dynamic_local_bytes: 0,
             cooperative_blocks: 0,
             cluster_blocks: 0,
+            exchanges: false,
         }
     }
 }

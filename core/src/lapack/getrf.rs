@@ -7,7 +7,7 @@ use super::pivots::{MOST_ROWS, Steps};
 use super::status::singular;
 use super::symmetry::padded;
 use super::trailing::Trailing;
-use super::{Pivots, Status};
+use super::{Pivots, Status, fused};
 use crate::blas::{Side, copy, trsm};
 use crate::error::require;
 use crate::op::{Getrf, Operand};
@@ -90,6 +90,11 @@ impl Record {
         Some(Steps { pivots: self.pivots.clone()?, first: self.first })
     }
 
+    fn op(&self, a: Operand) -> Getrf {
+        let (pivots, status) = (self.pivots.clone(), self.status.clone());
+        Getrf { a, pivots, status, first: self.first, fused: false }
+    }
+
     /// `A = P A`.
     fn interchange<T: Field>(&self, queue: &Queue, a: MatMut<T>) -> Result<()> {
         self.steps().map_or(Ok(()), |steps| steps.apply(queue, a))
@@ -103,10 +108,14 @@ pub(super) fn factor<T: Field>(
     record: &Record,
     trailing: Trailing,
 ) -> Result<()> {
-    if a.layout().is_empty() {
+    let is_full = matches!(trailing, Trailing::Full);
+    let whole = Getrf { fused: true, ..record.op(a.operand()) };
+    if a.layout().is_empty()
+        || is_full && a.rows() >= a.cols() && fused::offer(queue, "getrf", whole)?
+    {
         return Ok(());
     }
-    let routine = if matches!(trailing, Trailing::Full) { "getrf" } else { "getrf in halves" };
+    let routine = if is_full { "getrf" } else { "getrf in halves" };
     queue.for_factoring("getrf", &a.operand()).with_rehearsal(routine, &a.operand(), |queue| {
         factor_blocked(queue, a.rb_mut(), record, trailing)
     })
@@ -177,10 +186,7 @@ fn factor_panel<T: Field>(queue: &Queue, mut a: MatMut<T>, record: &Record) -> R
     if queue.on_host(|host| factor_on_host([queue, host], a.rb_mut(), record))? {
         return Ok(());
     }
-    let Record { pivots, status, first } = record;
-    let whole =
-        || Getrf { a: a.operand(), pivots: pivots.clone(), status: status.clone(), first: *first };
-    if blocking.offer(queue, width, whole)? {
+    if blocking.offer(queue, width, || record.op(a.operand()))? {
         return Ok(());
     }
     let half = blocking.half(width);

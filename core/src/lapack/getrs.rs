@@ -1,7 +1,7 @@
 //! Solving with LU factors.
 
 use super::pivots::Steps;
-use super::{Pivots, Status, getrf};
+use super::{Pivots, Status, fused, getrf};
 use crate::blas::{Side, trsm};
 use crate::{Field, MatMut, MatRef, Queue, Result};
 
@@ -42,7 +42,10 @@ pub(super) fn solve_pivoted<T: Field>(
     steps: &Steps,
     mut b: MatMut<T>,
 ) -> Result<()> {
-    if transpose == Transpose::No {
+    let whole = fused::getrs(transpose, &lu.operand(), Some(steps.pivots.clone()), b.operand());
+    if fused::offer(queue, "solve", whole)? {
+        Ok(())
+    } else if transpose == Transpose::No {
         steps.apply(queue, b.rb_mut())?;
         solve_factors(queue, transpose, lu, b)
     } else {
@@ -84,6 +87,9 @@ pub(super) fn solve_factors<T: Field>(
     lu: MatRef<T>,
     mut b: MatMut<T>,
 ) -> Result<()> {
+    if fused::offer(queue, "solve", fused::getrs(transpose, &lu.operand(), None, b.operand()))? {
+        return Ok(());
+    }
     let (l, u) = (lu.lower().unit(), lu.upper());
     let (first, second) = match transpose {
         Transpose::No => (l, u),

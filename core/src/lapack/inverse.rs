@@ -1,9 +1,9 @@
 //! Inverses from factors, in place.
 
-use super::Pivots;
 use super::potrf::as_lower;
+use super::{Pivots, Transpose, fused};
 use crate::blas::{Side, copy, fill, fill_triangle, gemm, herk, trmm, trsm, trtri};
-
+use crate::op::Solve;
 use crate::tuning::{Blocking, Shape};
 use crate::{Field, MatMut, Matrix, Queue, Result, Scalar, TriMut};
 
@@ -15,7 +15,10 @@ use crate::{Field, MatMut, Matrix, Queue, Result, Scalar, TriMut};
 pub fn getri<T: Field>(queue: &Queue, mut lu: MatMut<T>, pivots: &Pivots) -> Result<()> {
     let (order, count) = (lu.check_square("lu", queue)?, lu.count());
     let steps = pivots.read(queue, order, count)?;
-    if lu.layout().is_empty() {
+    // Solving for the rows keeps `X A − I` small, as the blocks below do.
+    let own = lu.operand();
+    let whole = fused::getrs(Transpose::Yes, &own, Some(steps.pivots.clone()), own.transpose());
+    if own.is_empty() || fused::offer(queue, "solve", Solve { inverts: true, ..whole })? {
         return Ok(());
     }
     let block = Blocking::of::<T>(queue, "getri", Shape::new(order, order, order, count)).block;
@@ -44,7 +47,8 @@ pub fn getri<T: Field>(queue: &Queue, mut lu: MatMut<T>, pivots: &Pivots) -> Res
 #[doc(alias("spotri", "dpotri", "cpotri", "zpotri"))]
 pub fn potri<T: Field>(queue: &Queue, factor: TriMut<T>) -> Result<()> {
     let mut l = as_lower("factor", queue, factor)?;
-    if l.layout().is_empty() {
+    let whole = fused::potrs(l.operand(), l.rb().lower().hermitian().operand());
+    if l.layout().is_empty() || fused::offer(queue, "solve", Solve { inverts: true, ..whole })? {
         return Ok(());
     }
     // A⁻¹ = L⁻ᴴ L⁻¹

@@ -12,6 +12,7 @@ mod aasen;
 mod block_pivots;
 mod condition;
 mod counts;
+pub(crate) mod fused;
 mod getrf;
 mod getrs;
 mod hybrid;
@@ -60,6 +61,7 @@ pub use spectral::{
     hegst, hegst as sygst, hegvd, hegvd as sygvd, pinv, stedc,
 };
 pub use status::Status;
+pub(crate) use status::{indefinite, singular};
 pub(crate) use symmetry::padded;
 pub use sytrf::{hetrf, sytrf};
 pub use sytrs::{hecon, hetrs, sycon, sytrs};

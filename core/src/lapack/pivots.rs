@@ -123,7 +123,7 @@ impl Pivots {
             needed.0,
             needed.1
         );
-        self.indices.storage.check("pivots", queue)
+        self.check_device(queue)
     }
 
     /// Lets `factor` write all of them for a matrix with `rows` rows. If it fails, they are void.
@@ -150,8 +150,17 @@ impl Pivots {
         self.for_batch(queue, count)
     }
 
+    /// All of them, once they have been written.
+    pub(crate) fn written(&self) -> Result<Operand> {
+        self.rows().map(|_| self.indices.operand())
+    }
+
+    pub(crate) fn check_device(&self, queue: &Queue) -> Result<()> {
+        self.indices.storage.check("pivots", queue)
+    }
+
     fn for_batch(&self, queue: &Queue, count: usize) -> Result<Steps> {
-        self.indices.storage.check("pivots", queue)?;
+        self.check_device(queue)?;
         let mut pivots = self.indices.operand();
         pivots.layout = broadcast("pivots", pivots.layout, count)?;
         Ok(Steps { pivots, first: 0 })

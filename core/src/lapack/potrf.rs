@@ -1,9 +1,9 @@
 //! Cholesky: right-looking with look-ahead, or left-looking, over recursive diagonal blocks.
 
-use super::Status;
 use super::hybrid::{moved, with_indices};
 use super::status::indefinite;
 use super::trailing::Trailing;
+use super::{Status, fused};
 use crate::blas::{Side, copy_triangle, gemm, trsm};
 use crate::error::require;
 use crate::op::{Operand, Potrf};
@@ -33,6 +33,9 @@ use crate::{Field, MatMut, Queue, Result, TriMut, TriRef, Uplo};
 pub fn potrf<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -> Result<()> {
     let lower = as_lower("a", queue, a)?;
     status.begin(queue, lower.count(), indefinite)?;
+    if fused::offer(queue, "potrf", fused::potrf(lower.operand(), status.operand()))? {
+        return Ok(());
+    }
     factor(queue, lower, &status.operand(), Trailing::Full)
 }
 
@@ -41,6 +44,10 @@ pub fn potrf<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -> Resu
 #[doc(alias("spotrs", "dpotrs", "cpotrs", "zpotrs"))]
 pub fn potrs<T: Field>(queue: &Queue, factor: TriRef<T>, mut b: MatMut<T>) -> Result<()> {
     let l = lower_factor(queue, factor, b.count())?;
+    b.check_size("b", queue, l.view.rows(), b.cols())?;
+    if fused::offer(queue, "solve", fused::potrs(l.view.operand(), b.operand()))? {
+        return Ok(());
+    }
     trsm(queue, Side::Left, T::ONE, l, b.rb_mut())?;
     trsm(queue, Side::Left, T::ONE, l.adjoint(), b)
 }
@@ -185,7 +192,7 @@ fn factor_diagonal<T: Field>(
         return Ok(());
     }
     let (order, blocking) = (a.cols(), Blocking::of::<T>(queue, "potrf", a.factor_shape()));
-    let whole = || Potrf { a: a.rb().lower().hermitian().operand(), status: status.clone(), first };
+    let whole = || Potrf { first, fused: false, ..fused::potrf(a.operand(), status.clone()) };
     if blocking.offer(queue, order, whole)? {
         return Ok(());
     }

@@ -1,6 +1,8 @@
 //! The outcome of a factorization, for each member of a batch.
 
 use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
 
 use super::indices::Indices;
 use crate::error::require;
@@ -11,6 +13,10 @@ use crate::{Error, Field, MatRef, Queue, Result, c64};
 /// reused: each factorization overwrites it.
 pub struct Status {
     info: Indices,
+    /// Where its members start in `info`'s storage.
+    first: usize,
+    /// The member at each place, if the last routine's batch was mixed.
+    order: Option<Arc<[u32]>>,
     /// Makes the last routine's error from a member and a pivot.
     failure: Option<fn(usize, usize) -> Error>,
 }
@@ -18,7 +24,7 @@ pub struct Status {
 impl Status {
     /// A status for `count` members, with no failures.
     pub fn new(queue: &Queue, count: usize) -> Result<Self> {
-        Ok(Self { info: Indices::new(queue, 1, count)?, failure: None })
+        Ok(Self { info: Indices::new(queue, 1, count)?, first: 0, order: None, failure: None })
     }
 
     /// The number of members.
@@ -60,7 +66,15 @@ impl Status {
     }
 
     fn read(&self, queue: &Queue) -> Result<Vec<usize>> {
-        if self.failure.is_some() { self.info.to_vec(queue) } else { Ok(vec![0; self.count()]) }
+        if self.failure.is_none() {
+            return Ok(vec![0; self.count()]);
+        }
+        let stored = self.info.to_vec(queue)?;
+        let mut all = stored.clone();
+        for (&member, info) in self.order.iter().flat_map(|order| order.iter()).zip(stored) {
+            all[member as usize] = info;
+        }
+        Ok(all)
     }
 
     /// Records the first zero on the diagonal of each member.
@@ -85,20 +99,37 @@ impl Status {
     ) -> Result<()> {
         self.check_output(queue, count)?;
         queue.launch(Fill::new(c64::ZERO, self.operand()))?;
-        self.failure = Some(failure);
+        (self.failure, self.order) = (Some(failure), None);
         Ok(())
     }
 
-    pub(super) fn operand(&mut self) -> Operand {
-        self.info.operand()
+    /// The same for a batch whose members will be taken in this order.
+    pub(crate) fn begin_in_order(
+        &mut self,
+        queue: &Queue,
+        order: &Arc<[u32]>,
+        failure: fn(usize, usize) -> Error,
+    ) -> Result<()> {
+        self.begin(queue, order.len(), failure).map(|()| self.order = Some(order.clone()))
+    }
+
+    /// Some of its places, for a routine to write.
+    pub(crate) fn part(&self, places: Range<usize>) -> Self {
+        let info = Indices { storage: self.info.storage.alias(), len: 1, count: places.len() };
+        Self { info, first: self.first + places.start, order: None, failure: None }
+    }
+
+    pub(crate) fn operand(&mut self) -> Operand {
+        let all = self.info.operand();
+        Operand { layout: all.layout.with_offset(self.first), ..all }
     }
 }
 
-pub(super) fn singular(member: usize, pivot: usize) -> Error {
+pub(crate) fn singular(member: usize, pivot: usize) -> Error {
     Error::Singular { member, pivot }
 }
 
-pub(super) fn indefinite(member: usize, pivot: usize) -> Error {
+pub(crate) fn indefinite(member: usize, pivot: usize) -> Error {
     Error::NotPositiveDefinite { member, pivot }
 }
 

@@ -30,6 +30,9 @@ pub struct Geqp3 {
     pub done: usize,
     /// The number of leading columns that keep their place.
     pub fixed: usize,
+    /// Whether it is the whole routine for a batch, which tables call `geqp3_fused`. It then makes
+    /// all steps, and `norms` is only room.
+    pub fused: bool,
 }
 
 impl Geqp3 {
@@ -44,23 +47,26 @@ impl Geqp3 {
             )
         };
         let (m, n) = (self.a.rows(), self.a.cols());
+        let norm = |a: &Host<T>, top: usize, col: usize| {
+            (top..m).map(|i| a.get(i, col).modulus()).fold(T::Real::ZERO, Float::hypot)
+        };
+        if self.fused {
+            (0..n).for_each(|col| norms.set(col, 0, norm(&a, 0, col)));
+        }
         for (step, j) in (self.done..).take(self.tau.rows()).enumerate() {
             let end = if j < self.fixed { j + 1 } else { n };
             let pivot = j + first_largest((j..end).map(|col| norms.get(col, 0)));
             pivots.set(step, 0, (self.first + pivot) as u32);
             columns.swap_rows(j, pivot);
             tau.set(step, 0, a.reflect(j, j, [m, n]));
-            for col in j + 1..n {
-                let moduli = (j + 1..m).map(|i| a.get(i, col).modulus());
-                norms.set(col, 0, moduli.fold(T::Real::ZERO, Float::hypot));
-            }
+            (j + 1..n).for_each(|col| norms.set(col, 0, norm(&a, j + 1, col)));
         }
     }
 }
 
 impl Operation for Geqp3 {
     fn name(&self) -> &'static str {
-        "geqp3"
+        if self.fused { "geqp3_fused" } else { "geqp3" }
     }
 
     fn precision(&self) -> Precision {

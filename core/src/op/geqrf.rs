@@ -22,9 +22,16 @@ pub struct Geqrf {
     /// the first, `(first + n) × n`, and `a` is left with the vectors `V` in full. The second is
     /// `n × n` and upper triangular, with `H₁ ⋯ Hₙ = I − V T Vᴴ`. All three get their zeros.
     pub apart: Option<[Operand; 2]>,
+    /// Whether it is the whole routine for a batch, which tables call `geqrf_fused`. It then has no
+    /// `source` and nothing `apart`, and `first` is 0.
+    pub fused: bool,
 }
 
 impl Geqrf {
+    pub(crate) fn new(a: Operand, tau: Operand) -> Self {
+        Self { a, source: None, tau, first: 0, apart: None, fused: false }
+    }
+
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let host = |operand| unsafe { Host::<T>::new(operand, member) };
@@ -59,7 +66,7 @@ impl Geqrf {
 
 impl Operation for Geqrf {
     fn name(&self) -> &'static str {
-        "geqrf"
+        if self.fused { "geqrf_fused" } else { "geqrf" }
     }
 
     fn precision(&self) -> Precision {

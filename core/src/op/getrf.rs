@@ -22,6 +22,8 @@ pub struct Getrf {
     pub status: Operand,
     /// The position of `A` on the diagonal of the whole matrix.
     pub first: usize,
+    /// Whether it is the whole routine for a batch, which tables call `getrf_fused`.
+    pub fused: bool,
 }
 
 impl Getrf {
@@ -67,7 +69,7 @@ impl Getrf {
 
 impl Operation for Getrf {
     fn name(&self) -> &'static str {
-        "getrf"
+        if self.fused { "getrf_fused" } else { "getrf" }
     }
 
     fn precision(&self) -> Precision {

@@ -6,6 +6,8 @@
 //! - the sizes agree, and all operands have the same number of members;
 //! - no output is empty, conjugated, or overlaps itself or another operand;
 //! - any matrix may be a batch by [table](Operand::offsets);
+//! - members have one size, except in [`Repack`] and on a device that
+//!   [takes mixed ones](crate::device::Device::takes_mixed);
 //! - the precision is one that the device lists.
 //!
 //! Each op's [`reference`](Operation::reference) defines it.
@@ -14,6 +16,7 @@ mod bisect;
 mod bundles;
 mod chase;
 mod collect;
+mod condense;
 mod conquer;
 mod convert;
 mod copy;
@@ -31,18 +34,23 @@ mod host;
 mod noise;
 mod offsets;
 mod operand;
+mod ormqr;
 mod potrf;
 mod probe;
 mod rank;
 mod reduce;
 mod reflector;
+mod repack;
 mod rotate;
 mod rotg;
 mod rotmg;
 mod scale;
 mod semiring;
+mod sizes;
+mod solve;
 mod spectrum;
 mod spread;
+mod steqr;
 mod substitute;
 mod swap_rows;
 mod sweeps;
@@ -60,6 +68,7 @@ pub use bisect::Bisect;
 pub use bundles::{Bundle, Bundles, Fronts, Sides, Update};
 pub use chase::Chase;
 pub use collect::Collect;
+pub use condense::Condense;
 pub use conquer::{Conquer, ConquerStep};
 pub use convert::Convert;
 pub use copy::CopyMatrix;
@@ -78,19 +87,25 @@ pub use noise::Noise;
 pub use offsets::Offsets;
 use operand::listed;
 pub use operand::{Access, Element, Operand, Value};
+pub use ormqr::Ormqr;
 pub use potrf::Potrf;
 pub use probe::{Probe, ProbeStep};
 pub use rank::Rank;
 pub(crate) use reduce::max_or_nan;
 pub use reduce::{Reduce, Reduction};
 pub use reflector::Reflector;
+pub use repack::Repack;
 pub use rotate::{Rotate, Rotation};
 pub use rotg::Rotg;
 pub use rotmg::Rotmg;
 pub use scale::{Multiplier, Scale};
 pub use semiring::{Algebra, Semiring};
+pub use sizes::Sizes;
+pub(crate) use sizes::{Member, size_class};
+pub use solve::Solve;
 pub use spectrum::{NOT_FINITE, Spectrum, SpectrumStep};
 pub use spread::{Move, Spread};
+pub use steqr::Steqr;
 pub use substitute::{Strip, Substitute};
 pub use swap_rows::SwapRows;
 pub use sweeps::Sweeps;
@@ -137,6 +152,7 @@ pub enum Op {
     Bundles,
     Chase,
     Collect,
+    Condense,
     Conquer,
     Convert,
     CopyMatrix,
@@ -151,17 +167,21 @@ pub enum Op {
     Ger,
     Getrf,
     Noise,
+    Ormqr,
     Potrf,
     Probe,
     Rank,
     Reduce,
+    Repack,
     Rotate,
     Rotg,
     Rotmg,
     Scale,
     Semiring,
+    Solve,
     Spectrum,
     Spread,
+    Steqr,
     Substitute,
     SwapRows,
     Sweeps,

@@ -1,8 +1,9 @@
 //! Matrices and scalars as a backend sees them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::Offsets;
+use super::{Offsets, Sizes};
 use crate::device::Memory;
 use crate::tuning::Shape;
 use crate::view::Structure;
@@ -57,13 +58,15 @@ pub struct Operand {
     pub structure: Structure,
     /// What is added to each member's place, in a batch by table. Its batch stride is then 0.
     pub offsets: Option<Offsets>,
+    /// Each member's own place and size, in a mixed batch.
+    pub sizes: Option<Arc<Sizes>>,
 }
 
 impl Operand {
     /// A general operand that is not conjugated.
     pub(crate) fn new(memory: Memory, element: Element, layout: Layout) -> Self {
         let structure = Structure::General;
-        Self { memory, element, layout, conjugated: false, structure, offsets: None }
+        Self { memory, element, layout, conjugated: false, structure, offsets: None, sizes: None }
     }
 
     /// The number of rows.
@@ -135,6 +138,19 @@ impl Operand {
             structure: self.structure.transpose(),
             ..self.clone()
         }
+    }
+
+    /// One member alone, with no table and at its own size.
+    pub fn member(&self, member: usize) -> Self {
+        let layout = match &self.sizes {
+            Some(sizes) => {
+                let own = sizes.layout(member, self.element.bytes());
+                let own = own.with_offset(own.offset().wrapping_add(self.layout.offset()));
+                if self.layout.row_stride() == 1 { own } else { own.transpose() }
+            }
+            None => self.layout.with_offset(self.index(member, 0, 0)).with_batch(1, 0),
+        };
+        Self { layout, offsets: None, sizes: None, ..self.clone() }
     }
 
     /// A part of a batch that has no table.

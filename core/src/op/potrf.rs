@@ -20,6 +20,8 @@ pub struct Potrf {
     pub status: Operand,
     /// The position of `A` on the diagonal of the whole matrix.
     pub first: usize,
+    /// Whether it is the whole routine for a batch, which tables call `potrf_fused`.
+    pub fused: bool,
 }
 
 impl Potrf {
@@ -43,7 +45,7 @@ impl Potrf {
 
 impl Operation for Potrf {
     fn name(&self) -> &'static str {
-        "potrf"
+        if self.fused { "potrf_fused" } else { "potrf" }
     }
 
     fn precision(&self) -> Precision {

@@ -45,8 +45,8 @@ fn bytes(copy: &Memory, start: usize, run: &Range<usize>) -> *mut [u8] {
 fn runs(operand: &Operand) -> Vec<Range<usize>> {
     let size = operand.element.bytes();
     let mut starts = Vec::new();
-    for member in 0..operand.count() {
-        starts.extend(operand.stored().map(|(i, j)| operand.index(member, i, j) * size));
+    for own in (0..operand.count()).map(|member| operand.member(member)) {
+        starts.extend(own.stored().map(|(i, j)| own.index(0, i, j) * size));
     }
     starts.sort_unstable();
     let mut runs: Vec<Range<usize>> = Vec::new();

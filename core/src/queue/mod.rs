@@ -216,13 +216,22 @@ impl Queue {
         let mut op = op.into();
 
         self.check_precision(op.precision())?;
-        let mut uses = Vec::with_capacity(8);
+        let (mut uses, mut is_mixed) = (Vec::with_capacity(8), false);
         for (operand, access) in op.operands() {
             if access == Access::Write && operand.is_empty() {
                 return Ok(true);
             }
             uses.push((operand.memory.clone(), access));
             uses.extend(operand.offsets.iter().map(|table| (table.memory().clone(), Access::Read)));
+            if let Some(sizes) = &operand.sizes {
+                uses.extend(
+                    [&sizes.table.0, &sizes.order.0].map(|own| (own.clone(), Access::Read)),
+                );
+                is_mixed = true;
+            }
+        }
+        if is_mixed && !final_offer && !self.context.device().takes_mixed() {
+            return Ok(false);
         }
         if let Some(script) = &self.script {
             lock(script).push(op);

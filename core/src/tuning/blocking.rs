@@ -19,6 +19,8 @@ const LEAF: Param = ("leaf", &[8, 16, 32, 48, 64, 128, 256]);
 const LOOK_AHEAD: Param = ("look_ahead", &[0, 1]);
 /// Whether panels go to the host of a queue that has one.
 const HYBRID: Param = ("hybrid", &[]);
+/// Whether a batch is first offered to the kernels that do the whole routine for a small member.
+const FUSED: Param = ("fused", &[0, 1]);
 /// The `f16` that stand for a number in a refined solve's updates unless it is told, and their rank.
 const REFINED: &[Param] =
     &[("halves", &[0, 1, 2]), ("block", &[128, 256, 384, 512, 768, 1024, 2048])];
@@ -66,9 +68,13 @@ pub(super) const DRIVERS: &[Space] = &[
             LOOK_AHEAD,
             ("left_looking", &[0, 1]),
             HYBRID,
+            FUSED,
         ],
     ),
-    Space::driver("getrf", &[BLOCK, LEAF, LOOK_AHEAD, HYBRID]),
+    Space::driver("getrf", &[BLOCK, LEAF, LOOK_AHEAD, HYBRID, FUSED]),
+    Space::driver("solve", &[FUSED]),
+    // Whether the classes of a mixed batch take two streams in turn.
+    Space::driver("mixed", &[("overlap", &[])]),
     Space::driver("gesv-refine", REFINED),
     Space::driver("posv-refine", REFINED),
     Space::driver("sytrf", &[("block", &[16, 32, 48, 64, 96, 128, 192, 256])]),
@@ -76,15 +82,15 @@ pub(super) const DRIVERS: &[Space] = &[
     Space::driver("sytrs", &[BLOCK]),
     Space::driver("potri", &[LEAF]),
     Space::driver("getri", &[BLOCK]),
-    Space::driver("geqrf", &[BLOCK, LEAF, LOOK_AHEAD, TALLEST, PART, HYBRID]),
-    Space::driver("ormqr", &[BLOCK]),
-    Space::driver("geqp3", &[BLOCK, ("leaf", &[128, 256, 512, 1024, 2048])]),
+    Space::driver("geqrf", &[BLOCK, LEAF, LOOK_AHEAD, TALLEST, PART, HYBRID, FUSED]),
+    Space::driver("ormqr", &[BLOCK, FUSED]),
+    Space::driver("geqp3", &[BLOCK, ("leaf", &[128, 256, 512, 1024, 2048]), FUSED]),
     Space::driver("sytrd", &[NARROW]),
     Space::driver("gebrd", &[NARROW]),
     Space::driver("gehrd", &[NARROW]),
     Space::driver("stedc", &[("leaf", &[4, 8, 16, 32, 64])]),
-    in_stages("syevd", &[STAGES, BAND, BLOCK, SHARE]),
-    in_stages("gesdd", &[STAGES, BAND, BLOCK, TALL, SHARE]),
+    in_stages("syevd", &[STAGES, BAND, BLOCK, SHARE, FUSED]),
+    in_stages("gesdd", &[STAGES, BAND, BLOCK, TALL, SHARE, FUSED]),
     Space::driver(
         "sparse-qr",
         &[

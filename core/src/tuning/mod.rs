@@ -38,7 +38,8 @@ pub use user::user_file;
 use crate::device::{Device, Info};
 use crate::{Precision, Result};
 
-const DEFAULTS: &str = include_str!("../../tuning/default.toml");
+const DEFAULTS: [&str; 2] =
+    [include_str!("../../tuning/fused.toml"), include_str!("../../tuning/default.toml")];
 
 /// The entries in force for a device, in the order in which they are searched.
 #[derive(Clone, Debug)]
@@ -71,7 +72,9 @@ impl Tuning {
         }
         entries
             .sort_by_key(|entry| (entry.distance(info), entry.measured_on() != Some(&info.model)));
-        entries.extend(read(DEFAULTS, Source::Defaults)?);
+        for table in DEFAULTS {
+            entries.extend(read(table, Source::Defaults)?);
+        }
         let entries = user::entries(info, &spaces).into_iter().chain(entries);
         Ok(Self::new(&Arc::new((info.clone(), spaces)), entries))
     }

@@ -205,6 +205,7 @@ impl<'a, T: Scalar, A> View<'a, T, A> {
             conjugated: self.conjugated,
             structure: Structure::General,
             offsets: self.table.map(|(offsets, first)| offsets.part(first, self.count())),
+            sizes: None,
         }
     }
 

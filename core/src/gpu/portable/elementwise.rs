@@ -22,6 +22,8 @@ pub(super) const GEAM: Variant = Variant::new(walking("geam", WALK), geam);
 pub(super) const GER: Variant = Variant::new(walking("ger", &[THREADS, ITEMS, RESIDENT]), ger);
 pub(super) const NOISE: Variant =
     Variant::new(walking("noise", WALK).in_precisions(Precision::FIELDS), noise);
+pub(super) const REPACK: Variant =
+    Variant::new(walking("repack", WALK).in_precisions(Precision::FIELDS), repack);
 pub(super) const ROTATE: Variant = Variant::new(walking("rotate", WALK), rotate);
 pub(super) const SCALE: Variant = Variant::new(walking("scale", WALK), scale);
 pub(super) const ROTG: Variant = Variant::new(Space::kernel("rotg", "portable", &[THREADS]), rotg);
@@ -69,6 +71,17 @@ impl Walk {
     fn with(self, add: impl FnOnce(Plan) -> Plan) -> Self {
         Self { plan: add(self.plan), ..self }
     }
+}
+
+fn repack(case: &Case) -> Option<Plan> {
+    let Op::Repack(op) = case.op else { return None };
+    let (plan, [threads, items]) = case.plan(source!("repack", "mixed.h"), ["threads", "items"])?;
+    let shift = lane_shift(op.padded.rows(), threads);
+    let width = items * (threads >> shift);
+    let plan = plan.grid(op.padded.cols().div_ceil(width) * op.padded.count(), threads);
+    let plan = plan.mixed(&op.mixed).matrix(&op.mixed).matrix(&op.padded);
+    let diagonal = if op.ones { Value::ONE } else { Value::ZERO };
+    Some(plan.coefficient(&diagonal).integer(op.back).integer(shift).integer(width))
 }
 
 fn convert(case: &Case) -> Option<Plan> {

@@ -16,12 +16,6 @@ pub(super) const GETRF: Variant = Variant::new(
     }),
     getrf,
 );
-pub(super) const POTRF: Variant = Variant::new(
-    of_fields("potrf", &[("side", &[4, 8, 16, 32]), ("items", &[1, 2, 4, 8])]).with_rule(
-        |entry, _| entry.values(["side", "items"]).iter().product::<usize>() >= SMALLEST_SPLIT,
-    ),
-    potrf,
-);
 pub(super) const PROBE: Variant = Variant::new(
     of_fields("probe", &[THREADS]).with_rule(|entry, _| are_powers_of_two(entry, ["threads"])),
     probe,
@@ -62,18 +56,6 @@ fn getrf(case: &Case) -> Option<Plan> {
             .matrix(&op.status)
             .integer(op.first)
             .integer(op.pivots.is_some())
-    })
-}
-
-fn potrf(case: &Case) -> Option<Plan> {
-    let Op::Potrf(op) = case.op else { return None };
-    let (plan, [side, items]) = case.plan(source!("potrf"), ["side", "items"])?;
-    (op.a.cols() <= side * items).then(|| {
-        plan.grid(op.a.count(), side * side)
-            .local_bytes(2 * side * items * op.precision().bytes())
-            .matrix(&op.a)
-            .matrix(&op.status)
-            .integer(op.first)
     })
 }
 

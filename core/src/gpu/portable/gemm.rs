@@ -54,7 +54,7 @@ fn tiled(
         false => (&b.transpose(), a, &c.transpose()),
     };
     let (plan, [tile_m, tile_n, tile_k, threads_m, threads_n, stages]) =
-        case.plan(source!("gemm"), NAMES)?;
+        case.plan(source!("gemm", "mixed.h"), NAMES)?;
     let tiles = c.rows().div_ceil(tile_m) * c.cols().div_ceil(tile_n);
     Some(
         plan.define("min_plus", algebra == Some(Algebra::MinPlus))
@@ -64,6 +64,7 @@ fn tiled(
             .local_bytes(
                 stages * tile_k * ((tile_m + tile_n) * a.precision().acc().bytes() + 2 * 16),
             )
+            .mixed(c)
             .coefficient(alpha)
             .matrix(left)
             .matrix(right)

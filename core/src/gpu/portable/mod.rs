@@ -15,6 +15,7 @@ macro_rules! source {
     };
 }
 
+mod crews;
 mod elementwise;
 mod factor;
 mod gemm;
@@ -29,6 +30,17 @@ use super::Variant;
 use crate::tuning::{Entry, Param};
 
 pub(super) const VARIANTS: &[Variant] = &[
+    crews::BDSQR,
+    crews::GEBRD,
+    crews::GEQP3,
+    crews::GEQRF,
+    crews::GETRF,
+    crews::ORMQR,
+    crews::POTRF,
+    crews::POTRF_LEAF,
+    crews::SOLVE,
+    crews::STEQR,
+    crews::SYTRD,
     elementwise::CONVERT,
     elementwise::COPY,
     elementwise::FILL,
@@ -36,12 +48,12 @@ pub(super) const VARIANTS: &[Variant] = &[
     elementwise::GEAM,
     elementwise::GER,
     elementwise::NOISE,
+    elementwise::REPACK,
     elementwise::ROTATE,
     elementwise::ROTG,
     elementwise::ROTMG,
     elementwise::SCALE,
     factor::GETRF,
-    factor::POTRF,
     factor::PROBE,
     factor::SWAP_ROWS,
     factor::TRSM,

@@ -1,8 +1,8 @@
 //! Least squares and minimum norm, at full rank.
 
 use super::{geqrf, ormqr};
-use crate::blas::{Side, fill, trsm};
-use crate::lapack::{Status, Transpose};
+use crate::blas::{Side, fill};
+use crate::lapack::{Status, Transpose, fused};
 use crate::{Field, MatMut, MatRef, Matrix, Queue, Result};
 
 /// Solves `A X = B`, or its transpose or adjoint, for an `m × n` matrix of full rank: by least
@@ -60,7 +60,7 @@ pub(crate) fn least_squares<T: Field>(
 ) -> Result<()> {
     ormqr(queue, Side::Left, Transpose::Adjoint, qr, tau, b.rb_mut())?;
     let (r, x) = (qr.split_rows(qr.cols())?.0.upper(), b.split_rows(qr.cols())?.0);
-    trsm(queue, Side::Left, T::ONE, r, x)
+    fused::substitute(queue, r, x)
 }
 
 /// `X = Q [R⁻ᴴ B; 0]`.
@@ -72,7 +72,7 @@ pub(crate) fn least_norm<T: Field>(
 ) -> Result<()> {
     let (r, (given, rest)) =
         (qr.split_rows(qr.cols())?.0.upper(), b.rb_mut().split_rows(qr.cols())?);
-    trsm(queue, Side::Left, T::ONE, r.adjoint(), given)?;
+    fused::substitute(queue, r.adjoint(), given)?;
     fill(queue, T::ZERO, rest)?;
     ormqr(queue, Side::Left, Transpose::No, qr, tau, b)
 }

@@ -7,8 +7,8 @@ use super::from;
 use super::geqrf::check_outputs;
 use super::panel::Panel;
 use crate::blas::{copy, gemm, nrm2};
-use crate::lapack::Pivots;
 use crate::lapack::pivots::Steps;
+use crate::lapack::{Pivots, fused};
 use crate::op::{Geqp3, Noise};
 use crate::tuning::Blocking;
 use crate::{Field, MatMut, Matrix, Queue, Result};
@@ -75,18 +75,24 @@ fn by_norms<T: Field>(
     fixed: usize,
 ) -> Result<()> {
     let (k, mut norms) = (tau.rows(), Matrix::scratch(queue, a.cols(), 1, a.count())?);
-    nrm2(queue, a.rb(), norms.view_mut())?;
+    let room = norms.view_mut().operand();
     let mut op = |range: std::ops::Range<usize>| -> Result<_> {
         Ok(Geqp3 {
             a: a.operand(),
             tau: tau.rb_mut().block(range.clone(), 0..1)?.operand(),
-            norms: norms.view_mut().operand(),
+            norms: room.clone(),
+            fused: false,
             first: steps.first,
             done: range.start,
             fixed: fixed.min(k),
             pivots: steps.part(range)?.pivots,
         })
     };
+    let whole = Geqp3 { fused: true, ..op(0..k)? };
+    if k == a.rows().min(a.cols()) && fused::offer(queue, "geqp3", whole)? {
+        return Ok(());
+    }
+    nrm2(queue, a.rb(), norms.view_mut())?;
     match queue.offer(op(0..k)?, false)? {
         true => Ok(()),
         false => (0..k).try_for_each(|j| queue.launch(op(j..j + 1)?)),

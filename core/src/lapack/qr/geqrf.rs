@@ -3,6 +3,7 @@
 use super::panel::Panel;
 use super::{from, reversed};
 use crate::blas::scal;
+use crate::lapack::fused;
 use crate::op::Geqrf;
 use crate::tuning::{Blocking, driver_param};
 use crate::{Field, MatMut, MatRef, Queue, Result, Scalar};
@@ -28,7 +29,7 @@ use crate::{Field, MatMut, MatRef, Queue, Result, Scalar};
 #[doc(alias("sgeqrf", "dgeqrf", "cgeqrf", "zgeqrf", "qr", "tsqr"))]
 pub fn geqrf<T: Field>(queue: &Queue, mut a: MatMut<T>, mut tau: MatMut<T>) -> Result<()> {
     check_outputs(queue, &a, &tau)?;
-    if a.layout().is_empty() {
+    if a.layout().is_empty() || fused::geqrf(queue, a.operand(), tau.operand())? {
         return Ok(());
     }
     queue.for_factoring("geqrf", &a.operand()).with_rehearsal("geqrf", &a.operand(), |queue| {
@@ -86,8 +87,7 @@ fn offer_whole<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatMut<T>) -> Result<
     let tallest = driver_param(queue, "geqrf", T::PRECISION, a.factor_shape(), "tallest");
     let suits = a.cols() <= blocking(queue, a.rb()).leaf
         && (a.cols()..=tallest.unwrap_or(usize::MAX)).contains(&a.rows());
-    let op = Geqrf { a: a.operand(), source: None, tau: tau.operand(), first: 0, apart: None };
-    Ok(suits && queue.offer(op, false)?)
+    Ok(suits && queue.offer(Geqrf::new(a.operand(), tau.operand()), false)?)
 }
 
 fn blocking<T: Field>(queue: &Queue, a: MatRef<T>) -> Blocking {

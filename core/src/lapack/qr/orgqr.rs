@@ -5,6 +5,7 @@ use super::ormqr::blocks;
 use super::{from, reversed};
 use crate::blas::fill;
 use crate::error::require;
+use crate::lapack::fused;
 use crate::{Field, MatMut, MatRef, Queue, Result};
 
 /// Overwrites an `m × n` matrix with the first `n` columns of the `Q` of [`geqrf`](super::geqrf()).
@@ -17,8 +18,8 @@ pub fn orgqr<T: Field>(queue: &Queue, mut a: MatMut<T>, tau: MatRef<T>) -> Resul
     require!(n <= m, "a", "{n} vectors of length {m} cannot be orthogonal");
     require!(k <= n, "tau", "it has {k} reflectors, but the matrix has room for {n}");
     a.check("a", queue)?;
-    tau.input("tau", queue, [k, 1, a.count()])?;
-    if a.layout().is_empty() {
+    let each = tau.input("tau", queue, [k, 1, a.count()])?;
+    if a.layout().is_empty() || fused::ormqr(queue, None, each, a.operand(), false)? {
         return Ok(());
     }
     set_to_identity(queue, a.rb_mut(), k..n)?;

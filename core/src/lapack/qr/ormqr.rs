@@ -4,7 +4,7 @@ use super::block::Gathered;
 use super::{from, reversed};
 use crate::blas::Side;
 use crate::error::require;
-use crate::lapack::Transpose;
+use crate::lapack::{Transpose, fused};
 use crate::tuning::{Blocking, Shape};
 use crate::{Field, MatMut, MatRef, Queue, Result};
 
@@ -82,7 +82,10 @@ fn multiply<T: Field>(
     tau: MatRef<T>,
     mut c: MatMut<T>,
 ) -> Result<()> {
-    if c.layout().is_empty() {
+    let (each_v, each_tau) = (v.broadcast("v", c.count())?, tau.broadcast("tau", c.count())?);
+    if c.layout().is_empty()
+        || fused::ormqr(queue, Some(each_v.operand()), each_tau.operand(), c.operand(), adjoint)?
+    {
         return Ok(());
     }
     let mut blocks = blocks(queue, v.cols(), c.rb());

@@ -100,6 +100,7 @@ impl<T: Field> Strip<'_, T> {
             a: self.a.operand(),
             source: source.map(|source| source.operand()),
             tau: self.tau.operand(),
+            fused: false,
             first: self.first(),
             apart: Some([self.r.operand(), self.t.operand()]),
         }

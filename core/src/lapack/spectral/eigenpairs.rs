@@ -3,6 +3,7 @@
 use super::conquer;
 use super::scaling::Scaling;
 use crate::error::require;
+use crate::lapack::fused::Spectral;
 use crate::lapack::indices::Indices;
 use crate::lapack::{Counts, Stages, Status};
 use crate::op::{Element, Gather, Operand, Spectrum, SpectrumStep};
@@ -100,6 +101,17 @@ impl<'a, T: Field> Eigenpairs<'a, T> {
             }
         }
         status.begin(queue, count, crate::lapack::status::indefinite).map(|()| status.operand())
+    }
+
+    /// Them as the fused ops take them, unless they ask for what those lack.
+    pub(super) fn fused(&self, status: &Operand) -> Option<Spectral> {
+        let first = match (&self.subset, self.stages) {
+            (Subset::All, None) => 0,
+            (&Subset::From(first), None) => first,
+            _ => return None,
+        };
+        let vectors = [self.vectors.as_ref().map(MatMut::operand), None];
+        Some(Spectral { first, values: self.values.operand(), vectors, status: status.clone() })
     }
 
     /// Fills them in for a tridiagonal matrix, which has had any `scaling`.

@@ -3,6 +3,7 @@
 use super::scaling::Scaling;
 use super::{Triplets, Working, check_diagonals, conquer, joined};
 use crate::blas::{Side, fill};
+use crate::lapack::fused::{self, Spectral};
 use crate::lapack::qr::set_to_identity;
 use crate::lapack::reduce::Bidiagonal;
 use crate::lapack::{Stages, Status, Transpose, geqrf, ormqr};
@@ -78,6 +79,12 @@ pub(super) fn decompose<T: Field>(
     let (mut input, mut out) =
         if is_wide { (input.transpose(), out.transpose()) } else { (input, out) };
     let a = input.view();
+    let vectors = [&out.right, &out.left].map(|own| own.as_ref().map(MatMut::operand));
+    let whole =
+        Spectral { first: 0, values: out.values.operand(), vectors, status: status.clone() };
+    if out.stages.is_none() && fused::decompose::<T>(queue, a.operand(), whole)? {
+        return Ok(Stages::One);
+    }
     let stages = out.stages.unwrap_or_else(|| Stages::of::<T>(queue, "gesdd", a.factor_shape()));
     if let Some(u) = &mut out.left {
         // Beside and under the vectors of the bidiagonal matrix is the identity.

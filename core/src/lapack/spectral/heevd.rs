@@ -4,7 +4,7 @@ use super::scaling::Scaling;
 use super::{Eigenpairs, Working, check_diagonals, joined};
 use crate::lapack::reduce::Tridiagonal;
 use crate::lapack::symmetry::check_triangle;
-use crate::lapack::{Stages, Status};
+use crate::lapack::{Stages, Status, fused};
 use crate::op::Operand;
 use crate::{Field, MatMut, MatRef, Queue, Result, TriRef};
 
@@ -36,8 +36,13 @@ pub fn heevd<T: Field>(
     status: &mut Status,
 ) -> Result<Stages> {
     let (n, count) = (check_triangle("a", queue, &a)?, out.count());
-    let shape = a.view.broadcast("a", count)?.factor_shape();
-    let status = out.begin(queue, n, status)?;
+    let each = a.with_view(a.view.broadcast("a", count)?);
+    let (shape, status) = (each.view.factor_shape(), out.begin(queue, n, status)?);
+    if let Some(out) = out.fused(&status)
+        && fused::decompose::<T>(queue, each.hermitian().operand(), out)?
+    {
+        return Ok(Stages::One);
+    }
     let stages = out.stages.unwrap_or_else(|| Stages::of::<T>(queue, "syevd", shape));
     if n > 0 && count > 0 {
         queue.with_rehearsal(rehearsal_of(&out, stages), &a.operand(), |queue| {

@@ -1,0 +1,27 @@
+// Multiplies a matrix of at most HEIGHT rows by stored reflectors, as `Ormqr` in src/op defines it,
+// a tile at a time. The last tile goes first, so that Q may take the place of its reflectors.
+
+BOUNDED_KERNEL(THREADS, RESIDENT)
+void tessal_ormqr(GRID, CREW_ARGUMENTS, MATRIX(const scalar, v), MATRIX(const scalar, tau),
+                  MATRIX(scalar, c), const i64 shift, const i64 adjoint, const i64 forming) {
+  COLUMNS(number, columns, DEPTH);
+  SHARED number taus[DEPTH * MEMBERS];
+  TALLIES;
+
+  OPEN(v);
+  OPEN(tau);
+  OPEN(c);
+  for (int left = (BOUND(c, cols) - 1) / WIDTH * WIDTH; left >= 0; left -= WIDTH) {
+    number own[COLS][ROWS];
+    if (forming)
+      EACH(s, COLS) EACH(r, ROWS) own[s][r] = make(ROW(r) == left + COL(s), 0);
+    else
+      load_tile(own, OWN(c), own_c, left, false);
+    // Later reflectors leave these columns of the identity as they are.
+    const i64 last = forming ? left + WIDTH : HEIGHT;
+    apply_stored(tallies, columns, taus, own, OWN(v), own_v, OWN(tau), own_tau,
+                 (int)least(BOUND(tau, rows), least(last, BOUND(c, rows) - shift)),
+                 (int)own_tau.rows, (int)shift, adjoint);
+    store_tile(own, OWN(c), own_c, left, false);
+  }
+}

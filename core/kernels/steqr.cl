@@ -1,0 +1,231 @@
+// The values and vectors of two diagonals by the implicit QR algorithm, as `Steqr` in src/op defines
+// it. SINGULAR says whether the matrix is bidiagonal, and its order is at most HEIGHT.
+//
+// A sweep is a chain in which each rotation needs the last, so speed comes from having many members
+// under way. One thread makes DEPTH sweeps of a member, and logs their rotations. Its crew, which
+// is one line, then streams the vectors through all of those at once, a thread taking ROWS rows.
+// The vectors stay in global memory, so a member takes little more of the device than its log.
+
+#define SIDES (1 + SINGULAR)
+// The columns that are loaded at once, and those for which a log has rotations.
+#define RUN 4
+#define LOGGED ((HEIGHT + DEPTH + RUN - 1) / RUN * RUN)
+// Sweep q takes columns i and i + 1 at the time i + 1 + q.
+#define LOG(side, time, q) (((side)*LOGGED + (time)) * DEPTH + (q)) * MEMBERS
+#define D(i) both[(i)*MEMBERS]
+#define E(i) both[(HEIGHT + (i)) * MEMBERS]
+
+// An element that is no larger counts as zero, once the largest is between 1 and 2.
+#define NEGLIGIBLE BY_PRECISION(0x1p-24f, 0x1p-53)
+// LAPACK's bound on the sweeps for each value.
+#define PATIENCE_PER_VALUE 30
+
+typedef struct ALIGNED(2 * REAL_BYTES) {
+  real c, s;
+} Rotation;
+
+FUNCTION Rotation rotation(real c, real s) {
+  Rotation g;
+  g.c = c, g.s = s;
+  return g;
+}
+
+// The rotation that takes (f, g) to (r, 0). It drops a g that is far below the rounding errors.
+FUNCTION Rotation annihilate(real f, real g, real *r) {
+  const real squares = fma(f, f, g * g), inverse = INVERSE_ROOT(squares);
+  const bool is_tiny = !(squares >= BY_PRECISION(0x1p-110f, 0x1p-960));
+  *r = is_tiny ? f : squares * inverse;
+  return rotation(is_tiny ? 1 : f * inverse, is_tiny ? 0 : g * inverse);
+}
+
+#if SINGULAR
+// Golub and Kahan's sweep over the rows from `low` to `high`, or Demmel and Kahan's with no shift,
+// which sends a zero on the diagonal to the end.
+FUNCTION void sweep(LOCAL real *both, LOCAL Rotation *log, int low, int high, bool has_zero) {
+  real r;
+  if (has_zero) {
+    Rotation right = rotation(1, 0), left = right;
+    for (int i = low; i < high; i++) {
+      right = annihilate(fabs(D(i)) > NEGLIGIBLE ? D(i) * right.c : 0, E(i), &r);
+      if (i > low) E(i - 1) = left.s * r;
+      left = annihilate(left.c * r, fabs(D(i + 1)) > NEGLIGIBLE ? D(i + 1) * right.s : 0, &r);
+      D(i) = r;
+      log[LOG(0, i, 0)] = right, log[LOG(1, i, 0)] = left;
+    }
+    r = fabs(D(high)) > NEGLIGIBLE ? D(high) * right.c : 0;
+    D(high) = r * left.c, E(high - 1) = r * left.s;
+    return;
+  }
+  // The smaller singular value of the last block of order 2.
+  const real p = fabs(D(high - 1)), q = fabs(D(high)), beside = E(high - 1) * E(high - 1);
+  const real shift =
+      2 * p * q * INVERSE(sqrt(fma(p + q, p + q, beside)) + sqrt(fma(p - q, p - q, beside)));
+  real d = D(low), e = E(low), f = (fabs(d) - shift) * (fabs(d) + shift) * INVERSE(d), g = e;
+  for (int i = low; i < high; i++) {
+    const real next = D(i + 1), further = E(i + 1);
+    const Rotation right = annihilate(f, g, &r);
+    if (i > low) E(i - 1) = r;
+    const real above = fma(right.c, e, -right.s * d), under = right.c * next;
+    const Rotation left = annihilate(fma(right.c, d, right.s * e), right.s * next, &r);
+    D(i) = r;
+    f = fma(left.c, above, left.s * under), d = fma(left.c, under, -left.s * above);
+    g = left.s * further, e = left.c * further;
+    log[LOG(0, i, 0)] = right, log[LOG(1, i, 0)] = left;
+  }
+  D(high) = d, E(high - 1) = f;
+}
+#else
+// A sweep over the rows from `low` to `high`, with Wilkinson's shift.
+FUNCTION void sweep(LOCAL real *both, LOCAL Rotation *log, int low, int high, bool has_zero) {
+  const real gap = (D(high - 1) - D(high)) / 2, beside = E(high - 1) * E(high - 1);
+  const real root = sqrt(fma(gap, gap, beside));
+  real d = D(low), g = d - D(high) + beside * INVERSE(gap + (gap < 0 ? -root : root)), p = 0, r;
+  Rotation turn = rotation(1, 1);
+  for (int i = low; i < high; i++) {
+    const real b = turn.c * E(i), next = D(i + 1), rest = d - p;
+    turn = annihilate(g, turn.s * E(i), &r);
+    if (i > low) E(i - 1) = r;
+    r = fma(next - rest, turn.s, 2 * b * turn.c);
+    p = turn.s * r, g = fma(turn.c, r, -b), d = next;
+    D(i) = rest + p;
+    log[LOG(0, i, 0)] = turn;
+  }
+  D(high) = d - p, E(high - 1) = g;
+}
+#endif
+
+// Makes up to DEPTH sweeps on the rows up to `*high`, and gives the first row that they touch.
+FUNCTION int make_sweeps(LOCAL real *both, LOCAL Rotation *log, int *high) {
+  int lowest = HEIGHT;
+  for (int q = 0; q < DEPTH; q++) {
+    while (*high > 0 && !(fabs(E(*high - 1)) > NEGLIGIBLE)) --*high;
+    if (*high <= 0) break;
+    int low = 0, zero = -1;
+    for (int i = 0; i < *high; i++) {
+      low = fabs(E(i)) > NEGLIGIBLE ? low : i + 1;
+      if (SINGULAR) zero = fabs(D(i)) > NEGLIGIBLE ? zero : i;
+    }
+    sweep(both, log + LOG(0, 1 + q, q), low, *high, zero >= low);
+    lowest = low < lowest ? low : lowest;
+  }
+  return lowest;
+}
+
+// Applies a log to the columns from `low` to `high` of z, which is HEIGHT x HEIGHT. Each sweep
+// holds a column back, and hands the finished one to the next.
+FUNCTION void apply_log(GLOBAL real *z, LOCAL const Rotation *log, int n, int low, int high) {
+  real held[DEPTH][ROWS], coming[RUN][ROWS];
+  EACH(q, DEPTH) EACH(r, ROWS) held[q][r] = 0;
+  EACH(e, RUN) EACH(r, ROWS) coming[e][r] = 0;
+  low = low / RUN * RUN;
+  for (int start = low - RUN; start <= high + DEPTH; start += RUN) {
+    real x[RUN][ROWS];
+    EACH(e, RUN) EACH(r, ROWS) {
+      x[e][r] = coming[e][r];
+      if (start + RUN + e <= high && ROW(r) < n)
+        coming[e][r] = z[(start + RUN + e) * HEIGHT + ROW(r)];
+    }
+    if (start < low) continue;
+    EACH(e, RUN) {
+      EACH(q, DEPTH) {
+        const Rotation turn = log[LOG(0, start + e, q)];
+        EACH(r, ROWS) {
+          const real before = held[q][r];
+          held[q][r] = fma(turn.c, x[e][r], -turn.s * before);
+          x[e][r] = fma(turn.s, x[e][r], turn.c * before);
+        }
+      }
+      const int col = start + e - DEPTH;
+      EACH(r, ROWS) if (col >= low && col <= high && ROW(r) < n) z[col * HEIGHT + ROW(r)] = x[e][r];
+    }
+  }
+}
+
+// Writes `count` vectors in the order of `ranks` from `first` on, and the identity beyond them.
+FUNCTION void write_vectors(GLOBAL scalar *to, const Layout layout, GLOBAL const real *z, int n,
+                            LOCAL const int *order, LOCAL const real *signs) {
+  for (int j = 0; j < layout.cols; j++) {
+    const int col = j < n ? order[j * MEMBERS] : 0;
+    const real sign = signs && j < n && signs[col * MEMBERS] < 0 ? -1 : 1;
+    for (int i = TI; i < layout.rows; i += DOWN)
+      to[at(layout, i, j)] = make(i < n && j < n ? sign * z[col * HEIGHT + i] : i == j, 0);
+  }
+}
+
+BOUNDED_KERNEL(THREADS, RESIDENT)
+void tessal_steqr(GRID, CREW_ARGUMENTS, MATRIX(const real, diagonals), MATRIX(const real, scale),
+                  MATRIX(real, values), MATRIX(scalar, right), MATRIX(scalar, left),
+                  MATRIX(u32, status), const i64 first, const i64 wanted, GLOBAL real *scratch) {
+  SHARED Rotation logs[LOG(SIDES, 0, 0)];
+  SHARED real all[2 * HEIGHT * MEMBERS];
+  SHARED int orders[HEIGHT * MEMBERS], lows[MEMBERS], highs[MEMBERS], rests[MEMBERS];
+  TALLIES;
+
+  OPEN(diagonals);
+  OPEN(values);
+  OPEN(right);
+  OPEN(left);
+  const int n = (int)(values.flags & SIZED ? own_values.rows : own_diagonals.rows);
+  const real factor = *MEMBER(scale, PLACE);
+  LOCAL real *both = all + SEAT;
+  real given[2][ROWS];
+  u32 exponent = factor - factor == 0 ? 0 : ~0u;
+  EACH(k, 2) EACH(r, ROWS) {
+    given[k][r] = 0;
+    if (ROW(r) + k < n) given[k][r] = OWN(diagonals)[at(own_diagonals, ROW(r), k)];
+    exponent = (u32)most(exponent, exponent_of(make(given[k][r], 0)));
+  }
+  exponent = line_max(tallies, exponent);
+  const bool is_finite = exponent <= 2 * BIAS;
+  EACH(k, 2) EACH(r, ROWS) {
+    both[(k * HEIGHT + ROW(r)) * MEMBERS] = is_finite ? given[k][r] * power_of(exponent, true) : 0;
+  }
+  if (TI == 0) rests[SEAT] = n - 1;
+
+  const int sides = (int)(wanted % 2 + wanted / 2);
+  GLOBAL real *z[2];
+  EACH(side, SIDES) {
+    z[side] = scratch + (PLACE * sides + (side ? wanted % 2 : 0)) * HEIGHT * HEIGHT;
+    for (int j = 0; j < (wanted >> side & 1 ? n : 0); j++)
+      EACH(r, ROWS) if (ROW(r) < n) z[side][j * HEIGHT + ROW(r)] = ROW(r) == j;
+  }
+
+  for (int round = 0; round < (PATIENCE_PER_VALUE * HEIGHT + DEPTH - 1) / DEPTH; round++) {
+    for (int e = THREAD; e < (wanted ? LOG(SIDES, 0, 0) : 0); e += THREADS) logs[e] = rotation(1, 0);
+    barrier_local();
+    if (THREAD < MEMBERS) {
+      int high = highs[THREAD] = rests[THREAD];
+      lows[THREAD] = make_sweeps(all + THREAD, logs + THREAD, &high);
+      rests[THREAD] = high;
+    }
+    barrier_local();
+    bool is_done = true;
+    EACH(seat, MEMBERS) is_done &= rests[seat] <= 0;
+    EACH(side, SIDES) {
+      if (wanted >> side & 1 && lows[SEAT] < HEIGHT)
+        apply_log(z[side], logs + SEAT + LOG(side, 0, 0), n, lows[SEAT], highs[SEAT]);
+    }
+    barrier_local();
+    if (is_done) break;
+  }
+
+  const bool has_failed = !is_finite || rests[SEAT] > 0;
+  const real back = has_failed ? FLOAT_FROM_BITS(~0u) : power_of(exponent, false);
+  LOCAL int *order = orders + SEAT;
+  EACH(r, ROWS) {
+    if (ROW(r) >= n) continue;
+    const real key = SINGULAR ? -fabs(D(ROW(r))) : D(ROW(r));
+    int rank = 0;
+    for (int i = 0; i < n; i++) {
+      const real other = SINGULAR ? -fabs(D(i)) : D(i);
+      rank += other < key || (other == key && i < ROW(r));
+    }
+    order[rank * MEMBERS] = ROW(r);
+    if (rank >= first && rank - first < own_values.rows)
+      OWN(values)[at(own_values, rank - first, 0)] = (SINGULAR ? -key : key) * back * factor;
+  }
+  if (TI == 0 && has_failed && !IS_IDLE) *MEMBER(status, PLACE) = NOT_FINITE;
+  barrier_global();
+  if (wanted & 1) write_vectors(OWN(right), own_right, z[0], n, order + first * MEMBERS, 0);
+  if (SINGULAR && wanted & 2) write_vectors(OWN(left), own_left, z[1], n, order, both);
+}

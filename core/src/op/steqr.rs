@@ -1,0 +1,198 @@
+//! The values and vectors of two diagonals, by the implicit QR algorithm.
+
+use super::condense::power_under;
+use super::host::{Host, reference_by_member};
+use super::{Access, NOT_FINITE, Operand, Operation, listed, max_or_nan};
+use crate::tuning::Shape;
+use crate::{Field, Precision, Real, Scalar};
+use num_traits::Float;
+
+/// `s T = V Λ Vᵀ` for a symmetric tridiagonal `T`, with ascending values, or `s B = U Σ Vᵀ` for an upper
+/// bidiagonal `B`, with descending ones. Their errors are relative to the largest.
+///
+/// If `s` or the matrix is not finite, or 30 sweeps for each value do not suffice, the status becomes
+/// [`NOT_FINITE`] and the values NaN. In tuning tables it is `steqr` or `bdsqr`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Steqr {
+    /// `n × 2`, real: the diagonal, and the one beside it.
+    pub diagonals: Operand,
+    /// `s`, 1 × 1 and real.
+    pub scale: Operand,
+    /// Whether the matrix is bidiagonal.
+    pub singular: bool,
+    /// The position of the first value that is wanted, which is 0 if they are singular.
+    pub first: usize,
+    /// A real column.
+    pub values: Operand,
+    /// `V` and `U`, with a column for each value. Any rows and columns beyond `n` get those of the identity.
+    pub vectors: [Option<Operand>; 2],
+    /// 1 × 1 indices.
+    pub status: Operand,
+}
+
+/// Two diagonals whose largest element is about one, and the columns of `V` and `U` so far.
+struct Iteration<R> {
+    d: Vec<R>,
+    e: Vec<R>,
+    vectors: [Vec<Vec<R>>; 2],
+}
+
+impl<R: Real> Iteration<R> {
+    fn is_negligible(x: R) -> bool {
+        (x + x).abs() <= R::epsilon()
+    }
+
+    /// Turns columns `i` and `i + 1` of a side by the rotation that takes `(f, g)` to `(r, 0)`. It gives `[c, s, r]`.
+    fn turn(&mut self, side: usize, i: usize, [f, g]: [R; 2]) -> [R; 3] {
+        let r = f.hypot(g);
+        let is_tiny = r * R::epsilon() < R::min_positive_value();
+        let [c, s] = if is_tiny { [R::ONE, R::ZERO] } else { [f / r, g / r] };
+        let (before, after) = self.vectors[side].split_at_mut(i + 1);
+        for (x, y) in before[i].iter_mut().zip(&mut after[0]) {
+            (*x, *y) = (c * *x + s * *y, c * *y - s * *x);
+        }
+        [c, s, r]
+    }
+
+    /// With Wilkinson's shift.
+    fn sweep_symmetric(&mut self, low: usize, high: usize) {
+        let (gap, beside) =
+            ((self.d[high - 1] - self.d[high]) / (R::ONE + R::ONE), self.e[high - 1]);
+        let shift = self.d[high] - beside * beside / (gap + gap.hypot(beside).copysign(gap));
+        let (mut g, mut p, mut c, mut s) = (self.d[low] - shift, R::ZERO, R::ONE, R::ONE);
+        for i in low..high {
+            let (b, rest) = (c * self.e[i], self.d[i] - p);
+            let rotation = self.turn(0, i, [g, s * self.e[i]]);
+            [c, s, _] = rotation;
+            if i > low {
+                self.e[i - 1] = rotation[2];
+            }
+            let r = (self.d[i + 1] - rest) * s + (b + b) * c;
+            (p, g) = (s * r, c * r - b);
+            self.d[i] = rest + p;
+        }
+        (self.d[high], self.e[high - 1]) = (self.d[high] - p, g);
+    }
+
+    /// Golub and Kahan's, shifted by the smaller value of the last block of order 2.
+    fn sweep_singular(&mut self, low: usize, high: usize) {
+        let (p, q, beside) = (self.d[high - 1].abs(), self.d[high].abs(), self.e[high - 1]);
+        let shift = (p + p) * q / ((p + q).hypot(beside) + (p - q).hypot(beside));
+        let (mut d, mut e) = (self.d[low], self.e[low]);
+        let mut pair = [(d.abs() - shift) * (d.abs() + shift) / d, e];
+        for i in low..high {
+            let [c, s, r] = self.turn(0, i, pair);
+            if i > low {
+                self.e[i - 1] = r;
+            }
+            let (above, under) = (c * e - s * d, c * self.d[i + 1]);
+            let [c, s, r] = self.turn(1, i, [c * d + s * e, s * self.d[i + 1]]);
+            self.d[i] = r;
+            pair = [c * above + s * under, s * self.e[i + 1]];
+            (d, e) = (c * under - s * above, c * self.e[i + 1]);
+        }
+        (self.d[high], self.e[high - 1]) = (d, pair[0]);
+    }
+
+    /// Demmel and Kahan's, with no shift, which sends a zero on the diagonal to the end.
+    fn sweep_past_zero(&mut self, low: usize, high: usize) {
+        self.d.iter_mut().filter(|d| Self::is_negligible(**d)).for_each(|d| *d = R::ZERO);
+        let [mut right, mut left] = [[R::ONE, R::ZERO, R::ZERO]; 2];
+        for i in low..high {
+            right = self.turn(0, i, [self.d[i] * right[0], self.e[i]]);
+            if i > low {
+                self.e[i - 1] = left[1] * right[2];
+            }
+            left = self.turn(1, i, [left[0] * right[2], self.d[i + 1] * right[1]]);
+            self.d[i] = left[2];
+        }
+        let last = self.d[high] * right[0];
+        (self.d[high], self.e[high - 1]) = (last * left[0], last * left[1]);
+    }
+
+    /// Whether it converges.
+    fn run(&mut self, singular: bool) -> bool {
+        for _ in 0..30 * self.d.len() {
+            let Some(last) = self.e.iter().rposition(|&e| !Self::is_negligible(e)) else {
+                return true;
+            };
+            let low =
+                self.e[..last].iter().rposition(|&e| Self::is_negligible(e)).map_or(0, |i| i + 1);
+            match self.d[low..=last].iter().any(|&d| Self::is_negligible(d)) {
+                _ if !singular => self.sweep_symmetric(low, last + 1),
+                true => self.sweep_past_zero(low, last + 1),
+                false => self.sweep_singular(low, last + 1),
+            }
+        }
+        false
+    }
+}
+
+impl Steqr {
+    unsafe fn member<T: Field>(&self, member: usize) {
+        // SAFETY: the conditions of `reference` hold.
+        let ([a, scale, mut values], vectors, mut status) = unsafe {
+            (
+                [&self.diagonals, &self.scale, &self.values]
+                    .map(|x| Host::<T::Real>::new(x, member)),
+                self.vectors.each_ref().map(|x| x.as_ref().map(|x| (x, Host::<T>::new(x, member)))),
+                Host::<u32>::new(&self.status, member),
+            )
+        };
+        let (n, zero, one) = (self.diagonals.rows(), T::Real::ZERO, T::Real::ONE);
+        let element = |i: usize, k: usize| if i + k < n { a.get(i, k) } else { zero };
+        let sizes = self.diagonals.stored().map(|(i, k)| element(i, k).abs());
+        let power = power_under(sizes.fold(zero, max_or_nan));
+        let unit = |i: usize, j: usize| if i == j { one } else { zero };
+        let [d, e] = [0, 1].map(|k| Vec::from_iter((0..n).map(|i| element(i, k) / power)));
+        let identity = Vec::from_iter((0..n).map(|j| Vec::from_iter((0..n).map(|i| unit(i, j)))));
+        let mut own = Iteration { d, e, vectors: [identity.clone(), identity] };
+        if !(power.is_finite() && scale.get(0, 0).is_finite() && own.run(self.singular)) {
+            self.values.stored().for_each(|(i, _)| values.set(i, 0, T::Real::nan()));
+            return status.set(0, 0, NOT_FINITE);
+        }
+        let key =
+            |j: usize| -> f64 { if self.singular { -own.d[j].abs() } else { own.d[j] }.into() };
+        let mut order = Vec::from_iter(0..n);
+        order.sort_by(|&x, &y| key(x).total_cmp(&key(y)));
+        for (i, &j) in order[self.first..].iter().take(self.values.rows()).enumerate() {
+            let value = if self.singular { own.d[j].abs() } else { own.d[j] };
+            values.set(i, 0, value * power * scale.get(0, 0));
+        }
+        for (side, pair) in vectors.into_iter().enumerate() {
+            let Some((operand, mut to)) = pair else { continue };
+            for (i, j) in operand.stored() {
+                let x = match order.get(self.first + j).filter(|_| i < n) {
+                    Some(&col) if side == 1 && own.d[col] < zero => -own.vectors[side][col][i],
+                    Some(&col) => own.vectors[side][col][i],
+                    None => unit(i, j),
+                };
+                to.set(i, j, T::from_real(x));
+            }
+        }
+    }
+}
+
+impl Operation for Steqr {
+    fn name(&self) -> &'static str {
+        if self.singular { "bdsqr" } else { "steqr" }
+    }
+
+    fn precision(&self) -> Precision {
+        self.vectors.iter().flatten().next().unwrap_or(&self.values).precision()
+    }
+
+    fn shape(&self) -> Shape {
+        let n = self.diagonals.rows();
+        Shape::new(n, n, n, self.values.count())
+    }
+
+    fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
+        let outputs = [&mut self.values, &mut self.status].into_iter();
+        let inputs = [&mut self.diagonals, &mut self.scale];
+        listed(inputs, outputs.chain(self.vectors.iter_mut().flatten()), [])
+    }
+
+    reference_by_member!(values);
+}
