@@ -18,7 +18,8 @@
 //! - [`blas`] and [`lapack`] work in place on views, for one matrix or a batch, and only enqueue.
 //! - [`device`], [`op`] and [`gpu`] are for the authors of backends.
 //!
-//! [`sparse`] has sparse matrices and their QR factorization.
+//! [`mixed`] has batches whose members differ in size, and [`sparse`] has sparse matrices and their
+//! QR factorization.
 
 pub use tessal_core::*;
 

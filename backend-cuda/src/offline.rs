@@ -2,17 +2,20 @@
 //!
 //! The drivers run on a device that compiles what they launch and executes nothing.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use tessal_core::device::{Info, Kind, Memory, Priority, Region, Stream};
 use tessal_core::gpu::{Dispatch, Gpu, Limits, Runtime, Variant};
-use tessal_core::{Context, Result};
+use tessal_core::{Context, Queue, Result};
 
 use crate::nvrtc::Nvrtc;
 use crate::{target, variants};
 
 struct Compiler {
-    nvrtc: Nvrtc,
+    /// Without it, launches are only counted.
+    nvrtc: Option<Nvrtc>,
+    launches: Arc<AtomicUsize>,
     capability: i32,
     info: Info,
     limits: Limits,
@@ -69,9 +72,10 @@ unsafe impl Runtime for Compiler {
     }
 
     fn compile(&self, source: &str) -> Result<Vec<u8>> {
+        let Some(nvrtc) = &self.nvrtc else { return Ok(source.into()) };
         let mut options = target::options(self.capability);
         options.push("--ptxas-options=-v".to_owned());
-        let (cubin, log) = self.nvrtc.compile(source, &options)?;
+        let (cubin, log) = nvrtc.compile(source, &options)?;
         let defines: Vec<_> =
             source.lines().map_while(|line| line.strip_prefix("#define ")).collect();
         self.reports.lock().unwrap().push(format!("{}\n{log}", defines.join(", ")));
@@ -95,27 +99,42 @@ unsafe impl Runtime for Compiler {
     }
 
     unsafe fn launch(&self, _: &mut Idle, _: &(), _: &Dispatch) -> Result<()> {
+        self.launches.fetch_add(1, Ordering::Relaxed);
         Ok(())
+    }
+}
+
+impl Compiler {
+    fn new(nvrtc: Option<Nvrtc>, capability: i32, dynamic_local_bytes: usize) -> Self {
+        let mut info = Info::new("cuda:0", Kind::Gpu, 1 << 36);
+        info.architecture = format!("sm_{capability}");
+        let mut limits = Limits::new(108, 1024, 48 << 10);
+        limits.dynamic_local_bytes = dynamic_local_bytes;
+        limits.exchanges = true;
+        limits.cooperative_blocks = limits.units;
+        limits.cluster_blocks = target::cluster_blocks(capability);
+        Self { nvrtc, launches: Arc::default(), capability, info, limits, reports: Arc::default() }
+    }
+
+    fn open(self) -> Queue {
+        Context::new(Box::new(Gpu::new(self))).unwrap().queue().unwrap()
     }
 }
 
 fn compile_all(capability: i32, dynamic_local_bytes: usize) {
     let nvrtc = Nvrtc::find(i32::MAX, capability).unwrap_or_else(|error| panic!("{error}"));
-    let mut info = Info::new("cuda:0", Kind::Gpu, 1 << 36);
-    info.architecture = format!("sm_{capability}");
-    let mut limits = Limits::new(108, 1024, 48 << 10);
-    limits.dynamic_local_bytes = dynamic_local_bytes;
-    limits.exchanges = true;
-    limits.cooperative_blocks = limits.units;
-    limits.cluster_blocks = target::cluster_blocks(capability);
-    let reports = Arc::default();
-    let compiler = Compiler { nvrtc, capability, info, limits, reports: Arc::clone(&reports) };
-    let queue = Context::new(Box::new(Gpu::new(compiler))).unwrap().queue().unwrap();
+    let compiler = Compiler::new(Some(nvrtc), capability, dynamic_local_bytes);
+    let (reports, queue) = (compiler.reports.clone(), compiler.open());
     let entries = queue.tuning().entries().iter().filter(|entry| entry.variant().is_some());
     for (turn, entry) in entries.enumerate() {
         let (queue, all) = (queue.with_tuning(queue.tuning().forcing(entry)), entry.precisions());
         // Portable kernels are the same for both targets, which share the precisions out.
-        let shared_out = |index: usize| (index + turn) % 2 == usize::from(capability >= 90);
+        let target = usize::from(capability >= 90);
+        let shared_out = |index: usize| match tessal_launches::is_fused(entry) {
+            // There are many of these, which differ only in their sizes.
+            true => turn % 6 == 3 * target && turn / 6 % all.len() == index,
+            false => (index + turn) % 2 == target,
+        };
         let own = (0..all.len())
             .filter(|&index| entry.variant() != Some("portable") || shared_out(index));
         for precision in own.map(|index| all[index]) {
@@ -143,4 +162,31 @@ fn every_kernel_compiles_for_sm_80() {
 #[ignore = "needs NVRTC, and takes a few minutes"]
 fn every_kernel_compiles_for_sm_90a() {
     compile_all(90, 223 << 10);
+}
+
+#[test]
+fn small_batches_take_the_same_few_launches_at_every_order_and_count() {
+    let compiler = Compiler::new(None, 90, 223 << 10);
+    let (launches, queue) = (compiler.launches.clone(), compiler.open());
+    let routines = [
+        ("potrf", 2),
+        ("getrf", 2),
+        ("geqrf", 1),
+        ("geqp3", 1),
+        ("orgqr", 1),
+        ("getrs", 1),
+        ("syevd", 4),
+        ("gesdd", 5),
+    ];
+    for (routine, expected) in routines {
+        for (order, count) in (2..=160).flat_map(|order| [(order, 256), (order, 100_000)]) {
+            let before = || launches.store(0, Ordering::Relaxed);
+            tessal_launches::batch::<f64>(&queue, routine, [order, 1, count], &before).unwrap();
+            assert_eq!(
+                launches.load(Ordering::Relaxed),
+                expected,
+                "{routine} of {count} of order {order}"
+            );
+        }
+    }
 }

@@ -262,6 +262,7 @@ impl Blocks {
             ("hybrid", 40 * usize::from(self.hybrid)),
             ("stages", 1 + usize::from(self.left_looking)),
             ("band", 3),
+            ("fused", 0),
             ("tallest", self.leaf + self.block + 4),
             ("part", self.block + 2),
             ("spread", 100_000),

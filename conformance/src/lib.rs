@@ -29,6 +29,7 @@ mod case;
 mod checks;
 mod class;
 mod data;
+mod mixed;
 mod options;
 mod oracle;
 mod plan;
@@ -42,6 +43,7 @@ mod stage;
 mod workload;
 
 pub use class::{Bounds, Class, Fitness};
+pub use mixed::MixedWorkload;
 pub use options::{Effort, Options};
 pub use report::{Check, Report, Verdict};
 pub use routines::Routine;

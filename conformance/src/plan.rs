@@ -3,11 +3,10 @@
 use tessal_core::tuning::{Entry, Tuning};
 use tessal_core::{Context, Precision};
 
-use crate::checks::{Trial, answer, arguments, huge, kernel, property, queues};
+use crate::checks::{Trial, answer, arguments, crossover, huge, kernel, mixed, property, queues};
 use crate::data::named;
 use crate::routines::Group;
-
-use crate::{Effort, Options, Outcome, Routine};
+use crate::{Effort, MixedWorkload, Options, Outcome, Routine};
 
 type Work = Box<dyn Fn(&Trial) -> Outcome + Send + Sync>;
 
@@ -98,13 +97,15 @@ fn of_routine(
         let work = |trial: &Trial| property::scheduled(trial, routine);
         jobs.push(Job::new(name, precision, "random schedules", work));
     }
-    let is_due = |group: &Group| {
-        let all = routine.precisions().iter().filter(|p| context.info().precisions.contains(p));
-        let turn =
-            named(named(options.seed, name), group.name) as usize % all.clone().count().max(1);
+    // A run of every precision gives a costly check only one of these.
+    let has_turn = |title: &str, among: &[Precision]| {
+        let all = among.iter().filter(|p| context.info().precisions.contains(p));
+        let turn = named(named(options.seed, name), title) as usize % all.clone().count().max(1);
         let everywhere = effort == Effort::Thorough || !options.precisions.is_empty();
-        group.effort <= effort
-            && (!group.sampled || everywhere || all.copied().nth(turn) == Some(precision))
+        everywhere || all.copied().nth(turn) == Some(precision)
+    };
+    let is_due = |group: &Group| {
+        group.effort <= effort && (!group.sampled || has_turn(group.name, routine.precisions()))
     };
     for group in (routine.fixed)().into_iter().chain([Group::by_table()]).filter(is_due) {
         let work = move |trial: &Trial| answer::check_all(trial, routine, &group.cases);
@@ -116,6 +117,18 @@ fn of_routine(
                 &Trial { queue: trial.queue.with_tuning(tuning.clone()), ..trial.clone() },
                 routine,
             )
+        }));
+    }
+    let crossings = crossover::crossings(context.tuning(), routine, precision, effort);
+    for crossing in crossings.into_iter().filter(|own| has_turn(&own.title, Precision::FIELDS)) {
+        let title = crossing.title.clone();
+        jobs.push(Job::new(name, precision, &title, move |trial| {
+            crossover::check(trial, routine, &crossing)
+        }));
+    }
+    if MixedWorkload::takes(routine, precision) && has_turn("mixed sizes", Precision::FIELDS) {
+        jobs.push(Job::new(name, precision, "mixed sizes", move |trial| {
+            mixed::check(trial, routine)
         }));
     }
     if let (Some(size), Precision::F32, Effort::Thorough) = (routine.huge, precision, effort) {

@@ -107,8 +107,7 @@ void tessal_condense(GRID, CREW_ARGUMENTS, MATRIX(const scalar, a), MATRIX(scala
 #endif
   const u32 exponent = normalize(tallies, exponents, own);
   if (HAND == 0 && !IS_IDLE)
-    *MEMBER(scale, PLACE) =
-        exponent > 2 * BIAS ? FLOAT_FROM_BITS(~0u) : power_of(exponent, false);
+    *MEMBER(scale, PLACE) = exponent > 2 * BIAS ? FLOAT_FROM_BITS(~0u) : power_of(exponent, false);
 
   const int n = (int)a.cols;
   EACH(s, COLS) {

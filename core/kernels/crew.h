@@ -55,7 +55,8 @@
 #define PLACE least(BLOCK *MEMBERS + SEAT, count - 1)
 #define IS_IDLE (MEMBERS > 1 && BLOCK * MEMBERS + SEAT >= count)
 
-// Declares `own_name`, the layout of the crew's member of a matrix, which is empty for an idle crew.
+// Declares `own_name`, the layout of the crew's member of a matrix, which is empty for an idle
+// crew.
 #define OPEN(name) const Layout own_##name = fitted(LAYOUT_OF(name, PLACE), IS_IDLE)
 #define OWN(name) (name##_data + own_##name.offset)
 // A size up to which to loop. Crews that wait together must agree on it.
@@ -85,10 +86,9 @@ FUNCTION void load_column(number x[ROWS], GLOBAL const scalar *data, const Layou
   EACH_STORED(const scalar, x[r] = *next)
 }
 
-FUNCTION void store_column(const number x[ROWS], GLOBAL scalar *data, const Layout a, int top, int j,
-                           int from, int to, const int first) {
-  EACH_STORED(scalar, *next = x[r])
-}
+FUNCTION void store_column(const number x[ROWS], GLOBAL scalar *data, const Layout a, int top,
+                           int j, int from, int to,
+                           const int first){EACH_STORED(scalar, *next = x[r])}
 
 // The tile from column `left` on, or if `lower` the triangle from element (left, left) on.
 #define EACH_COLUMN(move)                                                                          \
@@ -99,14 +99,10 @@ FUNCTION void store_column(const number x[ROWS], GLOBAL scalar *data, const Layo
   }
 
 FUNCTION void load_tile(number own[COLS][ROWS], GLOBAL const scalar *data, const Layout a, int left,
-                        const bool lower) {
-  EACH_COLUMN(load_column)
-}
+                        const bool lower){EACH_COLUMN(load_column)}
 
 FUNCTION void store_tile(number own[COLS][ROWS], GLOBAL scalar *data, const Layout a, int left,
-                         const bool lower) {
-  EACH_COLUMN(store_column)
-}
+                         const bool lower){EACH_COLUMN(store_column)}
 
 // Sums and maxima over a line, of which all its threads get the same bits. Without exchanges they
 // go through `tallies`.
@@ -128,7 +124,8 @@ FUNCTION u32 line_max(LOCAL number *tallies, u32 x) {
 FUNCTION void line_sums(LOCAL number *tallies, number *x, const int from, const int to) {
   EACH_EXCHANGE(mask) EACH(s, to) {
     if (s >= from)
-      x[s] = add(x[s], make(EXCHANGE(re_of(x[s]), mask), COMPLEX ? EXCHANGE(im_of(x[s]), mask) : 0));
+      x[s] =
+          add(x[s], make(EXCHANGE(re_of(x[s]), mask), COMPLEX ? EXCHANGE(im_of(x[s]), mask) : 0));
   }
 }
 #else

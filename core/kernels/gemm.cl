@@ -116,7 +116,8 @@ void tessal_gemm(GRID, MIXED_ARGUMENTS, COEFFICIENT(alpha), MATRIX(const scalar,
                c = LAYOUT_OF(all_c, member);
   const int ti = THREAD % THREADS_M, tj = THREAD / THREADS_M;
   const number alpha = VALUE(alpha, member), beta = VALUE(beta, member);
-  const bool stored = (!MIXED || (i0 < c.rows && j0 < c.cols)) && (in_triangle(c, i0 + TILE_M - 1, j0) || in_triangle(c, i0, j0 + TILE_N - 1));
+  const bool stored = (!MIXED || (i0 < c.rows && j0 < c.cols)) &&
+                      (in_triangle(c, i0 + TILE_M - 1, j0) || in_triangle(c, i0, j0 + TILE_N - 1));
 #if SEMIRING
   const i64 first = 0, k = a.cols;
   const number none = MIN_PLUS ? FLOAT_FROM_BITS(0x7f800000) : 0;
@@ -134,7 +135,8 @@ void tessal_gemm(GRID, MIXED_ARGUMENTS, COEFFICIENT(alpha), MATRIX(const scalar,
   UNROLL for (int s = 0; s < ITEMS_N; s++) {
     UNROLL for (int r = 0; r < ITEMS_M; r++) sum[s][r] = none;
   }
-  GLOBAL const scalar *a_member = all_a_data + a.offset, *b_member = all_b_data + b_transposed.offset;
+  GLOBAL const scalar *a_member = all_a_data + a.offset,
+                      *b_member = all_b_data + b_transposed.offset;
   GLOBAL const scalar *a_next = a_member + first_fetched(TILE_M, a, i0, first);
   GLOBAL const scalar *b_next = b_member + first_fetched(TILE_N, b_transposed, j0, first);
   const bool a_plain = FETCHED(TILE_M) && (!STRUCTURED || is_general(a));

@@ -21,9 +21,10 @@ FUNCTION void eliminate(number own[COLS][ROWS], const int position[ROWS], int j,
   }
 }
 
-// The position of a line's first NaN, or else its first largest element, among positions j to `last`.
-FUNCTION int find_pivot(LOCAL number *tallies, const number x[ROWS], const int position[ROWS], int j,
-                        int last) {
+// The position of a line's first NaN, or else its first largest element, among positions j to
+// `last`.
+FUNCTION int find_pivot(LOCAL number *tallies, const number x[ROWS], const int position[ROWS],
+                        int j, int last) {
   const word nan = (word)(2 * BIAS + 1) << FRACTION_BITS | 1;
   word sizes[ROWS], largest = 0;
   EACH(r, ROWS) {
@@ -141,5 +142,6 @@ void tessal_getrf_crew(GRID, CREW_ARGUMENTS, MATRIX(scalar, a), MATRIX(u32, pivo
   failed = first_of_crew(failures, failed);
   if (HAND == 0 && failed < own_steps) report(MEMBER(status, PLACE), first + failed);
   for (int j = HAND; j < (pivoting && !IS_IDLE ? pivots.rows : 0); j += CREW)
-    MEMBER(pivots, PLACE)[at(pivots, j, 0)] = (u32)(first + (j < own_steps ? exchanged[SPOT(j)] : j));
+    MEMBER(pivots, PLACE)
+    [at(pivots, j, 0)] = (u32)(first + (j < own_steps ? exchanged[SPOT(j)] : j));
 }

@@ -33,7 +33,8 @@ void tessal_potrf(GRID, CREW_ARGUMENTS, MATRIX(scalar, a), MATRIX(u32, status), 
       barrier_crew();
       EACH_STAGED(k) {
         number x[ROWS];
-        load_column(x, OWN(a), own_a, left, done + k, 0, done + k < left ? own_a.rows - left : 0, 0);
+        load_column(x, OWN(a), own_a, left, done + k, 0, done + k < left ? own_a.rows - left : 0,
+                    0);
         EACH(r, ROWS) columns[k * PITCH + OWN_SPOT(r)] = x[r];
       }
       barrier_crew();

@@ -66,7 +66,7 @@ FUNCTION void solve_with(number own[COLS][ROWS], GLOBAL const scalar *data, cons
 BOUNDED_KERNEL(THREADS, RESIDENT)
 void tessal_solve(GRID, CREW_ARGUMENTS, MATRIX(const scalar, lower), MATRIX(const scalar, upper),
                   MATRIX(const u32, pivots), MATRIX(scalar, b), const i64 steps,
- COEFFICIENT(alpha)) {
+                  COEFFICIENT(alpha)) {
   COLUMNS(number, columns, DEPTH);
   COLUMNS(int, exchanged, 1);
   TWO_ROWS(rows);
@@ -93,7 +93,8 @@ void tessal_solve(GRID, CREW_ARGUMENTS, MATRIX(const scalar, lower), MATRIX(cons
     EACH(r, ROWS) {
       const int i = steps & SWAPS_BEFORE ? origin[r] : ROW(r);
       EACH_IN_ROW(own[s][r] = make(i == left + COL(s), 0);
-                  if (is_inside && !(steps & FROM_IDENTITY)) own[s][r] = scaled(VALUE(alpha, 0), *next))
+                  if (is_inside && !(steps & FROM_IDENTITY)) own[s][r] =
+                      scaled(VALUE(alpha, 0), *next))
     }
     if (steps & WITH_LOWER) solve_with(own, OWN(lower), own_lower, n, own_n, columns, rows, false);
     if (steps & WITH_UPPER) solve_with(own, OWN(upper), own_upper, n, own_n, columns, rows, true);

@@ -1,5 +1,5 @@
-// The values and vectors of two diagonals by the implicit QR algorithm, as `Steqr` in src/op defines
-// it. SINGULAR says whether the matrix is bidiagonal, and its order is at most HEIGHT.
+// The values and vectors of two diagonals by the implicit QR algorithm, as `Steqr` in src/op
+// defines it. SINGULAR says whether the matrix is bidiagonal, and its order is at most HEIGHT.
 //
 // A sweep is a chain in which each rotation needs the last, so speed comes from having many members
 // under way. One thread makes DEPTH sweeps of a member, and logs their rotations. Its crew, which
@@ -191,7 +191,8 @@ void tessal_steqr(GRID, CREW_ARGUMENTS, MATRIX(const real, diagonals), MATRIX(co
   }
 
   for (int round = 0; round < (PATIENCE_PER_VALUE * HEIGHT + DEPTH - 1) / DEPTH; round++) {
-    for (int e = THREAD; e < (wanted ? LOG(SIDES, 0, 0) : 0); e += THREADS) logs[e] = rotation(1, 0);
+    for (int e = THREAD; e < (wanted ? LOG(SIDES, 0, 0) : 0); e += THREADS)
+      logs[e] = rotation(1, 0);
     barrier_local();
     if (THREAD < MEMBERS) {
       int high = highs[THREAD] = rests[THREAD];

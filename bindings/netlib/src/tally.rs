@@ -53,6 +53,10 @@ unsafe impl Device for Counting {
         self.0.device().prepare(ops, tuning)
     }
 
+    fn takes_mixed(&self) -> bool {
+        self.0.device().takes_mixed()
+    }
+
     fn tuning_spaces(&self) -> Vec<Space> {
         self.0.device().tuning_spaces()
     }

@@ -2,8 +2,10 @@
 
 pub mod answer;
 pub mod arguments;
+pub mod crossover;
 pub mod huge;
 pub mod kernel;
+pub mod mixed;
 pub mod property;
 pub mod queues;
 

@@ -2,10 +2,13 @@
 //!
 //! The classes that choose the same thing do not overlap. Sizes outside all of them keep the built-in values.
 
+use std::sync::LazyLock;
+
 use tessal_core::tuning::Shape;
 
 use super::{Bounds, Class};
 use crate::Routine;
+use crate::checks::crossover::{ROUTES, Route};
 use crate::routines::*;
 
 /// A kernel that is the whole of a routine.
@@ -20,6 +23,7 @@ const fn op(subject: &'static str, routine: &'static Routine, [m, n, k]: [usize;
         routine,
         shape,
         is_one_op: true,
+        is_fused: false,
     }
 }
 
@@ -64,7 +68,35 @@ const FRONTS: &[&str] = &["width", "tiles", "look_ahead", "bold", "spread", "den
 const GRID: [usize; 3] = [32_768; 3];
 const EXPANDED: &[&str] = &["block", "leaf"];
 
-pub(super) static ALL: &[Class] = &[
+/// The orders that share the choices for a batch of small matrices. The last of each stands for it.
+const ORDERS: [[Bounds; 2]; 7] = [
+    [&[("n", 5), ("batch", 256)], &[("m", 8), ("n", 8)]],
+    [&[("m", 9), ("n", 5), ("batch", 256)], &[("m", 16), ("n", 16)]],
+    [&[("m", 17), ("n", 5), ("batch", 256)], &[("m", 32), ("n", 32)]],
+    [&[("m", 33), ("n", 5), ("batch", 256)], &[("m", 64), ("n", 64)]],
+    [&[("m", 65), ("n", 5), ("batch", 256)], &[("m", 96), ("n", 96)]],
+    [&[("m", 97), ("n", 5), ("batch", 256)], &[("m", 128), ("n", 128)]],
+    [&[("m", 129), ("n", 5), ("batch", 256)], &[("m", 160), ("n", 160)]],
+];
+
+/// Each fused kernel in each of those, and then whether its driver is to use it.
+fn of_batches(route: &Route, [min, max]: [Bounds; 2]) -> impl Iterator<Item = Class> {
+    let (order, routine) = (max[0].1, route.routine());
+    let kernels = route.ops.iter().map(move |op| part(op, routine, [order; 3]));
+    let choice = Class { subject: route.driver, ..driver(routine, &["fused"], [order; 3]) };
+    let members = ((1 << 23) / (order * order)).max(1024);
+    kernels
+        .chain([choice])
+        .map(move |class| Class { is_fused: true, ..class.between(min, max).of_members(members) })
+}
+
+pub(super) static ALL: LazyLock<Vec<Class>> = LazyLock::new(|| {
+    let fused =
+        ROUTES.iter().flat_map(|route| ORDERS.into_iter().flat_map(|own| of_batches(route, own)));
+    OF_ALL_DEVICES.iter().cloned().chain(fused).collect()
+});
+
+const OF_ALL_DEVICES: &[Class] = &[
     op("gemm", &gemm::GEMM, [1024; 3])
         .between(&[("m", 33), ("n", 33), ("outputs", 250_001)], &[("outputs", 4_000_000)]),
     op("gemm", &gemm::GEMM, [4096; 3]).from(&[("m", 65), ("n", 65), ("outputs", 4_000_001)]),

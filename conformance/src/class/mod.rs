@@ -7,11 +7,11 @@ use std::sync::Mutex;
 
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
-use tessal_core::tuning::Shape;
+use tessal_core::tuning::{Shape, Tuning};
 use tessal_core::{Error, Precision, Queue, Result};
 
 use crate::case::Case;
-use crate::checks::{Trial, answer, kernel};
+use crate::checks::{Trial, answer, crossover, kernel};
 use crate::stage::{Place, Spacing};
 use crate::{Effort, Routine, Workload};
 
@@ -19,7 +19,7 @@ use crate::{Effort, Routine, Workload};
 pub type Bounds = &'static [(&'static str, usize)];
 
 /// The sizes that share a tuning entry, and a problem that stands for them.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Class {
     /// The op or driver, or both, that the entry is for.
@@ -39,6 +39,8 @@ pub struct Class {
     /// Whether the routine is one launch of the op. Then calls can follow each other on the same
     /// operands, and on a slow device a smaller problem can stand in.
     pub is_one_op: bool,
+    /// Whether it is about the fused kernels of batches.
+    pub is_fused: bool,
 }
 
 /// What the tests of a candidate found.
@@ -56,12 +58,32 @@ pub enum Fitness {
 impl Class {
     /// Every class, in the order in which to tune them: each after those that it builds on.
     pub fn all() -> &'static [Self] {
-        list::ALL
+        &list::ALL
     }
 
     /// Whether `routine` runs on its entries.
     pub fn serves(&self, routine: &Routine) -> bool {
         self.routine.name() == routine.name() || self.kernel && routine.ops.contains(&self.subject)
+    }
+
+    /// Whether a device has a use for it. Fused kernels need a table that names some.
+    pub fn suits(&self, tuning: &Tuning) -> bool {
+        let has_kernels = |route: &crossover::Route| {
+            tuning
+                .entries()
+                .iter()
+                .any(|entry| entry.variant().is_some() && route.ops.contains(&entry.routine()))
+        };
+        !self.is_fused || crossover::Route::of(self.routine).is_some_and(has_kernels)
+    }
+
+    /// A tuning under which its problem reaches its kernel, whatever the driver would choose.
+    pub fn reaching(&self, tuning: &Tuning) -> Result<Tuning> {
+        if self.is_fused && self.kernel {
+            crossover::choosing(tuning, true, "")
+        } else {
+            Ok(tuning.clone())
+        }
     }
 
     /// Whether it is timed on a queue [with a host](Queue::with_host).
@@ -77,6 +99,9 @@ impl Class {
     /// Tests a queue, on which a candidate is forced, at odd sizes and in the layouts that are
     /// timed. A candidate that does not compile or launch gives the device's error.
     pub fn screen(&self, queue: &Queue, precision: Precision) -> Result<Fitness> {
+        if self.is_fused {
+            return self.check_fused(queue, precision, 1);
+        }
         let odd = Case::new([131, 67, 37]).placed(Place::ODD);
         let timed = self.transposes().iter().map(|&by_rows| {
             let input = Place::new(Spacing::Packed, by_rows);
@@ -98,6 +123,9 @@ impl Class {
 
     /// The same on every kind of operand, through every routine that it serves.
     pub fn examine(&self, queue: &Queue, precision: Precision) -> Result<Fitness> {
+        if self.is_fused {
+            return self.check_fused(queue, precision, 12);
+        }
         let mut runner = TestRunner::deterministic();
         let mut cases = Vec::new();
         let served = Routine::all().iter().filter(|routine| self.serves(routine));
@@ -109,6 +137,18 @@ impl Class {
             cases.extend(own.into_iter().map(|case| (routine, case)));
         }
         check_all(queue, precision, cases)
+    }
+
+    /// Each size class has a kernel of its own, so the cases stay in that which is timed.
+    fn check_fused(&self, queue: &Queue, precision: Precision, count: usize) -> Result<Fitness> {
+        let (mut runner, any) =
+            (TestRunner::deterministic(), Case::any(precision, Effort::Standard, 0));
+        let cases = (0..count).filter_map(|index| {
+            let (case, order) =
+                (any.new_tree(&mut runner).ok()?.current(), self.shape.m - 1 + index % 2);
+            Some((self.routine, crossover::at(self.routine.name(), case, [order; 3])))
+        });
+        check_all(&queue.with_tuning(self.reaching(queue.tuning())?), precision, cases.collect())
     }
 }
 

@@ -1,11 +1,13 @@
 //! What a call made of one member.
 
+use std::sync::Arc;
+
 use tessal_core::{Precision, c64};
 
 use crate::Outcome;
 use crate::case::{Case, Data};
 use crate::oracle::{Accuracy, Mat, THRESHOLD, runs};
-use crate::stage::Form;
+use crate::stage::{Form, Image, Site, Storage};
 
 pub struct Answer<'a> {
     pub case: &'a Case,
@@ -82,6 +84,16 @@ impl Answer<'_> {
 }
 
 impl Output {
+    /// A member of a buffer.
+    pub fn of(site: Site, image: &Arc<Image>, member: usize) -> Self {
+        let (form, precision, image) = (site.form, image.precision, image.clone());
+        let values = Mat::new(form.rows, form.cols, move |i, j| {
+            let exists = form.storage == Storage::Full || form.stored_rows(j).contains(&i);
+            if exists { image.get(site.index(member, i, j)) } else { 0.0.into() }
+        });
+        Self { values, form, precision }
+    }
+
     /// The most that storing a sum of this size may change it: half a unit in the last place of a
     /// half, and nothing in the precisions in which sums are formed.
     #[inline]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tessal_core::view::Structure;
-use tessal_core::{Precision, Scalar, with_scalar};
+use tessal_core::{Precision, Scalar, c64, with_scalar};
 
 use crate::case::{Case, Factor, Value};
 use crate::data::Source;
@@ -168,6 +168,23 @@ impl Argument {
     /// A member's values, both triangles of them, before they are rounded to the precision.
     pub fn unrounded(&self, member: usize) -> Mat {
         (self.members)(member % self.count.max(1))
+    }
+
+    /// Visits what a member's buffer has for each element that the routine may read.
+    pub fn each_stored(&self, member: usize, visit: &mut dyn FnMut(usize, usize, c64)) {
+        if !self.is_read {
+            return;
+        }
+        let (values, hermitian) =
+            (self.unrounded(member), matches!(self.structure, Structure::Hermitian(_)));
+        self.form().stored().for_each(|(i, j)| {
+            let value = match values.at(i, j) {
+                z if hermitian && i == j => c64::new(z.re, f64::NAN),
+                z if self.place.conjugated => z.conj(),
+                z => z,
+            };
+            visit(i, j, value);
+        });
     }
 
     /// A member's values as the device has them, both triangles of them.

@@ -25,7 +25,7 @@ pub static GETRS: Routine = Routine {
     ..USUAL
 };
 
-pub(super) fn transpose(case: &Case) -> Transpose {
+pub(crate) fn transpose(case: &Case) -> Transpose {
     case.choose(&[Transpose::No, Transpose::Yes, Transpose::Adjoint])
 }
 

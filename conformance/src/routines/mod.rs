@@ -256,6 +256,7 @@ impl Routine {
             &qr::GELQF,
             &qr::GEQLF,
             &qr::ORGQR,
+            &qr::FORMED_QR,
             &qr::ORGLQ,
             &qr::ORGQL,
             &qr::ORMQR,
@@ -358,7 +359,7 @@ impl fmt::Debug for Routine {
     }
 }
 
-fn side(case: &Case) -> Side {
+pub(crate) fn side(case: &Case) -> Side {
     case.choose(&[Side::Left, Side::Right])
 }
 

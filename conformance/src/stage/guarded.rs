@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use tessal_core::view::Structure;
-use tessal_core::{Queue, Result, c64};
+use tessal_core::{Queue, Result};
 
 use super::{Image, Results, Site, Slot, Stage};
 use crate::case::Case;
@@ -75,17 +74,8 @@ fn image(argument: &Argument) -> Result<(Site, Image)> {
     let (layout, len) = place.guarded(rows, cols, argument.count);
     let site = Site { form, layout, table: argument.table };
     let mut image = Image::poisoned(argument.precision, len)?;
-    let hermitian = matches!(argument.structure, Structure::Hermitian(_));
-    for member in (0..argument.count).filter(|_| argument.is_read) {
-        let values = argument.unrounded(member);
-        form.stored().for_each(|(i, j)| {
-            let value = match values.at(i, j) {
-                z if hermitian && i == j => c64::new(z.re, f64::NAN),
-                z if place.conjugated => z.conj(),
-                z => z,
-            };
-            image.set(site.index(member, i, j), value);
-        });
+    for member in 0..argument.count {
+        argument.each_stored(member, &mut |i, j, value| image.set(site.index(member, i, j), value));
     }
     Ok((site, image))
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Image, Site, Storage};
+use super::{Image, Site};
 use crate::case::Case;
-use crate::oracle::{Accuracy, Mat};
+use crate::oracle::Accuracy;
 use crate::problem::{Answer, Output, Problem};
 use crate::{Outcome, Routine};
 
@@ -20,15 +20,7 @@ pub struct Results {
 
 impl Results {
     pub fn outputs(&self, member: usize) -> Vec<Output> {
-        let output = |(site, image): &(Site, Arc<Image>)| {
-            let (site, form, precision, image) = (*site, site.form, image.precision, image.clone());
-            let values = Mat::new(form.rows, form.cols, move |i, j| {
-                let exists = form.storage == Storage::Full || form.stored_rows(j).contains(&i);
-                if exists { image.get(site.index(member, i, j)) } else { 0.0.into() }
-            });
-            Output { values, form, precision }
-        };
-        self.outputs.iter().map(output).collect()
+        self.outputs.iter().map(|(site, image)| Output::of(*site, image, member)).collect()
     }
 
     pub fn indices(&self, member: usize) -> &[usize] {

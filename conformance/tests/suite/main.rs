@@ -1,5 +1,6 @@
 //! Tests of the runner itself, and of those promises of the core that need a special device.
 
+mod batches;
 mod blas;
 mod classes;
 mod everyday;

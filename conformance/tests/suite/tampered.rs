@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tessal_backend_cpu::Cpu;
 use tessal_core::device::{Device, Event, Info, Launch, Memory, Priority, Region, Stream};
-use tessal_core::op::{Element, Op, Operand};
+use tessal_core::op::{Element, Op, Operand, Operation};
 use tessal_core::tuning::{Space, Tuning};
 use tessal_core::{Error, Result, Scalar, c64, with_scalar};
 
@@ -47,6 +47,15 @@ impl Tampered {
     ) -> Self {
         Self { hook: Arc::new(hook), ..Self::around(Cpu::new()) }
     }
+}
+
+/// Passes an op to the CPU backend, or else computes it as it is defined.
+pub fn or_by_reference(op: &Op, pass: Pass) -> Result<Launch> {
+    if pass(op)? == Launch::Declined {
+        // SAFETY: a driver made the op, on the CPU backend's memory.
+        unsafe { op.reference() };
+    }
+    Ok(Launch::Accepted)
 }
 
 /// Changes element `(i, j)` of the last member of an operand on the CPU backend.

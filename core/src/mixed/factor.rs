@@ -71,6 +71,38 @@ impl Pivots {
         Ok(Self { classes: classes.collect::<Result<_>>()?, members })
     }
 
+    /// Those of members that were factored elsewhere, as [`to_vecs`](Self::to_vecs) gives them. It waits for the
+    /// transfers.
+    pub fn from_indices<T: Scalar>(
+        queue: &Queue,
+        table: &Table<T>,
+        indices: &[impl AsRef<[usize]>],
+    ) -> Result<Self> {
+        let (members, given) = (table.members.all.1.clone(), indices.len());
+        require!(
+            given == table.count(),
+            "indices",
+            "they are for {given} members, not {}",
+            table.count()
+        );
+        for (member, (own, rows)) in members.iter().zip(indices).enumerate() {
+            let (order, rows) = (own.rows as usize, rows.as_ref());
+            let fit = rows.len() == order && rows.iter().all(|&row| row < order);
+            require!(fit, "indices", "member {member} needs {order} of them, each under {order}");
+        }
+        let classes = table.members.classes(queue).map(|class| {
+            let own = class.members().to_vec();
+            let order = members[own[0] as usize].rows as usize;
+            let padded = own.iter().map(|&member| indices[member as usize].as_ref());
+            let padded = padded.flat_map(|rows| rows.iter().copied().chain(rows.len()..order));
+            Ok((
+                lapack::Pivots::from_indices(queue, order, own.len(), &Vec::from_iter(padded))?,
+                own,
+            ))
+        });
+        Ok(Self { classes: classes.collect::<Result<_>>()?, members })
+    }
+
     /// For each member, the row that each step exchanged with its own, counted from 0. It waits for the queue.
     pub fn to_vecs(&self, queue: &Queue) -> Result<Vec<Vec<usize>>> {
         let mut all = vec![Vec::new(); self.members.len()];

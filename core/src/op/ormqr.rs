@@ -37,8 +37,8 @@ impl Ormqr {
                 let sum =
                     (head + 1..m).fold(x[head], |sum, i| sum + v.get(i, j).conjugate() * x[i]);
                 let weight = if self.adjoint { tau.conjugate() } else { tau } * sum;
-                x[head] = x[head] - weight;
-                (head + 1..m).for_each(|i| x[i] = x[i] - weight * v.get(i, j));
+                x[head] -= weight;
+                (head + 1..m).for_each(|i| x[i] -= weight * v.get(i, j));
             }
             x.into_iter().enumerate().for_each(|(i, x)| c.set(i, col, x));
         }

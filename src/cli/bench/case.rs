@@ -6,24 +6,63 @@ use std::str::FromStr;
 
 use tessal::Precision;
 use tessal::tuning::Shape;
-use tessal_conformance::Routine;
+use tessal_conformance::{MixedWorkload, Routine};
 
 use super::Arguments;
 use crate::cli::{Error, Result};
 
 const SPARSE: &str = "sparse-qr";
 
-/// One to three sizes, none of them zero.
+/// One to three sizes, none of them zero, or a range of orders.
 #[derive(Clone)]
-pub struct Size(Vec<usize>);
+pub struct Size {
+    sizes: Vec<usize>,
+    least: Option<usize>,
+}
 
 impl FromStr for Size {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let sizes = text.split('x').map(|size| size.parse().ok().filter(|&size| size > 0));
-        let sizes = sizes.collect::<Option<Vec<_>>>().filter(|sizes| sizes.len() <= 3);
-        sizes.map(Self).ok_or("expected N, MxN or MxNxK, with positive whole numbers")
+        let positive = |size: &str| size.parse().ok().filter(|&size| size > 0);
+        let size = match text.split_once("..") {
+            Some((least, most)) => (positive(least).zip(positive(most)))
+                .filter(|(least, most)| least <= most)
+                .map(|(least, most)| Self { sizes: vec![most], least: Some(least) }),
+            None => (text.split('x').map(positive).collect::<Option<Vec<_>>>())
+                .filter(|sizes| sizes.len() <= 3)
+                .map(|sizes| Self { sizes, least: None }),
+        };
+        size.ok_or("expected N, MxN, MxNxK or L..N, with positive whole numbers and L at most N")
+    }
+}
+
+/// The members of a batch.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Members {
+    Exactly(usize),
+    Filling,
+}
+
+impl FromStr for Members {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.parse() {
+            Ok(count @ 1..) => Ok(Self::Exactly(count)),
+            _ if text == "fill" => Ok(Self::Filling),
+            _ => Err("expected a positive whole number, or `fill`"),
+        }
+    }
+}
+
+impl Members {
+    fn count(self, longest: usize) -> usize {
+        match self {
+            Self::Exactly(count) => count,
+            // Several times a large GPU's cache, and several members for each of its multiprocessors.
+            Self::Filling => ((1 << 24) / longest.saturating_mul(longest)).clamp(1 << 11, 1 << 18),
+        }
     }
 }
 
@@ -31,6 +70,8 @@ pub struct Case {
     pub routine: &'static Routine,
     pub precision: Precision,
     pub shape: Shape,
+    /// The least order in a batch of mixed sizes.
+    pub least: Option<usize>,
     /// `N` or `T` for each operand that the routine can take transposed.
     pub transpose: Option<String>,
     /// The file that sparse QR takes in place of a grid.
@@ -44,7 +85,7 @@ impl Case {
         for &routine in &arguments.routines {
             let (name, dimensions) = (routine.name(), routine.dimensions());
             match name == SPARSE {
-                true if arguments.batch.get() > 1 || arguments.calls.get() > 1 => {
+                true if arguments.batch != Members::Exactly(1) || arguments.calls.get() > 1 => {
                     return Err(Error::Input(format!("{name} takes neither --batch nor --calls")));
                 }
                 false if !arguments.matrix.is_empty() => {
@@ -69,11 +110,14 @@ impl Case {
                     routine,
                     precision,
                     shape: Shape::new(0, 0, 0, 1),
+                    least: None,
                     transpose: None,
                     matrix: Some(file.clone()),
                 };
                 cases.extend(arguments.matrix.iter().map(of_file));
-                for Size(sizes) in arguments.size.iter().filter(|_| arguments.matrix.is_empty()) {
+                for &Size { ref sizes, least } in
+                    arguments.size.iter().filter(|_| arguments.matrix.is_empty())
+                {
                     if sizes.len() > dimensions.len() {
                         let (given, taken) = (sizes.len(), dimensions.join(" x "));
                         return Err(Error::Input(format!(
@@ -86,9 +130,23 @@ impl Case {
                             "--spectrum needs a square matrix, not {m}x{n}"
                         )));
                     }
-                    let shape = Shape::new(m, n, k, arguments.batch.get());
-                    let case =
-                        |transpose| Self { routine, precision, shape, transpose, matrix: None };
+                    let is_plain = arguments.spectrum(routine).is_none()
+                        && transposes.iter().flatten().all(|own| !own.contains('T'));
+                    if least.is_some() && !(MixedWorkload::takes(routine, precision) && is_plain) {
+                        let with = if is_plain { "" } else { " with --spectrum or --transpose" };
+                        return Err(Error::Input(format!(
+                            "{name} in {precision} takes no range of sizes{with}"
+                        )));
+                    }
+                    let shape = Shape::new(m, n, k, arguments.batch.count(m.max(n)));
+                    let case = |transpose| Self {
+                        routine,
+                        precision,
+                        shape,
+                        least,
+                        transpose,
+                        matrix: None,
+                    };
                     cases.extend(transposes.iter().cloned().map(case));
                 }
             }
@@ -103,9 +161,11 @@ impl Case {
     }
 
     pub fn size(&self) -> String {
-        self.matrix
-            .as_ref()
-            .map_or_else(|| size_text(self.routine, self.shape), |file| file.display().to_string())
+        match (&self.matrix, self.least) {
+            (Some(file), _) => file.display().to_string(),
+            (_, Some(least)) => format!("{least}..{}", self.shape.m),
+            _ => size_text(self.routine, self.shape),
+        }
     }
 
     pub fn is_sparse(&self) -> bool {

@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::Arguments;
+use super::case::Case;
+use super::measure::{Tuned, median};
 use super::sparse::Phases;
 
 #[derive(Default, Serialize)]
@@ -39,6 +42,43 @@ pub struct Line {
     /// The largest of the sizes.
     #[serde(skip)]
     pub extent: usize,
+}
+
+impl Line {
+    /// What is known before any call.
+    pub fn of(case: &Case, tuned: &Tuned, arguments: &Arguments) -> Self {
+        Self {
+            routine: case.routine.name(),
+            precision: case.precision.name(),
+            size: case.size(),
+            batch: case.shape.batch,
+            calls: arguments.calls.get(),
+            transpose: case.transpose.clone(),
+            tuning: tuned.file.clone(),
+            extent: case.shape.m.max(case.shape.n).max(case.shape.k),
+            ..Self::default()
+        }
+    }
+
+    /// The same with the times of some runs, and a peer's name and seconds.
+    pub fn timed(
+        self,
+        times: Vec<f64>,
+        [flops, bytes]: [f64; 2],
+        peer: &Option<(String, f64)>,
+    ) -> Self {
+        let seconds = median(times).expect("there is at least one run");
+        let (peer, peer_seconds) = peer.clone().unzip();
+        Self {
+            seconds,
+            gflops: flops / seconds / 1e9,
+            gbytes_per_second: bytes / seconds / 1e9,
+            peer,
+            peer_seconds,
+            ratio: peer_seconds.map(|peer| peer / seconds),
+            ..self
+        }
+    }
 }
 
 impl fmt::Display for Line {

@@ -29,12 +29,7 @@ pub fn measure(
     vendor: Option<&dyn Vendor>,
     arguments: &Arguments,
 ) -> Result<Vec<Result<Line>>> {
-    let mut workload =
-        Workload::new(queue, case.routine, case.precision, case.shape, case.transposed())?;
-    if let Some(spectrum) = arguments.spectrum(case.routine) {
-        workload.set_spectrum(queue, spectrum)?;
-    }
-    let mut track = Track { queue, workload, calls: arguments.calls.get() };
+    let mut track = Track::new(queue, case, arguments)?;
     let mut entrants = Vec::from_iter(tunings.iter().map(|tuned| {
         track.warm_up(tuned).map_err(|error| match &tuned.file {
             Some(file) => error.within(file),
@@ -52,30 +47,15 @@ pub fn measure(
         }
     }
 
-    let (&Case { routine, precision, shape, .. }, peer_seconds) = (case, median(peer_times));
-    let line = |entrant: Entrant| {
-        let seconds = median(entrant.times).expect("there is at least one run");
-        Line {
-            routine: routine.name(),
-            precision: precision.name(),
-            size: case.size(),
-            batch: shape.batch,
-            calls: arguments.calls.get(),
-            transpose: case.transpose.clone(),
-            tuning: entrant.tuned.file.clone(),
-            seconds,
-            gflops: routine.flops(precision, shape) / seconds / 1e9,
-            gbytes_per_second: routine.bytes(precision, shape) / seconds / 1e9,
-            peer: peer.as_ref().map(|peer| peer.name.clone()),
-            peer_seconds,
-            ratio: peer_seconds.map(|peer| peer / seconds),
-            error: entrant.error,
-            peak_bytes: entrant.peak_bytes,
-            iterations: entrant.refined.iter().map(|refined| refined.iterations).max(),
-            fallback: entrant.refined.iter().map(|refined| refined.fallback.is_some()).max(),
-            phases: None,
-            extent: shape.m.max(shape.n).max(shape.k),
-        }
+    let Case { routine, precision, shape, .. } = *case;
+    let work = [routine.flops(precision, shape), routine.bytes(precision, shape)];
+    let peer = peer.map(|peer| peer.name).zip(median(peer_times));
+    let line = |entrant: Entrant| Line {
+        error: entrant.error,
+        peak_bytes: entrant.peak_bytes,
+        iterations: entrant.refined.iter().map(|refined| refined.iterations).max(),
+        fallback: entrant.refined.iter().map(|refined| refined.fallback.is_some()).max(),
+        ..Line::of(case, entrant.tuned, arguments).timed(entrant.times, work, &peer)
     };
     Ok(entrants.into_iter().map(|entrant| entrant.map(line)).collect())
 }
@@ -84,6 +64,20 @@ pub fn median(mut times: Vec<f64>) -> Option<f64> {
     times.sort_by(f64::total_cmp);
     let upper = times.get(times.len() / 2)?;
     Some((times[(times.len() - 1) / 2] + upper) / 2.0)
+}
+
+/// One run's seconds, from a function that times a call.
+pub fn run(mut time: impl FnMut() -> Result<f64>) -> Result<f64> {
+    let (start, mut times) = (Instant::now(), vec![time()?]);
+    while start.elapsed().as_secs_f64() < SHORTEST_RUN {
+        times.push(time()?);
+    }
+    Ok(median(times).expect("there is at least one call"))
+}
+
+/// The error of an answer, unless it is wrong.
+pub fn right(who: &str, verdict: Result<f64, String>) -> Result<f64> {
+    verdict.map_err(|why| Error::Failed(format!("{who} gave a wrong answer: {why}")))
 }
 
 /// A tuning that gave a right answer.
@@ -98,29 +92,33 @@ struct Entrant<'a> {
 type Call<'a> = &'a dyn Fn(&mut Workload) -> Result<()>;
 
 /// The data and the stream that all contenders share.
-struct Track<'a> {
+pub struct Track<'a> {
     queue: &'a Queue,
     workload: Workload,
     /// How many are timed between two waits.
     calls: usize,
 }
 
-impl Track<'_> {
+impl<'a> Track<'a> {
+    pub fn new(queue: &'a Queue, case: &Case, arguments: &Arguments) -> Result<Self> {
+        let mut workload =
+            Workload::new(queue, case.routine, case.precision, case.shape, case.transposed())?;
+        if let Some(spectrum) = arguments.spectrum(case.routine) {
+            workload.set_spectrum(queue, spectrum)?;
+        }
+        Ok(Self { queue, workload, calls: arguments.calls.get() })
+    }
+
     fn time(&mut self, count: usize, call: Call) -> Result<f64> {
         self.workload.time(self.queue, count, call)
     }
 
-    fn run(&mut self, call: Call) -> Result<f64> {
-        let (start, mut times) = (Instant::now(), vec![self.time(self.calls, call)?]);
-        while start.elapsed().as_secs_f64() < SHORTEST_RUN {
-            times.push(self.time(self.calls, call)?);
-        }
-        Ok(median(times).expect("there is at least one call"))
+    pub fn run(&mut self, call: Call) -> Result<f64> {
+        run(|| self.time(self.calls, call))
     }
 
     fn verify(&self, who: &str, foreign: Option<&Foreign>) -> Result<f64> {
-        let verdict = self.workload.verify(self.queue, foreign)?;
-        verdict.map_err(|why| Error::Failed(format!("{who} gave a wrong answer: {why}")))
+        right(who, self.workload.verify(self.queue, foreign)?)
     }
 
     fn warm_up<'t>(&mut self, tuned: &'t Tuned) -> Result<Entrant<'t>> {
@@ -138,12 +136,14 @@ impl Track<'_> {
     }
 
     /// Tries each of the vendor's calls, and gives the fastest whose answer is right.
-    fn fastest_peer(&mut self, vendor: &dyn Vendor, case: &Case) -> Result<Option<Peer>> {
+    pub fn fastest_peer(&mut self, vendor: &dyn Vendor, case: &Case) -> Result<Option<Peer>> {
         let mut timed = Vec::new();
         for peer in vendor.peers(case, &self.workload)? {
             // The first call loads kernels.
-            self.time(1, &|_| (peer.call)())?;
-            timed.push((self.run(&|_| (peer.call)())?, peer));
+            match self.time(1, &|_| (peer.call)()) {
+                Ok(_) => timed.push((self.run(&|_| (peer.call)())?, peer)),
+                Err(error) => tracing::warn!("passing over {}: {error}", peer.name),
+            }
         }
         timed.sort_by(|x, y| y.0.total_cmp(&x.0));
         while let Some((seconds, peer)) = timed.pop() {

@@ -3,6 +3,7 @@
 mod case;
 mod line;
 mod measure;
+mod mixed;
 mod peer;
 mod plot;
 mod sparse;
@@ -16,7 +17,7 @@ use tessal_conformance::{Routine, Spectrum};
 use super::solve::Order;
 use super::{Error, Global, Result, output, routine_parser};
 pub use case::size_text;
-use case::{Case, Size};
+use case::{Case, Members, Size};
 use measure::Tuned;
 pub use measure::median;
 
@@ -28,12 +29,13 @@ pub struct Arguments {
     /// The precisions, such as f32,c64
     #[arg(long, value_name = "P", value_delimiter = ',', default_value = "f64")]
     precision: Vec<Precision>,
-    /// The sizes, each N, MxN or MxNxK. The last number stands for any that are left out
+    /// The sizes, each N, MxN or MxNxK. The last number stands for any that are left out. L..N gives
+    /// each member of the batch an order from L to N
     #[arg(long, value_delimiter = ',', default_value = "1024")]
     size: Vec<Size>,
-    /// The number of members in the batch
+    /// The number of members in the batch, or `fill` for as many at each size as keep a large GPU busy
     #[arg(long, value_name = "N", default_value = "1")]
-    batch: NonZeroUsize,
+    batch: Members,
     /// Which of A and B are transposed. The last letter stands for one that is left out
     #[arg(long, value_delimiter = ',', default_value = "N", value_parser = ["N", "T", "NN", "NT", "TN", "TT"])]
     transpose: Vec<String>,
@@ -65,7 +67,7 @@ pub struct Arguments {
     /// Also time cuBLAS and cuSOLVER, CLBlast, OpenBLAS or SuiteSparseQR
     #[arg(long)]
     peer: bool,
-    /// Draw the rates as SVG
+    /// Draw the rates as SVG, or for batches the time of a member
     #[arg(long, value_name = "F.svg")]
     plot: Option<PathBuf>,
 }
@@ -107,10 +109,14 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     // One bad case or table does not cost a long sweep its other results.
     let (mut lines, mut failure) = (Vec::new(), None);
     for case in &cases {
-        let measured = match case.is_sparse() {
-            true => sparse::measure(case, &tunings, arguments)
-                .map(|lines| lines.into_iter().map(Ok).collect()),
-            false => measure::measure(&queue, case, &tunings, vendor.as_deref(), arguments),
+        let (vendor, all_right) =
+            (vendor.as_deref(), |lines: Vec<_>| lines.into_iter().map(Ok).collect());
+        let measured = match case.least {
+            _ if case.is_sparse() => sparse::measure(case, &tunings, arguments).map(all_right),
+            Some(least) => {
+                mixed::measure(&queue, (case, least), &tunings, vendor, arguments).map(all_right)
+            }
+            None => measure::measure(&queue, case, &tunings, vendor, arguments),
         };
         for outcome in measured.unwrap_or_else(|error| vec![Err(error)]) {
             match outcome {

@@ -31,8 +31,10 @@ impl Choices {
         let params = drivers.iter().flat_map(|space| space.params()).copied();
         let driver = params.filter(|(name, _)| class.driver.contains(name)).collect();
         let choices = Self { class, precision, kernels, driver };
-        (choices.dimensions() > 0 && class.routine.precisions().contains(&precision))
-            .then_some(choices)
+        (choices.dimensions() > 0
+            && class.suits(tuning)
+            && class.routine.precisions().contains(&precision))
+        .then_some(choices)
     }
 
     fn of_kernel(&self, arm: usize) -> &'static [Param] {

@@ -46,6 +46,9 @@ pub struct Arguments {
     /// Start from the defaults of any device, without the backend's tables or the user's file
     #[arg(long, requires = "output")]
     bare: bool,
+    /// Tune the fused kernels of batches and their crossovers, in place of all else
+    #[arg(long)]
+    batched: bool,
     /// List the values in force, and where each came from
     #[arg(long, conflicts_with_all = ["budget", "output", "export"])]
     show: bool,
@@ -119,7 +122,9 @@ fn contests(queue: &Queue, arguments: &Arguments) -> Result<Vec<Choices>> {
     let of_class =
         |class| precisions.iter().filter_map(move |&p| Choices::of(class, p, queue.tuning()));
     // A processor has no other host.
-    let applies = |class: &Class| !class.is_hybrid() || info.kind != Kind::Cpu;
+    let applies = |class: &Class| {
+        (!class.is_hybrid() || info.kind != Kind::Cpu) && class.is_fused == arguments.batched
+    };
     let classes = Class::all().iter().filter(|class| arguments.wants(class) && applies(class));
     match Vec::from_iter(classes.flat_map(of_class)) {
         none if none.is_empty() => Err(Error::Input(format!(

@@ -100,7 +100,8 @@ impl Probe {
     }
 
     fn run(&mut self, tuning: &Tuning, calls: usize) -> Result<f64> {
-        let (queue, count) = (self.queue.with_tuning(tuning.clone()), self.workloads.len());
+        let (queue, count) =
+            (self.queue.with_tuning(self.class.reaching(tuning)?), self.workloads.len());
         let time = |workload: &mut Workload| workload.time(&self.queue, calls, |w| w.call(&queue));
         Ok(self.workloads.iter_mut().map(time).sum::<Result<f64, _>>()? / count as f64)
     }

@@ -1,17 +1,26 @@
 //! Calls that reach each op's kernel, in each of its main forms.
 
+mod fused;
+
+pub use fused::{batch, is_fused};
 use tessal_core::blas::{self, Positions, Selection, Side};
 use tessal_core::lapack::{
     self, Eigenpairs, Inertias, Norm, Pivots, Ranks, Stages, Status, Transpose, Triplets,
 };
+use tessal_core::mixed;
 use tessal_core::sparse::{Analysis, Ordering, SparseMatrix, SparseQr};
 use tessal_core::tuning::Entry;
-use tessal_core::{Buffer, Field, Layout, Matrix, Precision, Queue, Result, Scalar, with_scalar};
+use tessal_core::{
+    Buffer, Field, Layout, Matrix, Precision, Queue, Result, Scalar, with_field, with_scalar,
+};
 
 const N: usize = 16;
 
 /// Launches the op that an entry is for.
 pub fn launch(queue: &Queue, entry: &Entry, precision: Precision) -> Result<()> {
+    if is_fused(entry) {
+        return with_field!(precision, T => fused::launch::<T>(queue, entry), _ => Ok(()));
+    }
     with_scalar!(precision, T => launch_in::<T>(queue, entry))
 }
 
@@ -99,6 +108,17 @@ fn factor<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
             let (b, ranks, pivoting) =
                 (tau.view_mut(), &mut Ranks::new(queue, 1)?, Default::default());
             lapack::gelsy(queue, a.view_mut(), b, None, &mut pivots, ranks, pivoting)
+        }
+        "repack" => {
+            let mut buffer = Buffer::<T>::zeros(queue, 4)?;
+            let table = mixed::Table::packed(queue, &[[2, 2]])?;
+            mixed::trsm(
+                queue,
+                Side::Left,
+                T::ZERO,
+                table.view(&Buffer::zeros(queue, 4)?)?.lower(),
+                table.view_mut(&mut buffer)?,
+            )
         }
         "zero_pivot" => {
             lapack::gels(queue, Transpose::No, a.view_mut(), tau.view_mut(), &mut status)

@@ -63,8 +63,10 @@ fn compile_all(target: usize) {
                 (queue.with_tuning(queue.tuning().forcing(entry)), entry.precisions());
             // The targets share the precisions out, and each gets at least one.
             let shares = all.len().min(TARGETS.len());
-            let is_own = |index: &usize| {
-                entry.routine() == "gemm" || (index + turn) % shares == target % shares
+            let is_own = |index: &usize| match tessal_launches::is_fused(entry) {
+                // There are many of these, which differ only in their sizes.
+                true => turn % 12 == 3 * target && turn / 12 % shares == *index,
+                false => entry.routine() == "gemm" || (index + turn) % shares == target % shares,
             };
             for precision in (0..all.len()).filter(is_own).map(|index| all[index]) {
                 let launched = tessal_launches::launch(&queue, entry, precision);

@@ -24,6 +24,23 @@ pub static GEQRF: Routine = Routine {
 pub static GELQF: Routine = routine::<LQ>("gelqf");
 pub static GEQLF: Routine = routine::<QL>("geqlf");
 
+/// geqrf and then orgqr, on no more columns than rows.
+pub static FORMED_QR: Routine = Routine {
+    flops: |[m, n, _]| 4.0 * m.min(n).powi(2) * (m - m.min(n) / 3.0),
+    problem: |case| {
+        let [m, n, k] = case.size;
+        let mut problem = problem::<QR>(&Case { size: [m, n.min(m), k], ..*case });
+        problem.arguments[0] = problem.arguments[0].clone().becoming(UNSCALED).with_any_rows();
+        problem
+    },
+    call: dispatch!(call_and_form),
+    verify: verify_formed,
+    fixed: Vec::new,
+    cases: 4,
+    largest: 65,
+    ..routine::<QR>("qr")
+};
+
 pub(super) const fn routine<const KIND: u8>(name: &'static str) -> Routine {
     Routine {
         name,
@@ -67,7 +84,7 @@ pub(super) fn matrix(source: Source, data: Data, m: usize, n: usize) -> Mat {
 }
 
 /// A `tau` that is only written.
-pub(super) fn new_tau(case: &Case) -> Argument {
+pub fn new_tau(case: &Case) -> Argument {
     let k = case.size[0].min(case.size[1]);
     Argument::output(case, "tau", 1, move |s| s.uniform(k, 1)).unread_if(true)
 }
@@ -90,6 +107,31 @@ fn call<T: Field, const KIND: u8>(queue: &Queue, _: &Case, stage: &mut Stage) ->
     let [a, tau] = each(&mut stage.slots);
     let factor = [lapack::geqrf::<T>, lapack::gelqf, lapack::geqlf][usize::from(KIND)];
     factor(queue, a.view_mut()?, tau.view_mut()?)
+}
+
+fn call_and_form<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
+    call::<T, QR>(queue, case, stage)?;
+    let [a, tau] = each(&mut stage.slots);
+    lapack::orgqr::<T>(queue, a.view_mut()?, tau.view()?)
+}
+
+/// `Q` has orthonormal columns, and `A` is `Q` times the upper triangle of `Qᴴ A`.
+fn verify_formed(answer: &Answer) -> Outcome<Accuracy> {
+    let ([a, _], q) = (answer.before(), answer.output());
+    if answer.is_spoiled(a) {
+        return answer.check_propagated();
+    }
+    let (size, x) =
+        ([a.rows, a.cols], Source::new(answer.case, "probe", answer.member).uniform(a.cols, 1));
+    let defect = [q.adjoint().times(&q.times(&x)).minus(&x).frobenius(), x.frobenius()];
+    let mut accuracy = check_small(answer, "Qᴴ Q - I", defect, size)?;
+    // A benchmark affords a few leading blocks of columns.
+    for j in (1..=a.cols).filter(|j| !answer.timed || j.is_power_of_two() || *j == a.cols) {
+        let (q, y) = (q.leading(a.rows, j), a.leading(a.rows, j).times(&x.leading(j, 1)));
+        let rest = [q.times(&q.adjoint().times(&y)).minus(&y).frobenius(), a.frobenius()];
+        accuracy = accuracy.and(check_small(answer, "A - Q R", rest, size)?);
+    }
+    Ok(accuracy)
 }
 
 fn verify<const KIND: u8>(answer: &Answer) -> Outcome<Accuracy> {

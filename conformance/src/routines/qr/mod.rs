@@ -5,7 +5,7 @@ mod least_squares;
 mod pivoted;
 mod products;
 
-pub use factor::{GELQF, GEQLF, GEQRF};
+pub use factor::{FORMED_QR, GELQF, GEQLF, GEQRF, new_tau};
 pub use least_squares::{GELS, GELSD, GELSY};
 pub(super) use least_squares::{rank, repeating};
 pub use pivoted::GEQP3;

@@ -20,7 +20,7 @@ const ATOMICS_ALLOWED: i32 = 1;
 
 /// A handle for each mode, so that no call pays for a change of mode.
 pub struct Cublas {
-    plain: Session,
+    pub(super) plain: Session,
     /// It leaves the result of a reduction on the device, and so does not wait.
     reducing: Session,
     atomic: Session,

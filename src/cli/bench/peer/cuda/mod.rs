@@ -68,7 +68,8 @@ impl Cuda {
             &["libcusolver.so.12", "libcusolver.so.11"],
             ["cusolverDnCreate", "cusolverDnSetStream"],
         )?;
-        Ok(Self { queue: queue.clone(), cublas, cusolver: cusolver::Solver::new(cusolver)? })
+        let cusolver = cusolver::Solver::new(cusolver, cublas.plain)?;
+        Ok(Self { queue: queue.clone(), cublas, cusolver })
     }
 }
 

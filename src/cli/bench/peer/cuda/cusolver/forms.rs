@@ -27,6 +27,11 @@ pub enum Parameter {
     Matrix(usize),
     /// The same for room that the workload lacks, with its rows or its columns for the latter.
     Spare(usize),
+    /// A table on the device with the address of each member of an array, and that array's leading dimension.
+    Pointers(usize),
+    Leading(usize),
+    /// The elements from one member of an array to the next.
+    Stride(usize),
     Pivots,
     /// The address of a workspace on the device.
     Work,
@@ -34,7 +39,8 @@ pub enum Parameter {
     Elements,
     Bytes,
     HostBytes,
-    /// An integer and a double on the host, which are only written.
+    /// Two integers and a double on the host, which are only written.
+    HostInfo,
     Iterations,
     Perturbation,
     Info,
@@ -54,9 +60,37 @@ pub struct Form {
     pub note: &'static str,
     /// Whether it is the 64-bit interface.
     pub wide: bool,
-    pub is_batched: bool,
     /// As in `Foreign`.
     pub last_output: Option<(usize, bool)>,
+}
+
+impl Step {
+    /// A name in lower case gets its library and type letter, and one in upper case its library. A call ends with
+    /// `Info` unless it has one.
+    pub fn new(blas: &Blas, name: &str, query: &[Parameter], call: &[Parameter]) -> Self {
+        let has_info = call.contains(&Parameter::Info) || call.contains(&Parameter::HostInfo);
+        Self {
+            name: match name.strip_prefix("cublas") {
+                Some(name) => format!("cublas{}{name}", blas.letter()),
+                None if name.starts_with(char::is_uppercase) => format!("cusolverDn{name}"),
+                None => format!("cusolverDn{}{name}", blas.letter()),
+            },
+            query: query.to_vec(),
+            call: [call, if has_info { &[] } else { &[Parameter::Info] }].concat(),
+        }
+    }
+
+    /// Any other is called for each member.
+    pub fn is_batched(&self) -> bool {
+        self.name.ends_with("Batched")
+    }
+}
+
+impl Form {
+    pub fn new(steps: &[Step]) -> Self {
+        let wide = steps[0].call.contains(&Parameter::HostBytes);
+        Self { steps: steps.to_vec(), note: "", wide, last_output: None }
+    }
 }
 
 impl Solver {
@@ -64,21 +98,8 @@ impl Solver {
         use Parameter::*;
         let (params, plain) = (Word(self.params), Word(PLAIN as usize));
         let [a, b, x] = [0, 1, 2].map(Matrix);
-        let step = |name: &str, query: &[_], call: &[_]| Step {
-            name: match name.starts_with(char::is_uppercase) {
-                true => format!("cusolverDn{name}"),
-                false => format!("cusolverDn{}{name}", blas.letter()),
-            },
-            query: query.to_vec(),
-            call: [call, if call.contains(&Info) { &[] } else { &[Info] }].concat(),
-        };
-        let form = |steps: &[Step]| Form {
-            steps: steps.to_vec(),
-            note: "",
-            wide: steps[0].call.contains(&HostBytes),
-            is_batched: steps[0].name.ends_with("Batched"),
-            last_output: None,
-        };
+        let step = |name: &str, query: &[_], call: &[_]| Step::new(blas, name, query, call);
+        let form = Form::new;
         let both_triangles = |of: &dyn Fn(Parameter) -> Step| {
             let [lower, upper] = [LOWER, UPPER].map(|uplo| form(&[of(Word(uplo as usize))]));
             [lower, Form { note: " (upper)", ..upper }]
@@ -121,6 +142,10 @@ impl Solver {
                 let all = [params, M, N, Type, a, Type, Array(1), Type, Bytes, HostBytes];
                 let narrow = step("geqrf", &[M, N, a, Elements], &[M, N, a, Array(1), Elements]);
                 vec![form(&[narrow]), form(&[step("Xgeqrf", &all, &all)])]
+            }
+            "qr" if blas.sizes[0] >= blas.sizes[1] => {
+                let factor = step("geqrf", &[M, N, a, Elements], &[M, N, a, Array(1), Elements]);
+                vec![form(&[factor, forming(blas)])]
             }
             "gesv-refine" => {
                 let (name, one) = (blas.select(["SHgesv", "DHgesv", "CKgesv", "ZKgesv"]), Word(1));
@@ -236,10 +261,17 @@ impl Solver {
     }
 
     /// An object of default settings, which lasts to the process's end.
-    fn object(self, create: &str) -> Result<Parameter> {
+    pub(super) fn object(self, create: &str) -> Result<Parameter> {
         let mut object = 0;
         // SAFETY: this is the prototype of each such function in cusolverDn.h.
         unsafe { invoke!(self.session.library, create, &mut object => &mut usize) }?;
         Ok(Parameter::Word(object))
     }
+}
+
+/// orgqr, of which there is no batched form.
+pub(super) fn forming(blas: &Blas) -> Step {
+    use Parameter::*;
+    let all = [M, N, N, Matrix(0), Array(1), Elements];
+    Step::new(blas, if blas.precision.is_complex() { "ungqr" } else { "orgqr" }, &all, &all)
 }

@@ -1,0 +1,158 @@
+//! The fused kernels of batches, on both sides of each size at which a table changes its choice.
+
+use std::collections::BTreeSet;
+
+use proptest::strategy::Strategy;
+use tessal_core::Precision;
+use tessal_core::tuning::{Entry, Tuning};
+
+use super::{Trial, answer, property};
+use crate::case::{Case, Data};
+use crate::{Effort, Outcome, Routine};
+
+/// How a routine comes to use fused kernels.
+pub struct Route {
+    /// The routine whose cases meet every crossover, and others that use the same kernels.
+    routines: &'static [&'static str],
+    /// The driver whose `fused` chooses them.
+    pub driver: &'static str,
+    pub ops: &'static [&'static str],
+}
+
+pub const ROUTES: &[Route] = &[
+    Route { routines: &["potrf"], driver: "potrf", ops: &["potrf_fused"] },
+    Route { routines: &["getrf", "getrf_nopiv"], driver: "getrf", ops: &["getrf_fused"] },
+    Route { routines: &["geqrf", "gelqf", "qr"], driver: "geqrf", ops: &["geqrf_fused"] },
+    Route { routines: &["geqp3"], driver: "geqp3", ops: &["geqp3_fused"] },
+    Route { routines: &["ormqr", "orgqr", "ormql"], driver: "ormqr", ops: &["ormqr"] },
+    Route {
+        routines: &["getrs", "getrs_nopiv", "getri", "potrs", "potri", "gels"],
+        driver: "solve",
+        ops: &["solve"],
+    },
+    Route {
+        routines: &["syevd", "syevd-values", "syevx"],
+        driver: "syevd",
+        ops: &["sytrd_fused", "steqr"],
+    },
+    Route {
+        routines: &["gesdd", "gesdd-values", "pinv"],
+        driver: "gesdd",
+        ops: &["gebrd_fused", "bdsqr"],
+    },
+];
+
+/// Crews that hold so little that they take a small matrix in several panels.
+const NARROW: &str = "down = 4, across = 2, threads = 32, held = 24, spare = 56, depth = 4";
+
+/// The sizes of one check.
+pub struct Crossing {
+    pub title: String,
+    /// Each with whether the driver is to use fused kernels.
+    sizes: Vec<([usize; 3], bool)>,
+    /// Entries that go before the device's.
+    entries: String,
+}
+
+impl Route {
+    pub fn of(routine: &Routine) -> Option<&'static Self> {
+        ROUTES.iter().find(|route| route.routines.contains(&routine.name()))
+    }
+
+    pub fn routine(&self) -> &'static Routine {
+        Routine::named(self.routines[0]).expect("there is such a routine")
+    }
+
+    fn is_chosen_by(&self, entry: &Entry) -> bool {
+        match entry.variant() {
+            Some(_) => self.ops.contains(&entry.routine()),
+            None => entry.routine() == self.driver && entry.param("fused") > Some(0),
+        }
+    }
+}
+
+/// None unless the tuning has a use for the routine's fused kernels.
+pub fn crossings(
+    tuning: &Tuning,
+    routine: &Routine,
+    precision: Precision,
+    effort: Effort,
+) -> Vec<Crossing> {
+    let Some(route) = Route::of(routine) else { return Vec::new() };
+    let entries = tuning.entries().iter().filter(|entry| entry.precisions().contains(&precision));
+    let entries = Vec::from_iter(entries.filter(|entry| route.is_chosen_by(entry)));
+    if entries.is_empty() {
+        return Vec::new();
+    }
+    let fused = |title: &str, sizes: &[[usize; 3]]| Crossing {
+        title: format!("fused, {title}"),
+        sizes: sizes.iter().map(|&size| (size, true)).collect(),
+        entries: String::new(),
+    };
+    let shapes =
+        [[7, 7, 5], [8, 5, 5], [1, 1, 1], [5, 8, 1], [33, 33, 33], [100, 70, 3], [20, 50, 9]];
+    let mut all = vec![fused("shapes", &shapes[..effort.pick(3, 7, 7)])];
+    let has_kernels = entries.iter().any(|entry| entry.variant() == Some("portable"));
+    if has_kernels && !matches!(route.driver, "geqp3" | "syevd" | "gesdd") {
+        let entries = format!(
+            "{{ routine = '{}', variant = 'portable', params = {{ {NARROW} }} }}",
+            route.ops[0]
+        );
+        all.push(Crossing { entries, ..fused("in panels", &[[19, 19, 19], [20, 17, 17]]) });
+    }
+    let bounds =
+        entries.iter().filter(|_| route.routines[0] == routine.name()).filter_map(|entry| {
+            let most = |size| entry.max().find(|bound| bound.0 == size).map(|bound| bound.1);
+            Some((most("m")?, most("n"), entry.variant().is_some()))
+        });
+    let bounds = bounds.filter(|bound| bound.0 <= effort.pick(8, 512, 512));
+    for (m, n, is_kernel) in BTreeSet::from_iter(bounds) {
+        let width = |rows: usize| n.filter(|&n| n < m).unwrap_or(rows);
+        let mut sizes = vec![([m, width(m), m], true), ([m + 1, width(m + 1), m + 1], is_kernel)];
+        sizes.extend(n.filter(|&n| n < m).map(|n| ([m, n + 1, m], is_kernel)));
+        let kind = if is_kernel { "kernels" } else { "drivers" };
+        all.push(Crossing {
+            sizes,
+            ..fused(&format!("{kind} that meet at {m} × {}", width(m)), &[])
+        });
+    }
+    all
+}
+
+pub fn check(trial: &Trial, routine: &Routine, crossing: &Crossing) -> Outcome {
+    let name = routine.name();
+    for &(size, is_fused) in &crossing.sizes {
+        let tuning = choosing(trial.queue.tuning(), is_fused, &crossing.entries)?;
+        let trial = &Trial { queue: trial.queue.with_tuning(tuning), ..trial.clone() };
+        let count =
+            if size[0] > 64 { trial.effort.pick(1, 2, 8) } else { trial.effort.pick(2, 6, 24) };
+        let cases =
+            Case::any(trial.precision, trial.effort, 0).prop_map(move |case| at(name, case, size));
+        property::search(trial, count, cases.boxed(), &|case| answer::check(trial, routine, case))?;
+    }
+    Ok(())
+}
+
+/// The tuning with every driver's choice made, and maybe some entries before it.
+pub fn choosing(tuning: &Tuning, is_fused: bool, entries: &str) -> tessal_core::Result<Tuning> {
+    let choice = |route: &Route| {
+        format!("{{ routine = '{}', params.fused = {} }},", route.driver, u8::from(is_fused))
+    };
+    tuning.with_table(&format!(
+        "version = 1\nentry = [{}{entries}]",
+        String::from_iter(ROUTES.iter().map(choice))
+    ))
+}
+
+/// A case at a size that fused kernels take, with a last block that has idle crews.
+pub fn at(routine: &str, case: Case, size: [usize; 3]) -> Case {
+    let step = match routine {
+        // These then leave the stages to the driver.
+        "syevd" | "syevd-values" | "syevx" | "gesdd" | "gesdd-values" => 3,
+        // The rows are then those of Q.
+        "ormqr" if size[1] < size[0] => 2,
+        _ => 1,
+    };
+    let batch = if size[0] <= 16 && case.data != Data::Clear { 19 } else { 3 };
+    Case { size, batch, option: case.option * step, blocks: None, repeats: 0, ..case }
+}

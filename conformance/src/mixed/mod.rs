@@ -1,0 +1,167 @@
+//! A batch of mixed sizes. Member `i` is member `i` of the routine's own problem at that member's size.
+
+mod calls;
+mod operand;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use calls::Extras;
+use operand::Operand;
+use rayon::prelude::*;
+use tessal_core::lapack::Status;
+use tessal_core::mixed::Pivots;
+use tessal_core::{Precision, Queue, Result, with_field};
+
+use crate::case::{Case, Factor};
+use crate::problem::{Answer, Indices, Output, Problem};
+use crate::routines::qr::new_tau;
+use crate::stage::Image;
+use crate::{Outcome, Routine};
+
+/// As a [`Workload`](crate::Workload), for members of mixed sizes.
+pub struct MixedWorkload {
+    routine: &'static Routine,
+    members: Vec<(Case, Problem)>,
+    operands: Vec<Operand>,
+    extras: Extras,
+}
+
+impl MixedWorkload {
+    /// Whether a routine takes mixed sizes in a precision.
+    pub fn takes(routine: &Routine, precision: Precision) -> bool {
+        calls::NAMES.contains(&routine.name()) && Precision::FIELDS.contains(&precision)
+    }
+
+    /// Generates a member for each of the sizes, which are the routine's [dimensions](Routine::dimensions).
+    ///
+    /// # Panics
+    /// If there are none, or unless the routine [`takes`](Self::takes) them.
+    pub fn new(
+        queue: &Queue,
+        routine: &'static Routine,
+        precision: Precision,
+        sizes: &[[usize; 3]],
+    ) -> Result<Self> {
+        let case = Case { precision, alpha: Factor::ONE, beta: Factor::ONE, ..Case::new([0; 3]) };
+        Self::of_case(queue, routine, &(routine.timed)(case), sizes)
+    }
+
+    pub(crate) fn of_case(
+        queue: &Queue,
+        routine: &'static Routine,
+        case: &Case,
+        sizes: &[[usize; 3]],
+    ) -> Result<Self> {
+        assert!(Self::takes(routine, case.precision), "{} takes no mixed sizes", routine.name());
+        let members = Vec::from_iter(sizes.iter().enumerate().map(|(index, &size)| {
+            let case = calls::suited(routine.name(), Case { size, batch: index + 1, ..*case });
+            let mut problem = (routine.problem)(&case);
+            if let Indices::Pivots(order, all) = &mut problem.indices {
+                *all = all.split_off(index * *order);
+            }
+            (case, problem)
+        }));
+        let (first, mut operands) = (&members[0].1, Vec::new());
+        for index in 0..first.arguments.len() {
+            let arguments = members.iter().map(|(_, problem)| &problem.arguments[index]);
+            operands.push(Operand::new(queue, &Vec::from_iter(arguments))?);
+        }
+        let given = Vec::from_iter(members.iter().map(|(_, problem)| problem.indices.given()));
+        let pivots = with_field!(case.precision, T => match first.indices {
+            Indices::NewPivots(_) => Some(Pivots::new(queue, operands[0].table::<T>())?),
+            Indices::Pivots(..) => Some(Pivots::from_indices(queue, operands[0].table::<T>(), &given)?),
+            _ => None,
+        }, _ => None);
+        let taus = Vec::from_iter(members.iter().map(|(case, _)| new_tau(case)));
+        let tau = (routine.name() == "gels")
+            .then(|| Operand::new(queue, &Vec::from_iter(&taus)))
+            .transpose()?;
+        let extras = Extras { status: Status::new(queue, sizes.len())?, pivots, tau };
+        Ok(Self { routine, members, operands, extras })
+    }
+
+    /// Enqueues copies that undo any calls.
+    pub fn restore(&mut self, queue: &Queue) -> Result<()> {
+        self.operands.iter_mut().try_for_each(|operand| operand.restore(queue))
+    }
+
+    /// Enqueues the routine.
+    pub fn call(&mut self, queue: &Queue) -> Result<()> {
+        let (name, case) = (self.routine.name(), &self.members[0].0);
+        with_field!(case.precision, T => calls::call::<T>(queue, name, case, &mut self.operands, &mut self.extras), _ => {
+            unreachable!("only fields have mixed sizes")
+        })
+    }
+
+    /// The seconds of one of `count` calls on restored input, from an idle queue to an idle queue.
+    pub fn time(&mut self, queue: &Queue, count: usize) -> Result<f64> {
+        self.restore(queue)?;
+        queue.sync()?;
+        let start = Instant::now();
+        (0..count).try_for_each(|_| self.call(queue))?;
+        queue.sync().map(|()| start.elapsed().as_secs_f64() / count as f64)
+    }
+
+    /// The bytes of its operands.
+    pub fn bytes(&self) -> usize {
+        self.operands
+            .iter()
+            .map(|operand| operand.before.len * operand.before.precision.bytes())
+            .sum()
+    }
+
+    /// As [`Workload::verify`](crate::Workload::verify) for one of its own calls.
+    pub fn verify(&self, queue: &Queue) -> Result<Result<f64, String>> {
+        match self.judge(queue, true).map_err(|fault| fault.downcast()) {
+            Ok((error, _)) => Ok(Ok(error)),
+            Err(Ok(error)) => Err(*error),
+            Err(Err(wrong)) => Ok(Err(wrong.to_string())),
+        }
+    }
+
+    pub(crate) fn images(&self, queue: &Queue) -> Result<Vec<Arc<Image>>> {
+        self.operands.iter().map(|operand| operand.read(queue).map(Arc::new)).collect()
+    }
+
+    /// The largest error of a member, and what the buffers hold.
+    pub(crate) fn judge(&self, queue: &Queue, timed: bool) -> Outcome<(f64, Vec<Arc<Image>>)> {
+        let (images, failures) = (self.images(queue)?, self.extras.status.failures(queue)?);
+        let pivots = self.extras.pivots.as_ref().map(|pivots| pivots.to_vecs(queue)).transpose()?;
+        let outputs =
+            || self.operands.iter().zip(&images).filter(|(own, _)| own.argument.is_output);
+        let judge = |(member, (case, problem)): (usize, &(Case, Problem))| {
+            let answer = Answer {
+                case,
+                member,
+                before: problem.arguments.iter().map(|argument| argument.matrix(member)).collect(),
+                outputs: outputs()
+                    .map(|(own, image)| Output::of(own.sites[member], image, 0))
+                    .collect(),
+                indices: pivots.as_ref().map_or(&[], |pivots| &pivots[member]),
+                failure: failures[member],
+                timed,
+            };
+            (self.routine.verify)(&answer)
+                .map_err(|why| format!("member {member} of {:?}: {why}", case.size))
+        };
+        let all: Vec<_> = self.members.par_iter().enumerate().map(judge).collect();
+        let worst =
+            all.into_iter().try_fold(0.0, |worst, own| own.map(|own| own.error.max(worst)))?;
+        for (own, image) in self.operands.iter().zip(&images).filter(|_| !timed) {
+            let mut outside = Image::clone(image);
+            for site in own.sites.iter().filter(|_| own.argument.is_output) {
+                site.form
+                    .stored()
+                    .for_each(|(i, j)| outside.take(site.index(0, i, j), &own.before));
+            }
+            let stray = own.before.first_difference(&outside);
+            ensure!(
+                stray.is_none(),
+                "a stray write changed element {stray:?} of `{}`",
+                own.argument.name
+            );
+        }
+        Ok((worst, images))
+    }
+}
