@@ -53,6 +53,7 @@ impl FromStr for Effort {
 pub struct Options {
     pub(crate) routines: Vec<String>,
     pub(crate) precisions: Vec<Precision>,
+    pub(crate) only: String,
     pub(crate) seed: u64,
     pub(crate) effort: Effort,
     pub(crate) allow_host_fallbacks: bool,
@@ -73,6 +74,11 @@ impl Options {
     /// Checks only these precisions, or all if there are none.
     pub fn with_precisions(self, precisions: impl IntoIterator<Item = Precision>) -> Self {
         Self { precisions: precisions.into_iter().collect(), ..self }
+    }
+
+    /// Runs only the checks whose names contain this text, such as `fused` or `mixed sizes`.
+    pub fn with_only(self, text: impl Into<String>) -> Self {
+        Self { only: text.into(), ..self }
     }
 
     /// Chooses other cases. A routine's cases do not depend on what else is checked.

@@ -73,6 +73,7 @@ pub fn jobs(context: &Context, options: &Options) -> Vec<Job> {
             }
         }
     }
+    jobs.retain(|job| job.name.contains(&options.only));
     for name in options.routines.iter().filter(|name| Options::routine_names().all(|n| n != *name))
     {
         jobs.push(Job::new(name, Precision::F32, "name", |_| {

@@ -20,6 +20,9 @@ pub struct Arguments {
     /// The precisions to check, such as f32,c64 [default: all]
     #[arg(long, value_name = "P", value_delimiter = ',')]
     precision: Vec<Precision>,
+    /// Run only the checks whose names contain this, such as `fused` or `mixed`
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    only: String,
     /// Chooses the random cases
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -68,6 +71,7 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     let options = Options::default()
         .with_routines(&arguments.routines)
         .with_precisions(arguments.precision.iter().copied())
+        .with_only(&arguments.only)
         .with_seed(arguments.seed)
         .with_effort(arguments.effort);
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}");
@@ -83,7 +87,7 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     });
     bar.finish_and_clear();
     if report.checks().is_empty() {
-        return Err(Error::Input("none of these routines has any of these precisions".into()));
+        return Err(Error::Input("no check has one of these routines, precisions and names".into()));
     }
 
     let routines = Options::routine_names().map(|name| (name, report.of_routine(name)));

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use tessal_core::Result;
-use tessal_core::op::Operand;
+use tessal_core::op::{Operand, Reused};
 
 use crate::mat::{Mat, piece};
 use crate::threads::{MOVE, Threads};
@@ -24,21 +24,21 @@ pub struct Columns {
 
 impl Columns {
     /// Combines, from the top down, the value for each column that `part` makes of some rows.
-    pub fn fold<P: Copy + Send + Sync>(
+    pub fn fold<P: Copy + Send + Sync + 'static>(
         &self,
-        part: &(dyn Fn(Range<usize>) -> Vec<P> + Sync),
+        part: &(dyn Fn(Range<usize>) -> Reused<P> + Sync),
         combine: fn(P, P) -> P,
-    ) -> Result<Vec<P>> {
+    ) -> Result<Reused<P>> {
         if self.rows <= ROWS_A_TASK {
             return Ok(part(0..self.rows));
         }
-        let parts = vec![OnceLock::new(); self.rows.div_ceil(ROWS_A_TASK)];
+        let parts = Vec::from_iter((0..self.rows.div_ceil(ROWS_A_TASK)).map(|_| OnceLock::new()));
         self.threads.each_piece(self.rows, ROWS_A_TASK, self.cols.len() * MOVE, &|rows| {
             parts[rows.start / ROWS_A_TASK].get_or_init(|| part(rows));
             Ok(())
         })?;
-        let both = |above: Vec<P>, below| {
-            above.into_iter().zip(below).map(|(x, y)| combine(x, y)).collect()
+        let both = |above: Reused<P>, below: Reused<P>| {
+            above.iter().zip(below.iter()).map(|(&x, &y)| combine(x, y)).collect()
         };
         Ok(parts.into_iter().filter_map(OnceLock::into_inner).reduce(both).unwrap_or_default())
     }
@@ -48,11 +48,11 @@ impl Columns {
 ///
 /// # Safety
 /// `out` is valid, with an `R` for each column.
-pub unsafe fn each_group<R: Copy>(
+pub unsafe fn each_group<R: Copy + 'static>(
     a: &Operand,
     out: &Operand,
     threads: Threads,
-    reduce: &(dyn Fn(&Columns) -> Result<Vec<R>> + Sync),
+    reduce: &(dyn Fn(&Columns) -> Result<Reused<R>> + Sync),
 ) -> Result<()> {
     let (rows, n) = (a.rows(), a.cols());
     let groups = n.div_ceil(COLUMNS_A_TASK);
@@ -62,7 +62,7 @@ pub unsafe fn each_group<R: Copy>(
         let results = reduce(&Columns { member, cols: cols.clone(), rows, threads })?;
         let out = Mat::of(out, member);
         // SAFETY: each task has elements of `out` of its own.
-        cols.zip(results).for_each(|(j, result)| unsafe { out.set(j, 0, result) });
+        cols.zip(results.iter()).for_each(|(j, &result)| unsafe { out.set(j, 0, result) });
         Ok(())
     })
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use num_traits::Float;
-use tessal_core::op::{Reduce, Reduction};
+use tessal_core::op::{Reduce, Reduction, Reused};
 use tessal_core::view::Structure;
 use tessal_core::{Field, Real, Result, Scalar};
 
@@ -34,7 +34,7 @@ pub unsafe fn run<T: Scalar>(op: &Reduce, threads: Threads) -> Result<()> {
 
 /// # Safety
 /// `a` is valid.
-unsafe fn largest<T: Scalar>(a: Shaped<T>, columns: &Columns) -> Result<Vec<T::Real>> {
+unsafe fn largest<T: Scalar>(a: Shaped<T>, columns: &Columns) -> Result<Reused<T::Real>> {
     // SAFETY: the conditions are the same.
     unsafe { fold::<T, true>(a, columns, |_, x| modulus(x)) }
 }
@@ -44,18 +44,23 @@ unsafe fn largest<T: Scalar>(a: Shaped<T>, columns: &Columns) -> Result<Vec<T::R
 ///
 /// # Safety
 /// `a` is valid.
-unsafe fn euclidean<T: Scalar>(a: Shaped<T>, columns: &Columns) -> Result<Vec<T::Real>> {
+unsafe fn euclidean<T: Scalar>(a: Shaped<T>, columns: &Columns) -> Result<Reused<T::Real>> {
     // SAFETY: the conditions are the same.
     unsafe {
         let sums = fold::<T, false>(a, columns, |_, x| square(x))?;
         if sums.iter().all(|&sum| is_in_range(sum)) {
-            return Ok(sums.into_iter().map(Float::sqrt).collect());
+            return Ok(sums.iter().copied().map(Float::sqrt).collect());
         }
-        let scales = Vec::from_iter(largest(a, columns)?.into_iter().map(power_of_two));
+        let scales = Reused::from_iter(largest(a, columns)?.iter().copied().map(power_of_two));
         let sums = fold::<T, false>(a, columns, |j, x| {
             square(T::Acc::from_parts(x.real() / scales[j], x.imag() / scales[j]))
         })?;
-        Ok(sums.into_iter().zip(&scales).map(|(sum, &scale)| scale * sum.sqrt()).collect())
+        Ok(sums
+            .iter()
+            .copied()
+            .zip(scales.iter())
+            .map(|(sum, &scale)| scale * sum.sqrt())
+            .collect())
     }
 }
 
@@ -106,12 +111,12 @@ unsafe fn fold<T: Scalar, const MAX: bool>(
     a: Shaped<T>,
     columns: &Columns,
     term: impl Fn(usize, T::Acc) -> T::Real + Sync,
-) -> Result<Vec<T::Real>> {
+) -> Result<Reused<T::Real>> {
     let (cols, beside) = (&columns.cols, a.off_diagonal());
     let sides = [beside, beside.transpose()];
     // SAFETY: only stored elements are read.
     let part = |rows: Range<usize>| unsafe {
-        let mut results = vec![T::Real::ZERO; cols.len()];
+        let mut results = Reused::filled(T::Real::ZERO, cols.len());
         let mut include = |j: usize, value| {
             results[j - cols.start] = combine::<_, MAX>(results[j - cols.start], value);
         };

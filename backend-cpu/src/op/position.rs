@@ -48,7 +48,7 @@ pub unsafe fn run<T: Scalar>(op: &Reduce, threads: Threads) -> Result<()> {
                 let runs = |j| pieces(rows.clone(), RUN).map(move |run| best_of_run(run, j));
                 columns.cols.clone().map(|j| runs(j).fold((0, T::Real::ZERO), better)).collect()
             };
-            Ok(columns.fold(&part, better)?.into_iter().map(|best| best.0).collect())
+            Ok(columns.fold(&part, better)?.iter().map(|best| best.0).collect())
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::slice;
 
 use num_traits::Float;
-use tessal_core::op::{Geqp3, Geqrf, Operation, Reflector, scaled};
+use tessal_core::op::{Geqp3, Geqrf, Operation, Reflector, Reused, scaled};
 use tessal_core::{Field, Result, Scalar};
 
 use crate::kernel::{Kernels, first_largest};
@@ -204,7 +204,7 @@ fn length<T: Field>(kernels: &Kernels<T>, x: &[T]) -> T::Real {
         sum if is_safe(sum) => sum.sqrt(),
         _ => {
             let scale = scale_of(x);
-            let lifted = Vec::from_iter(x.iter().map(|&x| scaled(scale, x)));
+            let lifted = Reused::from_iter(x.iter().map(|&x| scaled(scale, x)));
             squares(kernels, &lifted).sqrt() / scale.real()
         }
     }

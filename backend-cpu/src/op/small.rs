@@ -5,32 +5,23 @@
 use std::ops::Range;
 
 use tessal_core::Result;
-use tessal_core::op::{Move, Op, Operand, Operation, Spread, Strip, Substitute, records};
+use tessal_core::op::{Move, Op, Operation, Spread, Strip, Substitute, records};
 
 use crate::mat::piece;
 use crate::threads::{MOVE, Threads};
-
-const WORK_A_TASK: usize = 1 << 16;
 
 /// # Safety
 /// See the parent module.
 pub unsafe fn run(op: &Op, threads: Threads) -> Result<()> {
     let shape = op.shape();
-    // A table cannot be cut, but one member needs none.
-    let has_table = |operand: &Operand| operand.offsets.is_some() || operand.sizes.is_some();
-    let by_table = op.clone().operands().iter().any(|(operand, _)| has_table(operand));
-    let work = shape.m * shape.k.max(MOVE) * MOVE;
-    let size = if by_table { 1 } else { (WORK_A_TASK / work.max(1)).max(1) };
-    threads.each_piece(shape.batch, size, work, &|members| {
+    let work = (shape.m * shape.k.max(MOVE) * MOVE).saturating_mul(shape.batch);
+    share_out(&(0..shape.batch), work, threads, &|members| {
         let mut part = op.clone();
         for (operand, _) in part.operands() {
-            let stride = operand.layout.batch_stride();
-            *operand = operand.member(members.start);
-            operand.layout = operand.layout.with_batch(members.len(), stride);
+            *operand = operand.members(members.clone()).expect("they are the op's own");
         }
         // SAFETY: this is the same op on members that no other task has.
         unsafe { part.reference() };
-        Ok(())
     })
 }
 
@@ -64,7 +55,7 @@ pub unsafe fn substitute(op: &Substitute, threads: Threads) -> Result<()> {
     }
 }
 
-/// Runs a task on pieces of some records, which together take `work`.
+/// Runs a task on pieces of some members or records, which together take `work`.
 fn share_out(
     all: &Range<usize>,
     work: usize,

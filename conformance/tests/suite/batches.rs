@@ -74,7 +74,7 @@ fn mixed_batches_neither_wait_nor_launch_more_for_more_members() {
     let routines =
         Routine::all().iter().filter(|routine| MixedWorkload::takes(routine, Precision::F64));
     for &routine in routines {
-        let counts = [1, 7].map(|copies| {
+        let counts = [4, 12].map(|copies| {
             let launches = Arc::new(AtomicUsize::new(0));
             let counter = launches.clone();
             let device = Tampered::cpu(move |op, _, pass| {
@@ -82,7 +82,7 @@ fn mixed_batches_neither_wait_nor_launch_more_for_more_members() {
                 pass(op)
             });
             let (waits, queue) = (device.waits.clone(), open(device).queue().unwrap());
-            let sizes = [[3; 3], [40; 3], [4; 3], [18; 3]].repeat(2 * copies);
+            let sizes = [[3; 3], [40; 3], [4; 3], [18; 3]].repeat(copies);
             let mut workload = MixedWorkload::new(&queue, routine, Precision::F64, &sizes).unwrap();
             launches.store(0, Ordering::Relaxed);
             let before = waits.load(Ordering::Relaxed);

@@ -1,7 +1,7 @@
 //! Eigenvalues and singular values of two diagonals, by bisection.
 
 use super::host::{Host, reference_by_member};
-use super::{Access, Operand, Operation, listed};
+use super::{Access, Operand, Operation, Reused, listed};
 use crate::tuning::Shape;
 use crate::{Precision, Real};
 
@@ -39,13 +39,13 @@ impl Bisect {
         let tiny = eight * R::min_positive_value();
         // The singular values and their negatives are the eigenvalues of a matrix with no diagonal.
         let rows = match self.singular {
-            true => Vec::from_iter((0..2 * n).map(|i| [R::ZERO, a.get(i / 2, i % 2).powi(2)])),
-            false => Vec::from_iter((0..n).map(|i| [a.get(i, 0), a.get(i, 1).powi(2)])),
+            true => Reused::from_iter((0..2 * n).map(|i| [R::ZERO, a.get(i / 2, i % 2).powi(2)])),
+            false => Reused::from_iter((0..n).map(|i| [a.get(i, 0), a.get(i, 1).powi(2)])),
         };
         // The eigenvalues up to each bound are the pivots that are not positive.
         let count = |bounds: [R; LANES]| {
             let (mut carried, mut counts) = ([R::ZERO; LANES], [0.0f64; LANES]);
-            for &[diagonal, square] in &rows {
+            for &[diagonal, square] in rows.iter() {
                 for lane in 0..LANES {
                     let pivot = diagonal - bounds[lane] - carried[lane];
                     counts[lane] += if pivot < tiny { 1.0 } else { 0.0 };
@@ -67,12 +67,12 @@ impl Bisect {
             loop {
                 let middles = ends.map(|[low, high]| middle(low, high));
                 let is_open = |lane: usize| !ends[lane].contains(&middles[lane]);
-                let open = Vec::from_iter((0..lanes).filter(|&lane| is_open(lane)));
+                let open = Reused::from_iter((0..lanes).filter(|&lane| is_open(lane)));
                 if open.is_empty() {
                     break;
                 }
                 let counts = count(std::array::from_fn(|lane| signed(lane, middles[lane])));
-                for lane in open {
+                for &lane in open.iter() {
                     let is_nearer = (counts[lane] > index(lane)) != (index(lane) < negatives);
                     ends[lane][usize::from(is_nearer)] = middles[lane];
                 }

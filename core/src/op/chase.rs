@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::host::{Host, reference_by_member};
-use super::{Access, Operand, Operation, Reflector, listed};
+use super::{Access, Operand, Operation, Reflector, Reused, listed};
 use crate::tuning::Shape;
 use crate::{Field, Precision, Scalar};
 
@@ -29,7 +29,7 @@ pub struct Chase {
 }
 
 /// `τ` and a vector.
-type Made<T> = (T, Vec<T>);
+type Made<T> = (T, Reused<T>);
 
 impl Chase {
     /// The rows of `band` above the diagonal.
@@ -42,9 +42,9 @@ impl Chase {
         let host = |operand| unsafe { Host::<T>::new(operand, member) };
         let (mut band, mut q, mut p) = (host(&self.band), host(&self.q), self.p.as_ref().map(host));
         let (n, above) = (self.band.cols(), self.above());
-        let mut x = Vec::new();
+        let mut x = Reused::default();
         for sweep in 0..n - 1 {
-            let (mut cols, mut before) = (sweep..sweep + 1, (T::ZERO, vec![T::ONE]));
+            let (mut cols, mut before) = (sweep..sweep + 1, (T::ZERO, Reused::filled(T::ONE, 1)));
             while cols.end < n {
                 let rows = cols.end..n.min(cols.end + self.width);
                 let place = |i: usize, j: usize| (above + i - j, j);
@@ -66,9 +66,11 @@ impl Chase {
 /// Applies one reflector from the right, and then from the left that of the first column.
 fn push<T: Field>(x: &mut [T], (tau, v): &Made<T>) -> Made<T> {
     let rows = x.len() / v.len();
-    let mut sums = vec![T::ZERO; rows];
-    x.chunks(rows).zip(v).for_each(|(column, &v)| add_multiple(&mut sums, *tau * v, column));
-    x.chunks_mut(rows).zip(v).for_each(|(column, v)| add_multiple(column, -v.conjugate(), &sums));
+    let mut sums = Reused::filled(T::ZERO, rows);
+    x.chunks(rows).zip(v.iter()).for_each(|(column, &v)| add_multiple(&mut sums, *tau * v, column));
+    x.chunks_mut(rows)
+        .zip(v.iter())
+        .for_each(|(column, v)| add_multiple(column, -v.conjugate(), &sums));
 
     let (first, rest) = x.split_at_mut(rows);
     let Reflector { beta, tau, factor } =
@@ -111,14 +113,14 @@ impl<T: Field> Host<'_, T> {
     }
 
     fn record(&mut self, rows: &Range<usize>, sweep: usize, (tau, v): &Made<T>) {
-        rows.clone().zip(v).for_each(|(i, &x)| self.set(i, sweep, x));
+        rows.clone().zip(v.iter()).for_each(|(i, &x)| self.set(i, sweep, x));
         self.set(rows.start, sweep, *tau);
     }
 
     /// `D = Hᴴ D H`, for a diagonal block of a Hermitian band.
     fn reflect_both_sides(&mut self, rows: &Range<usize>, (tau, v): &Made<T>) {
         // D -= v wᴴ + w vᴴ, where w = τ D v − |τ|² (vᴴ D v) v / 2
-        let mut w = vec![T::ZERO; v.len()];
+        let mut w = Reused::filled(T::ZERO, v.len());
         for (j, col) in rows.clone().enumerate() {
             let column = &self.column(col)[..v.len() - j];
             w[j] += T::from_real(column[0].real()) * v[j] + dot(&column[1..], &v[j + 1..]);

@@ -153,10 +153,17 @@ impl Operand {
         Self { layout, offsets: None, sizes: None, ..self.clone() }
     }
 
-    /// A part of a batch that has no table.
-    pub(crate) fn members(&self, members: Range<usize>) -> Result<Self> {
-        debug_assert!(self.offsets.is_none());
-        Ok(Self { layout: self.layout.members(members)?, ..self.clone() })
+    /// A part of the batch, or an error if it has no such members.
+    pub fn members(&self, members: Range<usize>) -> Result<Self> {
+        Ok(Self {
+            offsets: self
+                .offsets
+                .as_ref()
+                .map(|own| own.part(own.first() + members.start, members.len())),
+            sizes: self.sizes.as_ref().map(|own| Arc::new(own.part(&members))),
+            layout: self.layout.members(members)?,
+            ..self.clone()
+        })
     }
 
     /// The stored positions `(i, j)` of a member, column by column.

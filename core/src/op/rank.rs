@@ -1,7 +1,7 @@
 //! The rank of a pivoted triangle, by Bischof's incremental condition estimate.
 
 use super::host::{Host, reference_by_member, scaled};
-use super::{Access, Operand, Operation, Value, listed, max_or_nan};
+use super::{Access, Operand, Operation, Reused, Value, listed, max_or_nan};
 use crate::tuning::Shape;
 use crate::{Field, Precision, Real, Scalar};
 
@@ -60,7 +60,7 @@ impl Rank {
             )
         };
         let (k, mut sizes) = (self.r.rows(), [r.get(0, 0).modulus(); 2]);
-        let mut vectors = [vec![T::ONE], vec![T::ONE]];
+        let mut vectors = [T::ONE; 2].map(|one| Reused::filled(one, 1));
         let fails =
             |[most, least]: [T::Real; 2]| least == T::Real::ZERO || least < tolerance * most;
         let mut order = 0;

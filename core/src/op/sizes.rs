@@ -32,6 +32,11 @@ pub struct Sizes {
 }
 
 impl Sizes {
+    pub(super) fn part(&self, own: &Range<usize>) -> Self {
+        let places = self.places.start + own.start..self.places.start + own.end;
+        Self { table: self.table.clone(), order: self.order.clone(), places }
+    }
+
     /// The layout of the op's member at `place`, before any transposition, for elements of a size.
     pub(super) fn layout(&self, place: usize, bytes: usize) -> Layout {
         self.table.1[self.order.1[self.places.start + place] as usize].layout(bytes)

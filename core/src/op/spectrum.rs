@@ -1,7 +1,7 @@
 //! The small steps around an eigensolver.
 
 use super::host::{Host, reference_by_member};
-use super::{Access, Operand, Operation, listed};
+use super::{Access, Operand, Operation, Reused, listed};
 use crate::tuning::Shape;
 use crate::{Precision, Real};
 
@@ -47,7 +47,7 @@ impl Spectrum {
             let values = Host::<R>::new(&self.values, member);
             (values, Host::<u32>::new(&self.index, member), reals, positions)
         };
-        let values = Vec::from_iter((0..self.values.rows()).map(|i| values.get(i, 0)));
+        let values = Reused::from_iter((0..self.values.rows()).map(|i| values.get(i, 0)));
         match self.step {
             SpectrumStep::Normalize => {
                 let (size, mut out) = (values[0], reals());

@@ -18,7 +18,7 @@ use std::ops::Range;
 use node::Node;
 
 use super::host::{Host, reference_by_member};
-use super::{Access, Operand, Operation, listed};
+use super::{Access, Operand, Operation, Reused, listed};
 use crate::tuning::Shape;
 use crate::{Precision, Real};
 
@@ -95,8 +95,9 @@ impl Conquer {
         let all = 0..self.state.rows();
         match &self.step {
             ConquerStep::Leaves { right, left, .. } => {
-                let mut sides = Vec::from_iter([right].into_iter().chain(left).map(host));
-                runs(all, self.size).for_each(|leaf| tree.solve(leaf, self.size, &mut sides));
+                let mut sides = [right, left.as_ref().unwrap_or(right)].map(host);
+                let sides = &mut sides[..1 + usize::from(left.is_some())];
+                runs(all, self.size).for_each(|leaf| tree.solve(leaf, self.size, sides));
             }
             ConquerStep::Merge { right } => {
                 runs(all, 2 * self.size).for_each(|rows| tree.merge(rows, self.size, &host(right)));
@@ -158,7 +159,7 @@ impl<R: Real> Tree<'_, R> {
                 self.merge(rows.clone(), upper, &sides[0]);
                 let (node, len) = (self.node(rows.clone(), upper), rows.len());
                 for (index, side) in sides.iter_mut().enumerate() {
-                    let mut merged = vec![R::ZERO; len * len];
+                    let mut merged = Reused::filled(R::ZERO, len * len);
                     for (j, column) in merged.chunks_mut(len).enumerate() {
                         node.column(j, index == 1, |p, x| {
                             for i in runs(0..len, upper).nth(p / upper).into_iter().flatten() {
@@ -166,7 +167,7 @@ impl<R: Real> Tree<'_, R> {
                             }
                         });
                     }
-                    for (index, x) in merged.into_iter().enumerate() {
+                    for (index, &x) in merged.iter().enumerate() {
                         side.set(rows.start + index % len, index / len, x);
                     }
                 }

@@ -8,6 +8,7 @@
 use super::Conquer;
 use super::secular::Equation;
 use crate::Real;
+use crate::op::Reused;
 
 /// The slot of a position whose weight was negligible.
 const SMALL: u32 = u32::MAX;
@@ -108,7 +109,7 @@ impl<'a, R: Real> Node<'a, R> {
         if self.singular {
             order.reverse();
         }
-        for (index, position) in order.into_iter().enumerate() {
+        for (index, &position) in order.iter().enumerate() {
             (self.values[index], self.order[index]) = (self.sorted[position], position as u32);
         }
     }
@@ -125,7 +126,7 @@ impl<'a, R: Real> Node<'a, R> {
             end if self.singular && end == self.upper => 1,
             end => end + 1,
         };
-        for (position, row) in ascending(self.values, tie).into_iter().enumerate() {
+        for (position, &row) in ascending(self.values, tie).iter().enumerate() {
             let z = if joint.is_some() { factors[row / self.upper] * edge(row) } else { R::ZERO };
             let counts = position < self.zeros() || z.abs() * norm > Self::tolerance();
             self.z[position] = if counts { z } else { R::ZERO };
@@ -177,7 +178,7 @@ impl<'a, R: Real> Node<'a, R> {
                 let root = [self.sorted[own as usize], self.anchors[slot], self.offsets[slot]];
                 equation.vector(self.z, root, is_left)
             }
-            _ => vec![R::ZERO; equation.poles.len()],
+            _ => Reused::filled(R::ZERO, equation.poles.len()),
         };
         let unit = |position: u32| if position == own { R::ONE } else { R::ZERO };
         // The rotations are undone from the last, and each leaves an element for its partner.
@@ -203,10 +204,10 @@ impl<'a, R: Real> Node<'a, R> {
 }
 
 /// The indices of some values in their ascending order.
-fn ascending<R: Real>(values: &[R], tie: impl Fn(usize) -> usize) -> Vec<usize> {
-    let mut order = Vec::from_iter(0..values.len());
+fn ascending<R: Real>(values: &[R], tie: impl Fn(usize) -> usize) -> Reused<usize> {
+    let mut order = Reused::from_iter(0..values.len());
     let key = |index: usize| -> f64 { (values[index] + R::ZERO).into() };
-    order.sort_by(|&x, &y| key(x).total_cmp(&key(y)).then(tie(x).cmp(&tie(y))));
+    order.sort_unstable_by(|&x, &y| key(x).total_cmp(&key(y)).then(tie(x).cmp(&tie(y))));
     order
 }
 

@@ -1,6 +1,7 @@
 //! The secular equation `1 + Σ wᵢ² / (pᵢ − λ) = 0`, and the vectors of its roots.
 
 use crate::Real;
+use crate::op::Reused;
 use crate::op::bisect::middle;
 
 /// After so many steps, every other one bisects.
@@ -119,16 +120,22 @@ impl<R: Real> Equation<'_, R> {
     }
 
     /// The unit vector of a root, from the exact weights.
-    pub fn vector(&self, weights: &[R], [value, anchor, offset]: [R; 3], is_left: bool) -> Vec<R> {
+    pub fn vector(
+        &self,
+        weights: &[R],
+        [value, anchor, offset]: [R; 3],
+        is_left: bool,
+    ) -> Reused<R> {
         if self.poles.len() == 1 {
-            return vec![R::ONE];
+            return Reused::filled(R::ONE, 1);
         }
         // This factor keeps the squares in range.
         let factor = if is_left { offset / value } else { offset };
-        let mut vector = Vec::from_iter(self.poles.iter().zip(weights).map(|(&pole, &weight)| {
-            factor / (self.gap(pole, anchor) - offset)
-                * if is_left { weight * pole } else { weight }
-        }));
+        let mut vector =
+            Reused::from_iter(self.poles.iter().zip(weights).map(|(&pole, &weight)| {
+                factor / (self.gap(pole, anchor) - offset)
+                    * if is_left { weight * pole } else { weight }
+            }));
         if is_left {
             vector[0] = -factor;
         }
