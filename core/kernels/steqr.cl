@@ -17,6 +17,11 @@
 
 // An element that is no larger counts as zero, once the largest is between 1 and 2.
 #define NEGLIGIBLE BY_PRECISION(0x1p-24f, 0x1p-53)
+// Beside the diagonal more counts as zero, since a sweep need not shrink what is as small as the
+// error of its shift. That bound is ample once the sweeps for each value have passed the USUAL.
+#define SMALL ((SINGULAR ? 4 : 1) * NEGLIGIBLE)
+#define AMPLE (32 * NEGLIGIBLE)
+#define USUAL 5
 // LAPACK's bound on the sweeps for each value.
 #define PATIENCE_PER_VALUE 30
 
@@ -95,14 +100,14 @@ FUNCTION void sweep(LOCAL real *both, LOCAL Rotation *log, int low, int high, bo
 #endif
 
 // Makes up to DEPTH sweeps on the rows up to `*high`, and gives the first row that they touch.
-FUNCTION int make_sweeps(LOCAL real *both, LOCAL Rotation *log, int *high) {
+FUNCTION int make_sweeps(LOCAL real *both, LOCAL Rotation *log, int *high, real small) {
   int lowest = HEIGHT;
   for (int q = 0; q < DEPTH; q++) {
-    while (*high > 0 && !(fabs(E(*high - 1)) > NEGLIGIBLE)) --*high;
+    while (*high > 0 && !(fabs(E(*high - 1)) > small)) --*high;
     if (*high <= 0) break;
     int low = 0, zero = -1;
     for (int i = 0; i < *high; i++) {
-      low = fabs(E(i)) > NEGLIGIBLE ? low : i + 1;
+      low = fabs(E(i)) > small ? low : i + 1;
       if (SINGULAR) zero = fabs(D(i)) > NEGLIGIBLE ? zero : i;
     }
     sweep(both, log + LOG(0, 1 + q, q), low, *high, zero >= low);
@@ -196,7 +201,8 @@ void tessal_steqr(GRID, CREW_ARGUMENTS, MATRIX(const real, diagonals), MATRIX(co
     barrier_local();
     if (THREAD < MEMBERS) {
       int high = highs[THREAD] = rests[THREAD];
-      lows[THREAD] = make_sweeps(all + THREAD, logs + THREAD, &high);
+      lows[THREAD] = make_sweeps(all + THREAD, logs + THREAD, &high,
+                                 round * DEPTH < USUAL * HEIGHT ? SMALL : AMPLE);
       rests[THREAD] = high;
     }
     barrier_local();

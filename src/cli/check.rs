@@ -87,7 +87,9 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     });
     bar.finish_and_clear();
     if report.checks().is_empty() {
-        return Err(Error::Input("no check has one of these routines, precisions and names".into()));
+        return Err(Error::Input(
+            "no check has one of these routines, precisions and names".into(),
+        ));
     }
 
     let routines = Options::routine_names().map(|name| (name, report.of_routine(name)));

@@ -45,7 +45,7 @@ fn bad_usage_is_status_2_and_a_missing_device_3() {
     fs::write(folder.path().join("bad.toml"), "version = 9").unwrap();
     for (line, status, cause) in [
         ("check gemn", 2, "gemm"),
-        ("check getrf --precision f16", 2, "none of these routines"),
+        ("check getrf --precision f16", 2, "no check has one of these routines"),
         ("check --effort hard", 2, "quick, standard or thorough"),
         ("check --device cpu:7", 3, "cpu:7"),
         ("bench", 2, "ROUTINE"),
@@ -53,6 +53,11 @@ fn bad_usage_is_status_2_and_a_missing_device_3() {
         ("bench gemm --size 1x2x3x4", 2, "MxNxK"),
         ("bench potrf --size 4x5", 2, "order"),
         ("bench getrf --precision bf16", 2, "getrf has no precision bf16"),
+        ("bench potrf --size 9..8", 2, "L at most N"),
+        ("bench getri --size 8..9", 2, "takes no range of sizes"),
+        ("bench gemm --size 8..9 --transpose T", 2, "--transpose"),
+        ("bench potrf --batch 0", 2, "fill"),
+        ("tune --batched --device cpu -o none.toml", 2, "nothing to tune"),
         ("bench gemm --runs 0", 2, "--runs"),
         ("bench axpy --calls 0", 2, "--calls"),
         ("bench axpy --size 4x5", 2, "length"),
@@ -112,6 +117,18 @@ fn bench_sweeps_tunings_and_plots_their_names_as_text() {
     assert_ne!(lines[2]["error"], lines[3]["error"], "other blocks round otherwise");
     let svg = fs::read_to_string(folder.path().join("out.svg")).unwrap();
     assert!(svg.contains("a&amp;b.toml") && svg.contains("<polyline"), "{svg}");
+}
+
+#[test]
+fn bench_fills_and_mixes_batches_and_plots_the_time_of_a_member() {
+    let folder = tempfile::tempdir().unwrap();
+    let lines =
+        json_lines(folder.path(), "bench potrf --size 2,1..3 --batch fill --runs 1 --plot out.svg");
+    assert_eq!([&lines[0]["size"], &lines[1]["size"]], ["2", "1..3"]);
+    let number = |key| lines[1][key].as_f64().unwrap();
+    let flops = number("gflops") * 1e9 * number("seconds") / number("batch");
+    assert!(number("batch") == 262_144.0 && (flops - (1.0 + 8.0 + 27.0) / 9.0).abs() < 0.05);
+    assert!(fs::read_to_string(folder.path().join("out.svg")).unwrap().contains("ns a member"));
 }
 
 #[test]

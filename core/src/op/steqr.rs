@@ -113,12 +113,15 @@ impl<R: Real> Iteration<R> {
 
     /// Whether it converges.
     fn run(&mut self, singular: bool) -> bool {
-        for _ in 0..30 * self.d.len() {
-            let Some(last) = self.e.iter().rposition(|&e| !Self::is_negligible(e)) else {
+        for sweep in 0..30 * self.d.len() {
+            // A sweep need not shrink what is as small as the error of its shift.
+            let bound =
+                if sweep < 5 * self.d.len() { 1.0 + 3.0 * f64::from(singular) } else { 32.0 };
+            let counts = |&e: &R| !Self::is_negligible(e / R::from_c64(bound.into()));
+            let Some(last) = self.e.iter().rposition(counts) else {
                 return true;
             };
-            let low =
-                self.e[..last].iter().rposition(|&e| Self::is_negligible(e)).map_or(0, |i| i + 1);
+            let low = self.e[..last].iter().rposition(|e| !counts(e)).map_or(0, |i| i + 1);
             match self.d[low..=last].iter().any(|&d| Self::is_negligible(d)) {
                 _ if !singular => self.sweep_symmetric(low, last + 1),
                 true => self.sweep_past_zero(low, last + 1),
