@@ -23,6 +23,9 @@
 
 pub use tessal_core::*;
 
+#[cfg(any(feature = "faer", feature = "ndarray", feature = "nalgebra"))]
+pub mod interop;
+
 /// The linker drops a backend that nothing refers to, and its registration with it.
 #[used]
 static BACKENDS: &[fn()] = &[

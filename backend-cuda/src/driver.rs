@@ -73,6 +73,10 @@ impl Primary {
         context.map(|context| Self(context as usize)).map_err(failed("create a context"))
     }
 
+    pub fn is(self, context: sys::CUcontext) -> bool {
+        self.0 == context as usize
+    }
+
     /// Calls the driver with this context current, and then restores the thread's own.
     pub fn call<T>(self, call: impl FnOnce() -> Result<T, DriverError>) -> Result<T, DriverError> {
         // SAFETY: the context is never released.

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex};
 
 use tessal_core::device::{Info, Kind, Memory, Priority, Region, Stream};
 use tessal_core::gpu::{Dispatch, Gpu, Limits, Runtime, Variant};
-use tessal_core::{Context, Queue, Result};
+use tessal_core::lapack::{self, Pivots, Status};
+use tessal_core::{Buffer, Context, Layout, Queue, Result, blas};
 
 use crate::nvrtc::Nvrtc;
 use crate::{target, variants};
@@ -16,6 +17,8 @@ struct Compiler {
     /// Without it, launches are only counted.
     nvrtc: Option<Nvrtc>,
     launches: Arc<AtomicUsize>,
+    /// The kernels, allocations and streams that it has made.
+    made: Arc<AtomicUsize>,
     capability: i32,
     info: Info,
     limits: Limits,
@@ -83,6 +86,7 @@ unsafe impl Runtime for Compiler {
     }
 
     fn load(&self, binary: &[u8], name: &str) -> Result<()> {
+        self.made.fetch_add(1, Ordering::Relaxed);
         assert!(
             binary.windows(name.len()).any(|bytes| bytes == name.as_bytes()),
             "no {name} in its binary"
@@ -91,10 +95,12 @@ unsafe impl Runtime for Compiler {
     }
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {
+        self.made.fetch_add(1, Ordering::Relaxed);
         Ok(Memory::new(1 << 20, bytes, ()))
     }
 
     fn stream(&self, _: Priority) -> Result<Idle> {
+        self.made.fetch_add(1, Ordering::Relaxed);
         Ok(Idle)
     }
 
@@ -113,7 +119,15 @@ impl Compiler {
         limits.exchanges = true;
         limits.cooperative_blocks = limits.units;
         limits.cluster_blocks = target::cluster_blocks(capability);
-        Self { nvrtc, launches: Arc::default(), capability, info, limits, reports: Arc::default() }
+        Self {
+            nvrtc,
+            launches: Arc::default(),
+            made: Arc::default(),
+            capability,
+            info,
+            limits,
+            reports: Arc::default(),
+        }
     }
 
     fn open(self) -> Queue {
@@ -188,5 +202,35 @@ fn small_batches_take_the_same_few_launches_at_every_order_and_count() {
                 "{routine} of {count} of order {order}"
             );
         }
+    }
+}
+
+#[test]
+fn prepared_calls_compile_and_allocate_nothing_at_random_shapes() {
+    let compiler = Compiler::new(None, 90, 223 << 10);
+    let (made, queue) = (compiler.made.clone(), compiler.open());
+    // SAFETY: nothing is executed.
+    let memory = |queue: &Queue| unsafe { Buffer::<f64>::from_raw(queue, 1 << 20, 1 << 30) };
+    let solve = |queue: &Queue, [n, sides]: [usize; 2]| {
+        let (mut a, mut b) = (memory(queue)?, memory(queue)?);
+        let (mut a, mut b) =
+            (a.view_mut(Layout::column_major(n, n))?, b.view_mut(Layout::column_major(n, sides))?);
+        let (mut pivots, mut status) = (Pivots::new(queue, n, 1)?, Status::new(queue, 1)?);
+        lapack::gesv(queue, a.rb_mut(), &mut pivots, b.rb_mut(), &mut status)?;
+        lapack::posv(queue, a.lower(), b.rb_mut(), &mut status)
+    };
+    let multiply = |queue: &Queue, [m, n, k]: [usize; 3]| {
+        let (inputs, mut c) = (memory(queue)?, memory(queue)?);
+        let (a, b) =
+            (inputs.view(Layout::column_major(m, k))?, inputs.view(Layout::row_major(k, n))?);
+        blas::gemm(queue, 1.0, a, b, 0.0, c.view_mut(Layout::column_major(m, n))?)
+    };
+    let queue = queue.prepare([2000, 2], solve).unwrap().prepare([2000; 3], multiply).unwrap();
+    queue.context().trim();
+    let (before, mut rng) = (made.load(Ordering::Relaxed), fastrand::Rng::with_seed(1));
+    for _ in 0..500 {
+        let size = [0; 3].map(|_| rng.usize(1..=2000).div_ceil(1 << rng.u32(0..4).pow(2)));
+        solve(&queue, [size[0], 1 + size[1] % 2]).and(multiply(&queue, size)).unwrap();
+        assert_eq!(made.load(Ordering::Relaxed), before, "{size:?}");
     }
 }

@@ -204,6 +204,21 @@ unsafe impl Runtime for Cuda {
         CudaStream::new(self.context, priority)
     }
 
+    unsafe fn adopt(&self, native: usize) -> Result<CudaStream> {
+        CudaStream::adopt(self.context, native)
+    }
+
+    unsafe fn may_own(&self, handle: usize) -> bool {
+        let (mut address, attribute) =
+            (0u64, sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_POINTER);
+        let ask = || {
+            // SAFETY: it takes any number, and writes one address.
+            unsafe { sys::cuPointerGetAttribute((&raw mut address).cast(), attribute, handle as _) }
+                .result()
+        };
+        self.context.call(ask).is_ok()
+    }
+
     unsafe fn launch(
         &self,
         stream: &mut CudaStream,

@@ -1,11 +1,14 @@
 //! A CUDA stream.
 
 use cudarc::driver::result::{self, stream::StreamKind};
-use cudarc::driver::sys::{CUevent_flags, CUevent_wait_flags, CUstream};
-use tessal_core::Result;
+use cudarc::driver::sys::{CUevent_flags, CUevent_wait_flags, CUstream, cuStreamGetCtx};
 use tessal_core::device::{Event, Priority, Region, Stream};
+use tessal_core::{Error, Result};
 
 use crate::driver::{Owned, Primary, failed};
+
+/// `CU_STREAM_PER_THREAD`.
+const PER_THREAD: usize = 2;
 
 pub(crate) struct CudaStream(Owned);
 
@@ -21,6 +24,24 @@ impl CudaStream {
         Ok(Self(
             context.own(stream as usize, |stream| unsafe { result::stream::destroy(stream as _) }),
         ))
+    }
+
+    /// The caller's own, which may be a default stream.
+    pub fn adopt(context: Primary, handle: usize) -> Result<Self> {
+        if handle == PER_THREAD {
+            return Err(Error::invalid(
+                "stream",
+                "the per-thread default stream is another for each thread",
+            ));
+        }
+        let mut own = std::ptr::null_mut();
+        // SAFETY: it writes one handle.
+        let ask = || unsafe { cuStreamGetCtx(handle as _, &mut own) }.result();
+        context.call(ask).map_err(failed("use a stream"))?;
+        match context.is(own) {
+            true => Ok(Self(context.own(handle, |_| Ok(())))),
+            false => Err(Error::invalid("stream", "it is not of this device's primary context")),
+        }
     }
 
     pub fn handle(&self) -> CUstream {

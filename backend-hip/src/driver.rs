@@ -137,6 +137,14 @@ impl Card {
         self.try_call(call).map_err(|status| self.driver.failed(what, status))
     }
 
+    /// A handle that stays the caller's.
+    pub fn borrow(self, handle: usize) -> Owned {
+        extern "C" fn keep(_: Handle) -> Status {
+            api::SUCCESS
+        }
+        Owned { card: self, handle, release: keep }
+    }
+
     /// Takes ownership of the handle that `create` writes.
     ///
     /// # Safety

@@ -106,6 +106,10 @@ unsafe impl Runtime for Hip {
         HipStream::new(self.card, priority)
     }
 
+    unsafe fn adopt(&self, native: usize) -> Result<HipStream> {
+        Ok(HipStream(self.card.borrow(native)))
+    }
+
     unsafe fn launch(
         &self,
         stream: &mut HipStream,

@@ -6,7 +6,7 @@ use tessal_core::device::{Event, Priority, Region, Stream};
 use crate::api::{self, Api, Handle};
 use crate::driver::{Card, Owned};
 
-pub(crate) struct HipStream(Owned);
+pub(crate) struct HipStream(pub Owned);
 
 impl HipStream {
     pub fn new(card: Card, priority: Priority) -> Result<Self> {

@@ -50,7 +50,7 @@ fn find() -> Result<Vec<(Device, Info)>> {
     Ok(devices)
 }
 
-fn describe(device: Device, index: usize) -> Result<Info, ClError> {
+pub(crate) fn describe(device: Device, index: usize) -> Result<Info, ClError> {
     let kind = if device.dev_type()? & CL_DEVICE_TYPE_CPU != 0 { Kind::Cpu } else { Kind::Gpu };
     let mut info = Info::new(format!("opencl:{index}"), kind, device.global_mem_size()?);
     info.compiles_in_parallel = false;

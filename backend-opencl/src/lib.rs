@@ -4,6 +4,7 @@
 //! portable ones of `tessal-core`, and for processors a gemm, a gemv and a ger of its own.
 
 mod devices;
+mod foreign;
 mod runtime;
 mod stream;
 #[cfg(test)]
@@ -17,6 +18,8 @@ use tessal_core::registry::Backend;
 
 inventory::submit! {
     Backend::new("opencl", devices::list, |index| Ok(Box::new(Gpu::new(runtime::OpenCl::open(index)?))))
+        // SAFETY: the conditions are the same.
+        .with_around(|queue| Ok(Box::new(Gpu::new(unsafe { runtime::OpenCl::around(queue) }?))))
 }
 
 /// Keeps this backend in the program: the linker drops a crate that nothing refers to.

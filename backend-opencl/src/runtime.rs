@@ -18,7 +18,7 @@ use tessal_core::gpu::{Arg, Dispatch, Limits, Runtime, Variant};
 use tessal_core::{Error, Result};
 
 use crate::stream::ClStream;
-use crate::{devices, failed, variants};
+use crate::{devices, failed, foreign, variants};
 
 pub(crate) struct OpenCl {
     device: Device,
@@ -39,10 +39,22 @@ impl OpenCl {
     pub fn open(index: usize) -> Result<Self> {
         let (device, info) =
             devices::all()?.get(index).ok_or_else(|| Error::device("no such OpenCL device"))?;
-        Self::on(*device, info.clone()).map_err(failed("open the device"))
+        Context::from_device(device)
+            .and_then(|own| Self::on(*device, own, info.clone()))
+            .map_err(failed("open the device"))
     }
 
-    fn on(device: Device, info: Info) -> Result<Self, ClError> {
+    /// # Safety
+    /// The handle is a `cl_command_queue`.
+    pub unsafe fn around(queue: usize) -> Result<Self> {
+        // SAFETY: the conditions are the same.
+        let (_, context, device) = unsafe { foreign::queue(queue) }?;
+        let index = devices::all()?.iter().position(|(own, _)| own.id() == device.id());
+        let info = devices::describe(device, index.unwrap_or(0));
+        info.and_then(|info| Self::on(device, context, info)).map_err(failed("open the device"))
+    }
+
+    fn on(device: Device, context: Context, info: Info) -> Result<Self, ClError> {
         let threads = device
             .max_work_item_sizes()?
             .into_iter()
@@ -60,14 +72,7 @@ impl OpenCl {
         let compiler = [&info.model, &device.version()?, &device.driver_version()?, &options]
             .map(String::as_str)
             .join("; ");
-        Ok(Self {
-            device,
-            context: Context::from_device(&device)?,
-            info,
-            limits,
-            options,
-            compiler,
-        })
+        Ok(Self { device, context, info, limits, options, compiler })
     }
 
     fn build(&self, mut program: Program) -> Result<Program> {
@@ -160,6 +165,20 @@ unsafe impl Runtime for OpenCl {
     /// OpenCL 1.2 has no priorities. Two queues may still overlap.
     fn stream(&self, _: Priority) -> Result<ClStream> {
         ClStream::new(&self.context)
+    }
+
+    unsafe fn adopt(&self, native: usize) -> Result<ClStream> {
+        // SAFETY: the conditions are the same.
+        let (queue, context, device) = unsafe { foreign::queue(native) }?;
+        match (context.get(), device.id()) == (self.context.get(), self.device.id()) {
+            true => Ok(ClStream { queue }),
+            false => Err(Error::invalid("stream", "it is of another OpenCL context or device")),
+        }
+    }
+
+    unsafe fn may_own(&self, handle: usize) -> bool {
+        // SAFETY: the conditions are the same.
+        unsafe { foreign::is_buffer_of(handle, &self.context) }
     }
 
     unsafe fn launch(

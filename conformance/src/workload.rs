@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 use tessal_core::blas::Side;
-use tessal_core::lapack::Refined;
+use tessal_core::lapack::{Refined, Status};
 use tessal_core::op::Operand;
 use tessal_core::tuning::Shape;
 use tessal_core::view::Structure;
@@ -64,16 +64,7 @@ impl Workload {
         shape: Shape,
         transposed: [bool; 2],
     ) -> Result<Self> {
-        assert!(routine.precisions().contains(&precision), "{} has no {precision}", routine.name());
-        let [a, b] = transposed.map(|by_rows| Place::new(Spacing::Packed, by_rows));
-        let case = (routine.timed)(Case {
-            precision,
-            batch: shape.batch,
-            alpha: Factor::ONE,
-            beta: Factor::ONE,
-            places: [a, b, Place::PACKED],
-            ..Case::new([shape.m, shape.n, shape.k])
-        });
+        let case = plainest(routine, precision, shape, transposed);
         // Allocating comes first, since it refuses absurd sizes before the host works on them.
         let arguments = (routine.problem)(&Case { batch: 0, ..case }).arguments;
         let mut slots = Vec::new();
@@ -96,6 +87,52 @@ impl Workload {
         let stage = Stage::new(queue, &case, &problem, slots)?;
         let mut workload = Self { routine, case, problem, stage, originals };
         workload.restore(queue).map(|()| workload)
+    }
+
+    /// Compiles the kernels of a routine for sizes up to a bound, with its first two operands by rows and by columns.
+    /// One that [waits](Routine::waits) is run instead, at sizes that halve from the bound.
+    ///
+    /// # Panics
+    /// If the routine does not have the precision.
+    pub fn compile(
+        queue: &Queue,
+        routine: &'static Routine,
+        precision: Precision,
+        bound: Shape,
+    ) -> Result<()> {
+        let Shape { m, n, k, batch, .. } = bound;
+        if routine.waits() {
+            let mut shapes =
+                (0..=m.max(1).ilog2()).map(|shift| [m, n, k].map(|size| (size >> shift).max(1)));
+            return shapes.try_for_each(|[m, n, k]| {
+                Self::new(queue, routine, precision, Shape::new(m, n, k, batch), [false; 2])?
+                    .call(queue)
+            });
+        }
+        let taken =
+            |axis: usize| if axis < routine.dimensions().len() { [m, n, k][axis] } else { 1 };
+        queue.compile([taken(0), taken(1), taken(2)], |queue, [m, n, k]| {
+            for by_rows in 0..1 << routine.transposable().max(1) {
+                let case = plainest(
+                    routine,
+                    precision,
+                    Shape::new(m, n, k, batch),
+                    [by_rows & 1 > 0, by_rows > 1],
+                );
+                // One member's pivots serve all.
+                let problem = (routine.problem)(&Case { batch: 1, ..case });
+                let room =
+                    |own: &Argument| allocate(queue, own, if own.on_host { 1 } else { batch });
+                let slots = problem.arguments.iter().map(room).collect::<Result<_>>()?;
+                let members = if problem.indices.given().is_empty() { batch } else { 1 };
+                let mut stage =
+                    Stage::new(queue, &Case { batch: members, ..case }, &problem, slots)?;
+                stage.status = Status::new(queue, batch)?;
+                (routine.call)(queue, &case, &mut stage)?;
+            }
+            Ok(())
+        })?;
+        Ok(())
     }
 
     /// Replaces the first operand with `U Σ Vᴴ`, from random unitary factors. Where that operand is a
@@ -209,6 +246,19 @@ impl Workload {
             Err(fault) => Err(fault.to_string()),
         })
     }
+}
+
+fn plainest(routine: &Routine, precision: Precision, shape: Shape, transposed: [bool; 2]) -> Case {
+    assert!(routine.precisions().contains(&precision), "{} has no {precision}", routine.name());
+    let [a, b] = transposed.map(|by_rows| Place::new(Spacing::Packed, by_rows));
+    (routine.timed)(Case {
+        precision,
+        batch: shape.batch,
+        alpha: Factor::ONE,
+        beta: Factor::ONE,
+        places: [a, b, Place::PACKED],
+        ..Case::new([shape.m, shape.n, shape.k])
+    })
 }
 
 fn allocate(queue: &Queue, argument: &Argument, count: usize) -> Result<Slot> {

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 
 use crate::device::Memory;
 use crate::error::require;
-use crate::queue::LaneId;
+use crate::queue::{Borrowed, LaneId, Loan};
 use crate::view::View;
 use crate::{BatchTable, Context, Error, Layout, MatMut, MatRef, Queue, Result, Scalar, blas};
 
@@ -15,26 +15,66 @@ use crate::{BatchTable, Context, Error, Layout, MatMut, MatRef, Queue, Result, S
 pub(crate) struct Storage {
     pub memory: Memory,
     pub context: Context,
-    /// The lane that took it from the pool, to which it goes back. Foreign memory has none.
-    home: Option<LaneId>,
-    /// Whether a routine drops it, and so must not wait.
-    is_scratch: bool,
+    home: Home,
+}
+
+/// Where memory goes back to.
+enum Home {
+    Nowhere,
+    /// For the lane that took it. A routine drops scratch, and so that must not wait.
+    Pool {
+        lane: LaneId,
+        is_scratch: bool,
+    },
+    Reserve {
+        _loan: Loan,
+    },
+    Allocator {
+        _borrowed: Borrowed,
+    },
 }
 
 impl Storage {
+    fn of(queue: &Queue, memory: Memory, home: Home) -> Self {
+        Self { memory, context: queue.context().clone(), home }
+    }
+
+    fn pooled(queue: &Queue, bytes: usize, is_scratch: bool) -> Result<Self> {
+        let (context, lane) = (queue.context(), queue.lane());
+        Ok(Self::of(
+            queue,
+            context.pool().take(context.device(), bytes, lane)?,
+            Home::Pool { lane, is_scratch },
+        ))
+    }
+
+    fn reserved(queue: &Queue, bytes: usize) -> Option<Self> {
+        queue.lend(bytes).map(|(memory, _loan)| Self::of(queue, memory, Home::Reserve { _loan }))
+    }
+
     /// Room for `len` values, which are whatever the memory last held.
     pub fn new<T>(queue: &Queue, len: usize) -> Result<Self> {
-        let context = queue.context().clone();
-        let bytes = len.saturating_mul(size_of::<T>());
-        let memory = context.pool().take(context.device(), bytes, queue.lane())?;
-        Ok(Self { memory, context, home: Some(queue.lane()), is_scratch: false })
+        Self::pooled(queue, len.saturating_mul(size_of::<T>()), false)
+    }
+
+    /// The same for the integers of a call, which a prepared queue has ready.
+    pub fn integers<T>(queue: &Queue, len: usize) -> Result<Self> {
+        Self::reserved(queue, len.saturating_mul(size_of::<T>()))
+            .map_or_else(|| Self::new::<T>(queue, len), Ok)
     }
 
     /// The same, for use within a call.
     pub fn scratch<T>(queue: &Queue, len: usize) -> Result<Self> {
-        let mut storage = Self::new::<T>(queue, len)?;
-        storage.is_scratch = true;
-        Ok(storage)
+        let bytes = len.saturating_mul(size_of::<T>());
+        if let Some(storage) = Self::reserved(queue, bytes) {
+            return Ok(storage);
+        }
+        match queue.borrow(bytes).transpose()? {
+            Some(_borrowed) => {
+                Ok(Self::of(queue, _borrowed.memory.clone(), Home::Allocator { _borrowed }))
+            }
+            None => Self::pooled(queue, bytes, true),
+        }
     }
 
     /// A copy of `values`. It waits for the transfer.
@@ -45,8 +85,7 @@ impl Storage {
 
     /// The same memory, for use while this keeps it from the pool.
     pub fn alias(&self) -> Self {
-        let (memory, context) = (self.memory.clone(), self.context.clone());
-        Self { memory, context, home: None, is_scratch: true }
+        Self { memory: self.memory.clone(), context: self.context.clone(), home: Home::Nowhere }
     }
 
     /// Refuses a queue of another context.
@@ -73,9 +112,9 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        if let Some(home) = self.home {
-            self.context.pool().give_back(self.memory.clone(), home);
-            if !self.is_scratch {
+        if let Home::Pool { lane, is_scratch } = self.home {
+            self.context.pool().give_back(self.memory.clone(), lane);
+            if !is_scratch {
                 self.context.pool().keep_to_limit();
             }
         }
@@ -99,10 +138,10 @@ impl<T: Scalar> Buffer<T> {
         Ok(Self { storage: Storage::new::<T>(queue, len)?, len, element: PhantomData })
     }
 
-    /// The same buffer, whose drop will not wait.
-    pub(crate) fn into_scratch(mut self) -> Self {
-        self.storage.is_scratch = true;
-        self
+    /// The same for use within a call.
+    pub(crate) fn scratch(queue: &Queue, len: usize) -> Result<Self> {
+        queue.check_precision(T::PRECISION)?;
+        Ok(Self { storage: Storage::scratch::<T>(queue, len)?, len, element: PhantomData })
     }
 
     /// `len` zeros.
@@ -121,7 +160,7 @@ impl<T: Scalar> Buffer<T> {
 
     /// Memory that something else owns, with no copy. Dropping the buffer neither waits nor frees.
     ///
-    /// `handle` is a host address on the CPU, a device address in CUDA, and a `cl_mem` in OpenCL.
+    /// `handle` is a host address on the CPU, a device address in CUDA and HIP, and a `cl_mem` in OpenCL.
     ///
     /// # Safety
     /// It is `len` elements of the queue's device, aligned to their size (on the CPU, to that of
@@ -130,10 +169,18 @@ impl<T: Scalar> Buffer<T> {
     pub unsafe fn from_raw(queue: &Queue, handle: usize, len: usize) -> Result<Self> {
         queue.check_precision(T::PRECISION)?;
         require!(len <= isize::MAX as usize / size_of::<T>(), "len", "{len} is beyond any memory");
-        let memory = Memory::new(handle, len * size_of::<T>(), ());
+        // SAFETY: the caller vouches for the handle.
+        let may_be_own = len == 0 || unsafe { queue.context().device().may_own(handle) };
+        require!(may_be_own, "handle", "{handle:#x} is not memory of {}", queue.info().name);
         let storage =
-            Storage { memory, context: queue.context().clone(), home: None, is_scratch: false };
+            Storage::of(queue, Memory::new(handle, len * size_of::<T>(), ()), Home::Nowhere);
         Ok(Self { storage, len, element: PhantomData })
+    }
+
+    /// The handle that [`from_raw`](Self::from_raw) takes, which is valid while the buffer lives. Other work on it
+    /// belongs in the [stream](Queue::native_stream) of the queue that used it last.
+    pub fn as_raw(&self) -> usize {
+        self.storage.memory.handle()
     }
 
     /// The number of elements.

@@ -38,9 +38,12 @@ pub struct MemoryUse {
 impl Context {
     /// Opens a device, which need not be registered.
     pub fn new(device: Box<dyn Device>) -> Result<Self> {
-        let tuning = Tuning::for_device(&*device)?;
+        Tuning::for_device(&*device).map(|tuning| Self::tuned(device, tuning))
+    }
+
+    pub(crate) fn tuned(device: Box<dyn Device>, tuning: Tuning) -> Self {
         let pool = Pool::new(device.info().memory_bytes);
-        Ok(Self(Arc::new(Shared { pool, tuning, rehearsed: Rehearsed::default(), device })))
+        Self(Arc::new(Shared { pool, tuning, rehearsed: Rehearsed::default(), device }))
     }
 
     /// What the device is.

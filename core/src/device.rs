@@ -32,10 +32,27 @@ pub unsafe trait Device: Send + Sync {
     /// Creates a stream.
     fn stream(&self, priority: Priority) -> Result<Box<dyn Stream>>;
 
-    /// Tells the device of ops that are about to be launched, so that it can compile their kernels
-    /// side by side. It is only a hint: a failure is for the launch to report.
-    fn prepare(&self, ops: &[Op], tuning: &Tuning) {
-        let _ = (ops, tuning);
+    /// The caller's own stream, by the handle that [`Stream::native`] would give. Dropping it leaves that as it is.
+    ///
+    /// # Safety
+    /// The handle is a stream of this backend, and outlives the result.
+    unsafe fn adopt(&self, native: usize) -> Result<Box<dyn Stream>> {
+        let _ = native;
+        Err(Error::invalid("stream", format!("{} has no native streams", self.info().name)))
+    }
+
+    /// Whether the caller's own memory may be this device's, as far as the driver can tell.
+    ///
+    /// # Safety
+    /// A handle that is no address is one of this backend's.
+    unsafe fn may_own(&self, handle: usize) -> bool {
+        let _ = handle;
+        true
+    }
+
+    /// A way to learn of ops before they are launched, for a device that compiles kernels or asks for scratch.
+    fn rehearsal(&self) -> Option<Box<dyn Rehearsal>> {
+        None
     }
 
     /// Whether its streams heed the [`sizes`](crate::op::Operand::sizes) of an operand, if only by
@@ -53,6 +70,15 @@ pub unsafe trait Device: Send + Sync {
     fn tuning_tables(&self) -> &[&'static str] {
         &[]
     }
+}
+
+/// Ops that will be launched later, whose kernels can then be compiled side by side.
+pub trait Rehearsal: Send {
+    /// Notes an op, and says what [`Stream::launch`] will. Its memory may not exist.
+    fn foresee(&mut self, op: &Op, tuning: &Tuning) -> Launch;
+
+    /// Compiles and loads what the ops so far need.
+    fn compile(&mut self) -> Result<()>;
 }
 
 /// A sequence of work that takes effect in order.

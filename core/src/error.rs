@@ -97,7 +97,8 @@ impl Error {
         Self::OutOfMemory { bytes }
     }
 
-    pub(crate) fn invalid(argument: &'static str, cause: impl Into<String>) -> Self {
+    /// The refusal of an argument, by a binding or a backend.
+    pub fn invalid(argument: &'static str, cause: impl Into<String>) -> Self {
         Self::InvalidArgument { argument, cause: cause.into() }
     }
 }

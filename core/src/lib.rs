@@ -2,6 +2,19 @@
 //!
 //! Programs depend on the `tessal` crate, which re-exports this one and links the backends.
 
+/// Enters a routine's span, for the rest of its block. The span has the device and the precision.
+macro_rules! span {
+    ($name:literal, $queue:expr, $precision:expr) => {
+        let _span = {
+            #[inline(never)]
+            fn enter(queue: &$crate::Queue, precision: $crate::Precision) -> tracing::span::EnteredSpan {
+                tracing::debug_span!($name, device = queue.info().name, %precision).entered()
+            }
+            enter($queue, $precision)
+        };
+    };
+}
+
 pub mod blas;
 pub mod device;
 pub mod gpu;
@@ -35,7 +48,7 @@ pub use ldl::Ldl;
 pub use least_squares::{LeastSquares, Qr};
 pub use log_det::LogDet;
 pub use matrix::Matrix;
-pub use queue::Queue;
+pub use queue::{Allocator, Queue};
 pub use scalar::{Field, Precision, Real, Scalar, c32, c64};
 pub use spectrum::{Eigh, Svd};
 pub use view::{BatchTable, Coefficient, Layout, MatMut, MatRef, Structured, TriMut, TriRef, Uplo};

@@ -31,8 +31,8 @@ impl<T: Scalar> Matrix<T> {
 
     /// The same for use within a call, since its drop does not wait.
     pub(crate) fn scratch(queue: &Queue, rows: usize, cols: usize, count: usize) -> Result<Self> {
-        let matrix = Self::unwritten(queue, rows, cols, count)?;
-        Ok(Self { buffer: matrix.buffer.into_scratch(), ..matrix })
+        let (layout, len) = packed(rows, cols, count)?;
+        Ok(Self { buffer: Buffer::scratch(queue, len)?, layout, queue: queue.clone() })
     }
 
     /// Scratch of the size of a view, stored by rows if that runs along its rows.
@@ -53,6 +53,52 @@ impl<T: Scalar> Matrix<T> {
     pub fn batch_of_zeros(queue: &Queue, rows: usize, cols: usize, count: usize) -> Result<Self> {
         let (layout, len) = packed(rows, cols, count)?;
         Ok(Self { buffer: Buffer::zeros(queue, len)?, layout, queue: queue.clone() })
+    }
+
+    /// The identity of an order.
+    pub fn identity(queue: &Queue, order: usize) -> Result<Self> {
+        let mut matrix = Self::zeros(queue, order, order)?;
+        blas::fill(queue, T::ONE, matrix.view_mut().diagonal()).map(|()| matrix)
+    }
+
+    /// The matrix with `element(row, col)` in each place. It waits for the transfer.
+    pub fn from_fn(
+        queue: &Queue,
+        rows: usize,
+        cols: usize,
+        mut element: impl FnMut(usize, usize) -> T,
+    ) -> Result<Self> {
+        Self::batch_from_fn(queue, rows, cols, 1, |_, i, j| element(i, j))
+    }
+
+    /// `count` matrices with `element(member, row, col)` in each place. It waits for the transfer.
+    pub fn batch_from_fn(
+        queue: &Queue,
+        rows: usize,
+        cols: usize,
+        count: usize,
+        mut element: impl FnMut(usize, usize, usize) -> T,
+    ) -> Result<Self> {
+        let mut matrix = Self::unwritten(queue, rows, cols, count)?;
+        let values = (0..matrix.buffer.len())
+            .map(|at| element(at / rows / cols, at % rows, at / rows % cols));
+        matrix.buffer.write(queue, 0, &Vec::from_iter(values)).map(|()| matrix)
+    }
+
+    /// The elements that a layout finds in a buffer, with no copy. They may not overlap.
+    pub fn from_buffer(queue: &Queue, mut buffer: Buffer<T>, layout: Layout) -> Result<Self> {
+        buffer.view_mut(layout)?.check("buffer", queue)?;
+        Ok(Self { buffer, layout, queue: queue.clone() })
+    }
+
+    /// Its memory, and where its elements lie in that.
+    pub fn into_parts(self) -> (Buffer<T>, Layout) {
+        (self.buffer, self.layout)
+    }
+
+    /// Its memory, in which the [layout](crate::view::View::layout) of its views finds its elements.
+    pub fn buffer(&self) -> &Buffer<T> {
+        &self.buffer
     }
 
     /// A copy of `values`, which lists the columns in turn. It waits for the transfer.
@@ -100,7 +146,7 @@ impl<T: Scalar> Matrix<T> {
 
     /// The members one after the other, each by columns. It waits for the queue.
     pub fn to_column_major(&self) -> Result<Vec<T>> {
-        if self.layout.row_stride() == 1 {
+        if packed(self.rows(), self.cols(), self.count())? == (self.layout, self.buffer.len()) {
             self.buffer.to_vec(&self.queue)
         } else {
             self.view().to_column_major(&self.queue)

@@ -15,7 +15,11 @@ pub struct Backend {
     rank: i32,
     list: fn() -> Result<Vec<Info>>,
     open: fn(usize) -> Result<Box<dyn Device>>,
+    around: Option<Around>,
 }
+
+/// Opens the device of a foreign stream, under the conditions of [`Device::adopt`].
+pub type Around = unsafe fn(usize) -> Result<Box<dyn Device>>;
 
 inventory::collect!(Backend);
 
@@ -27,12 +31,18 @@ impl Backend {
         list: fn() -> Result<Vec<Info>>,
         open: fn(usize) -> Result<Box<dyn Device>>,
     ) -> Self {
-        Self { name, rank: 0, list, open }
+        Self { name, rank: 0, list, open, around: None }
     }
 
     /// Among devices of one [`Kind`], [`best`] prefers the higher rank. The default is 0.
     pub const fn with_rank(mut self, rank: i32) -> Self {
         self.rank = rank;
+        self
+    }
+
+    /// For a backend whose foreign streams belong to contexts of their own.
+    pub const fn with_around(mut self, around: Around) -> Self {
+        self.around = Some(around);
         self
     }
 
@@ -87,6 +97,20 @@ pub fn open(name: &str) -> Result<Context> {
                 format!("expected one of {}, or one with an index such as `:0`", names.join(", "));
             Err(Error::UnknownDevice { name: name.to_owned(), expected })
         }
+    }
+}
+
+/// The context in which a foreign stream of the device called `name` can be used.
+///
+/// # Safety
+/// As for [`Device::adopt`].
+pub(crate) unsafe fn open_around(name: &str, stream: usize) -> Result<Context> {
+    let backend =
+        backends().into_iter().find(|backend| name.split(':').next() == Some(backend.name));
+    match backend.and_then(|backend| backend.around) {
+        // SAFETY: the conditions are the same.
+        Some(around) => Context::new(unsafe { around(stream) }?),
+        None => open(name),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod bench;
 mod check;
+mod compile;
 mod devices;
 mod error;
 mod files;
@@ -47,6 +48,8 @@ enum Command {
     Bench(bench::Arguments),
     /// Find the fastest kernels and block sizes for a device
     Tune(tune::Arguments),
+    /// Fill the kernel cache ahead of time
+    Compile(compile::Arguments),
 }
 
 /// The options that every command takes.
@@ -91,6 +94,7 @@ pub fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&global, &arguments),
         Command::Bench(arguments) => bench::run(&global, &arguments),
         Command::Tune(arguments) => tune::run(&global, &arguments),
+        Command::Compile(arguments) => compile::run(&global, &arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

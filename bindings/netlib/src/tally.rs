@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use tessal::device::{Device, Event, Info, Launch, Memory, Priority, Region, Stream};
+use tessal::device::{Device, Event, Info, Launch, Memory, Priority, Region, Rehearsal, Stream};
 use tessal::op::{Op, Operation};
 use tessal::tuning::{Space, Tuning};
 use tessal::{Context, Result};
@@ -49,8 +49,18 @@ unsafe impl Device for Counting {
         Ok(Box::new(CountingStream(self.0.device().stream(priority)?)))
     }
 
-    fn prepare(&self, ops: &[Op], tuning: &Tuning) {
-        self.0.device().prepare(ops, tuning)
+    unsafe fn adopt(&self, native: usize) -> Result<Box<dyn Stream>> {
+        // SAFETY: the conditions are the same.
+        Ok(Box::new(CountingStream(unsafe { self.0.device().adopt(native) }?)))
+    }
+
+    unsafe fn may_own(&self, handle: usize) -> bool {
+        // SAFETY: the conditions are the same.
+        unsafe { self.0.device().may_own(handle) }
+    }
+
+    fn rehearsal(&self) -> Option<Box<dyn Rehearsal>> {
+        self.0.device().rehearsal()
     }
 
     fn takes_mixed(&self) -> bool {

@@ -11,6 +11,7 @@ pub fn axpy<'a, T: Scalar>(
     x: MatRef<T>,
     y: MatMut<T>,
 ) -> Result<()> {
+    span!("axpy", queue, T::PRECISION);
     axpby(queue, alpha, x, T::Acc::ONE, y)
 }
 
@@ -22,6 +23,7 @@ pub fn axpby<'a, T: Scalar>(
     beta: impl Into<Coefficient<'a, T::Acc>>,
     y: MatMut<T>,
 ) -> Result<()> {
+    span!("axpby", queue, T::PRECISION);
     let size = [x.rows(), x.cols(), y.count()];
     let (a, c) = (x.input("x", queue, size)?, y.output("y", queue, size)?);
     let [alpha, beta] = Value::pair(queue, alpha.into(), beta.into(), y.count())?;
@@ -41,6 +43,7 @@ pub fn geam<'a, T: Scalar>(
     b: MatRef<T>,
     c: MatMut<T>,
 ) -> Result<()> {
+    span!("geam", queue, T::PRECISION);
     let size = [a.rows(), a.cols(), c.count()];
     let (a, b) = (a.input("a", queue, size)?, b.input("b", queue, size)?);
     let [alpha, beta] = Value::pair(queue, alpha.into(), beta.into(), c.count())?;

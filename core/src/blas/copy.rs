@@ -12,6 +12,7 @@ pub fn copy<'a, T: Scalar>(
     from: impl Into<Structured<'a, T>>,
     to: MatMut<T>,
 ) -> Result<()> {
+    span!("copy", queue, T::PRECISION);
     let from = source(queue, from.into(), &to)?;
     queue.launch(CopyMatrix { from, to: to.operand() })
 }
@@ -23,6 +24,7 @@ pub fn copy_triangle<'a, T: Scalar, S>(
     from: impl Into<Structured<'a, T>>,
     to: Triangle<T, Exclusive, S>,
 ) -> Result<()> {
+    span!("copy_triangle", queue, T::PRECISION);
     let from = source(queue, from.into(), &to.view)?;
     queue.launch(CopyMatrix { from, to: to.operand() })
 }
@@ -41,6 +43,7 @@ fn source<S: Scalar, T: Scalar>(
 /// infinity. To drop imaginary parts, pass the [`real_part`](crate::view::View::real_part).
 #[doc(alias("lag2", "dlag2s", "slag2d", "zlag2c", "clag2z", "lacp2", "cast"))]
 pub fn convert<S: Scalar, T: Scalar>(queue: &Queue, from: MatRef<S>, to: MatMut<T>) -> Result<()> {
+    span!("convert", queue, T::PRECISION);
     let (wide, narrow) = (S::PRECISION, T::PRECISION);
     let keeps_parts = narrow.is_complex() || !wide.is_complex();
     require!(keeps_parts, "to", "{narrow} cannot hold the imaginary parts of {wide}");
@@ -59,6 +62,7 @@ pub(super) fn convert_stored(queue: &Queue, from: Operand, to: Operand) -> Resul
 /// Sets every element of `to` to `value`.
 #[doc(alias = "laset")]
 pub fn fill<T: Scalar>(queue: &Queue, value: T, to: MatMut<T>) -> Result<()> {
+    span!("fill", queue, T::PRECISION);
     to.check("to", queue)?;
     queue.launch(Fill::new(value.to_c64(), to.operand()))
 }
@@ -69,6 +73,7 @@ pub fn fill_triangle<T: Scalar, S>(
     value: T,
     to: Triangle<T, Exclusive, S>,
 ) -> Result<()> {
+    span!("fill_triangle", queue, T::PRECISION);
     to.view.check("to", queue)?;
     queue.launch(Fill::new(value.to_c64(), to.operand()))
 }

@@ -70,6 +70,7 @@ pub fn gather_rows<T: Scalar>(
     rows: &Selection,
     to: MatMut<T>,
 ) -> Result<()> {
+    span!("gather_rows", queue, T::PRECISION);
     to.check_size("to", queue, rows.layout.rows(), from.cols())?;
     move_rows(queue, from, ("rows", rows), to, false)
 }
@@ -82,6 +83,7 @@ pub fn gather_cols<T: Scalar>(
     cols: &Selection,
     to: MatMut<T>,
 ) -> Result<()> {
+    span!("gather_cols", queue, T::PRECISION);
     to.check_size("to", queue, from.rows(), cols.layout.rows())?;
     move_rows(queue, from.transpose(), ("cols", cols), to.transpose(), false)
 }
@@ -93,6 +95,7 @@ pub fn scatter_rows<T: Scalar>(
     rows: &Selection,
     to: MatMut<T>,
 ) -> Result<()> {
+    span!("scatter_rows", queue, T::PRECISION);
     from.check_size("from", queue, rows.layout.rows(), from.cols())?;
     to.check_size("to", queue, to.rows(), from.cols())?;
     move_rows(queue, from, ("rows", rows), to, true)
@@ -105,6 +108,7 @@ pub fn scatter_cols<T: Scalar>(
     cols: &Selection,
     to: MatMut<T>,
 ) -> Result<()> {
+    span!("scatter_cols", queue, T::PRECISION);
     from.check_size("from", queue, from.rows(), cols.layout.rows())?;
     to.check_size("to", queue, from.rows(), to.cols())?;
     move_rows(queue, from.transpose(), ("cols", cols), to.transpose(), true)

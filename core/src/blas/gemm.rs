@@ -28,6 +28,7 @@ pub fn gemm<'a, T: Scalar>(
     beta: impl Into<Coefficient<'a, T::Acc>>,
     c: MatMut<T>,
 ) -> Result<()> {
+    span!("gemm", queue, T::PRECISION);
     multiply::<T>(queue, product(queue, alpha.into(), a, b, beta.into(), c)?)
 }
 
@@ -41,6 +42,7 @@ pub fn gemm_wide<'a, T: Scalar>(
     beta: impl Into<Coefficient<'a, T::Acc>>,
     c: MatMut<T::Acc>,
 ) -> Result<()> {
+    span!("gemm_wide", queue, T::PRECISION);
     multiply::<T>(queue, product(queue, alpha.into(), a, b, beta.into(), c)?)
 }
 
@@ -55,6 +57,7 @@ pub fn gemm_tf32<'a>(
     beta: impl Into<Coefficient<'a, f32>>,
     c: MatMut<f32>,
 ) -> Result<()> {
+    span!("gemm_tf32", queue, crate::Precision::F32);
     let op = product(queue, alpha.into(), a, b, beta.into(), c)?;
     match queue.offer(Gemm { tf32: true, ..op.clone() }, false)? {
         true => Ok(()),

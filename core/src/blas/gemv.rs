@@ -18,6 +18,7 @@ pub fn gemv<'a, 'b, T: Scalar>(
     beta: impl Into<Coefficient<'a, T::Acc>>,
     y: MatMut<T>,
 ) -> Result<()> {
+    span!("gemv", queue, T::PRECISION);
     let (a, count) = (a.into(), y.count());
     a.check("a", queue)?;
     let x = x.input("x", queue, [a.view.cols(), 1, count])?;
@@ -40,6 +41,7 @@ pub fn symv<'a, T: Scalar, S>(
     beta: impl Into<Coefficient<'a, T::Acc>>,
     y: MatMut<T>,
 ) -> Result<()> {
+    span!("symv", queue, T::PRECISION);
     gemv(queue, alpha, a.symmetric(), x, beta, y)
 }
 
@@ -53,6 +55,7 @@ pub fn hemv<'a, T: Scalar, S>(
     beta: impl Into<Coefficient<'a, T::Acc>>,
     y: MatMut<T>,
 ) -> Result<()> {
+    span!("hemv", queue, T::PRECISION);
     gemv(queue, alpha, a.hermitian(), x, beta, y)
 }
 
@@ -61,6 +64,7 @@ pub fn hemv<'a, T: Scalar, S>(
 /// It takes scratch for a copy of `x`. [`gemv`] takes a triangle too, and writes another vector.
 #[doc(alias("strmv", "dtrmv", "ctrmv", "ztrmv", "tbmv", "tpmv"))]
 pub fn trmv<T: Scalar, S>(queue: &Queue, a: Triangle<T, Shared, S>, x: MatMut<T>) -> Result<()> {
+    span!("trmv", queue, T::PRECISION);
     x.check_size("x", queue, a.view.check_square("a", queue)?, 1)?;
     let a = Structured::from(a).broadcast("a", x.count())?;
     let mut old = Matrix::scratch_like(queue, x.rb())?;

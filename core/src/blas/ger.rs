@@ -13,6 +13,7 @@ pub fn ger<'a, T: Scalar>(
     y: MatRef<T>,
     a: MatMut<T>,
 ) -> Result<()> {
+    span!("ger", queue, T::PRECISION);
     a.check_size("a", queue, x.rows(), y.rows())?;
     update(queue, alpha.into(), x, y, a.operand(), false)
 }
@@ -26,6 +27,7 @@ pub fn gerc<'a, T: Scalar>(
     y: MatRef<T>,
     a: MatMut<T>,
 ) -> Result<()> {
+    span!("gerc", queue, T::PRECISION);
     ger(queue, alpha, x, y.conjugate(), a)
 }
 
@@ -37,6 +39,7 @@ pub fn syr<'a, T: Scalar, S>(
     x: MatRef<T>,
     a: Triangle<T, Exclusive, S>,
 ) -> Result<()> {
+    span!("syr", queue, T::PRECISION);
     let a = a.mirrored_output("a", queue, x.rows(), Structure::Symmetric)?;
     update(queue, alpha.into(), x, x, a, false)
 }
@@ -51,6 +54,7 @@ pub fn her<'a, T: Scalar, S>(
     x: MatRef<T>,
     a: Triangle<T, Exclusive, S>,
 ) -> Result<()> {
+    span!("her", queue, T::PRECISION);
     let a = a.mirrored_output("a", queue, x.rows(), Structure::Hermitian)?;
     update(queue, alpha.into(), x, x.conjugate(), a, false)
 }
@@ -64,6 +68,7 @@ pub fn syr2<'a, T: Scalar, S>(
     y: MatRef<T>,
     a: Triangle<T, Exclusive, S>,
 ) -> Result<()> {
+    span!("syr2", queue, T::PRECISION);
     let a = a.mirrored_output("a", queue, x.rows(), Structure::Symmetric)?;
     update(queue, alpha.into(), x, y, a, true)
 }
@@ -79,6 +84,7 @@ pub fn her2<'a, T: Scalar, S>(
     y: MatRef<T>,
     a: Triangle<T, Exclusive, S>,
 ) -> Result<()> {
+    span!("her2", queue, T::PRECISION);
     let a = a.mirrored_output("a", queue, x.rows(), Structure::Hermitian)?;
     update(queue, alpha.into(), x, y.conjugate(), a, true)
 }

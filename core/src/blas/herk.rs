@@ -17,6 +17,7 @@ pub fn syrk<'a, T: Scalar>(
     beta: impl Into<Coefficient<'a, T::Acc>>,
     c: TriMut<T>,
 ) -> Result<()> {
+    span!("syrk", queue, T::PRECISION);
     syrkx(queue, alpha, a, a, beta, c)
 }
 
@@ -32,6 +33,7 @@ pub fn herk<'a, T: Scalar>(
     beta: impl Into<Coefficient<'a, T::Real>>,
     c: TriMut<T>,
 ) -> Result<()> {
+    span!("herk", queue, T::PRECISION);
     multiply::<T>(
         queue,
         update(queue, alpha.into(), [a, a.conjugate()], beta.into(), c, Structure::Hermitian)?,
@@ -48,6 +50,7 @@ pub fn syrkx<'a, T: Scalar>(
     beta: impl Into<Coefficient<'a, T::Acc>>,
     c: TriMut<T>,
 ) -> Result<()> {
+    span!("syrkx", queue, T::PRECISION);
     multiply::<T>(queue, update(queue, alpha.into(), [a, b], beta.into(), c, Structure::Symmetric)?)
 }
 
@@ -62,6 +65,7 @@ pub fn herkx<'a, T: Scalar>(
     beta: impl Into<Coefficient<'a, T::Real>>,
     c: TriMut<T>,
 ) -> Result<()> {
+    span!("herkx", queue, T::PRECISION);
     multiply::<T>(
         queue,
         update(queue, alpha.into(), [a, b.conjugate()], beta.into(), c, Structure::Hermitian)?,
@@ -79,6 +83,7 @@ pub fn syr2k<'a, T: Scalar>(
     beta: impl Into<Coefficient<'a, T::Acc>>,
     c: TriMut<T>,
 ) -> Result<()> {
+    span!("syr2k", queue, T::PRECISION);
     add_with_mirror::<T>(
         queue,
         update(queue, alpha.into(), [a, b], beta.into(), c, Structure::Symmetric)?,
@@ -96,6 +101,7 @@ pub fn her2k<'a, T: Scalar>(
     beta: impl Into<Coefficient<'a, T::Real>>,
     c: TriMut<T>,
 ) -> Result<()> {
+    span!("her2k", queue, T::PRECISION);
     add_with_mirror::<T>(
         queue,
         update(queue, alpha.into(), [a, b.conjugate()], beta.into(), c, Structure::Hermitian)?,

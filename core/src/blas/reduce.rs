@@ -16,6 +16,7 @@ pub fn dot<T: Scalar>(
     y: MatRef<T>,
     out: MatMut<T::Acc>,
 ) -> Result<()> {
+    span!("dot", queue, T::PRECISION);
     let size = [x.rows(), x.cols(), out.count()];
     let (x, y) = (x.input("x", queue, size)?, y.input("y", queue, size)?);
     out.check_size("out", queue, x.cols(), 1)?;
@@ -30,18 +31,21 @@ pub fn dotc<T: Scalar>(
     y: MatRef<T>,
     out: MatMut<T::Acc>,
 ) -> Result<()> {
+    span!("dotc", queue, T::PRECISION);
     dot(queue, x.conjugate(), y, out)
 }
 
 /// `out(j)` is the sum of `|re| + |im|` over column `j` of `X`.
 #[doc(alias("sasum", "dasum", "scasum", "dzasum"))]
 pub fn asum<T: Scalar>(queue: &Queue, x: MatRef<T>, out: MatMut<T::Real>) -> Result<()> {
+    span!("asum", queue, T::PRECISION);
     norms(queue, Reduction::SumOfParts, x, out)
 }
 
 /// `out(j) = ‖X(:, j)‖₂`, with no overflow or underflow that the result does not have.
 #[doc(alias("snrm2", "dnrm2", "scnrm2", "dznrm2"))]
 pub fn nrm2<T: Scalar>(queue: &Queue, x: MatRef<T>, out: MatMut<T::Real>) -> Result<()> {
+    span!("nrm2", queue, T::PRECISION);
     norms(queue, Reduction::Euclidean, x, out)
 }
 
@@ -59,12 +63,14 @@ fn norms<T: Scalar>(
 /// Finds in each column of `X` the first NaN, or else the first largest `|re| + |im|`.
 #[doc(alias("isamax", "idamax", "icamax", "izamax", "argmax"))]
 pub fn iamax<T: Scalar>(queue: &Queue, x: MatRef<T>, out: &mut Positions) -> Result<()> {
+    span!("iamax", queue, T::PRECISION);
     out.find(queue, Reduction::Largest, x)
 }
 
 /// Finds in each column of `X` the first NaN, or else the first smallest `|re| + |im|`.
 #[doc(alias("isamin", "idamin", "icamin", "izamin", "argmin"))]
 pub fn iamin<T: Scalar>(queue: &Queue, x: MatRef<T>, out: &mut Positions) -> Result<()> {
+    span!("iamin", queue, T::PRECISION);
     out.find(queue, Reduction::Smallest, x)
 }
 
@@ -80,7 +86,7 @@ impl Positions {
     pub fn new(queue: &Queue, cols: usize, count: usize) -> Result<Self> {
         let len = cols.checked_mul(count).ok_or(Error::out_of_memory(usize::MAX))?;
         let layout = Layout::column_major(cols, 1).with_batch(count, cols as isize);
-        Ok(Self { storage: Storage::new::<u64>(queue, len)?, layout, written: false })
+        Ok(Self { storage: Storage::integers::<u64>(queue, len)?, layout, written: false })
     }
 
     /// The rows, from 0, of each member in turn. An empty column has none. It waits for the queue.

@@ -7,6 +7,7 @@ use crate::{Coefficient, MatMut, MatRef, Queue, Real, Result, Scalar};
 /// Exchanges `X` and `Y`, both `m × n`.
 #[doc(alias("sswap", "dswap", "cswap", "zswap"))]
 pub fn swap<T: Scalar>(queue: &Queue, x: MatMut<T>, y: MatMut<T>) -> Result<()> {
+    span!("swap", queue, T::PRECISION);
     rotate(queue, x, y, |_| Ok(Rotation::Swap))
 }
 
@@ -19,6 +20,7 @@ pub fn rot<'a, T: Scalar>(
     c: impl Into<Coefficient<'a, T::Real>>,
     s: impl Into<Coefficient<'a, T::Acc>>,
 ) -> Result<()> {
+    span!("rot", queue, T::PRECISION);
     rotate(queue, x, y, |count| plane(queue, c.into(), s.into(), count))
 }
 
@@ -31,6 +33,7 @@ pub fn rot_real<'a, T: Scalar>(
     c: impl Into<Coefficient<'a, T::Real>>,
     s: impl Into<Coefficient<'a, T::Real>>,
 ) -> Result<()> {
+    span!("rot_real", queue, T::PRECISION);
     rotate(queue, x, y, |count| plane(queue, c.into(), s.into(), count))
 }
 
@@ -80,6 +83,7 @@ pub fn rotm<'a, T: Scalar>(
     y: MatMut<T>,
     param: impl Into<ModifiedRotation<'a, T::Real>>,
 ) -> Result<()> {
+    span!("rotm", queue, T::PRECISION);
     require!(!T::PRECISION.is_complex(), "x", "it is {}, but must be real", T::PRECISION);
     rotate(queue, x, y, |count| match param.into().0 {
         Source::Host(param) => {
@@ -118,6 +122,7 @@ pub fn rotg<T: Scalar>(
     c: MatMut<T::Real>,
     s: MatMut<T::Acc>,
 ) -> Result<()> {
+    span!("rotg", queue, T::PRECISION);
     let size = [1, 1, a.count()];
     queue.launch(Rotg {
         a: a.output("a", queue, size)?,
@@ -138,6 +143,7 @@ pub fn rotmg<T: Real>(
     y1: MatRef<T>,
     param: MatMut<T>,
 ) -> Result<()> {
+    span!("rotmg", queue, T::PRECISION);
     let size = [1, 1, d1.count()];
     queue.launch(Rotmg {
         d1: d1.output("d1", queue, size)?,

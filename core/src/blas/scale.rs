@@ -11,6 +11,7 @@ pub fn scal<'a, T: Scalar>(
     alpha: impl Into<Coefficient<'a, T::Acc>>,
     x: MatMut<T>,
 ) -> Result<()> {
+    span!("scal", queue, T::PRECISION);
     x.check("x", queue)?;
     scale(queue, alpha.into().value("alpha", queue, x.count())?, x.operand())
 }
@@ -22,6 +23,7 @@ pub fn scal_real<'a, T: Scalar>(
     alpha: impl Into<Coefficient<'a, T::Real>>,
     x: MatMut<T>,
 ) -> Result<()> {
+    span!("scal_real", queue, T::PRECISION);
     x.check("x", queue)?;
     scale(queue, alpha.into().value("alpha", queue, x.count())?, x.operand())
 }
@@ -42,6 +44,7 @@ pub fn dgmm<T: Scalar>(
     x: MatRef<T>,
     c: MatMut<T>,
 ) -> Result<()> {
+    span!("dgmm", queue, T::PRECISION);
     let size = [a.rows(), a.cols(), c.count()];
     let (a, by) = (a.input("a", queue, size)?, diagonal(queue, side, x, size)?);
     queue.launch(Scale { by, a: Some(a), c: c.output("c", queue, size)? })
@@ -55,6 +58,7 @@ pub fn dgmm_in_place<T: Scalar>(
     x: MatRef<T>,
     c: MatMut<T>,
 ) -> Result<()> {
+    span!("dgmm_in_place", queue, T::PRECISION);
     c.check("c", queue)?;
     let by = diagonal(queue, side, x, [c.rows(), c.cols(), c.count()])?;
     queue.launch(Scale { by, a: None, c: c.operand() })

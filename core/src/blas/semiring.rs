@@ -19,6 +19,7 @@ pub fn min_plus<'a, T: Scalar>(
     beta: impl Into<Coefficient<'a, T::Acc>>,
     c: MatMut<T>,
 ) -> Result<()> {
+    span!("min_plus", queue, T::PRECISION);
     launch(queue, Algebra::MinPlus, product(queue, alpha.into(), a, b, beta.into(), c)?)
 }
 
@@ -32,6 +33,7 @@ pub fn plus_min<'a, T: Scalar>(
     beta: impl Into<Coefficient<'a, T::Acc>>,
     c: MatMut<T>,
 ) -> Result<()> {
+    span!("plus_min", queue, T::PRECISION);
     launch(queue, Algebra::PlusMin, product(queue, alpha.into(), a, b, beta.into(), c)?)
 }
 

@@ -25,6 +25,7 @@ pub fn symm<'a, T: Scalar>(
     beta: impl Into<Coefficient<'a, T::Acc>>,
     c: MatMut<T>,
 ) -> Result<()> {
+    span!("symm", queue, T::PRECISION);
     mirrored(queue, side, alpha.into(), a.symmetric(), b, beta.into(), c)
 }
 
@@ -39,6 +40,7 @@ pub fn hemm<'a, T: Scalar>(
     beta: impl Into<Coefficient<'a, T::Acc>>,
     c: MatMut<T>,
 ) -> Result<()> {
+    span!("hemm", queue, T::PRECISION);
     mirrored(queue, side, alpha.into(), a.hermitian(), b, beta.into(), c)
 }
 
@@ -80,6 +82,7 @@ pub fn trmm<'a, T: Scalar>(
     a: TriRef<T>,
     b: MatMut<T>,
 ) -> Result<()> {
+    span!("trmm", queue, T::PRECISION);
     let (order, count) = (a.view.check_square("a", queue)?, b.count());
     let mut b = side.on_the_left("b", queue, order, b)?;
     let a = Structured::from(if side == Side::Left { a } else { a.transpose() });

@@ -21,6 +21,7 @@ pub fn trsm<'a, T: Scalar>(
     a: TriRef<T>,
     b: MatMut<T>,
 ) -> Result<()> {
+    span!("trsm", queue, T::PRECISION);
     let b = side.on_the_left("b", queue, a.view.check_square("a", queue)?, b)?;
     a.view.broadcast("a", b.count())?;
     let alpha = alpha.into().value("alpha", queue, b.count())?;
@@ -44,6 +45,7 @@ pub fn trsm<'a, T: Scalar>(
 /// It substitutes, and inverts no block. A zero on the diagonal gives infinities or NaN.
 #[doc(alias("strsv", "dtrsv", "ctrsv", "ztrsv", "tbsv", "tpsv"))]
 pub fn trsv<T: Scalar, S>(queue: &Queue, a: Triangle<T, Shared, S>, x: MatMut<T>) -> Result<()> {
+    span!("trsv", queue, T::PRECISION);
     x.check_size("x", queue, a.view.check_square("a", queue)?, 1)?;
     let a = a.with_view(a.view.broadcast("a", x.count())?);
     // A band has little to gain from halving, and halves would be rounded at each update.

@@ -10,6 +10,7 @@ use crate::{Matrix, Queue, Result, Scalar, TriMut, Uplo};
 /// A zero on the diagonal gives infinities or NaN. Halves take scratch for the matrix in `f32`.
 #[doc(alias("strtri", "dtrtri", "ctrtri", "ztrtri"))]
 pub fn trtri<T: Scalar>(queue: &Queue, a: TriMut<T>) -> Result<()> {
+    span!("trtri", queue, T::PRECISION);
     a.view.check_square("a", queue)?;
     if a.view.layout().is_empty() {
         return Ok(());

@@ -12,6 +12,7 @@ mod cache;
 mod kernels;
 mod plan;
 mod portable;
+mod rehearsal;
 mod runtime;
 
 use std::sync::Arc;
@@ -21,7 +22,7 @@ use plan::Scratch;
 pub use plan::{Arg, Case, Grouping, Plan, Source, Variant};
 pub use runtime::{Dispatch, Limits, Runtime};
 
-use crate::device::{Device, Event, Info, Launch, Memory, Priority, Region, Stream};
+use crate::device::{Device, Event, Info, Launch, Memory, Priority, Region, Rehearsal, Stream};
 use crate::op::{Element, Fill, Op, Operand, Operation};
 use crate::tuning::{self, Entry, Space, Tuning};
 
@@ -53,9 +54,19 @@ unsafe impl<R: Runtime> Device for Gpu<R> {
         Ok(Box::new(GpuStream { raw, kernels: self.0.clone() }))
     }
 
-    fn prepare(&self, ops: &[Op], tuning: &Tuning) {
-        let first = ops.iter().filter_map(|op| plans(&self.0.runtime, op, tuning).next());
-        self.0.build_all(first.map(|(_, plan)| plan.form).collect());
+    unsafe fn adopt(&self, native: usize) -> Result<Box<dyn Stream>> {
+        // SAFETY: the conditions are the same.
+        let raw = unsafe { self.0.runtime.adopt(native) }?;
+        Ok(Box::new(GpuStream { raw, kernels: self.0.clone() }))
+    }
+
+    unsafe fn may_own(&self, handle: usize) -> bool {
+        // SAFETY: the conditions are the same.
+        unsafe { self.0.runtime.may_own(handle) }
+    }
+
+    fn rehearsal(&self) -> Option<Box<dyn Rehearsal>> {
+        Some(Box::new(rehearsal::Needs::new(self.0.clone())))
     }
 
     fn takes_mixed(&self) -> bool {
@@ -90,6 +101,12 @@ fn plans<'a>(
         let plan = (variant.plan)(&Case { op, entry, limits })?;
         plan.fits(limits).then_some((entry, plan))
     })
+}
+
+/// The op that zeroes scratch.
+fn clearing(scratch: &Memory, bytes: usize) -> Op {
+    let words = Layout::column_major(bytes / size_of::<u32>(), 1);
+    Fill::new(c64::ZERO, Operand::new(scratch.clone(), Element::Index, words)).into()
 }
 
 struct GpuStream<R: Runtime> {
@@ -179,11 +196,8 @@ unsafe impl<R: Runtime> Stream for GpuStream<R> {
         if let Some(Scratch { position, bytes, zeroed }) = plan.scratch {
             plan.args[position] = Arg::Memory(scratch.handle());
             if zeroed {
-                let words = Layout::column_major(bytes / size_of::<u32>(), 1);
-                let fill =
-                    Fill::new(c64::ZERO, Operand::new(scratch.clone(), Element::Index, words));
                 // SAFETY: the scratch is this op's, and as large as the same plan asked.
-                unsafe { self.run_part(&fill.into(), tuning) }?;
+                unsafe { self.run_part(&clearing(scratch, bytes), tuning) }?;
             }
         }
         // SAFETY: the caller's conditions are the same.

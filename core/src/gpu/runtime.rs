@@ -1,8 +1,8 @@
 //! All that a GPU backend must supply.
 
 use super::{Arg, Grouping, Variant};
-use crate::Result;
 use crate::device::{Info, Memory, Priority, Stream};
+use crate::{Error, Result};
 
 /// A driver and a compiler for one device.
 ///
@@ -49,6 +49,24 @@ pub unsafe trait Runtime: Send + Sync + 'static {
 
     /// Creates a stream.
     fn stream(&self, priority: Priority) -> Result<Self::Stream>;
+
+    /// As [`Device::adopt`](crate::device::Device::adopt).
+    ///
+    /// # Safety
+    /// The conditions are the same.
+    unsafe fn adopt(&self, native: usize) -> Result<Self::Stream> {
+        let _ = native;
+        Err(Error::invalid("stream", format!("{} takes no foreign streams", self.info().name)))
+    }
+
+    /// As [`Device::may_own`](crate::device::Device::may_own).
+    ///
+    /// # Safety
+    /// The conditions are the same.
+    unsafe fn may_own(&self, handle: usize) -> bool {
+        let _ = handle;
+        true
+    }
 
     /// Enqueues a kernel.
     ///

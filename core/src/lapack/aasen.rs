@@ -18,6 +18,7 @@ use crate::{Field, MatMut, Matrix, Queue, Result, TriMut, TriRef, Uplo};
 /// Every matrix has these factors, so there is no status: [`sytrs_aa`] finds out if `T` is singular.
 #[doc(alias("ssytrf_aa", "dsytrf_aa", "csytrf_aa", "zsytrf_aa", "aasen"))]
 pub fn sytrf_aa<T: Field>(queue: &Queue, a: TriMut<T>, pivots: &mut Pivots) -> Result<()> {
+    span!("sytrf_aa", queue, T::PRECISION);
     factor(queue, Symmetry::Symmetric, a, pivots)
 }
 
@@ -25,6 +26,7 @@ pub fn sytrf_aa<T: Field>(queue: &Queue, a: TriMut<T>, pivots: &mut Pivots) -> R
 /// diagonal is taken for zero, and becomes zero.
 #[doc(alias("chetrf_aa", "zhetrf_aa"))]
 pub fn hetrf_aa<T: Field>(queue: &Queue, a: TriMut<T>, pivots: &mut Pivots) -> Result<()> {
+    span!("hetrf_aa", queue, T::PRECISION);
     factor(queue, Symmetry::Hermitian, a, pivots)
 }
 
@@ -41,6 +43,7 @@ pub fn sytrs_aa<T: Field>(
     b: MatMut<T>,
     status: &mut Status,
 ) -> Result<()> {
+    span!("sytrs_aa", queue, T::PRECISION);
     solve(queue, Symmetry::Symmetric, factors, pivots, b, status)
 }
 
@@ -53,6 +56,7 @@ pub fn hetrs_aa<T: Field>(
     b: MatMut<T>,
     status: &mut Status,
 ) -> Result<()> {
+    span!("hetrs_aa", queue, T::PRECISION);
     solve(queue, Symmetry::Hermitian, factors, pivots, b, status)
 }
 

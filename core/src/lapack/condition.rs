@@ -29,6 +29,7 @@ pub fn gecon<T: Field>(
     a_norm: MatRef<T::Real>,
     rcond: MatMut<T::Real>,
 ) -> Result<()> {
+    span!("gecon", queue, T::PRECISION);
     let order = lu.check_square("lu", queue)?;
     let lu = lu.broadcast("lu", rcond.count())?;
     let flip = is_infinity(norm)?;
@@ -51,6 +52,7 @@ pub fn pocon<T: Field>(
     a_norm: MatRef<T::Real>,
     rcond: MatMut<T::Real>,
 ) -> Result<()> {
+    span!("pocon", queue, T::PRECISION);
     let l = lower_factor(queue, factor, rcond.count())?;
     estimate(queue, l.view.rows(), a_norm, rcond, |_, x| potrs(queue, l, x))
 }
@@ -63,6 +65,7 @@ pub fn trcon<T: Field>(
     a: TriRef<T>,
     rcond: MatMut<T::Real>,
 ) -> Result<()> {
+    span!("trcon", queue, T::PRECISION);
     let order = a.view.check_square("a", queue)?;
     let a = a.with_view(a.view.broadcast("a", rcond.count())?);
     let flip = is_infinity(norm)?;

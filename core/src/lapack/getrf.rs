@@ -37,6 +37,7 @@ pub fn getrf<T: Field>(
     pivots: &mut Pivots,
     status: &mut Status,
 ) -> Result<()> {
+    span!("getrf", queue, T::PRECISION);
     a.check("a", queue)?;
     pivots.check_output(queue, &a)?;
     status.begin(queue, a.count(), singular)?;
@@ -52,6 +53,7 @@ pub fn getrf<T: Field>(
 /// leading `j × j` block, and unspecified values elsewhere.
 #[doc(alias("sgetrf_nopiv", "dgetrf_nopiv", "cgetrf_nopiv", "zgetrf_nopiv"))]
 pub fn getrf_nopiv<T: Field>(queue: &Queue, a: MatMut<T>, status: &mut Status) -> Result<()> {
+    span!("getrf_nopiv", queue, T::PRECISION);
     a.check("a", queue)?;
     let steps = a.rows().min(a.cols());
     require!(steps <= MOST_ROWS, "a", "it has {steps} pivots, and a status reaches {MOST_ROWS}");

@@ -28,6 +28,7 @@ pub fn getrs<T: Field>(
     pivots: &Pivots,
     b: MatMut<T>,
 ) -> Result<()> {
+    span!("getrs", queue, T::PRECISION);
     let order = lu.check_square("lu", queue)?;
     b.check_size("b", queue, order, b.cols())?;
     let lu = lu.broadcast("lu", b.count())?;
@@ -61,6 +62,7 @@ pub fn getrs_nopiv<T: Field>(
     lu: MatRef<T>,
     b: MatMut<T>,
 ) -> Result<()> {
+    span!("getrs_nopiv", queue, T::PRECISION);
     let order = lu.check_square("lu", queue)?;
     b.check_size("b", queue, order, b.cols())?;
     solve_factors(queue, transpose, lu.broadcast("lu", b.count())?, b)
@@ -75,6 +77,7 @@ pub fn gesv<T: Field>(
     b: MatMut<T>,
     status: &mut Status,
 ) -> Result<()> {
+    span!("gesv", queue, T::PRECISION);
     b.output("b", queue, [a.check_square("a", queue)?, b.cols(), a.count()])?;
     getrf(queue, a.rb_mut(), pivots, status)?;
     getrs(queue, Transpose::No, a.rb(), pivots, b)

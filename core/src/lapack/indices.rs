@@ -15,7 +15,7 @@ pub(super) struct Indices {
 impl Indices {
     pub fn new(queue: &Queue, len: usize, count: usize) -> Result<Self> {
         let all = len.checked_mul(count).ok_or(Error::out_of_memory(usize::MAX))?;
-        Ok(Self { storage: Storage::new::<u32>(queue, all)?, len, count })
+        Ok(Self { storage: Storage::integers::<u32>(queue, all)?, len, count })
     }
 
     /// The same for use within a call.

@@ -64,6 +64,7 @@ pub fn inertia<T: Field>(
     pivots: Option<&BlockPivots>,
     out: &mut Inertias,
 ) -> Result<()> {
+    span!("inertia", queue, T::PRECISION);
     let (n, count, uplo) =
         (check_triangle("factors", queue, &factors)?, out.count(), factors.uplo());
     let a = turned(uplo, factors.view.broadcast("factors", count)?);

@@ -13,6 +13,7 @@ use crate::{Field, MatMut, Matrix, Queue, Result, Scalar, TriMut};
 /// [`getrs`](super::getrs()) is faster and more accurate.
 #[doc(alias("sgetri", "dgetri", "cgetri", "zgetri", "inverse"))]
 pub fn getri<T: Field>(queue: &Queue, mut lu: MatMut<T>, pivots: &Pivots) -> Result<()> {
+    span!("getri", queue, T::PRECISION);
     let (order, count) = (lu.check_square("lu", queue)?, lu.count());
     let steps = pivots.read(queue, order, count)?;
     // Solving for the rows keeps `X A − I` small, as the blocks below do.
@@ -46,6 +47,7 @@ pub fn getri<T: Field>(queue: &Queue, mut lu: MatMut<T>, pivots: &Pivots) -> Res
 /// Overwrites the triangle that [`potrf`](super::potrf()) gave with that triangle of `A⁻¹`.
 #[doc(alias("spotri", "dpotri", "cpotri", "zpotri"))]
 pub fn potri<T: Field>(queue: &Queue, factor: TriMut<T>) -> Result<()> {
+    span!("potri", queue, T::PRECISION);
     let mut l = as_lower("factor", queue, factor)?;
     let whole = fused::potrs(l.operand(), l.rb().lower().hermitian().operand());
     if l.layout().is_empty() || fused::offer(queue, "solve", Solve { inverts: true, ..whole })? {

@@ -28,6 +28,7 @@ pub fn norm<'a, T: Field>(
     a: impl Into<Structured<'a, T>>,
     out: MatMut<T::Real>,
 ) -> Result<()> {
+    span!("norm", queue, T::PRECISION);
     let a = a.into();
     a.check("a", queue)?;
     out.check_size("out", queue, 1, 1)?;

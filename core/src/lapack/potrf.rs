@@ -31,6 +31,7 @@ use crate::{Field, MatMut, Queue, Result, TriMut, TriRef, Uplo};
 /// ```
 #[doc(alias("spotrf", "dpotrf", "cpotrf", "zpotrf", "cholesky"))]
 pub fn potrf<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -> Result<()> {
+    span!("potrf", queue, T::PRECISION);
     let lower = as_lower("a", queue, a)?;
     status.begin(queue, lower.count(), indefinite)?;
     if fused::offer(queue, "potrf", fused::potrf(lower.operand(), status.operand()))? {
@@ -43,6 +44,7 @@ pub fn potrf<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -> Resu
 /// [`potrf`] gave.
 #[doc(alias("spotrs", "dpotrs", "cpotrs", "zpotrs"))]
 pub fn potrs<T: Field>(queue: &Queue, factor: TriRef<T>, mut b: MatMut<T>) -> Result<()> {
+    span!("potrs", queue, T::PRECISION);
     let l = lower_factor(queue, factor, b.count())?;
     b.check_size("b", queue, l.view.rows(), b.cols())?;
     if fused::offer(queue, "solve", fused::potrs(l.view.operand(), b.operand()))? {
@@ -61,6 +63,7 @@ pub fn posv<T: Field>(
     b: MatMut<T>,
     status: &mut Status,
 ) -> Result<()> {
+    span!("posv", queue, T::PRECISION);
     b.output("b", queue, [a.view.check_square("a", queue)?, b.cols(), a.view.count()])?;
     potrf(queue, a.rb_mut(), status)?;
     potrs(queue, a.rb(), b)

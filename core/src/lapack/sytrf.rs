@@ -39,6 +39,7 @@ pub fn sytrf<T: Field>(
     pivots: &mut BlockPivots,
     status: &mut Status,
 ) -> Result<()> {
+    span!("sytrf", queue, T::PRECISION);
     factor(queue, Symmetry::Symmetric, a, pivots, status)
 }
 
@@ -51,6 +52,7 @@ pub fn hetrf<T: Field>(
     pivots: &mut BlockPivots,
     status: &mut Status,
 ) -> Result<()> {
+    span!("hetrf", queue, T::PRECISION);
     factor(queue, Symmetry::Hermitian, a, pivots, status)
 }
 

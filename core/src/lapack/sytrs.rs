@@ -23,6 +23,7 @@ pub fn sytrs<T: Field>(
     pivots: &BlockPivots,
     b: MatMut<T>,
 ) -> Result<()> {
+    span!("sytrs", queue, T::PRECISION);
     solve(queue, Symmetry::Symmetric, factors, pivots, b)
 }
 
@@ -34,6 +35,7 @@ pub fn hetrs<T: Field>(
     pivots: &BlockPivots,
     b: MatMut<T>,
 ) -> Result<()> {
+    span!("hetrs", queue, T::PRECISION);
     solve(queue, Symmetry::Hermitian, factors, pivots, b)
 }
 
@@ -46,6 +48,7 @@ pub fn sycon<T: Field>(
     a_norm: MatRef<T::Real>,
     rcond: MatMut<T::Real>,
 ) -> Result<()> {
+    span!("sycon", queue, T::PRECISION);
     let order = check(queue, factors, pivots, rcond.count())?;
     // Aᴴ is the conjugate of A.
     estimate(queue, order, a_norm, rcond, |adjoint, x| {
@@ -62,6 +65,7 @@ pub fn hecon<T: Field>(
     a_norm: MatRef<T::Real>,
     rcond: MatMut<T::Real>,
 ) -> Result<()> {
+    span!("hecon", queue, T::PRECISION);
     let order = check(queue, factors, pivots, rcond.count())?;
     estimate(queue, order, a_norm, rcond, |_, x| hetrs(queue, factors, pivots, x))
 }

@@ -16,6 +16,7 @@ use crate::{Field, MatMut, Matrix, Queue, Result, TriMut, TriRef, Uplo};
 /// holds the factors of its leading `j × j` block, and unspecified values elsewhere.
 #[doc(alias("ssytrf_nopiv", "dsytrf_nopiv", "csytrf_nopiv", "zsytrf_nopiv"))]
 pub fn sytrf_nopiv<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -> Result<()> {
+    span!("sytrf_nopiv", queue, T::PRECISION);
     factor(queue, Symmetry::Symmetric, a, status)
 }
 
@@ -23,17 +24,20 @@ pub fn sytrf_nopiv<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -
 /// diagonal is taken for zero, and becomes zero.
 #[doc(alias("chetrf_nopiv", "zhetrf_nopiv"))]
 pub fn hetrf_nopiv<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -> Result<()> {
+    span!("hetrf_nopiv", queue, T::PRECISION);
     factor(queue, Symmetry::Hermitian, a, status)
 }
 
 /// Overwrites the `n × r` matrix `B` with the solution of `A X = B`, from the triangle that
 /// [`sytrf_nopiv`] gave.
 pub fn sytrs_nopiv<T: Field>(queue: &Queue, factors: TriRef<T>, b: MatMut<T>) -> Result<()> {
+    span!("sytrs_nopiv", queue, T::PRECISION);
     solve(queue, Symmetry::Symmetric, factors, b)
 }
 
 /// [`sytrs_nopiv`] for what [`hetrf_nopiv`] gave.
 pub fn hetrs_nopiv<T: Field>(queue: &Queue, factors: TriRef<T>, b: MatMut<T>) -> Result<()> {
+    span!("hetrs_nopiv", queue, T::PRECISION);
     solve(queue, Symmetry::Hermitian, factors, b)
 }
 

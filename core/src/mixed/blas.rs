@@ -18,6 +18,7 @@ pub fn gemm<T: Field>(
     beta: T,
     c: BatchMut<T>,
 ) -> Result<()> {
+    span!("mixed::gemm", queue, T::PRECISION);
     let call = c.lead("c", queue, false)?;
     a.check("a", call, |member, [_, k]| [c.size(member)[0], k])?;
     b.check("b", call, |member, _| [a.size(member)[1], c.size(member)[1]])?;
@@ -47,6 +48,7 @@ pub fn syrk<T: Field>(
     beta: T,
     c: Triangle<T, Exclusive>,
 ) -> Result<()> {
+    span!("mixed::syrk", queue, T::PRECISION);
     gemm(queue, alpha, a, a.transpose(), beta, c.mirrored("c", queue, Structure::Symmetric)?)
 }
 
@@ -59,6 +61,7 @@ pub fn herk<T: Field>(
     beta: T::Real,
     c: Triangle<T, Exclusive>,
 ) -> Result<()> {
+    span!("mixed::herk", queue, T::PRECISION);
     let c = c.mirrored("c", queue, Structure::Hermitian)?;
     gemm(queue, T::from_real(alpha), a, a.adjoint(), T::from_real(beta), c)
 }
@@ -72,6 +75,7 @@ pub fn trsm<T: Field>(
     a: Triangle<T, Shared>,
     b: BatchMut<T>,
 ) -> Result<()> {
+    span!("mixed::trsm", queue, T::PRECISION);
     let (call, is_left) = (a.0.lead("a", queue, true)?, side == Side::Left);
     b.check(
         "b",

@@ -19,6 +19,7 @@ pub fn potrf<T: Field>(
     a: Triangle<T, Exclusive>,
     status: &mut Status,
 ) -> Result<()> {
+    span!("mixed::potrf", queue, T::PRECISION);
     let lower = if a.uplo() == Uplo::Lower { a } else { a.transpose() };
     let a = lower.mirrored("a", queue, Structure::Hermitian)?;
     status.begin_in_order(queue, &a.members.order.1, lapack::indefinite)?;
@@ -38,6 +39,7 @@ pub fn potrf<T: Field>(
 /// Overwrites each member of `B` with the solution of `A X = B`, from the triangles that [`potrf`] gave.
 #[doc(alias = "potrs_vbatched")]
 pub fn potrs<T: Field>(queue: &Queue, factor: Triangle<T, Shared>, b: BatchMut<T>) -> Result<()> {
+    span!("mixed::potrs", queue, T::PRECISION);
     let lower = if factor.uplo() == Uplo::Lower { factor } else { factor.adjoint() };
     let l = lower.mirrored("factor", queue, Structure::Triangular)?;
     b.check("b", (queue, l.count()), |member, [_, n]| [l.size(member)[0], n])?;
@@ -140,6 +142,7 @@ pub fn getrf<T: Field>(
     pivots: &mut Pivots,
     status: &mut Status,
 ) -> Result<()> {
+    span!("mixed::getrf", queue, T::PRECISION);
     a.lead("a", queue, true)?;
     pivots.check(queue, a.rb())?;
     status.begin_in_order(queue, &a.members.order.1, lapack::singular)?;
@@ -164,6 +167,7 @@ pub fn getrs<T: Field>(
     pivots: &Pivots,
     b: BatchMut<T>,
 ) -> Result<()> {
+    span!("mixed::getrs", queue, T::PRECISION);
     b.check("b", lu.lead("lu", queue, true)?, |member, [_, n]| [lu.size(member)[0], n])?;
     pivots.check(queue, lu)?;
     let steps = pivots.classes.iter().map(|(own, _)| own.written()).collect::<Result<Vec<_>>>()?;
@@ -183,6 +187,7 @@ pub fn getrs<T: Field>(
 /// Factors each member as `A = Q R`, as [`lapack::geqrf()`] does. For an `m × n` one, `tau` has `min(m, n) × 1`.
 #[doc(alias = "geqrf_vbatched")]
 pub fn geqrf<T: Field>(queue: &Queue, a: BatchMut<T>, tau: BatchMut<T>) -> Result<()> {
+    span!("mixed::geqrf", queue, T::PRECISION);
     tau.check("tau", a.lead("a", queue, false)?, |member, _| {
         [a.size(member)[0].min(a.size(member)[1]), 1]
     })?;
@@ -210,6 +215,7 @@ pub fn geqrs<T: Field>(
     tau: BatchRef<T>,
     b: BatchMut<T>,
 ) -> Result<()> {
+    span!("mixed::geqrs", queue, T::PRECISION);
     let call = qr.lead("qr", queue, false)?;
     let wide = (0..qr.count()).find(|&member| qr.size(member)[0] < qr.size(member)[1]);
     require!(wide.is_none(), "qr", "member {} has fewer rows than columns", wide.unwrap_or(0));

@@ -16,6 +16,7 @@ pub fn heevd<T: Field>(
     vectors: Option<BatchMut<T>>,
     status: &mut Status,
 ) -> Result<()> {
+    span!("mixed::heevd", queue, T::PRECISION);
     let (uplo, a) = (a.uplo(), a.mirrored("a", queue, Structure::Hermitian)?);
     let call = (queue, a.count());
     values.check("values", call, |member, _| [a.size(member)[0], 1])?;
@@ -57,6 +58,7 @@ pub fn gesdd<T: Field>(
     vt: Option<BatchMut<T>>,
     status: &mut Status,
 ) -> Result<()> {
+    span!("mixed::gesdd", queue, T::PRECISION);
     let (call, k) = (a.lead("a", queue, false)?, |member| a.size(member)[0].min(a.size(member)[1]));
     values.check("values", call, |member, _| [k(member), 1])?;
     u.iter().try_for_each(|u| u.check("u", call, |member, _| [a.size(member)[0], k(member)]))?;

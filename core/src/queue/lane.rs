@@ -64,6 +64,19 @@ impl Lane {
         acquire().and(outcome)
     }
 
+    /// How many lanes are above it.
+    pub fn depth(&self) -> usize {
+        self.parent.as_ref().map_or(0, |parent| parent.depth() + 1)
+    }
+
+    /// Lets go of its stream, which allocations that list the lane would otherwise use later.
+    pub fn pass_to(&self, mut heir: Box<dyn Stream>) {
+        let mut own = self.stream();
+        // A stream that fails here runs nothing more, and its owner sees the error too.
+        let _ = own.record().and_then(|event| heir.wait(&event)).or_else(|_| own.sync());
+        *own = heir;
+    }
+
     /// Notes that no more work will come, so that allocations stop listing the lane.
     pub fn close(&self) {
         self.closed.store(true, Ordering::Release);
@@ -111,6 +124,13 @@ struct User {
 pub(crate) struct Users(Vec<User>);
 
 impl Users {
+    /// Orders a lane after all of them.
+    pub fn hand_over(&mut self, lane: &Lane) {
+        for user in self.0.drain(..).filter(|user| user.lane.id != lane.id) {
+            let _ = lane.follow(&user.lane).or_else(|_| user.lane.stream().sync());
+        }
+    }
+
     /// Waits for all of them.
     pub fn finish(&mut self) {
         for user in self.0.drain(..) {

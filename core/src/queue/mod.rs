@@ -1,19 +1,26 @@
 //! The in-order queue on which every routine runs.
 
 mod fallback;
+mod foreign;
 mod lane;
+mod prepare;
 mod rehearsal;
+mod reserve;
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+pub use foreign::Allocator;
+pub(crate) use foreign::Borrowed;
 use lane::Lane;
 pub(crate) use lane::{LaneId, Users};
 pub(crate) use rehearsal::Rehearsed;
+pub(crate) use reserve::Loan;
+use reserve::Reserve;
 
 use crate::buffer::Storage;
-use crate::device::{Info, Launch, Priority, Region};
+use crate::device::{Info, Launch, Memory, Priority, Region, Rehearsal, Stream};
 use crate::op::{Access, Op, Operand, Operation};
 use crate::tuning::{Tuning, driver_param};
 use crate::{Context, Error, Precision, Result, registry};
@@ -29,11 +36,14 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// queue of its [`Context`], and the queues order themselves with events.
 #[derive(Clone)]
 pub struct Queue {
+    /// Where scratch comes from, before the pool. These go first, since they may give it back on the stream.
+    reserve: Option<Arc<Reserve>>,
+    allocator: Option<Arc<dyn Allocator>>,
     lanes: Arc<Lanes>,
     tuning: Tuning,
     host_fallbacks: Arc<AtomicU64>,
     /// Where ops go instead of the stream, during a rehearsal.
-    script: Option<Arc<Mutex<Vec<Op>>>>,
+    script: Option<Arc<Mutex<Box<dyn Rehearsal>>>>,
     /// Where hybrid factorizations take their panels.
     host: Option<Arc<Queue>>,
     context: Context,
@@ -43,18 +53,29 @@ pub struct Queue {
 struct Lanes {
     own: Arc<Lane>,
     urgent: OnceLock<Arc<Lanes>>,
+    /// What takes the place of a foreign stream in the end.
+    heir: Mutex<Option<Box<dyn Stream>>>,
 }
 
 impl Lanes {
-    fn new(context: &Context, parent: Option<Arc<Lane>>) -> Result<Arc<Self>> {
-        let priority = if parent.is_some() { Priority::Urgent } else { Priority::Normal };
-        let own = Lane::new(context.device().stream(priority)?, parent);
-        Ok(Arc::new(Self { own, urgent: OnceLock::new() }))
+    fn of(own: Arc<Lane>, heir: Option<Box<dyn Stream>>) -> Arc<Self> {
+        Arc::new(Self { own, urgent: OnceLock::new(), heir: Mutex::new(heir) })
+    }
+
+    fn urgent(&self, context: &Context) -> Result<&Arc<Self>> {
+        if let Some(lanes) = self.urgent.get() {
+            return Ok(lanes);
+        }
+        let lane = Lane::new(context.device().stream(Priority::Urgent)?, Some(self.own.clone()));
+        Ok(self.urgent.get_or_init(|| Self::of(lane, None)))
     }
 }
 
 impl Drop for Lanes {
     fn drop(&mut self) {
+        if let Some(heir) = lock(&self.heir).take() {
+            self.own.pass_to(heir);
+        }
         self.own.close();
     }
 }
@@ -71,14 +92,21 @@ impl Queue {
     }
 
     pub(crate) fn new(context: &Context) -> Result<Self> {
-        Ok(Self {
-            lanes: Lanes::new(context, None)?,
+        let stream = context.device().stream(Priority::Normal)?;
+        Ok(Self::on(context, Lanes::of(Lane::new(stream, None), None)))
+    }
+
+    fn on(context: &Context, lanes: Arc<Lanes>) -> Self {
+        Self {
+            reserve: None,
+            allocator: None,
+            lanes,
             tuning: context.tuning().clone(),
             host_fallbacks: Arc::default(),
             script: None,
             host: None,
             context: context.clone(),
-        })
+        }
     }
 
     /// The open device.
@@ -181,13 +209,7 @@ impl Queue {
             return urgent(self).and_then(|()| bulk(self));
         }
         let own = &self.lanes.own;
-        let lanes = match self.lanes.urgent.get() {
-            Some(lanes) => lanes,
-            None => {
-                let lanes = Lanes::new(&self.context, Some(own.clone()))?;
-                self.lanes.urgent.get_or_init(|| lanes)
-            }
-        };
+        let lanes = self.lanes.urgent(&self.context)?;
         lanes.own.follow(own)?;
         let mut rejoined = Ok(());
         let rejoin = Rejoin(own, &lanes.own, &mut rejoined);
@@ -199,6 +221,15 @@ impl Queue {
         };
         drop(rejoin);
         enqueued.and(rejoined)
+    }
+
+    /// A block of its reserve, if it has one that will do.
+    pub(crate) fn lend(&self, bytes: usize) -> Option<(Memory, Loan)> {
+        let lent = self.reserve.as_ref()?.lend(self.lanes.own.depth(), bytes);
+        if lent.is_none() {
+            tracing::debug!("a prepared queue has no free block of {bytes} bytes");
+        }
+        lent
     }
 
     pub(crate) fn lane(&self) -> LaneId {
@@ -234,9 +265,9 @@ impl Queue {
             return Ok(false);
         }
         if let Some(script) = &self.script {
-            lock(script).push(op);
-            return Ok(true);
+            return Ok(lock(script).foresee(&op, &self.tuning) != Launch::Declined || final_offer);
         }
+        tracing::trace!(op = op.name(), shape = ?op.shape());
         let (lane, tuning) = (&self.lanes.own, &self.tuning);
         // SAFETY: drivers make ops from checked views of this context's buffers, and the stream
         // follows their other users.

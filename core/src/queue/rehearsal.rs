@@ -38,10 +38,10 @@ impl Queue {
             runs_down_columns: a.runs_down_columns(),
         };
         let is_new = lock(&self.context.rehearsed().0).insert(class);
-        if is_new {
-            let script = Arc::default();
+        if let Some(rehearsal) = is_new.then(|| self.context.device().rehearsal()).flatten() {
+            let script = Arc::new(Mutex::new(rehearsal));
             driver(&Self { script: Some(Arc::clone(&script)), ..self.clone() })?;
-            self.context.device().prepare(&lock(&script), &self.tuning);
+            lock(&script).compile()?;
         }
         driver(self)
     }

@@ -46,6 +46,7 @@ pub fn lstsq<T: Field>(
     ordering: &Ordering,
     options: &Options,
 ) -> Result<Solution<T>> {
+    span!("sparse::lstsq", queue, T::PRECISION);
     check(queue, "b", b, a.rows())?;
     let mut solver = Solver { queue, last: Instant::now(), times: [Duration::ZERO; 3] };
     let (x, is_adjoint, (analysis, factors)) = if a.rows() >= a.cols() {

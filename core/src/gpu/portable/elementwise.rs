@@ -22,8 +22,10 @@ pub(super) const GEAM: Variant = Variant::new(walking("geam", WALK), geam);
 pub(super) const GER: Variant = Variant::new(walking("ger", &[THREADS, ITEMS, RESIDENT]), ger);
 pub(super) const NOISE: Variant =
     Variant::new(walking("noise", WALK).in_precisions(Precision::FIELDS), noise);
-pub(super) const REPACK: Variant =
-    Variant::new(walking("repack", WALK).in_precisions(Precision::FIELDS), repack);
+pub(super) const REPACK: Variant = Variant::new(
+    walking("repack", &[("threads", &[]), ("items", &[])]).in_precisions(Precision::FIELDS),
+    repack,
+);
 pub(super) const ROTATE: Variant = Variant::new(walking("rotate", WALK), rotate);
 pub(super) const SCALE: Variant = Variant::new(walking("scale", WALK), scale);
 pub(super) const ROTG: Variant = Variant::new(Space::kernel("rotg", "portable", &[THREADS]), rotg);

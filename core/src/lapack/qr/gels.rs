@@ -34,6 +34,7 @@ pub fn gels<T: Field>(
     b: MatMut<T>,
     status: &mut Status,
 ) -> Result<()> {
+    span!("gels", queue, T::PRECISION);
     let wide = a.rows() < a.cols();
     let mut tall = if wide { a.transpose() } else { a };
     tall.check("a", queue)?;

@@ -45,6 +45,7 @@ pub fn gelsy<T: Field>(
     ranks: &mut Ranks,
     pivoting: ColumnPivoting,
 ) -> Result<()> {
+    span!("gelsy", queue, T::PRECISION);
     let (m, n, count) = (a.rows(), a.cols(), a.count());
     let (k, tolerance) = (m.min(n), rank_tolerance(tolerance, m.max(n))?);
     ranks.check_output("ranks", queue, count)?;

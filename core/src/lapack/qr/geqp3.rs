@@ -50,6 +50,7 @@ pub fn geqp3<T: Field>(
     mut tau: MatMut<T>,
     pivoting: ColumnPivoting,
 ) -> Result<()> {
+    span!("geqp3", queue, T::PRECISION);
     check_outputs(queue, &a, &tau)?;
     pivots.check_output(queue, &a.rb_mut().transpose())?;
     let blocking = Blocking::of::<T>(queue, "geqp3", a.factor_shape());

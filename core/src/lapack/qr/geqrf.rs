@@ -28,6 +28,7 @@ use crate::{Field, MatMut, MatRef, Queue, Result, Scalar};
 /// ```
 #[doc(alias("sgeqrf", "dgeqrf", "cgeqrf", "zgeqrf", "qr", "tsqr"))]
 pub fn geqrf<T: Field>(queue: &Queue, mut a: MatMut<T>, mut tau: MatMut<T>) -> Result<()> {
+    span!("geqrf", queue, T::PRECISION);
     check_outputs(queue, &a, &tau)?;
     if a.layout().is_empty() || fused::geqrf(queue, a.operand(), tau.operand())? {
         return Ok(());
@@ -59,6 +60,7 @@ pub(crate) fn geqrf_staircase<T: Field>(
 /// as in [`geqrf`].
 #[doc(alias("sgelqf", "dgelqf", "cgelqf", "zgelqf", "lq"))]
 pub fn gelqf<T: Field>(queue: &Queue, a: MatMut<T>, mut tau: MatMut<T>) -> Result<()> {
+    span!("gelqf", queue, T::PRECISION);
     geqrf(queue, a.transpose(), tau.rb_mut())?;
     // Aᵀ has the conjugates of the reflectors of Aᴴ.
     match T::PRECISION.is_complex() {
@@ -74,6 +76,7 @@ pub fn gelqf<T: Field>(queue: &Queue, a: MatMut<T>, mut tau: MatMut<T>) -> Resul
 /// `n − k + j`. All else is as in [`geqrf`].
 #[doc(alias("sgeqlf", "dgeqlf", "cgeqlf", "zgeqlf", "ql"))]
 pub fn geqlf<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatMut<T>) -> Result<()> {
+    span!("geqlf", queue, T::PRECISION);
     geqrf(queue, reversed(a), tau.reverse_rows())
 }
 

@@ -14,6 +14,7 @@ use crate::{Field, MatMut, MatRef, Queue, Result};
 /// `k ≤ n ≤ m`. Nothing else is read. The scratch is one panel.
 #[doc(alias("sorgqr", "dorgqr", "cungqr", "zungqr", "ungqr"))]
 pub fn orgqr<T: Field>(queue: &Queue, mut a: MatMut<T>, tau: MatRef<T>) -> Result<()> {
+    span!("orgqr", queue, T::PRECISION);
     let (m, n, k) = (a.rows(), a.cols(), tau.rows());
     require!(n <= m, "a", "{n} vectors of length {m} cannot be orthogonal");
     require!(k <= n, "tau", "it has {k} reflectors, but the matrix has room for {n}");
@@ -38,6 +39,7 @@ pub fn orgqr<T: Field>(queue: &Queue, mut a: MatMut<T>, tau: MatRef<T>) -> Resul
 /// `k ≤ m ≤ n` reflectors are in its first rows.
 #[doc(alias("sorglq", "dorglq", "cunglq", "zunglq", "unglq"))]
 pub fn orglq<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatRef<T>) -> Result<()> {
+    span!("orglq", queue, T::PRECISION);
     orgqr(queue, a.transpose(), tau.conjugate())
 }
 
@@ -45,6 +47,7 @@ pub fn orglq<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatRef<T>) -> Result<()
 /// `k ≤ n ≤ m` reflectors are in its last columns.
 #[doc(alias("sorgql", "dorgql", "cungql", "zungql", "ungql"))]
 pub fn orgql<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatRef<T>) -> Result<()> {
+    span!("orgql", queue, T::PRECISION);
     orgqr(queue, reversed(a), tau.reverse_rows())
 }
 

@@ -21,6 +21,7 @@ pub fn ormqr<T: Field>(
     tau: MatRef<T>,
     c: MatMut<T>,
 ) -> Result<()> {
+    span!("ormqr", queue, T::PRECISION);
     let (order, k) = (v.rows(), v.cols());
     require!(k <= order, "v", "it has {k} reflectors, but their length is only {order}");
     v.input("v", queue, [order, k, c.count()])?;
@@ -45,6 +46,7 @@ pub fn ormlq<T: Field>(
     tau: MatRef<T>,
     c: MatMut<T>,
 ) -> Result<()> {
+    span!("ormlq", queue, T::PRECISION);
     // Qᴴ is the Q of Aᴴ, and Qᵀ that of Aᵀ.
     match transpose {
         Transpose::No => ormqr(queue, side, Transpose::Adjoint, v.adjoint(), tau, c),
@@ -63,6 +65,7 @@ pub fn ormql<T: Field>(
     tau: MatRef<T>,
     c: MatMut<T>,
 ) -> Result<()> {
+    span!("ormql", queue, T::PRECISION);
     let c = if side == Side::Left { c.reverse_rows() } else { c.reverse_cols() };
     ormqr(queue, side, transpose, reversed(v), tau.reverse_rows(), c)
 }

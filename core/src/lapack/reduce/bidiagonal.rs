@@ -33,6 +33,7 @@ pub fn gebrd<T: Field>(
     mut tauq: MatMut<T>,
     mut taup: MatMut<T>,
 ) -> Result<()> {
+    span!("gebrd", queue, T::PRECISION);
     let (k, count, is_wide) = (a.rows().min(a.cols()), a.count(), a.rows() < a.cols());
     a.check("a", queue)?;
     d.output("d", queue, [k, 1, count])?;
@@ -75,6 +76,7 @@ pub fn orgbr<T: Field>(
     other: usize,
     tau: MatRef<T>,
 ) -> Result<()> {
+    span!("orgbr", queue, T::PRECISION);
     let (a, tau) = match factor {
         BidiagonalFactor::Q => (a, tau),
         BidiagonalFactor::P => (a.transpose(), tau.conjugate()),
@@ -102,6 +104,7 @@ pub fn ormbr<T: Field>(
     tau: MatRef<T>,
     c: MatMut<T>,
 ) -> Result<()> {
+    span!("ormbr", queue, T::PRECISION);
     let a =
         if factor == BidiagonalFactor::Q { a } else { a.adjoint() }.broadcast("a", c.count())?;
     let (order, k) = (a.rows(), a.rows().min(a.cols()));

@@ -23,6 +23,7 @@ pub fn gehrd<T: Field>(
     active: Range<usize>,
     mut tau: MatMut<T>,
 ) -> Result<()> {
+    span!("gehrd", queue, T::PRECISION);
     let (n, count) = (check(queue, &a, &active)?, a.count());
     tau.output("tau", queue, [n.saturating_sub(1), 1, count])?;
     fill(queue, T::ZERO, tau.rb_mut())?;
@@ -110,6 +111,7 @@ pub fn orghr<T: Field>(
     active: Range<usize>,
     tau: MatRef<T>,
 ) -> Result<()> {
+    span!("orghr", queue, T::PRECISION);
     let n = check(queue, &a, &active)?;
     let tau = own_factors(queue, tau, [n, a.count()], &active)?;
     set_to_identity(queue, a.rb_mut(), 0..active.start)?;
@@ -131,6 +133,7 @@ pub fn ormhr<T: Field>(
     tau: MatRef<T>,
     c: MatMut<T>,
 ) -> Result<()> {
+    span!("ormhr", queue, T::PRECISION);
     let n = check(queue, &a, &active)?;
     let tau = own_factors(queue, tau, [n, c.count()], &active)?;
     let a = a.broadcast("a", c.count())?.block(active.clone(), active.clone())?;

@@ -24,6 +24,7 @@ pub fn hetrd<T: Field>(
     e: MatMut<T::Real>,
     tau: MatMut<T>,
 ) -> Result<()> {
+    span!("hetrd", queue, T::PRECISION);
     let (n, count, uplo) = (check_triangle("a", queue, &a)?, a.view.count(), a.uplo());
     d.output("d", queue, [n, 1, count])?;
     e.output("e", queue, [n.saturating_sub(1), 1, count])?;
@@ -51,6 +52,7 @@ pub(super) fn reduce<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatMut<T>) -> R
 /// Overwrites the whole of a matrix with the `Q` that [`hetrd`] left in one of its triangles.
 #[doc(alias("sorgtr", "dorgtr", "cungtr", "zungtr", "ungtr"))]
 pub fn orgtr<T: Field>(queue: &Queue, uplo: Uplo, a: MatMut<T>, tau: MatRef<T>) -> Result<()> {
+    span!("orgtr", queue, T::PRECISION);
     a.check_square("a", queue)?;
     form_shifted(queue, turned(uplo, a), turned(uplo, tau))
 }
@@ -65,6 +67,7 @@ pub fn ormtr<T: Field>(
     tau: MatRef<T>,
     c: MatMut<T>,
 ) -> Result<()> {
+    span!("ormtr", queue, T::PRECISION);
     let uplo = a.uplo();
     a.view.check_square("a", queue)?;
     let c = match (uplo, side) {

@@ -59,6 +59,7 @@ pub fn gesv_refine<T: Field>(
     status: &mut Status,
     refinement: Refinement,
 ) -> Result<Vec<Refined>> {
+    span!("gesv_refine", queue, T::PRECISION);
     let problem = Problem::new(queue, "gesv-refine", a, b, x, refinement)?;
     pivots.check_output(queue, &problem.a)?;
     status.check_output(queue, problem.a.count())?;
@@ -79,6 +80,7 @@ pub fn posv_refine<T: Field>(
     status: &mut Status,
     refinement: Refinement,
 ) -> Result<Vec<Refined>> {
+    span!("posv_refine", queue, T::PRECISION);
     let is_conjugate = a.uplo() == Uplo::Upper;
     let problem = Problem::new(queue, "posv-refine", as_lower("a", queue, a)?, b, x, refinement)?;
     status.check_output(queue, problem.a.count())?;

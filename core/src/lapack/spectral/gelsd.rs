@@ -26,6 +26,7 @@ pub fn gelsd<T: Field>(
     ranks: &mut Ranks,
     status: &mut Status,
 ) -> Result<()> {
+    span!("gelsd", queue, T::PRECISION);
     let (m, n, count) = (a.rows(), a.cols(), a.count());
     let k = m.min(n);
     a.check("a", queue)?;
@@ -59,6 +60,7 @@ pub fn pinv<T: Field>(
     ranks: &mut Ranks,
     status: &mut Status,
 ) -> Result<()> {
+    span!("pinv", queue, T::PRECISION);
     let (m, n, count) = (a.rows(), a.cols(), x.count());
     a.input("a", queue, [m, n, count])?;
     x.check_size("x", queue, n, m)?;

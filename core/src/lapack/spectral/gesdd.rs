@@ -38,6 +38,7 @@ pub fn gesdd<T: Field>(
     out: Triplets<T>,
     status: &mut Status,
 ) -> Result<Stages> {
+    span!("gesdd", queue, T::PRECISION);
     a.check("a", queue)?;
     let a = a.broadcast("a", out.values.count())?;
     let status = out.begin(queue, [a.rows(), a.cols()], status)?;
@@ -170,6 +171,7 @@ pub fn bdsdc<T: Field>(
     mut out: Triplets<T>,
     status: &mut Status,
 ) -> Result<()> {
+    span!("bdsdc", queue, T::PRECISION);
     let count = out.values.count();
     let n = check_diagonals(queue, [d, e], count)?;
     let status = out.begin(queue, [n, n], status)?;

@@ -35,6 +35,7 @@ pub fn heevd<T: Field>(
     mut out: Eigenpairs<T>,
     status: &mut Status,
 ) -> Result<Stages> {
+    span!("heevd", queue, T::PRECISION);
     let (n, count) = (check_triangle("a", queue, &a)?, out.count());
     let each = a.with_view(a.view.broadcast("a", count)?);
     let (shape, status) = (each.view.factor_shape(), out.begin(queue, n, status)?);
@@ -82,6 +83,7 @@ pub fn stedc<T: Field>(
     mut out: Eigenpairs<T>,
     status: &mut Status,
 ) -> Result<()> {
+    span!("stedc", queue, T::PRECISION);
     let (n, count) = (check_diagonals(queue, [d, e], out.count())?, out.count());
     let status = out.begin(queue, n, status)?;
     match n > 0 && count > 0 {

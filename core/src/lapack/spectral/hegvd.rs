@@ -46,6 +46,7 @@ pub fn hegst<T: Field>(
     a: TriMut<T>,
     factor: TriRef<T>,
 ) -> Result<()> {
+    span!("hegst", queue, T::PRECISION);
     let (n, count) = (check_triangle("a", queue, &a)?, a.view.count());
     factor.view.check_size("factor", queue, n, n)?;
     let l = lower_factor(queue, factor, count)?;
@@ -68,6 +69,7 @@ pub fn hegvd<T: Field>(
     mut out: Eigenpairs<T>,
     status: &mut Status,
 ) -> Result<Stages> {
+    span!("hegvd", queue, T::PRECISION);
     let (n, count) = (check_triangle("a", queue, &a)?, out.count());
     let shape = a.view.broadcast("a", count)?.factor_shape();
     b.view.output("b", queue, [n, n, count])?;

@@ -1,0 +1,193 @@
+// Calls every routine on the device that its argument names, with small problems of known answers.
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tessal.h>
+
+#define EXPECT(condition)                                                                          \
+  ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, tessal_message()), exit(1)))
+#define OK(call) EXPECT((call) == TESSAL_OK)
+#define REFUSED(call, text)                                                                        \
+  EXPECT((call) == TESSAL_INVALID_ARGUMENT && strstr(tessal_message(), text))
+// A matrix on the device, and a test of one, from values by columns.
+#define OF(rows, cols, ...) upload(rows, cols, (double[16]){__VA_ARGS__})
+#define IS(a, ...) EXPECT(holds(a, (double[]){__VA_ARGS__}, sizeof(double[]){__VA_ARGS__}))
+
+static tessal_queue *q;
+static tessal_pivots *pivots;
+static tessal_info *info;
+static tessal_scalar zero, one;
+
+static tessal_matrix upload(int rows, int cols, const double values[16]) {
+  void *data;
+  OK(tessal_malloc(q, 16 * sizeof(double), &data));
+  OK(tessal_write(q, data, 0, values, 16 * sizeof(double)));
+  return tessal_column_major(TESSAL_F64, data, rows, cols, rows);
+}
+
+static int holds(tessal_matrix a, const double *expected, size_t bytes) {
+  double got[16];
+  OK(tessal_read(q, a.data, 0, got, bytes));
+  for (size_t i = 0; i < bytes / sizeof(double); i++)
+    if (!(fabs(got[i] - expected[i]) < 1e-13)) return 0;
+  return 1;
+}
+
+static tessal_matrix lower(tessal_matrix a) { return tessal_with(a, TESSAL_LOWER); }
+
+static void blas(void) {
+  tessal_matrix a = OF(2, 2, 1, 2, 3, 4), x = OF(2, 1, 3, 4), y = OF(2, 1, 0), c = OF(2, 2, 0);
+  OK(tessal_gemv(q, one, tessal_transposed(a), x, zero, y)), IS(y, 11, 25);
+  OK(tessal_gemv(q, one, lower(a), x, zero, y)), IS(y, 11, 22);
+  OK(tessal_axpby(q, one, tessal_vector(TESSAL_F64, x.data, 2, -1), one, y)), IS(y, 15, 25);
+  tessal_matrix norm = OF(1, 1, 0);
+  OK(tessal_nrm2(q, x, norm)), OK(tessal_scal(q, tessal_on_device(&norm), y)), IS(y, 75, 125);
+  OK(tessal_ger(q, one, x, x, c)), IS(c, 9, 12, 12, 16);
+  OK(tessal_gemm(q, one, a, tessal_row_major(TESSAL_F64, a.data, 2, 2, 2), zero, c));
+  IS(c, 10, 14, 14, 20);
+  OK(tessal_syrk(q, one, a, one, lower(c))), IS(c, 20, 28, 14, 40);
+  OK(tessal_herk(q, one, a, zero, tessal_transposed(lower(c)))), IS(c, 10, 14, 14, 20);
+  OK(tessal_hemm(q, TESSAL_LEFT, one, lower(a), x, zero, y)), IS(y, 11, 22);
+  OK(tessal_copy(q, tessal_with(a, TESSAL_UPPER | TESSAL_UNIT), c)), IS(c, 1, 0, 3, 1);
+  OK(tessal_trmm(q, TESSAL_RIGHT, one, lower(a), c)), IS(c, 7, 2, 12, 4);
+  OK(tessal_trsm(q, TESSAL_RIGHT, one, lower(a), c)), IS(c, 1, 0, 3, 1);
+  tessal_matrix z = tessal_vector(TESSAL_C64, a.data, 2, 1);
+  OK(tessal_dot(q, tessal_with(z, TESSAL_CONJUGATED), z, tessal_vector(TESSAL_C64, y.data, 1, 1)));
+  IS(y, 30, 0);
+}
+
+static void factorizations(void) {
+  tessal_matrix a = lower(OF(2, 2, 4, 2, 7, 10)), b = OF(2, 1, 8, 22), x = OF(2, 1, 0);
+  OK(tessal_posv(q, a, b, info)), IS(a, 2, 1, 7, 3), IS(b, 1, 2);
+  OK(tessal_potrs(q, a, b)), IS(b, 1 / 6., 1 / 6.);
+  OK(tessal_potri(q, a)), IS(a, 10 / 36., -2 / 36., 7, 4 / 36.);
+  OK(tessal_potrf(q, lower(OF(2, 2, 4, 2, 2, 1)), info));
+  int32_t ints[2];
+  OK(tessal_info_read(q, info, ints)), EXPECT(ints[0] == 2);
+  EXPECT(tessal_info_check(q, info) == TESSAL_NOT_POSITIVE_DEFINITE);
+
+  a = OF(2, 2, 2, 4, 1, 3), b = OF(2, 1, 4, 10);
+  OK(tessal_gesv_refine(q, a, pivots, b, x, info)), IS(x, 1, 2);
+  OK(tessal_getrf(q, a, pivots, info)), OK(tessal_pivots_read(q, pivots, ints));
+  EXPECT(ints[0] == 2 && ints[1] == 2);
+  tessal_pivots *imported;
+  OK(tessal_pivots_import(q, 2, 1, ints, &imported));
+  OK(tessal_getrs(q, TESSAL_TRANSPOSE, a, imported, b)), IS(b, -14, 8);
+  OK(tessal_getri(q, a, imported)), IS(a, 1.5, -2, -0.5, 1);
+  tessal_pivots_destroy(imported);
+
+  a = OF(2, 2, 3, 4, 0, 10), b = OF(2, 1, 3, 4);
+  OK(tessal_geqrf(q, a, x)), OK(tessal_ormqr(q, TESSAL_LEFT, TESSAL_ADJOINT, a, x, b));
+  IS(b, -5, 0), OK(tessal_orgqr(q, a, x)), IS(a, -0.6, -0.8);
+  OK(tessal_geqp3(q, OF(2, 2, 3, 4, 0, 10), pivots, x, 0));
+  OK(tessal_pivots_read(q, pivots, ints)), EXPECT(ints[0] == 2);
+  b = OF(2, 1, 1, 3), OK(tessal_gels(q, TESSAL_PLAIN, OF(2, 1, 1, 1), b, info)), IS(b, 2);
+  int64_t rank = 0;
+  b = OF(2, 1, 1, 3), OK(tessal_gelsy(q, OF(2, 2, 1, 1, 1, 1), b, -1, &rank)), IS(b, 1, 1);
+  EXPECT(rank == 1), rank = 0;
+  OK(tessal_sparse_lstsq(q, (int64_t[]){0, 1, 2}, (int64_t[]){0, 0}, (double[]){1, 1}, OF(1, 1, 2),
+                         x, &rank));
+  IS(x, 1, 1), EXPECT(rank == 1);
+
+  a = OF(2, 2, 2, 1, 1, 2), b = OF(2, 2, 0);
+  OK(tessal_heevd(q, lower(a), x, tessal_none(), info)), IS(x, 1, 3);
+  OK(tessal_hegvd(q, lower(OF(2, 2, 8, 0, 0, 3)), lower(OF(2, 2, 4, 0, 0, 1)), x, b, info));
+  IS(x, 2, 3), IS(b, 0.5, 0, 0, 1);
+  OK(tessal_gesdd(q, a, x, tessal_none(), b, info)), IS(x, 3, 1);
+}
+
+static void batches(int has_pointers) {
+  tessal_matrix all = OF(2, 1, 1, 2, 3, 4, 5, 6), factors = tessal_batch(OF(1, 1, 2, 3, 4), 3, 1);
+  OK(tessal_scal(q, tessal_on_device(&factors), tessal_batch(all, 3, 2)));
+  IS(all, 2, 4, 9, 12, 20, 24);
+  void *members[] = {(double *)all.data + 4, all.data};
+  tessal_pointers *table;
+  if (!has_pointers) {
+    REFUSED(tessal_pointers_create(q, all, members, 2, &table), "addresses");
+    return;
+  }
+  OK(tessal_pointers_create(q, all, members, 2, &table));
+  tessal_matrix x = tessal_at(all, table), out = tessal_batch(OF(1, 1, 0), 2, 1);
+  OK(tessal_gemm(q, one, tessal_adjoint(x), x, zero, out)), IS(out, 976, 20);
+  REFUSED(tessal_scal(q, one, tessal_at(OF(3, 1, 0), table)), "another member");
+  tessal_pointers_destroy(table);
+}
+
+static int lent, calls;
+
+static void *lend(void *user, size_t bytes, void *stream) {
+  void *data = NULL;
+  EXPECT(user == &lent && (stream != NULL) == (tessal_queue_stream(q) != NULL));
+  tessal_malloc(q, bytes, &data), lent++, calls++;
+  return data;
+}
+
+static void take_back(void *user, void *data, size_t bytes, void *stream) {
+  (void)user, (void)bytes, (void)stream;
+  OK(tessal_free(q, data)), lent--;
+}
+
+static tessal_status decompose(const tessal_queue *queue, const int64_t *n, void *user) {
+  tessal_matrix a = ((tessal_matrix *)user)[0], values = ((tessal_matrix *)user)[1];
+  a.rows = a.cols = values.rows = *n;
+  tessal_info *own;
+  tessal_status status = tessal_info_create(queue, 1, &own);
+  if (!status) status = tessal_heevd(queue, lower(a), values, tessal_none(), own);
+  tessal_info_destroy(own);
+  return status;
+}
+
+static void embedding(const char *device) {
+  tessal_matrix operands[] = {OF(2, 2, 2, 1, 1, 2), OF(2, 1, 0)};
+  tessal_queue *wrapped = NULL, *borrowing, *prepared;
+  if (tessal_queue_stream(q)) OK(tessal_queue_wrap(device, tessal_queue_stream(q), &wrapped));
+  const tessal_allocator allocator = {lend, take_back, &lent};
+  OK(tessal_queue_with_allocator(wrapped ? wrapped : q, allocator, &borrowing));
+  const int64_t bound = 2;
+  OK(tessal_queue_prepare(borrowing, 1, &bound, decompose, operands, &prepared));
+  EXPECT(lent > 0), calls = 0;
+  OK(decompose(prepared, &bound, operands)), IS(operands[1], 1, 3), EXPECT(calls == 0);
+  tessal_queue_destroy(prepared), tessal_queue_destroy(borrowing), tessal_queue_destroy(wrapped);
+  EXPECT(lent == 0);
+}
+
+static void refusals(const char *device) {
+  tessal_matrix a = OF(2, 2, 1, 0, 0, 1), b = OF(2, 1, 5, 6), bad = b;
+  REFUSED(tessal_gesv(q, a, pivots, OF(3, 1, 0), info), "`b`: it is 3");
+  bad.type = TESSAL_F32, REFUSED(tessal_gesv(q, a, pivots, bad, info), "f32, but must be f64");
+  bad.type = 77, REFUSED(tessal_scal(q, one, bad), "77 is no type");
+  bad.type = TESSAL_F16, REFUSED(tessal_geqrf(q, bad, bad), "has no f16");
+  bad = b, bad.rows = -1, REFUSED(tessal_scal(q, one, bad), "negative");
+  bad = b, bad.row_stride = 0, REFUSED(tessal_scal(q, zero, bad), "`x`");
+  bad = b, bad.data = NULL, REFUSED(tessal_scal(q, zero, bad), "null");
+  REFUSED(tessal_potrf(q, a, info), "TESSAL_LOWER");
+  REFUSED(tessal_getrf(q, a, NULL, info), "`pivots`: it is null");
+  REFUSED(tessal_getrs(q, 9, a, pivots, b), "`transpose`");
+  REFUSED(tessal_scal(q, tessal_number(0, 1), b), "real");
+  tessal_pivots *none;
+  REFUSED(tessal_pivots_import(q, 2, 1, (int32_t[]){0, 1}, &none), "from 1 to 2");
+  tessal_queue *other;
+  EXPECT(tessal_queue_create("abacus", &other) == TESSAL_DEVICE_ERROR && !other);
+  if (strcmp(device, "cpu")) {
+    OK(tessal_queue_create("cpu", &other));
+    REFUSED(tessal_scal(other, zero, b), "not cpu");
+    tessal_queue_destroy(other);
+  }
+  IS(b, 5, 6);
+}
+
+int main(int count, char **arguments) {
+  EXPECT(count == 2);
+  char devices[4096];
+  OK(tessal_devices(devices, sizeof devices));
+  EXPECT(strstr(devices, "cpu") && strstr(devices, "\ncuda") && strstr(devices, "\nhip") &&
+         strstr(devices, "\nopencl"));
+  zero = tessal_number(0, 0), one = tessal_number(1, 0);
+  OK(tessal_queue_create(arguments[1], &q));
+  OK(tessal_pivots_create(q, 2, 1, &pivots)), OK(tessal_info_create(q, 1, &info));
+  blas(), factorizations(), batches(!strstr(arguments[1], "opencl"));
+  embedding(arguments[1]), refusals(arguments[1]);
+  OK(tessal_queue_sync(q));
+  printf("%s: all right\n", arguments[1]);
+}

@@ -1,0 +1,7 @@
+"""Dense and sparse linear algebra on NumPy, PyTorch, CuPy and JAX arrays."""
+
+from tessal import linalg, sparse
+from tessal._core import __version__, devices
+from tessal._errors import LinAlgError, RankWarning
+
+__all__ = ["LinAlgError", "RankWarning", "__version__", "devices", "linalg", "sparse"]

@@ -1,0 +1,128 @@
+"""Each library's arrays as DLPack capsules, on the queue that keeps their stream's order."""
+
+import ctypes
+import functools
+import importlib.metadata
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tessal._core import Output, Queue
+
+# A queue, the capsules, and what makes the caller's kind of array of a result.
+Taken = tuple[Queue, list[object], Callable[[Output], Any]]
+
+# By `DLDeviceType`.
+_BACKENDS = {1: "cpu", 2: "cuda", 10: "hip", 13: "cuda"}
+
+
+@functools.cache
+def _load_nvrtc() -> None:
+    """Puts that of the `cuda` extra on the loader's path."""
+    for package in importlib.metadata.distributions(name="nvidia-cuda-nvrtc"):
+        for name in ("libnvrtc-builtins.so", "libnvrtc.so"):
+            for file in package.files or ():
+                if file.name.startswith(name):
+                    ctypes.CDLL(str(file.locate()))
+
+
+@functools.lru_cache(maxsize=64)
+def _queue(device: str, stream: int | None, owner: object) -> Queue:
+    if device.startswith("cuda"):
+        _load_nvrtc()
+    return Queue(device, stream, owner)
+
+
+def _own_queue(device: str) -> Queue:
+    """One for each thread, whose calls wait."""
+    return _queue(device, None, threading.get_ident())
+
+
+def _device(array: Any) -> str:
+    kind, index = array.__dlpack_device__()
+    if kind not in _BACKENDS:
+        raise ValueError(f"Tessal has no backend for the array's device, {kind!r}")
+    return "cpu" if kind == 1 else f"{_BACKENDS[kind]}:{index}"
+
+
+def field(*dtypes: Any) -> np.dtype[Any]:
+    """The type in which NumPy would compute, with integers as `float64`."""
+    if any(dtype.kind not in "biufc" or dtype.char in "gG" for dtype in dtypes):
+        raise TypeError(f"Tessal cannot compute in {', '.join(map(str, dtypes))}")
+    dtype: np.dtype[Any] = np.result_type(*dtypes)
+    return dtype if dtype.kind in "fc" else np.dtype(float)
+
+
+def host_capsule(array: Any, dtype: Any) -> object:
+    """It copies only an array that has another type, or whose elements are not aligned."""
+    array = np.require(array, dtype, "A")
+    if any(stride % array.itemsize for stride in array.strides):
+        array = array.copy()
+    return array.__dlpack__(max_version=(1, 0))
+
+
+def _from_host(output: Any) -> Any:
+    array = np.from_dlpack(output)
+    return array if array.ndim else array[()]
+
+
+def _of_numpy(arrays: Sequence[Any]) -> Taken:
+    arrays = [np.asarray(array) for array in arrays]
+    dtype = field(*(array.dtype for array in arrays))
+    return _own_queue("cpu"), [host_capsule(array, dtype) for array in arrays], _from_host
+
+
+def _of_torch(tensors: Sequence[Any]) -> Taken:
+    torch, first = sys.modules["torch"], tensors[0]
+    if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+        raise ValueError("Tessal has no gradients: detach the tensor, or use torch.no_grad()")
+    if first.is_cuda:
+        index, backend = first.get_device(), "hip" if torch.version.hip else "cuda"
+        queue = _queue(f"{backend}:{index}", torch.cuda.current_stream(index).cuda_stream, None)
+    else:
+        queue = _own_queue(_device(first))
+    dlpack = torch.utils.dlpack
+    capsules = [dlpack.to_dlpack(tensor.resolve_conj().resolve_neg()) for tensor in tensors]
+    return queue, capsules, lambda output: dlpack.from_dlpack(output.__dlpack__())
+
+
+def _of_cupy(arrays: Sequence[Any]) -> Taken:
+    cupy = sys.modules["cupy"]
+    stream = cupy.cuda.get_current_stream(arrays[0].device.id)
+    capsules = [array.__dlpack__(stream=-1) for array in arrays]
+    return _queue(_device(arrays[0]), stream.ptr, stream), capsules, cupy.from_dlpack
+
+
+def _of_any(arrays: Sequence[Any]) -> Taken:
+    """JAX's, and those of any other library of the array API."""
+    queue = _own_queue(_device(arrays[0]))
+    capsules = [array.__dlpack__(stream=queue.stream) for array in arrays]
+    return queue, capsules, arrays[0].__array_namespace__().from_dlpack
+
+
+@functools.lru_cache(maxsize=256)
+def _taker(kind: type) -> Callable[[Sequence[Any]], Taken]:
+    for module, name, taker in (("torch", "Tensor", _of_torch), ("cupy", "ndarray", _of_cupy)):
+        if module in sys.modules and issubclass(kind, getattr(sys.modules[module], name)):
+            return taker
+    is_other = hasattr(kind, "__array_namespace__") and not issubclass(
+        kind, np.ndarray | np.generic
+    )
+    return _of_any if is_other else _of_numpy
+
+
+def is_on_host(array: Any) -> bool:
+    """Whether it is NumPy's, or something that NumPy makes an array of."""
+    return _taker(type(array)) is _of_numpy
+
+
+def take(*arrays: Any) -> Taken:
+    """The arguments of one call, which are all of one library."""
+    taker = _taker(type(arrays[0]))
+    if _taker(type(arrays[-1])) is not taker:
+        kinds = (f"{type(own).__module__}.{type(own).__name__}" for own in arrays)
+        raise TypeError(f"the arrays are of different libraries: {' and '.join(kinds)}")
+    return taker(arrays)

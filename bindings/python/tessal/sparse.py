@@ -1,0 +1,49 @@
+"""Least squares with SciPy's sparse matrices, by multifrontal QR."""
+
+import warnings
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from tessal._arrays import field, host_capsule, is_on_host, take
+from tessal._errors import RankWarning
+
+__all__ = ["lstsq"]
+
+
+class LstsqResult(NamedTuple):
+    x: Any
+    rank: int
+    rcond: float
+
+
+def lstsq(
+    a: Any,
+    b: Any,
+    *,
+    tol: float | None = None,
+    ordering: Literal["auto", "colamd", "amd", "nested-dissection", "natural"] = "auto",
+) -> LstsqResult:
+    """The `x` that minimises `|a @ x - b|`, the rank, and an estimate of 1 / the condition of `R`.
+
+    It runs on the device of `b`, which is a vector or a matrix. `x` is the smallest solution if `a` is
+    wide, and else a basic one. A column counts as dependent if what is left of it is at most `tol`.
+    """
+    if not hasattr(a, "tocoo"):
+        raise TypeError(f"`a` is a {type(a).__name__}, not one of SciPy's sparse matrices")
+    a = a.tocoo()
+    if a.ndim != 2:
+        raise ValueError(f"`a` has {a.ndim} axes, not two")
+    if is_on_host(b):
+        b = np.asarray(b)
+        b = b.astype(field(a.dtype, b.dtype), copy=False)
+    dtype = str(b.dtype).removeprefix("torch.")
+    if a.dtype.kind == "c" and "complex" not in dtype:
+        raise TypeError(f"`a` is complex, but `b` is {dtype}")
+    queue, (sides,), wrap = take(b)
+    arrays = zip((a.row, a.col, a.data), (np.int64, np.int64, dtype), strict=True)
+    triplets = [host_capsule(np.ascontiguousarray(array), kind) for array, kind in arrays]
+    x, rank, rcond, is_in_doubt = queue.sparse_lstsq(sides, a.shape, triplets, ordering, tol)
+    if is_in_doubt:
+        warnings.warn(f"the rank is under {rank}: rcond is {rcond:.1e}", RankWarning, stacklevel=2)
+    return LstsqResult(wrap(x), rank, rcond)
