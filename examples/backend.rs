@@ -18,7 +18,6 @@ inventory::submit! {
 fn describe() -> Info {
     let mut info = Info::new("loops:0", Kind::Cpu, 1 << 32);
     info.model = "plain loops".to_owned();
-    info.precisions = vec![Precision::F64];
     info
 }
 

@@ -39,6 +39,12 @@ static BACKENDS: &[fn()] = &[
     tessal_backend_opencl::link,
 ];
 
+/// Keeps the backends in a program that links Tessal from a static library, if its code calls this. Rust programs need
+/// not.
+pub fn link() {
+    BACKENDS.iter().for_each(|link| link());
+}
+
 /// Runs the README's example as a test.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -22,7 +22,7 @@ mod tests;
 mod threads;
 
 use tessal_core::Result;
-use tessal_core::device::{Device, Info, Launch, Memory, Priority, Region, Stream};
+use tessal_core::device::{Device, Info, Launch, Memory, Priority, Region, Rehearsal, Stream};
 use tessal_core::op::Op;
 use tessal_core::registry::Backend;
 use tessal_core::tuning::{Space, Tuning};
@@ -78,6 +78,10 @@ unsafe impl Device for Cpu {
         Ok(Box::new(CpuStream(self.level)))
     }
 
+    fn rehearsal(&self) -> Option<Box<dyn Rehearsal>> {
+        Some(Box::new(CpuStream(self.level)))
+    }
+
     fn tuning_spaces(&self) -> Vec<Space> {
         vec![op::PACKED, threads::SPACE]
     }
@@ -88,6 +92,16 @@ unsafe impl Device for Cpu {
 }
 
 struct CpuStream(Level);
+
+impl Rehearsal for CpuStream {
+    fn foresee(&mut self, op: &Op, _: &Tuning) -> Launch {
+        if op::is_left_to_drivers(op) { Launch::Declined } else { Launch::Accepted }
+    }
+
+    fn compile(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
 
 // SAFETY: every call finishes before it returns.
 unsafe impl Stream for CpuStream {

@@ -17,7 +17,7 @@ use tessal_core::{
 use crate::Routine;
 use crate::case::{Case, Factor};
 use crate::oracle::Mat;
-use crate::problem::{Argument, Problem};
+use crate::problem::{Argument, Indices, Problem};
 use crate::spectrum::{self, Spectrum};
 use crate::stage::{Form, Image, Place, Results, Site, Slot, Spacing, Stage};
 
@@ -119,12 +119,15 @@ impl Workload {
                     Shape::new(m, n, k, batch),
                     [by_rows & 1 > 0, by_rows > 1],
                 );
-                // One member's pivots serve all.
-                let problem = (routine.problem)(&Case { batch: 1, ..case });
+                let mut problem = (routine.problem)(&Case { batch: 1, ..case });
+                // One member's pivots serve all, where they are its only integers.
+                let members = if problem.indices.given().is_empty() { batch } else { 1 };
+                if let Indices::Inertia(_) = problem.indices {
+                    problem = (routine.problem)(&case);
+                }
                 let room =
                     |own: &Argument| allocate(queue, own, if own.on_host { 1 } else { batch });
                 let slots = problem.arguments.iter().map(room).collect::<Result<_>>()?;
-                let members = if problem.indices.given().is_empty() { batch } else { 1 };
                 let mut stage =
                     Stage::new(queue, &Case { batch: members, ..case }, &problem, slots)?;
                 stage.status = Status::new(queue, batch)?;

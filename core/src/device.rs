@@ -50,7 +50,7 @@ pub unsafe trait Device: Send + Sync {
         true
     }
 
-    /// A way to learn of ops before they are launched, for a device that compiles kernels or asks for scratch.
+    /// A way to learn of ops before they are launched, for a device that compiles kernels, asks for scratch or declines ops.
     fn rehearsal(&self) -> Option<Box<dyn Rehearsal>> {
         None
     }
@@ -208,7 +208,7 @@ pub struct Info {
     pub vendor: String,
     /// The size of its memory.
     pub memory_bytes: u64,
-    /// The precisions that it computes in.
+    /// The precisions that it computes in. `f32` is among them, since ops on integers count as that.
     pub precisions: Vec<Precision>,
     /// Whether threads that need different kernels compile them at the same time.
     pub compiles_in_parallel: bool,

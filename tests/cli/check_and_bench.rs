@@ -58,6 +58,9 @@ fn bad_usage_is_status_2_and_a_missing_device_3() {
         ("bench gemm --size 8..9 --transpose T", 2, "--transpose"),
         ("bench potrf --batch 0", 2, "fill"),
         ("tune --batched --device cpu -o none.toml", 2, "nothing to tune"),
+        ("compile", 2, "ROUTINE"),
+        ("compile getrf --precision f16", 2, "getrf has no precision f16"),
+        ("compile gemm --size 0", 2, "--size"),
         ("bench gemm --runs 0", 2, "--runs"),
         ("bench axpy --calls 0", 2, "--calls"),
         ("bench axpy --size 4x5", 2, "length"),
@@ -129,6 +132,38 @@ fn bench_fills_and_mixes_batches_and_plots_the_time_of_a_member() {
     let flops = number("gflops") * 1e9 * number("seconds") / number("batch");
     assert!(number("batch") == 262_144.0 && (flops - (1.0 + 8.0 + 27.0) / 9.0).abs() < 0.05);
     assert!(fs::read_to_string(folder.path().join("out.svg")).unwrap().contains("ns a member"));
+}
+
+#[test]
+fn compile_takes_every_routine_and_leaves_nothing_for_a_later_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let all = tessal_conformance::Routine::all().iter();
+    for precision in [tessal::Precision::F32, tessal::Precision::C32] {
+        let own = all
+            .clone()
+            .filter(|own| own.precisions().iter().find(|p| !p.is_half()) == Some(&precision));
+        let names = Vec::from_iter(own.map(|own| own.name()));
+        let line =
+            format!("compile {} --precision {precision} --size 3 --batch 2", names.join(" "));
+        assert_eq!(json_lines(folder.path(), &line).len(), names.len());
+    }
+    if tessal::registry::open("opencl").is_ok() {
+        let kernels_after = |line: &str| {
+            let mut command = crate::tessal(
+                folder.path(),
+                &format!("{line} --precision f32 --device opencl --json"),
+            );
+            crate::Run::of(command.env("TESSAL_CACHE", "kernels")).json();
+            let names = fs::read_dir(folder.path().join("kernels"))
+                .unwrap()
+                .map(|file| file.unwrap().file_name());
+            names.filter(|name| name.to_string_lossy().starts_with("tessal_gemv")).count()
+        };
+        let ahead = kernels_after("compile gemv --size 30");
+        assert!(
+            ahead > 0 && kernels_after("bench gemv --size 17x29 --transpose T --runs 1") == ahead
+        );
+    }
 }
 
 #[test]

@@ -37,6 +37,11 @@ use tessal_core::{Precision, Result, Scalar, bf16, f16, with_field, with_scalar}
 use crate::kernel::{Element, Level};
 use crate::threads::Threads;
 
+/// Whether it is one of the whole routines, which blocked drivers do better here.
+pub fn is_left_to_drivers(op: &Op) -> bool {
+    matches!(op, Op::Condense(_) | Op::Ormqr(_) | Op::Solve(_) | Op::Steqr(_) | Op::Sytrd(_))
+}
+
 /// # Safety
 /// See the module.
 pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
@@ -44,6 +49,7 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
     // SAFETY: the conditions are passed on, and `T` is the op's precision.
     let outcome = unsafe {
         match op {
+            _ if is_left_to_drivers(op) => None,
             Op::Probe(_) | Op::Rotg(_) | Op::Rotmg(_) => Some(small::run(op, threads)),
             Op::Noise(_) | Op::Rank(_) | Op::Sytrs(_) | Op::ZeroPivot(_) => {
                 Some(small::run(op, threads))

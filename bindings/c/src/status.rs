@@ -32,6 +32,7 @@ pub extern "C" fn tessal_message() -> *const c_char {
 }
 
 pub(crate) fn guarded(call: &mut dyn FnMut() -> Result<()>) -> tessal_status {
+    tessal::link();
     let (status, message) = match catch_unwind(AssertUnwindSafe(call)) {
         Ok(Ok(())) => return TESSAL_OK,
         Ok(Err(error)) => (code(&error), error.to_string()),

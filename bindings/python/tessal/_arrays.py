@@ -14,6 +14,7 @@ from tessal._core import Output, Queue
 
 # A queue, the capsules, and what makes the caller's kind of array of a result.
 Taken = tuple[Queue, list[object], Callable[[Output], Any]]
+Taker = Callable[[Sequence[Any]], Taken]
 
 # By `DLDeviceType`.
 _BACKENDS = {1: "cpu", 2: "cuda", 10: "hip", 13: "cuda"}
@@ -103,8 +104,7 @@ def _of_any(arrays: Sequence[Any]) -> Taken:
     return queue, capsules, arrays[0].__array_namespace__().from_dlpack
 
 
-@functools.lru_cache(maxsize=256)
-def _taker(kind: type) -> Callable[[Sequence[Any]], Taken]:
+def _find_taker(kind: type) -> Taker:
     for module, name, taker in (("torch", "Tensor", _of_torch), ("cupy", "ndarray", _of_cupy)):
         if module in sys.modules and issubclass(kind, getattr(sys.modules[module], name)):
             return taker
@@ -112,6 +112,9 @@ def _taker(kind: type) -> Callable[[Sequence[Any]], Taken]:
         kind, np.ndarray | np.generic
     )
     return _of_any if is_other else _of_numpy
+
+
+_taker: Callable[[type], Taker] = functools.lru_cache(maxsize=256)(_find_taker)
 
 
 def is_on_host(array: Any) -> bool:

@@ -37,7 +37,7 @@ def lstsq(
     if is_on_host(b):
         b = np.asarray(b)
         b = b.astype(field(a.dtype, b.dtype), copy=False)
-    dtype = str(b.dtype).removeprefix("torch.")
+    dtype = str(b.dtype).rpartition(".")[2]
     if a.dtype.kind == "c" and "complex" not in dtype:
         raise TypeError(f"`a` is complex, but `b` is {dtype}")
     queue, (sides,), wrap = take(b)

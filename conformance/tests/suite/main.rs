@@ -16,6 +16,14 @@ mod waiting;
 mod wrong_blas;
 mod wrong_devices;
 
+// These have tests of their own, and need nothing else of the crate.
+#[allow(dead_code)]
+#[path = "../../src/stage/form.rs"]
+mod form;
+#[allow(dead_code)]
+#[path = "../../src/oracle/wide.rs"]
+mod wide;
+
 use tessal_backend_cpu::Cpu;
 use tessal_core::device::Device;
 use tessal_core::{Context, Error, Queue, Result};

@@ -93,7 +93,7 @@ impl Queue {
 fn shapes<const N: usize>(bounds: [usize; N]) -> impl Iterator<Item = [usize; N]> {
     let all = bounds.iter().fold(1usize, |all, &bound| all.saturating_mul(bound));
     let swept = bounds.map(|bound| bound.min(ALL_SHAPES));
-    let count = if all <= ALL_SHAPES { all } else { (N + 1) * ALL_SHAPES };
+    let count = if all <= ALL_SHAPES { all } else { swept.iter().sum::<usize>() + ALL_SHAPES / 2 };
     (0..count).map(move |mut turn| {
         std::array::from_fn(|axis| {
             let bound = bounds[axis];
@@ -105,10 +105,9 @@ fn shapes<const N: usize>(bounds: [usize; N]) -> impl Iterator<Item = [usize; N]
             let draw =
                 xxhash_rust::xxh3::xxh3_64_with_seed(&turn.to_le_bytes(), axis as u64) as usize;
             let power = 1usize << ((draw >> 8) % (bound.ilog2() as usize + 2)).min(62);
+            let step = turn.wrapping_sub(swept[..axis].iter().sum());
             let size = match draw % 4 {
-                _ if turn / ALL_SHAPES == axis && turn % ALL_SHAPES < swept[axis] => {
-                    turn % ALL_SHAPES + 1
-                }
+                _ if step < swept[axis] => step + 1,
                 0 => bound - (draw >> 16 & 1),
                 1 => power + (draw >> 16 & 1),
                 2 => 1 + (draw >> 16) % power,
