@@ -78,6 +78,9 @@ unsafe impl Runtime for Compiler {
         let Some(nvrtc) = &self.nvrtc else { return Ok(source.into()) };
         let mut options = target::options(self.capability);
         options.push("--ptxas-options=-v".to_owned());
+        // Only the kernels whose spills are looked at repay the optimiser.
+        options
+            .extend((!source.contains("tessal_gemm_")).then(|| "--Ofast-compile=max".to_owned()));
         let (cubin, log) = nvrtc.compile(source, &options)?;
         let defines: Vec<_> =
             source.lines().map_while(|line| line.strip_prefix("#define ")).collect();

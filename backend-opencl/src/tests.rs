@@ -37,7 +37,8 @@ impl SmallGpu {
             writeln!(std::io::stderr(), "SKIPPED the small GPU: {why}").unwrap();
             return None;
         }
-        let mut info = Info::new("small", Kind::Gpu, 1 << 30);
+        // As a GPU it would get the fused kernels, which take PoCL minutes to compile. Oclgrind has those.
+        let mut info = Info::new("small", Kind::Cpu, 1 << 30);
         info.precisions.retain(|precision| precision.real() != Precision::F64);
         let limits = Limits::new(2, THREADS, LOCAL_BYTES as usize);
         let real = OpenCl::open(0).unwrap();

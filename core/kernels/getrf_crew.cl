@@ -141,6 +141,8 @@ void tessal_getrf_crew(GRID, CREW_ARGUMENTS, MATRIX(scalar, a), MATRIX(u32, pivo
 
   failed = first_of_crew(failures, failed);
   if (HAND == 0 && failed < own_steps) report(MEMBER(status, PLACE), first + failed);
-  for (int j = HAND; j < (pivoting && !IS_IDLE ? pivots.rows : 0); j += CREW) MEMBER(pivots, PLACE)
-  [at(pivots, j, 0)] = (u32)(first + (j < own_steps ? exchanged[SPOT(j)] : j));
+  for (int j = HAND; j < (pivoting && !IS_IDLE ? pivots.rows : 0); j += CREW) {
+    MEMBER(pivots, PLACE)
+    [at(pivots, j, 0)] = (u32)(first + (j < own_steps ? exchanged[SPOT(j)] : j));
+  }
 }

@@ -39,7 +39,7 @@ use crate::threads::Threads;
 
 /// Whether it is one of the whole routines, which blocked drivers do better here.
 pub fn is_left_to_drivers(op: &Op) -> bool {
-    matches!(op, Op::Condense(_) | Op::Ormqr(_) | Op::Solve(_) | Op::Steqr(_) | Op::Sytrd(_))
+    matches!(op, Op::Solve(_) | Op::Sytrd(_)) || matches!(op, Op::Geqp3(op) if op.fused)
 }
 
 /// # Safety
@@ -57,6 +57,7 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
             Op::Bisect(_) | Op::Chase(_) | Op::Conquer(_) | Op::Spectrum(_) => {
                 Some(small::run(op, threads))
             }
+            Op::Condense(_) | Op::Ormqr(_) | Op::Steqr(_) => Some(small::run(op, threads)),
             Op::Collect(_) | Op::Repack(_) => Some(small::run(op, threads)),
             Op::Spread(op) => Some(small::spread(op, threads)),
             Op::Substitute(op) => Some(small::substitute(op, threads)),

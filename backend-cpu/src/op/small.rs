@@ -1,6 +1,6 @@
 //! The ops whose defining loops serve: making a rotation, and those that take an order of n less than
 //! the routine around them, such as the steps of a condition estimate, the merges of divide and conquer, and
-//! the assembly of fronts.
+//! the assembly of fronts. So do those of the eigensolvers and of products with `Q` for small members.
 
 use std::ops::Range;
 
@@ -14,7 +14,9 @@ use crate::threads::{MOVE, Threads};
 /// See the parent module.
 pub unsafe fn run(op: &Op, threads: Threads) -> Result<()> {
     let shape = op.shape();
-    let work = (shape.m * shape.k.max(MOVE) * MOVE).saturating_mul(shape.batch);
+    let is_cubic = matches!(op, Op::Condense(_) | Op::Ormqr(_) | Op::Steqr(_));
+    let across = if is_cubic { shape.n * MOVE } else { MOVE };
+    let work = (shape.m * shape.k.max(MOVE) * across).saturating_mul(shape.batch);
     share_out(&(0..shape.batch), work, threads, &|members| {
         let mut part = op.clone();
         for (operand, _) in part.operands() {

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tessal import _core
 from tessal._core import Output, Queue
 
 # A queue, the capsules, and what makes the caller's kind of array of a result.
@@ -30,16 +31,26 @@ def _load_nvrtc() -> None:
                     ctypes.CDLL(str(file.locate()))
 
 
-@functools.lru_cache(maxsize=64)
-def _queue(device: str, stream: int | None, owner: object) -> Queue:
-    if device.startswith("cuda"):
-        _load_nvrtc()
-    return Queue(device, stream, owner)
+def devices() -> list[str]:
+    """The names of the devices that Tessal can use."""
+    _load_nvrtc()
+    return _core.devices()
 
 
-def _own_queue(device: str) -> Queue:
-    """One for each thread, whose calls wait."""
-    return _queue(device, None, threading.get_ident())
+_QUEUES: dict[tuple[str, int | None, int], Queue] = {}
+_MOST_QUEUES = 64
+
+
+def _queue(device: str, stream: int | None = None, owner: object = None) -> Queue:
+    """That of a library's stream, or else the thread's own, whose calls wait."""
+    key = (device, stream, threading.get_ident() if stream is None else 0)
+    if (queue := _QUEUES.get(key)) is None:
+        if device.startswith("cuda"):
+            _load_nvrtc()
+        if len(_QUEUES) >= _MOST_QUEUES:
+            _QUEUES.clear()
+        queue = _QUEUES[key] = Queue(device, stream, owner)
+    return queue
 
 
 def _device(array: Any) -> str:
@@ -73,7 +84,7 @@ def _from_host(output: Any) -> Any:
 def _of_numpy(arrays: Sequence[Any]) -> Taken:
     arrays = [np.asarray(array) for array in arrays]
     dtype = field(*(array.dtype for array in arrays))
-    return _own_queue("cpu"), [host_capsule(array, dtype) for array in arrays], _from_host
+    return _queue("cpu"), [host_capsule(array, dtype) for array in arrays], _from_host
 
 
 def _of_torch(tensors: Sequence[Any]) -> Taken:
@@ -82,9 +93,9 @@ def _of_torch(tensors: Sequence[Any]) -> Taken:
         raise ValueError("Tessal has no gradients: detach the tensor, or use torch.no_grad()")
     if first.is_cuda:
         index, backend = first.get_device(), "hip" if torch.version.hip else "cuda"
-        queue = _queue(f"{backend}:{index}", torch.cuda.current_stream(index).cuda_stream, None)
+        queue = _queue(f"{backend}:{index}", torch.cuda.current_stream(index).cuda_stream)
     else:
-        queue = _own_queue(_device(first))
+        queue = _queue(_device(first))
     dlpack = torch.utils.dlpack
     capsules = [dlpack.to_dlpack(tensor.resolve_conj().resolve_neg()) for tensor in tensors]
     return queue, capsules, lambda output: dlpack.from_dlpack(output.__dlpack__())
@@ -99,7 +110,7 @@ def _of_cupy(arrays: Sequence[Any]) -> Taken:
 
 def _of_any(arrays: Sequence[Any]) -> Taken:
     """JAX's, and those of any other library of the array API."""
-    queue = _own_queue(_device(arrays[0]))
+    queue = _queue(_device(arrays[0]))
     capsules = [array.__dlpack__(stream=queue.stream) for array in arrays]
     return queue, capsules, arrays[0].__array_namespace__().from_dlpack
 

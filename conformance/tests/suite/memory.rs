@@ -111,8 +111,8 @@ fn an_indefinite_system_takes_a_panel_or_two() {
     }
 }
 
-const HOUSEHOLDER: [&str; 12] = [
-    "geqrf", "gelqf", "geqlf", "orgqr", "orglq", "orgql", "ormqr", "ormlq", "ormql", "gels",
+const HOUSEHOLDER: [&str; 13] = [
+    "geqrf", "qr", "gelqf", "geqlf", "orgqr", "orglq", "orgql", "ormqr", "ormlq", "ormql", "gels",
     "geqp3", "gelsy",
 ];
 

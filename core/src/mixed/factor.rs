@@ -59,6 +59,8 @@ pub struct Pivots {
     members: Arc<[Member]>,
     /// Those of each class, padded to its largest order, and which members they are for.
     classes: Vec<(lapack::Pivots, Vec<u32>)>,
+    /// Whether all of those have been written. One may count as written after a rehearsal or a declined op.
+    is_whole: bool,
 }
 
 impl Pivots {
@@ -70,7 +72,7 @@ impl Pivots {
             let order = members[own[0] as usize].rows as usize;
             Ok((lapack::Pivots::new(queue, order, own.len())?, own))
         });
-        Ok(Self { classes: classes.collect::<Result<_>>()?, members })
+        Ok(Self { classes: classes.collect::<Result<_>>()?, members, is_whole: false })
     }
 
     /// Those of members that were factored elsewhere, as [`to_vecs`](Self::to_vecs) gives them. It waits for the
@@ -102,11 +104,12 @@ impl Pivots {
                 own,
             ))
         });
-        Ok(Self { classes: classes.collect::<Result<_>>()?, members })
+        Ok(Self { classes: classes.collect::<Result<_>>()?, members, is_whole: true })
     }
 
     /// For each member, the row that each step exchanged with its own, counted from 0. It waits for the queue.
     pub fn to_vecs(&self, queue: &Queue) -> Result<Vec<Vec<usize>>> {
+        self.check_written()?;
         let mut all = vec![Vec::new(); self.members.len()];
         for (pivots, members) in &self.classes {
             let indices = pivots.to_vec(queue)?;
@@ -117,6 +120,11 @@ impl Pivots {
             }
         }
         Ok(all)
+    }
+
+    fn check_written(&self) -> Result<()> {
+        require!(self.is_whole, "pivots", "no factorization has written them");
+        Ok(())
     }
 
     /// Checks them against square members.
@@ -146,6 +154,7 @@ pub fn getrf<T: Field>(
     a.lead("a", queue, true)?;
     pivots.check(queue, a.rb())?;
     status.begin_in_order(queue, &a.members.order.1, lapack::singular)?;
+    pivots.is_whole = false;
     a.each_class(queue, "mixed getrf", |class| {
         let (queue, pivots) = (class.queue, &mut pivots.classes[class.index].0);
         let mut status = class.status(status);
@@ -155,7 +164,9 @@ pub fn getrf<T: Field>(
             class.restore(&copy, &a)?;
         }
         Ok(())
-    })
+    })?;
+    pivots.is_whole = true;
+    Ok(())
 }
 
 /// Overwrites each member of `B` with its solution, from what [`getrf`] gave, as [`lapack::getrs()`] does.
@@ -169,7 +180,7 @@ pub fn getrs<T: Field>(
 ) -> Result<()> {
     span!("mixed::getrs", queue, T::PRECISION);
     b.check("b", lu.lead("lu", queue, true)?, |member, [_, n]| [lu.size(member)[0], n])?;
-    pivots.check(queue, lu)?;
+    pivots.check(queue, lu).and(pivots.check_written())?;
     let steps = pivots.classes.iter().map(|(own, _)| own.written()).collect::<Result<Vec<_>>>()?;
     lu.each_class(queue, "mixed getrs", |class| {
         let (queue, steps) = (class.queue, steps[class.index].clone());

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::columns::{add_multiple, dot, reflect};
 use super::host::{Host, reference_by_member};
 use super::{Access, Operand, Operation, Reflector, Reused, listed};
 use crate::tuning::Shape;
@@ -80,17 +81,9 @@ fn push<T: Field>(x: &mut [T], (tau, v): &Made<T>) -> Made<T> {
     first.fill(T::ZERO);
     first[0] = T::from_real(beta);
     for column in rest.chunks_mut(rows) {
-        add_multiple(column, -tau.conjugate() * dot(&sums, column), &sums);
+        reflect(tau.conjugate(), &sums, column);
     }
     (tau, sums)
-}
-
-fn dot<T: Field>(x: &[T], y: &[T]) -> T {
-    x.iter().zip(y).fold(T::ZERO, |sum, (x, &y)| sum + x.conjugate() * y)
-}
-
-fn add_multiple<T: Field>(y: &mut [T], factor: T, x: &[T]) {
-    y.iter_mut().zip(x).for_each(|(y, &x)| *y += factor * x);
 }
 
 impl<T: Field> Host<'_, T> {

@@ -2,8 +2,9 @@
 
 use num_traits::Float;
 
+use super::columns::{add_multiple, dot, make_reflector, reflect};
 use super::host::{Host, reference_by_member, scaled};
-use super::{Access, Operand, Operation, listed, max_or_nan};
+use super::{Access, Operand, Operation, Reused, listed, max_or_nan};
 use crate::tuning::Shape;
 use crate::view::Structure;
 use crate::{Field, Precision, Real, Scalar};
@@ -41,50 +42,70 @@ impl Condense {
     }
 
     unsafe fn member<T: Field>(&self, member: usize) {
-        let turned = self.v.transpose();
         // SAFETY: the conditions of `reference` hold.
-        let ([a, mut v, mut rows, mut tau], [mut diagonals, mut scale]) = unsafe {
+        let ([a, mut v, mut taus], [mut diagonals, mut scale]) = unsafe {
             (
-                [&self.a, &self.v, &turned, &self.tau].map(|x| Host::<T>::new(x, member)),
+                [&self.a, &self.v, &self.tau].map(|x| Host::<T>::new(x, member)),
                 [&self.diagonals, &self.scale].map(|x| Host::<T::Real>::new(x, member)),
             )
         };
-        let (m, n) = (self.a.rows(), self.a.cols());
-        let parts = self.v.stored().flat_map(|(i, j)| [a.get(i, j).real(), a.get(i, j).imag()]);
-        let power = power_under(parts.map(Float::abs).fold(T::Real::ZERO, max_or_nan));
+        let (m, n, singular) = (self.a.rows(), self.a.cols(), self.is_singular());
+        let mut x = Reused::from_iter(self.v.stored().map(|(i, j)| a.get(i, j)));
+        let sizes = x.iter().map(|x| max_or_nan(x.real().abs(), x.imag().abs()));
+        let power = power_under(sizes.fold(T::Real::ZERO, max_or_nan));
         scale.set(0, 0, power);
-        self.v
-            .stored()
-            .for_each(|(i, j)| v.set(i, j, scaled(T::from_real(power.recip()), a.get(i, j))));
+        x.iter_mut().for_each(|x| *x = scaled(T::from_real(power.recip()), *x));
         for j in 0..n {
-            let beside = if self.is_singular() {
-                tau.set(j, 0, v.reflect(j, j, [m, n]));
-                (j + 1 < n).then(|| {
-                    // Aᵀ has the conjugate of the reflector of Aᴴ.
-                    tau.set(j, 1, rows.reflect(j + 1, j, [n, m]).conjugate());
-                    (j + 2..n).for_each(|i| rows.set(i, j, rows.get(i, j).conjugate()));
-                    v.get(j, j + 1)
-                })
-            } else {
-                (j + 1 < n).then(|| {
-                    let own = v.reflect(j + 1, j, [n, n]);
-                    tau.set(j, 0, own);
-                    let u = Vec::from_iter(
-                        (j + 1..n).map(|i| if i > j + 1 { v.get(i, j) } else { T::ONE }),
-                    );
-                    for i in j + 1..n {
-                        let terms = (j + 1..).zip(&u);
-                        let weight =
-                            own * terms.clone().fold(T::ZERO, |sum, (p, &x)| sum + v.get(i, p) * x);
-                        terms.for_each(|(p, x)| v.set(i, p, v.get(i, p) - weight * x.conjugate()));
-                    }
-                    v.get(j + 1, j)
-                })
-            };
-            diagonals.set(j, 0, v.get(j, j).real());
-            diagonals.set(j, 1, beside.unwrap_or(T::ZERO).real());
+            let ((column, rest), head) = (x[j * m..].split_at_mut(m), j + usize::from(!singular));
+            if head < m {
+                let [beta, tau] = make_reflector(&mut column[head..]);
+                match singular {
+                    true => rest
+                        .chunks_mut(m)
+                        .for_each(|own| reflect(tau.conjugate(), &column[j..], &mut own[j..])),
+                    false => reflect_both_sides(tau, &column[head..], rest, m),
+                }
+                column[head] = beta;
+                taus.set(j, 0, tau);
+            }
+            if singular && j + 1 < n {
+                taus.set(j, 1, reduce_row(rest, m, j));
+            }
+            let beside = if singular { rest.get(j) } else { column.get(head) };
+            diagonals.set(j, 0, column[j].real());
+            diagonals.set(j, 1, beside.map_or(T::Real::ZERO, |x| x.real()));
         }
+        self.v.stored().zip(x.iter()).for_each(|((i, j), &x)| v.set(i, j, x));
     }
+}
+
+/// `A = Hᴴ A H`, for the square at the foot of some columns of `m` rows.
+fn reflect_both_sides<T: Field>(tau: T, v: &[T], columns: &mut [T], m: usize) {
+    // A -= v wᴴ + w vᴴ, where w = τ A v − |τ|² (vᴴ A v) v / 2
+    let top = m - v.len();
+    let mut w = Reused::from_iter(columns.chunks(m).map(|own| tau * dot(&own[top..], v)));
+    let share = (tau.conjugate() * dot(v, &w)).real() / (T::Real::ONE + T::Real::ONE);
+    add_multiple(&mut w, T::from_real(-share), v);
+    for (j, own) in columns.chunks_mut(m).enumerate() {
+        add_multiple(&mut own[top..], -w[j].conjugate(), v);
+        add_multiple(&mut own[top..], -v[j].conjugate(), &w);
+    }
+}
+
+/// `A = A H` under a row of some columns of `m` rows, which gets `β` and the tail of the vector. It gives `τ`.
+fn reduce_row<T: Field>(columns: &mut [T], m: usize, row: usize) -> T {
+    let mut u = Reused::from_iter(columns.chunks(m).map(|own| own[row].conjugate()));
+    let ([beta, tau], mut sums) = (make_reflector(&mut u), Reused::filled(T::ZERO, m - row - 1));
+    columns
+        .chunks(m)
+        .zip(u.iter())
+        .for_each(|(own, &u)| add_multiple(&mut sums, u, &own[row + 1..]));
+    for (own, &u) in columns.chunks_mut(m).zip(u.iter()) {
+        add_multiple(&mut own[row + 1..], -tau * u.conjugate(), &sums);
+        own[row] = u;
+    }
+    columns[row] = beta;
+    tau
 }
 
 impl Operation for Condense {

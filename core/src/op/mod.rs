@@ -16,6 +16,7 @@ mod bisect;
 mod bundles;
 mod chase;
 mod collect;
+mod columns;
 mod condense;
 mod conquer;
 mod convert;

@@ -1,7 +1,8 @@
 //! The product with reflectors, one at a time.
 
+use super::columns::reflect;
 use super::host::{Host, reference_by_member};
-use super::{Access, Operand, Operation, listed};
+use super::{Access, Operand, Operation, Reused, listed};
 use crate::tuning::Shape;
 use crate::{Field, Precision};
 
@@ -28,19 +29,22 @@ impl Ormqr {
         // SAFETY: the conditions of `reference` hold.
         let [v, tau, mut c] = operands.map(|operand| unsafe { Host::<T>::new(operand, member) });
         let (m, forms) = (self.c.rows(), self.v.is_none());
-        for col in (0..self.c.cols()).rev() {
+        let (k, shift) = (self.tau.rows().min(m - self.shift), self.shift);
+        let element = |i: usize, j: usize| if i > j + shift { v.get(i, j) } else { T::ONE };
+        let vectors = Reused::from_iter(
+            (0..k).flat_map(|j| (0..m).map(move |i| (i, j))).map(|(i, j)| element(i, j)),
+        );
+        let taus = Reused::from_iter((0..k).map(|j| tau.get(j, 0)));
+        for col in 0..self.c.cols() {
             let unit = |i| if i == col { T::ONE } else { T::ZERO };
-            let mut x = Vec::from_iter((0..m).map(|i| if forms { unit(i) } else { c.get(i, col) }));
-            let k = self.tau.rows().min(if forms { col + 1 } else { m - self.shift });
+            let mut x =
+                Reused::from_iter((0..m).map(|i| if forms { unit(i) } else { c.stored(i, col) }));
+            let k = if forms { k.min(col + 1) } else { k };
             for j in (0..k).map(|turn| if self.adjoint { turn } else { k - 1 - turn }) {
-                let (head, tau) = (j + self.shift, tau.get(j, 0));
-                let sum =
-                    (head + 1..m).fold(x[head], |sum, i| sum + v.get(i, j).conjugate() * x[i]);
-                let weight = if self.adjoint { tau.conjugate() } else { tau } * sum;
-                x[head] -= weight;
-                (head + 1..m).for_each(|i| x[i] -= weight * v.get(i, j));
+                let tau = if self.adjoint { taus[j].conjugate() } else { taus[j] };
+                reflect(tau, &vectors[j * m..][j + shift..m], &mut x[j + shift..]);
             }
-            x.into_iter().enumerate().for_each(|(i, x)| c.set(i, col, x));
+            x.iter().enumerate().for_each(|(i, &x)| c.set(i, col, x));
         }
     }
 }

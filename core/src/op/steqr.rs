@@ -2,7 +2,7 @@
 
 use super::condense::power_under;
 use super::host::{Host, reference_by_member};
-use super::{Access, NOT_FINITE, Operand, Operation, listed, max_or_nan};
+use super::{Access, NOT_FINITE, Operand, Operation, Reused, listed, max_or_nan};
 use crate::tuning::Shape;
 use crate::{Field, Precision, Real, Scalar};
 use num_traits::Float;
@@ -31,11 +31,11 @@ pub struct Steqr {
     pub status: Operand,
 }
 
-/// Two diagonals whose largest element is about one, and the columns of `V` and `U` so far.
-struct Iteration<R> {
-    d: Vec<R>,
-    e: Vec<R>,
-    vectors: [Vec<Vec<R>>; 2],
+/// Two diagonals whose largest element is about one, and those of `V` and `U` so far that are wanted.
+struct Iteration<R: Real> {
+    d: Reused<R>,
+    e: Reused<R>,
+    vectors: [Reused<R>; 2],
 }
 
 impl<R: Real> Iteration<R> {
@@ -45,11 +45,13 @@ impl<R: Real> Iteration<R> {
 
     /// Turns columns `i` and `i + 1` of a side by the rotation that takes `(f, g)` to `(r, 0)`. It gives `[c, s, r]`.
     fn turn(&mut self, side: usize, i: usize, [f, g]: [R; 2]) -> [R; 3] {
-        let r = f.hypot(g);
-        let is_tiny = r * R::epsilon() < R::min_positive_value();
-        let [c, s] = if is_tiny { [R::ONE, R::ZERO] } else { [f / r, g / r] };
-        let (before, after) = self.vectors[side].split_at_mut(i + 1);
-        for (x, y) in before[i].iter_mut().zip(&mut after[0]) {
+        // What is dropped is far below the rounding errors.
+        let (squares, n) = (f * f + g * g, self.d.len());
+        let (is_tiny, r) = (squares * R::epsilon() < R::min_positive_value(), squares.sqrt());
+        let [c, s, r] = if is_tiny { [R::ONE, R::ZERO, f] } else { [f / r, g / r, r] };
+        let Some(pair) = self.vectors[side].get_mut(i * n..(i + 2) * n) else { return [c, s, r] };
+        let (before, after) = pair.split_at_mut(n);
+        for (x, y) in before.iter_mut().zip(after) {
             (*x, *y) = (c * *x + s * *y, c * *y - s * *x);
         }
         [c, s, r]
@@ -148,17 +150,21 @@ impl Steqr {
         let sizes = self.diagonals.stored().map(|(i, k)| element(i, k).abs());
         let power = power_under(sizes.fold(zero, max_or_nan));
         let unit = |i: usize, j: usize| if i == j { one } else { zero };
-        let [d, e] = [0, 1].map(|k| Vec::from_iter((0..n).map(|i| element(i, k) / power)));
-        let identity = Vec::from_iter((0..n).map(|j| Vec::from_iter((0..n).map(|i| unit(i, j)))));
-        let mut own = Iteration { d, e, vectors: [identity.clone(), identity] };
+        let [d, e] = [0, 1].map(|k| Reused::from_iter((0..n).map(|i| element(i, k) / power)));
+        let identity = |side: &Option<Operand>| {
+            let mut all = Reused::filled(zero, side.as_ref().map_or(0, |_| n * n));
+            all.iter_mut().step_by(n + 1).for_each(|x| *x = one);
+            all
+        };
+        let mut own = Iteration { d, e, vectors: self.vectors.each_ref().map(identity) };
         if !(power.is_finite() && scale.get(0, 0).is_finite() && own.run(self.singular)) {
             self.values.stored().for_each(|(i, _)| values.set(i, 0, T::Real::nan()));
             return status.set(0, 0, NOT_FINITE);
         }
         let key =
             |j: usize| -> f64 { if self.singular { -own.d[j].abs() } else { own.d[j] }.into() };
-        let mut order = Vec::from_iter(0..n);
-        order.sort_by(|&x, &y| key(x).total_cmp(&key(y)));
+        let mut order = Reused::from_iter(0..n);
+        order.sort_unstable_by(|&x, &y| key(x).total_cmp(&key(y)).then(x.cmp(&y)));
         for (i, &j) in order[self.first..].iter().take(self.values.rows()).enumerate() {
             let value = if self.singular { own.d[j].abs() } else { own.d[j] };
             values.set(i, 0, value * power * scale.get(0, 0));
@@ -167,8 +173,8 @@ impl Steqr {
             let Some((operand, mut to)) = pair else { continue };
             for (i, j) in operand.stored() {
                 let x = match order.get(self.first + j).filter(|_| i < n) {
-                    Some(&col) if side == 1 && own.d[col] < zero => -own.vectors[side][col][i],
-                    Some(&col) => own.vectors[side][col][i],
+                    Some(&col) if side == 1 && own.d[col] < zero => -own.vectors[side][col * n + i],
+                    Some(&col) => own.vectors[side][col * n + i],
                     None => unit(i, j),
                 };
                 to.set(i, j, T::from_real(x));
