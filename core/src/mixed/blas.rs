@@ -26,9 +26,11 @@ pub fn gemm<T: Field>(
     c.each_class(queue, "mixed gemm", |class| {
         let queue = class.queue;
         let product = |[a, b, c]: [Operand; 3]| Gemm::new(alpha.clone(), a, b, beta.clone(), c);
-        if !queue
-            .offer(product([class.operand(&a), class.operand(&b), class.operand(&c)]), false)?
-        {
+        if queue.offer(product([class.operand(&a), class.operand(&b), class.operand(&c)]), false)? {
+            return Ok(());
+        }
+        // An empty sum is not a sum of zeros: it ignores α, and with β = 1 it leaves every bit of C.
+        for class in class.runs(|member| a.size(member)[1] == 0) {
             let copies = [class.copied(&a)?, class.copied(&b)?, class.copied(&c)?];
             let mut op = product(copies.each_ref().map(|copy| copy.view().operand()));
             op.c.structure = c.structure;

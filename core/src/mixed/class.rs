@@ -58,11 +58,15 @@ impl Class<'_> {
 
     /// Its parts whose leading members have one size.
     pub fn by_size(&self) -> impl Iterator<Item = Self> {
-        let size = |index: &u32| {
-            let own = self.lead.all.1[*index as usize];
+        self.runs(|member| {
+            let own = self.lead.all.1[member];
             [own.rows, own.cols]
-        };
-        runs(self.places.start, self.members(), size)
+        })
+    }
+
+    /// Its runs of members that have one key.
+    pub fn runs<K: PartialEq>(&self, key: impl Fn(usize) -> K) -> impl Iterator<Item = Self> {
+        runs(self.places.start, self.members(), |&member| key(member as usize))
             .into_iter()
             .map(|places| Self { places, ..*self })
     }
