@@ -20,6 +20,8 @@ use crate::cli::{Error, Result};
 
 /// The analysis is not repeated once it has taken this many seconds.
 const LONGEST_ANALYSIS: f64 = 1.0;
+/// A run of the peer that takes this many seconds needs no warm-up, so the checked one counts.
+const WARM_BY_ITSELF: f64 = 10.0;
 /// The backward error that passes, in epsilon.
 const THRESHOLD: f64 = 30.0;
 
@@ -137,6 +139,7 @@ fn measure_in<T: Field>(
         check("SuiteSparseQR", &run.x)?;
         if run.seconds < fastest.0 {
             fastest = (run.seconds, order);
+            theirs = Vec::from_iter((run.seconds > WARM_BY_ITSELF).then_some(run));
         }
     }
     if arguments.peer && fastest.0.is_infinite() {
@@ -146,7 +149,9 @@ fn measure_in<T: Field>(
         for (tuned, .., own) in &mut entrants {
             own.push(solve(&tuned.queue, &analysis, &a, &b)?.0);
         }
-        theirs.extend(of_peer(fastest.1)?);
+        if theirs.len() < runs {
+            theirs.extend(of_peer(fastest.1)?);
+        }
     }
 
     let middle =

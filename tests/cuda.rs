@@ -1,0 +1,82 @@
+//! Tessal inside a program that drives CUDA itself, through cudarc.
+#![cfg(feature = "cuda")]
+
+use std::io::Write;
+
+use cudarc::driver::sys::CUgraphInstantiate_flags;
+use cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL;
+use cudarc::driver::{CudaContext, DevicePtr};
+use tessal::lapack::{self, Pivots, Status};
+use tessal::{Buffer, Error, Layout, Queue, Result, registry};
+
+fn has_gpu() -> bool {
+    let Err(error) = registry::open("cuda:0") else { return true };
+    let required = std::env::var("TESSAL_REQUIRE").unwrap_or_default();
+    assert!(!required.split(',').any(|name| name == "cuda"), "{error}");
+    // The test harness captures `eprintln!`, which would hide a skip.
+    writeln!(std::io::stderr(), "SKIPPED cuda: {error}").unwrap();
+    false
+}
+
+/// Solves `count` systems `[A b]` in place, by LU or by Cholesky.
+fn solve(queue: &Queue, systems: &mut Buffer<f64>, [n, count]: [usize; 2], lu: bool) -> Result<()> {
+    let layout = Layout::column_major(n, n + 1).with_batch(count, (n * (n + 1)) as isize);
+    let (a, b) = systems.view_mut(layout)?.split_cols(n)?;
+    let status = &mut Status::new(queue, count)?;
+    match lu {
+        true => lapack::gesv(queue, a, &mut Pivots::new(queue, n, count)?, b, status),
+        false => lapack::posv(queue, a.lower(), b, status),
+    }
+}
+
+#[test]
+fn a_prepared_solve_is_captured_in_a_graph_and_replayed_on_new_data() {
+    if !has_gpu() {
+        return;
+    }
+    let context = CudaContext::new(0).unwrap();
+    // SAFETY: each slice is used on one stream.
+    unsafe { context.disable_event_tracking() };
+    let stream = context.new_stream().unwrap();
+    // SAFETY: the stream outlives the queue.
+    let plain = unsafe { Queue::from_native("cuda:0", stream.cu_stream() as usize) }.unwrap();
+    for ([n, count], lu) in [([1500, 1], true), ([1500, 1], false), ([20, 300], true)] {
+        let len = n * (n + 1) * count;
+        let rehearse = |queue: &Queue, []: [usize; 0]| {
+            solve(queue, &mut Buffer::zeros(queue, len)?, [n, count], lu)
+        };
+        let queue = plain.prepare([], rehearse).unwrap();
+        let mut theirs = stream.alloc_zeros::<f64>(len).unwrap();
+        let address = theirs.device_ptr(&stream).0 as usize;
+        // SAFETY: the slice outlives the buffer, and all its work is in this stream.
+        let mut ours = unsafe { Buffer::from_raw(&queue, address, len) }.unwrap();
+
+        stream.begin_capture(CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
+        solve(&queue, &mut ours, [n, count], lu).unwrap();
+        let graph = stream.end_capture(CUgraphInstantiate_flags(0));
+        let graph = graph.unwrap().unwrap();
+
+        for x in [1.0, 3.0] {
+            // A is n I plus a matrix of ones, and b = A x.
+            let element = |at: usize| match (at % n, at / n % (n + 1)) {
+                (_, j) if j == n => 2.0 * n as f64 * x,
+                (i, j) => 1.0 + if i == j { n as f64 } else { 0.0 },
+            };
+            stream.memcpy_htod(&Vec::from_iter((0..len).map(element)), &mut theirs).unwrap();
+            graph.launch().unwrap();
+            let solved = stream.clone_dtoh(&theirs).unwrap();
+            let mut solutions = solved.chunks(n * (n + 1)).flat_map(|member| &member[n * n..]);
+            assert!(solutions.all(|own| (own - x).abs() < 1e-11), "{count} of order {n}");
+        }
+    }
+}
+
+#[test]
+fn a_host_pointer_is_refused() {
+    if has_gpu() {
+        let (queue, host) = (Queue::open("cuda:0").unwrap(), [0f64; 4]);
+        // SAFETY: nothing is done with the buffer.
+        let wrapped = unsafe { Buffer::<f64>::from_raw(&queue, host.as_ptr() as usize, 4) };
+        assert!(matches!(wrapped, Err(Error::InvalidArgument { .. })));
+    }
+}
