@@ -44,9 +44,17 @@ FUNCTION double quick_inverse(double x) {
   return fma(y, fma(error, error, error), y);
 }
 
-// 1 / sqrt(x) to within an ulp.
+// 1 / sqrt(x) to within an ulp, for a finite x. The library's has a call in it, which spills
+// registers.
 #define INVERSE_ROOT(x) inverse_root(x)
-FUNCTION double inverse_root(double x) { return rsqrt(x); }
+FUNCTION double inverse_root(double x) {
+  const bool is_tiny = __double2hiint(x) < 1 << 20;
+  const double normal = is_tiny ? x * 0x1p108 : x;
+  double y;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(normal));
+  const double error = fma(-normal * y, y, 1), scaled = is_tiny ? y * 0x1p54 : y;
+  return fma(fma(error, 0.375, 0.5), error * scaled, scaled);
+}
 FUNCTION float inverse_root(float x) {
   const float y = rsqrtf(x);
   return fma(fma(-x * y, y, 1.0f), y / 2, y);

@@ -32,6 +32,7 @@ pub(crate) const VARIANTS: &[Variant] = &[
     gemm::SMALL,
     gemm::TF32,
     gemm_halves::WGMMA,
+    potrf::BATCH,
     potrf::CHAIN,
     Variant::new(panel("cluster"), |case| getrf(case, true)),
     Variant::new(panel("cooperative"), |case| getrf(case, false)),

@@ -1,7 +1,7 @@
-//! The launch of `potrf.cu`.
+//! The launches of `potrf.cu` and `potrf_batch.cu`.
 
 use tessal_core::Precision;
-use tessal_core::gpu::{Case, Plan, Variant};
+use tessal_core::gpu::{Case, Plan, Source, Variant};
 use tessal_core::op::Op;
 use tessal_core::tuning::Space;
 use tessal_core::view::Structure;
@@ -42,4 +42,36 @@ fn plan(case: &Case) -> Option<Plan> {
             .integer(count)
             .zeroed_scratch((1 + down * count) * size_of::<u32>())
     })
+}
+
+pub(super) const BATCH: Variant = Variant::new(
+    Space::kernel(
+        "potrf_fused",
+        "mma",
+        &[("warps", &[1, 2, 3, 4, 8]), ("depth", &[1, 2]), ("resident", &[2, 3, 4, 6, 8, 12, 16])],
+    )
+    .in_precisions(&[Precision::F64])
+    .with_rule(|entry, _| {
+        let [warps, depth, resident] = entry.values(["warps", "depth", "resident"]);
+        // A thread needs 128 registers.
+        matches!(depth, 1 | 2 | 4) && warps * resident <= 16
+    }),
+    plan_batch,
+);
+
+static OF_BATCH: Source = Source::new(
+    "tessal_potrf_batch",
+    &[
+        Source::MIXED,
+        include_str!("../../kernels/tensor.h"),
+        include_str!("../../kernels/potrf_batch.cu"),
+    ],
+);
+
+fn plan_batch(case: &Case) -> Option<Plan> {
+    let Op::Potrf(op) = case.op else { return None };
+    let (plan, [warps, ..]) = case.plan(&OF_BATCH, ["warps", "depth", "resident"])?;
+    let plan = plan.grid(op.a.count(), 32 * warps).local_bytes(8 * (32 * 32 + warps * 8 * 34));
+    (op.a.rows() < 1 << 30)
+        .then(|| plan.mixed(&op.a).matrix(&op.a).matrix(&op.status).integer(op.first))
 }

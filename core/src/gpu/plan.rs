@@ -80,6 +80,9 @@ pub struct Source {
 }
 
 impl Source {
+    /// The header for a kernel that takes members of mixed sizes.
+    pub const MIXED: &str = include_str!("../../kernels/mixed.h");
+
     /// `name` is the kernel function's, and with a plan's precision and defines it tells a device's
     /// sources apart. `parts` are any headers of its own, then the kernel.
     pub const fn new(name: &'static str, parts: &'static [&'static str]) -> Self {
@@ -273,9 +276,9 @@ impl Plan {
         self
     }
 
-    /// Adds the `MIXED_ARGUMENTS` of `kernels/mixed.h`, and sets `MIXED` if `lead` has sizes. Any other
+    /// Adds the `MIXED_ARGUMENTS` of [`Source::MIXED`], and sets `MIXED` if `lead` has sizes. Any other
     /// plan with a matrix that has them is passed over.
-    pub(super) fn mixed(mut self, lead: &Operand) -> Self {
+    pub fn mixed(mut self, lead: &Operand) -> Self {
         let sizes = lead.sizes.as_deref();
         self.ignores_sizes = sizes.map(|_| false);
         self.args.push(Arg::Memory(sizes.map_or(0, |sizes| sizes.order.0.handle())));

@@ -135,7 +135,7 @@ impl<'a> Track<'a> {
         Ok(Entrant { tuned, error, peak_bytes, refined, times: Vec::new() })
     }
 
-    /// Tries each of the vendor's calls, and gives the fastest whose answer is right.
+    /// Tries each of the vendor's calls, and gives the fastest whose answer is as good as it promises.
     pub fn fastest_peer(&mut self, vendor: &dyn Vendor, case: &Case) -> Result<Option<Peer>> {
         let mut timed = Vec::new();
         for peer in vendor.peers(case, &self.workload)? {
@@ -149,6 +149,10 @@ impl<'a> Track<'a> {
         while let Some((seconds, peer)) = timed.pop() {
             match self.check(&peer) {
                 Ok(()) => return Ok(Some(peer)),
+                Err(error @ Error::Failed(_)) if peer.is_approximate => {
+                    tracing::warn!("keeping a peer that only approximates: {error}");
+                    return Ok(Some(peer));
+                }
                 Err(error @ Error::Failed(_)) if !timed.is_empty() => {
                     tracing::warn!(
                         "passing over {}, which takes {seconds:.3e} s: {error}",

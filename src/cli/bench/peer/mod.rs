@@ -35,6 +35,8 @@ pub trait Vendor {
 pub struct Peer {
     /// The library, then the function.
     pub name: String,
+    /// Whether the vendor says so. It then counts even if it fails the check.
+    pub is_approximate: bool,
     /// Enqueues it.
     pub call: Box<dyn Fn() -> Result<()>>,
     /// Fetches what the last call wrote outside the workload.
@@ -53,7 +55,8 @@ pub struct SparseRun<T> {
 #[cfg(feature = "peers")]
 impl Peer {
     fn new(name: String, call: impl Fn() -> Result<()> + 'static) -> Self {
-        Self { name, call: Box::new(call), answer: Box::new(|| Ok(Foreign::default())) }
+        let answer = Box::new(|| Ok(Foreign::default()));
+        Self { name, is_approximate: false, call: Box::new(call), answer }
     }
 }
 

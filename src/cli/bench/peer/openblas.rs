@@ -100,6 +100,7 @@ impl OpenBlas {
         (0..flags).for_each(|_| call.push(1));
         let read = extras.clone();
         Some(Peer {
+            is_approximate: false,
             name: format!("OpenBLAS {name}{}", if upper { " (upper)" } else { "" }),
             call: Box::new(move || {
                 // SAFETY: the arguments follow reference BLAS and LAPACK, and describe the

@@ -9,7 +9,7 @@ use crate::cli::bench::peer::library::Blas;
 impl Solver {
     pub(super) fn batched_forms(self, blas: &Blas) -> Result<Vec<Form>> {
         use Parameter::*;
-        let ([m, n, _], count) = (blas.sizes, Word(blas.batch as usize));
+        let ([m, n, _], count) = (blas.sizes, Members);
         let step = |name: &str, query: &[_], call: &[_]| Step::new(blas, name, query, call);
         let (a, lda, b, ldb) = (Pointers(0), Leading(0), Pointers(1), Leading(1));
         let [lower, upper, plain] = [LOWER, UPPER, PLAIN].map(|code| Word(code as usize));

@@ -18,6 +18,8 @@ pub enum Parameter {
     Word(usize),
     M,
     N,
+    /// The members that one call takes.
+    Members,
     /// The `cudaDataType` of the elements.
     Type,
     RealType,
@@ -83,6 +85,15 @@ impl Step {
     /// Any other is called for each member.
     pub fn is_batched(&self) -> bool {
         self.name.ends_with("Batched")
+    }
+
+    /// The most members of one call. Two refuse a larger batch, or want more workspace for it than there is.
+    pub fn piece(&self) -> usize {
+        match ["XsyevBatched", "gesvda"].iter().any(|name| self.name.contains(name)) {
+            true => 1 << 15,
+            false if self.is_batched() => usize::MAX,
+            false => 1,
+        }
     }
 }
 
@@ -177,10 +188,9 @@ impl Solver {
                         HostBytes,
                     ]
                 };
-                let members = Word(blas.batch as usize);
                 let batched = |uplo| {
                     let with = |last: &[_]| [&all(uplo), last].concat();
-                    step("XsyevBatched", &with(&[members]), &with(&[Info, members]))
+                    step("XsyevBatched", &with(&[Members]), &with(&[Info, Members]))
                 };
                 let mut forms =
                     Vec::from(both_triangles(&|uplo| step("Xsyevd", &all(uplo), &all(uplo))));

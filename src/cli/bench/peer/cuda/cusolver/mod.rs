@@ -4,6 +4,7 @@ mod batched;
 mod forms;
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::rc::Rc;
 
 use tessal::{Buffer, Queue};
@@ -91,12 +92,13 @@ impl Solver {
         input_pivots: &[usize],
     ) -> Result<Peer> {
         let (routine, mut room) = (blas.routine, Workspace::new(queue, blas, &form, input_pivots)?);
-        let lengths = vec![Lengths::default(); form.steps.len()];
+        let (lengths, count) = (vec![Lengths::default(); form.steps.len()], blas.batch as usize);
         for (step, lengths) in
             form.steps.iter().zip(&lengths).filter(|(step, _)| !step.query.is_empty())
         {
             let name = format!("{}_bufferSize", step.name);
-            self.make(&name, &self.bind(&name, &step.query, (blas, 0), &room, lengths)?)?;
+            let members = (blas, 0..step.piece().min(count));
+            self.make(&name, &self.bind(&name, &step.query, members, &room, lengths)?)?;
         }
         let [elements, bytes, host_bytes] =
             [0, 1, 2].map(|which| lengths.iter().map(|own| own[which].get()).max().unwrap_or(0));
@@ -105,10 +107,11 @@ impl Solver {
         room.host = vec![Cell::new(0); host_bytes / 16 + 1];
         let (room, mut calls) = (Rc::new(room), Vec::new());
         for (step, lengths) in form.steps.iter().zip(&lengths) {
-            for member in 0..if step.is_batched() { 1 } else { blas.batch as usize } {
+            for first in (0..count).step_by(step.piece()) {
+                let members = (blas, first..first + step.piece().min(count - first));
                 calls.push((
                     step.name.clone(),
-                    self.bind(&step.name, &step.call, (blas, member), &room, lengths)?,
+                    self.bind(&step.name, &step.call, members, &room, lengths)?,
                 ));
             }
         }
@@ -117,6 +120,7 @@ impl Solver {
         let (queue, Form { note, wide, last_output, .. }) = (queue.clone(), form);
         Ok(Peer {
             name: format!("{} {names}{note}{looped}", self.session_of(&names).library.title),
+            is_approximate: names.contains("gesvda"),
             call: Box::new(move || calls.iter().try_for_each(|(name, call)| self.make(name, call))),
             // It keeps the workspace for as long as the peer lives.
             answer: Box::new(move || {
@@ -131,16 +135,17 @@ impl Solver {
         if name.starts_with("cublas") { self.cublas } else { self.session }
     }
 
-    /// A call on one member, or on all from the first.
+    /// A call on some members.
     fn bind(
         self,
         name: &str,
         parameters: &[Parameter],
-        (blas, member): (&Blas, usize),
+        (blas, members): (&Blas, Range<usize>),
         room: &Workspace,
         lengths: &Lengths,
     ) -> Result<Call> {
         let mut call = Call::new(self.session_of(name).library.address(name)?);
+        let member = members.start;
         let sized = |address: usize, which: usize| match name.ends_with("_bufferSize") {
             true => vec![lengths[which].as_ptr() as usize],
             false => vec![address, lengths[which].get()],
@@ -154,6 +159,7 @@ impl Solver {
                 Parameter::Word(word) => vec![word],
                 Parameter::M => vec![blas.sizes[0] as usize],
                 Parameter::N => vec![blas.sizes[1] as usize],
+                Parameter::Members => vec![members.len()],
                 Parameter::Type => vec![data_type(blas.precision) as usize],
                 Parameter::RealType => vec![data_type(blas.precision.real()) as usize],
                 Parameter::Spare(index) => {
