@@ -14,7 +14,7 @@ fn has_gpu() -> bool {
     let required = std::env::var("TESSAL_REQUIRE").unwrap_or_default();
     assert!(!required.split(',').any(|name| name == "cuda"), "{error}");
     // The test harness captures `eprintln!`, which would hide a skip.
-    writeln!(std::io::stderr(), "SKIPPED cuda: {error}").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED cuda: {error}\n").as_bytes()).unwrap();
     false
 }
 
