@@ -18,10 +18,11 @@
 //! - [`blas`] and [`lapack`] work in place on views, for one matrix or a batch, and only enqueue.
 //! - [`device`], [`op`] and [`gpu`] are for the authors of backends.
 //!
-//! [`mixed`] has batches whose members differ in size, and [`sparse`] has sparse matrices and their
-//! QR factorization.
+//! [`mixed`] has batches whose members differ in size, [`sparse`] has sparse matrices and their
+//! QR factorization, and [`distributed`] has matrices that span several devices.
 
 pub use tessal_core::*;
+pub use tessal_distributed as distributed;
 
 #[cfg(any(feature = "faer", feature = "ndarray", feature = "nalgebra"))]
 pub mod interop;

@@ -74,6 +74,10 @@ unsafe impl Device for Cpu {
         Memory::host(bytes)
     }
 
+    fn is_host(&self) -> bool {
+        true
+    }
+
     fn stream(&self, _: Priority) -> Result<Box<dyn Stream>> {
         Ok(Box::new(CpuStream(self.level)))
     }

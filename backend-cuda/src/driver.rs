@@ -73,6 +73,10 @@ impl Primary {
         context.map(|context| Self(context as usize)).map_err(failed("create a context"))
     }
 
+    pub fn handle(self) -> sys::CUcontext {
+        self.0 as _
+    }
+
     pub fn is(self, context: sys::CUcontext) -> bool {
         self.0 == context as usize
     }

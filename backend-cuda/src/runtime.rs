@@ -100,6 +100,13 @@ impl Cuda {
     }
 }
 
+fn not_allocated(bytes: usize) -> impl Fn(DriverError) -> Error {
+    move |error| match error.0 {
+        CUresult::CUDA_ERROR_OUT_OF_MEMORY => Error::out_of_memory(bytes),
+        _ => failed("allocate")(error),
+    }
+}
+
 /// The launch attribute that keeps blocks together, if one is needed.
 fn attribute(grouping: Grouping) -> Option<CUlaunchAttribute> {
     // SAFETY: zeros are the attribute that is ignored.
@@ -185,19 +192,20 @@ unsafe impl Runtime for Cuda {
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {
         // SAFETY: the memory is only handed to kernels and transfers.
-        match self.context.call(|| unsafe { result::malloc_sync(bytes) }) {
-            Ok(address) => {
-                // SAFETY: the handle is this allocation.
-                let owner = self
-                    .context
-                    .own(address as usize, |address| unsafe { result::free_sync(address as _) });
-                Ok(Memory::new(address as usize, bytes, owner))
-            }
-            Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => {
-                Err(Error::out_of_memory(bytes))
-            }
-            Err(error) => Err(failed("allocate")(error)),
-        }
+        let address = self.context.call(|| unsafe { result::malloc_sync(bytes) });
+        let address = address.map_err(not_allocated(bytes))? as usize;
+        // SAFETY: the handle is this allocation.
+        let owner = self.context.own(address, |address| unsafe { result::free_sync(address as _) });
+        Ok(Memory::new(address, bytes, owner))
+    }
+
+    fn alloc_pinned(&self, bytes: usize) -> Result<Memory> {
+        // SAFETY: it has no conditions.
+        let address = self.context.call(|| unsafe { result::malloc_host(bytes, 0) });
+        let address = address.map_err(not_allocated(bytes))? as usize;
+        // SAFETY: the handle is this allocation.
+        let owner = self.context.own(address, |address| unsafe { result::free_host(address as _) });
+        Ok(Memory::new(address, bytes, owner))
     }
 
     fn stream(&self, priority: Priority) -> Result<CudaStream> {

@@ -1,8 +1,8 @@
 //! A CUDA stream.
 
 use cudarc::driver::result::{self, stream::StreamKind};
-use cudarc::driver::sys::{CUevent_flags, CUevent_wait_flags, CUstream, cuStreamGetCtx};
-use tessal_core::device::{Event, Priority, Region, Stream};
+use cudarc::driver::sys::{self, CUevent_flags, CUevent_wait_flags, CUstream, cuStreamGetCtx};
+use tessal_core::device::{Event, Info, Priority, Region, Stream};
 use tessal_core::{Error, Result};
 
 use crate::driver::{Owned, Primary, failed};
@@ -63,6 +63,32 @@ unsafe impl Stream for CudaStream {
         let copy = || unsafe { result::memcpy_dtoh_async(to, from.address() as _, self.handle()) };
         self.0.context.call(copy).map_err(failed("copy from the device"))?;
         self.sync()
+    }
+
+    unsafe fn fetch(
+        &mut self,
+        to: Region,
+        peer: &Info,
+        from: Region,
+        bytes: usize,
+    ) -> Result<bool> {
+        if peer.backend != "cuda" {
+            return Ok(false);
+        }
+        let (context, mut theirs): (_, sys::CUcontext) = (self.0.context, std::ptr::null_mut());
+        let (to, from) = (to.address() as _, from.address() as _);
+        // SAFETY: the caller vouches for the regions, and the query writes one handle.
+        let copy = || unsafe {
+            let attribute = sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_CONTEXT;
+            sys::cuPointerGetAttribute((&raw mut theirs).cast(), attribute, from).result()?;
+            if !context.is(theirs) {
+                // It fails if it has been done, or if the cards have no link. The driver then stages the copy.
+                sys::cuCtxEnablePeerAccess(theirs, 0);
+            }
+            result::memcpy_peer_async(context.handle(), to, theirs, from, bytes, self.handle())
+        };
+        context.call(copy).map_err(failed("copy from another device"))?;
+        self.sync().map(|()| true)
     }
 
     fn sync(&mut self) -> Result<()> {

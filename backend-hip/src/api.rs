@@ -87,6 +87,10 @@ table!(Api, also linked {
     fn hipSetDevice(c_int) -> Status;
     fn hipMalloc(*mut *mut c_void, usize) -> Status;
     fn hipFree(*mut c_void) -> Status;
+    fn hipHostMalloc(*mut *mut c_void, usize, c_uint) -> Status;
+    fn hipHostFree(*mut c_void) -> Status;
+    fn hipDeviceEnablePeerAccess(c_int, c_uint) -> Status;
+    fn hipMemcpyPeerAsync(*mut c_void, c_int, *const c_void, c_int, usize, Stream) -> Status;
     fn hipMemcpyHtoDAsync(*mut c_void, *mut c_void, usize, Stream) -> Status;
     fn hipMemcpyDtoHAsync(*mut c_void, *mut c_void, usize, Stream) -> Status;
     fn hipDeviceGetStreamPriorityRange(*mut c_int, *mut c_int) -> Status;

@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_int};
 use std::path::PathBuf;
 use std::ptr;
 
+use tessal_core::device::Memory;
 use tessal_core::{Error, Result};
 
 use crate::api::{self, Api, Handle, Status};
@@ -135,6 +136,15 @@ impl Card {
     /// [`try_call`](Self::try_call), for a call that is to do `what`.
     pub fn call(self, what: &str, call: impl FnOnce(&Api) -> Status) -> Result<()> {
         self.try_call(call).map_err(|status| self.driver.failed(what, status))
+    }
+
+    /// The outcome of an allocation.
+    pub fn allocated(self, block: Result<Owned, Status>, bytes: usize) -> Result<Memory> {
+        match block {
+            Ok(owner) => Ok(Memory::new(owner.handle, bytes, owner)),
+            Err(api::OUT_OF_MEMORY) => Err(Error::out_of_memory(bytes)),
+            Err(status) => Err(self.driver.failed("allocate", status)),
+        }
     }
 
     /// A handle that stays the caller's.

@@ -7,7 +7,7 @@ use tessal_core::device::{Info, Memory, Priority};
 use tessal_core::gpu::{Arg, Dispatch, Limits, Runtime, Variant};
 use tessal_core::{Error, Result};
 
-use crate::api::{self, Api};
+use crate::api::Api;
 use crate::devices::{self, Found};
 use crate::driver::{Card, Owned};
 use crate::hiprtc::Hiprtc;
@@ -90,16 +90,20 @@ unsafe impl Runtime for Hip {
     }
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {
-        let driver = self.card.driver;
+        let api = &self.card.driver.api;
         // SAFETY: it writes one address, which is only handed to kernels and transfers.
-        let memory = unsafe {
-            self.card.create(|api, address| (api.hipMalloc)(address, bytes), driver.api.hipFree)
+        let block =
+            unsafe { self.card.create(|_, address| (api.hipMalloc)(address, bytes), api.hipFree) };
+        self.card.allocated(block, bytes)
+    }
+
+    fn alloc_pinned(&self, bytes: usize) -> Result<Memory> {
+        let api = &self.card.driver.api;
+        // SAFETY: it writes one address.
+        let block = unsafe {
+            self.card.create(|_, address| (api.hipHostMalloc)(address, bytes, 0), api.hipHostFree)
         };
-        match memory {
-            Ok(owner) => Ok(Memory::new(owner.handle() as usize, bytes, owner)),
-            Err(api::OUT_OF_MEMORY) => Err(Error::out_of_memory(bytes)),
-            Err(status) => Err(driver.failed("allocate", status)),
-        }
+        self.card.allocated(block, bytes)
     }
 
     fn stream(&self, priority: Priority) -> Result<HipStream> {

@@ -1,7 +1,7 @@
 //! A HIP stream.
 
 use tessal_core::Result;
-use tessal_core::device::{Event, Priority, Region, Stream};
+use tessal_core::device::{Event, Info, Priority, Region, Stream};
 
 use crate::api::{self, Api, Handle};
 use crate::driver::{Card, Owned};
@@ -59,6 +59,30 @@ unsafe impl Stream for HipStream {
             )
         })?;
         self.sync()
+    }
+
+    unsafe fn fetch(
+        &mut self,
+        to: Region,
+        peer: &Info,
+        from: Region,
+        bytes: usize,
+    ) -> Result<bool> {
+        if peer.backend != "hip" {
+            return Ok(false);
+        }
+        let (card, theirs) = (self.0.card, peer.index() as _);
+        if theirs != card.ordinal {
+            // It fails if it has been done, or if the cards have no link. HIP then stages the copy.
+            // SAFETY: it takes any number.
+            let _ = card.try_call(|api| unsafe { (api.hipDeviceEnablePeerAccess)(theirs, 0) });
+        }
+        let (to, from) = (to.address() as _, from.address() as _);
+        // SAFETY: the caller vouches for the regions.
+        card.call("copy from another device", |api| unsafe {
+            (api.hipMemcpyPeerAsync)(to, card.ordinal, from, theirs, bytes, self.handle())
+        })?;
+        self.sync().map(|()| true)
     }
 
     fn sync(&mut self) -> Result<()> {

@@ -34,6 +34,10 @@ impl Source {
         Self { member, seed, data: case.data, complex: case.precision.is_complex() }
     }
 
+    pub fn plain(seed: u64, complex: bool) -> Self {
+        Self { member: 0, seed, data: Data::Random, complex }
+    }
+
     /// Parts between −1 and 1, or integers from −4 to 3.
     #[inline]
     pub fn at(self, i: usize, j: usize) -> c64 {

@@ -29,6 +29,7 @@ mod case;
 mod checks;
 mod class;
 mod data;
+mod distributed;
 mod mixed;
 mod options;
 mod oracle;
@@ -43,6 +44,7 @@ mod stage;
 mod workload;
 
 pub use class::{Bounds, Class, Fitness};
+pub use distributed::run_on_grid;
 pub use mixed::MixedWorkload;
 pub use options::{Effort, Options};
 pub use report::{Check, Report, Verdict};

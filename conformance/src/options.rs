@@ -66,6 +66,17 @@ impl Options {
         Routine::all().iter().map(|routine| routine.name()).chain([queues::NAME])
     }
 
+    pub(crate) fn wants(&self, routine: &str) -> bool {
+        self.routines.is_empty() || self.routines.iter().any(|name| name == routine)
+    }
+
+    /// Those of some precisions that are wanted.
+    pub(crate) fn among(&self, all: &'static [Precision]) -> impl Iterator<Item = Precision> {
+        all.iter()
+            .copied()
+            .filter(|own| self.precisions.is_empty() || self.precisions.contains(own))
+    }
+
     /// Checks only these routines, or all if there are none. An unknown name is a failed check.
     pub fn with_routines(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { routines: names.into_iter().map(Into::into).collect(), ..self }

@@ -38,16 +38,9 @@ impl Job {
 
 pub fn jobs(context: &Context, options: &Options) -> Vec<Job> {
     let mut jobs = Vec::new();
-    let wanted =
-        |name: &str| options.routines.is_empty() || options.routines.iter().any(|n| n == name);
-    let precisions = |all: &'static [Precision]| {
-        all.iter()
-            .copied()
-            .filter(|p| options.precisions.is_empty() || options.precisions.contains(p))
-    };
     let info = context.info();
-    for &routine in Routine::all().iter().filter(|routine| wanted(routine.name())) {
-        for precision in precisions(routine.precisions()) {
+    for &routine in Routine::all().iter().filter(|routine| options.wants(routine.name())) {
+        for precision in options.among(routine.precisions()) {
             let own = of_routine(context, routine, precision, options);
             if info.precisions.contains(&precision) {
                 jobs.extend(own);
@@ -57,15 +50,15 @@ pub fn jobs(context: &Context, options: &Options) -> Vec<Job> {
             }
         }
     }
-    if wanted(queues::NAME) {
-        for precision in precisions(Precision::FIELDS) {
+    if options.wants(queues::NAME) {
+        for precision in options.among(Precision::FIELDS) {
             let job = Job::new(queues::NAME, precision, "cold start", queues::cold_start);
             jobs.push(match info.precisions.contains(&precision) {
                 true => Job { first: true, ..job },
                 false => job.skipped(format!("{} has no {precision}", info.name)),
             });
         }
-        for precision in precisions(&[Precision::F32]) {
+        for precision in options.among(&[Precision::F32]) {
             for (name, round) in queues::ROUNDS {
                 let work = move |trial: &Trial| queues::everywhere(trial, round);
                 // Another check's waits and freed blocks would hide a fault in the order.

@@ -29,6 +29,16 @@ pub unsafe trait Device: Send + Sync {
     /// The memory is dropped only once all work that uses it has finished.
     fn alloc(&self, bytes: usize) -> Result<Memory>;
 
+    /// Host memory, whose handle is its address, for the fastest transfers. It may hold anything.
+    fn alloc_pinned(&self, bytes: usize) -> Result<Memory> {
+        Memory::host(bytes)
+    }
+
+    /// Whether its handles are host addresses, and its streams finish all work before they return.
+    fn is_host(&self) -> bool {
+        false
+    }
+
     /// Creates a stream.
     fn stream(&self, priority: Priority) -> Result<Box<dyn Stream>>;
 
@@ -99,6 +109,22 @@ pub unsafe trait Stream: Send {
     /// # Safety
     /// `from` is in this device's memory and is followed by at least `to.len()` bytes.
     unsafe fn read(&mut self, from: Region, to: &mut [u8]) -> Result<()>;
+
+    /// Copies from the device `peer`, which may be this one, and waits for that. Where there is no way but through
+    /// the host, it does nothing and returns false.
+    ///
+    /// # Safety
+    /// As for [`write`](Self::write), with `bytes` bytes from `from` on in the peer's memory, which no stream is writing.
+    unsafe fn fetch(
+        &mut self,
+        to: Region,
+        peer: &Info,
+        from: Region,
+        bytes: usize,
+    ) -> Result<bool> {
+        let _ = (to, peer, from, bytes);
+        Ok(false)
+    }
 
     /// Waits until all work so far has finished.
     fn sync(&mut self) -> Result<()>;

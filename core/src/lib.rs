@@ -18,6 +18,8 @@ macro_rules! span {
 pub mod blas;
 pub mod device;
 pub mod gpu;
+#[doc(hidden)]
+pub mod internal;
 pub mod lapack;
 pub mod mixed;
 pub mod op;

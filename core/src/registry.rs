@@ -117,16 +117,43 @@ pub(crate) unsafe fn open_around(name: &str, stream: usize) -> Result<Context> {
 /// The device that `TESSAL_DEVICE` names or else the best there is: one with every precision before one
 /// without, then a GPU before a CPU, then a native backend before OpenCL.
 pub fn best() -> Result<Context> {
-    if let Some(name) = std::env::var_os("TESSAL_DEVICE").filter(|name| !name.is_empty()) {
-        return open(&name.to_string_lossy());
+    match preferred() {
+        Some(name) => open(&name),
+        None => best_from(0),
     }
+}
+
+/// The device for the process at `place` among those of one machine, which take the GPUs of a backend in turn. That is
+/// the backend `name`, or the one that [`best`] would choose. A name with an index is the same device for all.
+pub fn in_turn(name: Option<&str>, place: usize) -> Result<Context> {
+    let Some(name) = name.map(str::to_owned).or_else(preferred) else { return best_from(place) };
+    let backend = backends().into_iter().find(|backend| backend.name == name);
+    let devices = backend.map(|backend| devices_from(backend, place)).unwrap_or_default();
+    open(devices.iter().find(|info| info.kind == Kind::Gpu).map_or(&name, |info| &info.name))
+}
+
+fn preferred() -> Option<String> {
+    let name = std::env::var_os("TESSAL_DEVICE").filter(|name| !name.is_empty())?;
+    Some(name.to_string_lossy().into_owned())
+}
+
+/// A backend's GPUs, starting with that for a place, and then its other devices.
+fn devices_from(backend: &Backend, place: usize) -> Vec<Info> {
+    let (mut gpus, others): (Vec<_>, _) =
+        backend.devices().unwrap_or_default().into_iter().partition(|info| info.kind == Kind::Gpu);
+    let first = place % gpus.len().max(1);
+    gpus.rotate_left(first);
+    [gpus, others].concat()
+}
+
+fn best_from(place: usize) -> Result<Context> {
     let mut backends = backends();
     backends.sort_by_key(|backend| -backend.rank);
     let mut cpus = Vec::new();
     let mut partial = Vec::new();
     // Backends are asked in turn, since starting a driver that is not needed takes time.
     for backend in backends {
-        for info in backend.devices().unwrap_or_default() {
+        for info in devices_from(backend, place) {
             let index = info.index();
             if info.precisions.len() < crate::Precision::ALL.len() {
                 partial.push((backend, index));

@@ -10,7 +10,7 @@ use serde::Serialize;
 use tessal::Precision;
 use tessal_conformance::{Effort, Options, Report, Verdict};
 
-use super::{Error, Global, Result, output};
+use super::{Error, Global, Result, grid, output};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,6 +32,8 @@ pub struct Arguments {
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "F")]
     junit: Option<PathBuf>,
+    #[command(flatten)]
+    ranks: grid::Ranks,
 }
 
 #[derive(Serialize)]
@@ -65,15 +67,32 @@ struct RoutineSummary {
 }
 
 pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
-    arguments.junit.as_deref().map(output::check_writable).transpose()?;
-    let queue = global.queue()?;
-    let device = &queue.info().name;
     let options = Options::default()
         .with_routines(&arguments.routines)
         .with_precisions(arguments.precision.iter().copied())
         .with_only(&arguments.only)
         .with_seed(arguments.seed)
         .with_effort(arguments.effort);
+    let check_place = || arguments.junit.iter().try_for_each(|path| output::check_writable(path));
+    if arguments.ranks.are_wanted(global) {
+        return arguments.ranks.run(global, &|grid| {
+            let is_first = grid.rank() == 0;
+            is_first.then(check_place).transpose()?;
+            let (devices, report) =
+                (grid::devices(grid)?, tessal_conformance::run_on_grid(grid, &options)?);
+            if !is_first {
+                return Ok(());
+            }
+            report
+                .checks()
+                .iter()
+                .filter(|check| matches!(check.verdict, Verdict::Failed(_)))
+                .for_each(output::note);
+            conclude(global, arguments, &devices, &report)
+        });
+    }
+    check_place()?;
+    let queue = global.queue()?;
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}");
     let bar = ProgressBar::no_length().with_style(style.expect("the template is valid"));
     let report = tessal_conformance::run_with_progress(queue.context(), &options, &|check, all| {
@@ -86,6 +105,10 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
         bar.inc(1);
     });
     bar.finish_and_clear();
+    conclude(global, arguments, &queue.info().name, &report)
+}
+
+fn conclude(global: &Global, arguments: &Arguments, device: &str, report: &Report) -> Result<()> {
     if report.checks().is_empty() {
         return Err(Error::Input(
             "no check has one of these routines, precisions and names".into(),
@@ -100,7 +123,7 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
             totals: Totals::from(part),
         };
         let routines = routines.iter().map(summary).collect();
-        output::print_json(&Summary { device, totals: Totals::from(&report), routines })?;
+        output::print_json(&Summary { device, totals: Totals::from(report), routines })?;
     } else {
         for (name, part) in &routines {
             output::print(line(name, part))?;
@@ -108,7 +131,7 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
         let skips =
             report.checks().iter().filter(|check| matches!(check.verdict, Verdict::Skipped(_)));
         skips.into_iter().try_for_each(output::print)?;
-        output::print(line(&format!("{device}:"), &report))?;
+        output::print(line(&format!("{device}:"), report))?;
     }
     if let Some(path) = &arguments.junit {
         write_junit(path, device, &routines)?;

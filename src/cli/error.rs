@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::path::Path;
-use std::process::ExitCode;
 
 use tessal::Precision;
 
@@ -34,12 +33,23 @@ impl Error {
         self
     }
 
-    pub fn exit_code(&self) -> ExitCode {
-        ExitCode::from(match self {
+    pub fn status(&self) -> u8 {
+        match self {
             Self::Failed(_) => 1,
             Self::Input(_) => 2,
             Self::Device(_) => 3,
-        })
+        }
+    }
+
+    /// The one with an exit status. Its message is empty if the user has been told.
+    pub fn with_status(status: u8, message: String) -> Self {
+        [Self::Failed, Self::Input, Self::Device][usize::from(status.clamp(1, 3) - 1)](message)
+    }
+
+    pub fn tell(&self) {
+        if !self.to_string().is_empty() {
+            super::output::note(format_args!("error: {self}"));
+        }
     }
 }
 

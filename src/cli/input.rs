@@ -32,15 +32,11 @@ impl<'a> Named<'a> {
         Ok(transfer::upload(queue, &self.matrix)?)
     }
 
-    /// Refuses a matrix that is not square, as the `user` of it must, and names a `remedy`.
     pub fn check_square(&self, user: impl Display, remedy: &str) -> Result<()> {
-        let Dense { rows, cols, .. } = self.matrix;
-        let fault =
-            format!("{user} needs a square matrix, but this is {rows} × {cols}; try {remedy}");
-        if rows == cols { Ok(()) } else { Err(Error::file(self.path, fault)) }
+        check_square(self.path, [self.matrix.rows, self.matrix.cols], user, remedy)
     }
 
-    /// The same for a square one that is not Hermitian.
+    /// Refuses a square matrix that is not Hermitian.
     pub fn check_hermitian(&self, user: impl Display, remedy: &str) -> Result<()> {
         let a = &self.matrix;
         let Some((i, j)) = asymmetry(a) else { return Ok(()) };
@@ -59,6 +55,17 @@ impl<'a> Named<'a> {
             format!("{user} needs a {kind} matrix, but {fault}; try {remedy}"),
         ))
     }
+}
+
+/// Refuses a matrix that is not square, as the `user` of it must, and names a `remedy`.
+pub fn check_square(
+    path: &Path,
+    [rows, cols]: [usize; 2],
+    user: impl Display,
+    remedy: &str,
+) -> Result<()> {
+    let fault = format!("{user} needs a square matrix, but this is {rows} × {cols}; try {remedy}");
+    if rows == cols { Ok(()) } else { Err(Error::file(path, fault)) }
 }
 
 pub fn check_not_empty(path: &Path, [rows, cols]: [usize; 2]) -> Result<()> {
@@ -94,9 +101,9 @@ pub fn check_field(asked: Option<Precision>) -> Result<()> {
 pub fn choose_precision(
     asked: Option<Precision>,
     a: (Precision, &Path),
-    b: Option<&Named>,
+    b: Option<(Precision, &Path)>,
 ) -> Result<Precision> {
-    let inputs = || [a].into_iter().chain(b.map(Named::kind));
+    let inputs = || [a].into_iter().chain(b);
     let complex = inputs().find(|input| input.0.is_complex());
     let double = inputs().any(|input| input.0.real() == Precision::F64);
     match (asked, complex) {

@@ -6,6 +6,7 @@ mod compile;
 mod devices;
 mod error;
 mod files;
+mod grid;
 mod input;
 mod output;
 mod solve;
@@ -56,7 +57,7 @@ enum Command {
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
 struct Global {
-    /// The device, such as cpu, cuda or opencl:1 [default: TESSAL_DEVICE, else the best]
+    /// The device, such as cpu, cuda or opencl:1, or for solve, check and bench a list of them [default: TESSAL_DEVICE, else the best]
     #[arg(long, global = true, value_name = "NAME")]
     device: Option<String>,
     /// Print the result as JSON
@@ -67,6 +68,9 @@ struct Global {
 impl Global {
     /// A queue on the chosen device.
     fn queue(&self) -> Result<Queue> {
+        if self.device.as_ref().is_some_and(|names| names.contains(',')) {
+            return Err(Error::Input("only solve, check and bench take several devices".into()));
+        }
         Ok(self.device.as_deref().map_or_else(Queue::best, Queue::open)?)
     }
 
@@ -99,8 +103,8 @@ pub fn main() -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            output::note(format_args!("error: {error}"));
-            error.exit_code()
+            error.tell();
+            ExitCode::from(error.status())
         }
     }
 }

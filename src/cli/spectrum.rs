@@ -109,7 +109,8 @@ pub fn eig(global: &Global, arguments: &Eig) -> Result<()> {
         let fault = format!("its order is {}, but that of A is {}", b.matrix.rows, a.matrix.rows);
         return Err(Error::file(b.path, fault));
     }
-    let precision = input::choose_precision(options.precision, a.kind(), b.as_ref())?;
+    let precision =
+        input::choose_precision(options.precision, a.kind(), b.as_ref().map(Named::kind))?;
     let outcome = with_field!(precision, T => {
         eigenpairs::<T>(&queue, &a, b.as_ref(), vectors.is_some(), options.method)
     }, _ => unreachable!("it was checked"))?;

@@ -3,6 +3,8 @@
 #![cfg(feature = "cli")]
 
 mod check_and_bench;
+mod folder;
+mod grid;
 mod public;
 mod public_matrices;
 mod public_tridiagonals;

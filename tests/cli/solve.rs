@@ -3,47 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use npyz::WriterBuilder;
-use tempfile::TempDir;
-
+use super::folder::Folder;
 use super::{Run, tessal, values};
-
-/// A scratch folder to run in.
-struct Folder(TempDir);
-
-impl Folder {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    /// Writes a Matrix Market array. Columns end in `;`, and the parts of a complex number are
-    /// joined by `_`.
-    fn array(&self, name: &str, columns: &str) -> &Self {
-        let (kind, cols) =
-            (if columns.contains('_') { "complex" } else { "real" }, columns.split(';').count());
-        let values: Vec<_> = columns.split([';', ' ']).filter(|word| !word.is_empty()).collect();
-        let (rows, body) = (values.len() / cols, values.join("\n").replace('_', " "));
-        let text = format!("%%MatrixMarket matrix array {kind} general\n{rows} {cols}\n{body}\n");
-        fs::write(self.0.path().join(name), text).unwrap();
-        self
-    }
-
-    fn npy<T: npyz::AutoSerialize + Copy>(&self, name: &str, shape: &[u64], by_rows: &[T]) {
-        let file = fs::File::create(self.0.path().join(name)).unwrap();
-        let options = npyz::WriteOptions::new().default_dtype().shape(shape);
-        let mut writer = options.writer(std::io::BufWriter::new(file)).begin_nd().unwrap();
-        writer.extend(by_rows.iter().copied()).unwrap();
-        writer.finish().unwrap();
-    }
-
-    fn run(&self, arguments: &str) -> Run {
-        Run::of(&mut tessal(self.0.path(), arguments))
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
-}
 
 fn keys(object: &serde_json::Value) -> String {
     let mut keys: Vec<_> = object.as_object().unwrap().keys().cloned().collect();

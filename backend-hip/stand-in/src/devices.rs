@@ -14,6 +14,7 @@ const UNITS: c_int = 6;
 
 pub const OUT_OF_MEMORY: Status = 2;
 const NO_DEVICE: Status = 100;
+pub const INVALID_DEVICE: Status = 101;
 
 pub static MAJOR: LazyLock<c_int> =
     LazyLock::new(|| env::var("STAND_IN_ROCM").map_or(6, |major| major.parse().unwrap()));

@@ -1,11 +1,11 @@
 //! Device memory: host memory that starts full of NaN, between margins that must stay so.
 
 use std::collections::BTreeMap;
-use std::ffi::c_int;
+use std::ffi::{c_int, c_uint};
 use std::ptr;
 use std::sync::Mutex;
 
-use crate::devices::{self, MEMORY_BYTES, OUT_OF_MEMORY, current};
+use crate::devices::{self, INVALID_DEVICE, MEMORY_BYTES, OUT_OF_MEMORY, current};
 use crate::streams::STREAMS;
 use crate::{SUCCESS, Status};
 
@@ -28,11 +28,15 @@ pub fn count() -> usize {
 
 /// Demands that `bytes` from `address` on lie in one allocation of the current device.
 pub fn check(address: usize, bytes: usize) {
+    check_on(current(), address, bytes);
+}
+
+fn check_on(device: c_int, address: usize, bytes: usize) {
     let live = LIVE.lock().unwrap();
     let inside = live.range(..=address).next_back().is_some_and(|(start, allocation)| {
-        allocation.device == current() && address + bytes <= start + allocation.bytes
+        allocation.device == device && address + bytes <= start + allocation.bytes
     });
-    assert!(inside, "{bytes} bytes at {address:#x} are not memory of the current device");
+    assert!(inside, "{bytes} bytes at {address:#x} are not memory of device {device}");
 }
 
 #[unsafe(no_mangle)]
@@ -84,5 +88,39 @@ unsafe extern "C" fn hipMemcpyDtoHAsync(
     check(from as usize, bytes);
     // SAFETY: the device's end has been checked, and the caller vouches for the host's.
     unsafe { ptr::copy_nonoverlapping(from, to, bytes) };
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipHostMalloc(address: &mut usize, bytes: usize, _: c_uint) -> Status {
+    hipMalloc(address, bytes)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipHostFree(address: usize) -> Status {
+    hipFree(address)
+}
+
+/// The devices have no link.
+#[unsafe(no_mangle)]
+extern "C" fn hipDeviceEnablePeerAccess(peer: c_int, _: c_uint) -> Status {
+    assert_ne!(peer, current());
+    devices::fail(INVALID_DEVICE)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipMemcpyPeerAsync(
+    to: usize,
+    device: c_int,
+    from: usize,
+    peer: c_int,
+    bytes: usize,
+    stream: usize,
+) -> Status {
+    STREAMS.get(stream);
+    check_on(device, to, bytes);
+    check_on(peer, from, bytes);
+    // SAFETY: both ends have been checked.
+    unsafe { ptr::copy(from as *const u8, to as *mut u8, bytes) };
     SUCCESS
 }

@@ -3,6 +3,7 @@
 mod batches;
 mod blas;
 mod classes;
+mod distributed;
 mod everyday;
 mod indefinite;
 mod least_squares;

@@ -49,6 +49,10 @@ unsafe impl<R: Runtime> Device for Gpu<R> {
         self.0.runtime.alloc(bytes)
     }
 
+    fn alloc_pinned(&self, bytes: usize) -> Result<Memory> {
+        self.0.runtime.alloc_pinned(bytes)
+    }
+
     fn stream(&self, priority: Priority) -> Result<Box<dyn Stream>> {
         let raw = self.0.runtime.stream(priority)?;
         Ok(Box::new(GpuStream { raw, kernels: self.0.clone() }))
@@ -174,6 +178,17 @@ unsafe impl<R: Runtime> Stream for GpuStream<R> {
     unsafe fn read(&mut self, from: Region, to: &mut [u8]) -> Result<()> {
         // SAFETY: the caller's conditions are the same.
         unsafe { self.raw.read(from, to) }
+    }
+
+    unsafe fn fetch(
+        &mut self,
+        to: Region,
+        peer: &Info,
+        from: Region,
+        bytes: usize,
+    ) -> Result<bool> {
+        // SAFETY: the caller's conditions are the same.
+        unsafe { self.raw.fetch(to, peer, from, bytes) }
     }
 
     fn sync(&mut self) -> Result<()> {

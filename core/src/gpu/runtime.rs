@@ -47,6 +47,11 @@ pub unsafe trait Runtime: Send + Sync + 'static {
     /// As [`Device::alloc`](crate::device::Device::alloc).
     fn alloc(&self, bytes: usize) -> Result<Memory>;
 
+    /// As [`Device::alloc_pinned`](crate::device::Device::alloc_pinned).
+    fn alloc_pinned(&self, bytes: usize) -> Result<Memory> {
+        Memory::host(bytes)
+    }
+
     /// Creates a stream.
     fn stream(&self, priority: Priority) -> Result<Self::Stream>;
 

@@ -88,7 +88,7 @@ fn is_infinity(norm: Norm) -> Result<bool> {
 }
 
 /// `solve(false, X)` overwrites `X` with `A⁻¹ X`, and `solve(true, X)` with `A⁻ᴴ X`.
-pub(crate) fn estimate<T: Field>(
+pub fn estimate<T: Field>(
     queue: &Queue,
     order: usize,
     a_norm: MatRef<T::Real>,

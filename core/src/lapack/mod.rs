@@ -18,6 +18,7 @@ mod getrs;
 mod hybrid;
 mod indices;
 mod inertia;
+pub(crate) mod internal;
 mod inverse;
 mod norm;
 mod parts;

@@ -37,12 +37,22 @@ impl Pivots {
         count: usize,
         indices: &[usize],
     ) -> Result<Self> {
+        Self::from_steps(queue, [order, order, count], indices)
+    }
+
+    /// The same with any number of steps up to the order.
+    pub(super) fn from_steps(
+        queue: &Queue,
+        [order, steps, count]: [usize; 3],
+        indices: &[usize],
+    ) -> Result<Self> {
+        assert!(steps <= order);
         let given = indices.len();
         require!(order <= MOST_ROWS, "order", "{order} is more than {MOST_ROWS}");
         require!(
-            order.saturating_mul(count) == given,
+            steps.saturating_mul(count) == given,
             "indices",
-            "there are {given}, not {count} times {order}"
+            "there are {given}, not {count} times {steps}"
         );
         let mut narrow = Vec::with_capacity(given);
         for (position, &row) in indices.iter().enumerate() {
@@ -53,7 +63,7 @@ impl Pivots {
             );
             narrow.push(row as u32);
         }
-        let indices = Indices::new(queue, order, count)?;
+        let indices = Indices::new(queue, steps, count)?;
         queue.write(indices.storage.memory.at(0), bytemuck::cast_slice(&narrow))?;
         Ok(Self { indices, rows: Some(order) })
     }

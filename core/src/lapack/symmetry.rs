@@ -75,7 +75,7 @@ pub(super) fn block_of<T: Field>(queue: &Queue, routine: &str, shape: Shape) -> 
 }
 
 /// Rows of scratch for which every column starts on a boundary that suits a product.
-pub(crate) fn padded(rows: usize) -> usize {
+pub fn padded(rows: usize) -> usize {
     if rows > 16 { rows.next_multiple_of(8) } else { rows }
 }
 

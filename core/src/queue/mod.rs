@@ -309,6 +309,23 @@ impl Queue {
         self.lanes.own.enqueue(&uses, |stream| unsafe { stream.write(to, from) })
     }
 
+    /// [`Stream::fetch`] into a buffer of this context that the caller holds exclusively.
+    ///
+    /// # Safety
+    /// `from` is as that needs it.
+    pub(crate) unsafe fn fetch(
+        &self,
+        to: Region,
+        peer: &Info,
+        from: Region,
+        bytes: usize,
+    ) -> Result<bool> {
+        assert!([to, from].iter().all(|end| end.offset + bytes <= end.memory.bytes()));
+        let uses = [(to.memory.clone(), Access::Write)];
+        // SAFETY: the bytes fit, and this stream now follows the other users.
+        self.lanes.own.enqueue(&uses, |stream| unsafe { stream.fetch(to, peer, from, bytes) })
+    }
+
     /// Reads from a buffer of this context.
     pub(crate) fn read(&self, from: Region, to: &mut [u8]) -> Result<()> {
         assert!(from.offset + to.len() <= from.memory.bytes());

@@ -108,6 +108,9 @@ pub(super) const DRIVERS: &[Space] = &[
         entry.param("width").is_none_or(|width| (1..=64).contains(&width))
             && entry.param("tiles").is_none_or(|tiles| (2..=1024).contains(&tiles))
     }),
+    // The blocks of a matrix on several devices, and those of its eigensolver.
+    Space::driver("grid", &[("block", &[])]),
+    in_stages("grid-syevd", &[("band", &[]), ("block", &[])]),
     // The crossover of the drop-in library.
     Space::driver("offload", &[("least_mflop", &[]), ("least_flops_a_byte", &[])]),
 ];

@@ -150,10 +150,16 @@ impl<'a, T: Scalar, A> View<'a, T, A> {
 
     /// One matrix as the batch of its blocks of `height` rows.
     pub(crate) fn into_batch_of_rows(self, height: usize) -> Self {
+        let count = self.rows() / height;
+        self.into_strips(height, height, count)
+    }
+
+    /// The same for `count` blocks that start `step` rows apart.
+    pub(crate) fn into_strips(self, height: usize, step: usize, count: usize) -> Self {
         debug_assert!(self.count() == 1 && self.table.is_none());
-        let (count, stride) = (self.rows() / height, self.layout.row_stride());
+        let stride = self.layout.row_stride();
         let layout = self.layout.with_rows(height, stride);
-        self.with_layout(layout.with_batch(count, stride.wrapping_mul(height as isize)))
+        self.with_layout(layout.with_batch(count, stride.wrapping_mul(step as isize)))
     }
 
     /// A part of the batch.

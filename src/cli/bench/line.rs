@@ -8,6 +8,7 @@ use super::Arguments;
 use super::case::Case;
 use super::measure::{Tuned, median};
 use super::sparse::Phases;
+use crate::cli::grid::Dealt;
 
 #[derive(Default, Serialize)]
 pub struct Line {
@@ -39,6 +40,8 @@ pub struct Line {
     pub fallback: Option<bool>,
     #[serde(flatten)]
     pub phases: Option<Phases>,
+    #[serde(flatten)]
+    pub grid: Option<Dealt>,
     /// The largest of the sizes.
     #[serde(skip)]
     pub extent: usize,
@@ -107,6 +110,7 @@ impl fmt::Display for Line {
         {
             write!(f, "  ratio {ratio:.3} to {peer} at {:.5} ms", seconds * 1e3)?;
         }
+        self.grid.iter().try_for_each(|grid| write!(f, "  on {grid}"))?;
         self.tuning.iter().try_for_each(|file| write!(f, "  [{file}]"))?;
         self.phases.iter().try_for_each(|phases| phases.fmt(f))
     }

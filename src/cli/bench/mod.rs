@@ -1,6 +1,7 @@
 //! `tessal bench`.
 
 mod case;
+mod distributed;
 mod line;
 mod measure;
 mod mixed;
@@ -15,7 +16,7 @@ use tessal::{Precision, Queue};
 use tessal_conformance::{Routine, Spectrum};
 
 use super::solve::Order;
-use super::{Error, Global, Result, output, routine_parser};
+use super::{Error, Global, Result, grid, output, routine_parser};
 pub use case::size_text;
 use case::{Case, Members, Size};
 use measure::Tuned;
@@ -64,7 +65,9 @@ pub struct Arguments {
     /// The order of the columns for sparse-qr
     #[arg(long, value_enum, default_value = "auto")]
     ordering: Order,
-    /// Also time cuBLAS and cuSOLVER, CLBlast, OpenBLAS or SuiteSparseQR
+    #[command(flatten)]
+    blocks: grid::Blocks,
+    /// Also time cuBLAS and cuSOLVER, CLBlast, OpenBLAS or SuiteSparseQR; on a grid, ScaLAPACK or one device
     #[arg(long)]
     peer: bool,
     /// Draw the rates as SVG, or for batches the time of a member
@@ -97,6 +100,12 @@ fn condition(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     let cases = Case::all(arguments)?;
+    if arguments.blocks.are_wanted(global)? {
+        return arguments
+            .blocks
+            .ranks
+            .run(global, &|grid| distributed::run(grid, global, arguments, &cases));
+    }
     arguments.plot.as_deref().map(output::check_writable).transpose()?;
     let queue = global.hybrid_queue(arguments.hybrid)?;
     let tunings = match &arguments.tuning[..] {

@@ -108,8 +108,7 @@ fn measure_in<T: Field>(
         last.zip(median(analyses)).expect("there is at least one run");
 
     let b = Vec::from_iter((0..a.rows()).map(|i| T::from_c64((1.0 + (i % 7) as f64 / 7.0).into())));
-    let (scaled, side) =
-        (Scaled::of_sparse(&given.matrix), Dense::column_major(b.len(), 1, b.clone()));
+    let (scaled, side) = (Scaled::new(&given.matrix), Dense::column_major(b.len(), 1, b.clone()));
     let check = |who: &str, x: &[T]| {
         let limit = THRESHOLD * epsilon::<T>();
         let error = scaled

@@ -77,8 +77,21 @@ impl Dense {
         with_values!(self, values => values[i * down + j * along].to_c64())
     }
 
-    /// Names the first entry that is not finite as a `T`, counting rows and columns from 1.
+    /// Some of its rows and columns.
+    pub fn part(&self, [rows, cols]: &[Vec<usize>; 2]) -> Self {
+        let (down, along) = self.strides();
+        let places = || cols.iter().flat_map(|j| rows.iter().map(move |i| i * down + j * along));
+        let part = with_values!(self, values => Self::column_major(rows.len(), cols.len(), places().map(|at| values[at]).collect()));
+        Self { vector: self.vector, ..part }
+    }
+
+    /// Names the first entry that is not finite as a `T`.
     pub fn first_not_finite<T: Scalar>(&self) -> Option<String> {
+        self.place_not_finite::<T>().map(entry)
+    }
+
+    /// Its row and column.
+    pub fn place_not_finite<T: Scalar>(&self) -> Option<[usize; 2]> {
         const CHUNK: usize = 1 << 16;
         let index = with_values!(self, values => {
             values.par_chunks(CHUNK).enumerate().find_map_first(|(chunk, values)| {
@@ -86,12 +99,16 @@ impl Dense {
                 at.map(|at| chunk * CHUNK + at)
             })
         })?;
-        let (i, j) = match self.row_major {
-            true => (index / self.cols, index % self.cols),
-            false => (index % self.rows, index / self.rows),
-        };
-        Some(format!("entry ({}, {})", i + 1, j + 1))
+        Some(match self.row_major {
+            true => [index / self.cols, index % self.cols],
+            false => [index % self.rows, index / self.rows],
+        })
     }
+}
+
+/// Names an entry, counting rows and columns from 1.
+pub fn entry([i, j]: [usize; 2]) -> String {
+    format!("entry ({}, {})", i + 1, j + 1)
 }
 
 /// The values of a matrix of zeros, or why there is no room for them.

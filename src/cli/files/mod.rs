@@ -15,7 +15,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 pub(super) use dense::with_values;
-pub use dense::{Dense, Values};
+pub use dense::{Dense, Values, entry};
 use input::Input;
 pub use sparse::Sparse;
 
@@ -23,10 +23,7 @@ use super::{Error, Result, output};
 
 /// Reads a matrix, in whichever format the file's first bytes announce.
 pub fn read(path: &Path) -> Result<Dense> {
-    match read_as(path, Some(false))? {
-        Contents::Dense(a) => Ok(a),
-        Contents::Sparse(_) => unreachable!("a dense one was asked for"),
-    }
+    read_as(path, Some(false)).map(Contents::into_dense)
 }
 
 pub enum Contents {
@@ -34,7 +31,16 @@ pub enum Contents {
     Sparse(Sparse),
 }
 
-/// The same, as a `sparse` matrix or not. If that is left open, only a large list of few entries is sparse.
+impl Contents {
+    fn into_dense(self) -> Dense {
+        match self {
+            Self::Dense(a) => a,
+            Self::Sparse(_) => unreachable!("a dense one was asked for"),
+        }
+    }
+}
+
+/// [`read`], as a `sparse` matrix or not. If that is left open, only a large list of few entries is sparse.
 pub fn read_as(path: &Path, sparse: Option<bool>) -> Result<Contents> {
     let mut input = Input::open(path)?;
     let contents = match input.starts_with(npy::MAGIC)? {
@@ -46,6 +52,39 @@ pub fn read_as(path: &Path, sparse: Option<bool>) -> Result<Contents> {
             Ok(Contents::Sparse(Sparse::from_dense(&a).map_err(|error| Error::file(path, error))?))
         }
         contents => Ok(contents),
+    }
+}
+
+/// A matrix of which only a part will be kept. Matrix Market has no places to seek to, and is read whole.
+pub enum Whole<'a> {
+    Npy(npy::Npy<'a>),
+    Read(Dense),
+}
+
+impl<'a> Whole<'a> {
+    pub fn open(path: &'a Path) -> Result<Self> {
+        let mut input = Input::open(path)?;
+        match input.starts_with(npy::MAGIC)? {
+            true => npy::Npy::open(input).map(Self::Npy),
+            false => {
+                market::read(input, Some(false)).map(|contents| Self::Read(contents.into_dense()))
+            }
+        }
+    }
+
+    pub fn size(&self) -> [usize; 2] {
+        match self {
+            Self::Npy(file) => file.size,
+            Self::Read(a) => [a.rows, a.cols],
+        }
+    }
+
+    /// Some rows and columns, in ascending order.
+    pub fn part(self, indices: &[Vec<usize>; 2]) -> Result<Dense> {
+        match self {
+            Self::Npy(file) => file.read(Some(indices)),
+            Self::Read(a) => Ok(a.part(indices)),
+        }
     }
 }
 

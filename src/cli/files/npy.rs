@@ -2,15 +2,16 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 
 use bytemuck::Pod;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 use rayon::prelude::*;
 use tessal::{c32, c64, f16};
 
-use super::dense::zeros;
+use super::dense::{entry, zeros};
 use super::{Dense, Input, Values, with_values};
-use crate::cli::Result;
+use crate::cli::{Error, Result};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -23,14 +24,43 @@ const CHUNK: usize = 16 << 20;
 
 const NOT_NUMBERS: &str = "the elements must be floats, complex numbers, integers or booleans";
 
-pub fn read(mut input: Input) -> Result<Dense> {
-    let matrix = read_matrix(&mut input).map_err(|error| match error.kind() {
+pub fn read(input: Input) -> Result<Dense> {
+    Npy::open(input)?.read(None)
+}
+
+/// A file whose header has been read, and held to its length.
+pub struct Npy<'a> {
+    input: Input<'a>,
+    header: NpyHeader,
+    /// Where the values start.
+    offset: u64,
+    pub size: [usize; 2],
+}
+
+fn failure(input: &Input, error: io::Error) -> Error {
+    match error.kind() {
         ErrorKind::UnexpectedEof => input.error("the file ends too soon"),
         _ => input.error(error),
-    })?;
-    match matrix.first_not_finite::<c64>() {
-        Some(entry) => Err(input.error(format_args!("{entry} is not finite"))),
-        None => Ok(matrix),
+    }
+}
+
+impl<'a> Npy<'a> {
+    pub fn open(mut input: Input<'a>) -> Result<Self> {
+        let read = read_header(&mut input).and_then(|(header, offset)| {
+            Ok((size_of_matrix(&input, &header, offset)?, header, offset))
+        });
+        let (size, header, offset) = read.map_err(|error| failure(&input, error))?;
+        Ok(Self { input, header, offset, size })
+    }
+
+    /// The matrix, or some of its rows and columns in ascending order. Of a plain file, no others are read.
+    pub fn read(mut self, part: Option<&[Vec<usize>; 2]>) -> Result<Dense> {
+        let matrix = read_matrix(&mut self, part).map_err(|error| failure(&self.input, error))?;
+        let in_whole = |[i, j]: [usize; 2]| part.map_or([i, j], |[rows, cols]| [rows[i], cols[j]]);
+        match matrix.place_not_finite::<c64>().map(in_whole).map(entry) {
+            Some(entry) => Err(self.input.error(format_args!("{entry} is not finite"))),
+            None => Ok(matrix),
+        }
     }
 }
 
@@ -54,8 +84,11 @@ fn read_header(input: &mut Input) -> io::Result<(NpyHeader, u64)> {
     Ok((header.map_err(|error| io::Error::other(format!("bad header: {error}")))?, len))
 }
 
-fn read_matrix(input: &mut Input) -> io::Result<Dense> {
-    let (header, offset) = read_header(input)?;
+fn misfit(how: &str, [rows, cols]: [usize; 2]) -> io::Error {
+    io::Error::other(format!("the file is too {how} for {rows} × {cols} values"))
+}
+
+fn size_of_matrix(input: &Input, header: &NpyHeader, offset: u64) -> io::Result<[usize; 2]> {
     let size = |size: u64| usize::try_from(size).map_err(io::Error::other);
     let (rows, cols) = match *header.shape() {
         [rows] => (size(rows)?, 1),
@@ -65,11 +98,32 @@ fn read_matrix(input: &mut Input) -> io::Result<Dense> {
             return Err(io::Error::other(cause));
         }
     };
+    let len = (rows as u128 * cols as u128)
+        .saturating_mul(header.dtype().num_bytes().unwrap_or(0) as u128);
+    match len > u128::from(input.capacity.saturating_sub(offset)) {
+        true => Err(misfit("short", [rows, cols])),
+        false => Ok([rows, cols]),
+    }
+}
+
+fn read_matrix(
+    Npy { input, header, offset, size }: &mut Npy,
+    part: Option<&[Vec<usize>; 2]>,
+) -> io::Result<Dense> {
+    let (row_major, vector) = (header.order() == Order::C, header.shape().len() == 1);
+    let [rows, cols] = part.map_or(*size, |part| part.each_ref().map(Vec::len));
     let DType::Plain(element) = header.dtype() else { return Err(io::Error::other(NOT_NUMBERS)) };
     let native = if cfg!(target_endian = "big") { Endianness::Big } else { Endianness::Little };
     let parts = if element.type_char() == TypeChar::Complex { 2 } else { 1 };
     let swapped = (element.endianness() != native).then_some(parts);
-    let body = Body { input, offset, rows, cols, swapped };
+    let lines = part.map(|[rows, cols]| {
+        if row_major {
+            Lines { own: rows, within: cols, len: size[1] }
+        } else {
+            Lines { own: cols, within: rows, len: size[0] }
+        }
+    });
+    let body = Body { input, offset: *offset, size: *size, rows, cols, lines, swapped };
     let values: Values = match (element.type_char(), element.num_bytes().unwrap_or(0)) {
         (TypeChar::Float, 2) => body.widen(f16::to_f32)?.into(),
         (TypeChar::Float, 4) => body.read::<f32>()?.into(),
@@ -90,7 +144,6 @@ fn read_matrix(input: &mut Input) -> io::Result<Dense> {
             )));
         }
     };
-    let (row_major, vector) = (header.order() == Order::C, header.shape().len() == 1);
     Ok(Dense { rows, cols, row_major, vector, values })
 }
 
@@ -98,38 +151,37 @@ fn read_matrix(input: &mut Input) -> io::Result<Dense> {
 struct Body<'a, 'b> {
     input: &'a mut Input<'b>,
     offset: u64,
+    size: [usize; 2],
+    /// The size of what is read, and which part that is.
     rows: usize,
     cols: usize,
+    lines: Option<Lines<'a>>,
     /// If the byte order is not this machine's, how many numbers make one value.
     swapped: Option<usize>,
 }
 
 impl Body<'_, '_> {
     fn read<T: Pod>(self) -> io::Result<Vec<T>> {
-        let Self { input, offset, rows, cols, swapped } = self;
-        let misfit =
-            |how| io::Error::other(format!("the file is too {how} for {rows} × {cols} values"));
-        let len = (rows as u128 * cols as u128).saturating_mul(size_of::<T>() as u128);
-        let room = u128::from(input.capacity.saturating_sub(offset));
-        if len > room {
-            return Err(misfit("short"));
-        }
+        let Self { input, offset, size, rows, cols, lines, swapped } = self;
+        let len = (size[0] * size[1] * size_of::<T>()) as u64;
         let mut values = zeros::<T>(rows, cols).map_err(io::Error::other)?;
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut values);
-        let too_long = if input.seekable && bytes.len() > CHUNK {
+        let too_long = if let Some(lines) = lines {
+            lines.read(input, offset..offset + len, size_of::<T>(), bytes)?
+        } else if input.seekable && bytes.len() > CHUNK {
             let path = input.path;
             bytes.par_chunks_mut(CHUNK).enumerate().try_for_each(|(index, chunk)| {
                 let mut file = File::open(path)?;
                 file.seek(SeekFrom::Start(offset + (index * CHUNK) as u64))?;
                 file.read_exact(chunk)
             })?;
-            len < room
+            offset + len < input.capacity
         } else {
             input.reader.read_exact(bytes)?;
             input.reader.read(&mut [0])? > 0
         };
         if too_long {
-            return Err(misfit("long"));
+            return Err(misfit("long", size));
         }
         if let Some(parts) = swapped {
             bytes.par_chunks_mut(size_of::<T>() / parts).for_each(<[u8]>::reverse);
@@ -142,6 +194,45 @@ impl Body<'_, '_> {
         let mut values = zeros(rows, cols).map_err(io::Error::other)?;
         values.iter_mut().zip(narrow).for_each(|(wide, narrow)| *wide = convert(narrow));
         Ok(values)
+    }
+}
+
+/// Some lines of the file, which are its rows or its columns, and the same places within each.
+struct Lines<'a> {
+    own: &'a [usize],
+    within: &'a [usize],
+    len: usize,
+}
+
+impl Lines<'_> {
+    /// Fills `to` from the values in `body`, each of `size` bytes, and says whether anything follows those.
+    fn read(
+        &self,
+        input: &mut Input,
+        body: Range<u64>,
+        size: usize,
+        mut to: &mut [u8],
+    ) -> io::Result<bool> {
+        let (mut plain, mut at) =
+            (input.seekable.then(|| File::open(input.path)).transpose()?, body.start);
+        let mut read_at = |start: u64, to: &mut [u8]| match &mut plain {
+            Some(file) => file.seek(SeekFrom::Start(start)).and_then(|_| file.read_exact(to)),
+            None => {
+                let gap = start - std::mem::replace(&mut at, start + to.len() as u64);
+                match io::copy(&mut input.reader.by_ref().take(gap), &mut io::sink())? < gap {
+                    true => Err(ErrorKind::UnexpectedEof.into()),
+                    false => input.reader.read_exact(to),
+                }
+            }
+        };
+        let runs = Vec::from_iter(self.within.chunk_by(|index, next| index + 1 == *next));
+        for (line, run) in self.own.iter().flat_map(|line| runs.iter().map(move |run| (line, run)))
+        {
+            let piece = to.split_off_mut(..run.len() * size).expect("there is room for every run");
+            read_at(body.start + ((line * self.len + run[0]) * size) as u64, piece)?;
+        }
+        read_at(body.end, &mut [])?;
+        Ok(read_at(body.end, &mut [0]).is_ok())
     }
 }
 

@@ -224,3 +224,25 @@ fn a_damaged_file_gives_an_input_error_or_finite_values() {
         }
     }
 }
+
+#[test]
+fn a_part_of_an_npy_file_is_that_part_of_the_whole_and_a_wrong_length_is_refused() {
+    let mut rng = Rng::with_seed(9);
+    for _ in 0..300 {
+        let (rows, cols) = (rng.usize(1..9), rng.usize(1..9));
+        let (descr, size) = rng.choice([("<i8", 8), (">i2", 2), ("|u1", 1)]).unwrap();
+        let (misfit, packed) = (rng.choice([0, 0, 1, -1]).unwrap(), rng.bool());
+        let body =
+            Vec::from_iter((0..(rows * cols * size).strict_add_signed(misfit)).map(|_| rng.u8(..)));
+        let bytes = npy_bytes(descr, rng.bool(), &format!("({rows}, {cols})"), &body);
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(&if packed { gzip(&bytes) } else { bytes }).unwrap();
+        let indices = [rows, cols].map(|len| Vec::from_iter((0..len).filter(|_| rng.bool())));
+        let part = Whole::open(file.path()).and_then(|whole| whole.part(&indices));
+        let expected = read(file.path()).map(|whole| whole.part(&indices));
+        assert_eq!(part.is_ok(), misfit == 0);
+        let [part, expected] = [part, expected]
+            .map(|part| part.map(|part| by_rows(&part)).map_err(|error| error.to_string()));
+        assert_eq!(part, expected);
+    }
+}

@@ -1,7 +1,9 @@
 //! `tessal solve`.
 
+mod distributed;
 mod factors;
 mod graph;
+mod part;
 mod report;
 mod residual;
 mod solver;
@@ -18,10 +20,10 @@ use tessal::{Field, Precision, Queue, c32, c64};
 
 use super::files::{self, Contents, Dense, Destination};
 use super::input::{Named, check_field, check_not_empty, choose_precision};
-use super::{Error, Global, Result, output, transfer};
+use super::{Error, Global, Result, grid, output, transfer};
 use report::Report;
-use residual::Residual;
 pub use residual::Scaled;
+use residual::{Entries, Residual};
 pub use solver::epsilon;
 use solver::{Solution, Solver};
 pub use sparse::{Order, real_flops};
@@ -53,6 +55,8 @@ pub struct Arguments {
     hybrid: bool,
     #[command(flatten)]
     sparse: sparse::Choices,
+    #[command(flatten)]
+    blocks: grid::Blocks,
 }
 
 impl Arguments {
@@ -124,6 +128,12 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     let Arguments { a: path, b, output, precision, hybrid, sparse: choices, .. } = arguments;
     let (refinement, is_sparse) = (arguments.refinement()?, arguments.is_sparse()?);
     check_field(*precision)?;
+    if arguments.blocks.are_wanted(global)? {
+        return arguments
+            .blocks
+            .ranks
+            .run(global, &|grid| distributed::run(grid, global, arguments));
+    }
     let inputs = Vec::from_iter(b.iter().chain([path]));
     let destination = Destination::all(&[output], &inputs)?.remove(0);
     choices.graph.iter().try_for_each(|graph| graph::check_place(graph, &inputs))?;
@@ -134,8 +144,8 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
         Contents::Sparse(a) => ([a.matrix.rows(), a.matrix.cols()], a.precision),
     };
     check_not_empty(path, size)?;
-    check_rows(size[0], b.as_ref())?;
-    let solve = match choose_precision(*precision, (own, path), b.as_ref())? {
+    b.iter().try_for_each(|b| check_rows(size[0], b.matrix.size(), b.path))?;
+    let solve = match choose_precision(*precision, (own, path), b.as_ref().map(Named::kind))? {
         Precision::F32 => solve::<f32, f64>,
         Precision::F64 => solve::<f64, f64>,
         Precision::C32 => solve::<c32, c64>,
@@ -151,22 +161,14 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     report.print(global.json, &x, destination.as_ref())
 }
 
-fn check_rows(rows: usize, b: Option<&Named>) -> Result<()> {
-    match b {
-        Some(Named { matrix: b, path }) if b.rows != rows => Err(Error::file(
-            path,
-            format_args!(
-                "the right-hand side is {} × {}, but the matrix has {rows} rows",
-                b.rows, b.cols
-            ),
-        )),
-        _ => Ok(()),
-    }
+fn check_rows(rows: usize, [own, cols]: [usize; 2], path: &Path) -> Result<()> {
+    let fault = format!("the right-hand side is {own} × {cols}, but the matrix has {rows} rows");
+    if own == rows { Ok(()) } else { Err(Error::file(path, fault)) }
 }
 
 /// Those that are given, or else `A` times ones, unless a value is too large for `T`.
 fn right_hand_sides<T: Field, W: Field<Real = f64>>(
-    a: &Scaled,
+    a: &Scaled<impl Entries>,
     path: &Path,
     b: Option<Named>,
 ) -> Result<Dense> {
@@ -237,6 +239,7 @@ fn solve<T: Field, W: Field<Real = f64>>(
         host_fallbacks: queue.host_fallbacks(),
         refined: refined.map(Into::into),
         sparse: None,
+        grid: None,
     };
     report.judge(T::PRECISION, epsilon::<T>())?;
     Ok((Dense { vector: b.vector, ..Dense::column_major(cols, b.cols, x) }, report))

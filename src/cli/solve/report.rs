@@ -7,6 +7,7 @@ use tessal::lapack::{Fallback, Refined};
 use super::Method;
 use super::sparse::Figures;
 use crate::cli::files::{Dense, Destination};
+use crate::cli::grid::Dealt;
 use crate::cli::{Error, Result, output};
 
 #[derive(Serialize)]
@@ -25,6 +26,8 @@ pub struct Report {
     pub refined: Option<Iterations>,
     #[serde(flatten)]
     pub sparse: Option<Figures>,
+    #[serde(flatten)]
+    pub grid: Option<Dealt>,
 }
 
 /// How a refinement from low precision went.
@@ -98,6 +101,9 @@ impl Report {
             x.precision()
         ))?;
         self.sparse.iter().try_for_each(output::print)?;
+        self.grid
+            .iter()
+            .try_for_each(|grid| output::print(format_args!("grid            {grid}")))?;
         if let Some(Iterations { updates, iterations, fallback, .. }) = self.refined {
             let then = if fallback { ", and then a fallback" } else { "" };
             output::print(format_args!("iterations      {iterations}, from {updates}{then}"))?;

@@ -23,15 +23,87 @@ pub struct Residual {
     pub backward_error: f64,
 }
 
-#[derive(Clone, Copy)]
-enum Stored<'a> {
-    Dense(&'a Dense),
-    Sparse(&'a SparseMatrix<c64>),
+/// A matrix on the host.
+pub trait Entries: Copy {
+    fn size(self) -> [usize; 2];
+
+    fn is_real(self) -> bool;
+
+    /// The largest real or imaginary part.
+    fn largest(self) -> f64;
+
+    /// Adds `term(A(i, j), j)` to the compensated sum of each row `i`, of the matrix or its transpose.
+    fn add_rows<S: Field>(
+        self,
+        transposed: bool,
+        sums: &mut [[S; 2]],
+        term: impl Fn(c64, usize) -> S + Sync,
+    );
+}
+
+impl Entries for &Dense {
+    fn size(self) -> [usize; 2] {
+        [self.rows, self.cols]
+    }
+
+    fn is_real(self) -> bool {
+        !self.precision().is_complex()
+    }
+
+    fn largest(self) -> f64 {
+        with_values!(self, values => values.par_chunks(1 << 16).map(largest_part).reduce(|| 0.0, f64::max))
+    }
+
+    fn add_rows<S: Field>(
+        self,
+        transposed: bool,
+        sums: &mut [[S; 2]],
+        term: impl Fn(c64, usize) -> S + Sync,
+    ) {
+        let (down, along) = self.strides();
+        let (down, along, cols) =
+            if transposed { (along, down, self.rows) } else { (down, along, self.cols) };
+        let run = if down == 1 { COLUMN_RUN } else { STREAMS };
+        sums.par_chunks_mut(run).enumerate().for_each(|(block, sums)| {
+            with_values!(self, values => for j in 0..cols {
+                let column = &values[block * run * down + j * along..];
+                for (i, sum) in sums.iter_mut().enumerate() {
+                    add_exactly(sum, term(column[i * down].to_c64(), j));
+                }
+            });
+        });
+    }
+}
+
+impl Entries for &SparseMatrix<c64> {
+    fn size(self) -> [usize; 2] {
+        [self.rows(), self.cols()]
+    }
+
+    fn is_real(self) -> bool {
+        false
+    }
+
+    fn largest(self) -> f64 {
+        largest_part(self.values())
+    }
+
+    fn add_rows<S: Field>(
+        self,
+        transposed: bool,
+        sums: &mut [[S; 2]],
+        term: impl Fn(c64, usize) -> S + Sync,
+    ) {
+        for (i, j, a) in self.triplets() {
+            let (i, j) = if transposed { (j, i) } else { (i, j) };
+            add_exactly(&mut sums[i], term(a, j));
+        }
+    }
 }
 
 /// A matrix, seen as `2^exponent Â`.
-pub struct Scaled<'a> {
-    a: Stored<'a>,
+pub struct Scaled<A> {
+    a: A,
     exponent: i32,
     /// Whether it is `a` with its indices exchanged.
     transposed: bool,
@@ -39,32 +111,26 @@ pub struct Scaled<'a> {
     norm: f64,
 }
 
-impl<'a> Scaled<'a> {
-    pub fn new(a: &'a Dense) -> Self {
-        let size = with_values!(a, values => values.par_chunks(1 << 16).map(largest_part).reduce(|| 0.0, f64::max));
-        Self::with_norm(Stored::Dense(a), exponent(size), false)
+impl<A: Entries> Scaled<A> {
+    pub fn new(a: A) -> Self {
+        Self::with_norm(a, exponent(a.largest()), false)
     }
 
-    pub fn of_sparse(a: &'a SparseMatrix<c64>) -> Self {
-        Self::with_norm(Stored::Sparse(a), exponent(largest_part(a.values())), false)
+    pub fn transpose(&self) -> Self {
+        Self::with_norm(self.a, self.exponent, !self.transposed)
     }
 
     /// The rows and columns of what it stands for.
     fn size(&self) -> (usize, usize) {
-        let (rows, cols) = match self.a {
-            Stored::Dense(a) => (a.rows, a.cols),
-            Stored::Sparse(a) => (a.rows(), a.cols()),
-        };
+        let [rows, cols] = self.a.size();
         if self.transposed { (cols, rows) } else { (rows, cols) }
     }
 
-    fn with_norm(a: Stored<'a>, exponent: i32, transposed: bool) -> Self {
+    fn with_norm(a: A, exponent: i32, transposed: bool) -> Self {
         let mut scaled = Self { a, exponent: exponent.clamp(-1000, 1000), transposed, norm: 0.0 };
-        let sums = match a {
-            Stored::Dense(a) if !a.precision().is_complex() => {
-                scaled.sum_rows(|_| 0.0, |a: f64, _| a.abs())
-            }
-            _ => scaled.sum_rows(|_| 0.0, |a: c64, _| a.norm_sqr().sqrt()),
+        let sums = match a.is_real() {
+            true => scaled.sum_rows(|_| 0.0, |a: f64, _| a.abs()),
+            false => scaled.sum_rows(|_| 0.0, |a: c64, _| a.norm_sqr().sqrt()),
         };
         scaled.norm = largest_part(&sums);
         scaled
@@ -83,12 +149,15 @@ impl<'a> Scaled<'a> {
         b: &Dense,
         x: &[T],
         is_fit: bool,
-    ) -> Option<Residual> {
+    ) -> Option<Residual>
+    where
+        A: Sync,
+    {
         if !x.iter().all(|x| x.to_c64().is_finite()) {
             return None;
         }
         let (m, n) = self.size();
-        let transpose = is_fit.then(|| Self::with_norm(self.a, self.exponent, true));
+        let transpose = is_fit.then(|| self.transpose());
         let mut r = vec![W::ZERO; m * b.cols];
         let columns = r.par_chunks_mut(m).zip(x.par_chunks(n)).enumerate();
         let measures = columns.map(|(j, (r, x))| {
@@ -101,8 +170,8 @@ impl<'a> Scaled<'a> {
         Some(Residual { matrix: Dense::column_major(m, b.cols, r), norm, backward_error })
     }
 
-    /// Sets `r = b − A x`, and gives its 2-norm and the backward error.
-    fn column_residual<W: Field<Real = f64>>(
+    /// Sets `r = b − A x`, and gives its 2-norm and the backward error. A fit needs the `transpose`.
+    pub fn column_residual<W: Field<Real = f64>>(
         &self,
         mut b: Vec<W>,
         mut x: Vec<W>,
@@ -131,35 +200,16 @@ impl<'a> Scaled<'a> {
         start: impl Fn(usize) -> S,
         term: impl Fn(W, usize) -> S + Sync,
     ) -> Vec<S> {
-        let ((rows, cols), factor) = (self.size(), shift(1.0, -self.exponent));
-        let mut sums: Vec<[S; 2]> = (0..rows).map(|i| [start(i), S::ZERO]).collect();
-        let add = |sum: &mut [S; 2], a: c64, j| add_exactly(sum, term(W::from_c64(a * factor), j));
-        match self.a {
-            Stored::Sparse(a) if self.transposed => {
-                a.triplets().for_each(|(j, i, a)| add(&mut sums[i], a, j))
-            }
-            Stored::Sparse(a) => a.triplets().for_each(|(i, j, a)| add(&mut sums[i], a, j)),
-            Stored::Dense(a) => {
-                let (down, along) = a.strides();
-                let (down, along) = if self.transposed { (along, down) } else { (down, along) };
-                let run = if down == 1 { COLUMN_RUN } else { STREAMS };
-                sums.par_chunks_mut(run).enumerate().for_each(|(block, sums)| {
-                    with_values!(a, values => for j in 0..cols {
-                        let column = &values[block * run * down + j * along..];
-                        for (i, sum) in sums.iter_mut().enumerate() {
-                            add(sum, column[i * down].to_c64(), j);
-                        }
-                    });
-                });
-            }
-        }
+        let factor = shift(1.0, -self.exponent);
+        let mut sums: Vec<[S; 2]> = (0..self.size().0).map(|i| [start(i), S::ZERO]).collect();
+        self.a.add_rows(self.transposed, &mut sums, |a, j| term(W::from_c64(a * factor), j));
         sums.into_iter().map(|[sum, lost]| sum + lost).collect()
     }
 }
 
 /// Knuth's two-sum.
 #[inline(always)]
-fn add_exactly<S: Field>([sum, lost]: &mut [S; 2], term: S) {
+pub fn add_exactly<S: Field>([sum, lost]: &mut [S; 2], term: S) {
     let rounded = *sum + term;
     let taken = rounded - *sum;
     *lost += (*sum - (rounded - taken)) + (term - taken);

@@ -1,5 +1,6 @@
 //! The solve on the device: the choice of a method, and its failures in a user's terms.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use num_traits::Float;
@@ -39,21 +40,8 @@ impl<T: Field> Solver<'_, T> {
             Method::Refine => self.refined(),
             _ => self.direct(method),
         };
-        let (path, precision) = (self.a.path.display(), T::PRECISION);
-        outcome.map_err(|error| match error {
-            Singular { pivot, .. } => Error::Failed(format!(
-                "{path}: the matrix {} in {precision}: pivot {} is zero; --method auto gives the \
-                 solution of minimum norm",
-                if method == Method::Qr { "lacks full rank" } else { "is singular" },
-                pivot + 1
-            )),
-            NotPositiveDefinite { pivot, .. } => Error::Failed(format!(
-                "{path}: the matrix is not positive definite in {precision}: pivot {} is not \
-                 positive; try --method ldl",
-                pivot + 1
-            )),
-            other => other.into(),
-        })
+        let remedies = ["--method auto gives the solution of minimum norm", "try --method ldl"];
+        outcome.map_err(|error| explain::<T>(error, self.a.path, method, remedies))
     }
 
     fn square(&self) -> tessal::Result<Solution<T>> {
@@ -169,6 +157,28 @@ impl<T: Field> Solver<'_, T> {
         }?;
         let (method, rcond) = (Method::Refine, refined.rcond.unwrap_or(f64::NAN));
         Ok(Solution { x, method, rank, rcond, time, factors: None, refined: Some(refined) })
+    }
+}
+
+/// A factorization's failure in a user's terms, with the remedy for a singular matrix or for one that is not definite.
+pub fn explain<T: Field>(
+    error: tessal::Error,
+    path: &Path,
+    method: Method,
+    [any_rank, any_sign]: [&str; 2],
+) -> Error {
+    let (path, precision) = (path.display(), T::PRECISION);
+    match error {
+        Singular { pivot, .. } => Error::Failed(format!(
+            "{path}: the matrix {} in {precision}: pivot {} is zero; {any_rank}",
+            if method == Method::Qr { "lacks full rank" } else { "is singular" },
+            pivot + 1
+        )),
+        NotPositiveDefinite { pivot, .. } => Error::Failed(format!(
+            "{path}: the matrix is not positive definite in {precision}: pivot {} is not positive; {any_sign}",
+            pivot + 1
+        )),
+        other => other.into(),
     }
 }
 

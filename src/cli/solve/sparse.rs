@@ -122,7 +122,7 @@ pub fn solve<T: Field, W: Field<Real = f64>>(
     b: Option<Named>,
 ) -> Result<(Dense, Report)> {
     let (rounded, scaled) =
-        (a.rounded::<T>().map_err(|cause| Error::file(path, cause))?, Scaled::of_sparse(&a.matrix));
+        (a.rounded::<T>().map_err(|cause| Error::file(path, cause))?, Scaled::new(&a.matrix));
     let (b, mut options) = (right_hand_sides::<T, W>(&scaled, path, b)?, Options::default());
     options = choices.tolerance.map_or(options, |share| options.with_tolerance(share));
     options =
@@ -177,6 +177,7 @@ pub fn solve<T: Field, W: Field<Real = f64>>(
         seconds: times.iter().sum(),
         host_fallbacks: queue.host_fallbacks(),
         refined: None,
+        grid: None,
         sparse: Some(figures),
     };
     report.judge(T::PRECISION, epsilon::<T>())?;

@@ -37,6 +37,21 @@ impl<'a, T: Field> Block<'a, T> {
     }
 }
 
+/// Forms `T` from `Vᴴ V`, which it overwrites.
+pub fn triangular_factor<T: Field>(
+    queue: &Queue,
+    mut products: MatMut<T>,
+    tau: MatRef<T>,
+    mut t: MatMut<T>,
+) -> Result<()> {
+    // T⁻¹ = D⁻¹ + U, where D = diag(τ) and U is Vᴴ V above its diagonal. D may have zeros, so
+    // this solves (I + D U) T = D.
+    dgmm_in_place(queue, Side::Left, tau, products.rb_mut())?;
+    fill(queue, T::ZERO, t.rb_mut())?;
+    copy(queue, tau, t.rb_mut().diagonal())?;
+    trsm(queue, Side::Left, T::ONE, products.rb().upper().unit(), t)
+}
+
 /// What makes a [`Block`] of reflectors in LAPACK's storage.
 pub(super) struct Gathered<T: Field> {
     head: Matrix<T>,
@@ -52,14 +67,9 @@ impl<T: Field> Gathered<T> {
         let (mut t, mut products) =
             (Matrix::scratch(queue, k, k, count)?, Matrix::scratch(queue, k, k, count)?);
         copy(queue, stored.lower().unit(), head.view_mut())?;
-        // T⁻¹ = D⁻¹ + U, where D = diag(τ) and U is Vᴴ V above its diagonal. D may have zeros, so
-        // this solves (I + D U) T = D.
         gemm(queue, T::ONE, head.view().adjoint(), head.view(), T::ZERO, products.view_mut())?;
         gemm(queue, T::ONE, tail.adjoint(), tail, T::ONE, products.view_mut())?;
-        dgmm_in_place(queue, Side::Left, tau, products.view_mut())?;
-        fill(queue, T::ZERO, t.view_mut())?;
-        copy(queue, tau, t.view_mut().diagonal())?;
-        trsm(queue, Side::Left, T::ONE, products.view().upper().unit(), t.view_mut())?;
+        triangular_factor(queue, products.view_mut(), tau, t.view_mut())?;
         Ok(Self { head, t })
     }
 

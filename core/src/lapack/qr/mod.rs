@@ -12,6 +12,7 @@ mod ormqr;
 mod panel;
 
 pub(super) use block::Block;
+pub use block::triangular_factor;
 pub use gels::gels;
 pub(crate) use gels::{least_norm, least_squares};
 pub use gelsy::gelsy;

@@ -146,9 +146,7 @@ impl<'a, T: Field> Tridiagonal<'a, T> {
         let mut tau = Matrix::scratch(queue, reflectors, 1, a.count())?;
         let diagonals = if let Some(widths) = widths {
             band::hermitian(queue, a.rb_mut(), tau.view_mut(), widths)?;
-            let band = band_of(queue, a.rb(), widths.band, 0)?;
-            // The upper triangle is now free.
-            chase(queue, band, widths.band, reversed(a.rb()), None)?
+            Self::chase_band(queue, a.rb_mut(), widths.band)?
         } else {
             let whole =
                 Sytrd { a: a.rb().lower().hermitian().operand(), tau: tau.view().operand() };
@@ -160,12 +158,23 @@ impl<'a, T: Field> Tridiagonal<'a, T> {
         Ok((Self { a: a.into_ref(), tau, width: widths.map(|widths| widths.band) }, diagonals))
     }
 
+    /// The second stage, whose reflectors take the upper triangle.
+    pub fn chase_band(queue: &Queue, a: MatMut<T>, width: usize) -> Result<Matrix<T::Real>> {
+        chase(queue, band_of(queue, a.rb(), width, 0)?, width, reversed(a.rb()), None)
+    }
+
     pub fn q(&self) -> Result<Factor<'_, T>> {
-        let (v, chased) = (
-            below(self.a, self.width.unwrap_or(1))?,
-            self.width.map(|width| (reversed(self.a), width)),
-        );
-        Ok(Factor { v, tau: self.tau.view(), chased, driver: "syevd" })
+        Tridiagonal::factor(self.a, self.tau.view(), self.width)
+    }
+
+    /// `Q`, from the reduced matrix and the width of any band.
+    pub fn factor(
+        a: MatRef<'a, T>,
+        tau: MatRef<'a, T>,
+        width: Option<usize>,
+    ) -> Result<Factor<'a, T>> {
+        let chased = width.map(|width| (reversed(a), width));
+        Ok(Factor { v: below(a, width.unwrap_or(1))?, tau, chased, driver: "syevd" })
     }
 }
 

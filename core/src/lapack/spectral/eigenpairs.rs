@@ -70,7 +70,7 @@ impl<'a, T: Field> Eigenpairs<'a, T> {
     }
 
     /// Checks them for a matrix of an order, and then clears the status.
-    pub(super) fn begin(
+    pub(in crate::lapack) fn begin(
         &self,
         queue: &Queue,
         order: usize,
@@ -115,7 +115,7 @@ impl<'a, T: Field> Eigenpairs<'a, T> {
     }
 
     /// Fills them in for a tridiagonal matrix, which has had any `scaling`.
-    pub(super) fn solve(
+    pub(in crate::lapack) fn solve(
         &mut self,
         queue: &Queue,
         diagonals: Matrix<T::Real>,

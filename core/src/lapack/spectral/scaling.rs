@@ -6,7 +6,7 @@ use crate::op::{Fill, Operand, Spectrum, SpectrumStep, Value};
 use crate::{Field, MatMut, Matrix, Queue, Real, Result, Structured, c64};
 
 /// The factor of each member, over its inverse.
-pub(super) struct Scaling<R: Real>(Matrix<R>);
+pub(in crate::lapack) struct Scaling<R: Real>(Matrix<R>);
 
 impl<R: Real> Scaling<R> {
     /// What brings the largest element of a matrix to between 1 and 2. The status records any that is not

@@ -13,6 +13,8 @@ mod cuda;
 mod library;
 #[cfg(feature = "peers")]
 mod openblas;
+#[cfg(all(feature = "peers", feature = "mpi"))]
+mod scalapack;
 #[cfg(feature = "peers")]
 mod signature;
 #[cfg(feature = "peers")]
@@ -20,10 +22,12 @@ mod spqr;
 
 #[cfg(feature = "peers")]
 pub use spqr::Spqr;
-use tessal::Queue;
+use tessal::distributed::Grid;
+use tessal::{Field, Queue};
 use tessal_conformance::{Foreign, Workload};
 
 use super::case::Case;
+use super::distributed::Contender;
 use crate::cli::{Error, Result};
 
 pub trait Vendor {
@@ -76,6 +80,28 @@ pub fn open(queue: &Queue) -> Result<Box<dyn Vendor>> {
 #[cfg(not(feature = "peers"))]
 pub fn open(_: &Queue) -> Result<Box<dyn Vendor>> {
     Err(not_built())
+}
+
+/// ScaLAPACK with several block sizes, if the ranks are MPI processes on the CPU.
+#[cfg(feature = "mpi")]
+pub fn on_grid<'a, T: Field>(
+    grid: &'a Grid,
+    routine: &'a str,
+) -> Result<Option<Vec<Contender<'a, T>>>> {
+    match tessal::distributed::mpi::environment::is_initialized()
+        && grid.queue().info().backend == "cpu"
+    {
+        #[cfg(feature = "peers")]
+        true => scalapack::contenders(grid, routine).map(Some),
+        #[cfg(not(feature = "peers"))]
+        true => Err(not_built().within(routine)),
+        false => Ok(None),
+    }
+}
+
+#[cfg(not(feature = "mpi"))]
+pub fn on_grid<'a, T: Field>(_: &'a Grid, _: &'a str) -> Result<Option<Vec<Contender<'a, T>>>> {
+    Ok(None)
 }
 
 #[cfg(not(feature = "peers"))]

@@ -1,0 +1,246 @@
+//! The ranks that share a matrix.
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::sync::Mutex;
+
+use tessal_core::internal::driver_param;
+use tessal_core::{Error, Field, Precision, Queue, Result};
+
+use crate::accord::Accord;
+use crate::axis::{Axis, Group};
+use crate::rank::Rank;
+use crate::transport::{Threads, Transport};
+
+/// One rank's view of `P × Q` ranks, each with a queue. They are numbered along the rows, as BLACS does by default.
+///
+/// Block `(i, j)` of a matrix lies on the rank in row `i mod P` and column `j mod Q`.
+pub struct Grid {
+    transport: Box<dyn Transport>,
+    queue: Queue,
+    shape: [usize; 2],
+    rank: usize,
+    accord: Accord,
+    /// What has gone wrong here while the ranks communicate, which they go on doing to the end.
+    pub(crate) fault: RefCell<Option<Error>>,
+    pub(crate) sent: Cell<u64>,
+}
+
+impl Grid {
+    /// Runs `work` for each queue on a thread of its own, and gives the results by rank, or the earliest error. The
+    /// devices may be of any backends, and one may have several queues.
+    ///
+    /// A rank that returns or panics early ends the others' calls with an error.
+    pub fn on_devices<R: Send, E: From<Error> + Send>(
+        queues: &[Queue],
+        shape: [usize; 2],
+        work: impl Fn(&Grid) -> Result<R, E> + Sync,
+    ) -> Result<Vec<R>, E> {
+        check_shape(shape, queues.len())?;
+        let (results, failure) = (Mutex::new(Vec::new()), Mutex::new(None));
+        on_threads(queues, shape, &|grid| match work(grid) {
+            Ok(result) => {
+                results.lock().expect("nothing panics under it").push((grid.rank, result))
+            }
+            Err(error) => _ = failure.lock().expect("nothing panics under it").get_or_insert(error),
+        })?;
+        let mut results = results.into_inner().expect("nothing panics under it");
+        results.sort_by_key(|(rank, _)| *rank);
+        let failure = failure.into_inner().expect("nothing panics under it");
+        failure.map_or_else(|| Ok(results.into_iter().map(|(_, result)| result).collect()), Err)
+    }
+
+    /// The processes of a communicator, which it duplicates. It must be dropped before MPI ends.
+    ///
+    /// `open` is given this rank's place among those on its machine. With
+    /// `|place| registry::in_turn(None, place)?.queue()`, they take different GPUs.
+    #[cfg(feature = "mpi")]
+    pub fn over_mpi(
+        communicator: &impl mpi::traits::Communicator,
+        shape: [usize; 2],
+        open: impl FnOnce(usize) -> Result<Queue>,
+    ) -> Result<Self> {
+        let mut transport = crate::transport::Mpi::new(communicator.duplicate());
+        let (accord, place) = (Accord::default(), transport.place_on_machine());
+        accord.enter(&transport, &format!("over_mpi for {shape:?}"))?;
+        let queue = check_shape(shape, communicator.size() as usize).and_then(|()| {
+            transport.split(shape);
+            open(place).and_then(|queue| transport.serve(&queue).map(|()| queue))
+        });
+        accord.leave(&transport, queue.as_ref().err().cloned())?;
+        Ok(Self::new(Box::new(transport), queue?, shape, communicator.rank() as usize))
+    }
+
+    fn new(transport: Box<dyn Transport>, queue: Queue, shape: [usize; 2], rank: usize) -> Self {
+        Self {
+            transport,
+            queue,
+            shape,
+            rank,
+            accord: Accord::default(),
+            fault: RefCell::default(),
+            sent: Cell::new(0),
+        }
+    }
+
+    /// This rank's queue.
+    pub fn queue(&self) -> &Queue {
+        &self.queue
+    }
+
+    /// The numbers of rows and of columns.
+    pub fn shape(&self) -> [usize; 2] {
+        self.shape
+    }
+
+    /// This rank's number, from 0.
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    /// This rank's row and column.
+    pub fn position(&self) -> [usize; 2] {
+        self.groups().map(Group::place)
+    }
+
+    /// The rows and the columns of a matrix that this rank holds, in their local order. No other rank takes part.
+    pub fn own_indices(&self, rows: usize, cols: usize, block: usize) -> Result<[Vec<usize>; 2]> {
+        let indices = |axis: Axis| {
+            let mut indices = Vec::new();
+            indices
+                .try_reserve_exact(axis.held())
+                .map_err(|_| Error::out_of_memory(axis.held().saturating_mul(8)))?;
+            indices.extend((0..axis.held()).map(|local| axis.global(local)));
+            Ok(indices)
+        };
+        let [rows, cols] = self.axes(rows, cols, block)?.map(indices);
+        Ok([rows?, cols?])
+    }
+
+    /// The block size that rank 0's tuning gives for matrices of an order, made smaller if that would leave ranks idle.
+    pub fn block_for<T: Field>(&self, order: usize) -> Result<usize> {
+        let share = order.div_ceil(self.shape[0].max(self.shape[1]));
+        Ok(self.param("grid", T::PRECISION, order, "block")?.min(share).max(1))
+    }
+
+    /// The bytes of matrices and pivots that this rank has sent. A broadcast counts once for each receiver.
+    pub fn bytes_sent(&self) -> u64 {
+        self.sent.get()
+    }
+
+    /// Gives every rank the bytes of each.
+    pub fn all_gather(&self, bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
+        Accord::gather(&*self.transport, bytes)
+    }
+
+    /// Runs `work`, which may mix calls on the grid with work of this rank's own. If it fails on any rank, the others'
+    /// next call on the grid fails too, and all get the same error.
+    ///
+    /// Under MPI, a rank that fails alone outside this leaves the others waiting.
+    pub fn together<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        self.call("together", work)
+    }
+
+    /// The same for a routine, with all that the ranks must agree on.
+    pub(crate) fn call<R>(&self, call: &str, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        let _span = self.enter(call)?;
+        let outcome = work();
+        self.accord.leave(&*self.transport, outcome.as_ref().err().cloned()).and(outcome)
+    }
+
+    fn enter(&self, call: &str) -> Result<tracing::span::EnteredSpan> {
+        self.accord.enter(&*self.transport, call)?;
+        Ok(tracing::debug_span!("distributed", rank = self.rank, call).entered())
+    }
+
+    /// Runs a fixed pattern of messages, once all ranks have got this far. It must have its memory beforehand, and do
+    /// all else that may fail through [`Rank::work`].
+    pub(crate) fn communicate(&self, pattern: impl FnOnce(Rank) -> Result<()>) -> Result<()> {
+        self.call("communicate", || {
+            let rank = Rank { grid: self, queue: &self.queue };
+            let outcome = pattern(rank);
+            rank.note(self.queue.sync());
+            self.fault.take().map_or(outcome, Err)
+        })
+    }
+
+    /// Each rank's values.
+    pub(crate) fn gather<T: bytemuck::Pod>(&self, values: &[T]) -> Result<Vec<Vec<T>>> {
+        let all = self.all_gather(bytemuck::cast_slice(values))?;
+        Ok(all.iter().map(|bytes| bytemuck::pod_collect_to_vec(bytes)).collect())
+    }
+
+    /// A parameter in rank 0's tuning.
+    pub(crate) fn param(
+        &self,
+        driver: &str,
+        precision: Precision,
+        order: usize,
+        name: &str,
+    ) -> Result<usize> {
+        let missing =
+            || Error::invalid("grid", format!("the tuning has no `{name}` for `{driver}`"));
+        let own = driver_param(&self.queue, driver, precision, order, name);
+        self.gather(own.as_slice())?[0].first().copied().ok_or_else(missing)
+    }
+
+    pub(crate) fn transport(&self) -> &dyn Transport {
+        &*self.transport
+    }
+
+    /// Those over which the rows of a matrix are dealt out, and its columns.
+    fn groups(&self) -> [Group; 2] {
+        let [rows, cols] = self.shape;
+        [(rows, cols), (cols, 1)].map(|(size, stride)| Group { size, stride, rank: self.rank })
+    }
+
+    pub(crate) fn world(&self) -> Group {
+        Group { size: self.shape[0] * self.shape[1], stride: 1, rank: self.rank }
+    }
+
+    pub(crate) fn axes(&self, rows: usize, cols: usize, block: usize) -> Result<[Axis; 2]> {
+        require!(block > 0, "block", "it is 0");
+        let [down, along] = self.groups();
+        Ok([Axis { len: rows, block, group: down }, Axis { len: cols, block, group: along }])
+    }
+
+    /// Those of a matrix whose whole columns go to all ranks in turn, `block` to each.
+    pub(crate) fn slabs(&self, rows: usize, cols: usize, block: usize) -> [Axis; 2] {
+        let alone = Group { size: 1, ..self.world() };
+        [
+            Axis { len: rows, block: usize::MAX, group: alone },
+            Axis { len: cols, block, group: self.world() },
+        ]
+    }
+}
+
+fn check_shape([rows, cols]: [usize; 2], ranks: usize) -> Result<()> {
+    require!(
+        ranks > 0 && rows.checked_mul(cols) == Some(ranks),
+        "shape",
+        "{ranks} ranks do not fill a grid of {rows} × {cols}"
+    );
+    Ok(())
+}
+
+fn on_threads(queues: &[Queue], shape: [usize; 2], work: &(dyn Fn(&Grid) + Sync)) -> Result<()> {
+    std::thread::scope(|scope| {
+        for (rank, (queue, transport)) in
+            queues.iter().zip(Threads::joined(queues.len())).enumerate()
+        {
+            let run = move || work(&Grid::new(Box::new(transport), queue.clone(), shape, rank));
+            let thread = std::thread::Builder::new().name(format!("tessal-rank-{rank}"));
+            thread
+                .spawn_scoped(scope, run)
+                .map_err(|error| Error::device(format!("cannot start a thread: {error}")))?;
+        }
+        Ok(())
+    })
+}
+
+impl fmt::Debug for Grid {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let [rows, cols] = self.shape;
+        write!(f, "Grid(rank {} of {rows} × {cols}, on {})", self.rank, self.queue.info().name)
+    }
+}

@@ -1,0 +1,170 @@
+//! QR, and least squares at full rank.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use tessal_core::blas::{Side, fill};
+use tessal_core::internal::find_zero_pivot;
+use tessal_core::lapack::Transpose;
+use tessal_core::{Field, Queue, Result};
+
+use super::failures::Failures;
+use super::ormqr::{conjugates, ormqr};
+use super::reflectors::{Reflectors, Tree};
+use crate::axis::Axis;
+use crate::blas::trsm;
+use crate::rank::Rank;
+use crate::sweep::{Row, Steps, sweep};
+use crate::{MatMut, MatRef};
+
+/// Factors an `m × n` matrix as `A = Q R`. The upper triangle becomes `R`, and the reflectors of `Q` lie under it, with their
+/// `min(m, n)` factors in `tau`.
+///
+/// The ranks reduce their rows of a panel side by side, so a tall matrix suits a grid of one column.
+#[doc(alias("psgeqrf", "pdgeqrf", "pcgeqrf", "pzgeqrf", "tsqr"))]
+pub fn geqrf<T: Field>(a: MatMut<T>, tau: &mut [T]) -> Result<()> {
+    let grid = a.grid;
+    grid.call(&format!("geqrf({a:?})"), || {
+        let (rows, cols) = (a.rows, a.cols.leading(a.rows().min(a.cols())));
+        require!(
+            tau.len() == cols.len,
+            "tau",
+            "it has {} elements, but must have {}",
+            tau.len(),
+            cols.len
+        );
+        let tree = RefCell::new(Tree::new(grid.queue(), rows, cols.width())?);
+        sweep(a, &Qr { rows, cols, tau: RefCell::new(tau), tree })
+    })
+}
+
+/// Solves with what [`geqrf`] gave for a matrix `A` that is not wide: `A X = B` by least squares, or its transpose or adjoint for
+/// the smallest `X`.
+///
+/// `b` has as many rows as `A`. It holds `B` at its top, and gets `X` there. A zero on the diagonal of `R` is an error.
+pub fn geqrs<T: Field>(
+    transpose: Transpose,
+    qr: MatRef<T>,
+    tau: &[T],
+    mut b: MatMut<T>,
+) -> Result<()> {
+    let grid = b.grid;
+    grid.call(&format!("geqrs({transpose:?}; {qr:?}; {b:?})"), || {
+        let (m, n, cols) = (qr.rows(), qr.cols(), b.cols());
+        require!(n <= m, "qr", "it is {m} × {n}, which is wide");
+        require!(tau.len() == n, "tau", "it has {} elements, but must have {n}", tau.len());
+        b.check("b", [m, cols], &qr)?;
+        check_diagonal(qr)?;
+        let (qr, tau) = if transpose == Transpose::Yes {
+            (qr.conjugate(), conjugates(tau))
+        } else {
+            (qr, tau.to_vec())
+        };
+        let r = qr.leading(n, n)?.upper();
+        if transpose == Transpose::No {
+            // X = R⁻¹ Qᴴ B
+            ormqr(Side::Left, Transpose::Adjoint, qr, &tau, b.rb_mut())?;
+            return trsm(Side::Left, T::ONE, r, b.leading(n, cols)?);
+        }
+        // X = Q [R⁻ᴴ B; 0]
+        trsm(Side::Left, T::ONE, r.adjoint(), b.rb_mut().leading(n, cols)?)?;
+        fill(grid.queue(), T::ZERO, b.local.rb_mut().split_rows(b.rows.before(n))?.1)?;
+        ormqr(Side::Left, Transpose::No, qr, &tau, b)
+    })
+}
+
+/// Solves `A X = B` for an `m × n` matrix of full rank: by least squares, or for the smallest `X` if it is wide. `b` has
+/// `max(m, n)` rows, and is as in [`geqrs`]. `a` is overwritten.
+#[doc(alias("psgels", "pdgels", "pcgels", "pzgels"))]
+pub fn gels<T: Field>(a: MatMut<T>, b: MatMut<T>) -> Result<()> {
+    b.grid.call("gels", || {
+        let (mut tall, transpose) =
+            if a.rows() < a.cols() { (a.transpose(), Transpose::Yes) } else { (a, Transpose::No) };
+        b.check("b", [tall.rows(), b.cols()], &tall)?;
+        let mut tau = vec![T::ZERO; tall.cols()];
+        geqrf(tall.rb_mut(), &mut tau)?;
+        geqrs(transpose, tall.rb(), &tau, b)
+    })
+}
+
+fn check_diagonal<T: Field>(MatRef { grid, rows, cols, local }: MatRef<T>) -> Result<()> {
+    let failures = Failures::default();
+    for span in (0..cols.blocks())
+        .map(|block| cols.span(block))
+        .filter(|span| rows.owns(span.start) && cols.owns(span.start))
+    {
+        let block = local.block(rows.local(span.clone()), cols.local(span.clone()))?;
+        failures.record(grid.queue(), span.start, |status| {
+            find_zero_pivot(grid.queue(), block, status)
+        })?;
+    }
+    grid.together(|| failures.check(grid))
+}
+
+struct Qr<'a, T> {
+    rows: Axis,
+    /// Those that get reflectors.
+    cols: Axis,
+    tau: RefCell<&'a mut [T]>,
+    tree: RefCell<Tree<T>>,
+}
+
+impl<T: Field> Steps<T> for Qr<'_, T> {
+    type Panel = Reflectors<T>;
+
+    fn count(&self) -> usize {
+        self.cols.blocks()
+    }
+
+    fn height(&self) -> usize {
+        self.cols.width()
+    }
+
+    fn source(&self, step: usize) -> Range<usize> {
+        self.cols.span(step)
+    }
+
+    fn new_panel(&self, queue: &Queue) -> Result<Reflectors<T>> {
+        Reflectors::new(queue, self.rows, self.height())
+    }
+
+    fn make_panel(
+        &self,
+        rank: Rank,
+        step: usize,
+        source: tessal_core::MatMut<T>,
+        q: &mut Reflectors<T>,
+    ) -> Result<()> {
+        let span = self.source(step);
+        let tau = &mut self.tau.borrow_mut()[span.clone()];
+        q.factor(
+            rank,
+            &mut self.tree.borrow_mut(),
+            (self.cols, span.clone()),
+            span.start,
+            source,
+            tau,
+        )
+    }
+
+    fn prepare(
+        &self,
+        rank: Rank,
+        q: &Reflectors<T>,
+        c: tessal_core::MatMut<T>,
+        row: &mut Row<T>,
+    ) -> Result<()> {
+        q.prepare(rank, true, c.rb(), row)
+    }
+
+    fn update(
+        &self,
+        queue: &Queue,
+        q: &Reflectors<T>,
+        row: tessal_core::MatRef<T>,
+        c: tessal_core::MatMut<T>,
+        _: usize,
+    ) -> Result<()> {
+        q.update(queue, row, c)
+    }
+}

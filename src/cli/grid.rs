@@ -1,0 +1,183 @@
+//! Running a command on several devices, or as one of several MPI processes.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::str::FromStr;
+
+use tessal::Queue;
+use tessal::distributed::Grid;
+
+use super::{Error, Global, Result};
+
+/// What a rank's calls fail with when the cause is another's.
+const ELSEWHERE: &str = "another rank has failed";
+
+#[derive(Clone, Copy)]
+pub struct Shape(pub [usize; 2]);
+
+impl FromStr for Shape {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let sizes =
+            text.split_once('x').and_then(|(rows, cols)| rows.parse().ok().zip(cols.parse().ok()));
+        sizes
+            .map(|(rows, cols)| Self([rows, cols].map(NonZeroUsize::get)))
+            .ok_or("expected rows x columns, such as 2x3")
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}x{}", self.0[0], self.0[1])
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Ranks {
+    /// Work on a grid of this shape: of the devices that --device lists, or else of the processes of mpirun
+    #[arg(long, value_name = "RxC")]
+    grid: Option<Shape>,
+}
+
+#[derive(clap::Args)]
+pub struct Blocks {
+    #[command(flatten)]
+    pub ranks: Ranks,
+    /// The order of the blocks that a grid deals out [default: the tuning's]
+    #[arg(long, value_name = "N")]
+    block: Option<NonZeroUsize>,
+}
+
+impl Blocks {
+    pub fn are_wanted(&self, global: &Global) -> Result<bool> {
+        match self.ranks.are_wanted(global) {
+            false if self.block.is_some() => {
+                Err(Error::Input("--block needs --grid, or several devices".into()))
+            }
+            wanted => Ok(wanted),
+        }
+    }
+
+    pub fn order(&self, grid: &Grid, longest: usize) -> Result<usize> {
+        Ok(self.block.map_or_else(|| grid.block_for::<f64>(longest), |block| Ok(block.get()))?)
+    }
+}
+
+type Work<'a> = &'a (dyn Fn(&Grid) -> Result<()> + Sync);
+
+fn listed(global: &Global) -> Option<Vec<&str>> {
+    global
+        .device
+        .as_ref()
+        .filter(|names| names.contains(','))
+        .map(|names| names.split(',').map(str::trim).collect())
+}
+
+impl Ranks {
+    pub fn are_wanted(&self, global: &Global) -> bool {
+        self.grid.is_some() || listed(global).is_some()
+    }
+
+    /// Runs `work` on every rank. An error on any ends them all with it.
+    pub fn run(&self, global: &Global, work: Work) -> Result<()> {
+        let work = &|grid: &Grid| as_one(grid, work);
+        let Some(names) = listed(global) else {
+            return on_processes(global, self.grid.map_or([1, 1], |shape| shape.0), work);
+        };
+        let rows = (1..=names.len().isqrt()).rfind(|rows| names.len() % rows == 0).unwrap_or(1);
+        let shape = self.grid.map_or([rows, names.len() / rows], |shape| shape.0);
+        check_count(shape, names.len(), "--device lists")?;
+        let queues = names.into_iter().map(Queue::open).collect::<tessal::Result<Vec<_>>>()?;
+        Grid::on_devices(&queues, shape, work).map(drop)
+    }
+}
+
+fn check_count(shape: [usize; 2], count: usize, source: &str) -> Result<()> {
+    match shape[0].saturating_mul(shape[1]) {
+        needed if needed == count => Ok(()),
+        needed => Err(Error::Input(format!(
+            "--grid {} needs {needed} ranks, but {source} {count}",
+            Shape(shape)
+        ))),
+    }
+}
+
+#[cfg(feature = "mpi")]
+fn on_processes(global: &Global, shape: [usize; 2], work: Work) -> Result<()> {
+    use tessal::distributed::mpi::traits::{Communicator, CommunicatorCollectives};
+    use tessal::distributed::mpi::{self, Threading};
+
+    let (universe, _) =
+        mpi::initialize_with_threading(Threading::Funneled).expect("nothing else starts MPI");
+    let world = universe.world();
+    let open = |place| tessal::registry::in_turn(global.device.as_deref(), place)?.queue();
+    let outcome = check_count(shape, world.size() as usize, "mpirun has started")
+        .and_then(|()| work(&Grid::over_mpi(&world, shape, open)?));
+    // The first process to exit with an error has mpirun end the others.
+    outcome.as_ref().err().filter(|_| world.rank() == 0).inspect(|error| error.tell());
+    world.barrier();
+    outcome.map_err(|error| Error::with_status(error.status(), String::new()))
+}
+
+#[cfg(not(feature = "mpi"))]
+fn on_processes(global: &Global, shape: [usize; 2], work: Work) -> Result<()> {
+    if shape != [1, 1] {
+        let remedy = "list a device for each rank, as in --device cuda:0,cuda:1, or build with --features mpi and use mpirun";
+        return Err(Error::Input(format!("--grid {}: {remedy}", Shape(shape))));
+    }
+    Grid::on_devices(&[global.queue()?], shape, work).map(drop)
+}
+
+/// Gives every rank the error of the first that has one of its own.
+fn as_one(grid: &Grid, work: Work) -> Result<()> {
+    let mut own = Vec::new();
+    let ended = grid.together(|| {
+        work(grid).map_err(|error| {
+            if !error.to_string().contains(ELSEWHERE) {
+                own = [&[error.status()], error.to_string().as_bytes()].concat();
+            }
+            tessal::Error::device(ELSEWHERE)
+        })
+    });
+    let all = grid.all_gather(&own)?;
+    let Some(rank) = all.iter().position(|error| !error.is_empty()) else { return Ok(ended?) };
+    let place = if rank > 0 { format!(" (on rank {rank})") } else { String::new() };
+    Err(Error::with_status(
+        all[rank][0],
+        format!("{}{place}", String::from_utf8_lossy(&all[rank][1..])),
+    ))
+}
+
+/// Each rank's values.
+pub fn gather<T: bytemuck::Pod>(grid: &Grid, values: &[T]) -> tessal::Result<Vec<T>> {
+    Ok(bytemuck::pod_collect_to_vec(&grid.all_gather(bytemuck::cast_slice(values))?.concat()))
+}
+
+/// The names of the ranks' devices, as `--device` lists them.
+pub fn devices(grid: &Grid) -> Result<String> {
+    let names = grid.all_gather(grid.queue().info().name.as_bytes())?;
+    Ok(String::from_utf8_lossy(&names.join(&b',')).into_owned())
+}
+
+/// How a matrix lay on a grid, and the most that a rank sent.
+#[derive(serde::Serialize)]
+pub struct Dealt {
+    grid: String,
+    block: usize,
+    sent_bytes: u64,
+}
+
+impl Dealt {
+    pub fn new(grid: &Grid, block: usize, sent_bytes: u64) -> Result<Self> {
+        let sent_bytes = gather(grid, &[sent_bytes])?.into_iter().fold(0, u64::max);
+        Ok(Self { grid: Shape(grid.shape()).to_string(), block, sent_bytes })
+    }
+}
+
+impl fmt::Display for Dealt {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mebibytes = self.sent_bytes as f64 / 1024f64.powi(2);
+        write!(f, "{} in blocks of {}, {mebibytes:.1} MiB sent", self.grid, self.block)
+    }
+}

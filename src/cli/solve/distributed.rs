@@ -1,0 +1,218 @@
+//! `tessal solve` on a grid, where no rank holds more than its part of the matrix.
+
+use std::time::Instant;
+
+use tessal::distributed::{Grid, Matrix, lapack};
+use tessal::lapack::{Norm, Transpose};
+use tessal::{Field, Precision, c32, c64};
+
+use super::part::Part;
+use super::report::Report;
+use super::residual::Scaled;
+use super::solver::{epsilon, explain};
+use super::{
+    Arguments, MOST_REFINEMENTS, Method, REFINE_ABOVE, check_rows, not_finite, right_hand_sides,
+};
+use crate::cli::files::{Dense, Destination, Whole};
+use crate::cli::grid::{self, Dealt, gather};
+use crate::cli::input::{check_not_empty, check_square, choose_precision};
+use crate::cli::{Error, Global, Result};
+
+pub fn run(grid: &Grid, global: &Global, arguments: &Arguments) -> Result<()> {
+    let Arguments { a: path, b: b_path, output, method, precision, .. } = arguments;
+    let is_offered = matches!(method, Method::Auto | Method::Lu | Method::Cholesky | Method::Qr);
+    if !is_offered || arguments.hybrid || arguments.is_sparse()? == Some(true) {
+        return Err(Error::Input(
+            "a grid has the methods auto, lu, cholesky and qr, without --hybrid".into(),
+        ));
+    }
+    let inputs = Vec::from_iter(b_path.iter().chain([path]));
+    let destination =
+        if grid.rank() == 0 { Destination::all(&[output], &inputs)?.remove(0) } else { None };
+    let a = Whole::open(path)?;
+    let size @ [rows, cols] = a.size();
+    check_not_empty(path, size)?;
+    let block = arguments.blocks.order(grid, rows.min(cols))?;
+    let read = |path| {
+        let b = Whole::open(path)?;
+        check_not_empty(path, b.size()).and(check_rows(rows, b.size(), path))?;
+        Part::of(grid, b, block)
+    };
+    let b = b_path.as_deref().map(read).transpose()?;
+    let a = Part::of(grid, a, block)?;
+    let kind_of_b = b.as_ref().map(|b| b.own.precision()).zip(b_path.as_deref());
+    let solve = match choose_precision(*precision, (a.own.precision(), path), kind_of_b)? {
+        Precision::F32 => solve::<f32, f64>,
+        Precision::F64 => solve::<f64, f64>,
+        Precision::C32 => solve::<c32, c64>,
+        _ => solve::<c64, c64>,
+    };
+    let Some((x, report)) = solve(grid, arguments, block, &a, b)? else { return Ok(()) };
+    Destination::write_all(destination.iter().zip([&x]))?;
+    report.print(global.json, &x, destination.as_ref())
+}
+
+/// The methods to try in turn.
+fn candidates(Arguments { a: path, method, .. }: &Arguments, a: &Part) -> Result<Vec<Method>> {
+    if *method == Method::Qr || *method == Method::Auto && a.size[0] != a.size[1] {
+        return Ok(vec![Method::Qr]);
+    }
+    check_square(path, a.size, method, "--method qr")?;
+    match method {
+        Method::Auto if a.symmetry()?[1] => Ok(vec![Method::Cholesky, Method::Lu]),
+        Method::Cholesky if a.symmetry()?[0] => Ok(vec![Method::Cholesky]),
+        Method::Cholesky => Err(Error::file(
+            path,
+            "Cholesky needs a symmetric or Hermitian matrix; try --method lu",
+        )),
+        _ => Ok(vec![Method::Lu]),
+    }
+}
+
+/// Solves in `T` and measures in `W`, as on one device. Rank 0 gets the result.
+fn solve<T: Field, W: Field<Real = f64>>(
+    grid: &Grid,
+    arguments: &Arguments,
+    block: usize,
+    a: &Part,
+    b: Option<Part>,
+) -> Result<Option<(Dense, Report)>> {
+    let (path, [rows, cols], methods) = (&arguments.a, a.size, candidates(arguments, a)?);
+    a.check_range::<T>().map_err(|cause| Error::file(path, cause))?;
+    let scaled = Scaled::new(a);
+    let b = b.map_or_else(
+        || Part::of(grid, Whole::Read(right_hand_sides::<T, W>(&scaled, path, None)?), block),
+        Ok,
+    )?;
+    b.check_range::<T>()
+        .map_err(|cause| Error::file(arguments.b.as_ref().unwrap_or(path), cause))?;
+
+    let remedies = ["one device can give the solution of minimum norm", "try --method lu"];
+    let explain = |error| explain::<T>(error, path, methods[0], remedies);
+    let factors = match Factors::<T>::new(grid, a, block, methods[0]) {
+        Err(tessal::Error::NotPositiveDefinite { .. }) if methods.len() > 1 => {
+            Factors::new(grid, a, block, methods[1])
+        }
+        outcome => outcome,
+    };
+    let (factors, start) = (factors.map_err(explain)?, Instant::now());
+    let mut x = factors.solve(&b).map_err(explain)?;
+    let (seconds, sent) = (factors.seconds + start.elapsed().as_secs_f64(), grid.bytes_sent());
+    let rcond = factors.rcond()?;
+
+    let transpose = (cols < rows).then(|| scaled.transpose());
+    let measure = |x: &Part| -> Result<_> {
+        let (mut r, mut own, mut worst) = (vec![W::ZERO; rows], Vec::new(), [0.0; 2]);
+        for j in 0..b.size[1] {
+            let x = x.column::<W>(j)?;
+            if !x.iter().all(|x| x.to_c64().is_finite()) {
+                return Ok(None);
+            }
+            let (norm, error) = scaled.column_residual(b.column(j)?, x, transpose.as_ref(), &mut r);
+            worst = [norm.max(worst[0]), error.max(worst[1])];
+            own.extend(b.share_of(j, &r));
+        }
+        Ok(Some((b.with_values(own), worst)))
+    };
+    let (mut residual, [mut residual_norm, mut backward_error]) =
+        measure(&x)?.ok_or_else(|| not_finite::<T>(rcond))?;
+    for _ in 0..MOST_REFINEMENTS {
+        if backward_error <= REFINE_ABOVE * epsilon::<T>() {
+            break;
+        }
+        // X += A⁺ (B − A X)
+        let (step, len) = (factors.solve(&residual)?.own, x.own.rows);
+        let sum = |at| T::from_c64(x.own.get(at % len, at / len) + step.get(at % len, at / len));
+        let better = x.with_values((0..len * x.own.cols).map(sum).collect());
+        match measure(&better)? {
+            Some((new, [norm, error])) if error < backward_error => {
+                (x, residual, residual_norm, backward_error) = (better, new, norm, error)
+            }
+            _ => break,
+        }
+    }
+
+    let report = Report {
+        device: grid::devices(grid)?,
+        method: factors.method,
+        rows,
+        cols,
+        rank: rows.min(cols),
+        rcond,
+        residual_norm,
+        backward_error,
+        seconds,
+        host_fallbacks: gather(grid, &[grid.queue().host_fallbacks()])?.into_iter().sum(),
+        refined: None,
+        sparse: None,
+        grid: Some(Dealt::new(grid, block, sent)?),
+    };
+    drop(factors);
+    let Some(x) = upload::<T>(grid, &x, cols, block)?.view().to_column_major()? else {
+        return Ok(None);
+    };
+    report.judge(T::PRECISION, epsilon::<T>())?;
+    Ok(Some((Dense { vector: b.own.vector, ..Dense::column_major(cols, b.size[1], x) }, report)))
+}
+
+/// A copy on the devices, at the top of so many rows.
+fn upload<'a, T: Field>(
+    grid: &'a Grid,
+    part: &Part,
+    rows: usize,
+    block: usize,
+) -> tessal::Result<Matrix<'a, T>> {
+    let mut matrix = Matrix::zeros(grid, rows, part.size[1], block)?;
+    part.upload(matrix.view_mut().leading(part.size[0], part.size[1])?).map(|()| matrix)
+}
+
+struct Factors<'a, T: Field> {
+    grid: &'a Grid,
+    method: Method,
+    a: Matrix<'a, T>,
+    pivots: Vec<usize>,
+    tau: Vec<T>,
+    norm: T::Real,
+    seconds: f64,
+}
+
+impl<'a, T: Field> Factors<'a, T> {
+    fn new(grid: &'a Grid, part: &Part, block: usize, method: Method) -> tessal::Result<Self> {
+        let ([rows, cols], mut a) = (part.size, upload(grid, part, part.size[0], block)?);
+        let (mut pivots, mut tau) = (vec![0; rows.min(cols)], vec![T::ZERO; rows.min(cols)]);
+        let (norm, start) = (lapack::norm(Norm::One, a.view())?, Instant::now());
+        match method {
+            Method::Cholesky => lapack::potrf(a.view_mut().lower()),
+            Method::Qr if rows < cols => lapack::geqrf(a.view_mut().transpose(), &mut tau),
+            Method::Qr => lapack::geqrf(a.view_mut(), &mut tau),
+            _ => lapack::getrf(a.view_mut(), &mut pivots),
+        }?;
+        Ok(Self { grid, method, a, pivots, tau, norm, seconds: start.elapsed().as_secs_f64() })
+    }
+
+    fn solve(&self, b: &Part) -> tessal::Result<Part<'a>> {
+        let a = self.a.view();
+        let mut x = upload(self.grid, b, a.rows().max(a.cols()), a.block())?;
+        match self.method {
+            Method::Cholesky => lapack::potrs(a.lower(), x.view_mut()),
+            Method::Qr if a.rows() < a.cols() => {
+                lapack::geqrs(Transpose::Yes, a.transpose(), &self.tau, x.view_mut())
+            }
+            Method::Qr => lapack::geqrs(Transpose::No, a, &self.tau, x.view_mut()),
+            _ => lapack::getrs(Transpose::No, a, &self.pivots, x.view_mut()),
+        }?;
+        Part::download(self.grid, x.view().leading(a.cols(), b.size[1])?)
+    }
+
+    fn rcond(&self) -> tessal::Result<f64> {
+        let (a, order) = (self.a.view(), self.tau.len());
+        match self.method {
+            Method::Cholesky => lapack::pocon(a.lower(), self.norm),
+            Method::Qr => lapack::trcon(
+                if a.rows() < a.cols() { a.transpose() } else { a }.leading(order, order)?.upper(),
+            ),
+            _ => lapack::gecon(a, self.norm),
+        }
+        .map(Into::into)
+    }
+}

@@ -1,0 +1,161 @@
+//! A rank's part of a matrix, on the host.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use rayon::prelude::*;
+use tessal::distributed::{Grid, MatMut, MatRef};
+use tessal::{Field, Matrix, Scalar, blas, c64};
+
+use super::residual::{Entries, add_exactly};
+use crate::cli::Result;
+use crate::cli::files::{Dense, Whole, entry, with_values};
+use crate::cli::grid::gather;
+
+/// The elements that go to the device at a time.
+const PIECE: usize = 1 << 22;
+
+pub struct Part<'a> {
+    grid: &'a Grid,
+    /// That of the whole matrix.
+    pub size: [usize; 2],
+    indices: [Vec<usize>; 2],
+    pub own: Dense,
+}
+
+impl<'a> Part<'a> {
+    pub fn of(grid: &'a Grid, whole: Whole, block: usize) -> Result<Self> {
+        let size = whole.size();
+        let indices = grid.own_indices(size[0], size[1], block)?;
+        Ok(Self { grid, size, own: whole.part(&indices)?, indices })
+    }
+
+    pub fn download<T: Field>(grid: &'a Grid, view: MatRef<T>) -> tessal::Result<Self> {
+        let (size, values) =
+            ([view.rows(), view.cols()], view.into_local().to_column_major(grid.queue())?);
+        let indices = grid.own_indices(size[0], size[1], view.block())?;
+        Ok(Self {
+            grid,
+            size,
+            own: Dense::column_major(indices[0].len(), indices[1].len(), values),
+            indices,
+        })
+    }
+
+    pub fn upload<T: Field>(&self, to: MatMut<T>) -> tessal::Result<()> {
+        let (queue, to) = (self.grid.queue(), to.into_local());
+        let mut to = if self.own.row_major { to.transpose() } else { to };
+        let (len, lines) = (to.rows(), to.cols());
+        let step = (PIECE / len.max(1)).max(1);
+        for lines in (0..lines).step_by(step).map(|first| first..lines.min(first + step)) {
+            let stretch = lines.start * len..lines.end * len;
+            let values: Vec<T> = with_values!(self.own, values => values[stretch].iter().map(|x| T::from_c64(x.to_c64())).collect());
+            let piece = Matrix::from_column_major(queue, len, lines.len(), &values)?;
+            blas::copy(queue, piece.view(), to.rb_mut().block(0..len, lines)?)?;
+        }
+        Ok(())
+    }
+
+    /// The same part of another matrix.
+    pub fn with_values<T: Field>(&self, by_columns: Vec<T>) -> Self {
+        Self {
+            indices: self.indices.clone(),
+            own: Dense::column_major(self.own.rows, self.own.cols, by_columns),
+            ..*self
+        }
+    }
+
+    /// Names the first of its entries that is too large for `T`.
+    pub fn check_range<T: Field>(&self) -> Result<(), String> {
+        let overflow = self
+            .own
+            .place_not_finite::<T>()
+            .map(|[i, j]| entry([self.indices[0][i], self.indices[1][j]]));
+        overflow.map_or(Ok(()), |entry| Err(format!("{entry} overflows {}", T::PRECISION)))
+    }
+
+    /// A whole column.
+    pub fn column<W: Field>(&self, j: usize) -> tessal::Result<Vec<W>> {
+        let own = self.indices[1]
+            .binary_search(&j)
+            .into_iter()
+            .flat_map(|j| (0..self.own.rows).map(move |i| self.own.get(i, j)));
+        let own = Vec::from_iter(
+            self.indices[0].iter().zip(own).map(|(&i, value)| [(i as f64).into(), value]),
+        );
+        let mut column = vec![W::ZERO; self.size[0]];
+        gather(self.grid, &own)?
+            .into_iter()
+            .for_each(|[i, value]| column[i.re as usize] = W::from_c64(value));
+        Ok(column)
+    }
+
+    /// What it would hold of a whole column.
+    pub fn share_of<W: Field>(&self, j: usize, column: &[W]) -> Vec<W> {
+        self.indices[1]
+            .binary_search(&j)
+            .into_iter()
+            .flat_map(|_| self.indices[0].iter().map(|&i| column[i]))
+            .collect()
+    }
+
+    /// Whether the whole of a square matrix is Hermitian, and whether its diagonal is positive too.
+    ///
+    /// Mirror images lie on different ranks. So each entry adds a hash of its value and place to a sum, or takes it away, and
+    /// the sum of a Hermitian matrix is zero.
+    pub fn symmetry(&self) -> tessal::Result<[bool; 2]> {
+        let ([rows, cols], own) = (&self.indices, &self.own);
+        let hash = |i: usize, j: usize, z: c64| {
+            BuildHasherDefault::<DefaultHasher>::new().hash_one((
+                i,
+                j,
+                (z.re + 0.0).to_bits(),
+                (z.im + 0.0).to_bits(),
+            ))
+        };
+        let add = |x: [u64; 2], y: [u64; 2]| [x[0].wrapping_add(y[0]), x[1] + y[1]];
+        let of_column = |(q, &j): (usize, &usize)| {
+            let of_entry = |(p, &i): (usize, &usize)| match own.get(p, q) {
+                z if i == j => {
+                    [hash(i, j, z).wrapping_sub(hash(i, j, z.conj())), u64::from(z.re <= 0.0)]
+                }
+                z if i > j => [hash(i, j, z), 0],
+                z => [hash(j, i, z.conj()).wrapping_neg(), 0],
+            };
+            rows.iter().enumerate().map(of_entry).fold([0; 2], add)
+        };
+        let sums = cols.par_iter().enumerate().map(of_column).reduce(|| [0; 2], add);
+        let [unmatched, not_positive] = gather(self.grid, &[sums])?.into_iter().fold([0; 2], add);
+        Ok([unmatched == 0, unmatched == 0 && not_positive == 0])
+    }
+}
+
+/// All ranks take part. If one has failed, the others' results mean nothing, and their next call fails.
+impl Entries for &Part<'_> {
+    fn size(self) -> [usize; 2] {
+        self.size
+    }
+
+    fn is_real(self) -> bool {
+        self.own.is_real()
+    }
+
+    fn largest(self) -> f64 {
+        gather(self.grid, &[self.own.largest()]).unwrap_or_default().into_iter().fold(0.0, f64::max)
+    }
+
+    fn add_rows<S: Field>(
+        self,
+        transposed: bool,
+        sums: &mut [[S; 2]],
+        term: impl Fn(c64, usize) -> S + Sync,
+    ) {
+        let [rows, cols] =
+            [transposed, !transposed].map(|second| &self.indices[usize::from(second)]);
+        let mut own = vec![[S::ZERO; 2]; rows.len()];
+        self.own.add_rows(transposed, &mut own, |a, j| term(a, cols[j]));
+        let (rows, parts) = (gather(self.grid, rows), gather(self.grid, &own));
+        for (i, parts) in rows.unwrap_or_default().into_iter().zip(parts.unwrap_or_default()) {
+            parts.into_iter().for_each(|part| add_exactly(&mut sums[i], part));
+        }
+    }
+}
