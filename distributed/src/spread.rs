@@ -23,7 +23,7 @@ impl<T: Field> Spreader<T> {
         let turning = if from.rows.group == to.group {
             None
         } else {
-            Some([room(from.rows.held())?, room(to.held())?])
+            Some([room(from.rows.held())?, room(message_rows(from.rows, to))?])
         };
         Ok(Self { to, turning })
     }
@@ -50,6 +50,11 @@ impl<T: Field> Spreader<T> {
     }
 }
 
+/// The room that [`turn`] needs.
+pub fn message_rows(from: Axis, to: Axis) -> usize {
+    if from.group.size > 1 { to.held() } else { 0 }
+}
+
 /// Takes a panel whose `rows` are dealt out in one direction of the grid, and repeated in the other, to the other way round.
 pub fn turn<T: Field>(
     rank: Rank,
@@ -59,12 +64,16 @@ pub fn turn<T: Field>(
     message: &mut Slot<T>,
 ) -> Result<()> {
     out.resize(to.local(rows.clone()).len(), panel.cols());
+    if from.group.size == 1 {
+        rank.work(|queue| Runs::common(from, to, rows).copy(queue, panel.view(), out.view_mut()));
+        return Ok(());
+    }
     for place in 0..from.group.size {
         let (runs, is_own) =
             (Runs::common(from.at(place), to, rows.clone()), place == from.group.place());
         let [pack, unpack] = runs.through_message();
         message.resize(runs.len(), panel.cols());
-        if is_own && from.group.size > 1 {
+        if is_own {
             rank.work(|queue| pack.copy(queue, panel.view(), message.view_mut()));
         }
         rank.broadcast(from.group, place, message)?;

@@ -97,16 +97,10 @@ fn a_fault_in_any_part_is_told_once_with_its_status() {
 #[test]
 fn public_matrices_solve_on_the_processor_and_each_device_together() {
     let Some(matrices) = public::folder("matrices") else { return };
-    for (device, name) in public::devices()
+    for (device, file) in public::devices()
         .iter()
-        .flat_map(|device| ["west0479", "494_bus"].map(|name| (device, name)))
+        .flat_map(|device| ["west0479.mtx", "494_bus.mtx"].map(|name| (device, name)))
     {
-        let file = public::index(&matrices)
-            .into_iter()
-            .find(|row| row["file"].starts_with(name))
-            .unwrap()
-            .remove("file")
-            .unwrap();
         let arguments = format!("solve {file} --device cpu,{device} --grid 2x1 --block 64 --json");
         let report = super::Run::of(&mut super::tessal(&matrices, &arguments)).json();
         assert!(

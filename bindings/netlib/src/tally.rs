@@ -45,6 +45,14 @@ unsafe impl Device for Counting {
         self.0.device().alloc(bytes)
     }
 
+    fn alloc_pinned(&self, bytes: usize) -> Result<Memory> {
+        self.0.device().alloc_pinned(bytes)
+    }
+
+    fn is_host(&self) -> bool {
+        self.0.device().is_host()
+    }
+
     fn stream(&self, priority: Priority) -> Result<Box<dyn Stream>> {
         Ok(Box::new(CountingStream(self.0.device().stream(priority)?)))
     }
@@ -89,6 +97,17 @@ unsafe impl Stream for CountingStream {
     unsafe fn read(&mut self, from: Region, to: &mut [u8]) -> Result<()> {
         // SAFETY: as above.
         unsafe { self.0.read(from, to) }
+    }
+
+    unsafe fn fetch(
+        &mut self,
+        to: Region,
+        peer: &Info,
+        from: Region,
+        bytes: usize,
+    ) -> Result<bool> {
+        // SAFETY: the caller's conditions are the same.
+        unsafe { self.0.fetch(to, peer, from, bytes) }
     }
 
     fn sync(&mut self) -> Result<()> {

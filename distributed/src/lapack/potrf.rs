@@ -11,7 +11,7 @@ use crate::axis::Axis;
 use crate::blas::{Factors, trsm};
 use crate::rank::Rank;
 use crate::slot::Slot;
-use crate::spread::turn;
+use crate::spread::{message_rows, turn};
 use crate::sweep::{Steps, sweep};
 use crate::{MatMut, TriMut, TriRef};
 
@@ -26,7 +26,7 @@ pub fn potrf<T: Field>(a: TriMut<T>) -> Result<()> {
         // A = Uᴴ U is Aᵀ = (Uᵀ) (Uᵀ)ᴴ.
         let a = if a.uplo == Uplo::Lower { a.view } else { a.view.transpose() };
         let room = |rows| Slot::new(grid.queue(), rows, a.cols.width());
-        let slots = RefCell::new([room(a.cols.width())?, room(a.cols.held())?]);
+        let slots = RefCell::new([room(a.cols.width())?, room(message_rows(a.rows, a.cols))?]);
         let steps = Cholesky { axes: a.axes(), slots, failures: Failures::default() };
         sweep(a, &steps)?;
         steps.failures.check(grid)

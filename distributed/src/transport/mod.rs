@@ -46,8 +46,8 @@ impl Data<'_> {
     fn read(&self, at: usize, to: &mut [u8]) {
         match self {
             Self::Host(bytes) => to.copy_from_slice(&bytes[at..at + to.len()]),
-            // SAFETY: it is a slot of this queue's device.
             Self::Device(rank, from, _) => {
+                // SAFETY: it is a slot of this queue's device.
                 _ = rank.work(|queue| unsafe { read(queue, from.memory.at(from.offset + at), to) })
             }
         }
@@ -56,8 +56,8 @@ impl Data<'_> {
     fn write(&mut self, at: usize, from: &[u8]) {
         match self {
             Self::Host(bytes) => bytes[at..at + from.len()].copy_from_slice(from),
-            // SAFETY: it is a slot of this queue's device, borrowed exclusively.
             Self::Device(rank, to, _) => {
+                // SAFETY: it is a slot of this queue's device, borrowed exclusively.
                 _ = rank.work(|queue| unsafe { write(queue, to.memory.at(to.offset + at), from) })
             }
         }
