@@ -232,7 +232,11 @@ impl Lines<'_> {
             read_at(body.start + ((line * self.len + run[0]) * size) as u64, piece)?;
         }
         read_at(body.end, &mut [])?;
-        Ok(read_at(body.end, &mut [0]).is_ok())
+        match &plain {
+            Some(_) => Ok(body.end < input.capacity),
+            // This is also where a gzip's checksum is tested.
+            None => Ok(input.reader.read(&mut [0])? > 0),
+        }
     }
 }
 
