@@ -104,11 +104,13 @@ impl Error {
 }
 
 /// Returns [`Error::InvalidArgument`] unless the condition holds.
-macro_rules! require {
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __require {
     ($condition:expr, $argument:expr, $($cause:tt)+) => {
         if !$condition {
             return Err($crate::Error::invalid($argument, format!($($cause)+)));
         }
     };
 }
-pub(crate) use require;
+pub use __require as require;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use crate::device::Region;
+pub use crate::error::require;
 pub use crate::lapack::internal::*;
 use crate::queue::lock;
 use crate::tuning::Shape;

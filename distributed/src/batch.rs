@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use tessal_core::blas::copy;
+use tessal_core::internal::require;
 use tessal_core::internal::{check_size, shifted};
 use tessal_core::lapack::Status;
 use tessal_core::{Error, Field, MatMut, MatRef, Matrix, Result};

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Mutex;
 
 use tessal_core::internal::driver_param;
+use tessal_core::internal::require;
 use tessal_core::{Error, Field, Precision, Queue, Result};
 
 use crate::accord::Accord;
@@ -144,7 +145,7 @@ impl Grid {
     /// The same for a routine, with all that the ranks must agree on.
     pub(crate) fn call<R>(&self, call: &str, work: impl FnOnce() -> Result<R>) -> Result<R> {
         let _span = self.enter(call)?;
-        let outcome = work();
+        let outcome = work().and_then(|result| self.queue.sync().map(|()| result));
         self.accord.leave(&*self.transport, outcome.as_ref().err().cloned()).and(outcome)
     }
 

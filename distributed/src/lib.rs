@@ -20,15 +20,6 @@
 //! # Ok::<(), Error>(())
 //! ```
 
-/// Returns [`Error::InvalidArgument`](tessal_core::Error) unless the condition holds.
-macro_rules! require {
-    ($condition:expr, $argument:expr, $($cause:tt)+) => {
-        if !$condition {
-            return Err(tessal_core::Error::invalid($argument, format!($($cause)+)));
-        }
-    };
-}
-
 pub mod blas;
 pub mod lapack;
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use tessal_core::internal::check_size;
+use tessal_core::internal::require;
 use tessal_core::view::{self, Exclusive, Shared};
 use tessal_core::{Field, Result, Uplo};
 

@@ -66,23 +66,15 @@ impl Blocks {
 
 type Work<'a> = &'a (dyn Fn(&Grid) -> Result<()> + Sync);
 
-fn listed(global: &Global) -> Option<Vec<&str>> {
-    global
-        .device
-        .as_ref()
-        .filter(|names| names.contains(','))
-        .map(|names| names.split(',').map(str::trim).collect())
-}
-
 impl Ranks {
     pub fn are_wanted(&self, global: &Global) -> bool {
-        self.grid.is_some() || listed(global).is_some()
+        self.grid.is_some() || global.listed().is_some()
     }
 
     /// Runs `work` on every rank. An error on any ends them all with it.
     pub fn run(&self, global: &Global, work: Work) -> Result<()> {
         let work = &|grid: &Grid| as_one(grid, work);
-        let Some(names) = listed(global) else {
+        let Some(names) = global.listed() else {
             return on_processes(global, self.grid.map_or([1, 1], |shape| shape.0), work);
         };
         let rows = (1..=names.len().isqrt()).rfind(|rows| names.len() % rows == 0).unwrap_or(1);

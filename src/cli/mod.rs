@@ -66,9 +66,15 @@ struct Global {
 }
 
 impl Global {
+    /// The devices, if there are several.
+    fn listed(&self) -> Option<Vec<&str>> {
+        let names = self.device.as_ref().filter(|names| names.contains(','))?;
+        Some(names.split(',').map(str::trim).collect())
+    }
+
     /// A queue on the chosen device.
     fn queue(&self) -> Result<Queue> {
-        if self.device.as_ref().is_some_and(|names| names.contains(',')) {
+        if self.listed().is_some() {
             return Err(Error::Input("only solve, check and bench take several devices".into()));
         }
         Ok(self.device.as_deref().map_or_else(Queue::best, Queue::open)?)

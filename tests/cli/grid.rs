@@ -48,6 +48,13 @@ fn every_method_and_shape_gives_the_solution_and_the_figures_of_one_device() {
 }
 
 #[test]
+fn a_thin_matrix_gets_blocks_that_suit_its_length() {
+    let folder = Folder::new();
+    folder.npy("a.npy", &[400, 2], &Vec::from_iter((0..800).map(|at| f64::from(at).sin())));
+    assert_eq!(folder.run("solve a.npy --device cpu,cpu --grid 2x1 --json").json()["block"], 200);
+}
+
+#[test]
 fn a_complex_matrix_is_hermitian_only_if_all_its_mirror_images_are_conjugates() {
     let folder = Folder::new();
     for (corner, diagonal, method) in [(-1.0, 0.0, "cholesky"), (1.0, 0.0, "lu"), (-1.0, 1.0, "lu")]

@@ -26,10 +26,11 @@ pub const ROUTES: &[Route] = &[
     Route { routines: &["geqp3"], driver: "geqp3", ops: &["geqp3_fused"] },
     Route { routines: &["ormqr", "orgqr", "ormql"], driver: "ormqr", ops: &["ormqr"] },
     Route {
-        routines: &["getrs", "getrs_nopiv", "getri", "potrs", "potri", "gels"],
+        routines: &["getrs", "getrs_nopiv", "potrs", "gels"],
         driver: "solve",
         ops: &["solve"],
     },
+    Route { routines: &["getri", "potri"], driver: "inverse", ops: &["solve"] },
     Route {
         routines: &["syevd", "syevd-values", "syevx"],
         driver: "syevd",

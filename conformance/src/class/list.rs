@@ -82,7 +82,10 @@ const ORDERS: [[Bounds; 2]; 7] = [
 /// Each fused kernel in each of those, and then whether its driver is to use it.
 fn of_batches(route: &Route, [min, max]: [Bounds; 2]) -> impl Iterator<Item = Class> {
     let (order, routine) = (max[0].1, route.routine());
-    let kernels = route.ops.iter().map(move |op| part(op, routine, [order; 3]));
+    // Routes that share kernels tune them once.
+    let first = ROUTES.iter().find(|other| other.ops == route.ops).map(|first| first.driver);
+    let ops = if first == Some(route.driver) { route.ops } else { &[] };
+    let kernels = ops.iter().map(move |op| part(op, routine, [order; 3]));
     let choice = Class { subject: route.driver, ..driver(routine, &["fused"], [order; 3]) };
     let members = ((1 << 23) / (order * order)).max(1024);
     kernels

@@ -19,7 +19,7 @@ pub fn getri<T: Field>(queue: &Queue, mut lu: MatMut<T>, pivots: &Pivots) -> Res
     // Solving for the rows keeps `X A − I` small, as the blocks below do.
     let own = lu.operand();
     let whole = fused::getrs(Transpose::Yes, &own, Some(steps.pivots.clone()), own.transpose());
-    if own.is_empty() || fused::offer(queue, "solve", Solve { inverts: true, ..whole })? {
+    if own.is_empty() || fused::offer(queue, "inverse", Solve { inverts: true, ..whole })? {
         return Ok(());
     }
     let block = Blocking::of::<T>(queue, "getri", Shape::new(order, order, order, count)).block;
@@ -50,7 +50,7 @@ pub fn potri<T: Field>(queue: &Queue, factor: TriMut<T>) -> Result<()> {
     span!("potri", queue, T::PRECISION);
     let mut l = as_lower("factor", queue, factor)?;
     let whole = fused::potrs(l.operand(), l.rb().lower().hermitian().operand());
-    if l.layout().is_empty() || fused::offer(queue, "solve", Solve { inverts: true, ..whole })? {
+    if l.layout().is_empty() || fused::offer(queue, "inverse", Solve { inverts: true, ..whole })? {
         return Ok(());
     }
     // A⁻¹ = L⁻ᴴ L⁻¹

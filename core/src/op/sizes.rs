@@ -53,8 +53,8 @@ impl Member {
 /// The least of the sizes that share kernels and launches, and that is no less than `len`.
 pub(crate) fn size_class(len: usize) -> usize {
     len.next_multiple_of(match len {
-        ..=24 => 4,
-        25..=64 => 8,
+        ..=40 => 4,
+        41..=64 => 8,
         65..=160 => 16,
         _ => 1 << ((len - 1).ilog2() - 2),
     })

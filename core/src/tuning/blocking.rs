@@ -73,6 +73,7 @@ pub(super) const DRIVERS: &[Space] = &[
     ),
     Space::driver("getrf", &[BLOCK, LEAF, LOOK_AHEAD, HYBRID, FUSED]),
     Space::driver("solve", &[FUSED]),
+    Space::driver("inverse", &[FUSED]),
     // Whether the classes of a mixed batch take two streams in turn.
     Space::driver("mixed", &[("overlap", &[])]),
     Space::driver("gesv-refine", REFINED),

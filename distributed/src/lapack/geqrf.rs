@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use tessal_core::blas::{Side, fill};
 use tessal_core::internal::find_zero_pivot;
+use tessal_core::internal::require;
 use tessal_core::lapack::Transpose;
 use tessal_core::{Field, Queue, Result};
 

@@ -4,6 +4,7 @@
 //! reflectors of both stages, and transforms a share of the vectors.
 
 use tessal_core::blas::scal_real;
+use tessal_core::internal::require;
 use tessal_core::internal::{back_transform, not_finite, solve_band};
 use tessal_core::lapack::{Eigenpairs, Norm};
 use tessal_core::{Field, Precision, Result, Scalar};

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use tessal_core::blas::Side;
+use tessal_core::internal::require;
 use tessal_core::lapack::Transpose;
 use tessal_core::{Field, Queue, Result};
 

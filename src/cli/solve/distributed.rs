@@ -8,11 +8,9 @@ use tessal::{Field, Precision, c32, c64};
 
 use super::part::Part;
 use super::report::Report;
-use super::residual::Scaled;
+use super::residual::{Residual, Scaled};
 use super::solver::{epsilon, explain};
-use super::{
-    Arguments, MOST_REFINEMENTS, Method, REFINE_ABOVE, check_rows, not_finite, right_hand_sides,
-};
+use super::{Arguments, Method, check_rows, not_finite, polish, right_hand_sides};
 use crate::cli::files::{Dense, Destination, Whole};
 use crate::cli::grid::{self, Dealt, gather};
 use crate::cli::input::{check_not_empty, check_square, choose_precision};
@@ -32,7 +30,7 @@ pub fn run(grid: &Grid, global: &Global, arguments: &Arguments) -> Result<()> {
     let a = Whole::open(path)?;
     let size @ [rows, cols] = a.size();
     check_not_empty(path, size)?;
-    let block = arguments.blocks.order(grid, rows.min(cols))?;
+    let block = arguments.blocks.order(grid, rows.max(cols))?;
     let read = |path| {
         let b = Whole::open(path)?;
         check_not_empty(path, b.size()).and(check_rows(rows, b.size(), path))?;
@@ -96,7 +94,7 @@ fn solve<T: Field, W: Field<Real = f64>>(
         outcome => outcome,
     };
     let (factors, start) = (factors.map_err(explain)?, Instant::now());
-    let mut x = factors.solve(&b).map_err(explain)?;
+    let x = factors.solve(&b).map_err(explain)?;
     let (seconds, sent) = (factors.seconds + start.elapsed().as_secs_f64(), grid.bytes_sent());
     let rcond = factors.rcond()?;
 
@@ -112,26 +110,17 @@ fn solve<T: Field, W: Field<Real = f64>>(
             worst = [norm.max(worst[0]), error.max(worst[1])];
             own.extend(b.share_of(j, &r));
         }
-        Ok(Some((b.with_values(own), worst)))
+        Ok(Some(Residual { matrix: b.with_values(own), norm: worst[0], backward_error: worst[1] }))
     };
-    let (mut residual, [mut residual_norm, mut backward_error]) =
-        measure(&x)?.ok_or_else(|| not_finite::<T>(rcond))?;
-    for _ in 0..MOST_REFINEMENTS {
-        if backward_error <= REFINE_ABOVE * epsilon::<T>() {
-            break;
-        }
-        // X += A⁺ (B − A X)
-        let (step, len) = (factors.solve(&residual)?.own, x.own.rows);
+    let residual = measure(&x)?.ok_or_else(|| not_finite::<T>(rcond))?;
+    let (x, residual) = polish::<T, _, _>((x, residual), |x, residual| {
+        let (step, len) = (factors.solve(residual)?.own, x.own.rows);
         let sum = |at| T::from_c64(x.own.get(at % len, at / len) + step.get(at % len, at / len));
         let better = x.with_values((0..len * x.own.cols).map(sum).collect());
-        match measure(&better)? {
-            Some((new, [norm, error])) if error < backward_error => {
-                (x, residual, residual_norm, backward_error) = (better, new, norm, error)
-            }
-            _ => break,
-        }
-    }
+        Ok(measure(&better)?.map(|residual| (better, residual)))
+    })?;
 
+    let Residual { backward_error, norm: residual_norm, .. } = residual;
     let report = Report {
         device: grid::devices(grid)?,
         method: factors.method,

@@ -184,6 +184,23 @@ fn not_finite<T: Field>(rcond: f64) -> Error {
     Error::Failed(format!("the solution is not finite in {} (rcond is {rcond:.1e})", T::PRECISION))
 }
 
+/// Takes steps of `X += A⁺ (B − A X)`. A step is given `X` and its residual, and gives the next, unless there is none.
+fn polish<T: Field, X, R>(
+    (mut x, mut residual): (X, Residual<R>),
+    step: impl Fn(&X, &R) -> Result<Option<(X, Residual<R>)>>,
+) -> Result<(X, Residual<R>)> {
+    for _ in 0..MOST_REFINEMENTS {
+        if residual.backward_error <= REFINE_ABOVE * epsilon::<T>() {
+            break;
+        }
+        match step(&x, &residual.matrix)? {
+            Some(next) if next.1.backward_error < residual.backward_error => (x, residual) = next,
+            _ => break,
+        }
+    }
+    Ok((x, residual))
+}
+
 /// Solves in `T` on the device, and measures the result in `W`, its double precision, on the host.
 fn solve<T: Field, W: Field<Real = f64>>(
     queue: &Queue,
@@ -208,22 +225,14 @@ fn solve<T: Field, W: Field<Real = f64>>(
     let &Solution { method, rank, rcond, time, refined, .. } = &solution;
     let is_fit = rank < rows;
     let measure = |x: &[T]| scaled.residual::<T, W>(&b, x, is_fit);
-    let mut x = solution.x.to_column_major()?;
-    let mut residual = measure(&x).ok_or_else(|| not_finite::<T>(rcond))?;
-    for factors in solution.factors.iter().cycle().take(MOST_REFINEMENTS) {
-        if residual.backward_error <= REFINE_ABOVE * epsilon::<T>() {
-            break;
-        }
-        // X += A⁺ (B − A X)
-        let step = factors.solve(&transfer::upload(queue, &residual.matrix)?)?.to_column_major()?;
+    let x = solution.x.to_column_major()?;
+    let residual = measure(&x).ok_or_else(|| not_finite::<T>(rcond))?;
+    let (x, residual) = polish::<T, _, _>((x, residual), |x, residual| {
+        let Some(factors) = &solution.factors else { return Ok(None) };
+        let step = factors.solve(&transfer::upload(queue, residual)?)?.to_column_major()?;
         let better: Vec<T> = x.iter().zip(step).map(|(&x, step)| x + step).collect();
-        match measure(&better) {
-            Some(new) if new.backward_error < residual.backward_error => {
-                (x, residual) = (better, new)
-            }
-            _ => break,
-        }
-    }
+        Ok(measure(&better).map(|residual| (better, residual)))
+    })?;
 
     let Residual { backward_error, norm: residual_norm, .. } = residual;
     let report = Report {

@@ -13,9 +13,9 @@ use crate::cli::files::{Dense, with_values};
 const STREAMS: usize = 8;
 const COLUMN_RUN: usize = 512;
 
-pub struct Residual {
+pub struct Residual<M = Dense> {
     /// `B − A X`.
-    pub matrix: Dense,
+    pub matrix: M,
     /// The largest 2-norm of a column.
     pub norm: f64,
     /// The largest `‖b − A x‖∞ / (‖A‖∞ ‖x‖∞ + ‖b‖∞)` of a column. For a fit, whose residual need

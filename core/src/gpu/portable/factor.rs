@@ -46,16 +46,21 @@ const STEP: Param = ("step", &[8, 16, 32]);
 pub(super) const BLOCK_BYTES: usize = 16;
 
 fn getrf(case: &Case) -> Option<Plan> {
+    /// The rows that each thread must get before another block pays.
+    const LEAST_ROWS: usize = 2;
     let Op::Getrf(op) = case.op else { return None };
-    let (plan, [threads, width]) = case.plan(source!("getrf", "block.h"), ["threads", "width"])?;
+    let source = source!("getrf", "block.h", "team.h");
+    let (plan, [threads, width]) = case.plan(source, ["threads", "width"])?;
+    let count = op.a.count();
+    let team = (op.a.rows() / (LEAST_ROWS * threads)).clamp(1, case.largest_team(count));
     (op.a.cols() <= width).then(|| {
-        plan.grid(op.a.count(), threads)
-            .local_bytes(threads * BLOCK_BYTES + width * op.precision().bytes())
+        plan.local_bytes(threads * BLOCK_BYTES + 2 * width * op.precision().bytes())
             .matrix(&op.a)
             .matrix(op.pivots.as_ref().unwrap_or(&op.status))
             .matrix(&op.status)
             .integer(op.first)
             .integer(op.pivots.is_some())
+            .teams(case, [count, team, threads], 2)
     })
 }
 
