@@ -17,7 +17,7 @@ pub enum Effort {
     /// Every kind of case, at sizes that reach the blocked code.
     #[default]
     Standard,
-    /// Many more cases and, on a large GPU, a matrix of over 2³¹ elements.
+    /// Many more cases, 100 runs of each routine and, on a large GPU, operands of over 2³¹ elements.
     Thorough,
 }
 

@@ -3,7 +3,9 @@
 use tessal_core::tuning::{Entry, Tuning};
 use tessal_core::{Context, Precision};
 
-use crate::checks::{Trial, answer, arguments, crossover, huge, kernel, mixed, property, queues};
+use crate::checks::{
+    Trial, answer, arguments, crossover, huge, kernel, mixed, property, queues, repeats, soak,
+};
 use crate::data::named;
 use crate::routines::Group;
 use crate::{Effort, MixedWorkload, Options, Outcome, Routine};
@@ -59,6 +61,10 @@ pub fn jobs(context: &Context, options: &Options) -> Vec<Job> {
             });
         }
         for precision in options.among(&[Precision::F32]) {
+            let soak = Job::new(queues::NAME, precision, soak::NAME, soak::check);
+            jobs.extend(
+                (options.effort == Effort::Thorough).then_some(Job { first: true, ..soak }),
+            );
             for (name, round) in queues::ROUNDS {
                 let work = move |trial: &Trial| queues::everywhere(trial, round);
                 // Another check's waits and freed blocks would hide a fault in the order.
@@ -125,14 +131,18 @@ fn of_routine(
             mixed::check(trial, routine)
         }));
     }
-    if let (Some(size), Precision::F32, Effort::Thorough) = (routine.huge, precision, effort) {
-        let job = Job::new(name, precision, "over 2^31 elements", move |trial| {
-            huge::check(trial, routine, size)
-        });
-        jobs.push(match huge::obstacle(context.info()) {
-            Some(why) => job.skipped(why.to_owned()),
-            None => job,
-        });
+    if effort == Effort::Thorough {
+        jobs.push(Job::new(name, precision, repeats::NAME, move |trial| {
+            repeats::check(trial, routine)
+        }));
+        for (title, shape) in huge::cases(routine).filter(|_| precision == Precision::F32) {
+            let job =
+                Job::new(name, precision, &title, move |trial| huge::check(trial, routine, shape));
+            jobs.push(match huge::obstacle(context.info()) {
+                Some(why) => job.skipped(why.to_owned()),
+                None => Job { first: true, ..job },
+            });
+        }
     }
     jobs
 }

@@ -225,12 +225,10 @@ impl Workload {
         })
     }
 
-    /// Tests the output of one call, made by [`call`](Self::call) or else by another library. It
-    /// gives the error as a share of the largest that passes, or says what is wrong.
-    pub fn verify(&self, queue: &Queue, foreign: Option<&Foreign>) -> Result<Result<f64, String>> {
+    pub(crate) fn results(&self, queue: &Queue, foreign: Option<&Foreign>) -> Result<Results> {
         let outputs = self.originals.iter().map(|(index, _)| &self.stage.slots[*index]);
         let outputs = outputs.map(|slot| Ok((slot.site, Arc::new(slot.read(queue)?))));
-        let results = Results {
+        Ok(Results {
             outputs: outputs.collect::<Result<_>>()?,
             indices: match foreign.and_then(|foreign| foreign.indices.clone()) {
                 Some(indices) => indices,
@@ -240,7 +238,13 @@ impl Workload {
                 Some(_) => vec![None; self.case.batch],
                 None => self.stage.status.failures(queue)?,
             },
-        };
+        })
+    }
+
+    /// Tests the output of one call, made by [`call`](Self::call) or else by another library. It
+    /// gives the error as a share of the largest that passes, or says what is wrong.
+    pub fn verify(&self, queue: &Queue, foreign: Option<&Foreign>) -> Result<Result<f64, String>> {
+        let results = self.results(queue, foreign)?;
         let upper = foreign.is_some_and(|foreign| foreign.upper);
         let case = Case { uplo: if upper { Uplo::Upper } else { Uplo::Lower }, ..self.case };
         let routine = foreign.and_then(|foreign| foreign.routine).unwrap_or(self.routine);

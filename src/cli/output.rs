@@ -7,8 +7,8 @@ use std::fs;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use atomic_write_file::AtomicWriteFile;
 use serde::Serialize;
-use tempfile::NamedTempFile;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, format};
 use tracing_subscriber::registry::LookupSpan;
@@ -110,14 +110,13 @@ pub fn draft_file(
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<impl FnOnce() -> Result<()>> {
     let write = || -> io::Result<_> {
-        let (mut draft, target) = draft_for(path)?;
-        let mut buffered = BufWriter::new(draft.as_file_mut());
-        fill(&mut buffered)?;
-        buffered.into_inner()?.sync_all()?;
-        Ok((draft, target))
+        let mut draft = BufWriter::new(draft_for(path)?.0);
+        fill(&mut draft)?;
+        let draft = draft.into_inner()?;
+        draft.sync_all().map(|()| draft)
     };
-    let (draft, target) = write().map_err(|error| cannot_write(path, error))?;
-    Ok(move || draft.persist(target).map(drop).map_err(|error| cannot_write(path, error.error)))
+    let draft = write().map_err(|error| cannot_write(path, error))?;
+    Ok(move || draft.commit().map_err(|error| cannot_write(path, error)))
 }
 
 /// Fails now if [`write_file`] could not start later.
@@ -127,8 +126,9 @@ pub fn check_writable(path: &Path) -> Result<()> {
 
 /// The same, which gives the one name of the file that it would write.
 pub fn target_of(path: &Path) -> Result<PathBuf> {
-    let name = |(draft, target): (NamedTempFile, PathBuf)| {
-        Ok(fs::canonicalize(draft.path())?.with_file_name(target.file_name().unwrap_or_default()))
+    let name = |(_, target): (_, PathBuf)| {
+        let folder = fs::canonicalize(target.parent().unwrap_or(&target))?;
+        Ok(folder.join(target.file_name().unwrap_or_default()))
     };
     draft_for(path).and_then(name).map_err(|error| cannot_write(path, error))
 }
@@ -137,20 +137,16 @@ fn cannot_write(path: &Path, error: io::Error) -> Error {
     Error::file(path, format_args!("cannot write: {error}"))
 }
 
-/// An empty file with the permissions that `path` has or would get, and the name to give it.
-fn draft_for(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
+/// An empty file with the permissions that `path` has or would get, and the name to give it. On Linux it has
+/// none until then, so a killed process leaves nothing behind.
+fn draft_for(path: &Path) -> io::Result<(AtomicWriteFile, PathBuf)> {
     // Renaming onto a link would replace the link.
     let dangling = || {
         std::path::absolute(fs::read_link(path).map_or(path.into(), |to| path.with_file_name(to)))
     };
     let target = fs::canonicalize(path).or_else(|_| dangling())?;
-    let folder = target.parent().unwrap_or(&target);
-    let draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    if let Ok(old) = fs::metadata(&target) {
-        if !old.is_file() || old.permissions().readonly() {
-            return Err(io::Error::other("it is read-only, or not a regular file"));
-        }
-        draft.as_file().set_permissions(old.permissions())?;
+    if fs::metadata(&target).is_ok_and(|old| !old.is_file() || old.permissions().readonly()) {
+        return Err(io::Error::other("it is read-only, or not a regular file"));
     }
-    Ok((draft, target))
+    Ok((AtomicWriteFile::open(&target)?, target))
 }

@@ -92,6 +92,23 @@ fn bench_prints_a_line_for_each_case() {
 }
 
 #[test]
+fn a_suite_takes_the_place_of_routines_and_their_options() {
+    let folder = crate::folder::Folder::new();
+    folder.array("a.mtx", "1 2 3; 4 5 7");
+    let run = folder.run("bench --suite sparse --matrix a.mtx --json");
+    let size = |line| serde_json::from_str::<serde_json::Value>(line).unwrap()["matrix"].clone();
+    assert_eq!(
+        Vec::from_iter(run.stdout.lines().map(size)),
+        [serde_json::Value::Null, "a.mtx".into()]
+    );
+    for arguments in
+        ["gemm --suite", "--suite --size 8", "--suite batched", "--suite --device cpu,cpu"]
+    {
+        assert_eq!(folder.run(&format!("bench {arguments}")).status, Some(2), "{arguments}");
+    }
+}
+
+#[test]
 fn bench_transposes_what_it_can_and_counts_a_band() {
     let line = "bench gbmv ger --size 10x2 --transpose N,NT,T --calls 3 --runs 1";
     let lines = json_lines(Path::new("."), line);

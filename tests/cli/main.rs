@@ -3,6 +3,7 @@
 #![cfg(feature = "cli")]
 
 mod check_and_bench;
+mod faults;
 mod folder;
 mod grid;
 mod public;

@@ -8,7 +8,7 @@ use std::{env, fs};
 use tessal::{Precision, registry};
 
 /// The test harness captures `eprintln!`, but not this.
-fn skip(what: String) {
+pub fn skip(what: String) {
     stderr().write_all(format!("SKIPPED: {what}\n").as_bytes()).unwrap();
 }
 

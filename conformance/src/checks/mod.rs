@@ -1,4 +1,4 @@
-//! The kinds of check. All but those of [`queues`] work for any routine.
+//! The kinds of check. All but those of [`queues`] and [`soak`] work for any routine.
 
 pub mod answer;
 pub mod arguments;
@@ -8,6 +8,8 @@ pub mod kernel;
 pub mod mixed;
 pub mod property;
 pub mod queues;
+pub mod repeats;
+pub mod soak;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

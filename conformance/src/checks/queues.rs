@@ -5,9 +5,10 @@ use std::sync::Barrier;
 use tessal_core::{Context, Matrix, Queue, blas};
 
 use super::{Trial, answer};
-use crate::case::Case;
+use crate::case::{Blocks, Case};
 use crate::data::mix;
 use crate::routines::gemm::GEMM;
+use crate::routines::getrf::GETRF;
 use crate::{Outcome, RandomlyScheduled};
 
 /// What stands for a routine's name in these checks.
@@ -19,18 +20,29 @@ pub type Round = fn(&Queue, &Queue, usize) -> Outcome;
 pub const ROUNDS: [(&str, Round); 2] =
     [("shared buffer", shared_buffer), ("reused memory", reused_memory)];
 
-/// Eight threads on two queues all start with gemm, which has not been compiled if this runs first.
+/// Sixteen threads all start with gemm, which has not been compiled if this runs first, and then factor with look-ahead.
+/// Half of them share two queues, and the others have their own.
 pub fn cold_start(trial: &Trial) -> Outcome {
-    let queues = [trial.queue.clone(), trial.queue.context().queue()?];
-    let start = Barrier::new(8);
+    const THREADS: usize = 16;
+    let mut queues = vec![trial.queue.clone()];
+    for thread in 1..THREADS {
+        let is_shared = (2..THREADS / 2).contains(&thread);
+        queues.push(if is_shared {
+            queues[thread % 2].clone()
+        } else {
+            trial.queue.context().queue()?
+        });
+    }
+    let start = &Barrier::new(THREADS);
+    let blocks = Some(Blocks { look_ahead: true, ..Blocks::new(7, 7) });
     std::thread::scope(|scope| {
-        let threads = Vec::from_iter((0..8).map(|thread| {
-            let (queue, start) = (queues[thread % 2].clone(), &start);
+        let threads = Vec::from_iter(queues.into_iter().enumerate().map(|(thread, queue)| {
             let trial = Trial { queue, seed: mix(trial.seed, thread as u64), ..trial.clone() };
             let case = Case::new([trial.effort.pick(5, 65, 65) + thread; 3]);
             scope.spawn(move || {
                 start.wait();
-                answer::check_all(&trial, &GEMM, &[case])
+                answer::check_all(&trial, &GEMM, &[case])?;
+                answer::check_all(&trial, &GETRF, &[Case { blocks, ..case }])
             })
         }));
         threads.into_iter().try_for_each(|thread| thread.join().expect("a check survives panics"))

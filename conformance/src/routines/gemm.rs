@@ -5,7 +5,6 @@ use tessal_core::{Precision, Queue, Result, Scalar, Uplo, blas};
 
 use super::{Group, Routine, USUAL, identity, subnormal};
 use crate::case::{Blocks, Case, Data, Factor, Value};
-use crate::checks::huge;
 use crate::oracle::{Accuracy, Equation};
 use crate::problem::{Answer, Argument, LINEAR, Problem, UNSCALED};
 use crate::stage::{Place, Spacing, Stage, each};
@@ -28,7 +27,6 @@ pub static GEMM: Routine = Routine {
     call: dispatch!(call for every scalar),
     fixed,
     for_each_kernel: Some(|effort| exact_products(effort.pick(2, 16, 216), effort)),
-    huge: Some([huge::ORDER, 1, huge::ORDER]),
     ..PRODUCT
 };
 

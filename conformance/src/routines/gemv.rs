@@ -8,7 +8,6 @@ use super::matrices::{BAND, TRIANGLE, band, groups, in_band, large, large_bands}
 use super::{BLAS, COMPLEX, Group, Routine, subnormal, triangular};
 use crate::Outcome;
 use crate::case::{Case, Data, Factor};
-use crate::checks::huge;
 use crate::oracle::Accuracy;
 use crate::problem::{Answer, Argument, Problem};
 use crate::stage::Storage::{self, Full, Packed};
@@ -29,7 +28,6 @@ pub static GEMV: Routine = Routine {
     transposable: 1,
     ops: &["gemv"],
     for_each_kernel: Some(kernel_cases),
-    huge: Some([huge::ORDER, huge::ORDER, 0]),
     cases: 32,
     ..BLAS
 };

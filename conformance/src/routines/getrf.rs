@@ -10,7 +10,6 @@ use tessal_core::{Field, Queue, Result, Uplo, c64, lapack};
 use super::{Group, Routine, USUAL, identity};
 use crate::Outcome;
 use crate::case::{Case, Data};
-use crate::checks::huge;
 use crate::data::Source;
 use crate::oracle::{Accuracy, Equation, Mat};
 use crate::problem::{Answer, Argument, Degree, Indices, LINEAR, Problem};
@@ -27,7 +26,6 @@ pub static GETRF: Routine = Routine {
     fixed,
     ops: &["getrf", "swap_rows"],
     looks_ahead: true,
-    huge: Some([huge::ORDER, huge::ORDER, 0]),
     ..USUAL
 };
 

@@ -122,8 +122,6 @@ pub struct Routine {
     pub(crate) scales_exactly: bool,
     waits: bool,
     has_spectrum: bool,
-    /// Sizes at which an operand has over 2³¹ elements.
-    pub(crate) huge: Option<[usize; 3]>,
 }
 
 /// What a declaration need not say. Its name, sizes, cost, arguments, call and test it must.
@@ -148,7 +146,6 @@ const USUAL: Routine = Routine {
     scales_exactly: true,
     waits: false,
     has_spectrum: false,
-    huge: None,
 };
 
 /// The same for the many routines of BLAS that share a few kernels, and so need fewer cases each.

@@ -25,7 +25,6 @@ pub static GETRF_NOPIV: Routine = Routine {
     cases: 16,
     largest: 129,
     looks_ahead: false,
-    huge: None,
     ..GETRF
 };
 

@@ -1,7 +1,8 @@
 //! A wrapper that gives a sound device a fault.
 
-use std::sync::Arc;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use tessal_backend_cpu::Cpu;
 use tessal_core::device::{Device, Event, Info, Launch, Memory, Priority, Region, Stream};
@@ -13,6 +14,25 @@ use tessal_core::{Error, Result, Scalar, c64, with_scalar};
 pub type Pass<'a> = &'a mut dyn FnMut(&Op) -> Result<Launch>;
 type Hook = Arc<dyn Fn(&Op, &Tuning, Pass) -> Result<Launch> + Send + Sync>;
 
+/// Counts what is asked of a device, and fails some of it.
+#[derive(Default)]
+pub struct Fuse(Mutex<(usize, Range<usize>)>);
+
+impl Fuse {
+    pub const MESSAGE: &str = "the fuse has blown";
+
+    /// Starts to count again, and gives the last count. The requests with these numbers will fail.
+    pub fn set(&self, failing: Range<usize>) -> usize {
+        std::mem::replace(&mut *self.0.lock().unwrap(), (0, failing)).0
+    }
+
+    pub fn pass(&self) -> Result<()> {
+        let (count, failing) = &mut *self.0.lock().unwrap();
+        *count += 1;
+        if failing.contains(&(*count - 1)) { Err(Error::device(Self::MESSAGE)) } else { Ok(()) }
+    }
+}
+
 pub struct Tampered {
     pub info: Info,
     pub tables: &'static [&'static str],
@@ -21,8 +41,10 @@ pub struct Tampered {
     pub waits: Arc<AtomicUsize>,
     /// The bytes that may be allocated at once.
     pub capacity: usize,
+    /// It is asked about each allocation, stream, transfer, launch, event and wait for one.
+    pub fuse: Arc<Fuse>,
     /// Has a clone for each live allocation, with its size.
-    allocations: std::sync::Mutex<Vec<Arc<usize>>>,
+    pub allocations: Arc<Mutex<Vec<Arc<usize>>>>,
     inner: Box<dyn Device>,
     hook: Hook,
 }
@@ -35,6 +57,7 @@ impl Tampered {
             ignores_events: false,
             waits: Arc::default(),
             capacity: usize::MAX,
+            fuse: Arc::default(),
             allocations: Default::default(),
             inner: Box::new(inner),
             hook: Arc::new(|op, _, pass| pass(op)),
@@ -87,7 +110,9 @@ unsafe impl Device for Tampered {
     fn alloc(&self, bytes: usize) -> Result<Memory> {
         let mut allocations = self.allocations.lock().unwrap();
         allocations.retain(|size| Arc::strong_count(size) > 1);
-        if bytes > self.capacity - allocations.iter().map(|size| **size).sum::<usize>() {
+        if self.fuse.pass().is_err()
+            || bytes > self.capacity - allocations.iter().map(|size| **size).sum::<usize>()
+        {
             return Err(Error::out_of_memory(bytes));
         }
         let (memory, size) = (self.inner.alloc(bytes)?, Arc::new(bytes));
@@ -96,9 +121,10 @@ unsafe impl Device for Tampered {
     }
 
     fn stream(&self, priority: Priority) -> Result<Box<dyn Stream>> {
+        self.fuse.pass()?;
         let (inner, hook) = (self.inner.stream(priority)?, self.hook.clone());
         let (ignores_events, waits) = (self.ignores_events, self.waits.clone());
-        Ok(Box::new(TamperedStream { inner, hook, ignores_events, waits }))
+        Ok(Box::new(TamperedStream { inner, hook, ignores_events, waits, fuse: self.fuse.clone() }))
     }
 
     fn tuning_spaces(&self) -> Vec<Space> {
@@ -115,18 +141,21 @@ struct TamperedStream {
     hook: Hook,
     ignores_events: bool,
     waits: Arc<AtomicUsize>,
+    fuse: Arc<Fuse>,
 }
 
 // SAFETY: it computes wrong values on purpose, but no test lets it leave an allocation or use a
 // pivot that has not been written.
 unsafe impl Stream for TamperedStream {
     unsafe fn write(&mut self, to: Region, from: &[u8]) -> Result<()> {
+        self.fuse.pass()?;
         self.waits.fetch_add(1, Ordering::Relaxed);
         // SAFETY: the caller's promise is passed on.
         unsafe { self.inner.write(to, from) }
     }
 
     unsafe fn read(&mut self, from: Region, to: &mut [u8]) -> Result<()> {
+        self.fuse.pass()?;
         self.waits.fetch_add(1, Ordering::Relaxed);
         // SAFETY: the caller's promise is passed on.
         unsafe { self.inner.read(from, to) }
@@ -138,15 +167,18 @@ unsafe impl Stream for TamperedStream {
     }
 
     unsafe fn launch(&mut self, op: &Op, tuning: &Tuning) -> Result<Launch> {
+        self.fuse.pass()?;
         // SAFETY: hooks pass on the driver's op, with at most its flags changed.
         (self.hook)(op, tuning, &mut |op| unsafe { self.inner.launch(op, tuning) })
     }
 
     fn record(&mut self) -> Result<Event> {
+        self.fuse.pass()?;
         self.inner.record()
     }
 
     fn wait(&mut self, event: &Event) -> Result<()> {
+        self.fuse.pass()?;
         if self.ignores_events { Ok(()) } else { self.inner.wait(event) }
     }
 }

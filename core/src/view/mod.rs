@@ -45,6 +45,35 @@ pub type MatRef<'a, T> = View<'a, T, Shared>;
 ///     blas::gemm(queue, 1.0, a.view(), a.view(), 0.0, a.view_mut());
 /// }
 /// ```
+///
+/// It cannot be copied, nor used while a part of it is:
+///
+/// ```compile_fail,E0382
+/// fn twice(a: tessal_core::MatMut<f64>) {
+///     let _ = (a, a);
+/// }
+/// ```
+///
+/// ```compile_fail,E0499
+/// fn overlapping(mut a: tessal_core::MatMut<f64>) {
+///     let _ = (a.rb_mut().block(0..2, 0..2), a.rb_mut().block(1..3, 1..3));
+/// }
+/// ```
+///
+/// A view for reading is no output, and neither kind outlives its matrix:
+///
+/// ```compile_fail,E0308
+/// # use tessal_core::{Matrix, Queue, blas};
+/// fn clear(queue: &Queue, a: &Matrix<f64>) {
+///     blas::fill(queue, 0.0, a.view());
+/// }
+/// ```
+///
+/// ```compile_fail,E0515
+/// fn dangling<'a>(mut a: tessal_core::Matrix<f64>) -> tessal_core::MatMut<'a, f64> {
+///     a.view_mut()
+/// }
+/// ```
 pub type MatMut<'a, T> = View<'a, T, Exclusive>;
 
 /// A matrix, or a batch of matrices of one size, borrowed as [`MatRef`] or [`MatMut`].

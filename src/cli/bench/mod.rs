@@ -8,6 +8,7 @@ mod mixed;
 mod peer;
 mod plot;
 mod sparse;
+mod suite;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -22,11 +23,31 @@ use case::{Case, Members, Size};
 use measure::Tuned;
 pub use measure::median;
 
+const SET_BY_SUITE: [&str; 14] = [
+    "routines",
+    "precision",
+    "size",
+    "batch",
+    "transpose",
+    "runs",
+    "calls",
+    "hybrid",
+    "spectrum",
+    "condition",
+    "ordering",
+    "grid",
+    "block",
+    "plot",
+];
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The routines to time
-    #[arg(value_name = "ROUTINE", required = true, value_parser = routine_parser())]
+    #[arg(value_name = "ROUTINE", required_unless_present = "suite", value_parser = routine_parser())]
     routines: Vec<&'static Routine>,
+    /// Time the standard cases for the device, or only these parts of them
+    #[arg(long, value_name = "PART", num_args = 0.., value_delimiter = ',', conflicts_with_all = SET_BY_SUITE)]
+    suite: Option<Vec<suite::Part>>,
     /// The precisions, such as f32,c64
     #[arg(long, value_name = "P", value_delimiter = ',', default_value = "f64")]
     precision: Vec<Precision>,
@@ -100,7 +121,7 @@ fn condition(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     let cases = Case::all(arguments)?;
-    if arguments.blocks.are_wanted(global)? {
+    if arguments.suite.is_none() && arguments.blocks.are_wanted(global)? {
         return arguments
             .blocks
             .ranks
@@ -112,12 +133,21 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
         [] => vec![Tuned { file: None, queue: queue.clone() }],
         files => files.iter().map(|file| tuned(&queue, file)).collect::<Result<_>>()?,
     };
-    let has_vendor = arguments.peer && !cases.iter().all(Case::is_sparse);
+    let commands =
+        arguments.suite.as_ref().map(|parts| suite::commands(queue.info(), parts, arguments));
+    let mut cases = Vec::from_iter(cases.into_iter().map(|case| (case, arguments)));
+    for command in commands.iter().flatten() {
+        cases.extend(Case::all(command)?.into_iter().map(|case| (case, command)));
+    }
+    if cases.is_empty() {
+        return Err(Error::Input(format!("the suite has no such cases for {}", queue.info().name)));
+    }
+    let has_vendor = arguments.peer && !cases.iter().all(|(case, _)| case.is_sparse());
     let vendor = has_vendor.then(|| peer::open(&queue)).transpose()?;
 
     // One bad case or table does not cost a long sweep its other results.
     let (mut lines, mut failure) = (Vec::new(), None);
-    for case in &cases {
+    for (case, arguments) in &cases {
         let (vendor, all_right) =
             (vendor.as_deref(), |lines: Vec<_>| lines.into_iter().map(Ok).collect());
         let measured = match case.least {

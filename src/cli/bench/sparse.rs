@@ -80,7 +80,8 @@ pub fn measure(case: &Case, tunings: &[Tuned], arguments: &Arguments) -> Result<
         Some(path) => of_file(path)?,
         None => {
             let points = case.shape.m;
-            Sparse::check_size(points.saturating_mul(4), points).map_err(Error::Input)?;
+            Sparse::check_size(points.saturating_mul(4), points, points.saturating_mul(7) as u64)
+                .map_err(Error::Input)?;
             let grid = tessal_conformance::grid::<c64>(points);
             Sparse {
                 matrix: if precision.is_complex() { grid } else { grid.map(|x| x.re.into()) },

@@ -123,10 +123,14 @@ pub fn zeros<T: Pod>(rows: usize, cols: usize) -> Result<Vec<T>, String> {
         .ok_or_else(|| too_large(what, bytes))
 }
 
-/// The system may promise more than it has, and kill the process later.
+/// The system may promise more than it has, and kill the process later. It may also limit the process to less.
 pub fn check_memory(what: impl Display, bytes: f64) -> Result<(), String> {
     let memory = Cpu::new().info().memory_bytes;
-    if memory == 0 || bytes <= memory as f64 { Ok(()) } else { Err(too_large(what, bytes)) }
+    let mut probe = Vec::<u8>::new();
+    let fits =
+        (memory == 0 || bytes <= memory as f64) && probe.try_reserve_exact(bytes as usize).is_ok();
+    std::hint::black_box(probe);
+    if fits { Ok(()) } else { Err(too_large(what, bytes)) }
 }
 
 fn too_large(what: impl Display, bytes: f64) -> String {

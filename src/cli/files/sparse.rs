@@ -7,6 +7,8 @@ use super::dense::{Dense, check_memory};
 
 /// About what each row and each column costs a sparse solve, in bytes, however few entries it has.
 const LINE_BYTES: f64 = 256.0;
+/// What each entry costs while it is read and sorted.
+const ENTRY_BYTES: f64 = 72.0;
 
 #[derive(Debug)]
 pub struct Sparse {
@@ -16,10 +18,10 @@ pub struct Sparse {
 }
 
 impl Sparse {
-    /// Says why there is no room for so many rows and columns.
-    pub fn check_size(rows: usize, cols: usize) -> Result<(), String> {
-        let what = format!("a sparse {rows} × {cols} matrix");
-        check_memory(what, LINE_BYTES * (rows as f64 + cols as f64))
+    /// Says why there is no room for so many rows, columns and entries.
+    pub fn check_size(rows: usize, cols: usize, entries: u64) -> Result<(), String> {
+        let what = format!("a sparse {rows} × {cols} matrix with {entries} entries");
+        check_memory(what, LINE_BYTES * (rows as f64 + cols as f64) + ENTRY_BYTES * entries as f64)
     }
 
     /// The entries that are not zero.

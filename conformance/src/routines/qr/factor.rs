@@ -6,7 +6,6 @@ use tessal_core::{Field, Queue, Result, Uplo, lapack};
 use super::{LQ, QL, QR, check_small, mirrored, mirrored_tau, probed, probes};
 use crate::Outcome;
 use crate::case::{Case, Data};
-use crate::checks::huge;
 use crate::data::Source;
 use crate::oracle::{Accuracy, Mat, Reflectors};
 use crate::problem::{Answer, Argument, Degree, LINEAR, Problem, UNSCALED};
@@ -18,7 +17,6 @@ pub static GEQRF: Routine = Routine {
     ops: &["geqrf"],
     cases: USUAL.cases,
     looks_ahead: true,
-    huge: Some([1 << 24, (huge::ORDER * huge::ORDER) >> 24, 0]),
     ..routine::<QR>("geqrf")
 };
 pub static GELQF: Routine = routine::<LQ>("gelqf");

@@ -21,6 +21,10 @@ pub enum Symmetry {
     Hermitian,
 }
 
+/// A list may repeat entries, but without a bound a small gzip could keep the reader busy for hours. It may
+/// always have the first number, and otherwise the second for each element.
+const MOST_ENTRIES: [u128; 2] = [1 << 22, 64];
+
 const FORMATS: &[(&str, bool)] = &[("coordinate", true), ("array", false)];
 const KINDS: &[(&str, Kind)] = &[
     ("real", Kind::Real),
@@ -119,6 +123,10 @@ impl Header {
             return Err(format!(
                 "the file is too short for the {stored} entries that it announces"
             ));
+        }
+        let [always, each] = MOST_ENTRIES;
+        if stored > always.max(all.saturating_mul(each)) {
+            return Err(format!("{stored} entries are too many for a {rows} × {cols} matrix"));
         }
         *self = Self { rows, cols, stored: stored as u64, ..*self };
         Ok(())

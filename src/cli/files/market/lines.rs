@@ -8,17 +8,21 @@ use crate::cli::{Error, Result};
 
 /// A thousand times what the format allows.
 const LONGEST_LINE: usize = 1 << 20;
+/// The bytes that a file may have before any data, and for each line of data. They stop a gzip of endless padding.
+const ALLOWANCE: [u64; 2] = [16 << 20, 1024];
 
 pub struct Lines<'a> {
     input: Input<'a>,
     number: u64,
+    /// The bytes that may still be read.
+    allowance: u64,
     bytes: Vec<u8>,
     text: String,
 }
 
 impl<'a> Lines<'a> {
     pub fn new(input: Input<'a>) -> Self {
-        Self { input, number: 0, bytes: Vec::new(), text: String::new() }
+        Self { input, number: 0, allowance: ALLOWANCE[0], bytes: Vec::new(), text: String::new() }
     }
 
     /// The most bytes that the file can hold.
@@ -51,6 +55,9 @@ impl<'a> Lines<'a> {
             {
                 return Err(self.error("the line is longer than 1 MiB"));
             }
+            let left = self.allowance.checked_sub(self.bytes.len() as u64);
+            self.allowance = left
+                .ok_or_else(|| self.error("there are over 16 MiB of comments and blank space"))?;
             let text = String::from_utf8_lossy(&self.bytes);
             text.trim_start_matches('\u{feff}').trim().clone_into(&mut self.text);
             if !self.text.is_empty() {
@@ -63,6 +70,7 @@ impl<'a> Lines<'a> {
     pub fn advance_to_data(&mut self) -> Result<bool> {
         while self.advance()? {
             if !self.text.starts_with('%') {
+                self.allowance = ALLOWANCE[0].min(self.allowance + ALLOWANCE[1]);
                 return Ok(true);
             }
         }

@@ -13,7 +13,7 @@ use super::dense::zeros;
 use super::{Contents, Dense, Input, Sparse};
 use crate::cli::Result;
 use entries::{Entries, Entry};
-use header::{Header, Kind};
+use header::{Header, Kind, Symmetry};
 
 /// A list of entries stays sparse if its matrix has more elements than the first, and at least the second for each entry.
 const LARGE_AND_SPARSE: [u128; 2] = [1 << 25, 40];
@@ -34,9 +34,10 @@ pub fn read(input: Input, sparse: Option<bool>) -> Result<Contents> {
 }
 
 fn list(mut entries: Entries) -> Result<Sparse> {
-    let Header { kind, rows, cols, .. } = *entries.header();
-    Sparse::check_size(rows, cols).map_err(|cause| entries.error(cause))?;
-    let mut all = Vec::new();
+    let Header { kind, symmetry, rows, cols, stored, .. } = *entries.header();
+    let most = if symmetry == Symmetry::General { stored } else { 2 * stored };
+    Sparse::check_size(rows, cols, most).map_err(|cause| entries.error(cause))?;
+    let mut all = Vec::with_capacity(most as usize);
     while let Some(Entry { row, col, value }) = entries.next_entry()? {
         all.push((row, col, value));
     }

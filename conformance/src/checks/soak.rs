@@ -1,0 +1,67 @@
+//! A long run of mixed calls, in which memory must not grow.
+
+use tessal_core::tuning::Shape;
+
+use super::Trial;
+use crate::{Outcome, Routine, Workload};
+
+pub const NAME: &str = "a soak of 100,000 calls";
+const CALLS: usize = 100_000;
+
+/// They take scratch, streams, tables and waits in different ways.
+const ROUTINES: [&str; 12] = [
+    "axpy",
+    "dot",
+    "gemv",
+    "gemm",
+    "trsm",
+    "potrf",
+    "getrf",
+    "geqrf",
+    "sytrf",
+    "syevd-values",
+    "gesv-refine",
+    "sparse-qr",
+];
+
+/// What the allocators of the process and the driver may add, in bytes. A leak of 64 for each call exceeds it.
+const SLACK: usize = 4 << 20;
+
+/// It measures the whole process, so nothing else may run.
+pub fn check(trial: &Trial) -> Outcome {
+    let (context, mut rng) = (trial.queue.context(), fastrand::Rng::with_seed(trial.seed));
+    let mut workloads = Vec::new();
+    for name in ROUTINES {
+        let routine = Routine::named(name).expect("there is such a routine");
+        for shape in [Shape::new(19, 19, 19, 1), Shape::new(5, 5, 5, 9)] {
+            workloads.push(Workload::new(
+                &trial.queue,
+                routine,
+                trial.precision,
+                shape,
+                [false; 2],
+            )?);
+        }
+    }
+    let (mut queues, mut marks) = ([trial.queue.clone(), context.queue()?], Vec::new());
+    for call in 1..=CALLS {
+        let (queue, index) = (&queues[rng.usize(..2)], rng.usize(..workloads.len()));
+        workloads[index].restore(queue)?;
+        workloads[index].call(queue)?;
+        if call % 100 == 0 {
+            workloads[index].verify(queue, None)??;
+            queues[1] = context.queue()?;
+        }
+        if call % (CALLS / 4) == 0 {
+            trial.queue.sync()?;
+            let (device, host) = (context.memory_use(), memory_stats::memory_stats());
+            marks.push([device.live, device.pooled, host.map_or(0, |host| host.physical_mem)]);
+        }
+    }
+    let [first, last] = [marks[0], marks[3]];
+    ensure!(
+        last[0] == first[0] && last[1] <= 2 * first[1] && last[2] <= first[2] + SLACK,
+        "the bytes that are live, pooled and resident grew: {marks:?}"
+    );
+    Ok(())
+}

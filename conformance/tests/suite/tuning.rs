@@ -1,0 +1,56 @@
+//! Tuning tables as users may leave them.
+
+use fastrand::Rng;
+use tessal_conformance::{Routine, Workload};
+use tessal_core::tuning::Shape;
+use tessal_core::{Error, Precision};
+
+use crate::cpu;
+
+const EXTREMES: [u32; 10] = [0, 1, 2, 3, 7, 33, 1000, 1 << 16, 1 << 31, u32::MAX];
+
+#[test]
+fn any_values_are_refused_or_give_right_answers() {
+    let (queue, mut rng, mut tried) = (cpu(), Rng::with_seed(0), 0);
+    for _ in 0..40 {
+        for space in queue.tuning().spaces() {
+            let mut table = format!("version = 1\n[[entry]]\nroutine = '{}'\n", space.routine());
+            table.extend(space.variant().map(|variant| format!("variant = '{variant}'\n")));
+            for (name, _) in space.params() {
+                table += &format!("params.{name} = {}\n", rng.choice(EXTREMES).unwrap());
+            }
+            let Ok(tuning) = queue.tuning().with_table(&table) else { continue };
+            let queue = queue.with_tuning(tuning);
+            let routine = Routine::named(space.routine()).or(Routine::named("gesv")).unwrap();
+            let shape = Shape::new(37, 37, 37, if routine.waits() { 1 } else { rng.usize(1..3) });
+            let mut workload =
+                Workload::new(&queue, routine, Precision::F64, shape, [false; 2]).unwrap();
+            workload.call(&queue).unwrap_or_else(|error| panic!("{table}{error}"));
+            workload.verify(&queue, None).unwrap().unwrap_or_else(|fault| panic!("{table}{fault}"));
+            tried += 1;
+        }
+    }
+    assert!(tried > 400, "{tried}");
+}
+
+#[test]
+fn a_damaged_table_is_read_or_refused_with_its_line() {
+    let (queue, mut rng, mut refused) = (cpu(), Rng::with_seed(0), 0);
+    let sound = "version = 1\nscope = { kind = 'cpu' }\n\n[[entry]]\nroutine = 'getrf'\nprecisions = ['f64']\n\
+                 min = { n = 8 }\nparams = { block = 512, leaf = 16 }\n";
+    for _ in 0..2000 {
+        let (mut text, at) = (sound.to_owned(), rng.usize(..sound.len()));
+        match rng.u8(..3) {
+            0 => text.truncate(at),
+            1 => _ = text.remove(at),
+            _ => text
+                .insert(at, rng.choice("09-.,='\"[]{}#\n\0é".chars().collect::<Vec<_>>()).unwrap()),
+        }
+        if let Err(error) = queue.tuning().with_table(&text) {
+            let Error::Tuning { cause, .. } = error else { panic!("{text}{error}") };
+            assert!(cause.contains("line ") || cause.contains("version"), "{text}{cause}");
+            refused += 1;
+        }
+    }
+    assert!(refused > 1000, "{refused}");
+}
