@@ -5,6 +5,7 @@ mod check;
 mod compile;
 mod devices;
 mod error;
+mod exhaustion;
 mod files;
 mod grid;
 mod input;
@@ -95,6 +96,7 @@ fn routine_parser() -> impl TypedValueParser<Value = &'static Routine> {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let Cli { global, command } = Cli::parse();
+    exhaustion::exit_instead_of_aborting();
     output::show_library_warnings();
     let outcome = match command {
         Command::Devices => devices::run(&global),

@@ -22,11 +22,11 @@ pub fn devices() -> Vec<String> {
                     if info.precisions.contains(&Precision::F64) {
                         usable.push(info);
                     } else {
-                        skip(format!("public matrices on {}, which lacks f64", info.name));
+                        skip(format!("{}, which lacks f64", info.name));
                     }
                 }
             }
-            Err(reason) => skip(format!("public matrices on {}: {reason}", backend.name())),
+            Err(reason) => skip(format!("{}: {reason}", backend.name())),
         }
     }
     let required = env::var("TESSAL_REQUIRE").unwrap_or_default();

@@ -53,6 +53,8 @@ impl Member {
 /// The least of the sizes that share kernels and launches, and that is no less than `len`.
 pub(crate) fn size_class(len: usize) -> usize {
     len.next_multiple_of(match len {
+        // Crews change their shape here, and a whole step would then double the time.
+        9..=10 | 33..=34 => 2,
         ..=40 => 4,
         41..=64 => 8,
         65..=160 => 16,
