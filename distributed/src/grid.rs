@@ -145,8 +145,12 @@ impl Grid {
     /// The same for a routine, with all that the ranks must agree on.
     pub(crate) fn call<R>(&self, call: &str, work: impl FnOnce() -> Result<R>) -> Result<R> {
         let _span = self.enter(call)?;
-        let outcome = work().and_then(|result| self.queue.sync().map(|()| result));
-        self.accord.leave(&*self.transport, outcome.as_ref().err().cloned()).and(outcome)
+        let outcome = work();
+        self.leave(outcome.as_ref().err()).and(outcome)
+    }
+
+    fn leave(&self, failure: Option<&Error>) -> Result<()> {
+        self.accord.leave(&*self.transport, failure.cloned().or_else(|| self.queue.sync().err()))
     }
 
     fn enter(&self, call: &str) -> Result<tracing::span::EnteredSpan> {

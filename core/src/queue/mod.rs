@@ -49,6 +49,8 @@ pub struct Queue {
     context: Context,
 }
 
+type Calls<'a> = Box<dyn FnOnce(&Queue) -> Result<()> + 'a>;
+
 /// A lane, and the look-ahead lanes under it, which are made on first use.
 struct Lanes {
     own: Arc<Lane>,
@@ -197,6 +199,10 @@ impl Queue {
         urgent: impl FnOnce(&Queue) -> Result<()>,
         bulk: impl FnOnce(&Queue) -> Result<()>,
     ) -> Result<()> {
+        self.overlap_boxed(enabled, Box::new(urgent), Box::new(bulk))
+    }
+
+    fn overlap_boxed(&self, enabled: bool, urgent: Calls, bulk: Calls) -> Result<()> {
         /// Rejoins the lanes even if a closure fails or panics.
         struct Rejoin<'a>(&'a Lane, &'a Lane, &'a mut Result<()>);
         impl Drop for Rejoin<'_> {
@@ -244,8 +250,10 @@ impl Queue {
     /// Offers an op to the backend and says whether it is taken care of. A declined op is left to
     /// the caller, to be split, unless it is `final_offer`: then it runs on the host.
     pub(crate) fn offer(&self, op: impl Into<Op>, final_offer: bool) -> Result<bool> {
-        let mut op = op.into();
+        self.offer_op(op.into(), final_offer)
+    }
 
+    fn offer_op(&self, mut op: Op, final_offer: bool) -> Result<bool> {
         self.check_precision(op.precision())?;
         let (mut uses, mut is_mixed) = (Vec::with_capacity(8), false);
         for (operand, access) in op.operands() {

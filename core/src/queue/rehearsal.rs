@@ -31,6 +31,15 @@ impl Queue {
         a: &Operand,
         mut driver: impl FnMut(&Queue) -> Result<()>,
     ) -> Result<()> {
+        self.rehearse_and_run(routine, a, &mut driver)
+    }
+
+    fn rehearse_and_run(
+        &self,
+        routine: &'static str,
+        a: &Operand,
+        driver: &mut dyn FnMut(&Queue) -> Result<()>,
+    ) -> Result<()> {
         let class = Class {
             routine,
             precision: a.precision(),
