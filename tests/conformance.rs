@@ -6,7 +6,7 @@
 
 use std::io::Write;
 
-use tessal::registry;
+use tessal::{Precision, registry};
 use tessal_conformance::{Class, Effort, Options};
 
 #[test]
@@ -24,7 +24,12 @@ fn every_device_conforms() {
         });
         for device in devices {
             missing.retain(|&name| name != backend.name());
+            // A device takes about a second to compile each kernel, in each precision.
+            let one = [Precision::F64, Precision::F32]
+                .into_iter()
+                .find(|own| device.precisions.contains(own));
             let options = Options::default().with_effort(Effort::Quick);
+            let options = options.with_precisions(one.filter(|_| device.name != "cpu"));
             let report = tessal_conformance::run(&registry::open(&device.name).unwrap(), &options);
             say(format!("{}: {report}", device.name));
             // A required device is one on which every kernel of its tables can run.

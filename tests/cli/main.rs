@@ -6,6 +6,7 @@ mod check_and_bench;
 mod faults;
 mod folder;
 mod grid;
+mod manual;
 mod public;
 mod public_matrices;
 mod public_tridiagonals;

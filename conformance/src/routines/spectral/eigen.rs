@@ -101,7 +101,7 @@ pub static STEDC: Routine = Routine {
         let (d, e) = (&answer.before[0], &answer.before[1]);
         verify(answer, &banded(d, [Some(e); 2], [d.rows; 2]), !answer.case.unit)
     },
-    fixed: || vec![Group::standard("large", large_diagonals()).sampled()],
+    fixed: of_two_diagonals,
     ops: &["conquer", "bisect", "spectrum"],
     for_each_kernel: None,
     cases: 16,
@@ -351,9 +351,19 @@ fn verify_reduced(answer: &Answer) -> Outcome<Accuracy> {
 }
 
 /// Orders of many levels, with and without deflation.
-pub(super) fn large_diagonals() -> [Case; 3] {
+pub(super) fn of_two_diagonals() -> Vec<Group> {
     let of = |n, data, batch| Case { data, batch, repeats: 0, ..Case::new([n, 0, 0]) };
-    [of(530, Data::Random, 1), of(200, Data::IllConditioned, 4), of(150, Data::Singular, 7)]
+    let large =
+        [of(530, Data::Random, 1), of(200, Data::IllConditioned, 4), of(150, Data::Singular, 7)];
+    // The members couple by 1 to 2¹⁹ ε, and in so small a matrix a deflation that comes too early shows.
+    let weak = Case { blocks: Some(Blocks::new(2, 2)), ..of(4, Data::Random, 20) }.given(&[
+        ("d", |_, _, i, _| [1.0, 0.5, 0.75, 0.25][i]),
+        ("e", |case, member, _, _| case.epsilon() * f64::from(1 << member)),
+    ]);
+    vec![
+        Group::quick("couplings near the rounding error", [weak]),
+        Group::standard("large", large).sampled(),
+    ]
 }
 
 fn fixed() -> Vec<Group> {

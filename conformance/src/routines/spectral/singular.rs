@@ -3,7 +3,7 @@
 use tessal_core::lapack::{self, Triplets};
 use tessal_core::{Field, Queue, Result, Scalar, Uplo};
 
-use super::eigen::large_diagonals;
+use super::eigen::of_two_diagonals;
 use super::{
     LARGEST_KNOWN, banded, check_orthonormal, check_same, check_status, check_values, diagonals,
     general, last, product, reals, sample, spent, stages, unread,
@@ -59,7 +59,7 @@ pub static BDSDC: Routine = Routine {
         let (d, e) = (&answer.before[0], &answer.before[1]);
         verify(answer, &banded(d, [None, Some(e)], [d.rows; 2]), of_diagonals(answer.case))
     },
-    fixed: || vec![Group::standard("large", large_diagonals()).sampled()],
+    fixed: of_two_diagonals,
     cases: 16,
     largest: 129,
     ..USUAL
