@@ -17,6 +17,7 @@ mod variants;
 #[cfg(test)]
 mod offline;
 
+#[doc(hidden)]
 pub use libraries::find_library;
 use tessal_core::gpu::Gpu;
 use tessal_core::registry::Backend;

@@ -255,10 +255,8 @@ unsafe impl Runtime for Cuda {
             let mut next_map = maps.iter();
             let place = |arg: &Arg| match arg {
                 Arg::Memory(address) => ptr::from_ref(address) as *mut c_void,
-                Arg::Value(words, _) => words.as_ptr() as *mut c_void,
-                Arg::Native(_) => {
-                    ptr::from_ref(next_map.next().expect("each is a map")) as *mut c_void
-                }
+                Arg::Value(bytes) => bytes.as_slice().as_ptr() as *mut c_void,
+                _ => ptr::from_ref(next_map.next().expect("each is a map")) as *mut c_void,
             };
             let mut args: Vec<_> = dispatch.args.iter().map(place).collect();
             // SAFETY: the driver copies the arguments, for which the caller vouches.

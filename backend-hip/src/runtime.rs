@@ -111,7 +111,14 @@ unsafe impl Runtime for Hip {
     }
 
     unsafe fn adopt(&self, native: usize) -> Result<HipStream> {
-        Ok(HipStream(self.card.borrow(native)))
+        const PER_THREAD: usize = 2;
+        match native {
+            PER_THREAD => Err(Error::invalid(
+                "stream",
+                "the per-thread default stream is another for each thread",
+            )),
+            _ => Ok(HipStream(self.card.borrow(native))),
+        }
     }
 
     unsafe fn launch(
@@ -122,8 +129,8 @@ unsafe impl Runtime for Hip {
     ) -> Result<()> {
         let place = |arg: &Arg| match arg {
             Arg::Memory(address) => Ok(ptr::from_ref(address) as *mut c_void),
-            Arg::Value(words, _) => Ok(words.as_ptr() as *mut c_void),
-            Arg::Native(_) => Err(Error::device("a kernel has an argument of another backend")),
+            Arg::Value(bytes) => Ok(bytes.as_slice().as_ptr() as *mut c_void),
+            _ => Err(Error::device("a kernel has an argument of another backend")),
         };
         let mut args = dispatch.args.iter().map(place).collect::<Result<Vec<_>>>()?;
         // SAFETY: HIP copies the arguments, for which the caller vouches. The limits allow no

@@ -191,8 +191,8 @@ unsafe impl Runtime for OpenCl {
         for (index, arg) in (0..).zip(dispatch.args) {
             let (value, size): (*const c_void, _) = match arg {
                 Arg::Memory(handle) => (ptr::from_ref(handle).cast(), size_of::<usize>()),
-                Arg::Value(words, size) => (words.as_ptr().cast(), *size),
-                Arg::Native(_) => unreachable!("no variant of this backend has such an argument"),
+                Arg::Value(bytes) => (bytes.as_slice().as_ptr().cast(), bytes.as_slice().len()),
+                _ => unreachable!("no variant of this backend has such an argument"),
             };
             // SAFETY: `value` has `size` bytes, and the caller vouches that they suit the kernel.
             unsafe { set_kernel_arg(kernel.get(), index, size, value) }

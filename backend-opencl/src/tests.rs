@@ -109,7 +109,7 @@ unsafe impl Runtime for SmallGpu {
         dispatch: &Dispatch,
     ) -> Result<()> {
         let bytes = |arg: &Arg| match arg {
-            Arg::Value(_, bytes) => *bytes,
+            Arg::Value(bytes) => bytes.as_slice().len(),
             _ => size_of::<u64>(),
         };
         require(dispatch.threads <= THREADS, "so many threads")?;

@@ -12,8 +12,7 @@
 //! ```
 //!
 //! Each [`Routine`] is declared once, with its arguments, its call, its test of a right answer and
-//! its cost. [`run`] derives every check from that, and [`Workload`] a problem to time.
-//! A [`Class`] tells a tuner which of those to time, and tests its candidates.
+//! its cost. [`run`] derives every check from that. The workloads of the benchmark and the tuner come from it too, and are hidden.
 
 /// Fails a check unless the condition holds. A comparison with NaN does not hold.
 macro_rules! ensure {
@@ -43,16 +42,21 @@ mod spectrum;
 mod stage;
 mod workload;
 
+#[doc(hidden)]
 pub use class::{Bounds, Class, Fitness};
 pub use distributed::run_on_grid;
+#[doc(hidden)]
 pub use mixed::MixedWorkload;
 pub use options::{Effort, Options};
 pub use report::{Check, Report, Verdict};
 pub use routines::Routine;
+#[doc(hidden)]
 pub use routines::sparse::grid;
 pub use runner::{run, run_with_progress};
 pub use scheduled::RandomlyScheduled;
+#[doc(hidden)]
 pub use spectrum::Spectrum;
+#[doc(hidden)]
 pub use workload::{Foreign, Workload};
 
 /// A wrong answer or a device's error.

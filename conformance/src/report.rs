@@ -61,9 +61,9 @@ impl Report {
         Self(self.0.iter().filter(|check| check.routine == routine).cloned().collect())
     }
 
-    /// Whether no check failed.
+    /// Whether there was a check, and none failed.
     pub fn is_success(&self) -> bool {
-        self.failed() == 0
+        !self.0.is_empty() && self.failed() == 0
     }
 
     /// The number of checks that passed.

@@ -39,11 +39,11 @@ impl Storage {
         Self { memory, context: queue.context().clone(), home }
     }
 
-    fn pooled(queue: &Queue, bytes: usize, is_scratch: bool) -> Result<Self> {
+    fn pooled(queue: &Queue, bytes: usize, [is_scratch, is_brief]: [bool; 2]) -> Result<Self> {
         let (context, lane) = (queue.context(), queue.lane());
         Ok(Self::of(
             queue,
-            context.pool().take(context.device(), bytes, lane)?,
+            context.pool().take(context.device(), bytes, lane, is_brief)?,
             Home::Pool { lane, is_scratch },
         ))
     }
@@ -54,7 +54,7 @@ impl Storage {
 
     /// Room for `len` values, which are whatever the memory last held.
     pub fn new<T>(queue: &Queue, len: usize) -> Result<Self> {
-        Self::pooled(queue, len.saturating_mul(size_of::<T>()), false)
+        Self::pooled(queue, len.saturating_mul(size_of::<T>()), [false; 2])
     }
 
     /// The same for the integers of a call, which a prepared queue has ready.
@@ -65,7 +65,11 @@ impl Storage {
 
     /// The same, for use within a call.
     pub fn scratch<T>(queue: &Queue, len: usize) -> Result<Self> {
-        let bytes = len.saturating_mul(size_of::<T>());
+        Self::scratch_bytes(queue, len.saturating_mul(size_of::<T>()), true)
+    }
+
+    /// Unless it `is_brief`, its size is rounded up by an eighth at most.
+    pub fn scratch_bytes(queue: &Queue, bytes: usize, is_brief: bool) -> Result<Self> {
         if let Some(storage) = Self::reserved(queue, bytes) {
             return Ok(storage);
         }
@@ -73,7 +77,7 @@ impl Storage {
             Some(_borrowed) => {
                 Ok(Self::of(queue, _borrowed.memory.clone(), Home::Allocator { _borrowed }))
             }
-            None => Self::pooled(queue, bytes, true),
+            None => Self::pooled(queue, bytes, [true, is_brief]),
         }
     }
 

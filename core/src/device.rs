@@ -19,7 +19,8 @@ use crate::{Error, Precision, Result};
 ///
 /// # Safety
 /// `alloc` must return memory of at least the size asked for, aligned for every precision, that
-/// overlaps no other live allocation and is valid on all of this device's streams.
+/// overlaps no other live allocation and is valid on all of this device's streams. `alloc_pinned` must return
+/// as much memory that the host can read and write at its handle, and `is_host` may say only what is so.
 pub unsafe trait Device: Send + Sync {
     /// What the device is.
     fn info(&self) -> &Info;

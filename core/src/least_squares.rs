@@ -105,8 +105,14 @@ impl<T: Field> LeastSquares<T> {
 
     /// As [`Qr::rcond`], for the part of the matrix that was kept.
     pub fn rcond(&self) -> Result<T::Real> {
-        self.ranks.iter().enumerate().try_fold(T::Real::ONE, |least, (member, &rank)| {
-            let kept = self.factors.view().members(member..member + 1)?.leading(rank, rank);
+        let mut first = 0;
+        self.ranks.chunk_by(usize::eq).try_fold(T::Real::ONE, |least, alike| {
+            let kept = self
+                .factors
+                .view()
+                .members(first..first + alike.len())?
+                .leading(alike[0], alike[0]);
+            first += alike.len();
             Ok(least.min(rcond_of(self.factors.queue(), kept.lower())?))
         })
     }

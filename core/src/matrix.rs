@@ -79,10 +79,15 @@ impl<T: Scalar> Matrix<T> {
         count: usize,
         mut element: impl FnMut(usize, usize, usize) -> T,
     ) -> Result<Self> {
+        /// The elements that the host holds at a time.
+        const PIECE: usize = 1 << 22;
         let mut matrix = Self::unwritten(queue, rows, cols, count)?;
-        let values = (0..matrix.buffer.len())
-            .map(|at| element(at / rows / cols, at % rows, at / rows % cols));
-        matrix.buffer.write(queue, 0, &Vec::from_iter(values)).map(|()| matrix)
+        for start in (0..matrix.buffer.len()).step_by(PIECE) {
+            let places = start..matrix.buffer.len().min(start + PIECE);
+            let values = places.map(|at| element(at / rows / cols, at % rows, at / rows % cols));
+            matrix.buffer.write(queue, start, &Vec::from_iter(values))?;
+        }
+        Ok(matrix)
     }
 
     /// The elements that a layout finds in a buffer, with no copy. They may not overlap.

@@ -34,9 +34,17 @@ impl Pool {
         Self(Mutex::new(State { free: VecDeque::new(), limit, used: MemoryUse::default() }))
     }
 
-    pub fn take(&self, device: &dyn Device, bytes: usize, lane: LaneId) -> Result<Memory> {
+    /// With `is_brief`, a block of up to twice the size will do once the pool is over its limit. Scratch that shrinks from
+    /// step to step would otherwise pile up there until the next wait.
+    pub fn take(
+        &self,
+        device: &dyn Device,
+        bytes: usize,
+        lane: LaneId,
+        is_brief: bool,
+    ) -> Result<Memory> {
         let size = size_class(bytes).ok_or(Error::out_of_memory(bytes))?;
-        let memory = match self.reuse(size, lane) {
+        let memory = match self.reuse(size, lane, is_brief) {
             Some(memory) => memory,
             None => device.alloc(size).or_else(|_| {
                 self.trim();
@@ -50,15 +58,24 @@ impl Pool {
     }
 
     /// Prefers the lane's own blocks, which tie it to no other queue.
-    fn reuse(&self, size: usize, lane: LaneId) -> Option<Memory> {
+    fn reuse(&self, size: usize, lane: LaneId, is_brief: bool) -> Option<Memory> {
         let mut state = lock(&self.0);
         let fits = |memory: &Memory| memory.bytes() == size;
-        let index = (state.free.iter().rposition(|(memory, home)| fits(memory) && *home == lane))
-            .or_else(|| {
+        let own = || state.free.iter().rposition(|(memory, home)| fits(memory) && *home == lane);
+        let foreign = || {
             state.free.iter().position(|(memory, home)| fits(memory) && home.queue != lane.queue)
-        })?;
-        state.used.pooled -= size;
-        state.free.remove(index).map(|(memory, _)| memory)
+        };
+        let roomy = || {
+            let own = state.free.iter().enumerate().filter(|(_, (_, home))| *home == lane);
+            let sizes = own.map(|(index, (memory, _))| (memory.bytes(), index));
+            let (bytes, index) = sizes.filter(|&(bytes, _)| bytes > size).min()?;
+            (bytes / 2 <= size).then_some(index)
+        };
+        let is_pressed = is_brief && state.used.pooled > state.limit;
+        let index = own().or_else(foreign).or_else(|| is_pressed.then(roomy)?)?;
+        let (memory, _) = state.free.remove(index)?;
+        state.used.pooled -= memory.bytes();
+        Some(memory)
     }
 
     pub fn give_back(&self, memory: Memory, home: LaneId) {

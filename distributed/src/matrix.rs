@@ -88,7 +88,9 @@ impl<'g, T: Field> Matrix<'g, T> {
 
     /// A copy of a view, with its block size.
     pub fn from_view(grid: &'g Grid, view: MatRef<T>) -> Result<Self> {
-        Self::filled(grid, [view.rows(), view.cols(), view.block()], |a| crate::blas::copy(view, a))
+        Self::filled(grid, [view.rows(), view.cols(), view.block_size()], |a| {
+            crate::blas::copy(view, a)
+        })
     }
 
     /// The matrix of which each rank has its part in `local`, as for [`View::new`].

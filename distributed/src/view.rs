@@ -69,7 +69,7 @@ impl<'a, T: Field, A> View<'a, T, A> {
     }
 
     /// The order of its blocks.
-    pub fn block(&self) -> usize {
+    pub fn block_size(&self) -> usize {
         self.rows.block
     }
 
@@ -137,7 +137,7 @@ impl<'a, T: Field, A> View<'a, T, A> {
         size: [usize; 2],
         beside: &View<T, B>,
     ) -> Result<()> {
-        let (own, theirs) = (self.block(), beside.block());
+        let (own, theirs) = (self.block_size(), beside.block_size());
         self.check_size(argument, size, beside.grid)?;
         require!(
             own == theirs,
@@ -194,7 +194,7 @@ impl<T: Field, A> fmt::Debug for View<'_, T, A> {
             self.rows(),
             self.cols(),
             T::PRECISION,
-            self.block()
+            self.block_size()
         )?;
         let is_turned =
             self.grid.axes(0, 0, 1).is_ok_and(|[rows, _]| rows.group != self.rows.group);

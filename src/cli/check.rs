@@ -10,7 +10,7 @@ use serde::Serialize;
 use tessal::Precision;
 use tessal_conformance::{Effort, Options, Report, Verdict};
 
-use super::{Error, Global, Result, grid, output};
+use super::{Error, Global, Result, files, grid, output};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -73,7 +73,7 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
         .with_only(&arguments.only)
         .with_seed(arguments.seed)
         .with_effort(arguments.effort);
-    let check_place = || arguments.junit.iter().try_for_each(|path| output::check_writable(path));
+    let check_place = || arguments.junit.iter().try_for_each(|path| files::check_writable(path));
     if arguments.ranks.are_wanted(global) {
         return arguments.ranks.run(global, &|grid| {
             let is_first = grid.rank() == 0;
@@ -170,5 +170,5 @@ fn write_junit(path: &Path, device: &str, routines: &[(&str, Report)]) -> Result
         }
         junit.add_test_suite(suite);
     }
-    output::write_file(path, |file| junit.serialize(file).map_err(io::Error::other))
+    files::write_file(path, |file| junit.serialize(file).map_err(io::Error::other))
 }

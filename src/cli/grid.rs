@@ -59,8 +59,8 @@ impl Blocks {
         }
     }
 
-    pub fn order(&self, grid: &Grid, longest: usize) -> Result<usize> {
-        Ok(self.block.map_or_else(|| grid.block_for::<f64>(longest), |block| Ok(block.get()))?)
+    pub fn order<T: tessal::Field>(&self, grid: &Grid, longest: usize) -> Result<usize> {
+        Ok(self.block.map_or_else(|| grid.block_for::<T>(longest), |block| Ok(block.get()))?)
     }
 }
 

@@ -37,7 +37,7 @@ fn in_force(folder: &Path, file: &str) -> Vec<Value> {
     let run = Run::of(&mut with_file(folder, file, "tune --show gemm --precision f32 --json"));
     assert_eq!((run.status, &*run.stderr), (Some(0), ""));
     let entries = run.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    entries.filter(|entry| entry["source"] == file).collect()
+    entries.filter(|entry| entry["source"] == "file" && entry["path"] == file).collect()
 }
 
 #[test]

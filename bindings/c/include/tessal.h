@@ -10,17 +10,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// The side from which a matrix multiplies.
-#define TESSAL_LEFT 0
+// The side from which a matrix multiplies. These are those of CBLAS, and are no flags.
+#define TESSAL_LEFT 141
 
-#define TESSAL_RIGHT 1
+#define TESSAL_RIGHT 142
 
 // Which of A, its transpose and its conjugate transpose some factors stand for.
-#define TESSAL_PLAIN 0
+#define TESSAL_PLAIN 111
 
-#define TESSAL_TRANSPOSE 1
+#define TESSAL_TRANSPOSE 112
 
-#define TESSAL_ADJOINT 2
+#define TESSAL_ADJOINT 113
 
 // Which triangle is meant, where a routine takes one. The other is never touched.
 #define TESSAL_LOWER 1
@@ -117,6 +117,7 @@ typedef tessal_status (*tessal_calls)(const tessal_queue *queue, const int64_t *
 
 #define TESSAL_NOT_FINITE 4
 
+// The device lacks the type. One that the routine lacks is an invalid argument.
 #define TESSAL_UNSUPPORTED_PRECISION 5
 
 // The queue is still usable.
@@ -154,8 +155,16 @@ tessal_status tessal_dot(const tessal_queue *queue,
 // The Euclidean norm of each column, as a real column.
 tessal_status tessal_nrm2(const tessal_queue *queue, tessal_matrix x, tessal_matrix out);
 
-// `y = alpha A x + beta y`. A triangle stands for a Hermitian matrix.
+// `y = alpha A x + beta y`. A triangle stands for the triangular matrix.
 tessal_status tessal_gemv(const tessal_queue *queue,
+                          tessal_scalar alpha,
+                          tessal_matrix a,
+                          tessal_matrix x,
+                          tessal_scalar beta,
+                          tessal_matrix y);
+
+// `y = alpha A x + beta y`, with the Hermitian matrix of a triangle.
+tessal_status tessal_hemv(const tessal_queue *queue,
                           tessal_scalar alpha,
                           tessal_matrix a,
                           tessal_matrix x,
@@ -239,7 +248,7 @@ tessal_status tessal_info_create(const tessal_queue *queue, int64_t count, tessa
 // The failure of the first member that has one, such as `TESSAL_SINGULAR`. It waits.
 tessal_status tessal_info_check(const tessal_queue *queue, const tessal_info *info);
 
-// Copies each member's to the host: 0, or the pivot that failed, counted from 1. An eigensolver gives 1 for a member that
+// Copies each member's to the host: 0, or the pivot that failed, counted from 1. An eigensolver gives -1 for a member that
 // is not finite. It waits.
 tessal_status tessal_info_read(const tessal_queue *queue,
                                const tessal_info *info,
@@ -288,11 +297,14 @@ tessal_status tessal_getri(const tessal_queue *queue,
                            const tessal_pivots *pivots);
 
 // Solves `A X = B` from factors in low precision, refined to full accuracy. If that fails, A is factored in place. It waits.
+//
+// `iterations` is null, or an array on the host that gets those of each member, or -1 if it was factored in place.
 tessal_status tessal_gesv_refine(const tessal_queue *queue,
                                  tessal_matrix a,
                                  tessal_pivots *pivots,
                                  tessal_matrix b,
                                  tessal_matrix x,
+                                 int32_t *iterations,
                                  tessal_info *info);
 
 // Overwrites A with R and the reflectors of Q. `tau` is a column of min(m, n).
@@ -470,14 +482,21 @@ tessal_status tessal_queue_prepare(const tessal_queue *queue,
 // Finds the X that minimises |A X - B|, by sparse QR: the smallest one if A is wide. It waits.
 //
 // A is on the host in compressed columns that count from 0, with values of the type of `b`, and has as many columns as
-// `x` has rows. `rank` may be null.
+// `x` has rows. A column counts as dependent if what is left of it is at most `tolerance` times the longest, and a
+// negative one asks for the default.
+//
+// The last three may be null. `rcond` gets an estimate of 1 / the condition of R, and `rank_in_doubt` gets 1 if that
+// contradicts the rank, in which case X may be far too large.
 tessal_status tessal_sparse_lstsq(const tessal_queue *queue,
                                   const int64_t *starts,
                                   const int64_t *rows,
                                   const void *values,
                                   tessal_matrix b,
                                   tessal_matrix x,
-                                  int64_t *rank);
+                                  double tolerance,
+                                  int64_t *rank,
+                                  double *rcond,
+                                  int32_t *rank_in_doubt);
 
 // What went wrong in this thread's last call that failed. The text lasts until the next one does.
 const char *tessal_message(void);

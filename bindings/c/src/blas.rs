@@ -10,12 +10,12 @@ use crate::status::{choice, tessal_status};
 type Acc<T> = <T as Scalar>::Acc;
 pub(crate) type Real<T> = <T as Scalar>::Real;
 
-/// The side from which a matrix multiplies.
-pub const TESSAL_LEFT: i32 = 0;
-pub const TESSAL_RIGHT: i32 = 1;
+/// The side from which a matrix multiplies. These are those of CBLAS, and are no flags.
+pub const TESSAL_LEFT: i32 = 141;
+pub const TESSAL_RIGHT: i32 = 142;
 
 pub(crate) fn side_of(side: i32) -> Result<Side> {
-    choice("side", side, &[Side::Left, Side::Right])
+    choice("side", [side, TESSAL_LEFT], &[Side::Left, Side::Right])
 }
 
 /// `to = from`, where a triangle stands for the triangular matrix.
@@ -112,7 +112,7 @@ pub unsafe extern "C" fn tessal_nrm2(
     )
 }
 
-/// `y = alpha A x + beta y`. A triangle stands for a Hermitian matrix.
+/// `y = alpha A x + beta y`. A triangle stands for the triangular matrix.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_gemv(
     queue: *const tessal_queue,
@@ -128,8 +128,30 @@ pub unsafe extern "C" fn tessal_gemv(
         any | T | {
             hold!(queue, Acc<T>: alpha, beta);
             hold!(queue, T: a, x, y);
-            let a = if a.is_triangle() { a.triangle()?.hermitian() } else { a.view()?.into() };
+            let a: tessal::Structured<T> =
+                if a.is_triangle() { a.triangle()?.into() } else { a.view()?.into() };
             blas::gemv(queue, alpha.get()?, a, x.view()?, beta.get()?, y.view_mut()?)
+        }
+    )
+}
+
+/// `y = alpha A x + beta y`, with the Hermitian matrix of a triangle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tessal_hemv(
+    queue: *const tessal_queue,
+    alpha: tessal_scalar,
+    a: tessal_matrix,
+    x: tessal_matrix,
+    beta: tessal_scalar,
+    y: tessal_matrix,
+) -> tessal_status {
+    routine!(
+        queue,
+        y,
+        any | T | {
+            hold!(queue, Acc<T>: alpha, beta);
+            hold!(queue, T: a, x, y);
+            blas::hemv(queue, alpha.get()?, a.triangle()?, x.view()?, beta.get()?, y.view_mut()?)
         }
     )
 }

@@ -90,7 +90,7 @@ pub unsafe extern "C" fn tessal_info_check(
     guarded(&mut || given("info", info)?.0.check(&given("queue", queue)?.0))
 }
 
-/// Copies each member's to the host: 0, or the pivot that failed, counted from 1. An eigensolver gives 1 for a member that
+/// Copies each member's to the host: 0, or the pivot that failed, counted from 1. An eigensolver gives -1 for a member that
 /// is not finite. It waits.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_info_read(
@@ -99,11 +99,14 @@ pub unsafe extern "C" fn tessal_info_read(
     to: *mut i32,
 ) -> tessal_status {
     guarded(&mut || {
-        let all = given("info", info)?.0.failures(&given("queue", queue)?.0)?;
-        array_mut("to", to, all.len())?
-            .iter_mut()
-            .zip(all)
-            .for_each(|(to, own)| *to = own.map_or(0, |pivot| pivot as i32 + 1));
+        let all = given("info", info)?.0.errors(&given("queue", queue)?.0)?;
+        for (to, own) in array_mut("to", to, all.len())?.iter_mut().zip(all) {
+            *to = own.map_or(0, |error| match error {
+                tessal::Error::Singular { pivot, .. }
+                | tessal::Error::NotPositiveDefinite { pivot, .. } => pivot as i32 + 1,
+                _ => -1,
+            });
+        }
         Ok(())
     })
 }

@@ -12,12 +12,16 @@ use crate::queue::tessal_queue;
 use crate::status::{array_mut, choice, given, size, tessal_status, written};
 
 /// Which of A, its transpose and its conjugate transpose some factors stand for.
-pub const TESSAL_PLAIN: i32 = 0;
-pub const TESSAL_TRANSPOSE: i32 = 1;
-pub const TESSAL_ADJOINT: i32 = 2;
+pub const TESSAL_PLAIN: i32 = 111;
+pub const TESSAL_TRANSPOSE: i32 = 112;
+pub const TESSAL_ADJOINT: i32 = 113;
 
 fn form(transpose: i32) -> Result<Transpose> {
-    choice("transpose", transpose, &[Transpose::No, Transpose::Yes, Transpose::Adjoint])
+    choice(
+        "transpose",
+        [transpose, TESSAL_PLAIN],
+        &[Transpose::No, Transpose::Yes, Transpose::Adjoint],
+    )
 }
 
 unsafe fn status<'a>(info: *mut tessal_info) -> Result<&'a mut Status> {
@@ -144,6 +148,8 @@ pub unsafe extern "C" fn tessal_getri(
 }
 
 /// Solves `A X = B` from factors in low precision, refined to full accuracy. If that fails, A is factored in place. It waits.
+///
+/// `iterations` is null, or an array on the host that gets those of each member, or -1 if it was factored in place.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_gesv_refine(
     queue: *const tessal_queue,
@@ -151,12 +157,18 @@ pub unsafe extern "C" fn tessal_gesv_refine(
     pivots: *mut tessal_pivots,
     b: tessal_matrix,
     x: tessal_matrix,
+    iterations: *mut i32,
     info: *mut tessal_info,
 ) -> tessal_status {
     routine!(queue, a, |T| {
         hold!(queue, T: a, b, x);
         let (a, x, how) = (a.view_mut()?, x.view_mut()?, Default::default());
-        lapack::gesv_refine(queue, a, steps(pivots)?, b.view()?, x, status(info)?, how).map(drop)
+        let all = lapack::gesv_refine(queue, a, steps(pivots)?, b.view()?, x, status(info)?, how)?;
+        let len = if iterations.is_null() { 0 } else { all.len() };
+        for (to, own) in array_mut("iterations", iterations, len)?.iter_mut().zip(all) {
+            *to = own.fallback.map_or(own.iterations as i32, |_| -1);
+        }
+        Ok(())
     })
 }
 
@@ -184,7 +196,7 @@ pub unsafe extern "C" fn tessal_geqp3(
 ) -> tessal_status {
     routine!(queue, a, |T| {
         hold!(queue, T: a, tau);
-        let pivoting = ColumnPivoting::default().fixed(size("fixed", fixed)?);
+        let pivoting = ColumnPivoting::default().with_fixed(size("fixed", fixed)?);
         lapack::geqp3(queue, a.view_mut()?, steps(pivots)?, tau.view_mut()?, pivoting)
     })
 }

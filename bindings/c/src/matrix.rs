@@ -50,7 +50,7 @@ pub struct tessal_matrix {
 impl tessal_matrix {
     pub(crate) fn precision(&self, argument: &'static str) -> Result<Precision> {
         use Precision::*;
-        choice(argument, self.r#type.wrapping_sub(1), &[F32, F64, C32, C64, F16, Bf16])
+        choice(argument, [self.r#type, TESSAL_F32], &[F32, F64, C32, C64, F16, Bf16])
             .map_err(|_| Error::invalid(argument, format!("{} is no type", self.r#type)))
     }
 

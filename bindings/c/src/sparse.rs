@@ -12,7 +12,11 @@ use crate::status::{array, size, tessal_status};
 /// Finds the X that minimises |A X - B|, by sparse QR: the smallest one if A is wide. It waits.
 ///
 /// A is on the host in compressed columns that count from 0, with values of the type of `b`, and has as many columns as
-/// `x` has rows. `rank` may be null.
+/// `x` has rows. A column counts as dependent if what is left of it is at most `tolerance` times the longest, and a
+/// negative one asks for the default.
+///
+/// The last three may be null. `rcond` gets an estimate of 1 / the condition of R, and `rank_in_doubt` gets 1 if that
+/// contradicts the rank, in which case X may be far too large.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_sparse_lstsq(
     queue: *const tessal_queue,
@@ -21,7 +25,10 @@ pub unsafe extern "C" fn tessal_sparse_lstsq(
     values: *const c_void,
     b: tessal_matrix,
     x: tessal_matrix,
+    tolerance: f64,
     rank: *mut i64,
+    rcond: *mut f64,
+    rank_in_doubt: *mut i32,
 ) -> tessal_status {
     routine!(queue, b, |T| {
         hold!(queue, T: b, x);
@@ -41,7 +48,17 @@ pub unsafe extern "C" fn tessal_sparse_lstsq(
             array("values", values.cast::<T>(), starts[x.rows()])?,
         );
         let a = SparseMatrix::from_columns(b.rows(), x.rows(), &starts, &rows, values)?;
-        let found = sparse::lstsq(queue, &a, b, &Default::default(), &Default::default())?;
+        let usual = sparse::Options::default();
+        let options = if tolerance < 0.0 { usual } else { usual.with_tolerance(tolerance) };
+        let found = sparse::lstsq(queue, &a, b, &Default::default(), &options)?;
+        if !(rcond.is_null() && rank_in_doubt.is_null()) {
+            let condition = found.factors.condition()?;
+            rcond.as_mut().into_iter().for_each(|to| *to = condition.rcond);
+            rank_in_doubt
+                .as_mut()
+                .into_iter()
+                .for_each(|to| *to = condition.contradicts_rank.into());
+        }
         rank.as_mut().into_iter().for_each(|rank| *rank = found.factors.rank() as i64);
         blas::copy(queue, found.x.view(), x)
     })

@@ -15,6 +15,7 @@ pub const TESSAL_INVALID_ARGUMENT: tessal_status = 1;
 pub const TESSAL_SINGULAR: tessal_status = 2;
 pub const TESSAL_NOT_POSITIVE_DEFINITE: tessal_status = 3;
 pub const TESSAL_NOT_FINITE: tessal_status = 4;
+/// The device lacks the type. One that the routine lacks is an invalid argument.
 pub const TESSAL_UNSUPPORTED_PRECISION: tessal_status = 5;
 /// The queue is still usable.
 pub const TESSAL_OUT_OF_MEMORY: tessal_status = 6;
@@ -66,6 +67,7 @@ pub(crate) fn passed_on(argument: &'static str, status: tessal_status) -> Result
     let message = || MESSAGE.with_borrow(|own| own.to_string_lossy().into_owned());
     match status {
         TESSAL_OK => Ok(()),
+        TESSAL_DEVICE_ERROR => Err(Error::device(message())),
         _ => Err(Error::invalid(argument, format!("it returned {status}, after: {}", message()))),
     }
 }
@@ -108,9 +110,13 @@ pub(crate) fn size(argument: &'static str, value: i64) -> Result<usize> {
     value.try_into().map_err(|_| Error::invalid(argument, format!("{value} is negative")))
 }
 
-/// The option that a constant stands for, where they count from 0.
-pub(crate) fn choice<T: Copy>(argument: &'static str, value: i32, options: &[T]) -> Result<T> {
-    let own = usize::try_from(value).ok().and_then(|index| options.get(index));
+/// The option that a constant stands for, where they count from `first`.
+pub(crate) fn choice<T: Copy>(
+    argument: &'static str,
+    [value, first]: [i32; 2],
+    options: &[T],
+) -> Result<T> {
+    let own = usize::try_from(value.wrapping_sub(first)).ok().and_then(|index| options.get(index));
     own.copied()
         .ok_or_else(|| Error::invalid(argument, format!("{value} is none of its constants")))
 }

@@ -39,7 +39,9 @@ static tessal_matrix lower(tessal_matrix a) { return tessal_with(a, TESSAL_LOWER
 static void blas(void) {
   tessal_matrix a = OF(2, 2, 1, 2, 3, 4), x = OF(2, 1, 3, 4), y = OF(2, 1, 0), c = OF(2, 2, 0);
   OK(tessal_gemv(q, one, tessal_transposed(a), x, zero, y)), IS(y, 11, 25);
-  OK(tessal_gemv(q, one, lower(a), x, zero, y)), IS(y, 11, 22);
+  OK(tessal_gemv(q, one, lower(a), x, zero, y)), IS(y, 3, 22);
+  OK(tessal_hemv(q, one, lower(a), x, zero, y)), IS(y, 11, 22);
+  REFUSED(tessal_gemv(q, one, tessal_with(a, TESSAL_TRANSPOSE), x, zero, y), "flags");
   OK(tessal_axpby(q, one, tessal_vector(TESSAL_F64, x.data, 2, -1), one, y)), IS(y, 15, 25);
   tessal_matrix norm = OF(1, 1, 0);
   OK(tessal_nrm2(q, x, norm)), OK(tessal_scal(q, tessal_on_device(&norm), y)), IS(y, 75, 125);
@@ -68,7 +70,7 @@ static void factorizations(void) {
   EXPECT(tessal_info_check(q, info) == TESSAL_NOT_POSITIVE_DEFINITE);
 
   a = OF(2, 2, 2, 4, 1, 3), b = OF(2, 1, 4, 10);
-  OK(tessal_gesv_refine(q, a, pivots, b, x, info)), IS(x, 1, 2);
+  OK(tessal_gesv_refine(q, a, pivots, b, x, ints, info)), IS(x, 1, 2), EXPECT(ints[0] >= 0);
   OK(tessal_getrf(q, a, pivots, info)), OK(tessal_pivots_read(q, pivots, ints));
   EXPECT(ints[0] == 2 && ints[1] == 2);
   tessal_pivots *imported;
@@ -84,16 +86,19 @@ static void factorizations(void) {
   OK(tessal_pivots_read(q, pivots, ints)), EXPECT(ints[0] == 2);
   b = OF(2, 1, 1, 3), OK(tessal_gels(q, TESSAL_PLAIN, OF(2, 1, 1, 1), b, info)), IS(b, 2);
   int64_t rank = 0;
+  double rcond = 0;
   b = OF(2, 1, 1, 3), OK(tessal_gelsy(q, OF(2, 2, 1, 1, 1, 1), b, -1, &rank)), IS(b, 1, 1);
   EXPECT(rank == 1), rank = 0;
   OK(tessal_sparse_lstsq(q, (int64_t[]){0, 1, 2}, (int64_t[]){0, 0}, (double[]){1, 1}, OF(1, 1, 2),
-                         x, &rank));
-  IS(x, 1, 1), EXPECT(rank == 1);
+                         x, -1, &rank, &rcond, ints));
+  IS(x, 1, 1), EXPECT(rank == 1 && rcond > 0.99 && ints[0] == 0);
 
   a = OF(2, 2, 2, 1, 1, 2), b = OF(2, 2, 0);
   OK(tessal_heevd(q, lower(a), x, tessal_none(), info)), IS(x, 1, 3);
   OK(tessal_hegvd(q, lower(OF(2, 2, 8, 0, 0, 3)), lower(OF(2, 2, 4, 0, 0, 1)), x, b, info));
   IS(x, 2, 3), IS(b, 0.5, 0, 0, 1);
+  OK(tessal_heevd(q, lower(OF(2, 2, 1, INFINITY, 0, 1)), x, tessal_none(), info));
+  OK(tessal_info_read(q, info, ints)), EXPECT(ints[0] == -1);
   OK(tessal_gesdd(q, a, x, tessal_none(), b, info)), IS(x, 3, 1);
 }
 

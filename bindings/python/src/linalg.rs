@@ -89,7 +89,7 @@ pub fn qr<T: Field>(call: &Call, a: &Tensor, [has_q, is_complete, pivoting]: [bo
     let mut pivots = pivoting.then(|| Pivots::new(queue, k, count)).transpose()?;
     match &mut pivots {
         Some(pivots) => {
-            let classical = lapack::ColumnPivoting::default().classical(true);
+            let classical = lapack::ColumnPivoting::default().with_classical(true);
             lapack::geqp3(queue, factors.rb_mut(), pivots, tau.view_mut(), classical)
         }
         None => lapack::geqrf(queue, factors.rb_mut(), tau.view_mut()),

@@ -17,8 +17,8 @@ from tessal._core import Output, Queue
 Taken = tuple[Queue, list[object], Callable[[Output], Any]]
 Taker = Callable[[Sequence[Any]], Taken]
 
-# By `DLDeviceType`.
-_BACKENDS = {1: "cpu", 2: "cuda", 10: "hip", 13: "cuda"}
+# By `DLDeviceType`. 3 and 11 are pinned memory on the host.
+_BACKENDS = {1: "cpu", 2: "cuda", 3: "cpu", 10: "hip", 11: "cpu", 13: "cuda"}
 
 
 @functools.cache
@@ -57,7 +57,7 @@ def _device(array: Any) -> str:
     kind, index = array.__dlpack_device__()
     if kind not in _BACKENDS:
         raise ValueError(f"Tessal has no backend for the array's device, {kind!r}")
-    return "cpu" if kind == 1 else f"{_BACKENDS[kind]}:{index}"
+    return "cpu" if _BACKENDS[kind] == "cpu" else f"{_BACKENDS[kind]}:{index}"
 
 
 def field(*dtypes: Any) -> np.dtype[Any]:

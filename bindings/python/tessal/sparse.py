@@ -27,7 +27,8 @@ def lstsq(
     """The `x` that minimises `|a @ x - b|`, the rank, and an estimate of 1 / the condition of `R`.
 
     It runs on the device of `b`, which is a vector or a matrix. `x` is the smallest solution if `a` is
-    wide, and else a basic one. A column counts as dependent if what is left of it is at most `tol`.
+    wide, and else a basic one. A column counts as dependent if what is left of it is at most `tol`
+    times the longest column.
     """
     if not hasattr(a, "tocoo"):
         raise TypeError(f"`a` is a {type(a).__name__}, not one of SciPy's sparse matrices")

@@ -87,8 +87,10 @@ pub fn perform<T: Field>(case: &Case, call: Call, inputs: &[Mat]) -> Result<Resu
                 if let Some(b) = b {
                     lapack::getrs(transpose, a.rb(), &pivots, b)?;
                     reals.extend([
-                        lapack::gecon(a.rb(), T::Real::ONE)?,
-                        lapack::trcon(a.rb().upper())?,
+                        lapack::gecon(Norm::One, a.rb(), T::Real::ONE)?,
+                        lapack::trcon(Norm::One, a.rb().upper())?,
+                        lapack::gecon(Norm::Infinity, a.rb(), T::Real::ONE)?,
+                        lapack::trcon(Norm::Infinity, a.rb().upper())?,
                     ]);
                 }
             }

@@ -305,8 +305,11 @@ fn getrs(case: &Case) -> Outcome {
     case.check_product("the solution", [&case.transposed(&a), &matrices[1]], &b)?;
     let [l, u] = lu_factors(&matrices[0]);
     let u_inverse = u.transpose().lower_inverse().transpose();
-    check_estimate(values[0], u_inverse.times(&l.lower_inverse()).one_norm())?;
-    check_estimate(values[1], u.one_norm() * u_inverse.one_norm())
+    let inverse = u_inverse.times(&l.lower_inverse());
+    check_estimate(values[0], inverse.one_norm())?;
+    check_estimate(values[1], u.one_norm() * u_inverse.one_norm())?;
+    check_estimate(values[2], inverse.transpose().one_norm())?;
+    check_estimate(values[3], u.transpose().one_norm() * u_inverse.transpose().one_norm())
 }
 
 fn geqrf(case: &Case) -> Outcome {

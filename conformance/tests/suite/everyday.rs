@@ -113,3 +113,18 @@ fn inverses_and_determinants() {
     assert_eq!(vast.sign, tessal_core::c32::new(0.0, -1.0));
     assert!((vast.ln_abs / 10f32.ln() - 90.0).abs() < 1e-4, "{vast:?}");
 }
+
+#[test]
+fn real_matrices_have_the_symmetric_names_too() {
+    use tessal_core::lapack::{self, Eigenpairs, Pencil, Status};
+    let queue = cpu();
+    let of =
+        |values: &[f64]| Matrix::from_column_major(&queue, 2, values.len() / 2, values).unwrap();
+    let (a, mut b, mut w) = (of(&[8.0, 0.0, 0.0, 3.0]), of(&[4.0, 0.0, 0.0, 1.0]), of(&[0.0; 2]));
+    let status = &mut Status::new(&queue, 1).unwrap();
+    lapack::syevd(&queue, a.view().lower(), Eigenpairs::values(w.view_mut()), status).unwrap();
+    assert_eq!(w.to_column_major().unwrap(), [3.0, 8.0]);
+    let (b, out) = (b.view_mut().lower(), Eigenpairs::values(w.view_mut()));
+    lapack::sygvd(&queue, Pencil::AxBx, a.view().lower(), b, out, status).unwrap();
+    assert_eq!(w.to_column_major().unwrap(), [2.0, 3.0]);
+}

@@ -1,7 +1,7 @@
 //! The pool.
 
 use tessal_backend_cpu::Cpu;
-use tessal_conformance::{RandomlyScheduled, Routine, Workload};
+use tessal_conformance::{MixedWorkload, RandomlyScheduled, Routine, Workload};
 use tessal_core::tuning::Shape;
 use tessal_core::{Buffer, Error, Matrix, Precision, blas};
 
@@ -190,4 +190,27 @@ fn a_structured_matrix_is_never_copied_whole() {
         let bytes = peak_scratch(name, Shape::new(n, 16, 0, 1));
         assert!(bytes <= n * n * 4 / 3, "{name}: {bytes}");
     }
+}
+
+#[test]
+fn a_tall_member_of_a_mixed_batch_takes_no_square_of_its_height() {
+    let (queue, routine) = (cpu(), Routine::named("gels").unwrap());
+    let sizes = [[2000, 3, 1], [2001, 4, 2]];
+    let mut workload = MixedWorkload::new(&queue, routine, Precision::F32, &sizes).unwrap();
+    queue.context().reset_peak();
+    workload.time(&queue, 1).unwrap();
+    assert!(queue.context().memory_use().peak < 1 << 20);
+    workload.verify(&queue).unwrap().unwrap();
+}
+
+#[test]
+fn scratch_that_shrinks_with_each_panel_does_not_pile_up_over_the_limit() {
+    let (queue, routine, n) = (cpu(), Routine::named("geqrf").unwrap(), 1536);
+    let shape = Shape::new(n, n, n, 1);
+    let mut workload = Workload::new(&queue, routine, Precision::F32, shape, [false; 2]).unwrap();
+    queue.context().set_pool_limit(0);
+    queue.context().reset_peak();
+    workload.call(&queue).unwrap();
+    let used = queue.context().memory_use();
+    assert!(used.pooled <= 3 * (used.peak - used.live), "{used:?}");
 }

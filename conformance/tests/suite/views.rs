@@ -74,3 +74,15 @@ fn pivots_and_status_must_suit_the_matrix() {
     assert_eq!(blamed(lapack::trcon(&queue, Norm::Max, lu.view().lower(), rcond)), "norm");
     assert_eq!(a.to_column_major().unwrap(), values);
 }
+
+#[test]
+fn a_symmetric_matrix_has_no_unit_diagonal() {
+    use tessal_core::blas::{self, Side::Left};
+    let queue = cpu();
+    let [a, mut c] = [(); 2].map(|()| Matrix::<f64>::zeros(&queue, 1, 1).unwrap());
+    let (unit, b) = (a.view().lower().unit(), a.view());
+    assert_eq!(blamed(blas::symv(&queue, 1.0, unit, b, 0.0, c.view_mut())), "a");
+    assert_eq!(blamed(blas::hemv(&queue, 1.0, unit, b, 0.0, c.view_mut())), "a");
+    assert_eq!(blamed(blas::symm(&queue, Left, 1.0, unit, b, 0.0, c.view_mut())), "a");
+    assert_eq!(blamed(blas::hemm(&queue, Left, 1.0, unit, b, 0.0, c.view_mut())), "a");
+}

@@ -42,7 +42,7 @@ pub fn symv<'a, T: Scalar, S>(
     y: MatMut<T>,
 ) -> Result<()> {
     span!("symv", queue, T::PRECISION);
-    gemv(queue, alpha, a.symmetric(), x, beta, y)
+    gemv(queue, alpha, a.with_diagonal("a")?.symmetric(), x, beta, y)
 }
 
 /// [`gemv`] with the Hermitian matrix of a triangle, which may be a band or packed.
@@ -56,7 +56,7 @@ pub fn hemv<'a, T: Scalar, S>(
     y: MatMut<T>,
 ) -> Result<()> {
     span!("hemv", queue, T::PRECISION);
-    gemv(queue, alpha, a.hermitian(), x, beta, y)
+    gemv(queue, alpha, a.with_diagonal("a")?.hermitian(), x, beta, y)
 }
 
 /// `x = A x`, where `A` is square and triangular, and may be a band or packed.

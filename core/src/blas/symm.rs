@@ -26,7 +26,7 @@ pub fn symm<'a, T: Scalar>(
     c: MatMut<T>,
 ) -> Result<()> {
     span!("symm", queue, T::PRECISION);
-    mirrored(queue, side, alpha.into(), a.symmetric(), b, beta.into(), c)
+    mirrored(queue, side, alpha.into(), a.with_diagonal("a")?.symmetric(), b, beta.into(), c)
 }
 
 /// [`symm`] with the Hermitian matrix of a triangle.
@@ -41,7 +41,7 @@ pub fn hemm<'a, T: Scalar>(
     c: MatMut<T>,
 ) -> Result<()> {
     span!("hemm", queue, T::PRECISION);
-    mirrored(queue, side, alpha.into(), a.hermitian(), b, beta.into(), c)
+    mirrored(queue, side, alpha.into(), a.with_diagonal("a")?.hermitian(), b, beta.into(), c)
 }
 
 fn mirrored<T: Scalar>(

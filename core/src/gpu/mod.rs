@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use kernels::Kernels;
 use plan::Scratch;
-pub use plan::{Arg, Case, Grouping, Plan, Source, Variant};
+pub use plan::{Arg, Bytes, Case, Grouping, Plan, Source, Variant};
 pub use runtime::{Dispatch, Limits, Runtime};
 
 use crate::device::{Device, Event, Info, Launch, Memory, Priority, Region, Rehearsal, Stream};

@@ -126,11 +126,12 @@ pub enum Grouping {
 
 /// A kernel's argument.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Arg {
     /// The handle of a [`Memory`](crate::device::Memory), or 0 for a null pointer.
     Memory(usize),
-    /// A value: so many bytes from the start of the words.
-    Value([u64; 11], usize),
+    /// A number or a struct, which the kernel takes by value.
+    Value(Bytes),
     /// What one of the backend's own variants gave to [`Plan::native`].
     Native(Arc<dyn Any + Send + Sync>),
 }
@@ -140,7 +141,18 @@ impl Arg {
         let mut words = [0; 11];
         bytemuck::bytes_of_mut(&mut words)[..size_of::<V>()]
             .copy_from_slice(bytemuck::bytes_of(&value));
-        Self::Value(words, size_of::<V>())
+        Self::Value(Bytes(words, size_of::<V>()))
+    }
+}
+
+/// The bytes of an argument.
+#[derive(Clone, Debug)]
+pub struct Bytes([u64; 11], usize);
+
+impl Bytes {
+    /// They start on a multiple of 8.
+    pub fn as_slice(&self) -> &[u8] {
+        &bytemuck::bytes_of(&self.0)[..self.1]
     }
 }
 
@@ -214,7 +226,7 @@ impl Plan {
     pub fn integers<const N: usize>(mut self, values: [usize; N]) -> Self {
         const { assert!(N <= 11) };
         let words = std::array::from_fn(|index| values.get(index).map_or(0, |&value| value as u64));
-        self.args.push(Arg::Value(words, N * size_of::<i64>()));
+        self.args.push(Arg::Value(Bytes(words, N * size_of::<i64>())));
         self
     }
 

@@ -7,7 +7,7 @@ use crate::{Error, Result};
 /// A driver and a compiler for one device.
 ///
 /// # Safety
-/// `alloc` makes the promises of [`Device`](crate::device::Device). The variants compute their
+/// `alloc` and `alloc_pinned` make the promises of [`Device`](crate::device::Device). The variants compute their
 /// ops, as [`Stream`] demands, and launches take effect in their stream's order.
 pub unsafe trait Runtime: Send + Sync + 'static {
     /// The driver's stream. Its own `launch` is never called.

@@ -1,7 +1,8 @@
 //! Aasen's `L T Lᴴ`, in the blocked form of Rozložník, Shklarski and Toledo, and its solve.
 
+use super::sizes::block_of;
 use super::status::singular;
-use super::symmetry::{Panels, Symmetry, block_of, check_triangle};
+use super::symmetry::{Panels, Symmetry, check_triangle};
 use super::{Pivots, Status};
 use crate::blas::{Side, trsm};
 use crate::op::{Pivoting, Sytrs, SytrsStep};

@@ -77,7 +77,7 @@ pub fn trcon<T: Field>(
 }
 
 /// `‖A⁻¹‖∞ = ‖A⁻ᴴ‖₁`, so the infinity norm exchanges the two solves.
-fn is_infinity(norm: Norm) -> Result<bool> {
+pub fn is_infinity(norm: Norm) -> Result<bool> {
     let known = matches!(norm, Norm::One | Norm::Infinity);
     require!(
         known,

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::hybrid::{moved, with_indices};
 use super::pivots::{MOST_ROWS, Steps};
+use super::sizes::padded;
 use super::status::singular;
-use super::symmetry::padded;
 use super::trailing::Trailing;
 use super::{Pivots, Status, fused};
 use crate::blas::{Side, copy, trsm};

@@ -6,8 +6,8 @@ use crate::blas::fill;
 use crate::op::{Reduce, Reduction};
 use crate::{Field, MatMut, MatRef, Matrix, Queue, Result, Scalar, Structured};
 
-pub use super::condition::estimate as estimate_condition;
-pub use super::symmetry::padded;
+pub use super::condition::{estimate as estimate_condition, is_infinity};
+pub use super::sizes::padded;
 pub use qr::triangular_factor;
 
 /// Interchanges of the first of `rows` rows with any of them.

@@ -25,8 +25,10 @@ mod parts;
 mod pivots;
 mod potrf;
 mod qr;
+mod real;
 mod reduce;
 mod refine;
+mod sizes;
 mod spectral;
 mod status;
 mod symmetry;
@@ -52,18 +54,18 @@ pub use qr::{
     ormqr,
 };
 pub(crate) use qr::{geqrf_staircase, least_norm, least_squares};
+pub use real::{syevd, sygst, sygvd, sytrd};
 pub use reduce::{
-    BidiagonalFactor, Stages, gebrd, gehrd, hetrd, hetrd as sytrd, orgbr, orghr, orgtr, ormbr,
-    ormhr, ormtr,
+    BidiagonalFactor, Stages, gebrd, gehrd, hetrd, orgbr, orghr, orgtr, ormbr, ormhr, ormtr,
 };
 pub use refine::{Correction, Fallback, Refined, Refinement, Updates, gesv_refine, posv_refine};
+pub(crate) use sizes::padded;
 pub use spectral::{
-    Eigenpairs, Pencil, Triplets, bdsdc, gelsd, gesdd, gesdd as gesvd, heevd, heevd as syevd,
-    hegst, hegst as sygst, hegvd, hegvd as sygvd, pinv, stedc,
+    Eigenpairs, Pencil, Triplets, bdsdc, gelsd, gesdd, gesdd as gesvd, heevd, hegst, hegvd, pinv,
+    stedc,
 };
 pub use status::Status;
 pub(crate) use status::{indefinite, singular};
-pub(crate) use symmetry::padded;
 pub use sytrf::{hetrf, sytrf};
 pub use sytrs::{hecon, hetrs, sycon, sytrs};
 pub use unpivoted::{hetrf_nopiv, hetrs_nopiv, sytrf_nopiv, sytrs_nopiv};

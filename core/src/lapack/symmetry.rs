@@ -1,9 +1,8 @@
 //! What the drivers for symmetric and Hermitian indefinite matrices share.
 
+use super::sizes::padded;
 use crate::blas::{herkx, syrkx};
-use crate::error::require;
 use crate::op::{Operand, Pivoting, Sytrf, Sytrs, SytrsStep};
-use crate::tuning::{Blocking, Shape};
 use crate::view::{Structure, Triangle};
 use crate::{Field, MatMut, MatRef, Matrix, Queue, Result, Scalar, TriRef, Uplo};
 
@@ -65,18 +64,7 @@ pub(super) fn check_triangle<T: Field, A>(
     queue: &Queue,
     a: &Triangle<T, A>,
 ) -> Result<usize> {
-    require!(!a.unit, name, "its diagonal is needed, so it cannot be a unit one");
-    a.view.check_square(name, queue)
-}
-
-/// The width of a driver's panels.
-pub(super) fn block_of<T: Field>(queue: &Queue, routine: &str, shape: Shape) -> usize {
-    Blocking::of::<T>(queue, routine, shape).block.min(shape.m).max(1)
-}
-
-/// Rows of scratch for which every column starts on a boundary that suits a product.
-pub fn padded(rows: usize) -> usize {
-    if rows > 16 { rows.next_multiple_of(8) } else { rows }
+    a.rb().with_diagonal(name)?.view.check_square(name, queue)
 }
 
 /// The scratch of a factorization's panels.

@@ -1,7 +1,8 @@
 //! `L D Lᴴ` with the pivots of Bunch and Kaufman: right-looking, over left-looking panels.
 
+use super::sizes::block_of;
 use super::status::singular;
-use super::symmetry::{Panels, Symmetry, block_of, check_triangle};
+use super::symmetry::{Panels, Symmetry, check_triangle};
 use super::{BlockPivots, Status};
 use crate::op::Pivoting;
 use crate::tuning::Shape;

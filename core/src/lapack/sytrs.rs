@@ -5,7 +5,8 @@
 
 use super::BlockPivots;
 use super::condition::estimate;
-use super::symmetry::{Symmetry, block_of, check_triangle, padded};
+use super::sizes::{block_of, padded};
+use super::symmetry::{Symmetry, check_triangle};
 use super::sytrf::turned;
 use crate::blas::{Side, gemm, trsm};
 use crate::op::{Sytrs, SytrsStep};

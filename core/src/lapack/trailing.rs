@@ -1,7 +1,7 @@
 //! The update of the matrix beside a panel, in full precision or from halves.
 
 use super::refine::Updates;
-use super::symmetry::padded;
+use super::sizes::padded;
 use crate::blas::{axpby, copy, gemm, herk, multiply};
 use crate::op::{Convert, Gemm, Value};
 use crate::tuning::{Blocking, Shape, driver_param};

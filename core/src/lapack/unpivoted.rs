@@ -1,8 +1,9 @@
 //! `L D Lᴴ` without pivoting: right-looking, and its solve.
 
 use super::Status;
+use super::sizes::{block_of, padded};
 use super::status::singular;
-use super::symmetry::{Panels, Symmetry, block_of, check_triangle, padded};
+use super::symmetry::{Panels, Symmetry, check_triangle};
 use crate::blas::{Side, copy, trsm};
 use crate::op::{Sytrf, SytrsStep};
 use crate::tuning::Shape;

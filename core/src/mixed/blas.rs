@@ -100,8 +100,8 @@ pub(super) fn solve_left<T: Field>(
     if alpha != T::ZERO && fused::offer(queue, "solve", op)? {
         return Ok(());
     }
-    let mut x = class.copied(b)?;
-    let copy = class.padded(&a.0, [x.rows(); 2], true)?;
-    blas::trsm(queue, Side::Left, alpha, copy.view().triangle(a.uplo()), x.view_mut())?;
+    let (mut x, [_, order]) = (class.copied(b)?, class.bounds(&a.0));
+    let (copy, top) = (class.padded(&a.0, [order; 2], true)?, x.view_mut().split_rows(order)?.0);
+    blas::trsm(queue, Side::Left, alpha, copy.view().triangle(a.uplo()), top)?;
     class.restore(&x, b)
 }

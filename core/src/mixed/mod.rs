@@ -30,6 +30,6 @@ mod view;
 
 pub use blas::{gemm, herk, syrk, trsm};
 pub use factor::{Pivots, geqrf, geqrs, getrf, getrs, potrf, potrs};
-pub use spectral::{gesdd, gesdd as gesvd, heevd, heevd as syevd};
+pub use spectral::{gesdd, gesdd as gesvd, heevd, syevd};
 pub use table::Table;
 pub use view::{Batch, BatchMut, BatchRef, Triangle};

@@ -102,3 +102,14 @@ pub fn gesdd<T: Field>(
         Ok(())
     })
 }
+
+/// [`heevd`](super::heevd()), by its name for real matrices.
+pub fn syevd<T: crate::Real>(
+    queue: &Queue,
+    a: Triangle<T, Shared>,
+    values: BatchMut<T>,
+    vectors: Option<BatchMut<T>>,
+    status: &mut Status,
+) -> Result<()> {
+    heevd(queue, a, values, vectors, status)
+}

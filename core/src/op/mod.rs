@@ -66,11 +66,17 @@ mod zero_pivot;
 
 use enum_dispatch::enum_dispatch;
 
+#[doc(hidden)]
 pub use bisect::Bisect;
+#[doc(hidden)]
 pub use bundles::{Bundle, Bundles, Fronts, Sides, Update};
+#[doc(hidden)]
 pub use chase::Chase;
+#[doc(hidden)]
 pub use collect::Collect;
+#[doc(hidden)]
 pub use condense::Condense;
+#[doc(hidden)]
 pub use conquer::{Conquer, ConquerStep};
 pub use convert::Convert;
 pub use copy::CopyMatrix;
@@ -84,19 +90,26 @@ pub use geqp3::Geqp3;
 pub use geqrf::Geqrf;
 pub use ger::Ger;
 pub use getrf::Getrf;
+#[doc(hidden)]
 pub use host::{records, scaled};
+#[doc(hidden)]
 pub use noise::Noise;
 pub use offsets::Offsets;
 use operand::listed;
 pub use operand::{Access, Element, Operand, Value};
 pub use ormqr::Ormqr;
 pub use potrf::Potrf;
+#[doc(hidden)]
 pub use probe::{Probe, ProbeStep};
+#[doc(hidden)]
 pub use rank::Rank;
 pub(crate) use reduce::max_or_nan;
 pub use reduce::{Reduce, Reduction};
+#[doc(hidden)]
 pub use reflector::Reflector;
+#[doc(hidden)]
 pub use repack::Repack;
+#[doc(hidden)]
 pub use reused::Reused;
 pub use rotate::{Rotate, Rotation};
 pub use rotg::Rotg;
@@ -106,17 +119,26 @@ pub use semiring::{Algebra, Semiring};
 pub use sizes::Sizes;
 pub(crate) use sizes::{Member, size_class};
 pub use solve::Solve;
+#[doc(hidden)]
 pub use spectrum::{NOT_FINITE, Spectrum, SpectrumStep};
+#[doc(hidden)]
 pub use spread::{Move, Spread};
+#[doc(hidden)]
 pub use steqr::Steqr;
+#[doc(hidden)]
 pub use substitute::{Strip, Substitute};
 pub use swap_rows::SwapRows;
+#[doc(hidden)]
 pub use sweeps::Sweeps;
+#[doc(hidden)]
 pub use sytrd::Sytrd;
+#[doc(hidden)]
 pub use sytrf::{Pivoting, Sytrf};
+#[doc(hidden)]
 pub use sytrs::{Sytrs, SytrsStep};
 pub use trsm::Trsm;
 pub use trsv::Trsv;
+#[doc(hidden)]
 pub use zero_pivot::ZeroPivot;
 
 use crate::Precision;
@@ -151,11 +173,17 @@ pub trait Operation {
 #[non_exhaustive]
 #[allow(missing_docs, clippy::large_enum_variant)]
 pub enum Op {
+    #[doc(hidden)]
     Bisect,
+    #[doc(hidden)]
     Bundles,
+    #[doc(hidden)]
     Chase,
+    #[doc(hidden)]
     Collect,
+    #[doc(hidden)]
     Condense,
+    #[doc(hidden)]
     Conquer,
     Convert,
     CopyMatrix,
@@ -169,12 +197,16 @@ pub enum Op {
     Geqrf,
     Ger,
     Getrf,
+    #[doc(hidden)]
     Noise,
     Ormqr,
     Potrf,
+    #[doc(hidden)]
     Probe,
+    #[doc(hidden)]
     Rank,
     Reduce,
+    #[doc(hidden)]
     Repack,
     Rotate,
     Rotg,
@@ -182,16 +214,25 @@ pub enum Op {
     Scale,
     Semiring,
     Solve,
+    #[doc(hidden)]
     Spectrum,
+    #[doc(hidden)]
     Spread,
+    #[doc(hidden)]
     Steqr,
+    #[doc(hidden)]
     Substitute,
     SwapRows,
+    #[doc(hidden)]
     Sweeps,
+    #[doc(hidden)]
     Sytrd,
+    #[doc(hidden)]
     Sytrf,
+    #[doc(hidden)]
     Sytrs,
     Trsm,
     Trsv,
+    #[doc(hidden)]
     ZeroPivot,
 }

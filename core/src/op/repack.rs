@@ -13,7 +13,7 @@ use crate::{Field, Precision};
 pub struct Repack {
     /// It has [`sizes`](Operand::sizes), and any structure.
     pub mixed: Operand,
-    /// General, and no smaller.
+    /// General, and no smaller than the part that counts.
     pub padded: Operand,
     /// Whether the filling has ones on its diagonal. All else is zero.
     pub ones: bool,

@@ -83,9 +83,8 @@ fn normalizer<R: Real>(size: R) -> [R; 2] {
     } else if size == R::ZERO {
         return [R::ONE, R::ZERO];
     }
-    let least: f64 = R::min_positive_value().into();
-    let power = f64::from_bits(size.into().clamp(least, least.recip()).to_bits() & 0x7ff << 52);
-    [power.recip(), power].map(|x| R::from_c64(x.into()))
+    let power = super::condense::power_under(size);
+    [power.recip(), power]
 }
 
 impl Operation for Spectrum {

@@ -126,7 +126,7 @@ impl Queue {
         &self.tuning
     }
 
-    /// The same stream under another tuning.
+    /// The same stream under another tuning, which should be made from this device's. Another's would lack its kernels.
     pub fn with_tuning(&self, tuning: Tuning) -> Self {
         Self { tuning, ..self.clone() }
     }

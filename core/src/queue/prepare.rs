@@ -15,6 +15,7 @@ const ALL_SHAPES: usize = 4096;
 impl Queue {
     /// The same stream, ready for some calls at any sizes from 1 up to `bounds`: their kernels are compiled, and it
     /// owns their scratch. Those calls then neither compile, allocate nor wait, and can be captured in a CUDA graph.
+    /// It therefore has no [host](Self::with_host).
     ///
     /// `calls` makes them for given sizes. It gets a stand-in of the device that computes nothing and takes no memory,
     /// and must make its operands on that, in the layouts that will be used. Any [`Pivots`](crate::lapack::Pivots) and

@@ -22,7 +22,7 @@ impl Meter {
 
     /// A block that holds anything.
     pub fn block(&self, queue: &Queue, bytes: usize) -> Result<Block> {
-        let storage = Storage::scratch::<u8>(queue, bytes)?;
+        let storage = Storage::scratch_bytes(queue, bytes, false)?;
         self.0.fetch_add(storage.memory.bytes(), Ordering::Relaxed);
         Ok(Block { storage, meter: self.clone() })
     }

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use num_traits::Float;
 
-use super::options::Scaling;
 use super::qr::check;
+use super::scaling::Scaling;
 use super::{Analysis, Options, Ordering, SparseMatrix, SparseQr};
 use crate::blas::{copy, fill};
 use crate::lapack::Transpose;

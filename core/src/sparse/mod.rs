@@ -25,6 +25,7 @@ mod options;
 mod pattern;
 mod qr;
 mod reflectors;
+mod scaling;
 mod store;
 mod substitution;
 mod triangle;

@@ -4,9 +4,9 @@ use std::fmt;
 
 use super::block::{Block, Meter, Table, gather, scatter};
 use super::numeric::{self, Factors};
-use super::options::Scaling;
 use super::pattern::inverse;
 use super::reflectors::Reflectors;
+use super::scaling::Scaling;
 use super::{Analysis, Options, SparseMatrix};
 use crate::blas::{copy, fill};
 use crate::error::require;
@@ -36,11 +36,12 @@ use crate::{Error, Field, MatMut, MatRef, Matrix, Queue, Result, Scalar};
 /// ```
 #[doc(alias("spqr", "multifrontal"))]
 pub struct SparseQr<T: Field> {
-    queue: Queue,
     factors: Factors<T>,
     tolerance: f64,
     /// The row of `A` for each row of `Qᴴ A`, and the column of `R` for each column of `A`.
     orders: (Block, [Operand; 2]),
+    /// It is dropped last, since the blocks may go back to the caller's allocator on its stream.
+    queue: Queue,
 }
 
 /// What became of one front.
@@ -60,10 +61,13 @@ pub struct Front {
     /// Its share of [`Analysis::flops`].
     pub flops: f64,
     /// How often the factors had been sent to the host when it was done.
+    #[doc(hidden)]
     pub stage: usize,
     /// The set of fronts with which it was factored, counted from 0.
+    #[doc(hidden)]
     pub wave: usize,
     /// The rounds of tiles that it took, or none if it went to the dense factorization.
+    #[doc(hidden)]
     pub rounds: Option<usize>,
 }
 
@@ -126,7 +130,13 @@ impl<T: Field> SparseQr<T> {
             (a, forest, scaling),
             options.memory_limit.unwrap_or(left / 4 * 3),
             b,
-        )?;
+        )
+        .map_err(|error| match (error, options.memory_limit) {
+            (crate::Error::InvalidArgument { argument: "memory_limit", .. }, None) => {
+                crate::Error::out_of_memory(left)
+            }
+            (error, _) => error,
+        })?;
         let mut is_head = vec![false; a.rows()];
         factors.heads.iter().for_each(|&row| is_head[row as usize] = true);
         let rows = Vec::from_iter(

@@ -27,8 +27,9 @@ mod user;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub use blocking::SMALLEST_SPLIT;
 pub(crate) use blocking::{Blocking, driver_param};
-pub use blocking::{SMALLEST_HEIGHT, SMALLEST_SPLIT, WIDEST_BAND};
+pub(crate) use blocking::{SMALLEST_HEIGHT, WIDEST_BAND};
 pub use entry::{Entry, Shape, Source};
 pub use space::{Param, Space};
 use table::Table;

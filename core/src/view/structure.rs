@@ -147,6 +147,16 @@ impl<'a, T: Scalar, A, S> Triangle<'a, T, A, S> {
         Self { unit: true, ..self }
     }
 
+    /// Refuses a unit one.
+    pub(crate) fn with_diagonal(self, argument: &'static str) -> crate::Result<Self> {
+        crate::error::require!(
+            !self.unit,
+            argument,
+            "its diagonal is needed, so it cannot be a unit one"
+        );
+        Ok(self)
+    }
+
     /// The same elements as the other triangle of `Aᵀ`.
     pub fn transpose(self) -> Self {
         Self { view: self.view.transpose(), uplo: self.uplo.flip(), ..self }

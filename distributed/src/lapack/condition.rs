@@ -1,8 +1,8 @@
-//! Estimates of `1 / (‖A‖₁ ‖A⁻¹‖₁)`. Rank 0 chooses the trial vectors, and all ranks solve for them.
+//! Estimates of `1 / (‖A‖ ‖A⁻¹‖)`. Rank 0 chooses the trial vectors, and all ranks solve for them.
 
 use tessal_core::blas::Side;
-use tessal_core::internal::estimate_condition;
-use tessal_core::lapack::Transpose;
+use tessal_core::internal::{estimate_condition, is_infinity};
+use tessal_core::lapack::{Norm, Transpose};
 use tessal_core::{Field, Result};
 
 use super::getrf::solve_factors;
@@ -11,14 +11,15 @@ use super::potrs;
 use crate::blas::{copy, trsm};
 use crate::{MatMut, MatRef, Matrix, TriRef, View};
 
-/// Estimates the reciprocal of the condition number in the 1-norm, from the factors that [`getrf`](super::getrf()) gave and that
+/// Estimates the reciprocal of the condition number in the 1-norm or the infinity norm, from the factors that [`getrf`](super::getrf()) gave and that
 /// [`norm`](super::norm()) of the matrix before.
 #[doc(alias("psgecon", "pdgecon", "pcgecon", "pzgecon"))]
-pub fn gecon<T: Field>(lu: MatRef<T>, a_norm: T::Real) -> Result<T::Real> {
-    lu.grid.call(&format!("gecon({lu:?})"), || {
+pub fn gecon<T: Field>(norm: Norm, lu: MatRef<T>, a_norm: T::Real) -> Result<T::Real> {
+    lu.grid.call(&format!("gecon({norm:?}; {lu:?})"), || {
         lu.check_square("lu")?;
+        let flip = is_infinity(norm)?;
         estimate(lu, a_norm, &|adjoint, x| {
-            solve_factors(if adjoint { Transpose::Adjoint } else { Transpose::No }, lu, x)
+            solve_factors(if adjoint != flip { Transpose::Adjoint } else { Transpose::No }, lu, x)
         })
     })
 }
@@ -34,9 +35,10 @@ pub fn pocon<T: Field>(factor: TriRef<T>, a_norm: T::Real) -> Result<T::Real> {
 
 /// As [`gecon`], for a square triangular matrix, whose norm it finds itself.
 #[doc(alias("pstrcon", "pdtrcon", "pctrcon", "pztrcon"))]
-pub fn trcon<T: Field>(a: TriRef<T>) -> Result<T::Real> {
-    a.view.grid.call(&format!("trcon({a:?})"), || {
+pub fn trcon<T: Field>(norm: Norm, a: TriRef<T>) -> Result<T::Real> {
+    a.view.grid.call(&format!("trcon({norm:?}; {a:?})"), || {
         a.view.check_square("a")?;
+        let a = if is_infinity(norm)? { a.adjoint() } else { a };
         estimate(a.view, norm_of_triangle(a)?, &|adjoint, x| {
             trsm(Side::Left, T::ONE, if adjoint { a.adjoint() } else { a }, x)
         })

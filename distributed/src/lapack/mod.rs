@@ -13,13 +13,15 @@ mod interchanges;
 mod norm;
 mod ormqr;
 mod potrf;
+mod real;
 mod reflectors;
 
 pub use condition::{gecon, pocon, trcon};
 pub use geqrf::{gels, geqrf, geqrs};
 pub use getrf::{gesv, getrf, getrs};
-pub use heevd::{heevd, heevd as syevd};
-pub use hegvd::{hegst, hegst as sygst, hegvd, hegvd as sygvd};
+pub use heevd::heevd;
+pub use hegvd::{hegst, hegvd};
 pub use norm::norm;
 pub use ormqr::ormqr;
 pub use potrf::{posv, potrf, potrs};
+pub use real::{syevd, sygst, sygvd};

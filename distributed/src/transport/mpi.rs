@@ -14,6 +14,7 @@ use mpi::ffi::{self, MPI_Request};
 use mpi::topology::{Color, SimpleCommunicator};
 use mpi::traits::{AsRaw, Communicator, CommunicatorCollectives};
 use tessal_core::device::Memory;
+use tessal_core::internal::require;
 use tessal_core::{Queue, Result};
 
 use super::{Data, Transport};
@@ -247,8 +248,15 @@ impl Transport for Mpi {
 
     fn all_gather(&self, bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
         self.flush();
-        let mut counts = vec![0; self.world.size() as usize];
-        self.world.all_gather_into(&(bytes.len() as c_int), &mut counts[..]);
+        let mut counts = vec![0u64; self.world.size() as usize];
+        self.world.all_gather_into(&(bytes.len() as u64), &mut counts[..]);
+        let total: u64 = counts.iter().sum();
+        require!(
+            c_int::try_from(total).is_ok(),
+            "bytes",
+            "the ranks have {total}, and MPI gathers under 2³¹"
+        );
+        let counts = Vec::from_iter(counts.into_iter().map(|count| count as c_int));
         let starts = Vec::from_iter(
             counts.iter().scan(0, |next, count| Some(std::mem::replace(next, *next + count))),
         );

@@ -81,7 +81,26 @@ pub struct Case {
 impl Case {
     /// Every combination, unless one of them makes no sense.
     pub fn all(arguments: &Arguments) -> Result<Vec<Self>> {
-        let mut cases = Vec::new();
+        let (mut cases, routines) = (Vec::new(), &arguments.routines);
+        let transposes = arguments.transpose.iter().any(|letters| letters.contains('T'));
+        for (option, is_given, is_taken) in [
+            ("--transpose", transposes, routines.iter().any(|own| own.transposable() > 0)),
+            (
+                "--spectrum",
+                arguments.spectrum.is_some(),
+                routines.iter().any(|own| own.has_spectrum()),
+            ),
+            (
+                "--condition",
+                arguments.condition.is_some(),
+                routines.iter().any(|own| arguments.spectrum(own).is_some()),
+            ),
+        ] {
+            if is_given && !is_taken {
+                let needs = if option == "--condition" { " without --spectrum" } else { "" };
+                return Err(Error::Input(format!("none of these routines takes {option}{needs}")));
+            }
+        }
         for &routine in &arguments.routines {
             let (name, dimensions) = (routine.name(), routine.dimensions());
             match name == SPARSE {

@@ -53,7 +53,7 @@ pub fn run(grid: &Grid, global: &Global, arguments: &Arguments, cases: &[Case]) 
 
 fn measure<T: Field>(grid: &Grid, case: &Case, arguments: &Arguments) -> Result<Line> {
     let (routine, n) = (case.routine.name(), case.shape.n);
-    let block = arguments.blocks.order(grid, n)?;
+    let block = arguments.blocks.order::<T>(grid, n)?;
     let element = |i: usize, j: usize| {
         let [row, col] = if routine == "potrf" { [i.max(j), i.min(j)] } else { [i, j] };
         let mut rng =
@@ -175,7 +175,7 @@ impl<'a, T: Field> Track<'a, T> {
             sent_bytes: grid.bytes_sent() - sent,
         };
         if is_checked {
-            a = self.copy(a.view(), self.a.block())?;
+            a = self.copy(a.view(), self.a.block_size())?;
             let error = self.backward_error(a.view(), &pivots, &tau)?
                 / (THRESHOLD * (n as f64).sqrt().max(4.0) * epsilon::<T>() / 2.0);
             run.error = right(
@@ -198,7 +198,7 @@ impl<'a, T: Field> Track<'a, T> {
         tau: &[T],
     ) -> tessal::Result<f64> {
         let column = || {
-            Matrix::from_fn(self.a.grid(), self.a.rows(), 1, self.a.block(), |i, _| {
+            Matrix::from_fn(self.a.grid(), self.a.rows(), 1, self.a.block_size(), |i, _| {
                 T::from_c64((i as f64).cos().into())
             })
         };

@@ -20,7 +20,11 @@ pub fn measure(
     arguments: &Arguments,
 ) -> Result<Vec<Line>> {
     let (&Case { routine, precision, shape, .. }, mut rng) = (case, fastrand::Rng::with_seed(0));
-    let sizes = Vec::from_iter((0..shape.batch).map(|_| [rng.usize(least..=shape.m); 3]));
+    let mut sizes = Vec::new();
+    sizes
+        .try_reserve_exact(shape.batch)
+        .map_err(|_| tessal::Error::out_of_memory(shape.batch.saturating_mul(24)))?;
+    sizes.extend((0..shape.batch).map(|_| [rng.usize(least..=shape.m); 3]));
     let mut workload = MixedWorkload::new(queue, routine, precision, &sizes)?;
     let mut entrants = Vec::new();
     for tuned in tunings {

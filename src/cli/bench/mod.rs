@@ -17,7 +17,7 @@ use tessal::{Precision, Queue};
 use tessal_conformance::{Routine, Spectrum};
 
 use super::solve::Order;
-use super::{Error, Global, Result, grid, output, routine_parser};
+use super::{Error, Global, Result, files, grid, output, routine_parser};
 pub use case::size_text;
 use case::{Case, Members, Size};
 use measure::Tuned;
@@ -68,7 +68,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value = "1")]
     calls: NonZeroUsize,
     /// Time each case with this tuning table in front of the device's own. May be repeated
-    #[arg(long, value_name = "FILE", num_args = 1..)]
+    #[arg(long, value_name = "FILE")]
     tuning: Vec<PathBuf>,
     /// Let the CPU factor panels, where the device's tuning says that it pays
     #[arg(long)]
@@ -77,9 +77,9 @@ pub struct Arguments {
     /// random elements for the eigensolvers]
     #[arg(long, value_enum)]
     spectrum: Option<Fall>,
-    /// The condition number that goes with --spectrum
-    #[arg(long, value_name = "C", default_value = "1e3", value_parser = condition)]
-    condition: f64,
+    /// The condition number that goes with --spectrum [default: 1e3]
+    #[arg(long, value_name = "C", value_parser = condition)]
+    condition: Option<f64>,
     /// Files for sparse-qr, in place of grids
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "size")]
     matrix: Vec<PathBuf>,
@@ -106,10 +106,11 @@ enum Fall {
 
 impl Arguments {
     fn spectrum(&self, routine: &Routine) -> Option<Spectrum> {
+        let condition = self.condition.unwrap_or(1e3);
         let usual = routine.name().ends_with("-refine").then_some(Fall::Arithmetic);
         self.spectrum.or(usual).filter(|_| routine.has_spectrum()).map(|fall| match fall {
-            Fall::Arithmetic => Spectrum::Arithmetic(self.condition),
-            Fall::Geometric => Spectrum::Geometric(self.condition),
+            Fall::Arithmetic => Spectrum::Arithmetic(condition),
+            Fall::Geometric => Spectrum::Geometric(condition),
         })
     }
 }
@@ -127,7 +128,8 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
             .ranks
             .run(global, &|grid| distributed::run(grid, global, arguments, &cases));
     }
-    arguments.plot.as_deref().map(output::check_writable).transpose()?;
+    let inputs = || arguments.matrix.iter().chain(&arguments.tuning);
+    arguments.plot.iter().try_for_each(|plot| files::check_place(plot, inputs()))?;
     let queue = global.hybrid_queue(arguments.hybrid)?;
     let tunings = match &arguments.tuning[..] {
         [] => vec![Tuned { file: None, queue: queue.clone() }],
@@ -173,7 +175,7 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     if let Some(path) = arguments.plot.as_ref().filter(|_| !lines.is_empty()) {
         let svg =
             plot::draw(&queue.info().model, &lines).map_err(|error| Error::file(path, error))?;
-        output::write_file(path, |file| file.write_all(svg.as_bytes()))?;
+        files::write_file(path, |file| file.write_all(svg.as_bytes()))?;
     }
     failure.map_or(Ok(()), Err)
 }

@@ -14,7 +14,7 @@ use super::line::Line;
 use super::measure::{Tuned, median};
 use super::peer::{SparseRun, Spqr};
 use crate::cli::files::{self, Contents, Dense, Sparse};
-use crate::cli::input::choose_precision;
+use crate::cli::input::{check_not_empty, choose_precision};
 use crate::cli::solve::{Scaled, epsilon, real_flops};
 use crate::cli::{Error, Result};
 
@@ -73,6 +73,7 @@ pub fn measure(case: &Case, tunings: &[Tuned], arguments: &Arguments) -> Result<
         let Contents::Sparse(a) = files::read_as(path, Some(true))? else {
             unreachable!("it was asked for")
         };
+        check_not_empty(path, [a.matrix.rows(), a.matrix.cols()])?;
         choose_precision(Some(case.precision), (a.precision, path), None).map(|_| a)
     };
     let precision = case.precision;
@@ -81,7 +82,7 @@ pub fn measure(case: &Case, tunings: &[Tuned], arguments: &Arguments) -> Result<
         None => {
             let points = case.shape.m;
             Sparse::check_size(points.saturating_mul(4), points, points.saturating_mul(7) as u64)
-                .map_err(Error::Input)?;
+                .map_err(Error::Device)?;
             let grid = tessal_conformance::grid::<c64>(points);
             Sparse {
                 matrix: if precision.is_complex() { grid } else { grid.map(|x| x.re.into()) },

@@ -1,6 +1,7 @@
 //! Matrix files: Matrix Market and `.npy`, plain or gzipped.
 
 mod dense;
+mod draft;
 mod input;
 mod market;
 mod npy;
@@ -16,10 +17,11 @@ use flate2::write::GzEncoder;
 
 pub(super) use dense::with_values;
 pub use dense::{Dense, Values, entry};
+pub use draft::{check_writable, draft_file, write_file};
 use input::Input;
 pub use sparse::Sparse;
 
-use super::{Error, Result, output};
+use super::{Error, Result};
 
 /// Reads a matrix, in whichever format the file's first bytes announce.
 pub fn read(path: &Path) -> Result<Dense> {
@@ -95,7 +97,7 @@ pub fn check_place<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a PathBuf
     {
         return Err(Error::file(path, "the result would replace an input"));
     }
-    output::check_writable(path)
+    check_writable(path)
 }
 
 enum Format {
@@ -128,7 +130,7 @@ impl Destination {
         let mut taken = Vec::new();
         let mut new = |path: &PathBuf| {
             let (destination, target) =
-                (Self::new(path, inputs.iter().copied())?, output::target_of(path)?);
+                (Self::new(path, inputs.iter().copied())?, draft::target_of(path)?);
             if taken.contains(&target) {
                 return Err(Error::file(path, "two results would go to this file"));
             }
@@ -145,7 +147,7 @@ impl Destination {
     }
 
     fn draft(&self, matrix: &Dense) -> Result<impl FnOnce() -> Result<()>> {
-        output::draft_file(&self.path, |file| match self.format {
+        draft_file(&self.path, |file| match self.format {
             Format::Market => market::write(file, matrix),
             Format::GzippedMarket => {
                 let mut text = std::io::BufWriter::new(GzEncoder::new(file, Compression::fast()));

@@ -30,7 +30,7 @@ pub fn run(grid: &Grid, global: &Global, arguments: &Arguments) -> Result<()> {
     let a = Whole::open(path)?;
     let size @ [rows, cols] = a.size();
     check_not_empty(path, size)?;
-    let block = arguments.blocks.order(grid, rows.max(cols))?;
+    let block = arguments.blocks.order::<f64>(grid, rows.max(cols))?;
     let read = |path| {
         let b = Whole::open(path)?;
         check_not_empty(path, b.size()).and(check_rows(rows, b.size(), path))?;
@@ -181,7 +181,7 @@ impl<'a, T: Field> Factors<'a, T> {
 
     fn solve(&self, b: &Part) -> tessal::Result<Part<'a>> {
         let a = self.a.view();
-        let mut x = upload(self.grid, b, a.rows().max(a.cols()), a.block())?;
+        let mut x = upload(self.grid, b, a.rows().max(a.cols()), a.block_size())?;
         match self.method {
             Method::Cholesky => lapack::potrs(a.lower(), x.view_mut()),
             Method::Qr if a.rows() < a.cols() => {
@@ -198,9 +198,10 @@ impl<'a, T: Field> Factors<'a, T> {
         match self.method {
             Method::Cholesky => lapack::pocon(a.lower(), self.norm),
             Method::Qr => lapack::trcon(
+                Norm::One,
                 if a.rows() < a.cols() { a.transpose() } else { a }.leading(order, order)?.upper(),
             ),
-            _ => lapack::gecon(a, self.norm),
+            _ => lapack::gecon(Norm::One, a, self.norm),
         }
         .map(Into::into)
     }

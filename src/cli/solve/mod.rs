@@ -20,7 +20,7 @@ use tessal::{Field, Precision, Queue, c32, c64};
 
 use super::files::{self, Contents, Dense, Destination};
 use super::input::{Named, check_field, check_not_empty, choose_precision};
-use super::{Error, Global, Result, grid, output, transfer};
+use super::{Error, Global, Result, grid, transfer};
 use report::Report;
 pub use residual::Scaled;
 use residual::{Entries, Residual};
@@ -154,7 +154,7 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     let (x, report) = solve(&queue, arguments, refinement, a, b)?;
     let drawn = choices.graph.as_ref().zip(report.sparse.as_ref());
     let graph = drawn
-        .map(|(path, figures)| output::draft_file(path, |to| graph::write(to, &figures.tree)))
+        .map(|(path, figures)| files::draft_file(path, |to| graph::write(to, &figures.tree)))
         .transpose()?;
     Destination::write_all(destination.iter().zip([&x]))?;
     graph.map_or(Ok(()), |replace| replace())?;

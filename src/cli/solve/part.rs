@@ -32,7 +32,7 @@ impl<'a> Part<'a> {
     pub fn download<T: Field>(grid: &'a Grid, view: MatRef<T>) -> tessal::Result<Self> {
         let (size, values) =
             ([view.rows(), view.cols()], view.into_local().to_column_major(grid.queue())?);
-        let indices = grid.own_indices(size[0], size[1], view.block())?;
+        let indices = grid.own_indices(size[0], size[1], view.block_size())?;
         Ok(Self {
             grid,
             size,

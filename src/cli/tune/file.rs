@@ -12,7 +12,7 @@ use toml_edit::{
     Value, value,
 };
 
-use crate::cli::{Error, Result, output};
+use crate::cli::{Error, Result, files};
 
 /// What tells the entries that one device has for one class from all others.
 const KEY: [&str; 6] = ["scope", "measured_on", "routine", "precisions", "min", "max"];
@@ -114,7 +114,7 @@ pub fn extended(path: &Path, mut new: Vec<Table>, info: &Info, reach: Reach) -> 
 }
 
 pub fn write(path: &Path, text: &str) -> Result<()> {
-    output::write_file(path, |file| file.write_all(text.as_bytes()))
+    files::write_file(path, |file| file.write_all(text.as_bytes()))
 }
 
 fn key(entry: &dyn TableLike) -> (bool, [Option<String>; KEY.len()]) {

@@ -20,7 +20,7 @@ use tessal::tuning::{self, Entry, Source};
 use tessal::{Precision, Queue};
 use tessal_conformance::{Class, Routine};
 
-use super::{Error, Global, Result, output, routine_parser};
+use super::{Error, Global, Result, files, output, routine_parser};
 use choices::Choices;
 use contest::Arena;
 use file::Reach;
@@ -50,10 +50,10 @@ pub struct Arguments {
     #[arg(long)]
     batched: bool,
     /// List the values in force, and where each came from
-    #[arg(long, conflicts_with_all = ["budget", "output", "export"])]
+    #[arg(long, conflicts_with_all = ["budget", "output", "export", "bare", "batched"])]
     show: bool,
     /// Copy this device's entries from the user's file into a backend's table
-    #[arg(long, value_name = "TABLE", conflicts_with_all = ["budget", "output"])]
+    #[arg(long, value_name = "TABLE", conflicts_with_all = ["budget", "output", "bare", "batched"])]
     export: Option<PathBuf>,
 }
 
@@ -102,7 +102,7 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
         std::fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))?;
     }
     match path.exists() {
-        true => output::check_writable(&path)?,
+        true => files::check_writable(&path)?,
         false => file::write(&path, &file::text_of(Vec::new()))?,
     }
     tune(global, queue, &contests, arguments.budget, &path)

@@ -15,7 +15,11 @@ struct Line<'a> {
     max: BTreeMap<&'static str, usize>,
     variant: Option<&'a str>,
     params: BTreeMap<&'a str, u32>,
-    source: String,
+    source: &'static str,
+    path: Option<String>,
+    /// The source, for people.
+    #[serde(skip)]
+    origin: String,
     measured_on: Option<&'a str>,
 }
 
@@ -29,6 +33,15 @@ impl<'a> Line<'a> {
             variant: entry.variant(),
             params: entry.params().collect(),
             source: match entry.source() {
+                Source::File(_) => "file",
+                Source::Backend => "backend",
+                _ => "defaults",
+            },
+            path: match entry.source() {
+                Source::File(path) => Some(path.display().to_string()),
+                _ => None,
+            },
+            origin: match entry.source() {
                 Source::File(path) => path.display().to_string(),
                 Source::Backend => format!("the {backend} backend's table for {}", entry.scope()),
                 _ => "the defaults".to_owned(),
@@ -48,7 +61,7 @@ impl<'a> Line<'a> {
             String::from_iter(least.chain(most)),
             self.variant.unwrap_or("driver"),
             String::from_iter(params),
-            self.source,
+            self.origin,
             self.measured_on.map_or("not measured".into(), |model| format!("measured on {model}")),
         )
     }

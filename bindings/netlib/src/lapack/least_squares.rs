@@ -72,7 +72,11 @@ impl Marked {
         let first = Pivots::from_indices(queue, a.cols(), 1, &self.steps)?;
         first.apply(queue, a.rb_mut().transpose())?;
         let mut later = Pivots::new(queue, a.rows().min(a.cols()), 1)?;
-        factor(a, &mut later, ColumnPivoting::default().classical(true).fixed(self.count))?;
+        factor(
+            a,
+            &mut later,
+            ColumnPivoting::default().with_classical(true).with_fixed(self.count),
+        )?;
         let (origins, places) = (first.to_permutations(queue)?, later.to_permutations(queue)?);
         Ok((first, places.into_iter().map(|place| origins[place]).collect()))
     }

@@ -184,7 +184,7 @@ fn call_gelsd<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result
 
 fn call_gelsy<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
     let ([a, b], ranks) = (each(&mut stage.slots), stage.ranks.as_mut().expect("it was asked for"));
-    let pivoting = ColumnPivoting::default().classical(case.choose(&[false, true]));
+    let pivoting = ColumnPivoting::default().with_classical(case.choose(&[false, true]));
     let (a, b) = (a.view_mut()?, b.view_mut()?);
     lapack::gelsy::<T>(queue, a, b, tolerance(case), &mut stage.pivots, ranks, pivoting)
 }

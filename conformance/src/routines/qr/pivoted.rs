@@ -43,7 +43,7 @@ fn problem(case: &Case) -> Problem {
 
 fn call<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
     let ([a, tau], (classical, fixed)) = (each(&mut stage.slots), choices(case));
-    let pivoting = ColumnPivoting::default().classical(classical).fixed(fixed);
+    let pivoting = ColumnPivoting::default().with_classical(classical).with_fixed(fixed);
     lapack::geqp3::<T>(queue, a.view_mut()?, &mut stage.pivots, tau.view_mut()?, pivoting)
 }
 

@@ -26,12 +26,12 @@ pub struct ColumnPivoting {
 impl ColumnPivoting {
     /// Whether each step takes the column of largest norm at any size, as in LAPACK. The diagonal of
     /// `R` then never grows, but every step passes over all that is left of the matrix.
-    pub fn classical(self, classical: bool) -> Self {
+    pub fn with_classical(self, classical: bool) -> Self {
         Self { classical, ..self }
     }
 
     /// Keeps so many leading columns in their place.
-    pub fn fixed(self, fixed: usize) -> Self {
+    pub fn with_fixed(self, fixed: usize) -> Self {
         Self { fixed, ..self }
     }
 }

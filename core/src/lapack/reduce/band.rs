@@ -6,7 +6,7 @@
 use super::product;
 use crate::blas::{copy, gemm, hemv, herkx};
 use crate::lapack::qr::{Panel, from};
-use crate::lapack::symmetry::padded;
+use crate::lapack::sizes::padded;
 use crate::op::CopyMatrix;
 use crate::{Field, MatMut, MatRef, Matrix, Queue, Result, Scalar, c64};
 

@@ -4,7 +4,7 @@ use super::band::{self, Widths};
 use super::{form_shifted, multiply_shifted, read_diagonals};
 use crate::blas::{Side, fill, scal};
 use crate::error::require;
-use crate::lapack::symmetry::block_of;
+use crate::lapack::sizes::block_of;
 use crate::lapack::{Transpose, orgqr, ormqr};
 use crate::{Field, MatMut, MatRef, Queue, Result, Scalar};
 

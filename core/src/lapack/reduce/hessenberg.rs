@@ -7,7 +7,7 @@ use crate::blas::{Side, copy, fill, gemm, gemv};
 use crate::error::require;
 use crate::lapack::Transpose;
 use crate::lapack::qr::{Block, Panel, from, set_to_identity};
-use crate::lapack::symmetry::{block_of, padded};
+use crate::lapack::sizes::{block_of, padded};
 use crate::view::View;
 use crate::{Field, MatMut, MatRef, Matrix, Queue, Result, Scalar};
 

@@ -5,7 +5,7 @@ use super::{below, bidiagonal, read_diagonals, tridiagonal};
 use crate::blas::{Side, copy, copy_triangle, fill};
 use crate::lapack::hybrid::moved;
 use crate::lapack::qr::{from, reversed};
-use crate::lapack::symmetry::{block_of, padded};
+use crate::lapack::sizes::{block_of, padded};
 use crate::lapack::{Transpose, ormqr};
 use crate::op::{Chase, Sweeps, Sytrd};
 use crate::tuning::{Shape, driver_param};

@@ -4,7 +4,8 @@ use super::band::{self, Widths};
 use super::{form_shifted, multiply_shifted, read_diagonals};
 use crate::blas::{Side, fill};
 use crate::lapack::Transpose;
-use crate::lapack::symmetry::{block_of, check_triangle};
+use crate::lapack::sizes::block_of;
+use crate::lapack::symmetry::check_triangle;
 use crate::lapack::sytrf::turned;
 use crate::{Field, MatMut, MatRef, Queue, Result, Scalar, TriMut, TriRef, Uplo};
 

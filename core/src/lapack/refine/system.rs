@@ -6,7 +6,7 @@
 use super::columns::{largest, measure, normaliser, rconds, scale, upload};
 use super::method::Method;
 use crate::blas::{Side, convert, copy, dgmm, dgmm_in_place, fill, gemm, gemv, hemm};
-use crate::lapack::symmetry::padded;
+use crate::lapack::sizes::padded;
 use crate::lapack::trailing::Trailing;
 use crate::op::Reduction;
 use crate::view::View;

@@ -4,7 +4,7 @@ use super::scaling::Scaling;
 use crate::blas::{convert, copy, gemm};
 use crate::lapack::indices::Indices;
 use crate::lapack::parts::Parts;
-use crate::lapack::symmetry::padded;
+use crate::lapack::sizes::padded;
 use crate::op::{Bisect, Conquer, ConquerStep, Operand};
 use crate::tuning::Blocking;
 use crate::{Field, MatMut, MatRef, Matrix, Queue, Real, Result};

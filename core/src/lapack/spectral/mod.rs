@@ -19,7 +19,7 @@ pub use heevd::{heevd, stedc};
 pub use hegvd::{Pencil, hegst, hegvd};
 pub use triplets::Triplets;
 
-use super::symmetry::padded;
+use super::sizes::padded;
 use crate::blas::{copy, fill};
 use crate::{Field, MatMut, MatRef, Matrix, Queue, Real, Result, Structured};
 

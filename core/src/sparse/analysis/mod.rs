@@ -15,8 +15,8 @@ pub(super) use fronts::{Forest, Node, Sizes};
 pub use ordering::Ordering;
 use singletons::Singletons;
 
-use super::options::Scaling;
 use super::pattern::Lists;
+use super::scaling::Scaling;
 use super::{Options, SparseMatrix};
 use crate::error::require;
 use crate::{Field, Result};

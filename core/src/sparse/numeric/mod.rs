@@ -21,8 +21,8 @@ use whole::Whole;
 
 use super::analysis::{Forest, Node, Sizes};
 use super::block::{Table, gather, scatter};
-use super::options::Scaling;
 use super::reflectors::{Record, Reflectors};
+use super::scaling::Scaling;
 use super::store::{Opened, Place};
 use super::triangle::{Layer, Triangle};
 use super::{Front, SparseMatrix};

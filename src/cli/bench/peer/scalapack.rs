@@ -51,8 +51,11 @@ pub fn contenders<'a, T: Field>(grid: &'a Grid, routine: &'a str) -> Result<Vec<
         )(&mut context, c"Row".as_ptr(), rows, cols);
     }
     let factor = move |a: MatMut<T>, pivots: &mut [usize], _: &mut [T]| {
-        let (n, block, [own_rows, _]) =
-            (a.rows() as i32, a.block() as i32, grid.own_indices(a.rows(), 0, a.block())?);
+        let (n, block, [own_rows, _]) = (
+            a.rows() as i32,
+            a.block_size() as i32,
+            grid.own_indices(a.rows(), 0, a.block_size())?,
+        );
         let local = a.into_local().operand();
         let descriptor =
             [1, context, n, n, block, block, 0, 0, local.layout.col_stride().max(1) as i32];
