@@ -20,7 +20,7 @@ pub struct Chase {
     /// `n` contiguous columns, which hold element `(i, j)` in row [`above`](Self::above) `+ i − j`. They have
     /// `2 width` rows from the diagonal on, and zeros outside the band.
     pub band: Operand,
-    /// From 2 to [`WIDEST_BAND`](crate::tuning::WIDEST_BAND).
+    /// From 2 to `WIDEST_BAND`.
     pub width: usize,
     /// `n × n`, a unit lower triangle. Column `s` gets the vectors of that sweep for `Q`, each in its own
     /// rows, with `τ` in place of its one.
