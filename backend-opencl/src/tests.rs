@@ -126,7 +126,9 @@ unsafe impl Runtime for SmallGpu {
 fn the_defaults_fit_a_small_gpu_and_what_it_lacks_is_skipped() {
     let Some(gpu) = SmallGpu::open() else { return };
     let local_bytes_seen = gpu.local_bytes_seen.clone();
-    let options = Options::default().with_effort(Effort::Quick);
+    // Oclgrind tries the other precisions within a small GPU's limits.
+    let precisions = [Precision::F32, Precision::F64, Precision::C64];
+    let options = Options::default().with_effort(Effort::Quick).with_precisions(precisions);
     let report = tessal_conformance::run(&gpu.context(), &options);
     assert!(report.is_success() && report.passed() > 0, "{report}");
     assert_eq!(report.host_fallbacks(), 0);

@@ -147,9 +147,12 @@ fn a_missing_wait() {
         device
     };
     assert_caught(careless(), "potrf", Precision::F32, "FAILED potrf f32, random cases");
-    let report = check(careless(), "queue", Precision::F32, Effort::Standard).to_string();
-    assert!(report.contains("FAILED queue f32, shared buffer"), "{report}");
-    assert!(report.contains("FAILED queue f32, reused memory"), "{report}");
+    // The other check of queues has an LU, which would follow pivots that have not been written.
+    for name in ["shared buffer", "reused memory"] {
+        let options = Options::default().with_routines(["queue"]).with_only(name);
+        let report = run(&open(careless()), &options).to_string();
+        assert!(report.contains(&format!("FAILED queue f32, {name}")), "{report}");
+    }
 }
 
 #[test]
