@@ -3,6 +3,7 @@
 mod calls;
 mod operand;
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -163,5 +164,11 @@ impl MixedWorkload {
             );
         }
         Ok((worst, images))
+    }
+}
+
+impl fmt::Debug for MixedWorkload {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("MixedWorkload").field("routine", &self.routine).finish_non_exhaustive()
     }
 }

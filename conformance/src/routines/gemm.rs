@@ -172,18 +172,7 @@ fn fixed() -> Vec<Group> {
                 case.placed(if size[0] > size[1] { Place::ALIGNED } else { Place::ROWS })
             }),
         ),
-        Group::standard(
-            "split sums",
-            [
-                ([5, 3, 100], Place::ODD, Factor::Device(Value::Random)),
-                ([33, 40, 96], Place::ROWS, Factor::RANDOM),
-                ([1, 9, 1025], Place::PACKED, Factor::ZERO),
-            ]
-            .map(|(size, place, beta)| {
-                let blocks = Some(Blocks::new(1, 1));
-                Case { blocks, beta, data: Data::Integers, ..Case::new(size).placed(place) }
-            }),
-        ),
+        split_sums(|size| size),
         Group::standard("thin", [[70_000, 2, 3], [2, 70_000, 3], [5, 3, 20_000]].map(Case::new)),
         Group::thorough(
             "larger",
@@ -191,4 +180,19 @@ fn fixed() -> Vec<Group> {
         ),
         Group::many_members(Case { alpha: Factor::PerMember, ..Case::new([2, 1, 2]) }),
     ]
+}
+
+/// Long sums in parts, with and without a rest. `sizes` makes a routine's own of `m`, `n` and `k`.
+pub(super) fn split_sums(sizes: fn([usize; 3]) -> [usize; 3]) -> Group {
+    let cases = [
+        ([5, 3, 100], Place::ODD, Factor::Device(Value::Random)),
+        ([33, 40, 96], Place::ROWS, Factor::RANDOM),
+        ([4, 2, 64], Place::ALIGNED, Factor::ONE),
+        ([1, 9, 1025], Place::PACKED, Factor::ZERO),
+    ];
+    let case = |(size, place, beta)| {
+        let blocks = Some(Blocks::new(1, 1));
+        Case { blocks, beta, data: Data::Integers, ..Case::new(sizes(size)).placed(place) }
+    };
+    Group::standard("split sums", cases.map(case))
 }

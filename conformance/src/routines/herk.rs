@@ -4,7 +4,7 @@
 use tessal_core::view::Structure::{self, Hermitian, Symmetric};
 use tessal_core::{Precision, Queue, Result, Scalar, Uplo, blas, c64};
 
-use super::gemm::{exact_products, zero_factors};
+use super::gemm::{exact_products, split_sums, zero_factors};
 use super::{BLAS, COMPLEX, Group, Routine, USUAL};
 use crate::Outcome;
 use crate::case::Case;
@@ -205,6 +205,7 @@ fn fixed() -> Vec<Group> {
             ],
         )
         .sampled(),
+        split_sums(|[n, _, k]| [n, k, 0]),
         Group::thorough(
             "larger",
             [Place::ROWS, Place::ODD].map(|p| Case::new([1030; 3]).placed(p)),

@@ -2,7 +2,7 @@
 
 use tessal_core::{Precision, Queue, Result, Scalar, bf16, blas, f16};
 
-use super::gemm::{self, PRODUCT, exact_products, zero_factors};
+use super::gemm::{self, PRODUCT, exact_products, split_sums, zero_factors};
 use super::{Group, Routine};
 use crate::Outcome;
 use crate::case::{Case, Data, Factor};
@@ -95,6 +95,7 @@ fn fixed() -> Vec<Group> {
             ],
         )
         .sampled(),
+        split_sums(|size| size),
         Group::many_members(Case::new([2, 1, 2])).sampled(),
     ]
 }

@@ -2,7 +2,7 @@
 
 use crate::error::require;
 use crate::op::{Convert, CopyMatrix, Fill, Operand};
-use crate::view::{Exclusive, Triangle};
+use crate::view::{Exclusive, Structure, Triangle};
 use crate::{MatMut, MatRef, Queue, Result, Scalar, Structured};
 
 /// `to = from`, both `m × n`. A triangle or a band is expanded to the matrix that it stands for.
@@ -50,9 +50,10 @@ pub fn convert<S: Scalar, T: Scalar>(queue: &Queue, from: MatRef<S>, to: MatMut<
     convert_stored(queue, source(queue, from.into(), &to)?, to.operand())
 }
 
-/// `to = from` on the stored part of `to`, in whatever precisions they have.
+/// `to = from` on the stored part of `to` with its diagonal, in whatever precisions they have.
 pub(super) fn convert_stored(queue: &Queue, from: Operand, to: Operand) -> Result<()> {
-    let from = Operand { structure: to.structure, ..from };
+    let structure = to.structure.uplo().map_or(Structure::General, Structure::Triangular);
+    let [from, to] = [from, to].map(|operand| Operand { structure, ..operand });
     match from.precision() == to.precision() {
         true => queue.launch(CopyMatrix { from, to }),
         false => queue.launch(Convert { from, to, remainder: false }),

@@ -1,6 +1,7 @@
 //! The general matrix product.
 
-use super::{realign, split_k};
+use super::realign;
+use super::split_k::Split;
 use crate::op::{Gemm, Value};
 use crate::{Coefficient, MatMut, MatRef, Queue, Result, Scalar};
 
@@ -59,10 +60,7 @@ pub fn gemm_tf32<'a>(
 ) -> Result<()> {
     span!("gemm_tf32", queue, crate::Precision::F32);
     let op = product(queue, alpha.into(), a, b, beta.into(), c)?;
-    match queue.offer(Gemm { tf32: true, ..op.clone() }, false)? {
-        true => Ok(()),
-        false => multiply::<f32>(queue, op),
-    }
+    multiply::<f32>(queue, Gemm { tf32: true, ..op })
 }
 
 /// Checks the arguments of a product.
@@ -86,8 +84,8 @@ pub(crate) fn multiply<T: Scalar>(queue: &Queue, op: Gemm) -> Result<()> {
     if (op.alpha.is(0.0) || op.a.cols() == 0) && op.beta.is(1.0) {
         return Ok(());
     }
-    match split_k::depth(queue, &op) {
-        Some(depth) => split_k::multiply::<T>(queue, op, depth),
+    match Split::of(queue, &op) {
+        Some(split) => split.multiply::<T>(queue, op),
         None => realign::multiply::<T>(queue, op),
     }
 }

@@ -6,6 +6,10 @@ use crate::{Matrix, Queue, Result, Scalar};
 
 /// Enqueues a product, from copies of the inputs that lack any alignment that the table asks for.
 pub(super) fn multiply<T: Scalar>(queue: &Queue, mut op: Gemm) -> Result<()> {
+    if op.tf32 && queue.offer(op.clone(), false)? {
+        return Ok(());
+    }
+    op.tf32 = false;
     let bytes = driver_param(queue, "gemm", op.precision(), op.shape(), "align");
     let mut copies = [None, None];
     if let Some(grain @ 2..) = bytes.map(|bytes| bytes / size_of::<T>()) {

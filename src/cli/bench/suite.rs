@@ -31,6 +31,8 @@ fn of_gpu(part: Part) -> &'static [&'static str] {
             "gemm_wide --precision f16 --size 8192 --runs 9",
             "gemm_tf32 --precision f32 --size 8192 --runs 7",
             "syrk syr2k symm trmm trsm --size 8192 --runs 7",
+            "syrk --size 128x1048576 --runs 7",
+            "gemm --precision f16 --size 128x128x1048576 --runs 7",
             "axpy dot nrm2 --precision f32,f64 --size 268435456 --runs 9",
             "gemv ger symv --precision f32,f64 --size 16384 --transpose N,T --runs 9",
             "spmv trmv tpmv trsv tpsv syr syr2 spr spr2 --size 16384",
