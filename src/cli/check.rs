@@ -3,20 +3,19 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use clap::builder::PossibleValuesParser;
 use indicatif::{ProgressBar, ProgressStyle};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 use tessal::Precision;
 use tessal_conformance::{Effort, Options, Report, Verdict};
 
-use super::{Error, Global, Result, files, grid, output};
+use super::{Error, Global, Result, files, grid, name_parser, output};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The routines to check [default: all]
-    #[arg(value_name = "ROUTINE", value_parser = PossibleValuesParser::new(Options::routine_names()))]
-    routines: Vec<String>,
+    #[arg(value_name = "ROUTINE", value_parser = name_parser(Options::routine_names().collect()))]
+    routines: Vec<&'static str>,
     /// The precisions to check, such as f32,c64 [default: all]
     #[arg(long, value_name = "P", value_delimiter = ',')]
     precision: Vec<Precision>,
@@ -68,7 +67,7 @@ struct RoutineSummary {
 
 pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     let options = Options::default()
-        .with_routines(&arguments.routines)
+        .with_routines(arguments.routines.iter().copied())
         .with_precisions(arguments.precision.iter().copied())
         .with_only(&arguments.only)
         .with_seed(arguments.seed)

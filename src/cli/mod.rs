@@ -17,7 +17,7 @@ mod tune;
 
 use std::process::ExitCode;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use tessal::Queue;
 use tessal_conformance::Routine;
@@ -88,9 +88,24 @@ impl Global {
     }
 }
 
+/// One of `names`, which may also be spelled as in Rust or in complex LAPACK.
+fn name_parser(names: Vec<&'static str>) -> impl TypedValueParser<Value = &'static str> {
+    let values = Vec::from_iter(names.iter().map(|&name| {
+        let complex = [("sy", "he"), ("or", "un")]
+            .into_iter()
+            .filter_map(|(real, complex)| Some(complex.to_owned() + name.strip_prefix(real)?));
+        let spellings = complex.chain([name.replace('-', "_")]);
+        PossibleValue::new(name).aliases(spellings.filter(|other| !names.contains(&&**other)))
+    }));
+    PossibleValuesParser::new(values.clone()).map(move |given| {
+        let place = values.iter().position(|value| value.matches(&given, false));
+        names[place.expect("the name is one of those listed")]
+    })
+}
+
 fn routine_parser() -> impl TypedValueParser<Value = &'static Routine> {
-    PossibleValuesParser::new(Routine::all().iter().map(|routine| routine.name()))
-        .map(|name| Routine::named(&name).expect("the name is one of those listed"))
+    name_parser(Routine::all().iter().map(|routine| routine.name()).collect())
+        .map(|name| Routine::named(name).expect("the name is a routine's"))
 }
 
 /// Runs the command that the process's arguments name.
