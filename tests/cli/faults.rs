@@ -21,10 +21,13 @@ fn after(folder: &Folder, launcher: &[&str], setup: &str, arguments: &str) -> Co
     command
 }
 
-/// Runs it with so many MiB of address space, which each thread's stack and arena would also draw on.
+/// Each thread's stack and arena would draw on a limit of the address space.
+const FEW_THREADS: [(&str, &str); 2] = [("RAYON_NUM_THREADS", "2"), ("MALLOC_ARENA_MAX", "1")];
+
+/// Runs it with so many MiB of address space.
 fn capped(folder: &Folder, mebibytes: usize, arguments: &str) -> Run {
     let mut command = after(folder, &[], &format!("ulimit -v {}", mebibytes << 10), arguments);
-    Run::of(command.envs([("RAYON_NUM_THREADS", "2"), ("MALLOC_ARENA_MAX", "1")]))
+    Run::of(command.envs(FEW_THREADS))
 }
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -72,6 +75,29 @@ fn a_file_that_claims_too_much_or_unpacks_without_end_is_refused_at_once() {
         assert!(run.status == Some(2) && run.stderr.contains(cause), "{cause}: {}", run.stderr);
         assert!(start.elapsed() < Duration::from_secs(10), "{cause}: {:?}", start.elapsed());
     }
+}
+
+#[test]
+fn reading_ten_million_entries_is_linear_in_time_and_memory() {
+    let folder = Folder::new();
+    folder.array("b.mtx", "1");
+    // It reads all of A before it finds that B does not fit.
+    let read = |entries: usize, seconds: f64| {
+        let (n, mut rng) = (entries / 10, fastrand::Rng::with_seed(0));
+        let mut text =
+            format!("%%MatrixMarket matrix coordinate real general\n{n} {n} {entries}\n");
+        text.extend(
+            (0..entries).map(|_| format!("{} {} 0.5\n", rng.usize(1..=n), rng.usize(1..=n))),
+        );
+        fs::write(folder.0.path().join("a.mtx"), text).unwrap();
+        let limits = format!("ulimit -v {} && ulimit -t {}", 100_000 + entries / 8, seconds.ceil());
+        let mut command = after(&folder, &[], &limits, "solve a.mtx b.mtx");
+        let (start, run) = (Instant::now(), Run::of(command.envs(FEW_THREADS)));
+        assert!(run.status == Some(2) && run.stderr.contains("b.mtx"), "{}", run.stderr);
+        start.elapsed().as_secs_f64()
+    };
+    // The larger one misses the caches more often.
+    read(10_000_000, 25.0 * read(1_000_000, 60.0));
 }
 
 #[test]
