@@ -21,6 +21,8 @@ mod simd;
 mod tests;
 mod threads;
 
+use std::fmt;
+
 use tessal_core::Result;
 use tessal_core::device::{Device, Info, Launch, Memory, Priority, Region, Rehearsal, Stream};
 use tessal_core::op::Op;
@@ -132,5 +134,11 @@ unsafe impl Stream for CpuStream {
     unsafe fn launch(&mut self, op: &Op, tuning: &Tuning) -> Result<Launch> {
         // SAFETY: this device's handles are host addresses, and the caller vouches for the rest.
         unsafe { op::run(op, self.0, tuning) }
+    }
+}
+
+impl fmt::Debug for Cpu {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Cpu").field("info", &self.info).finish_non_exhaustive()
     }
 }

@@ -1,6 +1,7 @@
 //! A device that finds ordering faults without a GPU.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tessal_backend_cpu::Cpu;
@@ -171,5 +172,11 @@ unsafe impl Stream for Deferred {
 
     fn wait(&mut self, event: &Event) -> Result<()> {
         self.push(Work::Wait(*event.get()?))
+    }
+}
+
+impl fmt::Debug for RandomlyScheduled {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("RandomlyScheduled").finish_non_exhaustive()
     }
 }

@@ -1,5 +1,6 @@
 //! A large random problem that stays on a device, to be timed and then checked in O(n²).
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -312,4 +313,10 @@ fn packed_values(argument: &Argument, form: &Form, start: usize, len: usize) -> 
         }
     }
     values
+}
+
+impl fmt::Debug for Workload {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Workload").field("routine", &self.routine).finish_non_exhaustive()
+    }
 }

@@ -192,6 +192,7 @@ pub enum Priority {
 }
 
 /// A point in a stream, in whatever form its backend likes.
+#[derive(Debug)]
 pub struct Event(Box<dyn Any + Send>);
 
 impl Event {

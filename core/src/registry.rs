@@ -10,6 +10,7 @@ use crate::queue::lock;
 use crate::{Context, Error, Result};
 
 /// A family of devices.
+#[derive(Debug)]
 pub struct Backend {
     name: &'static str,
     rank: i32,

@@ -47,7 +47,10 @@ impl Call<'_> {
             }
             Ok(_) => {}
             Err(error) => {
-                say(format_args!("{} failed, and its result is NaN: {error}", self.name));
+                say(format_args!(
+                    "{} failed, and left NaN in any matrix that it overwrites: {error}",
+                    self.name
+                ));
                 operands.iter().for_each(Host::spoil);
             }
         }

@@ -1,5 +1,7 @@
 //! Plane rotations, and the exchange of two matrices.
 
+use std::fmt;
+
 use crate::error::require;
 use crate::op::{Rotate, Rotation, Rotg, Rotmg, Value};
 use crate::{Coefficient, MatMut, MatRef, Queue, Real, Result, Scalar};
@@ -152,4 +154,10 @@ pub fn rotmg<T: Real>(
         y1: y1.input("y1", queue, size)?,
         param: param.output("param", queue, [5, 1, d1.count()])?,
     })
+}
+
+impl<R> fmt::Debug for ModifiedRotation<'_, R> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("ModifiedRotation").finish_non_exhaustive()
+    }
 }

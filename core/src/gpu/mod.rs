@@ -15,6 +15,7 @@ mod portable;
 mod rehearsal;
 mod runtime;
 
+use std::fmt;
 use std::sync::Arc;
 
 use kernels::Kernels;
@@ -229,5 +230,11 @@ unsafe impl<R: Runtime> Stream for GpuStream<R> {
 
     fn native(&self) -> Option<usize> {
         self.raw.native()
+    }
+}
+
+impl<R: Runtime> fmt::Debug for Gpu<R> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Gpu").field("info", self.info()).finish_non_exhaustive()
     }
 }

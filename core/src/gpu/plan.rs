@@ -1,6 +1,7 @@
 //! How a kernel variant turns an op into a launch.
 
 use std::any::Any;
+use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use crate::view::Structure;
 use crate::{Precision, Uplo, c64};
 
 /// One way to compute an op. A tuning entry chooses it by `routine` and `variant`.
+#[derive(Debug)]
 pub struct Variant {
     pub(super) space: Space,
     pub(super) plan: fn(&Case) -> Option<Plan>,
@@ -27,6 +29,7 @@ impl Variant {
 }
 
 /// What a variant plans for.
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct Case<'a> {
     /// The op.
@@ -394,5 +397,14 @@ impl Plan {
             && self.threads <= limits.threads
             && self.local_bytes <= limits.local_bytes
             && self.dynamic_local_bytes <= limits.dynamic_local_bytes
+    }
+}
+
+impl fmt::Debug for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Plan")
+            .field("blocks", &self.blocks)
+            .field("threads", &self.threads)
+            .finish_non_exhaustive()
     }
 }

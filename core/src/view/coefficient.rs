@@ -1,5 +1,7 @@
 //! `alpha` and `beta`, from the host or the device.
 
+use std::fmt;
+
 use crate::error::require;
 use crate::op::Value;
 use crate::{MatRef, Queue, Result, Scalar};
@@ -56,5 +58,11 @@ impl Value {
         count: usize,
     ) -> Result<[Self; 2]> {
         Ok([alpha.value("alpha", queue, count)?, beta.value("beta", queue, count)?])
+    }
+}
+
+impl<T> fmt::Debug for Coefficient<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Coefficient").finish_non_exhaustive()
     }
 }

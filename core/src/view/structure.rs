@@ -1,5 +1,6 @@
 //! Triangles, and the matrices that a stored triangle stands for.
 
+use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -274,5 +275,17 @@ impl<'a, T, S> From<Triangle<'a, T, Shared, S>> for Structured<'a, T> {
         let structure =
             if triangle.unit { Structure::UnitTriangular } else { Structure::Triangular };
         Self { view: triangle.view, structure: structure(triangle.uplo) }
+    }
+}
+
+impl<T: Scalar, A, S> fmt::Debug for Triangle<'_, T, A, S> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.operand().fmt(f)
+    }
+}
+
+impl<T: Scalar> fmt::Debug for Structured<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.operand().fmt(f)
     }
 }
