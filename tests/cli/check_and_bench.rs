@@ -40,6 +40,15 @@ fn check_reports_as_json_and_junit() {
 }
 
 #[test]
+fn a_routine_answers_to_its_other_spellings() {
+    let folder = tempfile::tempdir().unwrap();
+    for (given, name) in [("heevd", "syevd"), ("ungqr", "orgqr"), ("hemv", "hemv")] {
+        let line = format!("bench {given} --precision c32 --size 4 --runs 1");
+        assert_eq!(json_lines(folder.path(), &line)[0]["routine"], name);
+    }
+}
+
+#[test]
 fn bad_usage_is_status_2_and_a_missing_device_3() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("bad.toml"), "version = 9").unwrap();

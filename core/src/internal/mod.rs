@@ -1,15 +1,15 @@
 //! What `tessal-distributed` needs beyond the public interface. Any release may change it.
 
-use std::collections::BTreeSet;
-use std::sync::Mutex;
+mod errors;
+
+pub use errors::{decode, encode, not_finite, shifted};
 
 use crate::device::Region;
 pub use crate::error::require;
 pub use crate::lapack::internal::*;
-use crate::queue::lock;
 use crate::tuning::Shape;
 use crate::view::View;
-use crate::{Buffer, Error, Precision, Queue, Result, Scalar};
+use crate::{Buffer, Precision, Queue, Result, Scalar};
 
 /// `len` values, which are whatever the memory last held.
 pub fn unwritten<T: Scalar>(queue: &Queue, len: usize) -> Result<Buffer<T>> {
@@ -86,61 +86,4 @@ pub fn driver_param(
     name: &str,
 ) -> Option<usize> {
     crate::tuning::driver_param(queue, driver, precision, Shape::new(order, order, order, 1), name)
-}
-
-/// The same failure, at a later member or pivot.
-pub fn shifted(error: Error, members: usize, pivots: usize) -> Error {
-    match error {
-        Error::Singular { member, pivot } => {
-            Error::Singular { member: member + members, pivot: pivot + pivots }
-        }
-        Error::NotPositiveDefinite { member, pivot } => {
-            Error::NotPositiveDefinite { member: member + members, pivot: pivot + pivots }
-        }
-        Error::NotFinite { member } => not_finite(member + members),
-        other => other,
-    }
-}
-
-pub fn not_finite(member: usize) -> Error {
-    Error::NotFinite { member }
-}
-
-/// An error as text, for another process of the same program.
-pub fn encode(error: &Error) -> String {
-    match error {
-        Error::InvalidArgument { argument, cause } => format!("a{argument}\0{cause}"),
-        Error::Singular { member, pivot } => format!("s{member}\0{pivot}"),
-        Error::NotPositiveDefinite { member, pivot } => format!("d{member}\0{pivot}"),
-        Error::NotFinite { member } => format!("f{member}\0"),
-        Error::UnsupportedPrecision { device, precision } => format!("p{precision}\0{device}"),
-        Error::OutOfMemory { bytes } => format!("m{bytes}\0"),
-        Error::UnknownDevice { name, expected } => format!("u{name}\0{expected}"),
-        Error::Device { message } => format!("v\0{message}"),
-        Error::Tuning { cause } => format!("t\0{cause}"),
-    }
-}
-
-/// The inverse of [`encode`].
-pub fn decode(text: &str) -> Option<Error> {
-    static ARGUMENTS: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
-    let (kind, fields) = text.split_at_checked(1)?;
-    let (first, second) = fields.split_once('\0')?;
-    let (number, pivot, text) = (first.parse().ok(), second.parse().ok(), second.to_owned());
-    Some(match kind {
-        "a" => {
-            let mut known = lock(&ARGUMENTS);
-            let argument = known.get(first).copied().unwrap_or_else(|| first.to_owned().leak());
-            known.insert(argument);
-            Error::invalid(argument, text)
-        }
-        "s" => Error::Singular { member: number?, pivot: pivot? },
-        "d" => Error::NotPositiveDefinite { member: number?, pivot: pivot? },
-        "f" => not_finite(number?),
-        "p" => Error::UnsupportedPrecision { device: text, precision: first.parse().ok()? },
-        "m" => Error::out_of_memory(number?),
-        "u" => Error::UnknownDevice { name: first.to_owned(), expected: text },
-        "t" => Error::Tuning { cause: text },
-        _ => Error::device(text),
-    })
 }
