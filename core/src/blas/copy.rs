@@ -50,9 +50,12 @@ pub fn convert<S: Scalar, T: Scalar>(queue: &Queue, from: MatRef<S>, to: MatMut<
     convert_stored(queue, source(queue, from.into(), &to)?, to.operand())
 }
 
-/// `to = from` on the stored part of `to` with its diagonal, in whatever precisions they have.
+/// `to = from` on the stored part of `to`, in whatever precisions they have.
 pub(super) fn convert_stored(queue: &Queue, from: Operand, to: Operand) -> Result<()> {
-    let structure = to.structure.uplo().map_or(Structure::General, Structure::Triangular);
+    let structure = match to.structure {
+        Structure::Symmetric(uplo) | Structure::Hermitian(uplo) => Structure::Triangular(uplo),
+        other => other,
+    };
     let [from, to] = [from, to].map(|operand| Operand { structure, ..operand });
     match from.precision() == to.precision() {
         true => queue.launch(CopyMatrix { from, to }),
