@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use cudarc::driver::DriverError;
-use cudarc::driver::sys::{self, CUtensorMap};
+use cudarc::driver::sys::{self, CUtensorMap, CUtensorMapDataType as Element};
 use tessal_core::Precision;
 use tessal_core::op::Operand;
 
@@ -14,8 +14,7 @@ const BOX: [u32; 2] = [128, 64];
 #[derive(Clone, Copy)]
 pub(crate) struct TensorMap {
     address: usize,
-    /// Whether the elements are `f32`, and not halves.
-    is_wide: bool,
+    element: Element,
     sizes: [u64; 3],
     /// In bytes, for the second and third axes.
     strides: [u64; 2],
@@ -39,27 +38,32 @@ impl TensorMap {
         let strides =
             [stride(layout.cols(), layout.col_stride())?, stride(count, layout.batch_stride())?];
         let address = operand.address(0);
-        let is_wide = operand.precision() == Precision::F32;
-        let takes = (is_wide || operand.precision().is_half())
-            && operand.offsets.is_none()
+        let element = match operand.precision() {
+            Precision::F32 => Element::CU_TENSOR_MAP_DATA_TYPE_UINT32,
+            Precision::F16 | Precision::Bf16 => Element::CU_TENSOR_MAP_DATA_TYPE_UINT16,
+            _ => return None,
+        };
+        let takes = operand.offsets.is_none()
             && layout.row_stride() == 1
             && address.is_multiple_of(16)
             && sizes.iter().all(|size| (1..1 << 30).contains(size));
-        takes.then(|| Self { address, is_wide, sizes: sizes.map(|size| size as u64), strides })
+        takes.then(|| Self { address, element, sizes: sizes.map(|size| size as u64), strides })
+    }
+
+    /// The same for `f32`, which is then rounded to nearest as it is loaded. Tensor cores would cut it.
+    pub fn rounding_to_tf32(self) -> Self {
+        Self { element: Element::CU_TENSOR_MAP_DATA_TYPE_TFLOAT32, ..self }
     }
 
     /// It must be called with the context current.
     pub fn encode(&self) -> Result<CUtensorMap, DriverError> {
         let mut map = MaybeUninit::uninit();
-        let (element, bytes) = match self.is_wide {
-            true => (sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT32, 4),
-            false => (sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT16, 2),
-        };
+        let bytes = if self.element == Element::CU_TENSOR_MAP_DATA_TYPE_UINT16 { 2 } else { 4 };
         // SAFETY: each array has the length that a rank of 3 implies, and success fills `map`.
         unsafe {
             sys::cuTensorMapEncodeTiled(
                 map.as_mut_ptr(),
-                element,
+                self.element,
                 3,
                 self.address as _,
                 self.sizes.as_ptr(),

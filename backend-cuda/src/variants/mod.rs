@@ -18,9 +18,9 @@ macro_rules! sources {
 }
 
 mod gemm;
-mod gemm_halves;
 mod potrf;
 mod product;
+mod wgmma;
 
 use tessal_core::Precision;
 use tessal_core::gpu::{Case, Grouping, Plan, Source, Variant};
@@ -31,7 +31,8 @@ pub(crate) const VARIANTS: &[Variant] = &[
     gemm::PIPELINED,
     gemm::SMALL,
     gemm::TF32,
-    gemm_halves::WGMMA,
+    wgmma::OF_HALVES,
+    wgmma::TF32,
     potrf::BATCH,
     potrf::CHAIN,
     Variant::new(panel("cluster"), |case| getrf(case, true)),

@@ -95,6 +95,15 @@ fn fixed() -> Vec<Group> {
             ],
         )
         .sampled(),
+        // These are worth copying for a kernel that takes only one layout.
+        Group::standard(
+            "realigned",
+            [
+                of(Data::Clear, [1028, 1000, 260], Place::ALIGNED),
+                of(Data::Integers, [1001, 1030, 259], Place::ODD),
+            ],
+        )
+        .sampled(),
         split_sums(|size| size),
         Group::many_members(Case::new([2, 1, 2])).sampled(),
     ]

@@ -6,30 +6,37 @@ use crate::{Matrix, Queue, Result, Scalar};
 
 /// Enqueues a product, from copies of the inputs that lack any alignment that the table asks for.
 pub(super) fn multiply<T: Scalar>(queue: &Queue, mut op: Gemm) -> Result<()> {
-    if op.tf32 && queue.offer(op.clone(), false)? {
-        return Ok(());
-    }
-    op.tf32 = false;
-    let bytes = driver_param(queue, "gemm", op.precision(), op.shape(), "align");
+    let routine = if op.tf32 { "gemm_tf32" } else { "gemm" };
+    let bytes = driver_param(queue, routine, op.precision(), op.shape(), "align");
     let mut copies = [None, None];
     if let Some(grain @ 2..) = bytes.map(|bytes| bytes / size_of::<T>()) {
-        for (input, copy) in [&mut op.a, &mut op.b].into_iter().zip(&mut copies) {
-            *copy = realign::<T>(queue, input, grain)?;
+        // Tensor cores transpose only halves, so the lines of TF32 run along the sum.
+        let down = match op.tf32 {
+            true => [false, true],
+            false => [&op.a, &op.b].map(Operand::runs_down_columns),
+        };
+        for ((input, down), copy) in [&mut op.a, &mut op.b].into_iter().zip(down).zip(&mut copies) {
+            *copy = realign::<T>(queue, input, down, grain)?;
         }
     }
-    queue.launch(op)
+    match op.tf32 {
+        true if queue.offer(op.clone(), false)? => Ok(()),
+        true => multiply::<T>(queue, Gemm { tf32: false, ..op }),
+        false => queue.launch(op),
+    }
 }
 
-/// Points `input` at a copy, unless its lines are contiguous and start on multiples of `grain`.
+/// Points `input` at a copy, unless its lines are contiguous and start on multiples of `grain`. They
+/// are its columns if they run `down`.
 fn realign<T: Scalar>(
     queue: &Queue,
     input: &mut Operand,
+    down: bool,
     grain: usize,
 ) -> Result<Option<Matrix<T>>> {
     if input.is_empty() {
         return Ok(None);
     }
-    let down = input.runs_down_columns();
     let mut from = if down { input.clone() } else { input.transpose() };
     let (layout, count, strided) = (from.layout, from.count(), from.offsets.is_none());
     let own = if strided && layout.batch_stride() == 0 { 1 } else { count };

@@ -1,6 +1,6 @@
 //! How a driver cuts its problem up.
 
-use super::{Param, Shape, Space};
+use super::{Entry, Param, Shape, Space};
 use crate::op::Op;
 use crate::{Precision, Queue, Result, Scalar};
 
@@ -39,6 +39,12 @@ const SHARE: Param = ("hybrid", &[0, 5, 10, 15, 20, 25, 30, 40, 50, 60]);
 /// A crossover between shapes, which timing one shape cannot place.
 const TALL: Param = ("tall", &[]);
 
+const ALIGN: Param = ("align", &[]);
+
+fn aligns_within_a_page(entry: &Entry, _: Precision) -> bool {
+    entry.param("align").is_none_or(|bytes| bytes <= 4096)
+}
+
 const fn in_stages(routine: &'static str, params: &'static [Param]) -> Space {
     Space::driver(routine, params).with_rule(|entry, _| {
         entry.param("band").is_none_or(|band| (2..=WIDEST_BAND).contains(&band))
@@ -51,10 +57,11 @@ pub(super) const DRIVERS: &[Space] = &[
         &[
             ("spread", &[0, 1 << 16, 1 << 17, 1 << 18, 1 << 19, 1 << 20, 1 << 21, 1 << 22]),
             ("least_depth", &[128, 256, 512, 1024, 2048]),
-            ("align", &[]),
+            ALIGN,
         ],
     )
-    .with_rule(|entry, _| entry.param("align").is_none_or(|bytes| bytes <= 4096)),
+    .with_rule(aligns_within_a_page),
+    Space::driver("gemm_tf32", &[ALIGN]).with_rule(aligns_within_a_page),
     Space::driver("symm", PANELS),
     Space::driver("trmm", PANELS),
     Space::driver("trsm", &[LEAF]),

@@ -79,7 +79,8 @@ fn multiply<T: Scalar>(queue: &Queue, entry: &Entry) -> Result<()> {
     if entry.routine() == "gemm_tf32" {
         let (a, mut c) = (Buffer::zeros(queue, N * N + 1)?, Matrix::zeros(queue, N, N)?);
         return [Layout::column_major(N, N), by_rows].into_iter().try_for_each(|layout| {
-            blas::gemm_tf32(queue, 1.0, a.view(layout)?, a.view(layout)?, 1.0, c.view_mut())
+            let a = a.view(layout)?;
+            blas::gemm_tf32(queue, 1.0, a, a.transpose(), 1.0, c.view_mut())
         });
     }
     let (buffer, one) = (Buffer::<T>::zeros(queue, N * N + 1)?, T::Acc::ONE);

@@ -1,4 +1,4 @@
-// C = alpha A B + beta C in f16 or bf16 on Hopper's tensor cores, summed in f32.
+// C = alpha A B + beta C in f16, bf16 or TF32 on Hopper's tensor cores, summed in f32.
 //
 // Each block takes several 256 x 128 tiles of C in turn. One thread of a block
 // keeps the copy engine filling a ring of STAGES buffers. Two groups of four warps each own 64
@@ -12,23 +12,32 @@
 // that the engine cannot take, such as a triangle, is DIRECT: threads store their own sums.
 //
 // Everything moves in boxes of 64 lines of 128 bytes, which the engine swizzles over the
-// banks. A_ALONG_K and B_ALONG_K say which axis of each input is contiguous.
+// banks. A_ALONG_K and B_ALONG_K say which axis of each input is contiguous. TF32 must be along k,
+// and the engine rounds it.
 
 constexpr int SIDE = 64, BOX = SIDE * SIDE * 2, A_BOXES = 4, GROUPS = 2;
+constexpr int DEPTH = 128 / sizeof(scalar);
 constexpr int STAGE = (A_BOXES + GROUPS) * BOX;
 constexpr int PARTS = sizeof(output) / 2, C_ROWS = SIDE / PARTS;
 
-// How wgmma finds steps 16 `part`.. of the boxes that start at `address`.
+// How wgmma finds a quarter of the depth of the boxes that start at `address`.
 template <bool ALONG_K> FUNCTION u64 describe(u32 address, int part) {
   const u64 start = (address + part * (ALONG_K ? 32 : 2048)) >> 4 & 0x3fff;
   const u64 next_box = ALONG_K ? 1 : BOX >> 4, next_eight_lines = 1024 >> 4, swizzle_128 = 1;
   return start | next_box << 16 | next_eight_lines << 32 | swizzle_128 << 62;
 }
 
+#ifdef PRECISION_F32
+#define PRODUCT "m64n256k8.f32.tf32.tf32"
+#define TRANSPOSES ""
+#else
 #ifdef PRECISION_F16
 #define TYPE "f16"
 #else
 #define TYPE "bf16"
+#endif
+#define PRODUCT "m64n256k16.f32." TYPE "." TYPE
+#define TRANSPOSES ", %131, %132"
 #endif
 #define NAMES_8(n) "%" #n "0,%" #n "1,%" #n "2,%" #n "3,%" #n "4,%" #n "5,%" #n "6,%" #n "7"
 #define NAMES_10(n) NAMES_8(n) ",%" #n "8,%" #n "9,"
@@ -36,15 +45,14 @@ template <bool ALONG_K> FUNCTION u64 describe(u32 address, int part) {
 #define SUMS_16(n) SUMS_4(n), SUMS_4(n + 4), SUMS_4(n + 8), SUMS_4(n + 12)
 #define SUMS_64(n) SUMS_16(n), SUMS_16(n + 16), SUMS_16(n + 32), SUMS_16(n + 48)
 
-// Starts to add the transposed product of 256 x 16 of A and 16 x 64 of B, or to store it if
-// `fresh`.
+// Starts to add the transposed product of such quarters of A and B, or to store it if `fresh`.
 FUNCTION void multiply(float (&sum)[128], u64 a, u64 b, bool fresh) {
   // clang-format off
   asm volatile("{ .reg .pred add; setp.eq.u32 add, %130, 0;"
-               "wgmma.mma_async.sync.aligned.m64n256k16.f32." TYPE "." TYPE " {"
+               "wgmma.mma_async.sync.aligned." PRODUCT " {"
                NAMES_10() NAMES_10(1) NAMES_10(2) NAMES_10(3) NAMES_10(4) NAMES_10(5) NAMES_10(6)
                NAMES_10(7) NAMES_10(8) NAMES_10(9) NAMES_10(10) NAMES_10(11) NAMES_8(12)
-               "}, %128, %129, add, 1, 1, %131, %132; }"
+               "}, %128, %129, add, 1, 1" TRANSPOSES "; }"
                : SUMS_64(0), SUMS_64(64)
                : "l"(b), "l"(a), "r"((u32)fresh), "n"(!B_ALONG_K), "n"(!A_ALONG_K));
   // clang-format on
@@ -131,7 +139,7 @@ FUNCTION void blend_into(char *boxes, const float *sum, int slices, float alpha,
     float x[2];
     UNROLL for (int e = 0; e < 2; e++) x[e] =
         blend(alpha, sum[2 * pair + e], slices, beta, from_output(old.items[e]), false);
-#if WIDE_OUTPUT
+#if WIDE_OUTPUT || defined(PRECISION_F32)
     place = {x[0], x[1]};
 #else
     asm("cvt.rn." TYPE "x2.f32 %0, %1, %2;" : "=r"((u32 &)place) : "f"(x[1]), "f"(x[0]));
@@ -160,7 +168,7 @@ FUNCTION void store_boxes(const char *boxes, output *member, const Layout &c, co
   }
 }
 
-extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_halves(
+extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_wgmma(
     GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX(const scalar, b), COEFFICIENT(beta),
     MATRIX(output, c), const i64 tiles, const i64 all_tiles,
     const __grid_constant__ TensorMap a_map, const __grid_constant__ TensorMap b_map,
@@ -185,7 +193,7 @@ extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_h
       const Tile tile = locate(c, number, tiles);
       number += gridDim.x / CLUSTER;
       member = (int)tile.member, i0 = (int)tile.i0, j0 = (int)tile.j0 + rank * GROUPS * SIDE;
-      slices = equals(VALUE(alpha, tile.member), 0) ? 0 : (int)tiles_over(a.cols, SIDE);
+      slices = equals(VALUE(alpha, tile.member), 0) ? 0 : (int)tiles_over(a.cols, DEPTH);
       const bool changes = slices > 0 || !equals(VALUE(beta, tile.member), 1);
       if (changes && (!DIRECT || meets_stored_part(c, tile))) return true;
     }
@@ -195,7 +203,7 @@ extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_h
   if (group == GROUPS) {
     while (threadIdx.x % 32 == 0 && next_tile()) {
 #pragma unroll 1
-      for (int p = 0; p < slices * SIDE; p += SIDE, ring.advance()) {
+      for (int p = 0; p < slices * DEPTH; p += DEPTH, ring.advance()) {
         await_phase(ring.free(), ring.lap + 1);
         arrive_and_announce(ring.full(), STAGE);
         UNROLL for (int own = 0; own < A_BOXES / CLUSTER; own++) {
@@ -232,7 +240,7 @@ extern "C" __global__ __launch_bounds__(GROUPS * 128 + 32, 1) void tessal_gemm_h
           prefetch_own(MEMBER(c, (i64)member), c, i0, j0 + group * SIDE);
         await_phase(ring.full(), ring.lap);
         asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-        UNROLL for (int part = 0; part < SIDE / 16; part++) {
+        UNROLL for (int part = 0; part < 4; part++) {
           multiply(sum, describe<A_ALONG_K>(ring.buffer(), part),
                    describe<B_ALONG_K>(ring.buffer() + (A_BOXES + group) * BOX, part),
                    slice == 0 && part == 0);

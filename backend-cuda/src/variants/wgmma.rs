@@ -1,7 +1,8 @@
-//! The launch of `gemm_halves.cu`.
+//! The launch of `gemm_wgmma.cu`.
 
+use tessal_core::Precision;
 use tessal_core::gpu::{Case, Grouping, Plan, Source, Variant};
-use tessal_core::op::{Op, Operand, Operation};
+use tessal_core::op::{Op, Operand};
 use tessal_core::tuning::{Param, Space};
 use tessal_core::view::Structure;
 
@@ -13,23 +14,29 @@ use crate::tensor_map::TensorMap;
 const PARAMS: &[Param] =
     &[("stages", &[3, 4]), ("cluster", &[1, 2, 4]), BAND, ("turns", &[2, 4, 8, 32768])];
 
-pub(super) const WGMMA: Variant = Variant::new(
-    Space::kernel("gemm", "wgmma", PARAMS)
-        .in_precisions(HALVES)
-        .aligned_only_in(HALVES)
-        .with_rule(|entry, _| matches!(entry.values(["stages", "cluster"]), [3..=8, 1 | 2 | 4])),
-    plan,
-);
+pub(super) const OF_HALVES: Variant = variant("gemm", HALVES);
+pub(super) const TF32: Variant = variant("gemm_tf32", &[Precision::F32]);
 
-static SOURCE: Source = source!("tessal_gemm_halves", "hopper.h", "tile.h", "gemm_halves.cu");
+const fn variant(routine: &'static str, precisions: &'static [Precision]) -> Variant {
+    let space = Space::kernel(routine, "wgmma", PARAMS)
+        .in_precisions(precisions)
+        .aligned_only_in(precisions)
+        .with_rule(|entry, _| matches!(entry.values(["stages", "cluster"]), [3..=8, 1 | 2 | 4]));
+    Variant::new(space, plan)
+}
 
-/// A block's tile of `C`, and the depth of a slice.
-const TILE: [usize; 3] = [256, 128, 64];
+static SOURCE: Source = source!("tessal_gemm_wgmma", "hopper.h", "tile.h", "gemm_wgmma.cu");
+
+/// A block's tile of `C`, and the depth of a slice in bytes.
+const TILE: [usize; 3] = [256, 128, 128];
 
 /// The map of an input with `k` along its columns, and whether that is its contiguous axis.
 fn input(operand: &Operand) -> Option<(TensorMap, bool)> {
-    let by_outer = TensorMap::of(operand).map(|map| (map, false));
-    by_outer.or_else(|| Some((TensorMap::of(&operand.transpose())?, true)))
+    let along_k = TensorMap::of(&operand.transpose());
+    if operand.precision() == Precision::F32 {
+        return Some((along_k?.rounding_to_tf32(), true));
+    }
+    TensorMap::of(operand).map(|map| (map, false)).or(along_k.map(|map| (map, true)))
 }
 
 fn plan(case: &Case) -> Option<Plan> {
@@ -38,7 +45,7 @@ fn plan(case: &Case) -> Option<Plan> {
     let (plan, [stages, cluster, band]) = case.plan(&SOURCE, ["stages", "cluster", "band"])?;
     let ((a, a_along_k), (b, b_along_k)) = (input(&op.a)?, input(&op.b.transpose())?);
     let c = TensorMap::of(&op.c).filter(|_| op.c.structure == Structure::General);
-    let [tile_m, tile_n, tile_k] = TILE;
+    let [tile_m, tile_n, depth_bytes] = TILE;
     let tiles = tiles_of(&op.c, tile_m, tile_n * cluster, band);
     let all_tiles = tiles * op.c.count();
     let wave = case.limits.units / cluster;
@@ -53,9 +60,7 @@ fn plan(case: &Case) -> Option<Plan> {
             .define("b_along_k", b_along_k)
             .grid(clusters * cluster, 2 * 128 + 32)
             .grouping(Grouping::Clusters(cluster))
-            .dynamic_local_bytes(
-                stages * (tile_m + tile_n) * tile_k * op.precision().bytes() + 1024,
-            )
+            .dynamic_local_bytes(stages * (tile_m + tile_n) * depth_bytes + 1024)
             .integer(tiles)
             .integer(all_tiles)
             .native(a)
