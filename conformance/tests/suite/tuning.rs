@@ -23,8 +23,10 @@ fn any_values_are_refused_or_give_right_answers() {
             let queue = queue.with_tuning(tuning);
             let routine = Routine::named(space.routine()).or(Routine::named("gesv")).unwrap();
             let shape = Shape::new(37, 37, 37, if routine.waits() { 1 } else { rng.usize(1..3) });
+            let has_f64 = routine.precisions().contains(&Precision::F64);
+            let precision = if has_f64 { Precision::F64 } else { Precision::F32 };
             let mut workload =
-                Workload::new(&queue, routine, Precision::F64, shape, [false; 2]).unwrap();
+                Workload::new(&queue, routine, precision, shape, [false; 2]).unwrap();
             workload.call(&queue).unwrap_or_else(|error| panic!("{table}{error}"));
             workload.verify(&queue, None).unwrap().unwrap_or_else(|fault| panic!("{table}{fault}"));
             tried += 1;
