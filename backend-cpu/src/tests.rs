@@ -359,6 +359,11 @@ fn pivots_are_the_first_nan_or_maximum_and_may_be_tiny() -> Result<()> {
     Ok(())
 }
 
+/// A call from inside a pool stays on its thread.
+fn alone<R: Send>(call: impl FnOnce() -> R + Send) -> R {
+    rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(call)
+}
+
 #[test]
 fn threads_do_not_change_a_bit() -> Result<()> {
     let (n, mut rng) = (600, Rng::with_seed(1));
@@ -368,9 +373,7 @@ fn threads_do_not_change_a_bit() -> Result<()> {
         a.lu()?.solve(&a)?.to_column_major()
     };
     let shared = solve()?;
-    // A call from inside a pool stays on its thread.
-    let alone = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(solve)?;
-    assert!(shared == alone);
+    assert!(shared == alone(solve)?);
     let identity = (0..n * n).map(|at| f64::from(at / n == at % n));
     assert!(shared.iter().zip(identity).all(|(x, exact)| (x - exact).abs() < 1e-9));
     Ok(())
@@ -396,12 +399,24 @@ fn threads_do_not_change_a_bit_of_levels_1_and_2() -> Result<()> {
         y.to_column_major()
     };
     let shared = results()?;
-    assert!(
-        shared
-            == rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(results)?
-    );
+    assert!(shared == alone(results)?);
     let norm = values.iter().map(|x| x * x).sum::<f64>().sqrt();
     assert!((shared[5 * n] / norm - 1.0).abs() < 1e-12);
+    Ok(())
+}
+
+#[test]
+fn threads_do_not_change_a_bit_of_singular_values() -> Result<()> {
+    let (n, mut rng) = (201, Rng::with_seed(3));
+    let values: Vec<_> = (0..n * n).map(|_| rng.f64() - 0.5).collect();
+    let find = || {
+        let a = Matrix::from_row_major(&Queue::open("cpu")?, n, n, &values)?;
+        a.singular_values()?.to_column_major()
+    };
+    let shared = find()?;
+    assert!(shared == alone(find)?);
+    let squares = |all: &[f64]| all.iter().map(|x| x * x).sum::<f64>();
+    assert!((squares(&shared) / squares(&values) - 1.0).abs() < 1e-12);
     Ok(())
 }
 

@@ -54,11 +54,10 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
             Op::Noise(_) | Op::Rank(_) | Op::Sytrs(_) | Op::ZeroPivot(_) => {
                 Some(small::run(op, threads))
             }
-            Op::Bisect(_) | Op::Chase(_) | Op::Conquer(_) | Op::Spectrum(_) => {
-                Some(small::run(op, threads))
-            }
+            Op::Chase(_) | Op::Conquer(_) | Op::Spectrum(_) => Some(small::run(op, threads)),
             Op::Condense(_) | Op::Ormqr(_) | Op::Steqr(_) => Some(small::run(op, threads)),
             Op::Collect(_) | Op::Repack(_) => Some(small::run(op, threads)),
+            Op::Bisect(op) => Some(small::bisect(op, threads)),
             Op::Spread(op) => Some(small::spread(op, threads)),
             Op::Substitute(op) => Some(small::substitute(op, threads)),
             Op::Gemm(op) if precision == Precision::F16 => {

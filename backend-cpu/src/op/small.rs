@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use tessal_core::Result;
-use tessal_core::op::{Move, Op, Operation, Spread, Strip, Substitute, records};
+use tessal_core::op::{Bisect, Move, Op, Operation, Spread, Strip, Substitute, records};
+use tessal_core::{Layout, Result};
 
 use crate::mat::piece;
 use crate::threads::{MOVE, Threads};
@@ -24,6 +24,26 @@ pub unsafe fn run(op: &Op, threads: Threads) -> Result<()> {
         }
         // SAFETY: this is the same op on members that no other task has.
         unsafe { part.reference() };
+    })
+}
+
+/// # Safety
+/// See the parent module.
+pub unsafe fn bisect(op: &Bisect, threads: Threads) -> Result<()> {
+    // A value takes some fifty passes, with a division in each row. Neighbours share their first ones.
+    let (work, wanted) = (op.diagonals.rows() * 50 * MOVE, op.values.rows());
+    threads.each_member(op.values.count(), work.saturating_mul(wanted), &|member, threads| {
+        let size = wanted.div_ceil(threads.count(work.saturating_mul(wanted))).max(1);
+        threads.each_piece(wanted, size, work, &|own| {
+            let mut part = op.clone();
+            (part.diagonals, part.values) = (op.diagonals.member(member), op.values.member(member));
+            part.first += own.start;
+            let column = Layout::strided(own.len(), 1, part.values.layout.row_stride(), 0);
+            part.values.layout = column.with_offset(part.values.index(0, own.start, 0));
+            // SAFETY: this is the same op on values that no other task has.
+            unsafe { part.reference() };
+            Ok(())
+        })
     })
 }
 

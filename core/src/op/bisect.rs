@@ -1,5 +1,7 @@
 //! Eigenvalues and singular values of two diagonals, by bisection.
 
+use std::ops::Range;
+
 use super::host::{Host, reference_by_member};
 use super::{Access, Operand, Operation, Reused, listed};
 use crate::tuning::Shape;
@@ -21,13 +23,19 @@ pub struct Bisect {
     pub values: Operand,
 }
 
-/// The values that are sought side by side, so that their divisions overlap.
+/// The intervals that are halved side by side, so that their divisions overlap.
 const LANES: usize = 16;
 
 /// Near the middle of a positive interval, by exponents while those differ.
 pub(super) fn middle<R: Real>(low: R, high: R) -> R {
     let two = R::ONE + R::ONE;
     if high > two * low { low.sqrt() * high.sqrt() } else { low + (high - low) / two }
+}
+
+/// The indices below `count`, and the rest.
+fn split(indices: &Range<usize>, count: usize) -> [Range<usize>; 2] {
+    let count = count.clamp(indices.start, indices.end);
+    [indices.start..count, count..indices.end]
 }
 
 impl Bisect {
@@ -54,37 +62,38 @@ impl Bisect {
             }
             counts.map(|count| count as usize)
         };
-        let negatives = if self.singular { 0 } else { count([R::ZERO; LANES])[0] };
-        for start in (0..self.values.rows()).step_by(LANES) {
-            let lanes = LANES.min(self.values.rows() - start);
-            let index = |lane: usize| match self.first + start + lane.min(lanes - 1) {
-                position if self.singular => 2 * n - 1 - position,
-                position => position,
-            };
-            let signed = |lane, size: R| if index(lane) < negatives { -size } else { size };
-            // The ends of an interval of sizes. The value is within it, and never at its left end.
-            let mut ends = [[tiny, eight]; LANES];
-            loop {
-                let middles = ends.map(|[low, high]| middle(low, high));
-                let is_open = |lane: usize| !ends[lane].contains(&middles[lane]);
-                let open = Reused::from_iter((0..lanes).filter(|&lane| is_open(lane)));
-                if open.is_empty() {
-                    break;
+        let (negatives, wanted) = match (self.singular, self.first + self.values.rows()) {
+            (true, end) => (0, 2 * n - end..2 * n - self.first),
+            (false, end) => (count([R::ZERO; LANES])[0], self.first..end),
+        };
+        let [negative, positive] = split(&wanted, negatives);
+        let mut halves =
+            Reused::from_iter([([-eight, -tiny], negative), ([tiny, eight], positive)]);
+        let mut open = Reused::default();
+        // Values share an interval until it parts them, so none depends on which others are wanted.
+        while !halves.is_empty() {
+            for ([left, right], indices) in halves.drain(..).filter(|half| !half.1.is_empty()) {
+                let cut =
+                    if right < R::ZERO { -middle(-right, -left) } else { middle(left, right) };
+                if cut != left && cut != right {
+                    open.push(([left, cut, right], indices));
+                    continue;
                 }
-                let counts = count(std::array::from_fn(|lane| signed(lane, middles[lane])));
-                for &lane in open.iter() {
-                    let is_nearer = (counts[lane] > index(lane)) != (index(lane) < negatives);
-                    ends[lane][usize::from(is_nearer)] = middles[lane];
+                // The values are within it, and never at its left end.
+                let value = if right.abs() < eight * tiny { R::ZERO } else { right };
+                for index in indices {
+                    let position = if self.singular { 2 * n - 1 - index } else { index };
+                    values.set(position - self.first, 0, value);
                 }
             }
-            for (lane, ends) in ends.iter().enumerate().take(lanes) {
-                let size = ends[usize::from(index(lane) >= negatives)];
-                values.set(
-                    start + lane,
-                    0,
-                    if size < eight * tiny { R::ZERO } else { signed(lane, size) },
-                );
+            for some in open.chunks(LANES) {
+                let counts = count(std::array::from_fn(|lane| some[lane.min(some.len() - 1)].0[1]));
+                for (&([left, cut, right], ref indices), count) in some.iter().zip(counts) {
+                    let [before, after] = split(indices, count);
+                    halves.extend([([left, cut], before), ([cut, right], after)]);
+                }
             }
+            open.clear();
         }
     }
 }
