@@ -81,21 +81,30 @@ unsafe fn add_to_vectors<T: Field, V: Vector<Real = T::Real>, const N: usize>(
     top
 }
 
+/// The `x`, which is contiguous, and the `y` of [`add_columns`].
+pub type Columns<T> = (*const T, *mut T);
+
 /// `y += Aᵀ x`, where `A` may be conjugated. No column's sum depends on its neighbours.
+/// With `also`, the same pass over `A` does the work of [`add_columns`].
 ///
 /// # Safety
 /// `a` is valid with contiguous columns, `x` has `a.rows` elements, and `y` has `a.cols` that
-/// overlap neither.
+/// overlap neither. `also` meets the conditions of [`add_columns`], and its sums do not overlap `a`.
 #[inline(always)]
-pub unsafe fn add_dots<T: Field, V: Vector<Real = T::Real>>(a: Mat<T>, x: *const T, y: *mut T) {
+pub unsafe fn add_dots<T: Field, V: Vector<Real = T::Real>>(
+    a: Mat<T>,
+    x: *const T,
+    y: *mut T,
+    also: Option<Columns<T>>,
+) {
     // SAFETY: the second call takes the columns that the first left.
     unsafe {
-        // A complex column takes twice the registers.
-        let done = match parts::<T>() {
-            1 => add_some_dots::<T, V, 4>(0, a, x, y),
-            _ => add_some_dots::<T, V, 2>(0, a, x, y),
+        // A complex column takes twice the registers, but two streams would starve a pass that does both.
+        let done = match parts::<T>() == 1 || also.is_some() {
+            true => add_some_dots::<T, V, 4>(0, a, x, y, also),
+            false => add_some_dots::<T, V, 2>(0, a, x, y, also),
         };
-        add_some_dots::<T, V, 1>(done, a, x, y);
+        add_some_dots::<T, V, 1>(done, a, x, y, also);
     }
 }
 
@@ -109,6 +118,7 @@ unsafe fn add_some_dots<T: Field, V: Vector<Real = T::Real>, const N: usize>(
     a: Mat<T>,
     x: *const T,
     y: *mut T,
+    also: Option<Columns<T>>,
 ) -> usize {
     let width = V::LANES / parts::<T>();
     let whole = a.rows - a.rows % (2 * width);
@@ -116,17 +126,27 @@ unsafe fn add_some_dots<T: Field, V: Vector<Real = T::Real>, const N: usize>(
         let columns: [*mut T; N] = std::array::from_fn(|j| a.at(0, left + j));
         // SAFETY: all loads end within the rows, and a vector holds `width` elements.
         unsafe {
+            let factors: [T; N] =
+                std::array::from_fn(|j| also.map_or(T::ZERO, |(x, _)| *x.add(left + j)));
             // The lanes of `straight` are re re and im im; those of `crossed`, re im and im re.
             let (mut straight, mut crossed) = ([[V::zero(); 2]; N], [[V::zero(); 2]; N]);
             for top in (0..whole).step_by(2 * width) {
                 for v in 0..2 {
                     let x = V::load(x.wrapping_add(top).wrapping_add(v * width));
+                    let sums = also.map(|(_, y)| y.wrapping_add(top).wrapping_add(v * width));
+                    // The factors take the registers of a second chain.
+                    let chain = if also.is_some() { 0 } else { v };
+                    let mut sum = if let Some(sums) = sums { V::load(sums) } else { V::zero() };
                     for j in 0..N {
                         let a = V::load(columns[j].wrapping_add(top).wrapping_add(v * width));
-                        straight[j][v] = a.mul_add(x, straight[j][v]);
+                        straight[j][chain] = a.mul_add(x, straight[j][chain]);
                         if parts::<T>() == 2 {
-                            crossed[j][v] = a.mul_add(x.swap_pairs(), crossed[j][v]);
+                            crossed[j][chain] = a.mul_add(x.swap_pairs(), crossed[j][chain]);
                         }
+                        sum = a.scale_add(factors[j], sum);
+                    }
+                    if let Some(sums) = sums {
+                        sum.store(sums);
                     }
                 }
             }
@@ -141,6 +161,9 @@ unsafe fn add_some_dots<T: Field, V: Vector<Real = T::Real>, const N: usize>(
                 }
                 for i in whole..a.rows {
                     sum += conjugate_if(a.conjugated, *columns[j].add(i)) * *x.add(i);
+                    if let Some((_, y)) = also {
+                        *y.add(i) = V::scale_add_one(*columns[j].add(i), factors[j], *y.add(i));
+                    }
                 }
                 *y.add(left + j) += sum;
             }

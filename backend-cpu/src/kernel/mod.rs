@@ -17,6 +17,7 @@ use tessal_core::{Field, c32, c64};
 
 pub use column::first_largest;
 
+use self::column::Columns;
 pub use self::column::STREAMS;
 use crate::mat::Mat;
 use crate::simd::{Lanes, Vector, parts};
@@ -44,6 +45,8 @@ pub struct Kernels<T> {
     pub solve: unsafe fn(usize, *const T, bool, *mut T),
     pub add_columns: unsafe fn(Mat<T>, Mat<T>, *mut T),
     pub add_dots: unsafe fn(Mat<T>, *const T, *mut T),
+    /// The last two in one pass.
+    pub add_both: unsafe fn(Mat<T>, *const T, *mut T, Columns<T>),
     pub reflect: unsafe fn(Mat<T>, *mut T),
     pub getrf: unsafe fn(Mat<T>, Swaps, usize) -> Option<usize>,
     pub potrf: unsafe fn(Mat<T>) -> Option<usize>,
@@ -119,7 +122,10 @@ macro_rules! kernels {
                 column::add_columns::<T, $V>(a, x, |x| x, y)
             }),
             add_dots: compiled!($on |a: Mat<T>, x: *const T, y: *mut T| {
-                column::add_dots::<T, $V>(a, x, y)
+                column::add_dots::<T, $V>(a, x, y, None)
+            }),
+            add_both: compiled!($on |a: Mat<T>, x: *const T, y: *mut T, also: Columns<T>| {
+                column::add_dots::<T, $V>(a, x, y, Some(also))
             }),
             reflect: compiled!($on |v: Mat<T>, z: *mut T| { reflect::reflect::<T, $V, $mv>(v, z) }),
             getrf: compiled!($on |a: Mat<T>, pivots: Option<Mat<u32>>, first: usize| -> Option<usize> {

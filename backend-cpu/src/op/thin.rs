@@ -56,11 +56,13 @@ pub unsafe fn multiply<T: Scalar, U: Scalar<Acc = T::Acc>>(
             sweep(&s, rows, cols, &|mut part, top, left| {
                 part.conjugated = a.is_hermitian();
                 for j in 0..n {
-                    if straight {
+                    if !crossed {
                         let factors = x.block(left..left + part.cols, j..j + 1);
                         (kernels.add_columns)(part, factors, y.at(top - first, j));
-                    }
-                    if crossed {
+                    } else if straight {
+                        let also = (x.at(left, j).cast_const(), y.at(top - first, j));
+                        (kernels.add_both)(part, x.at(top, j), y.at(left - first, j), also);
+                    } else {
                         (kernels.add_dots)(part, x.at(top, j), y.at(left - first, j));
                     }
                 }

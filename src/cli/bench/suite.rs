@@ -93,7 +93,7 @@ fn of_cpu(part: Part) -> &'static [&'static str] {
         Part::Blas => &[
             "gemm symm syrk syr2k trmm trsm --precision f32,f64 --size 2000",
             "gemm symm hemm herk her2k trmm trsm --precision c64 --size 2000 --runs 3",
-            "gemv --precision f32,f64 --size 2000 --transpose N,T --runs 21",
+            "gemv symv --precision f32,f64 --size 2000 --transpose N,T --runs 21",
         ],
         Part::Dense => &["potrf getrf geqrf --size 2000 --runs 21"],
         Part::Eigen => &["syevd gesdd syevd-values gesdd-values --size 2000 --runs 3"],
