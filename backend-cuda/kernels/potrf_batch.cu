@@ -100,6 +100,8 @@ void tessal_potrf_batch(GRID, MIXED_ARGUMENTS, MATRIX(scalar, a), MATRIX(u32, st
   const Layout own = LAYOUT_OF(a, BLOCK);
   double *const matrix = a_data + own.offset;
   const int n = (int)own.rows, warp = THREAD / 32;
+  if (THREAD == 0) *MEMBER(status, BLOCK) = 0;
+  __syncthreads();
   for (int left = 0; left < n; left += SIDE) {
     // The diagonal tile takes longest, so it moves from one warp's scheduler to the next.
     const int start = left + (u32)(warp + left / SIDE + (int)BLOCK) % WARPS * SIDE;

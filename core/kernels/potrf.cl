@@ -75,5 +75,8 @@ void tessal_potrf(GRID, CREW_ARGUMENTS, MATRIX(scalar, a), MATRIX(u32, status), 
   }
 
   failed = first_of_crew(failures, failed);
-  if (HAND == 0 && failed < own_a.cols) report(MEMBER(status, PLACE), first + failed);
+  if (HAND == 0 && !IS_IDLE) {
+    if (FUSED) *MEMBER(status, PLACE) = 0;
+    if (failed < own_a.cols) report(MEMBER(status, PLACE), first + failed);
+  }
 }

@@ -23,7 +23,14 @@ pub unsafe fn getrf<T: Field>(op: &Getrf, kernels: &Kernels<T>, threads: Threads
 /// See the parent module.
 pub unsafe fn potrf<T: Field>(op: &Potrf, kernels: &Kernels<T>, threads: Threads) -> Result<()> {
     // SAFETY: the operands are valid, and the kernel is given contiguous columns.
-    unsafe { factor_each(&op.a, &op.status, op.first, threads, &|_, a| (kernels.potrf)(a)) }
+    unsafe {
+        factor_each(&op.a, &op.status, op.first, threads, &|member, a| {
+            if op.fused {
+                Mat::<u32>::of(&op.status, member).set(0, 0, 0);
+            }
+            (kernels.potrf)(a)
+        })
+    }
 }
 
 /// Gives `factor` each member with contiguous columns, in a copy if need be, and records the pivot

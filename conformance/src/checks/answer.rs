@@ -56,8 +56,13 @@ fn check_unwatched(trial: &Trial, routine: &Routine, case: &Case) -> Outcome {
                 false => Mat::constant(a.rows, a.cols, f64::NAN.into()),
             })
         });
-        let other = Guarded::new(&alone)?.call(&queue, routine, case)?;
+        let status = &mut None;
+        let other = Guarded::new(&alone)?.call_reusing(status, &queue, routine, case)?;
         first.agree("with NaN in the other members", last, &other, other.outputs(last), true)?;
+        if other.failures != results.failures {
+            let again = guarded.call_reusing(status, &queue, routine, case)?;
+            ensure!(again == results, "a status that held other failures changed the answer");
+        }
     }
 
     if case.scale != 0 {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tessal_core::lapack::Status;
 use tessal_core::{Queue, Result};
 
 use super::{Image, Results, Site, Slot, Stage};
@@ -22,7 +23,19 @@ impl<'a> Guarded<'a> {
 
     /// Calls the routine on fresh copies of the operands.
     pub fn call(&self, queue: &Queue, routine: &Routine, case: &Case) -> Outcome<Results> {
+        self.call_reusing(&mut None, queue, routine, case)
+    }
+
+    /// The same with the status of an earlier call, if there is one. It leaves its own there.
+    pub fn call_reusing(
+        &self,
+        status: &mut Option<Status>,
+        queue: &Queue,
+        routine: &Routine,
+        case: &Case,
+    ) -> Outcome<Results> {
         let mut stage = self.upload(case, queue, |_| queue)?;
+        stage.status = status.take().unwrap_or(stage.status);
         (routine.call)(queue, case, &mut stage)?;
         let mut outputs = Vec::new();
         for (index, slot) in stage.slots.iter().enumerate() {
@@ -36,11 +49,8 @@ impl<'a> Guarded<'a> {
             }
             self.check_unchanged(index, &outside)?;
         }
-        Ok(Results {
-            outputs,
-            indices: stage.read_indices(queue, self.problem)?,
-            failures: stage.status.failures(queue)?,
-        })
+        let indices = stage.read_indices(queue, self.problem)?;
+        Ok(Results { outputs, indices, failures: status.insert(stage.status).failures(queue)? })
     }
 
     /// Makes each argument's buffer on the queue that `home` gives for its position.

@@ -33,10 +33,14 @@ use crate::{Field, MatMut, Queue, Result, TriMut, TriRef, Uplo};
 pub fn potrf<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -> Result<()> {
     span!("potrf", queue, T::PRECISION);
     let lower = as_lower("a", queue, a)?;
-    status.begin(queue, lower.count(), indefinite)?;
-    if fused::offer(queue, "potrf", fused::potrf(lower.operand(), status.operand()))? {
+    status.check_output(queue, lower.count())?;
+    // An op that clears the status itself saves small batches a launch.
+    let whole = fused::potrf(lower.operand(), status.operand());
+    if !lower.layout().is_empty() && fused::offer(queue, "potrf", whole)? {
+        status.written_by(indefinite);
         return Ok(());
     }
+    status.begin(queue, lower.count(), indefinite)?;
     factor(queue, lower, &status.operand(), Trailing::Full)
 }
 

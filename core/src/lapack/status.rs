@@ -99,8 +99,13 @@ impl Status {
     ) -> Result<()> {
         self.check_output(queue, count)?;
         queue.launch(Fill::new(c64::ZERO, self.operand()))?;
-        (self.failure, self.order) = (Some(failure), None);
+        self.written_by(failure);
         Ok(())
+    }
+
+    /// Notes that every place is being written afresh, by a routine with this kind of failure.
+    pub(super) fn written_by(&mut self, failure: fn(usize, usize) -> Error) {
+        (self.failure, self.order) = (Some(failure), None);
     }
 
     /// The same for a batch whose members will be taken in this order.

@@ -20,7 +20,8 @@ pub struct Potrf {
     pub status: Operand,
     /// The position of `A` on the diagonal of the whole matrix.
     pub first: usize,
-    /// Whether it is the whole routine for a batch, which tables call `potrf_fused`.
+    /// Whether it is the whole routine for a batch, which tables call `potrf_fused`. Whatever the
+    /// status holds then counts as 0, and is overwritten.
     pub fused: bool,
 }
 
@@ -29,6 +30,9 @@ impl Potrf {
         // SAFETY: the conditions of `reference` hold.
         let (mut a, mut status) =
             unsafe { (Host::<T>::new(&self.a, member), Host::<u32>::new(&self.status, member)) };
+        if self.fused {
+            status.set(0, 0, 0);
+        }
         for (i, j) in self.a.stored() {
             let rest =
                 (0..j).fold(a.get(i, j), |rest, p| rest - a.get(i, p) * a.get(j, p).conjugate());

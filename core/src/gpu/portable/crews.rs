@@ -185,7 +185,7 @@ fn potrf_leaf(case: &Case) -> Option<Plan> {
 fn potrf_by(case: &Case, op: &Potrf, crew: Crew) -> Option<Plan> {
     let room = Room { columns: crew.staged(), ..Room::default() };
     let plan = crew.plan(case, source!("potrf", "mixed.h", "crew.h"), &op.a, room)?;
-    Some(plan.matrix(&op.a).matrix(&op.status).integer(op.first))
+    Some(plan.define("fused", op.fused).matrix(&op.a).matrix(&op.status).integer(op.first))
 }
 
 fn getrf(case: &Case) -> Option<Plan> {
