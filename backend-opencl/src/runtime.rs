@@ -1,6 +1,7 @@
 //! Memory, compilation and launches on one OpenCL device.
 
 use std::ffi::c_void;
+use std::hash::{BuildHasher, RandomState};
 use std::ptr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -75,8 +76,8 @@ impl OpenCl {
         Ok(Self { device, context, info, limits, options, compiler })
     }
 
-    fn build(&self, mut program: Program) -> Result<Program> {
-        match program.build(&[self.device.id()], &self.options) {
+    fn build(&self, mut program: Program, options: &str) -> Result<Program> {
+        match program.build(&[self.device.id()], options) {
             Ok(()) => Ok(program),
             Err(error) => {
                 let log = program.get_build_log(self.device.id()).unwrap_or_default();
@@ -133,8 +134,14 @@ unsafe impl Runtime for OpenCl {
         let _turn = compilers_turn();
         let program = Program::create_from_source(&self.context, source)
             .map_err(failed("create a program"))?;
-        let binary = self.build(program)?.get_binaries().map_err(failed("export a program"))?.pop();
-        binary.ok_or_else(|| Error::device("OpenCL exported no binary"))
+        // PoCL exports from a folder named after the source and options. A build of the same
+        // program by another process would replace files there, and the binary would be damaged.
+        let unique = format!("{} -DTESSAL_BUILD={}", self.options, RandomState::new().hash_one(()));
+        let binaries = self.build(program, &unique)?.get_binaries();
+        binaries
+            .map_err(failed("export a program"))?
+            .pop()
+            .ok_or_else(|| Error::device("OpenCL exported no binary"))
     }
 
     fn load(&self, binary: &[u8], name: &str) -> Result<Self::Kernel> {
@@ -142,7 +149,7 @@ unsafe impl Runtime for OpenCl {
         // SAFETY: the device is the context's own.
         let program =
             unsafe { Program::create_from_binary(&self.context, &[self.device.id()], &[binary]) };
-        let program = self.build(program.map_err(failed("import a program"))?)?;
+        let program = self.build(program.map_err(failed("import a program"))?, &self.options)?;
         Kernel::create(&program, name).map(Mutex::new).map_err(failed("create a kernel"))
     }
 

@@ -4,6 +4,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -35,7 +36,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     packed.write_all(bytes).and_then(|()| packed.finish()).unwrap()
 }
 
-fn names(folder: &std::path::Path) -> Vec<String> {
+fn names(folder: &Path) -> Vec<String> {
     let all = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name());
     let mut all = Vec::from_iter(all.map(|name| name.into_string().unwrap()));
     all.sort();
@@ -145,11 +146,11 @@ fn no_state_of_the_kernel_cache_changes_a_result() {
     };
     let (folder, arguments) = (Folder::new(), format!("solve a.mtx --device {device} --json"));
     folder.array("a.mtx", "1 4; 2 3");
-    let cache = folder.0.path().join("cache");
+    let [cache, pocl] = ["cache", "pocl"].map(|name| folder.0.path().join(name));
     let solve = |launcher, setup| {
         let mut command = after(&folder, launcher, setup, &arguments);
         command
-            .env("TESSAL_CACHE", &cache)
+            .envs([("TESSAL_CACHE", &cache), ("POCL_CACHE_DIR", &pocl)])
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
@@ -172,8 +173,12 @@ fn no_state_of_the_kernel_cache_changes_a_result() {
     let (path, len) = (cache.join(&entries[0]), |path: &_| fs::metadata(path).unwrap().len());
     let half = len(&path) / 2;
     fs::File::options().write(true).open(&path).unwrap().set_len(half).unwrap();
+    let inside = |path: &Path| fs::read_dir(path).into_iter().flatten().flatten();
+    let builds = || inside(&pocl).map(|own| inside(&own.path()).count()).sum::<usize>();
+    let before = builds();
     succeeds(solve(&[], "true"));
     assert!(len(&path) > half && names(&cache) == entries);
+    assert!(before == 0 || builds() == before + 1, "two compiles shared a folder of PoCL's");
 
     let mounts =
         Command::new("unshare").args(["-rm", "mount", "-t", "tmpfs", "none"]).arg(&cache).output();

@@ -98,8 +98,8 @@ impl<R: Runtime> Kernels<R> {
             source.name,
             start.elapsed()
         );
-        entry.write(&binary);
-        self.runtime.load(&binary, source.name)
+        // A binary that the driver cannot take must not reach other processes.
+        self.runtime.load(&binary, source.name).inspect(|_| entry.write(&binary))
     }
 
     fn program(&self, form: &Form) -> String {
