@@ -186,7 +186,7 @@ fn small_batches_take_the_same_few_launches_at_every_order_and_count() {
     let compiler = Compiler::new(None, 90, 223 << 10);
     let (launches, queue) = (compiler.launches.clone(), compiler.open());
     let routines = [
-        ("potrf", 2),
+        ("potrf", 1),
         ("getrf", 2),
         ("geqrf", 1),
         ("geqp3", 1),
