@@ -29,6 +29,11 @@ impl Pivots {
         Ok(Self { indices: Indices::new(queue, len, count)?, rows: None })
     }
 
+    /// As [`new`](Self::new), for use within a call.
+    pub(crate) fn scratch(queue: &Queue, len: usize, count: usize) -> Result<Self> {
+        Ok(Self { indices: Indices::scratch(queue, len, count)?, rows: None })
+    }
+
     /// The pivots of square matrices that were factored elsewhere: `order` indices below `order`
     /// for each member in turn. It waits for the transfer.
     pub fn from_indices(
@@ -146,6 +151,15 @@ impl Pivots {
         let outcome = factor(&Steps { pivots: self.indices.operand(), first: 0 })?;
         self.rows = Some(rows);
         Ok(outcome)
+    }
+
+    /// Lets an op write all of them, each below `rows`. If it fails, they are void.
+    pub(crate) fn overwrite(
+        &mut self,
+        rows: usize,
+        launch: impl FnOnce(Operand) -> Result<()>,
+    ) -> Result<()> {
+        self.write(rows, |steps| launch(steps.pivots.clone()))
     }
 
     /// All of them, as an input to `count` systems of an order.

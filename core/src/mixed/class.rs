@@ -114,7 +114,7 @@ impl Class<'_> {
     ) -> Result<Matrix<T>> {
         let mut room = self.room(size)?;
         let (mixed, padded) = (self.operand(batch), room.view_mut().operand());
-        self.queue.launch(Repack { mixed, padded, ones, back: false }).map(|()| room)
+        self.queue.launch(Repack { ones, ..Repack::new(mixed, padded) }).map(|()| room)
     }
 
     /// The same at the least size, with zeros.
@@ -125,6 +125,30 @@ impl Class<'_> {
     /// Copies its members back.
     pub fn restore<T: Field>(&self, from: &Matrix<T>, to: &BatchMut<T>) -> Result<()> {
         let (mixed, padded) = (self.operand(to), from.view().operand());
-        self.queue.launch(Repack { mixed, padded, ones: false, back: true })
+        self.queue.launch(Repack { back: true, ..Repack::new(mixed, padded) })
+    }
+
+    /// A copy of its square members for a factorization, each below and right of an identity.
+    ///
+    /// The padding is then eliminated first, and never meets a member's values. Padding that came last would turn to
+    /// NaN beside an infinity, and could be chosen as a pivot or blamed for a failure.
+    pub fn padded_for_factoring<T: Field>(&self, batch: &BatchMut<T>) -> Result<Matrix<T>> {
+        let mut copy = self.room(self.bounds(batch))?;
+        let op = Repack::new(self.operand(batch), copy.view_mut().operand());
+        self.queue.launch(Repack { ones: true, padding_first: true, ..op }).map(|()| copy)
+    }
+
+    /// Copies the factors of [`padded_for_factoring`](Self::padded_for_factoring) back, and counts the status and
+    /// any pivots from each member's first row. `pivots` are those of the copy, and where the members' go.
+    pub fn restore_factors<T: Field>(
+        &self,
+        from: &Matrix<T>,
+        to: &BatchMut<T>,
+        status: &mut Status,
+        pivots: Option<[Operand; 2]>,
+    ) -> Result<()> {
+        let op = Repack::new(self.operand(to), from.view().operand());
+        let status = Some(status.operand());
+        self.queue.launch(Repack { back: true, padding_first: true, status, pivots, ..op })
     }
 }

@@ -28,9 +28,9 @@ pub fn potrf<T: Field>(
         let mut status = class.status(status);
         let op = fused::potrf(class.operand(&a), status.operand());
         if !(queue.offer(op.clone(), false)? || queue.offer(Potrf { fused: false, ..op }, false)?) {
-            let mut copy = class.padded(&a, class.bounds(&a), true)?;
+            let mut copy = class.padded_for_factoring(&a)?;
             lapack::potrf(queue, copy.view_mut().lower(), &mut status)?;
-            class.restore(&copy, &a)?;
+            class.restore_factors(&copy, &a, &mut status, None)?;
         }
         Ok(())
     })
@@ -159,9 +159,12 @@ pub fn getrf<T: Field>(
         let (queue, pivots) = (class.queue, &mut pivots.classes[class.index].0);
         let mut status = class.status(status);
         if !fused::getrf(queue, class.operand(&a), pivots, &mut status)? {
-            let mut copy = class.padded(&a, class.bounds(&a), true)?;
-            lapack::getrf(queue, copy.view_mut(), pivots, &mut status)?;
-            class.restore(&copy, &a)?;
+            let mut copy = class.padded_for_factoring(&a)?;
+            let mut of_copy = lapack::Pivots::scratch(queue, copy.rows(), copy.count())?;
+            lapack::getrf(queue, copy.view_mut(), &mut of_copy, &mut status)?;
+            pivots.overwrite(copy.rows(), |to| {
+                class.restore_factors(&copy, &a, &mut status, Some([of_copy.written()?, to]))
+            })?;
         }
         Ok(())
     })?;

@@ -82,8 +82,13 @@ fn repack(case: &Case) -> Option<Plan> {
     let width = items * (threads >> shift);
     let plan = plan.grid(op.padded.cols().div_ceil(width) * op.padded.count(), threads);
     let plan = plan.mixed(&op.mixed).matrix(&op.mixed).matrix(&op.padded);
-    let diagonal = if op.ones { Value::ONE } else { Value::ZERO };
-    Some(plan.coefficient(&diagonal).integer(op.back).integer(shift).integer(width))
+    // The kernel does not touch what stands in for a missing operand.
+    let status = op.status.as_ref().unwrap_or(&op.padded);
+    let [padded_pivots, pivots] = op.pivots.as_ref().map_or([status; 2], |both| both.each_ref());
+    let plan = plan.matrix(status).matrix(padded_pivots).matrix(pivots);
+    let plan = plan.integer(op.status.is_some()).integer(op.pivots.is_some());
+    let plan = plan.coefficient(&if op.ones { Value::ONE } else { Value::ZERO });
+    Some(plan.integer(op.back).integer(op.padding_first).integer(shift).integer(width))
 }
 
 fn convert(case: &Case) -> Option<Plan> {
