@@ -1,11 +1,13 @@
 //! Tuning tables as users may leave them.
 
 use fastrand::Rng;
+use tessal_backend_cpu::Cpu;
 use tessal_conformance::{Routine, Workload};
-use tessal_core::tuning::Shape;
-use tessal_core::{Error, Precision};
+use tessal_core::device::{Device, Info, Memory, Priority, Stream};
+use tessal_core::tuning::{Entry, Shape, Source, Space};
+use tessal_core::{Error, Precision, Result};
 
-use crate::cpu;
+use crate::{cpu, open};
 
 const EXTREMES: [u32; 10] = [0, 1, 2, 3, 7, 33, 1000, 1 << 16, 1 << 31, u32::MAX];
 
@@ -55,4 +57,66 @@ fn a_damaged_table_is_read_or_refused_with_its_line() {
         }
     }
     assert!(refused > 1000, "{refused}");
+}
+
+#[test]
+fn an_entry_of_a_laxer_space_is_not_forced() {
+    let queue = cpu();
+    let forced = |space: Space, value| {
+        let forced = queue.tuning().forcing(&space.entry(Precision::F64, &[value]).unwrap());
+        forced.entries().len() - queue.tuning().entries().len()
+    };
+    assert_eq!(forced(Space::driver("sparse-qr", &[("width", &[])]), 64), 1);
+    assert_eq!(forced(Space::driver("sparse-qr", &[("width", &[])]), 100), 0);
+    assert_eq!(forced(Space::driver("syevd", &[("band", &[])]), 33), 0);
+    assert_eq!(forced(Space::driver("getrf", &[("unknown", &[])]), 1), 0);
+    assert_eq!(forced(Space::kernel("gemm", "cpu_packed", &[("mc", &[])]), 8), 0);
+    assert_eq!(forced(Space::kernel("gemm", "unknown", &[("mc", &[])]), 8), 0);
+}
+
+/// The CPU, but for a kernel whose entries need only one parameter.
+struct Lax(Cpu);
+
+// SAFETY: its memory is the CPU backend's.
+unsafe impl Device for Lax {
+    fn info(&self) -> &Info {
+        self.0.info()
+    }
+
+    fn alloc(&self, bytes: usize) -> Result<Memory> {
+        self.0.alloc(bytes)
+    }
+
+    fn stream(&self, priority: Priority) -> Result<Box<dyn Stream>> {
+        self.0.stream(priority)
+    }
+
+    fn tuning_spaces(&self) -> Vec<Space> {
+        vec![Space::kernel("gemm", "cpu_packed", &[("mc", &[])])]
+    }
+}
+
+#[test]
+fn another_devices_tuning_keeps_only_what_this_one_can_take() {
+    let table = "version = 1
+        entry = [
+            { routine = 'gemm', variant = 'cpu_packed', params.mc = 8 },
+            { routine = 'getrf', params.block = 7 },
+        ]";
+    let queue = cpu().with_tuning(open(Lax(Cpu::new())).tuning().with_table(table).unwrap());
+    let given = queue.tuning().entries().iter().filter(|entry| *entry.source() == Source::Program);
+    assert_eq!(Vec::from_iter(given.map(Entry::routine)), ["getrf"]);
+    assert!(queue.tuning().with_table(table).is_err());
+}
+
+#[test]
+fn a_tuning_with_no_entries_gives_right_answers() {
+    let queue = cpu();
+    let queue = queue.with_tuning(queue.tuning().keeping(|_| false));
+    for &routine in Routine::all() {
+        let (precision, shape) = (routine.precisions()[0], Shape::new(70, 70, 70, 1));
+        let mut workload = Workload::new(&queue, routine, precision, shape, [false; 2]).unwrap();
+        workload.call(&queue).unwrap_or_else(|error| panic!("{routine:?}: {error}"));
+        workload.verify(&queue, None).unwrap().unwrap_or_else(|why| panic!("{routine:?}: {why}"));
+    }
 }

@@ -126,9 +126,10 @@ impl Queue {
         &self.tuning
     }
 
-    /// The same stream under another tuning, which should be made from this device's. Another's would lack its kernels.
+    /// The same stream under another tuning, which should be made from this device's. Another's would lack its kernels,
+    /// and loses the entries that this device cannot take.
     pub fn with_tuning(&self, tuning: Tuning) -> Self {
-        Self { tuning, ..self.clone() }
+        Self { tuning: self.context.tuning().admitting(tuning), ..self.clone() }
     }
 
     /// The same stream, with leave for hybrid factorizations: potrf, getrf and geqrf of a single

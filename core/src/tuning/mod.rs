@@ -94,7 +94,13 @@ impl Tuning {
 
     /// This tuning with `entry` serving every size, and no other kernel behind it for the same op
     /// and precision, so that a test reaches just that kernel.
+    ///
+    /// An entry that a table for this device could not hold is left out with a warning, and nothing changes.
     pub fn forcing(&self, entry: &Entry) -> Self {
+        let Some(entry) = &self.admit(entry) else {
+            tracing::warn!("{} cannot take the forced entry {entry:?}", self.0.device.0.name);
+            return self.clone();
+        };
         let others = self.entries().iter().cloned().filter_map(|mut other| {
             let kernels = other.variant().is_some() && entry.variant().is_some();
             if kernels && other.routine() == entry.routine() {
@@ -103,6 +109,19 @@ impl Tuning {
             (!other.precisions().is_empty()).then_some(other)
         });
         Self::new(&self.0.device, [entry.for_every_size()].into_iter().chain(others))
+    }
+
+    /// Those of another tuning's entries that this device can take. It is all of them if both are for one device.
+    pub(crate) fn admitting(&self, other: Self) -> Self {
+        if Arc::ptr_eq(&self.0.device, &other.0.device) {
+            return other;
+        }
+        Self::new(&self.0.device, other.entries().iter().filter_map(|entry| self.admit(entry)))
+    }
+
+    /// The entry, if it keeps the rules of this device's space. The space that made it may have had others.
+    fn admit(&self, entry: &Entry) -> Option<Entry> {
+        self.spaces().iter().find(|space| space.is_for(entry))?.admit(entry.clone()).ok()
     }
 
     /// All entries.
