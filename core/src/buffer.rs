@@ -7,7 +7,7 @@ use bytemuck::Pod;
 
 use crate::device::Memory;
 use crate::error::require;
-use crate::queue::{Borrowed, LaneId, Loan};
+use crate::queue::{Borrowed, LaneId, Loan, Purpose};
 use crate::view::View;
 use crate::{BatchTable, Context, Error, Layout, MatMut, MatRef, Queue, Result, Scalar, blas};
 
@@ -41,11 +41,14 @@ impl Storage {
 
     fn pooled(queue: &Queue, bytes: usize, [is_scratch, is_brief]: [bool; 2]) -> Result<Self> {
         let (context, lane) = (queue.context(), queue.lane());
-        Ok(Self::of(
-            queue,
-            context.pool().take(context.device(), bytes, lane, is_brief)?,
-            Home::Pool { lane, is_scratch },
-        ))
+        let memory = context.pool().take(context.device(), bytes, lane.id, is_brief)?;
+        let storage = Self::of(queue, memory, Home::Pool { lane: lane.id, is_scratch });
+        lane.follow_users_above(&storage.memory).map(|()| storage)
+    }
+
+    fn borrowed(queue: &Queue, bytes: usize, purpose: Purpose) -> Option<Result<Self>> {
+        let held = |(memory, _borrowed)| Self::of(queue, memory, Home::Allocator { _borrowed });
+        queue.borrow(bytes, purpose).map(|outcome| outcome.map(held))
     }
 
     fn reserved(queue: &Queue, bytes: usize) -> Option<Self> {
@@ -54,7 +57,9 @@ impl Storage {
 
     /// Room for `len` values, which are whatever the memory last held.
     pub fn new<T>(queue: &Queue, len: usize) -> Result<Self> {
-        Self::pooled(queue, len.saturating_mul(size_of::<T>()), [false; 2])
+        let bytes = len.saturating_mul(size_of::<T>());
+        Self::borrowed(queue, bytes, Purpose::Buffer)
+            .unwrap_or_else(|| Self::pooled(queue, bytes, [false; 2]))
     }
 
     /// The same for the integers of a call, which a prepared queue has ready.
@@ -73,12 +78,8 @@ impl Storage {
         if let Some(storage) = Self::reserved(queue, bytes) {
             return Ok(storage);
         }
-        match queue.borrow(bytes).transpose()? {
-            Some(_borrowed) => {
-                Ok(Self::of(queue, _borrowed.memory.clone(), Home::Allocator { _borrowed }))
-            }
-            None => Self::pooled(queue, bytes, [true, is_brief]),
-        }
+        Self::borrowed(queue, bytes, Purpose::Scratch)
+            .unwrap_or_else(|| Self::pooled(queue, bytes, [true, is_brief]))
     }
 
     /// A copy of `values`. It waits for the transfer.

@@ -42,7 +42,7 @@ impl Context {
     }
 
     pub(crate) fn tuned(device: Box<dyn Device>, tuning: Tuning) -> Self {
-        let pool = Pool::new(device.info().memory_bytes);
+        let pool = Pool::new(device.info());
         Self(Arc::new(Shared { pool, tuning, rehearsed: Rehearsed::default(), device }))
     }
 
@@ -77,8 +77,9 @@ impl Context {
     }
 
     /// Sets how many bytes of dropped memory are kept for reuse. The default is a sixteenth of the
-    /// device's memory, up to 1 GiB. Freeing what is over the limit waits for the work that uses it,
-    /// so a routine's scratch stays until the next wait, dropped buffer or failed allocation.
+    /// device's memory, up to 1 GiB on a GPU and 64 MiB on a processor. Freeing what is over the limit
+    /// waits for the work that uses it, so a routine's scratch stays until the next wait, dropped
+    /// buffer or failed allocation.
     pub fn set_pool_limit(&self, bytes: usize) {
         self.0.pool.set_limit(bytes);
     }

@@ -10,6 +10,8 @@ use std::any::Any;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+use memmap2::MmapMut;
+
 use crate::op::Op;
 use crate::queue::Users;
 use crate::tuning::{Space, Tuning};
@@ -295,6 +297,13 @@ impl Memory {
                 // SAFETY: the address came from `alloc_zeroed` with this layout.
                 unsafe { alloc::dealloc(self.0 as *mut u8, self.1) }
             }
+        }
+
+        // A mapping goes back to the system when it is dropped. The heap may keep what it once had.
+        const SMALLEST_MAPPED: usize = 128 << 10;
+        if bytes >= SMALLEST_MAPPED {
+            let mut pages = MmapMut::map_anon(bytes).map_err(|_| Error::out_of_memory(bytes))?;
+            return Ok(Self::new(pages.as_mut_ptr() as usize, bytes, pages));
         }
 
         // Aligning by hand lets the allocator hand out untouched zero pages.

@@ -1,12 +1,13 @@
 //! Reuse of device memory, since a driver's own allocation is slow and its free waits.
 //!
 //! A block remembers the lanes that used it, so its next owner is ordered after them like any
-//! other writer. The lanes of one queue are exempt from that ordering, and so never trade blocks.
+//! other writer. The lanes of one queue are exempt from that ordering, and so never trade blocks:
+//! neither directly, nor through another queue that takes a block and returns it unused.
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
-use crate::device::{Device, Memory};
+use crate::device::{Device, Info, Kind, Memory};
 use crate::queue::{LaneId, lock};
 use crate::{Error, MemoryUse, Result};
 
@@ -29,8 +30,10 @@ fn size_class(bytes: usize) -> Option<usize> {
 }
 
 impl Pool {
-    pub fn new(device_bytes: u64) -> Self {
-        let limit = (device_bytes / 16).min(1 << 30) as usize;
+    pub fn new(device: &Info) -> Self {
+        // The host's memory is the rest of the program's too, and costs little to take again.
+        let most = if device.kind == Kind::Cpu { 64 << 20 } else { 1 << 30 };
+        let limit = (device.memory_bytes / 16).min(most) as usize;
         Self(Mutex::new(State { free: VecDeque::new(), limit, used: MemoryUse::default() }))
     }
 
@@ -63,7 +66,11 @@ impl Pool {
         let fits = |memory: &Memory| memory.bytes() == size;
         let own = || state.free.iter().rposition(|(memory, home)| fits(memory) && *home == lane);
         let foreign = || {
-            state.free.iter().position(|(memory, home)| fits(memory) && home.queue != lane.queue)
+            state.free.iter().position(|(memory, home)| {
+                fits(memory)
+                    && home.queue != lane.queue
+                    && !lock(memory.users()).has_sibling_of(lane)
+            })
         };
         let roomy = || {
             let own = state.free.iter().enumerate().filter(|(_, (_, home))| *home == lane);

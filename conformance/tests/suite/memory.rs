@@ -1,9 +1,13 @@
 //! The pool.
 
+use std::sync::{Arc, Mutex};
+
 use tessal_backend_cpu::Cpu;
 use tessal_conformance::{MixedWorkload, RandomlyScheduled, Routine, Workload};
+use tessal_core::device::Memory;
+use tessal_core::lapack::Status;
 use tessal_core::tuning::Shape;
-use tessal_core::{Buffer, Error, Matrix, Precision, blas};
+use tessal_core::{Allocator, Buffer, Error, Layout, Matrix, Precision, Queue, Result, blas};
 
 use crate::tampered::Tampered;
 use crate::{cpu, open};
@@ -69,6 +73,107 @@ fn dropped_memory_is_reused_up_to_the_limit() {
     context.set_pool_limit(1000);
     address();
     assert_eq!(context.memory_use().pooled, 0);
+}
+
+#[test]
+fn the_host_gets_nearly_all_dropped_memory_back() {
+    let queue = cpu();
+    drop(Vec::from_iter((0..40).map(|_| Buffer::<f32>::zeros(&queue, 1 << 20).unwrap())));
+    assert!(queue.context().memory_use().pooled <= 64 << 20);
+}
+
+/// Hands out the block that came back last, as a caching allocator does for one stream.
+#[derive(Default)]
+struct Caching {
+    free: Mutex<Vec<usize>>,
+    all: Mutex<Vec<Memory>>,
+}
+
+// SAFETY: a block is lent again only after it has come back.
+unsafe impl Allocator for Caching {
+    fn alloc(&self, bytes: usize, _: Option<usize>) -> Result<usize> {
+        assert!(bytes <= 256);
+        Ok(self.free.lock().unwrap().pop().unwrap_or_else(|| {
+            let block = Memory::host(256).unwrap();
+            self.all.lock().unwrap().push(block.clone());
+            block.handle()
+        }))
+    }
+
+    unsafe fn free(&self, handle: usize, _: usize, _: Option<usize>) {
+        self.free.lock().unwrap().push(handle);
+    }
+}
+
+#[test]
+fn a_sole_allocator_serves_both_streams_in_the_order_of_the_main_one() {
+    for seed in 0..100 {
+        let (context, blocks) =
+            (open(RandomlyScheduled::new(seed).unwrap()), Arc::<Caching>::default());
+        let queue = context.queue().unwrap().with_sole_allocator(blocks.clone());
+        let [mut x, mut y, mut z] = [1f32, 10.0, 100.0]
+            .map(|value| Matrix::from_column_major(&queue, 1, 1, &[value]).unwrap());
+        for _ in 0..3 {
+            let urgent = |ahead: &Queue| {
+                // Another thread that shares the queue might do this at any time.
+                double_through_a_copy(&queue, &mut z)?;
+                double_through_a_copy(ahead, &mut x)
+            };
+            // SAFETY: the closures share nothing, and drop only what they make.
+            unsafe { queue.join(urgent, |queue| double_through_a_copy(queue, &mut y)) }.unwrap();
+        }
+        assert_eq!([x, y, z].map(|x| x.to_column_major().unwrap()[0]), [8.0, 80.0, 800.0]);
+        assert_eq!(context.memory_use().peak, 0);
+        // Look-ahead's block comes back only after the main stream has taken another.
+        assert_eq!([blocks.free.lock().unwrap().len(), blocks.all.lock().unwrap().len()], [5, 5]);
+    }
+}
+
+/// Doubles `x` by way of a copy, which it drops with that work still enqueued.
+fn double_through_a_copy(queue: &Queue, x: &mut Matrix<f32>) -> Result<()> {
+    let copy = Matrix::from_view(queue, x.view())?;
+    blas::axpy(queue, 1.0, copy.view(), x.view_mut())
+}
+
+#[test]
+fn an_unused_allocation_of_another_queue_passes_no_block_between_unordered_streams() {
+    for seed in 0..100 {
+        let context = open(RandomlyScheduled::new(seed).unwrap());
+        let (queue, other) = (context.queue().unwrap(), context.queue().unwrap());
+        let [mut x, mut y] =
+            [1f32, 10.0].map(|value| Matrix::from_column_major(&queue, 1, 1, &[value]).unwrap());
+        let bulk = |queue: &Queue| {
+            // Another thread might do this at any time. A new status is not written.
+            drop(Status::new(&other, 1)?);
+            double_through_a_copy(queue, &mut y)
+        };
+        // SAFETY: the closures share nothing, and drop only what they make.
+        unsafe { queue.join(|queue| double_through_a_copy(queue, &mut x), bulk) }.unwrap();
+        assert_eq!([x, y].map(|x| x.to_column_major().unwrap()[0]), [2.0, 20.0], "seed {seed}");
+    }
+}
+
+#[test]
+fn a_look_ahead_block_that_the_main_stream_used_last_is_reused_after_that() {
+    for seed in 0..100 {
+        let queue = open(RandomlyScheduled::new(seed).unwrap()).queue().unwrap();
+        let [mut x, mut y] =
+            [1f32, 10.0].map(|value| Matrix::from_column_major(&queue, 1, 1, &[value]).unwrap());
+        let mut kept = None;
+        let keep = |ahead: &Queue| Buffer::from_slice(ahead, &[5f32]).map(|new| kept = Some(new));
+        // SAFETY: one closure does nothing.
+        unsafe { queue.join(keep, |_| Ok(())) }.unwrap();
+        let urgent = |ahead: &Queue| {
+            // Another thread that shares the queue might do this at any time.
+            let five = kept.unwrap();
+            blas::axpy(&queue, 1.0, five.view(Layout::column_major(1, 1))?, y.view_mut())?;
+            drop(five);
+            double_through_a_copy(ahead, &mut x)
+        };
+        // SAFETY: as above.
+        unsafe { queue.join(urgent, |_| Ok(())) }.unwrap();
+        assert_eq!([x, y].map(|x| x.to_column_major().unwrap()[0]), [2.0, 15.0], "seed {seed}");
+    }
 }
 
 /// The most bytes of scratch that a call holds, in single precision.

@@ -1,15 +1,16 @@
 //! The caller's own streams and allocator.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
 use super::lane::Lane;
 use super::{Lanes, Queue, lock};
 use crate::device::{Memory, Priority};
 use crate::{Context, Result, registry};
 
-/// A source of scratch whose calls are ordered by streams, as `cuMemAllocAsync` and `cuMemFreeAsync` are.
+/// A source of memory whose calls are ordered by streams, as `cuMemAllocAsync` and `cuMemFreeAsync` are.
 ///
-/// `stream` is the [native](Queue::native_stream) one of the queue, or of its look-ahead.
+/// `stream` is the [native](Queue::native_stream) one of the queue, also for memory that its look-ahead uses. So an
+/// allocator that keeps a pool for each stream, as PyTorch's does, meets none of Tessal's.
 ///
 /// # Safety
 /// A handle is what [`Buffer::from_raw`](crate::Buffer::from_raw) takes. It has the bytes asked for, on a boundary of
@@ -25,19 +26,45 @@ pub unsafe trait Allocator: Send + Sync {
     unsafe fn free(&self, handle: usize, bytes: usize, stream: Option<usize>);
 }
 
+/// What memory is taken for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Scratch,
+    /// Anything that may outlive the call: a buffer, a matrix, pivots or a table.
+    Buffer,
+}
+
 /// Gives memory back to an allocator when it is dropped.
-pub(crate) struct Borrowed {
-    pub memory: Memory,
+pub(super) struct Lease {
+    memory: Memory,
     allocator: Arc<dyn Allocator>,
-    lane: Arc<Lane>,
+    /// The lane of the queue's own stream.
+    root: Arc<Lane>,
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        lock(self.memory.users()).hand_over(&self.root);
+        let stream = self.root.stream().native();
+        // SAFETY: it came from there, and the stream now follows all of its users.
+        unsafe { self.allocator.free(self.memory.handle(), self.memory.bytes(), stream) }
+    }
+}
+
+/// What a look-ahead has dropped. Giving it back at once would make the queue's own stream wait for the look-ahead.
+pub(super) type Retired = Mutex<Vec<Lease>>;
+
+/// A lease that ends when it is dropped, or when the look-ahead that took it has rejoined.
+pub(crate) struct Borrowed {
+    lease: Option<Lease>,
+    retired: Weak<Retired>,
 }
 
 impl Drop for Borrowed {
     fn drop(&mut self) {
-        lock(self.memory.users()).hand_over(&self.lane);
-        let stream = self.lane.stream().native();
-        // SAFETY: it came from there, and the stream now follows all of its users.
-        unsafe { self.allocator.free(self.memory.handle(), self.memory.bytes(), stream) }
+        if let Some(retired) = self.retired.upgrade() {
+            lock(&retired).extend(self.lease.take());
+        }
     }
 }
 
@@ -59,17 +86,40 @@ impl Queue {
     /// The same stream, whose routines take their scratch from an allocator and not from the context's pool. So does
     /// [`prepare`](Self::prepare).
     pub fn with_allocator(&self, allocator: Arc<dyn Allocator>) -> Self {
-        Self { allocator: Some(allocator), ..self.clone() }
+        Self { allocator: Some(allocator), allocates_buffers: false, ..self.clone() }
     }
 
-    pub(crate) fn borrow(&self, bytes: usize) -> Option<Result<Borrowed>> {
-        let (allocator, lane) = (self.allocator.clone()?, self.lanes.own.clone());
-        let handle = allocator.alloc(bytes.max(1), self.native_stream());
-        Some(handle.map(|handle| Borrowed {
-            memory: Memory::new(handle, bytes.max(1), ()),
-            allocator,
-            lane,
-        }))
+    /// The same stream, on which all memory comes from an allocator: scratch, and every [`Buffer`](crate::Buffer),
+    /// [`Matrix`](crate::Matrix), table, set of pivots and status. The context's pool is not used.
+    pub fn with_sole_allocator(&self, allocator: Arc<dyn Allocator>) -> Self {
+        Self { allocator: Some(allocator), allocates_buffers: true, ..self.clone() }
+    }
+
+    /// Memory from the allocator, if the queue has one for this purpose.
+    pub(crate) fn borrow(
+        &self,
+        bytes: usize,
+        purpose: Purpose,
+    ) -> Option<Result<(Memory, Borrowed)>> {
+        let serves = purpose == Purpose::Scratch || self.allocates_buffers;
+        let allocator = self.allocator.as_ref().filter(|_| serves)?;
+        Some(self.borrow_from(allocator.clone(), bytes.max(1)))
+    }
+
+    fn borrow_from(
+        &self,
+        allocator: Arc<dyn Allocator>,
+        bytes: usize,
+    ) -> Result<(Memory, Borrowed)> {
+        let (lane, root) = (&self.lanes.own, self.lanes.own.root());
+        let stream = root.stream().native();
+        let memory = Memory::new(allocator.alloc(bytes, stream)?, bytes, ());
+        let lease = Lease { memory: memory.clone(), allocator, root: root.clone() };
+        if lane.id != root.id {
+            // The memory is free only from this point of the queue's own stream on.
+            lane.follow(root)?;
+        }
+        Ok((memory, Borrowed { lease: Some(lease), retired: self.retired.clone() }))
     }
 }
 

@@ -69,6 +69,19 @@ impl Lane {
         self.parent.as_ref().map_or(0, |parent| parent.depth() + 1)
     }
 
+    /// The lane of the queue's own stream.
+    pub fn root(self: &Arc<Self>) -> &Arc<Self> {
+        self.parent.as_ref().map_or(self, |parent| parent.root())
+    }
+
+    /// Orders this lane after the lanes above it that have used a block which it is about to reuse. A thread that
+    /// shares the queue may have given them that work since the look-ahead began.
+    pub fn follow_users_above(&self, memory: &Memory) -> Result<()> {
+        std::iter::successors(self.parent.as_ref(), |lane| lane.parent.as_ref())
+            .filter(|above| lock(memory.users()).0.iter().any(|user| user.lane.id == above.id))
+            .try_for_each(|above| self.follow(above))
+    }
+
     /// Lets go of its stream, which allocations that list the lane would otherwise use later.
     pub fn pass_to(&self, mut heir: Box<dyn Stream>) {
         let mut own = self.stream();
@@ -124,6 +137,11 @@ struct User {
 pub(crate) struct Users(Vec<User>);
 
 impl Users {
+    /// Whether another lane of this lane's queue is among them.
+    pub fn has_sibling_of(&self, lane: LaneId) -> bool {
+        self.0.iter().any(|user| user.lane.id.queue == lane.queue && user.lane.id != lane)
+    }
+
     /// Orders a lane after all of them.
     pub fn hand_over(&mut self, lane: &Lane) {
         for user in self.0.drain(..).filter(|user| user.lane.id != lane.id) {

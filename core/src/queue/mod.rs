@@ -9,12 +9,12 @@ mod reserve;
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
 pub use foreign::Allocator;
-pub(crate) use foreign::Borrowed;
-use lane::Lane;
-pub(crate) use lane::{LaneId, Users};
+use foreign::Retired;
+pub(crate) use foreign::{Borrowed, Purpose};
+pub(crate) use lane::{Lane, LaneId, Users};
 pub(crate) use rehearsal::Rehearsed;
 pub(crate) use reserve::Loan;
 use reserve::Reserve;
@@ -39,6 +39,10 @@ pub struct Queue {
     /// Where scratch comes from, before the pool. These go first, since they may give it back on the stream.
     reserve: Option<Arc<Reserve>>,
     allocator: Option<Arc<dyn Allocator>>,
+    /// Whether buffers come from the allocator too.
+    allocates_buffers: bool,
+    /// During a look-ahead, where the allocator's memory waits for the streams to rejoin.
+    retired: Weak<Retired>,
     lanes: Arc<Lanes>,
     tuning: Tuning,
     host_fallbacks: Arc<AtomicU64>,
@@ -102,6 +106,8 @@ impl Queue {
         Self {
             reserve: None,
             allocator: None,
+            allocates_buffers: false,
+            retired: Weak::new(),
             lanes,
             tuning: context.tuning().clone(),
             host_fallbacks: Arc::default(),
@@ -218,9 +224,10 @@ impl Queue {
         let own = &self.lanes.own;
         let lanes = self.lanes.urgent(&self.context)?;
         lanes.own.follow(own)?;
-        let mut rejoined = Ok(());
+        let (mut rejoined, retired) = (Ok(()), self.retired.upgrade().unwrap_or_default());
         let rejoin = Rejoin(own, &lanes.own, &mut rejoined);
-        let ahead = Self { lanes: lanes.clone(), ..self.clone() };
+        let ahead =
+            Self { lanes: lanes.clone(), retired: Arc::downgrade(&retired), ..self.clone() };
         let enqueued = match self.host {
             // The urgent part waits for the host, so the device is given the rest first.
             Some(_) => bulk(self).and_then(|()| urgent(&ahead)),
@@ -239,8 +246,8 @@ impl Queue {
         lent
     }
 
-    pub(crate) fn lane(&self) -> LaneId {
-        self.lanes.own.id
+    pub(crate) fn lane(&self) -> &Lane {
+        &self.lanes.own
     }
 
     /// Enqueues an op that a driver has validated, on the host if the backend declines it.
