@@ -29,6 +29,17 @@ impl Dtype {
         Self(code, 8 * precision.bytes() as u8, 1)
     }
 
+    /// The name that NumPy, PyTorch and CuPy share, for a type that a result can have.
+    pub fn name(self) -> String {
+        let kind = match self.0 {
+            0 => "int",
+            4 => "bfloat",
+            5 => "complex",
+            _ => "float",
+        };
+        format!("{kind}{}", self.1)
+    }
+
     pub fn precision(self) -> Option<Precision> {
         Precision::ALL.iter().copied().find(|&own| Self::of(own) == self)
     }
@@ -93,6 +104,9 @@ impl Tensor {
                 Vec::from_iter((0..raw.ndim as usize).map(|axis| *start.add(axis)))
             };
             let shape = list(raw.shape);
+            if raw.data == 0 && !shape.contains(&0) {
+                return Err(PyTypeError::new_err("an array has a shape but no memory"));
+            }
             let strides =
                 if raw.strides.is_null() { compact(&shape, 1) } else { list(raw.strides) };
             Ok(Self {

@@ -1,5 +1,6 @@
 //! `tessal._core`: the routines behind `tessal.linalg` and `tessal.sparse`, from DLPack capsules to DLPack objects.
 
+mod allocator;
 mod dlpack;
 mod linalg;
 mod sparse;
@@ -11,6 +12,7 @@ use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyTypeError, PyValueError}
 use pyo3::prelude::*;
 use tessal::{Error, Precision, Uplo, registry, with_field, with_scalar};
 
+use allocator::LibraryAllocator;
 use dlpack::{Output, Tensor};
 use stack::Call;
 
@@ -37,6 +39,8 @@ struct Shared {
     by_rows: bool,
     /// Whether a call waits, since the stream is not the arrays' own.
     waits: bool,
+    /// Where all of the queue's memory comes from, if that is not the pool.
+    allocator: Option<Arc<LibraryAllocator>>,
     /// The object that owns a foreign stream. It is dropped after the queue.
     _owner: Option<Py<PyAny>>,
 }
@@ -77,6 +81,7 @@ impl Queue {
             // Work that was enqueued before a failure reads the inputs too.
             if shared.waits { shared.queue.sync().and(outcome) } else { outcome }
         });
+        shared.allocator.as_deref().map_or(Ok(()), LibraryAllocator::end_call)?;
         outcome
             .map_err(raised)?
             .ok_or_else(|| PyTypeError::new_err(format!("only matmul takes {precision}")))
@@ -92,6 +97,8 @@ macro_rules! in_field {
 
 type Capsule<'a, 'py> = &'a Bound<'py, PyAny>;
 type Outputs = PyResult<Vec<Output>>;
+/// The owner of a result's memory, the name of its type, its shape, and its strides in elements.
+type Description = (Py<PyAny>, String, Vec<i64>, Vec<i64>);
 
 /// A right-hand side as a matrix, and the axes of its solution.
 fn sides(b: Capsule) -> PyResult<(Tensor, [bool; 2])> {
@@ -120,8 +127,28 @@ impl Queue {
             queue,
             by_rows: stream.is_none(),
             waits: stream.is_none(),
+            allocator: None,
             _owner: owner,
         })))
+    }
+
+    /// The same stream for one call, whose results and scratch come from `allocate`.
+    fn with_allocator(slf: &Bound<Self>, allocate: Py<PyAny>) -> Self {
+        let (shared, allocator) = (&slf.get().0, Arc::new(LibraryAllocator::new(allocate)));
+        Self(Arc::new(Shared {
+            queue: shared.queue.with_sole_allocator(allocator.clone()),
+            allocator: Some(allocator),
+            _owner: Some(slf.clone().into_any().unbind()),
+            ..**shared
+        }))
+    }
+
+    /// What a library needs to make its own array of a result that lies in its memory.
+    fn describe(&self, py: Python, output: &Output) -> PyResult<Description> {
+        let Tensor { data, dtype, shape, strides, .. } = output.0.0.clone();
+        let owner = self.0.allocator.as_ref().and_then(|allocator| allocator.owner(py, data));
+        let owner = owner.ok_or_else(|| PyValueError::new_err("the result is another queue's"))?;
+        Ok((owner, dtype.name(), shape, strides))
     }
 
     #[getter]

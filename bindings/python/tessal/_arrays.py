@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tessal import _core
+from tessal import _core, _torch
 from tessal._core import Output, Queue
 
 # A queue, the capsules, and what makes the caller's kind of array of a result.
@@ -88,31 +88,58 @@ def _of_numpy(arrays: Sequence[Any]) -> Taken:
 
 
 def _of_torch(tensors: Sequence[Any]) -> Taken:
+    taken: Taken = _torch.uncompiled(_of_tensors)(tensors)
+    return taken
+
+
+def _of_tensors(tensors: Sequence[Any]) -> Taken:
     torch, first = sys.modules["torch"], tensors[0]
-    if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
-        raise ValueError("Tessal has no gradients: detach the tensor, or use torch.no_grad()")
+    _torch.refuse_transforms(torch, tensors)
     if first.is_cuda:
         index, backend = first.get_device(), "hip" if torch.version.hip else "cuda"
         queue = _queue(f"{backend}:{index}", torch.cuda.current_stream(index).cuda_stream)
     else:
         queue = _queue(_device(first))
+    allocate = functools.partial(_torch.uncompiled(_torch.allocate), torch, first.device)
+    queue = queue.with_allocator(allocate)
     dlpack = torch.utils.dlpack
     capsules = [dlpack.to_dlpack(tensor.resolve_conj().resolve_neg()) for tensor in tensors]
-    return queue, capsules, lambda output: dlpack.from_dlpack(output.__dlpack__())
+    return queue, capsules, functools.partial(_torch.uncompiled(_torch.tensor_of), torch, queue)
 
 
 def _of_cupy(arrays: Sequence[Any]) -> Taken:
-    cupy = sys.modules["cupy"]
-    stream = cupy.cuda.get_current_stream(arrays[0].device.id)
-    capsules = [array.__dlpack__(stream=-1) for array in arrays]
-    return _queue(_device(arrays[0]), stream.ptr, stream), capsules, cupy.from_dlpack
+    cupy, device = sys.modules["cupy"], arrays[0].device
+
+    def allocate(size: int) -> tuple[object, int]:
+        with cupy.cuda.Device(device.id):
+            memory = cupy.cuda.alloc(size)
+        return memory, memory.ptr
+
+    def wrap(output: Output) -> Any:
+        memory, name, shape, strides = queue.describe(output)
+        dtype = np.dtype(name)
+        return cupy.ndarray(shape, dtype, memory, tuple(step * dtype.itemsize for step in strides))
+
+    stream = cupy.cuda.get_current_stream(device.id)
+    queue = _queue(_device(arrays[0]), stream.ptr, stream).with_allocator(allocate)
+    return queue, [array.__dlpack__(stream=-1) for array in arrays], wrap
 
 
 def _of_any(arrays: Sequence[Any]) -> Taken:
     """JAX's, and those of any other library of the array API."""
-    queue = _queue(_device(arrays[0]))
-    capsules = [array.__dlpack__(stream=queue.stream) for array in arrays]
-    return queue, capsules, arrays[0].__array_namespace__().from_dlpack
+    queue, library = _queue(_device(arrays[0])), arrays[0].__array_namespace__()
+
+    def wrap(output: Output) -> Any:
+        view = library.from_dlpack(output)
+        if queue.stream is None:
+            return view
+        # A library may let go of memory that its streams have yet to read. So it gets a copy of its
+        # own, and exporting that makes Tessal's stream wait for it before the memory is reused.
+        copy = library.asarray(view, copy=True)
+        copy.__dlpack__(stream=queue.stream)
+        return copy
+
+    return queue, [array.__dlpack__(stream=queue.stream) for array in arrays], wrap
 
 
 def _find_taker(kind: type) -> Taker:

@@ -9,17 +9,12 @@ import tessal
 from tessal import linalg
 
 
-def on_gpu():
-    if not any(name.startswith(("cuda", "hip")) for name in tessal.devices()):
-        pytest.skip("there is no GPU")
-
-
 @pytest.fixture(params=["torch cpu", "torch cuda", "cupy", "jax", "array_api_strict"])
 def library(request):
     """What makes its array of NumPy's, and what makes NumPy's of that."""
     name, *device = request.param.split()
     if name == "cupy" or device == ["cuda"]:
-        on_gpu()
+        request.getfixturevalue("gpu")
     module = pytest.importorskip(name)
     if name == "torch":
         return lambda a: module.tensor(a, device=device[0]), lambda a: a.cpu().numpy()
@@ -58,24 +53,62 @@ def test_a_sparse_solve_is_of_the_kind_of_its_right_side(library):
     np.testing.assert_allclose(numpys(x), [1, 2, 3], atol=1e-6)
 
 
-def test_torchs_lazy_conjugates_and_gradients():
-    torch = pytest.importorskip("torch")
-    a = torch.randn(3, 3, dtype=torch.complex128)
-    torch.testing.assert_close(linalg.matmul(a.mH, a), a.mH @ a)
-    torch.testing.assert_close(linalg.matmul(a.conj().imag, a.real), a.conj().imag @ a.real)
-    with pytest.raises(ValueError, match="gradients"):
-        linalg.inv(a.requires_grad_())
-    with torch.no_grad():
-        torch.testing.assert_close(linalg.inv(a), torch.linalg.inv(a))
+def test_empty_and_scalar_results_have_numpys_shapes(library):
+    theirs, numpys = library
+    for left, right in [((3,), (3,)), ((0, 3), (3, 2)), ((2, 0), (0, 2)), ((0, 2, 3), (3, 1))]:
+        a, b = np.ones(left, "f"), np.ones(right, "f")
+        product = numpys(linalg.matmul(theirs(a), theirs(b)))
+        np.testing.assert_array_equal(product, a @ b, strict=True)
 
 
-def test_work_keeps_the_order_of_torchs_current_stream():
-    on_gpu()
-    torch = pytest.importorskip("torch")
-    with torch.cuda.stream(torch.cuda.Stream()):
-        a, large = torch.zeros(64, 64, device="cuda"), torch.ones(8192, 8192, device="cuda")
-        linalg.matmul(a, a)
-        a += (large @ large)[:64, :64] / 8192
-        assert linalg.matmul(a, a).sum().item() == 64**3
-    with pytest.raises(ValueError, match="different devices"):
-        linalg.matmul(a, a.cpu())
+def test_no_result_is_overwritten_by_later_calls(library):
+    theirs, numpys = library
+    scaled = [theirs(np.float32(scale * np.diag(range(1, 41)))) for scale in (1, 2, 3)]
+    for scale, values in enumerate([linalg.eigh(a).eigenvalues for a in scaled], 1):
+        np.testing.assert_allclose(numpys(values), scale * np.arange(1, 41), rtol=1e-5)
+
+
+def test_cupys_pool_holds_results_and_lends_what_it_has_cached(gpu):
+    cupy = pytest.importorskip("cupy")
+    pool, a = cupy.get_default_memory_pool(), 2 * cupy.eye(4096)
+    linalg.inv(a)
+    before = pool.used_bytes()
+    hoard = cupy.empty(cupy.cuda.Device().mem_info[0] - (64 << 20), "b")
+    del hoard
+    x = linalg.inv(a)
+    assert pool.used_bytes() - before == x.nbytes
+    assert float(x.sum()) == 2048
+    del x
+    pool.free_all_blocks()
+    pool.set_limit(size=before + (1 << 20))
+    try:
+        with pytest.raises(MemoryError):
+            linalg.inv(a)
+    finally:
+        pool.set_limit(size=0)
+    assert pool.used_bytes() == before
+
+
+def test_jax_reads_a_dropped_result_before_its_memory_is_reused(gpu):
+    jax = pytest.importorskip("jax")
+    ones, large = jax.numpy.ones((1024, 1024)), jax.numpy.ones((8192, 8192))
+    twos = (2 * ones).block_until_ready()
+
+    @jax.jit
+    def read_late(x, large):
+        for _ in range(20):
+            large = large @ large / 8192
+        return x * large[0, 0]
+
+    for _ in range(3):
+        late = read_late(linalg.matmul(ones, ones), large)
+        linalg.matmul(twos, twos)
+        np.testing.assert_array_equal(late, 1024)
+
+
+def test_jaxs_transforms_are_refused():
+    jax = pytest.importorskip("jax")
+    a = jax.numpy.eye(2)
+    for transform in (jax.jit, jax.grad, jax.vmap, jax.jacfwd):
+        with pytest.raises((TypeError, AttributeError), match="(?i)trace"):
+            transform(lambda a: linalg.matmul(a, a).sum())(a)

@@ -1,0 +1,117 @@
+//! One call's memory, from the allocator of the library whose arrays it has.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use pyo3::exceptions::PyMemoryError;
+use pyo3::prelude::*;
+use tessal::{Allocator, Error, Result};
+
+/// The most bytes of dropped scratch that a call keeps while it asks for more.
+const MOST_SPARE: usize = 64 << 20;
+
+/// A whole number of elements of any type, as a library expects of an array's storage.
+const GRANULE: usize = 16;
+
+/// A routine may take scratch at each of many steps, and each request to the library needs the GIL. So the call
+/// reuses what it has dropped. All of it is ordered by one stream, which is the library's current one.
+pub struct LibraryAllocator {
+    /// Takes a number of bytes, and gives an object that owns them and their address. It may raise `MemoryError`.
+    allocate: Py<PyAny>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// By address.
+    lent: HashMap<usize, Block>,
+    spare: Vec<Block>,
+    /// Once the call has ended, only its results come back, and those belong to the caller.
+    has_ended: bool,
+    /// What `allocate` raised, if that was no lack of memory.
+    exception: Option<PyErr>,
+}
+
+struct Block {
+    owner: Py<PyAny>,
+    address: usize,
+    bytes: usize,
+}
+
+impl LibraryAllocator {
+    pub fn new(allocate: Py<PyAny>) -> Self {
+        Self { allocate, state: Mutex::default() }
+    }
+
+    /// The guard is never held while Python code runs or the GIL is awaited.
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The library's object that owns the block at an address.
+    pub fn owner(&self, py: Python, address: usize) -> Option<Py<PyAny>> {
+        self.state().lent.get(&address).map(|block| block.owner.clone_ref(py))
+    }
+
+    /// Gives the call's scratch back, and raises what interrupted an allocation.
+    pub fn end_call(&self) -> PyResult<()> {
+        self.state().has_ended = true;
+        self.release_spare();
+        self.state().exception.take().map_or(Ok(()), Err)
+    }
+
+    /// Says whether there was any.
+    fn release_spare(&self) -> bool {
+        let spare = std::mem::take(&mut self.state().spare);
+        !spare.is_empty()
+    }
+
+    /// The smallest dropped block that has these bytes, and wastes no more than as many.
+    fn reuse(&self, bytes: usize) -> Option<Block> {
+        let spare = &mut self.state().spare;
+        let fits = |&index: &usize| (bytes..=2 * bytes).contains(&spare[index].bytes);
+        let index = (0..spare.len()).filter(fits).min_by_key(|&index| spare[index].bytes)?;
+        Some(spare.swap_remove(index))
+    }
+
+    fn request(&self, py: Python, bytes: usize) -> Result<Block> {
+        if self.state().spare.iter().map(|block| block.bytes).sum::<usize>() > MOST_SPARE {
+            self.release_spare();
+        }
+        match self.allocate.bind(py).call1((bytes,)).and_then(|block| block.extract()) {
+            Ok((owner, address)) => Ok(Block { owner, address, bytes }),
+            Err(error) if error.is_instance_of::<PyMemoryError>(py) => match self.release_spare() {
+                true => self.request(py, bytes),
+                false => Err(Error::out_of_memory(bytes)),
+            },
+            Err(error) => {
+                self.state().exception.get_or_insert(error);
+                Err(Error::device("the allocator raised an exception"))
+            }
+        }
+    }
+}
+
+// SAFETY: PyTorch and CuPy align to 64 bytes or more, and order their memory by the current stream, which is the
+// queue's for the whole call. A block keeps its owner alive.
+unsafe impl Allocator for LibraryAllocator {
+    fn alloc(&self, bytes: usize, _: Option<usize>) -> Result<usize> {
+        if bytes > isize::MAX as usize / 2 {
+            return Err(Error::out_of_memory(bytes));
+        }
+        let bytes = bytes.next_multiple_of(GRANULE);
+        let block =
+            self.reuse(bytes).map_or_else(|| Python::attach(|py| self.request(py, bytes)), Ok)?;
+        let address = block.address;
+        self.state().lent.insert(address, block);
+        Ok(address)
+    }
+
+    unsafe fn free(&self, handle: usize, _: usize, _: Option<usize>) {
+        let block = self.state().lent.remove(&handle);
+        let mut state = self.state();
+        if !state.has_ended {
+            state.spare.extend(block);
+        }
+    }
+}
