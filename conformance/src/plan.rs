@@ -4,7 +4,8 @@ use tessal_core::tuning::{Entry, Tuning};
 use tessal_core::{Context, Precision};
 
 use crate::checks::{
-    Trial, answer, arguments, crossover, huge, kernel, mixed, property, queues, repeats, soak,
+    Trial, answer, arguments, crossover, digits, huge, kernel, mixed, property, queues, repeats,
+    soak,
 };
 use crate::data::named;
 use crate::routines::Group;
@@ -125,6 +126,12 @@ fn of_routine(
         jobs.push(Job::new(name, precision, &title, move |trial| {
             crossover::check(trial, routine, &crossing)
         }));
+    }
+    for check in digits::all().filter(|check| check.routine == name && check.effort <= effort) {
+        if check.precisions.contains(&precision) {
+            let work = |trial: &Trial| trial.watch(|| (check.run)(trial));
+            jobs.push(Job::new(name, precision, check.title, work));
+        }
     }
     if MixedWorkload::takes(routine, precision) && has_turn("mixed sizes", Precision::FIELDS) {
         jobs.push(Job::new(name, precision, "mixed sizes", move |trial| {

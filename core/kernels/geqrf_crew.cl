@@ -16,6 +16,7 @@ void tessal_geqrf_crew(GRID, CREW_ARGUMENTS, MATRIX(scalar, a), MATRIX(scalar, t
   for (int left = 0; left < (PANELS ? n : 1); left += WIDTH) {
     number own[COLS][ROWS];
     load_tile(own, OWN(a), own_a, left, false);
+    const u64 shrunk = shrink_columns(tallies, own);
     if (PANELS)
       apply_stored(tallies, columns, taus, own, OWN(a), own_a, OWN(tau), own_tau,
                    (int)least(left, steps), (int)least(left, own_steps), 0, true);
@@ -33,6 +34,7 @@ void tessal_geqrf_crew(GRID, CREW_ARGUMENTS, MATRIX(scalar, a), MATRIX(scalar, t
         apply_reflector(tallies, own, v, conjugate(*factor), from, s, t);
       }
     }
+    restore_columns(own, shrunk, left);
     store_tile(own, OWN(a), own_a, left, false);
   }
 }

@@ -43,6 +43,32 @@ FUNCTION number make_reflector(LOCAL number *tallies, LOCAL number *heads, numbe
   return tau;
 }
 
+// The sums that apply a reflector reach twice the norm of a column. So this scales down the columns
+// that lack the headroom for that, and gives a bit for each that it has scaled.
+#define HEADROOM 1024
+FUNCTION u64 shrink_columns(LOCAL number *tallies, number tile[COLS][ROWS]) {
+  number sizes[COLS];
+  EACH(s, COLS) {
+    real size = 0;
+    EACH(r, ROWS) size += abs1(tile[s][r]);
+    sizes[s] = make(size, 0);
+  }
+  line_sums(tallies, sizes, 0, COLS);
+  u64 shrunk = 0;
+  EACH(s, COLS) shrunk |= (u64)(re_of(sizes[s]) > LARGEST_REAL / 8) << s;
+  if (shrunk == 0) return 0;
+  EACH(s, COLS) EACH(r, ROWS) tile[s][r] = times(shrunk >> s & 1 ? 1.0f / HEADROOM : 1, tile[s][r]);
+  return shrunk;
+}
+
+// Undoes `shrink_columns`, on and above the diagonal of a tile that starts at column `left`.
+FUNCTION void restore_columns(number tile[COLS][ROWS], u64 shrunk, int left) {
+  if (shrunk == 0) return;
+  EACH(s, COLS) EACH(r, ROWS) {
+    tile[s][r] = times(shrunk >> s & 1 && ROW(r) <= left + COL(s) ? HEADROOM : 1, tile[s][r]);
+  }
+}
+
 // w = v^H C, for the columns from s on.
 FUNCTION void multiply_columns(LOCAL number *tallies, number own[COLS][ROWS], const number v[ROWS],
                                const int from, const int s, number w[COLS]) {

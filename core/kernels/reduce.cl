@@ -13,6 +13,7 @@
 #define SUM_OF_MODULI 0
 #define SUM_OF_PARTS 1
 #define LARGEST_MODULUS 2
+#define LARGEST_PART 3
 
 // No square leaves the normal range, and 2^36 of them do not overflow.
 #if REAL_BYTES == 8
@@ -48,8 +49,10 @@ FUNCTION Tally take(Tally tally, i64 option, number x, number y, i64 i) {
     const number sum = mul_add(x, y, make(tally.value, tally.second));
     tally.value = re_of(sum), tally.second = im_of(sum);
   } else if (KIND == SUMS) {
-    const real size = option == SUM_OF_PARTS ? abs1(x) : modulus(x);
-    tally.value = option == LARGEST_MODULUS ? max_or_nan(tally.value, size) : tally.value + size;
+    const real size = option == SUM_OF_PARTS   ? abs1(x)
+                      : option == LARGEST_PART ? largest_part(x)
+                                               : modulus(x);
+    tally.value = option >= LARGEST_MODULUS ? max_or_nan(tally.value, size) : tally.value + size;
   } else if (KIND == EUCLIDEAN) {
     tally = add_square(tally, re_of(x));
     if (COMPLEX) tally = add_square(tally, im_of(x));
@@ -66,7 +69,7 @@ FUNCTION Tally merge(Tally tally, const Tally other, i64 option) {
     const bool ties = !beats(tally.value, other.value) && other.position < tally.position;
     if (other.position != 0 && (tally.position == 0 || beats(other.value, tally.value) || ties))
       tally.value = other.value, tally.position = other.position;
-  } else if (KIND == SUMS && option == LARGEST_MODULUS) {
+  } else if (KIND == SUMS && option >= LARGEST_MODULUS) {
     tally.value = max_or_nan(tally.value, other.value);
   } else {
     tally.value += other.value, tally.second += other.second, tally.third += other.third;

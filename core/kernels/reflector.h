@@ -1,11 +1,5 @@
 // The making of one Householder reflector, as `Reflector` in src/op defines it.
 
-#if REAL_BYTES == 8
-#define BY_PRECISION(single, twice) twice
-#else
-#define BY_PRECISION(single, twice) single
-#endif
-
 // A power of two that takes a column of about this size to just clear of overflow in its squares.
 FUNCTION real scale_for_squares(real size) {
   const real target = BY_PRECISION(0x1p44f, 0x1p480);

@@ -1,7 +1,5 @@
 // The rotation that takes (a, b) to (r, 0), with a thread for each member. THREADS is tuned.
 
-FUNCTION real largest_part(number x) { return fmax(fabs(re_of(x)), fabs(im_of(x))); }
-
 FUNCTION number divided(number x, real divisor) {
   return make(re_of(x) / divisor, im_of(x) / divisor);
 }

@@ -8,12 +8,14 @@
 #if defined(PRECISION_F64) || defined(PRECISION_C64)
 typedef double real;
 #define REAL_BYTES 8
-#define SAFE_MIN 0x1p-1022
+#define BY_PRECISION(single, twice) twice
 #else
 typedef float real;
 #define REAL_BYTES 4
-#define SAFE_MIN 0x1p-126f
+#define BY_PRECISION(single, twice) single
 #endif
+#define SAFE_MIN BY_PRECISION(0x1p-126f, 0x1p-1022)
+#define LARGEST_REAL BY_PRECISION(0x1.fffffep127f, 0x1.fffffffffffffp1023)
 
 #if defined(PRECISION_C32) || defined(PRECISION_C64)
 #define COMPLEX 1
@@ -37,14 +39,17 @@ FUNCTION number mul(number x, number y) {
 FUNCTION number mul_add(number x, number y, number z) {
   return make(fma(x.re, y.re, fma(-x.im, y.im, z.re)), fma(x.re, y.im, fma(x.im, y.re, z.im)));
 }
-// Smith's division, which squares nothing and so keeps the range.
+// Smith's division, which squares nothing, with the scaling of `Divisor` in src/divisor.rs.
 FUNCTION number quotient(number x, number y) {
   const bool flat = fabs(y.re) >= fabs(y.im);
   const real large = flat ? y.re : y.im, small = flat ? y.im : y.re;
   const real p = flat ? x.re : x.im, q = flat ? x.im : x.re;
-  const real ratio = small / large, size = fma(small, ratio, large);
-  const real im = fma(-p, ratio, q) / size;
-  return make(fma(q, ratio, p) / size, flat ? im : -im);
+  const real lift =
+      fabs(large) < BY_PRECISION(0x1p-26f, 0x1p-55) ? BY_PRECISION(0x1p25f, 0x1p54) : 1;
+  const real scale = small != 0 && fabs(large) >= 0.5f ? 0.5f : lift;
+  const real ratio = small / large, size = fma(scale * small, ratio, scale * large);
+  const real im = fma(-scale * p, ratio, scale * q) / size;
+  return make(fma(scale * q, ratio, scale * p) / size, flat ? im : -im);
 }
 #else
 #define COMPLEX 0
@@ -81,6 +86,10 @@ FUNCTION number scaled(number factor, number x) {
   return im_of(factor) == 0 ? times(re_of(factor), x) : mul(factor, x);
 }
 FUNCTION real max_or_nan(real x, real y) { return isnan(x) || x > y ? x : y; }
+// The larger of |re| and |im|, which unlike the modulus cannot overflow. It is NaN if either is.
+FUNCTION real largest_part(number x) {
+  return COMPLEX ? max_or_nan(fabs(re_of(x)), fabs(im_of(x))) : fabs(re_of(x));
+}
 // Whether x is the better pivot or peak. A NaN beats any number.
 FUNCTION bool beats(real x, real y) { return x > y || (isnan(x) && !isnan(y)); }
 // z - x y

@@ -19,7 +19,7 @@ FUNCTION i64 exchanged(i64 i, i64 p, i64 r) { return i == p ? r : i == r ? p : i
 // The first element of the solution of [a b; c d] x = (y0, y1). Dividing by b and c first keeps
 // every product in range.
 FUNCTION number first_of_pair(number a, number b, number c, number d, number y0, number y1) {
-  const number q = quotient(d, b);
-  const number scale = quotient(ONE, mul_add(quotient(a, c), q, make(-1, 0)));
-  return quotient(mul(scale, mul_add(q, y0, negate(y1))), c);
+  const number q = quotient(d, c);
+  const number scale = quotient(ONE, mul_add(quotient(a, b), q, make(-1, 0)));
+  return mul(scale, mul_add(q, quotient(y0, b), negate(quotient(y1, c))));
 }

@@ -49,6 +49,8 @@ void tessal_sytrf(GRID, PANEL_ARGUMENTS, MATRIX(u32, status), const i64 pivoting
       }
       team_largest(&team, values, positions, &largest, &largest_at);
 
+      // The size of a finite complex number may have overflowed.
+      largest = largest > LARGEST_REAL ? LARGEST_REAL : largest;
       const real own = abs1(c[k]), other = abs1(c[at(candidates, row, pass)]);
       in_column = pass == 0 ? max_or_nan(largest, 0) : in_column;
       // The two columns share an element, but have rounded it differently.

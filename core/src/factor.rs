@@ -183,7 +183,7 @@ pub(crate) fn finite_norms<T: Field>(queue: &Queue, a: Structured<T>) -> Result<
     let one = norms(queue, Norm::One, a)?;
     // A sum may overflow where no element does.
     if not_finite(&one)?.is_some()
-        && let Some(member) = not_finite(&norms(queue, Norm::Max, a)?)?
+        && let Some(member) = not_finite(&lapack::largest_part(queue, a.operand())?)?
     {
         return Err(Error::NotFinite { member });
     }

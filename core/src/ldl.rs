@@ -2,6 +2,7 @@
 
 use crate::factor::{copy_of_rhs, finite_norms, smallest_rcond};
 use crate::lapack::{self, BlockPivot, BlockPivots, Inertia, Inertias, Status};
+use crate::log_det::split;
 use crate::{Field, LogDet, Matrix, Result, Scalar, TriRef};
 
 impl<T: Field> Matrix<T> {
@@ -84,10 +85,12 @@ impl<T: Field> Ldl<T> {
             // Each interchange is made on both sides, so the determinant is that of D.
             while k < n {
                 let (order, factors) = match pivots[member * n + k] {
-                    BlockPivot::Single(_) => (1, [diagonal(k), 1.0]),
+                    BlockPivot::Single(_) => (1, [diagonal(k), 1.0, 1.0]),
                     BlockPivot::Double(_) => {
-                        let size = below[member * (n - 1) + k].to_c64().norm();
-                        (2, [size, diagonal(k) / size * diagonal(k + 1) - size])
+                        // Pivoting bounds the product of the diagonal by the square of `below`.
+                        let (size, rest) = split(below[member * (n - 1) + k].to_c64());
+                        let product = diagonal(k) / size / 2.0 * diagonal(k + 1) / size * 2.0;
+                        (2, [size, size, product - rest.norm_sqr()])
                     }
                 };
                 for factor in factors {

@@ -30,6 +30,7 @@ pub mod view;
 
 mod buffer;
 mod context;
+mod divisor;
 mod error;
 mod factor;
 mod ldl;

@@ -1,6 +1,7 @@
 //! Determinants, as a sign and a logarithm, since most would overflow.
 
 use crate::lapack::Pivots;
+use crate::scalar::largest_part;
 use crate::{Field, MatRef, Queue, Result, Scalar, c64};
 
 /// A determinant, as `sign × exp(ln_abs)`.
@@ -11,6 +12,13 @@ pub struct LogDet<T: Field> {
     pub sign: T,
     /// The natural logarithm of its modulus.
     pub ln_abs: T::Real,
+}
+
+/// A number that is not zero as a positive size times a rest near one. Its own modulus might overflow, or be rounded
+/// to a subnormal.
+pub(crate) fn split(x: c64) -> (f64, c64) {
+    let size = largest_part(x).min(f64::MAX);
+    (size, x.unscale(size))
 }
 
 /// For each member, the product of the diagonal to a power, with the sign of any interchanges.
@@ -31,8 +39,9 @@ pub(crate) fn of_diagonal<T: Field>(
                 (sign, ln_abs) = (c64::ZERO, f64::NEG_INFINITY);
                 break;
             }
-            sign *= pivot.unscale(if swapped { -pivot.norm() } else { pivot.norm() });
-            ln_abs += power * pivot.norm().ln();
+            let (size, rest) = split(pivot);
+            sign *= rest.unscale(if swapped { -rest.norm() } else { rest.norm() });
+            ln_abs += power * (size.ln() + rest.norm().ln());
         }
         LogDet { sign: T::from_c64(sign), ln_abs: T::Real::from_c64(ln_abs.into()) }
     };

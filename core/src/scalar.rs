@@ -9,6 +9,7 @@ use num_complex::Complex;
 use num_traits::{Float, NumAssign};
 
 use crate::Error;
+use crate::divisor::Divisor;
 
 /// A complex number made of two `f32`.
 #[allow(non_camel_case_types)]
@@ -187,23 +188,25 @@ pub trait Field: Scalar<Acc = Self> + NumAssign + Neg<Output = Self> {
         }
     }
 
-    /// `self / divisor`, without squaring the parts of a complex divisor, which could overflow.
+    /// `self / divisor`, with no overflow or underflow that the result does not have.
     #[inline]
     fn quotient(self, divisor: Self) -> Self {
-        if !Self::PRECISION.is_complex() {
-            return self / divisor;
-        }
-        let (a, b, c, d) = (self.real(), self.imag(), divisor.real(), divisor.imag());
-        if c.abs() >= d.abs() {
-            let ratio = d / c;
-            let scale = c + d * ratio;
-            Self::from_parts((a + b * ratio) / scale, (b - a * ratio) / scale)
-        } else {
-            let ratio = c / d;
-            let scale = d + c * ratio;
-            Self::from_parts((a * ratio + b) / scale, (b * ratio - a) / scale)
-        }
+        Divisor::new(divisor).divide(self)
     }
+}
+
+/// The larger of `|re|` and `|im|`, which unlike the modulus cannot overflow. It is NaN if either is.
+#[inline(always)]
+pub fn largest_part<T: Field>(x: T) -> T::Real {
+    let (re, im) = (x.real().abs(), x.imag().abs());
+    if !T::PRECISION.is_complex() || re.is_nan() | (re > im) { re } else { im }
+}
+
+/// Two to one exponent in single precision, and to another in double. It must be a normal number.
+#[inline(always)]
+pub(crate) fn power_of_two<R: Real>(single: i32, double: i32) -> R {
+    let exponent = if R::PRECISION == Precision::F32 { single } else { double };
+    R::from_c64(f64::from_bits(((exponent + 1023) as u64) << 52).into())
 }
 
 /// `f32` or `f64`.

@@ -2,8 +2,9 @@
 
 use num_traits::Float;
 use tessal_core::Field;
+use tessal_core::op::Divisor;
 
-use super::divisor::Divisor;
+use super::divisor::divide_vector;
 use crate::lines::conjugate_if;
 use crate::mat::Mat;
 use crate::simd::{Vector, parts};
@@ -183,10 +184,10 @@ pub unsafe fn divide<T: Field, V: Vector<Real = T::Real>>(x: &mut [T], divisor: 
     let mut vectors = x.chunks_exact_mut(V::LANES / parts::<T>());
     for vector in &mut vectors {
         // SAFETY: the chunk is as long as a vector.
-        unsafe { divisor.divide(V::load(vector.as_ptr())).store(vector.as_mut_ptr()) }
+        unsafe { divide_vector(V::load(vector.as_ptr()), divisor).store(vector.as_mut_ptr()) }
     }
     for x in vectors.into_remainder() {
-        *x = divisor.divide_one(*x);
+        *x = divisor.divide(*x);
     }
 }
 

@@ -4,8 +4,9 @@
 //! which are combined once, at the end.
 
 use tessal_core::Field;
+use tessal_core::op::Divisor;
 
-use super::divisor::Divisor;
+use super::divisor::divide_vector;
 use crate::simd::{LINE, Vector, parts, prefetch};
 
 const UNROLL: usize = 4;
@@ -150,7 +151,7 @@ pub unsafe fn solve<T: Field, V: Vector<Real = T::Real>, const MV: usize, const 
                     if !unit {
                         let diagonal = Divisor::new(*l.add(i * nr + i));
                         for v in 0..MV {
-                            tile[i][v] = diagonal.divide(tile[i][v]);
+                            tile[i][v] = divide_vector(tile[i][v], diagonal);
                         }
                     }
                     for v in 0..MV {

@@ -56,7 +56,7 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
             }
             Op::Chase(_) | Op::Conquer(_) | Op::Spectrum(_) => Some(small::run(op, threads)),
             Op::Condense(_) | Op::Ormqr(_) | Op::Steqr(_) => Some(small::run(op, threads)),
-            Op::Collect(_) | Op::Repack(_) => Some(small::run(op, threads)),
+            Op::Collect(_) | Op::Repack(_) | Op::Rescale(_) => Some(small::run(op, threads)),
             Op::Bisect(op) => Some(small::bisect(op, threads)),
             Op::Spread(op) => Some(small::spread(op, threads)),
             Op::Substitute(op) => Some(small::substitute(op, threads)),
@@ -91,7 +91,7 @@ unsafe fn of_scalar<T: Scalar<Acc: Element>>(
     level: Level,
     threads: Threads,
 ) -> Option<Result<()>> {
-    use Reduction::{Euclidean, Largest, Max, Smallest, Sum, SumOfParts};
+    use Reduction::{Euclidean, Largest, Max, MaxOfParts, Smallest, Sum, SumOfParts};
     let kernels = T::Acc::kernels(level);
     // SAFETY: the conditions are passed on.
     Some(unsafe {
@@ -105,7 +105,7 @@ unsafe fn of_scalar<T: Scalar<Acc: Element>>(
             Op::Gemv(op) => gemm::gemv::<T>(op, kernels, threads),
             Op::Ger(op) => elementwise::ger::<T>(op, kernels, threads),
             Op::Reduce(op) => match op.reduction {
-                Sum | Max | Euclidean | SumOfParts => norm::run::<T>(op, threads),
+                Sum | Max | MaxOfParts | Euclidean | SumOfParts => norm::run::<T>(op, threads),
                 Largest | Smallest => position::run::<T>(op, threads),
                 _ => return None,
             },

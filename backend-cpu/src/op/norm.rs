@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use num_traits::Float;
-use tessal_core::op::{Reduce, Reduction, Reused};
+use tessal_core::op::{Reduce, Reduction, Reused, largest_part};
 use tessal_core::view::Structure;
 use tessal_core::{Field, Real, Result, Scalar};
 
@@ -26,6 +26,7 @@ pub unsafe fn run<T: Scalar>(op: &Reduce, threads: Threads) -> Result<()> {
                 Reduction::Sum => fold::<T, false>(a, columns, |_, x| modulus(x)),
                 Reduction::SumOfParts => fold::<T, false>(a, columns, |_, x| x.abs1()),
                 Reduction::Max => largest(a, columns),
+                Reduction::MaxOfParts => fold::<T, true>(a, columns, |_, x| largest_part(x)),
                 _ => euclidean(a, columns),
             }
         })

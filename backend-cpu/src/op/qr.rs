@@ -3,7 +3,7 @@
 use std::slice;
 
 use num_traits::Float;
-use tessal_core::op::{Geqp3, Geqrf, Operation, Reflector, Reused, scaled};
+use tessal_core::op::{Geqp3, Geqrf, Operation, Reflector, Rescale, Reused, largest_part, scaled};
 use tessal_core::{Field, Result, Scalar};
 
 use crate::kernel::{Kernels, first_largest};
@@ -51,13 +51,21 @@ unsafe fn factor<T: Field>(kernels: &Kernels<T>, a: Mat<T>, [r, t]: [Mat<T>; 2],
     // SAFETY: all indices are within the matrices, and column `j` is no part of `v`.
     unsafe {
         for j in 0..n {
+            let back = match j {
+                0 => T::ONE,
+                _ => bring_into_range(kernels, slice::from_raw_parts_mut(a.at(0, j), m)),
+            };
             catch_up(kernels, a.block(0..m, 0..j + 1), t, w);
             let (beta, tau) = reflect(kernels, slice::from_raw_parts_mut(a.at(j, j), m - j));
             for i in 0..n {
-                r.set(i, j, if i < j { a.at(i, j).replace(T::ZERO) } else { T::ZERO });
+                r.set(
+                    i,
+                    j,
+                    if i < j { scaled(back, a.at(i, j).replace(T::ZERO)) } else { T::ZERO },
+                );
                 t.set(i, j, T::ZERO);
             }
-            r.set(j, j, beta);
+            r.set(j, j, scaled(back, beta));
             extend(kernels, a.block(0..m, 0..j + 1), tau, t, w);
         }
     }
@@ -196,6 +204,16 @@ fn is_safe<R: Float>(squares: R) -> bool {
 fn scale_of<T: Field>(x: &[T]) -> T {
     let size = x.get(first_largest(x, T::abs1)).map_or(T::Real::ZERO, |x| x.abs1());
     T::from_real(Reflector::<T>::scale(size))
+}
+
+/// Scales a column so that reflectors can be applied to it, and gives the factor that undoes that.
+fn bring_into_range<T: Field>(kernels: &Kernels<T>, x: &mut [T]) -> T {
+    if is_safe(squares(kernels, x)) {
+        return T::ONE;
+    }
+    let factor = Rescale::factor(largest_part(x[first_largest(x, largest_part)]));
+    x.iter_mut().for_each(|x| *x = scaled(T::from_real(factor), *x));
+    T::from_real(factor.recip())
 }
 
 /// `‖x‖`.

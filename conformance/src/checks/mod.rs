@@ -1,8 +1,9 @@
-//! The kinds of check. All but those of [`queues`] and [`soak`] work for any routine.
+//! The kinds of check. All but those of [`digits`], [`queues`] and [`soak`] work for any routine.
 
 pub mod answer;
 pub mod arguments;
 pub mod crossover;
+pub mod digits;
 pub mod huge;
 pub mod kernel;
 pub mod mixed;

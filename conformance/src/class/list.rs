@@ -191,6 +191,7 @@ const OF_ALL_DEVICES: &[Class] = &[
     part("probe", &condition::GECON, [512; 3]),
     part("rank", &qr::GELSY, [512, 512, 1]),
     part("noise", &qr::GEQP3, [2048; 3]),
+    part("rescale", &qr::GELS, [512, 512, 1]),
     part("zero_pivot", &qr::GELS, [512, 512, 1]),
     part("rotg", &rotg::ROTG, [1; 3]).of_members(1 << 16),
     part("rotmg", &rotmg::ROTMG, [1; 3]).of_members(1 << 16),

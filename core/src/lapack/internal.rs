@@ -45,7 +45,7 @@ pub fn solve_band<T: Field>(
     if T::PRECISION.is_complex() {
         fill(queue, T::Real::ZERO, a.rb_mut().diagonal().imag_part()?)?;
     }
-    out.solve(queue, Tridiagonal::chase_band(queue, a, width)?, None, &recorded)?;
+    out.solve(queue, Tridiagonal::chase_band(queue, a, width)?, &|_| Ok(()), &recorded)?;
     status.check(queue)
 }
 

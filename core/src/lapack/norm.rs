@@ -1,7 +1,7 @@
 //! Matrix norms.
 
-use crate::op::{Reduce, Reduction};
-use crate::{Field, MatMut, Matrix, Queue, Result, Structured};
+use crate::op::{Operand, Reduce, Reduction};
+use crate::{Field, MatMut, Matrix, Queue, Real, Result, Structured};
 
 /// A measure of a matrix's size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,4 +47,15 @@ pub fn norm<'a, T: Field>(
         out: columns.view_mut().operand(),
     })?;
     queue.launch(Reduce { reduction: across, a: columns.view().operand(), out: out.operand() })
+}
+
+/// The largest `|re|` or `|im|` of each member, in scratch. Unlike any norm, it is finite just if the member is.
+pub(crate) fn largest_part<R: Real>(queue: &Queue, a: Operand) -> Result<Matrix<R>> {
+    let a = if a.runs_down_columns() { a } else { a.transpose() };
+    let mut columns = Matrix::<R>::scratch(queue, a.cols(), 1, a.count())?;
+    let mut largest = Matrix::scratch(queue, 1, 1, a.count())?;
+    let reduction = Reduction::MaxOfParts;
+    queue.launch(Reduce { reduction, a, out: columns.view_mut().operand() })?;
+    let (a, out) = (columns.view().operand(), largest.view_mut().operand());
+    queue.launch(Reduce { reduction, a, out }).map(|()| largest)
 }

@@ -1,7 +1,7 @@
 //! Reflectors on contiguous columns, for the references that the CPU backend runs as they are.
 
 use super::host::scaled;
-use super::{Reflector, max_or_nan};
+use super::{Reflector, Rescale, largest_part, max_or_nan};
 use crate::{Field, Scalar};
 
 /// `xᴴ y`, in several chains whose additions overlap.
@@ -32,4 +32,16 @@ pub(super) fn make_reflector<T: Field>(x: &mut [T]) -> [T; 2] {
 /// `x = (I − τ v vᴴ) x`.
 pub(super) fn reflect<T: Field>(tau: T, v: &[T], x: &mut [T]) {
     add_multiple(x, -tau * dot(v, x), v);
+}
+
+/// Applies a linear map to a column, at a scale that keeps it clear of both ends of the range.
+pub(super) fn in_range<T: Field>(x: &mut [T], map: impl FnOnce(&mut [T])) {
+    let factor =
+        Rescale::factor(x.iter().map(|&x| largest_part(x)).fold(T::Real::ZERO, max_or_nan));
+    if factor == T::Real::ONE {
+        return map(x);
+    }
+    x.iter_mut().for_each(|x| *x = scaled(T::from_real(factor), *x));
+    map(x);
+    x.iter_mut().for_each(|x| *x = scaled(T::from_real(T::Real::ONE / factor), *x));
 }

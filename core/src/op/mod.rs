@@ -42,6 +42,7 @@ mod rank;
 mod reduce;
 mod reflector;
 mod repack;
+mod rescale;
 mod reused;
 mod rotate;
 mod rotg;
@@ -110,6 +111,8 @@ pub use reflector::Reflector;
 #[doc(hidden)]
 pub use repack::Repack;
 #[doc(hidden)]
+pub use rescale::Rescale;
+#[doc(hidden)]
 pub use reused::Reused;
 pub use rotate::{Rotate, Rotation};
 pub use rotg::Rotg;
@@ -142,6 +145,10 @@ pub use trsv::Trsv;
 pub use zero_pivot::ZeroPivot;
 
 use crate::Precision;
+#[doc(hidden)]
+pub use crate::divisor::Divisor;
+#[doc(hidden)]
+pub use crate::scalar::largest_part;
 use crate::tuning::Shape;
 
 /// What every op can tell about itself. Only Tessal implements it.
@@ -208,6 +215,8 @@ pub enum Op {
     Reduce,
     #[doc(hidden)]
     Repack,
+    #[doc(hidden)]
+    Rescale,
     Rotate,
     Rotg,
     Rotmg,

@@ -1,6 +1,6 @@
 //! The product with reflectors, one at a time.
 
-use super::columns::reflect;
+use super::columns::{in_range, reflect};
 use super::host::{Host, reference_by_member};
 use super::{Access, Operand, Operation, Reused, listed};
 use crate::tuning::Shape;
@@ -40,10 +40,12 @@ impl Ormqr {
             let mut x =
                 Reused::from_iter((0..m).map(|i| if forms { unit(i) } else { c.stored(i, col) }));
             let k = if forms { k.min(col + 1) } else { k };
-            for j in (0..k).map(|turn| if self.adjoint { turn } else { k - 1 - turn }) {
-                let tau = if self.adjoint { taus[j].conjugate() } else { taus[j] };
-                reflect(tau, &vectors[j * m..][j + shift..m], &mut x[j + shift..]);
-            }
+            in_range(&mut x, |x| {
+                for j in (0..k).map(|turn| if self.adjoint { turn } else { k - 1 - turn }) {
+                    let tau = if self.adjoint { taus[j].conjugate() } else { taus[j] };
+                    reflect(tau, &vectors[j * m..][j + shift..m], &mut x[j + shift..]);
+                }
+            });
             x.iter().enumerate().for_each(|(i, &x)| c.set(i, col, x));
         }
     }

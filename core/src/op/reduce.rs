@@ -2,6 +2,7 @@
 
 use super::host::{Host, reference_by_member};
 use super::{Access, Operand, Operation};
+use crate::scalar::largest_part;
 use crate::tuning::Shape;
 use crate::{Field, Precision, Real, Scalar};
 use num_traits::Float;
@@ -24,6 +25,8 @@ pub enum Reduction {
     Largest,
     /// The position of the first smallest `|re| + |im|`.
     Smallest,
+    /// The largest `|re|` or `|im|`, which is finite just if every element is.
+    MaxOfParts,
 }
 
 /// `out(j)` is a reduction of column `j`. Twice over, it gives any norm of a matrix.
@@ -76,6 +79,10 @@ impl Reduce {
             match self.reduction {
                 Reduction::Sum => set_norm(j, moduli().fold(zero, |sum, x| sum + x)),
                 Reduction::Max => set_norm(j, largest()),
+                Reduction::MaxOfParts => {
+                    let parts = (0..self.a.rows()).map(|i| largest_part(a.wide(i, j)));
+                    set_norm(j, parts.fold(zero, max_or_nan));
+                }
                 Reduction::Euclidean => match largest() {
                     scale if scale == zero || !scale.is_finite() => set_norm(j, scale),
                     scale => set_norm(j, scale * squares(scale).sqrt()),

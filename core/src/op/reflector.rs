@@ -2,9 +2,11 @@
 
 use num_traits::Float;
 
+use super::columns::{in_range, reflect};
 use super::host::{Host, scaled};
-use super::max_or_nan;
-use crate::{Field, Precision, Real, Scalar};
+use super::{Reused, max_or_nan};
+use crate::scalar::power_of_two;
+use crate::{Field, Scalar};
 
 /// `H = I − τ v vᴴ`, for which `Hᴴ (α, x) = (β, 0)`, as LAPACK's `larfg` defines it.
 #[derive(Clone, Copy, Debug)]
@@ -18,19 +20,13 @@ pub struct Reflector<T: Field> {
     pub factor: T,
 }
 
-/// Two to one power in single precision, and to another in double.
-fn power<R: Real>(single: i32, double: i32) -> R {
-    let exponent = if R::PRECISION == Precision::F32 { single } else { double };
-    R::from_c64(2f64.powi(exponent).into())
-}
-
 impl<T: Field> Reflector<T> {
     /// A power of two that takes a column of about this size to where its squares are just clear of
     /// overflow. Whatever then underflows is far below the column's rounding errors.
     pub fn scale(size: T::Real) -> T::Real {
-        let mut scale = power::<T::Real>(-96, -576);
-        for step in [power(32, 256), power(8, 32)] {
-            while size * (scale * step) <= power(44, 480) {
+        let mut scale = power_of_two::<T::Real>(-96, -576);
+        for step in [power_of_two(32, 256), power_of_two(8, 32)] {
+            while size * (scale * step) <= power_of_two(44, 480) {
                 scale *= step;
             }
         }
@@ -39,7 +35,7 @@ impl<T: Field> Reflector<T> {
 
     /// The reflector of a column that has been [scaled](Self::scale), from `α` and `‖x‖²`.
     pub fn new(alpha: T, squares: T::Real) -> Self {
-        let (re, im, negligible) = (alpha.real(), alpha.imag(), power(-96, -960));
+        let (re, im, negligible) = (alpha.real(), alpha.imag(), power_of_two(-96, -960));
         let reduced = squares < negligible && (re * re + im * im).is_finite();
         // A tail that is dropped must not count in the length, or H would not be unitary.
         let total = re * re + im * im + if reduced { T::Real::ZERO } else { squares };
@@ -66,11 +62,11 @@ impl<T: Field> Host<'_, T> {
         for i in top + 1..rows {
             self.set(i, j, factor * lifted(self.get(i, j)));
         }
+        let v = Reused::from_iter((top..rows).map(|i| self.get(i, j)));
         for col in j + 1..cols {
-            let weight = tau.conjugate() * self.dot(top..rows, j, col);
-            for i in top..rows {
-                self.set(i, col, self.get(i, col) - weight * self.get(i, j));
-            }
+            let mut x = Reused::from_iter((top..rows).map(|i| self.get(i, col)));
+            in_range(&mut x, |x| reflect(tau.conjugate(), &v, x));
+            (top..).zip(x.iter()).for_each(|(i, &x)| self.set(i, col, x));
         }
         self.set(top, j, T::from_real(beta / scale));
         tau

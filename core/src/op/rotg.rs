@@ -2,6 +2,7 @@
 
 use super::host::{Host, reference_by_member, scaled};
 use super::{Access, Operand, Operation, listed};
+use crate::scalar::largest_part;
 use crate::tuning::Shape;
 use crate::{Field, Precision, Scalar};
 use num_traits::Float;
@@ -21,10 +22,6 @@ pub struct Rotg {
     pub c: Operand,
     /// 1 × 1, in the precision of the sums.
     pub s: Operand,
-}
-
-fn largest_part<T: Field>(x: T) -> T::Real {
-    x.real().abs().max(x.imag().abs())
 }
 
 fn divided<T: Field>(x: T, divisor: T::Real) -> T {

@@ -93,7 +93,10 @@ impl<T: Field> Dense<T> {
 /// The solver of `[a b; c d] x = y`. It divides by `b` and `c` first, which in a 2 × 2 pivot are
 /// large enough to keep every product in range.
 pub(super) fn pair_solver<T: Field>([a, b, c, d]: [T; 4]) -> impl Fn([T; 2]) -> [T; 2] {
-    let (p, q) = (a.quotient(c), d.quotient(b));
+    let (p, q) = (a.quotient(b), d.quotient(c));
     let scale = T::ONE.quotient(p * q - T::ONE);
-    move |[y0, y1]| [(scale * (q * y0 - y1)).quotient(c), (scale * (p * y1 - y0)).quotient(b)]
+    move |[y0, y1]| {
+        let (u, w) = (y0.quotient(b), y1.quotient(c));
+        [scale * (q * u - w), scale * (p * w - u)]
+    }
 }

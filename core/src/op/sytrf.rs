@@ -146,7 +146,9 @@ impl<T: Field, F: Fn(Range<usize>, Range<usize>, &[T], &mut [T])> Panel<T, F> {
         let y = self.candidates.column(k, candidate);
         let size = |i: usize| if k + i == col { -T::Real::ONE } else { y[i].abs1() };
         let i = first_largest((0..y.len()).map(size));
-        (k + i, max_or_nan(size(i), T::Real::ZERO))
+        // The size of a finite complex number may have overflowed.
+        let most = T::Real::max_value();
+        (k + i, if size(i) > most { most } else { max_or_nan(size(i), T::Real::ZERO) })
     }
 
     /// Exchanges rows and columns `p ≤ r` of `A` from column `from` on, and the rows of `steps`

@@ -121,7 +121,7 @@ fn factor<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
                 table.view_mut(&mut buffer)?,
             )
         }
-        "zero_pivot" => {
+        "rescale" | "zero_pivot" => {
             lapack::gels(queue, Transpose::No, a.view_mut(), tau.view_mut(), &mut status)
         }
         "sytrd" | "chase" | "sweeps" | "conquer" | "bisect" | "spectrum" => {

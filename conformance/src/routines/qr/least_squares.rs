@@ -39,7 +39,7 @@ pub static GELS: Routine = Routine {
             Group::many_members(Case::new([3, 2, 1])).sampled(),
         ]
     },
-    ops: &["zero_pivot"],
+    ops: &["rescale", "zero_pivot"],
     cases: 16,
     largest: 129,
     ..USUAL

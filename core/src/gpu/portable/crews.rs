@@ -27,6 +27,8 @@ const PARAMS: &[Param] = &[
 const UNIT: [usize; 3] = [1 << 16, 2048, 32];
 /// The most rows that a thread takes, which bounds the length of the code.
 const MOST_ROWS: usize = 32;
+/// The most columns that a thread takes, so that a word has a bit for each.
+const MOST_COLS: usize = 64;
 
 const fn variant(routine: &'static str, plan: fn(&Case) -> Option<Plan>) -> Variant {
     let space = of_fields(routine, PARAMS).with_rule(|entry, _| {
@@ -85,7 +87,7 @@ impl Crew {
         let (rows, wanted) = (height.div_ceil(down), width.div_ceil(across));
         let skipped = |s: usize| usize::from(is_lower) * (s * across / down);
         let tile = |cols: usize| words * (0..cols).map(|s| rows - skipped(s)).sum::<usize>();
-        let most = (1..=wanted).take_while(|&cols| tile(cols) <= held).last()?;
+        let most = (1..=wanted.min(MOST_COLS)).take_while(|&cols| tile(cols) <= held).last()?;
         // The panels of a triangle shrink, so only those of a rectangle gain from being alike.
         let cols = if is_lower { most } else { wanted.div_ceil(wanted.div_ceil(most)) };
         (rows <= MOST_ROWS && n < 1 << 30).then(|| Self {

@@ -125,6 +125,7 @@ fn reduce(case: &Case) -> Option<Plan> {
         Reduction::Sum => [1, 0],
         Reduction::SumOfParts => [1, 1],
         Reduction::Max => [1, 2],
+        Reduction::MaxOfParts => [1, 3],
         Reduction::Euclidean => [2, 0],
         Reduction::Largest => [3, 0],
         Reduction::Smallest => [3, 1],

@@ -71,6 +71,7 @@ pub(super) const VARIANTS: &[Variant] = &[
     qr::GEQP3,
     qr::GEQRF,
     qr::RANK,
+    qr::RESCALE,
     qr::ZERO_PIVOT,
     reduction::CHASE,
     reduction::SWEEPS,

@@ -26,6 +26,7 @@ pub(super) const GEQRF: Variant = Variant::new(
 );
 pub(super) const GEQP3: Variant = Variant::new(reducing("geqp3", PIVOTED), geqp3);
 pub(super) const RANK: Variant = Variant::new(reducing("rank", &[THREADS]), rank);
+pub(super) const RESCALE: Variant = Variant::new(of_fields("rescale", &[THREADS]), rescale);
 pub(super) const ZERO_PIVOT: Variant = Variant::new(reducing("zero_pivot", &[THREADS]), zero_pivot);
 
 fn geqrf(case: &Case) -> Option<Plan> {
@@ -92,6 +93,22 @@ fn rank(case: &Case) -> Option<Plan> {
     let (plan, [threads]) = case.plan(source!("rank", "block.h"), ["threads"])?;
     let plan = plan.grid(op.r.count(), threads).local_bytes(threads * BLOCK_BYTES).matrix(&op.r);
     Some(plan.coefficient(&op.tolerance).matrix(&op.rank).matrix(&op.mirror).matrix(&op.masks))
+}
+
+fn rescale(case: &Case) -> Option<Plan> {
+    /// The threads that fill a multiprocessor, and the fewest elements that a thread takes.
+    const UNIT_THREADS: usize = 1024;
+    const LEAST_RUN: usize = 16;
+    let Op::Rescale(op) = case.op else { return None };
+    let (plan, [threads]) = case.plan(source!("rescale", "bits.h"), ["threads"])?;
+    let columns = op.c.cols() * op.c.count();
+    let lanes = (case.limits.units * UNIT_THREADS / columns).min(op.c.rows() / LEAST_RUN).max(1);
+    let plan = plan.grid((columns * lanes).div_ceil(threads), threads).integer(op.c.count());
+    let plan = plan.integer(lanes).integer(op.is_by_columns()).matrix(&op.c);
+    let plan = [&op.times, &op.over].into_iter().fold(plan, |plan, sizes| {
+        plan.integer(sizes.is_some()).matrix(sizes.as_ref().unwrap_or(&op.c))
+    });
+    Some(plan.integer(op.root))
 }
 
 fn zero_pivot(case: &Case) -> Option<Plan> {

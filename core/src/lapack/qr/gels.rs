@@ -2,6 +2,7 @@
 
 use super::{geqrf, ormqr};
 use crate::blas::{Side, fill};
+use crate::lapack::range::RangeScale;
 use crate::lapack::{Status, Transpose, fused};
 use crate::{Field, MatMut, MatRef, Matrix, Queue, Result};
 
@@ -11,6 +12,8 @@ use crate::{Field, MatMut, MatRef, Matrix, Queue, Result};
 /// `b` has `max(m, n)` rows. It holds `B` at its top, and gets `X` there. After least squares, the
 /// rows under `X` have the norm of the residual in each column. `a` is left as [`geqrf`] leaves it,
 /// or [`gelqf`](super::gelqf()) if `m < n`.
+///
+/// `A` and `B` may lie anywhere in the range, provided that `X` is finite.
 ///
 /// A zero on the diagonal of the triangle is recorded in `status`, and that member gets infinities or
 /// NaN. A matrix that is only near deficient rank goes unnoticed: see [`gelsy`](super::gelsy()).
@@ -31,7 +34,7 @@ pub fn gels<T: Field>(
     queue: &Queue,
     transpose: Transpose,
     a: MatMut<T>,
-    b: MatMut<T>,
+    mut b: MatMut<T>,
     status: &mut Status,
 ) -> Result<()> {
     span!("gels", queue, T::PRECISION);
@@ -41,6 +44,7 @@ pub fn gels<T: Field>(
     b.output("b", queue, [tall.rows(), b.cols(), tall.count()])?;
     status.check_output(queue, tall.count())?;
     let mut tau = Matrix::scratch(queue, tall.cols(), 1, tall.count())?;
+    let of_a = RangeScale::columns(queue, tall.rb_mut())?;
     geqrf(queue, tall.rb_mut(), tau.view_mut())?;
     status.find_zero_pivot(queue, tall.rb())?;
     // The matrix of the system is the tall one or its adjoint, or the conjugate of either.
@@ -49,7 +53,23 @@ pub fn gels<T: Field>(
         true => (tall.rb().conjugate(), tau.view().conjugate()),
         false => (tall.rb(), tau.view()),
     };
-    if over { least_squares(queue, qr, tau, b) } else { least_norm(queue, qr, tau, b) }
+    let k = qr.cols();
+    if over {
+        // The columns of the tall matrix are the unknowns.
+        let of_b = RangeScale::columns(queue, b.rb_mut())?;
+        least_squares(queue, qr, tau, b.rb_mut())?;
+        let (x, residuals) = b.split_rows(k)?;
+        of_a.undo_solution(queue, &of_b, x)?;
+        of_b.undo(queue, residuals.operand())?;
+    } else {
+        // The columns of the tall matrix are the equations.
+        let given = b.rb_mut().split_rows(k)?.0;
+        of_a.apply(queue, given.operand().transpose())?;
+        let of_b = RangeScale::columns(queue, given)?;
+        least_norm(queue, qr, tau, b.rb_mut())?;
+        of_b.undo(queue, b.operand())?;
+    }
+    of_a.undo(queue, tall.leading(k, k).upper().operand())
 }
 
 /// `X = R⁻¹ Qᴴ B`.

@@ -8,6 +8,7 @@ use crate::blas::{Side, axpy, dgmm_in_place, fill, fill_triangle};
 use crate::lapack::counts::rank_tolerance;
 use crate::lapack::indices::Indices;
 use crate::lapack::pivots::Steps;
+use crate::lapack::range::RangeScale;
 use crate::lapack::{Pivots, Ranks, Transpose};
 use crate::op::{Rank, Value};
 use crate::{Field, MatMut, Matrix, Queue, Result, Scalar};
@@ -56,14 +57,16 @@ pub fn gelsy<T: Field>(
     let interchanges = Indices::scratch(queue, k, count)?;
     let mirror = Steps { pivots: interchanges.operand(), first: 0 };
 
+    let of_a = RangeScale::whole(queue, a.operand())?;
     geqp3(queue, a.rb_mut(), pivots, tau.view_mut(), pivoting)?;
     if a.layout().is_empty() {
         return ranks.clear(queue).and(fill(queue, T::ZERO, b.split_rows(n)?.0));
     }
     // C = Qᴴ B
-    let (v, c) = (a.rb().split_cols(k)?.0, b.rb_mut().split_rows(m)?.0);
+    let (v, mut c) = (a.rb().split_cols(k)?.0, b.rb_mut().split_rows(m)?.0);
+    let of_b = RangeScale::columns(queue, c.rb_mut())?;
     ormqr(queue, Side::Left, Transpose::Adjoint, v, tau.view(), c)?;
-    let (mut r, mut x) = (a.split_rows(k)?.0, b.split_rows(n)?.0);
+    let (mut r, (mut x, residuals)) = (a.split_rows(k)?.0, b.split_rows(n)?);
     fill_triangle(queue, T::ZERO, r.rb_mut().lower().unit())?;
     queue.launch(Rank {
         r: r.rb().split_cols(k)?.0.upper().operand(),
@@ -86,8 +89,11 @@ pub fn gelsy<T: Field>(
     // The dropped equations become 1 z = 0.
     axpy(queue, T::ONE, dropped, tall.rb_mut().diagonal())?;
     least_norm(queue, tall.rb().conjugate(), tau.view().conjugate(), x.rb_mut())?;
-    axpy(queue, -T::ONE, dropped, tall.diagonal())?;
+    axpy(queue, -T::ONE, dropped, tall.rb_mut().diagonal())?;
     mirror.apply(queue, x.rb_mut())?;
     // X = P Y
-    pivots.undo(queue, x)
+    pivots.undo(queue, x.rb_mut())?;
+    of_a.undo_solution(queue, &of_b, x)?;
+    of_b.undo(queue, residuals.operand())?;
+    of_a.undo(queue, tall.leading(k, k).upper().operand())
 }

@@ -8,6 +8,7 @@ use super::geqrf::check_outputs;
 use super::panel::Panel;
 use crate::blas::{copy, gemm, nrm2};
 use crate::lapack::pivots::Steps;
+use crate::lapack::range::RangeScale;
 use crate::lapack::{Pivots, fused};
 use crate::op::{Geqp3, Noise};
 use crate::tuning::Blocking;
@@ -55,16 +56,45 @@ pub fn geqp3<T: Field>(
     pivots.check_output(queue, &a.rb_mut().transpose())?;
     let blocking = Blocking::of::<T>(queue, "geqp3", a.factor_shape());
     pivots.write(a.cols(), |steps| {
-        if a.layout().is_empty() {
-            Ok(())
-        } else if pivoting.classical || a.rows() <= blocking.leaf {
-            by_norms(queue, a, steps, tau, pivoting.fixed)
-        } else {
-            queue.with_rehearsal("geqp3", &a.operand(), |queue| {
-                by_sketch(queue, a.rb_mut(), steps, tau.rb_mut(), pivoting.fixed, blocking.block)
-            })
+        let is_classical = pivoting.classical || a.rows() <= blocking.leaf;
+        let fixed = pivoting.fixed;
+        if a.layout().is_empty()
+            || is_classical && offer_fused(queue, a.rb_mut(), steps, tau.rb_mut(), fixed)?
+        {
+            return Ok(());
         }
+        // One factor for all columns leaves the pivots as they are.
+        let scale = RangeScale::<T::Real>::whole(queue, a.operand())?;
+        match is_classical {
+            true => by_norms(queue, a.rb_mut(), steps, tau.rb_mut(), fixed)?,
+            false => queue.with_rehearsal("geqp3", &a.operand(), |queue| {
+                by_sketch(queue, a.rb_mut(), steps, tau.rb_mut(), fixed, blocking.block)
+            })?,
+        }
+        scale.undo(queue, a.rb_mut().split_rows(tau.rows())?.0.upper().operand())
     })
+}
+
+/// Offers all steps of the classical rule as one fused op, and says whether it was taken.
+fn offer_fused<T: Field>(
+    queue: &Queue,
+    a: MatMut<T>,
+    steps: &Steps,
+    tau: MatMut<T>,
+    fixed: usize,
+) -> Result<bool> {
+    let mut norms = Matrix::<T::Real>::scratch(queue, a.cols(), 1, a.count())?;
+    let op = Geqp3 {
+        a: a.operand(),
+        tau: tau.operand(),
+        norms: norms.view_mut().operand(),
+        fused: true,
+        first: steps.first,
+        done: 0,
+        fixed: fixed.min(tau.rows()),
+        pivots: steps.pivots.clone(),
+    };
+    fused::offer(queue, "geqp3", op)
 }
 
 /// Makes a step of the classical rule for each element of `tau`.
@@ -89,10 +119,6 @@ fn by_norms<T: Field>(
             pivots: steps.part(range)?.pivots,
         })
     };
-    let whole = Geqp3 { fused: true, ..op(0..k)? };
-    if k == a.rows().min(a.cols()) && fused::offer(queue, "geqp3", whole)? {
-        return Ok(());
-    }
     nrm2(queue, a.rb(), norms.view_mut())?;
     match queue.offer(op(0..k)?, false)? {
         true => Ok(()),
@@ -125,7 +151,11 @@ fn by_sketch<T: Field>(
             (steps.part(first..first + width)?, tau.rb_mut().block(first..first + width, 0..1)?);
         let (mut y, mut trial) = (from(y.rb_mut(), 0, first)?, from(trial.rb_mut(), 0, first)?);
         copy(queue, y.rb(), trial.rb_mut())?;
-        by_norms(queue, trial, &steps, tau.rb_mut(), fixed.saturating_sub(first))?;
+        let fixed = fixed.saturating_sub(first);
+        let is_whole = width == trial.rows().min(trial.cols());
+        if !(is_whole && offer_fused(queue, trial.rb_mut(), &steps, tau.rb_mut(), fixed)?) {
+            by_norms(queue, trial, &steps, tau.rb_mut(), fixed)?;
+        }
         steps.apply(queue, from(a.rb_mut(), 0, first)?.transpose())?;
 
         let (mut v, mut trailing) = from(a.rb_mut(), first, first)?.split_cols(width)?;

@@ -4,8 +4,9 @@ use super::panel::Panel;
 use super::{from, reversed};
 use crate::blas::scal;
 use crate::lapack::fused;
+use crate::lapack::range::RangeScale;
 use crate::op::Geqrf;
-use crate::tuning::{Blocking, driver_param};
+use crate::tuning::{Blocking, SMALLEST_SPLIT, driver_param};
 use crate::{Field, MatMut, MatRef, Queue, Result, Scalar};
 
 /// Factors an `m × n` matrix as `A = Q R`. The upper triangle becomes `R`, whose diagonal is real.
@@ -14,7 +15,8 @@ use crate::{Field, MatMut, MatRef, Queue, Result, Scalar};
 /// before it are zero, and the others are left under the diagonal. `tau` is `k × 1`.
 /// [`ormqr`](super::ormqr()) applies `Q`, and [`orgqr`](super::orgqr()) forms it.
 ///
-/// A tall matrix is reduced in parts, side by side, and still gets these ordinary reflectors.
+/// A tall matrix is reduced in parts, side by side, and still gets these ordinary reflectors. Columns near an
+/// end of the range are scaled, so nothing overflows unless `R` does.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -34,10 +36,16 @@ pub fn geqrf<T: Field>(queue: &Queue, mut a: MatMut<T>, mut tau: MatMut<T>) -> R
         return Ok(());
     }
     queue.for_factoring("geqrf", &a.operand()).with_rehearsal("geqrf", &a.operand(), |queue| {
-        match offer_whole(queue, a.rb_mut(), tau.rb_mut())? {
-            true => Ok(()),
-            false => factor_blocked(queue, a.rb_mut(), tau.rb_mut(), &|_| usize::MAX),
+        if offer_whole(queue, a.rb_mut(), tau.rb_mut())? {
+            return Ok(());
         }
+        // An op scales its own columns, but the products that apply a block of reflectors do not.
+        let Blocking { block, leaf, .. } = blocking(queue, a.rb());
+        let has_products = a.cols() > a.rows().min(block).min(leaf).min(SMALLEST_SPLIT);
+        let scale = has_products.then(|| RangeScale::columns(queue, a.rb_mut())).transpose()?;
+        factor_blocked(queue, a.rb_mut(), tau.rb_mut(), &|_| usize::MAX)?;
+        let r = a.rb_mut().split_rows(tau.rows())?.0.upper();
+        scale.map_or(Ok(()), |scale| scale.undo(queue, r.operand()))
     })
 }
 

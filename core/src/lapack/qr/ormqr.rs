@@ -4,6 +4,7 @@ use super::block::Gathered;
 use super::{from, reversed};
 use crate::blas::Side;
 use crate::error::require;
+use crate::lapack::range::RangeScale;
 use crate::lapack::{Transpose, fused};
 use crate::tuning::{Blocking, Shape};
 use crate::{Field, MatMut, MatRef, Queue, Result};
@@ -95,10 +96,11 @@ fn multiply<T: Field>(
     if !adjoint {
         blocks.reverse();
     }
+    let scale = RangeScale::columns(queue, c.rb_mut())?;
     for [first, width] in blocks {
         let v = from(v, first, first)?.split_cols(width)?.0;
         let gathered = Gathered::new(queue, v, tau.block(first..first + width, 0..1)?, width)?;
         gathered.over(v)?.apply(queue, adjoint, from(c.rb_mut(), first, 0)?)?;
     }
-    Ok(())
+    scale.undo(queue, c.operand())
 }

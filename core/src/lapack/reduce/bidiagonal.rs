@@ -1,9 +1,10 @@
 //! The bidiagonal form of a matrix, in LAPACK's storage.
 
 use super::band::{self, Widths};
-use super::{form_shifted, multiply_shifted, read_diagonals};
+use super::{form_shifted, multiply_shifted, read_diagonals, unscale_diagonals};
 use crate::blas::{Side, fill, scal};
 use crate::error::require;
+use crate::lapack::range::RangeScale;
 use crate::lapack::sizes::block_of;
 use crate::lapack::{Transpose, orgqr, ormqr};
 use crate::{Field, MatMut, MatRef, Queue, Result, Scalar};
@@ -48,7 +49,9 @@ pub fn gebrd<T: Field>(
         false => (a, [tauq.rb_mut(), taup.rb_mut()]),
     };
     fill(queue, T::ZERO, fewer.rb_mut())?;
+    let scale = RangeScale::whole(queue, tall.operand())?;
     reduce(queue, tall.rb_mut(), [all, fewer])?;
+    unscale_diagonals(queue, &scale, tall.rb_mut().leading(k, k).transpose())?;
     read_diagonals(queue, tall.rb().leading(k, k).transpose(), d, e)?;
     // Rows were reduced as the columns of Aᵀ, which has the conjugate reflectors.
     match T::PRECISION.is_complex() {

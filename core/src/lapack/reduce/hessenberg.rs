@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
-use super::{form_shifted, multiply_shifted, product};
+use super::{below, form_shifted, multiply_shifted, product};
 use crate::blas::{Side, copy, fill, gemm, gemv};
 use crate::error::require;
 use crate::lapack::Transpose;
 use crate::lapack::qr::{Block, Panel, from, set_to_identity};
+use crate::lapack::range::RangeScale;
 use crate::lapack::sizes::{block_of, padded};
+use crate::op::Operand;
 use crate::view::View;
 use crate::{Field, MatMut, MatRef, Matrix, Queue, Result, Scalar};
 
@@ -28,7 +30,16 @@ pub fn gehrd<T: Field>(
     tau.output("tau", queue, [n.saturating_sub(1), 1, count])?;
     fill(queue, T::ZERO, tau.rb_mut())?;
     let (block, end) = (block_of::<T>(queue, "gehrd", a.factor_shape()), active.end);
-    for first in (active.start..end.saturating_sub(1)).step_by(block).filter(|_| count > 0) {
+    if active.len() < 2 || count == 0 {
+        return Ok(());
+    }
+    // The reflectors mix the active block, the rows above it and the columns to its right, each only within itself.
+    let inner = a.rb_mut().block(active.clone(), active.clone())?.operand();
+    let above = a.rb_mut().block(0..active.start, active.clone())?.operand();
+    let beside = a.rb_mut().block(active.clone(), end..n)?.operand();
+    let scale = |part: &Operand| RangeScale::<T::Real>::whole(queue, part.clone());
+    let (of_inner, of_above, of_beside) = (scale(&inner)?, scale(&above)?, scale(&beside)?);
+    for first in (active.start..end - 1).step_by(block) {
         let (width, rows) = (block.min(end - 1 - first), end - 1 - first);
         let room = |rows| Matrix::<T>::scratch(queue, padded(rows), width, count);
         let (mut v, mut t, mut y) = (room(rows)?, room(width)?, room(end)?);
@@ -57,7 +68,11 @@ pub fn gehrd<T: Field>(
         )?;
         Block::new(v.rb(), t.rb())?.apply(queue, true, trailing)?;
     }
-    Ok(())
+    let mut h = a.block(active.clone(), active)?;
+    of_inner.undo(queue, h.rb_mut().upper().operand())?;
+    of_inner.undo(queue, below(h, 1)?.diagonal().operand())?;
+    of_above.undo(queue, above)?;
+    of_beside.undo(queue, beside)
 }
 
 /// Reduces the first columns of `a`, which starts a row under the diagonal, and makes their `V`, `T` and `Y`.

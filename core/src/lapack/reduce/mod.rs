@@ -17,6 +17,7 @@ pub(super) use stages::{Bidiagonal, Tridiagonal};
 pub use tridiagonal::{hetrd, orgtr, ormtr};
 
 use super::qr::{from, ormqr, set_to_identity};
+use super::range::RangeScale;
 use super::{Transpose, orgqr};
 use crate::blas::{Side, copy, fill, gemm, gemv};
 use crate::view::View;
@@ -75,6 +76,16 @@ fn form_shifted<T: Field>(queue: &Queue, mut a: MatMut<T>, tau: MatRef<T>) -> Re
     fill(queue, T::ZERO, a.rb_mut().split_rows(1)?.0)?;
     set_to_identity(queue, a.rb_mut(), 0..1)?;
     orgqr(queue, from(a, 1, 1)?, tau)
+}
+
+/// Undoes a scaling on the diagonal of a square, and on the one under it.
+fn unscale_diagonals<T: Field>(
+    queue: &Queue,
+    scale: &RangeScale<T::Real>,
+    mut a: MatMut<T>,
+) -> Result<()> {
+    scale.undo(queue, a.rb_mut().diagonal().operand())?;
+    scale.undo(queue, below(a, 1)?.diagonal().operand())
 }
 
 /// Copies the real parts of the diagonal and of the one under it.

@@ -1,9 +1,10 @@
 //! The tridiagonal form of a Hermitian matrix, in LAPACK's storage.
 
 use super::band::{self, Widths};
-use super::{form_shifted, multiply_shifted, read_diagonals};
+use super::{form_shifted, multiply_shifted, read_diagonals, unscale_diagonals};
 use crate::blas::{Side, fill};
 use crate::lapack::Transpose;
+use crate::lapack::range::RangeScale;
 use crate::lapack::sizes::block_of;
 use crate::lapack::symmetry::check_triangle;
 use crate::lapack::sytrf::turned;
@@ -37,7 +38,9 @@ pub fn hetrd<T: Field>(
     if T::PRECISION.is_complex() {
         fill(queue, T::Real::ZERO, a.rb_mut().diagonal().imag_part()?)?;
     }
+    let scale = RangeScale::whole(queue, a.rb_mut().lower().operand())?;
     reduce(queue, a.rb_mut(), tau.rb_mut())?;
+    unscale_diagonals(queue, &scale, a.rb_mut())?;
     if T::PRECISION.is_complex() {
         fill(queue, T::Real::ZERO, a.rb_mut().diagonal().imag_part()?)?;
     }

@@ -1,7 +1,6 @@
 //! Which eigenvalues and eigenvectors are wanted, and where they go.
 
 use super::conquer;
-use super::scaling::Scaling;
 use crate::error::require;
 use crate::lapack::fused::Spectral;
 use crate::lapack::indices::Indices;
@@ -114,12 +113,12 @@ impl<'a, T: Field> Eigenpairs<'a, T> {
         Some(Spectral { first, values: self.values.operand(), vectors, status: status.clone() })
     }
 
-    /// Fills them in for a tridiagonal matrix, which has had any `scaling`.
+    /// Fills them in for a tridiagonal matrix, whose values `unscale` makes the caller's.
     pub(in crate::lapack) fn solve(
         &mut self,
         queue: &Queue,
         diagonals: Matrix<T::Real>,
-        scaling: Option<&Scaling<T::Real>>,
+        unscale: &dyn Fn(MatMut<T::Real>) -> Result<()>,
         status: &Operand,
     ) -> Result<()> {
         let (n, len, count) = (diagonals.rows(), self.values.rows(), self.count());
@@ -132,7 +131,7 @@ impl<'a, T: Field> Eigenpairs<'a, T> {
                 [vectors, None],
                 status,
             )?;
-            scaling.map_or(Ok(()), |scaling| scaling.undo(queue, values))
+            unscale(values)
         };
         let (values, vectors) = (self.values.rb_mut(), self.vectors.as_mut().map(MatMut::rb_mut));
         let (bounds, found) = match &self.subset {

@@ -4,6 +4,7 @@ use super::Triplets;
 use super::gesdd::{Input, decompose};
 use crate::blas::{Side, convert, copy, dgmm_in_place, fill, fill_triangle, gemm};
 use crate::lapack::counts::rank_tolerance;
+use crate::lapack::range::RangeScale;
 use crate::lapack::status::singular;
 use crate::lapack::{Ranks, Status, Transpose, geqrf, ormqr};
 use crate::op::{Operand, Spectrum, SpectrumStep};
@@ -21,7 +22,7 @@ pub fn gelsd<T: Field>(
     queue: &Queue,
     mut a: MatMut<T>,
     mut b: MatMut<T>,
-    values: MatMut<T::Real>,
+    mut values: MatMut<T::Real>,
     tolerance: Option<T::Real>,
     ranks: &mut Ranks,
     status: &mut Status,
@@ -36,6 +37,8 @@ pub fn gelsd<T: Field>(
     if a.layout().is_empty() {
         return fill(queue, T::ZERO, b.split_rows(n)?.0);
     }
+    let of_a = RangeScale::whole(queue, a.operand())?;
+    let of_b = RangeScale::columns(queue, b.rb_mut().split_rows(m)?.0)?;
     if m > n {
         let mut tau = Matrix::scratch(queue, n, 1, count)?;
         geqrf(queue, a.rb_mut(), tau.view_mut())?;
@@ -43,10 +46,14 @@ pub fn gelsd<T: Field>(
         fill_triangle(queue, T::ZERO, a.rb_mut().leading(n, n).lower().unit())?;
     }
     // X = (Σ⁺ Vᴴ)ᴴ (Uᴴ B)
-    let [u, vt] = cut.factors(queue, Input::Spent(a.leading(k, n)), values)?;
+    let [u, vt] = cut.factors(queue, Input::Spent(a.leading(k, n)), values.rb_mut())?;
     let mut c = Matrix::scratch(queue, k, b.cols(), count)?;
     gemm(queue, T::ONE, u.view().adjoint(), b.rb().split_rows(k)?.0, T::ZERO, c.view_mut())?;
-    gemm(queue, T::ONE, vt.view().adjoint(), c.view(), T::ZERO, b.split_rows(n)?.0)
+    let (mut x, residuals) = b.split_rows(n)?;
+    gemm(queue, T::ONE, vt.view().adjoint(), c.view(), T::ZERO, x.rb_mut())?;
+    of_a.undo_solution(queue, &of_b, x)?;
+    of_b.undo(queue, residuals.operand())?;
+    of_a.undo(queue, values.operand())
 }
 
 /// Writes the pseudo-inverse of an `m × n` matrix to `x`, which is `n × m`. The other arguments are those of
@@ -71,8 +78,11 @@ pub fn pinv<T: Field>(
     let mut values = Matrix::scratch(queue, m.min(n), 1, count)?;
     // The working copy is the transpose, which has the shape of `x`: Aᵀ = U Σ Vᴴ.
     copy(queue, a.transpose(), x.rb_mut())?;
+    let scale = RangeScale::<T::Real>::whole(queue, x.operand())?;
     let [u, vt] = cut.factors(queue, Input::Spent(x.rb_mut()), values.view_mut())?;
-    gemm(queue, T::ONE, u.view().conjugate(), vt.view().conjugate(), T::ZERO, x)
+    gemm(queue, T::ONE, u.view().conjugate(), vt.view().conjugate(), T::ZERO, x.rb_mut())?;
+    // A⁺ = s (s A)⁺
+    scale.apply(queue, x.operand())
 }
 
 /// Where the singular values are cut off, and what records that.

@@ -2,6 +2,7 @@
 
 use super::scaling::Scaling;
 use super::{Eigenpairs, Working, check_diagonals, joined};
+use crate::lapack::range::RangeScale;
 use crate::lapack::reduce::Tridiagonal;
 use crate::lapack::symmetry::check_triangle;
 use crate::lapack::{Stages, Status, fused};
@@ -48,7 +49,7 @@ pub fn heevd<T: Field>(
     if n > 0 && count > 0 {
         queue.with_rehearsal(rehearsal_of(&out, stages), &a.operand(), |queue| {
             let mut a = Working::new(queue, a.hermitian(), count)?;
-            solve(queue, a.view_mut(), &mut out, stages, &status)
+            solve(queue, a.view_mut(), None, &mut out, stages, &status)
         })?;
     }
     Ok(stages)
@@ -60,17 +61,23 @@ pub(super) fn rehearsal_of<T: Field>(out: &Eigenpairs<T>, stages: Stages) -> &'s
     names[usize::from(stages == Stages::Two)][usize::from(out.vectors.is_some())]
 }
 
-/// Solves a matrix that has both triangles, is not empty, and may be overwritten.
+/// Solves a matrix that has both triangles, is not empty, and may be overwritten. The values are those from
+/// before any `earlier` scaling.
 pub(super) fn solve<T: Field>(
     queue: &Queue,
     mut a: MatMut<T>,
+    earlier: Option<&RangeScale<T::Real>>,
     out: &mut Eigenpairs<T>,
     stages: Stages,
     status: &Operand,
 ) -> Result<()> {
     let scaling = Scaling::apply(queue, a.rb_mut(), status)?;
     let (reduced, diagonals) = Tridiagonal::new(queue, a, stages)?;
-    out.solve(queue, diagonals, Some(&scaling), status)?;
+    let unscale = |mut values: MatMut<T::Real>| {
+        scaling.undo(queue, values.rb_mut())?;
+        earlier.map_or(Ok(()), |earlier| earlier.undo(queue, values.operand()))
+    };
+    out.solve(queue, diagonals, &unscale, status)?;
     out.vectors.iter_mut().try_for_each(|z| reduced.q()?.apply(queue, z.rb_mut()))
 }
 
@@ -87,7 +94,7 @@ pub fn stedc<T: Field>(
     let (n, count) = (check_diagonals(queue, [d, e], out.count())?, out.count());
     let status = out.begin(queue, n, status)?;
     match n > 0 && count > 0 {
-        true => out.solve(queue, joined(queue, [d, e], count)?, None, &status),
+        true => out.solve(queue, joined(queue, [d, e], count)?, &|_| Ok(()), &status),
         false => Ok(()),
     }
 }

@@ -5,6 +5,7 @@ use super::scaling::Scaling;
 use super::{Eigenpairs, Working};
 use crate::blas::{Side, copy_triangle, trmm, trsm};
 use crate::lapack::potrf::{self, as_lower, lower_factor};
+use crate::lapack::range::RangeScale;
 use crate::lapack::reduce::mirror;
 use crate::lapack::symmetry::check_triangle;
 use crate::lapack::trailing::Trailing;
@@ -80,13 +81,16 @@ pub fn hegvd<T: Field>(
         return Ok(stages);
     }
     Scaling::of(queue, b.rb().hermitian(), &status)?;
+    let of_b = RangeScale::<T::Real>::whole(queue, b.operand())?;
     potrf::factor(queue, as_lower("b", queue, b.rb_mut())?, &status, Trailing::Full)?;
+    of_b.undo_root(queue, b.operand())?;
     let l = lower_factor(queue, b.rb(), count)?;
     queue.with_rehearsal(rehearsal_of(&out, stages), &a.operand(), |queue| {
         let mut c = Working::new(queue, a.hermitian(), count)?;
+        let of_a = RangeScale::whole(queue, c.view_mut().operand())?;
         pencil.reduce(queue, c.view_mut(), l)?;
         mirror(queue, c.view_mut())?;
-        solve(queue, c.view_mut(), &mut out, stages, &status)?;
+        solve(queue, c.view_mut(), Some(&of_a), &mut out, stages, &status)?;
         out.vectors.iter_mut().try_for_each(|z| match pencil {
             Pencil::BAx => trmm(queue, Side::Left, T::ONE, l, z.rb_mut()),
             _ => trsm(queue, Side::Left, T::ONE, l.adjoint(), z.rb_mut()),

@@ -1,7 +1,7 @@
 //! Scaling by a power of two, so that nothing overflows or underflows on the way.
 
 use crate::blas::{scal, scal_real};
-use crate::lapack::{Norm, norm};
+use crate::lapack::largest_part;
 use crate::op::{Fill, Operand, Spectrum, SpectrumStep, Value};
 use crate::{Field, MatMut, Matrix, Queue, Real, Result, Structured, c64};
 
@@ -9,16 +9,15 @@ use crate::{Field, MatMut, Matrix, Queue, Real, Result, Structured, c64};
 pub(in crate::lapack) struct Scaling<R: Real>(Matrix<R>);
 
 impl<R: Real> Scaling<R> {
-    /// What brings the largest element of a matrix to between 1 and 2. The status records any that is not
+    /// What brings the largest part in a matrix to between 1 and 2. The status records any that is not
     /// finite.
     pub fn of<'a, T: Field<Real = R>>(
         queue: &Queue,
         a: impl Into<Structured<'a, T>>,
         status: &Operand,
     ) -> Result<Self> {
-        let room = |rows| Matrix::<R>::scratch(queue, rows, 1, status.count());
-        let (mut size, mut both) = (room(1)?, room(2)?);
-        norm(queue, Norm::Max, a, size.view_mut())?;
+        let size = largest_part::<R>(queue, a.into().operand())?;
+        let mut both = Matrix::scratch(queue, 2, 1, status.count())?;
         let (values, out) = (size.view().operand(), both.view_mut().operand());
         queue.launch(Spectrum {
             step: SpectrumStep::Normalize,

@@ -1,0 +1,115 @@
+//! Problems on which an algorithm can be backward stable and still lose the answer.
+
+mod division;
+mod range;
+
+use tessal_core::tuning::Tuning;
+use tessal_core::{Field, MatRef, Matrix, Precision, Queue, Result, Scalar, c64};
+
+use super::{Trial, crossover};
+use crate::case::Blocks;
+use crate::oracle::Mat;
+use crate::{Effort, Outcome};
+
+/// A check that belongs to one routine.
+pub struct Check {
+    pub routine: &'static str,
+    pub title: &'static str,
+    pub precisions: &'static [Precision],
+    /// The least effort at which it runs.
+    pub effort: Effort,
+    pub run: fn(&Trial) -> Outcome,
+}
+
+pub fn all() -> impl Iterator<Item = &'static Check> {
+    range::CHECKS.iter().chain(division::CHECKS)
+}
+
+/// A [`Check`] of a function that is generic over the field.
+macro_rules! in_fields {
+    ($routine:literal, $title:expr, $function:ident) => {
+        $crate::checks::digits::Check {
+            routine: $routine,
+            title: $title,
+            precisions: tessal_core::Precision::FIELDS,
+            effort: $crate::Effort::Quick,
+            run: |trial| {
+                tessal_core::with_field!(trial.precision, T => $function::<T>(trial), _ => Ok(()))
+            },
+        }
+    };
+}
+use in_fields;
+
+/// Runs a check on each way through the drivers: the device's choice, tiny blocks, and the fused kernels.
+fn on_every_path(trial: &Trial, check: &dyn Fn(&Queue) -> Outcome) -> Outcome {
+    let tuning = trial.queue.tuning();
+    let mut paths = vec![("by default", tuning.clone())];
+    if trial.effort > Effort::Quick {
+        let two_stages = Blocks { left_looking: true, ..Blocks::new(2, 2) };
+        paths.push(("in tiny blocks", two_stages.forced_on(tuning)?));
+        paths.push(("fused", crossover::choosing(tuning, true, &missing_crews(tuning))?));
+    }
+    paths.into_iter().try_for_each(|(path, tuning)| {
+        check(&trial.queue.with_tuning(tuning)).map_err(|why| format!("{why}, {path}").into())
+    })
+}
+
+/// Entries for the fused kernels that a device could run, but that its tables leave out.
+fn missing_crews(tuning: &Tuning) -> String {
+    const CREW: &str = "down = 4, across = 2, threads = 32, held = 200, spare = 56, depth = 4";
+    let ops = crossover::ROUTES.iter().flat_map(|route| route.ops);
+    let missing = ops.filter(|&&op| {
+        tuning.spaces().iter().any(|space| space.routine() == op && space.variant().is_some())
+            && tuning
+                .entries()
+                .iter()
+                .all(|entry| entry.routine() != op || entry.variant().is_none())
+    });
+    let entry = |op| {
+        format!("{{ routine = '{op}', max.m = 8, variant = 'portable', params = {{ {CREW} }} }},")
+    };
+    missing.map(entry).collect()
+}
+
+/// A batch with these members, which have one size.
+fn upload<T: Field>(queue: &Queue, members: &[Mat]) -> Result<Matrix<T>> {
+    let element = |a: &Mat| Vec::from_iter(a.positions().map(|(i, j)| T::from_c64(a.at(i, j))));
+    let values = Vec::from_iter(members.iter().flat_map(element));
+    Matrix::batch_from_column_major(queue, members[0].rows, members[0].cols, members.len(), &values)
+}
+
+fn download<T: Scalar>(queue: &Queue, a: MatRef<T>) -> Result<Vec<Mat>> {
+    let (values, len) = (a.to_column_major(queue)?, a.rows() * a.cols());
+    let member = |index: usize| {
+        let wide: Vec<c64> = values[index * len..][..len].iter().map(|x| x.to_c64()).collect();
+        Mat::from_columns(a.rows(), a.cols(), wide)
+    };
+    Ok((0..a.count()).map(member).collect())
+}
+
+/// The numbers that bound a precision.
+struct Limits {
+    epsilon: f64,
+    largest: f64,
+    least_normal: f64,
+}
+
+impl Limits {
+    fn of(precision: Precision) -> Self {
+        match precision.real() {
+            Precision::F64 => {
+                Self { epsilon: f64::EPSILON, largest: f64::MAX, least_normal: f64::MIN_POSITIVE }
+            }
+            _ => Self {
+                epsilon: f32::EPSILON.into(),
+                largest: f32::MAX.into(),
+                least_normal: f32::MIN_POSITIVE.into(),
+            },
+        }
+    }
+
+    fn least_subnormal(&self) -> f64 {
+        self.least_normal * self.epsilon
+    }
+}
