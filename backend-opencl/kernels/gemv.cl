@@ -3,7 +3,7 @@
 //
 // A block is one thread, and owns `height` elements of y, whose sums stay in its private memory. It
 // streams down the columns of `a`, and adds either a multiple of each to all the sums, or its
-// product with a private piece of x to one sum.
+// product with a private piece of x to one sum. Long sums are carried into totals.
 //
 // Tuned: WIDTH; PANEL, the most elements of y or x that a block holds; and the COLUMNS of a general
 // matrix that are read side by side, which keeps more loads in flight.
@@ -52,11 +52,18 @@ FUNCTION void add_products(real *sums, const int count, GLOBAL const real *matri
   }
 }
 
+// The columns that are added between two carries.
+#define RUN (64 * COLUMNS)
+
+FUNCTION void carry_all(real *totals, real *sums, int len) {
+  for (int i = 0; i < len; i++) carry_real(totals + i, sums + i);
+}
+
 KERNEL(1)
 void tessal_gemv_streamed(GRID, const i64 height, const i64 transposed, COEFFICIENT(alpha),
                           MATRIX(const real, a), MATRIX(const real, x), COEFFICIENT(beta),
                           MATRIX(real, y)) {
-  real sums[PANEL] ALIGNED(64), piece[PANEL] ALIGNED(64);
+  real sums[PANEL] ALIGNED(64), totals[PANEL] ALIGNED(64), piece[PANEL] ALIGNED(64);
 
   const i64 down = tiles_over(y.rows, height), member = BLOCK / down, y0 = BLOCK % down * height;
   const int len = (int)least(height, y.rows - y0);
@@ -69,7 +76,7 @@ void tessal_gemv_streamed(GRID, const i64 height, const i64 transposed, COEFFICI
   const i64 end = alpha == 0 ? 0 : least(y0 + len + (transposed ? a.below : a.above), x.rows);
   ROLLED for (int i = 0; i < len; i++) {
     const bool on_unit_diagonal = (a.flags & UNIT) && y0 + i < end;
-    sums[i] = on_unit_diagonal ? vector[at(x, y0 + i, 0)] : 0;
+    sums[i] = on_unit_diagonal ? vector[at(x, y0 + i, 0)] : 0, totals[i] = 0;
   }
   if (transposed) {
     ROLLED for (i64 i0 = first; i0 < end; i0 += PANEL) {
@@ -80,18 +87,24 @@ void tessal_gemv_streamed(GRID, const i64 height, const i64 transposed, COEFFICI
         add_products(sums + j, COLUMNS, matrix, a, i0, rows, y0 + j, piece);
       }
       ROLLED for (; j < len; j++) add_products(sums + j, 1, matrix, a, i0, rows, y0 + j, piece);
+      if (i0 + PANEL < end) carry_all(totals, sums, len);
     }
   } else {
-    i64 j = first;
-    ROLLED for (; is_general(a) && j + COLUMNS <= end; j += COLUMNS) {
-      add_columns(sums, COLUMNS, matrix, a, y0, len, j, vector, x);
+    // The rows of a narrow band have short sums, wherever they start.
+    const i64 run = a.below < RUN && a.above < RUN ? end - first : RUN;
+    ROLLED for (i64 j = first; j < end;) {
+      const i64 stop = least(j + run, end);
+      ROLLED for (; is_general(a) && j + COLUMNS <= stop; j += COLUMNS) {
+        add_columns(sums, COLUMNS, matrix, a, y0, len, j, vector, x);
+      }
+      ROLLED for (; j < stop; j++) add_columns(sums, 1, matrix, a, y0, len, j, vector, x);
+      if (stop < end) carry_all(totals, sums, len);
     }
-    ROLLED for (; j < end; j++) add_columns(sums, 1, matrix, a, y0, len, j, vector, x);
   }
 
   GLOBAL real *out = MEMBER(y, member) + at(y, y0, 0);
   ROLLED for (int i = 0; i < len; i++) {
     const real old = beta == 0 ? 0 : beta * out[at(y, i, 0)];
-    out[at(y, i, 0)] = alpha == 0 ? old : alpha * sums[i] + old;
+    out[at(y, i, 0)] = alpha == 0 ? old : alpha * (totals[i] + sums[i]) + old;
   }
 }

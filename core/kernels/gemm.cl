@@ -7,7 +7,8 @@
 // Staging follows whichever axis runs along memory. All six sizes are tuned.
 //
 // With STRUCTURED, staging expands the inputs, and a triangle's tiles of zeros are skipped. With
-// MIN_PLUS or PLUS_MIN the kernel is the Semiring op.
+// MIN_PLUS or PLUS_MIN the kernel is the Semiring op. With LONG_SUMS, for those that no driver has
+// split, each thread carries its sums into a second set.
 
 #define THREADS (THREADS_M * THREADS_N)
 #define ITEMS_M (TILE_M / THREADS_M)
@@ -131,6 +132,10 @@ void tessal_gemm(GRID, MIXED_ARGUMENTS, COEFFICIENT(alpha), MATRIX(const scalar,
   const number none = ZERO;
 #endif
 
+#if LONG_SUMS
+  number total[ITEMS_N][ITEMS_M];
+  EACH(s, ITEMS_N) EACH(r, ITEMS_M) total[s][r] = ZERO;
+#endif
   number sum[ITEMS_N][ITEMS_M];
   UNROLL for (int s = 0; s < ITEMS_N; s++) {
     UNROLL for (int r = 0; r < ITEMS_M; r++) sum[s][r] = none;
@@ -164,6 +169,10 @@ void tessal_gemm(GRID, MIXED_ARGUMENTS, COEFFICIENT(alpha), MATRIX(const scalar,
         }
       }
     }
+#if LONG_SUMS
+    if ((p0 - first) % (32 * TILE_K) == 0)
+      EACH(s, ITEMS_N) EACH(r, ITEMS_M) carry(&total[s][r], &sum[s][r]);
+#endif
 #if STAGES == 1
     barrier_local();
 #else
@@ -182,6 +191,9 @@ void tessal_gemm(GRID, MIXED_ARGUMENTS, COEFFICIENT(alpha), MATRIX(const scalar,
     barrier_local();
   }
 
+#if LONG_SUMS
+  EACH(s, ITEMS_N) EACH(r, ITEMS_M) sum[s][r] = add(total[s][r], sum[s][r]);
+#endif
   const bool changes = k > 0 || !equals(beta, 1);
   GLOBAL output *out = all_c_data + c.offset;
   UNROLL_ON_GPU for (int s = 0; s < ITEMS_N; s++) {

@@ -9,6 +9,8 @@
 
 // The loads that a thread has in flight.
 #define ITEMS 4
+// Whether a thread carries its sum after this turn of a loop.
+#define CARRIES(turn) ((turn) % 128 == 127)
 #define EACH_ITEM(e) UNROLL for (int e = 0; e < ITEMS; e++)
 
 KERNEL(THREADS)
@@ -43,15 +45,16 @@ void tessal_geqp3(GRID, MATRIX(scalar, a), MATRIX(scalar, tau), MATRIX(u32, pivo
     find_largest(values, positions, &largest, &pivot);
 
     const real scale = scale_for_squares(fabs(largest));
-    real squares = 0;
+    real squares = 0, all_squares = 0;
     for (i64 i = THREAD; i < rows; i += THREADS) {
       const number taken = x[at(a, i, pivot)];
       x[at(a, i, pivot)] = x[at(a, i, j)];
       x[at(a, i, j)] = taken;
       squares += i > j ? square(times(scale, taken)) : 0;
+      if (CARRIES((u64)i / THREADS)) carry_real(&all_squares, &squares);
     }
     barrier_global();
-    squares = combine(values, squares, true, THREAD, THREADS, 1);
+    squares = combine(values, all_squares + squares, true, THREAD, THREADS, 1);
     number tau_j = ZERO, factor = ZERO;
     real beta = 0;
     if (leads) beta = reflect(times(scale, x[at(a, j, j)]), squares, &tau_j, &factor);
@@ -70,7 +73,7 @@ void tessal_geqp3(GRID, MATRIX(scalar, a), MATRIX(scalar, tau), MATRIX(u32, pivo
     for (i64 left = j + 1 + rank * across; left < (follows ? a.cols : 0); left += blocks * across) {
       const bool mine = left + slot < a.cols;
       const i64 col = mine ? left + slot : j, end = mine ? a.rows : 0;
-      number sum = ZERO;
+      number sum = ZERO, total = ZERO;
       if (mine && lane == 0) sum = x[at(a, j, col)];
       for (i64 top = j + 1 + lane; top < end; top += ITEMS * lanes) {
         EACH_ITEM(e) {
@@ -78,15 +81,17 @@ void tessal_geqp3(GRID, MATRIX(scalar, a), MATRIX(scalar, tau), MATRIX(u32, pivo
           const number next = mul_add(conjugate(x[at(a, i, j)]), x[at(a, i, col)], sum);
           if (top + e * lanes < end) sum = next;
         }
+        if (CARRIES((u64)(top >> shift) / ITEMS)) carry(&total, &sum);
       }
       const real old = mine ? norm[at(norms, col, 0)] : 0;
       barrier_global();
-      const number weight = mul(conjugate(tau_j), add_up(values, sum, lane, lanes, step));
+      const number weight =
+          mul(conjugate(tau_j), add_up(values, add(total, sum), lane, lanes, step));
 
       // The squares are relative to the old norm. One that underflows still counts for something,
       // so that the new norm is never too small to scale by.
       const real lift = scale_for_inverse(make(old, 0)), inverse = old == 0 ? 0 : 1 / (lift * old);
-      real shares = 0;
+      real shares = 0, all_shares = 0;
       for (i64 top = j + 1 + lane; top < end; top += ITEMS * lanes) {
         number next[ITEMS];
         EACH_ITEM(e) {
@@ -99,8 +104,9 @@ void tessal_geqp3(GRID, MATRIX(scalar, a), MATRIX(scalar, tau), MATRIX(u32, pivo
           shares +=
               square(times(inverse, times(lift, next[e]))) + (equals(next[e], 0) ? 0 : SAFE_MIN);
         }
+        if (CARRIES((u64)(top >> shift) / ITEMS)) carry_real(&all_shares, &shares);
       }
-      shares = combine(values, shares, true, lane, lanes, step);
+      shares = combine(values, all_shares + shares, true, lane, lanes, step);
       if (mine && lane == 0) {
         x[at(a, j, col)] = add(x[at(a, j, col)], negate(weight));
         norm[at(norms, col, 0)] = old * sqrt(shares);

@@ -3,12 +3,15 @@
 //
 // 2^shift lanes share a line, and a block takes as many lines as it can serve, from any members.
 // Neighbouring threads go `along` a line or across the lines, whichever follows memory. If there
-// are too few lines to fill the device, each is cut into `parts` of `depth` elements. The blocks
-// from `second_pass` on are then a second launch, which adds the parts in a fixed order.
+// are too few lines to fill the device, or they are too long for a running sum, each is cut into
+// `parts` of `depth` elements. The blocks from `second_pass` on are then a second launch, which
+// adds the parts in a fixed order, and carries after each run of PARTS_A_RUN.
 //
 // Beside THREADS and ITEMS, three numbers are tuned: RESIDENT, the blocks that fit on a
 // multiprocessor; `spread`, the blocks for each that count as filling it; and `run`, how many
 // neighbouring threads keep to neighbouring elements.
+
+#define PARTS_A_RUN 64
 
 typedef struct {
   i64 shift, along;

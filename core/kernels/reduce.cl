@@ -104,8 +104,19 @@ void tessal_reduce(GRID, const Lines lines, GLOBAL Tally *parts, const i64 optio
   Tally tally = {0, 0, 0, 0};
   if (post.adds_parts) {
     GLOBAL const Tally *own = parts + post.index * lines.parts;
-    _Pragma("unroll 4") for (i64 part = post.lane; part < lines.parts; part += post.lanes) tally =
-        MERGE(tally, own[part]);
+    const bool is_sum = KIND != POSITION && (KIND != SUMS || option < LARGEST_MODULUS);
+    Tally total = tally;
+    for (i64 start = post.lane; start < lines.parts; start += PARTS_A_RUN * post.lanes) {
+      const i64 stop = least(start + PARTS_A_RUN * post.lanes, lines.parts);
+      _Pragma("unroll 4") for (i64 part = start; part < stop; part += post.lanes) tally =
+          MERGE(tally, own[part]);
+      if (is_sum && stop < lines.parts) {
+        carry_real(&total.value, &tally.value);
+        carry_real(&total.second, &tally.second);
+        carry_real(&total.third, &tally.third);
+      }
+    }
+    if (is_sum) tally = MERGE(total, tally);
   } else if (KIND == DOT || KIND == POSITION || is_general(a)) {
     GLOBAL const scalar *x = MEMBER(a, post.member) + at(a, first, post.line);
     GLOBAL const scalar *y = MEMBER(b, post.member) + at(b, first, post.line);

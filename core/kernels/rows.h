@@ -78,10 +78,14 @@ FUNCTION number add_row(number sum, GLOBAL const scalar *matrix, const Layout a,
 // A lane's share of the parts first..end of a row's sum, which are `stride` apart.
 FUNCTION number add_parts(GLOBAL const number *own, i64 stride, i64 first, i64 end,
                           const Post post) {
-  number sum = ZERO;
-  _Pragma("unroll 8") for (i64 part = first + post.lane; part < end; part += post.lanes) sum =
-      add(sum, own[part * stride]);
-  return sum;
+  number total = ZERO, sum = ZERO;
+  for (i64 start = first + post.lane; start < end; start += PARTS_A_RUN * post.lanes) {
+    const i64 stop = least(start + PARTS_A_RUN * post.lanes, end);
+    _Pragma("unroll 8") for (i64 part = start; part < stop; part += post.lanes) sum =
+        add(sum, own[part * stride]);
+    if (stop < end) carry(&total, &sum);
+  }
+  return add(total, sum);
 }
 
 // What the lane that finishes a row needs beside the sum. It is loaded first, so that it costs no

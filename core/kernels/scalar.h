@@ -100,6 +100,21 @@ FUNCTION real scale_for_inverse(number d) {
   return abs1(d) < 4 * SAFE_MIN ? 0x1p64f : abs1(d) > 1 / (4 * SAFE_MIN) ? 0x1p-64f : 1;
 }
 
+// Adds a partial sum to a total, and leaves in its place what the total could not hold, as `carry`
+// in src/op/sum.rs does.
+FUNCTION void carry_real(real *total, real *partial) {
+  const real sum = *total + *partial, of_partial = sum - *total;
+  const real error = (*total - (sum - of_partial)) + (*partial - of_partial);
+  *total = sum, *partial = isfinite(error) ? error : 0;
+}
+FUNCTION void carry(number *total, number *partial) {
+#if COMPLEX
+  carry_real(&total->re, &partial->re), carry_real(&total->im, &partial->im);
+#else
+  carry_real(total, partial);
+#endif
+}
+
 FUNCTION float bfloat_to_float(unsigned short x) { return FLOAT_FROM_BITS((u32)x << 16); }
 
 #if defined(PRECISION_F16)

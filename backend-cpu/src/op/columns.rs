@@ -14,34 +14,57 @@ const COLUMNS_A_TASK: usize = 256;
 /// Long columns are cut at multiples of this, however many threads there are.
 const ROWS_A_TASK: usize = 1 << 15;
 
+/// The most rows that are summed as one run: of contiguous columns, whose sums have several chains, and of others.
+const CONTIGUOUS_RUN: usize = 1 << 13;
+const STRIDED_RUN: usize = 1 << 10;
+
 /// Some columns of one member.
 pub struct Columns {
     pub member: usize,
     pub cols: Range<usize>,
     rows: usize,
+    run: usize,
     threads: Threads,
 }
 
 impl Columns {
-    /// Combines, from the top down, the value for each column that `part` makes of some rows.
+    /// Combines, in pairs of neighbours, the value for each column that `part` makes of some rows.
     pub fn fold<P: Copy + Send + Sync + 'static>(
         &self,
         part: &(dyn Fn(Range<usize>) -> Reused<P> + Sync),
         combine: fn(P, P) -> P,
     ) -> Result<Reused<P>> {
+        let of_task = |rows: Range<usize>| {
+            let runs = 0..rows.len().div_ceil(self.run);
+            pairwise(runs, &mut |index| part(piece(&rows, self.run, index)), combine)
+        };
         if self.rows <= ROWS_A_TASK {
-            return Ok(part(0..self.rows));
+            return Ok(of_task(0..self.rows));
         }
-        let parts = Vec::from_iter((0..self.rows.div_ceil(ROWS_A_TASK)).map(|_| OnceLock::new()));
+        let mut parts =
+            Vec::from_iter((0..self.rows.div_ceil(ROWS_A_TASK)).map(|_| OnceLock::new()));
         self.threads.each_piece(self.rows, ROWS_A_TASK, self.cols.len() * MOVE, &|rows| {
-            parts[rows.start / ROWS_A_TASK].get_or_init(|| part(rows));
+            parts[rows.start / ROWS_A_TASK].get_or_init(|| of_task(rows));
             Ok(())
         })?;
-        let both = |above: Reused<P>, below: Reused<P>| {
-            above.iter().zip(below.iter()).map(|(&x, &y)| combine(x, y)).collect()
-        };
-        Ok(parts.into_iter().filter_map(OnceLock::into_inner).reduce(both).unwrap_or_default())
+        Ok(pairwise(0..parts.len(), &mut |index| parts[index].take().unwrap_or_default(), combine))
     }
+}
+
+/// Combines the values of some parts as a balanced tree. If there are none, it gives those of the first.
+fn pairwise<P: Copy + 'static>(
+    parts: Range<usize>,
+    values: &mut dyn FnMut(usize) -> Reused<P>,
+    combine: fn(P, P) -> P,
+) -> Reused<P> {
+    if parts.len() <= 1 {
+        return values(parts.start);
+    }
+    let middle = parts.start + parts.len() / 2;
+    let mut above = pairwise(parts.start..middle, values, combine);
+    let below = pairwise(middle..parts.end, values, combine);
+    above.iter_mut().zip(below.iter()).for_each(|(x, &y)| *x = combine(*x, y));
+    above
 }
 
 /// Writes into `out` what `reduce` makes of the columns of `a`.
@@ -55,11 +78,12 @@ pub unsafe fn each_group<R: Copy + 'static>(
     reduce: &(dyn Fn(&Columns) -> Result<Reused<R>> + Sync),
 ) -> Result<()> {
     let (rows, n) = (a.rows(), a.cols());
+    let run = if a.layout.row_stride() == 1 { CONTIGUOUS_RUN } else { STRIDED_RUN };
     let groups = n.div_ceil(COLUMNS_A_TASK);
     let work = (rows + 1).saturating_mul(n.min(COLUMNS_A_TASK) * MOVE);
     threads.each_member(out.count() * groups, work, &|task, threads| {
         let (member, cols) = (task / groups, piece(&(0..n), COLUMNS_A_TASK, task % groups));
-        let results = reduce(&Columns { member, cols: cols.clone(), rows, threads })?;
+        let results = reduce(&Columns { member, cols: cols.clone(), rows, run, threads })?;
         let out = Mat::of(out, member);
         // SAFETY: each task has elements of `out` of its own.
         cols.zip(results.iter()).for_each(|(j, &result)| unsafe { out.set(j, 0, result) });

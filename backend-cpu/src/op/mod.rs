@@ -16,6 +16,7 @@ mod norm;
 mod packed;
 mod position;
 mod qr;
+mod runs;
 mod semiring;
 mod slivers;
 mod small;

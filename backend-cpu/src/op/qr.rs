@@ -6,6 +6,7 @@ use num_traits::Float;
 use tessal_core::op::{Geqp3, Geqrf, Operation, Reflector, Rescale, Reused, largest_part, scaled};
 use tessal_core::{Field, Result, Scalar};
 
+use super::runs::{DOT_RUN, in_runs};
 use crate::kernel::{Kernels, first_largest};
 use crate::mat::Mat;
 use crate::scratch::{Scratch, by_columns};
@@ -180,10 +181,12 @@ pub(super) unsafe fn copy<T: Copy>(from: Mat<T>, to: Mat<T>) {
 /// As for the kernel `add_dots`.
 unsafe fn products<T: Field>(kernels: &Kernels<T>, mut v: Mat<T>, x: *const T, w: *mut T) {
     v.conjugated = T::PRECISION.is_complex();
-    // SAFETY: the conditions are passed on, and all bits zero are the number zero.
+    // SAFETY: the conditions are passed on for some of the rows, and all bits zero are the number zero.
     unsafe {
         w.write_bytes(0, v.cols);
-        (kernels.add_dots)(v, x, w);
+        in_runs(0..v.rows, DOT_RUN, w, v.cols, |rows| {
+            (kernels.add_dots)(v.block(rows.clone(), 0..v.cols), x.add(rows.start), w);
+        });
     }
 }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use tessal_core::op::{Algebra, Semiring};
 use tessal_core::{Real, Result, Scalar};
 
+use super::runs::{COLUMN_RUN, in_runs};
 use crate::mat::{Mat, piece, pieces};
 use crate::scratch::Scratch;
 use crate::threads::{MOVE, Threads};
@@ -67,18 +68,24 @@ pub unsafe fn run<R: Real, T: Scalar<Acc = R>>(op: &Semiring, threads: Threads) 
             let [rows, cols]: [Range<usize>; 2] =
                 [piece(&(0..m), SIDE, task % down), piece(&(0..n), SIDE, task / down)];
             let (c, room) = (c.block(rows.clone(), cols.clone()), Scratch::new(1)?);
-            let blocks: &mut [Square<R>; 3] = &mut *room.at(0);
-            load(beta, c, &mut blocks[2]);
-            for inner in pieces(0..k, SIDE) {
-                let sizes = [c.rows, c.cols, inner.len()];
-                load(alpha, a.block(rows.clone(), inner.clone()), &mut blocks[0]);
-                load(alpha, b.block(inner, cols.clone()), &mut blocks[1]);
-                match op.algebra {
-                    Algebra::MinPlus => accumulate(blocks, sizes, |c, a, b| min_or_nan(c, a + b)),
-                    _ => accumulate(blocks, sizes, |c, a, b| c + min_or_nan(a, b)),
+            let blocks: *mut [Square<R>; 3] = room.at(0);
+            load(beta, c, &mut (*blocks)[2]);
+            let run = if op.algebra == Algebra::PlusMin { COLUMN_RUN } else { usize::MAX };
+            in_runs(0..k, run, (&raw mut (*blocks)[2]).cast::<R>(), SIDE * c.cols, |terms| {
+                let blocks = &mut *blocks;
+                for inner in pieces(terms, SIDE) {
+                    let sizes = [c.rows, c.cols, inner.len()];
+                    load(alpha, a.block(rows.clone(), inner.clone()), &mut blocks[0]);
+                    load(alpha, b.block(inner, cols.clone()), &mut blocks[1]);
+                    match op.algebra {
+                        Algebra::MinPlus => {
+                            accumulate(blocks, sizes, |c, a, b| min_or_nan(c, a + b))
+                        }
+                        _ => accumulate(blocks, sizes, |c, a, b| c + min_or_nan(a, b)),
+                    }
                 }
-            }
-            for (j, column) in blocks[2][..c.cols].iter().enumerate() {
+            });
+            for (j, column) in (&*blocks)[2][..c.cols].iter().enumerate() {
                 (0..c.rows).for_each(|i| c.set(i, j, T::narrow(column[i])));
             }
             Ok(())

@@ -10,6 +10,7 @@ use tessal_core::view::Structure;
 use tessal_core::{Field, Result, Scalar};
 
 use super::gemm::Product;
+use super::runs::{COLUMN_RUN, DOT_RUN, in_runs};
 use super::sweep::sweep;
 use crate::kernel::{Kernels, STREAMS};
 use crate::lines::{conjugate_if, map};
@@ -52,7 +53,6 @@ pub unsafe fn multiply<T: Scalar, U: Scalar<Acc = T::Acc>>(
     let add = |[straight, crossed]: [bool; 2], rows, cols, y: Mat<T::Acc>, first: usize| {
         // SAFETY: `x` has a row for each factor, and `y` for each sum that the block reaches.
         unsafe {
-            (0..n).for_each(|j| y.at(0, j).write_bytes(0, y.rows));
             sweep(&s, rows, cols, &|mut part, top, left| {
                 part.conjugated = a.is_hermitian();
                 for j in 0..n {
@@ -88,10 +88,12 @@ pub unsafe fn multiply<T: Scalar, U: Scalar<Acc = T::Acc>>(
     let row_work = a.width().min(k) * MOVE;
     if a.structure.is_mirrored() {
         let groups = (a.width() / WIDTH_A_GROUP).clamp(1, MOST_GROUPS);
-        let (size, y_room) = (m.div_ceil(groups), Scratch::new(m * n * groups)?);
+        let (size, y_room) = (m.div_ceil(groups), Scratch::<T::Acc>::new(m * n * groups)?);
         let (groups, y) = (m.div_ceil(size), y_room.matrix(m, n * groups));
         let sums = |group: usize| y.block(0..m, group * n..(group + 1) * n);
         threads.each(groups, row_work.saturating_mul(m), &|group| {
+            // SAFETY: each group has contiguous sums of its own, and all bits zero are the number zero.
+            unsafe { sums(group).at(0, 0).write_bytes(0, m * n) };
             add([true; 2], 0..m, piece(&(0..m), size, group), sums(group), 0);
             Ok(())
         })?;
@@ -104,11 +106,21 @@ pub unsafe fn multiply<T: Scalar, U: Scalar<Acc = T::Acc>>(
     let share = m.div_ceil(threads.count(row_work.saturating_mul(m)));
     let size = share.min(MOST_ROWS).next_multiple_of(STREAMS);
     threads.each_piece(m, size, row_work, &|rows| {
-        let y_room = Scratch::new(rows.len() * n)?;
+        let y_room = Scratch::<T::Acc>::new(rows.len() * n)?;
         let y = y_room.matrix(rows.len(), n);
-        match transposed {
-            true => add([false, true], 0..k, rows.clone(), y, rows.start),
-            false => add([true, false], rows.clone(), s.transpose().rows_of(&rows), y, rows.start),
+        let (terms, run) = match transposed {
+            true => (s.rows_of(&rows), DOT_RUN),
+            false => (s.transpose().rows_of(&rows), COLUMN_RUN),
+        };
+        // The rows of a narrow band have short sums, wherever they start.
+        let run = if a.width() <= run { usize::MAX } else { run };
+        // SAFETY: the sums are contiguous and this task's, and all bits zero are the number zero.
+        unsafe {
+            y.at(0, 0).write_bytes(0, rows.len() * n);
+            in_runs(terms, run, y.at(0, 0), rows.len() * n, |terms| match transposed {
+                true => add([false, true], terms, rows.clone(), y, rows.start),
+                false => add([true, false], rows.clone(), terms, y, rows.start),
+            });
         }
         finish(rows, y);
         Ok(())

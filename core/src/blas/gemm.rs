@@ -1,7 +1,7 @@
 //! The general matrix product.
 
-use super::realign;
 use super::split_k::Split;
+use super::{long_sum, realign};
 use crate::op::{Gemm, Value};
 use crate::{Coefficient, MatMut, MatRef, Queue, Result, Scalar};
 
@@ -84,8 +84,13 @@ pub(crate) fn multiply<T: Scalar>(queue: &Queue, op: Gemm) -> Result<()> {
     if (op.alpha.is(0.0) || op.a.cols() == 0) && op.beta.is(1.0) {
         return Ok(());
     }
-    match Split::of(queue, &op) {
-        Some(split) => split.multiply::<T>(queue, op),
-        None => realign::multiply::<T>(queue, op),
+    let depth = long_sum::depth(&op);
+    // The table's split is the faster, and serves unless its parts are far too long.
+    let split =
+        Split::of(queue, &op).filter(|split| depth.is_none_or(|depth| split.depth <= 4 * depth));
+    match (split, depth) {
+        (Some(split), _) => split.multiply::<T>(queue, op.alone(0)),
+        (None, Some(depth)) => long_sum::multiply::<T>(queue, op, depth),
+        (None, None) => realign::multiply::<T>(queue, op),
     }
 }

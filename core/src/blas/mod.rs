@@ -32,6 +32,7 @@ mod gemm;
 mod gemv;
 mod ger;
 mod herk;
+mod long_sum;
 mod realign;
 mod reduce;
 mod rotate;

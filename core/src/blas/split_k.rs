@@ -4,18 +4,21 @@
 
 use super::copy::convert_stored;
 use super::{fill, realign};
-use crate::op::{Gemm, Operand, Operation, Value};
+use crate::op::{Gemm, Gemv, Operand, Operation, Value};
 use crate::tuning::driver_param;
 use crate::view::Structure;
 use crate::{Layout, MatRef, Matrix, Queue, Result, Scalar};
 
 /// Parts start on multiples of this, which keeps them as aligned as the whole.
-const GRAIN: usize = 16;
+pub(super) const GRAIN: usize = 16;
+
+/// The most parts that are added in one running sum.
+const FEW_PARTS: usize = 256;
 
 /// A sum as `whole` parts of one `depth`, and a rest.
 #[derive(Clone, Copy)]
 pub(super) struct Split {
-    depth: usize,
+    pub depth: usize,
     whole: usize,
 }
 
@@ -23,9 +26,7 @@ impl Split {
     /// The split that the table asks for, if any.
     pub fn of(queue: &Queue, op: &Gemm) -> Option<Self> {
         let (shape, is_staged) = (op.shape(), needs_stage(op));
-        // A staged `C` is always rewritten, which is wrong if `α` turns out to be zero.
-        let may_vanish = op.alpha.is(0.0) || is_staged && matches!(op.alpha, Value::Device(_));
-        if shape.batch != 1 || shape.k < 2 * GRAIN || may_vanish {
+        if shape.batch != 1 || shape.k < 2 * GRAIN || may_vanish(op) {
             return None;
         }
         let param = |name| driver_param(queue, "gemm", op.precision(), shape, name);
@@ -42,6 +43,13 @@ impl Split {
             .min_by_key(|split| split.depth + shape.k - split.whole * split.depth)
     }
 
+    /// The split of each member into parts of a depth that is well under the whole, if it can be split.
+    pub fn at_depth(op: &Gemm, depth: usize) -> Option<Self> {
+        let whole = (op.a.cols() - usize::from(needs_stage(op))) / depth;
+        (!may_vanish(op)).then_some(Self { depth, whole })
+    }
+
+    /// Enqueues a product of one member.
     pub fn multiply<T: Scalar>(self, queue: &Queue, op: Gemm) -> Result<()> {
         let Self { depth, whole } = self;
         let (rest, is_staged) = (op.a.cols() - whole * depth, needs_stage(&op));
@@ -83,6 +91,11 @@ fn needs_stage(op: &Gemm) -> bool {
     op.c.structure != Structure::General || op.c.precision().is_half()
 }
 
+/// Whether `α` is or may be zero where that rules out a split: a staged `C` is always rewritten.
+fn may_vanish(op: &Gemm) -> bool {
+    op.alpha.is(0.0) || needs_stage(op) && matches!(op.alpha, Value::Device(_))
+}
+
 fn placed(operand: &Operand, layout: Layout) -> Operand {
     Operand { layout, ..operand.clone() }
 }
@@ -106,5 +119,8 @@ fn add_up<T: Scalar>(
     let columns = Layout::strided(m, parts, 1, (m * n) as isize).with_batch(n, m as isize);
     let (a, b) = (placed(&sums.operand(), columns), repeated(&ones.view().operand()));
     let c = placed(c, c.layout.block(0..m, 0..1)?.with_batch(n, c.layout.col_stride()));
-    queue.launch(Gemm::new(alpha, a, b, beta, c))
+    match parts {
+        ..=FEW_PARTS => queue.launch(Gemm::new(alpha, a, b, beta, c)),
+        _ => queue.launch(Gemv { alpha, a, x: b, beta, y: c }),
+    }
 }

@@ -1,11 +1,22 @@
 //! Reflectors on contiguous columns, for the references that the CPU backend runs as they are.
 
 use super::host::scaled;
+use super::sum::sum;
 use super::{Reflector, Rescale, largest_part, max_or_nan};
 use crate::{Field, Scalar};
 
-/// `xᴴ y`, in several chains whose additions overlap.
+/// `xᴴ y`.
 pub(super) fn dot<T: Field>(x: &[T], y: &[T]) -> T {
+    const RUN: usize = 512;
+    match x.len() {
+        ..=RUN => short_dot(x, y),
+        _ => sum(x.chunks(RUN).zip(y.chunks(RUN)).map(|(x, y)| short_dot(x, y))),
+    }
+}
+
+/// `xᴴ y`, in several chains whose additions overlap.
+#[inline(always)]
+fn short_dot<T: Field>(x: &[T], y: &[T]) -> T {
     let (mut sums, (xs, x_rest), (ys, y_rest)) =
         ([T::ZERO; 4], x.as_chunks::<4>(), y[..x.len()].as_chunks::<4>());
     for (x, y) in xs.iter().zip(ys) {

@@ -1,6 +1,7 @@
 //! The inner products of columns.
 
 use super::host::{Host, reference_by_member};
+use super::sum::sum;
 use super::{Access, Operand, Operation, listed};
 use crate::tuning::Shape;
 use crate::{Precision, Scalar};
@@ -25,7 +26,7 @@ impl Dot {
         };
         for j in 0..self.x.cols() {
             let terms = (0..self.x.rows()).map(|i| x.wide(i, j) * y.wide(i, j));
-            out.set(j, 0, terms.fold(T::Acc::ZERO, |sum, term| sum + term));
+            out.set(j, 0, sum(terms));
         }
     }
 }

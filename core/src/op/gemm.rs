@@ -1,6 +1,7 @@
 //! The matrix product.
 
 use super::host::{Host, reference_by_member};
+use super::sum::sum;
 use super::{Access, Operand, Operation, Value, listed};
 use crate::tuning::Shape;
 use crate::view::Structure;
@@ -38,9 +39,22 @@ impl Gemm {
         Self { alpha, a, b, beta, c, tf32: false }
     }
 
+    /// The most terms that drivers leave to one running sum, unless the output is large or the members have mixed sizes.
+    pub(crate) const LONGEST_SUM: usize = 1 << 15;
+
     /// The same op as `Cᵀ = α Bᵀ Aᵀ + β Cᵀ`.
     pub fn transpose(&self) -> Self {
         Self { a: self.b.transpose(), b: self.a.transpose(), c: self.c.transpose(), ..self.clone() }
+    }
+
+    /// The op on one member alone, with no table.
+    pub(crate) fn alone(&self, member: usize) -> Self {
+        let [alpha, beta] = [&self.alpha, &self.beta].map(|value| match value {
+            Value::Device(operand) => Value::Device(operand.member(member)),
+            host => host.clone(),
+        });
+        let [a, b, c] = [&self.a, &self.b, &self.c].map(|operand| operand.member(member));
+        Self { alpha, a, b, beta, c, tf32: self.tf32 }
     }
 
     unsafe fn member<T: Scalar>(&self, member: usize) {
@@ -68,7 +82,7 @@ impl Gemm {
             return;
         }
         for (i, j) in self.c.stored() {
-            let sum = (0..k).fold(zero, |sum, p| sum + a.wide(i, p) * b.wide(p, j));
+            let sum = sum((0..k).map(|p| a.wide(i, p) * b.wide(p, j)));
             c.round(i, j, c.times(beta, i, j) + if k > 0 { alpha * sum } else { zero });
         }
     }

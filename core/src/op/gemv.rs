@@ -1,6 +1,7 @@
 //! The product of a matrix and a vector.
 
 use super::host::{Host, reference_by_member, scaled};
+use super::sum::sum;
 use super::{Access, Operand, Operation, Value, listed};
 use crate::tuning::Shape;
 use crate::{Precision, Scalar};
@@ -9,6 +10,8 @@ use crate::{Precision, Scalar};
 ///
 /// Zeros in `α` and `β` are as in [`Gemm`](super::Gemm). The zeros outside a triangle or band
 /// multiply nothing, so an infinity in `x` does not spread through them.
+///
+/// A backend keeps its sums blocked, however long they are.
 ///
 /// In tuning tables it is `symv` if `A` is symmetric or Hermitian, and else `gemv`. Its `m × n` is
 /// the size of `A`, and `k` the most elements that a row has within the band.
@@ -46,7 +49,7 @@ impl Gemv {
         for i in 0..self.y.rows() {
             let terms =
                 (0..n).filter(|&j| i == j || is_stored(i, j) || mirrored && is_stored(j, i));
-            let sum = terms.fold(zero, |sum, j| sum + a.wide(i, j) * x.wide(j, 0));
+            let sum = sum(terms.map(|j| a.wide(i, j) * x.wide(j, 0)));
             y.round(i, 0, y.times(beta, i, 0) + if n > 0 { scaled(alpha, sum) } else { zero });
         }
     }

@@ -4,7 +4,8 @@ use num_traits::Float;
 
 use super::host::{Host, reference_by_member};
 use super::reduce::first_largest;
-use super::{Access, Operand, Operation, listed};
+use super::sum::sum;
+use super::{Access, Operand, Operation, listed, max_or_nan};
 use crate::tuning::Shape;
 use crate::{Field, Precision, Scalar};
 
@@ -48,7 +49,11 @@ impl Geqp3 {
         };
         let (m, n) = (self.a.rows(), self.a.cols());
         let norm = |a: &Host<T>, top: usize, col: usize| {
-            (top..m).map(|i| a.get(i, col).modulus()).fold(T::Real::ZERO, Float::hypot)
+            let moduli = || (top..m).map(|i| a.get(i, col).modulus());
+            match moduli().fold(T::Real::ZERO, max_or_nan) {
+                size if size == T::Real::ZERO || !size.is_finite() => size,
+                size => size * sum(moduli().map(|x| (x / size).powi(2))).sqrt(),
+            }
         };
         if self.fused {
             (0..n).for_each(|col| norms.set(col, 0, norm(&a, 0, col)));

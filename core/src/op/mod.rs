@@ -55,6 +55,7 @@ mod spectrum;
 mod spread;
 mod steqr;
 mod substitute;
+mod sum;
 mod swap_rows;
 mod sweeps;
 mod symmetric;
@@ -130,6 +131,8 @@ pub use spread::{Move, Spread};
 pub use steqr::Steqr;
 #[doc(hidden)]
 pub use substitute::{Strip, Substitute};
+#[doc(hidden)]
+pub use sum::carry;
 pub use swap_rows::SwapRows;
 #[doc(hidden)]
 pub use sweeps::Sweeps;

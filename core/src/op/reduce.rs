@@ -1,6 +1,7 @@
 //! The norms of columns, and the positions of their extremes.
 
 use super::host::{Host, reference_by_member};
+use super::sum::sum;
 use super::{Access, Operand, Operation};
 use crate::scalar::largest_part;
 use crate::tuning::Shape;
@@ -75,9 +76,9 @@ impl Reduce {
             let moduli = || (0..self.a.rows()).map(|i| a.wide(i, j).modulus());
             let sizes = || (0..self.a.rows()).map(|i| a.wide(i, j).abs1());
             let largest = || moduli().fold(zero, max_or_nan);
-            let squares = |scale: T::Real| moduli().fold(zero, |sum, x| sum + (x / scale).powi(2));
+            let squares = |scale: T::Real| sum(moduli().map(|x| (x / scale).powi(2)));
             match self.reduction {
-                Reduction::Sum => set_norm(j, moduli().fold(zero, |sum, x| sum + x)),
+                Reduction::Sum => set_norm(j, sum(moduli())),
                 Reduction::Max => set_norm(j, largest()),
                 Reduction::MaxOfParts => {
                     let parts = (0..self.a.rows()).map(|i| largest_part(a.wide(i, j)));
@@ -87,7 +88,7 @@ impl Reduce {
                     scale if scale == zero || !scale.is_finite() => set_norm(j, scale),
                     scale => set_norm(j, scale * squares(scale).sqrt()),
                 },
-                Reduction::SumOfParts => set_norm(j, sizes().fold(zero, |sum, x| sum + x)),
+                Reduction::SumOfParts => set_norm(j, sum(sizes())),
                 Reduction::Largest => set_position(j, first_largest(sizes())),
                 Reduction::Smallest => set_position(j, first_largest(sizes().map(|x| -x))),
             }

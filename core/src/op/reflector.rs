@@ -4,6 +4,7 @@ use num_traits::Float;
 
 use super::columns::{in_range, reflect};
 use super::host::{Host, scaled};
+use super::sum::sum;
 use super::{Reused, max_or_nan};
 use crate::scalar::power_of_two;
 use crate::{Field, Scalar};
@@ -56,7 +57,7 @@ impl<T: Field> Host<'_, T> {
         let scale = Reflector::<T>::scale(size);
         let lifted = |x| scaled(T::from_real(scale), x);
         let tail = (top + 1..rows).map(|i| lifted(self.get(i, j)));
-        let squares = tail.fold(T::Real::ZERO, |sum, x| sum + (x.conjugate() * x).real());
+        let squares = sum(tail.map(|x| (x.conjugate() * x).real()));
         let Reflector { beta, tau, factor } = Reflector::new(lifted(self.get(top, j)), squares);
         self.set(top, j, T::ONE);
         for i in top + 1..rows {
@@ -74,6 +75,6 @@ impl<T: Field> Host<'_, T> {
 
     /// The inner product of two columns over some rows, with the first conjugated.
     pub(super) fn dot(&self, rows: std::ops::Range<usize>, first: usize, second: usize) -> T {
-        rows.fold(T::ZERO, |sum, i| sum + self.get(i, first).conjugate() * self.get(i, second))
+        sum(rows.map(|i| self.get(i, first).conjugate() * self.get(i, second)))
     }
 }

@@ -2,6 +2,7 @@
 
 use super::host::{Host, reference_by_member};
 use super::max_or_nan;
+use super::sum::sum;
 use super::{Access, Operand, Operation, Value, listed};
 use crate::tuning::Shape;
 use crate::{Field, Precision, Scalar};
@@ -47,13 +48,13 @@ impl Semiring {
         };
         let min = |x: T::Real, y: T::Real| -max_or_nan(-x, -y);
         for (i, j) in self.c.stored() {
-            let value = (0..self.a.cols()).fold(c.times(beta, i, j).real(), |value, p| {
-                let (x, y) = (a.times(alpha, i, p).real(), b.times(alpha, p, j).real());
-                match self.algebra {
-                    Algebra::MinPlus => min(value, x + y),
-                    Algebra::PlusMin => value + min(x, y),
-                }
-            });
+            let pairs = (0..self.a.cols())
+                .map(|p| [a.times(alpha, i, p).real(), b.times(alpha, p, j).real()]);
+            let old = c.times(beta, i, j).real();
+            let value = match self.algebra {
+                Algebra::MinPlus => pairs.fold(old, |value, [x, y]| min(value, x + y)),
+                Algebra::PlusMin => old + sum(pairs.map(|[x, y]| min(x, y))),
+            };
             c.round(i, j, T::Acc::from_real(value));
         }
     }

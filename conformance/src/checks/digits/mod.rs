@@ -1,6 +1,7 @@
 //! Problems on which an algorithm can be backward stable and still lose the answer.
 
 mod division;
+mod long_sums;
 mod range;
 
 use tessal_core::tuning::Tuning;
@@ -22,7 +23,7 @@ pub struct Check {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Check> {
-    range::CHECKS.iter().chain(division::CHECKS)
+    range::CHECKS.iter().chain(division::CHECKS).chain(long_sums::CHECKS)
 }
 
 /// A [`Check`] of a function that is generic over the field.

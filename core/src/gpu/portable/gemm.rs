@@ -2,7 +2,7 @@
 
 use crate::Precision::{Bf16, F16, F32, F64};
 use crate::gpu::{Case, Plan, Variant};
-use crate::op::{Algebra, Op, Operand, Value};
+use crate::op::{Algebra, Gemm, Op, Operand, Value};
 use crate::tuning::{Param, Space};
 use crate::view::Structure;
 
@@ -59,6 +59,7 @@ fn tiled(
     Some(
         plan.define("min_plus", algebra == Some(Algebra::MinPlus))
             .define("plus_min", algebra == Some(Algebra::PlusMin))
+            .define("long_sums", a.cols() > Gemm::LONGEST_SUM && algebra != Some(Algebra::MinPlus))
             .define("structured", a.structure != Structure::General)
             .grid(tiles * c.count(), threads_m * threads_n)
             .local_bytes(

@@ -49,6 +49,10 @@ const TALLY_BYTES: usize = 32;
 /// Rows that threads keep in step, by starting each at a multiple of this.
 const GRAIN: usize = 32;
 
+/// A thread that would add more terms than the first, and so lose digits, gets parts of the second.
+const LONGEST_RUN: usize = 4096;
+const SHORT_RUN: usize = 512;
+
 /// The `Lines` of `lines.h`.
 struct Lines {
     in_member: usize,
@@ -81,6 +85,8 @@ impl Lines {
         };
         // A part is worth a second pass only if its threads take several turns.
         let parts = (wanted >> shift).min(len / ((4 * items) << shift)).max(1);
+        let is_long = len / parts > LONGEST_RUN << shift;
+        let parts = if is_long { len.div_ceil(SHORT_RUN << shift) } else { parts };
         let depth = len.div_ceil(parts).max(1).next_multiple_of(items << shift);
         let parts = len.div_ceil(depth).max(1);
         let blocks = all.div_ceil(threads >> shift) * parts;
