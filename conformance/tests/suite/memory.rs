@@ -117,14 +117,14 @@ fn a_sole_allocator_serves_both_streams_in_the_order_of_the_main_one() {
             let urgent = |ahead: &Queue| {
                 // Another thread that shares the queue might do this at any time.
                 double_through_a_copy(&queue, &mut z)?;
-                double_through_a_copy(ahead, &mut x)
+                (0..2).try_for_each(|_| double_through_a_copy(ahead, &mut x))
             };
             // SAFETY: the closures share nothing, and drop only what they make.
             unsafe { queue.join(urgent, |queue| double_through_a_copy(queue, &mut y)) }.unwrap();
         }
-        assert_eq!([x, y, z].map(|x| x.to_column_major().unwrap()[0]), [8.0, 80.0, 800.0]);
+        assert_eq!([x, y, z].map(|x| x.to_column_major().unwrap()[0]), [64.0, 80.0, 800.0]);
         assert_eq!(context.memory_use().peak, 0);
-        // Look-ahead's block comes back only after the main stream has taken another.
+        // Look-ahead reuses its block, which comes back only after the main stream has taken another.
         assert_eq!([blocks.free.lock().unwrap().len(), blocks.all.lock().unwrap().len()], [5, 5]);
     }
 }

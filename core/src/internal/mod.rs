@@ -1,4 +1,4 @@
-//! What `tessal-distributed` needs beyond the public interface. Any release may change it.
+//! What `tessal-distributed` and `tessal-netlib` need beyond the public interface. Any release may change it.
 
 mod errors;
 

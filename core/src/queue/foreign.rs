@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use super::lane::Lane;
+use super::lane::{Lane, LaneId};
 use super::{Lanes, Queue, lock};
 use crate::device::{Memory, Priority};
 use crate::{Context, Result, registry};
@@ -40,6 +40,7 @@ pub(super) struct Lease {
     allocator: Arc<dyn Allocator>,
     /// The lane of the queue's own stream.
     root: Arc<Lane>,
+    taker: LaneId,
 }
 
 impl Drop for Lease {
@@ -112,14 +113,33 @@ impl Queue {
         bytes: usize,
     ) -> Result<(Memory, Borrowed)> {
         let (lane, root) = (&self.lanes.own, self.lanes.own.root());
-        let stream = root.stream().native();
-        let memory = Memory::new(allocator.alloc(bytes, stream)?, bytes, ());
-        let lease = Lease { memory: memory.clone(), allocator, root: root.clone() };
-        if lane.id != root.id {
-            // The memory is free only from this point of the queue's own stream on.
-            lane.follow(root)?;
-        }
-        Ok((memory, Borrowed { lease: Some(lease), retired: self.retired.clone() }))
+        let lease = match self.take_retired(&allocator, bytes) {
+            Some(lease) => lane.follow_users_above(&lease.memory).map(|()| lease)?,
+            None => {
+                let stream = root.stream().native();
+                let memory = Memory::new(allocator.alloc(bytes, stream)?, bytes, ());
+                let lease = Lease { memory, allocator, root: root.clone(), taker: lane.id };
+                if lane.id != root.id {
+                    // The memory is free only from this point of the queue's own stream on.
+                    lane.follow(root)?;
+                }
+                lease
+            }
+        };
+        Ok((lease.memory.clone(), Borrowed { lease: Some(lease), retired: self.retired.clone() }))
+    }
+
+    /// A block that this look-ahead lane has dropped, with these bytes and up to an eighth more.
+    fn take_retired(&self, allocator: &Arc<dyn Allocator>, bytes: usize) -> Option<Lease> {
+        let retired = self.retired.upgrade()?;
+        let mut retired = lock(&retired);
+        let index = retired.iter().rposition(|lease| {
+            let excess = lease.memory.bytes().checked_sub(bytes);
+            lease.taker == self.lanes.own.id
+                && Arc::ptr_eq(&lease.allocator, allocator)
+                && excess.is_some_and(|excess| excess <= bytes / 8)
+        })?;
+        Some(retired.swap_remove(index))
     }
 }
 
