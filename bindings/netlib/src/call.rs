@@ -1,11 +1,13 @@
 //! The running of one call, on whichever device takes it.
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use tessal::tuning::Shape;
 use tessal::{Context, Error, Field, Queue, Result};
 
 use crate::devices::{Cost, Devices, Trace};
+use crate::handover::Rival;
 use crate::host::Host;
 use crate::staged::Staged;
 use crate::{say, tally};
@@ -17,6 +19,9 @@ pub struct Call<'a> {
     /// Whether its matrices are stored by rows.
     pub by_rows: bool,
     pub devices: &'a Devices,
+    /// The library that gets the call, unless [`run`](Self::run) keeps it.
+    pub rival: Option<&'a Rival>,
+    pub has_run: &'a Cell<bool>,
 }
 
 type Body<'a, T> = dyn FnMut(&Queue, &mut [Staged<T>]) -> Result<()> + 'a;
@@ -25,7 +30,8 @@ impl Call<'_> {
     /// Runs `body`, which takes `multiply_adds`, on the operands. The last one gives the shape by
     /// which tables are searched.
     ///
-    /// If no device can, it says so, fills the outputs with NaN and returns nothing.
+    /// If no device can, it says so, fills the outputs with NaN and returns nothing. It also returns nothing if the
+    /// call is left to a rival, so the routine must then change no input.
     pub fn run<T: Field, R, const N: usize>(
         &self,
         multiply_adds: f64,
@@ -37,10 +43,11 @@ impl Call<'_> {
             result = Some(body(queue, staged.try_into().expect("one for each operand"))?);
             Ok(())
         });
-        self.conclude(outcome, &operands).and(result)
+        self.conclude(outcome.transpose()?, &operands).and(result)
     }
 
     fn conclude<T: Field>(&self, outcome: Result<&Context>, operands: &[Host<T>]) -> Option<()> {
+        self.has_run.set(true);
         match &outcome {
             Ok(context) if self.devices.trace != Trace::Off => {
                 say(format_args!("{} ran on {}{}", self.name, context.info().name, tally::take()))
@@ -57,14 +64,14 @@ impl Call<'_> {
         outcome.ok().map(drop)
     }
 
-    /// Returns the device that did the work. Each call has a queue of its own, so that threads do
-    /// not wait for each other.
+    /// Returns the device that did the work, unless the rival is to. Each call has a queue of its own, so
+    /// that threads do not wait for each other.
     fn dispatch<T: Field>(
         &self,
         multiply_adds: f64,
         operands: &[Host<T>],
         body: &mut Body<T>,
-    ) -> Result<&Context> {
+    ) -> Result<Option<&Context>> {
         let mut run_on = |context: &Context, stage: &dyn Fn(&Queue, &Host<T>) -> Result<_>| {
             if self.devices.trace == Trace::Ops {
                 // An attempt that failed may have left some.
@@ -77,21 +84,25 @@ impl Call<'_> {
             queue.sync().map(|()| (queue, staged))
         };
         unwound(|| {
-            if let Some(other) = self.devices.offload(&cost(multiply_adds, operands)) {
+            let cost = cost(multiply_adds, operands);
+            if let Some(other) = self.devices.offload(&cost) {
                 match unwound(|| run_on(other, &Staged::upload)) {
                     Ok((queue, staged)) => {
                         for (staged, host) in staged.iter().zip(operands) {
                             staged.download(&queue, host)?;
                         }
-                        return Ok(other);
+                        return Ok(Some(other));
                     }
                     // The caller's memory is as it was, so the CPU can start again.
                     Err(error) => self.devices.note(&error),
                 }
             }
+            if self.rival.is_some_and(|rival| !rival.loses_to_cpu(&cost)) {
+                return Ok(None);
+            }
             let cpu = self.devices.cpu();
             // SAFETY: the queue is one of the CPU backend.
-            run_on(cpu, &|queue, host| unsafe { Staged::in_place(queue, host) }).map(|_| cpu)
+            run_on(cpu, &|queue, host| unsafe { Staged::in_place(queue, host) }).map(|_| Some(cpu))
         })
     }
 }

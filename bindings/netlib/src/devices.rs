@@ -1,5 +1,6 @@
 //! The choice of a device for a call.
 
+use std::path::Path;
 use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -43,7 +44,7 @@ pub enum Trace {
 }
 
 impl Trace {
-    fn of_environment() -> Self {
+    pub fn of_environment() -> Self {
         match std::env::var_os("TESSAL_TRACE").unwrap_or_default().to_str() {
             Some("" | "0") => Self::Off,
             Some("2") => Self::Ops,
@@ -81,6 +82,8 @@ impl Cost {
 pub struct Devices {
     cpu: Context,
     policy: Policy,
+    /// No call with less work passes the CPU's crossover.
+    least_flops: f64,
     open: Box<dyn Fn() -> Result<Context> + Send + Sync>,
     other: OnceLock<Option<Context>>,
     warned: AtomicBool,
@@ -93,9 +96,13 @@ impl Devices {
         open: impl Fn() -> Result<Context> + Send + Sync + 'static,
     ) -> Result<Self> {
         let trace = Trace::of_environment();
+        // The registry's context would be shared with a forked child.
+        let cpu = trace.watch(Context::new(Box::new(Cpu::new()))?)?;
+        let crossovers = cpu.tuning().entries().iter().filter(|entry| entry.routine() == "offload");
+        let least_mflop = crossovers.filter_map(|entry| entry.param("least_mflop")).min();
         Ok(Self {
-            // The registry's context would be shared with a forked child.
-            cpu: trace.watch(Context::new(Box::new(Cpu::new()))?)?,
+            least_flops: 1e6 * least_mflop.unwrap_or(0) as f64,
+            cpu,
             policy,
             open: Box::new(move || trace.watch(open()?)),
             other: OnceLock::new(),
@@ -133,16 +140,25 @@ impl Devices {
         &self.cpu
     }
 
+    /// Whether a call may pass the crossover, if none of its sizes is over `order`.
+    pub fn may_offload(&self, order: usize) -> bool {
+        /// The most operations that any routine counts, over the cube of its order.
+        const MOST_WORK: f64 = 40.0;
+        MOST_WORK * (order as f64).powi(3) >= self.least_flops
+    }
+
     /// The other device, if a call is to go there. The CPU's tables are asked first, so that small
     /// calls start no driver.
     pub fn offload(&self, cost: &Cost) -> Option<&Context> {
         match self.policy {
             Policy::Always => self.other(),
-            Policy::WhenItPays if cost.pays_by(&self.cpu) => self.other().filter(|other| {
-                other.info().kind == Kind::Gpu
-                    && other.info().precisions.contains(&cost.precision)
-                    && cost.pays_by(other)
-            }),
+            Policy::WhenItPays if cost.flops >= self.least_flops && cost.pays_by(&self.cpu) => {
+                self.other().filter(|other| {
+                    other.info().kind == Kind::Gpu
+                        && other.info().precisions.contains(&cost.precision)
+                        && cost.pays_by(other)
+                })
+            }
             _ => None,
         }
     }
@@ -160,13 +176,29 @@ impl Devices {
     }
 }
 
+/// Whether `TESSAL_DEVICE` asks for Tessal's own code.
+pub fn is_forced() -> bool {
+    std::env::var_os("TESSAL_DEVICE").is_some_and(|name| !name.is_empty())
+}
+
+/// Whether the system may have a GPU, by the files of its kernel's drivers.
+fn may_have_gpu() -> bool {
+    const FILES: [&str; 6] = ["dri/renderD128", "nvidiactl", "kfd", "dxg", "mali0", "kgsl-3d0"];
+    !cfg!(target_os = "linux") || FILES.iter().any(|file| Path::new("/dev").join(file).exists())
+}
+
 fn open_best() -> Result<Context> {
+    let no_other = || Context::new(Box::new(Cpu::new()));
     if DRIVER_LOST.load(Acquire) {
-        return match std::env::var_os("TESSAL_DEVICE").filter(|name| !name.is_empty()) {
-            Some(_) => Err(Error::device("a forked process cannot use its parent's driver")),
-            None => Context::new(Box::new(Cpu::new())),
+        return match is_forced() {
+            true => Err(Error::device("a forked process cannot use its parent's driver")),
+            false => no_other(),
         };
     }
     DRIVER_STARTED.store(true, Release);
-    registry::best()
+    if is_forced() || may_have_gpu() {
+        return registry::best();
+    }
+    // Listing OpenCL's devices would load a compiler for the CPU, which can take longer than the call.
+    registry::open("cuda").or_else(|_| registry::open("hip")).or_else(|_| no_other())
 }

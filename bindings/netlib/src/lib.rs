@@ -1,5 +1,6 @@
 //! Tessal under Netlib's names: the Fortran-77 and CBLAS symbols, on host pointers.
 //!
+//! - `handover` sends a call to the BLAS or LAPACK that the program already had, unless Tessal would win it.
 //! - `abi` turns either interface's arguments into one form, and reports those that are illegal.
 //! - `blas` and `lapack` have each routine once. It checks its arguments, describes its arrays as
 //!   `host` operands, and gives `call` a closure over their views.
@@ -11,6 +12,7 @@ mod abi;
 mod blas;
 mod call;
 mod devices;
+mod handover;
 mod host;
 mod lapack;
 mod staged;

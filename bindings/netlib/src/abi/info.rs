@@ -2,8 +2,9 @@
 
 use std::ffi::c_int;
 
-use super::{Array, Checked, Illegal, Interface, enter};
+use super::{Array, Checked, Illegal, Interface, contest};
 use crate::call::Call;
+use crate::handover::Rival;
 
 /// How a routine with legal arguments ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,14 +31,15 @@ impl Info {
     }
 }
 
-/// Runs a routine for a symbol of LAPACK. `info` is set before `xerbla_`, which may not return.
+/// Runs a routine for a symbol of LAPACK, as [`contest`] does. `info` is set before `xerbla_`, which may not return.
 pub fn enter_lapack(
     name: &'static str,
     info: Array<c_int>,
+    rival: Option<&Rival>,
     routine: impl Fn(&Call) -> Checked<Info>,
-) {
+) -> bool {
     info.set(Info::NOT_RUN.0);
-    enter(Interface::Fortran, name, |call| {
+    contest(Interface::Fortran, name, rival, &mut |call| {
         let outcome = routine(call);
         info.set(match outcome {
             Ok(Info(code)) => code,

@@ -4,6 +4,7 @@ mod argument;
 mod info;
 mod xerbla;
 
+use std::cell::Cell;
 use std::ffi::{c_char, c_int};
 
 pub use argument::{
@@ -13,6 +14,7 @@ pub use info::{Info, enter_lapack};
 
 use crate::call::{Call, unwound};
 use crate::devices::Devices;
+use crate::handover::Rival;
 
 /// How a routine was called.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,20 +34,32 @@ pub fn enter<R: Default>(
     routine: impl Fn(&Call) -> Checked<R>,
 ) -> R {
     let mut result = R::default();
-    guard(interface, name, &mut |call| routine(call).map(|value| result = value));
+    contest(interface, name, None, &mut |call| routine(call).map(|value| result = value));
     result
 }
 
-/// The part of [`enter`] that all symbols share.
-fn guard(interface: Interface, name: &'static str, routine: &mut dyn FnMut(&Call) -> Checked) {
+/// As [`enter`], for a routine with no result that may have a rival. It says whether the call is done.
+///
+/// Unless a device has run it, the call is the rival's. So that also answers queries and judges arguments, as it would
+/// have without this library.
+pub fn contest(
+    interface: Interface,
+    name: &'static str,
+    rival: Option<&Rival>,
+    routine: &mut dyn FnMut(&Call) -> Checked,
+) -> bool {
+    let has_run = &Cell::new(false);
     let outcome = unwound(|| {
         let by_rows = match interface {
             Interface::Fortran | Interface::C(COLUMN_MAJOR) => false,
             Interface::C(ROW_MAJOR) => true,
             Interface::C(_) => return Ok(Err(Illegal(1))),
         };
-        Ok(routine(&Call { name, by_rows, devices: Devices::of_process()? }))
+        Ok(routine(&Call { name, by_rows, devices: Devices::of_process()?, rival, has_run }))
     });
+    if rival.is_some() && !has_run.get() {
+        return false;
+    }
     // A handler may leave by `longjmp` or an exception, so it runs with nothing left to drop.
     match outcome.map_err(|error| crate::say(format_args!("{name} failed: {error}"))) {
         Ok(Err(Illegal(position))) if interface == Interface::Fortran => {
@@ -54,6 +68,7 @@ fn guard(interface: Interface, name: &'static str, routine: &mut dyn FnMut(&Call
         Ok(Err(Illegal(position))) => xerbla::report_to_c(name, position),
         Ok(Ok(())) | Err(()) => {}
     }
+    true
 }
 
 /// Defines symbols for a closure, once for each `name: type`, with `T` standing for the type.
@@ -65,7 +80,10 @@ fn guard(interface: Interface, name: &'static str, routine: &mut dyn FnMut(&Call
 /// | `c` | `cblas_name` | |
 /// | `c_sub` | `cblas_name_sub` | Last, a place for the result |
 /// | `c_layout` | `cblas_name` | First, the layout |
+/// | `fortran_level3`, `c_level3` | As `fortran` and `c_layout` | |
 /// | `lapack` | `name_` | Last, `info`. The closure gives an [`Info`] |
+///
+/// The last three kinds may have a [`Rival`]. Their sizes must be called `m`, `n`, `k` and `nrhs`.
 macro_rules! export {
     ($kinds:tt [$($name:ident: $T:ident),+] $($closure:tt)+) => {
         export!(@names $kinds [$($name: $T),+] {$($closure)+});
@@ -94,16 +112,73 @@ macro_rules! export {
     (@kind c_layout $name:ident $closure:tt) => {
         export!(@symbol ["cblas_", $name, ""] C from_c [layout] [] Interface::C(layout), $closure);
     };
+    (@kind fortran_level3 $name:ident $closure:tt) => {
+        export!(@level3 ["", $name, "_"] Fortran from_fortran [] Interface::Fortran, $closure);
+    };
+    (@kind c_level3 $name:ident $closure:tt) => {
+        export!(@level3 ["cblas_", $name, ""] C from_c [layout] Interface::C(layout), $closure);
+    };
     (@kind lapack $name:ident {|$call:tt $(, $argument:ident: $Type:ty)+| $body:block}) => {
         use $crate::abi::{Argument, enter_lapack};
 
-        #[unsafe(export_name = concat!(stringify!($name), "_"))]
-        unsafe extern "C-unwind" fn symbol(
-            $($argument: <$Type as Argument>::Fortran,)+
-            info: *mut std::ffi::c_int,
-        ) {
-            export!(@read from_fortran 0, $($argument: $Type,)+ info: $crate::abi::Array<std::ffi::c_int>);
-            enter_lapack(stringify!($name), info, |$call| $body)
+        export!(@define concat!(stringify!($name), "_"), Lapack,
+            ($($argument: <$Type as Argument>::Fortran,)+ info: *mut std::ffi::c_int) {
+                let rival = SYMBOL.rival();
+                if rival.is_none_or(|rival| rival.may_lose(export!(@order from_fortran $($argument)+))) {
+                    export!(@read from_fortran 0, $($argument: $Type,)+ info: $crate::abi::Array<std::ffi::c_int>);
+                    if enter_lapack(stringify!($name), info, rival, |$call| $body) {
+                        return;
+                    }
+                }
+                export!(@hand_on rival, $($argument: <$Type as Argument>::Fortran,)+ info: *mut std::ffi::c_int);
+            }
+        );
+    };
+    (@level3 [$prefix:literal, $name:ident, $suffix:literal] $Raw:ident $read:ident [$($layout:ident)?]
+     $interface:expr, {|$call:tt $(, $argument:ident: $Type:ty)+| $body:block}) => {
+        use $crate::abi::{Argument, Interface, contest};
+
+        export!(@define concat!($prefix, stringify!($name), $suffix), Level3,
+            ($($layout: std::ffi::c_int,)? $($argument: <$Type as Argument>::$Raw),+) {
+                let rival = SYMBOL.rival();
+                if rival.is_none_or(|rival| rival.may_lose(export!(@order $read $($argument)+))) {
+                    let before = <[&str]>::len(&[$(stringify!($layout))?]) as i32;
+                    export!(@read $read before, $($argument: $Type),+);
+                    if contest($interface, stringify!($name), rival, &mut |$call| $body) {
+                        return;
+                    }
+                }
+                export!(@hand_on rival, $($layout: std::ffi::c_int,)? $($argument: <$Type as Argument>::$Raw),+);
+            }
+        );
+    };
+    (@define $symbol:expr, $family:ident, $($signature_and_body:tt)+) => {
+        #[cfg_attr(not(trampolines), allow(dead_code, reason = "only a rival is read from it there"))]
+        static SYMBOL: $crate::handover::Symbol =
+            $crate::handover::Symbol::new($symbol, $crate::handover::Family::$family, routine as _);
+
+        #[cfg(trampolines)]
+        $crate::handover::trampoline::trampoline!($symbol, SYMBOL);
+
+        #[cfg_attr(not(trampolines), unsafe(export_name = $symbol))]
+        unsafe extern "C-unwind" fn routine $($signature_and_body)+
+    };
+    // The largest size among the arguments. No other is read.
+    (@order $read:ident $($argument:ident)+) => { 0usize $(.max(export!(@size $argument $read $argument)))+ };
+    (@size m $($rest:tt)+) => { export!(@size n $($rest)+) };
+    (@size k $($rest:tt)+) => { export!(@size n $($rest)+) };
+    (@size nrhs $($rest:tt)+) => { export!(@size n $($rest)+) };
+    (@size n $read:ident $argument:ident) => {
+        // SAFETY: the caller keeps to the routine's specification.
+        unsafe { <$crate::abi::Int as Argument>::$read($argument, 0) }.or_zero()
+    };
+    (@size $($other:tt)+) => { 0 };
+    (@hand_on $rival:ident, $($argument:ident: $Raw:ty),+) => {
+        // Fortran also takes the length of each option, of which a routine has up to four. Others ignore them.
+        type Routine = unsafe extern "C-unwind" fn($($Raw,)+ usize, usize, usize, usize);
+        if let Some(rival) = $rival {
+            // SAFETY: it is another library's routine of this name, with the caller's arguments.
+            unsafe { std::mem::transmute::<*const (), Routine>(rival.take_call())($($argument,)+ 1, 1, 1, 1) }
         }
     };
     (@read $read:ident $before:expr, $($argument:ident: $Type:ty),+) => {
@@ -125,25 +200,23 @@ macro_rules! export {
         #[allow(unused_imports, reason = "not every kind needs each")]
         use $crate::abi::{Argument, COLUMN_MAJOR, Interface, enter};
 
-        #[unsafe(export_name = concat!($prefix, stringify!($name), $suffix))]
-        unsafe extern "C-unwind" fn symbol(
-            $($layout: std::ffi::c_int,)?
-            $($argument: <$Type as Argument>::$Raw),+
-        ) $(-> $R)? {
-            let before = <[&str]>::len(&[$(stringify!($layout))?]) as i32;
-            export!(@read $read before, $($argument: $Type),+);
-            enter($interface, stringify!($name), |$call| $body)
-        }
+        export!(@define concat!($prefix, stringify!($name), $suffix), Vector,
+            ($($layout: std::ffi::c_int,)? $($argument: <$Type as Argument>::$Raw),+) $(-> $R)? {
+                let before = <[&str]>::len(&[$(stringify!($layout))?]) as i32;
+                export!(@read $read before, $($argument: $Type),+);
+                enter($interface, stringify!($name), |$call| $body)
+            }
+        );
     };
 }
 pub(crate) use export;
 
-/// Whether two characters are one letter, in either case.
+/// Whether two characters are one letter, in either case. The result fills a register, and so suits a logical of any size.
 ///
 /// # Safety
 /// Each points to a character.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lsame_(first: *const c_char, second: *const c_char) -> c_int {
+unsafe extern "C" fn lsame_(first: *const c_char, second: *const c_char) -> isize {
     // SAFETY: the caller vouches for both.
     unsafe { (*first.cast::<u8>()).eq_ignore_ascii_case(&*second.cast()).into() }
 }

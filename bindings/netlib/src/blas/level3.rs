@@ -1,8 +1,11 @@
 //! Operations on matrices.
 
+use num_traits::Float;
 use tessal::blas::{self, Side};
-use tessal::{Field, Scalar, Uplo, c32, c64};
+use tessal::lapack::{Norm, norm};
+use tessal::{Field, MatMut, Queue, Result, Scalar, TriRef, Uplo, c32, c64};
 
+use super::level1::fetch;
 use super::{Strided, triangular, work};
 use crate::abi::{Array, Checked, Diag, Flag, Int, Trans, export};
 use crate::call::Call;
@@ -40,7 +43,7 @@ fn gemm<T: Field>(
     Ok(())
 }
 
-export!([fortran, c_layout] [sgemm: f32, dgemm: f64, cgemm: c32, zgemm: c64]
+export!([fortran_level3, c_level3] [sgemm: f32, dgemm: f64, cgemm: c32, zgemm: c64]
     |call, transa: Flag<Trans>, transb: Flag<Trans>, m: Int, n: Int, k: Int, alpha: T,
      a: Array<T>, lda: Int, b: Array<T>, ldb: Int, beta: T, c: Array<T>, ldc: Int| {
         gemm(call, [transa, transb], [m, n, k], [alpha, beta], [(a, lda), (b, ldb), (c, ldc)])
@@ -73,14 +76,14 @@ fn symm<T: Field>(
     Ok(())
 }
 
-export!([fortran, c_layout] [ssymm: f32, dsymm: f64, csymm: c32, zsymm: c64]
+export!([fortran_level3, c_level3] [ssymm: f32, dsymm: f64, csymm: c32, zsymm: c64]
     |call, side: Flag<Side>, uplo: Flag<Uplo>, m: Int, n: Int, alpha: T,
      a: Array<T>, lda: Int, b: Array<T>, ldb: Int, beta: T, c: Array<T>, ldc: Int| {
         let matrices = [(a, lda), (b, ldb), (c, ldc)];
         symm(call, Mirror::Symmetric, (side, uplo), [m, n], [alpha, beta], matrices)
     }
 );
-export!([fortran, c_layout] [chemm: c32, zhemm: c64]
+export!([fortran_level3, c_level3] [chemm: c32, zhemm: c64]
     |call, side: Flag<Side>, uplo: Flag<Uplo>, m: Int, n: Int, alpha: T,
      a: Array<T>, lda: Int, b: Array<T>, ldb: Int, beta: T, c: Array<T>, ldc: Int| {
         let matrices = [(a, lda), (b, ldb), (c, ldc)];
@@ -129,28 +132,28 @@ fn rank_update<T: Field>(
     Ok(())
 }
 
-export!([fortran, c_layout] [ssyrk: f32, dsyrk: f64, csyrk: c32, zsyrk: c64]
+export!([fortran_level3, c_level3] [ssyrk: f32, dsyrk: f64, csyrk: c32, zsyrk: c64]
     |call, uplo: Flag<Uplo>, trans: Flag<Trans>, n: Int, k: Int, alpha: T,
      a: Array<T>, lda: Int, beta: T, c: Array<T>, ldc: Int| {
         let matrices = ((a, lda), None, (c, ldc));
         rank_update(call, Mirror::Symmetric, (uplo, trans), [n, k], [alpha, beta], matrices)
     }
 );
-export!([fortran, c_layout] [cherk: c32, zherk: c64]
+export!([fortran_level3, c_level3] [cherk: c32, zherk: c64]
     |call, uplo: Flag<Uplo>, trans: Flag<Trans>, n: Int, k: Int, alpha: <T as Scalar>::Real,
      a: Array<T>, lda: Int, beta: <T as Scalar>::Real, c: Array<T>, ldc: Int| {
         let (factors, matrices) = ([alpha, beta].map(T::from_real), ((a, lda), None, (c, ldc)));
         rank_update(call, Mirror::Hermitian, (uplo, trans), [n, k], factors, matrices)
     }
 );
-export!([fortran, c_layout] [ssyr2k: f32, dsyr2k: f64, csyr2k: c32, zsyr2k: c64]
+export!([fortran_level3, c_level3] [ssyr2k: f32, dsyr2k: f64, csyr2k: c32, zsyr2k: c64]
     |call, uplo: Flag<Uplo>, trans: Flag<Trans>, n: Int, k: Int, alpha: T,
      a: Array<T>, lda: Int, b: Array<T>, ldb: Int, beta: T, c: Array<T>, ldc: Int| {
         let matrices = ((a, lda), Some((b, ldb)), (c, ldc));
         rank_update(call, Mirror::Symmetric, (uplo, trans), [n, k], [alpha, beta], matrices)
     }
 );
-export!([fortran, c_layout] [cher2k: c32, zher2k: c64]
+export!([fortran_level3, c_level3] [cher2k: c32, zher2k: c64]
     |call, uplo: Flag<Uplo>, trans: Flag<Trans>, n: Int, k: Int, alpha: T, a: Array<T>, lda: Int,
      b: Array<T>, ldb: Int, beta: <T as Scalar>::Real, c: Array<T>, ldc: Int| {
         let (factors, matrices) = ([alpha, T::from_real(beta)], ((a, lda), Some((b, ldb)), (c, ldc)));
@@ -180,19 +183,37 @@ fn by_triangle<T: Field>(
         if solve {
             blas::trsm(queue, side, alpha, a, b)
         } else {
-            blas::trmm(queue, side, alpha, a, b)
+            multiply_by_triangle(queue, side, alpha, a, b)
         }
     });
     Ok(())
 }
 
-export!([fortran, c_layout] [strmm: f32, dtrmm: f64, ctrmm: c32, ztrmm: c64]
+/// trmm, in which NaN or an infinity in `B` reaches only the elements that depend on it. The fast product would also
+/// multiply it by the zeros of the triangle, so such a `B` is taken a vector at a time.
+fn multiply_by_triangle<T: Field>(
+    queue: &Queue,
+    side: Side,
+    alpha: T,
+    a: TriRef<T>,
+    b: MatMut<T>,
+) -> Result<()> {
+    if alpha == T::ZERO || fetch(queue, |out| norm(queue, Norm::Max, b.rb(), out))?.is_finite() {
+        return blas::trmm(queue, side, alpha, a, b);
+    }
+    let (a, mut b) = if side == Side::Left { (a, b) } else { (a.transpose(), b.transpose()) };
+    let rows = b.rows();
+    (0..b.cols()).try_for_each(|j| blas::trmv(queue, a, b.rb_mut().block(0..rows, j..j + 1)?))?;
+    if alpha == T::ONE { Ok(()) } else { blas::scal(queue, alpha, b) }
+}
+
+export!([fortran_level3, c_level3] [strmm: f32, dtrmm: f64, ctrmm: c32, ztrmm: c64]
     |call, side: Flag<Side>, uplo: Flag<Uplo>, trans: Flag<Trans>, diag: Flag<Diag>,
      m: Int, n: Int, alpha: T, a: Array<T>, lda: Int, b: Array<T>, ldb: Int| {
         by_triangle(call, false, (side, uplo, trans, diag), [m, n], alpha, [(a, lda), (b, ldb)])
     }
 );
-export!([fortran, c_layout] [strsm: f32, dtrsm: f64, ctrsm: c32, ztrsm: c64]
+export!([fortran_level3, c_level3] [strsm: f32, dtrsm: f64, ctrsm: c32, ztrsm: c64]
     |call, side: Flag<Side>, uplo: Flag<Uplo>, trans: Flag<Trans>, diag: Flag<Diag>,
      m: Int, n: Int, alpha: T, a: Array<T>, lda: Int, b: Array<T>, ldb: Int| {
         by_triangle(call, true, (side, uplo, trans, diag), [m, n], alpha, [(a, lda), (b, ldb)])

@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_void};
 use tessal::lapack::{self, Counts, Eigenpairs, Pencil, Status};
 use tessal::{Error, Field, Matrix, Real, Scalar, Uplo, c32, c64};
 
-use super::workspace::{Workspace, is_query};
+use super::workspace::{Workspace, is_query, is_query_for};
 use super::{Reals, general, indices, triangle, volume};
 use crate::abi::{Array, Checked, Flag, Info, Int, Letter, Placed, Strided, export};
 use crate::call::Call;
@@ -158,8 +158,8 @@ impl<T: Field> Expert<T> {
         };
         general(self.z, if problem.has_vectors { n } else { 0 }, 0)?;
         let each = if T::PRECISION.is_complex() { 2 } else { 8 };
-        if is_query(self.workspace, if n <= 1 && problem.pencil.is_none() { 1 } else { each * n })?
-        {
+        let least = if n <= 1 && problem.pencil.is_none() { 1 } else { each * n };
+        if is_query_for(self.workspace, least, each * n)? {
             return Ok(Info::DONE);
         }
         let (info, found) =

@@ -2,22 +2,31 @@
 
 use std::ffi::{c_int, c_void};
 
+use tessal::internal::estimate_condition;
 use tessal::lapack::{self, BlockPivot, BlockPivots};
-use tessal::{Field, Scalar, Uplo, c32, c64};
+use tessal::{Error, Field, Scalar, Uplo, c32, c64};
 
 use super::condition::from_factors;
-use super::workspace::{Workspace, is_query};
+use super::stepwise::Stepwise;
+use super::workspace::{Workspace, is_query_for};
 use super::{symmetric_system, triangle, volume, with_status};
 use crate::abi::{Array, Checked, Flag, Info, Int, Placed, Strided, export};
 use crate::call::Call;
+use crate::host::Host;
 
-/// The argument `ipiv` of a factored matrix. What no factorization could have written is illegal.
-fn import(
+/// The argument `ipiv` of a factored matrix.
+enum Imported<T> {
+    /// As a factorization of this triangle writes it.
+    Regular(Vec<BlockPivot>),
+    Irregular(Stepwise<T>),
+}
+
+/// It is illegal only if it would lead the reference outside the matrix. `n` is the number of entries to read.
+fn import<T: Field>(
     call: &Call,
-    ipiv: Placed<Array<c_int>>,
-    uplo: Uplo,
-    n: usize,
-) -> Checked<Vec<BlockPivot>> {
+    (hermitian, uplo): (bool, Uplo),
+    (n, a, ipiv): (usize, Host<T>, Placed<Array<c_int>>),
+) -> Checked<Imported<T>> {
     let pivot = |entry: c_int| {
         let row = (entry.unsigned_abs() as usize).wrapping_sub(1);
         if entry < 0 { BlockPivot::Double(row) } else { BlockPivot::Single(row) }
@@ -25,8 +34,12 @@ fn import(
     ipiv.check(|ipiv| {
         let pivots = Vec::from_iter(ipiv.read(n).map(pivot));
         let tried = call.devices.cpu().queue();
-        let tried = tried.and_then(|queue| BlockPivots::from_slice(&queue, uplo, n, 1, &pivots));
-        (!matches!(tried, Err(tessal::Error::InvalidArgument { .. }))).then_some(pivots)
+        match tried.and_then(|queue| BlockPivots::from_slice(&queue, uplo, n, 1, &pivots)) {
+            Err(Error::InvalidArgument { .. }) => {
+                Stepwise::new(a, uplo, hermitian, &pivots).map(Imported::Irregular)
+            }
+            _ => Some(Imported::Regular(pivots)),
+        }
     })
 }
 
@@ -39,7 +52,7 @@ fn factor<T: Field>(
     workspace: Workspace<T>,
 ) -> Checked<Info> {
     let (uplo, [n, nrhs], [a, b]) = symmetric_system(uplo, (n, a), sides)?;
-    if is_query(workspace, 1)? || n == 0 {
+    if is_query_for(workspace, 1, n)? || n == 0 {
         return Ok(Info::DONE);
     }
     let factor = if hermitian { lapack::hetrf } else { lapack::sytrf };
@@ -74,12 +87,18 @@ fn solve<T: Field>(
     if n == 0 || nrhs == 0 {
         return Ok(Info::DONE);
     }
-    let pivots = import(call, ipiv, uplo, n)?;
+    let pivots = import(call, (hermitian, uplo), (n, a, ipiv))?;
     let solve = if hermitian { lapack::hetrs } else { lapack::sytrs };
-    Ok(Info::of(call.run(volume(n, n, nrhs), [a, b], |queue, [a, b]| {
-        let pivots = BlockPivots::from_slice(queue, uplo, n, 1, &pivots)?;
-        solve(queue, a.view()?.triangle(uplo), &pivots, b.view_mut()?)
-    })))
+    Ok(Info::of(match pivots {
+        Imported::Regular(pivots) => call.run(volume(n, n, nrhs), [a, b], |queue, [a, b]| {
+            let pivots = BlockPivots::from_slice(queue, uplo, n, 1, &pivots)?;
+            solve(queue, a.view()?.triangle(uplo), &pivots, b.view_mut()?)
+        }),
+        // No device does any of its work.
+        Imported::Irregular(steps) => {
+            call.run(0.0, [b], |queue, [b]| steps.solve(queue, b.view_mut()?))
+        }
+    }))
 }
 
 fn condition<T: Field>(
@@ -93,11 +112,16 @@ fn condition<T: Field>(
     let a = triangle(a, n, uplo)?;
     let is_needed =
         anorm.check(|anorm| Some(anorm.partial_cmp(&T::Real::ZERO).is_none_or(|to| to.is_gt())))?;
-    let pivots = import(call, ipiv, uplo, if is_needed { n } else { 0 })?;
+    let pivots = import(call, (hermitian, uplo), (if is_needed { n } else { 0 }, a, ipiv))?;
     let estimate = if hermitian { lapack::hecon } else { lapack::sycon };
-    from_factors(call, (a, anorm), rcond, |queue, a, anorm, rcond| {
-        let pivots = BlockPivots::from_slice(queue, uplo, n, 1, &pivots)?;
-        estimate(queue, a.triangle(uplo), &pivots, anorm, rcond)
+    from_factors(call, (a, anorm), rcond, |queue, a, anorm, rcond| match &pivots {
+        Imported::Regular(pivots) => {
+            let pivots = BlockPivots::from_slice(queue, uplo, n, 1, pivots)?;
+            estimate(queue, a.triangle(uplo), &pivots, anorm, rcond)
+        }
+        Imported::Irregular(steps) => {
+            estimate_condition::<T>(queue, n, anorm, rcond, |_, x| steps.solve(queue, x))
+        }
     })
 }
 

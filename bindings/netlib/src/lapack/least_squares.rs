@@ -6,7 +6,7 @@ use tessal::lapack::{self, ColumnPivoting, Norm, Pivots, Ranks};
 use tessal::{Field, MatMut, Matrix, Queue, Result, Scalar, blas, c32, c64};
 
 use super::qr::work_of;
-use super::workspace::{Workspace, is_query};
+use super::workspace::{Workspace, is_query, is_query_for};
 use super::{general, orthogonal_transpose, pivots, volume, with_status};
 use crate::abi::{Array, Checked, Flag, Info, Int, Strided, Trans, export};
 use crate::call::Call;
@@ -91,7 +91,7 @@ fn geqp3<T: Field>(
     let (m, n) = (m.size()?, n.size()?);
     let (a, k) = (general(a, m, n)?.written(), m.min(n));
     let least = if T::PRECISION.is_complex() { n + 1 } else { 3 * n + 1 };
-    if is_query(workspace, if k == 0 { 1 } else { least })? {
+    if is_query_for(workspace, if k == 0 { 1 } else { least }, least)? {
         return Ok(Info::DONE);
     }
     let (marked, tau) = (Marked::new(jpvt, n), Host::vector(tau, k, 1).overwritten());
@@ -99,9 +99,9 @@ fn geqp3<T: Field>(
         let factor = |a: MatMut<T>, pivots: &mut _, pivoting| {
             lapack::geqp3(queue, a, pivots, tau.view_mut()?, pivoting)
         };
-        Ok((Info::DONE, marked.pivot(queue, a.view_mut()?, factor)?.1))
+        Ok(marked.pivot(queue, a.view_mut()?, factor)?.1)
     });
-    Ok(pivots::conclude(ran, jpvt, n))
+    Ok(Info::of(ran.map(|origins| pivots::export(jpvt, origins))))
 }
 
 fn gelsy<T: Field>(
@@ -115,7 +115,11 @@ fn gelsy<T: Field>(
     let (a, b) = (general(a, m, n)?.written(), general(b, m.max(n), nrhs)?.written());
     let (k, is_empty) = (m.min(n), m.min(n).min(nrhs) == 0);
     let least = k + (2 * k).max(n + 1).max(k + nrhs);
-    if is_query(workspace, if is_empty && !T::PRECISION.is_complex() { 1 } else { least })? {
+    let (least, documented) = match T::PRECISION.is_complex() {
+        true => (least, least),
+        false => (if is_empty { 1 } else { least }, least.max(k + 3 * n + 1)),
+    };
+    if is_query_for(workspace, least, documented)? {
         return Ok(Info::DONE);
     }
     rank.set(0);
@@ -137,7 +141,7 @@ fn gelsy<T: Field>(
         blas::copy(queue, lower.view().transpose(), kept).map(|()| (origins, found))
     });
     ran.iter().for_each(|&(_, found)| rank.set(found as c_int));
-    Ok(pivots::conclude(ran.map(|(origins, _)| (Info::DONE, origins)), jpvt, n))
+    Ok(Info::of(ran.map(|(origins, _)| pivots::export(jpvt, origins))))
 }
 
 /// The complex routines take a second workspace.

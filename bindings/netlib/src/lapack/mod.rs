@@ -2,7 +2,8 @@
 //!
 //! A routine checks its arguments in the reference's order, answers a query for its `workspace`,
 //! and takes its quick returns. The closure that it then runs may be run again on another device, so
-//! it returns pivots and other small results, and the routine writes them afterwards.
+//! it returns pivots and other small results, and the routine writes them afterwards. If it did not run, the call may
+//! still be handed to another library, so until then the routine writes no argument that it also reads.
 
 mod aasen;
 mod cholesky;
@@ -16,6 +17,7 @@ mod qr;
 mod reductions;
 mod refine;
 mod singular;
+mod stepwise;
 mod triangular;
 mod workspace;
 

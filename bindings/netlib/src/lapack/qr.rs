@@ -3,7 +3,7 @@
 use tessal::blas::Side;
 use tessal::{Field, c32, c64, lapack};
 
-use super::workspace::{Workspace, is_query};
+use super::workspace::{Workspace, is_query, is_query_for};
 use super::{general, orthogonal_transpose, volume};
 use crate::abi::{Array, Checked, Flag, Info, Int, Strided, Trans, export};
 use crate::call::Call;
@@ -38,7 +38,8 @@ fn factor<T: Field>(
 ) -> Checked<Info> {
     let (m, n) = (m.size()?, n.size()?);
     let (a, k) = (general(a, m, n)?.written(), m.min(n));
-    if is_query(workspace, if k == 0 { 1 } else { kind.turned(m, n).1 })? || k == 0 {
+    let (_, width) = kind.turned(m, n);
+    if is_query_for(workspace, if k == 0 { 1 } else { width }, width)? || k == 0 {
         return Ok(Info::DONE);
     }
     let factor = [lapack::geqrf, lapack::gelqf, lapack::geqlf][kind as usize];

@@ -6,7 +6,7 @@ use tessal::blas::Side;
 use tessal::lapack::{self, BidiagonalFactor};
 use tessal::{Field, MatMut, Matrix, Queue, Result, Uplo, c32, c64};
 
-use super::workspace::{Workspace, is_query};
+use super::workspace::{Workspace, is_query, is_query_for};
 use super::{Reals, general, orthogonal_transpose, triangle, volume};
 use crate::abi::{Array, Checked, Flag, Info, Int, Letter, Strided, Trans, export};
 use crate::call::Call;
@@ -35,7 +35,7 @@ fn sytrd<T: Field>(
 ) -> Checked<Info> {
     let (uplo, n) = (uplo.get()?, n.size()?);
     let a = triangle(a, n, uplo)?.written();
-    if is_query(workspace, 1)? || n == 0 {
+    if is_query_for(workspace, 1, n)? || n == 0 {
         return Ok(Info::DONE);
     }
     let tau = Host::vector(tau, n - 1, 1).overwritten();

@@ -6,10 +6,32 @@ use num_traits::Float;
 use tessal::lapack::{self, Ranks, Status, Triplets};
 use tessal::{Field, Matrix, Scalar, blas, c32, c64};
 
-use super::workspace::{Workspace, is_query, rounded_up};
+use super::workspace::{Workspace, is_query_for, rounded_up};
 use super::{Reals, general, volume};
 use crate::abi::{Array, Checked, Info, Int, Letter, Strided, export};
 use crate::call::Call;
+
+/// The `lwork` that LAPACK documents for gesvd.
+fn gesvd_workspace<T: Field>(m: usize, n: usize) -> usize {
+    let (k, long) = (m.min(n), m.max(n));
+    if T::PRECISION.is_complex() { 2 * k + long } else { 3 * k + long.max(2 * k) }
+}
+
+/// The `lwork` that LAPACK documents for gesdd.
+fn gesdd_workspace<T: Field>(job: u8, m: usize, n: usize) -> usize {
+    // A larger order needs more than any `lwork` can hold, and might overflow.
+    let (k, long) = (m.min(n).min(1 << 30), m.max(n));
+    match (T::PRECISION.is_complex(), job) {
+        (false, b'N') => 3 * k + long.max(7 * k),
+        (false, b'O') => 3 * k + long.max(5 * k * k + 4 * k),
+        (false, b'S') => 4 * k * k + 7 * k,
+        (false, _) => 4 * k * k + 6 * k + long,
+        (true, b'N') => 2 * k + long,
+        (true, b'O') => 2 * k * k + 2 * k + long,
+        (true, b'S') => k * k + 3 * k,
+        (true, _) => k * k + 2 * k + long,
+    }
+}
 
 /// `jobs` are those of gesvd: all vectors, some, some over `A`, or none.
 fn svd<T: Field>(
@@ -17,7 +39,7 @@ fn svd<T: Field>(
     jobs: [u8; 2],
     [m, n]: [usize; 2],
     (a, s, [u, vt]): (Strided<T>, Reals<T>, [Strided<T>; 2]),
-    workspace: Workspace<T>,
+    (workspace, documented): (Workspace<T>, usize),
     not_finite: Info,
 ) -> Checked<Info> {
     let (k, a) = (m.min(n), general(a, m, n)?);
@@ -25,8 +47,7 @@ fn svd<T: Field>(
     let (left, right) = (own(jobs[0], m), own(jobs[1], n));
     let u = general(u, if b"AS".contains(&jobs[0]) { m } else { 0 }, left)?.overwritten();
     let vt = general(vt, right, n)?.overwritten();
-    // The reference needs more, by how it solves.
-    if is_query(workspace, 3 * k)? || k == 0 {
+    if is_query_for(workspace, 3 * k, documented)? || k == 0 {
         return Ok(Info::DONE);
     }
     let a = if jobs.contains(&b'O') { a.written() } else { a };
@@ -71,10 +92,15 @@ fn gelsd<T: Field>(
 ) -> Checked<Info> {
     let (m, n, nrhs) = (m.size()?, n.size()?, nrhs.size()?);
     let (a, b, k) = (general(a, m, n)?.written(), general(b, m.max(n), nrhs)?.written(), m.min(n));
-    let is_query = is_query(workspace, 2 * k)?;
+    // The reference's tree has these levels, and leaves of order 25.
+    let levels = 1 + (k / 26).max(1).ilog2() as usize;
+    let documented = match T::PRECISION.is_complex() {
+        true => 2 * k + m.max(n).max(k * nrhs),
+        false => (k * (62 + 8 * levels + nrhs) + 676).max(3 * k + m.max(n).max(nrhs)),
+    };
+    let is_query = is_query_for(workspace, 2 * k, documented)?;
     // Callers, Netlib's tester among them, put the other two arrays to further uses. So the lengths that they
     // are told are at least the reference's.
-    let levels = 1 + (k / 26).max(1).ilog2() as usize;
     iwork.set((k * (3 * levels + 11)).max(1) as c_int);
     if let Some(rwork) = rwork {
         rwork.set(rounded_up(k * (60 + 8 * levels) + (n + 77) * (1 + nrhs) + 676));
@@ -87,7 +113,9 @@ fn gelsd<T: Field>(
         return Ok(Info::DONE);
     }
     let is_given = T::Real::ZERO < rcond && rcond < T::Real::ONE;
-    let tolerance = Some(if is_given { rcond } else { T::Real::epsilon() });
+    // LAPACK's machine precision is the unit roundoff.
+    let roundoff = T::Real::epsilon() / (T::Real::ONE + T::Real::ONE);
+    let tolerance = Some(if is_given { rcond } else { roundoff });
     let ran = call.run(volume(m, n, 4 * k + nrhs), [b, a], |queue, [b, a]| {
         let (mut values, mut ranks) = (Matrix::zeros(queue, k, 1)?, Ranks::new(queue, 1)?);
         let (a, b, mut status) = (a.view_mut()?, b.view_mut()?, Status::new(queue, 1)?);
@@ -108,7 +136,9 @@ macro_rules! drivers {
                 let left = jobu.among(b"ASON")?;
                 let right = jobvt.among(if left == b'O' { b"ASN" } else { b"ASON" })?;
                 let arrays = ((a, lda), s, [(u, ldu), (vt, ldvt)]);
-                svd(call, [left, right], [m.size()?, n.size()?], arrays, (work, lwork), Info::NOT_FINITE)
+                let (m, n) = (m.size()?, n.size()?);
+                let workspace = ((work, lwork), gesvd_workspace::<T>(m, n));
+                svd(call, [left, right], [m, n], arrays, workspace, Info::NOT_FINITE)
             }
         );
         export!([lapack] $gesdd
@@ -121,7 +151,8 @@ macro_rules! drivers {
                     b'O' => *b"AO",
                     _ => [job; 2],
                 };
-                svd(call, jobs, [m, n], ((a, lda), s, [(u, ldu), (vt, ldvt)]), (work, lwork), Info::NAN_IN_GESDD)
+                let workspace = ((work, lwork), gesdd_workspace::<T>(job, m, n));
+                svd(call, jobs, [m, n], ((a, lda), s, [(u, ldu), (vt, ldvt)]), workspace, Info::NAN_IN_GESDD)
             }
         );
         export!([lapack] $gelsd

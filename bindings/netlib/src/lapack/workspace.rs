@@ -1,7 +1,7 @@
 //! The arguments `work` and `lwork`.
 //!
-//! Scratch comes from the device's pool, so the best workspace is the least that LAPACK accepts.
-//! Less is still refused, so that a program that runs here runs on any LAPACK.
+//! Scratch comes from the device's pool, so no routine uses its workspace. A query still gets at least what LAPACK
+//! documents, since callers check the answer against that, and may pass it to another library.
 
 use tessal::{Field, c64};
 
@@ -10,13 +10,25 @@ use crate::abi::{Array, Checked, Int};
 /// The arguments `work` and `lwork`.
 pub type Workspace<T> = (Array<T>, Int);
 
-/// Checks `lwork`, puts the best size in `work[0]`, and says whether the call only asks for that.
-pub fn is_query<T: Field>((work, lwork): Workspace<T>, least: usize) -> Checked<bool> {
+/// Checks `lwork`, puts the least size in `work[0]`, and says whether the call only asks for that.
+pub fn is_query<T: Field>(workspace: Workspace<T>, least: usize) -> Checked<bool> {
+    is_query_for(workspace, least, least)
+}
+
+/// As [`is_query`], for a routine that accepts less than callers expect to be `advised`. A size that no `lwork` can
+/// hold is not advised, since the routine can run without it.
+pub fn is_query_for<T: Field>(
+    (work, lwork): Workspace<T>,
+    least: usize,
+    advised: usize,
+) -> Checked<bool> {
+    /// The largest 32-bit integer that single precision has.
+    const LARGEST: usize = (1 << 31) - 128;
     let (least, query) = (least.max(1), lwork.get() == -1);
     if !query {
         lwork.at_least(least)?;
     }
-    work.set(rounded_up(least));
+    work.set(rounded_up(if advised <= LARGEST { advised.max(least) } else { least }));
     Ok(query)
 }
 

@@ -1,5 +1,6 @@
 //! The choice of a device and the transfers to it, with the CPU posing as a GPU.
 
+use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -81,7 +82,8 @@ fn with_device(policy: Policy, kind: Kind, memory: u64, test: impl Fn(&Call)) ->
         shared.opened.fetch_add(1, Relaxed);
         Context::new(Box::new(Posing(Info::new("posing", kind, memory), shared.clone())))
     };
-    test(&Call { name: "test", by_rows: false, devices: &Devices::new(policy, open).unwrap() });
+    let (devices, has_run) = (&Devices::new(policy, open).unwrap(), &Cell::default());
+    test(&Call { name: "test", by_rows: false, devices, rival: None, has_run });
     counts.get()
 }
 
@@ -167,7 +169,8 @@ fn a_driver_makes_one_trip_or_starts_again_on_the_cpu() {
 fn the_tally_counts_each_calls_ops() {
     let open = || tally::counting(Context::new(Box::new(Cpu::new()))?);
     let devices = Devices::new(Policy::Always, open).unwrap();
-    let call = Call { name: "test", by_rows: false, devices: &devices };
+    let has_run = &Cell::default();
+    let call = Call { name: "test", by_rows: false, devices: &devices, rival: None, has_run };
     product(&call, 1.0, 1.0);
     product(&call, 1.0, 1.0);
     assert_eq!([tally::take(), tally::take()], [" gemm=2", ""]);
