@@ -141,10 +141,10 @@ impl Devices {
     }
 
     /// Whether a call may pass the crossover, if none of its sizes is over `order`.
-    pub fn may_offload(&self, order: usize) -> bool {
+    pub fn may_offload(&self, order: u32) -> bool {
         /// The most operations that any routine counts, over the cube of its order.
         const MOST_WORK: f64 = 40.0;
-        MOST_WORK * (order as f64).powi(3) >= self.least_flops
+        MOST_WORK * f64::from(order).powi(3) >= self.least_flops
     }
 
     /// The other device, if a call is to go there. The CPU's tables are asked first, so that small

@@ -115,6 +115,11 @@ def test_each_plugin_keeps_its_library(build, order, device):
     assert sum(line.startswith("dgesv ") for line in trace) == (2 if device else 3)
 
 
+@pytest.mark.parametrize("follower", FOLLOWERS)
+def test_calls_that_are_not_traced_are_as_right(build, follower):
+    assert not trace_of(build(follower), TESSAL_TRACE="0")
+
+
 def test_a_tail_call_reaches_the_plugins_library(build):
     program = """if True:
         import ctypes, sys

@@ -121,16 +121,12 @@ macro_rules! export {
     (@kind lapack $name:ident {|$call:tt $(, $argument:ident: $Type:ty)+| $body:block}) => {
         use $crate::abi::{Argument, enter_lapack};
 
-        export!(@define concat!(stringify!($name), "_"), Lapack,
-            ($($argument: <$Type as Argument>::Fortran,)+ info: *mut std::ffi::c_int) {
-                let rival = SYMBOL.rival();
-                if rival.is_none_or(|rival| rival.may_lose(export!(@order from_fortran $($argument)+))) {
-                    export!(@read from_fortran 0, $($argument: $Type,)+ info: $crate::abi::Array<std::ffi::c_int>);
-                    if enter_lapack(stringify!($name), info, rival, |$call| $body) {
-                        return;
-                    }
-                }
-                export!(@hand_on rival, $($argument: <$Type as Argument>::Fortran,)+ info: *mut std::ffi::c_int);
+        export!(@contested concat!(stringify!($name), "_"), Lapack,
+            [$($argument: <$Type as Argument>::Fortran,)+ info: *mut std::ffi::c_int],
+            export!(@order from_fortran $($argument)+),
+            |rival| {
+                export!(@read from_fortran 0, $($argument: $Type,)+ info: $crate::abi::Array<std::ffi::c_int>);
+                enter_lapack(stringify!($name), info, rival, |$call| $body)
             }
         );
     };
@@ -138,24 +134,45 @@ macro_rules! export {
      $interface:expr, {|$call:tt $(, $argument:ident: $Type:ty)+| $body:block}) => {
         use $crate::abi::{Argument, Interface, contest};
 
-        export!(@define concat!($prefix, stringify!($name), $suffix), Level3,
-            ($($layout: std::ffi::c_int,)? $($argument: <$Type as Argument>::$Raw),+) {
-                let rival = SYMBOL.rival();
-                if rival.is_none_or(|rival| rival.may_lose(export!(@order $read $($argument)+))) {
-                    let before = <[&str]>::len(&[$(stringify!($layout))?]) as i32;
-                    export!(@read $read before, $($argument: $Type),+);
-                    if contest($interface, stringify!($name), rival, &mut |$call| $body) {
-                        return;
-                    }
-                }
-                export!(@hand_on rival, $($layout: std::ffi::c_int,)? $($argument: <$Type as Argument>::$Raw),+);
+        export!(@contested concat!($prefix, stringify!($name), $suffix), Level3,
+            [$($layout: std::ffi::c_int,)? $($argument: <$Type as Argument>::$Raw),+],
+            export!(@order $read $($argument)+),
+            |rival| {
+                let before = <[&str]>::len(&[$(stringify!($layout))?]) as i32;
+                export!(@read $read before, $($argument: $Type),+);
+                contest($interface, stringify!($name), rival, &mut |$call| $body)
             }
         );
     };
-    (@define $symbol:expr, $family:ident, $($signature_and_body:tt)+) => {
+    // Fortran also passes the length of each option, of which a routine has up to four. Whatever lies in their places is
+    // passed on unread. So all three signatures are one, and a tiny call compiles to a test and a jump.
+    (@contested $symbol:expr, $family:ident, [$($argument:ident: $Raw:ty),+], $($rest:tt)+) => {
+        export!(@with_lengths $symbol, $family,
+            [$($argument: $Raw,)+ len1: usize, len2: usize, len3: usize, len4: usize], $($rest)+);
+    };
+    (@with_lengths $symbol:expr, $family:ident, [$($argument:ident: $Raw:ty),+], $order:expr,
+     |$rival:ident| $attempt:block) => {
+        type Routine = unsafe extern "C-unwind" fn($($Raw),+);
+
+        export!(@define $symbol, $family, decide, ($($argument: $Raw),+) {
+            let target = SYMBOL.if_tiny_or($order, decide as _);
+            // SAFETY: either function is this routine, and gets the caller's arguments.
+            unsafe { std::mem::transmute::<*mut (), Routine>(target)($($argument),+) }
+        });
+
+        unsafe extern "C-unwind" fn decide($($argument: $Raw),+) {
+            let $rival = SYMBOL.rival();
+            let is_done = $rival.is_none_or(|rival| rival.may_lose($order)) && $attempt;
+            if let Some(rival) = $rival.filter(|_| !is_done) {
+                // SAFETY: it is another library's routine of this name, and gets the caller's arguments.
+                unsafe { std::mem::transmute::<*const (), Routine>(rival.take_call())($($argument),+) }
+            }
+        }
+    };
+    (@define $symbol:expr, $family:ident, $for_tiny:ident, $($signature_and_body:tt)+) => {
         #[cfg_attr(not(trampolines), allow(dead_code, reason = "only a rival is read from it there"))]
         static SYMBOL: $crate::handover::Symbol =
-            $crate::handover::Symbol::new($symbol, $crate::handover::Family::$family, routine as _);
+            $crate::handover::Symbol::new($symbol, $crate::handover::Family::$family, routine as _, $for_tiny as _);
 
         #[cfg(trampolines)]
         $crate::handover::trampoline::trampoline!($symbol, SYMBOL);
@@ -163,24 +180,17 @@ macro_rules! export {
         #[cfg_attr(not(trampolines), unsafe(export_name = $symbol))]
         unsafe extern "C-unwind" fn routine $($signature_and_body)+
     };
-    // The largest size among the arguments. No other is read.
-    (@order $read:ident $($argument:ident)+) => { 0usize $(.max(export!(@size $argument $read $argument)))+ };
+    // A bound on the sizes among the arguments, which is under twice the largest. No other argument is read.
+    (@order $read:ident $($argument:ident)+) => { 0u32 $(| export!(@size $argument $read $argument))+ };
     (@size m $($rest:tt)+) => { export!(@size n $($rest)+) };
     (@size k $($rest:tt)+) => { export!(@size n $($rest)+) };
     (@size nrhs $($rest:tt)+) => { export!(@size n $($rest)+) };
-    (@size n $read:ident $argument:ident) => {
+    (@size n $read:ident $argument:ident) => {{
         // SAFETY: the caller keeps to the routine's specification.
-        unsafe { <$crate::abi::Int as Argument>::$read($argument, 0) }.or_zero()
-    };
+        let size = unsafe { <$crate::abi::Int as Argument>::$read($argument, 0) };
+        size.get() as u32
+    }};
     (@size $($other:tt)+) => { 0 };
-    (@hand_on $rival:ident, $($argument:ident: $Raw:ty),+) => {
-        // Fortran also takes the length of each option, of which a routine has up to four. Others ignore them.
-        type Routine = unsafe extern "C-unwind" fn($($Raw,)+ usize, usize, usize, usize);
-        if let Some(rival) = $rival {
-            // SAFETY: it is another library's routine of this name, with the caller's arguments.
-            unsafe { std::mem::transmute::<*const (), Routine>(rival.take_call())($($argument,)+ 1, 1, 1, 1) }
-        }
-    };
     (@read $read:ident $before:expr, $($argument:ident: $Type:ty),+) => {
         let mut position = $before;
         $(
@@ -200,7 +210,7 @@ macro_rules! export {
         #[allow(unused_imports, reason = "not every kind needs each")]
         use $crate::abi::{Argument, COLUMN_MAJOR, Interface, enter};
 
-        export!(@define concat!($prefix, stringify!($name), $suffix), Vector,
+        export!(@define concat!($prefix, stringify!($name), $suffix), Vector, routine,
             ($($layout: std::ffi::c_int,)? $($argument: <$Type as Argument>::$Raw),+) $(-> $R)? {
                 let before = <[&str]>::len(&[$(stringify!($layout))?]) as i32;
                 export!(@read $read before, $($argument: $Type),+);
@@ -218,5 +228,13 @@ pub(crate) use export;
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lsame_(first: *const c_char, second: *const c_char) -> isize {
     // SAFETY: the caller vouches for both.
-    unsafe { (*first.cast::<u8>()).eq_ignore_ascii_case(&*second.cast()).into() }
+    let (first, second) = unsafe { (*first.cast::<u8>(), *second.cast::<u8>()) };
+    // The reference calls this a hundred times in a tiny eigenproblem, so the usual cases take no branch.
+    if first ^ second == b'a' ^ b'A' { is_letter(first) } else { (first == second).into() }
+}
+
+#[cold]
+#[inline(never)]
+fn is_letter(character: u8) -> isize {
+    character.is_ascii_alphabetic().into()
 }

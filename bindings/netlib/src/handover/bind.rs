@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 use super::loader::{Follower, Process};
 use super::{Family, Rival, Route, Symbol, probe};
@@ -64,7 +64,10 @@ impl Symbol {
             };
             // The routine has one rival, so a caller with another follower keeps to that.
             if self.rival.get_or_init(|| rival).address == follower.address {
-                follower.keep_loaded();
+                let address = follower.keep_loaded();
+                if !is_traced {
+                    self.tiny_calls.store(address as _, Release);
+                }
                 return routine;
             }
         }

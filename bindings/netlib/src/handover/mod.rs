@@ -24,12 +24,12 @@ mod probe;
 pub mod trampoline;
 
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use crate::devices::{Cost, Devices};
 
 /// A call whose sizes are all smaller is handed on at once, before any table has been read.
-const SMALLEST_ORDER: usize = 30;
+const SMALLEST_ORDER: u32 = 32;
 
 /// The CPU backend takes a product from the reference BLAS if it has this many operations, and one for each byte.
 /// The reference then needs over ten times the fixed cost of a call.
@@ -54,6 +54,8 @@ pub struct Symbol {
     family: Family,
     /// Tessal's routine.
     routine: *const (),
+    /// Where that sends a tiny call: straight to the rival, once there is one and unless it is traced.
+    tiny_calls: AtomicPtr<()>,
     rival: OnceLock<Rival>,
 }
 
@@ -70,9 +72,21 @@ struct Route {
 }
 
 impl Symbol {
-    pub const fn new(name: &'static str, family: Family, routine: *const ()) -> Self {
-        let routes = AtomicPtr::new(std::ptr::null_mut());
-        Self { routes, name, family, routine, rival: OnceLock::new() }
+    pub const fn new(
+        name: &'static str,
+        family: Family,
+        routine: *const (),
+        for_tiny: *mut (),
+    ) -> Self {
+        let (routes, tiny_calls) = (AtomicPtr::new(std::ptr::null_mut()), AtomicPtr::new(for_tiny));
+        Self { routes, name, family, routine, tiny_calls, rival: OnceLock::new() }
+    }
+
+    /// The target of a call whose sizes are at most `order`. A branch here would make the compiler copy the arguments.
+    #[inline]
+    pub fn if_tiny_or(&self, order: u32, otherwise: *mut ()) -> *mut () {
+        let for_tiny = self.tiny_calls.load(Ordering::Relaxed);
+        std::hint::select_unpredictable(order < SMALLEST_ORDER, for_tiny, otherwise)
     }
 
     #[inline]
@@ -93,7 +107,7 @@ pub struct Rival {
 impl Rival {
     /// Whether a call is worth a closer look, if none of its sizes is over `order`.
     #[inline]
-    pub fn may_lose(&self, order: usize) -> bool {
+    pub fn may_lose(&self, order: u32) -> bool {
         order >= SMALLEST_ORDER
             && (self.is_reference || Devices::of_process().is_ok_and(|all| all.may_offload(order)))
     }

@@ -21,6 +21,7 @@ unsafe extern "C-unwind" {
     fn cblas_sdsdot(n: c_int, first: f32, x: *const f32, incx: c_int, y: *const f32, incy: c_int) -> f32;
     fn cblas_zrotg(a: *mut c64, b: *const c64, c: *mut f64, s: *mut c64);
     fn idamaxsub_(n: &c_int, x: *const f64, incx: &c_int, position: &mut c_int);
+    fn lsame_(first: &u8, second: &u8) -> c_int;
     fn dcabs1_(z: &c64) -> f64;
     fn cblas_dgemm(
         layout: c_int, transa: c_int, transb: c_int, m: c_int, n: c_int, k: c_int, alpha: f64,
@@ -82,6 +83,15 @@ fn the_rarer_symbols_keep_their_conventions() {
         cblas_zrotg(&mut a, &READ_ONLY, &mut c, &mut s);
     }
     assert!((a - 5.0).norm() + (c - 0.6).abs() + (s - c64::new(0.0, -0.8)).norm() < 1e-14);
+}
+
+#[test]
+fn letters_are_the_same_in_either_case() {
+    for (first, second) in (0..=255).flat_map(|first| (0..=255).map(move |second| (first, second)))
+    {
+        // SAFETY: each is a character.
+        assert_eq!(unsafe { lsame_(&first, &second) } != 0, first.eq_ignore_ascii_case(&second));
+    }
 }
 
 #[test]
