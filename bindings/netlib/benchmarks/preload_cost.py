@@ -72,17 +72,22 @@ def serve() -> None:
 
 def one_round(environments: list[dict[str, str]]) -> list[list[float]]:
     """For each job, its seconds in each environment."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    command, pipe = [sys.executable, __file__], subprocess.PIPE
     servers = [
-        subprocess.Popen([sys.executable, __file__], env=e, **pipes)
-        for e in environments
+        subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, text=True)
+        for environment in environments
     ]
+
+    def answer(server: subprocess.Popen[str]) -> str:
+        assert server.stdout
+        return str(server.stdout.readline())
+
     for server in servers:
-        server.stdout.readline()
+        answer(server)
 
     def time_job(server: subprocess.Popen[str], job: int) -> float:
         print(job, file=server.stdin, flush=True)
-        return float(server.stdout.readline())
+        return float(answer(server))
 
     def time_whole(environment: dict[str, str]) -> float:
         child = subprocess.Popen([sys.executable, "-c", WHOLE_PROGRAM], env=environment)

@@ -85,7 +85,7 @@ impl<T: Field> Stepwise<T> {
         for &Step { first, last, row } in &self.down {
             x.swap(last, row);
             for j in first..=last {
-                (last + 1..n).for_each(|i| x[i] = x[i] - self.element(i, j) * x[j]);
+                (last + 1..n).for_each(|i| x[i] -= self.element(i, j) * x[j]);
             }
             if first == last || self.element(last, first) == T::ZERO {
                 (first..=last).for_each(|j| x[j] = x[j].quotient(self.element(j, j)));
