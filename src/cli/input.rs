@@ -4,9 +4,10 @@ use std::fmt::Display;
 use std::path::Path;
 
 use rayon::prelude::*;
-use tessal::{Field, Matrix, Precision, Queue};
+use tessal::{Field, Matrix, Precision, Queue, c64};
 
 use super::files::{self, Dense};
+use super::symmetry::asymmetry_beyond_rounding;
 use super::{Error, Result, transfer};
 
 /// A matrix, and the file to name in messages about it.
@@ -38,8 +39,18 @@ impl<'a> Named<'a> {
 
     /// Refuses a square matrix that is not Hermitian.
     pub fn check_hermitian(&self, user: impl Display, remedy: &str) -> Result<()> {
+        self.refuse(asymmetry(&self.matrix), user, remedy)
+    }
+
+    /// Refuses a square matrix that is not Hermitian even to rounding.
+    pub fn check_nearly_hermitian(&self, user: impl Display, remedy: &str) -> Result<()> {
+        self.refuse(asymmetry_beyond_rounding(&self.matrix), user, remedy)
+    }
+
+    /// The error that names a pair of entries, if there is one.
+    fn refuse(&self, pair: Option<(usize, usize)>, user: impl Display, remedy: &str) -> Result<()> {
         let a = &self.matrix;
-        let Some((i, j)) = asymmetry(a) else { return Ok(()) };
+        let Some((i, j)) = pair else { return Ok(()) };
         let complex = a.precision().is_complex();
         let entry = |i: usize, j: usize| match a.get(i, j) {
             value if complex => {
@@ -77,12 +88,20 @@ pub fn check_not_empty(path: &Path, [rows, cols]: [usize; 2]) -> Result<()> {
 
 /// A position on or below the diagonal whose entry is not the conjugate of its mirror image.
 pub fn asymmetry(a: &Dense) -> Option<(usize, usize)> {
+    first_pair(a, |_, x, y| x != y)
+}
+
+/// The first position on or below the diagonal at which a test holds of the entry and the conjugate of its mirror image.
+pub fn first_pair(
+    a: &Dense,
+    test: impl Fn((usize, usize), c64, c64) -> bool + Sync,
+) -> Option<(usize, usize)> {
     // A strip of columns and its image, a strip of rows, both use whole cache lines.
     const STRIP: usize = 32;
     (0..a.cols).into_par_iter().step_by(STRIP).find_map_first(|left| {
         (left..a.rows).find_map(|i| {
             let mut cols = left..(i + 1).min(left + STRIP);
-            cols.find(|&j| a.get(i, j) != a.get(j, i).conj()).map(|j| (i, j))
+            cols.find(|&j| test((i, j), a.get(i, j), a.get(j, i).conj())).map(|j| (i, j))
         })
     })
 }

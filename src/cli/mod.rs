@@ -12,6 +12,7 @@ mod input;
 mod output;
 mod solve;
 mod spectrum;
+mod symmetry;
 mod transfer;
 mod tune;
 

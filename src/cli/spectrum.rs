@@ -103,7 +103,7 @@ pub fn eig(global: &Global, arguments: &Eig) -> Result<()> {
     let (a, b) = (Named::read(a)?, b.as_deref().map(Named::read).transpose()?);
     for matrix in [&a].into_iter().chain(&b) {
         matrix.check_square("eig", "tessal svd")?;
-        matrix.check_hermitian("eig", "tessal svd")?;
+        matrix.check_nearly_hermitian("eig", "tessal svd")?;
     }
     if let Some(b) = b.as_ref().filter(|b| b.matrix.rows != a.matrix.rows) {
         let fault = format!("its order is {}, but that of A is {}", b.matrix.rows, a.matrix.rows);
