@@ -42,6 +42,49 @@ FUNCTION void apply_on_right(number own[COLS][ROWS], LOCAL const number *vector,
   }
 }
 #else
+// Sorts the rows of a normalized matrix of order n as src/op/grading.rs does, but by their
+// exponents, and says whether it is graded. `scales` and `order` are columns, and the second gets
+// the row for each place.
+FUNCTION bool find_order(LOCAL number *tallies, number tile[COLS][ROWS], int n,
+                         LOCAL number *scales, LOCAL number *order) {
+  EACH(s, COLS) {
+    u32 largest = 0, diagonal = 0;
+    EACH(r, ROWS) {
+      const u32 exponent = exponent_of(tile[s][r]);
+      largest = exponent > largest ? exponent : largest;
+      diagonal = ROW(r) == COL(s) ? exponent : diagonal;
+    }
+    const int beside = 2 * (int)line_max(tallies, largest) - BIAS;
+    if (TI == COL(s) % DOWN && COL(s) < n)
+      scales[SPOT(COL(s))] = make(beside > (int)diagonal ? beside : (int)diagonal, 0);
+  }
+  barrier_crew();
+  bool is_graded = false;
+  for (int i = 0; i < n; i++) is_graded |= re_of(scales[SPOT(i)]) < BIAS - 6;
+  for (int row = HAND; row < (is_graded ? n : 0); row += CREW) {
+    const real scale = re_of(scales[SPOT(row)]);
+    int before = 0;
+    for (int i = 0; i < n; i++) {
+      const real other = re_of(scales[SPOT(i)]);
+      before += other > scale || (other == scale && i < row);
+    }
+    order[SPOT(before)] = make(row, 0);
+  }
+  barrier_crew();
+  return is_graded;
+}
+
+// Loads a multiple of the matrix, with its rows and columns in an order.
+FUNCTION void load_in_order(number tile[COLS][ROWS], GLOBAL const scalar *data, const Layout a,
+                            LOCAL const number *order, real factor) {
+  EACH(s, COLS) EACH(r, ROWS) {
+    if (ROW(r) >= a.rows || COL(s) >= a.rows) continue;
+    const int i = (int)re_of(order[SPOT(ROW(r))]), j = (int)re_of(order[SPOT(COL(s))]);
+    const number x = times(factor, load(data, a, i > j ? i : j, i > j ? j : i));
+    tile[s][r] = make(re_of(x), i == j ? 0 : i > j ? im_of(x) : -im_of(x));
+  }
+}
+
 // A = H^H A H, for the columns after that of line t in s. `products` is a column.
 FUNCTION void apply_on_both(LOCAL number *tallies, number own[COLS][ROWS],
                             LOCAL const number *vector, number tau, LOCAL number *products, int j,
@@ -77,7 +120,8 @@ FUNCTION void apply_on_both(LOCAL number *tallies, number own[COLS][ROWS],
 
 BOUNDED_KERNEL(THREADS, RESIDENT)
 void tessal_condense(GRID, CREW_ARGUMENTS, MATRIX(const scalar, a), MATRIX(scalar, v),
-                     MATRIX(scalar, tau), MATRIX(real, diagonals), MATRIX(real, scale)) {
+                     MATRIX(scalar, tau), MATRIX(real, diagonals), MATRIX(real, scale),
+                     MATRIX(u32, order)) {
   COLUMNS(number, columns, SINGULAR ? 4 : 3);
   SHARED number heads[LINES], taus[2 * MEMBERS];
   SHARED u32 exponents[LINES];
@@ -110,6 +154,14 @@ void tessal_condense(GRID, CREW_ARGUMENTS, MATRIX(const scalar, a), MATRIX(scala
     *MEMBER(scale, PLACE) = exponent > 2 * BIAS ? FLOAT_FROM_BITS(~0u) : power_of(exponent, false);
 
   const int n = (int)a.cols;
+#if !SINGULAR
+  // Only the second step writes the second column, and a barrier comes before that.
+  LOCAL number *sorted = columns + PITCH;
+  const bool is_graded = find_order(tallies, own, (int)own_a.rows, columns, sorted);
+  if (is_graded) load_in_order(own, OWN(a), own_a, sorted, power_of(exponent, true));
+  for (int i = HAND; i < own_a.rows; i += CREW)
+    MEMBER(order, PLACE)[at(order, i, 0)] = is_graded ? (u32)re_of(sorted[SPOT(i)]) : i;
+#endif
   EACH(s, COLS) {
     const int from = s * ACROSS / DOWN, below = (s + 1) * ACROSS / DOWN + 1;
     for (int t = 0; t < ACROSS && s * ACROSS + t < n - !SINGULAR; t++) {

@@ -14,7 +14,7 @@
   open_node(&node, MEMBER(state, member) + (top), state.col_stride, MEMBER(links, member) + (top), \
             links.col_stride, (int)((end) - (top)), upper)
 #define SORT_ROW(top, row)                                                                         \
-  sort_row(&node, row, MEMBER(a, member) + at(a, (top) + node.upper - 1, 0), a.col_stride,         \
+  sort_row(&node, row, MEMBER(a, member), a, (top) + node.upper - 1,                               \
            MEMBER(right, member) + at(right, top, 0), right)
 
 #if STEP == LEAVES
@@ -56,7 +56,7 @@ void tessal_conquer(GRID, const i64 members, const i64 size, MATRIX(const real, 
     real value = 0;
     if (!SINGULAR) {
       GLOBAL const real *x = MEMBER(a, member);
-      value = x[at(a, i, 0)] - fabs(x[at(a, i, 1)]) - (i > 0 ? fabs(x[at(a, i - 1, 1)]) : 0);
+      value = x[at(a, i, 0)] - torn_share(x, a, i, false) - torn_share(x, a, i - 1, true);
     }
     MEMBER(state, member)[i] = value;
     for (int j = 0; j < size; j++) {

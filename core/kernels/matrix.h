@@ -108,8 +108,9 @@ FUNCTION number coefficient(GLOBAL const real *data, const Coefficient place, i6
   return make(data[0], place.conjugated ? -im : im);
 }
 
-// The status of a member that holds NaN or an infinity.
+// The status of a member that holds NaN or an infinity, and of one on which an iteration gave up.
 #define NOT_FINITE 0xffffffffu
+#define NOT_CONVERGED 0xfffffffeu
 
 // Records a failure at `pivot` in a member's status, unless it has an earlier one.
 FUNCTION void report(GLOBAL u32 *status, i64 pivot) {

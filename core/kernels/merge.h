@@ -3,7 +3,20 @@
 
 #define SMALL 0xffffffffu
 #define ROTATED 0xfffffffeu
-#define TOLERANCE (2 * EPSILON)
+#define RESOLUTION BY_PRECISION(0x1p-64f, 0x1p-512)
+// The least pole, or gap between two, that counts.
+#define FLOOR (SINGULAR ? BY_PRECISION(0x1p-32f, 0x1p-256) : RESOLUTION)
+
+// What the node above the joint after a row, or the one below, takes from its diagonal, as `tear`
+// defines it. The matrix has the diagonal and the one beside it.
+FUNCTION real torn_share(GLOBAL const real *x, const Layout a, i64 row, bool is_below) {
+  if (row < 0 || row + 1 >= a.rows) return 0;
+  const real above = fabs(x[at(a, row, 0)]), below = fabs(x[at(a, row + 1, 0)]);
+  const real size = fabs(x[at(a, row, 1)]), larger = fmax(above, below);
+  const real wanted = sqrt(larger / fmax(fmin(above, below), RESOLUTION));
+  const real ratio = fmax(fmin(wanted, larger / fmax(size, RESOLUTION)), 1);
+  return (above >= below) != is_below ? size * ratio : size / ratio;
+}
 
 typedef struct {
   GLOBAL real *values, *sorted, *z, *cosines, *sines;
@@ -44,8 +57,9 @@ FUNCTION int rank_of(GLOBAL const real *values, int len, int index) {
   return rank;
 }
 
-// `joint` is the row of the two diagonals that ends the first part, and `vectors` the node's rows.
-FUNCTION void sort_row(const Node *node, int row, GLOBAL const real *joint, i64 joint_step,
+// `joint` is the row of the two diagonals `x` that ends the first part, and `vectors` the node's
+// rows.
+FUNCTION void sort_row(const Node *node, int row, GLOBAL const real *x, const Layout a, i64 joint,
                        GLOBAL const real *vectors, const Layout layout) {
   const real value = node->values[row];
   int position = rank_of(node->values, node->len, row);
@@ -54,15 +68,17 @@ FUNCTION void sort_row(const Node *node, int row, GLOBAL const real *joint, i64 
     position += 1 + (node->zeros > 0 && row < node->upper);
     position = row == node->len - 1 ? 0 : row == node->upper - 1 ? 1 : position;
   }
-  real z = 0, norm = 1;
+  real z = 0;
   if (node->len > node->upper) {
     const bool is_lower = row >= node->upper;
-    const real e = joint[joint_step], root = sqrt(fabs(e));
-    const real factor = SINGULAR ? (is_lower ? e : *joint) : is_lower && e < 0 ? -root : root;
+    const real e = x[at(a, joint, 1)],
+               root = SINGULAR ? 0 : sqrt(torn_share(x, a, joint, is_lower));
+    const real factor = SINGULAR ? x[at(a, joint, is_lower)] : is_lower && e < 0 ? -root : root;
     z = factor * vectors[at(layout, node->upper - !is_lower, is_lower ? row - node->upper : row)];
-    norm = SINGULAR ? 1 : 2 * root;
   }
-  node->z[position] = position < node->zeros || fabs(z) * norm > TOLERANCE ? z : 0;
+  const real size = fmax(fabs(value), FLOOR),
+             negligible = EPSILON * (SINGULAR ? 2 * size : sqrt(size));
+  node->z[position] = position < node->zeros || fabs(z) > negligible ? z : 0;
   node->sorted[position] = value;
   node->rows[position] = row;
   node->cosines[position] = 1;
@@ -85,10 +101,10 @@ FUNCTION void deflate(const Node *node) {
       const int position = done + e;
       real d = ds[e], z = zs[e];
       if (position >= node->len || (z == 0 && position >= node->zeros)) continue;
-      const real apart = d - pole;
-      const bool is_close = fabs(apart * z * weight) <= TOLERANCE * (z * z + weight * weight);
+      const real apart = d - pole, size = fmin(fabs(d), fabs(pole));
+      const real largest = fmax(fabs(z), fabs(weight)), smallest = fmin(fabs(z), fabs(weight));
+      const bool is_close = apart <= FLOOR || apart * smallest <= 2 * EPSILON * size * largest;
       if (kept > 0 && (position < node->zeros || (last >= node->zeros && is_close))) {
-        const real largest = fmax(fabs(z), fabs(weight));
         const real x = largest == 0 ? 1 : z / largest, y = largest == 0 ? 0 : weight / largest;
         const real length = sqrt(x * x + y * y), s = y / length, moved = pole + s * s * apart;
         node->sorted[last] = SINGULAR ? fabs(moved) : moved;
@@ -98,15 +114,14 @@ FUNCTION void deflate(const Node *node) {
         node->partners[position] = last;
         d -= s * s * apart, z = largest * length, kept--;
       }
-      pole = node->zeros > 0 && kept == 1 ? fmax(d, TOLERANCE) : d;
+      pole = node->zeros > 0 && kept == 1 ? fmax(d, FLOOR) : d;
       node->equation.poles[kept] = pole;
       node->equation.weights[kept] = weight = z;
       node->slots[position] = kept++;
       last = position;
     }
   }
-  if (node->zeros > 0 && kept > 1)
-    *node->equation.weights = fmax(*node->equation.weights, TOLERANCE);
+  if (node->zeros > 0 && kept > 1) *node->equation.weights = fmax(*node->equation.weights, FLOOR);
   *node->kept = kept;
 }
 

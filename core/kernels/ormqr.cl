@@ -1,9 +1,11 @@
 // Multiplies a matrix of at most HEIGHT rows by stored reflectors, as `Ormqr` in src/op defines it,
 // a tile at a time. The last tile goes first, so that Q may take the place of its reflectors.
+// PERMUTED says whether there are `rows`.
 
 BOUNDED_KERNEL(THREADS, RESIDENT)
 void tessal_ormqr(GRID, CREW_ARGUMENTS, MATRIX(const scalar, v), MATRIX(const scalar, tau),
-                  MATRIX(scalar, c), const i64 shift, const i64 adjoint, const i64 forming) {
+                  MATRIX(scalar, c), MATRIX(const u32, rows), const i64 shift, const i64 adjoint,
+                  const i64 forming) {
   COLUMNS(number, columns, DEPTH);
   SHARED number taus[DEPTH * MEMBERS];
   TALLIES;
@@ -25,6 +27,14 @@ void tessal_ormqr(GRID, CREW_ARGUMENTS, MATRIX(const scalar, v), MATRIX(const sc
                  (int)own_tau.rows, (int)shift, adjoint);
     // No row lies under the diagonal of a tile this far to the right.
     restore_columns(own, shrunk, HEIGHT);
+#if PERMUTED
+    EACH(r, ROWS) {
+      if (ROW(r) >= own_c.rows) continue;
+      GLOBAL scalar *to = OWN(c) + at(own_c, MEMBER(rows, PLACE)[at(rows, ROW(r), 0)], left + TJ);
+      EACH(s, COLS) if (left + COL(s) < own_c.cols) to[at(own_c, 0, s * ACROSS)] = own[s][r];
+    }
+#else
     store_tile(own, OWN(c), own_c, left, false);
+#endif
   }
 }

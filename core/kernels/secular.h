@@ -44,8 +44,8 @@ FUNCTION real find_root(const Equation *q, int slot) {
   real offset = is_last ? 0 : gap(far, near) / 2;
   for (int i = 0; i < (is_last ? q->len : 0); i++) offset += q->weights[i] * q->weights[i];
 
-  // The bounds are on the size of the offset.
-  real low = 0, high = 2 * offset, before = 0;
+  // The bounds are on the size of the offset, which must not underflow.
+  real low = 64 * SAFE_MIN, high = 2 * offset, before = 0;
   bool to_far = true;
   for (int step = 0; step < 250; step++) {
     real below = 0, above = 0, slope_below = 0, slope_above = 0, partials = 0;
@@ -62,7 +62,8 @@ FUNCTION real find_root(const Equation *q, int slot) {
     else
       low = fabs(offset);
     const real sizes = above - below + fabs(of_near) + fabs(of_far);
-    if (fabs(f) <= EPSILON * (1 + sizes + partials / 2)) break;
+    const real rounding = EPSILON * (1 + sizes + partials / 2);
+    if (fabs(f) <= rounding) break;
 
     to_far = to_far != (f * before > 0 && 8 * fabs(f) > fabs(before));
     before = f;
@@ -73,14 +74,16 @@ FUNCTION real find_root(const Equation *q, int slot) {
     const real a = near_square + at_near * offset * offset;
     const real b = far_square + at_far * distance * distance;
     const real c = rest + at_near * offset - at_far * distance;
-    // c - a / x + b / (span - x) = 0
-    const real sum = c * span + a + b, apart = c * span - a + b;
-    const real root = sqrt(apart * apart + 4 * a * b),
-               larger = (sum < 0 ? sum - root : sum + root) / 2;
-    real next = (sum >= 0) != is_last ? a * span / larger : larger / c;
+    // c - a / x + b / (span - x) = 0. The sum is c span + a + b, without the terms that would
+    // cancel.
+    const real moved = (at_near * (span + offset) - at_far * distance) * offset;
+    const real sum = rest * span + near_square + far_square + moved;
+    const real root = hypot(sum - 2 * a, 2 * sqrt(a) * sqrt(b));
+    const real larger = (sum < 0 ? sum - root : sum + root) / 2;
+    real next = (sum >= 0) != is_last ? a / larger * span : larger / c;
 
     const real size = offset < 0 ? -next : next;
-    if (fabs(next - offset) <= EPSILON * fabs(offset)) break;
+    if (fabs(next - offset) <= EPSILON * fabs(offset) && fabs(f) <= 8 * rounding) break;
     if (!(low < size && size < high) || (step >= 12 && step % 2 == 0)) {
       next = middle(fmax(low, high * EPSILON), high);
       if (next == low || next == high) break;

@@ -15,15 +15,25 @@
 #define D(i) both[(i)*MEMBERS]
 #define E(i) both[(HEIGHT + (i)) * MEMBERS]
 
-// An element that is no larger counts as zero, once the largest is between 1 and 2.
-#define NEGLIGIBLE BY_PRECISION(0x1p-24f, 0x1p-53)
-// Beside the diagonal more counts as zero, since a sweep need not shrink what is as small as the
-// error of its shift. That bound is ample once the sweeps for each value have passed the USUAL.
-#define SMALL ((SINGULAR ? 4 : 1) * NEGLIGIBLE)
-#define AMPLE (32 * NEGLIGIBLE)
+// The size to which the largest element is scaled, and the tolerances, as in `Tolerance`. They are
+// eased once the sweeps for each value pass the USUAL, and become absolute at twice that.
+#define LIFT BY_PRECISION(0x1p32f, 0x1p400)
+#define ROUNDING BY_PRECISION(0x1p-24f, 0x1p-53)
+#define STRICT ((SINGULAR ? 4 : 1) * ROUNDING)
+#define AMPLE (32 * ROUNDING)
+#define FLOOR BY_PRECISION(0x1p-48f, 0x1p-470)
 #define USUAL 5
-// LAPACK's bound on the sweeps for each value.
-#define PATIENCE_PER_VALUE 30
+
+typedef struct {
+  real relative, floor;
+} Tolerance;
+
+// Whether the element after row i counts.
+FUNCTION bool counts(LOCAL const real *both, int i, const Tolerance tolerance) {
+  const real beside = fabs(E(i)), relative = tolerance.relative;
+  if (beside > relative * LIFT) return true;
+  return beside > tolerance.floor && beside * beside > fabs(relative * D(i) * relative * D(i + 1));
+}
 
 typedef struct ALIGNED(2 * REAL_BYTES) {
   real c, s;
@@ -45,19 +55,20 @@ FUNCTION Rotation annihilate(real f, real g, real *r) {
 
 #if SINGULAR
 // Golub and Kahan's sweep over the rows from `low` to `high`, or Demmel and Kahan's with no shift,
-// which sends a zero on the diagonal to the end.
-FUNCTION void sweep(LOCAL real *both, LOCAL Rotation *log, int low, int high, bool has_zero) {
+// which keeps the digits of small values and sends a zero on the diagonal to the end.
+FUNCTION void sweep(LOCAL real *both, LOCAL Rotation *log, int low, int high, bool is_unshifted,
+                    real zero) {
   real r;
-  if (has_zero) {
+  if (is_unshifted) {
     Rotation right = rotation(1, 0), left = right;
     for (int i = low; i < high; i++) {
-      right = annihilate(fabs(D(i)) > NEGLIGIBLE ? D(i) * right.c : 0, E(i), &r);
+      right = annihilate(fabs(D(i)) > zero ? D(i) * right.c : 0, E(i), &r);
       if (i > low) E(i - 1) = left.s * r;
-      left = annihilate(left.c * r, fabs(D(i + 1)) > NEGLIGIBLE ? D(i + 1) * right.s : 0, &r);
+      left = annihilate(left.c * r, fabs(D(i + 1)) > zero ? D(i + 1) * right.s : 0, &r);
       D(i) = r;
       log[LOG(0, i, 0)] = right, log[LOG(1, i, 0)] = left;
     }
-    r = fabs(D(high)) > NEGLIGIBLE ? D(high) * right.c : 0;
+    r = fabs(D(high)) > zero ? D(high) * right.c : 0;
     D(high) = r * left.c, E(high - 1) = r * left.s;
     return;
   }
@@ -81,7 +92,8 @@ FUNCTION void sweep(LOCAL real *both, LOCAL Rotation *log, int low, int high, bo
 }
 #else
 // A sweep over the rows from `low` to `high`, with Wilkinson's shift.
-FUNCTION void sweep(LOCAL real *both, LOCAL Rotation *log, int low, int high, bool has_zero) {
+FUNCTION void sweep(LOCAL real *both, LOCAL Rotation *log, int low, int high, bool is_unshifted,
+                    real zero) {
   const real gap = (D(high - 1) - D(high)) / 2, beside = E(high - 1) * E(high - 1);
   const real root = sqrt(fma(gap, gap, beside));
   real d = D(low), g = d - D(high) + beside * INVERSE(gap + (gap < 0 ? -root : root)), p = 0, r;
@@ -100,17 +112,27 @@ FUNCTION void sweep(LOCAL real *both, LOCAL Rotation *log, int low, int high, bo
 #endif
 
 // Makes up to DEPTH sweeps on the rows up to `*high`, and gives the first row that they touch.
-FUNCTION int make_sweeps(LOCAL real *both, LOCAL Rotation *log, int *high, real small) {
+FUNCTION int make_sweeps(LOCAL real *both, LOCAL Rotation *log, int *high,
+                         const Tolerance tolerance) {
   int lowest = HEIGHT;
   for (int q = 0; q < DEPTH; q++) {
-    while (*high > 0 && !(fabs(E(*high - 1)) > small)) --*high;
+    while (*high > 0 && !counts(both, *high - 1, tolerance)) --*high;
     if (*high <= 0) break;
-    int low = 0, zero = -1;
-    for (int i = 0; i < *high; i++) {
-      low = fabs(E(i)) > small ? low : i + 1;
-      if (SINGULAR) zero = fabs(D(i)) > NEGLIGIBLE ? zero : i;
+    // Only a small element can split the matrix, and this loop has no branch.
+    int low = 0;
+    for (int i = 0; i < *high; i++) low = fabs(E(i)) > tolerance.relative * LIFT ? low : i + 1;
+    while (low > 0 && counts(both, low - 1, tolerance)) low--;
+    if (low > 0) E(low - 1) = 0;
+    // The exponents of the diagonal say whether a shift would be lost in the square of the largest.
+    u32 smallest = ~0u, largest = 0;
+    for (int i = low; SINGULAR && i <= *high; i++) {
+      const u32 exponent = exponent_of(make(D(i), 0));
+      smallest = exponent < smallest ? exponent : smallest;
+      largest = exponent > largest ? exponent : largest;
     }
-    sweep(both, log + LOG(0, 1 + q, q), low, *high, zero >= low);
+    const bool is_unshifted = smallest + BY_PRECISION(12, 26) <= largest ||
+                              smallest < exponent_of(make(tolerance.floor, 0));
+    sweep(both, log + LOG(0, 1 + q, q), low, *high, is_unshifted, tolerance.floor);
     lowest = low < lowest ? low : lowest;
   }
   return lowest;
@@ -160,7 +182,8 @@ FUNCTION void write_vectors(GLOBAL scalar *to, const Layout layout, GLOBAL const
 BOUNDED_KERNEL(THREADS, RESIDENT)
 void tessal_steqr(GRID, CREW_ARGUMENTS, MATRIX(const real, diagonals), MATRIX(const real, scale),
                   MATRIX(real, values), MATRIX(scalar, right), MATRIX(scalar, left),
-                  MATRIX(u32, status), const i64 first, const i64 wanted, GLOBAL real *scratch) {
+                  MATRIX(u32, status), const i64 first, const i64 sweeps, const i64 wanted,
+                  GLOBAL real *scratch) {
   SHARED Rotation logs[LOG(SIDES, 0, 0)];
   SHARED real all[2 * HEIGHT * MEMBERS];
   SHARED int orders[HEIGHT * MEMBERS], lows[MEMBERS], highs[MEMBERS], rests[MEMBERS];
@@ -183,9 +206,11 @@ void tessal_steqr(GRID, CREW_ARGUMENTS, MATRIX(const real, diagonals), MATRIX(co
   exponent = line_max(tallies, exponent);
   const bool is_finite = exponent <= 2 * BIAS;
   EACH(k, 2) EACH(r, ROWS) {
-    both[(k * HEIGHT + ROW(r)) * MEMBERS] = is_finite ? given[k][r] * power_of(exponent, true) : 0;
+    both[(k * HEIGHT + ROW(r)) * MEMBERS] =
+        is_finite ? given[k][r] * power_of(exponent, true) * LIFT : 0;
   }
   if (TI == 0) rests[SEAT] = n - 1;
+  barrier_local();
 
   const int sides = (int)(wanted % 2 + wanted / 2);
   GLOBAL real *z[2];
@@ -195,14 +220,16 @@ void tessal_steqr(GRID, CREW_ARGUMENTS, MATRIX(const real, diagonals), MATRIX(co
       EACH(r, ROWS) if (ROW(r) < n) z[side][j * HEIGHT + ROW(r)] = ROW(r) == j;
   }
 
-  for (int round = 0; round < (PATIENCE_PER_VALUE * HEIGHT + DEPTH - 1) / DEPTH; round++) {
+  for (i64 made = 0; made < sweeps * diagonals.rows; made += DEPTH) {
     for (int e = THREAD; e < (wanted ? LOG(SIDES, 0, 0) : 0); e += THREADS)
       logs[e] = rotation(1, 0);
     barrier_local();
     if (THREAD < MEMBERS) {
       int high = highs[THREAD] = rests[THREAD];
-      lows[THREAD] = make_sweeps(all + THREAD, logs + THREAD, &high,
-                                 round * DEPTH < USUAL * HEIGHT ? SMALL : AMPLE);
+      Tolerance tolerance;
+      tolerance.relative = made < USUAL * HEIGHT ? STRICT : AMPLE;
+      tolerance.floor = made < 2 * USUAL * HEIGHT ? FLOOR : AMPLE * LIFT;
+      lows[THREAD] = make_sweeps(all + THREAD, logs + THREAD, &high, tolerance);
       rests[THREAD] = high;
     }
     barrier_local();
@@ -228,10 +255,11 @@ void tessal_steqr(GRID, CREW_ARGUMENTS, MATRIX(const real, diagonals), MATRIX(co
       rank += other < key || (other == key && i < ROW(r));
     }
     order[rank * MEMBERS] = ROW(r);
-    if (rank >= first && rank - first < own_values.rows)
-      OWN(values)[at(own_values, rank - first, 0)] = (SINGULAR ? -key : key) * back * factor;
+    if (rank >= first && rank - first < own_values.rows) OWN(values)
+    [at(own_values, rank - first, 0)] = (SINGULAR ? -key : key) * (1 / LIFT) * back * factor;
   }
-  if (TI == 0 && has_failed && !IS_IDLE) *MEMBER(status, PLACE) = NOT_FINITE;
+  if (TI == 0 && has_failed && !IS_IDLE)
+    *MEMBER(status, PLACE) = is_finite ? NOT_CONVERGED : NOT_FINITE;
   barrier_global();
   if (wanted & 1) write_vectors(OWN(right), own_right, z[0], n, order + first * MEMBERS, 0);
   if (SINGULAR && wanted & 2) write_vectors(OWN(left), own_left, z[1], n, order, both);

@@ -45,6 +45,13 @@ pub enum Error {
         /// The first such member of the batch.
         member: usize,
     },
+    /// An iteration for eigenvalues or singular values gave up on a finite matrix.
+    #[error("the iteration for the values of matrix {member} did not converge")]
+    #[non_exhaustive]
+    NotConverged {
+        /// The first such member of the batch.
+        member: usize,
+    },
     /// The device cannot compute in this precision.
     #[error("{device} does not support {precision}")]
     #[non_exhaustive]

@@ -8,7 +8,7 @@ impl<T: Field> Matrix<T> {
     /// is read. It waits for the queue.
     ///
     /// # Errors
-    /// [`Error::NotFinite`](crate::Error::NotFinite).
+    /// [`Error::NotFinite`](crate::Error::NotFinite), and [`Error::NotConverged`](crate::Error::NotConverged).
     ///
     /// ```
     /// # tessal_backend_cpu::link();

@@ -57,7 +57,10 @@ impl From<tessal::Error> for Error {
     fn from(error: tessal::Error) -> Self {
         use tessal::Error::*;
         let kind = match error {
-            Singular { .. } | NotPositiveDefinite { .. } | NotFinite { .. } => Self::Failed,
+            Singular { .. }
+            | NotPositiveDefinite { .. }
+            | NotFinite { .. }
+            | NotConverged { .. } => Self::Failed,
             InvalidArgument { .. } | UnknownDevice { .. } | Tuning { .. } => Self::Input,
             _ => Self::Device,
         };

@@ -111,3 +111,91 @@ fn each_fault_is_named_and_leaves_no_file() {
         assert!(!folder.path().join("out.mtx").exists(), "{arguments}");
     }
 }
+
+/// A Matrix Market array of order 6 with these entries.
+fn array(entry: impl Fn(usize, usize) -> String) -> String {
+    (0..36).fold("6 6\n".to_owned(), |text, at| text + &entry(at % 6, at / 6) + "\n")
+}
+
+/// A correlation between two variables, with all its digits.
+fn correlation(i: usize, j: usize) -> f64 {
+    if i == j { 1.0 } else { ((i + 1) as f64 * (j + 1) as f64).sin() / 7.0 }
+}
+
+#[test]
+fn eig_takes_a_matrix_that_is_symmetric_to_rounding_in_any_units() {
+    let apart = |share: f64| {
+        move |i: usize, j: usize| correlation(i, j) * if i > j { 1.0 + share } else { 1.0 }
+    };
+    let unit = |i: usize| 1e4f64.powi(i as i32 - 3);
+    let files = [
+        ("exact.mtx", array(|i, j| format!("{:e}", correlation(i, j)))),
+        ("double.mtx", array(|i, j| format!("{:e}", apart(4e-16)(i, j)))),
+        ("single.mtx", array(|i, j| format!("{:e}", f64::from(apart(2e-7)(i, j) as f32)))),
+        ("digits.mtx", array(|i, j| format!("{:.5e}", apart(7e-7)(i, j)))),
+        ("decimals.mtx", array(|i, j| format!("{:.6}", apart(3e-6)(i, j)))),
+        ("units.mtx", array(|i, j| format!("{:e}", apart(4e-16)(i, j) * unit(i) * unit(j)))),
+        (
+            "hollow.mtx",
+            array(|i, j| {
+                format!(
+                    "{:e}",
+                    if i == j {
+                        0.0
+                    } else if i + j == 1 {
+                        1e-17 * (i as f64 - 0.5)
+                    } else {
+                        correlation(i, j)
+                    }
+                )
+            }),
+        ),
+        ("slight.mtx", array(|i, j| format!("{:e}", apart(1e-8)(i, j)))),
+        (
+            "small.mtx",
+            array(|i, j| {
+                format!("{:e}", apart(if i == 1 { 1e-3 } else { 0.0 })(i, j) * unit(i) * unit(j))
+            }),
+        ),
+        ("typed.mtx", "2 2\n2\n1.0001\n1\n2\n".to_owned()),
+        ("counts.mtx", "2 2\n20000\n12345\n12346\n20000\n".to_owned()),
+    ];
+    let folder = folder(&files.each_ref().map(|(name, body)| (*name, body.as_str())));
+    let eig = |name: &str| {
+        Run::of(&mut tessal(folder.path(), &format!("eig {name}.mtx -o w.mtx --json")))
+    };
+    eig("exact").json();
+    let exact = values(&folder.path().join("w.mtx"));
+    for name in ["double", "single", "digits", "decimals"] {
+        eig(name).json();
+        let found = values(&folder.path().join("w.mtx"));
+        assert!(found.iter().zip(&exact).all(|(x, y)| (x - y).abs() < 1e-5), "{name}: {found:?}");
+    }
+    eig("hollow").json();
+    eig("units").json();
+    assert!(values(&folder.path().join("w.mtx")).iter().all(|&value| value > 0.0));
+    for name in ["slight", "small", "typed", "counts"] {
+        let run = eig(name);
+        assert!(
+            run.status == Some(2) && run.stderr.contains("entry (2, 1) is"),
+            "{name}: {}",
+            run.stderr
+        );
+    }
+}
+
+#[test]
+fn an_iteration_that_gives_up_is_a_numerical_failure_of_its_own() {
+    let folder = folder(&[("a.mtx", &array(|i, j| format!("{:e}", correlation(i, j))))]);
+    let hasty = ["syevd", "gesdd"]
+        .map(|driver| format!("{{ routine = '{driver}', params = {{ fused = 1, sweeps = 1 }} }}"));
+    fs::write(
+        folder.path().join("hasty.toml"),
+        format!("version = 1\nentry = [{}]", hasty.join(",")),
+    )
+    .unwrap();
+    for command in ["eig a.mtx", "svd a.mtx"] {
+        let run = Run::of(tessal(folder.path(), command).env("TESSAL_TUNING", "hasty.toml"));
+        assert!(run.status == Some(1) && run.stderr.contains("did not converge"), "{}", run.stderr);
+    }
+}

@@ -24,6 +24,9 @@ pub unsafe fn run<T: Scalar>(op: &SwapRows, threads: Threads) -> Result<()> {
                 (i, unsafe { pivots.get(i, 0) } as usize - first)
             })
         };
+        if exchanges().all(|(i, other)| i == other) {
+            return Ok(());
+        }
         threads.each_piece(n, COLUMNS_A_TASK, column_work, &|cols| {
             let a = a.block(0..a.rows, cols);
             // SAFETY: pivots are rows of `A`, and each task has columns of its own.

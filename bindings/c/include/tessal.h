@@ -129,6 +129,9 @@ typedef tessal_status (*tessal_calls)(const tessal_queue *queue, const int64_t *
 // A fault of Tessal's own.
 #define TESSAL_INTERNAL_ERROR 8
 
+// An iteration for eigenvalues or singular values gave up on a finite matrix.
+#define TESSAL_NOT_CONVERGED 9
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -249,7 +252,7 @@ tessal_status tessal_info_create(const tessal_queue *queue, int64_t count, tessa
 tessal_status tessal_info_check(const tessal_queue *queue, const tessal_info *info);
 
 // Copies each member's to the host: 0, or the pivot that failed, counted from 1. An eigensolver gives -1 for a member that
-// is not finite. It waits.
+// is not finite, and -2 for one on which it did not converge. It waits.
 tessal_status tessal_info_read(const tessal_queue *queue,
                                const tessal_info *info,
                                int32_t *to);

@@ -91,7 +91,7 @@ pub unsafe extern "C" fn tessal_info_check(
 }
 
 /// Copies each member's to the host: 0, or the pivot that failed, counted from 1. An eigensolver gives -1 for a member that
-/// is not finite. It waits.
+/// is not finite, and -2 for one on which it did not converge. It waits.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_info_read(
     queue: *const tessal_queue,
@@ -104,6 +104,7 @@ pub unsafe extern "C" fn tessal_info_read(
             *to = own.map_or(0, |error| match error {
                 tessal::Error::Singular { pivot, .. }
                 | tessal::Error::NotPositiveDefinite { pivot, .. } => pivot as i32 + 1,
+                tessal::Error::NotConverged { .. } => -2,
                 _ => -1,
             });
         }

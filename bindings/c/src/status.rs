@@ -23,6 +23,8 @@ pub const TESSAL_OUT_OF_MEMORY: tessal_status = 6;
 pub const TESSAL_DEVICE_ERROR: tessal_status = 7;
 /// A fault of Tessal's own.
 pub const TESSAL_INTERNAL_ERROR: tessal_status = 8;
+/// An iteration for eigenvalues or singular values gave up on a finite matrix.
+pub const TESSAL_NOT_CONVERGED: tessal_status = 9;
 
 thread_local!(static MESSAGE: RefCell<CString> = RefCell::default());
 
@@ -56,6 +58,7 @@ fn code(error: &Error) -> tessal_status {
         Error::Singular { .. } => TESSAL_SINGULAR,
         Error::NotPositiveDefinite { .. } => TESSAL_NOT_POSITIVE_DEFINITE,
         Error::NotFinite { .. } => TESSAL_NOT_FINITE,
+        Error::NotConverged { .. } => TESSAL_NOT_CONVERGED,
         Error::UnsupportedPrecision { .. } => TESSAL_UNSUPPORTED_PRECISION,
         Error::OutOfMemory { .. } => TESSAL_OUT_OF_MEMORY,
         _ => TESSAL_DEVICE_ERROR,

@@ -24,6 +24,7 @@ fn raised(error: Error) -> PyErr {
         Error::InvalidArgument { argument: "a" | "b", .. }
         | Error::Singular { .. }
         | Error::NotPositiveDefinite { .. }
+        | Error::NotConverged { .. }
         | Error::NotFinite { .. } => LinAlgError::new_err(text),
         Error::InvalidArgument { .. } => PyValueError::new_err(text),
         Error::UnsupportedPrecision { .. } => PyTypeError::new_err(text),

@@ -4,7 +4,10 @@ import numpy as np
 
 
 class LinAlgError(np.linalg.LinAlgError):
-    """A matrix has the wrong shape, or is singular, not positive definite or not finite."""
+    """A matrix has the wrong shape, or is singular, not positive definite or not finite.
+
+    It is also raised if an iteration for its values does not converge.
+    """
 
 
 class RankWarning(RuntimeWarning):

@@ -16,6 +16,7 @@ pub fn shifted(error: Error, members: usize, pivots: usize) -> Error {
             Error::NotPositiveDefinite { member: member + members, pivot: pivot + pivots }
         }
         Error::NotFinite { member } => not_finite(member + members),
+        Error::NotConverged { member } => Error::NotConverged { member: member + members },
         other => other,
     }
 }
@@ -31,6 +32,7 @@ pub fn encode(error: &Error) -> String {
         Error::Singular { member, pivot } => format!("s{member}\0{pivot}"),
         Error::NotPositiveDefinite { member, pivot } => format!("d{member}\0{pivot}"),
         Error::NotFinite { member } => format!("f{member}\0"),
+        Error::NotConverged { member } => format!("c{member}\0"),
         Error::UnsupportedPrecision { device, precision } => format!("p{precision}\0{device}"),
         Error::OutOfMemory { bytes } => format!("m{bytes}\0"),
         Error::UnknownDevice { name, expected } => format!("u{name}\0{expected}"),
@@ -55,6 +57,7 @@ pub fn decode(text: &str) -> Option<Error> {
         "s" => Error::Singular { member: number?, pivot: pivot? },
         "d" => Error::NotPositiveDefinite { member: number?, pivot: pivot? },
         "f" => not_finite(number?),
+        "c" => Error::NotConverged { member: number? },
         "p" => Error::UnsupportedPrecision { device: text, precision: first.parse().ok()? },
         "m" => Error::out_of_memory(number?),
         "u" => Error::UnknownDevice { name: first.to_owned(), expected: text },

@@ -2,12 +2,16 @@
 //!
 //! Each function says whether the device took its problem. If not, no input has changed.
 
+use super::indices::Indices;
 use super::{Pivots, Status, Transpose};
 use crate::blas::{Side, trsm};
 use crate::op::{Condense, Geqrf, Getrf, Operand, Operation, Ormqr, Potrf, Solve, Steqr};
 use crate::tuning::{Shape, driver_param};
 use crate::view::Structure;
 use crate::{Field, MatMut, Matrix, Precision, Queue, Result, TriRef, Uplo};
+
+/// LAPACK's bound on the sweeps of the QR iteration, for each value. It takes about two.
+const MOST_SWEEPS: usize = 30;
 
 /// Whether the tuning has a driver try these ops first.
 fn pays(queue: &Queue, driver: &str, precision: Precision, shape: Shape) -> bool {
@@ -58,7 +62,7 @@ pub(crate) fn ormqr(
     c: Operand,
     adjoint: bool,
 ) -> Result<bool> {
-    offer(queue, "ormqr", Ormqr { v, tau, c, shift: 0, adjoint })
+    offer(queue, "ormqr", Ormqr { v, tau, c, shift: 0, adjoint, rows: None })
 }
 
 /// `B = A⁻¹ B` for arguments that have been checked, in any case.
@@ -110,7 +114,8 @@ pub(crate) fn decompose<T: Field>(queue: &Queue, a: Operand, out: Spectral) -> R
     let driver = if singular { "gesdd" } else { "syevd" };
     // Else members of mixed sizes would have a launch for each size.
     let batch = if a.sizes.is_some() { usize::MAX } else { count };
-    if !pays(queue, driver, T::PRECISION, Shape::new(m, n, n, batch)) || out.values.is_empty() {
+    let shape = Shape::new(m, n, n, batch);
+    if !pays(queue, driver, T::PRECISION, shape) || out.values.is_empty() {
         return Ok(false);
     }
     let a = if a.structure.uplo() == Some(Uplo::Upper) { a.transpose().conjugate() } else { a };
@@ -125,21 +130,36 @@ pub(crate) fn decompose<T: Field>(queue: &Queue, a: Operand, out: Spectral) -> R
         true => [(v.leading(n, n).adjoint(), of_p.conjugate(), 1), (v, of_q, 0)],
         false => [(v, of_q, 1); 2],
     };
+    let order = Indices::scratch(queue, n, count)?;
+    let sweeps = driver_param(queue, driver, T::PRECISION, shape, "sweeps").unwrap_or(MOST_SWEEPS);
     let condense = Condense {
         a,
         v: v.operand(),
         tau: tau.operand(),
         diagonals: diagonals.clone(),
         scale: scale.clone(),
+        order: order.operand(),
     };
-    let steqr =
-        Steqr { diagonals, scale, singular, first, values, vectors: vectors.clone(), status };
+    let steqr = Steqr {
+        diagonals,
+        scale,
+        singular,
+        first,
+        sweeps,
+        values,
+        vectors: vectors.clone(),
+        status,
+    };
     let mut is_taken = queue.offer(condense, false)? && queue.offer(steqr, false)?;
     for ((v, tau, shift), c) in factors.into_iter().zip(vectors) {
         let Some(c) = c else { continue };
         let tau = tau.leading(n - shift, 1).operand();
+        let rows = (!singular).then(|| order.operand());
         is_taken = is_taken
-            && queue.offer(Ormqr { v: Some(v.operand()), tau, c, shift, adjoint: false }, false)?;
+            && queue.offer(
+                Ormqr { v: Some(v.operand()), tau, c, shift, adjoint: false, rows },
+                false,
+            )?;
     }
     Ok(is_taken)
 }

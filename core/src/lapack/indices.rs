@@ -35,6 +35,13 @@ impl Indices {
         Operand::new(self.storage.memory.clone(), Element::Index, layout)
     }
 
+    /// Each member's indices as a column of half as many positions.
+    pub fn as_positions(&self) -> Operand {
+        let layout =
+            Layout::column_major(self.len / 2, 1).with_batch(self.count, self.len as isize / 2);
+        Operand::new(self.storage.memory.clone(), Element::Position, layout)
+    }
+
     pub fn to_vec(&self, queue: &Queue) -> Result<Vec<usize>> {
         let indices = self.storage.to_vec::<u32>(queue, self.len * self.count)?;
         Ok(indices.into_iter().map(|index| index as usize).collect())

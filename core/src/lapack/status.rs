@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::indices::Indices;
 use crate::error::require;
-use crate::op::{Fill, NOT_FINITE, Operand, ZeroPivot};
+use crate::op::{Fill, NOT_CONVERGED, NOT_FINITE, Operand, ZeroPivot};
 use crate::{Error, Field, MatRef, Queue, Result, c64};
 
 /// LAPACK's `info` for each member of a batch. It stays on the device until asked for, and may be
@@ -33,10 +33,15 @@ impl Status {
     }
 
     /// For each member, the pivot at which it failed, counted from 0. That is 0 for one that an eigensolver
-    /// found not to be finite. It waits for the queue.
+    /// found not to be finite, or on which it did not converge. It waits for the queue.
     pub fn failures(&self, queue: &Queue) -> Result<Vec<Option<usize>>> {
-        let pivot =
-            |info: usize| if info == NOT_FINITE as usize { Some(0) } else { info.checked_sub(1) };
+        let pivot = |info: usize| {
+            if matches!(info as u32, NOT_FINITE | NOT_CONVERGED) {
+                Some(0)
+            } else {
+                info.checked_sub(1)
+            }
+        };
         Ok(self.read(queue)?.into_iter().map(pivot).collect())
     }
 
@@ -55,6 +60,7 @@ impl Status {
     pub fn errors(&self, queue: &Queue) -> Result<Vec<Option<Error>>> {
         let error = |(member, info): (usize, usize)| match info as u32 {
             NOT_FINITE => Some(Error::NotFinite { member }),
+            NOT_CONVERGED => Some(Error::NotConverged { member }),
             _ => Some(self.failure?(member, info.checked_sub(1)?)),
         };
         Ok(self.read(queue)?.into_iter().enumerate().map(error).collect())

@@ -3,13 +3,14 @@
 use num_traits::Float;
 
 use super::columns::{add_multiple, dot, make_reflector, reflect};
+use super::grading::falling_order;
 use super::host::{Host, reference_by_member, scaled};
-use super::{Access, Operand, Operation, Reused, listed, max_or_nan};
+use super::{Access, Operand, Operation, Reused, largest_part, listed, max_or_nan};
 use crate::tuning::Shape;
 use crate::view::Structure;
 use crate::{Field, Precision, Real, Scalar};
 
-/// `A = s Q T Qᴴ` with a real tridiagonal `T` if `A` is Hermitian, and else `A = s Q B Pᴴ` with a real upper
+/// `A(order, order) = s Q T Qᴴ` with a real tridiagonal `T` if `A` is Hermitian, and else `A = s Q B Pᴴ` with a real upper
 /// bidiagonal `B`. In tuning tables it is `sytrd_fused` or `gebrd_fused`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -25,6 +26,8 @@ pub struct Condense {
     pub diagonals: Operand,
     /// `s`, 1 × 1 and real: a power of two that keeps the rest in range, or NaN if `A` is not finite.
     pub scale: Operand,
+    /// `n × 1` indices, written only if `A` is Hermitian: the row that comes to each place, so that a graded matrix falls.
+    pub order: Operand,
 }
 
 /// The power of two at or under a size, or the nearest one that has a normal inverse. It is NaN unless the size
@@ -51,10 +54,29 @@ impl Condense {
         };
         let (m, n, singular) = (self.a.rows(), self.a.cols(), self.is_singular());
         let mut x = Reused::from_iter(self.v.stored().map(|(i, j)| a.get(i, j)));
-        let sizes = x.iter().map(|x| max_or_nan(x.real().abs(), x.imag().abs()));
+        let sizes = x.iter().map(|&x| largest_part(x));
         let power = power_under(sizes.fold(T::Real::ZERO, max_or_nan));
         scale.set(0, 0, power);
         x.iter_mut().for_each(|x| *x = scaled(T::from_real(power.recip()), *x));
+        if !singular {
+            let largest = |column: &[T]| {
+                column.iter().map(|&x| largest_part(x)).fold(T::Real::ZERO, Float::max)
+            };
+            let rows = Reused::from_iter(
+                x.chunks(n).enumerate().map(|(j, column)| [column[j].real(), largest(column)]),
+            );
+            // SAFETY: the conditions of `reference` hold.
+            let (order, mut to) =
+                (falling_order(&rows), unsafe { Host::<u32>::new(&self.order, member) });
+            order.iter().enumerate().for_each(|(place, &row)| to.set(place, 0, row));
+            if !order.is_sorted() {
+                x = self
+                    .v
+                    .stored()
+                    .map(|(i, j)| x[order[i] as usize + order[j] as usize * n])
+                    .collect();
+            }
+        }
         for j in 0..n {
             let ((column, rest), head) = (x[j * m..].split_at_mut(m), j + usize::from(!singular));
             if head < m {
@@ -124,7 +146,7 @@ impl Operation for Condense {
     fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
         listed(
             [&mut self.a],
-            [&mut self.v, &mut self.tau, &mut self.diagonals, &mut self.scale],
+            [&mut self.v, &mut self.tau, &mut self.diagonals, &mut self.scale, &mut self.order],
             [],
         )
     }

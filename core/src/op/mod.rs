@@ -31,6 +31,7 @@ mod geqp3;
 mod geqrf;
 mod ger;
 mod getrf;
+mod grading;
 mod host;
 mod noise;
 mod offsets;
@@ -124,7 +125,7 @@ pub use sizes::Sizes;
 pub(crate) use sizes::{Member, size_class};
 pub use solve::Solve;
 #[doc(hidden)]
-pub use spectrum::{NOT_FINITE, Spectrum, SpectrumStep};
+pub use spectrum::{NOT_CONVERGED, NOT_FINITE, Spectrum, SpectrumStep};
 #[doc(hidden)]
 pub use spread::{Move, Spread};
 #[doc(hidden)]

@@ -21,6 +21,8 @@ pub struct Ormqr {
     pub shift: usize,
     /// Whether it is `Qᴴ`, for which there is a `v`.
     pub adjoint: bool,
+    /// `m × 1` indices, all different: the row of `C` to which each row of the product goes.
+    pub rows: Option<Operand>,
 }
 
 impl Ormqr {
@@ -28,6 +30,9 @@ impl Ormqr {
         let operands = [self.v.as_ref().unwrap_or(&self.c), &self.tau, &self.c];
         // SAFETY: the conditions of `reference` hold.
         let [v, tau, mut c] = operands.map(|operand| unsafe { Host::<T>::new(operand, member) });
+        // SAFETY: as above.
+        let rows = self.rows.as_ref().map(|rows| unsafe { Host::<u32>::new(rows, member) });
+        let row = |i: usize| rows.as_ref().map_or(i, |rows| rows.stored(i, 0) as usize);
         let (m, forms) = (self.c.rows(), self.v.is_none());
         let (k, shift) = (self.tau.rows().min(m - self.shift), self.shift);
         let element = |i: usize, j: usize| if i > j + shift { v.get(i, j) } else { T::ONE };
@@ -46,7 +51,7 @@ impl Ormqr {
                     reflect(tau, &vectors[j * m..][j + shift..m], &mut x[j + shift..]);
                 }
             });
-            x.iter().enumerate().for_each(|(i, &x)| c.set(i, col, x));
+            x.iter().enumerate().for_each(|(i, &x)| c.set(row(i), col, x));
         }
     }
 }
@@ -65,7 +70,7 @@ impl Operation for Ormqr {
     }
 
     fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
-        listed(self.v.iter_mut().chain([&mut self.tau]), [&mut self.c], [])
+        listed(self.v.iter_mut().chain([&mut self.tau]).chain(&mut self.rows), [&mut self.c], [])
     }
 
     reference_by_member!(c);

@@ -1,5 +1,6 @@
 //! The small steps around an eigensolver.
 
+use super::grading::falling_order;
 use super::host::{Host, reference_by_member};
 use super::{Access, Operand, Operation, Reused, listed};
 use crate::tuning::Shape;
@@ -7,21 +8,29 @@ use crate::{Precision, Real};
 
 /// The status of a member that holds NaN or an infinity.
 pub const NOT_FINITE: u32 = u32::MAX;
+/// The status of a member on which an iteration gave up.
+pub const NOT_CONVERGED: u32 = u32::MAX - 1;
 
 /// What a [`Spectrum`] makes of its values.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum SpectrumStep {
-    /// From the size of a matrix, `out` gets the power of two that takes it to between 1 and 2, as far as
-    /// normal numbers go, and then its inverse. For a size of zero they are 1 and 0. For one that is not
+    /// From the size of a matrix, `out` gets the power of two that takes it to between this power of two and
+    /// the next, as far as normal numbers go, and then its inverse. For a size of zero they are 1 and 0. For one that is not
     /// finite they are 0 and NaN, and an `index` of 0 becomes [`NOT_FINITE`].
-    Normalize,
+    Normalize(f64),
     /// `index` counts the ascending values that are above the first bound and not above the second. `out`
     /// gets positions from the first of those on, which stop at the last value.
     Select([f64; 2]),
     /// `index` counts the descending values that are normal, and above this share of the first. `out` gets
     /// their inverses, and zeros for the other numbers.
     Invert(f64),
+    /// From the diagonal of a finite Hermitian matrix beside the largest part of each row, `out` gets as positions the
+    /// row that is to come to each place, so that a graded matrix falls. For another matrix both columns have the
+    /// largest parts. `index` is not used.
+    Order,
+    /// `out` has such positions, and `index` gets the `n × 1` interchanges that bring the rows there.
+    Interchange,
 }
 
 /// A step on a column of real numbers.
@@ -30,11 +39,11 @@ pub enum SpectrumStep {
 pub struct Spectrum {
     /// Which.
     pub step: SpectrumStep,
-    /// `n × 1`, with `n > 0`.
+    /// `n × 1` with `n > 0`, or `n × 2` for an order.
     pub values: Operand,
     /// A column.
     pub out: Operand,
-    /// 1 × 1 indices.
+    /// Indices: 1 × 1, but for interchanges.
     pub index: Operand,
 }
 
@@ -47,11 +56,12 @@ impl Spectrum {
             let values = Host::<R>::new(&self.values, member);
             (values, Host::<u32>::new(&self.index, member), reals, positions)
         };
-        let values = Reused::from_iter((0..self.values.rows()).map(|i| values.get(i, 0)));
+        let (given, n) = (values, self.values.rows());
+        let values = Reused::from_iter((0..n).map(|i| given.get(i, 0)));
         match self.step {
-            SpectrumStep::Normalize => {
+            SpectrumStep::Normalize(target) => {
                 let (size, mut out) = (values[0], reals());
-                let [factor, inverse] = normalizer(size);
+                let [factor, inverse] = normalizer(size, R::from_c64(target.into()));
                 out.set(0, 0, factor);
                 out.set(1, 0, inverse);
                 if !size.is_finite() && index.stored(0, 0) == 0 {
@@ -73,17 +83,34 @@ impl Spectrum {
                     reals().set(i, 0, if x <= least { R::ZERO } else { x.recip() });
                 }
             }
+            SpectrumStep::Order => {
+                let rows = Reused::from_iter((0..n).map(|i| [values[i], given.get(i, 1)]));
+                for (place, &row) in falling_order(&rows).iter().enumerate() {
+                    positions().set(place, 0, row.into());
+                }
+            }
+            SpectrumStep::Interchange => {
+                let positions = positions();
+                for place in 0..n {
+                    // An earlier interchange has sent the row at its place to where its own row was.
+                    let mut row = positions.stored(place, 0) as usize;
+                    while row < place {
+                        row = positions.stored(row, 0) as usize;
+                    }
+                    index.set(place, 0, row as u32);
+                }
+            }
         }
     }
 }
 
-fn normalizer<R: Real>(size: R) -> [R; 2] {
+fn normalizer<R: Real>(size: R, target: R) -> [R; 2] {
     if !size.is_finite() {
         return [R::ZERO, R::nan()];
     } else if size == R::ZERO {
         return [R::ONE, R::ZERO];
     }
-    let power = super::condense::power_under(size);
+    let power = (super::condense::power_under(size) / target).max(R::min_positive_value());
     [power.recip(), power]
 }
 

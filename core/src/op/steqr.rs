@@ -2,16 +2,18 @@
 
 use super::condense::power_under;
 use super::host::{Host, reference_by_member};
-use super::{Access, NOT_FINITE, Operand, Operation, Reused, listed, max_or_nan};
+use super::{Access, NOT_CONVERGED, NOT_FINITE, Operand, Operation, Reused, listed, max_or_nan};
+use crate::scalar::power_of_two;
 use crate::tuning::Shape;
 use crate::{Field, Precision, Real, Scalar};
 use num_traits::Float;
 
 /// `s T = V Λ Vᵀ` for a symmetric tridiagonal `T`, with ascending values, or `s B = U Σ Vᵀ` for an upper
-/// bidiagonal `B`, with descending ones. Their errors are relative to the largest.
+/// bidiagonal `B`, with descending ones. An element is dropped only when it is negligible beside its neighbours, so
+/// the small values of a graded matrix keep their digits.
 ///
-/// If `s` or the matrix is not finite, or 30 sweeps for each value do not suffice, the status becomes
-/// [`NOT_FINITE`] and the values NaN. In tuning tables it is `steqr` or `bdsqr`.
+/// If `s` or the matrix is not finite the status becomes [`NOT_FINITE`], and if the sweeps do not suffice
+/// [`NOT_CONVERGED`]. The values are then NaN. In tuning tables it is `steqr` or `bdsqr`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Steqr {
@@ -23,6 +25,8 @@ pub struct Steqr {
     pub singular: bool,
     /// The position of the first value that is wanted, which is 0 if they are singular.
     pub first: usize,
+    /// The most sweeps, for each row of the matrix.
+    pub sweeps: usize,
     /// A real column.
     pub values: Operand,
     /// `V` and `U`, with a column for each value. Any rows and columns beyond `n` get those of the identity.
@@ -31,7 +35,49 @@ pub struct Steqr {
     pub status: Operand,
 }
 
-/// Two diagonals whose largest element is about one, and those of `V` and `U` so far that are wanted.
+/// The size to which the largest element is scaled, which leaves the most range under it while squares stay finite.
+fn lift<R: Real>() -> R {
+    power_of_two(32, 400)
+}
+
+/// What counts as zero.
+#[derive(Clone, Copy)]
+struct Tolerance<R> {
+    /// Beside the diagonal, this share of an element's neighbours.
+    relative: R,
+    /// Anywhere.
+    floor: R,
+}
+
+impl<R: Real> Tolerance<R> {
+    /// The sweeps for each value after which the tolerance is eased, and twice as many after which it is absolute.
+    const USUAL: usize = 5;
+
+    /// It grows with the sweeps made for each value, since a sweep need not shrink what is as small as the error of its
+    /// shift.
+    fn after(sweeps: usize, singular: bool) -> Self {
+        let roundings = if sweeps >= Self::USUAL {
+            32.0
+        } else if singular {
+            4.0
+        } else {
+            1.0
+        };
+        let relative = R::epsilon() * R::from_c64((roundings / 2.0).into());
+        let floor =
+            if sweeps < 2 * Self::USUAL { power_of_two(-48, -470) } else { relative * lift() };
+        Self { relative, floor }
+    }
+
+    /// Whether an element counts, between two of the diagonal.
+    fn counts(self, [above, beside, below]: [R; 3]) -> bool {
+        let Self { relative, floor } = self;
+        beside.abs() > relative * lift()
+            || beside.abs() > floor && beside * beside > (relative * above * relative * below).abs()
+    }
+}
+
+/// Two diagonals whose largest element is about the [`lift`], and those of `V` and `U` so far that are wanted.
 struct Iteration<R: Real> {
     d: Reused<R>,
     e: Reused<R>,
@@ -39,10 +85,6 @@ struct Iteration<R: Real> {
 }
 
 impl<R: Real> Iteration<R> {
-    fn is_negligible(x: R) -> bool {
-        (x + x).abs() <= R::epsilon()
-    }
-
     /// Turns columns `i` and `i + 1` of a side by the rotation that takes `(f, g)` to `(r, 0)`. It gives `[c, s, r]`.
     fn turn(&mut self, side: usize, i: usize, [f, g]: [R; 2]) -> [R; 3] {
         // What is dropped is far below the rounding errors.
@@ -97,9 +139,10 @@ impl<R: Real> Iteration<R> {
         (self.d[high], self.e[high - 1]) = (d, pair[0]);
     }
 
-    /// Demmel and Kahan's, with no shift, which sends a zero on the diagonal to the end.
-    fn sweep_past_zero(&mut self, low: usize, high: usize) {
-        self.d.iter_mut().filter(|d| Self::is_negligible(**d)).for_each(|d| *d = R::ZERO);
+    /// Demmel and Kahan's, with no shift, which keeps the digits of small values and sends a zero on the diagonal to
+    /// the end.
+    fn sweep_unshifted(&mut self, low: usize, high: usize, floor: R) {
+        self.d[low..=high].iter_mut().filter(|d| d.abs() <= floor).for_each(|d| *d = R::ZERO);
         let [mut right, mut left] = [[R::ONE, R::ZERO, R::ZERO]; 2];
         for i in low..high {
             right = self.turn(0, i, [self.d[i] * right[0], self.e[i]]);
@@ -113,21 +156,28 @@ impl<R: Real> Iteration<R> {
         (self.d[high], self.e[high - 1]) = (last * left[0], last * left[1]);
     }
 
-    /// Whether it converges.
-    fn run(&mut self, singular: bool) -> bool {
-        for sweep in 0..30 * self.d.len() {
-            // A sweep need not shrink what is as small as the error of its shift.
-            let bound =
-                if sweep < 5 * self.d.len() { 1.0 + 3.0 * f64::from(singular) } else { 32.0 };
-            let counts = |&e: &R| !Self::is_negligible(e / R::from_c64(bound.into()));
-            let Some(last) = self.e.iter().rposition(counts) else {
-                return true;
-            };
-            let low = self.e[..last].iter().rposition(|e| !counts(e)).map_or(0, |i| i + 1);
-            match self.d[low..=last].iter().any(|&d| Self::is_negligible(d)) {
-                _ if !singular => self.sweep_symmetric(low, last + 1),
-                true => self.sweep_past_zero(low, last + 1),
-                false => self.sweep_singular(low, last + 1),
+    /// Whether it converges within so many sweeps for each value.
+    fn run(&mut self, singular: bool, sweeps: usize) -> bool {
+        let (n, mut high) = (self.d.len(), self.d.len() - 1);
+        for sweep in 0..sweeps.saturating_mul(n) {
+            let tolerance = Tolerance::after(sweep / n, singular);
+            let counts = |&i: &usize| tolerance.counts([self.d[i], self.e[i], self.d[i + 1]]);
+            let Some(last) = (0..high).rfind(counts) else { return true };
+            let split = (0..last).rfind(|i| !counts(i));
+            split.inspect(|&i| self.e[i] = R::ZERO);
+            let low = split.map_or(0, |i| i + 1);
+            high = last + 1;
+            if !singular {
+                self.sweep_symmetric(low, high);
+                continue;
+            }
+            let sizes = self.d[low..=high].iter().map(|d| d.abs());
+            let (least, most) =
+                sizes.fold((R::infinity(), R::ZERO), |(x, y), d| (x.min(d), y.max(d)));
+            // A shift that is lost in the square of the largest element would only round the smallest away.
+            match least <= tolerance.floor.max(most * power_of_two(-12, -26)) {
+                true => self.sweep_unshifted(low, high, tolerance.floor),
+                false => self.sweep_singular(low, high),
             }
         }
         false
@@ -150,16 +200,18 @@ impl Steqr {
         let sizes = self.diagonals.stored().map(|(i, k)| element(i, k).abs());
         let power = power_under(sizes.fold(zero, max_or_nan));
         let unit = |i: usize, j: usize| if i == j { one } else { zero };
-        let [d, e] = [0, 1].map(|k| Reused::from_iter((0..n).map(|i| element(i, k) / power)));
+        let [d, e] =
+            [0, 1].map(|k| Reused::from_iter((0..n).map(|i| element(i, k) / power * lift())));
         let identity = |side: &Option<Operand>| {
             let mut all = Reused::filled(zero, side.as_ref().map_or(0, |_| n * n));
             all.iter_mut().step_by(n + 1).for_each(|x| *x = one);
             all
         };
         let mut own = Iteration { d, e, vectors: self.vectors.each_ref().map(identity) };
-        if !(power.is_finite() && scale.get(0, 0).is_finite() && own.run(self.singular)) {
+        let is_finite = power.is_finite() && scale.get(0, 0).is_finite();
+        if !(is_finite && own.run(self.singular, self.sweeps)) {
             self.values.stored().for_each(|(i, _)| values.set(i, 0, T::Real::nan()));
-            return status.set(0, 0, NOT_FINITE);
+            return status.set(0, 0, if is_finite { NOT_CONVERGED } else { NOT_FINITE });
         }
         let key =
             |j: usize| -> f64 { if self.singular { -own.d[j].abs() } else { own.d[j] }.into() };
@@ -167,7 +219,7 @@ impl Steqr {
         order.sort_unstable_by(|&x, &y| key(x).total_cmp(&key(y)).then(x.cmp(&y)));
         for (i, &j) in order[self.first..].iter().take(self.values.rows()).enumerate() {
             let value = if self.singular { own.d[j].abs() } else { own.d[j] };
-            values.set(i, 0, value * power * scale.get(0, 0));
+            values.set(i, 0, value / lift() * power * scale.get(0, 0));
         }
         for (side, pair) in vectors.into_iter().enumerate() {
             let Some((operand, mut to)) = pair else { continue };

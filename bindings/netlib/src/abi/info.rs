@@ -15,9 +15,9 @@ impl Info {
     /// No device could run it. LAPACK has no such code, so this is LAPACKE's for a lack of memory.
     pub const NOT_RUN: Self = Self(-1010);
 
-    /// The input of an eigensolver holds NaN or an infinity, on which the reference does not converge.
-    pub const NOT_FINITE: Self = Self(1);
-    /// The same for the one routine that has a code for it.
+    /// An eigensolver did not converge, as the reference also reports for NaN or an infinity.
+    pub const NOT_CONVERGED: Self = Self(1);
+    /// NaN or an infinity, in the one routine that has a code for it.
     pub const NAN_IN_GESDD: Self = Self(-4);
 
     /// From the step at which it failed, if it did, counted from 0.

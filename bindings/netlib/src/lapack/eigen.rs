@@ -83,7 +83,7 @@ impl<T: Field> Problem<T> {
                     (Some(Error::NotPositiveDefinite { pivot, .. }), _) => {
                         (Info::failed_at(Some(n + pivot)), 0)
                     }
-                    (Some(_), _) => (Info::NOT_FINITE, len),
+                    (Some(_), _) => (Info::NOT_CONVERGED, len),
                     (None, Range::Indices(_)) => (Info::DONE, len),
                     (None, Range::Values(..)) => (Info::DONE, found.to_vec(queue)?[0]),
                 };

@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 
 use num_traits::Float;
 use tessal::lapack::{self, Ranks, Status, Triplets};
-use tessal::{Field, Matrix, Scalar, blas, c32, c64};
+use tessal::{Error, Field, Matrix, Scalar, blas, c32, c64};
 
 use super::workspace::{Workspace, is_query_for, rounded_up};
 use super::{Reals, general, volume};
@@ -70,16 +70,20 @@ fn svd<T: Field>(
         let out = if right > 0 { out.with_right(vt.view_mut()?) } else { out };
         lapack::gesdd(queue, a.view()?, out, &mut status)?;
         blas::copy(queue, over.view(), a.view_mut()?.block(0..size[0], 0..size[1])?)?;
-        Ok((status.failures(queue)?[0], values.to_column_major()?))
+        Ok((status.errors(queue)?.remove(0), values.to_column_major()?))
     });
     Ok(conclude(ran, s, not_finite))
 }
 
 /// Writes the singular values, and gives `info`.
-fn conclude<R>(ran: Option<(Option<usize>, Vec<R>)>, s: Array<R>, not_finite: Info) -> Info {
+fn conclude<R>(ran: Option<(Option<Error>, Vec<R>)>, s: Array<R>, not_finite: Info) -> Info {
     ran.map_or(Info::NOT_RUN, |(failure, values)| {
         s.write(values);
-        failure.map_or(Info::DONE, |_| not_finite)
+        match failure {
+            None => Info::DONE,
+            Some(Error::NotFinite { .. }) => not_finite,
+            Some(_) => Info::NOT_CONVERGED,
+        }
     })
 }
 
@@ -120,10 +124,10 @@ fn gelsd<T: Field>(
         let (mut values, mut ranks) = (Matrix::zeros(queue, k, 1)?, Ranks::new(queue, 1)?);
         let (a, b, mut status) = (a.view_mut()?, b.view_mut()?, Status::new(queue, 1)?);
         lapack::gelsd(queue, a, b, values.view_mut(), tolerance, &mut ranks, &mut status)?;
-        Ok((ranks.to_vec(queue)?[0], (status.failures(queue)?[0], values.to_column_major()?)))
+        Ok((ranks.to_vec(queue)?[0], (status.errors(queue)?.remove(0), values.to_column_major()?)))
     });
     ran.iter().for_each(|&(found, _)| rank.set(found as c_int));
-    Ok(conclude(ran.map(|(_, outcome)| outcome), s, Info::NOT_FINITE))
+    Ok(conclude(ran.map(|(_, outcome)| outcome), s, Info::NOT_CONVERGED))
 }
 
 /// The complex routines take a second workspace.
@@ -138,7 +142,7 @@ macro_rules! drivers {
                 let arrays = ((a, lda), s, [(u, ldu), (vt, ldvt)]);
                 let (m, n) = (m.size()?, n.size()?);
                 let workspace = ((work, lwork), gesvd_workspace::<T>(m, n));
-                svd(call, [left, right], [m, n], arrays, workspace, Info::NOT_FINITE)
+                svd(call, [left, right], [m, n], arrays, workspace, Info::NOT_CONVERGED)
             }
         );
         export!([lapack] $gesdd

@@ -1,6 +1,7 @@
 //! Problems on which an algorithm can be backward stable and still lose the answer.
 
 mod division;
+mod graded;
 mod long_sums;
 mod range;
 
@@ -23,7 +24,7 @@ pub struct Check {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Check> {
-    range::CHECKS.iter().chain(division::CHECKS).chain(long_sums::CHECKS)
+    range::CHECKS.iter().chain(division::CHECKS).chain(long_sums::CHECKS).chain(graded::CHECKS)
 }
 
 /// A [`Check`] of a function that is generic over the field.
@@ -49,15 +50,15 @@ fn on_every_path(trial: &Trial, check: &dyn Fn(&Queue) -> Outcome) -> Outcome {
     if trial.effort > Effort::Quick {
         let two_stages = Blocks { left_looking: true, ..Blocks::new(2, 2) };
         paths.push(("in tiny blocks", two_stages.forced_on(tuning)?));
-        paths.push(("fused", crossover::choosing(tuning, true, &missing_crews(tuning))?));
+        paths.push(("fused", fused(tuning)?));
     }
     paths.into_iter().try_for_each(|(path, tuning)| {
         check(&trial.queue.with_tuning(tuning)).map_err(|why| format!("{why}, {path}").into())
     })
 }
 
-/// Entries for the fused kernels that a device could run, but that its tables leave out.
-fn missing_crews(tuning: &Tuning) -> String {
+/// The tuning with the fused kernels chosen, and with entries for those that a device could run but its tables leave out.
+fn fused(tuning: &Tuning) -> Result<Tuning> {
     const CREW: &str = "down = 4, across = 2, threads = 32, held = 200, spare = 56, depth = 4";
     let ops = crossover::ROUTES.iter().flat_map(|route| route.ops);
     let missing = ops.filter(|&&op| {
@@ -70,7 +71,7 @@ fn missing_crews(tuning: &Tuning) -> String {
     let entry = |op| {
         format!("{{ routine = '{op}', max.m = 8, variant = 'portable', params = {{ {CREW} }} }},")
     };
-    missing.map(entry).collect()
+    crossover::choosing(tuning, true, &String::from_iter(missing.map(entry)))
 }
 
 /// A batch with these members, which have one size.

@@ -219,6 +219,8 @@ fn ormqr(case: &Case) -> Option<Plan> {
     let crew = Crew { panels: true, ..Crew::fitted(case, false)? };
     let plan = crew.plan(case, of_crews!("ormqr"), &op.c, Room::with_tallies(crew.depth))?;
     let plan = plan.matrix(op.v.as_ref().unwrap_or(&op.c)).matrix(&op.tau).matrix(&op.c);
+    let plan =
+        plan.define("permuted", op.rows.is_some()).matrix(op.rows.as_ref().unwrap_or(&op.tau));
     Some(plan.integer(op.shift).integer(op.adjoint).integer(op.v.is_none()))
 }
 
@@ -245,7 +247,7 @@ fn condense(case: &Case) -> Option<Plan> {
     let room = Room::with_tallies(if op.is_singular() { 4 + crew.across } else { 3 });
     let bytes = crew.threads() * op.precision().bytes();
     let plan = crew.plan(case, of_crews!("condense"), &op.a, Room { bytes, ..room })?;
-    let operands = [&op.a, &op.v, &op.tau, &op.diagonals, &op.scale];
+    let operands = [&op.a, &op.v, &op.tau, &op.diagonals, &op.scale, &op.order];
     Some(operands.into_iter().fold(plan.define("singular", op.is_singular()), Plan::matrix))
 }
 
@@ -265,5 +267,10 @@ fn steqr(case: &Case) -> Option<Plan> {
     let wanted = [right, left].map(|vectors| usize::from(vectors.is_some()));
     let scratch = (wanted[0] + wanted[1]) * height * height * real * op.values.count();
     let plan = operands.into_iter().fold(plan, Plan::matrix);
-    Some(plan.integer(op.first).integer(wanted[0] + 2 * wanted[1]).scratch(scratch))
+    Some(
+        plan.integer(op.first)
+            .integer(op.sweeps)
+            .integer(wanted[0] + 2 * wanted[1])
+            .scratch(scratch),
+    )
 }

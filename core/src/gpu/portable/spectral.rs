@@ -85,9 +85,11 @@ fn spectrum(case: &Case) -> Option<Plan> {
     let Op::Spectrum(op) = case.op else { return None };
     let (plan, [threads]) = case.plan(source!("spectrum"), ["threads"])?;
     let (step, numbers) = match op.step {
-        SpectrumStep::Normalize => (0usize, [0.0; 2]),
+        SpectrumStep::Normalize(target) => (0usize, [target; 2]),
         SpectrumStep::Select(bounds) => (1, bounds),
         SpectrumStep::Invert(share) => (2, [share; 2]),
+        SpectrumStep::Order => (3, [0.0; 2]),
+        SpectrumStep::Interchange => (4, [0.0; 2]),
     };
     let [one, other] = numbers.map(|number| Value::Host(number.into()));
     let plan = plan.grid((op.out.rows() * op.out.count()).div_ceil(threads), threads);

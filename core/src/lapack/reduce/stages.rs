@@ -135,7 +135,7 @@ pub(in crate::lapack) struct Tridiagonal<'a, T: Field> {
 }
 
 impl<'a, T: Field> Tridiagonal<'a, T> {
-    /// Reduces a matrix that has both triangles and a norm near one, and gives the diagonals of `T`.
+    /// Reduces a matrix that has both triangles and has been scaled, and gives the diagonals of `T`.
     pub fn new(
         queue: &Queue,
         mut a: MatMut<'a, T>,
@@ -187,7 +187,7 @@ pub(in crate::lapack) struct Bidiagonal<'a, T: Field> {
 }
 
 impl<'a, T: Field> Bidiagonal<'a, T> {
-    /// Reduces a matrix that is not wide and has a norm near one, and gives the diagonals of `B`.
+    /// Reduces a matrix that is not wide and has been scaled, and gives the diagonals of `B`.
     pub fn new(
         queue: &Queue,
         mut a: MatMut<'a, T>,

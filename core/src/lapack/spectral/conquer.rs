@@ -22,8 +22,10 @@ pub(super) fn solve<T: Field>(
     vectors: [Option<MatMut<T>>; 2],
     status: &Operand,
 ) -> Result<()> {
-    let scaling = Scaling::apply(queue, diagonals.view_mut(), status)?;
-    if vectors.iter().all(Option::is_none) {
+    let has_vectors = vectors.iter().any(Option::is_some);
+    let size = if singular && has_vectors { Conquer::SINGULAR_SIZE } else { 1.0 };
+    let scaling = Scaling::apply(queue, diagonals.view_mut(), size, status)?;
+    if !has_vectors {
         let diagonals = diagonals.view().operand();
         queue.launch(Bisect { diagonals, singular, first, values: values.operand() })?;
     } else {

@@ -5,7 +5,7 @@ use crate::error::require;
 use crate::lapack::fused::Spectral;
 use crate::lapack::indices::Indices;
 use crate::lapack::{Counts, Stages, Status};
-use crate::op::{Element, Gather, Operand, Spectrum, SpectrumStep};
+use crate::op::{Gather, Operand, Spectrum, SpectrumStep};
 use crate::{Field, MatMut, Matrix, Queue, Result};
 
 /// The outputs of an eigensolver: by default, all values and no vectors.
@@ -143,10 +143,8 @@ impl<'a, T: Field> Eigenpairs<'a, T> {
         let mut w = Matrix::scratch(queue, n, 1, count)?;
         let mut z = vectors.as_ref().map(|_| Matrix::scratch(queue, n, n, count)).transpose()?;
         solve(0, w.view_mut(), z.as_mut().map(Matrix::view_mut))?;
-        let room = Indices::scratch(queue, 2 * len.max(1), count)?;
-        let layout =
-            crate::Layout::column_major(len.max(1), 1).with_batch(count, len.max(1) as isize);
-        let rows = Operand { element: Element::Position, layout, ..room.operand() };
+        let positions = Indices::scratch(queue, 2 * len.max(1), count)?;
+        let rows = positions.as_positions();
         let (step, all) = (SpectrumStep::Select(bounds), w.view().operand());
         queue.launch(Spectrum {
             step,

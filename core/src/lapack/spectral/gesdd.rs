@@ -1,5 +1,6 @@
 //! The singular value decomposition.
 
+use super::falling::Falling;
 use super::scaling::Scaling;
 use super::{Triplets, Working, check_diagonals, conquer, joined};
 use crate::blas::{Side, fill};
@@ -14,8 +15,8 @@ use crate::{Field, MatMut, MatRef, Matrix, Queue, Result};
 /// Finds the singular values of a matrix of any shape, and whichever of its vectors are wanted:
 /// `A = U Σ Vᴴ`. It says how it reduced the matrix.
 ///
-/// A member that holds NaN or an infinity is recorded in `status`, and gets NaN for its values. Every other
-/// converges. A matrix that is far from square is first factored by QR. The scratch is a copy of `A`, and up
+/// A member that holds NaN or an infinity is recorded in `status`, and gets NaN for its values. So is one of a
+/// batch on which the QR iteration gives up. A matrix that is far from square is first factored by QR. The scratch is a copy of `A`, and up
 /// to `3 k²` elements for `k` values.
 ///
 /// ```
@@ -117,7 +118,7 @@ fn of_tall<T: Field>(
 ) -> Result<()> {
     let (m, n, count) = (a.rows(), a.cols(), a.count());
     let tall = driver_param(queue, "gesdd", T::PRECISION, a.factor_shape(), "tall");
-    let scaling = Scaling::apply(queue, a.rb_mut(), status)?;
+    let scaling = Scaling::apply(queue, a.rb_mut(), Scaling::<T::Real>::FOR_REDUCTION, status)?;
     if m > n && tall.is_some_and(|percent| m * 100 >= n.saturating_mul(percent)) {
         let mut tau = Matrix::scratch(queue, n, 1, count)?;
         geqrf(queue, a.rb_mut(), tau.view_mut())?;
@@ -135,16 +136,26 @@ fn of_tall<T: Field>(
 /// Decomposes a scaled matrix, whose rows are the first of `U`.
 fn by_reduction<T: Field>(
     queue: &Queue,
-    a: MatMut<T>,
+    mut a: MatMut<T>,
     out: &mut Triplets<T>,
     stages: Stages,
     status: &Operand,
 ) -> Result<()> {
-    let m = a.rows();
+    let (m, n) = (a.rows(), a.cols());
+    let columns = Falling::sort_rows(queue, a.rb_mut().transpose())?;
+    // Tables have a matrix with more rows than this factored by QR first.
+    let rows = (m <= 4 * n).then(|| Falling::sort_rows(queue, a.rb_mut())).transpose()?;
     let (reduced, diagonals) = Bidiagonal::new(queue, a, stages)?;
     of_diagonals(queue, diagonals, out, status)?;
-    out.left.iter_mut().try_for_each(|u| reduced.q()?.apply(queue, u.rb_mut().leading(m, m)))?;
-    out.right.iter_mut().try_for_each(|v| reduced.p()?.apply(queue, v.rb_mut()))
+    if let Some(u) = &mut out.left {
+        let mut u = u.rb_mut().leading(m, m);
+        reduced.q()?.apply(queue, u.rb_mut())?;
+        rows.map_or(Ok(()), |rows| rows.undo(queue, u))?;
+    }
+    out.right.iter_mut().try_for_each(|v| {
+        reduced.p()?.apply(queue, v.rb_mut())?;
+        columns.undo(queue, v.rb_mut())
+    })
 }
 
 fn of_diagonals<T: Field>(
@@ -161,8 +172,8 @@ fn of_diagonals<T: Field>(
 
 /// [`gesdd`] for the real upper bidiagonal matrix with the diagonal `d`, and `e` above it.
 ///
-/// Values that are found alone keep their digits however small they are. With vectors, their errors are
-/// relative to the largest.
+/// Values that are found alone keep their digits however small they are. With vectors, those of a graded
+/// matrix do.
 #[doc(alias("sbdsdc", "dbdsdc", "bdsqr"))]
 pub fn bdsdc<T: Field>(
     queue: &Queue,

@@ -1,5 +1,6 @@
 //! Eigenvalues and eigenvectors of a Hermitian or a tridiagonal matrix.
 
+use super::falling::Falling;
 use super::scaling::Scaling;
 use super::{Eigenpairs, Working, check_diagonals, joined};
 use crate::lapack::range::RangeScale;
@@ -12,8 +13,9 @@ use crate::{Field, MatMut, MatRef, Queue, Result, TriRef};
 /// Finds eigenvalues of a symmetric or Hermitian matrix, and orthonormal vectors if they are wanted:
 /// `A Z = Z Λ`. It says how it reduced the matrix.
 ///
-/// A member that holds NaN or an infinity is recorded in `status`, and gets NaN for its values. Every other
-/// converges. The scratch is about `n²` elements, and `2.5 n²` with vectors.
+/// A member that holds NaN or an infinity is recorded in `status`, and gets NaN for its values. So is one of a
+/// batch on which the QR iteration gives up. The small values of a graded matrix keep their digits, in whatever order its
+/// rows are. The scratch is about `n²` elements, and `2.5 n²` with vectors.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -71,14 +73,18 @@ pub(super) fn solve<T: Field>(
     stages: Stages,
     status: &Operand,
 ) -> Result<()> {
-    let scaling = Scaling::apply(queue, a.rb_mut(), status)?;
+    let scaling = Scaling::apply(queue, a.rb_mut(), Scaling::<T::Real>::FOR_REDUCTION, status)?;
+    let order = Falling::sort_hermitian(queue, a.rb_mut())?;
     let (reduced, diagonals) = Tridiagonal::new(queue, a, stages)?;
     let unscale = |mut values: MatMut<T::Real>| {
         scaling.undo(queue, values.rb_mut())?;
         earlier.map_or(Ok(()), |earlier| earlier.undo(queue, values.operand()))
     };
     out.solve(queue, diagonals, &unscale, status)?;
-    out.vectors.iter_mut().try_for_each(|z| reduced.q()?.apply(queue, z.rb_mut()))
+    out.vectors.iter_mut().try_for_each(|z| {
+        reduced.q()?.apply(queue, z.rb_mut())?;
+        order.undo(queue, z.rb_mut())
+    })
 }
 
 /// [`heevd`] for the real symmetric tridiagonal matrix with the diagonal `d`, and `e` beside it.

@@ -80,7 +80,7 @@ pub fn hegvd<T: Field>(
     if n == 0 || count == 0 {
         return Ok(stages);
     }
-    Scaling::of(queue, b.rb().hermitian(), &status)?;
+    Scaling::of(queue, b.rb().hermitian(), 1.0, &status)?;
     let of_b = RangeScale::<T::Real>::whole(queue, b.operand())?;
     potrf::factor(queue, as_lower("b", queue, b.rb_mut())?, &status, Trailing::Full)?;
     of_b.undo_root(queue, b.operand())?;

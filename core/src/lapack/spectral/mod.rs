@@ -5,6 +5,7 @@
 
 mod conquer;
 mod eigenpairs;
+mod falling;
 mod gelsd;
 mod gesdd;
 mod heevd;

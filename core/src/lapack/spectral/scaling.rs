@@ -9,18 +9,22 @@ use crate::{Field, MatMut, Matrix, Queue, Real, Result, Structured, c64};
 pub(in crate::lapack) struct Scaling<R: Real>(Matrix<R>);
 
 impl<R: Real> Scaling<R> {
-    /// What brings the largest part in a matrix to between 1 and 2. The status records any that is not
-    /// finite.
+    /// The size at which a matrix is reduced. Kernels square its elements, and this leaves more range for the small ones.
+    pub const FOR_REDUCTION: f64 = (1 << 20) as f64;
+
+    /// What brings the largest part in a matrix to between `target`, a power of two, and twice that. The status records
+    /// any that is not finite.
     pub fn of<'a, T: Field<Real = R>>(
         queue: &Queue,
         a: impl Into<Structured<'a, T>>,
+        target: f64,
         status: &Operand,
     ) -> Result<Self> {
         let size = largest_part::<R>(queue, a.into().operand())?;
         let mut both = Matrix::scratch(queue, 2, 1, status.count())?;
         let (values, out) = (size.view().operand(), both.view_mut().operand());
         queue.launch(Spectrum {
-            step: SpectrumStep::Normalize,
+            step: SpectrumStep::Normalize(target),
             values,
             out,
             index: status.clone(),
@@ -32,9 +36,10 @@ impl<R: Real> Scaling<R> {
     pub fn apply<T: Field<Real = R>>(
         queue: &Queue,
         mut a: MatMut<T>,
+        target: f64,
         status: &Operand,
     ) -> Result<Self> {
-        let scaling = Self::of(queue, a.rb(), status)?;
+        let scaling = Self::of(queue, a.rb(), target, status)?;
         let factor = scaling.0.view().split_rows(1)?.0;
         scal_real(queue, factor, a.rb_mut())?;
         let unless = Value::Device(factor.operand());

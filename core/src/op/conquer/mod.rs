@@ -3,8 +3,8 @@
 //! A node is a run of rows, and a level cuts the matrix into nodes of one size but for the last. The
 //! vectors of a level are kept as a tall matrix, in which each node has its own rows.
 //!
-//! A node of a tridiagonal matrix is its diagonal block, less the sizes of the elements that join it
-//! to its neighbours. Its values ascend.
+//! A node of a tridiagonal matrix is its diagonal block, less its shares of the elements that join it
+//! to its neighbours: see [`tear`]. Its values ascend.
 //!
 //! An upper bidiagonal matrix is given a column of zeros, and so has one more row in these operands. A
 //! node is its diagonal block with zeros for the last row, which joins it to the next. Its values
@@ -19,6 +19,7 @@ use node::Node;
 
 use super::host::{Host, reference_by_member};
 use super::{Access, Operand, Operation, Reused, listed};
+use crate::scalar::power_of_two;
 use crate::tuning::Shape;
 use crate::{Precision, Real};
 
@@ -61,8 +62,8 @@ pub struct Conquer {
     pub step: ConquerStep,
     /// The size of the nodes, before any merge.
     pub size: usize,
-    /// `n × 2`: the diagonal, and the one beside it with a last zero. The largest is from 1 to 2, or all
-    /// are zero.
+    /// `n × 2`: the diagonal, and the one beside it with a last zero. The largest is below 2, or for a bidiagonal
+    /// matrix below twice [`SINGULAR_SIZE`](Self::SINGULAR_SIZE), and is at least half of that unless all are zero.
     pub diagonals: Operand,
     /// The values in the first of [`STATE`](Self::STATE) contiguous columns, and the last merge in the others.
     /// It has `n + 1` rows if the matrix is bidiagonal, and else `n`.
@@ -74,6 +75,8 @@ pub struct Conquer {
 impl Conquer {
     /// The most rows of a leaf.
     pub const LARGEST_LEAF: usize = 64;
+    /// The size to which a bidiagonal matrix is scaled. Its values are squared, so they need more range.
+    pub const SINGULAR_SIZE: f64 = 4096.0;
     /// The columns of `state`.
     pub const STATE: usize = 9;
     /// The columns of `links`.
@@ -91,7 +94,8 @@ impl Conquer {
         let mut links = unsafe { Host::<u32>::new(&self.links, member) };
         let (a, mut state, singular) =
             (host(&self.diagonals), host(&self.state), self.is_singular());
-        let mut tree = Tree { a, state: state.columns(), links: links.columns(), singular };
+        let order = self.diagonals.rows();
+        let mut tree = Tree { a, state: state.columns(), links: links.columns(), singular, order };
         let all = 0..self.state.rows();
         match &self.step {
             ConquerStep::Leaves { right, left, .. } => {
@@ -119,12 +123,33 @@ fn runs(rows: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
     rows.clone().step_by(size).map(move |first| first..rows.end.min(first + size))
 }
 
+/// The size below which eigenvalues, or the squares of singular values, are not told apart.
+fn resolution<R: Real>() -> R {
+    power_of_two(-64, -512)
+}
+
+/// What the two nodes beside a joint take from their diagonals. The product is the square of the element between them,
+/// so the rest is of rank one. Each share is in proportion to its own diagonal, as far as the norm allows: equal shares
+/// would round away the smaller side of a graded matrix.
+fn tear<R: Real>([above, beside, below]: [R; 3]) -> [R; 2] {
+    let (larger, smaller) = (above.abs().max(below.abs()), above.abs().min(below.abs()));
+    let (size, floor) = (beside.abs(), resolution::<R>());
+    let ratio = (larger / smaller.max(floor)).sqrt().min(larger / size.max(floor)).max(R::ONE);
+    if above.abs() >= below.abs() {
+        [size * ratio, size / ratio]
+    } else {
+        [size / ratio, size * ratio]
+    }
+}
+
 /// One member.
 struct Tree<'a, R> {
     a: Host<'a, R>,
     state: [&'a mut [R]; Conquer::STATE],
     links: [&'a mut [u32]; Conquer::LINKS],
     singular: bool,
+    /// The rows of `a`.
+    order: usize,
 }
 
 impl<R: Real> Tree<'_, R> {
@@ -134,21 +159,37 @@ impl<R: Real> Tree<'_, R> {
         Node::new(state, links, upper, self.singular)
     }
 
+    /// A row's element of the diagonal, the one beside it, and the next of the diagonal, unless it is the last row.
+    fn joint(&self, row: usize) -> Option<[R; 3]> {
+        (row + 1 < self.order)
+            .then(|| [self.a.get(row, 0), self.a.get(row, 1), self.a.get(row + 1, 0)])
+    }
+
     /// Merges the first `upper` of some rows with any others.
     fn merge(&mut self, rows: Range<usize>, upper: usize, right: &Host<R>) {
         let last = rows.start + upper - 1;
-        let joint = (rows.len() > upper).then(|| [0, 1].map(|which| self.a.get(last, which)));
+        let factors = (rows.len() > upper).then(|| match self.joint(last) {
+            Some(joint @ [_, e, _]) if !self.singular => {
+                let [above, below] = tear(joint);
+                [above.sqrt(), below.sqrt().copysign(e)]
+            }
+            _ => [0, 1].map(|which| self.a.get(last, which)),
+        });
         let edge = |i: usize| right.stored(last + i / upper, i % upper);
-        self.node(rows, upper).merge(joint, edge);
+        self.node(rows, upper).merge(factors, edge);
     }
 
     /// Merges a leaf up from single rows.
     fn solve(&mut self, leaf: Range<usize>, size: usize, sides: &mut [Host<R>]) {
         for i in leaf.clone() {
-            let beside = |i: usize| self.a.get(i, 1).abs();
+            let shares = |i: usize| self.joint(i).map_or([R::ZERO; 2], tear);
             self.state[0][i] = match self.singular {
                 true => R::ZERO,
-                false => self.a.get(i, 0) - beside(i) - i.checked_sub(1).map_or(R::ZERO, beside),
+                false => {
+                    self.a.get(i, 0)
+                        - shares(i)[0]
+                        - i.checked_sub(1).map_or(R::ZERO, |above| shares(above)[1])
+                }
             };
             for side in &mut *sides {
                 (0..size).for_each(|j| side.set(i, j, if j == 0 { R::ONE } else { R::ZERO }));

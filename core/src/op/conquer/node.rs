@@ -4,9 +4,12 @@
 //! way the values, or their squares, are the roots of one secular equation. Deflation first removes
 //! each pole whose weight is negligible, or can be made so by a rotation with the next. Those rotations
 //! become part of the factor, so no size depends on the data.
+//!
+//! What is negligible is judged beside the poles that it would move, and not beside the largest. So the small values of a
+//! graded matrix keep their digits, down to the [`resolution`].
 
-use super::Conquer;
 use super::secular::Equation;
+use super::{Conquer, resolution};
 use crate::Real;
 use crate::op::Reused;
 
@@ -73,8 +76,22 @@ impl<'a, R: Real> Node<'a, R> {
         }
     }
 
-    fn tolerance() -> R {
-        R::epsilon() + R::epsilon()
+    /// The least pole, or gap between two, that counts.
+    fn floor(&self) -> R {
+        if self.singular { resolution::<R>().sqrt() } else { resolution() }
+    }
+
+    /// The largest weight that does not move a pole.
+    fn negligible_weight(&self, pole: R) -> R {
+        let size = pole.abs().max(self.floor());
+        R::epsilon() * if self.singular { size + size } else { size.sqrt() }
+    }
+
+    /// Whether a rotation that moves one weight into the other changes two neighbouring poles by no more than rounding.
+    fn are_close(&self, [lower, higher]: [R; 2], [x, y]: [R; 2]) -> bool {
+        let (gap, size) = (higher - lower, lower.abs().min(higher.abs()));
+        let (smaller, larger) = (x.abs().min(y.abs()), x.abs().max(y.abs()));
+        gap <= self.floor() || gap * smaller <= (R::epsilon() + R::epsilon()) * size * larger
     }
 
     /// The first positions, which are the two nodes' zeros that join them. The second is never deflated.
@@ -91,10 +108,10 @@ impl<'a, R: Real> Node<'a, R> {
         }
     }
 
-    /// `joint` is the row of the two diagonals that ends the first node, if there is a second. `edge` gives
-    /// the element of each old vector that is next to the joint.
-    pub fn merge(&mut self, joint: Option<[R; 2]>, edge: impl Fn(usize) -> R) {
-        self.sort(joint, edge);
+    /// `edge` gives the element of each old vector that is next to the joint. Its weight is that times its node's
+    /// one of the `factors`, which there are only if there is a second node.
+    pub fn merge(&mut self, factors: Option<[R; 2]>, edge: impl Fn(usize) -> R) {
+        self.sort(factors, edge);
         self.deflate();
         for position in 0..self.values.len() {
             if let slot @ ..ROTATED = self.slots[position] {
@@ -114,28 +131,24 @@ impl<'a, R: Real> Node<'a, R> {
         }
     }
 
-    fn sort(&mut self, joint: Option<[R; 2]>, edge: impl Fn(usize) -> R) {
-        let (len, [d, e]) = (self.values.len(), joint.unwrap_or([R::ZERO; 2]));
-        let root = e.abs().sqrt();
-        let (factors, norm) = match self.singular {
-            true => ([d, e], R::ONE),
-            false => ([root, root.copysign(e)], root + root),
-        };
+    fn sort(&mut self, factors: Option<[R; 2]>, edge: impl Fn(usize) -> R) {
+        let len = self.values.len();
         let tie = |row: usize| match row + 1 {
             end if self.singular && end == len => 0,
             end if self.singular && end == self.upper => 1,
             end => end + 1,
         };
         for (position, &row) in ascending(self.values, tie).iter().enumerate() {
-            let z = if joint.is_some() { factors[row / self.upper] * edge(row) } else { R::ZERO };
-            let counts = position < self.zeros() || z.abs() * norm > Self::tolerance();
+            let z = factors.map_or(R::ZERO, |factors| factors[row / self.upper] * edge(row));
+            let counts =
+                position < self.zeros() || z.abs() > self.negligible_weight(self.values[row]);
             self.z[position] = if counts { z } else { R::ZERO };
             (self.sorted[position], self.rows[position]) = (self.values[row], row as u32);
         }
     }
 
     fn deflate(&mut self) {
-        let (zeros, tolerance, mut kept, mut last) = (self.zeros(), Self::tolerance(), 0, 0);
+        let (zeros, floor, mut kept, mut last) = (self.zeros(), self.floor(), 0, 0);
         for position in 0..self.values.len() {
             let (mut d, mut z) = (self.sorted[position], self.z[position]);
             (self.cosines[position], self.sines[position]) = (R::ONE, R::ZERO);
@@ -146,8 +159,7 @@ impl<'a, R: Real> Node<'a, R> {
             if kept > 0 {
                 let (pole, weight) = (self.poles[kept - 1], self.weights[kept - 1]);
                 let gap = d - pole;
-                let is_close = (gap * z * weight).abs() <= tolerance * (z * z + weight * weight);
-                if position < zeros || (last >= zeros && is_close) {
+                if position < zeros || (last >= zeros && self.are_close([pole, d], [weight, z])) {
                     let (c, s);
                     [c, s, z] = rotation(z, weight);
                     let moved = pole + s * s * gap;
@@ -157,12 +169,12 @@ impl<'a, R: Real> Node<'a, R> {
                     (self.slots[last], self.partners[position]) = (ROTATED, last as u32);
                 }
             }
-            self.poles[kept] = if zeros > 0 && kept == 1 { d.max(tolerance) } else { d };
+            self.poles[kept] = if zeros > 0 && kept == 1 { d.max(floor) } else { d };
             (self.weights[kept], self.slots[position]) = (z, kept as u32);
             (kept, last) = (kept + 1, position);
         }
         if zeros > 0 && kept > 1 {
-            self.weights[0] = self.weights[0].max(tolerance);
+            self.weights[0] = self.weights[0].max(floor);
         }
         self.kept[0] = kept as u32;
     }

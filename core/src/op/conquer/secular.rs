@@ -58,7 +58,9 @@ impl<R: Real> Equation<'_, R> {
             false => self.gap(poles[slot + 1], poles[slot]) / two,
         };
         let (mut near, mut far) = if is_last { (slot, lower) } else { (slot, slot + 1) };
-        let (mut bounds, mut before, mut to_far) = ([R::ZERO, two * offset], R::ZERO, true);
+        // A root that is nearer to its pole would underflow, and the exact weights make up for that.
+        let least = R::min_positive_value() * two.powi(6);
+        let (mut bounds, mut before, mut to_far) = ([least, two * offset], R::ZERO, true);
         for step in 0..MOST_STEPS {
             let below = self.side(0..lower, poles[near], offset);
             let above = self.side((lower + 2..len).rev(), poles[near], offset);
@@ -71,7 +73,8 @@ impl<R: Real> Equation<'_, R> {
             // The bounds are on the size of the offset.
             bounds[usize::from((f < R::ZERO) == (offset < R::ZERO))] = offset.abs();
             let sizes = above.sum - below.sum + terms[0].abs() + terms[1].abs();
-            if f.abs() <= R::epsilon() * (R::ONE + sizes + (below.sizes + above.sizes) / two) {
+            let rounding = R::epsilon() * (R::ONE + sizes + (below.sizes + above.sizes) / two);
+            if f.abs() <= rounding {
                 break;
             }
 
@@ -87,14 +90,17 @@ impl<R: Real> Equation<'_, R> {
             let a = square(near) + at_near * offset * offset;
             let b = square(far) + at_far * (span - offset) * (span - offset);
             let c = rest + at_near * offset - at_far * (span - offset);
-            // c − a / x + b / (span − x) = 0
-            let sum = c * span + a + b;
-            let root = ((c * span - a + b).powi(2) + two * two * a * b).sqrt();
+            // c − a / x + b / (span − x) = 0. The sum is c span + a + b, without the terms that would cancel.
+            let moved = (at_near * (span + offset) - at_far * (span - offset)) * offset;
+            let sum = rest * span + square(near) + square(far) + moved;
+            let root = (sum - two * a).hypot(two * a.sqrt() * b.sqrt());
             let larger = (sum + root.copysign(sum)) / two;
-            let mut next = if (sum >= R::ZERO) != is_last { a * span / larger } else { larger / c };
+            let mut next = if (sum >= R::ZERO) != is_last { a / larger * span } else { larger / c };
 
             let size = next * offset.signum();
-            if (next - offset).abs() <= R::epsilon() * offset.abs() {
+            if (next - offset).abs() <= R::epsilon() * offset.abs()
+                && f.abs() <= two.powi(3) * rounding
+            {
                 break;
             }
             if !(bounds[0] < size && size < bounds[1]) || (step >= TRUSTED_STEPS && step % 2 == 0) {
