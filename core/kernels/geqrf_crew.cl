@@ -7,6 +7,7 @@ BOUNDED_KERNEL(THREADS, RESIDENT)
 void tessal_geqrf_crew(GRID, CREW_ARGUMENTS, MATRIX(scalar, a), MATRIX(scalar, tau)) {
   COLUMNS(number, columns, PANELS ? DEPTH : 2);
   SHARED number heads[LINES], taus[DEPTH * MEMBERS];
+  SHARED u64 shrunk[LINES];
   TALLIES;
 
   OPEN(a);
@@ -16,7 +17,7 @@ void tessal_geqrf_crew(GRID, CREW_ARGUMENTS, MATRIX(scalar, a), MATRIX(scalar, t
   for (int left = 0; left < (PANELS ? n : 1); left += WIDTH) {
     number own[COLS][ROWS];
     load_tile(own, OWN(a), own_a, left, false);
-    const u64 shrunk = shrink_columns(tallies, own);
+    shrink_columns(tallies, shrunk, own, OWN(a), own_a, left);
     if (PANELS)
       apply_stored(tallies, columns, taus, own, OWN(a), own_a, OWN(tau), own_tau,
                    (int)least(left, steps), (int)least(left, own_steps), 0, true);
@@ -34,7 +35,7 @@ void tessal_geqrf_crew(GRID, CREW_ARGUMENTS, MATRIX(scalar, a), MATRIX(scalar, t
         apply_reflector(tallies, own, v, conjugate(*factor), from, s, t);
       }
     }
-    restore_columns(own, shrunk, left);
     store_tile(own, OWN(a), own_a, left, false);
+    restore_columns(shrunk, OWN(a), own_a, left, 0);
   }
 }

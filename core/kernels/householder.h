@@ -44,28 +44,40 @@ FUNCTION number make_reflector(LOCAL number *tallies, LOCAL number *heads, numbe
 }
 
 // The sums that apply a reflector reach twice the norm of a column. So this scales down the columns
-// that lack the headroom for that, and gives a bit for each that it has scaled.
+// of a tile that lack the headroom for that. The tile has just been loaded from column `left` on.
+// `shrunk` gets a bit for each, in a word for each line, which spares the registers.
 #define HEADROOM 1024
-FUNCTION u64 shrink_columns(LOCAL number *tallies, number tile[COLS][ROWS]) {
-  number sizes[COLS];
-  EACH(s, COLS) {
-    real size = 0;
-    EACH(r, ROWS) size += abs1(tile[s][r]);
-    sizes[s] = make(size, 0);
+#define CRAMPED (2 * BIAS - 10)
+FUNCTION void shrink_columns(LOCAL number *tallies, LOCAL u64 *shrunk, number tile[COLS][ROWS],
+                             GLOBAL const scalar *data, const Layout a, int left) {
+  u32 largest = 0;
+  EACH(s, COLS) EACH(r, ROWS) {
+    const u32 exponent = exponent_of(tile[s][r]);
+    largest = exponent > largest ? exponent : largest;
   }
-  line_sums(tallies, sizes, 0, COLS);
-  u64 shrunk = 0;
-  EACH(s, COLS) shrunk |= (u64)(re_of(sizes[s]) > LARGEST_REAL / 8) << s;
-  if (shrunk == 0) return 0;
-  EACH(s, COLS) EACH(r, ROWS) tile[s][r] = times(shrunk >> s & 1 ? 1.0f / HEADROOM : 1, tile[s][r]);
-  return shrunk;
+  u64 bits = 0;
+  if (line_max(tallies, largest) > CRAMPED) {
+    // Each thread reads whole columns, since no barrier may be under a condition.
+    _Pragma("unroll 1") for (int s = 0; s < COLS && left + COL(s) < a.cols; s++) {
+      _Pragma("unroll 1") for (int i = 0; i < a.rows; i++) bits |=
+          (u64)(exponent_of(data[at(a, i, left + COL(s))]) > CRAMPED) << s;
+    }
+    EACH(s, COLS) EACH(r, ROWS) tile[s][r] = times(bits >> s & 1 ? 1.0f / HEADROOM : 1, tile[s][r]);
+  }
+  if (TI == 0) shrunk[LINE] = bits;
 }
 
-// Undoes `shrink_columns`, on and above the diagonal of a tile that starts at column `left`.
-FUNCTION void restore_columns(number tile[COLS][ROWS], u64 shrunk, int left) {
-  if (shrunk == 0) return;
-  EACH(s, COLS) EACH(r, ROWS) {
-    tile[s][r] = times(shrunk >> s & 1 && ROW(r) <= left + COL(s) ? HEADROOM : 1, tile[s][r]);
+// Undoes `shrink_columns` in memory, once this thread has stored its part of a tile that starts at
+// column `left`. Only the rows up to `below` under the diagonal are scaled. A barrier must have
+// come between the two.
+FUNCTION void restore_columns(LOCAL const u64 *shrunk, GLOBAL scalar *data, const Layout a,
+                              int left, int below) {
+  const u64 bits = shrunk[LINE];
+  _Pragma("unroll 1") for (int s = 0; s < (bits ? COLS : 0); s++) {
+    const int j = left + COL(s);
+    const int end = bits >> s & 1 && j < a.cols ? (int)least(a.rows, (i64)j + below + 1) : 0;
+    _Pragma("unroll 1") for (int i = TI; i < end; i += DOWN) data[at(a, i, j)] =
+        times(HEADROOM, data[at(a, i, j)]);
   }
 }
 

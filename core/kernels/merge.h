@@ -13,8 +13,8 @@ FUNCTION real torn_share(GLOBAL const real *x, const Layout a, i64 row, bool is_
   if (row < 0 || row + 1 >= a.rows) return 0;
   const real above = fabs(x[at(a, row, 0)]), below = fabs(x[at(a, row + 1, 0)]);
   const real size = fabs(x[at(a, row, 1)]), larger = fmax(above, below);
-  const real wanted = sqrt(larger / fmax(fmin(above, below), RESOLUTION));
-  const real ratio = fmax(fmin(wanted, larger / fmax(size, RESOLUTION)), 1);
+  const real wanted = sqrt(larger / fmax(lesser(above, below), RESOLUTION));
+  const real ratio = fmax(lesser(wanted, larger / fmax(size, RESOLUTION)), (real)1);
   return (above >= below) != is_below ? size * ratio : size / ratio;
 }
 
@@ -101,8 +101,8 @@ FUNCTION void deflate(const Node *node) {
       const int position = done + e;
       real d = ds[e], z = zs[e];
       if (position >= node->len || (z == 0 && position >= node->zeros)) continue;
-      const real apart = d - pole, size = fmin(fabs(d), fabs(pole));
-      const real largest = fmax(fabs(z), fabs(weight)), smallest = fmin(fabs(z), fabs(weight));
+      const real apart = d - pole, size = lesser(fabs(d), fabs(pole));
+      const real largest = fmax(fabs(z), fabs(weight)), smallest = lesser(fabs(z), fabs(weight));
       const bool is_close = apart <= FLOOR || apart * smallest <= 2 * EPSILON * size * largest;
       if (kept > 0 && (position < node->zeros || (last >= node->zeros && is_close))) {
         const real x = largest == 0 ? 1 : z / largest, y = largest == 0 ? 0 : weight / largest;

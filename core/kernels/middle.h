@@ -10,3 +10,6 @@
 FUNCTION real middle(real low, real high) {
   return high > 2 * low ? sqrt(low) * sqrt(high) : low + (high - low) / 2;
 }
+
+// The smaller of two numbers, neither of which is NaN.
+FUNCTION real lesser(real x, real y) { return x < y ? x : y; }

@@ -8,6 +8,7 @@ void tessal_ormqr(GRID, CREW_ARGUMENTS, MATRIX(const scalar, v), MATRIX(const sc
                   const i64 forming) {
   COLUMNS(number, columns, DEPTH);
   SHARED number taus[DEPTH * MEMBERS];
+  SHARED u64 shrunk[LINES];
   TALLIES;
 
   OPEN(v);
@@ -19,14 +20,13 @@ void tessal_ormqr(GRID, CREW_ARGUMENTS, MATRIX(const scalar, v), MATRIX(const sc
       EACH(s, COLS) EACH(r, ROWS) own[s][r] = make(ROW(r) == left + COL(s), 0);
     else
       load_tile(own, OWN(c), own_c, left, false);
-    const u64 shrunk = shrink_columns(tallies, own);
+    // Eigenvectors, which are all that is permuted, need no scaling.
+    if (!PERMUTED) shrink_columns(tallies, shrunk, own, OWN(c), own_c, left);
     // Later reflectors leave these columns of the identity as they are.
     const i64 last = forming ? left + WIDTH : HEIGHT;
     apply_stored(tallies, columns, taus, own, OWN(v), own_v, OWN(tau), own_tau,
                  (int)least(BOUND(tau, rows), least(last, BOUND(c, rows) - shift)),
                  (int)own_tau.rows, (int)shift, adjoint);
-    // No row lies under the diagonal of a tile this far to the right.
-    restore_columns(own, shrunk, HEIGHT);
 #if PERMUTED
     EACH(r, ROWS) {
       if (ROW(r) >= own_c.rows) continue;
@@ -35,6 +35,7 @@ void tessal_ormqr(GRID, CREW_ARGUMENTS, MATRIX(const scalar, v), MATRIX(const sc
     }
 #else
     store_tile(own, OWN(c), own_c, left, false);
+    restore_columns(shrunk, OWN(c), own_c, left, HEIGHT);
 #endif
   }
 }

@@ -23,6 +23,7 @@
 #define AMPLE (32 * ROUNDING)
 #define FLOOR BY_PRECISION(0x1p-48f, 0x1p-470)
 #define USUAL 5
+#define SLACK 16
 
 typedef struct {
   real relative, floor;
@@ -30,8 +31,8 @@ typedef struct {
 
 // Whether the element after row i counts.
 FUNCTION bool counts(LOCAL const real *both, int i, const Tolerance tolerance) {
-  const real beside = fabs(E(i)), relative = tolerance.relative;
-  if (beside > relative * LIFT) return true;
+  const real beside = fabs(E(i)), relative = SLACK * tolerance.relative;
+  if (beside > tolerance.relative * LIFT) return true;
   return beside > tolerance.floor && beside * beside > fabs(relative * D(i) * relative * D(i + 1));
 }
 
@@ -111,6 +112,13 @@ FUNCTION void sweep(LOCAL real *both, LOCAL Rotation *log, int low, int high, bo
 }
 #endif
 
+// Takes the exponent of x into a span of them.
+FUNCTION void widen_span(u32 *smallest, u32 *largest, real x) {
+  const u32 exponent = exponent_of(make(x, 0));
+  *smallest = exponent < *smallest ? exponent : *smallest;
+  *largest = exponent > *largest ? exponent : *largest;
+}
+
 // Makes up to DEPTH sweeps on the rows up to `*high`, and gives the first row that they touch.
 FUNCTION int make_sweeps(LOCAL real *both, LOCAL Rotation *log, int *high,
                          const Tolerance tolerance) {
@@ -118,18 +126,19 @@ FUNCTION int make_sweeps(LOCAL real *both, LOCAL Rotation *log, int *high,
   for (int q = 0; q < DEPTH; q++) {
     while (*high > 0 && !counts(both, *high - 1, tolerance)) --*high;
     if (*high <= 0) break;
-    // Only a small element can split the matrix, and this loop has no branch.
+    // Only a small element can split the matrix, so the first loop needs no branch. The exponents
+    // of the diagonal say whether a shift would be lost in the square of the largest.
     int low = 0;
-    for (int i = 0; i < *high; i++) low = fabs(E(i)) > tolerance.relative * LIFT ? low : i + 1;
-    while (low > 0 && counts(both, low - 1, tolerance)) low--;
-    if (low > 0) E(low - 1) = 0;
-    // The exponents of the diagonal say whether a shift would be lost in the square of the largest.
     u32 smallest = ~0u, largest = 0;
-    for (int i = low; SINGULAR && i <= *high; i++) {
-      const u32 exponent = exponent_of(make(D(i), 0));
-      smallest = exponent < smallest ? exponent : smallest;
-      largest = exponent > largest ? exponent : largest;
+    for (int i = 0; i < *high; i++) {
+      const bool is_small = !(fabs(E(i)) > tolerance.relative * LIFT);
+      widen_span(&smallest, &largest, D(i));
+      low = is_small ? i + 1 : low, smallest = is_small ? ~0u : smallest,
+      largest = is_small ? 0 : largest;
     }
+    widen_span(&smallest, &largest, D(*high));
+    while (low > 0 && counts(both, low - 1, tolerance)) widen_span(&smallest, &largest, D(--low));
+    if (low > 0) E(low - 1) = 0;
     const bool is_unshifted = smallest + BY_PRECISION(12, 26) <= largest ||
                               smallest < exponent_of(make(tolerance.floor, 0));
     sweep(both, log + LOG(0, 1 + q, q), low, *high, is_unshifted, tolerance.floor);

@@ -187,15 +187,13 @@ fn eig_takes_a_matrix_that_is_symmetric_to_rounding_in_any_units() {
 #[test]
 fn an_iteration_that_gives_up_is_a_numerical_failure_of_its_own() {
     let folder = folder(&[("a.mtx", &array(|i, j| format!("{:e}", correlation(i, j))))]);
-    let hasty = ["syevd", "gesdd"]
-        .map(|driver| format!("{{ routine = '{driver}', params = {{ fused = 1, sweeps = 1 }} }}"));
-    fs::write(
-        folder.path().join("hasty.toml"),
-        format!("version = 1\nentry = [{}]", hasty.join(",")),
-    )
-    .unwrap();
+    let fused = "entry = [{ routine = 'syevd', params.fused = 1 }, { routine = 'gesdd', params.fused = 1 }]";
+    fs::write(folder.path().join("fused.toml"), format!("version = 1\n{fused}")).unwrap();
     for command in ["eig a.mtx", "svd a.mtx"] {
-        let run = Run::of(tessal(folder.path(), command).env("TESSAL_TUNING", "hasty.toml"));
+        let run = Run::of(
+            tessal(folder.path(), command)
+                .envs([("TESSAL_TUNING", "fused.toml"), ("TESSAL_SWEEPS", "1")]),
+        );
         assert!(run.status == Some(1) && run.stderr.contains("did not converge"), "{}", run.stderr);
     }
 }

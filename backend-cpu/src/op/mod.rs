@@ -58,6 +58,7 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
             Op::Chase(_) | Op::Conquer(_) | Op::Spectrum(_) => Some(small::run(op, threads)),
             Op::Condense(_) | Op::Ormqr(_) | Op::Steqr(_) => Some(small::run(op, threads)),
             Op::Collect(_) | Op::Repack(_) | Op::Rescale(_) => Some(small::run(op, threads)),
+            Op::Mend(_) => Some(small::run(op, threads)),
             Op::Bisect(op) => Some(small::bisect(op, threads)),
             Op::Spread(op) => Some(small::spread(op, threads)),
             Op::Substitute(op) => Some(small::substitute(op, threads)),

@@ -211,7 +211,13 @@ fn scale_of<T: Field>(x: &[T]) -> T {
 
 /// Scales a column so that reflectors can be applied to it, and gives the factor that undoes that.
 fn bring_into_range<T: Field>(kernels: &Kernels<T>, x: &mut [T]) -> T {
-    if is_safe(squares(kernels, x)) {
+    /// A shorter column does not repay a call of a kernel.
+    const SHORT: usize = 32;
+    let size = match x.len() {
+        ..SHORT => x.iter().fold(T::Real::ZERO, |sum, x| sum + x.abs1()),
+        _ => squares(kernels, x),
+    };
+    if is_safe(size) {
         return T::ONE;
     }
     let factor = Rescale::factor(largest_part(x[first_largest(x, largest_part)]));

@@ -182,6 +182,23 @@ static void refusals(const char *device) {
   IS(b, 5, 6);
 }
 
+// The CPU takes eight members by the QR iteration, for which one sweep a value is too few.
+static void giving_up(void) {
+  tessal_queue *usual = q;
+  tessal_info *each;
+  EXPECT(setenv("TESSAL_SWEEPS", "1", 1) == 0);
+  OK(tessal_queue_create("cpu", &q)), OK(tessal_info_create(q, 8, &each));
+  tessal_matrix a = OF(4, 4, 4, 1, 2, 3, 0, 5, 1, 2, 0, 0, 3, 1, 0, 0, 0, 6);
+  void *values;
+  OK(tessal_malloc(q, 32 * sizeof(double), &values));
+  tessal_matrix w = tessal_batch(tessal_column_major(TESSAL_F64, values, 4, 1, 4), 8, 4);
+  OK(tessal_heevd(q, lower(a), w, tessal_none(), each));
+  int32_t codes[8];
+  OK(tessal_info_read(q, each, codes)), EXPECT(codes[7] == -2);
+  EXPECT(tessal_info_check(q, each) == TESSAL_NOT_CONVERGED);
+  tessal_info_destroy(each), tessal_queue_destroy(q), q = usual;
+}
+
 int main(int count, char **arguments) {
   EXPECT(count == 2);
   char devices[4096];
@@ -193,6 +210,7 @@ int main(int count, char **arguments) {
   OK(tessal_pivots_create(q, 2, 1, &pivots)), OK(tessal_info_create(q, 1, &info));
   blas(), factorizations(), batches(!strstr(arguments[1], "opencl"));
   embedding(arguments[1]), refusals(arguments[1]);
+  giving_up();
   OK(tessal_queue_sync(q));
   printf("%s: all right\n", arguments[1]);
 }

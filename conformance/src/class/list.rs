@@ -188,6 +188,7 @@ const OF_ALL_DEVICES: &[Class] = &[
         ("n", 65),
         ("outputs", 500_000),
     ]),
+    part("mend", &symm::TRMM, [512; 3]),
     part("probe", &condition::GECON, [512; 3]),
     part("rank", &qr::GELSY, [512, 512, 1]),
     part("noise", &qr::GEQP3, [2048; 3]),

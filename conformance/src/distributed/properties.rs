@@ -3,7 +3,7 @@
 use tessal_core::blas::Side;
 use tessal_core::lapack::{Pencil, Transpose};
 use tessal_core::view::Structure::{Hermitian, Triangular, UnitTriangular};
-use tessal_core::{Error, Field, Uplo, c64};
+use tessal_core::{Error, Field, Precision, Uplo, c64};
 use tessal_distributed::{Matrix, View, lapack};
 
 use super::calls::{Call, Results};
@@ -33,6 +33,7 @@ pub const PROPERTIES: &[(&str, &str, Property)] = &[
     ("geqrf", RANDOM, geqrf),
     ("ormqr", RANDOM, ormqr),
     ("gels", RANDOM, gels),
+    ("gels", "ends of the range on a grid", out_of_range),
     ("sygst", RANDOM, hegst),
     ("syevd", RANDOM, heevd),
     ("sygvd", RANDOM, hegvd),
@@ -338,6 +339,21 @@ fn ormqr(case: &Case) -> Outcome {
     );
     let expected = if case.side == Side::Left { q.times(&c) } else { c.times(&q) };
     case.check_close("the product", [&matrices[1], &expected], c.frobenius())
+}
+
+/// Scaling by a power of two, to just under overflow, scales `R` and leaves the solution as it is.
+fn out_of_range(case: &Case) -> Outcome {
+    let [m, n, k] = case.sizes;
+    let top = 2f64.powi(if case.precision.real() == Precision::F32 { 126 } else { 1022 });
+    let (a, b) = (case.rounded(case.source(0).dominant(m, n)), case.uniform(1, m.max(n), k));
+    let solve = |scale: f64| case.perform(Call::Gels, &[&a, &b].map(|x| scaled(scale.into(), x)));
+    let [x, at_top] = [solve(1.0)?, solve(top)?].map(|results| results.matrices[1].leading(n, k));
+    case.check_close("the solution near overflow", [&at_top, &x], x.frobenius())?;
+    let r = |scale: f64| -> Outcome<Mat> {
+        let factors = case.perform(Call::Geqrf, &[scaled(scale.into(), &a)])?.matrices.remove(0);
+        Ok(factors.map(move |i, j, z| if i <= j { z.unscale(scale) } else { z }))
+    };
+    case.check_close("the factors near overflow", [&r(top)?, &r(1.0)?], a.frobenius())
 }
 
 fn gels(case: &Case) -> Outcome {

@@ -216,3 +216,27 @@ fn a_rank_holds_its_share_and_sends_as_the_root_of_the_ranks_allows() {
         }
     }
 }
+
+#[test]
+fn a_member_that_does_not_converge_is_named_on_every_rank() {
+    use tessal_core::Matrix as Batch;
+    use tessal_core::lapack::{Eigenpairs, Status, heevd};
+    use tessal_distributed::Split;
+
+    let queues = [cpu(), cpu()].map(|queue| queue.with_most_sweeps(1));
+    let outcome = Grid::on_devices(&queues, [1, 2], |grid| {
+        let (queue, split) = (grid.queue(), Split::new(grid, 16));
+        let (first, count) = (split.members().start, split.members().len());
+        // Only the last is not diagonal.
+        let element = |member, i: usize, j: usize| {
+            f64::from(i == j || first + member == 15) * ((1 + i * j) as f64).sin()
+        };
+        let a = Batch::batch_from_fn(queue, 6, 6, count, element)?;
+        let (mut w, mut status) =
+            (Batch::batch_of_zeros(queue, 6, 1, count)?, Status::new(queue, count)?);
+        heevd(queue, a.view().lower(), Eigenpairs::values(w.view_mut()), &mut status)?;
+        assert!(matches!(split.check(&status), Err(Error::NotConverged { member: 15, .. })));
+        Ok::<(), Error>(())
+    });
+    outcome.unwrap();
+}

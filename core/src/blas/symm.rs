@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::gemm::multiply;
 use super::{Side, copy};
-use crate::op::{Gemm, Value};
+use crate::op::{Gemm, Mend, Value};
 use crate::tuning::{Blocking, Shape};
 use crate::view::Structure;
 use crate::{Coefficient, MatMut, MatRef, Matrix, Queue, Result, Scalar, Structured, TriRef, Uplo};
@@ -72,8 +72,8 @@ fn mirrored<T: Scalar>(
 
 /// `B = α A B` or `B = α B A`, where `A` is square and triangular.
 ///
-/// If `α` is zero, so is the result, whatever `A` and `B` hold. NaN or an infinity in `B` may spread
-/// through the zeros of `A`. It takes scratch for a panel of `B`.
+/// If `α` is zero, so is the result, whatever `A` and `B` hold. NaN or an infinity in `B` does not spread
+/// through the zeros beside the triangle. It takes scratch for a panel of `B`.
 #[doc(alias("strmm", "dtrmm", "ctrmm", "ztrmm"))]
 pub fn trmm<'a, T: Scalar>(
     queue: &Queue,
@@ -96,8 +96,15 @@ pub fn trmm<'a, T: Scalar>(
             let part = b.rb_mut().block(0..order, first..first + blocking.block.min(n - first))?;
             let mut old = Matrix::scratch_like(queue, part.rb())?;
             copy(queue, part.rb(), old.view_mut())?;
-            let (a, b) = (whole.clone(), old.view().operand());
-            queue.launch(Gemm::new(alpha.clone(), a, b, Value::ZERO, part.operand()))?;
+            let (old, new) = (old.view(), part.operand());
+            queue.launch(Gemm::new(
+                alpha.clone(),
+                whole.clone(),
+                old.operand(),
+                Value::ZERO,
+                new,
+            ))?;
+            mend(queue, &alpha, a, 0..order, old, part)?;
         }
         return Ok(());
     }
@@ -109,9 +116,34 @@ pub fn trmm<'a, T: Scalar>(
     for rows in panels {
         let mut new = Matrix::scratch_like(queue, b.rb().block(rows.clone(), 0..n)?)?;
         multiply_rows(queue, &alpha, a, rows.clone(), b.rb(), Value::ZERO, new.view_mut())?;
+        mend(queue, &alpha, a, rows.clone(), b.rb(), new.view_mut())?;
         copy(queue, new.view(), b.rb_mut().block(rows, 0..n)?)?;
     }
     Ok(())
+}
+
+/// Takes back any NaN that the zeros beside a triangle have left in `C = α A(rows, :) B`.
+fn mend<T: Scalar>(
+    queue: &Queue,
+    alpha: &Value,
+    a: Structured<T>,
+    rows: Range<usize>,
+    b: MatRef<T>,
+    c: MatMut<T>,
+) -> Result<()> {
+    let order = b.rows();
+    // With both indices reversed, a lower triangle is an upper one.
+    let (view, structure, rows, b, c) = match a.structure.uplo() {
+        Some(Uplo::Lower) => {
+            let (view, rows) =
+                (a.view.reverse_rows().reverse_cols(), order - rows.end..order - rows.start);
+            (view, a.structure.transpose(), rows, b.reverse_rows(), c.reverse_rows())
+        }
+        _ => (a.view, a.structure, rows, b, c),
+    };
+    let (b, view) = (b.split_rows(rows.start)?.1, view.block(rows.clone(), rows.start..order)?);
+    let a = Structured { view, structure }.broadcast("a", c.count())?.operand();
+    queue.launch(Mend { alpha: alpha.clone(), a, b: b.operand(), c: c.operand() })
 }
 
 /// The rows in panels of at most `block`, and of about a half at most, so that none is the whole.

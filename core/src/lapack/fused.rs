@@ -10,9 +10,6 @@ use crate::tuning::{Shape, driver_param};
 use crate::view::Structure;
 use crate::{Field, MatMut, Matrix, Precision, Queue, Result, TriRef, Uplo};
 
-/// LAPACK's bound on the sweeps of the QR iteration, for each value. It takes about two.
-const MOST_SWEEPS: usize = 30;
-
 /// Whether the tuning has a driver try these ops first.
 fn pays(queue: &Queue, driver: &str, precision: Precision, shape: Shape) -> bool {
     driver_param(queue, driver, precision, shape, "fused") > Some(0)
@@ -131,7 +128,7 @@ pub(crate) fn decompose<T: Field>(queue: &Queue, a: Operand, out: Spectral) -> R
         false => [(v, of_q, 1); 2],
     };
     let order = Indices::scratch(queue, n, count)?;
-    let sweeps = driver_param(queue, driver, T::PRECISION, shape, "sweeps").unwrap_or(MOST_SWEEPS);
+    let sweeps = queue.most_sweeps();
     let condense = Condense {
         a,
         v: v.operand(),

@@ -20,6 +20,12 @@ pub fn find_zero_pivot<T: Field>(queue: &Queue, a: MatRef<T>, status: &mut Statu
     a.check("a", queue).and_then(|()| status.find_zero_pivot(queue, a))
 }
 
+/// The largest `|re|` or `|im|` of one matrix. It waits for the queue.
+pub fn largest_part<T: Field>(queue: &Queue, a: MatRef<T>) -> Result<T::Real> {
+    a.check("a", queue)?;
+    Ok(super::largest_part::<T::Real>(queue, a.operand())?.to_column_major()?[0])
+}
+
 /// The sum of moduli in each column. It waits for the queue.
 pub fn column_sums<T: Field>(queue: &Queue, a: Structured<T>) -> Result<Vec<T::Real>> {
     a.check("a", queue)?;

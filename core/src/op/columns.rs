@@ -2,7 +2,7 @@
 
 use super::host::scaled;
 use super::sum::sum;
-use super::{Reflector, Rescale, largest_part, max_or_nan};
+use super::{Reflector, Rescale, max_or_nan};
 use crate::{Field, Scalar};
 
 /// `xᴴ y`.
@@ -47,8 +47,8 @@ pub(super) fn reflect<T: Field>(tau: T, v: &[T], x: &mut [T]) {
 
 /// Applies a linear map to a column, at a scale that keeps it clear of both ends of the range.
 pub(super) fn in_range<T: Field>(x: &mut [T], map: impl FnOnce(&mut [T])) {
-    let factor =
-        Rescale::factor(x.iter().map(|&x| largest_part(x)).fold(T::Real::ZERO, max_or_nan));
+    // A sum that overflows still asks for the right factor.
+    let factor = Rescale::factor(x.iter().fold(T::Real::ZERO, |size, x| size + x.abs1()));
     if factor == T::Real::ONE {
         return map(x);
     }

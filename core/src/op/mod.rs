@@ -33,6 +33,7 @@ mod ger;
 mod getrf;
 mod grading;
 mod host;
+mod mend;
 mod noise;
 mod offsets;
 mod operand;
@@ -95,6 +96,8 @@ pub use ger::Ger;
 pub use getrf::Getrf;
 #[doc(hidden)]
 pub use host::{records, scaled};
+#[doc(hidden)]
+pub use mend::Mend;
 #[doc(hidden)]
 pub use noise::Noise;
 pub use offsets::Offsets;
@@ -208,6 +211,8 @@ pub enum Op {
     Geqrf,
     Ger,
     Getrf,
+    #[doc(hidden)]
+    Mend,
     #[doc(hidden)]
     Noise,
     Ormqr,

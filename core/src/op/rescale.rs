@@ -49,6 +49,17 @@ impl Rescale {
                 .map(|sizes| sizes.as_ref().map(|sizes| Host::<T::Real>::new(sizes, member)));
             (Host::<T>::new(&self.c, member), sizes)
         };
+        let is_idle = |(sizes, operand): (&Host<T::Real>, &Operand)| {
+            let distinct = |len: usize, stride: isize| 0..if stride == 0 { 1 } else { len };
+            let layout = operand.layout;
+            distinct(layout.cols(), layout.col_stride()).all(|j| {
+                distinct(layout.rows(), layout.row_stride())
+                    .all(|i| Self::factor(sizes.stored(i, j)) == T::Real::ONE)
+            })
+        };
+        if times.iter().zip(&self.times).chain(over.iter().zip(&self.over)).all(is_idle) {
+            return;
+        }
         let factor = |i, j| {
             let [times, over] = [&times, &over].map(|sizes| {
                 sizes.as_ref().map_or(T::Real::ONE, |sizes| Self::factor(sizes.stored(i, j)))
@@ -56,9 +67,6 @@ impl Rescale {
             if self.root { (times / over).sqrt() } else { times / over }
         };
         for j in 0..self.c.cols() {
-            if self.is_by_columns() && factor(0, j) == T::Real::ONE {
-                continue;
-            }
             for i in self.c.stored_rows(j) {
                 c.set(i, j, scaled(T::from_real(factor(i, j)), c.stored(i, j)));
             }

@@ -1,5 +1,7 @@
 //! The small steps around an eigensolver.
 
+use std::iter::successors;
+
 use super::grading::falling_order;
 use super::host::{Host, reference_by_member};
 use super::{Access, Operand, Operation, Reused, listed};
@@ -93,11 +95,9 @@ impl Spectrum {
                 let positions = positions();
                 for place in 0..n {
                     // An earlier interchange has sent the row at its place to where its own row was.
-                    let mut row = positions.stored(place, 0) as usize;
-                    while row < place {
-                        row = positions.stored(row, 0) as usize;
-                    }
-                    index.set(place, 0, row as u32);
+                    let source = |&row: &usize| Some(positions.stored(row, 0) as usize);
+                    let mut moves = successors(source(&place), source).take(place + 1);
+                    index.set(place, 0, moves.find(|&row| row >= place).unwrap_or(place) as u32);
                 }
             }
         }

@@ -43,7 +43,7 @@ fn lift<R: Real>() -> R {
 /// What counts as zero.
 #[derive(Clone, Copy)]
 struct Tolerance<R> {
-    /// Beside the diagonal, this share of an element's neighbours.
+    /// Beside the diagonal, this share of the largest element, and with some slack of an element's neighbours.
     relative: R,
     /// Anywhere.
     floor: R,
@@ -52,6 +52,9 @@ struct Tolerance<R> {
 impl<R: Real> Tolerance<R> {
     /// The sweeps for each value after which the tolerance is eased, and twice as many after which it is absolute.
     const USUAL: usize = 5;
+    /// Beside small neighbours this many times more is dropped, so that a matrix which is not graded takes no more sweeps
+    /// than if the largest element were the measure.
+    const SLACK: f64 = 16.0;
 
     /// It grows with the sweeps made for each value, since a sweep need not shrink what is as small as the error of its
     /// shift.
@@ -72,8 +75,9 @@ impl<R: Real> Tolerance<R> {
     /// Whether an element counts, between two of the diagonal.
     fn counts(self, [above, beside, below]: [R; 3]) -> bool {
         let Self { relative, floor } = self;
+        let slack = relative * R::from_c64(Self::SLACK.into());
         beside.abs() > relative * lift()
-            || beside.abs() > floor && beside * beside > (relative * above * relative * below).abs()
+            || beside.abs() > floor && beside * beside > (slack * above * slack * below).abs()
     }
 }
 

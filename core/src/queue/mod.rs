@@ -50,8 +50,13 @@ pub struct Queue {
     script: Option<Arc<Mutex<Box<dyn Rehearsal>>>>,
     /// Where hybrid factorizations take their panels.
     host: Option<Arc<Queue>>,
+    /// The sweeps for each value after which a QR iteration gives up.
+    most_sweeps: usize,
     context: Context,
 }
+
+/// LAPACK's bound on the sweeps of the QR iteration, for each value.
+const MOST_SWEEPS: usize = 30;
 
 type Calls<'a> = Box<dyn FnOnce(&Queue) -> Result<()> + 'a>;
 
@@ -113,6 +118,10 @@ impl Queue {
             host_fallbacks: Arc::default(),
             script: None,
             host: None,
+            most_sweeps: std::env::var("TESSAL_SWEEPS")
+                .ok()
+                .and_then(|text| text.parse().ok())
+                .unwrap_or(MOST_SWEEPS),
             context: context.clone(),
         }
     }
@@ -125,6 +134,17 @@ impl Queue {
     /// What the device is.
     pub fn info(&self) -> &Info {
         self.context.info()
+    }
+
+    /// The sweeps for each value after which the QR iteration of a batch gives [`Error::NotConverged`]. That is what
+    /// `TESSAL_SWEEPS` said when the queue was made, or else 30. About two are needed.
+    pub fn most_sweeps(&self) -> usize {
+        self.most_sweeps
+    }
+
+    /// The same stream with another bound on the [sweeps](Self::most_sweeps).
+    pub fn with_most_sweeps(&self, most_sweeps: usize) -> Self {
+        Self { most_sweeps, ..self.clone() }
     }
 
     /// The block sizes and kernel choices in force.

@@ -39,9 +39,6 @@ const SHARE: Param = ("hybrid", &[0, 5, 10, 15, 20, 25, 30, 40, 50, 60]);
 /// A crossover between shapes, which timing one shape cannot place.
 const TALL: Param = ("tall", &[]);
 
-/// A bound on an iteration, which is no matter of speed.
-const SWEEPS: Param = ("sweeps", &[]);
-
 const ALIGN: Param = ("align", &[]);
 
 fn aligns_within_a_page(entry: &Entry, _: Precision) -> bool {
@@ -100,8 +97,8 @@ pub(super) const DRIVERS: &[Space] = &[
     Space::driver("gebrd", &[NARROW]),
     Space::driver("gehrd", &[NARROW]),
     Space::driver("stedc", &[("leaf", &[4, 8, 16, 32, 64])]),
-    in_stages("syevd", &[STAGES, BAND, BLOCK, SHARE, FUSED, SWEEPS]),
-    in_stages("gesdd", &[STAGES, BAND, BLOCK, TALL, SHARE, FUSED, SWEEPS]),
+    in_stages("syevd", &[STAGES, BAND, BLOCK, SHARE, FUSED]),
+    in_stages("gesdd", &[STAGES, BAND, BLOCK, TALL, SHARE, FUSED]),
     Space::driver(
         "sparse-qr",
         &[

@@ -7,10 +7,11 @@ use tessal_core::blas::{Side, fill};
 use tessal_core::internal::find_zero_pivot;
 use tessal_core::internal::require;
 use tessal_core::lapack::Transpose;
-use tessal_core::{Field, Queue, Result};
+use tessal_core::{Field, Queue, Result, Scalar};
 
 use super::failures::Failures;
 use super::ormqr::{conjugates, ormqr};
+use super::range::{bring_into_range, multiply, multiply_upper};
 use super::reflectors::{Reflectors, Tree};
 use crate::axis::Axis;
 use crate::blas::trsm;
@@ -23,7 +24,7 @@ use crate::{MatMut, MatRef};
 ///
 /// The ranks reduce their rows of a panel side by side, so a tall matrix suits a grid of one column.
 #[doc(alias("psgeqrf", "pdgeqrf", "pcgeqrf", "pzgeqrf", "tsqr"))]
-pub fn geqrf<T: Field>(a: MatMut<T>, tau: &mut [T]) -> Result<()> {
+pub fn geqrf<T: Field>(mut a: MatMut<T>, tau: &mut [T]) -> Result<()> {
     let grid = a.grid;
     grid.call(&format!("geqrf({a:?})"), || {
         let (rows, cols) = (a.rows, a.cols.leading(a.rows().min(a.cols())));
@@ -35,7 +36,9 @@ pub fn geqrf<T: Field>(a: MatMut<T>, tau: &mut [T]) -> Result<()> {
             cols.len
         );
         let tree = RefCell::new(Tree::new(grid.queue(), rows, cols.width())?);
-        sweep(a, &Qr { rows, cols, tau: RefCell::new(tau), tree })
+        let factor = bring_into_range(a.rb_mut())?;
+        sweep(a.rb_mut(), &Qr { rows, cols, tau: RefCell::new(tau), tree })?;
+        multiply_upper(T::Real::ONE / factor, a)
     })
 }
 
@@ -77,14 +80,19 @@ pub fn geqrs<T: Field>(
 /// Solves `A X = B` for an `m × n` matrix of full rank: by least squares, or for the smallest `X` if it is wide. `b` has
 /// `max(m, n)` rows, and is as in [`geqrs`]. `a` is overwritten.
 #[doc(alias("psgels", "pdgels", "pcgels", "pzgels"))]
-pub fn gels<T: Field>(a: MatMut<T>, b: MatMut<T>) -> Result<()> {
+pub fn gels<T: Field>(a: MatMut<T>, mut b: MatMut<T>) -> Result<()> {
     b.grid.call("gels", || {
+        let (m, n, sides) = (a.rows(), a.cols(), b.cols());
         let (mut tall, transpose) =
             if a.rows() < a.cols() { (a.transpose(), Transpose::Yes) } else { (a, Transpose::No) };
         b.check("b", [tall.rows(), b.cols()], &tall)?;
         let mut tau = vec![T::ZERO; tall.cols()];
+        let of_a = bring_into_range(tall.rb_mut())?;
+        let of_b = bring_into_range(b.rb_mut().leading(m, sides)?)?;
         geqrf(tall.rb_mut(), &mut tau)?;
-        geqrs(transpose, tall.rb(), &tau, b)
+        geqrs(transpose, tall.rb(), &tau, b.rb_mut())?;
+        multiply(T::Real::ONE / of_b, b.rb_mut(), n..m.max(n))?;
+        multiply(of_a / of_b, b, 0..n)
     })
 }
 

@@ -13,6 +13,7 @@ mod interchanges;
 mod norm;
 mod ormqr;
 mod potrf;
+mod range;
 mod real;
 mod reflectors;
 

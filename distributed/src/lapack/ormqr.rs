@@ -5,8 +5,9 @@ use std::cell::RefCell;
 use tessal_core::blas::Side;
 use tessal_core::internal::require;
 use tessal_core::lapack::Transpose;
-use tessal_core::{Field, Queue, Result};
+use tessal_core::{Field, Queue, Result, Scalar};
 
+use super::range::{bring_into_range, multiply};
 use super::reflectors::Reflectors;
 use crate::axis::Axis;
 use crate::blas::on_the_left;
@@ -31,7 +32,7 @@ pub fn ormqr<T: Field>(
         let (order, k) = (v.rows(), v.cols());
         require!(k <= order, "v", "it has {k} reflectors, but their length is only {order}");
         require!(tau.len() == k, "tau", "it has {} elements, but must have {k}", tau.len());
-        let c = on_the_left(side, "c", order, c, &v)?;
+        let mut c = on_the_left(side, "c", order, c, &v)?;
         // C Q = (Qᵀ Cᵀ)ᵀ, and Qᵀ is the adjoint of the Q of the conjugate reflectors.
         let right = side == Side::Right;
         let (v, tau) = match (transpose == Transpose::Yes) != right {
@@ -39,10 +40,12 @@ pub fn ormqr<T: Field>(
             false => (v, tau.to_vec()),
         };
         let (rows, spreader) = (c.rows, RefCell::new(Spreader::new(grid.queue(), v, c.rows)?));
+        let factor = bring_into_range(c.rb_mut())?;
         sweep(
-            c,
+            c.rb_mut(),
             &Product { v, tau, adjoint: (transpose != Transpose::No) != right, rows, spreader },
-        )
+        )?;
+        multiply(T::Real::ONE / factor, c, 0..order)
     })
 }
 

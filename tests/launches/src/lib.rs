@@ -33,6 +33,7 @@ fn launch_in<T: Scalar>(queue: &Queue, entry: &Entry) -> Result<()> {
     match entry.routine() {
         "gemm" | "gemm_tf32" => multiply::<T>(queue, entry),
         "gemm_structured" => blas::symm(queue, Side::Left, one, a.lower(), a, one, c),
+        "mend" => blas::trmm(queue, Side::Left, one, a.lower(), c),
         "semiring" => {
             blas::min_plus(queue, one, a, a, one, c.rb_mut())?;
             blas::plus_min(queue, one, a, a, one, c)

@@ -1,5 +1,6 @@
 //! What Netlib's testers do not reach.
 
+mod convergence;
 mod devices;
 mod lapack;
 mod symbols;

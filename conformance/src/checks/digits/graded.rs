@@ -223,8 +223,7 @@ fn clusters<T: Field>(trial: &Trial) -> Outcome {
 
 /// With one sweep for each value, the QR iteration finishes a diagonal matrix and no other. That failure is not taken for NaN.
 fn gives_up<T: Field>(trial: &Trial) -> Outcome {
-    let hasty = "version = 1\nentry = [{ routine = 'syevd', params.sweeps = 1 }, { routine = 'gesdd', params.sweeps = 1 }]";
-    let queue = &trial.queue.with_tuning(fused(trial.queue.tuning())?.with_table(hasty)?);
+    let queue = &trial.queue.with_tuning(fused(trial.queue.tuning())?).with_most_sweeps(1);
     let full = source(trial, 0).definite(8);
     let diagonal = full.map(|i, j, z| if i == j { z } else { c64::ZERO });
     let a = upload::<T>(queue, &[diagonal, full.clone(), full.with((3, 3), f64::NAN)])?;

@@ -4,6 +4,7 @@ mod division;
 mod graded;
 mod long_sums;
 mod range;
+mod zeros;
 
 use tessal_core::tuning::Tuning;
 use tessal_core::{Field, MatRef, Matrix, Precision, Queue, Result, Scalar, c64};
@@ -24,7 +25,9 @@ pub struct Check {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Check> {
-    range::CHECKS.iter().chain(division::CHECKS).chain(long_sums::CHECKS).chain(graded::CHECKS)
+    [range::CHECKS, division::CHECKS, long_sums::CHECKS, graded::CHECKS, zeros::CHECKS]
+        .into_iter()
+        .flatten()
 }
 
 /// A [`Check`] of a function that is generic over the field.

@@ -1,5 +1,6 @@
-//! The launches of `gemm.cl`.
+//! The launches of `gemm.cl`, and of `mend.cl`, which follows a product with a triangle.
 
+use super::{THREADS, idle_lanes};
 use crate::Precision::{Bf16, F16, F32, F64};
 use crate::gpu::{Case, Plan, Variant};
 use crate::op::{Algebra, Gemm, Op, Operand, Value};
@@ -27,6 +28,7 @@ const fn space(routine: &'static str) -> Space {
 }
 
 pub(super) const GEMM: Variant = Variant::new(space("gemm"), gemm);
+pub(super) const MEND: Variant = Variant::new(Space::kernel("mend", "portable", &[THREADS]), mend);
 pub(super) const STRUCTURED: Variant = Variant::new(space("gemm_structured"), gemm);
 pub(super) const SEMIRING: Variant =
     Variant::new(space("semiring").in_precisions(&[F16, Bf16, F32, F64]), semiring);
@@ -43,6 +45,14 @@ fn semiring(case: &Case) -> Option<Plan> {
     tiled(case, [&op.alpha, &op.beta], [&op.a, &op.b, &op.c], Some(op.algebra))
 }
 
+fn mend(case: &Case) -> Option<Plan> {
+    let Op::Mend(op) = case.op else { return None };
+    let (plan, [threads]) = case.plan(source!("mend"), ["threads"])?;
+    let (count, lanes) = (op.c.count(), idle_lanes(case, &op.c));
+    let plan = plan.grid((op.c.cols() * count * lanes).div_ceil(threads), threads).integer(count);
+    Some(plan.integer(lanes).coefficient(&op.alpha).matrix(&op.a).matrix(&op.b).matrix(&op.c))
+}
+
 fn tiled(
     case: &Case,
     [alpha, beta]: [&Value; 2],
@@ -55,11 +65,12 @@ fn tiled(
     };
     let (plan, [tile_m, tile_n, tile_k, threads_m, threads_n, stages]) =
         case.plan(source!("gemm", "mixed.h"), NAMES)?;
+    let is_never_split = c.sizes.is_some() || algebra == Some(Algebra::PlusMin);
     let tiles = c.rows().div_ceil(tile_m) * c.cols().div_ceil(tile_n);
     Some(
         plan.define("min_plus", algebra == Some(Algebra::MinPlus))
             .define("plus_min", algebra == Some(Algebra::PlusMin))
-            .define("long_sums", a.cols() > Gemm::LONGEST_SUM && algebra != Some(Algebra::MinPlus))
+            .define("long_sums", is_never_split && a.cols() > Gemm::LONGEST_SUM)
             .define("structured", a.structure != Structure::General)
             .grid(tiles * c.count(), threads_m * threads_n)
             .local_bytes(

@@ -26,7 +26,8 @@ mod reduction;
 mod sparse;
 mod spectral;
 
-use super::Variant;
+use super::{Case, Variant};
+use crate::op::Operand;
 use crate::tuning::{Entry, Param};
 
 pub(super) const VARIANTS: &[Variant] = &[
@@ -59,6 +60,7 @@ pub(super) const VARIANTS: &[Variant] = &[
     factor::TRSM,
     factor::TRSV,
     gemm::GEMM,
+    gemm::MEND,
     gemm::SEMIRING,
     gemm::STRUCTURED,
     indefinite::SYTRF,
@@ -91,6 +93,14 @@ const RESIDENT: Param = ("resident", &[1, 2, 3, 4, 6, 8]);
 
 fn are_powers_of_two<const N: usize>(entry: &Entry, names: [&str; N]) -> bool {
     entry.values(names).iter().all(|value| value.is_power_of_two())
+}
+
+/// The threads that share each column of an output which nearly always needs no work: as many as fill the device once.
+fn idle_lanes(case: &Case, c: &Operand) -> usize {
+    /// The threads that fill a multiprocessor, and the fewest elements that a thread takes.
+    const UNIT_THREADS: usize = 1024;
+    const LEAST_RUN: usize = 16;
+    (case.limits.units * UNIT_THREADS / (c.cols() * c.count())).min(c.rows() / LEAST_RUN).max(1)
 }
 
 /// The exponent of the smallest power of two that covers `len`, up to `most`.

@@ -1,7 +1,7 @@
 //! The launches of the kernels of QR and least squares.
 
 use super::factor::{BLOCK_BYTES, of_fields};
-use super::{THREADS, are_powers_of_two, lane_shift};
+use super::{THREADS, are_powers_of_two, idle_lanes, lane_shift};
 use crate::gpu::{Case, Plan, Variant};
 use crate::op::{Op, Operation};
 use crate::tuning::{Param, SMALLEST_HEIGHT, SMALLEST_SPLIT, Space};
@@ -96,13 +96,9 @@ fn rank(case: &Case) -> Option<Plan> {
 }
 
 fn rescale(case: &Case) -> Option<Plan> {
-    /// The threads that fill a multiprocessor, and the fewest elements that a thread takes.
-    const UNIT_THREADS: usize = 1024;
-    const LEAST_RUN: usize = 16;
     let Op::Rescale(op) = case.op else { return None };
     let (plan, [threads]) = case.plan(source!("rescale", "bits.h"), ["threads"])?;
-    let columns = op.c.cols() * op.c.count();
-    let lanes = (case.limits.units * UNIT_THREADS / columns).min(op.c.rows() / LEAST_RUN).max(1);
+    let (columns, lanes) = (op.c.cols() * op.c.count(), idle_lanes(case, &op.c));
     let plan = plan.grid((columns * lanes).div_ceil(threads), threads).integer(op.c.count());
     let plan = plan.integer(lanes).integer(op.is_by_columns()).matrix(&op.c);
     let plan = [&op.times, &op.over].into_iter().fold(plan, |plan, sizes| {
