@@ -12,11 +12,11 @@ use crate::oracle::Mat;
 const TITLE: &str = "extreme pivots";
 
 pub const CHECKS: &[Check] = &[
-    in_fields!("trsv", TITLE, trsv),
-    in_fields!("trsm", TITLE, trsm),
-    in_fields!("gesv", TITLE, gesv),
-    in_fields!("sytrs", TITLE, sytrs),
-    in_fields!("getrf", "extreme determinants", log_det),
+    in_fields!("trsv", TITLE, trsv, Quick),
+    in_fields!("trsm", TITLE, trsm, Quick),
+    in_fields!("gesv", TITLE, gesv, Quick),
+    in_fields!("sytrs", TITLE, sytrs, Quick),
+    in_fields!("getrf", "extreme determinants", log_det, Quick),
 ];
 
 /// Pivots near overflow and among the subnormals, whose halves are exact.
@@ -44,7 +44,7 @@ fn finds_halves<T: Field>(
     let b = Vec::from_iter(
         pivots.iter().map(|&pivot| Mat::new(n, cols, move |i, _| pivot * half_of_row(i))),
     );
-    on_every_path(trial, &|queue| {
+    on_every_path(trial, n, &|queue| {
         // A batch and one matrix may take different kernels.
         for members in
             (0..pivots.len()).map(|member| member..member + 1).chain(Some(0..pivots.len()))

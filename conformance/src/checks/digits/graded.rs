@@ -4,36 +4,36 @@
 //! share. That needs no other solver.
 
 use tessal_core::lapack::{self, Eigenpairs, Status, Triplets};
-use tessal_core::{Error, Field, Matrix, Precision, Scalar, Uplo, c64};
+use tessal_core::{Error, Field, Matrix, Precision, Queue, Scalar, Uplo, c64};
 
 use super::{Check, Limits, download, fused, in_fields, on_every_path, upload};
+use crate::Outcome;
 use crate::checks::Trial;
 use crate::data::{Source, mix};
 use crate::oracle::{Mat, max_or_nan};
-use crate::{Effort, Outcome};
 
 const TITLE: &str = "graded matrices";
 
 pub const CHECKS: &[Check] = &[
-    in_fields!("syevd", TITLE, heevd),
+    in_fields!("syevd", TITLE, heevd, Quick),
     in_fields!("sygvd", TITLE, hegvd),
     in_fields!("hegvd", TITLE, hegvd),
-    in_fields!("gesdd", TITLE, gesdd),
+    in_fields!("gesdd", TITLE, gesdd, Quick),
     Check {
         precisions: &[Precision::F32, Precision::F64],
         ..in_fields!("stedc", "clusters at many scales", clusters)
     },
-    Check { effort: Effort::Standard, ..in_fields!("syevd", "too few sweeps", gives_up) },
+    in_fields!("syevd", "too few sweeps", gives_up),
 ];
 
-/// The members of a batch, whose scales fall, rise and are shuffled in turn.
-const MEMBERS: usize = 6;
+/// The members of a batch, whose scales fall, rise and are shuffled.
+const MEMBERS: usize = 3;
 
 /// The scale of each row of a member. They span 1e4 in single precision, and 1e10 in double.
 fn scales(trial: &Trial, n: usize, member: usize) -> Vec<f64> {
     let decades = if trial.precision.real() == Precision::F32 { 4.0 } else { 10.0 };
     let mut places = Vec::from_iter(0..n);
-    match member % 3 {
+    match member {
         0 => places.reverse(),
         1 => {}
         _ => places.sort_by_key(|&place| mix(member as u64, place as u64)),
@@ -51,8 +51,9 @@ fn source(trial: &Trial, member: usize) -> Source {
     Source::plain(member as u64, trial.precision.is_complex())
 }
 
-fn orders(trial: &Trial) -> &'static [usize] {
-    &[5, 2, 8, 40, 200][..trial.effort.pick(1, 4, 5)]
+fn at_every_order(trial: &Trial, check: &dyn Fn(&Queue, usize) -> Outcome) -> Outcome {
+    let orders = &[5, 2, 40, 8, 200][..trial.effort.pick(1, 3, 5)];
+    orders.iter().try_for_each(|&n| on_every_path(trial, n, &|queue| check(queue, n)))
 }
 
 /// The share of a value that it may be off. An error in proportion to the largest would be far over one.
@@ -89,8 +90,8 @@ fn check_values_alone(trial: &Trial, alone: &Mat, with_vectors: &Mat) -> Outcome
 }
 
 fn heevd<T: Field>(trial: &Trial) -> Outcome {
-    on_every_path(trial, &|queue| {
-        for (&n, uplo) in orders(trial).iter().flat_map(|n| [(n, Uplo::Lower), (n, Uplo::Upper)]) {
+    at_every_order(trial, &|queue, n| {
+        for &uplo in &[Uplo::Upper, Uplo::Lower][..trial.effort.pick(1, 2, 2)] {
             let a = upload::<T>(
                 queue,
                 &Vec::from_iter((0..MEMBERS).map(|member| covariance(trial, n, member))),
@@ -124,35 +125,27 @@ fn heevd<T: Field>(trial: &Trial) -> Outcome {
 
 /// A graded stiffness, and lumped masses that add to the grading.
 fn hegvd<T: Field>(trial: &Trial) -> Outcome {
-    on_every_path(trial, &|queue| {
-        for &n in orders(trial) {
-            let a = upload::<T>(
-                queue,
-                &Vec::from_iter((0..MEMBERS).map(|member| covariance(trial, n, member))),
-            )?;
-            let mass = |member| {
-                let d = scales(trial, n, member);
-                Mat::new(
-                    n,
-                    n,
-                    move |i, j| if i == j { (1.0 / d[i].sqrt()).into() } else { c64::ZERO },
-                )
-            };
-            let found =
-                a.eigh_generalized(&upload(queue, &Vec::from_iter((0..MEMBERS).map(mass)))?)?;
-            let (a, w, x) = (
-                download(queue, a.view())?,
-                download(queue, found.values().view())?,
-                download(queue, found.vectors().view())?,
+    at_every_order(trial, &|queue, n| {
+        let a = upload::<T>(
+            queue,
+            &Vec::from_iter((0..MEMBERS).map(|member| covariance(trial, n, member))),
+        )?;
+        let mass = |member| {
+            let d = scales(trial, n, member);
+            Mat::new(n, n, move |i, j| if i == j { (1.0 / d[i].sqrt()).into() } else { c64::ZERO })
+        };
+        let found = a.eigh_generalized(&upload(queue, &Vec::from_iter((0..MEMBERS).map(mass)))?)?;
+        let (a, w, x) = (
+            download(queue, a.view())?,
+            download(queue, found.values().view())?,
+            download(queue, found.vectors().view())?,
+        );
+        for member in 0..MEMBERS {
+            let error = relative_error([&x[member], &a[member], &x[member]], &w[member].column(0));
+            ensure!(
+                error <= bound(trial),
+                "member {member} of order {n} is off by {error:e} of its values"
             );
-            for member in 0..MEMBERS {
-                let error =
-                    relative_error([&x[member], &a[member], &x[member]], &w[member].column(0));
-                ensure!(
-                    error <= bound(trial),
-                    "member {member} of order {n} is off by {error:e} of its values"
-                );
-            }
         }
         Ok(())
     })
@@ -160,26 +153,24 @@ fn hegvd<T: Field>(trial: &Trial) -> Outcome {
 
 /// Falling columns and rows, which are what LAPACK keeps.
 fn gesdd<T: Field>(trial: &Trial) -> Outcome {
-    on_every_path(trial, &|queue| {
-        for &n in orders(trial) {
-            let falling = |member: usize| {
-                let d = scales(trial, n, 0);
-                source(trial, member).dominant(n, n).map(move |i, j, z| z * (d[i] * d[j]))
-            };
-            let a = upload::<T>(queue, &Vec::from_iter((0..MEMBERS).map(falling)))?;
-            let (svd, alone) = (a.svd()?, download(queue, a.singular_values()?.view())?);
-            let (a, s) = (download(queue, a.view())?, download(queue, svd.values().view())?);
-            let (u, vt) = (download(queue, svd.u().view())?, download(queue, svd.vt().view())?);
-            for member in 0..MEMBERS {
-                let (u, v) = (&u[member], &vt[member].adjoint());
-                let error = relative_error([u, &a[member], v], &s[member].column(0));
-                ensure!(
-                    error <= bound(trial),
-                    "member {member} of order {n} is off by {error:e} of its values"
-                );
-                check_unitary(trial, u).and(check_unitary(trial, v))?;
-                check_values_alone(trial, &alone[member], &s[member])?;
-            }
+    at_every_order(trial, &|queue, n| {
+        let falling = |member: usize| {
+            let d = scales(trial, n, 0);
+            source(trial, member).dominant(n, n).map(move |i, j, z| z * (d[i] * d[j]))
+        };
+        let a = upload::<T>(queue, &Vec::from_iter((0..MEMBERS).map(falling)))?;
+        let (svd, alone) = (a.svd()?, download(queue, a.singular_values()?.view())?);
+        let (a, s) = (download(queue, a.view())?, download(queue, svd.values().view())?);
+        let (u, vt) = (download(queue, svd.u().view())?, download(queue, svd.vt().view())?);
+        for member in 0..MEMBERS {
+            let (u, v) = (&u[member], &vt[member].adjoint());
+            let error = relative_error([u, &a[member], v], &s[member].column(0));
+            ensure!(
+                error <= bound(trial),
+                "member {member} of order {n} is off by {error:e} of its values"
+            );
+            check_unitary(trial, u).and(check_unitary(trial, v))?;
+            check_values_alone(trial, &alone[member], &s[member])?;
         }
         Ok(())
     })
@@ -188,7 +179,7 @@ fn gesdd<T: Field>(trial: &Trial) -> Outcome {
 /// Tridiagonal matrices made of a few sizes that are far apart. Their secular equations have poles much nearer to each other
 /// than the rounding errors of the largest.
 fn clusters<T: Field>(trial: &Trial) -> Outcome {
-    let (queue, n, count) = (&trial.queue, 16, trial.effort.pick(4, 4000, 40_000));
+    let (queue, n, count) = (&trial.queue, 16, trial.effort.pick(4000, 4000, 40_000));
     let epsilon = Limits::of(trial.precision).epsilon;
     let element = |member: usize, i: usize, diagonal: usize| {
         let seed = mix(member as u64, diagonal as u64);

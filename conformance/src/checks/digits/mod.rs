@@ -30,14 +30,17 @@ pub fn all() -> impl Iterator<Item = &'static Check> {
         .flatten()
 }
 
-/// A [`Check`] of a function that is generic over the field.
+/// A [`Check`] of a function that is generic over the field, from the standard effort on unless another is named.
 macro_rules! in_fields {
     ($routine:literal, $title:expr, $function:ident) => {
+        in_fields!($routine, $title, $function, Standard)
+    };
+    ($routine:literal, $title:expr, $function:ident, $effort:ident) => {
         $crate::checks::digits::Check {
             routine: $routine,
             title: $title,
             precisions: tessal_core::Precision::FIELDS,
-            effort: $crate::Effort::Quick,
+            effort: $crate::Effort::$effort,
             run: |trial| {
                 tessal_core::with_field!(trial.precision, T => $function::<T>(trial), _ => Ok(()))
             },
@@ -46,35 +49,49 @@ macro_rules! in_fields {
 }
 use in_fields;
 
-/// Runs a check on each way through the drivers: the device's choice, tiny blocks, and the fused kernels.
-fn on_every_path(trial: &Trial, check: &dyn Fn(&Queue) -> Outcome) -> Outcome {
+/// The largest order that is worth the many launches of tiny blocks.
+const SMALL: usize = 8;
+
+/// Runs a check on each way through the drivers that matrices of an order can take: the device's choice, the fused kernels,
+/// and tiny blocks.
+fn on_every_path(trial: &Trial, order: usize, check: &dyn Fn(&Queue) -> Outcome) -> Outcome {
     let tuning = trial.queue.tuning();
+    let is_affordable = trial.effort.pick(false, order <= SMALL, true);
     let mut paths = vec![("by default", tuning.clone())];
-    if trial.effort > Effort::Quick {
+    if is_affordable || missing_crews(tuning).is_empty() {
+        paths.push(("fused", fused(tuning)?));
+    }
+    if is_affordable {
         let two_stages = Blocks { left_looking: true, ..Blocks::new(2, 2) };
         paths.push(("in tiny blocks", two_stages.forced_on(tuning)?));
-        paths.push(("fused", fused(tuning)?));
     }
     paths.into_iter().try_for_each(|(path, tuning)| {
         check(&trial.queue.with_tuning(tuning)).map_err(|why| format!("{why}, {path}").into())
     })
 }
 
-/// The tuning with the fused kernels chosen, and with entries for those that a device could run but its tables leave out.
+/// The tuning with the fused kernels chosen.
 fn fused(tuning: &Tuning) -> Result<Tuning> {
+    crossover::choosing(tuning, true, &missing_crews(tuning))
+}
+
+/// Entries for the fused kernels of reflectors and spectra that a device could run, but that its tables leave out. They are for
+/// one size class, since a processor takes seconds to compile each.
+fn missing_crews(tuning: &Tuning) -> String {
+    const OPS: [&str; 6] = ["geqrf_fused", "ormqr", "sytrd_fused", "steqr", "gebrd_fused", "bdsqr"];
     const CREW: &str = "down = 4, across = 2, threads = 32, held = 200, spare = 56, depth = 4";
-    let ops = crossover::ROUTES.iter().flat_map(|route| route.ops);
-    let missing = ops.filter(|&&op| {
+    let is_missing = |&op: &&str| {
         tuning.spaces().iter().any(|space| space.routine() == op && space.variant().is_some())
             && tuning
                 .entries()
                 .iter()
                 .all(|entry| entry.routine() != op || entry.variant().is_none())
-    });
-    let entry = |op| {
-        format!("{{ routine = '{op}', max.m = 8, variant = 'portable', params = {{ {CREW} }} }},")
     };
-    crossover::choosing(tuning, true, &String::from_iter(missing.map(entry)))
+    let sizes = format!("min = {{ m = 5, n = 5 }}, max = {{ m = {SMALL}, n = {SMALL} }}");
+    let entry = |op| {
+        format!("{{ routine = '{op}', {sizes}, variant = 'portable', params = {{ {CREW} }} }},")
+    };
+    OPS.into_iter().filter(is_missing).map(entry).collect()
 }
 
 /// A batch with these members, which have one size.

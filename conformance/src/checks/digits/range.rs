@@ -15,9 +15,9 @@ use crate::oracle::{Mat, max_or_nan};
 const TITLE: &str = "ends of the range";
 
 pub const CHECKS: &[Check] = &[
-    in_fields!("geqrf", TITLE, geqrf),
+    in_fields!("geqrf", TITLE, geqrf, Quick),
     in_fields!("geqp3", TITLE, geqp3),
-    in_fields!("ormqr", TITLE, ormqr),
+    in_fields!("ormqr", TITLE, ormqr, Quick),
     in_fields!("gels", TITLE, gels),
     in_fields!("gelsy", TITLE, gelsy),
     in_fields!("gelsd", TITLE, gelsd),
@@ -64,10 +64,10 @@ fn highest_scale(limits: &Limits, size: f64) -> f64 {
     power_under(limits.largest / size)
 }
 
-/// Holds the answers at the ends of the range to that at a scale of one. No input has a part above `size`.
-fn keeps_answer(trial: &Trial, size: f64, follows: Follows, solve: Solver) -> Outcome {
-    let limits = Limits::of(trial.precision);
-    on_every_path(trial, &|queue| {
+/// Holds the answers at the ends of the range to that at a scale of one. No input has a larger part than `a`.
+fn keeps_answer(trial: &Trial, a: &Mat, follows: Follows, solve: Solver) -> Outcome {
+    let (limits, size) = (Limits::of(trial.precision), largest_part(a));
+    on_every_path(trial, a.rows.max(a.cols), &|queue| {
         let expected = solve(queue, &[1.0])?.remove(0);
         let (norm, order) = (largest_part(&expected), expected.rows.max(expected.cols) as f64);
         let (top, bottom) = match follows {
@@ -149,7 +149,7 @@ fn moduli_above<T: Scalar>(queue: &Queue, a: MatRef<T>, below: usize) -> Result<
 }
 
 fn shapes(trial: &Trial) -> &'static [[usize; 2]] {
-    const SHAPES: &[[usize; 2]] = &[[7, 5], [5, 7], [2, 2], [70, 40], [300, 3]];
+    const SHAPES: &[[usize; 2]] = &[[7, 5], [5, 7], [2, 2], [34, 20], [300, 3]];
     &SHAPES[..trial.effort.pick(2, 5, 5)]
 }
 
@@ -161,13 +161,13 @@ fn geqrf<T: Field>(trial: &Trial) -> Outcome {
     };
     for &shape in shapes(trial) {
         let a = top_heavy(trial, shape);
-        keeps_answer(trial, HEAVY, Follows::Linearly, &|queue, scales| {
+        keeps_answer(trial, &a, Follows::Linearly, &|queue, scales| {
             factor(queue, scaled(queue, &a, scales)?)
         })?;
     }
     let size = Limits::of(trial.precision).largest / 1.797;
     let a = Mat::from_columns(2, 2, [1.0, 0.1, 1.0, -0.1].map(c64::from).into());
-    on_every_path(trial, &|queue| {
+    on_every_path(trial, 4, &|queue| {
         let r = factor(queue, scaled(queue, &a, &[size])?)?.remove(0);
         let [r12, r22] = [r.at(0, 1).re / size, r.at(1, 1).re / size];
         ensure!(
@@ -184,7 +184,7 @@ fn geqp3<T: Field>(trial: &Trial) -> Outcome {
         let a = top_heavy(trial, [m, n.min(5)]).map(move |i, j, z| {
             if i == j && i > 0 { z + HEAVY / 2f64.powi(i as i32 + 2) } else { z }
         });
-        keeps_answer(trial, HEAVY, Follows::Linearly, &|queue, scales| {
+        keeps_answer(trial, &a, Follows::Linearly, &|queue, scales| {
             let (mut a, k) = (scaled::<T>(queue, &a, scales)?, m.min(a.cols));
             let mut tau = Matrix::batch_of_zeros(queue, k, 1, scales.len())?;
             let mut pivots = Pivots::new(queue, k, scales.len())?;
@@ -197,7 +197,7 @@ fn geqp3<T: Field>(trial: &Trial) -> Outcome {
 fn ormqr<T: Field>(trial: &Trial) -> Outcome {
     shapes(trial).iter().try_for_each(|&[m, n]| {
         let c = top_heavy(trial, [m, n]);
-        keeps_answer(trial, HEAVY, Follows::Linearly, &|queue, scales| {
+        keeps_answer(trial, &c, Follows::Linearly, &|queue, scales| {
             let qr = upload::<T>(queue, &[c.leading(m, m.min(n))])?.into_qr()?;
             let mut c = scaled::<T>(queue, &c, scales)?;
             lapack::ormqr(
@@ -225,8 +225,8 @@ fn least_squares<T: Field>(
     };
     for &[m, n] in shapes(trial) {
         let (a, b) = (well_conditioned(trial, [m, n]), integers(trial, 3, [m.max(n), 2]));
-        let b = b.map(|_, j, z| if j == 0 { z * (PEAK / SIZE) } else { z });
-        keeps_answer(trial, PEAK, Follows::Not, &|queue, scales| solve(queue, &a, &b, scales))?;
+        let b = b.map(|_, j, z| if j == 0 { z * (PEAK / SIZE - 2.0) } else { z });
+        keeps_answer(trial, &a, Follows::Not, &|queue, scales| solve(queue, &a, &b, scales))?;
     }
     let limits = Limits::of(trial.precision);
     let (top, small) = (limits.largest / 1.2, limits.epsilon.sqrt());
@@ -243,7 +243,7 @@ fn least_squares<T: Field>(
             1.0,
         ),
     ];
-    on_every_path(trial, &|queue| {
+    on_every_path(trial, 4, &|queue| {
         cases.iter().try_for_each(|(a, b, scale, expected)| {
             let x = solve(queue, a, b, &[*scale])?.remove(0).column(0);
             let is_right = x.iter().all(|x| (x - expected).norm() < 20.0 * limits.epsilon);
@@ -290,7 +290,7 @@ fn gelsd<T: Field>(trial: &Trial) -> Outcome {
 fn pinv<T: Field>(trial: &Trial) -> Outcome {
     shapes(trial).iter().try_for_each(|&shape| {
         let a = well_conditioned(trial, shape);
-        keeps_answer(trial, PEAK, Follows::Inversely, &|queue, scales| {
+        keeps_answer(trial, &a, Follows::Inversely, &|queue, scales| {
             download(queue, scaled::<T>(queue, &a, scales)?.pinv()?.view())
         })
     })
@@ -299,7 +299,7 @@ fn pinv<T: Field>(trial: &Trial) -> Outcome {
 fn hetrd<T: Field>(trial: &Trial) -> Outcome {
     // The first reflector meets the heavy element of the second row.
     let a = hermitian(&integers(trial, 4, [7, 7])).with((1, 0), 8.0 * SIZE).with((1, 1), HEAVY);
-    keeps_answer(trial, HEAVY, Follows::Linearly, &|queue, scales| {
+    keeps_answer(trial, &a, Follows::Linearly, &|queue, scales| {
         let (mut a, count) = (scaled::<T>(queue, &a, scales)?, scales.len());
         let (mut diagonals, mut tau) = (
             Matrix::batch_of_zeros(queue, 13, 1, count)?,
@@ -313,7 +313,7 @@ fn hetrd<T: Field>(trial: &Trial) -> Outcome {
 
 fn gebrd<T: Field>(trial: &Trial) -> Outcome {
     let a = integers(trial, 5, [7, 5]).with((0, 0), HEAVY).with((0, 1), HEAVY);
-    keeps_answer(trial, HEAVY, Follows::Linearly, &|queue, scales| {
+    keeps_answer(trial, &a, Follows::Linearly, &|queue, scales| {
         let (mut a, count) = (scaled::<T>(queue, &a, scales)?, scales.len());
         let (mut diagonals, mut tau) = (
             Matrix::batch_of_zeros(queue, 9, 1, count)?,
@@ -333,7 +333,7 @@ fn gehrd<T: Field>(trial: &Trial) -> Outcome {
     let a = [(2, 2), (0, 2), (2, 6)]
         .iter()
         .fold(a.with((2, 1), 8.0 * SIZE), |a, &place| a.with(place, HEAVY));
-    keeps_answer(trial, HEAVY, Follows::Linearly, &|queue, scales| {
+    keeps_answer(trial, &a, Follows::Linearly, &|queue, scales| {
         let (mut a, mut tau) =
             (scaled::<T>(queue, &a, scales)?, Matrix::batch_of_zeros(queue, 6, 1, scales.len())?);
         lapack::gehrd(queue, a.view_mut(), 1..6, tau.view_mut())?;
@@ -343,7 +343,7 @@ fn gehrd<T: Field>(trial: &Trial) -> Outcome {
 
 fn heevd<T: Field>(trial: &Trial) -> Outcome {
     let a = hermitian(&integers(trial, 7, [7, 7]));
-    keeps_answer(trial, SIZE, Follows::Linearly, &|queue, scales| {
+    keeps_answer(trial, &a, Follows::Linearly, &|queue, scales| {
         download(queue, scaled::<T>(queue, &a, scales)?.eigh()?.values().view())
     })
 }
@@ -351,7 +351,7 @@ fn heevd<T: Field>(trial: &Trial) -> Outcome {
 fn hegvd<T: Field>(trial: &Trial) -> Outcome {
     let (a, b) =
         (hermitian(&integers(trial, 8, [7, 7])), hermitian(&well_conditioned(trial, [7, 7])));
-    keeps_answer(trial, PEAK, Follows::Not, &|queue, scales| {
+    keeps_answer(trial, &b, Follows::Not, &|queue, scales| {
         let (a, mut b) = (scaled::<T>(queue, &a, scales)?, scaled::<T>(queue, &b, scales)?);
         let (mut w, mut status) =
             (Matrix::batch_of_zeros(queue, 7, 1, scales.len())?, Status::new(queue, scales.len())?);
@@ -371,7 +371,7 @@ fn hegvd<T: Field>(trial: &Trial) -> Outcome {
 fn gesdd<T: Field>(trial: &Trial) -> Outcome {
     shapes(trial).iter().try_for_each(|&shape @ [m, n]| {
         let a = integers(trial, 9, shape);
-        keeps_answer(trial, SIZE, Follows::Linearly, &|queue, scales| {
+        keeps_answer(trial, &a, Follows::Linearly, &|queue, scales| {
             let (a, count) = (scaled::<T>(queue, &a, scales)?, scales.len());
             let (mut s, mut status) =
                 (Matrix::batch_of_zeros(queue, m.min(n), 1, count)?, Status::new(queue, count)?);

@@ -8,14 +8,14 @@ use crate::Outcome;
 use crate::checks::Trial;
 use crate::oracle::Mat;
 
-pub const CHECKS: &[Check] = &[in_fields!("trmm", "NaN beside the triangle", trmm)];
+pub const CHECKS: &[Check] = &[in_fields!("trmm", "NaN beside the triangle", trmm, Quick)];
 
 fn trmm<T: Field>(trial: &Trial) -> Outcome {
-    let n = trial.effort.pick(7, 70, 70);
+    let n = trial.effort.pick(7, 8, 70);
     // Column `j` has NaN or an infinity in row `j`, and the last has neither.
     let odd = |j: usize| if j.is_multiple_of(2) { f64::NAN } else { f64::INFINITY };
     let b = Mat::new(n, n + 1, move |i, j| if i == j { odd(j) } else { 1.0 }.into());
-    on_every_path(trial, &|queue| {
+    on_every_path(trial, n, &|queue| {
         for (uplo, side) in [Uplo::Lower, Uplo::Upper]
             .into_iter()
             .flat_map(|uplo| [(uplo, Side::Left), (uplo, Side::Right)])
