@@ -72,10 +72,14 @@ FUNCTION double exchange(double x, int mask) {
 #define EXCHANGE(x, mask) exchange(x, mask)
 
 #ifdef HEADERLESS
-// What the header would have of <cmath>, for one type. `hypot` is from ROCm's device library.
+// What the header would have of <cmath>, for one type. `__ocml` is ROCm's device library.
 #define MATHEMATICS(type, suffix, bits)                                                            \
   extern "C" __device__ __attribute__((const)) type __ocml_hypot_f##bits(type, type);              \
   FUNCTION type hypot(type x, type y) { return __ocml_hypot_f##bits(x, y); }                       \
+  extern "C" __device__ __attribute__((const)) type __ocml_ldexp_f##bits(type, int);               \
+  FUNCTION type ldexp(type x, int power) { return __ocml_ldexp_f##bits(x, power); }                \
+  extern "C" __device__ __attribute__((const)) int __ocml_ilogb_f##bits(type);                     \
+  FUNCTION int ilogb(type x) { return __ocml_ilogb_f##bits(x); }                                   \
   FUNCTION type sqrt(type x) { return __builtin_sqrt##suffix(x); }                                 \
   FUNCTION type fabs(type x) { return __builtin_fabs##suffix(x); }                                 \
   FUNCTION type fmax(type x, type y) { return __builtin_fmax##suffix(x, y); }                      \

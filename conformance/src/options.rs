@@ -6,7 +6,7 @@ use std::str::FromStr;
 use tessal_core::Precision;
 
 use crate::Routine;
-use crate::checks::queues;
+use crate::checks::{queues, solver};
 
 /// How many cases to run, and how large.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,10 +60,10 @@ pub struct Options {
 }
 
 impl Options {
-    /// The names that [`with_routines`](Self::with_routines) takes: every [`Routine`], and `queue`
-    /// for the ordering between threads and queues.
+    /// The names that [`with_routines`](Self::with_routines) takes: every [`Routine`], `solver` for the
+    /// solvers that choose a rank, and `queue` for the ordering between threads and queues.
     pub fn routine_names() -> impl Iterator<Item = &'static str> {
-        Routine::all().iter().map(|routine| routine.name()).chain([queues::NAME])
+        Routine::all().iter().map(|routine| routine.name()).chain([solver::NAME, queues::NAME])
     }
 
     pub(crate) fn wants(&self, routine: &str) -> bool {

@@ -5,7 +5,7 @@ use tessal_core::{Context, Precision};
 
 use crate::checks::{
     Trial, answer, arguments, crossover, digits, huge, kernel, mixed, property, queues, repeats,
-    soak,
+    soak, solver,
 };
 use crate::data::named;
 use crate::routines::Group;
@@ -51,6 +51,16 @@ pub fn jobs(context: &Context, options: &Options) -> Vec<Job> {
                 let why = format!("{} has no {precision}", info.name);
                 jobs.extend(own.into_iter().take(1).map(|job| job.skipped(why.clone())));
             }
+        }
+    }
+    for precision in options.among(Precision::FIELDS).filter(|_| options.wants(solver::NAME)) {
+        for &(title, _, check) in solver::CHECKS.iter().filter(|check| check.1 <= options.effort) {
+            let job =
+                Job::new(solver::NAME, precision, title, move |trial| trial.watch(|| check(trial)));
+            jobs.push(match info.precisions.contains(&precision) {
+                true => job,
+                false => job.skipped(format!("{} has no {precision}", info.name)),
+            });
         }
     }
     if options.wants(queues::NAME) {

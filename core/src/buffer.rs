@@ -110,6 +110,7 @@ impl Storage {
         self.check("queue", queue)?;
         let mut values = bytemuck::try_zeroed_vec(len)
             .map_err(|()| Error::out_of_memory(len * size_of::<T>()))?;
+        crate::host::check_margin(len * size_of::<T>())?;
         queue.read(self.memory.at(0), bytemuck::cast_slice_mut(&mut values))?;
         Ok(values)
     }

@@ -303,9 +303,11 @@ impl Memory {
         const SMALLEST_MAPPED: usize = 128 << 10;
         if bytes >= SMALLEST_MAPPED {
             let mut pages = MmapMut::map_anon(bytes).map_err(|_| Error::out_of_memory(bytes))?;
+            crate::host::check_margin(bytes)?;
             return Ok(Self::new(pages.as_mut_ptr() as usize, bytes, pages));
         }
 
+        crate::host::check_available(&[(bytes, 1)])?;
         // Aligning by hand lets the allocator hand out untouched zero pages.
         const LINE: usize = 64;
         let layout = alloc::Layout::from_size_align(bytes.saturating_add(LINE), 1)

@@ -52,6 +52,15 @@ pub enum Error {
         /// The first such member of the batch.
         member: usize,
     },
+    /// A solver that checks its answer has found none that is right.
+    #[error("matrix {member} has no accurate solution in this precision: {cause}")]
+    #[non_exhaustive]
+    Inaccurate {
+        /// The first such member of the batch.
+        member: usize,
+        /// What is wrong with the best solution that was found.
+        cause: &'static str,
+    },
     /// The device cannot compute in this precision.
     #[error("{device} does not support {precision}")]
     #[non_exhaustive]

@@ -4,6 +4,7 @@ use num_traits::Float;
 
 use crate::lapack::{self, Norm, Pivots, Status, Transpose};
 use crate::log_det::of_diagonal;
+use crate::solver::{self, Options};
 use crate::{Error, Field, LogDet, MatRef, Matrix, Queue, Result, Scalar, Structured, TriRef};
 
 impl<T: Field> Matrix<T> {
@@ -39,9 +40,18 @@ impl<T: Field> Matrix<T> {
         Ok((Lu { factors: self, pivots, norm }, status))
     }
 
-    /// `X` such that `A X = B`, for a square `A`. It waits, and fails, as [`lu`](Self::lu) does.
+    /// `X` such that `A X = B`, for a square `A`, from the [checked solver](crate::solver). It waits for the queue.
+    ///
+    /// # Errors
+    /// [`Error::Singular`] for a pivot that is exactly zero, [`Error::NotFinite`], and [`Error::Inaccurate`] if the
+    /// matrix is so nearly singular that `X` may have no correct digit. [`lstsq`](Self::lstsq) solves such a system at
+    /// a lower rank, and [`Lu::solve`] with no check.
     pub fn solve(&self, b: &Self) -> Result<Self> {
-        self.lu()?.solve(b)
+        self.view().check_square("self", self.queue())?;
+        let options =
+            Options::default().with_full_rank(true).with_rcond(false).with_error_bound(false);
+        let solution = solver::solve(self.queue(), self.view(), b.view(), &options)?;
+        solution.check().map(|()| solution.x)
     }
 
     /// The inverse of a square matrix. It waits, and fails, as [`lu`](Self::lu) does. To apply it to

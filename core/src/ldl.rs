@@ -101,7 +101,7 @@ impl<T: Field> Ldl<T> {
             }
             LogDet { sign, ln_abs: T::Real::from_c64(ln_abs.into()) }
         };
-        Ok((0..a.count()).map(of_member).collect())
+        crate::host::collect((0..a.count()).map(of_member))
     }
 
     /// `L` and `D`, as [`lapack::hetrf`] stores them.

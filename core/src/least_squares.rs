@@ -1,11 +1,10 @@
 //! The everyday level of QR and least squares.
 
-use num_traits::Float;
-
 use crate::blas::{Side, copy};
 use crate::error::require;
 use crate::factor::{copy_of_rhs, finite_norms, rhs_with_room, smallest_rcond};
 use crate::lapack::{self, ColumnPivoting, Norm, Pivots, Ranks, Status, Transpose};
+use crate::solver::{self, Options, Solution};
 use crate::{Field, MatRef, Matrix, Queue, Result, Scalar, TriRef};
 
 impl<T: Field> Matrix<T> {
@@ -40,9 +39,9 @@ impl<T: Field> Matrix<T> {
         Self::unwritten(self.queue(), self.rows().min(self.cols()), 1, self.count())
     }
 
-    /// The smallest `X` among those that minimise `‖A X − B‖`, for any shape and rank. Directions in
-    /// which `A` is less than `max(m, n) ε` times its norm count as zero. It waits, and fails, as
-    /// [`qr`](Self::qr) does.
+    /// The smallest `X` among those that minimise `‖A X − B‖`, for any shape and rank, from the
+    /// [checked solver](crate::solver). Units do not decide the rank. It waits, and fails, as
+    /// [`solver::solve`](crate::solver::solve()) does.
     ///
     /// ```
     /// # tessal_backend_cpu::link();
@@ -56,12 +55,20 @@ impl<T: Field> Matrix<T> {
     /// ```
     #[doc(alias = "least_squares")]
     pub fn lstsq(&self, b: &Self) -> Result<LeastSquares<T>> {
-        Self::from_view(self.queue(), self.view())?.into_lstsq(b, None)
+        let options = Options::default().with_error_bound(false);
+        let Solution { x, reports } = solver::solve(self.queue(), self.view(), b.view(), &options)?;
+        let rcond = reports.iter().filter_map(|report| report.rcond).fold(1.0, f64::min);
+        let ranks = crate::host::collect(reports.iter().map(|report| report.rank))?;
+        let is_in_doubt = reports.iter().any(|report| report.is_in_doubt);
+        Ok(LeastSquares { solution: x, ranks, rcond: T::Real::from_c64(rcond.into()), is_in_doubt })
     }
 
-    /// [`lstsq`](Self::lstsq) in the matrix's own memory, and with any other bound on the reciprocal
-    /// condition number of what is kept.
+    /// [`lstsq`](Self::lstsq), or with a bound on the reciprocal condition number of what is kept, [`lapack::gelsy`] in
+    /// the matrix's own memory. That bound is on the matrix as it is, in its own units.
     pub fn into_lstsq(self, b: &Self, tolerance: Option<T::Real>) -> Result<LeastSquares<T>> {
+        if tolerance.is_none() {
+            return self.lstsq(b);
+        }
         let (queue, m, n) = (&self.queue().clone(), self.rows(), self.cols());
         let mut x = rhs_with_room(&self, b, [m, m.max(n)])?;
         finite_norms(queue, self.view().into())?;
@@ -75,7 +82,10 @@ impl<T: Field> Matrix<T> {
         let (a, pivoting) = (factors.view_mut(), ColumnPivoting::default());
         lapack::gelsy(queue, a, x.view_mut(), tolerance, &mut pivots, &mut ranks, pivoting)?;
         let solution = Self::from_view(queue, x.view().split_rows(n)?.0)?;
-        Ok(LeastSquares { solution, factors, ranks: ranks.to_vec(queue)? })
+        let ranks = ranks.to_vec(queue)?;
+        let rconds = lapack::columns::rconds_at_ranks(queue, factors.view().lower(), &ranks)?;
+        let rcond = T::Real::from_c64(rconds.into_iter().fold(1.0, f64::min).into());
+        Ok(LeastSquares { solution, ranks, rcond, is_in_doubt: false })
     }
 }
 
@@ -83,8 +93,9 @@ impl<T: Field> Matrix<T> {
 #[derive(Debug)]
 pub struct LeastSquares<T: Field> {
     solution: Matrix<T>,
-    factors: Matrix<T>,
     ranks: Vec<usize>,
+    rcond: T::Real,
+    is_in_doubt: bool,
 }
 
 impl<T: Field> LeastSquares<T> {
@@ -103,18 +114,14 @@ impl<T: Field> LeastSquares<T> {
         &self.ranks
     }
 
-    /// As [`Qr::rcond`], for the part of the matrix that was kept.
+    /// Whether rounding errors may have left some member no correct digit. Under a caller's tolerance it is not checked.
+    pub fn is_in_doubt(&self) -> bool {
+        self.is_in_doubt
+    }
+
+    /// The smallest [`rcond`](crate::solver::Report::rcond) of a member, for the part of its matrix that was kept.
     pub fn rcond(&self) -> Result<T::Real> {
-        let mut first = 0;
-        self.ranks.chunk_by(usize::eq).try_fold(T::Real::ONE, |least, alike| {
-            let kept = self
-                .factors
-                .view()
-                .members(first..first + alike.len())?
-                .leading(alike[0], alike[0]);
-            first += alike.len();
-            Ok(least.min(rcond_of(self.factors.queue(), kept.lower())?))
-        })
+        Ok(self.rcond)
     }
 }
 
@@ -191,7 +198,8 @@ impl<T: Field> Qr<T> {
     /// waits for the queue.
     pub fn rcond(&self) -> Result<T::Real> {
         let order = self.tau.rows();
-        rcond_of(self.factors.queue(), self.factors().leading(order, order).upper())
+        let (queue, r) = (self.factors.queue(), self.factors().leading(order, order).upper());
+        smallest_rcond(queue, self.tau.count(), |rcond| lapack::trcon(queue, Norm::One, r, rcond))
     }
 
     /// `R` in the upper triangle, and the reflectors under it, as [`lapack::geqrf`] stores them.
@@ -212,8 +220,4 @@ impl<T: Field> Qr<T> {
     fn vectors(&self) -> MatRef<'_, T> {
         self.factors().leading(self.factors.rows(), self.tau.rows())
     }
-}
-
-fn rcond_of<T: Field>(queue: &Queue, a: TriRef<T>) -> Result<T::Real> {
-    smallest_rcond(queue, a.view.count(), |rcond| lapack::trcon(queue, Norm::One, a, rcond))
 }

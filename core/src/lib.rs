@@ -19,11 +19,14 @@ pub mod blas;
 pub mod device;
 pub mod gpu;
 #[doc(hidden)]
+pub mod host;
+#[doc(hidden)]
 pub mod internal;
 pub mod lapack;
 pub mod mixed;
 pub mod op;
 pub mod registry;
+pub mod solver;
 pub mod sparse;
 pub mod tuning;
 pub mod view;

@@ -45,5 +45,5 @@ pub(crate) fn of_diagonal<T: Field>(
         }
         LogDet { sign: T::from_c64(sign), ln_abs: T::Real::from_c64(ln_abs.into()) }
     };
-    Ok((0..factors.count()).map(of_member).collect())
+    crate::host::collect((0..factors.count()).map(of_member))
 }

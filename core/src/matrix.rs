@@ -85,7 +85,7 @@ impl<T: Scalar> Matrix<T> {
         for start in (0..matrix.buffer.len()).step_by(PIECE) {
             let places = start..matrix.buffer.len().min(start + PIECE);
             let values = places.map(|at| element(at / rows / cols, at % rows, at / rows % cols));
-            matrix.buffer.write(queue, start, &Vec::from_iter(values))?;
+            matrix.buffer.write(queue, start, &crate::host::collect(values)?)?;
         }
         Ok(matrix)
     }

@@ -147,6 +147,8 @@ pub trait Scalar:
 pub trait Field: Scalar<Acc = Self> + NumAssign + Neg<Output = Self> {
     /// The same field in single precision: `f32` or `c32`.
     type Single: Field<Real = f32>;
+    /// The same field in double precision: `f64` or `c64`.
+    type Double: Field<Real = f64>;
 
     /// `re + i im`. A real type drops `im`.
     fn from_parts(re: Self::Real, im: Self::Real) -> Self;
@@ -301,6 +303,7 @@ macro_rules! field_pair {
 
         impl Field for $real {
             type Single = f32;
+            type Double = f64;
 
             #[inline]
             fn from_parts(re: $real, _: $real) -> Self {
@@ -318,6 +321,7 @@ macro_rules! field_pair {
 
         impl Field for $complex {
             type Single = c32;
+            type Double = c64;
 
             #[inline]
             fn from_parts(re: $real, im: $real) -> Self {

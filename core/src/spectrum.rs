@@ -127,8 +127,8 @@ impl<T: Field> Matrix<T> {
             .map(|()| values)
     }
 
-    /// The pseudo-inverse, for which singular values of at most `max(m, n) ε` times the largest count as
-    /// zero. It waits, and fails, as [`eigh`](Self::eigh) does.
+    /// The pseudo-inverse, at the rank that the matrix has once its units are taken out, as by
+    /// [`lapack::pinv`] with no tolerance. It waits, and fails, as [`eigh`](Self::eigh) does.
     ///
     /// ```
     /// # tessal_backend_cpu::link();

@@ -60,7 +60,8 @@ impl From<tessal::Error> for Error {
             Singular { .. }
             | NotPositiveDefinite { .. }
             | NotFinite { .. }
-            | NotConverged { .. } => Self::Failed,
+            | NotConverged { .. }
+            | Inaccurate { .. } => Self::Failed,
             InvalidArgument { .. } | UnknownDevice { .. } | Tuning { .. } => Self::Input,
             _ => Self::Device,
         };

@@ -72,7 +72,7 @@ fn sparse_qr_gives_the_listed_figures_with_little_fill_and_in_stages_too() {
             );
             let is_near = f64::abs(found("residual_norm") / number("residual_norm") - 1.0) < 1e-8;
             assert!(row["rank"] == row["rows"] || is_near, "{file}: {report}");
-            if row["rank"] != row["cols"] && number("rows") < number("cols") {
+            if row["rank"] != row["cols"] {
                 let norm = values(&x).into_iter().fold(0.0, f64::hypot);
                 assert!(f64::abs(norm / number("solution_norm") - 1.0) < 1e-9, "{file}: {norm}");
             }

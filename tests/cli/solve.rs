@@ -55,7 +55,7 @@ fn auto_chooses_by_the_matrix_in_every_precision() {
             let report = Folder::new().array("a", a).run(&arguments).json();
             assert_eq!(
                 keys(&report),
-                "backward_error cols device host_fallbacks method rank rcond residual_norm rows seconds"
+                "backward_error cols device error_bound host_fallbacks in_doubt method promoted rank rcond residual_norm rows seconds"
             );
             assert_eq!((&report["method"], &report["rank"]), (&method.into(), &2.into()), "{a}");
             let epsilon =
@@ -89,14 +89,33 @@ fn npy_keeps_its_precision_and_dimensions() {
 }
 
 #[test]
-fn refinement_repairs_pivot_growth() {
-    // Wilkinson's matrix doubles its last column at each step, so plain LU loses 39 bits.
-    let (n, mut rng, folder) = (40, fastrand::Rng::with_seed(1), Folder::new());
-    let entry = |i, j| if i == j || j == n - 1 { 1.0 } else { -f64::from(i > j) };
-    folder.npy("a.npy", &[n, n], &(0..n * n).map(|at| entry(at / n, at % n)).collect::<Vec<_>>());
-    folder.npy("b.npy", &[n], &(0..n).map(|_| rng.f64()).collect::<Vec<_>>());
-    let report = folder.run("solve a.npy b.npy --json").json();
-    assert!(report["backward_error"].as_f64().unwrap() < 1e-15, "{report}");
+fn pivot_growth_is_repaired_by_refinement_or_else_by_qr() {
+    // Wilkinson's matrix doubles its last column at each step, so plain LU loses n − 1 bits.
+    for (n, asked, method) in [(40, "lu", "lu"), (100, "auto", "qr")] {
+        let (mut rng, folder) = (fastrand::Rng::with_seed(1), Folder::new());
+        let entry = |i, j| if i == j || j == n - 1 { 1.0 } else { -f64::from(i > j) };
+        folder.npy("a.npy", &[n, n], &Vec::from_iter((0..n * n).map(|at| entry(at / n, at % n))));
+        folder.npy("b.npy", &[n], &Vec::from_iter((0..n).map(|_| rng.f64())));
+        let report = folder.run(&format!("solve a.npy b.npy --json --method {asked}")).json();
+        assert_eq!(report["method"], method);
+        assert!(report["backward_error"].as_f64().unwrap() < 1e-15, "{report}");
+    }
+}
+
+#[test]
+fn units_bring_no_warning_on_one_device_or_several() {
+    let folder = Folder::new();
+    let (rows, cols) = ([1e-40, 1.0, 1e60], [1e25, 1e-30, 1.0]);
+    let plain = [[4.0, 1.0, 0.5], [2.0, 5.0, 1.0], [1.0, -1.0, 3.0]];
+    let a = Vec::from_iter((0..9).map(|at| plain[at / 3][at % 3] * rows[at / 3] * cols[at % 3]));
+    folder.npy("a.npy", &[3, 3], &a);
+    folder.npy("b.npy", &[3], &[0, 1, 2].map(|i| plain[i].iter().sum::<f64>() * rows[i]));
+    for choice in ["", "--method sparse-qr", "--method svd", "--device cpu,cpu --block 1"] {
+        let run = folder.run(&format!("solve a.npy b.npy -o x.mtx --json {choice}"));
+        assert_eq!((&run.json()["rank"], &*run.stderr), (&3.into(), ""), "{choice}");
+        let x = values(&folder.0.path().join("x.mtx"));
+        assert!((0..3).all(|j| (x[j] * cols[j] - 1.0).abs() < 1e-14), "{choice}: {x:?}");
+    }
 }
 
 #[test]

@@ -65,18 +65,33 @@ fn each_ordering_solves_and_the_graph_accounts_for_every_front() {
 }
 
 #[test]
-fn a_lack_of_rank_is_told_whether_found_or_only_suspected() {
+fn a_lack_of_rank_is_told_even_if_no_pivot_shows_it() {
     let above =
         (1..=60).flat_map(|j| (1..=j).map(move |i| (i, j, if i == j { 1.0 } else { -1.0 })));
     let hidden = run(&with_matrix([60, 60], above), "solve a.mtx --method sparse-qr --json");
-    assert_eq!(hidden.json()["rank_in_doubt"], true);
-    assert!(hidden.stderr.contains("contradicts the rank of 60"), "{}", hidden.stderr);
+    assert_eq!(hidden.json()["rank_in_doubt"], false);
+    assert!(hidden.stderr.contains("with rank 59 of 60"), "{}", hidden.stderr);
 
     let folder = with_matrix([3, 2], [(1, 1, 1.0), (2, 2, 1e-6)]);
     assert_eq!(run(&folder, "solve a.mtx --method sparse-qr").stderr, "");
     let coarse = run(&folder, "solve a.mtx --tolerance 1e-3 --json");
     assert_eq!(coarse.json()["rank"], 1);
-    assert!(coarse.stderr.contains("a basic least-squares solution"), "{}", coarse.stderr);
+    assert!(coarse.stderr.contains("solution of minimum norm"), "{}", coarse.stderr);
+}
+
+#[test]
+fn penalty_terms_leave_the_rank_and_the_digits() {
+    let (side, n) = (77, 77 * 77);
+    let diagonal = (1..=n).map(|j| (j, j, if j <= side { 1e11 } else { 4.0 }));
+    let edges = (1..=n).flat_map(|j| [(j % side != 0, j, j + 1), (j + side <= n, j, j + side)]);
+    let beside = edges.filter(|edge| edge.0).flat_map(|(_, i, j)| [(i, j, -1.0), (j, i, -1.0)]);
+    let folder = with_matrix([n, n], diagonal.chain(beside));
+    let solved = run(&folder, "solve a.mtx --json -o x.mtx");
+    let (report, x) = (solved.json(), values(&folder.path().join("x.mtx")));
+    assert_eq!((&report["method"], &report["rank"]), (&"sparse-qr".into(), &n.into()));
+    let error = x.iter().map(|x| (x - 1.0).abs()).fold(0.0, f64::max);
+    let bound = report["error_bound"].as_f64().unwrap();
+    assert!(error <= bound && bound < 1e-10 && solved.stderr.is_empty(), "{error}: {report}");
 }
 
 #[test]

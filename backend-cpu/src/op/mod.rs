@@ -14,6 +14,7 @@ mod gemm;
 mod halves;
 mod norm;
 mod packed;
+mod pointwise;
 mod position;
 mod qr;
 mod runs;
@@ -146,6 +147,7 @@ unsafe fn of_field<T: Element>(
             Op::Geqp3(op) => qr::geqp3(op, kernels, threads),
             Op::Geqrf(op) => qr::geqrf(op, kernels, threads),
             Op::Getrf(op) => factor::getrf(op, kernels, threads),
+            Op::Pointwise(op) => pointwise::run::<T>(op, threads),
             Op::Potrf(op) => factor::potrf(op, kernels, threads),
             Op::Sweeps(op) => sweeps::run(op, kernels, threads),
             Op::Sytrf(op) => sytrf::run(op, kernels, threads),

@@ -33,6 +33,17 @@
 // An input is conjugated as it is read.
 #define TESSAL_CONJUGATED 8
 
+// The factorizations that `tessal_solve` may choose. Later releases may add others.
+#define TESSAL_BY_LU 1
+
+#define TESSAL_BY_CHOLESKY 2
+
+#define TESSAL_BY_LDL 3
+
+#define TESSAL_BY_QR 4
+
+#define TESSAL_BY_PIVOTED_QR 5
+
 // The numerical outcome of a routine, for each member of a batch. Each routine that takes it overwrites it.
 typedef struct tessal_info tessal_info;
 
@@ -94,6 +105,22 @@ typedef struct {
 // Makes some calls at some sizes.
 typedef tessal_status (*tessal_calls)(const tessal_queue *queue, const int64_t *sizes, void *user);
 
+// How `tessal_solve` solved one member, and what its solution is worth. Each error is that of its worst column.
+typedef struct {
+  // One of the constants `TESSAL_BY_*`.
+  int32_t method;
+  // 1 if rounding errors may have left no correct digit, and else 0.
+  int32_t in_doubt;
+  // The rank, once units are taken out.
+  int64_t rank;
+  // The componentwise backward error, `max |b - A x| / (|A| |x| + |b|)`, or that of the normal equations.
+  double backward_error;
+  // An estimated bound on the largest error in x, over its largest element.
+  double error_bound;
+  // The 2-norm of `b - A x`.
+  double residual_norm;
+} tessal_report;
+
 #define TESSAL_F32 1
 
 #define TESSAL_F64 2
@@ -131,6 +158,9 @@ typedef tessal_status (*tessal_calls)(const tessal_queue *queue, const int64_t *
 
 // An iteration for eigenvalues or singular values gave up on a finite matrix.
 #define TESSAL_NOT_CONVERGED 9
+
+// A solver that checks its answer has found none that is right.
+#define TESSAL_INACCURATE 10
 
 #ifdef __cplusplus
 extern "C" {
@@ -338,8 +368,9 @@ tessal_status tessal_gels(const tessal_queue *queue,
                           tessal_matrix b,
                           tessal_info *info);
 
-// The same at any rank, by pivoted QR. A negative tolerance stands for max(m, n) eps. If `ranks` is not null, it waits and
-// gives each member's there, on the host.
+// Least squares of minimum norm at any rank, by pivoted QR, with A and B overwritten as by `tessal_gels`. The tolerance
+// bounds the reciprocal condition number of what is kept. A negative one asks for the rank once units are taken out, at
+// the level of rounding. If `ranks` is not null, it waits and gives each member's there, on the host.
 tessal_status tessal_gelsy(const tessal_queue *queue,
                            tessal_matrix a,
                            tessal_matrix b,
@@ -482,14 +513,25 @@ tessal_status tessal_queue_prepare(const tessal_queue *queue,
                                    void *user,
                                    tessal_queue **out);
 
-// Finds the X that minimises |A X - B|, by sparse QR: the smallest one if A is wide. It waits.
+// Overwrites `x` with the smallest X that minimises |A X - B|, for an A of any shape and rank, or a batch. A and B are
+// only read. It scales away their units, chooses a factorization, refines and checks the solution, and waits.
+//
+// `reports` is an array on the host with a place for each member of `x`. If it is null, a solution that would have
+// been reported as in doubt is `TESSAL_INACCURATE`, as is one that overflows.
+tessal_status tessal_solve(const tessal_queue *queue,
+                           tessal_matrix a,
+                           tessal_matrix b,
+                           tessal_matrix x,
+                           tessal_report *reports);
+
+// Overwrites `x` with the smallest X that minimises |A X - B|, by sparse QR, refined and checked. It waits.
 //
 // A is on the host in compressed columns that count from 0, with values of the type of `b`, and has as many columns as
-// `x` has rows. A column counts as dependent if what is left of it is at most `tolerance` times the longest, and a
-// negative one asks for the default.
+// `x` has rows. A column counts as dependent if what is left of it is at most `tolerance` times the longest. A negative
+// tolerance asks for the rank once units are taken out, at the level of rounding.
 //
-// The last three may be null. `rcond` gets an estimate of 1 / the condition of R, and `rank_in_doubt` gets 1 if that
-// contradicts the rank, in which case X may be far too large.
+// The last three may be null. `rcond` gets an estimate of 1 / the condition of R. `rank_in_doubt` gets 1 if R has a
+// singular value under the tolerance, or if X may have no correct digit.
 tessal_status tessal_sparse_lstsq(const tessal_queue *queue,
                                   const int64_t *starts,
                                   const int64_t *rows,

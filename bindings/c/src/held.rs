@@ -135,6 +135,7 @@ impl<T: Scalar> Held<'_, T> {
     }
 }
 
+#[allow(clippy::large_enum_variant, reason = "a box would make each call allocate")]
 pub enum Factor<'a, T> {
     Host(T),
     Device(Held<'a, T>),

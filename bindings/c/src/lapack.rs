@@ -246,8 +246,9 @@ pub unsafe extern "C" fn tessal_gels(
     })
 }
 
-/// The same at any rank, by pivoted QR. A negative tolerance stands for max(m, n) eps. If `ranks` is not null, it waits and
-/// gives each member's there, on the host.
+/// Least squares of minimum norm at any rank, by pivoted QR, with A and B overwritten as by `tessal_gels`. The tolerance
+/// bounds the reciprocal condition number of what is kept. A negative one asks for the rank once units are taken out, at
+/// the level of rounding. If `ranks` is not null, it waits and gives each member's there, on the host.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_gelsy(
     queue: *const tessal_queue,

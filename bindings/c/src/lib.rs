@@ -50,5 +50,6 @@ pub mod lapack;
 pub mod matrix;
 mod memory;
 mod queue;
+pub mod solver;
 mod sparse;
 mod status;

@@ -171,17 +171,17 @@ pub unsafe extern "C" fn tessal_pointers_create(
         let (queue, all) =
             (&given("queue", queue)?.0, array("pointers", pointers, size("count", count)?)?);
         let (precision, layout) = (member.precision("member")?, member.layout("member")?);
-        let base = all.iter().map(|&own| own as usize).min().unwrap_or(0);
-        let apart = Vec::from_iter(all.iter().map(|&own| own as usize - base));
+        let base = all.iter().map(|&address| address as usize).min().unwrap_or(0);
+        let apart = tessal::host::collect(all.iter().map(|&address| address as usize - base))?;
         if queue.info().backend == "opencl"
-            || !apart.iter().all(|own| own.is_multiple_of(precision.bytes()))
+            || !apart.iter().all(|bytes| bytes.is_multiple_of(precision.bytes()))
         {
             return Err(Error::invalid(
                 "pointers",
                 "they are not addresses a whole number of elements apart",
             ));
         }
-        let offsets = Vec::from_iter(apart.iter().map(|own| own / precision.bytes()));
+        let offsets = tessal::host::collect(apart.iter().map(|bytes| bytes / precision.bytes()))?;
         let table = |layout| -> Result<Box<dyn Any + Send + Sync>> {
             with_scalar!(precision, T => Ok(Box::new(BatchTable::<T>::new(queue, layout, &offsets)?)))
         };

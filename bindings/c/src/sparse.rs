@@ -9,14 +9,14 @@ use crate::matrix::tessal_matrix;
 use crate::queue::tessal_queue;
 use crate::status::{array, size, tessal_status};
 
-/// Finds the X that minimises |A X - B|, by sparse QR: the smallest one if A is wide. It waits.
+/// Overwrites `x` with the smallest X that minimises |A X - B|, by sparse QR, refined and checked. It waits.
 ///
 /// A is on the host in compressed columns that count from 0, with values of the type of `b`, and has as many columns as
-/// `x` has rows. A column counts as dependent if what is left of it is at most `tolerance` times the longest, and a
-/// negative one asks for the default.
+/// `x` has rows. A column counts as dependent if what is left of it is at most `tolerance` times the longest. A negative
+/// tolerance asks for the rank once units are taken out, at the level of rounding.
 ///
-/// The last three may be null. `rcond` gets an estimate of 1 / the condition of R, and `rank_in_doubt` gets 1 if that
-/// contradicts the rank, in which case X may be far too large.
+/// The last three may be null. `rcond` gets an estimate of 1 / the condition of R. `rank_in_doubt` gets 1 if R has a
+/// singular value under the tolerance, or if X may have no correct digit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_sparse_lstsq(
     queue: *const tessal_queue,
@@ -40,7 +40,11 @@ pub unsafe extern "C" fn tessal_sparse_lstsq(
             ));
         }
         let sizes = |name, start, len| {
-            array(name, start, len)?.iter().map(|&own| size(name, own)).collect::<Result<Vec<_>>>()
+            let mut all = tessal::host::with_capacity(len)?;
+            array(name, start, len)?
+                .iter()
+                .try_for_each(|&value| size(name, value).map(|value| all.push(value)))?;
+            Result::Ok(all)
         };
         let starts = sizes("starts", starts, x.rows() + 1)?;
         let (rows, values) = (
@@ -54,10 +58,8 @@ pub unsafe extern "C" fn tessal_sparse_lstsq(
         if !(rcond.is_null() && rank_in_doubt.is_null()) {
             let condition = found.factors.condition()?;
             rcond.as_mut().into_iter().for_each(|to| *to = condition.rcond);
-            rank_in_doubt
-                .as_mut()
-                .into_iter()
-                .for_each(|to| *to = condition.contradicts_rank.into());
+            let is_in_doubt = found.report.is_in_doubt || condition.contradicts_rank;
+            rank_in_doubt.as_mut().into_iter().for_each(|to| *to = is_in_doubt.into());
         }
         rank.as_mut().into_iter().for_each(|rank| *rank = found.factors.rank() as i64);
         blas::copy(queue, found.x.view(), x)

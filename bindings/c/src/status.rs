@@ -25,6 +25,8 @@ pub const TESSAL_DEVICE_ERROR: tessal_status = 7;
 pub const TESSAL_INTERNAL_ERROR: tessal_status = 8;
 /// An iteration for eigenvalues or singular values gave up on a finite matrix.
 pub const TESSAL_NOT_CONVERGED: tessal_status = 9;
+/// A solver that checks its answer has found none that is right.
+pub const TESSAL_INACCURATE: tessal_status = 10;
 
 thread_local!(static MESSAGE: RefCell<CString> = RefCell::default());
 
@@ -59,6 +61,7 @@ fn code(error: &Error) -> tessal_status {
         Error::NotPositiveDefinite { .. } => TESSAL_NOT_POSITIVE_DEFINITE,
         Error::NotFinite { .. } => TESSAL_NOT_FINITE,
         Error::NotConverged { .. } => TESSAL_NOT_CONVERGED,
+        Error::Inaccurate { .. } => TESSAL_INACCURATE,
         Error::UnsupportedPrecision { .. } => TESSAL_UNSUPPORTED_PRECISION,
         Error::OutOfMemory { .. } => TESSAL_OUT_OF_MEMORY,
         _ => TESSAL_DEVICE_ERROR,

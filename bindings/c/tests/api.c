@@ -102,6 +102,22 @@ static void factorizations(void) {
   OK(tessal_gesdd(q, a, x, tessal_none(), b, info)), IS(x, 3, 1);
 }
 
+static void solver(void) {
+  tessal_report report;
+  tessal_matrix x = OF(2, 1, 0), b = OF(2, 1, 1, 3);
+  OK(tessal_solve(q, OF(2, 2, 1e30, 1, 1, 2), OF(2, 1, 1e30, 5), x, &report)), IS(x, 1, 2);
+  EXPECT(report.method == TESSAL_BY_CHOLESKY && report.rank == 2 && !report.in_doubt);
+  EXPECT(report.backward_error < 1e-15 && report.error_bound < 1e-14);
+  OK(tessal_solve(q, OF(2, 2, 1, 1, 1, 1), b, x, NULL)), IS(x, 1, 1);
+  EXPECT(tessal_solve(q, OF(2, 2, 1e-300, 0, 0, 1), OF(2, 1, 1e300, 1), x, NULL) ==
+         TESSAL_INACCURATE);
+  REFUSED(tessal_solve(q, OF(2, 1, 1, 1), b, x, NULL), "`x`");
+  // A column in large units does not hide the other.
+  int64_t rank = 0;
+  b = OF(3, 1, 5, 5, 5), OK(tessal_gelsy(q, OF(3, 2, 1, 1, 1, 1e20, 2e20, 4e20), b, -1, &rank));
+  IS(b, 5, 0), EXPECT(rank == 2);
+}
+
 static void batches(int has_pointers) {
   tessal_matrix all = OF(2, 1, 1, 2, 3, 4, 5, 6), factors = tessal_batch(OF(1, 1, 2, 3, 4), 3, 1);
   OK(tessal_scal(q, tessal_on_device(&factors), tessal_batch(all, 3, 2)));
@@ -208,7 +224,7 @@ int main(int count, char **arguments) {
   zero = tessal_number(0, 0), one = tessal_number(1, 0);
   OK(tessal_queue_create(arguments[1], &q));
   OK(tessal_pivots_create(q, 2, 1, &pivots)), OK(tessal_info_create(q, 1, &info));
-  blas(), factorizations(), batches(!strstr(arguments[1], "opencl"));
+  blas(), factorizations(), solver(), batches(!strstr(arguments[1], "opencl"));
   embedding(arguments[1]), refusals(arguments[1]);
   giving_up();
   OK(tessal_queue_sync(q));

@@ -3,6 +3,7 @@
 mod allocator;
 mod dlpack;
 mod linalg;
+mod solver;
 mod sparse;
 mod stack;
 
@@ -25,6 +26,7 @@ fn raised(error: Error) -> PyErr {
         | Error::Singular { .. }
         | Error::NotPositiveDefinite { .. }
         | Error::NotConverged { .. }
+        | Error::Inaccurate { .. }
         | Error::NotFinite { .. } => LinAlgError::new_err(text),
         Error::InvalidArgument { .. } => PyValueError::new_err(text),
         Error::UnsupportedPrecision { .. } => PyTypeError::new_err(text),
@@ -165,14 +167,30 @@ impl Queue {
         })
     }
 
-    fn solve(&self, py: Python, a: Capsule, b: Capsule) -> Outputs {
+    fn solve(&self, py: Python, a: Capsule, b: Capsule) -> PyResult<solver::Checked> {
         let (a, (b, kept)) = (Tensor::of(a)?, sides(b)?);
-        in_field!(self, py, [a, b], |call, T| linalg::solve::<T>(call, &a, &b, kept))
+        in_field!(self, py, [a, b], |call, T| solver::solve::<T>(call, &a, &b, kept))
     }
 
-    fn lstsq(&self, py: Python, a: Capsule, b: Capsule, rcond: Option<f64>) -> Outputs {
+    fn solve_with_reports(
+        &self,
+        py: Python,
+        a: Capsule,
+        b: Capsule,
+    ) -> PyResult<(Output, Vec<solver::Reported>)> {
         let (a, (b, kept)) = (Tensor::of(a)?, sides(b)?);
-        in_field!(self, py, [a, b], |call, T| linalg::lstsq::<T>(call, &a, &b, kept, rcond))
+        in_field!(self, py, [a, b], |call, T| solver::with_reports::<T>(call, &a, &b, kept))
+    }
+
+    fn lstsq(
+        &self,
+        py: Python,
+        a: Capsule,
+        b: Capsule,
+        rcond: Option<f64>,
+    ) -> PyResult<solver::Checked> {
+        let (a, (b, kept)) = (Tensor::of(a)?, sides(b)?);
+        in_field!(self, py, [a, b], |call, T| solver::lstsq::<T>(call, &a, &b, kept, rcond))
     }
 
     fn inv(&self, py: Python, a: Capsule) -> Outputs {
@@ -212,6 +230,7 @@ impl Queue {
         triplets: [Bound<PyAny>; 3],
         ordering: &str,
         tolerance: Option<f64>,
+        wants_bound: bool,
     ) -> PyResult<sparse::Found> {
         let (py, (b, kept), [rows, cols, values]) =
             (b.py(), sides(b)?, triplets.each_ref().map(Tensor::of));
@@ -221,7 +240,8 @@ impl Queue {
             (shape, &a),
             (&b, kept),
             ordering,
-            tolerance
+            tolerance,
+            wants_bound
         ))
     }
 }

@@ -1,6 +1,6 @@
 //! NumPy's routines, from Tessal's. No input is written.
 
-use tessal::lapack::{self, Eigenpairs, Pivots, Ranks, Status, Transpose, Triplets};
+use tessal::lapack::{self, Eigenpairs, Pivots, Status, Triplets};
 use tessal::{Error, Field, MatRef, Matrix, Result, Scalar, blas};
 
 use crate::dlpack::{Output, Tensor};
@@ -8,7 +8,7 @@ use crate::stack::{Call, MATRIX, SCALAR, VECTOR};
 
 type Outputs = Result<Vec<Output>>;
 
-fn order<T: Scalar>(a: MatRef<T>) -> Result<usize> {
+pub fn order<T: Scalar>(a: MatRef<T>) -> Result<usize> {
     let (m, n) = (a.rows(), a.cols());
     if m == n {
         Ok(n)
@@ -17,14 +17,14 @@ fn order<T: Scalar>(a: MatRef<T>) -> Result<usize> {
     }
 }
 
-fn check_rows<T: Scalar>(b: MatRef<T>, rows: usize) -> Result<()> {
+pub fn check_rows<T: Scalar>(b: MatRef<T>, rows: usize) -> Result<()> {
     (b.rows() == rows).then_some(()).ok_or_else(|| {
         Error::invalid("b", format!("it has {} rows, and must have {rows}", b.rows()))
     })
 }
 
 /// Runs a routine, and waits for its status.
-fn checked<R>(
+pub fn checked<R>(
     call: &Call,
     count: usize,
     routine: impl FnOnce(&mut Status) -> Result<R>,
@@ -40,21 +40,6 @@ pub fn matmul<T: Scalar>(call: &Call, a: &Tensor, b: &Tensor, kept: [bool; 2]) -
     let mut c = call.room(a.rows(), b.cols())?;
     blas::gemm(call.queue, T::Acc::ONE, a, b, T::Acc::ZERO, c.view_mut())?;
     Ok(vec![call.output(c, kept)])
-}
-
-pub fn solve<T: Field>(call: &Call, a: &Tensor, b: &Tensor, kept: [bool; 2]) -> Outputs {
-    let (queue, a, b) = (call.queue, call.input::<T>(a)?, call.input::<T>(b)?);
-    let (a, b, n) = (a.view()?, b.view()?, order(a.view()?)?);
-    check_rows(b, n)?;
-    let mut x = call.copy([n, b.cols()], b)?;
-    let is_one = a.count() > 1 && a.layout().batch_stride() == 0 && a.operand().offsets.is_none();
-    let mut lu = Matrix::from_view(queue, if is_one { a.members(0..1)? } else { a })?;
-    let mut pivots = Pivots::new(queue, n, lu.count())?;
-    checked(call, lu.count(), |status| {
-        lapack::getrf(queue, lu.view_mut(), &mut pivots, status)?;
-        lapack::getrs(queue, Transpose::No, lu.view(), &pivots, x.view_mut())
-    })?;
-    Ok(vec![call.output(x, kept)])
 }
 
 pub fn inv<T: Field>(call: &Call, a: &Tensor) -> Outputs {
@@ -149,47 +134,4 @@ pub fn slogdet<T: Field>(call: &Call, a: &Tensor) -> Outputs {
     let signs = Matrix::batch_from_fn(queue, 1, 1, all.len(), |member, _, _| all[member].sign)?;
     let sizes = Matrix::batch_from_fn(queue, 1, 1, all.len(), |member, _, _| all[member].ln_abs)?;
     Ok(vec![call.output(signs, SCALAR), call.output(sizes, SCALAR)])
-}
-
-/// The solution, the squares of the residuals, the ranks and the singular values.
-pub fn lstsq<T: Field>(
-    call: &Call,
-    a: &Tensor,
-    b: &Tensor,
-    kept: [bool; 2],
-    rcond: Option<f64>,
-) -> Outputs {
-    let (queue, count, a, b) = (call.queue, call.count(), call.input::<T>(a)?, call.input::<T>(b)?);
-    let (mut a, b) = (Matrix::from_view(queue, a.view()?)?, b.view()?);
-    let (m, n, sides) = (a.rows(), a.cols(), b.cols());
-    check_rows(b, m)?;
-    let (mut both, mut values) =
-        (Matrix::batch_of_zeros(queue, m.max(n), sides, count)?, call.room(m.min(n), 1)?);
-    blas::copy(queue, b, both.view_mut().split_rows(m)?.0)?;
-    let epsilon = if size_of::<T::Real>() == 4 { f32::EPSILON.into() } else { f64::EPSILON };
-    let tolerance =
-        rcond.map(|own| T::Real::from_c64(if own < 0.0 { epsilon } else { own }.into()));
-    let mut ranks = Ranks::new(queue, count)?;
-    checked(call, count, |status| {
-        lapack::gelsd(
-            queue,
-            a.view_mut(),
-            both.view_mut(),
-            values.view_mut(),
-            tolerance,
-            &mut ranks,
-            status,
-        )
-    })?;
-    let (ranks, (x, rest)) = (ranks.to_vec(queue)?, both.view().split_rows(n)?);
-    let rest =
-        rest.split_cols(if m > n && ranks.iter().all(|&rank| rank == n) { sides } else { 0 })?.0;
-    let mut squares = call.room(rest.cols(), 1)?;
-    blas::dotc(queue, rest, rest, squares.view_mut())?;
-    Ok(vec![
-        call.output(call.copy([n, sides], x)?, kept),
-        call.output(call.copy([rest.cols(), 1], squares.view().real_part())?, VECTOR),
-        call.integers(1, &ranks, SCALAR)?,
-        call.output(values, VECTOR),
-    ])
 }

@@ -4,6 +4,7 @@ use tessal::sparse::{self, Options, Ordering, SparseMatrix};
 use tessal::{Error, Field, Result};
 
 use crate::dlpack::{Dtype, Output, Tensor};
+use crate::solver::{Reported, reported};
 use crate::stack::Call;
 
 /// A contiguous vector on the host.
@@ -18,8 +19,8 @@ fn slice<T>(tensor: &Tensor, dtype: Dtype) -> Result<&[T]> {
     }
 }
 
-/// The solution, the rank, a reciprocal condition estimate, and whether that contradicts the rank.
-pub type Found = (Output, usize, f64, bool);
+/// The solution, its report, a reciprocal condition estimate, and whether the factors contradict the rank.
+pub type Found = (Output, Reported, f64, bool);
 
 pub fn lstsq<T: Field>(
     call: &Call,
@@ -27,6 +28,7 @@ pub fn lstsq<T: Field>(
     (b, kept): (&Tensor, [bool; 2]),
     ordering: &str,
     tolerance: Option<f64>,
+    wants_bound: bool,
 ) -> Result<Found> {
     use Ordering::*;
     let all = [Auto, Colamd, Amd, NestedDissection, Natural];
@@ -34,7 +36,9 @@ pub fn lstsq<T: Field>(
     let ordering = all.into_iter().find(|own| own.name() == ordering);
     let ordering =
         ordering.ok_or_else(|| Error::invalid("ordering", format!("it is none of {names}")))?;
-    let options = tolerance.into_iter().fold(Options::default(), Options::with_tolerance);
+    let options = tolerance
+        .into_iter()
+        .fold(Options::default().with_error_bound(wants_bound), Options::with_tolerance);
     let places = slice::<i64>(rows, Dtype::INT64)?.iter().zip(slice::<i64>(cols, Dtype::INT64)?);
     let entries = places.zip(slice::<T>(values, Dtype::of(T::PRECISION))?);
     let a = SparseMatrix::from_triplets(
@@ -45,5 +49,5 @@ pub fn lstsq<T: Field>(
     let found = sparse::lstsq(call.queue, &a, call.input::<T>(b)?.view()?, &ordering, &options)?;
     let (x, condition) =
         (call.copy([n, found.x.cols()], found.x.view())?, found.factors.condition()?);
-    Ok((call.output(x, kept), found.factors.rank(), condition.rcond, condition.contradicts_rank))
+    Ok((call.output(x, kept), reported(&found.report), condition.rcond, condition.contradicts_rank))
 }

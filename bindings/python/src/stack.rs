@@ -125,11 +125,7 @@ impl<'a> Call<'a> {
             let step = |(rest, at), &(len, stride)| (rest / len, at + rest % len * stride);
             axes.iter().fold((index, member_low - low), step).1 as usize
         };
-        let mut offsets = Vec::new();
-        offsets
-            .try_reserve_exact(count)
-            .map_err(|_| Error::out_of_memory(count.saturating_mul(8)))?;
-        offsets.extend((0..count as i64).map(offset));
+        let offsets = tessal::host::collect((0..count as i64).map(offset))?;
         let table =
             BatchTable::new(self.queue, member.with_offset(-member_low as usize), &offsets)?;
         Ok(Stack { buffer, layout: member, table: Some(table) })
@@ -159,7 +155,7 @@ impl<'a> Call<'a> {
 
     /// Integers from the host, so many for each member.
     pub fn integers(&self, len: usize, values: &[usize], kept: [bool; 2]) -> Result<Output> {
-        let bits = Vec::from_iter(values.iter().map(|&value| f64::from_bits(value as u64)));
+        let bits = tessal::host::collect(values.iter().map(|&value| f64::from_bits(value as u64)))?;
         let matrix = Matrix::batch_from_column_major(self.queue, len, 1, self.count(), &bits)?;
         Ok(self.typed_output(matrix, kept, Dtype::INT64))
     }

@@ -3,6 +3,19 @@
 from tessal import linalg, sparse
 from tessal._arrays import devices
 from tessal._core import __version__
-from tessal._errors import LinAlgError, RankWarning
+from tessal._errors import AccuracyWarning, LinAlgError, RankWarning
+from tessal._report import Report
+from tessal._solver import Solution, solve
 
-__all__ = ["LinAlgError", "RankWarning", "__version__", "devices", "linalg", "sparse"]
+__all__ = [
+    "AccuracyWarning",
+    "LinAlgError",
+    "RankWarning",
+    "Report",
+    "Solution",
+    "__version__",
+    "devices",
+    "linalg",
+    "solve",
+    "sparse",
+]

@@ -1,4 +1,6 @@
-"""What the routines raise."""
+"""What the routines raise, and what they warn of."""
+
+import warnings
 
 import numpy as np
 
@@ -10,5 +12,16 @@ class LinAlgError(np.linalg.LinAlgError):
     """
 
 
+class AccuracyWarning(RuntimeWarning):
+    """A matrix is so near a lower rank that its solution may have no correct digit."""
+
+
 class RankWarning(RuntimeWarning):
-    """A condition estimate shows that the rank which was found is too high."""
+    """A matrix has a singular value under the tolerance that was given, though no column shows it."""
+
+
+def warn_of_doubt(member: int | None) -> None:
+    """Warns the caller of a public routine of the member whose solution is in doubt, if there is one."""
+    if member is not None:
+        text = f"matrix {member} is nearly singular: its solution may have no correct digit"
+        warnings.warn(text, AccuracyWarning, stacklevel=3)

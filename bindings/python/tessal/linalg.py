@@ -6,7 +6,7 @@ Arguments are NumPy, PyTorch, CuPy or JAX arrays, and results are of the same ki
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from tessal._arrays import take
-from tessal._errors import LinAlgError
+from tessal._errors import LinAlgError, warn_of_doubt
 
 __all__ = [
     "LinAlgError",
@@ -53,19 +53,27 @@ def matmul(a: Array, b: Array, /) -> Array:
 
 
 def solve(a: Array, b: Array) -> Array:
-    """The `x` with `a @ x == b`, where `b` is one vector or a stack of matrices."""
+    """The `x` with `a @ x == b`, where `b` is one vector or a stack of matrices.
+
+    It is refined and checked, with an `AccuracyWarning` if it may have no correct digit.
+    """
     queue, (matrix, sides), wrap = take(a, b)
-    return wrap(queue.solve(matrix, sides)[0])
+    (x,), member_in_doubt = queue.solve(matrix, sides)
+    warn_of_doubt(member_in_doubt)
+    return wrap(x)
 
 
 def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array, Array, Array]:
     """The smallest least-squares solution, the squared residuals, the rank and the singular values.
 
-    Values up to `rcond` times the largest count as zero. The residuals are empty unless every member
-    is tall and of full rank.
+    Values up to `rcond` times the largest count as zero. With no `rcond`, the rank is that of the
+    matrix once its units are taken out, and the solution is refined and checked. The residuals are
+    empty unless every member is tall and of full rank.
     """
     queue, (matrix, sides), wrap = take(a, b)
-    x, residuals, rank, values = map(wrap, queue.lstsq(matrix, sides, rcond))
+    results, member_in_doubt = queue.lstsq(matrix, sides, rcond)
+    warn_of_doubt(member_in_doubt)
+    x, residuals, rank, values = map(wrap, results)
     return x, residuals, rank, values
 
 

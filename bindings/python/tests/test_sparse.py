@@ -19,10 +19,24 @@ def test_solutions_are_numpys(kind, shape, dtype):
         assert rank == 25 and 0 < rcond <= 1
 
 
-def test_a_rank_in_doubt_is_lowered_or_warned_of(recwarn):
-    a = scipy.sparse.csc_matrix(np.eye(60) - np.triu(np.ones((60, 60)), 1))
-    rank = lstsq(a, np.ones(60), ordering="natural").rank
-    assert rank == 59 or recwarn.pop(tessal.RankWarning)
+@pytest.mark.filterwarnings("error")
+def test_a_rank_that_no_pivot_shows_is_found():
+    a = np.eye(60) - np.triu(np.ones((60, 60)), 1)
+    x, rank, _ = lstsq(scipy.sparse.csc_matrix(a), np.ones(60), ordering="natural")
+    assert rank == 59
+    np.testing.assert_allclose(x, np.linalg.lstsq(a, np.ones(60))[0], atol=1e-11)
+
+
+@pytest.mark.filterwarnings("error")
+def test_low_rank_products_get_the_smallest_solution():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        m, n = rng.integers(3, 12, 2)
+        rank = rng.integers(1, min(m, n))
+        a, b = rng.normal(size=(m, rank)) @ rng.normal(size=(rank, n)), rng.normal(size=m)
+        found, expected = lstsq(scipy.sparse.csr_array(a), b), np.linalg.lstsq(a, b, 1e-10)[0]
+        assert found.rank == rank
+        np.testing.assert_allclose(found.x, expected, atol=1e-9 * abs(expected).max())
 
 
 def test_bad_arguments_are_named():

@@ -1,4 +1,4 @@
-//! The kinds of check. All but those of [`digits`], [`queues`] and [`soak`] work for any routine.
+//! The kinds of check. All but those of [`digits`], [`queues`], [`soak`] and [`solver`] work for any routine.
 
 pub mod answer;
 pub mod arguments;
@@ -11,6 +11,7 @@ pub mod property;
 pub mod queues;
 pub mod repeats;
 pub mod soak;
+pub mod solver;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -191,6 +191,7 @@ const OF_ALL_DEVICES: &[Class] = &[
     part("mend", &symm::TRMM, [512; 3]),
     part("probe", &condition::GECON, [512; 3]),
     part("rank", &qr::GELSY, [512, 512, 1]),
+    part("pointwise", &qr::GELSY, [2048, 512, 1]),
     part("noise", &qr::GEQP3, [2048; 3]),
     part("rescale", &qr::GELS, [512, 512, 1]),
     part("zero_pivot", &qr::GELS, [512, 512, 1]),

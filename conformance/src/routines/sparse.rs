@@ -274,7 +274,7 @@ fn verify(answer: &Answer) -> Outcome<Accuracy> {
             "Aᴴ (b - A x) is {defect:.1e} times its limit for right-hand side {side}"
         );
         error = error.max(defect);
-        if m >= n || keeps_q(case) {
+        if keeps_q(case) {
             let used = x.iter().filter(|x| **x != c64::ZERO).count();
             ensure!(
                 used <= rank,

@@ -71,6 +71,18 @@ fn failures_name_the_member_and_the_pivot() {
 }
 
 #[test]
+fn solve_checks_its_answer() {
+    let queue = cpu();
+    let b = by_rows(&queue, &[[1e30], [5.0]]);
+    let x = by_rows(&queue, &[[1e30, 1.0], [1.0, 2.0]]).solve(&b).unwrap();
+    assert_eq!(x.to_column_major().unwrap(), [1.0, 2.0]);
+    let nearly = by_rows(&queue, &[[1.0, 1.0], [1.0, 1.0 + f64::EPSILON]]);
+    assert!(matches!(nearly.solve(&b), Err(Error::Inaccurate { member: 0, .. })));
+    let exactly = by_rows(&queue, &[[1.0, 2.0], [2.0, 4.0]]);
+    assert!(matches!(exactly.solve(&b), Err(Error::Singular { member: 0, .. })));
+}
+
+#[test]
 fn wrong_shapes_and_contexts_are_named() {
     let queue = cpu();
     let (wide, square) =

@@ -56,22 +56,23 @@ fn a_wide_system_gets_its_smallest_solution_whichever_side_shows_the_rank() {
     let (t, options) = (1e-5, Options::default().with_tolerance(1e-7));
     let of_rows = [(0, 0, t), (0, 1, 1.0), (1, 0, 0.0), (1, 1, t)];
     let of_cols = of_rows.map(|(i, j, x)| (1 - i, 1 - j, x));
-    for (entries, b, x, is_adjoint) in
-        [(of_rows, [1.0, 1.0], [t, 1.0], true), (of_cols, [1.0, 1.0], [1.0, t], false)]
-    {
-        let fit = solve(&cpu(), &real(3, 4, &entries), &[b[0], b[1], 1.0], options);
-        assert_eq!((fit.factors.rank(), fit.is_adjoint), (1, is_adjoint));
+    for (entries, x) in [(of_rows, [t, 1.0]), (of_cols, [1.0, t])] {
+        let fit = solve(&cpu(), &real(3, 4, &entries), &[1.0; 3], options);
+        assert_eq!(fit.report.rank, 1);
         assert_near(&fit.x, &[x[0] * (1.0 + t), x[1] * (1.0 + t), 0.0, 0.0], 1e-9);
     }
 }
 
 #[test]
-fn the_condition_shows_a_rank_that_no_pivot_does() {
+fn the_condition_shows_a_rank_that_no_pivot_does_and_lstsq_corrects_it() {
     for (n, is_hidden) in [(20, false), (60, true)] {
         let above =
             (0..n).flat_map(|j| (0..=j).map(move |i| (i, j, if i == j { 1.0 } else { -1.0 })));
         let a = SparseMatrix::from_triplets(n, n, above).unwrap();
-        let qr = solve(&cpu(), &a, &vec![1.0; n], Options::default()).factors;
+        let rank = solve(&cpu(), &a, &vec![1.0; n], Options::default()).report.rank;
+        assert_eq!(rank, n - usize::from(is_hidden));
+        let analysis = Analysis::new(&a, &Ordering::Natural).unwrap();
+        let qr = SparseQr::new(&cpu(), &analysis, &a, &Options::default()).unwrap();
         let condition = qr.condition().unwrap();
         assert_eq!((qr.rank(), condition.contradicts_rank), (n, is_hidden));
         assert!(f64::abs(condition.rcond * n as f64 * 2f64.powi(n as i32 - 1) - 1.0) < 1e-12);
@@ -158,9 +159,10 @@ fn an_analysis_serves_values_of_any_size_and_a_singleton_that_has_died() {
     let analysis = Analysis::new(&a, &Ordering::Auto).unwrap();
     for scale in [1e-300, 1.0, 1e300] {
         let b = Matrix::from_column_major(&queue, 3, 1, &[9.0 * scale, 12.0 * scale, 0.0]).unwrap();
-        for (first, rank) in [(3.0, 2), (1e-20, 1), (0.0, 1)] {
+        let (usual, coarse) = (Options::default(), Options::default().with_tolerance(1e-14));
+        for (first, options, rank) in [(3.0, usual, 2), (1e-20, coarse, 1), (0.0, usual, 1)] {
             a.values_mut().copy_from_slice(&[first, 3.0, 4.0, 0.0].map(|x| x * scale));
-            let qr = SparseQr::new(&queue, &analysis, &a, &Options::default()).unwrap();
+            let qr = SparseQr::new(&queue, &analysis, &a, &options).unwrap();
             assert_eq!(qr.rank(), rank);
             assert_near(&qr.solve(b.view()).unwrap(), &[0.0, 3.0], 1e-14);
         }

@@ -25,6 +25,7 @@ impl Selection {
         let given = indices.len();
         let fits = len.checked_mul(count) == Some(given);
         require!(fits, "indices", "there are {given}, not {count} times {len}");
+        crate::host::check_available(&[(len + given, size_of::<u64>())])?;
         let repeated = indices.chunks(len.max(1)).find_map(|member| {
             let mut sorted = member.to_vec();
             sorted.sort_unstable();

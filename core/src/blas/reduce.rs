@@ -94,7 +94,7 @@ impl Positions {
         require!(self.written, "self", "no routine has written the positions");
         let counted =
             self.storage.to_vec::<u64>(queue, self.layout.rows() * self.layout.count())?;
-        Ok(counted.into_iter().map(|row| (row as usize).checked_sub(1)).collect())
+        crate::host::collect(counted.into_iter().map(|row| (row as usize).checked_sub(1)))
     }
 
     /// The positions as a backend sees them, which gives foreign code their address. They are `u64`

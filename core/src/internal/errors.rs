@@ -33,6 +33,7 @@ pub fn encode(error: &Error) -> String {
         Error::NotPositiveDefinite { member, pivot } => format!("d{member}\0{pivot}"),
         Error::NotFinite { member } => format!("f{member}\0"),
         Error::NotConverged { member } => format!("c{member}\0"),
+        Error::Inaccurate { member, cause } => format!("i{member}\0{cause}"),
         Error::UnsupportedPrecision { device, precision } => format!("p{precision}\0{device}"),
         Error::OutOfMemory { bytes } => format!("m{bytes}\0"),
         Error::UnknownDevice { name, expected } => format!("u{name}\0{expected}"),
@@ -43,17 +44,19 @@ pub fn encode(error: &Error) -> String {
 
 /// The inverse of [`encode`].
 pub fn decode(text: &str) -> Option<Error> {
-    static ARGUMENTS: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    static TEXTS: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let lasting = |text: &str| {
+        let mut known = lock(&TEXTS);
+        let text = known.get(text).copied().unwrap_or_else(|| text.to_owned().leak());
+        known.insert(text);
+        text
+    };
     let (kind, fields) = text.split_at_checked(1)?;
     let (first, second) = fields.split_once('\0')?;
     let (number, pivot, text) = (first.parse().ok(), second.parse().ok(), second.to_owned());
     Some(match kind {
-        "a" => {
-            let mut known = lock(&ARGUMENTS);
-            let argument = known.get(first).copied().unwrap_or_else(|| first.to_owned().leak());
-            known.insert(argument);
-            Error::invalid(argument, text)
-        }
+        "a" => Error::invalid(lasting(first), text),
+        "i" => Error::Inaccurate { member: number?, cause: lasting(second) },
         "s" => Error::Singular { member: number?, pivot: pivot? },
         "d" => Error::NotPositiveDefinite { member: number?, pivot: pivot? },
         "f" => not_finite(number?),

@@ -66,7 +66,8 @@ impl BlockPivots {
         let given = pivots.len();
         let fits = order.saturating_mul(count) == given;
         require!(fits, "pivots", "there are {given}, not {count} times {order}");
-        let (turn, mut words) = (|index| turned(uplo, order, index), vec![0u32; 2 * given]);
+        let (turn, mut words) =
+            (|index| turned(uplo, order, index), crate::host::filled(0u32, 2 * given)?);
         for start in (0..given).step_by(order.max(1)) {
             let (rows, starts) = words[2 * start..][..2 * order].split_at_mut(order);
             let mut k = 0;
@@ -116,7 +117,7 @@ impl BlockPivots {
                 k => BlockPivot::Single(rows[k]),
             }
         };
-        Ok((0..order * self.count()).map(|position| pivot(position).map(turn)).collect())
+        crate::host::collect((0..order * self.count()).map(|position| pivot(position).map(turn)))
     }
 
     fn uplo(&self) -> Result<Uplo> {

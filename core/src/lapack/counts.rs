@@ -56,10 +56,9 @@ impl fmt::Debug for Counts {
     }
 }
 
-/// Checks the argument `tolerance`, by which a rank is decided. By default it is `longer ε`.
-pub(super) fn rank_tolerance<R: Real>(tolerance: Option<R>, longer: usize) -> Result<R> {
-    let tolerance = tolerance.unwrap_or(R::from_c64((longer as f64 * R::epsilon().into()).into()));
-    let is_sound = tolerance >= R::ZERO;
-    require!(is_sound, "tolerance", "it is {tolerance}, not zero or more");
-    Ok(tolerance)
+/// Checks the argument `tolerance`, by which a rank is decided.
+pub(super) fn check_tolerance<R: Real>(tolerance: Option<R>) -> Result<()> {
+    let tolerance = tolerance.unwrap_or(R::ZERO);
+    require!((R::ZERO..).contains(&tolerance), "tolerance", "it is {tolerance}, not zero or more");
+    Ok(())
 }

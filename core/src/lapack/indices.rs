@@ -44,6 +44,6 @@ impl Indices {
 
     pub fn to_vec(&self, queue: &Queue) -> Result<Vec<usize>> {
         let indices = self.storage.to_vec::<u32>(queue, self.len * self.count)?;
-        Ok(indices.into_iter().map(|index| index as usize).collect())
+        crate::host::collect(indices.into_iter().map(|index| index as usize))
     }
 }

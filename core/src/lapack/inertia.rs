@@ -45,7 +45,7 @@ impl Inertias {
             return Err(Error::invalid("self", "no call has written them"));
         }
         let inertia = |of: &[usize]| Inertia { positive: of[0], negative: of[1], zero: of[2] };
-        Ok(self.counts.to_vec(queue)?.chunks(3).map(inertia).collect())
+        crate::host::collect(self.counts.to_vec(queue)?.chunks(3).map(inertia))
     }
 }
 

@@ -10,8 +10,12 @@
 
 mod aasen;
 mod block_pivots;
+pub(crate) mod columns;
 mod condition;
+pub(crate) mod conditioning;
 mod counts;
+mod default_rank;
+pub(crate) mod equilibrate;
 pub(crate) mod fused;
 mod getrf;
 mod getrs;
@@ -23,12 +27,14 @@ mod inverse;
 mod norm;
 mod parts;
 mod pivots;
+pub(crate) mod pointwise;
 mod potrf;
 mod qr;
 mod range;
 mod real;
 mod reduce;
 mod refine;
+mod row_choice;
 mod sizes;
 mod spectral;
 mod status;
@@ -55,13 +61,14 @@ pub use qr::{
     ColumnPivoting, gelqf, gels, gelsy, geqlf, geqp3, geqrf, orglq, orgql, orgqr, ormlq, ormql,
     ormqr,
 };
-pub(crate) use qr::{geqrf_staircase, least_norm, least_squares};
+pub(crate) use qr::{Levels, RowSpace, geqrf_staircase, least_norm, least_squares};
 pub use real::{syevd, sygst, sygvd, sytrd};
 pub use reduce::{
     BidiagonalFactor, Stages, gebrd, gehrd, hetrd, orgbr, orghr, orgtr, ormbr, ormhr, ormtr,
 };
 pub use refine::{Correction, Fallback, Refined, Refinement, Updates, gesv_refine, posv_refine};
 pub(crate) use sizes::padded;
+pub(crate) use spectral::truncate;
 pub use spectral::{
     Eigenpairs, Pencil, Triplets, bdsdc, gelsd, gesdd, gesdd as gesvd, heevd, hegst, hegvd, pinv,
     stedc,

@@ -59,7 +59,7 @@ impl Pivots {
             "indices",
             "there are {given}, not {count} times {steps}"
         );
-        let mut narrow = Vec::with_capacity(given);
+        let mut narrow = crate::host::with_capacity(given)?;
         for (position, &row) in indices.iter().enumerate() {
             require!(
                 row < order,
@@ -98,7 +98,10 @@ impl Pivots {
             (0..steps).for_each(|step| order.swap(step, indices[member * steps + step]));
             order
         };
-        Ok((0..self.count()).flat_map(of_member).collect())
+        let mut all = crate::host::with_capacity(self.count().saturating_mul(rows))?;
+        crate::host::check_available(&[(rows, size_of::<usize>())])?;
+        all.extend((0..self.count()).flat_map(of_member));
+        Ok(all)
     }
 
     /// Makes the interchanges on the rows of `b`, which has as many as they were chosen among. For

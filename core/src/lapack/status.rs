@@ -42,7 +42,7 @@ impl Status {
                 info.checked_sub(1)
             }
         };
-        Ok(self.read(queue)?.into_iter().map(pivot).collect())
+        crate::host::collect(self.read(queue)?.into_iter().map(pivot))
     }
 
     /// For each member, why it failed. It waits for the queue.
@@ -63,7 +63,7 @@ impl Status {
             NOT_CONVERGED => Some(Error::NotConverged { member }),
             _ => Some(self.failure?(member, info.checked_sub(1)?)),
         };
-        Ok(self.read(queue)?.into_iter().enumerate().map(error).collect())
+        crate::host::collect(self.read(queue)?.into_iter().enumerate().map(error))
     }
 
     /// The error of the first member that failed, if any did. It waits for the queue.
@@ -73,10 +73,10 @@ impl Status {
 
     fn read(&self, queue: &Queue) -> Result<Vec<usize>> {
         if self.failure.is_none() {
-            return Ok(vec![0; self.count()]);
+            return crate::host::filled(0, self.count());
         }
         let stored = self.info.to_vec(queue)?;
-        let mut all = stored.clone();
+        let mut all = crate::host::collect(stored.iter().copied())?;
         for (&member, info) in self.order.iter().flat_map(|order| order.iter()).zip(stored) {
             all[member as usize] = info;
         }
@@ -87,6 +87,11 @@ impl Status {
     pub(crate) fn find_zero_pivot<T: Field>(&mut self, queue: &Queue, a: MatRef<T>) -> Result<()> {
         self.begin(queue, a.count(), singular)?;
         queue.launch(ZeroPivot { diagonal: a.diagonal().operand(), status: self.operand() })
+    }
+
+    /// The status as an operand, cleared for a driver that records matrices which are not finite or do not converge.
+    pub(crate) fn cleared(&mut self, queue: &Queue) -> Result<Operand> {
+        self.begin(queue, self.count(), singular).map(|()| self.operand())
     }
 
     /// Checks it against a batch of `count`.

@@ -66,6 +66,8 @@ impl<T: Scalar> Table<T> {
             all.push(Member { bytes, rows, cols, leading });
         }
         let of = |index: &u32| &all[*index as usize];
+        // The order and the lists of classes, with the space in which they are sorted.
+        crate::host::check_available(&[(all.len(), 128)])?;
         let mut order = Vec::from_iter(0..all.len() as u32);
         order.sort_by_key(|index| {
             std::cmp::Reverse((class_of(of(index)), of(index).rows, of(index).cols))
@@ -87,7 +89,7 @@ impl<T: Scalar> Table<T> {
             end = end.saturating_add(rows.saturating_mul(cols));
             Layout::column_major(rows, cols).with_offset(start)
         };
-        Self::new(queue, &Vec::from_iter(sizes.iter().map(layout)))
+        Self::new(queue, &crate::host::collect(sizes.iter().map(layout))?)
     }
 
     /// The number of members.

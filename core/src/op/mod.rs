@@ -38,6 +38,7 @@ mod noise;
 mod offsets;
 mod operand;
 mod ormqr;
+mod pointwise;
 mod potrf;
 mod probe;
 mod rank;
@@ -104,6 +105,8 @@ pub use offsets::Offsets;
 use operand::listed;
 pub use operand::{Access, Element, Operand, Value};
 pub use ormqr::Ormqr;
+#[doc(hidden)]
+pub use pointwise::{EXPONENT_BIAS, Pointwise, PointwiseFunction, ilogb, ldexp};
 pub use potrf::Potrf;
 #[doc(hidden)]
 pub use probe::{Probe, ProbeStep};
@@ -216,6 +219,8 @@ pub enum Op {
     #[doc(hidden)]
     Noise,
     Ormqr,
+    #[doc(hidden)]
+    Pointwise,
     Potrf,
     #[doc(hidden)]
     Probe,

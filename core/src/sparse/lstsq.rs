@@ -1,15 +1,21 @@
-//! A sparse system of any shape and rank, in one call.
+//! A sparse system of any shape and rank, in one call: the choice of a scaling, a side and a precision.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use num_traits::Float;
-
+use super::attempt::{Attempt, Problem, Solved};
+use super::equilibrated::Equilibrated;
 use super::qr::check;
-use super::scaling::Scaling;
+use super::timer::Timer;
 use super::{Analysis, Options, Ordering, SparseMatrix, SparseQr};
-use crate::blas::{copy, fill};
-use crate::lapack::Transpose;
-use crate::{Field, MatRef, Matrix, Queue, Result, c64};
+use crate::lapack::columns::{largest, measure};
+use crate::lapack::equilibrate::epsilon;
+use crate::op::{Reduction, ilogb};
+use crate::scalar::largest_part;
+use crate::solver::{self, CLEARER, Method, Outcome, Report, balance};
+use crate::{Error, Field, MatRef, Matrix, Queue, Result, Scalar, host};
+
+/// The smallest singular value, in epsilons of single precision, that is more than the rounding of its data.
+const ABOVE_ROUNDING: f64 = 2.0;
 
 /// What [`lstsq`] found.
 #[derive(Debug)]
@@ -17,11 +23,14 @@ use crate::{Field, MatRef, Matrix, Queue, Result, c64};
 pub struct Solution<T: Field> {
     /// The solution.
     pub x: Matrix<T>,
-    /// Whether the next two are of `Aᴴ`. Then the factors have their `Q`, and otherwise not.
+    /// The solution's rank and errors. It has no `rcond`, which [`SparseQr::condition`] gives.
+    pub report: Report,
+    /// Whether the next two are of `Aᴴ`. Then the factors have their `Q`, and otherwise they need not.
     pub is_adjoint: bool,
     /// The analysis.
     pub analysis: Analysis,
-    /// The factors.
+    /// The factors, at the rank of the report. They are those of the matrix with its rows scaled, if those differ much
+    /// in size, and with zeros for any column that Heath's method had wrongly kept.
     pub factors: SparseQr<T>,
     /// The time that analysis took.
     pub analysis_time: Duration,
@@ -31,13 +40,13 @@ pub struct Solution<T: Field> {
     pub solve_time: Duration,
 }
 
-/// Finds an `X` that minimises `‖A X − B‖`.
+/// Finds the smallest `X` among those that minimise `‖A X − B‖`, for any shape and rank.
 ///
-/// For a wide matrix it is the smallest such `X`, from the factors of `Aᴴ`, so a [given](Ordering::Given) order is that of
-/// the rows. Otherwise it is the [basic](SparseQr::solve) one.
+/// It equilibrates, verifies the rank, refines and checks as the [dense solver](crate::solver) does. A wide matrix is
+/// solved from the factors of `Aᴴ`, so a [given](Ordering::Given) order is that of its rows.
 ///
-/// A wide matrix of deficient rank is factored both ways. If the two disagree on its rank or its range, the one
-/// with the lower rank holds, and its `Rᴴ` is factored too.
+/// # Errors
+/// [`Error::NotFinite`] for `A`, and [`Error::Inaccurate`] if the solution overflows or its backward error stays large.
 #[doc(alias("backslash", "spsolve"))]
 pub fn lstsq<T: Field>(
     queue: &Queue,
@@ -48,131 +57,260 @@ pub fn lstsq<T: Field>(
 ) -> Result<Solution<T>> {
     span!("sparse::lstsq", queue, T::PRECISION);
     check(queue, "b", b, a.rows())?;
-    let mut solver = Solver { queue, last: Instant::now(), times: [Duration::ZERO; 3] };
-    let (x, is_adjoint, (analysis, factors)) = if a.rows() >= a.cols() {
-        solver.basic(a, b, ordering, options).map(|(x, factored)| (x, false, factored))?
-    } else {
-        solver.smallest(a, b, ordering, options)?
-    };
-    solver.charge(Phase::Solve)?;
-    let [analysis_time, factor_time, solve_time] = solver.times;
-    Ok(Solution { x, is_adjoint, analysis, factors, analysis_time, factor_time, solve_time })
+    // With no right-hand side the rank is still wanted.
+    let (mut timer, zero) =
+        (Timer::new(queue), Matrix::zeros(queue, a.rows(), usize::from(b.cols() == 0))?);
+    let problem = Problem { a, b: if b.cols() == 0 { zero.view() } else { b }, ordering, options };
+    let mut solved = problem.by_any_scaling(&mut timer)?;
+    // So near a lower rank, refinement converges slowly or not at all.
+    // And a wide system's smallest solution may be a small remainder of a basic one.
+    let is_weak = solved.attempt.factored.least_kept < solved.attempt.factored.cut(options)
+        || (a.rows() < a.cols() && !solved.attempt.is_adjoint);
+    if !solved.outcome.report.is_promoted && (is_weak || !problem.is_settled(&solved)) {
+        let is_cut = solved.outcome.report.rank < problem.full_rank();
+        let least = if is_cut { ABOVE_ROUNDING * epsilon::<T>() } else { 0.0 };
+        solved = problem.in_double(&mut timer, &solved.attempt, least)?.unwrap_or(solved);
+    }
+    let Solved { attempt: Attempt { factored, is_adjoint, .. }, x, outcome } = solved;
+    outcome.failure.map_or(Ok(()), Err)?;
+    let x = Matrix::from_view(queue, x.view().split_cols(b.cols())?.0)?;
+    let [analysis_time, factor_time, solve_time] = timer.finish()?;
+    let (analysis, factors, report) = (factored.analysis, factored.qr, outcome.report);
+    Ok(Solution {
+        x,
+        report,
+        is_adjoint,
+        analysis,
+        factors,
+        analysis_time,
+        factor_time,
+        solve_time,
+    })
 }
 
-type Factored<T> = (Analysis, SparseQr<T>);
-
-enum Phase {
-    Analysis,
-    Factor,
-    Solve,
-}
-
-struct Solver<'a> {
-    queue: &'a Queue,
-    last: Instant,
-    times: [Duration; 3],
-}
-
-impl Solver<'_> {
-    /// Waits for the queue, and gives a phase the time since it last did.
-    fn charge(&mut self, phase: Phase) -> Result<()> {
-        self.queue.sync()?;
-        let before = std::mem::replace(&mut self.last, Instant::now());
-        self.times[phase as usize] += self.last - before;
-        Ok(())
+impl<T: Field> Problem<'_, T> {
+    fn full_rank(&self) -> usize {
+        self.a.rows().min(self.a.cols())
     }
 
-    /// Keeps `Q`, unless there is a `c` to apply it to.
-    fn factor<T: Field>(
-        &mut self,
-        a: &SparseMatrix<T>,
-        c: Option<&mut Matrix<T>>,
-        ordering: &Ordering,
-        options: &Options,
-    ) -> Result<Factored<T>> {
-        self.charge(Phase::Solve)?;
-        let analysis = Analysis::with_scaling(a, ordering, Scaling::of(a, options)?)?;
-        self.charge(Phase::Analysis)?;
-        let factors = match c {
-            Some(c) => SparseQr::without_q(self.queue, &analysis, a, c.view_mut(), options)?,
-            None => SparseQr::new(self.queue, &analysis, a, options)?,
-        };
-        self.charge(Phase::Factor).map(|()| (analysis, factors))
+    fn is_settled(&self, solved: &Solved<T>) -> bool {
+        solved.outcome.is_settled(self.full_rank())
     }
 
-    fn basic<T: Field>(
-        &mut self,
-        a: &SparseMatrix<T>,
-        b: MatRef<T>,
-        ordering: &Ordering,
-        options: &Options,
-    ) -> Result<(Matrix<T>, Factored<T>)> {
-        let mut c = Matrix::from_view(self.queue, b)?;
-        let factored = self.factor(a, Some(&mut c), ordering, options)?;
-        Ok((factored.1.solve_reduced(c.view())?, factored))
+    fn has_full_rank(&self, attempt: &Attempt<T>) -> bool {
+        attempt.factored.qr.rank() == self.full_rank() && attempt.factored.is_verified(self.options)
     }
 
-    /// Also says whether the factors that it gives are those of `Aᴴ`.
-    fn smallest<T: Field>(
-        &mut self,
-        a: &SparseMatrix<T>,
-        b: MatRef<T>,
-        ordering: &Ordering,
-        options: &Options,
-    ) -> Result<(Matrix<T>, bool, Factored<T>)> {
-        let (queue, of_adjoint) = (self.queue, self.factor(&a.adjoint(), None, ordering, options)?);
-        let (adjoint, exact) = (&of_adjoint.1, options.with_tolerance(0.0));
-        if adjoint.rank() == a.rows() {
-            return Ok((adjoint.solve_adjoint(b)?, true, of_adjoint));
+    fn by_any_scaling(&self, timer: &mut Timer) -> Result<Solved<T>> {
+        let [m, n] = [self.a.rows(), self.a.cols()];
+        if m == n && n > 0 && self.options.tolerance.is_none() {
+            return self.square(timer);
         }
-        let ordering =
-            if matches!(ordering, Ordering::Given(_)) { &Ordering::Auto } else { ordering };
-        let (mut x, own) = self.basic(a, b, ordering, options)?;
-        if own.1.rank() == adjoint.rank() {
-            let smallest = project(queue, adjoint, &x)?;
-            if fits_alike(a, [x.to_column_major()?, smallest.to_column_major()?]) {
-                return Ok((smallest, true, of_adjoint));
+        let attempt =
+            if m < n { self.factor_adjoint(timer) } else { self.factor(timer, None, None) }?;
+        let solved = self.at_any_rank(timer, attempt)?;
+        // The adjoint's rows are not scaled, so its condition may be only that of the units of the unknowns.
+        let is_blurred =
+            !self.is_settled(&solved) || solved.attempt.factored.least_kept < epsilon::<T>().sqrt();
+        if self.options.tolerance.is_some() || !is_blurred {
+            return Ok(solved);
+        } else if m >= n {
+            let sizes = Equilibrated::row_sizes(self.a)?;
+            let Some(rows) = balance::without_heavy_rows(&sizes)? else { return Ok(solved) };
+            let attempt =
+                self.factor(timer, Some(rows), Some(&solved.attempt.factored.analysis))?;
+            return self.improve(timer, solved, attempt);
+        }
+        let rows = Equilibrated::uneven_rows(self.a)?;
+        if !Equilibrated::new(self.a, None, self.options)?.has_uneven_columns() {
+            return Ok(solved);
+        }
+        let attempt = self.factor(timer, rows, None)?;
+        self.improve(timer, solved, attempt)
+    }
+
+    /// Tries each scaling of the rows at full rank, and only then looks for a lower one.
+    fn square(&self, timer: &mut Timer) -> Result<Solved<T>> {
+        let by_largest = Equilibrated::uneven_rows(self.a)?;
+        let first = self.factor(timer, by_largest.as_deref().map(copied).transpose()?, None)?;
+        let (analysis, matrix) =
+            (first.factored.analysis.try_clone()?, first.factored.matrix.clone());
+        let (mut best, mut unscaled) = (None, None);
+        if self.has_full_rank(&first) {
+            best = Some(self.solve(timer, first)?);
+        } else {
+            // A matrix whose singular values show no gap is ill conditioned rather than deficient, so its data are
+            // taken as exact.
+            if self.may_promote(timer.queue)
+                && first.factored.qr.rank() == self.full_rank()
+                && first.factored.lacks_gap(timer, self.options)?
+            {
+                best = self.in_double(timer, &first, 0.0)?;
+            }
+            unscaled = by_largest.is_none().then_some(first);
+        }
+        if let Some(solved) = best.take_if(|solved| self.is_settled(solved)) {
+            return Ok(solved);
+        }
+        let n = self.a.cols();
+        let entries = self
+            .a
+            .triplets()
+            .filter(|entry| entry.2 != T::ZERO)
+            .map(|(i, j, x)| (i, j, largest_part(x).into()));
+        let tried = host::collect(matrix.rows.iter().chain(&matrix.cols).copied())?;
+        let balanced = balance::scalings(n, entries, &tried, -ilogb(epsilon::<T>()))?;
+        for exponents in &balanced {
+            let attempt = self.factor(timer, Some(copied(&exponents[..n])?), Some(&analysis))?;
+            if self.has_full_rank(&attempt) {
+                let solved = self.solve(timer, attempt)?;
+                if self.is_settled(&solved) {
+                    return Ok(solved);
+                }
+                best = best.filter(|best| !solved.outcome.beats(&best.outcome)).or(Some(solved));
             }
         }
-        if own.1.rank() <= adjoint.rank() {
-            // The rows of R Pᵀ span those of A.
-            let (_, span) = self.factor(&lower(&own.1)?, None, ordering, &exact)?;
-            return Ok((project(queue, &span, &x)?, false, own));
+        if let Some(solved) = best.filter(|solved| solved.outcome.failure.is_none()) {
+            let attempt =
+                self.factor(timer, Some(self.rows_by_terms(&solved.x)?), Some(&analysis))?;
+            if !self.has_full_rank(&attempt) {
+                return Ok(solved);
+            }
+            let other = self.solve(timer, attempt)?;
+            return Ok(if other.outcome.beats(&solved.outcome) { other } else { solved });
         }
-        // A = (P Rᴴ) Qᴴ
-        let (y, _) = self.basic(&lower(adjoint)?, b, ordering, &exact)?;
-        let (top, rest) = x.view_mut().split_rows(y.rows())?;
-        copy(queue, y.view(), top)?;
-        fill(queue, T::ZERO, rest)?;
-        adjoint.apply_q(Transpose::No, x.view_mut()).map(|()| (x, true, of_adjoint))
+        let unscaled = unscaled.map_or_else(|| self.factor(timer, None, Some(&analysis)), Ok)?;
+        let mut solved = self.at_any_rank(timer, unscaled)?;
+        for rows in by_largest.iter().chain(&balanced) {
+            let attempt = self.factor(timer, Some(copied(&rows[..n])?), Some(&analysis))?;
+            solved = self.improve(timer, solved, attempt)?;
+        }
+        Ok(solved)
+    }
+
+    /// Skeel's scaling, which makes the largest term of each equation about 1 for a solution `x`. Errors that are small
+    /// in norm are then small in each equation.
+    fn rows_by_terms(&self, x: &Matrix<T>) -> Result<Vec<i32>> {
+        let sizes = measure(x.queue(), Reduction::Max, x.view().transpose())?;
+        let mut exponents = host::filled(None, self.a.rows())?;
+        for (i, j, entry) in self.a.triplets().filter(|entry| entry.2 != T::ZERO) {
+            let term =
+                (sizes[j] > 0.0).then(|| ilogb(largest_part(entry).into()) + ilogb(sizes[j]));
+            exponents[i] = term.max(exponents[i]);
+        }
+        host::collect(exponents.into_iter().map(|exponent| -exponent.unwrap_or(0)))
+    }
+
+    /// Corrects the rank of an attempt, and solves.
+    fn at_any_rank(&self, timer: &mut Timer, mut attempt: Attempt<T>) -> Result<Solved<T>> {
+        attempt.factored.correct(timer, self.options)?;
+        if self.full_rank() == 0 {
+            self.empty(timer.queue, attempt)
+        } else {
+            self.solve(timer, attempt)
+        }
+    }
+
+    /// The solution of a system with no equations or no unknowns.
+    fn empty(&self, queue: &Queue, attempt: Attempt<T>) -> Result<Solved<T>> {
+        let residual_norm =
+            largest(&measure(queue, Reduction::Euclidean, self.b)?, self.b.cols())[0];
+        let report = Report { residual_norm, rcond: None, ..Report::exact(Method::SparseQr, 0) };
+        let outcome =
+            Outcome { report, failure: None, is_stable: true, separation: None, lacks_gap: false };
+        Ok(Solved { attempt, x: Matrix::zeros(queue, self.a.cols(), self.b.cols())?, outcome })
+    }
+
+    /// The better of a solution and that of a further attempt, which is solved only if its factors promise more.
+    fn improve(
+        &self,
+        timer: &mut Timer,
+        solved: Solved<T>,
+        mut attempt: Attempt<T>,
+    ) -> Result<Solved<T>> {
+        let (old, rank) = (&solved.outcome, |attempt: &Attempt<T>| attempt.factored.qr.rank());
+        let is_sound = old.failure.is_none() && old.is_stable;
+        if is_sound && rank(&attempt) < old.report.rank {
+            return Ok(solved);
+        }
+        match attempt.factored.correct(timer, self.options) {
+            Err(Error::Inaccurate { .. }) => return Ok(solved),
+            outcome => outcome?,
+        }
+        let (kept, clearer) =
+            (attempt.factored.least_kept, CLEARER * solved.attempt.factored.least_kept);
+        // The columns that are kept may yet be exchanged for better ones, so only a sound condition is final.
+        let is_final = is_sound
+            && solved.attempt.factored.least_kept > epsilon::<T>().powf(0.25)
+            && kept <= clearer;
+        if (is_sound && rank(&attempt) < old.report.rank)
+            || (is_final && rank(&attempt) == old.report.rank)
+        {
+            return Ok(solved);
+        }
+        let other = self.solve(timer, attempt)?;
+        Ok(if other.outcome.beats(old) { other } else { solved })
+    }
+
+    fn may_promote(&self, queue: &Queue) -> bool {
+        self.options.tolerance.is_none() && solver::can_promote::<T>(queue)
+    }
+
+    /// The solution in double precision of an attempt in single, if there is the memory, and if that shows full rank with no
+    /// singular value under the `least`. The factors are then those of single precision with no column dropped.
+    fn in_double(
+        &self,
+        timer: &mut Timer,
+        single: &Attempt<T>,
+        least: f64,
+    ) -> Result<Option<Solved<T>>> {
+        if !self.may_promote(timer.queue) {
+            return Ok(None);
+        }
+        let mut promote = || {
+            let queue = timer.queue;
+            let a = self.a.with_values(host::collect(
+                self.a.values().iter().map(|x| T::Double::from_c64(x.to_c64())),
+            )?);
+            let b = solver::converted::<T, T::Double>(queue, self.b)?;
+            let double =
+                Problem { a: &a, b: b.view(), ordering: self.ordering, options: self.options };
+            let attempt = double.factor_like(timer, single)?;
+            if !double.has_full_rank(&attempt) || attempt.factored.least_kept < least {
+                return Ok(None);
+            }
+            let Solved { x, mut outcome, .. } = double.solve(timer, attempt)?;
+            let x = solver::converted::<_, T>(queue, x.view())?;
+            if outcome.failure.is_some()
+                || measure(queue, Reduction::MaxOfParts, x.view())?.contains(&f64::INFINITY)
+            {
+                return Ok(None);
+            }
+            outcome.report = outcome.report.rounded_to_single();
+            let options = Options { keeps_every_column: true, ..*self.options };
+            Ok(Some(Solved {
+                attempt: Problem { options: &options, ..*self }.factor_like(timer, single)?,
+                x,
+                outcome,
+            }))
+        };
+        match promote() {
+            Err(Error::OutOfMemory { .. }) => Ok(None),
+            outcome => outcome,
+        }
+    }
+
+    /// Factors the side that an attempt in any precision did, under its scaling.
+    fn factor_like<S: Field>(&self, timer: &mut Timer, model: &Attempt<S>) -> Result<Attempt<T>> {
+        let rows = model.scales_rows.then(|| copied(&model.factored.matrix.rows)).transpose()?;
+        if model.is_adjoint {
+            self.factor_adjoint(timer)
+        } else {
+            self.factor(timer, rows, Some(&model.factored.analysis))
+        }
     }
 }
 
-/// `P Rᴴ`.
-fn lower<T: Field>(qr: &SparseQr<T>) -> Result<SparseMatrix<T>> {
-    let (r, order) = (qr.r()?, qr.permutation());
-    let entries = r.triplets().map(|(i, j, x)| (order[j], i, x.conjugate()));
-    SparseMatrix::from_triplets(r.cols(), r.rows(), entries)
-}
-
-/// The part of `x` in the range of a matrix.
-fn project<T: Field>(queue: &Queue, qr: &SparseQr<T>, x: &Matrix<T>) -> Result<Matrix<T>> {
-    let mut x = Matrix::from_view(queue, x.view())?;
-    qr.apply_q(Transpose::Adjoint, x.view_mut())?;
-    fill(queue, T::ZERO, x.view_mut().split_rows(qr.rank())?.1)?;
-    qr.apply_q(Transpose::No, x.view_mut()).map(|()| x)
-}
-
-/// Whether `A X` and `A Y` differ only by rounding. What a factorization drops of its dead columns may be much more.
-fn fits_alike<T: Field>(a: &SparseMatrix<T>, [x, y]: [Vec<T>; 2]) -> bool {
-    let limit = 16.0 * T::Real::epsilon().into();
-    x.chunks(a.cols()).zip(y.chunks(a.cols())).all(|(x, y)| {
-        let (mut changes, mut sizes) = (vec![c64::ZERO; a.rows()], vec![0.0; a.rows()]);
-        for (i, j, entry) in a.triplets() {
-            changes[i] += entry.to_c64() * (x[j] - y[j]).to_c64();
-            sizes[i] += (entry * y[j]).modulus().into();
-        }
-        let most = limit * sizes.into_iter().fold(0.0, f64::max);
-        changes.iter().all(|change| change.norm() <= most)
-    })
+fn copied(exponents: &[i32]) -> Result<Vec<i32>> {
+    host::collect(exponents.iter().copied())
 }

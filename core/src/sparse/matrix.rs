@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::pattern::Lists;
 use crate::error::require;
-use crate::{Field, Result};
+use crate::{Field, Result, host};
 
 /// A sparse matrix on the host, by compressed columns.
 ///
@@ -27,7 +27,7 @@ impl<T: Field> SparseMatrix<T> {
         entries: impl IntoIterator<Item = (usize, usize, T)>,
     ) -> Result<Self> {
         check_size(rows, cols)?;
-        let entries = Vec::from_iter(entries);
+        let entries = host::collect(entries)?;
         for (place, &(i, j, _)) in entries.iter().enumerate() {
             require!(
                 i < rows && j < cols,
@@ -35,9 +35,16 @@ impl<T: Field> SparseMatrix<T> {
                 "entry {place} is at ({i}, {j}), outside a {rows} × {cols} matrix"
             );
         }
+        // Two lists of places, the values, and the space in which a column is sorted.
+        host::check_available(&[
+            (entries.len(), 3 * size_of::<usize>() + size_of::<T>()),
+            (cols + 2, 2 * size_of::<usize>()),
+        ])?;
         let mut places =
             Lists::grouped(cols, entries.iter().enumerate().map(|(place, entry)| (entry.1, place)));
         let (mut pattern, mut values) = (Lists::default(), Vec::with_capacity(entries.len()));
+        pattern.starts.reserve_exact(cols);
+        pattern.indices.reserve_exact(entries.len());
         for j in 0..cols {
             let (own, row) = (places.range(j), |place: usize| entries[place].0);
             places.indices[own].sort_by_key(|&place| row(place));
@@ -116,8 +123,19 @@ impl<T: Field> SparseMatrix<T> {
 
     /// The same pattern with each value changed, perhaps to another precision.
     pub fn map<U: Field>(&self, change: impl FnMut(T) -> U) -> SparseMatrix<U> {
-        let values = self.values.iter().copied().map(change).collect();
+        self.with_values(self.values.iter().copied().map(change).collect())
+    }
+
+    /// The same pattern with other values, one for each entry.
+    pub(super) fn with_values<U>(&self, values: Vec<U>) -> SparseMatrix<U> {
         SparseMatrix { rows: self.rows, pattern: self.pattern.clone(), values }
+    }
+
+    /// `Aᴴ`, unless the host has no memory for it.
+    pub(super) fn try_adjoint(&self) -> Result<Self> {
+        let (entries, words) = (self.values.len(), 2 * size_of::<usize>());
+        host::check_available(&[(entries, words + 2 * size_of::<T>()), (self.rows + 2, words)])
+            .map(|()| self.adjoint())
     }
 
     /// `Aᴴ`.

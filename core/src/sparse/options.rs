@@ -1,15 +1,29 @@
 //! The caller's choices for a sparse factorization.
 
+use super::SparseMatrix;
+use crate::error::require;
+use crate::lapack::equilibrate::epsilon;
+use crate::{Field, Result};
+
 /// How to factor a sparse matrix.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     pub(super) tolerance: Option<f64>,
     pub(super) memory_limit: Option<usize>,
+    pub(super) wants_error_bound: bool,
+    /// Whether columns are scaled as by default, but only one that vanishes is dead.
+    pub(super) keeps_every_column: bool,
 }
 
 impl Options {
-    /// A column is dead if what is left of it in its turn is no longer than `tolerance` times the longest
-    /// column of `A`. The default is `20 (m + n) ε`, or `√ε` if that is less.
+    /// Whether [`lstsq`](super::lstsq()) estimates the [error bound](crate::solver::Report::error_bound), which it does
+    /// not by default. That takes ten solves with one column, and thirty for least squares.
+    pub fn with_error_bound(self, wants_error_bound: bool) -> Self {
+        Self { wants_error_bound, ..self }
+    }
+
+    /// A column is dead if what is left of it in its turn is no longer than `tolerance` times the longest column of `A`.
+    /// With no tolerance, units play no part: each column is held against its own length, at the level of rounding.
     pub fn with_tolerance(self, tolerance: f64) -> Self {
         Self { tolerance: Some(tolerance), ..self }
     }
@@ -18,5 +32,15 @@ impl Options {
     /// what each has finished goes to the host. The default is three quarters of what the context has left.
     pub fn with_memory_limit(self, bytes: usize) -> Self {
         Self { memory_limit: Some(bytes), ..self }
+    }
+
+    /// The share of the longest column up to which another is dead at the first try. The default is generous, since
+    /// rounding grows along an elimination that does not pivot, and what it drops is then checked.
+    pub(super) fn first_share<T: Field>(&self, a: &SparseMatrix<T>) -> Result<f64> {
+        let generous =
+            (20.0 * (a.rows() + a.cols()) as f64 * epsilon::<T>()).min(epsilon::<T>().sqrt());
+        let share = self.tolerance.unwrap_or(if self.keeps_every_column { 0.0 } else { generous });
+        require!((0.0..).contains(&share), "tolerance", "it is {share}, not zero or more");
+        Ok(share)
     }
 }

@@ -1,24 +1,30 @@
 //! The factors of a sparse matrix, and what they are for.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::block::{Block, Meter, Table, gather, scatter};
+use super::equilibrated::{Equilibrated, on_device, shifted};
 use super::numeric::{self, Factors};
-use super::pattern::inverse;
 use super::reflectors::Reflectors;
 use super::scaling::Scaling;
 use super::{Analysis, Options, SparseMatrix};
-use crate::blas::{copy, fill};
+use crate::blas::copy;
 use crate::error::require;
+use crate::lapack::equilibrate::{Equilibration, epsilon};
+use crate::lapack::pointwise::{map, map_in_place};
 use crate::lapack::{Transpose, estimate_condition};
-use crate::op::Operand;
-use crate::{Error, Field, MatMut, MatRef, Matrix, Queue, Result, Scalar};
+use crate::op::PointwiseFunction::Ldexp;
+use crate::op::{Operand, ldexp};
+use crate::solver::system::{Inverse, System, padded_copy, zeros};
+use crate::{Error, Field, MatMut, MatRef, Matrix, Queue, Result, Scalar, host};
 
 /// `A P = Q [R; 0]` for a sparse `m × n` matrix of any shape and rank, on a device.
 ///
 /// `R = [R₁₁ R₁₂]` has [`rank`](Self::rank) rows, and `R₁₁` is an upper triangle with a real diagonal. The columns of `R₁₂`
 /// are the *dead* ones: what was left of each in its turn was under the [tolerance](Options::with_tolerance), and was dropped.
-/// That is Heath's method. It may miss a lack of rank, which [`condition`](Self::condition) then shows.
+/// That is Heath's method. It may miss a lack of rank, which [`condition`](Self::condition) then shows, and which
+/// [`lstsq`](super::lstsq()) corrects.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -36,12 +42,16 @@ use crate::{Error, Field, MatMut, MatRef, Matrix, Queue, Result, Scalar};
 /// ```
 #[doc(alias("spqr", "multifrontal"))]
 pub struct SparseQr<T: Field> {
-    factors: Factors<T>,
-    tolerance: f64,
+    /// The matrix with its columns scaled, which is what `factors` are of.
+    pub(super) matrix: Arc<Equilibrated<T>>,
+    pub(super) factors: Factors<T>,
+    /// The length up to which a scaled column was dead, and whether that came from the caller's tolerance.
+    pub(super) dead_length: f64,
+    has_tolerance: bool,
     /// The row of `A` for each row of `Qᴴ A`, and the column of `R` for each column of `A`.
-    orders: (Block, [Operand; 2]),
+    pub(super) orders: (Block, [Operand; 2]),
     /// It is dropped last, since the blocks may go back to the caller's allocator on its stream.
-    queue: Queue,
+    pub(super) queue: Queue,
 }
 
 /// What became of one front.
@@ -77,7 +87,8 @@ pub struct Front {
 pub struct Condition {
     /// An estimate of `1 / (‖R₁₁‖₁ ‖R₁₁⁻¹‖₁)`, as [`trcon`](crate::lapack::trcon) gives.
     pub rcond: f64,
-    /// Whether it shows that `R₁₁` has a singular value under the tolerance, so that the rank is too high.
+    /// Whether `R₁₁` has a singular value under the tolerance, so that the rank is too high. With no tolerance given,
+    /// that is one at the level of rounding once the columns are scaled.
     pub contradicts_rank: bool,
 }
 
@@ -91,7 +102,13 @@ impl<T: Field> SparseQr<T> {
         a: &SparseMatrix<T>,
         options: &Options,
     ) -> Result<Self> {
-        Self::factor(queue, analysis, a, options, None)
+        Self::of_equilibrated(
+            queue,
+            analysis,
+            Arc::new(Equilibrated::new(a, None, options)?),
+            options,
+            None,
+        )
     }
 
     /// The same, but `Q` is applied to `b` and dropped, which saves most of the memory. `b` becomes `Qᴴ B`, for
@@ -104,22 +121,53 @@ impl<T: Field> SparseQr<T> {
         options: &Options,
     ) -> Result<Self> {
         check(queue, "b", b.rb(), a.rows())?;
-        let mut room = Matrix::scratch(queue, b.cols(), b.rows(), 1)?;
-        let mut own = room.view_mut().transpose();
-        copy(queue, b.rb(), own.rb_mut())?;
-        let qr = Self::factor(queue, analysis, a, options, Some(own.rb_mut()))?;
-        gather(queue, own.rb(), &qr.orders.1[0], b).map(|()| qr)
+        Self::of_equilibrated(
+            queue,
+            analysis,
+            Arc::new(Equilibrated::new(a, None, options)?),
+            options,
+            Some(b),
+        )
+    }
+
+    /// Factors at a generous tolerance, and again at the level of rounding if the first dropped more than that.
+    pub(super) fn of_equilibrated(
+        queue: &Queue,
+        analysis: &Analysis,
+        matrix: Arc<Equilibrated<T>>,
+        options: &Options,
+        b: Option<MatMut<T>>,
+    ) -> Result<Self> {
+        let at = |share: f64| {
+            let mut by_rows =
+                b.as_ref().map(|b| padded_copy(queue, b.rb().transpose(), b.cols())).transpose()?;
+            let sides = by_rows.as_mut().map(|by_rows| by_rows.view_mut().transpose());
+            Self::factor(queue, analysis, matrix.clone(), share, options, sides)
+                .map(|qr| (qr, by_rows))
+        };
+        let generous = options.first_share(&matrix.matrix)?;
+        let (mut qr, mut by_rows) = at(generous)?;
+        let (has_dead, tight) = (qr.rank() < qr.rows().min(qr.cols()), qr.noise_level() / 2.0);
+        if options.tolerance.is_none() && has_dead && tight < generous && !qr.drops_only_noise()? {
+            drop((qr, by_rows));
+            (qr, by_rows) = at(tight)?;
+        }
+        b.into_iter().zip(by_rows).try_for_each(|(b, by_rows)| {
+            gather(queue, by_rows.view().transpose(), &qr.orders.1[0], b)
+        })?;
+        Ok(qr)
     }
 
     fn factor(
         queue: &Queue,
         analysis: &Analysis,
-        a: &SparseMatrix<T>,
+        matrix: Arc<Equilibrated<T>>,
+        share: f64,
         options: &Options,
         b: Option<MatMut<T>>,
     ) -> Result<Self> {
         queue.check_precision(T::PRECISION)?;
-        let scaling = Scaling::of(a, options)?;
+        let (a, scaling) = (&matrix.matrix, Scaling::of(&matrix.matrix, share));
         let forest = analysis.forest_for(a, scaling)?;
         let left = match queue.info().memory_bytes as usize {
             0 => usize::MAX,
@@ -137,22 +185,24 @@ impl<T: Field> SparseQr<T> {
             }
             (error, _) => error,
         })?;
-        let mut is_head = vec![false; a.rows()];
+        let mut is_head = host::filled(false, a.rows())?;
         factors.heads.iter().for_each(|&row| is_head[row as usize] = true);
-        let rows = Vec::from_iter(
+        let rows = host::collect(
             factors
                 .heads
                 .iter()
                 .copied()
                 .chain((0..a.rows() as u64).filter(|&row| !is_head[row as usize])),
-        );
-        let cols = Vec::from_iter(factors.r.positions().into_iter().map(|j| j as u64));
+        )?;
+        let cols = host::collect(factors.r.positions()?.into_iter().map(|j| j as u64))?;
         let orders =
             Meter::default().upload(queue, [Table::of_u64(&rows), Table::of_u64(&cols)])?;
         Ok(Self {
             queue: queue.clone(),
             factors,
-            tolerance: scaling.tolerance / scaling.factor,
+            matrix,
+            dead_length: scaling.tolerance / scaling.factor,
+            has_tolerance: options.tolerance.is_some(),
             orders,
         })
     }
@@ -172,14 +222,20 @@ impl<T: Field> SparseQr<T> {
         self.factors.r.rank
     }
 
-    /// The length up to which a column counted as dead.
+    /// The length up to which the longest column would have counted as dead. With no tolerance given, each of the others
+    /// has one in proportion to its own length.
     pub fn tolerance(&self) -> f64 {
-        self.tolerance
+        ldexp(self.dead_length, -self.matrix.cols.iter().copied().min().unwrap_or(0))
     }
 
     /// The column of `A` for each column of `R`. It depends on the tuning and the memory limit too.
     pub fn permutation(&self) -> Vec<usize> {
-        inverse(&self.factors.r.positions())
+        self.factors.r.permutation(vec![0; self.cols()])
+    }
+
+    /// [`permutation`](Self::permutation), unless the host has no memory for it.
+    pub(super) fn try_permutation(&self) -> Result<Vec<usize>> {
+        Ok(self.factors.r.permutation(host::filled(0, self.cols())?))
     }
 
     /// The fronts, each after its children.
@@ -189,40 +245,53 @@ impl<T: Field> SparseQr<T> {
 
     /// A copy of `R` on the host, without its exact zeros.
     pub fn r(&self) -> Result<SparseMatrix<T>> {
-        let mut entries = Vec::new();
+        let (order, mut entries) = (self.try_permutation()?, Vec::new());
         self.factors.r.each_row(&self.queue, |cols, values| {
+            let stored = cols.iter().zip(values).filter(|(_, x)| **x != T::ZERO);
+            host::reserve(&mut entries, cols.len())?;
             entries.extend(
-                cols.iter()
-                    .zip(values)
-                    .filter(|(_, x)| **x != T::ZERO)
-                    .map(|(&j, &x)| (cols[0], j, x)),
+                stored.map(|(&j, &x)| (cols[0], j, shifted(x, -self.matrix.cols[order[j]]))),
             );
+            Ok(())
         })?;
         SparseMatrix::from_triplets(self.rank(), self.cols(), entries)
     }
 
     /// The number of entries that [`r`](Self::r) has. This and [`condition`](Self::condition) share one pass over them.
     pub fn nnz_r(&self) -> Result<usize> {
-        Ok(self.factors.r.survey(&self.queue)?.entries)
+        Ok(self.factors.r.survey(&self.queue, &self.matrix.cols)?.entries)
     }
 
-    /// Estimates the condition of `R₁₁`, which takes a pass over it and nine solves.
+    /// Estimates the condition of `R₁₁`, which takes a pass over it and eleven solves.
     pub fn condition(&self) -> Result<Condition> {
         let (queue, r) = (&self.queue, &self.factors.r);
-        let norm = r.survey(queue)?.norm;
+        let norm = r.survey(queue, &self.matrix.cols)?.norm;
         let given = Matrix::from_column_major(queue, 1, 1, &[T::Real::from_c64(norm.into())])?;
-        let mut rcond = Matrix::zeros(queue, 1, 1)?;
+        let live =
+            host::collect(self.try_permutation()?[..r.rank].iter().map(|&j| self.matrix.cols[j]))?;
+        let (exponents, mut rcond) = (on_device::<T>(queue, &live)?, Matrix::zeros(queue, 1, 1)?);
+        // R₁₁⁻¹ = C R̂₁₁⁻¹
         estimate_condition(
             queue,
             r.rank,
             given.view(),
             rcond.view_mut(),
-            |adjoint, x: MatMut<T>| r.solve(queue, adjoint, x),
+            |adjoint, mut x: MatMut<T>| {
+                let unscale =
+                    |x: MatMut<T>| map_in_place(queue, Ldexp, x, &[(1.0, exponents.view())]);
+                match adjoint {
+                    true => unscale(x.rb_mut()).and_then(|()| r.solve(queue, true, x)),
+                    false => r.solve(queue, false, x.rb_mut()).and_then(|()| unscale(x)),
+                }
+            },
         )?;
-        let rcond: f64 = rcond.to_column_major()?[0].into();
-        // The smallest singular value is at most √rank / ‖R₁₁⁻¹‖₁.
-        let is_clear = r.rank == 0 || (r.rank as f64).sqrt() * rcond * norm > self.tolerance;
-        Ok(Condition { rcond, contradicts_rank: !is_clear })
+        let least = if self.has_tolerance {
+            self.dead_length
+        } else {
+            self.noise_level().min(self.dead_length)
+        };
+        let contradicts_rank = self.smallest_singular_value()? <= least;
+        Ok(Condition { rcond: rcond.to_column_major()?[0].into(), contradicts_rank })
     }
 
     fn reflectors(&self) -> Result<&Reflectors<T>> {
@@ -247,43 +316,55 @@ impl<T: Field> SparseQr<T> {
         gather(queue, own.rb(), order, b)
     }
 
-    /// The `X` that minimises `‖A X − B‖`. At deficient rank it is the *basic* one, which is zero for the dead columns.
+    /// The `X` that minimises `‖A X − B‖`, refined until its componentwise backward error is at the level of rounding. At
+    /// deficient rank it is the *basic* one, which is zero for the dead columns.
     pub fn solve(&self, b: MatRef<T>) -> Result<Matrix<T>> {
-        check(&self.queue, "b", b, self.rows())?;
-        let mut c = Matrix::from_view(&self.queue, b)?;
-        self.apply_q(Transpose::Adjoint, c.view_mut())?;
-        self.solve_reduced(c.view())
+        let queue = &self.queue;
+        check(queue, "b", b, self.rows())?;
+        self.reflectors()?;
+        if self.rank() == 0 || b.cols() == 0 {
+            return Matrix::zeros(queue, self.cols(), b.cols());
+        }
+        let scaling =
+            Equilibration { rows: zeros(queue, [self.rows(), 1, 1])?, cols: self.exponents()? };
+        let mut b = padded_copy(queue, b, b.rows())?;
+        let shifts = scaling.scale_sides(queue, b.view_mut())?;
+        let (operator, is_fit) = (&self.matrix.matrix, vec![self.rank() < self.rows()]);
+        let system = System {
+            queue,
+            operator,
+            scaling: &scaling,
+            b: &b,
+            shifts: &shifts,
+            is_fit,
+            epsilon: epsilon::<T>(),
+        };
+        let first = Inverse::solve(self, queue, b.view())?;
+        let mut x = system.refine(self, system.converge(self, first)?)?.y;
+        scaling.unscale_solution(queue, shifts.view(), x.view_mut()).map(|()| x)
     }
 
-    /// The same from `C = Qᴴ B`, whose rows under the rank have the norms of the residuals.
+    /// The basic solution from `C = Qᴴ B`, whose rows under the rank have the norms of the residuals. Without `B` it cannot
+    /// refine, so its backward error is small only beside the whole of `B`.
     pub fn solve_reduced(&self, c: MatRef<T>) -> Result<Matrix<T>> {
-        let (queue, rank) = (&self.queue, self.rank());
-        check(queue, "c", c, self.rows())?;
-        let (mut y, mut x) = (
-            Matrix::zeros(queue, self.cols(), c.cols())?,
-            Matrix::unwritten(queue, self.cols(), c.cols(), 1)?,
-        );
-        copy(queue, c.split_rows(rank)?.0, y.view_mut().split_rows(rank)?.0)?;
-        self.factors.r.solve(queue, false, y.view_mut().split_rows(rank)?.0)?;
-        gather(queue, y.view(), &self.orders.1[1], x.view_mut()).map(|()| x)
+        check(&self.queue, "c", c, self.rows())?;
+        let mut x = self.back_substitute(c)?;
+        map_in_place(&self.queue, Ldexp, x.view_mut(), &[(1.0, self.exponents()?.view())])
+            .map(|()| x)
     }
 
     /// The smallest `X` that solves `Aᴴ X = B`. At deficient rank, the equations of the dead columns are left out.
     pub fn solve_adjoint(&self, b: MatRef<T>) -> Result<Matrix<T>> {
-        let (queue, rank) = (&self.queue, self.rank());
+        let queue = &self.queue;
         check(queue, "b", b, self.cols())?;
         self.reflectors()?;
-        let (mut y, mut x) = (
-            Matrix::scratch(queue, self.cols(), b.cols(), 1)?,
-            Matrix::unwritten(queue, self.rows(), b.cols(), 1)?,
-        );
-        scatter(queue, b, &self.orders.1[1], y.view_mut())?;
-        // X = Q [R₁₁⁻ᴴ Pᵀ B; 0]
-        let (mut top, rest) = x.view_mut().split_rows(rank)?;
-        copy(queue, y.view().split_rows(rank)?.0, top.rb_mut())?;
-        fill(queue, T::ZERO, rest)?;
-        self.factors.r.solve(queue, true, top)?;
-        self.apply_q(Transpose::No, x.view_mut()).map(|()| x)
+        let scaled = map(queue, Ldexp, b, &[(1.0, self.exponents()?.view())])?;
+        Matrix::from_view(queue, Inverse::solve_adjoint(self, queue, scaled.view())?.view())
+    }
+
+    /// The exponents by which the columns were scaled.
+    fn exponents(&self) -> Result<Matrix<T::Real>> {
+        on_device::<T>(&self.queue, &self.matrix.cols)
     }
 }
 

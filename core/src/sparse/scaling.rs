@@ -2,10 +2,9 @@
 
 use num_traits::Float;
 
-use super::{Options, SparseMatrix};
-use crate::error::require;
+use super::SparseMatrix;
 use crate::op::Reflector;
-use crate::{Error, Field, Result, Scalar};
+use crate::{Field, Scalar};
 
 /// What takes a matrix to where the squares of its columns are just clear of overflow.
 #[derive(Clone, Copy, Debug)]
@@ -17,14 +16,8 @@ pub(super) struct Scaling {
 }
 
 impl Scaling {
-    pub fn of<T: Field>(a: &SparseMatrix<T>, options: &Options) -> Result<Self> {
-        let epsilon: f64 = T::Real::epsilon().into();
-        let usual = (20.0 * (a.rows() + a.cols()) as f64 * epsilon).min(epsilon.sqrt());
-        let share = options.tolerance.unwrap_or(usual);
-        require!((0.0..).contains(&share), "tolerance", "it is {share}, not zero or more");
-        if !a.values().iter().all(|x| x.to_c64().is_finite()) {
-            return Err(Error::NotFinite { member: 0 });
-        }
+    /// For a finite matrix, whose dead columns are no longer than a `share` of the longest.
+    pub fn of<T: Field>(a: &SparseMatrix<T>, share: f64) -> Self {
         let part = |x: &T| x.real().abs().max(x.imag().abs()).into();
         let largest = a.values().iter().map(part).fold(f64::MIN_POSITIVE, f64::max);
         let squares = |j| {
@@ -38,7 +31,7 @@ impl Scaling {
         let factor = Reflector::<T>::scale(size).into();
         // The kernels drop what is much smaller than this.
         let least: f64 = (T::Real::min_positive_value().sqrt() / T::Real::epsilon()).into();
-        Ok(Self { factor, tolerance: (factor * largest * longest * share).max(least) })
+        Self { factor, tolerance: (factor * largest * longest * share).max(least) }
     }
 
     /// Whether a column with just this entry is surely live, however its square is rounded.

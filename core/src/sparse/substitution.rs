@@ -9,10 +9,10 @@ use std::ops::Range;
 use super::block::{Block, Meter, Table, gather, part};
 use super::pattern::Lists;
 use super::reflectors::in_order;
-use super::triangle::Triangle;
+use super::triangle::{Piece, Triangle};
 use crate::blas::{copy, fill};
 use crate::op::{Collect, Operand, Strip, Substitute};
-use crate::{Field, Layout, MatMut, Queue, Result};
+use crate::{Field, Layout, MatMut, Queue, Result, host};
 
 /// The right-hand sides are taken in groups whose unknowns have at most this many elements.
 const MOST_ELEMENTS: usize = 1 << 25;
@@ -86,9 +86,22 @@ impl Placed {
 impl Steps {
     pub fn new<T: Field>(queue: &Queue, r: &Triangle<T>, adjoint: bool) -> Result<Self> {
         let (nodes, rank) = (&r.forest.nodes, r.rank);
+        let pieces =
+            || r.layers.iter().flat_map(|layer| &layer.pieces).filter(|piece| piece.rank > 0);
+        let tail = |piece: &Piece| nodes[piece.node].cols() - piece.rank;
+        let most_strips = pieces().map(|piece| {
+            let count = piece.rank.div_ceil(Substitute::STRIP);
+            count * (count + 1) / 2 + tail(piece).div_ceil(Substitute::STRIP)
+        });
+        let (most_strips, all_tails) = (most_strips.sum(), pieces().map(tail).sum());
+        host::check_available(&[
+            (most_strips, size_of::<Strip>() + 48),
+            (all_tails, 32),
+            (nodes.len() + rank, 160),
+        ])?;
         // The unknown that each element of a tail stands for, and where each front's tail is.
-        let (mut targets, mut tails) = (Vec::new(), vec![0..0; nodes.len()]);
-        let (mut strips, mut levels, mut head) = (Vec::new(), Vec::new(), 0);
+        let (mut targets, mut tails) = (Vec::with_capacity(all_tails), vec![0..0; nodes.len()]);
+        let (mut strips, mut levels, mut head) = (Vec::with_capacity(most_strips), Vec::new(), 0);
         for layer in &r.layers {
             let groups =
                 layer.pieces.chunk_by(|x, y| nodes[x.node].generation == nodes[y.node].generation);

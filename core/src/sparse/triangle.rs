@@ -9,8 +9,8 @@ use std::sync::{Arc, OnceLock};
 use super::analysis::Forest;
 use super::store::{Place, Store};
 use super::substitution::Steps;
-use crate::op::Strip;
-use crate::{Field, MatMut, Queue, Result};
+use crate::op::{Strip, ldexp};
+use crate::{Field, MatMut, Queue, Result, host};
 
 /// A front's trapezoid.
 pub(super) struct Piece {
@@ -63,10 +63,16 @@ impl<T: Field> Triangle<T> {
     }
 
     /// The column of `R` for each one of `A`.
-    pub fn positions(&self) -> Vec<usize> {
-        let mut positions = vec![0; self.columns.len()];
+    pub fn positions(&self) -> Result<Vec<usize>> {
+        let mut positions = host::filled(0, self.columns.len())?;
         self.forest.order.iter().zip(&self.columns).for_each(|(&col, &j)| positions[col] = j);
-        positions
+        Ok(positions)
+    }
+
+    /// Fills `order` with the column of `A` for each one of `R`.
+    pub fn permutation(&self, mut order: Vec<usize>) -> Vec<usize> {
+        self.forest.order.iter().zip(&self.columns).for_each(|(&col, &j)| order[j] = col);
+        order
     }
 
     /// The columns of `R` that a trapezoid has after its triangle.
@@ -79,23 +85,29 @@ impl<T: Field> Triangle<T> {
     }
 
     /// Brings each row to the host in turn, and gives `visit` its columns and its elements.
-    pub fn each_row(&self, queue: &Queue, mut visit: impl FnMut(&[usize], &[T])) -> Result<()> {
+    pub fn each_row(
+        &self,
+        queue: &Queue,
+        mut visit: impl FnMut(&[usize], &[T]) -> Result<()>,
+    ) -> Result<()> {
         /// The elements that are fetched together, unless a row has more.
         const RUN: usize = 1 << 17;
         let (mut first, mut values) = (0, Vec::new());
         for Layer { place, pieces } in &self.layers {
             let mut fetched: Range<usize> = 0..0;
             for piece in pieces.iter().filter(|piece| piece.rank > 0) {
-                let cols = Vec::from_iter((first..first + piece.rank).chain(self.tail(piece)));
+                let cols = host::collect((first..first + piece.rank).chain(self.tail(piece)))?;
                 for i in 0..piece.rank {
                     let (start, len) =
                         (piece.start + Strip::place(cols.len(), i, i), cols.len() - i);
                     if start + len > fetched.end {
                         fetched = start..place.len.min(start + len.max(RUN));
+                        values.clear();
+                        host::reserve(&mut values, fetched.len())?;
                         values.resize(fetched.len(), T::ZERO);
                         self.store.read(queue, *place, start, &mut values)?;
                     }
-                    visit(&cols[i..], &values[start - fetched.start..][..len]);
+                    visit(&cols[i..], &values[start - fetched.start..][..len])?;
                 }
                 first += piece.rank;
             }
@@ -103,17 +115,19 @@ impl<T: Field> Triangle<T> {
         Ok(())
     }
 
-    /// Only the first call brings the rows to the host.
-    pub fn survey(&self, queue: &Queue) -> Result<Survey> {
+    /// Only the first call brings the rows to the host. The norm is that with the `exponents` of the columns of `A` undone.
+    pub fn survey(&self, queue: &Queue, exponents: &[i32]) -> Result<Survey> {
         if let Some(&survey) = self.survey.get() {
             return Ok(survey);
         }
-        let (mut entries, mut sums) = (0, vec![0.0; self.columns.len()]);
+        let (mut entries, mut sums) = (0, host::filled(0.0, self.columns.len())?);
         self.each_row(queue, |cols, values| {
             entries += values.iter().filter(|x| **x != T::ZERO).count();
             cols.iter().zip(values).for_each(|(&j, x)| sums[j] += x.modulus().into());
+            Ok(())
         })?;
-        let norm = sums[..self.rank].iter().copied().fold(0.0, f64::max);
+        let live = self.forest.order.iter().zip(&self.columns).filter(|(_, j)| **j < self.rank);
+        let norm = live.map(|(&col, &j)| ldexp(sums[j], -exponents[col])).fold(0.0, f64::max);
         Ok(*self.survey.get_or_init(|| Survey { entries, norm }))
     }
 

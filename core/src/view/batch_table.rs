@@ -51,8 +51,10 @@ impl<T: Scalar> BatchTable<T> {
             moved.check_within(most)?;
             end = if layout.is_empty() { 0 } else { moved.ends()[1] as usize + 1 };
         }
-        let bytes = Vec::from_iter(offsets.iter().map(|offset| offset * size_of::<T>()));
-        let storage = Storage::from_slice(queue, &Vec::from_iter(bytes.iter().map(|&b| b as u64)))?;
+        let bytes = crate::host::collect(offsets.iter().map(|offset| offset * size_of::<T>()))?;
+        let storage =
+            Storage::from_slice(queue, &crate::host::collect(bytes.iter().map(|&b| b as u64))?)?;
+        crate::host::check_available(&[(bytes.len(), size_of::<usize>())])?;
         let offsets = Offsets::new(storage.memory.clone(), bytes.into());
         Ok(Self { storage, offsets, layout, end, disjoint: OnceLock::new(), element: PhantomData })
     }

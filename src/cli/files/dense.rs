@@ -77,6 +77,11 @@ impl Dense {
         with_values!(self, values => values[i * down + j * along].to_c64())
     }
 
+    /// The row, column and value of each element, column by column.
+    pub fn entries(&self) -> impl Iterator<Item = (usize, usize, c64)> {
+        (0..self.cols).flat_map(move |j| (0..self.rows).map(move |i| (i, j, self.get(i, j))))
+    }
+
     /// Some of its rows and columns.
     pub fn part(&self, [rows, cols]: &[Vec<usize>; 2]) -> Self {
         let (down, along) = self.strides();

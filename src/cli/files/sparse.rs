@@ -26,9 +26,8 @@ impl Sparse {
 
     /// The entries that are not zero.
     pub fn from_dense(a: &Dense) -> tessal::Result<Self> {
-        let all = (0..a.cols).flat_map(|j| (0..a.rows).map(move |i| (i, j, a.get(i, j))));
-        let matrix =
-            SparseMatrix::from_triplets(a.rows, a.cols, all.filter(|entry| entry.2 != c64::ZERO))?;
+        let entries = a.entries().filter(|entry| entry.2 != c64::ZERO);
+        let matrix = SparseMatrix::from_triplets(a.rows, a.cols, entries)?;
         Ok(Self { matrix, precision: a.precision() })
     }
 

@@ -4,17 +4,21 @@ use std::time::Instant;
 
 use tessal::distributed::{Grid, Matrix, lapack};
 use tessal::lapack::{Norm, Transpose};
-use tessal::{Field, Precision, c32, c64};
+use tessal::{Field, Precision, Scalar, c32, c64};
 
-use super::part::Part;
+use super::failure::explain;
+use super::part::{Exponents, Part};
 use super::report::Report;
 use super::residual::{Residual, Scaled};
-use super::solver::{epsilon, explain};
-use super::{Arguments, Method, check_rows, not_finite, polish, right_hand_sides};
+use super::{Arguments, Method, check_rows, epsilon, right_hand_sides};
 use crate::cli::files::{Dense, Destination, Whole};
 use crate::cli::grid::{self, Dealt, gather};
 use crate::cli::input::{check_not_empty, check_square, choose_precision};
 use crate::cli::{Error, Global, Result};
+
+/// Refinement starts above this many epsilon of backward error, and takes this many steps at most.
+const REFINE_ABOVE: f64 = 2.0;
+const MOST_REFINEMENTS: usize = 3;
 
 pub fn run(grid: &Grid, global: &Global, arguments: &Arguments) -> Result<()> {
     let Arguments { a: path, b: b_path, output, method, precision, .. } = arguments;
@@ -40,10 +44,10 @@ pub fn run(grid: &Grid, global: &Global, arguments: &Arguments) -> Result<()> {
     let a = Part::of(grid, a, block)?;
     let kind_of_b = b.as_ref().map(|b| b.own.precision()).zip(b_path.as_deref());
     let solve = match choose_precision(*precision, (a.own.precision(), path), kind_of_b)? {
-        Precision::F32 => solve::<f32, f64>,
-        Precision::F64 => solve::<f64, f64>,
-        Precision::C32 => solve::<c32, c64>,
-        _ => solve::<c64, c64>,
+        Precision::F32 => solve::<f32>,
+        Precision::F64 => solve::<f64>,
+        Precision::C32 => solve::<c32>,
+        _ => solve::<c64>,
     };
     let Some((x, report)) = solve(grid, arguments, block, &a, b)? else { return Ok(()) };
     Destination::write_all(destination.iter().zip([&x]))?;
@@ -67,8 +71,8 @@ fn candidates(Arguments { a: path, method, .. }: &Arguments, a: &Part) -> Result
     }
 }
 
-/// Solves in `T` and measures in `W`, as on one device. Rank 0 gets the result.
-fn solve<T: Field, W: Field<Real = f64>>(
+/// Solves in `T` on the devices, and measures the result in its double precision on the hosts. Rank 0 gets it.
+fn solve<T: Field>(
     grid: &Grid,
     arguments: &Arguments,
     block: usize,
@@ -79,7 +83,7 @@ fn solve<T: Field, W: Field<Real = f64>>(
     a.check_range::<T>().map_err(|cause| Error::file(path, cause))?;
     let scaled = Scaled::new(a);
     let b = b.map_or_else(
-        || Part::of(grid, Whole::Read(right_hand_sides::<T, W>(&scaled, path, None)?), block),
+        || Part::of(grid, Whole::Read(right_hand_sides::<T>(a, path, None)?), block),
         Ok,
     )?;
     b.check_range::<T>()
@@ -94,15 +98,15 @@ fn solve<T: Field, W: Field<Real = f64>>(
         outcome => outcome,
     };
     let (factors, start) = (factors.map_err(explain)?, Instant::now());
-    let x = factors.solve(&b).map_err(explain)?;
+    let mut x = factors.solve(&b).map_err(explain)?;
     let (seconds, sent) = (factors.seconds + start.elapsed().as_secs_f64(), grid.bytes_sent());
     let rcond = factors.rcond()?;
 
     let transpose = (cols < rows).then(|| scaled.transpose());
     let measure = |x: &Part| -> Result<_> {
-        let (mut r, mut own, mut worst) = (vec![W::ZERO; rows], Vec::new(), [0.0; 2]);
+        let (mut r, mut own, mut worst) = (vec![T::Double::ZERO; rows], Vec::new(), [0.0; 2]);
         for j in 0..b.size[1] {
-            let x = x.column::<W>(j)?;
+            let x = x.column::<T::Double>(j)?;
             if !x.iter().all(|x| x.to_c64().is_finite()) {
                 return Ok(None);
             }
@@ -112,13 +116,41 @@ fn solve<T: Field, W: Field<Real = f64>>(
         }
         Ok(Some(Residual { matrix: b.with_values(own), norm: worst[0], backward_error: worst[1] }))
     };
-    let residual = measure(&x)?.ok_or_else(|| not_finite::<T>(rcond))?;
-    let (x, residual) = polish::<T, _, _>((x, residual), |x, residual| {
-        let (step, len) = (factors.solve(residual)?.own, x.own.rows);
+    let failed = |cause: String| {
+        Error::Failed(format!(
+            "{}: {cause} in {} (rcond is {rcond:.1e})",
+            path.display(),
+            T::PRECISION
+        ))
+    };
+    let mut residual = measure(&x)?.ok_or_else(|| failed("the solution is not finite".into()))?;
+    for _ in 0..MOST_REFINEMENTS {
+        if residual.backward_error <= REFINE_ABOVE * epsilon::<T>() {
+            break;
+        }
+        // X += A⁺ (B − A X)
+        let (step, len) = (factors.solve(&residual.matrix)?.own, x.own.rows);
         let sum = |at| T::from_c64(x.own.get(at % len, at / len) + step.get(at % len, at / len));
         let better = x.with_values((0..len * x.own.cols).map(sum).collect());
-        Ok(measure(&better)?.map(|residual| (better, residual)))
-    })?;
+        match measure(&better)? {
+            Some(next) if next.backward_error < residual.backward_error => {
+                (x, residual) = (better, next)
+            }
+            _ => break,
+        }
+    }
+    let in_doubt = rcond < epsilon::<T>() || rcond.is_nan();
+    if in_doubt && arguments.method == Method::Auto {
+        return Err(failed(format!(
+            "{}, but a grid cannot, and the matrix nearly lacks full rank",
+            remedies[0]
+        )));
+    } else if residual.backward_error > epsilon::<T>().sqrt() {
+        return Err(failed(format!(
+            "the solve lost its accuracy, with a backward error of {:.1e},",
+            residual.backward_error
+        )));
+    }
 
     let Residual { backward_error, norm: residual_norm, .. } = residual;
     let report = Report {
@@ -130,6 +162,9 @@ fn solve<T: Field, W: Field<Real = f64>>(
         rcond,
         residual_norm,
         backward_error,
+        error_bound: None,
+        in_doubt,
+        promoted: false,
         seconds,
         host_fallbacks: gather(grid, &[grid.queue().host_fallbacks()])?.into_iter().sum(),
         refined: None,
@@ -137,25 +172,29 @@ fn solve<T: Field, W: Field<Real = f64>>(
         grid: Some(Dealt::new(grid, block, sent)?),
     };
     drop(factors);
-    let Some(x) = upload::<T>(grid, &x, cols, block)?.view().to_column_major()? else {
+    let Some(x) = upload::<T>(grid, &x, [None; 2], cols, block)?.view().to_column_major()? else {
         return Ok(None);
     };
-    report.judge(T::PRECISION, epsilon::<T>())?;
+    report.warn(T::PRECISION);
     Ok(Some((Dense { vector: b.own.vector, ..Dense::column_major(cols, b.size[1], x) }, report)))
 }
 
-/// A copy on the devices, at the top of so many rows.
+/// A copy on the devices, with any scaling of its rows and columns, at the top of so many rows.
 fn upload<'a, T: Field>(
     grid: &'a Grid,
     part: &Part,
+    scaling: [Option<&Exponents>; 2],
     rows: usize,
     block: usize,
 ) -> tessal::Result<Matrix<'a, T>> {
     let mut matrix = Matrix::zeros(grid, rows, part.size[1], block)?;
-    part.upload(matrix.view_mut().leading(part.size[0], part.size[1])?).map(|()| matrix)
+    part.upload(scaling, matrix.view_mut().leading(part.size[0], part.size[1])?).map(|()| matrix)
 }
 
+/// The factors of the equilibrated matrix.
 struct Factors<'a, T: Field> {
+    /// The scaling of the rows and of the columns, where those differ in size.
+    scaling: [Option<Exponents>; 2],
     grid: &'a Grid,
     method: Method,
     a: Matrix<'a, T>,
@@ -167,7 +206,8 @@ struct Factors<'a, T: Field> {
 
 impl<'a, T: Field> Factors<'a, T> {
     fn new(grid: &'a Grid, part: &Part, block: usize, method: Method) -> tessal::Result<Self> {
-        let ([rows, cols], mut a) = (part.size, upload(grid, part, part.size[0], block)?);
+        let ([rows, cols], scaling) = (part.size, part.equilibration(method == Method::Cholesky)?);
+        let mut a = upload(grid, part, scaling.each_ref().map(Option::as_ref), rows, block)?;
         let (mut pivots, mut tau) = (vec![0; rows.min(cols)], vec![T::ZERO; rows.min(cols)]);
         let (norm, start) = (lapack::norm(Norm::One, a.view())?, Instant::now());
         match method {
@@ -176,12 +216,27 @@ impl<'a, T: Field> Factors<'a, T> {
             Method::Qr => lapack::geqrf(a.view_mut(), &mut tau),
             _ => lapack::getrf(a.view_mut(), &mut pivots),
         }?;
-        Ok(Self { grid, method, a, pivots, tau, norm, seconds: start.elapsed().as_secs_f64() })
+        Ok(Self {
+            scaling,
+            grid,
+            method,
+            a,
+            pivots,
+            tau,
+            norm,
+            seconds: start.elapsed().as_secs_f64(),
+        })
     }
 
     fn solve(&self, b: &Part) -> tessal::Result<Part<'a>> {
         let a = self.a.view();
-        let mut x = upload(self.grid, b, a.rows().max(a.cols()), a.block_size())?;
+        let mut x = upload(
+            self.grid,
+            b,
+            [self.scaling[0].as_ref(), None],
+            a.rows().max(a.cols()),
+            a.block_size(),
+        )?;
         match self.method {
             Method::Cholesky => lapack::potrs(a.lower(), x.view_mut()),
             Method::Qr if a.rows() < a.cols() => {
@@ -190,7 +245,8 @@ impl<'a, T: Field> Factors<'a, T> {
             Method::Qr => lapack::geqrs(Transpose::No, a, &self.tau, x.view_mut()),
             _ => lapack::getrs(Transpose::No, a, &self.pivots, x.view_mut()),
         }?;
-        Part::download(self.grid, x.view().leading(a.cols(), b.size[1])?)
+        let y = Part::download(self.grid, x.view().leading(a.cols(), b.size[1])?)?;
+        Ok(self.scaling[1].iter().fold(y, |y, exponents| y.with_rows_scaled::<T>(exponents)))
     }
 
     fn rcond(&self) -> tessal::Result<f64> {

@@ -1,36 +1,30 @@
 //! `tessal solve`.
 
+mod dense;
 mod distributed;
-mod factors;
+mod failure;
 mod graph;
 mod part;
 mod report;
 mod residual;
-mod solver;
 mod sparse;
-mod structure;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
+use num_traits::Float;
 use serde::Serialize;
 use tessal::lapack::{Refinement, Updates};
-use tessal::{Field, Precision, Queue, c32, c64};
+use tessal::{Field, Precision, Queue, c32, c64, solver};
 
 use super::files::{self, Contents, Dense, Destination};
 use super::input::{Named, check_field, check_not_empty, choose_precision};
 use super::{Error, Global, Result, grid, transfer};
 use report::Report;
+use residual::Entries;
 pub use residual::Scaled;
-use residual::{Entries, Residual};
-pub use solver::epsilon;
-use solver::{Solution, Solver};
 pub use sparse::{Order, real_flops};
-
-/// Refinement starts above this many epsilon of backward error, and takes this many steps at most.
-const REFINE_ABOVE: f64 = 2.0;
-const MOST_REFINEMENTS: usize = 3;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -88,7 +82,7 @@ impl Arguments {
 #[derive(Clone, Copy, PartialEq, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 enum Method {
-    /// The fastest that suits the matrix's shape, symmetry and rank
+    /// The fastest that gives a right answer
     Auto,
     /// LU with partial pivoting
     Lu,
@@ -108,19 +102,36 @@ enum Method {
     SparseQr,
 }
 
+impl Method {
+    const PAIRS: [(Self, solver::Method); 8] = [
+        (Self::Lu, solver::Method::Lu),
+        (Self::Cholesky, solver::Method::Cholesky),
+        (Self::Ldl, solver::Method::Ldl),
+        (Self::Qr, solver::Method::Qr),
+        (Self::PivotedQr, solver::Method::PivotedQr),
+        (Self::Svd, solver::Method::Svd),
+        (Self::Refine, solver::Method::Refine),
+        (Self::SparseQr, solver::Method::SparseQr),
+    ];
+
+    /// The library's name for it, unless the library is to choose.
+    fn in_library(self) -> Option<solver::Method> {
+        Self::PAIRS.into_iter().find(|pair| pair.0 == self).map(|pair| pair.1)
+    }
+}
+
+impl From<solver::Method> for Method {
+    fn from(method: solver::Method) -> Self {
+        Self::PAIRS.into_iter().find(|pair| pair.1 == method).map_or(Self::Auto, |pair| pair.0)
+    }
+}
+
 impl fmt::Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(match self {
-            Self::Auto => "any method",
-            Self::Lu => "LU",
-            Self::Cholesky => "Cholesky",
-            Self::Ldl => "LDL",
-            Self::Qr => "QR",
-            Self::PivotedQr => "pivoted QR",
-            Self::Svd => "the SVD",
-            Self::Refine => "refinement",
-            Self::SparseQr => "sparse QR",
-        })
+        match self.in_library() {
+            Some(method) => method.fmt(f),
+            None => f.pad("any method"),
+        }
     }
 }
 
@@ -146,10 +157,10 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     check_not_empty(path, size)?;
     b.iter().try_for_each(|b| check_rows(size[0], b.matrix.size(), b.path))?;
     let solve = match choose_precision(*precision, (own, path), b.as_ref().map(Named::kind))? {
-        Precision::F32 => solve::<f32, f64>,
-        Precision::F64 => solve::<f64, f64>,
-        Precision::C32 => solve::<c32, c64>,
-        _ => solve::<c64, c64>,
+        Precision::F32 => solve::<f32>,
+        Precision::F64 => solve::<f64>,
+        Precision::C32 => solve::<c32>,
+        _ => solve::<c64>,
     };
     let (x, report) = solve(&queue, arguments, refinement, a, b)?;
     let drawn = choices.graph.as_ref().zip(report.sparse.as_ref());
@@ -166,90 +177,38 @@ fn check_rows(rows: usize, [own, cols]: [usize; 2], path: &Path) -> Result<()> {
     if own == rows { Ok(()) } else { Err(Error::file(path, fault)) }
 }
 
-/// Those that are given, or else `A` times ones, unless a value is too large for `T`.
-fn right_hand_sides<T: Field, W: Field<Real = f64>>(
-    a: &Scaled<impl Entries>,
-    path: &Path,
-    b: Option<Named>,
-) -> Result<Dense> {
+/// The right-hand sides that are given, or else `A` times ones, unless they are beyond the range of `T`.
+fn right_hand_sides<T: Field>(a: impl Entries, path: &Path, b: Option<Named>) -> Result<Dense> {
     let (b, path, what) = match b {
         Some(Named { matrix, path }) => (matrix, path, ""),
-        None => (a.row_sums::<W>(), path, "in A times ones, "),
+        None => (Scaled::new(a).row_sums::<T::Double>(), path, "in A times ones, "),
     };
     transfer::check_range::<T>(&b).map_err(|cause| Error::file(path, format!("{what}{cause}")))?;
+    failure::check_underflow::<T>(
+        "the right-hand side",
+        b.size(),
+        b.precision(),
+        false,
+        b.entries(),
+    )?;
     Ok(b)
 }
 
-fn not_finite<T: Field>(rcond: f64) -> Error {
-    Error::Failed(format!("the solution is not finite in {} (rcond is {rcond:.1e})", T::PRECISION))
+pub fn epsilon<T: Field>() -> f64 {
+    <T::Real as Float>::epsilon().into()
 }
 
-/// Takes steps of `X += A⁺ (B − A X)`. A step is given `X` and its residual, and gives the next, unless there is none.
-fn polish<T: Field, X, R>(
-    (mut x, mut residual): (X, Residual<R>),
-    step: impl Fn(&X, &R) -> Result<Option<(X, Residual<R>)>>,
-) -> Result<(X, Residual<R>)> {
-    for _ in 0..MOST_REFINEMENTS {
-        if residual.backward_error <= REFINE_ABOVE * epsilon::<T>() {
-            break;
-        }
-        match step(&x, &residual.matrix)? {
-            Some(next) if next.1.backward_error < residual.backward_error => (x, residual) = next,
-            _ => break,
-        }
-    }
-    Ok((x, residual))
-}
-
-/// Solves in `T` on the device, and measures the result in `W`, its double precision, on the host.
-fn solve<T: Field, W: Field<Real = f64>>(
+fn solve<T: Field>(
     queue: &Queue,
     Arguments { a: path, method, sparse: choices, .. }: &Arguments,
     refinement: Refinement,
     a: Contents,
     b: Option<Named>,
 ) -> Result<(Dense, Report)> {
-    let a = &match a {
-        Contents::Dense(matrix) => Named { matrix, path },
-        Contents::Sparse(a) => return sparse::solve::<T, W>(queue, choices, (&a, path), b),
-    };
-    structure::check(*method, a)?;
-    transfer::check_room::<T>(queue, &a.matrix, 0)?;
-    transfer::check_range::<T>(&a.matrix).map_err(|cause| Error::file(a.path, cause))?;
-    let scaled = Scaled::new(&a.matrix);
-    let b = right_hand_sides::<T, W>(&scaled, path, b)?;
-
-    let solver = Solver { queue, a, b: transfer::upload::<T>(queue, &b)?, refinement };
-    let solution = solver.solve(*method)?;
-    let Dense { rows, cols, .. } = a.matrix;
-    let &Solution { method, rank, rcond, time, refined, .. } = &solution;
-    let is_fit = rank < rows;
-    let measure = |x: &[T]| scaled.residual::<T, W>(&b, x, is_fit);
-    let x = solution.x.to_column_major()?;
-    let residual = measure(&x).ok_or_else(|| not_finite::<T>(rcond))?;
-    let (x, residual) = polish::<T, _, _>((x, residual), |x, residual| {
-        let Some(factors) = &solution.factors else { return Ok(None) };
-        let step = factors.solve(&transfer::upload(queue, residual)?)?.to_column_major()?;
-        let better: Vec<T> = x.iter().zip(step).map(|(&x, step)| x + step).collect();
-        Ok(measure(&better).map(|residual| (better, residual)))
-    })?;
-
-    let Residual { backward_error, norm: residual_norm, .. } = residual;
-    let report = Report {
-        device: queue.info().name.clone(),
-        method,
-        rows,
-        cols,
-        rank,
-        rcond,
-        residual_norm,
-        backward_error,
-        seconds: time.as_secs_f64(),
-        host_fallbacks: queue.host_fallbacks(),
-        refined: refined.map(Into::into),
-        sparse: None,
-        grid: None,
-    };
-    report.judge(T::PRECISION, epsilon::<T>())?;
-    Ok((Dense { vector: b.vector, ..Dense::column_major(cols, b.cols, x) }, report))
+    match a {
+        Contents::Dense(matrix) => {
+            dense::solve::<T>(queue, (*method, refinement), &Named { matrix, path }, b)
+        }
+        Contents::Sparse(a) => sparse::solve::<T>(queue, choices, (&a, path), b),
+    }
 }

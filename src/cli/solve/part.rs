@@ -6,13 +6,19 @@ use rayon::prelude::*;
 use tessal::distributed::{Grid, MatMut, MatRef};
 use tessal::{Field, Matrix, Scalar, blas, c64};
 
-use super::residual::{Entries, add_exactly};
+use super::residual::{Entries, add_exactly, exponent, shift};
 use crate::cli::Result;
 use crate::cli::files::{Dense, Whole, entry, with_values};
 use crate::cli::grid::gather;
 
 /// The elements that go to the device at a time.
 const PIECE: usize = 1 << 22;
+
+/// A spread of exponents that is not worth scaling away.
+const EVEN: i32 = 3;
+
+/// The power of two by which each row, or each column, of a whole matrix is multiplied.
+pub type Exponents = Vec<i32>;
 
 pub struct Part<'a> {
     grid: &'a Grid,
@@ -41,18 +47,73 @@ impl<'a> Part<'a> {
         })
     }
 
-    pub fn upload<T: Field>(&self, to: MatMut<T>) -> tessal::Result<()> {
+    /// Copies it to the devices, with any scaling of its rows and columns.
+    pub fn upload<T: Field>(
+        &self,
+        scaling: [Option<&Exponents>; 2],
+        to: MatMut<T>,
+    ) -> tessal::Result<()> {
         let (queue, to) = (self.grid.queue(), to.into_local());
         let mut to = if self.own.row_major { to.transpose() } else { to };
         let (len, lines) = (to.rows(), to.cols());
         let step = (PIECE / len.max(1)).max(1);
         for lines in (0..lines).step_by(step).map(|first| first..lines.min(first + step)) {
             let stretch = lines.start * len..lines.end * len;
-            let values: Vec<T> = with_values!(self.own, values => values[stretch].iter().map(|x| T::from_c64(x.to_c64())).collect());
+            let values: Vec<T> = with_values!(self.own, values => stretch.map(|at| {
+                let place = if self.own.row_major { [at / len, at % len] } else { [at % len, at / len] };
+                T::from_c64(shift(values[at].to_c64(), self.power(scaling, place)))
+            }).collect());
             let piece = Matrix::from_column_major(queue, len, lines.len(), &values)?;
             blas::copy(queue, piece.view(), to.rb_mut().block(0..len, lines)?)?;
         }
         Ok(())
+    }
+
+    /// The exponent of a scaling at one of this rank's places.
+    fn power(&self, scaling: [Option<&Exponents>; 2], place: [usize; 2]) -> i32 {
+        (0..2).map(|side| scaling[side].map_or(0, |all| all[self.indices[side][place[side]]])).sum()
+    }
+
+    /// The same part with its rows scaled, in the precision `T`.
+    pub fn with_rows_scaled<T: Field>(&self, exponents: &Exponents) -> Self {
+        let scaled = |(i, j, x)| T::from_c64(shift(x, self.power([Some(exponents), None], [i, j])));
+        self.with_values(self.own.entries().map(scaled).collect())
+    }
+
+    /// The scalings of the rows and the columns of the whole that take its units out, where those differ enough to matter.
+    ///
+    /// A definite matrix gets a diagonal near 1. Any other gets largest elements near 1: in its rows unless they are the
+    /// weights of least squares, and then in its columns unless they are those of a minimum norm.
+    pub fn equilibration(&self, is_definite: bool) -> tessal::Result<[Option<Exponents>; 2]> {
+        let [m, n] = self.size;
+        let of_side = |side: usize, earlier: Option<&Exponents>| -> tessal::Result<_> {
+            let mut tops = vec![i32::MIN; self.size[side]];
+            for (i, j, x) in self.own.entries().filter(|entry| entry.2 != c64::ZERO) {
+                let place = [self.indices[0][i], self.indices[1][j]];
+                if !is_definite || place[0] == place[1] {
+                    let size =
+                        exponent(x.re.abs().max(x.im.abs())) + self.power([earlier, None], [i, j]);
+                    tops[place[side]] = tops[place[side]].max(size);
+                }
+            }
+            for (line, top) in gather(self.grid, &tops)?.into_iter().enumerate() {
+                tops[line % self.size[side]] = tops[line % self.size[side]].max(top);
+            }
+            let used = || tops.iter().copied().filter(|&top| top > i32::MIN);
+            let is_uneven =
+                used().max().zip(used().min()).is_some_and(|(most, least)| most - least > EVEN);
+            let root = |top: i32| if is_definite { top >> 1 } else { top };
+            Ok(is_uneven.then(|| {
+                tops.iter().map(|&top| if top > i32::MIN { -root(top) } else { 0 }).collect()
+            }))
+        };
+        let rows: Option<Exponents> = if m <= n { of_side(0, None)? } else { None };
+        let cols = match is_definite {
+            true => rows.clone(),
+            false if m >= n => of_side(1, rows.as_ref())?,
+            false => None,
+        };
+        Ok([rows, cols])
     }
 
     /// The same part of another matrix.

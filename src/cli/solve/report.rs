@@ -1,14 +1,14 @@
 //! What `solve` prints, and what it warns of.
 
 use serde::Serialize;
-use tessal::Precision;
 use tessal::lapack::{Fallback, Refined};
+use tessal::{Precision, Queue, solver};
 
 use super::Method;
 use super::sparse::Figures;
 use crate::cli::files::{Dense, Destination};
 use crate::cli::grid::Dealt;
-use crate::cli::{Error, Result, output};
+use crate::cli::{Result, output};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -20,6 +20,10 @@ pub struct Report {
     pub rcond: f64,
     pub residual_norm: f64,
     pub backward_error: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_bound: Option<f64>,
+    pub in_doubt: bool,
+    pub promoted: bool,
     pub seconds: f64,
     pub host_fallbacks: u64,
     #[serde(flatten)]
@@ -47,41 +51,56 @@ impl From<Refined> for Iterations {
 }
 
 impl Report {
-    /// Refuses a solution that is wrong, and warns of one that may not be what was wanted.
-    pub fn judge(&self, precision: Precision, epsilon: f64) -> Result<()> {
-        let &Self { rows, cols, rank, rcond, backward_error, .. } = self;
-        let lack = if rows == cols { "singular" } else { "rank-deficient" };
+    /// What the library found of a system on one device.
+    pub fn new(
+        queue: &Queue,
+        [rows, cols]: [usize; 2],
+        found: &solver::Report,
+        seconds: f64,
+    ) -> Self {
+        Self {
+            device: queue.info().name.clone(),
+            method: found.method.into(),
+            rows,
+            cols,
+            rank: found.rank,
+            rcond: found.rcond.unwrap_or(f64::NAN),
+            residual_norm: found.residual_norm,
+            backward_error: found.backward_error,
+            error_bound: found.error_bound,
+            in_doubt: found.is_in_doubt,
+            promoted: found.is_promoted,
+            seconds,
+            host_fallbacks: queue.host_fallbacks(),
+            refined: found.refined.map(Into::into),
+            sparse: None,
+            grid: None,
+        }
+    }
+
+    /// Warns of a solution that is in doubt, or that may not be what was wanted.
+    pub fn warn(&self, precision: Precision) {
+        let &Self { rows, cols, rank, rcond, .. } = self;
+        let (lack, full) =
+            (if rows == cols { "singular" } else { "rank-deficient" }, rows.min(cols));
         if let Some(reason) = self.refined.as_ref().and_then(|refined| refined.reason) {
             tracing::warn!("{reason}, so the solve fell back to a factorization in {precision}");
         }
-        let in_doubt = self.sparse.as_ref().is_some_and(|own| own.rank_in_doubt);
-        if in_doubt {
+        if self.sparse.as_ref().is_some_and(|figures| figures.rank_in_doubt) {
             tracing::warn!(
-                "the condition estimate (rcond is {rcond:.1e}) contradicts the rank of {rank}: at this tolerance the rank \
-                 is lower, and the solution may have few correct digits"
+                "the condition estimate (rcond is {rcond:.1e}) contradicts the rank of {rank}: at this tolerance the rank is lower"
             );
         }
-        if rank < rows.min(cols) {
-            let kind = match self.sparse.is_some() && rows >= cols {
-                true => "a basic least-squares solution, which is zero for the dependent columns",
-                false => "the least-squares solution of minimum norm",
-            };
+        if rank < full {
             tracing::warn!(
-                "the matrix is {lack} in {precision}, with rank {rank} of {}: this is {kind}",
-                rows.min(cols)
-            );
-        } else if backward_error > epsilon.sqrt() {
-            return Err(Error::Failed(format!(
-                "the solve lost its accuracy to overflow, underflow or pivot growth in {precision}: \
-                 the backward error is {backward_error:.1e}"
-            )));
-        } else if !in_doubt && (rcond < epsilon || rcond.is_nan()) {
-            tracing::warn!(
-                "the matrix is nearly {lack} or badly scaled in {precision} (rcond is {rcond:.1e}): \
-                 the solution may have no correct digit"
+                "the matrix is {lack} in {precision}, with rank {rank} of {full}: this is the least-squares solution of minimum norm"
             );
         }
-        Ok(())
+        if self.in_doubt {
+            tracing::warn!(
+                "the matrix is nearly {lack} in {precision} (rcond is {rcond:.1e}): the solution may have no correct digit"
+            );
+        }
     }
 
     /// Prints the report on `x`, which may have been written to a file.
@@ -96,10 +115,16 @@ impl Report {
              rank            {rank}\n\
              rcond           {rcond:.2e}\n\
              residual norm   {residual_norm:.2e}\n\
-             backward error  {backward_error:.2e}\n\
-             seconds         {seconds:.4}",
+             backward error  {backward_error:.2e}",
             x.precision()
         ))?;
+        self.error_bound
+            .iter()
+            .try_for_each(|bound| output::print(format_args!("error bound     {bound:.2e}")))?;
+        if self.promoted {
+            output::print("promoted        to double precision, and the solution rounded")?;
+        }
+        output::print(format_args!("seconds         {seconds:.4}"))?;
         self.sparse.iter().try_for_each(output::print)?;
         self.grid
             .iter()

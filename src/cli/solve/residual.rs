@@ -1,4 +1,4 @@
-//! Residuals and backward errors, on the host, from the values in the files.
+//! Residuals and backward errors on the host, for grids and for the benchmark, and sums of rows.
 //!
 //! Sums are compensated, so the measure itself is off by about one epsilon of `f64` whatever the
 //! order. Everything is first scaled to near one by powers of two, so nothing overflows.
@@ -222,12 +222,12 @@ fn largest_part<T: Scalar>(values: &[T]) -> f64 {
 }
 
 /// About `log₂ size`; for zero, less than any product of two numbers has.
-fn exponent(size: f64) -> i32 {
+pub fn exponent(size: f64) -> i32 {
     size.log2().max(-4000.0) as i32
 }
 
 /// `2^power x`, in steps that are each in range.
-fn shift<W: Field<Real = f64>>(mut x: W, mut power: i32) -> W {
+pub fn shift<W: Field<Real = f64>>(mut x: W, mut power: i32) -> W {
     while power != 0 {
         let step = power.clamp(-1000, 1000);
         x = W::from_c64(x.to_c64() * 2f64.powi(step));

@@ -8,10 +8,9 @@ use serde::Serialize;
 use tessal::sparse::{self, Analysis, Front, Options, Ordering, Solution};
 use tessal::{Field, Queue};
 
+use super::failure::{check_underflow, explain};
 use super::report::Report;
-use super::residual::Scaled;
-use super::solver::epsilon;
-use super::{Method, not_finite, right_hand_sides};
+use super::{Method, right_hand_sides};
 use crate::cli::files::{Dense, Sparse};
 use crate::cli::input::Named;
 use crate::cli::{Error, Result, transfer};
@@ -23,7 +22,7 @@ pub struct Choices {
     /// The order of the columns [default: auto]
     #[arg(long, value_enum)]
     ordering: Option<Order>,
-    /// The share of the longest column up to which another counts as dependent [default: 20 (rows + cols) ε, at most √ε]
+    /// The share of the longest column up to which another counts as dependent [default: rounding, whatever the units]
     #[arg(long, value_name = "T", value_parser = tolerance, allow_negative_numbers = true)]
     tolerance: Option<f64>,
     /// The most device memory for the factorization, such as 500MB or 2GiB. It then works in stages
@@ -114,16 +113,17 @@ impl fmt::Display for Figures {
     }
 }
 
-/// Solves in `T` on the device, and measures the result in `W`, its double precision, on the host.
-pub fn solve<T: Field, W: Field<Real = f64>>(
+pub fn solve<T: Field>(
     queue: &Queue,
     choices: &Choices,
     (a, path): (&Sparse, &Path),
     b: Option<Named>,
 ) -> Result<(Dense, Report)> {
-    let (rounded, scaled) =
-        (a.rounded::<T>().map_err(|cause| Error::file(path, cause))?, Scaled::new(&a.matrix));
-    let (b, mut options) = (right_hand_sides::<T, W>(&scaled, path, b)?, Options::default());
+    let rounded = a.rounded::<T>().map_err(|cause| Error::file(path, cause))?;
+    let (b, size @ [rows, cols]) =
+        (right_hand_sides::<T>(&a.matrix, path, b)?, [rounded.rows(), rounded.cols()]);
+    check_underflow::<T>("the matrix", size, a.precision, rows <= cols, a.matrix.triplets())?;
+    let mut options = Options::default().with_error_bound(true);
     options = choices.tolerance.map_or(options, |share| options.with_tolerance(share));
     options =
         choices.memory_limit.map_or(options, |bytes| options.with_memory_limit(bytes as usize));
@@ -141,17 +141,12 @@ pub fn solve<T: Field, W: Field<Real = f64>>(
                         )),
                     }
                 }
-                other => other.into(),
+                other => explain::<T>(other, path, Method::SparseQr, [""; 2]),
             }
         })?;
 
     let Solution { factors, analysis, .. } = &fit;
-    let (rows, cols, rank, condition) =
-        (rounded.rows(), rounded.cols(), factors.rank(), factors.condition()?);
-    let x = fit.x.to_column_major()?;
-    let residual = scaled
-        .residual::<T, W>(&b, &x, rank < rows)
-        .ok_or_else(|| not_finite::<T>(condition.rcond))?;
+    let condition = factors.condition()?;
     let times = [fit.analysis_time, fit.factor_time, fit.solve_time].map(|time| time.as_secs_f64());
     let figures = Figures {
         ordering: analysis.ordering().name(),
@@ -166,20 +161,10 @@ pub fn solve<T: Field, W: Field<Real = f64>>(
         tree: factors.fronts().to_vec(),
     };
     let report = Report {
-        device: queue.info().name.clone(),
-        method: Method::SparseQr,
-        rows,
-        cols,
-        rank,
         rcond: condition.rcond,
-        residual_norm: residual.norm,
-        backward_error: residual.backward_error,
-        seconds: times.iter().sum(),
-        host_fallbacks: queue.host_fallbacks(),
-        refined: None,
-        grid: None,
         sparse: Some(figures),
+        ..Report::new(queue, size, &fit.report, times.iter().sum())
     };
-    report.judge(T::PRECISION, epsilon::<T>())?;
-    Ok((Dense { vector: b.vector, ..Dense::column_major(cols, b.cols, x) }, report))
+    report.warn(T::PRECISION);
+    Ok((Dense { vector: b.vector, ..transfer::download(&fit.x)? }, report))
 }

@@ -104,7 +104,7 @@ fn factor<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
         "sytrs" => lapack::inertia(queue, a.view().lower(), None, &mut Inertias::new(queue, 1)?),
         "probe" => lapack::trcon(queue, Norm::One, a.view().lower(), rcond.view_mut()),
         "geqrf" => lapack::geqrf(queue, a.view_mut(), tau.view_mut()),
-        "geqp3" | "rank" | "noise" => {
+        "geqp3" | "rank" | "noise" | "pointwise" => {
             let sketching = "version = 1\nentry = [{ routine = 'geqp3', params = { leaf = 1 } }]";
             let queue = &queue.with_tuning(queue.tuning().with_table(sketching)?);
             let (b, ranks, pivoting) =

@@ -166,7 +166,11 @@ pub fn rank(source: Source, [m, n, _]: [usize; 3]) -> usize {
 
 fn of_any_rank(case: &Case) -> Problem {
     let size @ [m, n, _] = case.size;
-    let arguments = arguments(case, m, OF_LQ, move |s| repeating(s, [m, n], rank(s, size)));
+    let mut arguments = arguments(case, m, OF_LQ, move |s| repeating(s, [m, n], rank(s, size)));
+    if tolerance::<f64>(case).is_none() {
+        // What is left of the matrix has been equilibrated.
+        arguments[0].degrees[1] = UNSCALED;
+    }
     Problem { arguments, indices: Indices::Rank(m.min(n)) }
 }
 

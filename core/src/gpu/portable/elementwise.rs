@@ -3,7 +3,7 @@
 use super::{ITEMS, RESIDENT, THREADS, are_powers_of_two, lane_shift};
 use crate::Precision;
 use crate::gpu::{Case, Plan, Source, Variant};
-use crate::op::{Multiplier, Op, Operand, Rotation, Value};
+use crate::op::{Multiplier, Op, Operand, PointwiseFunction, Rotation, Value};
 use crate::tuning::{Param, Space};
 
 const fn walking(routine: &'static str, params: &'static [Param]) -> Space {
@@ -22,6 +22,8 @@ pub(super) const GEAM: Variant = Variant::new(walking("geam", WALK), geam);
 pub(super) const GER: Variant = Variant::new(walking("ger", &[THREADS, ITEMS, RESIDENT]), ger);
 pub(super) const NOISE: Variant =
     Variant::new(walking("noise", WALK).in_precisions(Precision::FIELDS), noise);
+pub(super) const POINTWISE: Variant =
+    Variant::new(walking("pointwise", WALK).in_precisions(Precision::FIELDS), pointwise);
 pub(super) const REPACK: Variant = Variant::new(
     walking("repack", &[("threads", &[]), ("items", &[])]).in_precisions(Precision::FIELDS),
     repack,
@@ -122,6 +124,27 @@ fn noise(case: &Case) -> Option<Plan> {
     let Op::Noise(op) = case.op else { return None };
     let walk = Walk::over(case, source!("noise", "elementwise.h"), &op.to)?.matrix(&op.to);
     Some(walk.plan.integer(walk.transposed))
+}
+
+fn pointwise(case: &Case) -> Option<Plan> {
+    let Op::Pointwise(op) = case.op else { return None };
+    // The input stands in for a term that is absent.
+    let [(p_weight, p), (q_weight, q)] = op
+        .terms
+        .each_ref()
+        .map(|term| term.as_ref().map_or((0.0, op.input()), |(weight, matrix)| (*weight, matrix)));
+    let (function, numbers) = match op.function {
+        PointwiseFunction::Ldexp => (0usize, [p_weight, q_weight]),
+        PointwiseFunction::Exponent => (1, [p_weight, q_weight]),
+        PointwiseFunction::Shift(bounds) => (2, bounds),
+        PointwiseFunction::Magnitude => (3, [p_weight, q_weight]),
+        PointwiseFunction::Ratio => (4, [p_weight, q_weight]),
+        PointwiseFunction::Flush => (5, [p_weight, q_weight]),
+    };
+    let [first, second] = numbers.map(|number| Value::Host(number.into()));
+    let walk = Walk::over(case, source!("pointwise", "elementwise.h"), &op.out)?
+        .with(|plan| plan.integer(function).coefficient(&first).coefficient(&second));
+    Some([op.input(), p, q, &op.out, &op.out].into_iter().fold(walk, Walk::matrix).plan)
 }
 
 fn gather(case: &Case) -> Option<Plan> {

@@ -49,6 +49,7 @@ pub(super) const VARIANTS: &[Variant] = &[
     elementwise::GEAM,
     elementwise::GER,
     elementwise::NOISE,
+    elementwise::POINTWISE,
     elementwise::REPACK,
     elementwise::ROTATE,
     elementwise::ROTG,

@@ -5,11 +5,11 @@
 use super::gels::least_norm;
 use super::{ColumnPivoting, geqp3, geqrf, ormqr};
 use crate::blas::{Side, axpy, dgmm_in_place, fill, fill_triangle};
-use crate::lapack::counts::rank_tolerance;
+use crate::lapack::counts::check_tolerance;
 use crate::lapack::indices::Indices;
 use crate::lapack::pivots::Steps;
 use crate::lapack::range::RangeScale;
-use crate::lapack::{Pivots, Ranks, Transpose};
+use crate::lapack::{Pivots, Ranks, Transpose, default_rank};
 use crate::op::{Rank, Value};
 use crate::{Field, MatMut, Matrix, Queue, Result, Scalar};
 
@@ -19,9 +19,12 @@ use crate::{Field, MatMut, Matrix, Queue, Result, Scalar};
 /// those of [`geqp3`].
 ///
 /// The rank `r` is the order of the largest leading triangle of `R` whose reciprocal condition number
-/// is estimated to be at least `tolerance`, which is `max(m, n) ε` if none is given. The rest of `R`
-/// counts as zero. `a` is left with a lower triangle of order `r` in its corner, which has the
-/// singular values of what was kept.
+/// is estimated to be at least `tolerance`. The rest of `R` counts as zero. `a` is left with a lower
+/// triangle of order `r` in its corner, which has the singular values of what was kept.
+///
+/// With no tolerance, units do not decide the rank. The columns are first scaled to one length, and the
+/// rows of a square matrix too if that gives it full rank, and the tolerance is the level of rounding. `X`
+/// is still the smallest in the caller's variables, but the triangle in `a` is that of the scaled columns.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -48,10 +51,18 @@ pub fn gelsy<T: Field>(
 ) -> Result<()> {
     span!("gelsy", queue, T::PRECISION);
     let (m, n, count) = (a.rows(), a.cols(), a.count());
-    let (k, tolerance) = (m.min(n), rank_tolerance(tolerance, m.max(n))?);
+    let k = m.min(n);
+    check_tolerance(tolerance)?;
     ranks.check_output("ranks", queue, count)?;
     a.check("a", queue)?;
     b.output("b", queue, [m.max(n), b.cols(), count])?;
+    pivots.check_output(queue, &a.rb_mut().transpose())?;
+    let tolerance = match tolerance {
+        None if !a.layout().is_empty() => {
+            return default_rank::by_pivoted_qr(queue, a, b, pivots, ranks, pivoting);
+        }
+        given => given.unwrap_or(T::Real::ZERO),
+    };
     let (mut tau, mut masks) =
         (Matrix::scratch(queue, k, 1, count)?, Matrix::scratch(queue, k, 2, count)?);
     let interchanges = Indices::scratch(queue, k, count)?;

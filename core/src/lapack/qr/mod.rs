@@ -10,6 +10,7 @@ mod geqrf;
 mod orgqr;
 mod ormqr;
 mod panel;
+mod row_space;
 
 pub(super) use block::Block;
 pub use block::triangular_factor;
@@ -23,6 +24,7 @@ pub(super) use orgqr::set_to_identity;
 pub use orgqr::{orglq, orgql, orgqr};
 pub use ormqr::{ormlq, ormql, ormqr};
 pub(super) use panel::Panel;
+pub(crate) use row_space::{Levels, RowSpace};
 
 use crate::view::View;
 use crate::{Result, Scalar};

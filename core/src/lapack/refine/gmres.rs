@@ -3,9 +3,9 @@
 //! The preconditioner rounds to single precision and so is not linear. Keeping what it gave for each
 //! vector of the basis makes the residual that is minimised the true one.
 
-use super::columns::{measure, scale};
 use super::system::System;
 use crate::blas::{Side, axpy, copy, dgmm, dgmm_in_place, dotc, fill};
+use crate::lapack::columns::{measure, scale};
 use crate::op::Reduction;
 use crate::{Field, MatRef, Matrix, Queue, Result, c64};
 
@@ -76,6 +76,9 @@ pub(super) fn solve<T: Field>(
         right: vec![norm.into()],
         is_active: goal.steps > 0,
     };
+    // A projection comes to hold a Hessenberg matrix and a few vectors, in double precision.
+    let most = goals.iter().map(|goal| goal.steps).max().unwrap_or(0);
+    crate::host::check_available(&[(goals.len(), 256 + 16 * (most + 2) * (most + 8))])?;
     let mut projections = Vec::from_iter(goals.iter().zip(&first_norms).map(start));
     let mut norms = first_norms.clone();
 

@@ -3,11 +3,11 @@
 //! Each column decides for itself when to stop, and is then multiplied by zeros, so that its result
 //! does not depend on the others.
 
-use super::columns::{measure, normaliser, scale};
 use super::gmres::{self, Goal};
 use super::system::System;
 use super::{Correction, Fallback, Refined};
 use crate::blas::{Side, axpy, copy, dgmm, dgmm_in_place, fill};
+use crate::lapack::columns::{measure, normaliser, scale};
 use crate::op::{Reduction, max_or_nan};
 use crate::{Field, MatMut, MatRef, Matrix, Queue, Result};
 
@@ -54,13 +54,13 @@ pub(super) fn refine<T: Field>(
     reports: &mut [Refined],
 ) -> Result<()> {
     let (n, width, count) = (x.rows(), x.cols(), x.count());
-    let mut columns = Vec::from_iter((0..width * count).map(|index| Column {
+    let mut columns = crate::host::collect((0..width * count).map(|index| Column {
         is_active: reports[index / width].fallback.is_none(),
         error: f64::INFINITY,
         iterations: 0,
         stalls: 0,
         fallback: None,
-    }));
+    }))?;
     let (mut r, mut y) =
         (Matrix::scratch(queue, n, width, count)?, Matrix::scratch(queue, n, width, count)?);
     let largest = |a: MatRef<T>| measure(queue, Reduction::Max, a);

@@ -1,13 +1,12 @@
 //! Solvers that factor in low precision, and refine the solution to the accuracy of the input's.
 
-mod columns;
 mod gmres;
 mod iterate;
 mod method;
 mod options;
 mod system;
 
-use columns::{largest, measure, rconds};
+use super::columns::{largest, measure, rconds};
 use iterate::Limits;
 use method::Method;
 use num_traits::Float;
@@ -147,7 +146,7 @@ impl<'a, T: Field> Problem<'a, T> {
         status: &mut Status,
         failure: fn(usize, usize) -> Error,
     ) -> Result<Vec<Refined>> {
-        let mut reports = vec![self.start; self.a.count()];
+        let mut reports = crate::host::filled(self.start, self.a.count())?;
         status.begin(queue, reports.len(), failure)?;
         if self.a.layout().is_empty() {
             return Ok(reports);

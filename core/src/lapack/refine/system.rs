@@ -3,9 +3,9 @@
 //! The copy is `R A C`. Both diagonal matrices hold powers of two, so they add no rounding error,
 //! and they bring the elements near one, where halves neither overflow nor lose digits.
 
-use super::columns::{largest, measure, normaliser, rconds, scale, upload};
 use super::method::Method;
 use crate::blas::{Side, convert, copy, dgmm, dgmm_in_place, fill, gemm, gemv, hemm};
+use crate::lapack::columns::{largest, measure, normaliser, rconds, scale, upload};
 use crate::lapack::sizes::padded;
 use crate::lapack::trailing::Trailing;
 use crate::op::Reduction;

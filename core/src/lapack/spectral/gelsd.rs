@@ -3,10 +3,10 @@
 use super::Triplets;
 use super::gesdd::{Input, decompose};
 use crate::blas::{Side, convert, copy, dgmm_in_place, fill, fill_triangle, gemm};
-use crate::lapack::counts::rank_tolerance;
+use crate::lapack::counts::check_tolerance;
 use crate::lapack::range::RangeScale;
 use crate::lapack::status::singular;
-use crate::lapack::{Ranks, Status, Transpose, geqrf, ormqr};
+use crate::lapack::{Ranks, Status, Transpose, default_rank, geqrf, ormqr};
 use crate::op::{Operand, Spectrum, SpectrumStep};
 use crate::{Field, MatMut, MatRef, Matrix, Queue, Result};
 
@@ -15,8 +15,9 @@ use crate::{Field, MatMut, MatRef, Matrix, Queue, Result};
 /// `b` has `max(m, n)` rows. It holds `B` at its top, and gets `X` there. At full rank, any rows under `X`
 /// have the norms of the residuals. `values` gets the singular values, and `a` is overwritten.
 ///
-/// Values of at most `tolerance` times the largest count as zero; if none is given it is `max(m, n) ε`. A
-/// member of `a` that holds NaN or an infinity is recorded in `status`.
+/// Values of at most `tolerance` times the largest count as zero. With none, the rank is decided on the
+/// equilibrated matrix as by [`gelsy`](crate::lapack::gelsy()), and `values` take a decomposition of their own. A member
+/// of `a` that holds NaN or an infinity is recorded in `status`.
 #[doc(alias("sgelsd", "dgelsd", "cgelsd", "zgelsd", "gelss"))]
 pub fn gelsd<T: Field>(
     queue: &Queue,
@@ -33,9 +34,13 @@ pub fn gelsd<T: Field>(
     a.check("a", queue)?;
     b.output("b", queue, [m.max(n), b.cols(), count])?;
     values.output("values", queue, [k, 1, count])?;
-    let cut = Cut::begin(queue, [m, n, count], tolerance, ranks, status)?;
+    let cut = Cut::begin(queue, count, tolerance, ranks, status)?;
     if a.layout().is_empty() {
         return fill(queue, T::ZERO, b.split_rows(n)?.0);
+    }
+    if tolerance.is_none() {
+        decompose(queue, Input::Kept(a.rb()), Triplets::values(values), &cut.status)?;
+        return default_rank::by_svd(queue, a, b, ranks, &cut.status);
     }
     let of_a = RangeScale::whole(queue, a.operand())?;
     let of_b = RangeScale::columns(queue, b.rb_mut().split_rows(m)?.0)?;
@@ -71,9 +76,12 @@ pub fn pinv<T: Field>(
     let (m, n, count) = (a.rows(), a.cols(), x.count());
     a.input("a", queue, [m, n, count])?;
     x.check_size("x", queue, n, m)?;
-    let cut = Cut::begin(queue, [m, n, count], tolerance, ranks, status)?;
+    let cut = Cut::begin(queue, count, tolerance, ranks, status)?;
     if x.layout().is_empty() {
         return Ok(());
+    }
+    if tolerance.is_none() {
+        return default_rank::pseudoinverse(queue, a, x, ranks, &cut.status);
     }
     let mut values = Matrix::scratch(queue, m.min(n), 1, count)?;
     // The working copy is the transpose, which has the shape of `x`: Aᵀ = U Σ Vᴴ.
@@ -96,12 +104,13 @@ impl Cut {
     /// Checks the last arguments, and then clears the outputs among them.
     fn begin<R: crate::Real>(
         queue: &Queue,
-        [m, n, count]: [usize; 3],
+        count: usize,
         tolerance: Option<R>,
         ranks: &mut Ranks,
         status: &mut Status,
     ) -> Result<Self> {
-        let tolerance = rank_tolerance(tolerance, m.max(n))?.into();
+        check_tolerance(tolerance)?;
+        let tolerance = tolerance.map_or(0.0, Into::into);
         ranks.check_output("ranks", queue, count)?;
         status.begin(queue, count, singular)?;
         ranks.clear(queue)?;

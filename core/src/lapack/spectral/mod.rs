@@ -12,6 +12,7 @@ mod heevd;
 mod hegvd;
 mod scaling;
 mod triplets;
+mod truncate;
 
 pub use eigenpairs::Eigenpairs;
 pub use gelsd::{gelsd, pinv};
@@ -19,6 +20,7 @@ pub use gesdd::{bdsdc, gesdd};
 pub use heevd::{heevd, stedc};
 pub use hegvd::{Pencil, hegst, hegvd};
 pub use triplets::Triplets;
+pub(crate) use truncate::truncate;
 
 use super::sizes::padded;
 use crate::blas::{copy, fill};

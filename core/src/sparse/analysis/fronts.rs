@@ -6,6 +6,7 @@ use super::singletons::Singletons;
 use super::tree::Tree;
 use crate::op::Strip;
 use crate::sparse::pattern::Lists;
+use crate::{Result, host};
 
 /// A front takes over the columns of its last child if it then has at most so many pivots, and at most that share of
 /// its rows of `R` is zeros that this adds.
@@ -61,7 +62,7 @@ pub struct Forest {
 }
 
 impl Forest {
-    pub fn new(pattern: &Lists, rows: usize, singletons: &Singletons, tree: &Tree) -> Self {
+    pub fn new(pattern: &Lists, rows: usize, singletons: &Singletons, tree: &Tree) -> Result<Self> {
         let order = [&singletons.generations.indices[..], &tree.cols].concat();
         let in_order = || {
             order
@@ -99,9 +100,8 @@ impl Forest {
             entries,
             in_front,
         };
-        forest.find_columns();
-        forest.measure();
-        forest
+        forest.find_columns()?;
+        forest.measure().map(|()| forest)
     }
 
     /// The part of [`entries`](Self::entries) that a front's rows have.
@@ -118,7 +118,7 @@ impl Forest {
     }
 
     /// Lists each front's columns, and renumbers by them those of its rows and its children.
-    fn find_columns(&mut self) {
+    fn find_columns(&mut self) -> Result<()> {
         let (mut seen_by, mut local) =
             (vec![usize::MAX; self.order.len()], vec![0; self.order.len()]);
         for f in 0..self.nodes.len() {
@@ -126,13 +126,20 @@ impl Forest {
             let of_rows = self.entries_of(f);
             let of_children =
                 || self.children[f].iter().flat_map(|&child| self.nodes[child].others.clone());
+            let most = of_rows.len()
+                + self.children[f]
+                    .iter()
+                    .map(|&child| self.nodes[child].others.len())
+                    .sum::<usize>();
+            host::reserve(&mut self.others, most.min(self.order.len()))?;
+            host::reserve(&mut self.in_parent, most.min(self.order.len()))?;
             let all = of_children()
                 .map(|place| self.in_parent[place])
                 .chain(of_rows.clone().map(|place| self.in_front[place]));
             self.others.extend(all.filter(|&j| {
                 j as usize >= pivots.end && std::mem::replace(&mut seen_by[j as usize], f) != f
             }));
-            self.others[start..].sort();
+            self.others[start..].sort_unstable();
             let own = pivots.chain(self.others[start..].iter().map(|&j| j as usize));
             own.enumerate().for_each(|(index, j)| local[j] = index as u32);
             of_rows.for_each(|place| self.in_front[place] = local[self.in_front[place] as usize]);
@@ -141,20 +148,21 @@ impl Forest {
             self.in_parent.extend(&self.others[start..]);
             self.nodes[f].others = start..self.others.len();
         }
+        Ok(())
     }
 
     /// Walks down each front's staircase.
-    fn measure(&mut self) {
+    fn measure(&mut self) -> Result<()> {
         // 1 if a front passes on a row that starts in one of its other columns.
-        let mut passed = vec![0; self.others.len()];
+        let mut passed = host::filled(0u8, self.others.len())?;
         for f in 0..self.nodes.len() {
             let node = &self.nodes[f];
             let (cols, pivots) = (node.cols(), node.pivots.len());
-            let mut steps = vec![0; cols];
+            let mut steps = host::filled(0, cols)?;
             self.lefts_of(f).for_each(|left| steps[left as usize] += 1);
             for place in self.children[f].iter().flat_map(|&child| self.nodes[child].others.clone())
             {
-                steps[self.in_parent[place] as usize] += passed[place];
+                steps[self.in_parent[place] as usize] += usize::from(passed[place]);
             }
             let (mut sizes, mut height, mut rank) = (Sizes::default(), 0, 0);
             for (j, step) in steps.into_iter().enumerate() {
@@ -176,6 +184,7 @@ impl Forest {
             }
             self.nodes[f].sizes = Sizes { of_r: Strip::place(cols, rank, rank), ..sizes };
         }
+        Ok(())
     }
 }
 

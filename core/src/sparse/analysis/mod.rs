@@ -15,11 +15,18 @@ pub(super) use fronts::{Forest, Node, Sizes};
 pub use ordering::Ordering;
 use singletons::Singletons;
 
+use super::equilibrated::Equilibrated;
 use super::pattern::Lists;
 use super::scaling::Scaling;
 use super::{Options, SparseMatrix};
 use crate::error::require;
-use crate::{Field, Result};
+use crate::{Field, Result, host};
+
+/// Bounds on what the analysis holds for each entry, row and column of a matrix, beside the graph of `Aᴴ A` and the
+/// columns of the fronts.
+const ENTRY_BYTES: usize = 64;
+const ROW_BYTES: usize = 128;
+const COLUMN_BYTES: usize = 512;
 
 /// The order of the columns and the tree of fronts, which serve every matrix of one pattern, in any precision
 /// and on any device.
@@ -40,19 +47,41 @@ impl Analysis {
     /// Values count only for *singletons*, the columns that have one entry once the rows of earlier singletons are
     /// gone. That entry must be above the tolerance, so a factorization for which one is not analyses again.
     pub fn new<T: Field>(a: &SparseMatrix<T>, ordering: &Ordering) -> Result<Self> {
-        Self::with_scaling(a, ordering, Scaling::of(a, &Options::default())?)
+        Self::with_options(a, ordering, &Options::default())
     }
 
-    pub(super) fn with_scaling<T: Field>(
+    pub(super) fn with_options<T: Field>(
+        a: &SparseMatrix<T>,
+        ordering: &Ordering,
+        options: &Options,
+    ) -> Result<Self> {
+        Self::of_equilibrated(&Equilibrated::new(a, None, options)?, ordering, options)
+    }
+
+    pub(super) fn of_equilibrated<T: Field>(
+        a: &Equilibrated<T>,
+        ordering: &Ordering,
+        options: &Options,
+    ) -> Result<Self> {
+        Self::with_scaling(
+            &a.matrix,
+            ordering,
+            Scaling::of(&a.matrix, options.first_share(&a.matrix)?),
+        )
+    }
+
+    fn with_scaling<T: Field>(
         a: &SparseMatrix<T>,
         ordering: &Ordering,
         scaling: Scaling,
     ) -> Result<Self> {
+        let (rows, cols, entries) = (a.rows(), a.cols(), a.values().len());
+        host::check_available(&[(entries, ENTRY_BYTES), (rows, ROW_BYTES), (cols, COLUMN_BYTES)])?;
         ordering.check(a.cols())?;
         let singletons =
             Singletons::find(&a.pattern, a.rows(), |place| scaling.is_clear(a.values()[place]));
         let (ordering, tree) = ordering.apply(&singletons.rest(&a.pattern, a.rows()))?;
-        let forest = Arc::new(Forest::new(&a.pattern, a.rows(), &singletons, &tree));
+        let forest = Arc::new(Forest::new(&a.pattern, a.rows(), &singletons, &tree)?);
         Ok(Self {
             pattern: a.pattern.clone(),
             ordering,
@@ -60,6 +89,12 @@ impl Analysis {
             rows: a.rows(),
             forest,
         })
+    }
+
+    /// A copy, unless the host has no memory for it.
+    pub(super) fn try_clone(&self) -> Result<Self> {
+        host::check_available(&[(2 * self.pattern.len(), size_of::<usize>())])
+            .map(|()| self.clone())
     }
 
     /// The fronts for these values.

@@ -7,7 +7,7 @@ use super::singletons::Rest;
 use super::tree::Tree;
 use crate::error::require;
 use crate::sparse::pattern::inverse;
-use crate::{Error, Result};
+use crate::{Error, Result, host};
 
 /// `Auto` tries another ordering if the best so far leaves this many times the operations that it would take.
 const WORTH_TRYING: [(Ordering, f64); 2] =
@@ -15,6 +15,11 @@ const WORTH_TRYING: [(Ordering, f64); 2] =
 
 /// The share of the fill under which it then wins. A closer call says nothing of the time.
 const CLEARLY_LESS: f64 = 0.95;
+
+/// Bounds on what the orderings of the graph of `Aᴴ A` hold for each of its entries and columns.
+const AMD_EDGE_BYTES: usize = 16;
+const DISSECTION_EDGE_BYTES: usize = 96;
+const VERTEX_BYTES: usize = 512;
 
 /// How the columns are ordered. Whichever it is, singletons come first, and the columns of each subtree are
 /// then put together, which adds no fill.
@@ -69,6 +74,9 @@ impl Ordering {
     pub(super) fn apply(&self, a: &Rest) -> Result<(Self, Tree)> {
         let by_graph = |order: fn(&CscPattern) -> Result<Vec<i32>, OrderingError>| {
             let (starts, indices) = graph(a)?;
+            let edge_bytes =
+                if *self == Self::Amd { AMD_EDGE_BYTES } else { DISSECTION_EDGE_BYTES };
+            host::check_available(&[(indices.len(), edge_bytes), (starts.len(), VERTEX_BYTES)])?;
             let graph =
                 CscPattern::new(a.cols.len(), &starts, &indices).expect("the lists are sorted");
             let order = order(&graph).map_err(|why| {
@@ -126,6 +134,7 @@ fn graph(a: &Rest) -> Result<(Vec<i32>, Vec<i32>)> {
             .map(|&i| &a.by_rows[i])
             .filter(|row| !Rest::is_dense(row.len(), a.cols.len()));
         let new = rows.flatten().filter(|&&other| std::mem::replace(&mut seen_by[other], j) != j);
+        host::reserve(&mut indices, a.cols.len())?;
         indices.extend(new.map(|&other| other as i32));
         indices[starts[j] as usize..].sort_unstable();
         require!(

@@ -109,12 +109,13 @@ pub struct Ledger<'a> {
 impl<'a> Ledger<'a> {
     pub fn new(forest: &'a Forest, settings: Settings) -> Self {
         let passed = vec![Passed::default(); forest.nodes.len()];
+        let most = forest.order.len().min(forest.rows.indices.len());
         Self {
             forest,
             settings,
             passed,
-            heads: Vec::new(),
-            live: Vec::new(),
+            heads: Vec::with_capacity(most),
+            live: Vec::with_capacity(most),
             moves: Moves::default(),
         }
     }

@@ -29,7 +29,7 @@ use super::{Front, SparseMatrix};
 use crate::lapack::padded;
 use crate::op::{Fill, Operand, Spread};
 use crate::tuning::{Shape, driver_param};
-use crate::{Field, Layout, MatMut, Queue, Result, c64};
+use crate::{Field, Layout, MatMut, Queue, Result, c64, host};
 
 /// The tuning's values.
 #[derive(Clone, Copy)]
@@ -118,6 +118,8 @@ pub(super) fn factor<T: Field>(
     mut b: Option<MatMut<T>>,
 ) -> Result<Factors<T>> {
     let (settings, nodes) = (Settings::new(queue, a, &forest), &forest.nodes);
+    // The plan, the ledger and the list of fronts, and the record of each row of R.
+    host::check_available(&[(nodes.len(), 256), (a.cols().min(a.rows()), 2 * size_of::<usize>())])?;
     let plan = Plan::new(&forest, settings, settings.wave.min(limit / size_of::<T>() / 32));
     let expected =
         [nodes.iter().map(|node| node.sizes.of_r).sum(), 0, plan.passed + plan.passed / 16];
@@ -150,6 +152,7 @@ pub(super) fn factor<T: Field>(
         ..
     } = job;
     let q = keeps_q.then_some(Reflectors { tile: settings.tile(), records, store });
+    host::check_available(&[(a.cols(), size_of::<usize>())])?;
     Ok(Factors { r: Triangle::new(forest, &live, layers, r), q, heads, fronts })
 }
 
@@ -158,6 +161,7 @@ impl<T: Field> Job<'_, T> {
     fn run(&mut self, wave: &Wave, mut b: Option<MatMut<T>>) -> Result<()> {
         let (mut is_bold, mut doubted) = (self.settings.is_bold, Vec::new());
         loop {
+            self.check_host(wave)?;
             let mut all = self.ledger.arrange(wave, self.stack.len() - wave.inputs, &doubted);
             let elements = self.elements_for(all.len)?;
             self.assemble(wave, elements.view::<T>(Layout::column_major(all.len, 1)).operand())?;
@@ -186,6 +190,26 @@ impl<T: Field> Job<'_, T> {
         }
     }
 
+    /// Checks that the host has the memory for the tables that fill or empty a wave.
+    fn check_host(&self, wave: &Wave) -> Result<()> {
+        const ROW_BYTES: usize = 192;
+        const FRONT_BYTES: usize = 384;
+        let (forest, word) = (self.forest, 3 * size_of::<u32>());
+        let (mut rows, mut indices) = (0, 0);
+        for &front in &wave.fronts {
+            // A dead column lets a child pass on more rows than were foreseen, but no more than it has other columns.
+            let passed: usize =
+                forest.children[front].iter().map(|&child| forest.nodes[child].others.len()).sum();
+            rows += forest.rows.range(front).len() + passed;
+            indices += forest.entries_of(front).len() + passed + 3 * forest.nodes[front].cols();
+        }
+        host::check_available(&[
+            (rows, ROW_BYTES),
+            (indices, word),
+            (wave.fronts.len(), FRONT_BYTES),
+        ])
+    }
+
     /// The room for a wave's elements, which grows by steps.
     fn elements_for(&mut self, len: usize) -> Result<Opened> {
         let own = match self.elements.take().filter(|own| len <= own.len) {
@@ -198,6 +222,7 @@ impl<T: Field> Job<'_, T> {
     fn assemble(&mut self, wave: &Wave, to: Operand) -> Result<()> {
         let (forest, mut values) = (self.forest, Vec::new());
         for places in wave.fronts.iter().map(|&f| &forest.entries.indices[forest.entries_of(f)]) {
+            host::reserve(&mut values, places.len())?;
             values.extend(places.iter().map(|&place| self.values[place]));
         }
         let Moves { outer, inner, maps, ends } = &self.ledger.moves;
@@ -250,7 +275,7 @@ impl<T: Field> Job<'_, T> {
         }
         wholes.iter().try_for_each(|whole| self.use_whole(whole, elements, own(), &mut record))?;
         if self.keeps_q {
-            self.records.push(Record { rows: all.ids.clone(), ..record });
+            self.records.push(Record { rows: host::collect(all.ids.iter().copied())?, ..record });
         }
         b.map_or(Ok(()), |b| scatter(self.queue, room.view(layout).rb(), &ids, b)).map(|()| true)
     }
@@ -260,6 +285,7 @@ impl<T: Field> Job<'_, T> {
         if let Some(first) = self.stack.drain(self.stack.len() - wave.inputs..).next() {
             self.room.stores[Kept::Passed as usize].rewind(first);
         }
+        self.check_host(wave)?;
         let (lens, pieces) = self.ledger.pack(all, self.stack.len());
         let Moves { outer, inner, maps, .. } = &self.ledger.moves;
         let (counts, tables) = (

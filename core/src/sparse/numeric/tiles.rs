@@ -6,11 +6,11 @@ use super::Job;
 use super::assembly::Arrangement;
 use super::room::Kept;
 use super::schedule::{Open, Schedule, overlay, updates};
-use crate::op::{Bundles, Element, Fronts, Operand, Sides};
+use crate::op::{Bundles, Element, Fronts, Operand, Sides, Update};
 use crate::sparse::block::{Block, Table};
 use crate::sparse::reflectors::{Batch, Record};
 use crate::sparse::store::Place;
-use crate::{Field, Layout, Result};
+use crate::{Field, Layout, Result, host};
 
 /// A wave's operands on the device.
 pub struct Site {
@@ -29,6 +29,13 @@ impl<T: Field> Job<'_, T> {
         is_bold: bool,
         record: &mut Record,
     ) -> Result<bool> {
+        let buckets = all
+            .fronts
+            .iter()
+            .map(|front| self.forest.nodes[front.node].cols().div_ceil(self.settings.width))
+            .sum();
+        let tables = [(all.ids.len(), 64), (all.fronts.len(), 512), (buckets, 128)];
+        host::check_available(&tables)?;
         let mut schedule = Schedule::new(self.forest, self.settings, all);
         let (mut guesses, mut first) = (Vec::new(), None);
         while let Some((mut batch, open)) = schedule.next_batch(is_bold) {
@@ -40,6 +47,8 @@ impl<T: Field> Job<'_, T> {
             }
             first = first.or(place);
             record.batches.extend(place.map(|place| (batch, place)));
+            // The next batch is planned in what the device and the last one have left.
+            host::check_available(&tables)?;
         }
         for (masks, open) in &guesses {
             let live = self.read(masks, open)?;
@@ -58,6 +67,11 @@ impl<T: Field> Job<'_, T> {
 
     /// Enqueues a batch. It gives the room for its bundles' masks, and the place of any kept reflectors.
     fn launch(&mut self, batch: &mut Batch, site: &Site) -> Result<(Block, Option<Place>)> {
+        // Each bundle has a near update and a far one, and each round a few more of those.
+        host::check_available(&[(
+            2 * batch.bundles.len() + 2 * batch.rounds.len() * self.settings.spread,
+            3 * size_of::<Update>(),
+        )])?;
         let (updates, of_rounds) = updates(batch, self.settings);
         let (count, len) =
             (batch.bundles.len(), if self.keeps_q { batch.elements } else { overlay(batch) });

@@ -1,0 +1,89 @@
+//! The solver that chooses its method and checks its answer.
+
+use tessal::solver::{self, Method, Options, Report};
+use tessal::{Error, blas};
+
+use crate::matrix::tessal_matrix;
+use crate::queue::tessal_queue;
+use crate::status::{array_mut, tessal_status};
+
+/// The factorizations that `tessal_solve` may choose. Later releases may add others.
+pub const TESSAL_BY_LU: i32 = 1;
+pub const TESSAL_BY_CHOLESKY: i32 = 2;
+pub const TESSAL_BY_LDL: i32 = 3;
+pub const TESSAL_BY_QR: i32 = 4;
+pub const TESSAL_BY_PIVOTED_QR: i32 = 5;
+
+/// How `tessal_solve` solved one member, and what its solution is worth. Each error is that of its worst column.
+#[repr(C)]
+pub struct tessal_report {
+    /// One of the constants `TESSAL_BY_*`.
+    pub method: i32,
+    /// 1 if rounding errors may have left no correct digit, and else 0.
+    pub in_doubt: i32,
+    /// The rank, once units are taken out.
+    pub rank: i64,
+    /// The componentwise backward error, `max |b - A x| / (|A| |x| + |b|)`, or that of the normal equations.
+    pub backward_error: f64,
+    /// An estimated bound on the largest error in x, over its largest element.
+    pub error_bound: f64,
+    /// The 2-norm of `b - A x`.
+    pub residual_norm: f64,
+}
+
+impl From<Report> for tessal_report {
+    fn from(report: Report) -> Self {
+        Self {
+            method: match report.method {
+                Method::Lu => TESSAL_BY_LU,
+                Method::Cholesky => TESSAL_BY_CHOLESKY,
+                Method::Ldl => TESSAL_BY_LDL,
+                Method::Qr => TESSAL_BY_QR,
+                _ => TESSAL_BY_PIVOTED_QR,
+            },
+            in_doubt: report.is_in_doubt.into(),
+            rank: report.rank as i64,
+            backward_error: report.backward_error,
+            error_bound: report.error_bound.unwrap_or(f64::NAN),
+            residual_norm: report.residual_norm,
+        }
+    }
+}
+
+/// Overwrites `x` with the smallest X that minimises |A X - B|, for an A of any shape and rank, or a batch. A and B are
+/// only read. It scales away their units, chooses a factorization, refines and checks the solution, and waits.
+///
+/// `reports` is an array on the host with a place for each member of `x`. If it is null, a solution that would have
+/// been reported as in doubt is `TESSAL_INACCURATE`, as is one that overflows.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tessal_solve(
+    queue: *const tessal_queue,
+    a: tessal_matrix,
+    b: tessal_matrix,
+    x: tessal_matrix,
+    reports: *mut tessal_report,
+) -> tessal_status {
+    routine!(queue, a, |T| {
+        hold!(queue, T: a, b, x);
+        let (a, b, x) = (a.view()?, b.view()?, x.view_mut()?);
+        let (rows, cols, count) =
+            (a.cols(), b.cols(), if a.count() == 1 { b.count() } else { a.count() });
+        if (x.rows(), x.cols(), x.count()) != (rows, cols, count) {
+            return Err(Error::invalid(
+                "x",
+                format!("it must have {count} members of {rows} × {cols}"),
+            ));
+        }
+        let options = Options::default().with_rcond(false).with_error_bound(!reports.is_null());
+        let solution = solver::solve(queue, a, b, &options)?;
+        if reports.is_null() {
+            solution.check()?;
+        }
+        let places = array_mut("reports", reports, if reports.is_null() { 0 } else { count })?;
+        places
+            .iter_mut()
+            .zip(&solution.reports)
+            .for_each(|(place, &report)| *place = report.into());
+        blas::copy(queue, solution.x.view(), x)
+    })
+}

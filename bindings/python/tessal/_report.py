@@ -1,0 +1,17 @@
+"""What a solver says of its answer."""
+
+from typing import NamedTuple
+
+
+class Report(NamedTuple):
+    """How one system was solved. Each error is that of its worst right-hand side."""
+
+    method: str
+    rank: int
+    backward_error: float
+    """The largest of `abs(b - a @ x) / (abs(a) @ abs(x) + abs(b))`, or that of the normal equations."""
+    error_bound: float
+    """An estimated bound on the largest error in `x`, over its largest element."""
+    residual_norm: float
+    in_doubt: bool
+    """Whether rounding errors may have left no correct digit."""

@@ -1,0 +1,66 @@
+//! The solvers that choose a rank: units must decide neither that nor the answer, and what they report must be true.
+
+mod cases;
+mod deficient;
+mod route;
+mod units;
+
+use tessal_core::{Precision, c64};
+
+use super::Trial;
+use crate::oracle::Mat;
+use crate::{Effort, Outcome};
+
+/// The name that selects these checks, in the place of a routine's.
+pub const NAME: &str = "solver";
+
+type Check = fn(&Trial) -> Outcome;
+
+/// Each check's title, and the least effort at which it runs.
+pub const CHECKS: &[(&str, Effort, Check)] = &[
+    ("any units", Effort::Quick, units::check),
+    ("low-rank products", Effort::Quick, deficient::products),
+    ("dependent columns in other units", Effort::Quick, deficient::copies),
+    ("singular with rows in other units", Effort::Standard, deficient::scaled_rows),
+    ("a large null space", Effort::Standard, deficient::large_null_space),
+    ("a hub", Effort::Standard, deficient::hub),
+    ("wide powers", Effort::Standard, deficient::wide_powers),
+    ("a rank that no pivot shows", Effort::Standard, cases::hidden_rank),
+    ("penalty terms", Effort::Standard, cases::penalty),
+    ("ill conditioned, not deficient", Effort::Standard, cases::poisson),
+    ("pivot growth", Effort::Standard, cases::wilkinson),
+    ("heavy rows", Effort::Standard, cases::heavy_rows),
+    ("regressions", Effort::Standard, cases::regressions),
+    ("members that need different methods", Effort::Standard, cases::batch),
+];
+
+fn epsilon(precision: Precision) -> f64 {
+    if is_single(precision) { f32::EPSILON.into() } else { f64::EPSILON }
+}
+
+fn is_single(precision: Precision) -> bool {
+    precision.real() == Precision::F32
+}
+
+/// A matrix whose elements are computed once.
+fn stored(rows: usize, cols: usize, mut element: impl FnMut(usize, usize) -> c64) -> Mat {
+    Mat::from_columns(
+        rows,
+        cols,
+        (0..rows * cols).map(|at| element(at % rows, at / rows)).collect(),
+    )
+}
+
+/// A real matrix, from its rows.
+fn by_rows<const N: usize>(rows: &[[f64; N]]) -> Mat {
+    stored(rows.len(), N, |i, j| rows[i][j].into())
+}
+
+/// The largest error in `x`, over the largest element that is expected. It is NaN if an element is.
+fn relative_error(x: &Mat, expected: &Mat) -> f64 {
+    let largest = |a: &Mat| a.positions().map(|(i, j)| a.at(i, j).norm()).fold(0.0, f64::max);
+    match x.is_finite() {
+        true => largest(&x.minus(expected)) / largest(expected).max(f64::MIN_POSITIVE),
+        false => f64::NAN,
+    }
+}
