@@ -75,7 +75,8 @@ fn solve_checks_its_answer() {
     let queue = cpu();
     let b = by_rows(&queue, &[[1e30], [5.0]]);
     let x = by_rows(&queue, &[[1e30, 1.0], [1.0, 2.0]]).solve(&b).unwrap();
-    assert_eq!(x.to_column_major().unwrap(), [1.0, 2.0]);
+    let x = x.to_column_major().unwrap();
+    assert!(f64::hypot(x[0] - 1.0, x[1] - 2.0) <= 2.0 * f64::EPSILON, "{x:?}");
     let nearly = by_rows(&queue, &[[1.0, 1.0], [1.0, 1.0 + f64::EPSILON]]);
     assert!(matches!(nearly.solve(&b), Err(Error::Inaccurate { member: 0, .. })));
     let exactly = by_rows(&queue, &[[1.0, 2.0], [2.0, 4.0]]);

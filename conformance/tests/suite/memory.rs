@@ -216,9 +216,9 @@ fn an_indefinite_system_takes_a_panel_or_two() {
     }
 }
 
-const HOUSEHOLDER: [&str; 13] = [
+const HOUSEHOLDER: [&str; 12] = [
     "geqrf", "qr", "gelqf", "geqlf", "orgqr", "orglq", "orgql", "ormqr", "ormlq", "ormql", "gels",
-    "geqp3", "gelsy",
+    "geqp3",
 ];
 
 #[test]
@@ -231,8 +231,9 @@ fn reflectors_take_a_few_panels() {
     }
 }
 
-/// Each with the matrices of scratch that it takes beside panels. The last two keep `U` and `V` there.
-const SPECTRAL: [(&str, f64); 22] = [
+/// Each with the matrices of scratch that it takes beside panels. The last three run with no tolerance, so
+/// they also hold a basis of the rows in the caller's units.
+const SPECTRAL: [(&str, f64); 23] = [
     ("sytrd", 0.0),
     ("orgtr", 0.0),
     ("ormtr", 0.0),
@@ -253,8 +254,9 @@ const SPECTRAL: [(&str, f64); 22] = [
     ("bdsdc", 2.5),
     ("gesdd", 3.5),
     ("gesvd", 3.5),
-    ("gelsd", 4.5),
-    ("pinv", 4.5),
+    ("gelsy", 6.0),
+    ("gelsd", 9.0),
+    ("pinv", 9.0),
 ];
 
 #[test]
