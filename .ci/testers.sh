@@ -52,3 +52,6 @@ numpy_example() {
     grep -q " $routine ran on cpu" "$work/trace" || fail "NumPy's $routine did not come to the library"
   done
 }
+
+# The letters of the precisions to test on a device. OPENCL_LETTERS narrows those of OpenCL, whose kernels compile slowly.
+letters() { [ "$1" = opencl ] && echo "${OPENCL_LETTERS:-z c d s}" || echo z c d s; }
