@@ -12,10 +12,12 @@ use crate::{cpu, open};
 
 #[test]
 fn no_other_routine_waits_for_the_device() {
-    for &routine in Routine::all().iter().filter(|routine| !routine.waits()) {
+    let routines = Routine::all().iter().filter(|routine| !routine.waits());
+    let shapes = [Shape::new(300, 20, 10, 2), Shape::new(20, 20, 10, 2)];
+    for (&routine, shape) in routines.flat_map(|routine| shapes.map(|shape| (routine, shape))) {
         let device = Tampered::around(Cpu::new());
         let (waits, queue) = (device.waits.clone(), open(device).queue().unwrap());
-        let (precision, shape) = (routine.precisions()[0], Shape::new(300, 20, 10, 2));
+        let precision = routine.precisions()[0];
         let mut workload = Workload::new(&queue, routine, precision, shape, [false; 2]).unwrap();
         // All scratch is then more than the pool may keep.
         queue.context().set_pool_limit(0);

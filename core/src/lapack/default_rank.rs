@@ -94,7 +94,7 @@ fn smallest<T: Field>(
 ) -> Result<()> {
     let (k, count) = (g.rows(), g.count());
     let (mut pivots, mut tau) =
-        (Pivots::new(queue, k, count)?, Matrix::scratch(queue, k, 1, count)?);
+        (Pivots::scratch(queue, k, count)?, Matrix::scratch(queue, k, 1, count)?);
     geqp3(queue, g.view_mut(), &mut pivots, tau.view_mut(), ColumnPivoting::default())?;
     let mut top = y.rb_mut().split_rows(k)?.0;
     copy(queue, c, top.rb_mut())?;

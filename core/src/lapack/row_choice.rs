@@ -55,8 +55,8 @@ fn suits_rows<T: Field>(
         let a = if adjoint { a.view().adjoint() } else { a.view() };
         gemm(queue, T::ONE, a, x, T::ZERO, y.view_mut()).map(|()| y)
     })?;
-    let mut pivots = Pivots::new(queue, n, count)?;
-    getrf(queue, a.view_mut(), &mut pivots, &mut Status::new(queue, count)?)?;
+    let mut pivots = Pivots::scratch(queue, n, count)?;
+    getrf(queue, a.view_mut(), &mut pivots, &mut Status::scratch(queue, count)?)?;
     // With a weight of 1 it is the inverse from before the change, which is C Â⁻¹ R.
     let inverse_norm = |weight: f64| {
         two_norm(queue, [n, count], &|adjoint, x: MatRef<T>| {
@@ -77,7 +77,7 @@ fn suits_rows<T: Field>(
         indicator(queue, above.view(), below.view(), (bound, one.view()))
     };
     // An inverse that overflowed before the change is worse too, so the question is put the other way round.
-    let mut is_better = Matrix::from_view(queue, one.view())?;
+    let mut is_better = map(queue, Ldexp, one.view(), &[])?;
     let is_comparable = exceeds(&after, &before, 1.0 / CLEARLY)?;
     axpy(queue, -T::Real::ONE, is_comparable.view(), is_better.view_mut())?;
     if let Some(b) = b {

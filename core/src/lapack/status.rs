@@ -27,6 +27,11 @@ impl Status {
         Ok(Self { info: Indices::new(queue, 1, count)?, first: 0, order: None, failure: None })
     }
 
+    /// As [`new`](Self::new), for a routine to write within a call.
+    pub(crate) fn scratch(queue: &Queue, count: usize) -> Result<Self> {
+        Ok(Self { info: Indices::scratch(queue, 1, count)?, first: 0, order: None, failure: None })
+    }
+
     /// The number of members.
     pub fn count(&self) -> usize {
         self.info.count

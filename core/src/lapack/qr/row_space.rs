@@ -110,8 +110,8 @@ impl<T: Field> RowSpace<T> {
         let basis_shifts = column_shifts(queue, basis, &[weights], UNIT)?;
         let mut lu = map(queue, Ldexp, basis, &[weights, (1.0, basis_shifts.view().transpose())])?;
         drop(coefficients);
-        let mut interchanges = Pivots::new(queue, k, count)?;
-        getrf(queue, lu.view_mut(), &mut interchanges, &mut Status::new(queue, count)?)?;
+        let mut interchanges = Pivots::scratch(queue, k, count)?;
+        getrf(queue, lu.view_mut(), &mut interchanges, &mut Status::scratch(queue, count)?)?;
         let (mut upper, mut lower_qr, mut lower_tau) =
             (scratch(k, k)?, scratch(n, k)?, scratch(k, 1)?);
         copy(queue, lu.view().leading(k, k).upper(), upper.view_mut())?;

@@ -56,7 +56,7 @@ impl Settings {
             height: width * param("tiles").max(2),
             look_ahead: param("look_ahead") > 0,
             is_bold: param("bold") > 0,
-            spread: param("spread").max(1),
+            spread: param("spread").clamp(1, schedule::BATCH_WORDS),
             dense: 1e3 * param("dense") as f64,
             wave: param("least_wave").max((largest / 100).saturating_mul(param("wave"))),
         }

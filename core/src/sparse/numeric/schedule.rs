@@ -13,7 +13,7 @@ use crate::sparse::analysis::Forest;
 use crate::sparse::reflectors::Batch;
 
 /// A batch ends when its tables have about so many words, so that the device works while the next is planned.
-const BATCH_WORDS: usize = 1 << 18;
+pub(super) const BATCH_WORDS: usize = 1 << 18;
 
 /// A front's place among the busy ones, and a last bundle of it that has pivots.
 pub type Open = (usize, Last);
@@ -33,7 +33,7 @@ impl<'a> Schedule<'a> {
             let size = [node.cols(), node.pivots.len()];
             (Buckets::new(settings, size, front.rows.clone(), lefts), front)
         });
-        Self { busy: busy.collect(), lefts, spread: settings.spread.min(BATCH_WORDS) }
+        Self { busy: busy.collect(), lefts, spread: settings.spread }
     }
 
     /// One that is not bold must be [settled](Self::settle) before the next.
