@@ -147,7 +147,7 @@ pub trait Scalar:
 pub trait Field: Scalar<Acc = Self> + NumAssign + Neg<Output = Self> {
     /// The same field in single precision: `f32` or `c32`.
     type Single: Field<Real = f32>;
-    /// The same field in double precision: `f64` or `c64`.
+    /// The real or complex type of double precision that matches this one: `f64` or `c64`.
     type Double: Field<Real = f64>;
 
     /// `re + i im`. A real type drops `im`.

@@ -135,7 +135,7 @@ impl Queue {
         })))
     }
 
-    /// The same stream for one call, whose results and scratch come from `allocate`.
+    /// A queue on this stream for one call, whose results and scratch come from `allocate`.
     fn with_allocator(slf: &Bound<Self>, allocate: Py<PyAny>) -> Self {
         let (shared, allocator) = (&slf.get().0, Arc::new(LibraryAllocator::new(allocate)));
         Self(Arc::new(Shared {

@@ -20,7 +20,7 @@ pub(crate) fn singularity_tolerance([m, n]: [usize; 2], epsilon: f64) -> f64 {
     ((m.min(n) as f64).sqrt() / 4.0).clamp(2.0, 16.0) * epsilon
 }
 
-/// The same random numbers in each member, spread evenly over `±1/16`.
+/// A batch of random numbers, spread evenly over `±1/16`. All members are equal.
 pub(crate) fn noise<T: Field>(queue: &Queue, [rows, cols, count]: [usize; 3]) -> Result<Matrix<T>> {
     let mut noise = Matrix::scratch(queue, rows, cols, count)?;
     queue.launch(Noise { to: noise.view_mut().operand() }).map(|()| noise)

@@ -90,7 +90,7 @@ impl Queue {
         Self { allocator: Some(allocator), allocates_buffers: false, ..self.clone() }
     }
 
-    /// The same stream, on which all memory comes from an allocator: scratch, and every [`Buffer`](crate::Buffer),
+    /// A queue on this stream whose memory all comes from an allocator: scratch, and every [`Buffer`](crate::Buffer),
     /// [`Matrix`](crate::Matrix), table, set of pivots and status. The context's pool is not used.
     pub fn with_sole_allocator(&self, allocator: Arc<dyn Allocator>) -> Self {
         Self { allocator: Some(allocator), allocates_buffers: true, ..self.clone() }

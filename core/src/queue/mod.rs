@@ -142,7 +142,7 @@ impl Queue {
         self.most_sweeps
     }
 
-    /// The same stream with another bound on the [sweeps](Self::most_sweeps).
+    /// A queue on this stream with another bound on the [sweeps](Self::most_sweeps).
     pub fn with_most_sweeps(&self, most_sweeps: usize) -> Self {
         Self { most_sweeps, ..self.clone() }
     }
@@ -152,8 +152,8 @@ impl Queue {
         &self.tuning
     }
 
-    /// The same stream under another tuning, which should be made from this device's. Another's would lack its kernels,
-    /// and loses the entries that this device cannot take.
+    /// A queue on this stream with another tuning, which should be made from this device's. A tuning made for another
+    /// device lacks this one's kernels, and loses the entries that this one cannot take.
     pub fn with_tuning(&self, tuning: Tuning) -> Self {
         Self { tuning: self.context.tuning().admitting(tuning), ..self.clone() }
     }

@@ -126,7 +126,7 @@ impl<T: Field> SparseMatrix<T> {
         self.with_values(self.values.iter().copied().map(change).collect())
     }
 
-    /// The same pattern with other values, one for each entry.
+    /// A matrix with this pattern and other values, one for each entry.
     pub(super) fn with_values<U>(&self, values: Vec<U>) -> SparseMatrix<U> {
         SparseMatrix { rows: self.rows, pattern: self.pattern.clone(), values }
     }

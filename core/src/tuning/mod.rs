@@ -111,7 +111,7 @@ impl Tuning {
         Self::new(&self.0.device, [entry.for_every_size()].into_iter().chain(others))
     }
 
-    /// Those of another tuning's entries that this device can take. It is all of them if both are for one device.
+    /// The `other` tuning, less the entries that this device cannot take. One made for this device is kept whole.
     pub(crate) fn admitting(&self, other: Self) -> Self {
         if Arc::ptr_eq(&self.0.device, &other.0.device) {
             return other;

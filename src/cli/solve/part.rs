@@ -74,7 +74,7 @@ impl<'a> Part<'a> {
         (0..2).map(|side| scaling[side].map_or(0, |all| all[self.indices[side][place[side]]])).sum()
     }
 
-    /// The same part with its rows scaled, in the precision `T`.
+    /// A copy of this part with its rows scaled, in the precision `T`.
     pub fn with_rows_scaled<T: Field>(&self, exponents: &Exponents) -> Self {
         let scaled = |(i, j, x)| T::from_c64(shift(x, self.power([Some(exponents), None], [i, j])));
         self.with_values(self.own.entries().map(scaled).collect())
