@@ -214,6 +214,15 @@ pub(crate) fn power_of_two<R: Real>(single: i32, double: i32) -> R {
 /// `f32` or `f64`.
 pub trait Real: Field<Real = Self> + Float + Into<f64> {}
 
+/// Adds a term to a sum, and the rounding error of that to what the sum has `lost`, by Knuth's two-sum.
+#[inline(always)]
+pub fn add_exactly<S: Field>([sum, lost]: &mut [S; 2], term: S) {
+    let rounded = *sum + term;
+    let taken = rounded - *sum;
+    *lost += (*sum - (rounded - taken)) + (term - taken);
+    *sum = rounded;
+}
+
 macro_rules! scalar {
     ($type:ty, $tag:ident, $real:ty, $acc:ty, $zero:expr, $one:expr, $to:expr, $from:expr) => {
         scalar!($type, $tag, $real, $acc, $zero, $one, $to, $from, std::convert::identity);

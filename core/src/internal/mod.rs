@@ -1,4 +1,4 @@
-//! What `tessal-distributed` and `tessal-netlib` need beyond the public interface. Any release may change it.
+//! What the command, `tessal-distributed` and `tessal-netlib` need beyond the public interface. Any release may change it.
 
 mod errors;
 
@@ -7,6 +7,7 @@ pub use errors::{decode, encode, not_finite, shifted};
 use crate::device::Region;
 pub use crate::error::require;
 pub use crate::lapack::internal::*;
+pub use crate::scalar::add_exactly;
 use crate::tuning::Shape;
 use crate::view::View;
 use crate::{Buffer, Precision, Queue, Result, Scalar};

@@ -5,7 +5,7 @@ use crate::blas::copy;
 use crate::lapack::columns::upload;
 use crate::lapack::equilibrate::Equilibration;
 use crate::op::{ilogb, ldexp};
-use crate::scalar::largest_part;
+use crate::scalar::{add_exactly, largest_part};
 use crate::solver::balance::{NEGLIGIBLE, spread};
 use crate::solver::system::{Magnitudes, Operator};
 use crate::{Error, Field, MatMut, MatRef, Matrix, Queue, Result, Scalar, host};
@@ -167,13 +167,4 @@ fn accumulate<T: Field, Sum: Field>(
             .for_each(|(result, &[sum, lost])| *result = T::from_c64((sum + lost).to_c64()));
     }
     copy(queue, Matrix::from_column_major(queue, y.rows(), y.cols(), &results)?.view(), y)
-}
-
-/// Knuth's two-sum.
-#[inline(always)]
-fn add_exactly<S: Field>([sum, lost]: &mut [S; 2], term: S) {
-    let rounded = *sum + term;
-    let taken = rounded - *sum;
-    *lost += (*sum - (rounded - taken)) + (term - taken);
-    *sum = rounded;
 }

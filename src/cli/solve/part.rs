@@ -5,8 +5,9 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use rayon::prelude::*;
 use tessal::distributed::{Grid, MatMut, MatRef};
 use tessal::{Field, Matrix, Scalar, blas, c64};
+use tessal_core::internal::add_exactly;
 
-use super::residual::{Entries, add_exactly, exponent, shift};
+use super::residual::{Entries, exponent, shift};
 use crate::cli::Result;
 use crate::cli::files::{Dense, Whole, entry, with_values};
 use crate::cli::grid::gather;

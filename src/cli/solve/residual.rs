@@ -6,6 +6,7 @@
 use rayon::prelude::*;
 use tessal::sparse::SparseMatrix;
 use tessal::{Field, Scalar, c64};
+use tessal_core::internal::add_exactly;
 
 use crate::cli::files::{Dense, with_values};
 
@@ -205,15 +206,6 @@ impl<A: Entries> Scaled<A> {
         self.a.add_rows(self.transposed, &mut sums, |a, j| term(W::from_c64(a * factor), j));
         sums.into_iter().map(|[sum, lost]| sum + lost).collect()
     }
-}
-
-/// Knuth's two-sum.
-#[inline(always)]
-pub fn add_exactly<S: Field>([sum, lost]: &mut [S; 2], term: S) {
-    let rounded = *sum + term;
-    let taken = rounded - *sum;
-    *lost += (*sum - (rounded - taken)) + (term - taken);
-    *sum = rounded;
 }
 
 fn largest_part<T: Scalar>(values: &[T]) -> f64 {
