@@ -24,7 +24,7 @@ mod threads;
 use std::fmt;
 
 use tessal_core::Result;
-use tessal_core::device::{Device, Info, Launch, Memory, Priority, Region, Rehearsal, Stream};
+use tessal_core::device::{Device, Info, Launch, Memory, Priority, Region, DryRun, Stream};
 use tessal_core::op::Op;
 use tessal_core::registry::Backend;
 use tessal_core::tuning::{Space, Tuning};
@@ -84,7 +84,7 @@ unsafe impl Device for Cpu {
         Ok(Box::new(CpuStream(self.level)))
     }
 
-    fn rehearsal(&self) -> Option<Box<dyn Rehearsal>> {
+    fn dry_run(&self) -> Option<Box<dyn DryRun>> {
         Some(Box::new(CpuStream(self.level)))
     }
 
@@ -99,8 +99,8 @@ unsafe impl Device for Cpu {
 
 struct CpuStream(Level);
 
-impl Rehearsal for CpuStream {
-    fn foresee(&mut self, op: &Op, _: &Tuning) -> Launch {
+impl DryRun for CpuStream {
+    fn note(&mut self, op: &Op, _: &Tuning) -> Launch {
         if op::is_left_to_drivers(op) { Launch::Declined } else { Launch::Accepted }
     }
 

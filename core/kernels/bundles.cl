@@ -1,4 +1,4 @@
-// Steps of sparse QR on bundles of rows, as `Bundles` in src/op defines them. A block takes one
+// Steps of sparse QR on bundles of rows, as `FrontTileQr` in src/op defines them. A block takes one
 // task. Panels come first, since they take longest and the next round waits for them.
 //
 // WIDTH and HEIGHT follow the driver's tile. The number of threads, WIDTH GROUPS, is tuned.

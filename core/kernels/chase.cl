@@ -1,4 +1,4 @@
-// The chase of bulges down a band of BAND subdiagonals, as `Chase` in src/op defines it.
+// The chase of bulges down a band of BAND subdiagonals, as `BulgeChase` in src/op defines it.
 //
 // Step k of sweep s needs only step k + 1 of the sweep before. So all steps on a front, 2 s + k,
 // are independent, and the blocks of a team share them out. Where blocks cannot wait for each

@@ -1,4 +1,4 @@
-// Adds up listed rows, as `Collect` in src/op defines it. A thread has one element of the result,
+// Adds up listed rows, as `SegmentedSum` in src/op defines it. A thread has one element of the result,
 // so the order of its sum is fixed. THREADS is from a table.
 
 KERNEL(THREADS)

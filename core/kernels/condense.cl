@@ -1,4 +1,4 @@
-// Reduces a matrix that fits in a crew's tile to two diagonals, as `Condense` in src/op defines it.
+// Reduces a matrix that fits in a crew's tile to two diagonals, as `SmallReduction` in src/op defines it.
 // SINGULAR says whether they are those of a bidiagonal matrix.
 
 // Scales the tile so that its largest part is about one, and gives the exponent that this had.

@@ -1,4 +1,4 @@
-// The steps of `Conquer` in src/op, for nodes of `size` rows. STEP says which. THREADS is tuned, as
+// The steps of `DivideAndConquer` in src/op, for nodes of `size` rows. STEP says which. THREADS is tuned, as
 // `wide` for the last.
 //
 // Leaves: a block owns as many as it has threads for, and makes all their merges and products.

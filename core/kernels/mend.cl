@@ -1,4 +1,4 @@
-// Computes the NaN of a product with a triangle again, as `Mend` in src/op defines it. `lanes`
+// Computes the NaN of a product with a triangle again, as `TrmmRepair` in src/op defines it. `lanes`
 // threads share a column, and nearly always end after reading its first element. THREADS is tuned.
 
 KERNEL(THREADS)

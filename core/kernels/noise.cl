@@ -1,4 +1,4 @@
-// The hashes that `Noise` defines. Tuned: THREADS and ITEMS of elementwise.h.
+// The hashes that `RandomSketch` defines. Tuned: THREADS and ITEMS of elementwise.h.
 
 FUNCTION u32 scramble(u32 x) {
   x = (x ^ x >> 16) * 0x85ebca6bu;

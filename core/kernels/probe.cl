@@ -1,4 +1,4 @@
-// One step of the condition estimator, as `ProbeStep` defines it.
+// One step of the condition estimator, as `NormEstimateStep` defines it.
 //
 // A block owns a member, and a thread every THREADS-th element, which is tuned. Every step runs the
 // reductions, even if over nothing, so that no barrier is under a condition.

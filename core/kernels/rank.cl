@@ -1,4 +1,4 @@
-// The incremental condition estimate that `Rank` defines.
+// The incremental condition estimate that `RankEstimate` defines.
 //
 // A block owns a member, and a thread every THREADS-th row, which is tuned. The two vectors lie in
 // the masks until the end.

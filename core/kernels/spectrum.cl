@@ -1,4 +1,4 @@
-// The steps of `Spectrum` in src/op, with a thread for each element of the output. `positions` is
+// The steps of `ScaleAndSelect` in src/op, with a thread for each element of the output. `positions` is
 // `out`, for the steps that have those. THREADS is tuned.
 
 #define NORMALIZE 0

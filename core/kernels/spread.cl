@@ -1,4 +1,4 @@
-// Moves rows into and out of fronts, as `Spread` in src/op defines it. `lanes` threads share a row,
+// Moves rows into and out of fronts, as `FrontAssembly` in src/op defines it. `lanes` threads share a row,
 // and THREADS is tuned.
 
 KERNEL(THREADS)

@@ -1,4 +1,4 @@
-// Steps of a solve with fronts' rows of R, as `Substitute` in src/op defines them.
+// Steps of a solve with fronts' rows of R, as `FrontSolve` in src/op defines them.
 //
 // A block takes one strip of STRIP unknowns, for SIDES right-hand sides. Its THREADS, which are
 // tuned, share out each unknown's sum so that neighbours read along the rows of R. Then a thread

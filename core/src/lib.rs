@@ -1,60 +1,43 @@
-//! The part of Tessal that every backend shares: scalars, views, queues, operations and drivers.
+//! The part of Tessal that every backend shares: scalars, views, queues, ops and drivers.
 //!
 //! Programs depend on the `tessal` crate, which re-exports this one and links the backends.
+//!
+//! The source is in layers, each of which imports only from those above it in this table. The one
+//! exception is `families`, the list of all families of routines and their ops, which any layer may
+//! name.
+//!
+//! | Folder | Contents |
+//! |---|---|
+//! | `base` | Errors, scalars, layouts and structures |
+//! | `backend` | What a backend implements and is given: `Device`, `Stream`, `Memory`, `Operand` and `Tuning` |
+//! | `gpu` | The layer that GPU backends share: plans, compilation and the kernel cache |
+//! | `runtime` | `Context`, `Queue`, the memory pool, buffers and views |
+//! | `routines` | One folder for each family of BLAS and LAPACK routines |
+//! | `dense` | `Matrix`, its factors, and the solver that chooses its method and checks its answer |
+//! | `sparse` | Sparse matrices and their QR factorization |
+//! | `api` | The public modules, such as [`blas`] and [`lapack`], which only re-export |
 
-/// Enters a routine's span, for the rest of its block. The span has the device and the precision.
-macro_rules! span {
-    ($name:literal, $queue:expr, $precision:expr) => {
-        let _span = {
-            #[inline(never)]
-            fn enter(queue: &$crate::Queue, precision: $crate::Precision) -> tracing::span::EnteredSpan {
-                tracing::debug_span!($name, device = queue.info().name, %precision).entered()
-            }
-            enter($queue, $precision)
-        };
-    };
-}
+#[macro_use]
+mod base;
 
-pub mod blas;
-pub mod device;
+#[macro_use]
+mod routines;
+
+mod api;
+mod backend;
+mod dense;
+mod families;
 pub mod gpu;
-#[doc(hidden)]
-pub mod host;
-#[doc(hidden)]
-pub mod internal;
-pub mod lapack;
-pub mod mixed;
-pub mod op;
-pub mod registry;
-pub mod solver;
+mod runtime;
 pub mod sparse;
-pub mod tuning;
-pub mod view;
 
-mod buffer;
-mod context;
-mod divisor;
-mod error;
-mod factor;
-mod ldl;
-mod least_squares;
-mod log_det;
-mod matrix;
-mod pool;
-mod queue;
-mod scalar;
-mod spectrum;
-
-pub use buffer::Buffer;
-pub use context::{Context, MemoryUse};
-pub use error::{Error, Result};
-pub use factor::{Cholesky, Lu};
-pub use half::{bf16, f16};
-pub use ldl::Ldl;
-pub use least_squares::{LeastSquares, Qr};
-pub use log_det::LogDet;
-pub use matrix::Matrix;
-pub use queue::{Allocator, Queue};
-pub use scalar::{Field, Precision, Real, Scalar, c32, c64};
-pub use spectrum::{Eigh, Svd};
-pub use view::{BatchTable, Coefficient, Layout, MatMut, MatRef, Structured, TriMut, TriRef, Uplo};
+pub use api::{blas, device, lapack, op, tuning, view};
+pub use base::{
+    Error, Field, Layout, Precision, Real, Result, Scalar, Uplo, bf16, c32, c64, f16, host,
+};
+pub use dense::{Cholesky, Eigh, Ldl, LeastSquares, LogDet, Lu, Matrix, Qr, Svd, solver};
+pub use routines::mixed;
+pub use runtime::{
+    Allocator, BatchTable, Buffer, Coefficient, Context, MatMut, MatRef, MemoryUse, Queue,
+    Structured, TriMut, TriRef, registry,
+};

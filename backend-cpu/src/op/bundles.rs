@@ -5,7 +5,7 @@
 
 use std::slice;
 
-use tessal_core::op::{Bundle, Bundles, Reflector, Update, records};
+use tessal_core::op::{Bundle, FrontTileQr, Reflector, BundleUpdate, records};
 use tessal_core::{Field, Result, Scalar};
 
 use super::qr::{catch_up, copy, extend, squares};
@@ -20,16 +20,16 @@ const SIDES: usize = 256;
 
 /// # Safety
 /// See the parent module.
-pub unsafe fn run<T: Field>(op: &Bundles, kernels: &Kernels<T>, threads: Threads) -> Result<()> {
+pub unsafe fn run<T: Field>(op: &FrontTileQr, kernels: &Kernels<T>, threads: Threads) -> Result<()> {
     // SAFETY: the driver's tables keep to the operands, and no task touches what another writes.
     unsafe {
         let of =
-            |bundle: &Bundle| Mat::<T>::of(&op.reflectors, 0).at(bundle.reflectors as usize, 0);
+            |bundle: &Bundle| Mat::<T>::of(op.reflectors(), 0).at(bundle.reflectors as usize, 0);
         let work = |index: usize, cols: usize| {
             let (bundle, list) = op.on_host(index);
             list.len() * cols * (2 * bundle.order() + MOVE)
         };
-        if let Some(fronts) = &op.fronts {
+        if let Some(fronts) = op.fronts() {
             let (all, origins) =
                 (Mat::<T>::of(&fronts.elements, 0), records::<u64>(&fronts.origins));
             let rows =
@@ -53,12 +53,12 @@ pub unsafe fn run<T: Field>(op: &Bundles, kernels: &Kernels<T>, threads: Threads
                 Mat::of(&fronts.live, 0).set(index, 0, live);
                 Ok(())
             })?;
-            let updates = &records::<Update>(&fronts.updates)[fronts.updated.clone()];
+            let updates = &records::<BundleUpdate>(&fronts.updates)[fronts.updated.clone()];
             let total =
                 updates.iter().map(|own| work(own.bundle as usize, own.cols as usize)).sum();
             let parts = (2 * threads.count(total) - 1).div_ceil(updates.len().max(1));
             threads.each(updates.len() * parts, total, &|task| {
-                let Update { bundle, first, cols, .. } = updates[task / parts];
+                let BundleUpdate { bundle, first, cols, .. } = updates[task / parts];
                 let (size, all) =
                     ((cols as usize).div_ceil(parts), first as usize..(first + cols) as usize);
                 let (own, (bundle, list)) = (

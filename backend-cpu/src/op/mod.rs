@@ -52,17 +52,17 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
     let outcome = unsafe {
         match op {
             _ if is_left_to_drivers(op) => None,
-            Op::Probe(_) | Op::Rotg(_) | Op::Rotmg(_) => Some(small::run(op, threads)),
-            Op::Noise(_) | Op::Rank(_) | Op::Sytrs(_) | Op::ZeroPivot(_) => {
+            Op::NormEstimate(_) | Op::Rotg(_) | Op::Rotmg(_) => Some(small::run(op, threads)),
+            Op::RandomSketch(_) | Op::RankEstimate(_) | Op::Sytrs(_) | Op::ZeroPivot(_) => {
                 Some(small::run(op, threads))
             }
-            Op::Chase(_) | Op::Conquer(_) | Op::Spectrum(_) => Some(small::run(op, threads)),
-            Op::Condense(_) | Op::Ormqr(_) | Op::Steqr(_) => Some(small::run(op, threads)),
-            Op::Collect(_) | Op::Repack(_) | Op::Rescale(_) => Some(small::run(op, threads)),
-            Op::Mend(_) => Some(small::run(op, threads)),
+            Op::BulgeChase(_) | Op::DivideAndConquer(_) | Op::ScaleAndSelect(_) => Some(small::run(op, threads)),
+            Op::SmallReduction(_) | Op::Ormqr(_) | Op::Steqr(_) => Some(small::run(op, threads)),
+            Op::SegmentedSum(_) | Op::Repack(_) | Op::Rescale(_) => Some(small::run(op, threads)),
+            Op::TrmmRepair(_) => Some(small::run(op, threads)),
             Op::Bisect(op) => Some(small::bisect(op, threads)),
-            Op::Spread(op) => Some(small::spread(op, threads)),
-            Op::Substitute(op) => Some(small::substitute(op, threads)),
+            Op::FrontAssembly(op) => Some(small::spread(op, threads)),
+            Op::FrontSolve(op) => Some(small::substitute(op, threads)),
             Op::Gemm(op) if precision == Precision::F16 => {
                 Some(of_halves::<f16>(op, level, tuning, threads))
             }
@@ -143,13 +143,13 @@ unsafe fn of_field<T: Element>(
     Some(unsafe {
         match op {
             Op::Gemm(op) => gemm::run::<T, T>(op, packed::multiply, kernels, tuning, threads),
-            Op::Bundles(op) => bundles::run(op, kernels, threads),
+            Op::FrontTileQr(op) => bundles::run(op, kernels, threads),
             Op::Geqp3(op) => qr::geqp3(op, kernels, threads),
             Op::Geqrf(op) => qr::geqrf(op, kernels, threads),
             Op::Getrf(op) => factor::getrf(op, kernels, threads),
             Op::Pointwise(op) => pointwise::run::<T>(op, threads),
             Op::Potrf(op) => factor::potrf(op, kernels, threads),
-            Op::Sweeps(op) => sweeps::run(op, kernels, threads),
+            Op::BulgeBackTransform(op) => sweeps::run(op, kernels, threads),
             Op::Sytrf(op) => sytrf::run(op, kernels, threads),
             Op::Trsm(op) => trsm::run(op, kernels, threads),
             _ => return None,

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use tessal_core::op::{Bisect, Move, Op, Operation, Spread, Strip, Substitute, records};
+use tessal_core::op::{Bisect, Move, Op, Operation, FrontAssembly, Strip, FrontSolve, records};
 use tessal_core::{Layout, Result};
 
 use crate::mat::piece;
@@ -14,7 +14,7 @@ use crate::threads::{MOVE, Threads};
 /// See the parent module.
 pub unsafe fn run(op: &Op, threads: Threads) -> Result<()> {
     let shape = op.shape();
-    let is_cubic = matches!(op, Op::Condense(_) | Op::Ormqr(_) | Op::Steqr(_));
+    let is_cubic = matches!(op, Op::SmallReduction(_) | Op::Ormqr(_) | Op::Steqr(_));
     let across = if is_cubic { shape.n * MOVE } else { MOVE };
     let work = (shape.m * shape.k.max(MOVE) * across).saturating_mul(shape.batch);
     share_out(&(0..shape.batch), work, threads, &|members| {
@@ -49,7 +49,7 @@ pub unsafe fn bisect(op: &Bisect, threads: Threads) -> Result<()> {
 
 /// # Safety
 /// See the parent module.
-pub unsafe fn spread(op: &Spread, threads: Threads) -> Result<()> {
+pub unsafe fn spread(op: &FrontAssembly, threads: Threads) -> Result<()> {
     // SAFETY: the table is valid, and each task makes other moves.
     unsafe {
         let moves = &records::<Move>(&op.moves)[op.made.clone()];
@@ -64,7 +64,7 @@ pub unsafe fn spread(op: &Spread, threads: Threads) -> Result<()> {
 
 /// # Safety
 /// See the parent module.
-pub unsafe fn substitute(op: &Substitute, threads: Threads) -> Result<()> {
+pub unsafe fn substitute(op: &FrontSolve, threads: Threads) -> Result<()> {
     // SAFETY: the table is valid, and each task takes other strips.
     unsafe {
         let strips = &records::<Strip>(&op.strips)[op.taken.clone()];

@@ -37,7 +37,7 @@ pub unsafe fn run<T: Scalar>(op: &SwapRows, threads: Threads) -> Result<()> {
                 }
                 for j in 0..a.cols {
                     for (i, other) in exchanges() {
-                        // No hardware prefetcher can foresee the pivots.
+                        // No hardware prefetcher can note the pivots.
                         prefetch(a.at(other, j + 1));
                         a.at(i, j).swap(a.at(other, j));
                     }

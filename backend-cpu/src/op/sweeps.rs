@@ -1,6 +1,6 @@
 //! The product with the reflectors of a chase: a thread a sliver of columns.
 
-use tessal_core::op::Sweeps;
+use tessal_core::op::BulgeBackTransform;
 use tessal_core::{Field, Result};
 
 use crate::kernel::Kernels;
@@ -13,7 +13,7 @@ const GROUP: usize = 16;
 
 /// # Safety
 /// See the parent module.
-pub unsafe fn run<T: Field>(op: &Sweeps, kernels: &Kernels<T>, threads: Threads) -> Result<()> {
+pub unsafe fn run<T: Field>(op: &BulgeBackTransform, kernels: &Kernels<T>, threads: Threads) -> Result<()> {
     let (n, cols, mr) = (op.z.rows(), op.z.cols(), kernels.mr);
     let (slivers, work) = (cols.div_ceil(mr), (n * n).saturating_mul(cols * op.z.count()));
     // SAFETY: each task has columns of its own, and room for a sliver of all of their rows.

@@ -6,11 +6,10 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Instant;
 
-use super::Runtime;
 use super::cache::DiskCache;
 use super::plan::Form;
-use crate::queue::lock;
-use crate::{Error, Result};
+use super::runtime::Runtime;
+use crate::base::{Error, Result, lock};
 
 const HEADERS: [&str; 2] =
     [include_str!("../../kernels/scalar.h"), include_str!("../../kernels/matrix.h")];

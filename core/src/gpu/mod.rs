@@ -9,25 +9,30 @@
 //! and the kernel. Portable kernels keep to the C that OpenCL 1.2, CUDA and HIP share.
 
 mod cache;
+mod dry_run;
 mod kernels;
 mod plan;
 mod portable;
-mod rehearsal;
 mod runtime;
 
 use std::fmt;
 use std::sync::Arc;
 
-use kernels::Kernels;
-use plan::Scratch;
 pub use plan::{Arg, Bytes, Case, Grouping, Plan, Source, Variant};
+pub(crate) use portable::VARIANTS as PORTABLE;
 pub use runtime::{Dispatch, Limits, Runtime};
 
-use crate::device::{Device, Event, Info, Launch, Memory, Priority, Region, Rehearsal, Stream};
-use crate::op::{Element, Fill, Op, Operand, Operation};
-use crate::tuning::{self, Entry, Space, Tuning};
-
-use crate::{Error, Layout, Result, c64};
+use self::dry_run::Needs;
+use self::kernels::Kernels;
+use self::plan::Scratch;
+use crate::backend::tuning::{Entry, Space, Tuning};
+use crate::backend::{
+    Device, DryRun, Element, Event, Info, Launch, Memory, Operand, Operation, Output, Priority,
+    Region, Stream,
+};
+use crate::base::{Error, Layout, Result, c64};
+use crate::families;
+use crate::families::Op;
 
 /// A device that runs compiled kernels through a [`Runtime`].
 pub struct Gpu<R: Runtime>(Arc<Kernels<R>>);
@@ -70,8 +75,8 @@ unsafe impl<R: Runtime> Device for Gpu<R> {
         unsafe { self.0.runtime.may_own(handle) }
     }
 
-    fn rehearsal(&self) -> Option<Box<dyn Rehearsal>> {
-        Some(Box::new(rehearsal::Needs::new(self.0.clone())))
+    fn dry_run(&self) -> Option<Box<dyn DryRun>> {
+        Some(Box::new(Needs::new(self.0.clone())))
     }
 
     fn takes_mixed(&self) -> bool {
@@ -80,7 +85,7 @@ unsafe impl<R: Runtime> Device for Gpu<R> {
 
     fn tuning_spaces(&self) -> Vec<Space> {
         let own = self.0.runtime.variants().iter().map(|variant| variant.space);
-        own.chain(portable_spaces()).collect()
+        own.chain(families::portable_variants().map(Variant::space)).collect()
     }
 
     fn tuning_tables(&self) -> &[&'static str] {
@@ -88,12 +93,8 @@ unsafe impl<R: Runtime> Device for Gpu<R> {
     }
 }
 
-pub(crate) fn portable_spaces() -> impl Iterator<Item = Space> {
-    portable::VARIANTS.iter().map(|variant| variant.space)
-}
-
 /// The plans of the entries whose variants take the op and fit the device, best first.
-fn plans<'a>(
+pub(super) fn plans<'a>(
     runtime: &'a impl Runtime,
     op: &'a Op,
     tuning: &'a Tuning,
@@ -101,7 +102,7 @@ fn plans<'a>(
     let (limits, entries) =
         (runtime.limits(), tuning.matching(op.name(), op.precision(), op.shape()));
     entries.filter(|entry| entry.variant().is_some()).filter_map(move |entry| {
-        let mut variants = runtime.variants().iter().chain(portable::VARIANTS);
+        let mut variants = runtime.variants().iter().chain(families::portable_variants());
         let variant = variants.find(|variant| variant.space.is_for(entry))?;
         let plan = (variant.plan)(&Case { op, entry, limits })?;
         plan.fits(limits).then_some((entry, plan))
@@ -109,9 +110,12 @@ fn plans<'a>(
 }
 
 /// The op that zeroes scratch.
-fn clearing(scratch: &Memory, bytes: usize) -> Op {
+pub(super) fn clearing(scratch: &Memory, bytes: usize) -> Op {
     let words = Layout::column_major(bytes / size_of::<u32>(), 1);
-    Fill::new(c64::ZERO, Operand::new(scratch.clone(), Element::Index, words)).into()
+    // SAFETY: a plan's scratch is that launch's alone.
+    let words =
+        unsafe { Output::assume_exclusive(Operand::new(scratch.clone(), Element::Index, words)) };
+    families::Fill::new(c64::ZERO, words).into()
 }
 
 struct GpuStream<R: Runtime> {
@@ -125,7 +129,7 @@ impl<R: Runtime> GpuStream<R> {
     fn plan(&self, op: &Op, tuning: &Tuning) -> Option<Plan> {
         let usable =
             plans(&self.kernels.runtime, op, tuning).find(|(entry, plan)| match entry.source() {
-                tuning::Source::File(path) => self.kernels.builds(&plan.form, path),
+                crate::backend::tuning::Source::File(path) => self.kernels.builds(&plan.form, path),
                 _ => true,
             });
         usable.map(|(_, plan)| plan)

@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::Limits;
-use crate::op::{Op, Operand, Operation, Value};
-use crate::tuning::{Entry, Space};
-use crate::view::Structure;
-use crate::{Precision, Uplo, c64};
+use super::runtime::Limits;
+use crate::backend::tuning::{Entry, Space};
+use crate::backend::{Operand, Operation, Value};
+use crate::base::{Precision, Structure, Uplo, c64};
+use crate::families::Op;
 
 /// One way to compute an op. A tuning entry chooses it by `routine` and `variant`.
 #[derive(Debug)]
@@ -25,6 +25,11 @@ impl Variant {
     /// kernel cannot take.
     pub const fn new(space: Space, plan: fn(&Case) -> Option<Plan>) -> Self {
         Self { space, plan }
+    }
+
+    /// The parameters of the kernel, and the op that it computes.
+    pub const fn space(&self) -> Space {
+        self.space
     }
 }
 

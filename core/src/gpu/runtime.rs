@@ -1,8 +1,8 @@
 //! All that a GPU backend must supply.
 
-use super::{Arg, Grouping, Variant};
-use crate::device::{Info, Memory, Priority, Stream};
-use crate::{Error, Result};
+use super::plan::{Arg, Grouping, Variant};
+use crate::backend::{Info, Memory, Priority, Stream};
+use crate::base::{Error, Result};
 
 /// A driver and a compiler for one device.
 ///

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::pattern::Lists;
-use crate::error::require;
-use crate::{Field, Result, host};
+use crate::base::{Field, Result, host};
 
 /// A sparse matrix on the host, by compressed columns.
 ///
-/// Its constructors take entries in any order, and add up those that are repeated. An entry that is given as
-/// zero stays in the pattern. Indices count from 0, and rows and columns may each number up to 2³¹ − 1.
+/// Its constructors take entries in any order, and add up those that are repeated. An entry that is
+/// given as zero stays in the pattern. Indices count from 0, and rows and columns may each number
+/// up to 2³¹ − 1.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SparseMatrix<T> {
     rows: usize,
@@ -19,7 +19,7 @@ pub struct SparseMatrix<T> {
 }
 
 impl<T: Field> SparseMatrix<T> {
-    /// From entries, each a row, a column and a value.
+    /// Makes a matrix from entries, each a row, a column and a value.
     #[doc(alias = "coo")]
     pub fn from_triplets(
         rows: usize,
@@ -46,8 +46,8 @@ impl<T: Field> SparseMatrix<T> {
         pattern.starts.reserve_exact(cols);
         pattern.indices.reserve_exact(entries.len());
         for j in 0..cols {
-            let (own, row) = (places.range(j), |place: usize| entries[place].0);
-            places.indices[own].sort_by_key(|&place| row(place));
+            let (column, row) = (places.range(j), |place: usize| entries[place].0);
+            places.indices[column].sort_by_key(|&place| row(place));
             pattern.push(places[j].chunk_by(|&x, &y| row(x) == row(y)).map(|repeats| {
                 values.extend(repeats.iter().map(|&place| entries[place].2).reduce(|x, y| x + y));
                 row(repeats[0])
@@ -56,8 +56,8 @@ impl<T: Field> SparseMatrix<T> {
         Ok(Self { rows, pattern: Arc::new(pattern), values })
     }
 
-    /// From compressed columns: column `j` has the `values` from `starts[j]` up to `starts[j + 1]`, in the rows
-    /// that `indices` has there.
+    /// Makes a matrix from compressed columns: column `j` has the `values` from `starts[j]` up to
+    /// `starts[j + 1]`, in the rows that `indices` has there.
     #[doc(alias = "csc")]
     pub fn from_columns(
         rows: usize,
@@ -70,7 +70,8 @@ impl<T: Field> SparseMatrix<T> {
         Self::from_triplets(rows, cols, entries.map(|(j, i, value)| (i, j, value)))
     }
 
-    /// From compressed rows, in the same way.
+    /// Makes a matrix from compressed rows, laid out as for [`from_columns`](Self::from_columns)
+    /// with rows for columns.
     #[doc(alias = "csr")]
     pub fn from_rows(
         rows: usize,
@@ -96,7 +97,8 @@ impl<T: Field> SparseMatrix<T> {
         self.pattern.len()
     }
 
-    /// Where each column starts in [`indices`](Self::indices) and [`values`](Self::values), and then their length.
+    /// Where each column starts in [`indices`](Self::indices) and [`values`](Self::values), and
+    /// then their length.
     pub fn starts(&self) -> &[usize] {
         &self.pattern.starts
     }
@@ -111,7 +113,7 @@ impl<T: Field> SparseMatrix<T> {
         &self.values
     }
 
-    /// The same, for new values on the same pattern.
+    /// The value of each entry, for new values on the same pattern.
     pub fn values_mut(&mut self) -> &mut [T] {
         &mut self.values
     }
@@ -121,7 +123,7 @@ impl<T: Field> SparseMatrix<T> {
         self.pattern.pairs().zip(&self.values).map(|((j, i), &value)| (i, j, value))
     }
 
-    /// The same pattern with each value changed, perhaps to another precision.
+    /// A matrix of the same pattern with each value changed, perhaps to another precision.
     pub fn map<U: Field>(&self, change: impl FnMut(T) -> U) -> SparseMatrix<U> {
         self.with_values(self.values.iter().copied().map(change).collect())
     }
@@ -157,7 +159,9 @@ fn check_size(rows: usize, cols: usize) -> Result<()> {
     })
 }
 
-/// The line, index and value of each entry of so many lines of a length, if their arrays are sound.
+/// Checks the arrays of a matrix that is compressed by lines, which are columns or rows, and
+/// returns the line, index and value of each entry. There are `lines` lines of length `len`, and
+/// `line` and `across` name the two directions in errors.
 fn compressed<T: Copy>(
     [lines, len]: [usize; 2],
     [line, across]: [&str; 2],

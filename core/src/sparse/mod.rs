@@ -1,7 +1,7 @@
 //! Multifrontal sparse QR, with rank detection.
 //!
-//! A [`SparseMatrix`] and its [`Analysis`] live on the host. The factors, a [`SparseQr`], are made and kept on
-//! a device. [`lstsq`] takes all the steps for a system of any shape:
+//! A [`SparseMatrix`] and its [`Analysis`] live on the host. The factors, a [`SparseQr`], are made
+//! and kept on a device. [`lstsq`] takes all the steps for a system of any shape:
 //!
 //! ```
 //! # tessal_backend_cpu::link();
@@ -16,28 +16,26 @@
 //!
 //! Unlike the dense routines, these take one matrix, and wait for the queue.
 
-mod analysis;
-mod attempt;
-mod basic;
-mod block;
-mod equilibrated;
 mod lstsq;
 mod matrix;
-mod null_space;
-mod numeric;
-mod options;
+mod multifrontal;
+pub(crate) mod op;
+mod ordering;
 mod pattern;
 mod qr;
-mod rank;
-mod reflectors;
-mod scaling;
-mod store;
-mod substitution;
-mod timer;
-mod triangle;
 
-pub use analysis::{Analysis, Ordering};
 pub use lstsq::{Solution, lstsq};
 pub use matrix::SparseMatrix;
-pub use options::Options;
-pub use qr::{Condition, Front, SparseQr};
+pub use ordering::Ordering;
+pub use qr::analysis::Analysis;
+pub use qr::factors::{Condition, SparseQr};
+pub use qr::numeric::Front;
+pub use qr::options::Options;
+
+use crate::families::Family;
+
+pub(crate) const FAMILY: Family = Family {
+    drivers: &[qr::numeric::SPARSE_QR.space()],
+    variants: &[],
+    tables: &[include_str!("default.toml")],
+};

@@ -1,11 +1,12 @@
-//! Lists of indices, one after the other.
+//! Compressed lists of indices, which hold the patterns of sparse matrices and the trees of their
+//! fronts.
 
 use std::ops::{Index, Range};
 
 /// A list of indices for each of some lines, such as the rows of each column.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Lists {
-    /// Where each line's indices start, and then their number.
+pub struct Lists {
+    /// Where each line's indices start, followed by the number of all indices.
     pub starts: Vec<usize>,
     pub indices: Vec<usize>,
 }
@@ -36,6 +37,7 @@ impl Lists {
         self.starts.len() - 1
     }
 
+    /// Where a line's indices lie in `indices`.
     #[inline]
     pub fn range(&self, line: usize) -> Range<usize> {
         self.starts[line]..self.starts[line + 1]
@@ -47,7 +49,7 @@ impl Lists {
         self.starts.push(self.indices.len());
     }
 
-    /// Each index with its line.
+    /// Each line and index, line by line.
     pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> + Clone {
         (0..self.len()).flat_map(|line| self[line].iter().map(move |&index| (line, index)))
     }
@@ -68,7 +70,7 @@ impl Index<usize> for Lists {
 }
 
 /// The position of each index in a permutation.
-pub(super) fn inverse(order: &[usize]) -> Vec<usize> {
+pub fn inverse(order: &[usize]) -> Vec<usize> {
     let mut positions = vec![0; order.len()];
     order.iter().enumerate().for_each(|(position, &index)| positions[index] = position);
     positions

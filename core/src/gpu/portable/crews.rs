@@ -2,9 +2,11 @@
 
 use super::are_powers_of_two;
 use super::factor::of_fields;
-use crate::gpu::{Case, Plan, Source, Variant};
-use crate::op::{Op, Operand, Operation, Potrf, Value, size_class};
-use crate::tuning::{Param, SMALLEST_SPLIT, Space};
+use crate::backend::tuning::{Param, SMALLEST_SPLIT, Space};
+use crate::backend::{Operand, Operation, Value, size_class};
+use crate::families::Op;
+use crate::gpu::plan::{Case, Plan, Source, Variant};
+use crate::routines::cholesky::op::Potrf;
 
 macro_rules! of_crews {
     ($name:literal) => {
@@ -242,7 +244,7 @@ fn solve(case: &Case) -> Option<Plan> {
 }
 
 fn condense(case: &Case) -> Option<Plan> {
-    let Op::Condense(op) = case.op else { return None };
+    let Op::SmallReduction(op) = case.op else { return None };
     let crew = Crew::fitted(case, false).filter(|crew| !crew.panels)?;
     let room = Room::with_tallies(if op.is_singular() { 4 + crew.across } else { 3 });
     let bytes = crew.threads() * op.precision().bytes();

@@ -1,10 +1,14 @@
 //! The launches of the kernels that treat each element, or each member, on its own.
 
 use super::{ITEMS, RESIDENT, THREADS, are_powers_of_two, lane_shift};
-use crate::Precision;
-use crate::gpu::{Case, Plan, Source, Variant};
-use crate::op::{Multiplier, Op, Operand, PointwiseFunction, Rotation, Value};
-use crate::tuning::{Param, Space};
+use crate::backend::tuning::{Param, Space};
+use crate::backend::{Operand, Value};
+use crate::base::Precision;
+use crate::families::Op;
+use crate::gpu::plan::{Case, Plan, Source, Variant};
+use crate::routines::blas1::op::Rotation;
+use crate::routines::elementwise::op::Multiplier;
+use crate::routines::scaling::op::PointwiseFunction;
 
 const fn walking(routine: &'static str, params: &'static [Param]) -> Space {
     Space::kernel(routine, "portable", params).with_rule(|entry, _| {
@@ -21,7 +25,7 @@ pub(super) const GATHER: Variant = Variant::new(walking("gather", WALK), gather)
 pub(super) const GEAM: Variant = Variant::new(walking("geam", WALK), geam);
 pub(super) const GER: Variant = Variant::new(walking("ger", &[THREADS, ITEMS, RESIDENT]), ger);
 pub(super) const NOISE: Variant =
-    Variant::new(walking("noise", WALK).in_precisions(Precision::FIELDS), noise);
+    Variant::new(walking("random_sketch", WALK).in_precisions(Precision::FIELDS), noise);
 pub(super) const POINTWISE: Variant =
     Variant::new(walking("pointwise", WALK).in_precisions(Precision::FIELDS), pointwise);
 pub(super) const REPACK: Variant = Variant::new(
@@ -80,13 +84,13 @@ impl Walk {
 fn repack(case: &Case) -> Option<Plan> {
     let Op::Repack(op) = case.op else { return None };
     let (plan, [threads, items]) = case.plan(source!("repack", "mixed.h"), ["threads", "items"])?;
-    let shift = lane_shift(op.padded.rows(), threads);
+    let shift = lane_shift(op.padded().rows(), threads);
     let width = items * (threads >> shift);
-    let plan = plan.grid(op.padded.cols().div_ceil(width) * op.padded.count(), threads);
-    let plan = plan.mixed(&op.mixed).matrix(&op.mixed).matrix(&op.padded);
+    let plan = plan.grid(op.padded().cols().div_ceil(width) * op.padded().count(), threads);
+    let plan = plan.mixed(op.mixed()).matrix(op.mixed()).matrix(op.padded());
     // The kernel does not touch what stands in for a missing operand.
-    let status = op.status.as_ref().unwrap_or(&op.padded);
-    let [padded_pivots, pivots] = op.pivots.as_ref().map_or([status; 2], |both| both.each_ref());
+    let status = op.status.as_deref().unwrap_or(op.padded());
+    let [padded_pivots, pivots] = op.pivots.as_ref().map_or([status; 2], |(from, to)| [from, to]);
     let plan = plan.matrix(status).matrix(padded_pivots).matrix(pivots);
     let plan = plan.integer(op.status.is_some()).integer(op.pivots.is_some());
     let plan = plan.coefficient(&if op.ones { Value::ONE } else { Value::ZERO });
@@ -121,7 +125,7 @@ fn fill(case: &Case) -> Option<Plan> {
 }
 
 fn noise(case: &Case) -> Option<Plan> {
-    let Op::Noise(op) = case.op else { return None };
+    let Op::RandomSketch(op) = case.op else { return None };
     let walk = Walk::over(case, source!("noise", "elementwise.h"), &op.to)?.matrix(&op.to);
     Some(walk.plan.integer(walk.transposed))
 }
@@ -190,7 +194,7 @@ fn rotate(case: &Case) -> Option<Plan> {
 fn scale(case: &Case) -> Option<Plan> {
     let Op::Scale(op) = case.op else { return None };
     let (by_elements, alpha, factors) = match &op.by {
-        Multiplier::Scalar(alpha) => (false, alpha, &op.c),
+        Multiplier::Scalar(alpha) => (false, alpha, &*op.c),
         Multiplier::Elements(factors) => (true, &Value::ONE, factors),
     };
     let walk = Walk::over(case, source!("scale", "elementwise.h"), &op.c)?

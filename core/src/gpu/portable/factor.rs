@@ -1,10 +1,12 @@
 //! The launches of the kernels that factor and solve.
 
 use super::{ITEMS, THREADS, are_powers_of_two};
-use crate::Precision;
-use crate::gpu::{Case, Plan, Variant};
-use crate::op::{Op, Operation, ProbeStep};
-use crate::tuning::{Param, SMALLEST_SPLIT, Space};
+use crate::backend::Operation;
+use crate::backend::tuning::{Param, SMALLEST_SPLIT, Space};
+use crate::base::Precision;
+use crate::families::Op;
+use crate::gpu::plan::{Case, Plan, Variant};
+use crate::routines::condition::op::NormEstimateStep;
 
 pub(super) const fn of_fields(routine: &'static str, params: &'static [Param]) -> Space {
     Space::kernel(routine, "portable", params).in_precisions(Precision::FIELDS)
@@ -17,7 +19,8 @@ pub(super) const GETRF: Variant = Variant::new(
     getrf,
 );
 pub(super) const PROBE: Variant = Variant::new(
-    of_fields("probe", &[THREADS]).with_rule(|entry, _| are_powers_of_two(entry, ["threads"])),
+    of_fields("norm_estimate", &[THREADS])
+        .with_rule(|entry, _| are_powers_of_two(entry, ["threads"])),
     probe,
 );
 pub(super) const SWAP_ROWS: Variant = Variant::new(
@@ -65,13 +68,13 @@ fn getrf(case: &Case) -> Option<Plan> {
 }
 
 fn probe(case: &Case) -> Option<Plan> {
-    let Op::Probe(op) = case.op else { return None };
+    let Op::NormEstimate(op) = case.op else { return None };
     let (plan, [threads]) = case.plan(source!("probe", "block.h"), ["threads"])?;
     let step: usize = match op.step {
-        ProbeStep::Start => 0,
-        ProbeStep::Signs => 1,
-        ProbeStep::Peak => 2,
-        ProbeStep::Finish => 3,
+        NormEstimateStep::Start => 0,
+        NormEstimateStep::Signs => 1,
+        NormEstimateStep::Peak => 2,
+        NormEstimateStep::Finish => 3,
     };
     Some(
         plan.grid(op.x.count(), threads)

@@ -1,11 +1,14 @@
 //! The launches of `gemm.cl`, and of `mend.cl`, which follows a product with a triangle.
 
+use Precision::{Bf16, F16, F32, F64};
+
 use super::{THREADS, idle_lanes};
-use crate::Precision::{Bf16, F16, F32, F64};
-use crate::gpu::{Case, Plan, Variant};
-use crate::op::{Algebra, Gemm, Op, Operand, Value};
-use crate::tuning::{Param, Space};
-use crate::view::Structure;
+use crate::backend::tuning::{Param, Space};
+use crate::backend::{Operand, Value};
+use crate::base::{Precision, Structure};
+use crate::families::Op;
+use crate::gpu::plan::{Case, Plan, Variant};
+use crate::routines::blas3::op::{Algebra, Gemm};
 
 const PARAMS: &[Param] = &[
     ("tile_m", &[16, 32, 64, 128, 256]),
@@ -28,7 +31,8 @@ const fn space(routine: &'static str) -> Space {
 }
 
 pub(super) const GEMM: Variant = Variant::new(space("gemm"), gemm);
-pub(super) const MEND: Variant = Variant::new(Space::kernel("mend", "portable", &[THREADS]), mend);
+pub(super) const MEND: Variant =
+    Variant::new(Space::kernel("trmm_repair", "portable", &[THREADS]), mend);
 pub(super) const STRUCTURED: Variant = Variant::new(space("gemm_structured"), gemm);
 pub(super) const SEMIRING: Variant =
     Variant::new(space("semiring").in_precisions(&[F16, Bf16, F32, F64]), semiring);
@@ -46,7 +50,7 @@ fn semiring(case: &Case) -> Option<Plan> {
 }
 
 fn mend(case: &Case) -> Option<Plan> {
-    let Op::Mend(op) = case.op else { return None };
+    let Op::TrmmRepair(op) = case.op else { return None };
     let (plan, [threads]) = case.plan(source!("mend"), ["threads"])?;
     let (count, lanes) = (op.c.count(), idle_lanes(case, &op.c));
     let plan = plan.grid((op.c.cols() * count * lanes).div_ceil(threads), threads).integer(count);

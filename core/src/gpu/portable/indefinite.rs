@@ -2,8 +2,9 @@
 
 use super::factor::{BLOCK_BYTES, of_fields};
 use super::{ITEMS, THREADS, are_powers_of_two};
-use crate::gpu::{Case, Plan, Variant};
-use crate::op::{Op, Pivoting, SytrsStep};
+use crate::families::Op;
+use crate::gpu::plan::{Case, Plan, Variant};
+use crate::routines::indefinite::op::{Pivoting, SytrsStep};
 
 pub(super) const SYTRF: Variant = Variant::new(
     of_fields("sytrf", &[THREADS, ITEMS, ("blocks", &[1, 16, 32, 64, 128])])
@@ -21,7 +22,7 @@ fn sytrf(case: &Case) -> Option<Plan> {
     };
     let (plan, [threads, _]) = case.plan(source, ["threads", "items"])?;
     let mut plan = (plan.local_bytes(threads * BLOCK_BYTES).matrix(&op.a))
-        .matrix(op.pivots().or(op.status.as_ref())?)
+        .matrix(op.pivots().or(op.status.as_deref())?)
         .matrix(&op.left)
         .matrix(&op.right)
         .matrix(&op.candidates)

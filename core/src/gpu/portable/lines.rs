@@ -1,10 +1,13 @@
 //! The launches of the kernels that sum each line of a matrix to one result, as in `lines.h`.
 
 use super::{ITEMS, RESIDENT, THREADS, are_powers_of_two, lane_shift};
-use crate::gpu::{Case, Plan, Source, Variant};
-use crate::op::{Gemv, Op, Operand, Operation, Reduction};
-use crate::tuning::{Param, Space};
-use crate::view::Structure;
+use crate::backend::tuning::{Param, Space};
+use crate::backend::{Operand, Operation};
+use crate::base::Structure;
+use crate::families::Op;
+use crate::gpu::plan::{Case, Plan, Source, Variant};
+use crate::routines::blas1::op::Reduction;
+use crate::routines::blas2::op::Gemv;
 
 const fn summing(routine: &'static str) -> Space {
     const RUN: Param = ("run", &[1, 8, 16, 32, 64, 128]);

@@ -1,5 +1,9 @@
 //! The launches of the kernels in `kernels/`, which every GPU backend has.
 
+use super::plan::{Case, Variant};
+use crate::backend::Operand;
+use crate::backend::tuning::{Entry, Param};
+
 /// The source of a kernel, after some headers.
 macro_rules! source {
     ($name:literal $(, $header:literal)*) => {
@@ -26,11 +30,7 @@ mod reduction;
 mod sparse;
 mod spectral;
 
-use super::{Case, Variant};
-use crate::op::Operand;
-use crate::tuning::{Entry, Param};
-
-pub(super) const VARIANTS: &[Variant] = &[
+pub(crate) const VARIANTS: &[Variant] = &[
     crews::BDSQR,
     crews::GEBRD,
     crews::GEQP3,

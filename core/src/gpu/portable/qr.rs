@@ -2,9 +2,11 @@
 
 use super::factor::{BLOCK_BYTES, of_fields};
 use super::{THREADS, are_powers_of_two, idle_lanes, lane_shift};
-use crate::gpu::{Case, Plan, Variant};
-use crate::op::{Op, Operation};
-use crate::tuning::{Param, SMALLEST_HEIGHT, SMALLEST_SPLIT, Space};
+use crate::backend::Operation;
+use crate::backend::tuning::{Param, SMALLEST_SPLIT, Space};
+use crate::families::Op;
+use crate::gpu::plan::{Case, Plan, Variant};
+use crate::routines::qr::op::SMALLEST_HEIGHT;
 
 /// The space of a kernel that uses `block.h`.
 const fn reducing(routine: &'static str, params: &'static [Param]) -> Space {
@@ -25,7 +27,7 @@ pub(super) const GEQRF: Variant = Variant::new(
     geqrf,
 );
 pub(super) const GEQP3: Variant = Variant::new(reducing("geqp3", PIVOTED), geqp3);
-pub(super) const RANK: Variant = Variant::new(reducing("rank", &[THREADS]), rank);
+pub(super) const RANK: Variant = Variant::new(reducing("rank_estimate", &[THREADS]), rank);
 pub(super) const RESCALE: Variant = Variant::new(of_fields("rescale", &[THREADS]), rescale);
 pub(super) const ZERO_PIVOT: Variant = Variant::new(reducing("zero_pivot", &[THREADS]), zero_pivot);
 
@@ -89,7 +91,7 @@ fn geqp3(case: &Case) -> Option<Plan> {
 }
 
 fn rank(case: &Case) -> Option<Plan> {
-    let Op::Rank(op) = case.op else { return None };
+    let Op::RankEstimate(op) = case.op else { return None };
     let (plan, [threads]) = case.plan(source!("rank", "block.h"), ["threads"])?;
     let plan = plan.grid(op.r.count(), threads).local_bytes(threads * BLOCK_BYTES).matrix(&op.r);
     Some(plan.coefficient(&op.tolerance).matrix(&op.rank).matrix(&op.mirror).matrix(&op.masks))

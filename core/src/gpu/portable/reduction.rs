@@ -2,18 +2,20 @@
 
 use super::factor::of_fields;
 use super::{THREADS, are_powers_of_two};
-use crate::gpu::{Case, Plan, Variant};
-use crate::op::{Op, Operation};
-use crate::tuning::{Param, WIDEST_BAND};
+use crate::backend::Operation;
+use crate::backend::tuning::Param;
+use crate::families::Op;
+use crate::gpu::plan::{Case, Plan, Variant};
+use crate::routines::reduction::op::WIDEST_BAND;
 
 pub(super) const CHASE: Variant = Variant::new(
-    of_fields("chase", &[THREADS])
+    of_fields("bulge_chase", &[THREADS])
         .with_rule(|entry, _| entry.param("threads") >= Some(WIDEST_BAND)),
     chase,
 );
 pub(super) const SWEEPS: Variant = Variant::new(
     of_fields(
-        "sweeps",
+        "bulge_back_transform",
         &[("group", &[4, 8, 16, 32]), ("sets", &[1, 2, 4, 8]), ("lanes", &[32, 64])],
     ),
     sweeps,
@@ -31,7 +33,7 @@ pub(super) const SYTRD: Variant = Variant::new(
 fn chase(case: &Case) -> Option<Plan> {
     /// The blocks that a front must be worth before a launch for each pays.
     const WORTH_LAUNCHES: usize = 8;
-    let Op::Chase(op) = case.op else { return None };
+    let Op::BulgeChase(op) = case.op else { return None };
     let source = source!("chase", "reflector.h", "block.h", "team.h");
     let (plan, [threads]) = case.plan(source, ["threads"])?;
     let (n, band, count) = (op.band.cols(), op.width, op.band.count());
@@ -53,7 +55,7 @@ fn chase(case: &Case) -> Option<Plan> {
 }
 
 fn sweeps(case: &Case) -> Option<Plan> {
-    let Op::Sweeps(op) = case.op else { return None };
+    let Op::BulgeBackTransform(op) = case.op else { return None };
     let (plan, [group, sets, lanes]) = case.plan(source!("sweeps"), ["group", "sets", "lanes"])?;
     let bytes = op.precision().bytes();
     let in_registers = (group + op.width) * bytes <= 768;

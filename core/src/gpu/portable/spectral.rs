@@ -1,10 +1,14 @@
 //! The launches of the kernels that find the values and vectors of two diagonals.
 
 use super::{THREADS, are_powers_of_two, lane_shift};
-use crate::Precision;
-use crate::gpu::{Case, Plan, Variant};
-use crate::op::{Conquer, ConquerStep, Op, SpectrumStep, Value};
-use crate::tuning::{Param, Space};
+use crate::backend::Value;
+use crate::backend::tuning::{Param, Space};
+use crate::base::Precision;
+use crate::families::Op;
+use crate::gpu::plan::{Case, Plan, Variant};
+use crate::routines::tridiagonal::op::{
+    DivideAndConquer, DivideAndConquerStep, ScaleAndSelectStep,
+};
 
 const fn of_reals(routine: &'static str, params: &'static [Param]) -> Space {
     Space::kernel(routine, "portable", params).in_precisions(&[Precision::F32, Precision::F64])
@@ -17,14 +21,17 @@ pub(super) const BISECT: Variant = Variant::new(
     bisect,
 );
 pub(super) const CONQUER: Variant = Variant::new(
-    of_reals("conquer", &[THREADS, ("wide", &[64, 128, 256, 512])]).with_rule(|entry, _| {
-        let threads = entry.values(["threads", "wide"]);
-        are_powers_of_two(entry, ["wide"])
-            && threads.iter().all(|&own| own >= Conquer::LARGEST_LEAF)
-    }),
+    of_reals("divide_and_conquer", &[THREADS, ("wide", &[64, 128, 256, 512])]).with_rule(
+        |entry, _| {
+            let threads = entry.values(["threads", "wide"]);
+            are_powers_of_two(entry, ["wide"])
+                && threads.iter().all(|&own| own >= DivideAndConquer::LARGEST_LEAF)
+        },
+    ),
     conquer,
 );
-pub(super) const SPECTRUM: Variant = Variant::new(of_reals("spectrum", &[THREADS]), spectrum);
+pub(super) const SPECTRUM: Variant =
+    Variant::new(of_reals("scale_and_select", &[THREADS]), spectrum);
 
 /// More threads share a value until each multiprocessor has `spread`.
 fn bisect(case: &Case) -> Option<Plan> {
@@ -47,49 +54,49 @@ fn bisect(case: &Case) -> Option<Plan> {
 fn conquer(case: &Case) -> Option<Plan> {
     /// The fewest rows of a factor's column that a thread takes, and the fewest columns of a block.
     const LEAST: [usize; 2] = [32, 8];
-    let Op::Conquer(op) = case.op else { return None };
+    let Op::DivideAndConquer(op) = case.op else { return None };
     let source = source!("conquer", "block.h", "middle.h", "secular.h", "merge.h", "merged.h");
     let threads = case.entry.param(match op.step {
-        ConquerStep::Factor { .. } => "wide",
+        DivideAndConquerStep::Factor { .. } => "wide",
         _ => "threads",
     })?;
     let plan =
         case.plan(source, [])?.0.define("threads", threads).define("singular", op.is_singular());
     let (n, count, size) = (op.state.rows(), op.state.count(), op.size);
     // A step's own operands stand in for those that it does not have.
-    let (plan, [right, left, room], is_left, [first, spread]) = match &op.step {
-        ConquerStep::Leaves { right, left, room } => {
+    let (plan, [right, left, scratch], is_left, [first, spread]) = match &op.step {
+        DivideAndConquerStep::Leaves { right, left, scratch } => {
             let blocks = (n.div_ceil(size) * count).div_ceil(threads / size);
             let plan = plan.define("step", 0usize).grid(blocks, threads);
-            (plan, [right, left.as_ref().unwrap_or(right), room], left.is_some(), [0; 2])
+            (plan, [&**right, left.as_deref().unwrap_or(right), scratch], left.is_some(), [0; 2])
         }
-        ConquerStep::Merge { right } => {
+        DivideAndConquerStep::Merge { right } => {
             let blocks = (n * count).div_ceil(threads);
             let plan = plan.define("step", 1usize).grid(blocks, threads).later_passes(3, blocks);
             (plan, [right; 3], false, [0, blocks])
         }
-        ConquerStep::Factor { is_left, first, to } => {
+        DivideAndConquerStep::Factor { is_left, first, to } => {
             let spread = 1 << lane_shift(2 * size / LEAST[0], threads / LEAST[1]);
             let blocks = (n.div_ceil(2 * size) * count * to.cols() * spread).div_ceil(threads);
             let plan =
                 plan.define("step", 2usize).local_bytes(threads * op.state.precision().bytes());
-            (plan.grid(blocks, threads), [to; 3], *is_left, [*first, spread])
+            (plan.grid(blocks, threads), [&**to; 3], *is_left, [*first, spread])
         }
     };
-    let operands = [&op.diagonals, &op.state, &op.links, right, left, room];
+    let operands = [&op.diagonals, &op.state, &op.links, right, left, scratch];
     let plan = operands.into_iter().fold(plan.integer(count).integer(size), Plan::matrix);
     Some(plan.integer(1 + usize::from(is_left)).integer(first).integer(spread))
 }
 
 fn spectrum(case: &Case) -> Option<Plan> {
-    let Op::Spectrum(op) = case.op else { return None };
+    let Op::ScaleAndSelect(op) = case.op else { return None };
     let (plan, [threads]) = case.plan(source!("spectrum"), ["threads"])?;
     let (step, numbers) = match op.step {
-        SpectrumStep::Normalize(target) => (0usize, [target; 2]),
-        SpectrumStep::Select(bounds) => (1, bounds),
-        SpectrumStep::Invert(share) => (2, [share; 2]),
-        SpectrumStep::Order => (3, [0.0; 2]),
-        SpectrumStep::Interchange => (4, [0.0; 2]),
+        ScaleAndSelectStep::Normalize(target) => (0usize, [target; 2]),
+        ScaleAndSelectStep::Select(bounds) => (1, bounds),
+        ScaleAndSelectStep::Invert(share) => (2, [share; 2]),
+        ScaleAndSelectStep::Order => (3, [0.0; 2]),
+        ScaleAndSelectStep::Interchange => (4, [0.0; 2]),
     };
     let [one, other] = numbers.map(|number| Value::Host(number.into()));
     let plan = plan.grid((op.out.rows() * op.out.count()).div_ceil(threads), threads);

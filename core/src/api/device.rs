@@ -1,0 +1,10 @@
+//! What a backend implements: a [`Device`] that owns memory, and in-order [`Stream`]s.
+//!
+//! Arguments are validated once, above this boundary, so a backend trusts what it is given. A
+//! backend with no kernels at all already works: an [`Op`](crate::op::Op) that it declines is split
+//! into smaller ones, and the smallest run on the host, where they are counted by
+//! [`Queue::host_fallbacks`](crate::Queue::host_fallbacks).
+
+pub use crate::backend::{
+    Device, DryRun, Event, Info, Kind, Launch, Memory, Priority, Region, Stream,
+};

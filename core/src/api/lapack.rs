@@ -1,0 +1,16 @@
+//! LAPACK, in place and asynchronous, without the type letter.
+//!
+//! Every routine takes one matrix or a batch, only enqueues, and checks its arguments before it
+//! writes: a wrong size, batch or device is an [`Error::InvalidArgument`](crate::Error). Factors
+//! are stored as LAPACK stores them. Numerical failures go to a [`Status`] on the device, one for
+//! each member, and scratch comes from the context's pool.
+//!
+//! Only [`gesv_refine`] and [`posv_refine`] wait, and the factorizations and eigensolvers on a
+//! [hybrid](crate::Queue::with_host) queue.
+
+pub use crate::routines::auxiliary;
+pub use crate::routines::options::Transpose;
+pub use crate::routines::{
+    cholesky::*, condition::*, eigen::*, factorization::*, indefinite::*, least_squares::*, lu::*,
+    qr::*, reduction::*, refine::*, svd::*,
+};

@@ -1,0 +1,208 @@
+//! Iterative refinement in the working precision, and the verdict on what it leaves.
+//!
+//! Each column decides for itself when to stop, and its corrections are zeros from then on, so its
+//! result does not depend on the others.
+
+use super::report::Report;
+use super::residual::{BackwardError, Residual};
+use super::system::{Inverse, ScaledSystem, copy_with_rows};
+use crate::base::{Error, Result, host};
+use crate::routines::blas1::driver::axpy;
+use crate::routines::blas1::op::Reduction;
+use crate::routines::condition::driver::{largest_by_member, read_column_norms, scale_columns};
+use crate::runtime::{AnyMatrix, ONE};
+
+/// The backward error at which refinement stops, in machine epsilons.
+const GOAL: f64 = 2.0;
+const MOST_STEPS: usize = 10;
+
+/// The factor by which one scaling must better the condition under another.
+pub(crate) const CLEARER: f64 = 4.0;
+
+/// A kept singular value under this many rank tolerances shows that the values run on with no gap
+/// at the cut.
+pub(crate) const GAP: f64 = 4.0;
+
+/// A solution of the equilibrated system, and its residual.
+pub(crate) struct Iterate {
+    pub y: AnyMatrix,
+    pub residual: Residual,
+    /// The steps that each member has taken.
+    pub steps: Vec<usize>,
+}
+
+/// What became of one member under one method.
+#[derive(Clone, Debug)]
+pub(crate) struct Outcome {
+    pub report: Report,
+    /// Why the solution is of no use.
+    pub failure: Option<Error>,
+    /// Whether its componentwise backward error is at the level of rounding.
+    pub is_stable: bool,
+    /// An estimate of the smallest singular value that was kept over the largest, if the rank was
+    /// in question.
+    pub separation: Option<f64>,
+    /// Whether its rank was cut although no pivot was small and the singular values run on with no
+    /// gap, as those of a discretised operator do.
+    pub lacks_gap: bool,
+}
+
+impl Outcome {
+    /// Whether no other method need be tried, for a matrix whose smaller size is `full_rank`.
+    pub fn is_settled(&self, full_rank: usize) -> bool {
+        self.merit() == (true, full_rank, true, true)
+    }
+
+    /// Whether it is the better of two. Other things being equal, that is the one whose scaling
+    /// gave the matrix a clearly better condition, since a backward error in heavy rows can hide
+    /// that of light ones.
+    pub fn beats(&self, other: &Self) -> bool {
+        let is_clearer =
+            self.separation.zip(other.separation).is_some_and(|(new, old)| new > CLEARER * old);
+        self.merit() > other.merit() || (self.merit() == other.merit() && is_clearer)
+    }
+
+    /// Of two outcomes, that with the greater merit is the better.
+    pub fn merit(&self) -> (bool, usize, bool, bool) {
+        match self.failure {
+            Some(_) => (false, 0, false, false),
+            None => (true, self.report.rank, !self.report.is_in_doubt, self.is_stable),
+        }
+    }
+}
+
+impl ScaledSystem<'_> {
+    /// Takes steps of `Y += Â⁺ (B̂ − Â Y)` while they shrink, for an operator whose residuals are
+    /// more precise than the solution. That removes smooth errors, which a small backward error
+    /// leaves in an ill conditioned system.
+    pub fn converge(&self, inverse: &dyn Inverse, mut y: AnyMatrix) -> Result<AnyMatrix> {
+        let (queue, mut last) = (self.queue, 1.0);
+        for _ in 0..MOST_STEPS {
+            let mut r = copy_with_rows(queue, self.b.view(), self.b.rows())?;
+            self.operator.subtract(queue, false, y.view(), r.view_mut(), None)?;
+            let step = inverse.solve(queue, r.view())?;
+            let sizes = read_column_norms(queue, Reduction::Max, step.view())?
+                .into_iter()
+                .zip(read_column_norms(queue, Reduction::Max, y.view())?);
+            let change = sizes.map(|(step, size)| step / size).fold(0.0, f64::max);
+            if change > last / 2.0 {
+                break;
+            }
+            axpy(queue, ONE, step.view(), y.view_mut())?;
+            // The next step would shrink as this one has.
+            if change * change / last <= self.epsilon {
+                break;
+            }
+            last = change;
+        }
+        Ok(y)
+    }
+
+    /// Takes steps of `Y += Â⁺ (B̂ − Â Y)` while they bring a column nearer to the goal. It waits
+    /// for the queue.
+    pub fn refine(&self, inverse: &dyn Inverse, mut y: AnyMatrix) -> Result<Iterate> {
+        let (queue, rhs_count) = (self.queue, self.b.cols());
+        // Equations get every small unknown refined while that helps, and a floor only for what is
+        // then left.
+        let mut has_floor = host::collect(
+            (0..rhs_count * y.count()).map(|column| self.is_fit[column / rhs_count]),
+        )?;
+        let (mut residual, mut steps) =
+            (self.residual(y.view(), &has_floor)?, host::filled(0, y.count())?);
+        let is_short = |error: &BackwardError| error.componentwise > GOAL * self.epsilon;
+        let mut are_active = host::collect(residual.errors.iter().map(is_short))?;
+        for step in 0..MOST_STEPS {
+            if !are_active.contains(&true) {
+                break;
+            }
+            let Residual { whole, significant, errors: before, .. } = residual;
+            let mut r = if step == 0 { whole } else { significant };
+            scale_columns(
+                queue,
+                are_active.iter().map(|&is_active| f64::from(is_active)),
+                r.view_mut(),
+            )?;
+            axpy(queue, ONE, inverse.solve(queue, r.view())?.view(), y.view_mut())?;
+            drop(r);
+            residual = self.residual(y.view(), &has_floor)?;
+            for (column, is_active) in are_active.iter_mut().enumerate().filter(|pair| *pair.1) {
+                let (old, new) = (before[column], residual.errors[column]);
+                let has_gained =
+                    new.componentwise <= old.componentwise / 2.0 || new.defect < old.defect / 2.0;
+                (*is_active, steps[column / rhs_count]) = (is_short(&new) && has_gained, step + 1);
+            }
+        }
+        let mut needs_floor = false;
+        for (has_floor, error) in has_floor.iter_mut().zip(&residual.errors) {
+            if !*has_floor && is_short(error) {
+                (*has_floor, needs_floor) = (true, true);
+            }
+        }
+        if needs_floor {
+            residual = self.residual(y.view(), &has_floor)?;
+        }
+        Ok(Iterate { y, residual, steps })
+    }
+
+    /// The outcome of each member, with what its residual adds to its report. A column of `B` that
+    /// is not finite spreads to its solution, and is not judged.
+    pub fn judge(
+        &self,
+        iterate: &Iterate,
+        reports: impl IntoIterator<Item = Report>,
+    ) -> Result<Vec<Outcome>> {
+        let (queue, rhs_count, errors) = (self.queue, self.b.cols(), &iterate.residual.errors);
+        let given = read_column_norms(queue, Reduction::Max, self.b.view())?;
+        let worst = |of: &dyn Fn(usize) -> f64| {
+            let judged = (0..given.len()).map(|j| if given[j].is_finite() { of(j) } else { 0.0 });
+            largest_by_member(&Vec::from_iter(judged), rhs_count)
+        };
+        let (componentwise, normwise) =
+            (worst(&|j| errors[j].componentwise), worst(&|j| errors[j].normwise));
+        let residual_norms = largest_by_member(&self.residual_norms(&iterate.residual)?, rhs_count);
+        let longer = self.b.rows().max(iterate.y.rows()) as f64;
+        let limit = self.epsilon.sqrt();
+        let stable = ((32.0 + 16.0 * longer.sqrt()) * self.epsilon).min(limit);
+        let outcome = |(member, report): (usize, Report)| {
+            let cause = match normwise[member] {
+                error if error <= limit => None,
+                error if error.is_finite() => Some("its backward error stays large"),
+                _ => Some("it is not finite"),
+            };
+            Outcome {
+                report: Report {
+                    backward_error: componentwise[member],
+                    residual_norm: residual_norms[member],
+                    refinement_steps: iterate.steps[member],
+                    ..report
+                },
+                failure: cause.map(|cause| Error::Inaccurate { member, cause }),
+                is_stable: componentwise[member] <= stable,
+                separation: None,
+                lacks_gap: false,
+            }
+        };
+        host::collect(reports.into_iter().enumerate().map(outcome))
+    }
+
+    /// `X`, from the solution of the equilibrated system. A member in which that overflows has
+    /// failed, and underflow widens its bound.
+    pub fn unscale(&self, mut y: AnyMatrix, outcomes: &mut [Outcome]) -> Result<AnyMatrix> {
+        let sizes = |y: &AnyMatrix| read_column_norms(self.queue, Reduction::MaxOfParts, y.view());
+        let before = sizes(&y)?;
+        self.scaling.unscale_solution(self.queue, self.shifts.view(), y.view_mut())?;
+        let (least, rounding): (f64, _) =
+            (self.precision().smallest_normal(), self.precision().epsilon() / 2.0);
+        for (column, (old, new)) in before.into_iter().zip(sizes(&y)?).enumerate() {
+            let member = column / y.cols();
+            let Outcome { failure, report, .. } = &mut outcomes[member];
+            if old.is_finite() && !new.is_finite() {
+                failure.get_or_insert(Error::Inaccurate { member, cause: "it is not finite" });
+            } else if let (true, Some(bound)) = (old > 0.0 && new < least, &mut report.error_bound)
+            {
+                *bound = bound.max(least / new * rounding);
+            }
+        }
+        Ok(y)
+    }
+}

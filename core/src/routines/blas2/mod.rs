@@ -1,0 +1,168 @@
+//! Level 2 of BLAS, for full, band and packed storage.
+
+pub(crate) mod driver;
+#[allow(unsafe_code)]
+pub(crate) mod op;
+
+use crate::base::{Result, Scalar};
+use crate::families::Family;
+use crate::runtime::{Coefficient, Exclusive, MatMut, MatRef, Queue, Shared, Structured, Triangle};
+
+pub(crate) const FAMILY: Family = Family {
+    drivers: &[driver::TRSV.space()],
+    variants: &[],
+    tables: &[include_str!("default.toml")],
+};
+
+/// `y = α A x + β y`, where `A` is `m × n`, of any structure and storage.
+///
+/// If `α` is zero, `A` and `x` are not read. If `β` is zero, `y` is not read, and may hold NaN. If
+/// `n` is 0, `y` is left as it is, unlike in [`gemm`](crate::blas::gemm).
+#[doc(alias("sgemv", "dgemv", "cgemv", "zgemv", "gbmv"))]
+pub fn gemv<'a, 'b, T: Scalar>(
+    queue: &Queue,
+    alpha: impl Into<Coefficient<'a, T::Acc>>,
+    a: impl Into<Structured<'b, T>>,
+    x: MatRef<T>,
+    beta: impl Into<Coefficient<'a, T::Acc>>,
+    y: MatMut<T>,
+) -> Result<()> {
+    driver::gemv(
+        queue,
+        alpha.into().untyped(),
+        a.into().untyped(),
+        x.untyped(),
+        beta.into().untyped(),
+        y.untyped(),
+    )
+}
+
+/// [`gemv`] with the symmetric matrix of a triangle, which may be a band or packed.
+#[doc(alias("ssymv", "dsymv", "sbmv", "spmv"))]
+pub fn symv<'a, T: Scalar, S>(
+    queue: &Queue,
+    alpha: impl Into<Coefficient<'a, T::Acc>>,
+    a: Triangle<T, Shared, S>,
+    x: MatRef<T>,
+    beta: impl Into<Coefficient<'a, T::Acc>>,
+    y: MatMut<T>,
+) -> Result<()> {
+    driver::symv(
+        queue,
+        alpha.into().untyped(),
+        a.untyped(),
+        x.untyped(),
+        beta.into().untyped(),
+        y.untyped(),
+    )
+}
+
+/// [`gemv`] with the Hermitian matrix of a triangle, which may be a band or packed.
+#[doc(alias("chemv", "zhemv", "hbmv", "hpmv"))]
+pub fn hemv<'a, T: Scalar, S>(
+    queue: &Queue,
+    alpha: impl Into<Coefficient<'a, T::Acc>>,
+    a: Triangle<T, Shared, S>,
+    x: MatRef<T>,
+    beta: impl Into<Coefficient<'a, T::Acc>>,
+    y: MatMut<T>,
+) -> Result<()> {
+    driver::hemv(
+        queue,
+        alpha.into().untyped(),
+        a.untyped(),
+        x.untyped(),
+        beta.into().untyped(),
+        y.untyped(),
+    )
+}
+
+/// `x = A x`, where `A` is square and triangular, and may be a band or packed.
+///
+/// It takes scratch for a copy of `x`. [`gemv`] takes a triangle too, and writes another vector.
+#[doc(alias("strmv", "dtrmv", "ctrmv", "ztrmv", "tbmv", "tpmv"))]
+pub fn trmv<T: Scalar, S>(queue: &Queue, a: Triangle<T, Shared, S>, x: MatMut<T>) -> Result<()> {
+    driver::trmv(queue, a.untyped(), x.untyped())
+}
+
+/// `x = A⁻¹ x`, where `A` is square and triangular, and may be a band or packed.
+///
+/// It substitutes, and inverts no block. A zero on the diagonal gives infinities or NaN.
+#[doc(alias("strsv", "dtrsv", "ctrsv", "ztrsv", "tbsv", "tpsv"))]
+pub fn trsv<T: Scalar, S>(queue: &Queue, a: Triangle<T, Shared, S>, x: MatMut<T>) -> Result<()> {
+    driver::trsv(queue, a.untyped(), x.untyped())
+}
+
+/// `A += α x yᵀ`, where `A` is `m × n`. If `α` is zero, nothing is touched.
+#[doc(alias("sger", "dger", "cgeru", "zgeru", "geru"))]
+pub fn ger<'a, T: Scalar>(
+    queue: &Queue,
+    alpha: impl Into<Coefficient<'a, T::Acc>>,
+    x: MatRef<T>,
+    y: MatRef<T>,
+    a: MatMut<T>,
+) -> Result<()> {
+    driver::ger(queue, alpha.into().untyped(), x.untyped(), y.untyped(), a.untyped())
+}
+
+/// `A += α x yᴴ`, where `A` is `m × n`. If `α` is zero, nothing is touched.
+#[doc(alias("cgerc", "zgerc"))]
+pub fn gerc<'a, T: Scalar>(
+    queue: &Queue,
+    alpha: impl Into<Coefficient<'a, T::Acc>>,
+    x: MatRef<T>,
+    y: MatRef<T>,
+    a: MatMut<T>,
+) -> Result<()> {
+    driver::gerc(queue, alpha.into().untyped(), x.untyped(), y.untyped(), a.untyped())
+}
+
+/// `A += α x xᵀ` on one triangle of a symmetric `A`, which may be packed.
+#[doc(alias("ssyr", "dsyr", "spr"))]
+pub fn syr<'a, T: Scalar, S>(
+    queue: &Queue,
+    alpha: impl Into<Coefficient<'a, T::Acc>>,
+    x: MatRef<T>,
+    a: Triangle<T, Exclusive, S>,
+) -> Result<()> {
+    driver::syr(queue, alpha.into().untyped(), x.untyped(), a.untyped())
+}
+
+/// `A += α x xᴴ` on one triangle of a Hermitian `A`, which may be packed. `α` is real.
+///
+/// The imaginary part of the diagonal is not read, and becomes zero unless `α` is.
+#[doc(alias("cher", "zher", "hpr"))]
+pub fn her<'a, T: Scalar, S>(
+    queue: &Queue,
+    alpha: impl Into<Coefficient<'a, T::Real>>,
+    x: MatRef<T>,
+    a: Triangle<T, Exclusive, S>,
+) -> Result<()> {
+    driver::her(queue, alpha.into().untyped(), x.untyped(), a.untyped())
+}
+
+/// `A += α x yᵀ + α y xᵀ` on one triangle of a symmetric `A`, which may be packed.
+#[doc(alias("ssyr2", "dsyr2", "spr2"))]
+pub fn syr2<'a, T: Scalar, S>(
+    queue: &Queue,
+    alpha: impl Into<Coefficient<'a, T::Acc>>,
+    x: MatRef<T>,
+    y: MatRef<T>,
+    a: Triangle<T, Exclusive, S>,
+) -> Result<()> {
+    driver::syr2(queue, alpha.into().untyped(), x.untyped(), y.untyped(), a.untyped())
+}
+
+/// `A += α x yᴴ + ᾱ y xᴴ` on one triangle of a Hermitian `A`, which may be packed.
+///
+/// The imaginary part of the diagonal is not read, and becomes zero unless `α` is.
+#[doc(alias("cher2", "zher2", "hpr2"))]
+pub fn her2<'a, T: Scalar, S>(
+    queue: &Queue,
+    alpha: impl Into<Coefficient<'a, T::Acc>>,
+    x: MatRef<T>,
+    y: MatRef<T>,
+    a: Triangle<T, Exclusive, S>,
+) -> Result<()> {
+    driver::her2(queue, alpha.into().untyped(), x.untyped(), y.untyped(), a.untyped())
+}

@@ -1,0 +1,65 @@
+//! Cholesky factorization, with its solves and the inverse.
+
+pub(crate) mod driver;
+#[allow(unsafe_code)]
+pub(crate) mod op;
+
+use crate::base::{Field, Result};
+use crate::families::Family;
+use crate::routines::factorization::driver::Status;
+use crate::runtime::{MatMut, Queue, TriMut, TriRef};
+
+pub(crate) const FAMILY: Family = Family {
+    drivers: &[driver::POTRF.space(), driver::POTRI.space()],
+    variants: &[],
+    tables: &[include_str!("gpu.toml"), include_str!("default.toml")],
+};
+
+/// Overwrites a triangle of a Hermitian positive definite matrix with its Cholesky factor: the
+/// lower with `L`, where `A = L Lᴴ`, or the upper with `U`, where `A = Uᴴ U`.
+///
+/// The first pivot `j` that is not positive is recorded in `status`. That member's triangle then
+/// holds the factor of its leading `j × j` block, and unspecified values elsewhere.
+///
+/// The tuning's `left_looking` chooses between the two forms of the algorithm.
+///
+/// ```
+/// # tessal_backend_cpu::link();
+/// # use tessal_core::{Matrix, Queue, lapack::{self, Status}};
+/// # let queue = Queue::open("cpu")?;
+/// let mut a = Matrix::from_column_major(&queue, 2, 2, &[4.0, 2.0, 0.0, 10.0])?;
+/// let mut status = Status::new(&queue, 1)?;
+/// lapack::potrf(&queue, a.view_mut().lower(), &mut status)?;
+/// status.check(&queue)?;
+/// assert_eq!(a.to_column_major()?, [2.0, 1.0, 0.0, 3.0]);
+/// # Ok::<(), tessal_core::Error>(())
+/// ```
+#[doc(alias("spotrf", "dpotrf", "cpotrf", "zpotrf", "cholesky"))]
+pub fn potrf<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -> Result<()> {
+    driver::potrf(queue, a.untyped(), status)
+}
+
+/// Overwrites the `n × r` matrix `B` with the solution of `A X = B`, from the triangle that
+/// [`potrf`] gave.
+#[doc(alias("spotrs", "dpotrs", "cpotrs", "zpotrs"))]
+pub fn potrs<T: Field>(queue: &Queue, factor: TriRef<T>, b: MatMut<T>) -> Result<()> {
+    driver::potrs(queue, factor.untyped(), b.untyped())
+}
+
+/// Solves `A X = B`: [`potrf`] on `a`, and then [`potrs`] on `b`. A member that is not positive
+/// definite gets unspecified values.
+#[doc(alias("sposv", "dposv", "cposv", "zposv"))]
+pub fn posv<T: Field>(
+    queue: &Queue,
+    a: TriMut<T>,
+    b: MatMut<T>,
+    status: &mut Status,
+) -> Result<()> {
+    driver::posv(queue, a.untyped(), b.untyped(), status)
+}
+
+/// Overwrites the triangle that [`potrf`] gave with that triangle of `A⁻¹`.
+#[doc(alias("spotri", "dpotri", "cpotri", "zpotri"))]
+pub fn potri<T: Field>(queue: &Queue, factor: TriMut<T>) -> Result<()> {
+    driver::potri(queue, factor.untyped())
+}

@@ -1,0 +1,9 @@
+//! The drivers of the `eigen` family, compiled once for all precisions.
+
+mod eigenpairs;
+mod heevd;
+mod hegvd;
+
+pub use eigenpairs::*;
+pub(crate) use heevd::*;
+pub use hegvd::*;

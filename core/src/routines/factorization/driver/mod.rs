@@ -1,0 +1,17 @@
+//! The drivers of the `factorization` family, compiled once for all precisions.
+
+mod counts;
+mod fused;
+mod hybrid;
+mod interchanges;
+mod pivots;
+mod status;
+mod trailing;
+
+pub use counts::*;
+pub(crate) use fused::*;
+pub(crate) use hybrid::*;
+pub(crate) use interchanges::*;
+pub use pivots::*;
+pub use status::*;
+pub use trailing::*;

@@ -1,0 +1,172 @@
+//! The outcome of a factorization, for each member of a batch.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::backend::Element;
+use crate::base::{Error, Result, c64, host};
+use crate::routines::elementwise::op::Fill;
+use crate::routines::factorization::op::{NOT_CONVERGED, NOT_FINITE, ZeroPivot};
+use crate::runtime::{AnyMatrix, AnyMut, AnyRef, Purpose, Queue};
+
+/// What it means that a routine records a pivot in a status.
+#[derive(Clone, Copy)]
+pub(crate) enum PivotFailure {
+    /// The pivot is zero.
+    Singular,
+    /// The pivot is not positive.
+    NotPositiveDefinite,
+}
+
+/// LAPACK's `info` for each member of a batch. It stays on the device until asked for, and may be
+/// reused: each factorization overwrites it.
+pub struct Status {
+    /// A 1 × 1 index for each member.
+    info: AnyMatrix,
+    /// The member that each index is for, if the last routine's batch was mixed and so was taken in
+    /// another order.
+    order: Option<Arc<[u32]>>,
+    /// The meaning of a pivot, once a routine has written the status.
+    failure: Option<PivotFailure>,
+}
+
+impl Status {
+    /// A status for `count` members, with no failures.
+    pub fn new(queue: &Queue, count: usize) -> Result<Self> {
+        AnyMatrix::new(queue, Purpose::Integers, Element::Index, 1, 1, count).map(Self::unwritten)
+    }
+
+    /// A status in scratch, for a routine that another driver calls.
+    pub(crate) fn scratch(queue: &Queue, count: usize) -> Result<Self> {
+        queue.index_scratch(1, 1, count).map(Self::unwritten)
+    }
+
+    fn unwritten(info: AnyMatrix) -> Self {
+        Self { info, order: None, failure: None }
+    }
+
+    /// The number of members.
+    pub fn count(&self) -> usize {
+        self.info.count()
+    }
+
+    /// For each member, the pivot at which it failed, counted from 0. That is 0 for a member that
+    /// an eigensolver found not to be finite, or on which it did not converge. It waits for the
+    /// queue.
+    pub fn failures(&self, queue: &Queue) -> Result<Vec<Option<usize>>> {
+        let pivot = |info: usize| match info as u32 {
+            NOT_FINITE | NOT_CONVERGED => Some(0),
+            _ => info.checked_sub(1),
+        };
+        host::collect(self.read(queue)?.into_iter().map(pivot))
+    }
+
+    /// For each member, why it failed. It waits for the queue.
+    ///
+    /// ```
+    /// # tessal_backend_cpu::link();
+    /// # use tessal_core::{Error, Matrix, Queue, lapack::{self, Eigenpairs, Status}};
+    /// # let queue = Queue::open("cpu")?;
+    /// let a = Matrix::batch_from_column_major(&queue, 1, 1, 2, &[2.0, f64::NAN])?;
+    /// let (mut w, mut status) = (Matrix::batch_of_zeros(&queue, 1, 1, 2)?, Status::new(&queue, 2)?);
+    /// lapack::heevd(&queue, a.view().lower(), Eigenpairs::values(w.view_mut()), &mut status)?;
+    /// assert!(matches!(status.errors(&queue)?[..], [None, Some(Error::NotFinite { member: 1, .. })]));
+    /// # Ok::<(), tessal_core::Error>(())
+    /// ```
+    pub fn errors(&self, queue: &Queue) -> Result<Vec<Option<Error>>> {
+        let error = |(member, info): (usize, usize)| {
+            let pivot = info.checked_sub(1)?;
+            Some(match (info as u32, self.failure?) {
+                (NOT_FINITE, _) => Error::NotFinite { member },
+                (NOT_CONVERGED, _) => Error::NotConverged { member },
+                (_, PivotFailure::Singular) => Error::Singular { member, pivot },
+                (_, PivotFailure::NotPositiveDefinite) => {
+                    Error::NotPositiveDefinite { member, pivot }
+                }
+            })
+        };
+        host::collect(self.read(queue)?.into_iter().enumerate().map(error))
+    }
+
+    /// Returns the error of the first member that failed, if any did. It waits for the queue.
+    pub fn check(&self, queue: &Queue) -> Result<()> {
+        self.errors(queue)?.into_iter().flatten().next().map_or(Ok(()), Err)
+    }
+
+    /// The `info` of each member, in the members' order.
+    fn read(&self, queue: &Queue) -> Result<Vec<usize>> {
+        if self.failure.is_none() {
+            return host::filled(0, self.count());
+        }
+        let stored = self.info.read_indices(queue)?;
+        let mut by_member = host::collect(stored.iter().copied())?;
+        for (&member, info) in self.order.iter().flat_map(|order| order.iter()).zip(stored) {
+            by_member[member as usize] = info;
+        }
+        Ok(by_member)
+    }
+
+    /// Checks the argument `status` against a batch of `count`.
+    pub(crate) fn check_output(&self, queue: &Queue, count: usize) -> Result<()> {
+        let given = self.count();
+        require!(given == count, "status", "it has {given} members, but the matrix has {count}");
+        self.info.view().check("status", queue)
+    }
+
+    /// Checks the status against a batch of `count`, clears it, and gives it as a view for the ops
+    /// to write. This is the first write of a factorization, so every other argument must have been
+    /// checked.
+    pub(crate) fn begin(
+        &mut self,
+        queue: &Queue,
+        count: usize,
+        failure: PivotFailure,
+    ) -> Result<AnyMut<'_>> {
+        self.check_output(queue, count)?;
+        queue.launch(Fill::new(c64::ZERO, self.view_mut().output()))?;
+        self.mark_written(failure);
+        Ok(self.view_mut())
+    }
+
+    /// [`begin`](Self::begin) for a mixed batch, whose members will be taken in this order.
+    pub(crate) fn begin_in_order(
+        &mut self,
+        queue: &Queue,
+        order: &Arc<[u32]>,
+        failure: PivotFailure,
+    ) -> Result<()> {
+        self.begin(queue, order.len(), failure)?;
+        self.order = Some(order.clone());
+        Ok(())
+    }
+
+    /// Notes that a routine is overwriting the `info` of every member, and what a pivot means in
+    /// that routine.
+    pub(crate) fn mark_written(&mut self, failure: PivotFailure) {
+        (self.failure, self.order) = (Some(failure), None);
+    }
+
+    /// A range of the stored indices as a status, for a routine on part of a mixed batch to write.
+    pub(crate) fn part(&mut self, indices: Range<usize>) -> Result<Self> {
+        self.info.alias_members(indices).map(Self::unwritten)
+    }
+
+    /// The `info` of each member, as a batch of 1 × 1 indices.
+    pub(crate) fn view_mut(&mut self) -> AnyMut<'_> {
+        self.info.view_mut()
+    }
+}
+
+impl fmt::Debug for Status {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Status").field("count", &self.count()).finish_non_exhaustive()
+    }
+}
+
+/// Records the first zero on the diagonal of each member in `status`.
+pub(crate) fn find_zero_pivot(queue: &Queue, a: AnyRef, status: &mut Status) -> Result<()> {
+    a.check("a", queue)?;
+    let status = status.begin(queue, a.count(), PivotFailure::Singular)?.output();
+    queue.launch(ZeroPivot { diagonal: a.diagonal().operand(), status })
+}

@@ -1,0 +1,115 @@
+//! The rank of a pivoted triangle, by Bischof's incremental condition estimate.
+
+use crate::backend::tuning::Shape;
+use crate::backend::{
+    Access, Host, Operand, Operation, Output, Reused, Value, list_operands, reference_by_member,
+};
+use crate::base::{Field, Precision, Real, Scalar, max_or_nan, scaled};
+
+/// Finds the order `r` of the largest leading triangle of `R` whose smallest singular value is
+/// estimated to be above zero, and no less than `tolerance` times its largest. NaN stops nothing.
+///
+/// Each estimate is `‖xᴴ R‖` for a unit vector `x`, which is extended as best it can be for each
+/// new column. The other outputs let later ops act on `r` while it stays on the device.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RankEstimate {
+    /// `k × k`, upper triangular.
+    pub r: Operand,
+    /// Real.
+    pub tolerance: Value,
+    /// 1 × 1 indices: `r`.
+    pub rank: Output,
+    /// `k × 1` indices: the interchanges that reverse the first `r` rows of a matrix.
+    pub mirror: Output,
+    /// `k × 2`, general. Its first `r` rows become `(1, 0)`, and the others `(0, 1)`.
+    pub masks: Output,
+}
+
+/// The larger singular value of `[s α; 0 γ]`, whose elements are not negative, and its left vector.
+fn larger<R: Real>([s, alpha, gamma]: [R; 3]) -> (R, [R; 2]) {
+    let (size, two) = (max_or_nan(s, max_or_nan(alpha, gamma)), R::ONE + R::ONE);
+    if size == R::ZERO {
+        return (size, [R::ONE, R::ZERO]);
+    }
+    let [s, alpha, gamma] = [s, alpha, gamma].map(|x| x / size);
+    // The matrix times its transpose is [mean + half, off; off, mean − half].
+    let (mean, off) = ((s * s + alpha * alpha + gamma * gamma) / two, alpha * gamma);
+    let half = mean - gamma * gamma;
+    let radius = half.hypot(off);
+    let [x, y] = if half < R::ZERO { [off, radius - half] } else { [radius + half, off] };
+    let length = x.hypot(y);
+    let vector = if length == R::ZERO { [R::ONE, R::ZERO] } else { [x / length, y / length] };
+    (size * (mean + radius).sqrt(), vector)
+}
+
+/// `weight x / |x|`, or `weight` for a zero.
+fn in_phase<T: Field>(weight: T::Real, x: T) -> T {
+    let size = x.modulus();
+    let phase = if x == T::ZERO { T::ONE } else { T::from_parts(x.real() / size, x.imag() / size) };
+    scaled(T::from_real(weight), phase)
+}
+
+impl RankEstimate {
+    unsafe fn member<T: Field>(&self, member: usize) {
+        // SAFETY: the conditions of `reference` hold.
+        let ([r, mut masks], [mut rank, mut mirror], tolerance) = unsafe {
+            (
+                [&self.r, &self.masks].map(|operand| Host::<T>::new(operand, member)),
+                [&self.rank, &self.mirror].map(|operand| Host::<u32>::new(operand, member)),
+                self.tolerance.of::<T::Real>(member),
+            )
+        };
+        let (k, mut sizes) = (self.r.rows(), [r.get(0, 0).modulus(); 2]);
+        let mut vectors = [T::ONE; 2].map(|one| Reused::filled(one, 1));
+        let fails =
+            |[most, least]: [T::Real; 2]| least == T::Real::ZERO || least < tolerance * most;
+        let mut order = 0;
+        while !fails(sizes) {
+            order += 1;
+            if order == k {
+                break;
+            }
+            let gamma = r.get(order, order);
+            for (smallest, x) in [false, true].into_iter().zip(&mut vectors) {
+                let size = &mut sizes[usize::from(smallest)];
+                let alpha =
+                    (0..order).fold(T::ZERO, |sum, i| sum + x[i].conjugate() * r.get(i, order));
+                let (most, [c, s]) = larger([*size, alpha.modulus(), gamma.modulus()]);
+                // The product of the two singular values is the determinant.
+                *size = if smallest { *size / most * gamma.modulus() } else { most };
+                let [old, new] = if smallest { [-s, c] } else { [c, s] };
+                let old = in_phase(old, alpha);
+                x.iter_mut().for_each(|x| *x *= old);
+                x.push(in_phase(new, gamma));
+            }
+        }
+        rank.set(0, 0, order as u32);
+        for i in 0..k {
+            mirror.set(i, 0, if 2 * i < order { order - 1 - i } else { i } as u32);
+            masks.set(i, 0, if i < order { T::ONE } else { T::ZERO });
+            masks.set(i, 1, if i < order { T::ZERO } else { T::ONE });
+        }
+    }
+}
+
+impl Operation for RankEstimate {
+    fn name(&self) -> &'static str {
+        "rank_estimate"
+    }
+
+    fn precision(&self) -> Precision {
+        self.r.precision()
+    }
+
+    fn shape(&self) -> Shape {
+        self.r.shape(0)
+    }
+
+    fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
+        let outputs = [&mut self.rank, &mut self.mirror, &mut self.masks];
+        list_operands([&mut self.r], outputs, [&mut self.tolerance])
+    }
+
+    reference_by_member!(r);
+}

@@ -1,0 +1,89 @@
+//! The LU factorization.
+
+use crate::backend::tuning::Shape;
+use crate::backend::{
+    Access, Host, Operand, Operation, Output, list_operands, reference_by_member,
+};
+use crate::base::{Field, Precision, first_largest};
+use crate::routines::factorization::op::SwapRows;
+
+/// Overwrites `A` with `L` and `U`, where `P A = L U`, with partial pivoting or none.
+///
+/// The pivot of a column is its first element with the largest `|re| + |im|`, or its first NaN.
+/// If pivot `j` is zero, its column is not scaled, and a status of 0 becomes `first + j + 1`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Getrf {
+    /// `m × n` with `m ≥ n`, general. `first + m` is below 2³¹.
+    pub a: Output,
+    /// `n × 1` indices: entry `j` becomes `first` plus the row that was exchanged with row `j`.
+    /// With none, the pivots are the diagonal elements, and what follows a zero one is unspecified.
+    pub pivots: Option<Output>,
+    /// 1 × 1 indices.
+    pub status: Output,
+    /// The position of `A` on the diagonal of the whole matrix.
+    pub first: usize,
+    /// Whether it is the whole routine for a batch, which tables call `getrf_fused`.
+    pub fused: bool,
+}
+
+impl Getrf {
+    /// The op that moves the rows of `A`, for a kernel that factors them where they lie.
+    pub fn interchanges(&self) -> Option<SwapRows> {
+        let pivots = self.pivots.as_ref()?.to_input();
+        Some(SwapRows { a: self.a.clone(), pivots, first: self.first, backward: false })
+    }
+
+    unsafe fn member<T: Field>(&self, member: usize) {
+        // SAFETY: the conditions of `reference` hold.
+        let (mut a, mut pivots, mut status) = unsafe {
+            let indices = |operand| Host::<u32>::new(operand, member);
+            (
+                Host::<T>::new(&self.a, member),
+                self.pivots.as_deref().map(indices),
+                indices(&self.status),
+            )
+        };
+        let (m, n) = (self.a.rows(), self.a.cols());
+        for j in 0..n {
+            if let Some(pivots) = &mut pivots {
+                let row = j + first_largest((j..m).map(|i| a.get(i, j).abs1()));
+                pivots.set(j, 0, (self.first + row) as u32);
+                a.swap_rows(j, row);
+            }
+            let pivot = a.get(j, j);
+            if pivot == T::ZERO {
+                status.report(self.first + j);
+            } else {
+                for i in j + 1..m {
+                    a.set(i, j, a.get(i, j).quotient(pivot));
+                }
+            }
+            for col in j + 1..n {
+                for i in j + 1..m {
+                    a.set(i, col, a.get(i, col) - a.get(i, j) * a.get(j, col));
+                }
+            }
+        }
+    }
+}
+
+impl Operation for Getrf {
+    fn name(&self) -> &'static str {
+        if self.fused { "getrf_fused" } else { "getrf" }
+    }
+
+    fn precision(&self) -> Precision {
+        self.a.precision()
+    }
+
+    fn shape(&self) -> Shape {
+        self.a.shape(self.a.cols())
+    }
+
+    fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
+        list_operands([], [&mut self.a, &mut self.status].into_iter().chain(&mut self.pivots), [])
+    }
+
+    reference_by_member!(a);
+}

@@ -1,0 +1,130 @@
+//! The copy between members of mixed sizes and a batch of one size.
+
+use crate::backend::tuning::Shape;
+use crate::backend::{
+    Access, Host, Operand, Operation, Output, list_operands, reference_by_member,
+};
+use crate::base::{Field, Precision, Structure};
+
+/// Copies the stored elements of each member to a corner of a larger matrix, and fills the rest of
+/// that in. A member that is not general counts only as far as it is square.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Repack {
+    /// The source: the [`mixed`](Self::mixed) batch, or on the way `back` the
+    /// [`padded`](Self::padded) one.
+    pub from: Operand,
+    /// The destination, which is the other of the two.
+    pub to: Output,
+    /// Whether the filling has ones on its diagonal. All else is zero.
+    pub ones: bool,
+    /// Whether the same elements go back instead.
+    pub back: bool,
+    /// Whether members, which are then square, lie at the bottom right and not at the top left.
+    pub padding_first: bool,
+    /// The 1 × 1 status of a factorization of the padded matrix. On the way back, a failure loses
+    /// the padding's steps.
+    pub status: Option<Output>,
+    /// That factorization's pivots, and as many for the member. Those lose the padding's steps and
+    /// rows too, and end with steps that exchange nothing. They come only with a status.
+    pub pivots: Option<(Operand, Output)>,
+}
+
+impl Repack {
+    /// The op that copies mixed members to the top left of a padded batch, and fills the rest with
+    /// zeros.
+    pub(crate) fn new(from: Operand, to: Output) -> Self {
+        Self {
+            from,
+            to,
+            ones: false,
+            back: false,
+            padding_first: false,
+            status: None,
+            pivots: None,
+        }
+    }
+
+    /// The batch of mixed sizes. It has [`sizes`](Operand::sizes), and any structure.
+    pub fn mixed(&self) -> &Operand {
+        if self.back { &self.to } else { &self.from }
+    }
+
+    /// The batch of one size. It is general, and no smaller than the part of any member that
+    /// counts.
+    pub fn padded(&self) -> &Operand {
+        if self.back { &self.from } else { &self.to }
+    }
+
+    /// Counts the status and the pivots from the member's first row, which is row `skipped` of the
+    /// padded matrix.
+    unsafe fn renumber(&self, place: usize, skipped: usize) {
+        // SAFETY: the conditions of `reference` hold.
+        let indices = |operand| unsafe { Host::<u32>::new(operand, place) };
+        if let Some(mut status) = self.status.as_deref().map(indices) {
+            status.set(0, 0, status.stored(0, 0).saturating_sub(skipped as u32));
+        }
+        if let Some([from, mut to]) = self.pivots.as_ref().map(|(from, to)| [from, to].map(indices))
+        {
+            let steps = self.padded().cols();
+            for j in 0..steps {
+                let row =
+                    (j + skipped < steps).then(|| from.stored(j + skipped, 0) - skipped as u32);
+                to.set(j, 0, row.unwrap_or(j as u32));
+            }
+        }
+    }
+
+    unsafe fn member<T: Field>(&self, place: usize) {
+        let own = self.mixed().member(place);
+        // SAFETY: the conditions of `reference` hold.
+        let (mut a, mut padded) =
+            unsafe { (Host::<T>::new(&own, 0), Host::<T>::new(self.padded(), place)) };
+        let end = if own.structure == Structure::General { usize::MAX } else { own.cols() };
+        let skipped = if self.padding_first { self.padded().cols() - own.cols() } else { 0 };
+        for col in 0..self.padded().cols() {
+            // The padding's indices wrap around to lie outside the member.
+            let j = col.wrapping_sub(skipped);
+            let stored = if j < own.cols() { own.stored_rows(j) } else { 0..0 };
+            let stored = stored.start..stored.end.min(end);
+            if self.back {
+                stored.for_each(|i| a.set(i, j, padded.stored(i + skipped, col)));
+                continue;
+            }
+            for row in 0..self.padded().rows() {
+                let i = row.wrapping_sub(skipped);
+                let element = match stored.contains(&i) {
+                    true if own.conjugated => a.stored(i, j).conjugate(),
+                    true => a.stored(i, j),
+                    false if self.ones && i == j => T::ONE,
+                    false => T::ZERO,
+                };
+                padded.set(row, col, element);
+            }
+        }
+        // SAFETY: the conditions are the same.
+        unsafe { self.renumber(place, skipped) }
+    }
+}
+
+impl Operation for Repack {
+    fn name(&self) -> &'static str {
+        "repack"
+    }
+
+    fn precision(&self) -> Precision {
+        self.padded().precision()
+    }
+
+    fn shape(&self) -> Shape {
+        self.padded().shape(self.padded().cols())
+    }
+
+    fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
+        let (from_pivots, to_pivots) = self.pivots.as_mut().map(|(from, to)| (from, to)).unzip();
+        let outputs = [&mut self.to].into_iter().chain(&mut self.status).chain(to_pivots);
+        list_operands([&mut self.from].into_iter().chain(from_pivots), outputs, [])
+    }
+
+    reference_by_member!(to);
+}

@@ -1,0 +1,57 @@
+//! Reflectors on contiguous columns, for the references that the CPU backend runs as they are.
+
+use super::reflector::Reflector;
+use crate::base::{Field, Scalar, max_or_nan, scaled, sum};
+use crate::routines::scaling::op::Rescale;
+
+/// `xᴴ y`.
+pub(crate) fn dot<T: Field>(x: &[T], y: &[T]) -> T {
+    const RUN: usize = 512;
+    match x.len() {
+        ..=RUN => short_dot(x, y),
+        _ => sum(x.chunks(RUN).zip(y.chunks(RUN)).map(|(x, y)| short_dot(x, y))),
+    }
+}
+
+/// `xᴴ y`, in several chains whose additions overlap.
+#[inline(always)]
+fn short_dot<T: Field>(x: &[T], y: &[T]) -> T {
+    let (mut sums, (xs, x_rest), (ys, y_rest)) =
+        ([T::ZERO; 4], x.as_chunks::<4>(), y[..x.len()].as_chunks::<4>());
+    for (x, y) in xs.iter().zip(ys) {
+        (0..4).for_each(|chain| sums[chain] += x[chain].conjugate() * y[chain]);
+    }
+    let sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
+    x_rest.iter().zip(y_rest).fold(sum, |sum, (x, &y)| sum + x.conjugate() * y)
+}
+
+pub(crate) fn add_multiple<T: Field>(y: &mut [T], factor: T, x: &[T]) {
+    y.iter_mut().zip(x).for_each(|(y, &x)| *y += factor * x);
+}
+
+/// Overwrites a column with the vector of its reflector, and gives `β` and `τ`.
+pub(crate) fn make_reflector<T: Field>(x: &mut [T]) -> [T; 2] {
+    let scale = Reflector::<T>::scale(x.iter().map(|x| x.abs1()).fold(T::Real::ZERO, max_or_nan));
+    x.iter_mut().for_each(|x| *x = scaled(T::from_real(scale), *x));
+    let Reflector { beta, tau, factor } = Reflector::new(x[0], dot(&x[1..], &x[1..]).real());
+    x.iter_mut().for_each(|x| *x *= factor);
+    x[0] = T::ONE;
+    [T::from_real(beta / scale), tau]
+}
+
+/// `x = (I − τ v vᴴ) x`.
+pub(crate) fn reflect<T: Field>(tau: T, v: &[T], x: &mut [T]) {
+    add_multiple(x, -tau * dot(v, x), v);
+}
+
+/// Applies a linear map to a column, at a scale that keeps it clear of both ends of the range.
+pub(crate) fn in_range<T: Field>(x: &mut [T], map: impl FnOnce(&mut [T])) {
+    // A sum that overflows still asks for the right factor.
+    let factor = Rescale::factor(x.iter().fold(T::Real::ZERO, |size, x| size + x.abs1()));
+    if factor == T::Real::ONE {
+        return map(x);
+    }
+    x.iter_mut().for_each(|x| *x = scaled(T::from_real(factor), *x));
+    map(x);
+    x.iter_mut().for_each(|x| *x = scaled(T::from_real(T::Real::ONE / factor), *x));
+}

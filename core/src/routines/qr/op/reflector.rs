@@ -1,0 +1,77 @@
+//! The making of one Householder reflector.
+
+use num_traits::Float;
+
+use super::columns::{in_range, reflect};
+use crate::backend::{Host, Reused};
+use crate::base::{Field, Scalar, max_or_nan, power_of_two, scaled, sum};
+
+/// `H = I − τ v vᴴ`, for which `Hᴴ (α, x) = (β, 0)`, as LAPACK's `larfg` defines it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Reflector<T: Field> {
+    /// `β`, whose sign is opposite to that of the real part of `α` unless `τ` is zero.
+    pub beta: T::Real,
+    /// `τ`, which is zero if `x` is and `α` is real.
+    pub tau: T,
+    /// `v` is `(1, factor x)`.
+    pub factor: T,
+}
+
+impl<T: Field> Reflector<T> {
+    /// A power of two that takes a column of about this size to where its squares are just clear of
+    /// overflow. Whatever then underflows is far below the column's rounding errors.
+    pub fn scale(size: T::Real) -> T::Real {
+        let mut scale = power_of_two::<T::Real>(-96, -576);
+        for step in [power_of_two(32, 256), power_of_two(8, 32)] {
+            while size * (scale * step) <= power_of_two(44, 480) {
+                scale *= step;
+            }
+        }
+        scale
+    }
+
+    /// The reflector of a column that has been [scaled](Self::scale), from `α` and `‖x‖²`.
+    pub fn new(alpha: T, squares: T::Real) -> Self {
+        let (re, im, negligible) = (alpha.real(), alpha.imag(), power_of_two(-96, -960));
+        let reduced = squares < negligible && (re * re + im * im).is_finite();
+        // A tail that is dropped must not count in the length, or H would not be unitary.
+        let total = re * re + im * im + if reduced { T::Real::ZERO } else { squares };
+        if total < negligible || (reduced && im == T::Real::ZERO) {
+            return Self { beta: re, tau: T::ZERO, factor: T::ZERO };
+        }
+        let beta = if re < T::Real::ZERO { total.sqrt() } else { -total.sqrt() };
+        let factor = if reduced { T::ZERO } else { T::ONE.quotient(alpha - T::from_real(beta)) };
+        Self { beta, tau: T::from_parts((beta - re) / beta, -im / beta), factor }
+    }
+}
+
+impl<T: Field> Host<'_, T> {
+    /// Replaces column `j`, from row `top` down, with `β` and the tail of `v`, applies `Hᴴ` to the
+    /// columns after it, and returns `τ`.
+    pub(crate) fn reflect(&mut self, top: usize, j: usize, [rows, cols]: [usize; 2]) -> T {
+        let size = (top..rows).map(|i| self.get(i, j).abs1()).fold(T::Real::ZERO, max_or_nan);
+        let scale = Reflector::<T>::scale(size);
+        let lifted = |x| scaled(T::from_real(scale), x);
+        let tail = (top + 1..rows).map(|i| lifted(self.get(i, j)));
+        let squares = sum(tail.map(|x| (x.conjugate() * x).real()));
+        let Reflector { beta, tau, factor } = Reflector::new(lifted(self.get(top, j)), squares);
+        self.set(top, j, T::ONE);
+        for i in top + 1..rows {
+            self.set(i, j, factor * lifted(self.get(i, j)));
+        }
+        let v = Reused::from_iter((top..rows).map(|i| self.get(i, j)));
+        for col in j + 1..cols {
+            let mut x = Reused::from_iter((top..rows).map(|i| self.get(i, col)));
+            in_range(&mut x, |x| reflect(tau.conjugate(), &v, x));
+            (top..).zip(x.iter()).for_each(|(i, &x)| self.set(i, col, x));
+        }
+        self.set(top, j, T::from_real(beta / scale));
+        tau
+    }
+
+    /// The inner product of two columns over some rows, with the first conjugated.
+    pub(crate) fn dot(&self, rows: std::ops::Range<usize>, first: usize, second: usize) -> T {
+        sum(rows.map(|i| self.get(i, first).conjugate() * self.get(i, second)))
+    }
+}

@@ -1,0 +1,172 @@
+//! Reductions by unitary transformations: to tridiagonal, bidiagonal and Hessenberg form.
+//!
+//! The first two are the reduction to a band of one diagonal. The eigensolver and the SVD may
+//! instead reduce to a wider band, which takes products of level 3 alone, and finish by bulge
+//! chasing.
+
+use std::ops::Range;
+
+pub(crate) mod driver;
+#[allow(unsafe_code)]
+pub(crate) mod op;
+
+pub use driver::{BidiagonalFactor, Stages};
+
+use crate::base::{Field, Real, Result, Uplo};
+use crate::families::Family;
+use crate::routines::options::{Side, Transpose};
+use crate::runtime::{MatMut, MatRef, Queue, TriMut, TriRef};
+
+pub(crate) const FAMILY: Family = Family {
+    drivers: &[
+        driver::SYTRD.space(),
+        driver::GEBRD.space(),
+        driver::GEHRD.space(),
+        driver::SYEVD.space(),
+        driver::GESDD.space(),
+    ],
+    variants: &[],
+    tables: &[include_str!("gpu.toml"), include_str!("default.toml")],
+};
+
+/// Reduces a symmetric or Hermitian matrix to a real tridiagonal one: `A = Q T Qᴴ`.
+///
+/// `d` gets the diagonal of `T`, and `e` the `n − 1` elements beside it. The triangle is left with
+/// both, and with the vectors of the `n − 1` reflectors whose product is `Q`. A lower one holds
+/// them as [`geqrf`](crate::lapack::geqrf) would under its first row, and an upper one as
+/// [`geqlf`](crate::lapack::geqlf) would over its last.
+///
+/// Half of the work is in level 2. [`heevd`](crate::lapack::heevd) has a faster way for large
+/// matrices.
+#[doc(alias("ssytrd", "dsytrd", "chetrd", "zhetrd"))]
+pub fn hetrd<T: Field>(
+    queue: &Queue,
+    a: TriMut<T>,
+    d: MatMut<T::Real>,
+    e: MatMut<T::Real>,
+    tau: MatMut<T>,
+) -> Result<()> {
+    driver::hetrd(queue, a.untyped(), d.untyped(), e.untyped(), tau.untyped())
+}
+
+/// [`hetrd`], by its name for real matrices.
+pub fn sytrd<T: Real>(
+    queue: &Queue,
+    a: TriMut<T>,
+    d: MatMut<T>,
+    e: MatMut<T>,
+    tau: MatMut<T>,
+) -> Result<()> {
+    hetrd(queue, a, d, e, tau)
+}
+
+/// Overwrites the whole of a matrix with the `Q` that [`hetrd`] left in one of its triangles.
+#[doc(alias("sorgtr", "dorgtr", "cungtr", "zungtr", "ungtr"))]
+pub fn orgtr<T: Field>(queue: &Queue, uplo: Uplo, a: MatMut<T>, tau: MatRef<T>) -> Result<()> {
+    driver::orgtr(queue, uplo, a.untyped(), tau.untyped())
+}
+
+/// Multiplies `C` from a side by the `Q` of [`hetrd`], or by its transpose or adjoint.
+#[doc(alias("sormtr", "dormtr", "cunmtr", "zunmtr", "unmtr"))]
+pub fn ormtr<T: Field>(
+    queue: &Queue,
+    side: Side,
+    transpose: Transpose,
+    a: TriRef<T>,
+    tau: MatRef<T>,
+    c: MatMut<T>,
+) -> Result<()> {
+    driver::ormtr(queue, side, transpose, a.untyped(), tau.untyped(), c.untyped())
+}
+
+/// Reduces an `m × n` matrix to a real bidiagonal one: `A = Q B Pᴴ`. `B` is upper unless `m < n`.
+///
+/// With `k = min(m, n)`, `d` gets the diagonal of `B`, and `e` the `k − 1` elements beside it. `a`
+/// is left with both, with the vectors of `Q` under them, and with the conjugates of those of `P`
+/// to their right. `tauq` and `taup` get the `k` factors of each one's reflectors.
+///
+/// Half of the work is in level 2. [`gesdd`](crate::lapack::gesdd) has a faster way for large
+/// matrices.
+#[doc(alias("sgebrd", "dgebrd", "cgebrd", "zgebrd"))]
+pub fn gebrd<T: Field>(
+    queue: &Queue,
+    a: MatMut<T>,
+    d: MatMut<T::Real>,
+    e: MatMut<T::Real>,
+    tauq: MatMut<T>,
+    taup: MatMut<T>,
+) -> Result<()> {
+    driver::gebrd(queue, a.untyped(), d.untyped(), e.untyped(), tauq.untyped(), taup.untyped())
+}
+
+/// Overwrites a matrix with the first columns of the `Q` of [`gebrd`], or with the first rows of
+/// `Pᴴ`.
+///
+/// For `Q`, `a` has the rows of the reduced matrix, and starts with its columns, of which there
+/// were `other`. It has at least `min(rows, other)` columns, and is not wide. For `Pᴴ`, exchange
+/// rows and columns. `tau` is that factor's.
+#[doc(alias("sorgbr", "dorgbr", "cungbr", "zungbr", "ungbr"))]
+pub fn orgbr<T: Field>(
+    queue: &Queue,
+    factor: BidiagonalFactor,
+    a: MatMut<T>,
+    other: usize,
+    tau: MatRef<T>,
+) -> Result<()> {
+    driver::orgbr(queue, factor, a.untyped(), other, tau.untyped())
+}
+
+/// Multiplies `C` from a side by the `Q` or the `P` of [`gebrd`], or by its transpose or adjoint.
+/// `a` is the whole of the reduced matrix, and `tau` is that factor's.
+#[doc(alias("sormbr", "dormbr", "cunmbr", "zunmbr", "unmbr"))]
+pub fn ormbr<T: Field>(
+    queue: &Queue,
+    factor: BidiagonalFactor,
+    side: Side,
+    transpose: Transpose,
+    a: MatRef<T>,
+    tau: MatRef<T>,
+    c: MatMut<T>,
+) -> Result<()> {
+    driver::ormbr(queue, factor, side, transpose, a.untyped(), tau.untyped(), c.untyped())
+}
+
+/// Reduces a square matrix to upper Hessenberg form: `A = Q H Qᴴ`.
+///
+/// It works on the `active` rows and columns, which are `0..n` unless the matrix is known to be
+/// triangular outside them. `H` takes its place, and the vectors of the reflectors the rest. `tau`
+/// has `n − 1` factors, which are zero for the columns that need no reflector.
+#[doc(alias("sgehrd", "dgehrd", "cgehrd", "zgehrd"))]
+pub fn gehrd<T: Field>(
+    queue: &Queue,
+    a: MatMut<T>,
+    active: Range<usize>,
+    tau: MatMut<T>,
+) -> Result<()> {
+    driver::gehrd(queue, a.untyped(), active, tau.untyped())
+}
+
+/// Overwrites a matrix with the `Q` that [`gehrd`] left in it, for the same `active` rows.
+#[doc(alias("sorghr", "dorghr", "cunghr", "zunghr", "unghr"))]
+pub fn orghr<T: Field>(
+    queue: &Queue,
+    a: MatMut<T>,
+    active: Range<usize>,
+    tau: MatRef<T>,
+) -> Result<()> {
+    driver::orghr(queue, a.untyped(), active, tau.untyped())
+}
+
+/// Multiplies `C` from a side by the `Q` of [`gehrd`], or by its transpose or adjoint.
+#[doc(alias("sormhr", "dormhr", "cunmhr", "zunmhr", "unmhr"))]
+pub fn ormhr<T: Field>(
+    queue: &Queue,
+    side: Side,
+    transpose: Transpose,
+    a: MatRef<T>,
+    active: Range<usize>,
+    tau: MatRef<T>,
+    c: MatMut<T>,
+) -> Result<()> {
+    driver::ormhr(queue, side, transpose, a.untyped(), active, tau.untyped(), c.untyped())
+}

@@ -1,0 +1,27 @@
+//! The order in which the rows of a Hermitian matrix are reduced.
+//!
+//! A reflector leaves errors in proportion to the rows that it mixes. Taken from the largest to the
+//! smallest, the rows of a graded matrix each keep their own scale, and its small eigenvalues their
+//! digits.
+
+use crate::backend::Reused;
+use crate::base::{Real, power_of_two};
+
+/// The rows from the largest to the smallest, or as they are if they are all within a factor of 64.
+/// Each comes as the size of its element of the diagonal, and that of its largest element.
+///
+/// The scale of a row of `D H D` is the square of its element of `D`. The diagonal has that unless
+/// `H` is small there.
+pub(crate) fn falling_order<R: Real>(rows: &[[R; 2]]) -> Reused<u32> {
+    let most = rows.iter().fold(R::min_positive_value(), |most, row| most.max(row[1]));
+    let scale = |i: u32| {
+        let [diagonal, largest] = rows[i as usize];
+        diagonal.abs().max(largest / most * largest)
+    };
+    let mut order = Reused::from_iter(0..rows.len() as u32);
+    if order.iter().any(|&i| scale(i) < most * power_of_two(-6, -6)) {
+        let key = |i: u32| -> f64 { scale(i).into() };
+        order.sort_unstable_by(|&x, &y| key(y).total_cmp(&key(x)).then(x.cmp(&y)));
+    }
+    order
+}

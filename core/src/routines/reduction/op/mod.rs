@@ -1,0 +1,13 @@
+//! The ops of the `reduction` family, each with its reference.
+
+mod bulge_back_transform;
+mod bulge_chase;
+mod grading;
+mod small_reduction;
+mod sytrd;
+
+pub use bulge_back_transform::*;
+pub use bulge_chase::*;
+pub(crate) use grading::*;
+pub use small_reduction::*;
+pub use sytrd::*;

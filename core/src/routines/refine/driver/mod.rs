@@ -1,0 +1,11 @@
+//! The drivers of the `refine` family, compiled once for all precisions.
+
+mod gmres;
+mod iterate;
+mod method;
+mod options;
+mod solve;
+mod system;
+
+pub use options::*;
+pub(crate) use solve::*;

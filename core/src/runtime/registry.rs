@@ -1,0 +1,176 @@
+//! The backends linked into this program, and their devices by name.
+//!
+//! A backend registers itself with `inventory::submit! { Backend::new("name", list, open) }`.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use super::context::Context;
+use crate::backend::{Device, Info, Kind};
+use crate::base::{Error, Precision, Result, lock};
+
+/// A family of devices.
+#[derive(Debug)]
+pub struct Backend {
+    name: &'static str,
+    rank: i32,
+    list: fn() -> Result<Vec<Info>>,
+    open: fn(usize) -> Result<Box<dyn Device>>,
+    around: Option<Around>,
+}
+
+/// Opens the device of a foreign stream, under the conditions of [`Device::adopt`].
+pub type Around = unsafe fn(usize) -> Result<Box<dyn Device>>;
+
+inventory::collect!(Backend);
+
+impl Backend {
+    /// `list` describes the devices, or says why there are none. `open` takes the
+    /// [`Info::index`] of one of them.
+    pub const fn new(
+        name: &'static str,
+        list: fn() -> Result<Vec<Info>>,
+        open: fn(usize) -> Result<Box<dyn Device>>,
+    ) -> Self {
+        Self { name, rank: 0, list, open, around: None }
+    }
+
+    /// Among devices of one [`Kind`], [`best`] prefers the higher rank. The default is 0.
+    pub const fn with_rank(mut self, rank: i32) -> Self {
+        self.rank = rank;
+        self
+    }
+
+    /// For a backend whose foreign streams belong to contexts of their own.
+    pub const fn with_around(mut self, around: Around) -> Self {
+        self.around = Some(around);
+        self
+    }
+
+    /// The name, such as `cuda`.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The usable devices, at least one, or the reason why there is none.
+    pub fn devices(&self) -> Result<Vec<Info>> {
+        match (self.list)()? {
+            devices if devices.is_empty() => Err(Error::device("no device was found")),
+            devices => Ok(devices),
+        }
+    }
+
+    /// Opens a device once for the process, so that all its queues share memory and kernels.
+    fn context(&self, index: usize) -> Result<Context> {
+        static OPEN: Mutex<BTreeMap<(&str, usize), Context>> = Mutex::new(BTreeMap::new());
+        if let Some(context) = lock(&OPEN).get(&(self.name, index)) {
+            return Ok(context.clone());
+        }
+        let unavailable =
+            |why| Error::device(format!("{}:{index} is not available: {why}", self.name));
+        let devices = self.devices().map_err(|error| unavailable(error.to_string()))?;
+        if devices.iter().all(|info| info.index() != index) {
+            let names = Vec::from_iter(devices.into_iter().map(|info| info.name));
+            return Err(unavailable(format!("there is only {}", names.join(", "))));
+        }
+        // The lock is not held here: a backend may wrap a device of another.
+        let context = Context::new((self.open)(index)?)?;
+        Ok(lock(&OPEN).entry((self.name, index)).or_insert(context).clone())
+    }
+}
+
+/// Every linked backend, by name.
+pub fn backends() -> Vec<&'static Backend> {
+    let mut backends: Vec<_> = inventory::iter::<Backend>().collect();
+    backends.sort_by_key(|backend| backend.name);
+    backends
+}
+
+/// The device called `name`: a backend and an optional index, such as `cpu`, `cuda` or `opencl:1`.
+pub fn open(name: &str) -> Result<Context> {
+    let (family, index) = name.split_once(':').unwrap_or((name, "0"));
+    let backends = backends();
+    match (backends.iter().find(|backend| backend.name == family), index.parse()) {
+        (Some(backend), Ok(index)) => backend.context(index),
+        _ => {
+            let names: Vec<_> = backends.iter().map(|backend| backend.name).collect();
+            let expected =
+                format!("expected one of {}, or one with an index such as `:0`", names.join(", "));
+            Err(Error::UnknownDevice { name: name.to_owned(), expected })
+        }
+    }
+}
+
+/// The context in which a foreign stream of the device called `name` can be used.
+///
+/// # Safety
+/// As for [`Device::adopt`].
+pub(crate) unsafe fn open_around(name: &str, stream: usize) -> Result<Context> {
+    let backend =
+        backends().into_iter().find(|backend| name.split(':').next() == Some(backend.name));
+    match backend.and_then(|backend| backend.around) {
+        // SAFETY: the conditions are the same.
+        Some(around) => Context::new(unsafe { around(stream) }?),
+        None => open(name),
+    }
+}
+
+/// The device that `TESSAL_DEVICE` names or else the best there is: one with every precision before
+/// one without, then a GPU before a CPU, then a native backend before OpenCL.
+pub fn best() -> Result<Context> {
+    match preferred() {
+        Some(name) => open(&name),
+        None => best_from(0),
+    }
+}
+
+/// The device for the process at `place` among those of one machine, which take the GPUs of a
+/// backend in turn. That is the backend `name`, or the one that [`best`] would choose. A name with
+/// an index is the same device for all.
+pub fn in_turn(name: Option<&str>, place: usize) -> Result<Context> {
+    let Some(name) = name.map(str::to_owned).or_else(preferred) else { return best_from(place) };
+    let backend = backends().into_iter().find(|backend| backend.name == name);
+    let devices = backend.map(|backend| devices_from(backend, place)).unwrap_or_default();
+    open(devices.iter().find(|info| info.kind == Kind::Gpu).map_or(&name, |info| &info.name))
+}
+
+fn preferred() -> Option<String> {
+    let name = std::env::var_os("TESSAL_DEVICE").filter(|name| !name.is_empty())?;
+    Some(name.to_string_lossy().into_owned())
+}
+
+/// A backend's GPUs, starting with that for a place, and then its other devices.
+fn devices_from(backend: &Backend, place: usize) -> Vec<Info> {
+    let (mut gpus, others): (Vec<_>, _) =
+        backend.devices().unwrap_or_default().into_iter().partition(|info| info.kind == Kind::Gpu);
+    let first = place % gpus.len().max(1);
+    gpus.rotate_left(first);
+    [gpus, others].concat()
+}
+
+fn best_from(place: usize) -> Result<Context> {
+    let mut backends = backends();
+    backends.sort_by_key(|backend| -backend.rank);
+    let mut cpus = Vec::new();
+    let mut partial = Vec::new();
+    // Backends are asked in turn, since starting a driver that is not needed takes time.
+    for backend in backends {
+        for info in devices_from(backend, place) {
+            let index = info.index();
+            if info.precisions.len() < Precision::ALL.len() {
+                partial.push((backend, index));
+            } else if info.kind == Kind::Cpu {
+                cpus.push((backend, index));
+            } else {
+                match backend.context(index) {
+                    Ok(context) => return Ok(context),
+                    Err(error) => tracing::warn!("passing over {}: {error}", info.name),
+                }
+            }
+        }
+    }
+    let (backend, index) = cpus.first().or(partial.first()).ok_or_else(|| {
+        Error::device("no device was found: enable the `cpu` feature of `tessal`")
+    })?;
+    backend.context(*index)
+}
