@@ -1,8 +1,9 @@
-//! Which rank holds which index.
+//! The index arithmetic of the block-cyclic layout: which rank holds which row or column.
 
 use std::ops::Range;
 
-/// The ranks `stride` apart that include this one: a row of the grid, a column, or all of it.
+/// The ranks `stride` apart that include `rank`: a row of the grid, a column, or all of it. A
+/// rank's *place* is its index within the group.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Group {
     pub size: usize,
@@ -11,21 +12,24 @@ pub struct Group {
 }
 
 impl Group {
+    /// Returns the place of `self.rank` in the group.
     pub fn place(self) -> usize {
         self.rank / self.stride % self.size
     }
 
+    /// Returns the number in the grid of the rank at a place.
     pub fn rank_at(self, place: usize) -> usize {
         self.rank - self.place() * self.stride + place * self.stride
     }
 
-    /// All places, starting with `first`.
+    /// Returns all places in cyclic order, starting with `first`.
     pub fn places_from(self, first: usize) -> impl Iterator<Item = usize> {
         (first..self.size).chain(0..first)
     }
 }
 
-/// The rows or the columns of a matrix, dealt out in blocks to the places of a group.
+/// The `len` rows or columns of a matrix, dealt out in blocks of `block` to the places of a group
+/// in turn. "This rank" is `group.rank`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Axis {
     pub len: usize,
@@ -34,27 +38,29 @@ pub struct Axis {
 }
 
 impl Axis {
-    /// The same as any other rank sees it.
+    /// Returns this axis as any other rank of the grid sees it.
     pub fn of_rank(self, rank: usize) -> Self {
         Self { group: Group { rank, ..self.group }, ..self }
     }
 
-    /// The same as another rank of its group sees it.
+    /// Returns this axis as the rank at another place of the group sees it.
     pub fn at(self, place: usize) -> Self {
         self.of_rank(self.group.rank_at(place))
     }
 
-    /// The place that holds an index.
+    /// Returns the place that holds a global index, as ScaLAPACK's `indxg2p` does.
     pub fn owner(self, index: usize) -> usize {
         index / self.block % self.group.size
     }
 
+    /// Whether this rank holds a global index.
     pub fn owns(self, index: usize) -> bool {
         self.owner(index) == self.group.place()
     }
 
-    /// How many of this rank's indices are below `index`. For one of them, that is its local index.
-    pub fn before(self, index: usize) -> usize {
+    /// Counts this rank's indices below the global `index`. If this rank holds `index`, that is its
+    /// local index, as from `indxg2l`.
+    pub fn count_before(self, index: usize) -> usize {
         let rounds = index / self.block / self.group.size * self.block;
         match self.group.place().cmp(&self.owner(index)) {
             std::cmp::Ordering::Less => rounds + self.block,
@@ -63,26 +69,27 @@ impl Axis {
         }
     }
 
-    /// The local indices of this rank's part of a range.
+    /// Returns the local indices of this rank's part of a global range.
     pub fn local(self, range: Range<usize>) -> Range<usize> {
-        self.before(range.start)..self.before(range.end)
+        self.count_before(range.start)..self.count_before(range.end)
     }
 
-    /// The same from an index to the end.
-    pub fn from(self, index: usize) -> Range<usize> {
+    /// Returns the local indices of this rank's part of the global range `index..len`.
+    pub fn local_from(self, index: usize) -> Range<usize> {
         self.local(index..self.len)
     }
 
-    /// How many this rank holds.
-    pub fn held(self) -> usize {
-        self.before(self.len)
+    /// Counts the indices that this rank holds, as `numroc` does.
+    pub fn local_len(self) -> usize {
+        self.count_before(self.len)
     }
 
-    /// The most that a rank holds.
-    pub fn most_held(self) -> usize {
-        self.at(0).held()
+    /// Counts the indices of place 0, which holds the most.
+    pub fn max_local_len(self) -> usize {
+        self.at(0).local_len()
     }
 
+    /// Returns the global index of a local one, as `indxl2g` does.
     pub fn global(self, local: usize) -> usize {
         (local / self.block * self.group.size + self.group.place()) * self.block
             + local % self.block
@@ -93,12 +100,13 @@ impl Axis {
         (index / self.block + 1).saturating_mul(self.block).min(self.len)
     }
 
+    /// Counts the blocks on all ranks, of which the last may be short.
     pub fn blocks(self) -> usize {
         self.len.div_ceil(self.block)
     }
 
-    /// The indices of a block.
-    pub fn span(self, block: usize) -> Range<usize> {
+    /// Returns the global indices of a block.
+    pub fn block_range(self, block: usize) -> Range<usize> {
         block * self.block..self.block_end(block * self.block)
     }
 
@@ -107,6 +115,7 @@ impl Axis {
         self.block.min(self.len)
     }
 
+    /// Returns the axis of the first `len` indices.
     pub fn leading(self, len: usize) -> Self {
         Self { len, ..self }
     }
@@ -123,9 +132,11 @@ mod tests {
             for place in 0..size {
                 let axis =
                     Axis { len, block, group: Group { size, stride: 3, rank: 3 * place + 1 } };
-                let own = Vec::from_iter((0..len).filter(|i| i / block % size == place));
-                assert_eq!(Vec::from_iter((0..axis.held()).map(|i| axis.global(i))), own);
-                (0..=len).for_each(|i| assert_eq!(axis.before(i), own.partition_point(|&j| j < i)));
+                let expected = Vec::from_iter((0..len).filter(|i| i / block % size == place));
+                assert_eq!(Vec::from_iter((0..axis.local_len()).map(|i| axis.global(i))), expected);
+                (0..=len).for_each(|i| {
+                    assert_eq!(axis.count_before(i), expected.partition_point(|&j| j < i))
+                });
             }
         }
     }

@@ -1,4 +1,4 @@
-//! A batch whose members are shared out among the ranks.
+//! Splitting a batch among the ranks, so that each works on whole members.
 
 use std::ops::Range;
 
@@ -9,12 +9,13 @@ use tessal_core::lapack::Status;
 use tessal_core::{Error, Field, MatMut, MatRef, Matrix, Result};
 
 use crate::Grid;
-use crate::slot::Slot;
+use crate::message_buffer::MessageBuffer;
 
-/// The elements in a message, unless one member has more.
-const PIECE: usize = 1 << 22;
+/// The most elements in a message, unless one member has more.
+const MESSAGE_ELEMENTS: usize = 1 << 22;
 
-/// The share of each rank in a batch, on which it then calls any routine with its own queue.
+/// A batch's division into one share for each rank. A rank calls any single-device routine on its
+/// share, with its queue.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -23,9 +24,9 @@ const PIECE: usize = 1 << 22;
 /// # let queues = [Queue::open("cpu")?, Queue::open("cpu")?];
 /// let outcome = Grid::on_devices(&queues, [1, 2], |grid| {
 ///     let (queue, split) = (grid.queue(), Split::new(grid, 5));
-///     let own = split.members();
-///     let mut a = Matrix::batch_from_fn(queue, 1, 1, own.len(), |member, _, _| 4.0 - (own.start + member) as f64)?;
-///     let mut status = Status::new(queue, own.len())?;
+///     let members = split.members();
+///     let mut a = Matrix::batch_from_fn(queue, 1, 1, members.len(), |member, _, _| 4.0 - (members.start + member) as f64)?;
+///     let mut status = Status::new(queue, members.len())?;
 ///     lapack::potrf(queue, a.view_mut().lower(), &mut status)?;
 ///     split.check(&status)
 /// });
@@ -39,12 +40,13 @@ pub struct Split<'g> {
 }
 
 impl<'g> Split<'g> {
-    /// Equal shares of `count` members, in the order of the ranks.
+    /// Divides `count` members into consecutive shares, in the order of the ranks, whose sizes
+    /// differ by at most one.
     pub fn new(grid: &'g Grid, count: usize) -> Self {
         Self { grid, count }
     }
 
-    /// This rank's members.
+    /// Returns the indices in the whole batch of this rank's members.
     pub fn members(&self) -> Range<usize> {
         self.members_of(self.grid.rank())
     }
@@ -59,46 +61,50 @@ impl<'g> Split<'g> {
     pub fn scatter<T: Field>(&self, whole: Option<MatRef<T>>) -> Result<Matrix<T>> {
         let grid = self.grid;
         grid.call(&format!("scatter of {} members in {}", self.count, T::PRECISION), || {
-            let whole = self.on_first(whole)?;
+            let whole = self.batch_of_rank_zero(whole)?;
             let size = grid
                 .gather(&whole.map_or([0; 2], |whole| [whole.rows(), whole.cols()]))?
                 .swap_remove(0);
-            let mut own =
+            let mut local =
                 Matrix::batch_of_zeros(grid.queue(), size[0], size[1], self.members().len())?;
-            self.pass(whole, Some(own.view_mut()), [size[0], size[1]], true).map(|()| own)
+            self.transfer(whole, Some(local.view_mut()), [size[0], size[1]], Direction::Scatter)
+                .map(|()| local)
         })
     }
 
-    /// The inverse of [`scatter`](Self::scatter).
-    pub fn gather<T: Field>(&self, own: MatRef<T>, whole: Option<MatMut<T>>) -> Result<()> {
-        let size = [own.rows(), own.cols()];
+    /// Copies each rank's members from `local` into the `whole` batch that rank 0 passes. It is the
+    /// inverse of [`scatter`](Self::scatter).
+    pub fn gather<T: Field>(&self, local: MatRef<T>, whole: Option<MatMut<T>>) -> Result<()> {
+        let size = [local.rows(), local.cols()];
         self.grid.call(
             &format!("gather of {} members of {size:?} in {}", self.count, T::PRECISION),
             || {
-                self.check_members("own", &own, size, self.members().len())?;
-                let whole = self.on_first(whole)?;
+                self.check_members("local", &local, size, self.members().len())?;
+                let whole = self.batch_of_rank_zero(whole)?;
                 whole
                     .iter()
                     .try_for_each(|whole| self.check_members("whole", whole, size, self.count))?;
-                self.pass(Some(own), whole, size, false)
+                self.transfer(Some(local), whole, size, Direction::Gather)
             },
         )
     }
 
-    /// The error of the first member of the whole batch that failed, from each rank's status.
+    /// Returns, on every rank, the error of the first member of the whole batch that failed. Each
+    /// rank passes the status of its share.
     pub fn check(&self, status: &Status) -> Result<()> {
         self.grid.call(&format!("check of {} members", self.count), || {
-            let (own, given) = (self.members(), status.count());
+            let (members, given) = (self.members(), status.count());
             require!(
-                given == own.len(),
+                given == members.len(),
                 "status",
                 "it has {given} members, but this rank has {}",
-                own.len()
+                members.len()
             );
-            status.check(self.grid.queue()).map_err(|error| shifted(error, own.start, 0))
+            status.check(self.grid.queue()).map_err(|error| shifted(error, members.start, 0))
         })
     }
 
+    /// Checks that an argument has `count` members of `size`, on this rank's device.
     fn check_members<T: Field, A>(
         &self,
         argument: &'static str,
@@ -115,8 +121,8 @@ impl<'g> Split<'g> {
         check_size(view, argument, self.grid.queue(), size)
     }
 
-    /// The checked batch of rank 0.
-    fn on_first<'a, T: Field, A>(
+    /// Checks and returns the whole batch on rank 0, and returns `None` on the other ranks.
+    fn batch_of_rank_zero<'a, T: Field, A>(
         &self,
         whole: Option<tessal_core::view::View<'a, T, A>>,
     ) -> Result<Option<tessal_core::view::View<'a, T, A>>> {
@@ -128,53 +134,81 @@ impl<'g> Split<'g> {
             .map(|()| Some(whole))
     }
 
-    /// Copies each rank's members out of the whole batch, or into it.
-    fn pass<T: Field>(
+    /// Copies each rank's members out of rank 0's whole batch, or into it.
+    fn transfer<T: Field>(
         &self,
         from: Option<MatRef<T>>,
         mut to: Option<MatMut<T>>,
         [rows, cols]: [usize; 2],
-        outward: bool,
+        direction: Direction,
     ) -> Result<()> {
-        let (grid, most) =
-            (self.grid, (PIECE / (rows * cols).max(1)).clamp(1, self.members_of(0).len().max(1)));
-        let mut slot = Slot::<T>::new(grid.queue(), rows, cols * most)?;
-        grid.communicate(|rank| {
-            for holder in
-                (0..grid.world().size).filter(|&holder| [0, holder].contains(&grid.rank()))
+        let grid = self.grid;
+        let largest_share = self.members_of(0).len().max(1);
+        let per_message = (MESSAGE_ELEMENTS / (rows * cols).max(1)).clamp(1, largest_share);
+        let mut buffer = MessageBuffer::<T>::new(grid.queue(), rows, cols * per_message)?;
+        grid.communicate(|endpoint| {
+            for Message { sender, sent, receiver, received } in
+                self.messages(per_message, direction)
             {
-                let share = self.members_of(holder);
-                for first in (0..share.len()).step_by(most) {
-                    let own = first..share.len().min(first + most);
-                    let among_all = share.start + own.start..share.start + own.end;
-                    let [(sender, sent), (receiver, received)] = if outward {
-                        [(0, among_all), (holder, own)]
-                    } else {
-                        [(holder, own), (0, among_all)]
-                    };
-                    slot.resize(rows, cols * sent.len());
-                    if let Some(from) = from.filter(|_| grid.rank() == sender) {
-                        rank.work(|queue| {
-                            copy(queue, from.members(sent.clone())?, slot.side_by_side(sent.len())?)
-                        });
-                    }
-                    match grid.rank() == sender {
-                        _ if sender == receiver => {}
-                        true => rank.send(receiver, &mut slot)?,
-                        false => rank.receive(sender, &mut slot)?,
-                    }
-                    if let Some(to) = to.as_mut().filter(|_| grid.rank() == receiver) {
-                        rank.work(|queue| {
-                            copy(
-                                queue,
-                                slot.side_by_side(sent.len())?.rb(),
-                                to.rb_mut().members(received)?,
-                            )
-                        });
-                    }
+                buffer.resize(rows, cols * sent.len());
+                if let Some(from) = from.filter(|_| grid.rank() == sender) {
+                    endpoint.compute(|queue| {
+                        copy(queue, from.members(sent.clone())?, buffer.side_by_side(sent.len())?)
+                    });
+                }
+                match grid.rank() == sender {
+                    _ if sender == receiver => {}
+                    true => endpoint.send(receiver, &mut buffer)?,
+                    false => endpoint.receive(sender, &mut buffer)?,
+                }
+                if let Some(to) = to.as_mut().filter(|_| grid.rank() == receiver) {
+                    endpoint.compute(|queue| {
+                        copy(
+                            queue,
+                            buffer.side_by_side(sent.len())?.rb(),
+                            to.rb_mut().members(received)?,
+                        )
+                    });
                 }
             }
             Ok(())
         })
     }
+
+    /// Lists, in order, the messages of a scatter or a gather in which this rank takes part.
+    fn messages(&self, per_message: usize, direction: Direction) -> Vec<Message> {
+        let (this_rank, mut messages) = (self.grid.rank(), Vec::new());
+        for holder in (0..self.grid.world().size).filter(|&holder| [0, holder].contains(&this_rank))
+        {
+            let share = self.members_of(holder);
+            for first in (0..share.len()).step_by(per_message) {
+                let in_share = first..share.len().min(first + per_message);
+                let in_whole = share.start + in_share.start..share.start + in_share.end;
+                messages.push(match direction {
+                    Direction::Scatter => {
+                        Message { sender: 0, sent: in_whole, receiver: holder, received: in_share }
+                    }
+                    Direction::Gather => {
+                        Message { sender: holder, sent: in_share, receiver: 0, received: in_whole }
+                    }
+                });
+            }
+        }
+        messages
+    }
+}
+
+/// Which way members move between rank 0's whole batch and the ranks' shares.
+#[derive(Clone, Copy)]
+enum Direction {
+    Scatter,
+    Gather,
+}
+
+/// Consecutive members that travel together, with their indices in the batch at each end.
+struct Message {
+    sender: usize,
+    sent: Range<usize>,
+    receiver: usize,
+    received: Range<usize>,
 }

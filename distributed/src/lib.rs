@@ -23,18 +23,19 @@
 pub mod blas;
 pub mod lapack;
 
-mod accord;
 mod axis;
 mod batch;
+mod distribution;
+mod endpoint;
+mod error_consensus;
 mod grid;
+mod look_ahead;
 mod matrix;
-mod rank;
+mod message_buffer;
+mod panel_broadcast;
 mod runs;
-mod slot;
-mod spread;
-mod stairs;
-mod sweep;
 mod transport;
+mod triangle_blocks;
 mod view;
 
 pub use batch::Split;

@@ -1,4 +1,4 @@
-//! An owned distributed matrix.
+//! The distributed matrix that owns its local storage.
 
 use std::fmt;
 
@@ -6,11 +6,11 @@ use tessal_core::blas::{copy, fill};
 use tessal_core::{Error, Field, Result};
 
 use crate::axis::Axis;
-use crate::slot::Slot;
+use crate::message_buffer::MessageBuffer;
 use crate::{Grid, MatMut, MatRef, View};
 
-/// The elements that pass through the host at a time.
-const PIECE: usize = 1 << 20;
+/// The elements that [`Matrix::from_fn`] makes on the host and uploads at a time.
+const UPLOAD_ELEMENTS: usize = 1 << 20;
 
 /// A matrix whose square blocks are dealt out over a [`Grid`]. Each rank's part is an ordinary matrix on its device.
 pub struct Matrix<'g, T: Field> {
@@ -20,21 +20,24 @@ pub struct Matrix<'g, T: Field> {
 }
 
 impl<'g, T: Field> Matrix<'g, T> {
-    /// One that the caller must overwrite. No other rank takes part.
+    /// Allocates a matrix that the caller must overwrite. No other rank takes part.
     pub(crate) fn unwritten(grid: &'g Grid, axes: [Axis; 2]) -> Result<Self> {
-        let local =
-            Slot::new(grid.queue(), axes[0].held(), axes[1].held())?.into_matrix(grid.queue())?;
+        let local = MessageBuffer::new(grid.queue(), axes[0].local_len(), axes[1].local_len())?
+            .into_matrix(grid.queue())?;
         Ok(Self { grid, axes, local })
     }
 
-    /// The same, wholly on rank 0.
-    pub(crate) fn on_first(grid: &'g Grid, rows: usize, cols: usize) -> Result<Self> {
-        Self::unwritten(grid, grid.slabs(rows, cols, usize::MAX))
+    /// Allocates an [`unwritten`](Self::unwritten) matrix that lies wholly on rank 0.
+    pub(crate) fn on_rank_zero(grid: &'g Grid, rows: usize, cols: usize) -> Result<Self> {
+        Self::unwritten(grid, grid.column_axes(rows, cols, usize::MAX))
     }
 
+    /// Allocates a matrix on all ranks together, and lets `write` set its elements.
     fn filled(
         grid: &'g Grid,
-        [rows, cols, block]: [usize; 3],
+        rows: usize,
+        cols: usize,
+        block: usize,
         write: impl FnOnce(MatMut<T>) -> Result<()>,
     ) -> Result<Self> {
         grid.call(
@@ -46,12 +49,14 @@ impl<'g, T: Field> Matrix<'g, T> {
         )
     }
 
-    /// A matrix of zeros, in blocks of the order `block`, for which [`Grid::block_for`] has advice.
+    /// Makes a matrix of zeros in blocks of order `block`. [`Grid::block_for`] suggests a block
+    /// size.
     pub fn zeros(grid: &'g Grid, rows: usize, cols: usize, block: usize) -> Result<Self> {
-        Self::filled(grid, [rows, cols, block], |a| fill(grid.queue(), T::ZERO, a.local))
+        Self::filled(grid, rows, cols, block, |a| fill(grid.queue(), T::ZERO, a.local))
     }
 
-    /// The matrix with `element(row, col)` in each place. A rank asks only for its own.
+    /// Makes the matrix whose elements are `element(row, col)`. Each rank asks only for the
+    /// elements that it holds.
     pub fn from_fn(
         grid: &'g Grid,
         rows: usize,
@@ -59,9 +64,9 @@ impl<'g, T: Field> Matrix<'g, T> {
         block: usize,
         mut element: impl FnMut(usize, usize) -> T,
     ) -> Result<Self> {
-        Self::filled(grid, [rows, cols, block], |mut a| {
+        Self::filled(grid, rows, cols, block, |mut a| {
             let [rows, cols] = grid.own_indices(rows, cols, block)?;
-            let width = (PIECE / rows.len().max(1)).max(1);
+            let width = (UPLOAD_ELEMENTS / rows.len().max(1)).max(1);
             let len = rows.len() * width.min(cols.len());
             let mut values = bytemuck::try_zeroed_vec(len)
                 .map_err(|()| Error::out_of_memory(len * size_of::<T>()))?;
@@ -86,14 +91,14 @@ impl<'g, T: Field> Matrix<'g, T> {
         })
     }
 
-    /// A copy of a view, with its block size.
+    /// Copies a view into a new matrix with the same block size.
     pub fn from_view(grid: &'g Grid, view: MatRef<T>) -> Result<Self> {
-        Self::filled(grid, [view.rows(), view.cols(), view.block_size()], |a| {
+        Self::filled(grid, view.rows(), view.cols(), view.block_size(), |a| {
             crate::blas::copy(view, a)
         })
     }
 
-    /// The matrix of which each rank has its part in `local`, as for [`View::new`].
+    /// Makes a matrix of each rank's part, `local`, which is laid out as for [`View::new`].
     pub fn from_local(
         grid: &'g Grid,
         rows: usize,
@@ -109,22 +114,22 @@ impl<'g, T: Field> Matrix<'g, T> {
         self.grid
     }
 
-    /// This rank's part.
+    /// Borrows this rank's part of the matrix.
     pub fn local(&self) -> &tessal_core::Matrix<T> {
         &self.local
     }
 
-    /// The same, to keep.
+    /// Returns this rank's part of the matrix, and drops the rest.
     pub fn into_local(self) -> tessal_core::Matrix<T> {
         self.local
     }
 
-    /// Borrows it for reading.
+    /// Borrows the matrix for reading.
     pub fn view(&self) -> MatRef<'_, T> {
         View::over(self.grid, self.axes, self.local.view())
     }
 
-    /// Borrows it for writing.
+    /// Borrows the matrix for writing.
     pub fn view_mut(&mut self) -> MatMut<'_, T> {
         View::over(self.grid, self.axes, self.local.view_mut())
     }

@@ -1,4 +1,4 @@
-//! The indices that two layouts have in common, and copies of those rows.
+//! The indices that two layouts have in common, as runs of consecutive rows that can be copied.
 
 use std::ops::Range;
 
@@ -8,7 +8,8 @@ use tessal_core::{Field, MatMut, MatRef, Queue, Result};
 
 use crate::axis::Axis;
 
-/// Consecutive indices, by where they start at the two ends of a copy.
+/// `len` consecutive indices, which start at `from` in the source of a copy and at `to` in its
+/// destination.
 #[derive(Clone, Copy)]
 pub struct Run {
     pub from: usize,
@@ -16,10 +17,13 @@ pub struct Run {
     pub len: usize,
 }
 
+/// The runs of one copy, in ascending order.
+#[derive(Clone)]
 pub struct Runs(pub Vec<Run>);
 
 impl Runs {
-    /// The part of a range that the ranks of both axes hold, counted from the start of each one's part of it.
+    /// Finds the indices of a global range that the ranks of both axes hold. Each end counts from
+    /// the start of its rank's part of the range.
     pub fn common(from: Axis, to: Axis, range: Range<usize>) -> Self {
         let (mut runs, mut index) = (Vec::<Run>::new(), range.start);
         let place = |axis: Axis, index| axis.local(range.start..index).len();
@@ -41,11 +45,12 @@ impl Runs {
         Self(runs)
     }
 
+    /// Counts the indices in all runs.
     pub fn len(&self) -> usize {
         self.0.iter().map(|run| run.len).sum()
     }
 
-    /// The same copy in two halves: to a message that has no gaps, and from it.
+    /// Splits the copy in two: the runs that pack a message with no gaps, and those that unpack it.
     pub fn through_message(&self) -> [Self; 2] {
         let places = || {
             self.0
@@ -58,9 +63,9 @@ impl Runs {
         ]
     }
 
-    /// Copies their rows. Those that follow each other evenly go as one batch.
-    pub fn copy<T: Field>(&self, queue: &Queue, from: MatRef<T>, mut to: MatMut<T>) -> Result<()> {
-        let mut rest = &self.0[..];
+    /// Groups the runs into batches, each of which is one strided copy.
+    fn batches(&self) -> Vec<RunBatch> {
+        let (mut batches, mut rest) = (Vec::new(), &self.0[..]);
         while let [first, others @ ..] = rest {
             let steps = |pair: &[Run]| [pair[1].from - pair[0].from, pair[1].to - pair[0].to];
             let step = if others.is_empty() { [0, 0] } else { steps(rest) };
@@ -68,10 +73,26 @@ impl Runs {
                 .windows(2)
                 .take_while(|pair| pair[1].len == first.len && steps(pair) == step)
                 .count();
+            batches.push(RunBatch { first: *first, step, count });
+            rest = &rest[count..];
+        }
+        batches
+    }
+
+    /// Copies the rows that the runs name from one local matrix to another.
+    pub fn copy<T: Field>(&self, queue: &Queue, from: MatRef<T>, mut to: MatMut<T>) -> Result<()> {
+        for RunBatch { first, step, count } in self.batches() {
             let from = strips(from, [first.from, first.len, step[0], count])?;
             copy(queue, from, strips(to.rb_mut(), [first.to, first.len, step[1], count])?)?;
-            rest = &rest[count..];
         }
         Ok(())
     }
+}
+
+/// Runs of one length that are evenly spaced at both ends of a copy.
+struct RunBatch {
+    first: Run,
+    /// The distance from one run to the next, in the source and in the destination.
+    step: [usize; 2],
+    count: usize,
 }

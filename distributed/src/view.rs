@@ -1,4 +1,4 @@
-//! Borrowed distributed matrices.
+//! Views of distributed matrices and of their triangles, and the checks of a routine's arguments.
 
 use std::fmt;
 
@@ -8,15 +8,16 @@ use tessal_core::view::{self, Exclusive, Shared};
 use tessal_core::{Field, Result, Uplo};
 
 use crate::axis::Axis;
+use crate::distribution::Distribution;
 use crate::{Grid, Matrix, blas};
 
-/// A view for reading.
+/// A view of a distributed matrix for reading.
 pub type MatRef<'a, T> = View<'a, T, Shared>;
-/// A view for writing.
+/// A view of a distributed matrix for writing.
 pub type MatMut<'a, T> = View<'a, T, Exclusive>;
-/// A triangle for reading.
+/// A triangle of a distributed matrix for reading.
 pub type TriRef<'a, T> = Triangle<'a, T, Shared>;
-/// A triangle for writing.
+/// A triangle of a distributed matrix for writing.
 pub type TriMut<'a, T> = Triangle<'a, T, Exclusive>;
 
 /// A distributed matrix, through this rank's part of it. The matrices of one call have the same block size.
@@ -29,9 +30,9 @@ pub struct View<'a, T, A> {
 }
 
 impl<'a, T: Field, A> View<'a, T, A> {
-    /// The matrix of which each rank has its [own](Grid::own_indices) elements in `local`, with any strides and no copy.
+    /// Views the matrix of which each rank has [its elements](Grid::own_indices) in `local`, with any strides and no copy.
     ///
-    /// That is ScaLAPACK's local array, for a descriptor with `MB = NB = block` and `RSRC = CSRC = 0`.
+    /// `local` is ScaLAPACK's local array, for a descriptor with `MB = NB = block` and `RSRC = CSRC = 0`.
     pub fn new(
         grid: &'a Grid,
         rows: usize,
@@ -44,12 +45,13 @@ impl<'a, T: Field, A> View<'a, T, A> {
             || {
                 let axes = grid.axes(rows, cols, block)?;
                 require!(local.count() == 1, "local", "it is a batch of {}", local.count());
-                check_size(&local, "local", grid.queue(), axes.map(Axis::held))
+                check_size(&local, "local", grid.queue(), axes.map(Axis::local_len))
                     .map(|()| Self::over(grid, axes, local))
             },
         )
     }
 
+    /// Makes a view with no checks. No other rank takes part.
     pub(crate) fn over(
         grid: &'a Grid,
         [rows, cols]: [Axis; 2],
@@ -63,22 +65,22 @@ impl<'a, T: Field, A> View<'a, T, A> {
         self.rows.len
     }
 
-    /// The number of its columns.
+    /// The number of columns of the whole matrix.
     pub fn cols(&self) -> usize {
         self.cols.len
     }
 
-    /// The order of its blocks.
+    /// The order of the square blocks that are dealt out to the ranks.
     pub fn block_size(&self) -> usize {
         self.rows.block
     }
 
-    /// Its ranks.
+    /// The grid on which the matrix lies.
     pub fn grid(&self) -> &'a Grid {
         self.grid
     }
 
-    /// This rank's part.
+    /// Returns the view of this rank's part of the matrix.
     pub fn into_local(self) -> view::View<'a, T, A> {
         self.local
     }
@@ -88,17 +90,21 @@ impl<'a, T: Field, A> View<'a, T, A> {
         View::over(self.grid, self.axes(), self.local.rb())
     }
 
-    /// `Aᵀ`, which moves nothing.
+    /// Views `Aᵀ`. No data move.
     pub fn transpose(self) -> Self {
         Self::over(self.grid, [self.cols, self.rows], self.local.transpose())
     }
 
-    /// The first rows of the first columns.
+    /// Views the leading `rows × cols` block.
     pub fn leading(self, rows: usize, cols: usize) -> Result<Self> {
         require!(rows <= self.rows(), "rows", "there are {}, not {rows}", self.rows());
         require!(cols <= self.cols(), "cols", "there are {}, not {cols}", self.cols());
         let (rows, cols) = (self.rows.leading(rows), self.cols.leading(cols));
-        Ok(Self::over(self.grid, [rows, cols], self.local.block(0..rows.held(), 0..cols.held())?))
+        Ok(Self::over(
+            self.grid,
+            [rows, cols],
+            self.local.block(0..rows.local_len(), 0..cols.local_len())?,
+        ))
     }
 
     /// The elements on one side of the diagonal, and on it.
@@ -116,11 +122,11 @@ impl<'a, T: Field, A> View<'a, T, A> {
         self.triangle(Uplo::Upper)
     }
 
-    /// The whole matrix by columns, on rank 0 alone.
+    /// Gathers the whole matrix by columns on rank 0's host. The other ranks get `None`.
     pub fn to_column_major(&self) -> Result<Option<Vec<T>>> {
         let grid = self.grid;
         grid.call(&format!("to_column_major of {self:?}"), || {
-            let mut whole = Matrix::on_first(grid, self.rows(), self.cols())?;
+            let mut whole = Matrix::on_rank_zero(grid, self.rows(), self.cols())?;
             blas::copy(self.rb(), whole.view_mut())?;
             (grid.rank() == 0).then(|| whole.local().to_column_major()).transpose()
         })
@@ -130,49 +136,44 @@ impl<'a, T: Field, A> View<'a, T, A> {
         [self.rows, self.cols]
     }
 
-    /// Checks its size, and that it has the grid and the blocks of another.
+    /// Checks that an argument has `size`, and the grid and the block size of the argument `beside`
+    /// it.
     pub(crate) fn check<B>(
         &self,
         argument: &'static str,
         size: [usize; 2],
         beside: &View<T, B>,
     ) -> Result<()> {
-        let (own, theirs) = (self.block_size(), beside.block_size());
-        self.check_size(argument, size, beside.grid)?;
-        require!(
-            own == theirs,
-            argument,
-            "it has blocks of {own}, but must have the other's {theirs}"
-        );
-        Ok(())
+        self.distribution().check(argument, size, beside.distribution())
     }
 
+    /// Checks that an argument has `size` and lies on `grid`.
     pub(crate) fn check_size(
         &self,
         argument: &'static str,
-        [rows, cols]: [usize; 2],
+        size: [usize; 2],
         grid: &Grid,
     ) -> Result<()> {
-        let (m, n) = (self.rows(), self.cols());
-        require!((m, n) == (rows, cols), argument, "it is {m} × {n}, but must be {rows} × {cols}");
-        require!(std::ptr::eq(self.grid, grid), argument, "it belongs to another grid");
-        Ok(())
+        self.distribution().check_size(argument, size, grid)
     }
 
+    /// Checks that an argument is square, and returns its order.
     pub(crate) fn check_square(&self, argument: &'static str) -> Result<usize> {
-        let (m, n) = (self.rows(), self.cols());
-        require!(m == n, argument, "it is {m} × {n}, but must be square");
-        Ok(n)
+        self.distribution().check_square(argument)
+    }
+
+    fn distribution(&self) -> Distribution<'a> {
+        Distribution { grid: self.grid, rows: self.rows, cols: self.cols }
     }
 }
 
 impl<T: Field> MatRef<'_, T> {
-    /// The complex conjugate.
+    /// Views the complex conjugate. No data move.
     pub fn conjugate(self) -> Self {
         Self { local: self.local.conjugate(), ..self }
     }
 
-    /// `Aᴴ`.
+    /// Views `Aᴴ`. No data move.
     pub fn adjoint(self) -> Self {
         self.transpose().conjugate()
     }
@@ -185,24 +186,14 @@ impl<T: Field> MatMut<'_, T> {
     }
 }
 
-/// It is the same on every rank.
+/// A view prints the same text on every rank, so the ranks can compare their arguments by it.
 impl<T: Field, A> fmt::Debug for View<'_, T, A> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "{} × {} {} in blocks of {}",
-            self.rows(),
-            self.cols(),
-            T::PRECISION,
-            self.block_size()
-        )?;
-        let is_turned =
-            self.grid.axes(0, 0, 1).is_ok_and(|[rows, _]| rows.group != self.rows.group);
-        if is_turned { write!(f, ", transposed") } else { Ok(()) }
+        self.distribution().describe(T::PRECISION, f)
     }
 }
 
-/// One triangle of a square matrix. The other is never used or changed.
+/// One triangle of a square distributed matrix. The other triangle is never used or changed.
 #[derive(Clone, Copy)]
 pub struct Triangle<'a, T, A> {
     pub(crate) view: View<'a, T, A>,
@@ -216,7 +207,7 @@ impl<'a, T: Field, A> Triangle<'a, T, A> {
         Self { unit: true, ..self }
     }
 
-    /// The same elements as the other triangle of `Aᵀ`.
+    /// Views the transpose, in which these elements are the opposite triangle.
     pub fn transpose(self) -> Self {
         Self { view: self.view.transpose(), uplo: self.uplo.flip(), ..self }
     }
@@ -226,20 +217,21 @@ impl<'a, T: Field, A> Triangle<'a, T, A> {
         Triangle { view: self.view.rb(), uplo: self.uplo, unit: self.unit }
     }
 
-    /// The same kind of triangle of a local square.
+    /// Views a local square as a triangle with this one's side and kind of diagonal.
     pub(crate) fn of<'b, B>(&self, square: view::View<'b, T, B>) -> view::Triangle<'b, T, B> {
         if self.unit { square.triangle(self.uplo).unit() } else { square.triangle(self.uplo) }
     }
 
-    /// Checks a triangle of a Hermitian matrix or of its Cholesky factor, and gives its order.
-    pub(crate) fn check_whole(&self, argument: &'static str) -> Result<usize> {
+    /// Checks that a triangle is square and has a stored diagonal, as a Hermitian matrix or its
+    /// Cholesky factor must, and returns its order.
+    pub(crate) fn check_non_unit(&self, argument: &'static str) -> Result<usize> {
         require!(!self.unit, argument, "its diagonal is needed, so it cannot be a unit one");
         self.view.check_square(argument)
     }
 }
 
 impl<T: Field> TriRef<'_, T> {
-    /// The same elements as the other triangle of `Aᴴ`.
+    /// Views the conjugate transpose, in which these elements are the opposite triangle.
     pub fn adjoint(self) -> Self {
         Self { view: self.view.conjugate(), ..self }.transpose()
     }

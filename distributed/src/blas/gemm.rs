@@ -1,15 +1,18 @@
-//! Products, as sums of the outer products of panels that go to where the result lies.
+//! Matrix products by SUMMA, as in PBLAS's `pdgemm` and `pdsyrk`.
+//!
+//! `C` stays where it is. Step `k` broadcasts block column `k` of `A` and block row `k` of `B`, and
+//! each rank adds their product to its part of `C`.
 
 use std::cell::RefCell;
 
 use tessal_core::{Field, Queue, Result, Uplo, blas};
 
 use crate::axis::Axis;
-use crate::rank::Rank;
-use crate::slot::Slot;
-use crate::spread::Spreader;
-use crate::stairs::lower_stairs;
-use crate::sweep::{Steps, sweep};
+use crate::endpoint::Endpoint;
+use crate::look_ahead::{BlockAlgorithm, run_with_look_ahead};
+use crate::message_buffer::MessageBuffer;
+use crate::panel_broadcast::PanelBroadcast;
+use crate::triangle_blocks::lower_triangle_blocks;
 use crate::{MatMut, MatRef, TriMut};
 
 /// `C = α A B + β C`, where `A` is `m × k` and `B` is `k × n`.
@@ -19,7 +22,7 @@ pub fn gemm<T: Field>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<T
     grid.call(&format!("gemm({alpha:?}; {a:?}; {b:?}; {beta:?}; {c:?})"), || {
         b.check("b", [a.cols(), b.cols()], &a)?;
         c.check("c", [a.rows(), b.cols()], &a)?;
-        multiply(alpha, [a, b.adjoint()], beta, c, false)
+        multiply(alpha, [a, b.adjoint()], beta, c, Part::Whole)
     })
 }
 
@@ -28,40 +31,52 @@ pub fn gemm<T: Field>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<T
 pub fn herk<T: Field>(alpha: T::Real, a: MatRef<T>, beta: T::Real, c: TriMut<T>) -> Result<()> {
     let grid = a.grid;
     grid.call(&format!("herk({alpha:?}; {a:?}; {beta:?}; {c:?})"), || {
-        c.check_whole("c")?;
+        c.check_non_unit("c")?;
         c.view.check("c", [a.rows(); 2], &a)?;
         let (a, c) =
             if c.uplo == Uplo::Lower { (a, c.view) } else { (a.conjugate(), c.view.transpose()) };
-        multiply(T::from_real(alpha), [a, a], T::from_real(beta), c, true)
+        multiply(T::from_real(alpha), [a, a], T::from_real(beta), c, Part::Lower)
     })
 }
 
-/// `C = α A Bᴴ + β C`, on all of `C` or its lower triangle.
+/// The elements of `C` that a product updates.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Whole,
+    Lower,
+}
+
+/// Computes `C = α A Bᴴ + β C`, on all of `C` or its lower triangle.
 fn multiply<T: Field>(
     alpha: T,
     [a, b]: [MatRef<T>; 2],
     beta: T,
     c: MatMut<T>,
-    is_lower: bool,
+    part: Part,
 ) -> Result<()> {
     let (queue, axes) = (c.grid.queue(), c.axes());
-    let spreaders =
-        RefCell::new([Spreader::new(queue, a, c.rows)?, Spreader::new(queue, b, c.cols)?]);
+    let broadcasts = RefCell::new([
+        PanelBroadcast::new(queue, a, c.rows)?,
+        PanelBroadcast::new(queue, b, c.cols)?,
+    ]);
     let inner = if alpha == T::ZERO { a.cols.leading(0) } else { a.cols };
-    sweep(c, &Product { alpha, factors: [a, b], beta, inner, axes, is_lower, spreaders })
+    run_with_look_ahead(c, &Summa { alpha, factors: [a, b], beta, inner, axes, part, broadcasts })
 }
 
-/// The two panels of an outer product `L Rᴴ`: for the last local rows of a matrix, and for its last local columns.
-pub struct Factors<T> {
-    pub left: Slot<T>,
-    pub right: Slot<T>,
+/// The two panels of an update `L Rᴴ` to the trailing part of a matrix.
+pub struct OuterProduct<T> {
+    /// The rows of `L` that match this rank's trailing rows.
+    pub left: MessageBuffer<T>,
+    /// The rows of `R` that match this rank's trailing columns.
+    pub right: MessageBuffer<T>,
 }
 
-impl<T: Field> Factors<T> {
+impl<T: Field> OuterProduct<T> {
+    /// Allocates panels of `width` columns for a matrix with these axes.
     pub fn new(queue: &Queue, [rows, cols]: [Axis; 2], width: usize) -> Result<Self> {
         Ok(Self {
-            left: Slot::new(queue, rows.held(), width)?,
-            right: Slot::new(queue, cols.held(), width)?,
+            left: MessageBuffer::new(queue, rows.local_len(), width)?,
+            right: MessageBuffer::new(queue, cols.local_len(), width)?,
         })
     }
 
@@ -74,13 +89,14 @@ impl<T: Field> Factors<T> {
         mut c: tessal_core::MatMut<T>,
         first: usize,
     ) -> Result<()> {
-        let (top, left) = (axes[0].held() - self.left.rows(), axes[1].held() - self.right.rows());
-        for stair in lower_stairs(axes, first..first + c.cols()) {
-            let (rows, cols, inner) = (stair.rows, stair.cols, 0..self.left.cols());
+        let (top, left) =
+            (axes[0].local_len() - self.left.rows(), axes[1].local_len() - self.right.rows());
+        for piece in lower_triangle_blocks(axes, first..first + c.cols()) {
+            let (rows, cols, inner) = (piece.rows, piece.cols, 0..self.left.cols());
             let l = self.left.view().block(rows.start - top..rows.end - top, inner.clone())?;
             let r = self.right.view().block(cols.start - left..cols.end - left, inner)?;
             let c = c.rb_mut().block(rows, cols.start - first..cols.end - first)?;
-            match stair.is_triangle {
+            match piece.is_triangle {
                 true => blas::herkx(queue, alpha, l, r, beta.real(), c.lower()),
                 false => blas::gemm(queue, alpha, l, r.adjoint(), beta, c),
             }?;
@@ -89,42 +105,59 @@ impl<T: Field> Factors<T> {
     }
 }
 
-struct Product<'a, T> {
+/// The steps of `C = α A Bᴴ + β C`.
+struct Summa<'a, T> {
     alpha: T,
+    /// `A` and `B`.
     factors: [MatRef<'a, T>; 2],
     beta: T,
+    /// The columns of `A` and `B`, over which the sum runs. It is empty if `α` is zero.
     inner: Axis,
+    /// The axes of `C`.
     axes: [Axis; 2],
-    is_lower: bool,
-    spreaders: RefCell<[Spreader<T>; 2]>,
+    part: Part,
+    broadcasts: RefCell<[PanelBroadcast<T>; 2]>,
 }
 
-impl<T: Field> Steps<T> for Product<'_, T> {
-    /// With the factor of what `C` holds before.
-    type Panel = (Factors<T>, T);
+impl<T: Field> BlockAlgorithm<T> for Summa<'_, T> {
+    /// The step's two panels, and the factor of `C`: `β` in the first step, and one after it.
+    type Panel = (OuterProduct<T>, T);
 
-    /// An empty sum still takes a step, for `β`.
-    fn count(&self) -> usize {
+    /// Counts the blocks of the sum. An empty sum still takes one step, which applies `β`.
+    fn step_count(&self) -> usize {
         self.inner.blocks().max(1)
     }
 
     fn new_panel(&self, queue: &Queue) -> Result<Self::Panel> {
-        Ok((Factors::new(queue, self.axes, self.inner.width())?, T::ONE))
+        Ok((OuterProduct::new(queue, self.axes, self.inner.width())?, T::ONE))
     }
 
+    /// Broadcasts `L = A(:, k)` to the rows of `C`, and `R = B(:, k)` to its columns.
     fn make_panel(
         &self,
-        rank: Rank,
+        endpoint: Endpoint,
         step: usize,
         _: tessal_core::MatMut<T>,
         (factors, beta): &mut Self::Panel,
     ) -> Result<()> {
         *beta = if step == 0 { self.beta } else { T::ONE };
-        let ([a, b], [of_a, of_b]) = (self.factors, &mut *self.spreaders.borrow_mut());
-        of_a.spread(rank, a, [0..a.rows(), self.inner.span(step)], &mut factors.left)?;
-        of_b.spread(rank, b, [0..b.rows(), self.inner.span(step)], &mut factors.right)
+        let ([a, b], [broadcast_a, broadcast_b]) =
+            (self.factors, &mut *self.broadcasts.borrow_mut());
+        broadcast_a.broadcast(
+            endpoint,
+            a,
+            [0..a.rows(), self.inner.block_range(step)],
+            &mut factors.left,
+        )?;
+        broadcast_b.broadcast(
+            endpoint,
+            b,
+            [0..b.rows(), self.inner.block_range(step)],
+            &mut factors.right,
+        )
     }
 
+    /// `C = α L Rᴴ + β C`, by a local gemm, or by gemm and herkx on the blocks of a triangle.
     fn update(
         &self,
         queue: &Queue,
@@ -133,7 +166,7 @@ impl<T: Field> Steps<T> for Product<'_, T> {
         c: tessal_core::MatMut<T>,
         first: usize,
     ) -> Result<()> {
-        if self.is_lower {
+        if self.part == Part::Lower {
             return factors.add_lower(queue, [self.alpha, *beta], self.axes, c, first);
         }
         let right = factors.right.view().block(first..first + c.cols(), 0..factors.right.cols())?;

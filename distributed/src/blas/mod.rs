@@ -6,7 +6,7 @@ mod trsm;
 
 pub use copy::copy;
 pub(crate) use copy::hermitian;
-pub(crate) use gemm::Factors;
+pub(crate) use gemm::OuterProduct;
 pub use gemm::{gemm, herk};
-pub(crate) use trsm::{Column, on_the_left};
+pub(crate) use trsm::{BlockColumn, TriangularOp, on_the_left};
 pub use trsm::{trmm, trsm};

@@ -1,4 +1,7 @@
-//! Solves and products with a triangular matrix, a block column at a time.
+//! Solves and products with a triangular matrix, one block column at a time, as in PBLAS's `pdtrsm`
+//! and `pdtrmm`.
+//!
+//! A matrix on the right is taken as its transpose on the left, since `X A = (Aᵀ Xᵀ)ᵀ`.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -7,26 +10,36 @@ use tessal_core::blas::{self, Side};
 use tessal_core::{Field, Queue, Result, Uplo};
 
 use crate::axis::Axis;
-use crate::rank::Rank;
-use crate::slot::Slot;
-use crate::spread::Spreader;
-use crate::sweep::{Row, Steps, sweep};
+use crate::endpoint::Endpoint;
+use crate::look_ahead::{BlockAlgorithm, BlockRow, run_with_look_ahead};
+use crate::message_buffer::MessageBuffer;
+use crate::panel_broadcast::PanelBroadcast;
 use crate::{MatMut, TriRef, View};
 
 /// Overwrites `B` with `X`, where `A X = α B` or `X A = α B` and `A` is square and triangular.
 #[doc(alias("pstrsm", "pdtrsm", "pctrsm", "pztrsm"))]
 pub fn trsm<T: Field>(side: Side, alpha: T, a: TriRef<T>, b: MatMut<T>) -> Result<()> {
-    triangular(true, side, alpha, a, b)
+    triangular(TriangularOp::Solve, side, alpha, a, b)
 }
 
 /// `B = α A B` or `B = α B A`, where `A` is square and triangular.
 #[doc(alias("pstrmm", "pdtrmm", "pctrmm", "pztrmm"))]
 pub fn trmm<T: Field>(side: Side, alpha: T, a: TriRef<T>, b: MatMut<T>) -> Result<()> {
-    triangular(false, side, alpha, a, b)
+    triangular(TriangularOp::Multiply, side, alpha, a, b)
 }
 
+/// What is done with a triangular matrix.
+#[derive(Clone, Copy, PartialEq)]
+pub enum TriangularOp {
+    /// `B = A⁻¹ B`.
+    Solve,
+    /// `B = A B`.
+    Multiply,
+}
+
+/// Checks the arguments of [`trsm`] or [`trmm`], scales `B` by `α`, and runs the steps.
 fn triangular<T: Field>(
-    solves: bool,
+    operation: TriangularOp,
     side: Side,
     alpha: T,
     a: TriRef<T>,
@@ -34,7 +47,10 @@ fn triangular<T: Field>(
 ) -> Result<()> {
     let grid = b.grid;
     grid.call(
-        &format!("{}({side:?}; {alpha:?}; {a:?}; {b:?})", if solves { "trsm" } else { "trmm" }),
+        &format!(
+            "{}({side:?}; {alpha:?}; {a:?}; {b:?})",
+            if operation == TriangularOp::Solve { "trsm" } else { "trmm" }
+        ),
         || {
             let order = a.view.check_square("a")?;
             let (mut b, queue) = (on_the_left(side, "b", order, b, &a.view)?, grid.queue());
@@ -45,13 +61,15 @@ fn triangular<T: Field>(
                 blas::scal(queue, alpha, b.local.rb_mut())?;
             }
             let a = if side == Side::Left { a } else { a.transpose() };
-            let (rows, spreader) = (b.rows, RefCell::new(Spreader::new(queue, a.view, b.rows)?));
-            sweep(b, &Substitution { a, solves, rows, spreader })
+            let (rows, broadcast) =
+                (b.rows, RefCell::new(PanelBroadcast::new(queue, a.view, b.rows)?));
+            run_with_look_ahead(b, &TriangularSteps { a, operation, rows, broadcast })
         },
     )
 }
 
-/// Checks that a matrix of an order can multiply `x` from a side. It gives `x`, transposed if that is the right.
+/// Checks that a matrix of an order can multiply `x` from a side. It returns `x`, transposed if
+/// that side is the right.
 pub fn on_the_left<'a, T: Field, A>(
     side: Side,
     argument: &'static str,
@@ -65,22 +83,29 @@ pub fn on_the_left<'a, T: Field, A>(
     }
 }
 
-/// A rank's rows of a block column of a triangle.
-pub struct Column<T> {
-    pub slot: Slot<T>,
-    /// The indices of its diagonal block.
+/// This rank's rows of block column `k` of a triangular matrix `A`.
+pub struct BlockColumn<T> {
+    pub buffer: MessageBuffer<T>,
+    /// The global indices of the diagonal block `A(k, k)`.
     pub span: Range<usize>,
     rows: Axis,
     uplo: Uplo,
     unit: bool,
 }
 
-impl<T: Field> Column<T> {
+impl<T: Field> BlockColumn<T> {
     pub fn new(queue: &Queue, rows: Axis, width: usize, uplo: Uplo, unit: bool) -> Result<Self> {
-        Ok(Self { slot: Slot::new(queue, rows.held(), width)?, span: 0..0, rows, uplo, unit })
+        Ok(Self {
+            buffer: MessageBuffer::new(queue, rows.local_len(), width)?,
+            span: 0..0,
+            rows,
+            uplo,
+            unit,
+        })
     }
 
-    /// The rows that it has, and those off its diagonal block.
+    /// Returns the global rows of the block column that lie in the triangle: with the diagonal
+    /// block, and without it.
     pub fn extent(&self) -> [Range<usize>; 2] {
         match self.uplo {
             Uplo::Lower => [self.span.start..self.rows.len, self.span.end..self.rows.len],
@@ -88,18 +113,23 @@ impl<T: Field> Column<T> {
         }
     }
 
+    /// Views this rank's part of some global rows.
     fn part(&self, rows: Range<usize>) -> Result<tessal_core::MatRef<'_, T>> {
-        let (own, first) = (self.rows.local(rows), self.rows.before(self.extent()[0].start));
-        self.slot.view().block(own.start - first..own.end - first, 0..self.span.len())
+        let (local_rows, first) =
+            (self.rows.local(rows), self.rows.count_before(self.extent()[0].start));
+        self.buffer
+            .view()
+            .block(local_rows.start - first..local_rows.end - first, 0..self.span.len())
     }
 
-    /// Solves or multiplies with the diagonal block. All ranks get those rows of `c`: as solved for, or as they were.
+    /// Computes `C(k, :) = A(k, k)⁻¹ C(k, :)` or `C(k, :) = A(k, k) C(k, :)`, and broadcasts that
+    /// block row down the grid into `row`: after a solve, but before a product.
     pub fn prepare(
         &self,
-        rank: Rank,
-        solves: bool,
+        endpoint: Endpoint,
+        operation: TriangularOp,
         c: tessal_core::MatMut<T>,
-        row: &mut Slot<T>,
+        row: &mut MessageBuffer<T>,
     ) -> Result<()> {
         row.resize(self.span.len(), c.cols());
         if self.rows.owns(self.span.start) {
@@ -108,91 +138,103 @@ impl<T: Field> Column<T> {
                 c.block(self.rows.local(self.span.clone()), 0..cols)?,
                 if self.unit { triangle.unit() } else { triangle },
             );
-            if solves {
-                rank.work(|queue| blas::trsm(queue, Side::Left, T::ONE, triangle, c.rb_mut()));
-                row.load(rank, c.rb());
+            if operation == TriangularOp::Solve {
+                endpoint
+                    .compute(|queue| blas::trsm(queue, Side::Left, T::ONE, triangle, c.rb_mut()));
+                row.load(endpoint, c.rb());
             } else {
-                row.load(rank, c.rb());
-                rank.work(|queue| blas::trmm(queue, Side::Left, T::ONE, triangle, c));
+                row.load(endpoint, c.rb());
+                endpoint.compute(|queue| blas::trmm(queue, Side::Left, T::ONE, triangle, c));
             }
         }
-        rank.broadcast(self.rows.group, self.rows.owner(self.span.start), row)
+        endpoint.broadcast(self.rows.group, self.rows.owner(self.span.start), row)
     }
 
-    /// Adds its product with that row to the other rows of `c`, or for a solve subtracts it.
+    /// Computes `C(i, :) -= A(i, k) row` for a solve, or `+=` for a product, in every block row `i`
+    /// of the triangle but `k`.
     pub fn update(
         &self,
         queue: &Queue,
-        solves: bool,
+        operation: TriangularOp,
         row: tessal_core::MatRef<T>,
         c: tessal_core::MatMut<T>,
     ) -> Result<()> {
         let ([_, others], cols) = (self.extent(), c.cols());
         let c = c.block(self.rows.local(others.clone()), 0..cols)?;
-        blas::gemm(queue, if solves { -T::ONE } else { T::ONE }, self.part(others)?, row, T::ONE, c)
+        blas::gemm(
+            queue,
+            if operation == TriangularOp::Solve { -T::ONE } else { T::ONE },
+            self.part(others)?,
+            row,
+            T::ONE,
+            c,
+        )
     }
 }
 
-struct Substitution<'a, T> {
+/// The steps of `B = A⁻¹ B` or `B = A B`.
+struct TriangularSteps<'a, T> {
     a: TriRef<'a, T>,
-    solves: bool,
-    /// Those of `B`.
+    operation: TriangularOp,
+    /// The row axis of `B`.
     rows: Axis,
-    spreader: RefCell<Spreader<T>>,
+    broadcast: RefCell<PanelBroadcast<T>>,
 }
 
-impl<T: Field> Steps<T> for Substitution<'_, T> {
-    type Panel = Column<T>;
+impl<T: Field> BlockAlgorithm<T> for TriangularSteps<'_, T> {
+    type Panel = BlockColumn<T>;
 
-    fn count(&self) -> usize {
+    fn step_count(&self) -> usize {
         self.rows.blocks()
     }
 
-    fn height(&self) -> usize {
+    fn block_row_height(&self) -> usize {
         self.rows.width()
     }
 
-    fn new_panel(&self, queue: &Queue) -> Result<Column<T>> {
-        Column::new(queue, self.rows, self.rows.width(), self.a.uplo, self.a.unit)
+    fn new_panel(&self, queue: &Queue) -> Result<BlockColumn<T>> {
+        BlockColumn::new(queue, self.rows, self.rows.width(), self.a.uplo, self.a.unit)
     }
 
+    /// Broadcasts the step's block column of `A` to the ranks that hold the same rows of `B`.
     fn make_panel(
         &self,
-        rank: Rank,
+        endpoint: Endpoint,
         step: usize,
         _: tessal_core::MatMut<T>,
-        column: &mut Column<T>,
+        column: &mut BlockColumn<T>,
     ) -> Result<()> {
         // A solve needs rows that are finished, and a product rows that are untouched.
-        let is_forward = self.solves == (self.a.uplo == Uplo::Lower);
-        column.span = self.rows.span(if is_forward { step } else { self.count() - 1 - step });
+        let is_forward = (self.operation == TriangularOp::Solve) == (self.a.uplo == Uplo::Lower);
+        column.span =
+            self.rows.block_range(if is_forward { step } else { self.step_count() - 1 - step });
         let [rows, _] = column.extent();
-        self.spreader.borrow_mut().spread(
-            rank,
+        self.broadcast.borrow_mut().broadcast(
+            endpoint,
             self.a.view,
             [rows, column.span.clone()],
-            &mut column.slot,
+            &mut column.buffer,
         )
     }
 
     fn prepare(
         &self,
-        rank: Rank,
-        column: &Column<T>,
+        endpoint: Endpoint,
+        column: &BlockColumn<T>,
         c: tessal_core::MatMut<T>,
-        row: &mut Row<T>,
+        row: &mut BlockRow<T>,
     ) -> Result<()> {
-        column.prepare(rank, self.solves, c, &mut row.ready)
+        column.prepare(endpoint, self.operation, c, &mut row.ready)
     }
 
     fn update(
         &self,
         queue: &Queue,
-        column: &Column<T>,
+        column: &BlockColumn<T>,
         row: tessal_core::MatRef<T>,
         c: tessal_core::MatMut<T>,
         _: usize,
     ) -> Result<()> {
-        column.update(queue, self.solves, row, c)
+        column.update(queue, self.operation, row, c)
     }
 }

@@ -1,4 +1,6 @@
-//! Estimates of `1 / (‖A‖ ‖A⁻¹‖)`. Rank 0 chooses the trial vectors, and all ranks solve for them.
+//! Estimates of `1 / (‖A‖ ‖A⁻¹‖)`, as in ScaLAPACK's `pdgecon`, `pdpocon` and `pdtrcon`.
+//!
+//! Rank 0 chooses the trial vectors, as `pdlacon` does, and all ranks solve for them.
 
 use tessal_core::blas::Side;
 use tessal_core::internal::{estimate_condition, is_infinity};
@@ -11,29 +13,36 @@ use super::potrs;
 use crate::blas::{copy, trsm};
 use crate::{MatMut, MatRef, Matrix, TriRef, View};
 
-/// Estimates the reciprocal of the condition number in the 1-norm or the infinity norm, from the factors that [`getrf`](super::getrf()) gave and that
-/// [`norm`](super::norm()) of the matrix before.
+/// Estimates the reciprocal condition number of `A` in the 1-norm or the infinity norm, from the
+/// factors that [`getrf`](super::getrf()) gave. `a_norm` is that [`norm`](super::norm()) of `A`,
+/// taken before it was factored.
 #[doc(alias("psgecon", "pdgecon", "pcgecon", "pzgecon"))]
 pub fn gecon<T: Field>(norm: Norm, lu: MatRef<T>, a_norm: T::Real) -> Result<T::Real> {
     lu.grid.call(&format!("gecon({norm:?}; {lu:?})"), || {
         lu.check_square("lu")?;
-        let flip = is_infinity(norm)?;
+        let is_infinity_norm = is_infinity(norm)?;
         estimate(lu, a_norm, &|adjoint, x| {
-            solve_factors(if adjoint != flip { Transpose::Adjoint } else { Transpose::No }, lu, x)
+            solve_factors(
+                if adjoint != is_infinity_norm { Transpose::Adjoint } else { Transpose::No },
+                lu,
+                x,
+            )
         })
     })
 }
 
-/// As [`gecon`], from the triangle that [`potrf`](super::potrf()) gave.
+/// Estimates the reciprocal condition number of a positive definite `A` in the 1-norm, from the
+/// triangle that [`potrf`](super::potrf()) gave and from `a_norm = ‖A‖₁`.
 #[doc(alias("pspocon", "pdpocon", "pcpocon", "pzpocon"))]
 pub fn pocon<T: Field>(factor: TriRef<T>, a_norm: T::Real) -> Result<T::Real> {
     factor.view.grid.call(&format!("pocon({factor:?})"), || {
-        factor.check_whole("factor")?;
+        factor.check_non_unit("factor")?;
         estimate(factor.view, a_norm, &|_, x| potrs(factor, x))
     })
 }
 
-/// As [`gecon`], for a square triangular matrix, whose norm it finds itself.
+/// Estimates the reciprocal condition number of a square triangular matrix in the 1-norm or the
+/// infinity norm.
 #[doc(alias("pstrcon", "pdtrcon", "pctrcon", "pztrcon"))]
 pub fn trcon<T: Field>(norm: Norm, a: TriRef<T>) -> Result<T::Real> {
     a.view.grid.call(&format!("trcon({norm:?}; {a:?})"), || {
@@ -45,6 +54,8 @@ pub fn trcon<T: Field>(norm: Norm, a: TriRef<T>) -> Result<T::Real> {
     })
 }
 
+/// Estimates `1 / (a_norm ‖A⁻¹‖₁)`. `solve(false, X)` must overwrite `X` with `A⁻¹ X`, and
+/// `solve(true, X)` with `A⁻ᴴ X`. Only the layout of `a` is used.
 fn estimate<T: Field>(
     a: MatRef<T>,
     a_norm: T::Real,
@@ -55,9 +66,9 @@ fn estimate<T: Field>(
     let (a_norm, mut rcond) = (scalar()?, scalar()?);
     // The other ranks go through the same steps on vectors that mean nothing.
     estimate_condition(queue, a.rows(), a_norm.view(), rcond.view_mut(), |adjoint, trials| {
-        let axes = grid.slabs(a.rows(), trials.cols(), usize::MAX);
+        let axes = grid.column_axes(a.rows(), trials.cols(), usize::MAX);
         let mut x = Matrix::unwritten(grid, [a.rows, a.cols.leading(trials.cols())])?;
-        let whole = View::over(grid, axes, trials.split_cols(axes[1].held())?.0);
+        let whole = View::over(grid, axes, trials.split_cols(axes[1].local_len())?.0);
         copy(whole.rb(), x.view_mut())?;
         solve(adjoint, x.view_mut())?;
         copy(x.view(), whole)

@@ -1,4 +1,4 @@
-//! The first pivot that fails, on whichever rank.
+//! Finding the first pivot that failed in a factorization, on whichever rank it lies.
 
 use std::cell::RefCell;
 
@@ -8,11 +8,13 @@ use tessal_core::{Error, Queue, Result};
 
 use crate::Grid;
 
-/// The status of each panel that this rank has factored, with its first pivot. None is read until the end.
+/// The status of each panel that this rank has factored, with the global index of the panel's first
+/// pivot. Reading a status waits, so none is read until the end.
 #[derive(Default)]
 pub struct Failures(RefCell<Vec<(usize, Status)>>);
 
 impl Failures {
+    /// Runs `factor` on the panel that starts at pivot `first`, and keeps its status.
     pub fn record(
         &self,
         queue: &Queue,
@@ -23,17 +25,18 @@ impl Failures {
         factor(&mut status).map(|()| self.0.borrow_mut().push((first, status)))
     }
 
-    /// It fails on one rank only, and so belongs in a call.
+    /// Returns the error of the first pivot that failed, on the rank that holds it, and `Ok` on the
+    /// others. It must run inside [`Grid::call`], which passes that error to all ranks.
     pub fn check(self, grid: &Grid) -> Result<()> {
         let check = |(first, status): &(usize, Status)| {
             status.check(grid.queue()).map_err(|error| shifted(error, 0, *first))
         };
-        let own = self.0.borrow().iter().try_for_each(check);
-        let pivot = match own {
+        let outcome = self.0.borrow().iter().try_for_each(check);
+        let pivot = match outcome {
             Ok(()) => usize::MAX,
             Err(Error::Singular { pivot, .. } | Error::NotPositiveDefinite { pivot, .. }) => pivot,
-            Err(_) => return own,
+            Err(_) => return outcome,
         };
-        if grid.gather(&[pivot])?.iter().all(|theirs| theirs[0] >= pivot) { own } else { Ok(()) }
+        if grid.gather(&[pivot])?.iter().all(|other| other[0] >= pivot) { outcome } else { Ok(()) }
     }
 }

@@ -1,4 +1,4 @@
-//! QR, and least squares at full rank.
+//! QR and least squares at full rank, as in ScaLAPACK's `pdgeqrf` and `pdgels`.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -11,12 +11,13 @@ use tessal_core::{Field, Queue, Result, Scalar};
 
 use super::failures::Failures;
 use super::ormqr::{conjugates, ormqr};
-use super::range::{bring_into_range, multiply, multiply_upper};
-use super::reflectors::{Reflectors, Tree};
+use super::reflectors::Reflectors;
+use super::scaling::{bring_into_range, multiply, multiply_upper};
+use super::tsqr::Tsqr;
 use crate::axis::Axis;
 use crate::blas::trsm;
-use crate::rank::Rank;
-use crate::sweep::{Row, Steps, sweep};
+use crate::endpoint::Endpoint;
+use crate::look_ahead::{BlockAlgorithm, BlockRow, run_with_look_ahead};
 use crate::{MatMut, MatRef};
 
 /// Factors an `m × n` matrix as `A = Q R`. The upper triangle becomes `R`, and the reflectors of `Q` lie under it, with their
@@ -35,9 +36,9 @@ pub fn geqrf<T: Field>(mut a: MatMut<T>, tau: &mut [T]) -> Result<()> {
             tau.len(),
             cols.len
         );
-        let tree = RefCell::new(Tree::new(grid.queue(), rows, cols.width())?);
+        let tsqr = RefCell::new(Tsqr::new(grid.queue(), rows, cols.width())?);
         let factor = bring_into_range(a.rb_mut())?;
-        sweep(a.rb_mut(), &Qr { rows, cols, tau: RefCell::new(tau), tree })?;
+        run_with_look_ahead(a.rb_mut(), &Qr { rows, cols, tau: RefCell::new(tau), tsqr })?;
         multiply_upper(T::Real::ONE / factor, a)
     })
 }
@@ -66,13 +67,13 @@ pub fn geqrs<T: Field>(
         };
         let r = qr.leading(n, n)?.upper();
         if transpose == Transpose::No {
-            // X = R⁻¹ Qᴴ B
+            // X = R⁻¹ Qᴴ B (pdormqr, pdtrsm)
             ormqr(Side::Left, Transpose::Adjoint, qr, &tau, b.rb_mut())?;
             return trsm(Side::Left, T::ONE, r, b.leading(n, cols)?);
         }
-        // X = Q [R⁻ᴴ B; 0]
+        // X = Q [R⁻ᴴ B; 0] (pdtrsm, pdormqr)
         trsm(Side::Left, T::ONE, r.adjoint(), b.rb_mut().leading(n, cols)?)?;
-        fill(grid.queue(), T::ZERO, b.local.rb_mut().split_rows(b.rows.before(n))?.1)?;
+        fill(grid.queue(), T::ZERO, b.local.rb_mut().split_rows(b.rows.count_before(n))?.1)?;
         ormqr(Side::Left, Transpose::No, qr, &tau, b)
     })
 }
@@ -82,24 +83,26 @@ pub fn geqrs<T: Field>(
 #[doc(alias("psgels", "pdgels", "pcgels", "pzgels"))]
 pub fn gels<T: Field>(a: MatMut<T>, mut b: MatMut<T>) -> Result<()> {
     b.grid.call("gels", || {
-        let (m, n, sides) = (a.rows(), a.cols(), b.cols());
+        let (m, n, nrhs) = (a.rows(), a.cols(), b.cols());
         let (mut tall, transpose) =
             if a.rows() < a.cols() { (a.transpose(), Transpose::Yes) } else { (a, Transpose::No) };
         b.check("b", [tall.rows(), b.cols()], &tall)?;
         let mut tau = vec![T::ZERO; tall.cols()];
-        let of_a = bring_into_range(tall.rb_mut())?;
-        let of_b = bring_into_range(b.rb_mut().leading(m, sides)?)?;
+        let a_scale = bring_into_range(tall.rb_mut())?;
+        let b_scale = bring_into_range(b.rb_mut().leading(m, nrhs)?)?;
         geqrf(tall.rb_mut(), &mut tau)?;
         geqrs(transpose, tall.rb(), &tau, b.rb_mut())?;
-        multiply(T::Real::ONE / of_b, b.rb_mut(), n..m.max(n))?;
-        multiply(of_a / of_b, b, 0..n)
+        // Undo the scaling: of the residual's rows under X, and then of X.
+        multiply(T::Real::ONE / b_scale, b.rb_mut(), n..m.max(n))?;
+        multiply(a_scale / b_scale, b, 0..n)
     })
 }
 
+/// Returns an error that names the first zero on the diagonal of `R`, if there is one.
 fn check_diagonal<T: Field>(MatRef { grid, rows, cols, local }: MatRef<T>) -> Result<()> {
     let failures = Failures::default();
     for span in (0..cols.blocks())
-        .map(|block| cols.span(block))
+        .map(|block| cols.block_range(block))
         .filter(|span| rows.owns(span.start) && cols.owns(span.start))
     {
         let block = local.block(rows.local(span.clone()), cols.local(span.clone()))?;
@@ -110,62 +113,67 @@ fn check_diagonal<T: Field>(MatRef { grid, rows, cols, local }: MatRef<T>) -> Re
     grid.together(|| failures.check(grid))
 }
 
+/// The steps of `A = Q R`.
 struct Qr<'a, T> {
     rows: Axis,
-    /// Those that get reflectors.
+    /// The first `min(m, n)` columns, which get reflectors.
     cols: Axis,
     tau: RefCell<&'a mut [T]>,
-    tree: RefCell<Tree<T>>,
+    tsqr: RefCell<Tsqr<T>>,
 }
 
-impl<T: Field> Steps<T> for Qr<'_, T> {
+impl<T: Field> BlockAlgorithm<T> for Qr<'_, T> {
     type Panel = Reflectors<T>;
 
-    fn count(&self) -> usize {
+    fn step_count(&self) -> usize {
         self.cols.blocks()
     }
 
-    fn height(&self) -> usize {
+    fn block_row_height(&self) -> usize {
         self.cols.width()
     }
 
-    fn source(&self, step: usize) -> Range<usize> {
-        self.cols.span(step)
+    fn panel_source(&self, step: usize) -> Range<usize> {
+        self.cols.block_range(step)
     }
 
     fn new_panel(&self, queue: &Queue) -> Result<Reflectors<T>> {
-        Reflectors::new(queue, self.rows, self.height())
+        Reflectors::new(queue, self.rows, self.block_row_height())
     }
 
+    /// Factors `[A11; A21] = Q [R11; 0]`, with `Q = I − V T Vᴴ` (`pdgeqr2`, `pdlarft`).
     fn make_panel(
         &self,
-        rank: Rank,
+        endpoint: Endpoint,
         step: usize,
         source: tessal_core::MatMut<T>,
         q: &mut Reflectors<T>,
     ) -> Result<()> {
-        let span = self.source(step);
+        let span = self.panel_source(step);
         let tau = &mut self.tau.borrow_mut()[span.clone()];
         q.factor(
-            rank,
-            &mut self.tree.borrow_mut(),
-            (self.cols, span.clone()),
+            endpoint,
+            &mut self.tsqr.borrow_mut(),
+            self.cols,
+            span.clone(),
             span.start,
             source,
             tau,
         )
     }
 
+    /// `W = Tᴴ Vᴴ C`, the first half of `pdlarfb`.
     fn prepare(
         &self,
-        rank: Rank,
+        endpoint: Endpoint,
         q: &Reflectors<T>,
         c: tessal_core::MatMut<T>,
-        row: &mut Row<T>,
+        row: &mut BlockRow<T>,
     ) -> Result<()> {
-        q.prepare(rank, true, c.rb(), row)
+        q.prepare(endpoint, Transpose::Adjoint, c.rb(), row)
     }
 
+    /// `C -= V W`, the second half of `pdlarfb`.
     fn update(
         &self,
         queue: &Queue,

@@ -1,7 +1,9 @@
-//! Eigenvalues and eigenvectors, in two stages.
+//! The Hermitian eigenproblem, as ScaLAPACK's `pdsyevd` solves it, but with a reduction in two
+//! stages.
 //!
-//! All ranks reduce the matrix to a band. Rank 0 chases that to two diagonals, and solves those. Each rank then gets all the
-//! reflectors of both stages, and transforms a share of the vectors.
+//! All ranks reduce the matrix to a band. Rank 0 reduces that to tridiagonal form by bulge chasing,
+//! and solves it. Each rank then gets all the reflectors of both stages, and back-transforms a
+//! share of the vectors.
 
 use tessal_core::blas::scal_real;
 use tessal_core::internal::require;
@@ -11,13 +13,13 @@ use tessal_core::{Field, Precision, Result, Scalar};
 
 use super::{band, norm};
 use crate::blas::{copy, hermitian};
-use crate::slot::Slot;
+use crate::message_buffer::MessageBuffer;
 use crate::{MatMut, Matrix, TriRef, View};
 
 /// Finds the eigenvalues of a symmetric or Hermitian matrix in ascending order, and orthonormal vectors if they are wanted:
 /// `A Z = Z Λ`. A matrix that holds NaN or an infinity is an error.
 ///
-/// Rank 0 needs room for `n²` elements, and about `3 n²` with vectors, for which every other rank needs `n²`.
+/// Rank 0 needs memory for `n²` elements, and about `3 n²` with vectors, for which every other rank needs `n²`.
 #[doc(alias("pssyevd", "pdsyevd", "pcheevd", "pzheevd"))]
 pub fn heevd<T: Field>(
     a: TriRef<T>,
@@ -31,35 +33,40 @@ pub fn heevd<T: Field>(
     })
 }
 
+/// Checks `a`, and that `values` and `vectors` have its order.
 pub fn check_outputs<T: Field>(
     a: TriRef<T>,
     values: &[T::Real],
     vectors: &Option<MatMut<T>>,
 ) -> Result<()> {
-    let n = a.check_whole("a")?;
+    let n = a.check_non_unit("a")?;
     require!(values.len() == n, "values", "there are {}, but must be {n}", values.len());
     vectors.iter().try_for_each(|z| z.check("vectors", [n, n], &a.view))
 }
 
-/// Solves a matrix that has both triangles.
+/// Finds the eigenvalues and any vectors of a Hermitian matrix of which both triangles are stored.
 pub fn solve<T: Field>(
     full: Matrix<T>,
     values: &mut [T::Real],
     vectors: Option<MatMut<T>>,
 ) -> Result<()> {
     let (grid, n) = (full.grid(), values.len());
-    let (queue, is_first) = (grid.queue(), grid.rank() == 0);
+    let (queue, is_rank_zero) = (grid.queue(), grid.rank() == 0);
     if n == 0 {
         return Ok(());
     }
-    let size: f64 = norm(Norm::Max, full.view())?.into();
-    if !size.is_finite() {
+    let largest: f64 = norm(Norm::Max, full.view())?.into();
+    if !largest.is_finite() {
         return Err(not_finite(0));
     }
-    let reach = if T::PRECISION.real() == Precision::F32 { 126.0 } else { 1022.0 };
-    let scale = T::Real::from_c64((-size.log2().floor()).clamp(-reach, reach).exp2().into());
+    // A power of two, which is a normal number, brings the largest element near one (pdlascl).
+    let max_exponent = if T::PRECISION.real() == Precision::F32 { 126.0 } else { 1022.0 };
+    let scale = T::Real::from_c64(
+        (-largest.log2().floor()).clamp(-max_exponent, max_exponent).exp2().into(),
+    );
 
-    let param = |name| grid.param("grid-syevd", T::PRECISION, n, name);
+    // A = Q1 B Q1ᴴ, where B is a band. This and the bulge chasing stand for pdsytrd.
+    let param = |name| grid.tuning_param("grid-syevd", T::PRECISION, n, name);
     let (width, block) = (param("band")?, param("block")?);
     let mut a = Matrix::unwritten(grid, grid.axes(n, n, block.next_multiple_of(width))?)?;
     copy(full.view(), a.view_mut())?;
@@ -67,16 +74,22 @@ pub fn solve<T: Field>(
     scal_real(queue, scale, a.view_mut().local)?;
     let tau = band::reduce(a.view_mut(), width)?;
 
-    let on_first = grid.slabs(n, n, usize::MAX);
-    let mut reduced = Slot::new(queue, n, if is_first || vectors.is_some() { n } else { 0 })?;
+    // On rank 0: B = Q2 T Q2ᴴ by bulge chasing, and T = Z Λ Zᵀ (pdstedc)
+    let on_rank_zero = grid.column_axes(n, n, usize::MAX);
+    let mut reduced =
+        MessageBuffer::new(queue, n, if is_rank_zero || vectors.is_some() { n } else { 0 })?;
     copy(
         a.view(),
-        View::over(grid, on_first, reduced.view_mut().split_cols(on_first[1].held())?.0),
+        View::over(
+            grid,
+            on_rank_zero,
+            reduced.view_mut().split_cols(on_rank_zero[1].local_len())?.0,
+        ),
     )?;
     drop(a);
-    let mut z = vectors.as_ref().map(|_| Matrix::on_first(grid, n, n)).transpose()?;
-    let mut w = tessal_core::Matrix::zeros(queue, if is_first { n } else { 0 }, 1)?;
-    if is_first {
+    let mut z = vectors.as_ref().map(|_| Matrix::on_rank_zero(grid, n, n)).transpose()?;
+    let mut w = tessal_core::Matrix::zeros(queue, if is_rank_zero { n } else { 0 }, 1)?;
+    if is_rank_zero {
         let out = Eigenpairs::values(w.view_mut());
         let out = if let Some(z) = &mut z { out.with_vectors(z.view_mut().local) } else { out };
         solve_band(queue, reduced.view_mut(), width, out)?;
@@ -84,14 +97,15 @@ pub fn solve<T: Field>(
     values
         .iter_mut()
         .zip(&grid.gather(&w.to_column_major()?)?[0])
-        .for_each(|(value, &own)| *value = own / scale);
+        .for_each(|(value, &scaled)| *value = scaled / scale);
 
+    // Z = Q1 Q2 Z (pdormtr), with a share of the columns on each rank
     let Some((z, vectors)) = z.zip(vectors) else { return Ok(()) };
-    let mut slab = Matrix::unwritten(grid, grid.slabs(n, n, n.div_ceil(grid.world().size)))?;
-    copy(z.view(), slab.view_mut())?;
+    let mut share = Matrix::unwritten(grid, grid.column_axes(n, n, n.div_ceil(grid.world().size)))?;
+    copy(z.view(), share.view_mut())?;
     drop(z);
-    grid.communicate(|rank| rank.broadcast(grid.world(), 0, &mut reduced))?;
+    grid.communicate(|endpoint| endpoint.broadcast(grid.world(), 0, &mut reduced))?;
     let tau = tessal_core::Matrix::from_column_major(queue, tau.len(), 1, &tau)?;
-    back_transform(queue, [reduced.view(), tau.view()], width, slab.view_mut().local)?;
-    copy(slab.view(), vectors)
+    back_transform(queue, [reduced.view(), tau.view()], width, share.view_mut().local)?;
+    copy(share.view(), vectors)
 }

@@ -1,4 +1,5 @@
-//! Eigenvalues of a Hermitian pencil whose second matrix is positive definite.
+//! The generalized eigenproblem of a Hermitian `A` and a positive definite `B`, as in ScaLAPACK's
+//! `pdsygst` and `pdsygvx`.
 
 use tessal_core::blas::{self, Side};
 use tessal_core::lapack::Pencil;
@@ -7,7 +8,7 @@ use tessal_core::{Field, Result};
 use super::heevd::{check_outputs, solve};
 use super::potrf::{lower_factor, potrf};
 use crate::blas::{hermitian, trmm, trsm};
-use crate::stairs::stairs;
+use crate::triangle_blocks::triangle_blocks;
 use crate::{Grid, MatMut, Matrix, TriMut, TriRef};
 
 /// Overwrites a triangle of `A` with that of a matrix which has the eigenvalues of the pencil.
@@ -18,13 +19,15 @@ use crate::{Grid, MatMut, Matrix, TriMut, TriRef};
 pub fn hegst<T: Field>(pencil: Pencil, mut a: TriMut<T>, factor: TriRef<T>) -> Result<()> {
     let grid = a.view.grid;
     grid.call(&format!("hegst({pencil:?}; {a:?}; {factor:?})"), || {
-        factor.view.check("factor", [a.check_whole("a")?; 2], &a.view)?;
-        let (c, queue) =
-            (standard(grid, pencil, a.rb(), lower_factor(factor)?)?.into_local(), grid.queue());
-        for stair in stairs(a.view.axes(), a.uplo) {
-            let from = c.view().block(stair.rows.clone(), stair.cols.clone())?;
-            let to = a.view.local.rb_mut().block(stair.rows, stair.cols)?;
-            match stair.is_triangle {
+        factor.view.check("factor", [a.check_non_unit("a")?; 2], &a.view)?;
+        let (c, queue) = (
+            standard_form(grid, pencil, a.rb(), lower_factor(factor)?)?.into_local(),
+            grid.queue(),
+        );
+        for piece in triangle_blocks(a.view.axes(), a.uplo) {
+            let from = c.view().block(piece.rows.clone(), piece.cols.clone())?;
+            let to = a.view.local.rb_mut().block(piece.rows, piece.cols)?;
+            match piece.is_triangle {
                 true => blas::copy_triangle(
                     queue,
                     from.triangle(a.uplo).hermitian(),
@@ -50,13 +53,16 @@ pub fn hegvd<T: Field>(
     let grid = a.view.grid;
     grid.call(&format!("hegvd({pencil:?}; {a:?}; {b:?}; {vectors:?})"), || {
         check_outputs(a, values, &vectors)?;
-        b.check_whole("b")?;
+        b.check_non_unit("b")?;
         b.view.check("b", [values.len(); 2], &a.view)?;
+        // B = L Lᴴ (pdpotrf)
         potrf(b.rb_mut())?;
         let l = lower_factor(b.rb())?;
-        // Rounding has left its two triangles apart.
-        let c = hermitian(grid, standard(grid, pencil, a, l)?.view().lower())?;
+        // C y = λ y (pdsygst, pdsyevd). Rounding leaves the two triangles of C slightly different,
+        // so the lower one is mirrored.
+        let c = hermitian(grid, standard_form(grid, pencil, a, l)?.view().lower())?;
         solve(c, values, vectors.as_mut().map(MatMut::rb_mut))?;
+        // x = L y (pdtrmm), or x = L⁻ᴴ y (pdtrsm)
         vectors.into_iter().try_for_each(|z| match pencil {
             Pencil::BAx => trmm(Side::Left, T::ONE, l, z),
             _ => trsm(Side::Left, T::ONE, l.adjoint(), z),
@@ -64,7 +70,8 @@ pub fn hegvd<T: Field>(
     })
 }
 
-fn standard<'a, T: Field>(
+/// Returns both triangles of `C = L⁻¹ A L⁻ᴴ` for [`Pencil::AxBx`], and else of `C = Lᴴ A L`.
+fn standard_form<'a, T: Field>(
     grid: &'a Grid,
     pencil: Pencil,
     a: TriRef<T>,

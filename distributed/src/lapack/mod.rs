@@ -13,9 +13,10 @@ mod interchanges;
 mod norm;
 mod ormqr;
 mod potrf;
-mod range;
 mod real;
 mod reflectors;
+mod scaling;
+mod tsqr;
 
 pub use condition::{gecon, pocon, trcon};
 pub use geqrf::{gels, geqrf, geqrs};

@@ -1,4 +1,4 @@
-//! Products with a `Q` that is stored as reflectors.
+//! Products with a `Q` that is stored as reflectors, as in ScaLAPACK's `pdormqr`.
 
 use std::cell::RefCell;
 
@@ -7,13 +7,13 @@ use tessal_core::internal::require;
 use tessal_core::lapack::Transpose;
 use tessal_core::{Field, Queue, Result, Scalar};
 
-use super::range::{bring_into_range, multiply};
 use super::reflectors::Reflectors;
+use super::scaling::{bring_into_range, multiply};
 use crate::axis::Axis;
 use crate::blas::on_the_left;
-use crate::rank::Rank;
-use crate::spread::Spreader;
-use crate::sweep::{Row, Steps, sweep};
+use crate::endpoint::Endpoint;
+use crate::look_ahead::{BlockAlgorithm, BlockRow, run_with_look_ahead};
+use crate::panel_broadcast::PanelBroadcast;
 use crate::{MatMut, MatRef};
 
 /// Multiplies `C` from a side by the `Q` of [`geqrf`](super::geqrf()), or by its transpose or adjoint.
@@ -34,76 +34,85 @@ pub fn ormqr<T: Field>(
         require!(tau.len() == k, "tau", "it has {} elements, but must have {k}", tau.len());
         let mut c = on_the_left(side, "c", order, c, &v)?;
         // C Q = (Qᵀ Cᵀ)ᵀ, and Qᵀ is the adjoint of the Q of the conjugate reflectors.
-        let right = side == Side::Right;
-        let (v, tau) = match (transpose == Transpose::Yes) != right {
+        let is_right = side == Side::Right;
+        let (v, tau) = match (transpose == Transpose::Yes) != is_right {
             true => (v.conjugate(), conjugates(tau)),
             false => (v, tau.to_vec()),
         };
-        let (rows, spreader) = (c.rows, RefCell::new(Spreader::new(grid.queue(), v, c.rows)?));
+        let (rows, broadcast) =
+            (c.rows, RefCell::new(PanelBroadcast::new(grid.queue(), v, c.rows)?));
         let factor = bring_into_range(c.rb_mut())?;
-        sweep(
+        run_with_look_ahead(
             c.rb_mut(),
-            &Product { v, tau, adjoint: (transpose != Transpose::No) != right, rows, spreader },
+            &ApplyQ { v, tau, adjoint: (transpose != Transpose::No) != is_right, rows, broadcast },
         )?;
         multiply(T::Real::ONE / factor, c, 0..order)
     })
 }
 
+/// Returns the complex conjugate of each value.
 pub fn conjugates<T: Field>(values: &[T]) -> Vec<T> {
     values.iter().map(|value| value.conjugate()).collect()
 }
 
-struct Product<'a, T> {
+/// The steps of `C = Q C`, which takes the panels from last to first, or of `C = Qᴴ C` if
+/// `adjoint`.
+struct ApplyQ<'a, T> {
     v: MatRef<'a, T>,
     tau: Vec<T>,
     adjoint: bool,
-    /// Those of `C`.
+    /// The row axis of `C`.
     rows: Axis,
-    spreader: RefCell<Spreader<T>>,
+    broadcast: RefCell<PanelBroadcast<T>>,
 }
 
-impl<T: Field> Steps<T> for Product<'_, T> {
+impl<T: Field> BlockAlgorithm<T> for ApplyQ<'_, T> {
     type Panel = Reflectors<T>;
 
-    fn count(&self) -> usize {
+    fn step_count(&self) -> usize {
         self.v.cols.blocks()
     }
 
-    fn height(&self) -> usize {
+    fn block_row_height(&self) -> usize {
         self.v.cols.width()
     }
 
     fn new_panel(&self, queue: &Queue) -> Result<Reflectors<T>> {
-        Reflectors::new(queue, self.rows, self.height())
+        Reflectors::new(queue, self.rows, self.block_row_height())
     }
 
+    /// Broadcasts a panel `V` of reflectors to the rows of `C`, and forms its `T` (`pdlarft`).
     fn make_panel(
         &self,
-        rank: Rank,
+        endpoint: Endpoint,
         step: usize,
         _: tessal_core::MatMut<T>,
         q: &mut Reflectors<T>,
     ) -> Result<()> {
-        let span = self.v.cols.span(if self.adjoint { step } else { self.count() - 1 - step });
-        self.spreader.borrow_mut().spread(
-            rank,
+        let span =
+            self.v.cols.block_range(if self.adjoint { step } else { self.step_count() - 1 - step });
+        self.broadcast.borrow_mut().broadcast(
+            endpoint,
             self.v,
             [span.start..self.rows.len, span.clone()],
             &mut q.v,
         )?;
-        q.complete(rank, span.start, &self.tau[span])
+        q.complete(endpoint, span.start, &self.tau[span])
     }
 
+    /// `W = T Vᴴ C` or `W = Tᴴ Vᴴ C`, the first half of `pdlarfb`.
     fn prepare(
         &self,
-        rank: Rank,
+        endpoint: Endpoint,
         q: &Reflectors<T>,
         c: tessal_core::MatMut<T>,
-        row: &mut Row<T>,
+        row: &mut BlockRow<T>,
     ) -> Result<()> {
-        q.prepare(rank, self.adjoint, c.rb(), row)
+        let transpose = if self.adjoint { Transpose::Adjoint } else { Transpose::No };
+        q.prepare(endpoint, transpose, c.rb(), row)
     }
 
+    /// `C -= V W`, the second half of `pdlarfb`.
     fn update(
         &self,
         queue: &Queue,

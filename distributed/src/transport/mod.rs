@@ -1,4 +1,4 @@
-//! The collectives that every algorithm is written over.
+//! The three collectives over which every algorithm is written, and the data that they move.
 
 #[cfg(feature = "mpi")]
 mod mpi;
@@ -11,27 +11,31 @@ use tessal_core::internal::{read, write};
 #[cfg(feature = "mpi")]
 pub use self::mpi::Mpi;
 use crate::axis::Group;
-use crate::rank::Rank;
+use crate::endpoint::Endpoint;
 pub use threads::Threads;
 
-/// Both ends of a message know its length, which is not 0. A call has finished with its data when it returns, though
-/// what it sent may still be on its way.
+/// A way of moving bytes between ranks: channels between threads, or MPI.
+///
+/// Both ends of a message know its length, which is not 0. A call has finished with its data when
+/// it returns, though what it sent may still be on its way.
 pub trait Transport {
-    /// From the place `root` to the others of the group.
+    /// Copies the data of the place `root` to the other ranks of the group.
     fn broadcast(&self, group: Group, root: usize, data: Data) -> Result<()>;
 
-    /// To one rank and from one, at the same time.
+    /// Sends to one rank and receives from one, at the same time.
     fn exchange(&self, send: Option<(usize, Data)>, receive: Option<(usize, Data)>) -> Result<()>;
 
-    /// Every rank's bytes, of any length, by rank.
+    /// Returns every rank's bytes, which may have any length, in the order of the ranks.
     fn all_gather(&self, bytes: &[u8]) -> Result<Vec<Vec<u8>>>;
 }
 
-/// One end of a message.
+/// The memory at one end of a message.
 pub enum Data<'a> {
+    /// Bytes on the host.
     Host(&'a mut [u8]),
-    /// So many bytes of a slot, which is borrowed exclusively and is of the rank's device.
-    Device(Rank<'a>, Region<'a>, usize),
+    /// The start and the length in bytes of part of a message buffer, which is borrowed exclusively
+    /// and lies on the endpoint's device.
+    Device(Endpoint<'a>, Region<'a>, usize),
 }
 
 impl Data<'_> {
@@ -46,34 +50,38 @@ impl Data<'_> {
     fn read(&self, at: usize, to: &mut [u8]) {
         match self {
             Self::Host(bytes) => to.copy_from_slice(&bytes[at..at + to.len()]),
-            Self::Device(rank, from, _) => {
-                // SAFETY: it is a slot of this queue's device.
-                _ = rank.work(|queue| unsafe { read(queue, from.memory.at(from.offset + at), to) })
+            Self::Device(endpoint, from, _) => {
+                // SAFETY: it is a message buffer on this queue's device.
+                _ = endpoint
+                    .compute(|queue| unsafe { read(queue, from.memory.at(from.offset + at), to) })
             }
         }
     }
 
+    /// Overwrites the bytes from `at` on with `from`.
     fn write(&mut self, at: usize, from: &[u8]) {
         match self {
             Self::Host(bytes) => bytes[at..at + from.len()].copy_from_slice(from),
-            Self::Device(rank, to, _) => {
-                // SAFETY: it is a slot of this queue's device, borrowed exclusively.
-                _ = rank.work(|queue| unsafe { write(queue, to.memory.at(to.offset + at), from) })
+            Self::Device(endpoint, to, _) => {
+                // SAFETY: it is a message buffer on this queue's device, borrowed exclusively.
+                _ = endpoint
+                    .compute(|queue| unsafe { write(queue, to.memory.at(to.offset + at), from) })
             }
         }
     }
 
-    /// Waits for the work on it.
-    fn settle(&self) {
-        if let Self::Device(rank, ..) = self {
-            rank.note(rank.queue.sync());
+    /// Waits for the enqueued work that uses the data.
+    fn wait(&self) {
+        if let Self::Device(endpoint, ..) = self {
+            endpoint.record_failure(endpoint.queue.sync());
         }
     }
 
+    /// Whether the data are in the host's memory, as the CPU backend's are.
     fn is_on_host(&self) -> bool {
         match self {
             Self::Host(_) => true,
-            Self::Device(rank, ..) => rank.queue.context().device().is_host(),
+            Self::Device(endpoint, ..) => endpoint.queue.context().device().is_host(),
         }
     }
 }

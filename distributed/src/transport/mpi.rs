@@ -1,8 +1,9 @@
-//! Ranks as MPI processes.
+//! The transport for ranks that are MPI processes.
 //!
-//! A message goes in pieces, which keeps its counts within 32 bits. A device's pieces pass through pinned memory unless
-//! MPI takes its addresses. The root of a broadcast leaves its last pieces there and goes on, so that the host's
-//! processor can do its update while the others fetch them. A failure within MPI ends the job, as is its default.
+//! A message goes in pieces, which keeps its counts within 32 bits. A device's pieces pass through
+//! pinned staging buffers unless MPI takes the device's addresses. On the CPU backend, the root of
+//! a broadcast leaves its last pieces in those buffers and goes on, so that it can do its update
+//! while the others fetch them. A failure within MPI ends the job, as is MPI's default.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -20,19 +21,24 @@ use tessal_core::{Queue, Result};
 use super::{Data, Transport};
 use crate::axis::Group;
 
-const PIECE: usize = 8 << 20;
-const STAGES: usize = 4;
+/// The most bytes in one MPI call, and the size of a staging buffer.
+const PIECE_BYTES: usize = 8 << 20;
+const STAGING_BUFFERS: usize = 4;
 
+/// One process's communicators and staging buffers.
 pub struct Mpi {
-    /// Pinned pieces, each with any message that is still under way. Those without come first.
+    /// The pinned staging buffers, each with any message that is still under way from it. Idle
+    /// buffers come first.
     stages: RefCell<VecDeque<(Memory, Option<Pending>)>>,
     world: SimpleCommunicator,
-    /// This rank's row and column, by the size and the stride of their groups.
-    lines: Vec<([usize; 2], SimpleCommunicator)>,
+    /// The communicators of this rank's column and row of the grid, each under its group's
+    /// `[size, stride]`.
+    subcommunicators: Vec<([usize; 2], SimpleCommunicator)>,
+    /// Whether MPI is given the device's addresses, with no staging.
     takes_addresses: bool,
 }
 
-/// A message, whose drop waits for it.
+/// An active MPI request. Dropping it waits for the request.
 struct Pending(MPI_Request);
 
 impl Pending {
@@ -57,6 +63,7 @@ impl Drop for Pending {
 struct Piece {
     address: *mut c_void,
     bytes: Range<usize>,
+    /// The staging buffer that `address` points to, if the piece is staged.
     stage: Option<Memory>,
 }
 
@@ -65,6 +72,7 @@ impl Piece {
         self.bytes.len() as c_int
     }
 
+    /// Returns the piece's bytes in its staging buffer, if it has one.
     fn staged(&mut self) -> Option<&mut [u8]> {
         // SAFETY: the stage is host memory of at least this length, on which no message is under way.
         self.stage.as_ref().map(|_| unsafe {
@@ -75,16 +83,23 @@ impl Piece {
 
 impl Mpi {
     pub fn new(world: SimpleCommunicator) -> Self {
-        Self { stages: RefCell::default(), world, lines: Vec::new(), takes_addresses: false }
+        Self {
+            stages: RefCell::default(),
+            world,
+            subcommunicators: Vec::new(),
+            takes_addresses: false,
+        }
     }
 
+    /// Returns this rank's index among the ranks that share its machine's memory.
     pub fn place_on_machine(&self) -> usize {
         self.world.split_shared(self.world.rank()).rank() as usize
     }
 
+    /// Makes the communicators for the rows and the columns of a grid of this shape.
     pub fn split(&mut self, [rows, cols]: [usize; 2]) {
         let rank = self.world.rank() as usize;
-        let line = |(group, color): ([usize; 2], usize)| {
+        let communicator = |(group, color): ([usize; 2], usize)| {
             (
                 group,
                 self.world
@@ -92,25 +107,29 @@ impl Mpi {
                     .expect("it has a colour"),
             )
         };
-        self.lines = [([rows, cols], rank % cols), ([cols, 1], rank / cols)].map(line).into();
+        self.subcommunicators =
+            [([rows, cols], rank % cols), ([cols, 1], rank / cols)].map(communicator).into();
     }
 
-    /// Makes it ready for a device.
-    pub fn serve(&mut self, queue: &Queue) -> Result<()> {
+    /// Allocates the staging buffers for a queue's device, and finds out whether MPI takes that
+    /// device's addresses.
+    pub fn attach_device(&mut self, queue: &Queue) -> Result<()> {
         let device = queue.context().device();
         let must_stage = std::env::var_os("TESSAL_MPI_STAGING").is_some_and(|value| value == "1");
         self.takes_addresses =
-            !must_stage && (device.is_host() || is_aware_of(&device.info().backend));
-        let stages = (0..STAGES).map(|_| device.alloc_pinned(PIECE).map(|memory| (memory, None)));
+            !must_stage && (device.is_host() || takes_addresses_of(&device.info().backend));
+        let stages = (0..STAGING_BUFFERS)
+            .map(|_| device.alloc_pinned(PIECE_BYTES).map(|memory| (memory, None)));
         stages.collect::<Result<_>>().map(|stages| self.stages = RefCell::new(stages))
     }
 
-    /// A piece of `data`, in a stage if it has to be or if `lingers`.
-    fn piece(&self, data: &mut Data, at: usize, lingers: bool) -> Piece {
-        let bytes = at..data.len().min(at + PIECE);
+    /// Returns the piece of `data` that starts at byte `at`. It gets a staging buffer if MPI cannot
+    /// take its address, or if the send `is_deferred`, and so may outlast the call.
+    fn piece(&self, data: &mut Data, at: usize, is_deferred: bool) -> Piece {
+        let bytes = at..data.len().min(at + PIECE_BYTES);
         let (address, stage) = match data {
-            Data::Host(all) if !lingers => (all[at..].as_mut_ptr().cast(), None),
-            Data::Device(_, region, _) if !lingers && self.takes_addresses => {
+            Data::Host(all) if !is_deferred => (all[at..].as_mut_ptr().cast(), None),
+            Data::Device(_, region, _) if !is_deferred && self.takes_addresses => {
                 ((region.address() + at) as _, None)
             }
             _ => {
@@ -120,18 +139,20 @@ impl Mpi {
             }
         };
         if stage.is_none() {
-            data.settle();
+            data.wait();
         }
         Piece { address, bytes, stage }
     }
 
-    fn outgoing(&self, data: &mut Data, at: usize, lingers: bool) -> Piece {
-        let mut piece = self.piece(data, at, lingers);
+    /// Returns a [`piece`](Self::piece) that is ready to be sent.
+    fn outgoing(&self, data: &mut Data, at: usize, is_deferred: bool) -> Piece {
+        let mut piece = self.piece(data, at, is_deferred);
         piece.staged().into_iter().for_each(|stage| data.read(at, stage));
         piece
     }
 
-    /// Ends a piece that has been sent, or that has arrived for `data`.
+    /// Copies a staged piece that has arrived into `data`, if that is given, and frees its staging
+    /// buffer.
     fn finish(&self, mut piece: Piece, data: Option<&mut Data>) {
         let at = piece.bytes.start;
         piece.staged().zip(data).into_iter().for_each(|(stage, data)| data.write(at, stage));
@@ -143,7 +164,7 @@ impl Mpi {
 }
 
 /// Whether the MPI in use says that it takes this backend's addresses.
-fn is_aware_of(backend: &str) -> bool {
+fn takes_addresses_of(backend: &str) -> bool {
     let names = if backend == "hip" { vec![backend, "rocm"] } else { vec![backend] };
     let program = libloading::os::unix::Library::this();
     names.iter().any(|name| {
@@ -158,12 +179,18 @@ fn is_aware_of(backend: &str) -> bool {
 
 impl Transport for Mpi {
     fn broadcast(&self, group: Group, root: usize, mut data: Data) -> Result<()> {
-        let line = self.lines.iter().find(|(own, _)| *own == [group.size, group.stride]);
-        let (ranks, is_root) = (line.map_or(&self.world, |(_, line)| line), group.place() == root);
-        let lingers = data.is_on_host();
-        for at in (0..data.len()).step_by(PIECE) {
+        let communicator = self
+            .subcommunicators
+            .iter()
+            .find(|(size_and_stride, _)| *size_and_stride == [group.size, group.stride]);
+        let (ranks, is_root) = (
+            communicator.map_or(&self.world, |(_, communicator)| communicator),
+            group.place() == root,
+        );
+        let is_deferred = data.is_on_host();
+        for at in (0..data.len()).step_by(PIECE_BYTES) {
             let piece = if is_root {
-                self.outgoing(&mut data, at, lingers)
+                self.outgoing(&mut data, at, is_deferred)
             } else {
                 self.piece(&mut data, at, false)
             };
@@ -191,7 +218,7 @@ impl Transport for Mpi {
             }
         }
         // Nothing would move a device's last pieces on while this thread waits for that device.
-        if !lingers {
+        if !is_deferred {
             self.flush();
         }
         Ok(())
@@ -204,7 +231,7 @@ impl Transport for Mpi {
     ) -> Result<()> {
         let (world, longest) =
             (self.world.as_raw(), send.iter().chain(&receive).map(|(_, data)| data.len()).max());
-        for at in (0..longest.unwrap_or(0)).step_by(PIECE) {
+        for at in (0..longest.unwrap_or(0)).step_by(PIECE_BYTES) {
             let send = send.as_mut().filter(|(_, data)| at < data.len());
             let mut receive = receive.as_mut().filter(|(_, data)| at < data.len());
             let out = send.map(|(to, data)| (*to as c_int, self.outgoing(data, at, false)));
@@ -274,7 +301,7 @@ impl Transport for Mpi {
 }
 
 impl Mpi {
-    /// Waits for the pieces that linger.
+    /// Waits for the deferred sends.
     fn flush(&self) {
         self.stages.borrow_mut().iter_mut().for_each(|(_, pending)| *pending = None);
     }

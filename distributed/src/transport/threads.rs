@@ -1,6 +1,7 @@
-//! Ranks as threads of one process, joined by channels.
+//! The transport for ranks that are threads of one process, joined by channels.
 //!
-//! The host's processor sends a copy and goes on. Any other device lends its memory until the receivers have fetched it.
+//! A rank on the CPU backend sends a copy and goes on. A rank on any other device lends its memory
+//! until the receivers have fetched from it.
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
@@ -13,73 +14,82 @@ use super::{Data, Transport};
 use crate::axis::Group;
 
 /// How many messages a rank may be ahead of another.
-const AHEAD: usize = 4;
+const CHANNEL_CAPACITY: usize = 4;
 
 #[derive(Clone)]
 enum Message {
+    /// A copy of the data.
     Bytes(Arc<Vec<u8>>),
+    /// The sender's queue, and the memory and offset from which the receiver is to fetch.
     Loan(Queue, Memory, usize),
+    /// The reply to a loan, once the data have been fetched.
     Returned,
 }
 
+/// One rank's channels to and from every rank, itself included.
 pub struct Threads {
     to: Vec<SyncSender<Message>>,
     from: Vec<Receiver<Message>>,
 }
 
+/// The error for a rank whose thread has ended.
 fn gone(rank: usize) -> Error {
     Error::device(format!("rank {rank} has left the grid"))
 }
 
 impl Threads {
-    /// One for each rank.
+    /// Connects every pair of ranks, and returns the transport of each.
     pub fn joined(ranks: usize) -> Vec<Self> {
         let mut all = Vec::from_iter((0..ranks).map(|_| Self { to: Vec::new(), from: Vec::new() }));
         for (sender, receiver) in (0..ranks * ranks).map(|pair| (pair / ranks, pair % ranks)) {
-            let (to, from) = sync_channel(AHEAD);
+            let (to, from) = sync_channel(CHANNEL_CAPACITY);
             all[sender].to.push(to);
             all[receiver].from.push(from);
         }
         all
     }
 
+    /// Puts a message in the channel to a rank, and waits if that is full.
     fn post(&self, to: usize, message: Message) -> Result<()> {
         self.to[to].send(message).map_err(|_| gone(to))
     }
 
+    /// Waits for the next message from a rank.
     fn next(&self, from: usize) -> Result<Message> {
         self.from[from].recv().map_err(|_| gone(from))
     }
 
-    /// Offers data to some ranks, runs `meanwhile`, and waits until the data is its own again.
+    /// Offers data to some ranks, runs `meanwhile`, and waits until any loan has been returned.
     fn send(&self, to: &[usize], data: Data, meanwhile: impl FnOnce() -> Result<()>) -> Result<()> {
         let message = match &data {
-            Data::Device(rank, region, _) if !data.is_on_host() => {
-                data.settle();
-                Message::Loan(rank.queue.clone(), region.memory.clone(), region.offset)
+            Data::Device(endpoint, region, _) if !data.is_on_host() => {
+                data.wait();
+                Message::Loan(endpoint.queue.clone(), region.memory.clone(), region.offset)
             }
-            Data::Device(rank, _, len) => {
-                let room = bytemuck::try_zeroed_vec(*len).map_err(|()| Error::out_of_memory(*len));
-                let mut bytes = rank.note(room).unwrap_or_default();
+            Data::Device(endpoint, _, len) => {
+                let allocation =
+                    bytemuck::try_zeroed_vec(*len).map_err(|()| Error::out_of_memory(*len));
+                let mut bytes = endpoint.record_failure(allocation).unwrap_or_default();
                 data.read(0, &mut bytes);
                 Message::Bytes(Arc::new(bytes))
             }
             Data::Host(bytes) => Message::Bytes(Arc::new(bytes.to_vec())),
         };
-        let told = Vec::from_iter(to.iter().map(|&to| self.post(to, message.clone())));
-        let mut outcome = told.into_iter().collect::<Result<()>>().and_then(|()| meanwhile());
+        let posted = Vec::from_iter(to.iter().map(|&to| self.post(to, message.clone())));
+        let mut outcome = posted.into_iter().collect::<Result<()>>().and_then(|()| meanwhile());
         if let Message::Loan(..) = message {
             to.iter().for_each(|&to| outcome = outcome.clone().and(self.next(to).map(drop)));
         }
         outcome
     }
 
+    /// Waits for a rank's data, and copies them into `data`.
     fn receive(&self, from: usize, mut data: Data) -> Result<()> {
         match (self.next(from)?, &data) {
             (Message::Bytes(bytes), _) => data.write(0, &bytes),
-            (Message::Loan(peer, memory, offset), &Data::Device(rank, to, len)) => {
-                // SAFETY: both are slots of their queues, and the lender's has settled and waits.
-                rank.work(|queue| unsafe {
+            (Message::Loan(peer, memory, offset), &Data::Device(endpoint, to, len)) => {
+                // SAFETY: both are message buffers of their queues, and the lender is idle until the reply.
+                endpoint.compute(|queue| unsafe {
                     transfer((queue, to), (&peer, memory.at(offset)), len)
                 });
                 drop(peer);

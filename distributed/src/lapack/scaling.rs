@@ -1,4 +1,5 @@
-//! Keeping reflectors clear of overflow and underflow, by one power of two for a whole matrix.
+//! Scaling a whole matrix by one power of two, which keeps Householder reflectors clear of overflow
+//! and underflow. ScaLAPACK uses `pdlascl` for this.
 
 use std::ops::Range;
 
@@ -9,7 +10,8 @@ use tessal_core::{Field, Result, Scalar};
 
 use crate::MatMut;
 
-/// Scales a matrix that is near an end of the range, and gives the factor, which is the same on every rank.
+/// Scales a matrix whose largest element is near overflow or underflow, and returns the factor,
+/// which is the same on every rank. Any other matrix has the factor one.
 pub fn bring_into_range<T: Field>(a: MatMut<T>) -> Result<T::Real> {
     let grid = a.grid;
     let local = grid.together(|| largest_part(grid.queue(), a.local.rb()))?;
@@ -24,18 +26,18 @@ pub fn multiply<T: Field>(factor: T::Real, a: MatMut<T>, rows: Range<usize>) -> 
     if factor == T::Real::ONE {
         return Ok(());
     }
-    let (rows, cols) = (a.rows.local(rows), 0..a.cols.held());
+    let (rows, cols) = (a.rows.local(rows), 0..a.cols.local_len());
     a.grid.together(|| scal_real(a.grid.queue(), factor, a.local.block(rows, cols)?))
 }
 
-/// [`multiply`] on and above the diagonal.
+/// Multiplies the elements on and above the diagonal by a factor on which the ranks agree.
 pub fn multiply_upper<T: Field>(factor: T::Real, mut a: MatMut<T>) -> Result<()> {
     if factor == T::Real::ONE {
         return Ok(());
     }
     a.grid.together(|| {
-        (0..a.cols.held()).try_for_each(|j| {
-            let rows = a.rows.before(a.rows.len.min(a.cols.global(j) + 1));
+        (0..a.cols.local_len()).try_for_each(|j| {
+            let rows = a.rows.count_before(a.rows.len.min(a.cols.global(j) + 1));
             scal_real(a.grid.queue(), factor, a.local.rb_mut().block(0..rows, j..j + 1)?)
         })
     })
