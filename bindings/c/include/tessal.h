@@ -1,8 +1,18 @@
 /* Tessal for C, C++ and Fortran. cbindgen writes this file from the Rust sources.
  *
- * A function that returns a `tessal_status` checks its arguments before it writes, and only enqueues
- * its work unless it says that it waits. A pointer may be null only where that is said. An output may
- * not overlap itself or another argument. Threads may share a queue, but no other handle that one writes. */
+ * A function that returns a `tessal_status` checks its arguments before it writes. Its errors are
+ * `TESSAL_INVALID_ARGUMENT`, `TESSAL_UNSUPPORTED_PRECISION`, `TESSAL_OUT_OF_MEMORY`,
+ * `TESSAL_DEVICE_ERROR` and `TESSAL_INTERNAL_ERROR`, and any others that its comment names. If it
+ * does not wait, its results are ready for later work on the queue, and for the host after
+ * `tessal_queue_sync`. A function that returns a descriptor or a scalar touches no device memory,
+ * never waits and cannot fail.
+ *
+ * Shapes are those of one member: a routine takes a batch wherever it takes a matrix, unless it is
+ * sparse. A "triangle" is a square matrix with the flag `TESSAL_LOWER` or `TESSAL_UPPER`. The BLAS
+ * routines take all six element types, and the others the four of 32-bit and 64-bit parts.
+ *
+ * A pointer may be null only where that is said. An output may not overlap itself or another
+ * argument. Threads may share a queue, but no other handle that one of them writes. */
 
 #ifndef TESSAL_H
 #define TESSAL_H
@@ -10,108 +20,140 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// The side from which a matrix multiplies. These are those of CBLAS, and are no flags.
+// The `side` at which A multiplies from the left, as in `A B`. It equals `CblasLeft`, and is no flag
+// of a matrix.
 #define TESSAL_LEFT 141
 
+// The `side` at which A multiplies from the right, as in `B A`. It equals `CblasRight`.
 #define TESSAL_RIGHT 142
 
-// Which of A, its transpose and its conjugate transpose some factors stand for.
+// The `transpose` that selects the matrix itself. It equals `CblasNoTrans`.
 #define TESSAL_PLAIN 111
 
+// The `transpose` that selects the matrix's transpose. It equals `CblasTrans`.
 #define TESSAL_TRANSPOSE 112
 
+// The `transpose` that selects the matrix's conjugate transpose. It equals `CblasConjTrans`.
 #define TESSAL_ADJOINT 113
 
-// Which triangle is meant, where a routine takes one. The other is never touched.
+// The flag for the lower triangle, where a routine takes a triangle. The upper is never touched.
 #define TESSAL_LOWER 1
 
+// The flag for the upper triangle, where a routine takes a triangle. The lower is never touched.
 #define TESSAL_UPPER 2
 
-// A triangle's diagonal is one, and is not read.
+// The flag for a triangle whose diagonal is all ones, and is not read.
 #define TESSAL_UNIT 4
 
-// An input is conjugated as it is read.
+// The flag for an input that is conjugated as it is read. An output may not have it.
 #define TESSAL_CONJUGATED 8
 
-// The factorizations that `tessal_solve` may choose. Later releases may add others.
+// The `method` of a report for LU with partial pivoting. Later releases may add methods.
 #define TESSAL_BY_LU 1
 
+// The `method` of a report for the Cholesky factorization.
 #define TESSAL_BY_CHOLESKY 2
 
+// The `method` of a report for the indefinite factorization `L D L^H`.
 #define TESSAL_BY_LDL 3
 
+// The `method` of a report for QR at full rank.
 #define TESSAL_BY_QR 4
 
+// The `method` of a report for QR with column pivots, which takes any rank.
 #define TESSAL_BY_PIVOTED_QR 5
 
-// The numerical outcome of a routine, for each member of a batch. Each routine that takes it overwrites it.
+// The numerical outcome of a routine, like LAPACK's `info`, on the device, for each member of a
+// batch. Each routine that takes it overwrites it.
 typedef struct tessal_info tessal_info;
 
-// The interchanges of a factorization, for each member of a batch.
+// The row or column interchanges of a factorization, on the device, for each member of a batch.
 //
-// On the host they are LAPACK's `ipiv`: `int32_t` that count from 1, a member after the other. Step i exchanges row or
-// column i with the one that it names.
+// On the host they are LAPACK's `ipiv`: `int32_t` that count from 1, one member after another.
+// Step i exchanges row or column i with the one that entry i names.
 typedef struct tessal_pivots tessal_pivots;
 
-// A batch whose members lie anywhere. It is checked once, and may serve many calls.
+// The table of a batch whose members lie at any addresses. It is checked once, and may serve many
+// calls.
 typedef struct tessal_pointers tessal_pointers;
 
 // An in-order stream of work on one device.
 typedef struct tessal_queue tessal_queue;
 
-// `TESSAL_OK`, or the kind of a failure, which `tessal_message` describes. Later releases may add kinds.
+// What a function returns: `TESSAL_OK`, or the kind of error, which `tessal_message` describes.
+// Later releases may add kinds.
 typedef int32_t tessal_status;
 
-// The type of a matrix's elements. A complex one is a pair of reals, and 0 is that of a matrix that is left out.
+// The type of a matrix's elements. 0 is the type of `tessal_none()`.
 typedef int32_t tessal_type;
 
-// A matrix, a vector as a column, or a batch of them, in device memory that it does not own.
+// Describes a matrix, a vector as one column, or a batch of them, in device memory that the caller
+// owns.
 //
-// Element (i, j) of member b is `offset + i * row_stride + j * col_stride + b * batch_stride` elements into `data`, which
-// may not be negative. An input with one member serves a whole batch.
+// Element (i, j) of member b is `offset + i * row_stride + j * col_stride + b * batch_stride`
+// elements into `data`. A stride may be negative, but that sum may not. An input with one member
+// serves a whole batch.
 typedef struct {
-  // A pointer, or for OpenCL a `cl_mem`.
+  // A device pointer, or for OpenCL a `cl_mem`.
   void *data;
+  // The type of the elements.
   tessal_type type;
+  // 0, or a union of `TESSAL_LOWER` or `TESSAL_UPPER`, `TESSAL_UNIT` and `TESSAL_CONJUGATED`.
   uint32_t flags;
+  // The number of rows of a member.
   int64_t rows;
+  // The number of columns of a member.
   int64_t cols;
+  // The elements from one row to the next: 1 in column-major storage.
   int64_t row_stride;
+  // The elements from one column to the next: the leading dimension in column-major storage.
   int64_t col_stride;
+  // The elements from `data` to element (0, 0) of the first member.
   int64_t offset;
+  // The number of members: 1 for a single matrix.
   int64_t count;
+  // The elements from one member to the next.
   int64_t batch_stride;
-  // If not null, it stands in for `data` and the batch.
+  // Null, or a table of members that takes the place of `data`, `count` and `batch_stride`.
   const tessal_pointers *pointers;
 } tessal_matrix;
 
-// `alpha` or `beta`: a number, or if `device` is not null, one there for the batch or for each member. Halves take
-// their scalars as `TESSAL_F32`.
+// The factor `alpha` or `beta` of a routine, on the host or on the device. It has the type of the
+// matrices, but is `TESSAL_F32` for the 16-bit types.
 typedef struct {
+  // The real part, if `device` is null.
   double re;
+  // The imaginary part, if `device` is null. It must be 0 where the scalar is real.
   double im;
+  // Null, or a 1 x 1 matrix on the device, with one member for the whole batch or one for each.
   const tessal_matrix *device;
 } tessal_scalar;
 
-// A source of scratch that is ordered by streams, as `cudaMallocAsync` and `cudaFreeAsync` are. Any thread that uses the
-// queue may call it.
+// The caller's source of scratch memory, which is ordered by streams as `cudaMallocAsync` and
+// `cudaFreeAsync` are. Any thread that uses the queue may call it.
 typedef struct {
-  // Gives memory on a boundary of 64 bytes, or null.
+  // Returns `bytes` of device memory for use on `stream`, aligned to 64 bytes, or null if there
+  // is none.
   void *(*alloc)(void *user, size_t bytes, void *stream);
+  // Takes back the `bytes` at `data` that `alloc` gave. Work already in `stream` may still use
+  // them.
   void (*free)(void *user, void *data, size_t bytes, void *stream);
+  // The first argument of both functions.
   void *user;
 } tessal_allocator;
 
-// Makes some calls at some sizes.
+// The callback of `tessal_queue_prepare`. It makes on `queue` the calls that the program would
+// make for these `sizes`, one for each bound, and returns `TESSAL_OK` or the first error.
 typedef tessal_status (*tessal_calls)(const tessal_queue *queue, const int64_t *sizes, void *user);
 
-// How `tessal_solve` solved one member, and what its solution is worth. Each error is that of its worst column.
+// How `tessal_solve` solved one member, and how accurate the solution is. Each error is that of
+// the worst right-hand side.
 typedef struct {
   // One of the constants `TESSAL_BY_*`.
   int32_t method;
   // 1 if rounding errors may have left no correct digit, and else 0.
   int32_t in_doubt;
-  // The rank, once units are taken out.
+  // The numerical rank of A, after it has been scaled so that its units do not matter.
   int64_t rank;
   // The componentwise backward error, `max |b - A x| / (|A| |x| + |b|)`, or that of the normal equations.
   double backward_error;
@@ -121,39 +163,50 @@ typedef struct {
   double residual_norm;
 } tessal_report;
 
+// `float`.
 #define TESSAL_F32 1
 
+// `double`.
 #define TESSAL_F64 2
 
+// A complex number as two `float`s, with the real part first.
 #define TESSAL_C32 3
 
+// A complex number as two `double`s, with the real part first.
 #define TESSAL_C64 4
 
+// IEEE half precision. Only the BLAS routines take it.
 #define TESSAL_F16 5
 
+// bfloat16. Only the BLAS routines take it.
 #define TESSAL_BF16 6
 
+// The call succeeded.
 #define TESSAL_OK 0
 
-// Nothing has been written.
+// An argument has a wrong size, type, flag, pointer or device, or a tuning table is wrong. Nothing
+// has been written.
 #define TESSAL_INVALID_ARGUMENT 1
 
+// A matrix is singular: a pivot of its factorization is exactly zero.
 #define TESSAL_SINGULAR 2
 
+// A matrix is not positive definite: a pivot of its Cholesky factorization is not positive.
 #define TESSAL_NOT_POSITIVE_DEFINITE 3
 
+// An input holds NaN or an infinity.
 #define TESSAL_NOT_FINITE 4
 
-// The device lacks the type. One that the routine lacks is an invalid argument.
+// The device lacks the element type. A type that the routine lacks is `TESSAL_INVALID_ARGUMENT`.
 #define TESSAL_UNSUPPORTED_PRECISION 5
 
-// The queue is still usable.
+// The device or the host has too little memory. The queue is still usable.
 #define TESSAL_OUT_OF_MEMORY 6
 
 // The device is unknown or absent, or its driver or compiler failed.
 #define TESSAL_DEVICE_ERROR 7
 
-// A fault of Tessal's own.
+// Tessal itself has a bug, and has panicked.
 #define TESSAL_INTERNAL_ERROR 8
 
 // An iteration for eigenvalues or singular values gave up on a finite matrix.
@@ -166,29 +219,49 @@ typedef struct {
 extern "C" {
 #endif // __cplusplus
 
-// `to = from`, where a triangle stands for the triangular matrix.
+// Overwrites `to` with `from`, both m x n. If `from` is a triangle, `to` gets the triangular
+// matrix, with zeros beside it.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_copy(const tessal_queue *queue, tessal_matrix from, tessal_matrix to);
 
-// `X = alpha X`.
+// Overwrites the m x n matrix X with `alpha X`. An `alpha` of zero leaves NaN where X held NaN or
+// an infinity.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_scal(const tessal_queue *queue, tessal_scalar alpha, tessal_matrix x);
 
-// `Y = alpha X + beta Y`.
+// Overwrites Y with `alpha X + beta Y`, where both are m x n. A matrix whose factor is zero is not
+// read.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_axpby(const tessal_queue *queue,
                            tessal_scalar alpha,
                            tessal_matrix x,
                            tessal_scalar beta,
                            tessal_matrix y);
 
-// `out(j) = sum of x(i, j) y(i, j)`. Conjugate `x` for the inner product.
+// Overwrites `out(j)` with the sum over i of `x(i, j) y(i, j)`, where `x` and `y` are m x n and
+// `out` is n x 1. Flag `x` with `TESSAL_CONJUGATED` for the complex inner product. For the 16-bit
+// types `out` is `TESSAL_F32`.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_dot(const tessal_queue *queue,
                          tessal_matrix x,
                          tessal_matrix y,
                          tessal_matrix out);
 
-// The Euclidean norm of each column, as a real column.
+// Overwrites `out(j)` with the Euclidean norm of column j of the m x n matrix `x`. `out` is n x 1
+// and real, and for the 16-bit types `TESSAL_F32`.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_nrm2(const tessal_queue *queue, tessal_matrix x, tessal_matrix out);
 
-// `y = alpha A x + beta y`. A triangle stands for the triangular matrix.
+// Overwrites y with `alpha A x + beta y`, where A is m x n, x is n x 1 and y is m x 1. If `a` is a
+// triangle, A is the triangular matrix. If `beta` is zero, the old y is not read. If n is 0, y is
+// left as it is.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_gemv(const tessal_queue *queue,
                           tessal_scalar alpha,
                           tessal_matrix a,
@@ -196,7 +269,10 @@ tessal_status tessal_gemv(const tessal_queue *queue,
                           tessal_scalar beta,
                           tessal_matrix y);
 
-// `y = alpha A x + beta y`, with the Hermitian matrix of a triangle.
+// Overwrites y with `alpha A x + beta y`, where `a` is one triangle of a Hermitian or real
+// symmetric A of order n, and x and y are n x 1.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_hemv(const tessal_queue *queue,
                           tessal_scalar alpha,
                           tessal_matrix a,
@@ -204,14 +280,20 @@ tessal_status tessal_hemv(const tessal_queue *queue,
                           tessal_scalar beta,
                           tessal_matrix y);
 
-// `A += alpha x y^T`.
+// Overwrites the m x n matrix A with `A + alpha x y^T`, where x is m x 1 and y is n x 1. Flag `y`
+// with `TESSAL_CONJUGATED` for BLAS's gerc.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_ger(const tessal_queue *queue,
                          tessal_scalar alpha,
                          tessal_matrix x,
                          tessal_matrix y,
                          tessal_matrix a);
 
-// `C = alpha A B + beta C`.
+// Overwrites C with `alpha A B + beta C`, where A is m x k, B is k x n and C is m x n. If `alpha`
+// is zero A and B are not read, and if `beta` is zero the old C is not.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_gemm(const tessal_queue *queue,
                           tessal_scalar alpha,
                           tessal_matrix a,
@@ -219,7 +301,11 @@ tessal_status tessal_gemm(const tessal_queue *queue,
                           tessal_scalar beta,
                           tessal_matrix c);
 
-// `C = alpha A B + beta C`, or `alpha B A + beta C`, for a triangle of a Hermitian or real symmetric A.
+// Overwrites C with `alpha A B + beta C` for `TESSAL_LEFT`, or `alpha B A + beta C` for
+// `TESSAL_RIGHT`. B and C are m x n, and `a` is one triangle of a Hermitian or real symmetric A,
+// of order m on the left and n on the right.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_hemm(const tessal_queue *queue,
                           int32_t side,
                           tessal_scalar alpha,
@@ -228,110 +314,155 @@ tessal_status tessal_hemm(const tessal_queue *queue,
                           tessal_scalar beta,
                           tessal_matrix c);
 
-// `C = alpha A A^T + beta C` on a triangle.
+// Overwrites the triangle `c` of a symmetric C of order n with that of `alpha A A^T + beta C`,
+// where A is n x k. If `alpha` is zero A is not read, and if `beta` is zero the old C is not.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_syrk(const tessal_queue *queue,
                           tessal_scalar alpha,
                           tessal_matrix a,
                           tessal_scalar beta,
                           tessal_matrix c);
 
-// `C = alpha A A^H + beta C` on a triangle, with real scalars.
+// Overwrites the triangle `c` of a Hermitian C of order n with that of `alpha A A^H + beta C`,
+// where A is n x k and both scalars are real. If `alpha` is zero A is not read, and if `beta` is
+// zero the old C is not.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_herk(const tessal_queue *queue,
                           tessal_scalar alpha,
                           tessal_matrix a,
                           tessal_scalar beta,
                           tessal_matrix c);
 
-// `B = alpha A B`, or `alpha B A`, for a triangle A.
+// Overwrites the m x n matrix B with `alpha A B` for `TESSAL_LEFT`, or `alpha B A` for
+// `TESSAL_RIGHT`. `a` is a triangle, of order m on the left and n on the right.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_trmm(const tessal_queue *queue,
                           int32_t side,
                           tessal_scalar alpha,
                           tessal_matrix a,
                           tessal_matrix b);
 
-// The same with the inverse of A.
+// Overwrites the m x n matrix B with the solution X of `A X = alpha B` for `TESSAL_LEFT`, or of
+// `X A = alpha B` for `TESSAL_RIGHT`. `a` is a triangle, of order m on the left and n on the
+// right. A zero on its diagonal is no error, and gives infinities or NaN.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_trsm(const tessal_queue *queue,
                           int32_t side,
                           tessal_scalar alpha,
                           tessal_matrix a,
                           tessal_matrix b);
 
-// Room for `steps` of them for each of `count` members. An m x n matrix takes min(m, n).
-tessal_status tessal_pivots_create(const tessal_queue *queue,
-                                   int64_t steps,
-                                   int64_t count,
-                                   tessal_pivots **out);
-
-// Those of square matrices that were factored elsewhere. It waits.
-tessal_status tessal_pivots_import(const tessal_queue *queue,
-                                   int64_t order,
-                                   int64_t count,
-                                   const int32_t *ipiv,
-                                   tessal_pivots **out);
-
-// Copies all of them to the host. It waits.
-tessal_status tessal_pivots_read(const tessal_queue *queue,
-                                 const tessal_pivots *pivots,
-                                 int32_t *ipiv);
-
-void tessal_pivots_destroy(tessal_pivots *pivots);
-
+// Sets `*out` to a new `info` for a batch of `count` members. Free it with `tessal_info_destroy`.
+//
+// Does not wait. Returns `TESSAL_OK`, or an error with `*out` null.
 tessal_status tessal_info_create(const tessal_queue *queue, int64_t count, tessal_info **out);
 
-// The failure of the first member that has one, such as `TESSAL_SINGULAR`. It waits.
+// Checks whether the last routine that took `info` succeeded for every member. It overwrites
+// nothing.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or the failure of the first member that has one:
+// `TESSAL_SINGULAR`, `TESSAL_NOT_POSITIVE_DEFINITE`, `TESSAL_NOT_FINITE` or
+// `TESSAL_NOT_CONVERGED`. It may also return an error of the call itself.
 tessal_status tessal_info_check(const tessal_queue *queue, const tessal_info *info);
 
-// Copies each member's to the host: 0, or the pivot that failed, counted from 1. An eigensolver gives -1 for a member that
-// is not finite, and -2 for one on which it did not converge. It waits.
-tessal_status tessal_info_read(const tessal_queue *queue,
-                               const tessal_info *info,
-                               int32_t *to);
+// Overwrites the host array `to` with one code for each member: 0 for success, or the pivot that
+// failed, counted from 1. An eigensolver or the SVD gives -1 for a member that is not finite, and
+// -2 for one on which it did not converge.
+//
+// Waits for the queue. Returns `TESSAL_OK` whatever the codes are, or an error.
+tessal_status tessal_info_read(const tessal_queue *queue, const tessal_info *info, int32_t *to);
 
+// Frees an `info`, and ignores null. Work that is already enqueued with it still finishes, and the
+// call may wait for that work. Returns nothing.
 void tessal_info_destroy(tessal_info *info);
 
-// Overwrites a triangle of a positive definite matrix with its Cholesky factor.
+// Overwrites the triangle `a` of a Hermitian positive definite A of order n with its Cholesky
+// factor: the lower with L, where `A = L L^H`, or the upper with U, where `A = U^H U`. `info` gets
+// the first pivot that is not positive.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
 tessal_status tessal_potrf(const tessal_queue *queue, tessal_matrix a, tessal_info *info);
 
-// Overwrites B with the solution, from that factor.
+// Overwrites the n x r matrix B with the solution X of `A X = B`, where `factor` is the triangle
+// that `tessal_potrf` made of an A of order n.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_potrs(const tessal_queue *queue, tessal_matrix factor, tessal_matrix b);
 
-// Both in turn.
+// Solves `A X = B` by Cholesky, where `a` is a triangle of a Hermitian positive definite A of
+// order n, and B is n x r. `a` is overwritten by its factor, and B by X. `info` gets the first
+// pivot that is not positive, and that member's X is then unspecified.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
 tessal_status tessal_posv(const tessal_queue *queue,
                           tessal_matrix a,
                           tessal_matrix b,
                           tessal_info *info);
 
-// Overwrites that factor with a triangle of the inverse.
+// Overwrites `factor`, the triangle that `tessal_potrf` made of an A of order n, with the same
+// triangle of the inverse of A.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_potri(const tessal_queue *queue, tessal_matrix factor);
 
-// Overwrites A with L and U, where `P A = L U`.
+// Factors the m x n matrix A as `P A = L U`, with partial pivoting. A is overwritten by U and by L
+// without its unit diagonal, and `pivots`, which needs min(m, n) steps, by P. `info` gets the
+// first pivot that is exactly zero, and the factorization still runs to its end.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
 tessal_status tessal_getrf(const tessal_queue *queue,
                            tessal_matrix a,
                            tessal_pivots *pivots,
                            tessal_info *info);
 
-// Overwrites B with the solution, from those factors.
+// Overwrites the n x r matrix B with the solution X of `A X = B`, `A^T X = B` or `A^H X = B`, as
+// `transpose` says. `lu` and `pivots` are what `tessal_getrf` made of an A of order n. A singular
+// member gets infinities or NaN.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_getrs(const tessal_queue *queue,
                            int32_t transpose,
                            tessal_matrix lu,
                            const tessal_pivots *pivots,
                            tessal_matrix b);
 
-// Both in turn.
+// Solves `A X = B` by LU with partial pivoting, where A is n x n and B is n x r. A is overwritten
+// by its factors, `pivots` by its n interchanges, and B by X. `info` gets the first pivot that is
+// exactly zero, and that member's X then holds infinities or NaN.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
 tessal_status tessal_gesv(const tessal_queue *queue,
                           tessal_matrix a,
                           tessal_pivots *pivots,
                           tessal_matrix b,
                           tessal_info *info);
 
-// Overwrites those factors with the inverse.
+// Overwrites `lu` with the inverse of A, where `lu` and `pivots` are what `tessal_getrf` made of
+// an A of order n. A singular member gets infinities or NaN.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_getri(const tessal_queue *queue,
                            tessal_matrix lu,
                            const tessal_pivots *pivots);
 
-// Solves `A X = B` from factors in low precision, refined to full accuracy. If that fails, A is factored in place. It waits.
+// Overwrites `x` with the solution of `A X = B`, by LU in low precision and iterative refinement
+// to full accuracy. A is n x n, and B and X are n x r. B is only read, and `pivots` needs n steps.
 //
-// `iterations` is null, or an array on the host that gets those of each member, or -1 if it was factored in place.
+// A is only read too, unless refinement fails for a member. That member is then solved as by
+// `tessal_gesv`, and its A, `pivots` and `info` hold that factorization.
+//
+// `iterations` is null, or a host array that gets each member's number of iterations, or -1 if the
+// member was factored in place.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or an error. Numerical failures go to `info` only.
 tessal_status tessal_gesv_refine(const tessal_queue *queue,
                                  tessal_matrix a,
                                  tessal_pivots *pivots,
@@ -340,20 +471,34 @@ tessal_status tessal_gesv_refine(const tessal_queue *queue,
                                  int32_t *iterations,
                                  tessal_info *info);
 
-// Overwrites A with R and the reflectors of Q. `tau` is a column of min(m, n).
+// Factors the m x n matrix A as `A = Q R`. The upper triangle of A is overwritten by R, the rest
+// by the Householder vectors of Q, and `tau`, which is min(m, n) x 1, by their factors.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_geqrf(const tessal_queue *queue, tessal_matrix a, tessal_matrix tau);
 
-// The same for `A P = Q R`, where so many leading columns are `fixed`.
+// Factors the m x n matrix A as `A P = Q R`, with column pivots that reveal the rank. A and `tau`
+// are overwritten as by `tessal_geqrf`, and `pivots`, which needs min(m, n) steps, by the column
+// interchanges. The first `fixed` columns keep their places.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_geqp3(const tessal_queue *queue,
                            tessal_matrix a,
                            tessal_pivots *pivots,
                            tessal_matrix tau,
                            int64_t fixed);
 
-// Overwrites those reflectors with the first columns of Q.
+// Overwrites the m x n matrix A with the first n columns of the Q of `tessal_geqrf`. `tau` is k x
+// 1, and the first k columns of A hold the Householder vectors, where k <= n <= m.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_orgqr(const tessal_queue *queue, tessal_matrix a, tessal_matrix tau);
 
-// Multiplies C by Q, from the columns that hold its reflectors.
+// Overwrites the m x n matrix C with `Q C` for `TESSAL_LEFT`, or `C Q` for `TESSAL_RIGHT`, where Q
+// is that of `tessal_geqrf`, or its transpose or adjoint as `transpose` says. `v` is the first k
+// columns of the factored matrix, with m rows on the left and n on the right, and `tau` is k x 1.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
 tessal_status tessal_ormqr(const tessal_queue *queue,
                            int32_t side,
                            int32_t transpose,
@@ -361,31 +506,56 @@ tessal_status tessal_ormqr(const tessal_queue *queue,
                            tessal_matrix tau,
                            tessal_matrix c);
 
-// Least squares, or the smallest solution, at full rank. `b` has max(m, n) rows, with B and then X at its top.
+// Solves `A X = B`, or with the transpose or adjoint of A, for an m x n matrix of full rank: by
+// least squares if there are more equations than unknowns, and for the smallest X if there are
+// fewer. `b` has max(m, n) rows, holds B at its top, and is overwritten with X there. A is
+// overwritten by its QR or LQ factors. `info` gets the first zero on their diagonal.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
 tessal_status tessal_gels(const tessal_queue *queue,
                           int32_t transpose,
                           tessal_matrix a,
                           tessal_matrix b,
                           tessal_info *info);
 
-// Least squares of minimum norm at any rank, by pivoted QR, with A and B overwritten as by `tessal_gels`. The tolerance
-// bounds the reciprocal condition number of what is kept. A negative one asks for the rank once units are taken out, at
-// the level of rounding. If `ranks` is not null, it waits and gives each member's there, on the host.
+// Finds the smallest X that minimises `|A X - B|` for an m x n matrix of any rank, by QR with
+// column pivots. `b` has max(m, n) rows, holds B at its top, and is overwritten with X there. A is
+// overwritten too.
+//
+// The rank is the order of the largest leading triangle of R whose reciprocal condition number is
+// at least `tolerance`. A negative `tolerance` scales the columns first, so that their units do
+// not decide the rank, and cuts at the level of rounding errors.
+//
+// `ranks` is null, or a host array that gets each member's rank. Waits for the queue only if
+// `ranks` is not null. Returns `TESSAL_OK`, or an error.
 tessal_status tessal_gelsy(const tessal_queue *queue,
                            tessal_matrix a,
                            tessal_matrix b,
                            double tolerance,
                            int64_t *ranks);
 
-// The ascending eigenvalues of a triangle of a Hermitian or real symmetric matrix, as a real column, and its vectors unless
-// those are `tessal_none()`. A is only read.
+// Solves `A z = lambda z`, where `a` is a triangle of a Hermitian or real symmetric A of order n,
+// and is only read. `values`, which is n x 1 and real, is overwritten by the eigenvalues in
+// ascending order. `vectors` is `tessal_none()`, or n x n and overwritten by orthonormal
+// eigenvectors. `info` records a member that is not finite or did not converge.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
 tessal_status tessal_heevd(const tessal_queue *queue,
                            tessal_matrix a,
                            tessal_matrix values,
                            tessal_matrix vectors,
                            tessal_info *info);
 
-// The same for `A x = lambda B x`. The triangle of the positive definite B becomes its Cholesky factor.
+// Solves `A z = lambda B z`, where `a` and `b` are triangles of Hermitian matrices of order n and
+// B is positive definite. `a` is only read, and `b` is overwritten by its Cholesky factor.
+// `values`, which is n x 1 and real, is overwritten by the eigenvalues in ascending order.
+// `vectors` is `tessal_none()`, or n x n and overwritten by Z, where `Z^H B Z = I`. `info` records
+// a B that is not positive definite, and a member that is not finite or did not converge.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
 tessal_status tessal_hegvd(const tessal_queue *queue,
                            tessal_matrix a,
                            tessal_matrix b,
@@ -393,7 +563,13 @@ tessal_status tessal_hegvd(const tessal_queue *queue,
                            tessal_matrix vectors,
                            tessal_info *info);
 
-// `A = U diag(values) VT`, with descending values. Each of `u` and `vt` is thin, square or `tessal_none()`. A is only read.
+// Computes the SVD `A = U diag(values) VT` of the m x n matrix A, which is only read. With k =
+// min(m, n), `values` is k x 1 and real, and is overwritten in descending order. `u` is m x k or m
+// x m, and `vt` is k x n or n x n. Each is overwritten, unless it is `tessal_none()`. `info`
+// records a member that is not finite or did not converge.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
 tessal_status tessal_gesdd(const tessal_queue *queue,
                            tessal_matrix a,
                            tessal_matrix values,
@@ -401,111 +577,184 @@ tessal_status tessal_gesdd(const tessal_queue *queue,
                            tessal_matrix vt,
                            tessal_info *info);
 
-// One matrix by columns, with a leading dimension.
+// Returns the descriptor of a `rows` x `cols` matrix that is stored by columns, `ld` elements
+// apart.
 tessal_matrix tessal_column_major(tessal_type type,
                                   void *data,
                                   int64_t rows,
                                   int64_t cols,
                                   int64_t ld);
 
-// One matrix by rows, with a leading dimension.
+// Returns the descriptor of a `rows` x `cols` matrix that is stored by rows, `ld` elements apart.
 tessal_matrix tessal_row_major(tessal_type type,
                                void *data,
                                int64_t rows,
                                int64_t cols,
                                int64_t ld);
 
-// A vector as BLAS has it, which runs backwards if its increment is negative.
+// Returns the descriptor of a `len` x 1 vector whose elements are `increment` apart. As in BLAS,
+// `data` is the lowest address, and the vector runs backwards if `increment` is negative.
 tessal_matrix tessal_vector(tessal_type type, void *data, int64_t len, int64_t increment);
 
-// An output that is not wanted.
+// Returns the descriptor of an optional output that is not wanted.
 tessal_matrix tessal_none(void);
 
-// A batch of `count` such matrices, `stride` elements apart.
+// Returns the descriptor of a batch of `count` matrices like `a`, which start `stride` elements
+// apart.
 tessal_matrix tessal_batch(tessal_matrix a, int64_t count, int64_t stride);
 
-// The same elements as the transpose, in which a triangle is the other one.
+// Returns the descriptor of the transpose of `a`, in the same memory. A lower triangle becomes an
+// upper one, and an upper a lower.
 tessal_matrix tessal_transposed(tessal_matrix a);
 
-// The conjugate transpose of an input.
+// Returns the descriptor of the conjugate transpose of `a`, in the same memory. It can only be an
+// input.
 tessal_matrix tessal_adjoint(tessal_matrix a);
 
-// The matrix with more flags, such as `TESSAL_LOWER | TESSAL_UNIT`.
+// Returns the descriptor `a` with more flags, such as `TESSAL_LOWER | TESSAL_UNIT`.
 tessal_matrix tessal_with(tessal_matrix a, uint32_t flags);
 
-// A batch of matrices like `member`, at `count` device pointers from an array on the host. It waits. OpenCL has no
-// pointers.
+// Sets `*out` to the table of a batch of `count` matrices with the type, size and strides of
+// `member`. `pointers` is a host array of their device addresses, which must be whole numbers of
+// elements apart. OpenCL has no such addresses, and is refused. Use the table through `tessal_at`,
+// and free it with `tessal_pointers_destroy`.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or an error with `*out` null.
 tessal_status tessal_pointers_create(const tessal_queue *queue,
                                      tessal_matrix member,
                                      void *const *pointers,
                                      int64_t count,
                                      tessal_pointers **out);
 
-// The batch of a table, whose member is `a` or its transpose.
+// Returns the descriptor of the batch in a table. `a` must be like the `member` for which the
+// table was made, or like its transpose.
 tessal_matrix tessal_at(tessal_matrix a, const tessal_pointers *pointers);
 
+// Frees a table but not its matrices, and ignores null. Work that is already enqueued with it
+// still finishes, and the call may wait for that work. Returns nothing.
 void tessal_pointers_destroy(tessal_pointers *pointers);
 
+// Returns the scalar `re + im i`, which is passed from the host.
 tessal_scalar tessal_number(double re, double im);
 
-// The scalar in a 1 x 1 matrix, which is read when the routine runs. Its descriptor must last until the call returns.
+// Returns the scalar in a 1 x 1 matrix on the device, which is read when the routine runs. The
+// descriptor `*device` must last until the routine's call returns.
 tessal_scalar tessal_on_device(const tessal_matrix *device);
 
-// Zeroed memory of the queue's device: a pointer, or for OpenCL a `cl_mem`. It waits.
+// Sets `*out` to `bytes` of zeroed memory on the queue's device: a pointer, or for OpenCL a
+// `cl_mem`. Free it with `tessal_free`.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or an error.
 tessal_status tessal_malloc(const tessal_queue *queue, size_t bytes, void **out);
 
-// Waits for the queue, and frees what `tessal_malloc` gave. No other queue may have work on it. Null is ignored.
-tessal_status tessal_free(const tessal_queue *queue,
-                          void *data);
+// Frees memory that `tessal_malloc` gave. No other queue may have work on it. Null is ignored.
+//
+// Waits for the queue first. Returns `TESSAL_OK`, or an error, which is `TESSAL_INVALID_ARGUMENT`
+// for memory from elsewhere.
+tessal_status tessal_free(const tessal_queue *queue, void *data);
 
-// Copies from the host to `offset` bytes into device memory. It waits. Both numbers are even.
+// Overwrites `bytes` of device memory, from `offset` bytes into `data`, with the host's `from`.
+// `offset` and `bytes` must be even.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or an error.
 tessal_status tessal_write(const tessal_queue *queue,
                            void *data,
                            size_t offset,
                            const void *from,
                            size_t bytes);
 
-// Copies the other way, after the work so far.
+// Overwrites the host's `to` with `bytes` of device memory, from `offset` bytes into `data`, after
+// the work enqueued so far. `offset` and `bytes` must be even.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or an error.
 tessal_status tessal_read(const tessal_queue *queue,
                           const void *data,
                           size_t offset,
                           void *to,
                           size_t bytes);
 
-// Writes a line for each usable device, and for each backend with none the reason, to `text`, which has `len` bytes.
+// Sets `*out` to new pivots with `steps` interchanges for each of `count` members, which a
+// factorization is to fill. An m x n matrix takes min(m, n) steps. Free them with
+// `tessal_pivots_destroy`.
+//
+// Does not wait. Returns `TESSAL_OK`, or an error with `*out` null.
+tessal_status tessal_pivots_create(const tessal_queue *queue,
+                                   int64_t steps,
+                                   int64_t count,
+                                   tessal_pivots **out);
+
+// Sets `*out` to the pivots of `count` square matrices that were factored elsewhere. `ipiv` is a
+// host array of `order * count` entries, each from 1 to `order`.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or an error with `*out` null.
+tessal_status tessal_pivots_import(const tessal_queue *queue,
+                                   int64_t order,
+                                   int64_t count,
+                                   const int32_t *ipiv,
+                                   tessal_pivots **out);
+
+// Overwrites the host array `ipiv`, of `steps * count` entries, with the pivots of all members.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or an error.
+tessal_status tessal_pivots_read(const tessal_queue *queue,
+                                 const tessal_pivots *pivots,
+                                 int32_t *ipiv);
+
+// Frees pivots, and ignores null. Work that is already enqueued with them still finishes, and the
+// call may wait for that work. Returns nothing.
+void tessal_pivots_destroy(tessal_pivots *pivots);
+
+// Overwrites `text`, which has `len` bytes, with a string that lists the devices. It has a line
+// `name<tab>model` for each usable device, and `backend<tab>none: reason` for a backend with none.
 // What does not fit is left out.
-tessal_status tessal_devices(char *text,
-                             size_t len);
+//
+// Waits for no queue. Returns `TESSAL_OK`, or an error.
+tessal_status tessal_devices(char *text, size_t len);
 
-// A queue with a stream of its own on a device such as "cpu", "cuda:1" or "opencl". Null names the best.
-tessal_status tessal_queue_create(const char *device,
-                                  tessal_queue **out);
+// Sets `*out` to a queue with a new stream on a device such as "cpu", "cuda:1" or "opencl". A null
+// `device` chooses the best one. Free the queue with `tessal_queue_destroy`.
+//
+// Waits for no queue. Returns `TESSAL_OK`, or an error with `*out` null.
+tessal_status tessal_queue_create(const char *device, tessal_queue **out);
 
-// A queue on the caller's `cudaStream_t`, `hipStream_t` or in-order `cl_command_queue`, which must outlive it and the
-// queues made from it.
-tessal_status tessal_queue_wrap(const char *device,
-                                void *stream,
-                                tessal_queue **out);
+// Sets `*out` to a queue on the caller's `cudaStream_t`, `hipStream_t` or in-order
+// `cl_command_queue` of the named device. The stream must outlive the queue and any queues that
+// are made from it.
+//
+// Does not wait. Returns `TESSAL_OK`, or an error with `*out` null.
+tessal_status tessal_queue_wrap(const char *device, void *stream, tessal_queue **out);
 
-// The queue's stream, as `tessal_queue_wrap` takes it. The CPU's is null.
+// Returns the queue's native stream, as `tessal_queue_wrap` takes it. It is null for the CPU, and
+// for a null queue. Does not wait.
 void *tessal_queue_stream(const tessal_queue *queue);
 
-// Waits until all work so far has finished.
+// Waits until all work enqueued so far has finished. Returns `TESSAL_OK`, or an error, which may
+// be that of the earlier work.
 tessal_status tessal_queue_sync(const tessal_queue *queue);
 
-// Its work still finishes. As with every handle, null is ignored.
+// Frees a queue, and ignores null. Work that is already enqueued still finishes, and the call may
+// wait for that work. Returns nothing.
 void tessal_queue_destroy(tessal_queue *queue);
 
-// A queue on the same stream, whose routines take their scratch from an allocator.
+// Sets `*out` to a queue on the same stream as `queue`, whose routines take their scratch from
+// `allocator`.
+//
+// Does not wait. Returns `TESSAL_OK`, or an error with `*out` null.
 tessal_status tessal_queue_with_allocator(const tessal_queue *queue,
                                           tessal_allocator allocator,
                                           tessal_queue **out);
 
-// A queue on the same stream that has the kernels and owns the scratch of some calls, at any sizes from 1 up to `bounds`,
-// of which there are at most 3. Those calls then neither compile, allocate nor wait, and can be captured in a CUDA graph.
+// Sets `*out` to a queue on the same stream as `queue`, which has the kernels and owns the scratch
+// of some calls, at any sizes from 1 up to `bounds`. That is a host array of `count` sizes, at
+// most 3. On the new queue those calls neither compile, allocate nor wait, and can be captured in
+// a CUDA graph.
 //
-// `calls` is run for many sizes on a stand-in for the queue, which computes nothing. It may pass the real pointers, but
-// must make its own handles on that queue.
+// `calls` gets `user`, and is run for many sizes as a dry run, on a queue that computes nothing.
+// It may pass the real device pointers, but must create its pivots and `info` on the queue that it
+// is given.
+//
+// Blocks until the kernels are compiled. Returns `TESSAL_OK`, or an error with `*out` null. An
+// error that `calls` returns fails the whole call.
 tessal_status tessal_queue_prepare(const tessal_queue *queue,
                                    int64_t count,
                                    const int64_t *bounds,
@@ -513,25 +762,39 @@ tessal_status tessal_queue_prepare(const tessal_queue *queue,
                                    void *user,
                                    tessal_queue **out);
 
-// Overwrites `x` with the smallest X that minimises |A X - B|, for an A of any shape and rank, or a batch. A and B are
-// only read. It scales away their units, chooses a factorization, refines and checks the solution, and waits.
+// Overwrites `x` with the smallest X that minimises `|A X - B|`, for an m x n matrix A of any
+// rank, or a batch. B is m x r and X is n x r. A and B are only read. It scales away their units,
+// chooses a factorization, and refines and checks the solution.
 //
-// `reports` is an array on the host with a place for each member of `x`. If it is null, a solution that would have
-// been reported as in doubt is `TESSAL_INACCURATE`, as is one that overflows.
+// `reports` is null, or a host array that gets a report for each member of `x`.
+//
+// Waits for the solution, though its copy into `x` is only enqueued. Returns `TESSAL_OK`, or an
+// error. That is `TESSAL_NOT_FINITE` for NaN or an infinity in A. It is `TESSAL_INACCURATE` if the
+// solution overflows or has a large backward error, or if `reports` is null and the solution would
+// have been reported as in doubt.
 tessal_status tessal_solve(const tessal_queue *queue,
                            tessal_matrix a,
                            tessal_matrix b,
                            tessal_matrix x,
                            tessal_report *reports);
 
-// Overwrites `x` with the smallest X that minimises |A X - B|, by sparse QR, refined and checked. It waits.
+// Overwrites `x` with the smallest X that minimises `|A X - B|`, by sparse QR, and refines and
+// checks it. A is m x n, B is m x r and X is n x r. A and B are only read.
 //
-// A is on the host in compressed columns that count from 0, with values of the type of `b`, and has as many columns as
-// `x` has rows. A column counts as dependent if what is left of it is at most `tolerance` times the longest. A negative
-// tolerance asks for the rank once units are taken out, at the level of rounding.
+// A is on the host, in compressed sparse columns that count from 0: `starts` has n + 1 entries,
+// and `rows` and `values` have `starts[n]`. The values have the type of `b`.
 //
-// The last three may be null. `rcond` gets an estimate of 1 / the condition of R. `rank_in_doubt` gets 1 if R has a
-// singular value under the tolerance, or if X may have no correct digit.
+// A column counts as dependent if what is left of it is at most `tolerance` times the longest
+// column. A negative `tolerance` scales A first, so that its units do not decide the rank, and
+// cuts at the level of rounding errors.
+//
+// Each of the last three arguments is null, or points to a value on the host. `rank` gets the
+// rank, and `rcond` an estimate of the reciprocal condition number of R. `rank_in_doubt` gets 1 if
+// R has a singular value under the tolerance or X may have no correct digit, and else 0.
+//
+// Waits for the solution, though its copy into `x` is only enqueued. Returns `TESSAL_OK`, or an
+// error. That is `TESSAL_NOT_FINITE` for NaN or an infinity in A, and `TESSAL_INACCURATE` if the
+// solution overflows or has a large backward error.
 tessal_status tessal_sparse_lstsq(const tessal_queue *queue,
                                   const int64_t *starts,
                                   const int64_t *rows,
@@ -543,7 +806,8 @@ tessal_status tessal_sparse_lstsq(const tessal_queue *queue,
                                   double *rcond,
                                   int32_t *rank_in_doubt);
 
-// What went wrong in this thread's last call that failed. The text lasts until the next one does.
+// Returns a description of the error in this thread's last call that failed, or "" if none has.
+// The string lasts until another call fails on this thread, and must not be freed. Does not wait.
 const char *tessal_message(void);
 
 #ifdef __cplusplus

@@ -1,30 +1,37 @@
-//! Devices, streams, allocators and preparation.
+//! The C functions for devices and queues, including queues with the caller's allocator and
+//! prepared queues.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
 
 use tessal::{Allocator, Error, Queue, Result, registry};
 
-use crate::status::{
-    array, array_mut, create, destroy, given, guarded, passed_on, size, tessal_status,
-};
+use crate::checks::{array, array_mut, create, destroy, given, size};
+use crate::status::{from_callback, guarded, tessal_status};
+
+/// The most sizes over which a queue can be prepared.
+const MAX_BOUNDS: usize = 3;
 
 /// An in-order stream of work on one device.
 pub struct tessal_queue(pub(crate) Queue);
 
+/// Checks and copies the argument `device`.
 unsafe fn name(device: *const c_char) -> Result<String> {
     given("device", device).map(|_| CStr::from_ptr(device).to_string_lossy().into_owned())
 }
 
-/// Writes a line for each usable device, and for each backend with none the reason, to `text`, which has `len` bytes.
+/// Overwrites `text`, which has `len` bytes, with a string that lists the devices. It has a line
+/// `name<tab>model` for each usable device, and `backend<tab>none: reason` for a backend with none.
 /// What does not fit is left out.
+///
+/// Waits for no queue. Returns `TESSAL_OK`, or an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_devices(text: *mut c_char, len: usize) -> tessal_status {
     guarded(&mut || {
         let lines = registry::backends().into_iter().flat_map(|backend| match backend.devices() {
-            Ok(all) => {
-                Vec::from_iter(all.iter().map(|own| format!("{}\t{}\n", own.name, own.model)))
-            }
+            Ok(all) => Vec::from_iter(
+                all.iter().map(|device| format!("{}\t{}\n", device.name, device.model)),
+            ),
             Err(why) => vec![format!("{}\tnone: {why}\n", backend.name())],
         });
         let (all, to) = (String::from_iter(lines), array_mut("text", text.cast::<u8>(), len)?);
@@ -35,7 +42,10 @@ pub unsafe extern "C" fn tessal_devices(text: *mut c_char, len: usize) -> tessal
     })
 }
 
-/// A queue with a stream of its own on a device such as "cpu", "cuda:1" or "opencl". Null names the best.
+/// Sets `*out` to a queue with a new stream on a device such as "cpu", "cuda:1" or "opencl". A null
+/// `device` chooses the best one. Free the queue with `tessal_queue_destroy`.
+///
+/// Waits for no queue. Returns `TESSAL_OK`, or an error with `*out` null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_queue_create(
     device: *const c_char,
@@ -46,8 +56,11 @@ pub unsafe extern "C" fn tessal_queue_create(
     })
 }
 
-/// A queue on the caller's `cudaStream_t`, `hipStream_t` or in-order `cl_command_queue`, which must outlive it and the
-/// queues made from it.
+/// Sets `*out` to a queue on the caller's `cudaStream_t`, `hipStream_t` or in-order
+/// `cl_command_queue` of the named device. The stream must outlive the queue and any queues that
+/// are made from it.
+///
+/// Does not wait. Returns `TESSAL_OK`, or an error with `*out` null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_queue_wrap(
     device: *const c_char,
@@ -57,33 +70,39 @@ pub unsafe extern "C" fn tessal_queue_wrap(
     create(out, || Queue::from_native(&name(device)?, stream as usize).map(tessal_queue))
 }
 
-/// The queue's stream, as `tessal_queue_wrap` takes it. The CPU's is null.
+/// Returns the queue's native stream, as `tessal_queue_wrap` takes it. It is null for the CPU, and
+/// for a null queue. Does not wait.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_queue_stream(queue: *const tessal_queue) -> *mut c_void {
     queue.as_ref().and_then(|queue| queue.0.native_stream()).unwrap_or(0) as *mut c_void
 }
 
-/// Waits until all work so far has finished.
+/// Waits until all work enqueued so far has finished. Returns `TESSAL_OK`, or an error, which may
+/// be that of the earlier work.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_queue_sync(queue: *const tessal_queue) -> tessal_status {
     guarded(&mut || given("queue", queue)?.0.sync())
 }
 
-/// Its work still finishes. As with every handle, null is ignored.
+/// Frees a queue, and ignores null. Work that is already enqueued still finishes, and the call may
+/// wait for that work. Returns nothing.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_queue_destroy(queue: *mut tessal_queue) {
     destroy(queue);
 }
 
-/// A source of scratch that is ordered by streams, as `cudaMallocAsync` and `cudaFreeAsync` are. Any thread that uses the
-/// queue may call it.
+/// The caller's source of scratch memory, which is ordered by streams as `cudaMallocAsync` and
+/// `cudaFreeAsync` are. Any thread that uses the queue may call it.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct tessal_allocator {
-    /// Gives memory on a boundary of 64 bytes, or null.
+    /// Returns `bytes` of device memory for use on `stream`, aligned to 64 bytes, or null if there
+    /// is none.
     pub alloc: Option<
         unsafe extern "C" fn(user: *mut c_void, bytes: usize, stream: *mut c_void) -> *mut c_void,
     >,
+    /// Takes back the `bytes` at `data` that `alloc` gave. Work already in `stream` may still use
+    /// them.
     pub free: Option<
         unsafe extern "C" fn(
             user: *mut c_void,
@@ -92,6 +111,7 @@ pub struct tessal_allocator {
             stream: *mut c_void,
         ),
     >,
+    /// The first argument of both functions.
     pub user: *mut c_void,
 }
 
@@ -111,7 +131,10 @@ unsafe impl Allocator for tessal_allocator {
     }
 }
 
-/// A queue on the same stream, whose routines take their scratch from an allocator.
+/// Sets `*out` to a queue on the same stream as `queue`, whose routines take their scratch from
+/// `allocator`.
+///
+/// Does not wait. Returns `TESSAL_OK`, or an error with `*out` null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_queue_with_allocator(
     queue: *const tessal_queue,
@@ -126,7 +149,8 @@ pub unsafe extern "C" fn tessal_queue_with_allocator(
     })
 }
 
-/// Makes some calls at some sizes.
+/// The callback of `tessal_queue_prepare`. It makes on `queue` the calls that the program would
+/// make for these `sizes`, one for each bound, and returns `TESSAL_OK` or the first error.
 pub type tessal_calls = Option<
     unsafe extern "C" fn(
         queue: *const tessal_queue,
@@ -135,11 +159,17 @@ pub type tessal_calls = Option<
     ) -> tessal_status,
 >;
 
-/// A queue on the same stream that has the kernels and owns the scratch of some calls, at any sizes from 1 up to `bounds`,
-/// of which there are at most 3. Those calls then neither compile, allocate nor wait, and can be captured in a CUDA graph.
+/// Sets `*out` to a queue on the same stream as `queue`, which has the kernels and owns the scratch
+/// of some calls, at any sizes from 1 up to `bounds`. That is a host array of `count` sizes, at
+/// most 3. On the new queue those calls neither compile, allocate nor wait, and can be captured in
+/// a CUDA graph.
 ///
-/// `calls` is run for many sizes on a stand-in for the queue, which computes nothing. It may pass the real pointers, but
-/// must make its own handles on that queue.
+/// `calls` gets `user`, and is run for many sizes as a dry run, on a queue that computes nothing.
+/// It may pass the real device pointers, but must create its pivots and `info` on the queue that it
+/// is given.
+///
+/// Blocks until the kernels are compiled. Returns `TESSAL_OK`, or an error with `*out` null. An
+/// error that `calls` returns fails the whole call.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_queue_prepare(
     queue: *const tessal_queue,
@@ -150,20 +180,20 @@ pub unsafe extern "C" fn tessal_queue_prepare(
     out: *mut *mut tessal_queue,
 ) -> tessal_status {
     create(out, || {
-        let (calls, mut all) =
-            (calls.ok_or_else(|| Error::invalid("calls", "it is null"))?, [1; 3]);
-        let taken = all
+        let (calls, mut all_bounds) =
+            (calls.ok_or_else(|| Error::invalid("calls", "it is null"))?, [1; MAX_BOUNDS]);
+        let taken = all_bounds
             .get_mut(..size("count", count)?)
-            .ok_or_else(|| Error::invalid("count", "it is over 3"))?;
-        for (&bound, own) in array("bounds", bounds, taken.len())?.iter().zip(taken) {
-            *own = size("bounds", bound)?;
+            .ok_or_else(|| Error::invalid("count", format!("it is over {MAX_BOUNDS}")))?;
+        for (&bound, bound_out) in array("bounds", bounds, taken.len())?.iter().zip(taken) {
+            *bound_out = size("bounds", bound)?;
         }
-        let call = |queue: &Queue, sizes: [usize; 3]| {
-            passed_on(
+        let call = |queue: &Queue, sizes: [usize; MAX_BOUNDS]| {
+            from_callback(
                 "calls",
                 calls(&tessal_queue(queue.clone()), sizes.map(|size| size as i64).as_ptr(), user),
             )
         };
-        given("queue", queue)?.0.prepare(all, call).map(tessal_queue)
+        given("queue", queue)?.0.prepare(all_bounds, call).map(tessal_queue)
     })
 }

@@ -1,27 +1,33 @@
-//! The solver that chooses its method and checks its answer.
+//! The C function for the checked solver, which chooses its method and checks its answer.
 
 use tessal::solver::{self, Method, Options, Report};
 use tessal::{Error, blas};
 
+use crate::checks::array_mut;
 use crate::matrix::tessal_matrix;
 use crate::queue::tessal_queue;
-use crate::status::{array_mut, tessal_status};
+use crate::status::tessal_status;
 
-/// The factorizations that `tessal_solve` may choose. Later releases may add others.
+/// The `method` of a report for LU with partial pivoting. Later releases may add methods.
 pub const TESSAL_BY_LU: i32 = 1;
+/// The `method` of a report for the Cholesky factorization.
 pub const TESSAL_BY_CHOLESKY: i32 = 2;
+/// The `method` of a report for the indefinite factorization `L D L^H`.
 pub const TESSAL_BY_LDL: i32 = 3;
+/// The `method` of a report for QR at full rank.
 pub const TESSAL_BY_QR: i32 = 4;
+/// The `method` of a report for QR with column pivots, which takes any rank.
 pub const TESSAL_BY_PIVOTED_QR: i32 = 5;
 
-/// How `tessal_solve` solved one member, and what its solution is worth. Each error is that of its worst column.
+/// How `tessal_solve` solved one member, and how accurate the solution is. Each error is that of
+/// the worst right-hand side.
 #[repr(C)]
 pub struct tessal_report {
     /// One of the constants `TESSAL_BY_*`.
     pub method: i32,
     /// 1 if rounding errors may have left no correct digit, and else 0.
     pub in_doubt: i32,
-    /// The rank, once units are taken out.
+    /// The numerical rank of A, after it has been scaled so that its units do not matter.
     pub rank: i64,
     /// The componentwise backward error, `max |b - A x| / (|A| |x| + |b|)`, or that of the normal equations.
     pub backward_error: f64,
@@ -50,11 +56,16 @@ impl From<Report> for tessal_report {
     }
 }
 
-/// Overwrites `x` with the smallest X that minimises |A X - B|, for an A of any shape and rank, or a batch. A and B are
-/// only read. It scales away their units, chooses a factorization, refines and checks the solution, and waits.
+/// Overwrites `x` with the smallest X that minimises `|A X - B|`, for an m x n matrix A of any
+/// rank, or a batch. B is m x r and X is n x r. A and B are only read. It scales away their units,
+/// chooses a factorization, and refines and checks the solution.
 ///
-/// `reports` is an array on the host with a place for each member of `x`. If it is null, a solution that would have
-/// been reported as in doubt is `TESSAL_INACCURATE`, as is one that overflows.
+/// `reports` is null, or a host array that gets a report for each member of `x`.
+///
+/// Waits for the solution, though its copy into `x` is only enqueued. Returns `TESSAL_OK`, or an
+/// error. That is `TESSAL_NOT_FINITE` for NaN or an infinity in A. It is `TESSAL_INACCURATE` if the
+/// solution overflows or has a large backward error, or if `reports` is null and the solution would
+/// have been reported as in doubt.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_solve(
     queue: *const tessal_queue,
@@ -64,7 +75,7 @@ pub unsafe extern "C" fn tessal_solve(
     reports: *mut tessal_report,
 ) -> tessal_status {
     routine!(queue, a, |T| {
-        hold!(queue, T: a, b, x);
+        import_args!(queue, T: a, b, x);
         let (a, b, x) = (a.view()?, b.view()?, x.view_mut()?);
         let (rows, cols, count) =
             (a.cols(), b.cols(), if a.count() == 1 { b.count() } else { a.count() });

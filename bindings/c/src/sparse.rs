@@ -1,22 +1,32 @@
-//! Sparse least squares.
+//! The C function for sparse least squares.
 
 use std::ffi::c_void;
 
 use tessal::sparse::{self, SparseMatrix};
 use tessal::{Error, Result, blas};
 
+use crate::checks::{array, size};
 use crate::matrix::tessal_matrix;
 use crate::queue::tessal_queue;
-use crate::status::{array, size, tessal_status};
+use crate::status::tessal_status;
 
-/// Overwrites `x` with the smallest X that minimises |A X - B|, by sparse QR, refined and checked. It waits.
+/// Overwrites `x` with the smallest X that minimises `|A X - B|`, by sparse QR, and refines and
+/// checks it. A is m x n, B is m x r and X is n x r. A and B are only read.
 ///
-/// A is on the host in compressed columns that count from 0, with values of the type of `b`, and has as many columns as
-/// `x` has rows. A column counts as dependent if what is left of it is at most `tolerance` times the longest. A negative
-/// tolerance asks for the rank once units are taken out, at the level of rounding.
+/// A is on the host, in compressed sparse columns that count from 0: `starts` has n + 1 entries,
+/// and `rows` and `values` have `starts[n]`. The values have the type of `b`.
 ///
-/// The last three may be null. `rcond` gets an estimate of 1 / the condition of R. `rank_in_doubt` gets 1 if R has a
-/// singular value under the tolerance, or if X may have no correct digit.
+/// A column counts as dependent if what is left of it is at most `tolerance` times the longest
+/// column. A negative `tolerance` scales A first, so that its units do not decide the rank, and
+/// cuts at the level of rounding errors.
+///
+/// Each of the last three arguments is null, or points to a value on the host. `rank` gets the
+/// rank, and `rcond` an estimate of the reciprocal condition number of R. `rank_in_doubt` gets 1 if
+/// R has a singular value under the tolerance or X may have no correct digit, and else 0.
+///
+/// Waits for the solution, though its copy into `x` is only enqueued. Returns `TESSAL_OK`, or an
+/// error. That is `TESSAL_NOT_FINITE` for NaN or an infinity in A, and `TESSAL_INACCURATE` if the
+/// solution overflows or has a large backward error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_sparse_lstsq(
     queue: *const tessal_queue,
@@ -31,7 +41,7 @@ pub unsafe extern "C" fn tessal_sparse_lstsq(
     rank_in_doubt: *mut i32,
 ) -> tessal_status {
     routine!(queue, b, |T| {
-        hold!(queue, T: b, x);
+        import_args!(queue, T: b, x);
         let (b, x) = (b.view()?, x.view_mut()?);
         if (x.cols(), x.count()) != (b.cols(), 1) {
             return Err(Error::invalid(
@@ -39,21 +49,21 @@ pub unsafe extern "C" fn tessal_sparse_lstsq(
                 format!("it must be one matrix of {} columns", b.cols()),
             ));
         }
-        let sizes = |name, start, len| {
+        let indices = |name, start, len| {
             let mut all = tessal::host::with_capacity(len)?;
             array(name, start, len)?
                 .iter()
                 .try_for_each(|&value| size(name, value).map(|value| all.push(value)))?;
             Result::Ok(all)
         };
-        let starts = sizes("starts", starts, x.rows() + 1)?;
+        let starts = indices("starts", starts, x.rows() + 1)?;
         let (rows, values) = (
-            sizes("rows", rows, starts[x.rows()])?,
+            indices("rows", rows, starts[x.rows()])?,
             array("values", values.cast::<T>(), starts[x.rows()])?,
         );
         let a = SparseMatrix::from_columns(b.rows(), x.rows(), &starts, &rows, values)?;
-        let usual = sparse::Options::default();
-        let options = if tolerance < 0.0 { usual } else { usual.with_tolerance(tolerance) };
+        let defaults = sparse::Options::default();
+        let options = if tolerance < 0.0 { defaults } else { defaults.with_tolerance(tolerance) };
         let found = sparse::lstsq(queue, &a, b, &Default::default(), &options)?;
         if !(rcond.is_null() && rank_in_doubt.is_null()) {
             let condition = found.factors.condition()?;

@@ -152,10 +152,10 @@ static void take_back(void *user, void *data, size_t bytes, void *stream) {
 static tessal_status decompose(const tessal_queue *queue, const int64_t *n, void *user) {
   tessal_matrix a = ((tessal_matrix *)user)[0], values = ((tessal_matrix *)user)[1];
   a.rows = a.cols = values.rows = *n;
-  tessal_info *own;
-  tessal_status status = tessal_info_create(queue, 1, &own);
-  if (!status) status = tessal_heevd(queue, lower(a), values, tessal_none(), own);
-  tessal_info_destroy(own);
+  tessal_info *dry_info;
+  tessal_status status = tessal_info_create(queue, 1, &dry_info);
+  if (!status) status = tessal_heevd(queue, lower(a), values, tessal_none(), dry_info);
+  tessal_info_destroy(dry_info);
   return status;
 }
 

@@ -53,7 +53,7 @@ JOBS = [
     ),
 ]
 
-# Its product passes the crossover, so the library also looks for a GPU.
+# The product in this job passes the crossover, so the library also looks for a GPU.
 WHOLE = "Starting Python, for one product of order 1500"
 WHOLE_PROGRAM = "import numpy as np; a = np.ones((1500, 1500)); a @ a.copy()"
 

@@ -11,10 +11,12 @@ use tessal::tuning::Shape;
 use tessal::{Context, Error, Precision, Result, registry};
 use tessal_backend_cpu::Cpu;
 
-use crate::tally;
+use crate::op_counts;
 
-/// A forked child starts afresh, since a thread that it lacks may hold a lock of its parent's.
+/// The process's [`Devices`], once a call has made them. A forked child makes them afresh, since a
+/// thread that it lacks may hold a lock in its parent's.
 static OF_PROCESS: AtomicPtr<Devices> = AtomicPtr::new(ptr::null_mut());
+/// Whether this process or an ancestor has looked for a GPU, which starts its driver.
 static DRIVER_STARTED: AtomicBool = AtomicBool::new(false);
 /// Whether an ancestor started a driver. No driver survives a fork.
 static DRIVER_LOST: AtomicBool = AtomicBool::new(false);
@@ -28,18 +30,18 @@ extern "C" fn after_fork_in_child() {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Policy {
     Never,
-    /// Those that pay for their transfers, if the other device is a GPU.
+    /// The calls that repay their transfers, if the other device is a GPU.
     WhenItPays,
     Always,
 }
 
-/// What each call says about itself.
+/// What each call prints, as `TESSAL_TRACE` asks.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Trace {
     Off,
-    /// Where it ran.
+    /// The device on which the call ran.
     Device,
-    /// Also which ops it launched.
+    /// The device, and the count of each op that the call launched.
     Ops,
 }
 
@@ -52,23 +54,24 @@ impl Trace {
         }
     }
 
-    fn watch(self, context: Context) -> Result<Context> {
-        if self == Self::Ops { tally::counting(context) } else { Ok(context) }
+    /// Wraps a device so that it counts its ops, if they are traced.
+    fn instrument(self, context: Context) -> Result<Context> {
+        if self == Self::Ops { op_counts::counting(context) } else { Ok(context) }
     }
 }
 
-/// What a call would take.
+/// The work and the traffic of a call.
 pub struct Cost {
     pub precision: Precision,
     pub shape: Shape,
     pub flops: f64,
-    /// To another device and back.
+    /// The bytes that would go to another device and back.
     pub bytes: f64,
 }
 
 impl Cost {
-    /// Whether it is past the crossover in a context's tables, if they have one.
-    fn pays_by(&self, context: &Context) -> bool {
+    /// Whether the call passes the `offload` entry in a context's tuning tables, if they have one.
+    fn passes_crossover_of(&self, context: &Context) -> bool {
         let least = |name| {
             let mut entries = context.tuning().matching("offload", self.precision, self.shape);
             entries.find_map(|entry| entry.param(name)).unwrap_or(0) as f64
@@ -84,7 +87,9 @@ pub struct Devices {
     policy: Policy,
     /// No call with less work passes the CPU's crossover.
     least_flops: f64,
+    /// Opens the other device.
     open: Box<dyn Fn() -> Result<Context> + Send + Sync>,
+    /// The other device once it has been tried, or `None` if it could not be opened.
     other: OnceLock<Option<Context>>,
     warned: AtomicBool,
     pub trace: Trace,
@@ -97,21 +102,21 @@ impl Devices {
     ) -> Result<Self> {
         let trace = Trace::of_environment();
         // The registry's context would be shared with a forked child.
-        let cpu = trace.watch(Context::new(Box::new(Cpu::new()))?)?;
+        let cpu = trace.instrument(Context::new(Box::new(Cpu::new()))?)?;
         let crossovers = cpu.tuning().entries().iter().filter(|entry| entry.routine() == "offload");
         let least_mflop = crossovers.filter_map(|entry| entry.param("least_mflop")).min();
         Ok(Self {
             least_flops: 1e6 * least_mflop.unwrap_or(0) as f64,
             cpu,
             policy,
-            open: Box::new(move || trace.watch(open()?)),
+            open: Box::new(move || trace.instrument(open()?)),
             other: OnceLock::new(),
             warned: AtomicBool::new(false),
             trace,
         })
     }
 
-    /// Those that the environment asks for.
+    /// Returns the process's devices, which the first call makes as the environment asks.
     pub fn of_process() -> Result<&'static Self> {
         static WATCHING_FORKS: AtomicBool = AtomicBool::new(false);
         // SAFETY: what is stored there is never freed.
@@ -147,16 +152,18 @@ impl Devices {
         MOST_WORK * f64::from(order).powi(3) >= self.least_flops
     }
 
-    /// The other device, if a call is to go there. The CPU's tables are asked first, so that small
-    /// calls start no driver.
+    /// Returns the other device, if a call is to go there. The CPU's tables are asked first, so
+    /// that small calls start no driver.
     pub fn offload(&self, cost: &Cost) -> Option<&Context> {
         match self.policy {
             Policy::Always => self.other(),
-            Policy::WhenItPays if cost.flops >= self.least_flops && cost.pays_by(&self.cpu) => {
+            Policy::WhenItPays
+                if cost.flops >= self.least_flops && cost.passes_crossover_of(&self.cpu) =>
+            {
                 self.other().filter(|other| {
                     other.info().kind == Kind::Gpu
                         && other.info().precisions.contains(&cost.precision)
-                        && cost.pays_by(other)
+                        && cost.passes_crossover_of(other)
                 })
             }
             _ => None,
@@ -164,19 +171,22 @@ impl Devices {
     }
 
     fn other(&self) -> Option<&Context> {
-        self.other.get_or_init(|| (self.open)().map_err(|error| self.note(&error)).ok()).as_ref()
+        self.other
+            .get_or_init(|| (self.open)().map_err(|error| self.warn_of_failure(&error)).ok())
+            .as_ref()
     }
 
-    /// Warns, once, that the other device has failed. A full GPU that nobody asked for is no news.
-    pub fn note(&self, error: &Error) {
+    /// Warns, once, that the other device has failed. It says nothing if a GPU that was chosen
+    /// automatically is out of memory.
+    pub fn warn_of_failure(&self, error: &Error) {
         let quiet = self.policy != Policy::Always && matches!(error, Error::OutOfMemory { .. });
         if !quiet && !self.warned.swap(true, Relaxed) {
-            crate::say(format_args!("using the CPU instead: {error}"));
+            crate::print_line(format_args!("using the CPU instead: {error}"));
         }
     }
 }
 
-/// Whether `TESSAL_DEVICE` asks for Tessal's own code.
+/// Whether `TESSAL_DEVICE` is set, which makes Tessal run every call that it can.
 pub fn is_forced() -> bool {
     std::env::var_os("TESSAL_DEVICE").is_some_and(|name| !name.is_empty())
 }
@@ -187,6 +197,7 @@ fn may_have_gpu() -> bool {
     !cfg!(target_os = "linux") || FILES.iter().any(|file| Path::new("/dev").join(file).exists())
 }
 
+/// Opens the best device, or the CPU again if there is no other to use.
 fn open_best() -> Result<Context> {
     let no_other = || Context::new(Box::new(Cpu::new()));
     if DRIVER_LOST.load(Acquire) {

@@ -6,30 +6,35 @@ use tessal::{Field, Layout, Uplo, c64};
 
 use crate::abi::{Array, Checked, Int};
 
-/// A vector, or a matrix stored by columns, that is read unless it is told otherwise.
+/// A vector, or a matrix that is stored by columns, in the caller's memory. It starts as an input
+/// that is only read.
 #[derive(Clone, Copy)]
-pub struct Host<T> {
-    /// The lowest address.
+pub struct HostOperand<T> {
+    /// The lowest address of its elements.
     pub start: *mut T,
+    /// The layout of the matrix as it is stored, before any transposition.
     pub stored: Layout,
     /// Whether the routine's matrix is the transpose of the stored one.
     pub transposed: bool,
     /// The only part of the stored matrix that may be touched.
     triangle: Option<Uplo>,
+    /// Whether the routine needs the values that the operand has on entry.
     pub reads: bool,
+    /// Whether the routine changes the operand.
     pub writes: bool,
 }
 
-impl<T: Field> Host<T> {
+impl<T: Field> HostOperand<T> {
     fn new(start: *mut T, stored: Layout) -> Self {
         Self { start, stored, transposed: false, triangle: None, reads: true, writes: false }
     }
 
+    /// Describes a vector with BLAS's increment, which may be negative.
     pub fn vector(x: Array<T>, len: usize, inc: isize) -> Self {
         Self::new(x.address(), Layout::vector(len, inc))
     }
 
-    /// A matrix whose leading dimension is yet to be checked.
+    /// Describes a `rows × cols` matrix, and checks its leading dimension.
     pub fn matrix(
         (a, lead): (Array<T>, Int),
         (rows, cols): (usize, usize),
@@ -40,21 +45,22 @@ impl<T: Field> Host<T> {
         Ok(Self { transposed: by_rows, ..Self::new(a.address(), stored) })
     }
 
-    /// Only this triangle of the routine's matrix.
+    /// Restricts the operand to one triangle of the routine's matrix.
     pub fn triangle(self, uplo: Uplo) -> Self {
         Self { triangle: Some(if self.transposed { uplo.flip() } else { uplo }), ..self }
     }
 
-    /// Not read if the factor that multiplies it is zero.
-    pub fn times(self, factor: T) -> Self {
+    /// Marks the operand as not read if the factor that multiplies it is zero.
+    pub fn scaled_by(self, factor: T) -> Self {
         Self { reads: factor != T::ZERO, ..self }
     }
 
+    /// Marks the operand as written.
     pub fn written(self) -> Self {
         Self { writes: true, ..self }
     }
 
-    /// Written, and not read.
+    /// Marks the operand as written and not read.
     pub fn overwritten(self) -> Self {
         Self { reads: false, ..self.written() }
     }
@@ -78,7 +84,7 @@ impl<T: Field> Host<T> {
         }
     }
 
-    /// The number of elements from its lowest address to its highest.
+    /// Counts the elements from the operand's lowest address to its highest.
     pub fn span(&self) -> usize {
         let stored = self.stored;
         if stored.is_empty() {
@@ -88,7 +94,7 @@ impl<T: Field> Host<T> {
         down + (stored.cols() - 1) * stored.col_stride().unsigned_abs() + 1
     }
 
-    /// Whether its elements follow each other in memory, in order and with nothing between them.
+    /// Whether the operand's elements are contiguous and in order.
     pub fn is_dense(&self) -> bool {
         let stored = self.stored;
         self.triangle.is_none()
@@ -96,7 +102,8 @@ impl<T: Field> Host<T> {
             && self.span() == stored.rows() * stored.cols()
     }
 
-    /// How many bytes of it another device must be sent, and must send back.
+    /// Returns the bytes of the operand that another device must be sent, plus those that it must
+    /// send back.
     pub fn traffic(&self) -> f64 {
         let share = if self.triangle.is_some() { 0.5 } else { 1.0 };
         let trips = f64::from(u8::from(self.reads) + u8::from(self.writes));
@@ -104,7 +111,7 @@ impl<T: Field> Host<T> {
     }
 
     /// Fills an output with NaN, which is the only way in which BLAS can report a failure.
-    pub fn spoil(&self) {
+    pub fn fill_with_nan(&self) {
         for j in (0..self.stored.cols()).filter(|_| self.writes) {
             // SAFETY: the caller of the routine vouches for the elements of its output.
             self.rows_of(j).for_each(|i| unsafe { self.at(i, j).write(nan()) });
@@ -112,6 +119,7 @@ impl<T: Field> Host<T> {
     }
 }
 
+/// Returns NaN, in both parts if `T` is complex.
 pub fn nan<T: Field>() -> T {
     T::from_c64(c64::new(f64::NAN, f64::NAN))
 }

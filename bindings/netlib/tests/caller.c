@@ -21,7 +21,7 @@ void cblas_daxpy(integer n, double alpha, double *x, integer incx, double *y, in
 #define EXPECT(condition)                                                                          \
   if (!(condition)) return fprintf(stderr, "line %d: %s\n", __LINE__, #condition), 1
 
-// Order 400 is looked at before it is handed on, and order 3 is not.
+// Tessal finds the cost of a call of order 400 before it hands that on, but not of one of order 3.
 enum { LARGEST = 400 };
 static double a[LARGEST * LARGEST], c[LARGEST * LARGEST], b[LARGEST], work[4 * LARGEST];
 static integer rows[LARGEST];
@@ -44,7 +44,7 @@ static int check(integer n) {
   for (integer i = 0; i < n; i++)
     EXPECT(fabs(b[i] - 1) < 1e-14 && rows[i] == (i < n / 2 ? n - i : i + 1));
 
-  // Its marks are an input, which must survive until the call is handed on.
+  // `jpvt` is also an input, which must survive until the call is handed on.
   reversed_diagonal(n);
   for (integer j = 0; j < n; j++) rows[j] = j == 1;
   dgeqp3_(&n, &n, a, &n, rows, b, work, &lwork, &info);

@@ -1,4 +1,4 @@
-//! One call's memory, from the allocator of the library whose arrays it has.
+//! Taking one call's results and scratch from the allocator of PyTorch or CuPy.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -8,13 +8,17 @@ use pyo3::prelude::*;
 use tessal::{Allocator, Error, Result};
 
 /// The most bytes of dropped scratch that a call keeps while it asks for more.
-const MOST_SPARE: usize = 64 << 20;
+const MAX_SPARE_BYTES: usize = 64 << 20;
 
-/// A whole number of elements of any type, as a library expects of an array's storage.
+/// Requests are rounded up to this many bytes, which hold a whole number of elements of any type,
+/// as a library expects of an array's storage.
 const GRANULE: usize = 16;
 
-/// A routine may take scratch at each of many steps, and each request to the library needs the GIL. So the call
-/// reuses what it has dropped. All of it is ordered by one stream, which is the library's current one.
+/// The allocator for one call, which gets its memory from the library of the call's arrays.
+///
+/// A routine may take scratch at each of many steps, and each request to the library needs the GIL.
+/// So the call reuses the blocks that it has dropped. That is safe because one stream, the
+/// library's current one, orders all their uses.
 pub struct LibraryAllocator {
     /// Takes a number of bytes, and gives an object that owns them and their address. It may raise `MemoryError`.
     allocate: Py<PyAny>,
@@ -23,8 +27,9 @@ pub struct LibraryAllocator {
 
 #[derive(Default)]
 struct State {
-    /// By address.
+    /// The blocks in use, by address.
     lent: HashMap<usize, Block>,
+    /// The blocks that the call has dropped, and may reuse.
     spare: Vec<Block>,
     /// Once the call has ended, only its results come back, and those belong to the caller.
     has_ended: bool,
@@ -32,6 +37,7 @@ struct State {
     exception: Option<PyErr>,
 }
 
+/// An allocation, with the library's object that keeps it alive.
 struct Block {
     owner: Py<PyAny>,
     address: usize,
@@ -43,7 +49,7 @@ impl LibraryAllocator {
         Self { allocate, state: Mutex::default() }
     }
 
-    /// The guard is never held while Python code runs or the GIL is awaited.
+    /// Locks the state. The guard must never be held while Python code runs or the GIL is awaited.
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -60,13 +66,13 @@ impl LibraryAllocator {
         self.state().exception.take().map_or(Ok(()), Err)
     }
 
-    /// Says whether there was any.
+    /// Gives the dropped blocks back to the library, and returns whether there were any.
     fn release_spare(&self) -> bool {
         let spare = std::mem::take(&mut self.state().spare);
         !spare.is_empty()
     }
 
-    /// The smallest dropped block that has these bytes, and wastes no more than as many.
+    /// Takes the smallest dropped block that has from `bytes` to twice as many.
     fn reuse(&self, bytes: usize) -> Option<Block> {
         let spare = &mut self.state().spare;
         let fits = |&index: &usize| (bytes..=2 * bytes).contains(&spare[index].bytes);
@@ -74,8 +80,10 @@ impl LibraryAllocator {
         Some(spare.swap_remove(index))
     }
 
+    /// Asks the library for a block. If it has no memory, this releases the dropped blocks and asks
+    /// again.
     fn request(&self, py: Python, bytes: usize) -> Result<Block> {
-        if self.state().spare.iter().map(|block| block.bytes).sum::<usize>() > MOST_SPARE {
+        if self.state().spare.iter().map(|block| block.bytes).sum::<usize>() > MAX_SPARE_BYTES {
             self.release_spare();
         }
         match self.allocate.bind(py).call1((bytes,)).and_then(|block| block.extract()) {

@@ -1,4 +1,5 @@
-//! Arrays in and out, as the capsules of DLPack 0.8 and 1.
+//! Reading arrays from DLPack capsules and exporting results as such capsules, in versions 0.8 and
+//! 1.
 
 use std::any::Any;
 use std::ffi::{CStr, c_void};
@@ -9,47 +10,74 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use tessal::Precision;
 
-const PLAIN: &CStr = c"dltensor";
-const VERSIONED: &CStr = c"dltensor_versioned";
+const LEGACY_CAPSULE: &CStr = c"dltensor";
+const VERSIONED_CAPSULE: &CStr = c"dltensor_versioned";
 
-/// `DLDataType`: a code, bits and lanes.
+/// The values of `DLDataTypeCode` that Tessal uses.
+mod type_code {
+    pub const INT: u8 = 0;
+    pub const FLOAT: u8 = 2;
+    pub const BFLOAT: u8 = 4;
+    pub const COMPLEX: u8 = 5;
+}
+
+/// `DLDevice`.
 #[repr(C)]
 #[derive(Clone, Copy, PartialEq)]
-pub struct Dtype(u8, u8, u16);
+pub struct Device {
+    /// A `DLDeviceType`.
+    pub kind: i32,
+    pub index: i32,
+}
+
+impl Device {
+    /// `kDLCPU`.
+    pub const CPU: i32 = 1;
+}
+
+/// `DLDataType`.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq)]
+pub struct Dtype {
+    code: u8,
+    bits: u8,
+    lanes: u16,
+}
 
 impl Dtype {
-    pub const INT64: Self = Self(0, 64, 1);
+    pub const INT64: Self = Self { code: type_code::INT, bits: 64, lanes: 1 };
 
     pub fn of(precision: Precision) -> Self {
         let code = match precision {
-            Precision::Bf16 => 4,
-            _ if precision.is_complex() => 5,
-            _ => 2,
+            Precision::Bf16 => type_code::BFLOAT,
+            _ if precision.is_complex() => type_code::COMPLEX,
+            _ => type_code::FLOAT,
         };
-        Self(code, 8 * precision.bytes() as u8, 1)
+        Self { code, bits: 8 * precision.bytes() as u8, lanes: 1 }
     }
 
     /// The name that NumPy, PyTorch and CuPy share, for a type that a result can have.
     pub fn name(self) -> String {
-        let kind = match self.0 {
-            0 => "int",
-            4 => "bfloat",
-            5 => "complex",
+        let kind = match self.code {
+            type_code::INT => "int",
+            type_code::BFLOAT => "bfloat",
+            type_code::COMPLEX => "complex",
             _ => "float",
         };
-        format!("{kind}{}", self.1)
+        format!("{kind}{}", self.bits)
     }
 
+    /// Returns Tessal's precision for this type, if it has one.
     pub fn precision(self) -> Option<Precision> {
-        Precision::ALL.iter().copied().find(|&own| Self::of(own) == self)
+        Precision::ALL.iter().copied().find(|&precision| Self::of(precision) == self)
     }
 }
 
 /// `DLTensor`.
 #[repr(C)]
-struct Raw {
+struct DlTensor {
     data: usize,
-    device: [i32; 2],
+    device: Device,
     ndim: i32,
     dtype: Dtype,
     shape: *const i64,
@@ -61,39 +89,53 @@ type Deleter = unsafe extern "C" fn(*mut c_void);
 
 /// `DLManagedTensor`.
 #[repr(C)]
-struct Plain(Raw, *mut c_void, Deleter);
+struct Managed {
+    tensor: DlTensor,
+    context: *mut c_void,
+    deleter: Deleter,
+}
 
-/// `DLManagedTensorVersioned`: a version, a context, a deleter, flags and the tensor.
+/// `DLManagedTensorVersioned`.
 #[repr(C)]
-struct Versioned([u32; 2], *mut c_void, Deleter, u64, Raw);
+struct ManagedVersioned {
+    /// The major and the minor version.
+    version: [u32; 2],
+    context: *mut c_void,
+    deleter: Deleter,
+    flags: u64,
+    tensor: DlTensor,
+}
 
-/// Where an array's elements are. Strides count elements.
+/// The address, type and shape of an array's elements. Its strides count elements.
 #[derive(Clone)]
 pub struct Tensor {
     pub data: usize,
-    pub device: [i32; 2],
+    pub device: Device,
     pub dtype: Dtype,
     pub shape: Vec<i64>,
     pub strides: Vec<i64>,
 }
 
-/// The strides of an array by rows, whose last axis has `step`.
-pub fn compact(shape: &[i64], step: i64) -> Vec<i64> {
+/// Returns the strides of a contiguous row-major array whose last axis has the stride `step`.
+pub fn row_major_strides(shape: &[i64], step: i64) -> Vec<i64> {
     (1..=shape.len()).map(|axis| step * shape[axis..].iter().product::<i64>()).collect()
 }
 
 impl Tensor {
-    /// What an unused capsule describes, which stays valid for as long as that lives.
+    /// Reads the description in a capsule that no consumer has used. The elements stay valid for as
+    /// long as the capsule lives.
     pub fn of(capsule: &Bound<PyAny>) -> PyResult<Self> {
         // SAFETY: a capsule of either name holds that struct, whose arrays have `ndim` elements.
         unsafe {
-            let held = |name: &CStr| {
+            let contents = |name: &CStr| {
                 (ffi::PyCapsule_IsValid(capsule.as_ptr(), name.as_ptr()) != 0)
                     .then(|| ffi::PyCapsule_GetPointer(capsule.as_ptr(), name.as_ptr()))
             };
-            let raw = match (held(PLAIN), held(VERSIONED)) {
-                (Some(plain), _) => &(*plain.cast::<Plain>()).0,
-                (_, Some(own)) if *own.cast::<u32>() == 1 => &(*own.cast::<Versioned>()).4,
+            let raw = match (contents(LEGACY_CAPSULE), contents(VERSIONED_CAPSULE)) {
+                (Some(plain), _) => &(*plain.cast::<Managed>()).tensor,
+                (_, Some(versioned)) if *versioned.cast::<u32>() == 1 => {
+                    &(*versioned.cast::<ManagedVersioned>()).tensor
+                }
                 _ => {
                     return Err(PyTypeError::new_err(
                         "expected an unused capsule of DLPack 0 or 1",
@@ -107,8 +149,11 @@ impl Tensor {
             if raw.data == 0 && !shape.contains(&0) {
                 return Err(PyTypeError::new_err("an array has a shape but no memory"));
             }
-            let strides =
-                if raw.strides.is_null() { compact(&shape, 1) } else { list(raw.strides) };
+            let strides = if raw.strides.is_null() {
+                row_major_strides(&shape, 1)
+            } else {
+                list(raw.strides)
+            };
             Ok(Self {
                 data: raw.data + raw.byte_offset as usize,
                 device: raw.device,
@@ -120,22 +165,36 @@ impl Tensor {
     }
 }
 
-/// A result, and what keeps its memory. Its work is in the consumer's stream, or has finished.
+/// A result that any library can import through DLPack. The work that makes it has finished, or is
+/// in the consumer's stream.
 #[pyclass(frozen, module = "tessal._core")]
-pub struct Output(pub Arc<(Tensor, Box<dyn Any + Send + Sync>)>);
+pub struct Output(Arc<OwnedTensor>);
 
-/// One of the two structs, and what it points to.
+struct OwnedTensor {
+    tensor: Tensor,
+    _memory: Box<dyn Any + Send + Sync>,
+}
+
+/// What a capsule points to: either kind of managed tensor, and the result that it describes.
 #[repr(C)]
-struct Exported<M>(M, Output);
+struct Exported<M> {
+    managed: M,
+    _output: Output,
+}
 
+/// The deleter of a managed tensor of type `M`.
 unsafe extern "C" fn delete<M>(managed: *mut c_void) {
     // SAFETY: it is the start of a box that `capsule` made, and a consumer deletes it once.
     drop(unsafe { Box::from_raw(managed.cast::<Exported<M>>()) });
 }
 
-/// A consumer renames the capsule, and then has the deleting to do.
+/// The destructor of a capsule. A consumer renames the capsule and calls the deleter itself, so
+/// this deletes only a tensor that was never consumed.
 unsafe extern "C" fn discard(capsule: *mut ffi::PyObject) {
-    for (name, delete) in [(PLAIN, delete::<Plain> as Deleter), (VERSIONED, delete::<Versioned>)] {
+    for (name, delete) in [
+        (LEGACY_CAPSULE, delete::<Managed> as Deleter),
+        (VERSIONED_CAPSULE, delete::<ManagedVersioned>),
+    ] {
         // SAFETY: the capsule is alive, and its name says what it holds.
         unsafe {
             if ffi::PyCapsule_IsValid(capsule, name.as_ptr()) != 0 {
@@ -146,13 +205,23 @@ unsafe extern "C" fn discard(capsule: *mut ffi::PyObject) {
 }
 
 impl Output {
+    /// Makes a result of a tensor and of whatever keeps its `memory` alive.
+    pub fn new(tensor: Tensor, memory: impl Any + Send + Sync) -> Self {
+        Self(Arc::new(OwnedTensor { tensor, _memory: Box::new(memory) }))
+    }
+
+    pub fn tensor(&self) -> &Tensor {
+        &self.0.tensor
+    }
+
+    /// Wraps a `managed` tensor in a capsule that keeps this result alive.
     fn capsule<'py, M>(
         &self,
         py: Python<'py>,
         name: &'static CStr,
         managed: M,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let exported = Box::into_raw(Box::new(Exported(managed, Self(self.0.clone()))));
+        let exported = Box::into_raw(Box::new(Exported { managed, _output: Self(self.0.clone()) }));
         // SAFETY: the name is static, and the result is a new reference or null.
         unsafe {
             Bound::from_owned_ptr_or_err(
@@ -165,6 +234,8 @@ impl Output {
 
 #[pymethods]
 impl Output {
+    /// Exports the result as a capsule. Raises `BufferError` if a copy or another device is asked
+    /// for.
     #[pyo3(signature = (*, stream = None, max_version = None, dl_device = None, copy = None))]
     fn __dlpack__<'py>(
         &self,
@@ -174,22 +245,38 @@ impl Output {
         dl_device: Option<(i32, i32)>,
         copy: Option<bool>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (&Tensor { data, device, dtype, ref shape, ref strides }, _) = (&self.0.0, stream);
-        if copy == Some(true) || dl_device.is_some_and(|asked| asked != device.into()) {
+        // The result's work has finished or is in the consumer's stream, so nothing need be ordered.
+        let _ = stream;
+        let &Tensor { data, device, dtype, ref shape, ref strides } = self.tensor();
+        if copy == Some(true) || dl_device.is_some_and(|asked| asked != self.__dlpack_device__()) {
             return Err(PyBufferError::new_err("a result is neither copied nor moved"));
         }
         let (ndim, shape, strides, context) =
             (shape.len() as i32, shape.as_ptr(), strides.as_ptr(), std::ptr::null_mut());
-        let raw = Raw { data, device, ndim, dtype, shape, strides, byte_offset: 0 };
+        let tensor = DlTensor { data, device, ndim, dtype, shape, strides, byte_offset: 0 };
         match max_version {
-            Some((1.., _)) => {
-                self.capsule(py, VERSIONED, Versioned([1, 0], context, delete::<Versioned>, 0, raw))
-            }
-            _ => self.capsule(py, PLAIN, Plain(raw, context, delete::<Plain>)),
+            Some((1.., _)) => self.capsule(
+                py,
+                VERSIONED_CAPSULE,
+                ManagedVersioned {
+                    version: [1, 0],
+                    context,
+                    deleter: delete::<ManagedVersioned>,
+                    flags: 0,
+                    tensor,
+                },
+            ),
+            _ => self.capsule(
+                py,
+                LEGACY_CAPSULE,
+                Managed { tensor, context, deleter: delete::<Managed> },
+            ),
         }
     }
 
+    /// Returns the `DLDeviceType` and the index of the result's device.
     fn __dlpack_device__(&self) -> (i32, i32) {
-        self.0.0.device.into()
+        let Device { kind, index } = self.tensor().device;
+        (kind, index)
     }
 }

@@ -1,6 +1,7 @@
 //! `tessal._core`: the routines behind `tessal.linalg` and `tessal.sparse`, from DLPack capsules to DLPack objects.
 
 mod allocator;
+mod call;
 mod dlpack;
 mod linalg;
 mod solver;
@@ -14,12 +15,14 @@ use pyo3::prelude::*;
 use tessal::{Error, Precision, Uplo, registry, with_field, with_scalar};
 
 use allocator::LibraryAllocator;
+use call::{Call, KeptAxes};
 use dlpack::{Output, Tensor};
-use stack::Call;
 
 pyo3::import_exception!(tessal._errors, LinAlgError);
 
-fn raised(error: Error) -> PyErr {
+/// Chooses the Python exception for an error. As in NumPy, a matrix of the wrong shape is a
+/// `LinAlgError`.
+fn to_python_error(error: Error) -> PyErr {
     let text = error.to_string();
     match error {
         Error::InvalidArgument { argument: "a" | "b", .. }
@@ -35,12 +38,12 @@ fn raised(error: Error) -> PyErr {
     }
 }
 
-/// What a queue's results keep alive.
-struct Shared {
+/// A queue and its settings, which each of its results keeps alive.
+struct QueueState {
     queue: tessal::Queue,
     /// Whether results are stored by rows.
     by_rows: bool,
-    /// Whether a call waits, since the stream is not the arrays' own.
+    /// Whether a call waits for its work, which it must unless it runs on the arrays' stream.
     waits: bool,
     /// Where all of the queue's memory comes from, if that is not the pool.
     allocator: Option<Arc<LibraryAllocator>>,
@@ -48,51 +51,51 @@ struct Shared {
     _owner: Option<Py<PyAny>>,
 }
 
-/// The work of one stream.
+/// The routines, on one stream of one device. Each takes DLPack capsules, and releases the GIL.
 #[pyclass(frozen, module = "tessal._core")]
-struct Queue(Arc<Shared>);
+struct Queue(Arc<QueueState>);
 
-/// The precision that all inputs have, on one device.
+/// Returns the precision that all inputs share, after checking that they also share a device.
 fn precision(inputs: &[&Tensor]) -> PyResult<Precision> {
-    let all = inputs.iter().map(|own| own.dtype.precision()).collect::<Option<Vec<_>>>();
+    let all = inputs.iter().map(|tensor| tensor.dtype.precision()).collect::<Option<Vec<_>>>();
     let all = all.ok_or_else(|| {
         PyTypeError::new_err("an array's elements are not floating-point numbers")
     })?;
-    if let Some(other) = all.iter().find(|&&own| own != all[0]) {
+    if let Some(other) = all.iter().find(|&&tensor| tensor != all[0]) {
         return Err(PyTypeError::new_err(format!(
             "the arrays have different types: {} and {other}",
             all[0]
         )));
     }
-    match inputs.iter().all(|own| own.device == inputs[0].device) {
+    match inputs.iter().all(|tensor| tensor.device == inputs[0].device) {
         true => Ok(all[0]),
         false => Err(PyValueError::new_err("the arrays are on different devices")),
     }
 }
 
 impl Queue {
-    /// Runs a routine without the GIL.
+    /// Runs a routine without the GIL. The routine returns `None` for a precision that it lacks.
     fn run<R: Send>(
         &self,
         py: Python,
         inputs: &[&Tensor],
         routine: impl FnOnce(&Call, Precision) -> Option<tessal::Result<R>> + Send,
     ) -> PyResult<R> {
-        let (precision, shared) = (precision(inputs)?, &self.0);
+        let (precision, state) = (precision(inputs)?, &self.0);
         let outcome = py.detach(|| {
-            let outcome = routine(&Call::new(shared, inputs)?, precision).transpose();
+            let outcome = routine(&Call::new(state, inputs)?, precision).transpose();
             // Work that was enqueued before a failure reads the inputs too.
-            if shared.waits { shared.queue.sync().and(outcome) } else { outcome }
+            if state.waits { state.queue.sync().and(outcome) } else { outcome }
         });
-        shared.allocator.as_deref().map_or(Ok(()), LibraryAllocator::end_call)?;
+        state.allocator.as_deref().map_or(Ok(()), LibraryAllocator::end_call)?;
         outcome
-            .map_err(raised)?
+            .map_err(to_python_error)?
             .ok_or_else(|| PyTypeError::new_err(format!("only matmul takes {precision}")))
     }
 }
 
 /// Runs a routine with `T` for the inputs' field.
-macro_rules! in_field {
+macro_rules! run_in_field {
     ($queue:expr, $py:expr, [$($input:expr),+], |$call:ident, $T:ident| $body:expr) => {
         $queue.run($py, &[$(&$input),+], |$call, precision| with_field!(precision, $T => Some($body), _ => None))
     };
@@ -103,9 +106,9 @@ type Outputs = PyResult<Vec<Output>>;
 /// The owner of a result's memory, the name of its type, its shape, and its strides in elements.
 type Description = (Py<PyAny>, String, Vec<i64>, Vec<i64>);
 
-/// A right-hand side as a matrix, and the axes of its solution.
-fn sides(b: Capsule) -> PyResult<(Tensor, [bool; 2])> {
-    Tensor::of(b).map(|b| (b.as_matrix(false), [true, b.shape.len() != 1]))
+/// Reads the argument `b` as a matrix, and returns it with the axes that its solution keeps.
+fn right_hand_sides(b: Capsule) -> PyResult<(Tensor, KeptAxes)> {
+    Tensor::of(b).map(|b| (b.vector_as_column(), KeptAxes { rows: true, cols: b.shape.len() != 1 }))
 }
 
 fn uplo(is_upper: bool) -> Uplo {
@@ -114,6 +117,8 @@ fn uplo(is_upper: bool) -> Uplo {
 
 #[pymethods]
 impl Queue {
+    /// Opens a queue on a device: on a library's `stream`, which `owner` keeps alive, or else on a
+    /// new stream, for which every call waits.
     #[new]
     fn new(
         py: Python,
@@ -125,8 +130,8 @@ impl Queue {
         let wrap = |stream| unsafe { tessal::Queue::from_native(device, stream) };
         let queue = py
             .detach(|| stream.map_or_else(|| tessal::Queue::open(device), wrap))
-            .map_err(raised)?;
-        Ok(Self(Arc::new(Shared {
+            .map_err(to_python_error)?;
+        Ok(Self(Arc::new(QueueState {
             queue,
             by_rows: stream.is_none(),
             waits: stream.is_none(),
@@ -135,94 +140,111 @@ impl Queue {
         })))
     }
 
-    /// A queue on this stream for one call, whose results and scratch come from `allocate`.
+    /// Returns a queue on this stream for one call, whose results and scratch come from `allocate`.
     fn with_allocator(slf: &Bound<Self>, allocate: Py<PyAny>) -> Self {
-        let (shared, allocator) = (&slf.get().0, Arc::new(LibraryAllocator::new(allocate)));
-        Self(Arc::new(Shared {
-            queue: shared.queue.with_sole_allocator(allocator.clone()),
+        let (state, allocator) = (&slf.get().0, Arc::new(LibraryAllocator::new(allocate)));
+        Self(Arc::new(QueueState {
+            queue: state.queue.with_sole_allocator(allocator.clone()),
             allocator: Some(allocator),
             _owner: Some(slf.clone().into_any().unbind()),
-            ..**shared
+            ..**state
         }))
     }
 
-    /// What a library needs to make its own array of a result that lies in its memory.
+    /// Returns the owner, type name, shape and strides of a result that lies in the library's
+    /// memory, from which the library makes an array. Raises `ValueError` for another queue's
+    /// result.
     fn describe(&self, py: Python, output: &Output) -> PyResult<Description> {
-        let Tensor { data, dtype, shape, strides, .. } = output.0.0.clone();
+        let Tensor { data, dtype, shape, strides, .. } = output.tensor().clone();
         let owner = self.0.allocator.as_ref().and_then(|allocator| allocator.owner(py, data));
         let owner = owner.ok_or_else(|| PyValueError::new_err("the result is another queue's"))?;
         Ok((owner, dtype.name(), shape, strides))
     }
 
+    /// The native stream, or `None` on the CPU.
     #[getter]
     fn stream(&self) -> Option<usize> {
         self.0.queue.native_stream()
     }
 
+    /// Returns `[a @ b]`.
     fn matmul(&self, py: Python, a: Capsule, b: Capsule) -> Outputs {
-        let (a, (b, [_, has_cols])) = (Tensor::of(a)?, sides(b)?);
-        let (kept, a) = ([a.shape.len() != 1, has_cols], a.as_matrix(true));
+        let (a, (b, of_b)) = (Tensor::of(a)?, right_hand_sides(b)?);
+        let kept = KeptAxes { rows: a.shape.len() != 1, cols: of_b.cols };
+        let a = a.vector_as_row();
         self.run(py, &[&a, &b], |call, precision| {
             Some(with_scalar!(precision, T => linalg::matmul::<T>(call, &a, &b, kept)))
         })
     }
 
-    fn solve(&self, py: Python, a: Capsule, b: Capsule) -> PyResult<solver::Checked> {
-        let (a, (b, kept)) = (Tensor::of(a)?, sides(b)?);
-        in_field!(self, py, [a, b], |call, T| solver::solve::<T>(call, &a, &b, kept))
+    /// Returns `[x]` for a square system, and the first member whose solution is in doubt.
+    fn solve(&self, py: Python, a: Capsule, b: Capsule) -> PyResult<solver::CheckedOutputs> {
+        let (a, (b, kept)) = (Tensor::of(a)?, right_hand_sides(b)?);
+        run_in_field!(self, py, [a, b], |call, T| solver::solve::<T>(call, &a, &b, kept))
     }
 
+    /// Returns `x` for a system of any shape and rank, and a report on each member.
     fn solve_with_reports(
         &self,
         py: Python,
         a: Capsule,
         b: Capsule,
-    ) -> PyResult<(Output, Vec<solver::Reported>)> {
-        let (a, (b, kept)) = (Tensor::of(a)?, sides(b)?);
-        in_field!(self, py, [a, b], |call, T| solver::with_reports::<T>(call, &a, &b, kept))
+    ) -> PyResult<(Output, Vec<solver::ReportFields>)> {
+        let (a, (b, kept)) = (Tensor::of(a)?, right_hand_sides(b)?);
+        run_in_field!(self, py, [a, b], |call, T| solver::with_reports::<T>(call, &a, &b, kept))
     }
 
+    /// Returns `[x, residuals, rank, s]`, and the first member whose solution is in doubt.
     fn lstsq(
         &self,
         py: Python,
         a: Capsule,
         b: Capsule,
         rcond: Option<f64>,
-    ) -> PyResult<solver::Checked> {
-        let (a, (b, kept)) = (Tensor::of(a)?, sides(b)?);
-        in_field!(self, py, [a, b], |call, T| solver::lstsq::<T>(call, &a, &b, kept, rcond))
+    ) -> PyResult<solver::CheckedOutputs> {
+        let (a, (b, kept)) = (Tensor::of(a)?, right_hand_sides(b)?);
+        run_in_field!(self, py, [a, b], |call, T| solver::lstsq::<T>(call, &a, &b, kept, rcond))
     }
 
+    /// Returns `[inverse]`.
     fn inv(&self, py: Python, a: Capsule) -> Outputs {
         let a = Tensor::of(a)?;
-        in_field!(self, py, [a], |call, T| linalg::inv::<T>(call, &a))
+        run_in_field!(self, py, [a], |call, T| linalg::inv::<T>(call, &a))
     }
 
+    /// Returns `[factor]`, from the lower or the `upper` triangle.
     fn cholesky(&self, py: Python, a: Capsule, upper: bool) -> Outputs {
         let a = Tensor::of(a)?;
-        in_field!(self, py, [a], |call, T| linalg::cholesky::<T>(call, &a, uplo(upper)))
+        run_in_field!(self, py, [a], |call, T| linalg::cholesky::<T>(call, &a, uplo(upper)))
     }
 
+    /// Returns `[Q, R, P]`, without `Q` unless `q`, and without `P` unless `pivoting`.
     fn qr(&self, py: Python, a: Capsule, q: bool, complete: bool, pivoting: bool) -> Outputs {
         let a = Tensor::of(a)?;
-        in_field!(self, py, [a], |call, T| linalg::qr::<T>(call, &a, [q, complete, pivoting]))
+        let mode = linalg::QrMode { has_q: q, is_complete: complete, pivoting };
+        run_in_field!(self, py, [a], |call, T| linalg::qr::<T>(call, &a, mode))
     }
 
+    /// Returns `[w, Z]`, or `[w]` if no `vectors` are wanted.
     fn eigh(&self, py: Python, a: Capsule, upper: bool, vectors: bool) -> Outputs {
         let a = Tensor::of(a)?;
-        in_field!(self, py, [a], |call, T| linalg::eigh::<T>(call, &a, uplo(upper), vectors))
+        run_in_field!(self, py, [a], |call, T| linalg::eigh::<T>(call, &a, uplo(upper), vectors))
     }
 
+    /// Returns `[U, s, Vh]`, or `[s]` if no `vectors` are wanted.
     fn svd(&self, py: Python, a: Capsule, full: bool, vectors: bool) -> Outputs {
         let a = Tensor::of(a)?;
-        in_field!(self, py, [a], |call, T| linalg::svd::<T>(call, &a, full, vectors))
+        run_in_field!(self, py, [a], |call, T| linalg::svd::<T>(call, &a, full, vectors))
     }
 
+    /// Returns `[sign, logabsdet]`.
     fn slogdet(&self, py: Python, a: Capsule) -> Outputs {
         let a = Tensor::of(a)?;
-        in_field!(self, py, [a], |call, T| linalg::slogdet::<T>(call, &a))
+        run_in_field!(self, py, [a], |call, T| linalg::slogdet::<T>(call, &a))
     }
 
+    /// Solves least squares with the sparse matrix of `triplets`: its rows, columns and values.
+    /// Returns `x`, its report, `rcond`, and whether the factors contradict the rank.
     fn sparse_lstsq(
         &self,
         b: Capsule,
@@ -232,17 +254,13 @@ impl Queue {
         tolerance: Option<f64>,
         wants_bound: bool,
     ) -> PyResult<sparse::Found> {
-        let (py, (b, kept), [rows, cols, values]) =
-            (b.py(), sides(b)?, triplets.each_ref().map(Tensor::of));
-        let a = [rows?, cols?, values?];
-        in_field!(self, py, [b], |call, T| sparse::lstsq::<T>(
-            call,
-            (shape, &a),
-            (&b, kept),
-            ordering,
-            tolerance,
-            wants_bound
-        ))
+        let py = b.py();
+        let (b, kept) = right_hand_sides(b)?;
+        let [rows, cols, values] = triplets.each_ref().map(Tensor::of);
+        let a = sparse::Triplets { shape, rows: rows?, cols: cols?, values: values? };
+        run_in_field!(self, py, [b], |call, T| {
+            sparse::lstsq::<T>(call, &a, &b, kept, ordering, tolerance, wants_bound)
+        })
     }
 }
 
@@ -250,7 +268,7 @@ impl Queue {
 #[pyfunction]
 fn devices(py: Python) -> Vec<String> {
     let of = |backend: &registry::Backend| backend.devices().unwrap_or_default();
-    py.detach(|| registry::backends().into_iter().flat_map(of).map(|own| own.name).collect())
+    py.detach(|| registry::backends().into_iter().flat_map(of).map(|device| device.name).collect())
 }
 
 #[pymodule]

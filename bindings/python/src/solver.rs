@@ -4,17 +4,18 @@ use tessal::lapack::{self, Ranks, Triplets};
 use tessal::solver::{self, Options, Report, Solution};
 use tessal::{Field, MatRef, Matrix, Result, Scalar, blas, host};
 
+use crate::call::{Call, KeptAxes, SCALAR, VECTOR};
 use crate::dlpack::{Output, Tensor};
-use crate::linalg::{check_rows, checked, order};
-use crate::stack::{Call, SCALAR, VECTOR};
+use crate::linalg::{check_rows, square_order, with_status};
 
 /// Some results, and the first member whose solution may have no correct digit.
-pub type Checked = (Vec<Output>, Option<usize>);
+pub type CheckedOutputs = (Vec<Output>, Option<usize>);
 
-/// A report's method, rank, backward error, error bound, residual norm and doubt.
-pub type Reported = (&'static str, usize, f64, f64, f64, bool);
+/// The fields of Python's `Report`, in order: method, rank, backward error, error bound, residual
+/// norm, and whether the solution is in doubt.
+pub type ReportFields = (&'static str, usize, f64, f64, f64, bool);
 
-pub fn reported(report: &Report) -> Reported {
+pub fn report_fields(report: &Report) -> ReportFields {
     let Report { method, rank, backward_error, error_bound, residual_norm, is_in_doubt, .. } =
         *report;
     (
@@ -27,8 +28,8 @@ pub fn reported(report: &Report) -> Reported {
     )
 }
 
-/// Solves with a matrix that is factored once if the whole stack shares it.
-fn solved<T: Field>(
+/// Runs the checked solver. A matrix that is broadcast over the whole stack is factored once.
+fn solve_stack<T: Field>(
     call: &Call,
     a: MatRef<T>,
     b: MatRef<T>,
@@ -49,30 +50,36 @@ fn first_in_doubt(reports: &[Report]) -> Option<usize> {
     reports.iter().position(|report| report.is_in_doubt)
 }
 
-fn output<T: Field>(call: &Call, x: MatRef<T>, kept: [bool; 2]) -> Result<Output> {
+/// Copies a view into a result.
+fn output<T: Field>(call: &Call, x: MatRef<T>, kept: KeptAxes) -> Result<Output> {
     Ok(call.output(call.copy([x.rows(), x.cols()], x)?, kept))
 }
 
-/// The solution at any shape and rank, and a report on each member.
+/// Returns the solution at any shape and rank, and a report on each member.
 pub fn with_reports<T: Field>(
     call: &Call,
     a: &Tensor,
     b: &Tensor,
-    kept: [bool; 2],
-) -> Result<(Output, Vec<Reported>)> {
+    kept: KeptAxes,
+) -> Result<(Output, Vec<ReportFields>)> {
     let (a, b) = (call.input::<T>(a)?, call.input::<T>(b)?);
-    let solution = solved(call, a.view()?, b.view()?, Options::default())?;
+    let solution = solve_stack(call, a.view()?, b.view()?, Options::default())?;
     Ok((
         output(call, solution.x.view(), kept)?,
-        host::collect(solution.reports.iter().map(reported))?,
+        host::collect(solution.reports.iter().map(report_fields))?,
     ))
 }
 
 /// NumPy's `solve`, which never cuts the rank.
-pub fn solve<T: Field>(call: &Call, a: &Tensor, b: &Tensor, kept: [bool; 2]) -> Result<Checked> {
+pub fn solve<T: Field>(
+    call: &Call,
+    a: &Tensor,
+    b: &Tensor,
+    kept: KeptAxes,
+) -> Result<CheckedOutputs> {
     let (a, b) = (call.input::<T>(a)?, call.input::<T>(b)?);
-    order(a.view()?)?;
-    let solution = solved(
+    square_order(a.view()?)?;
+    let solution = solve_stack(
         call,
         a.view()?,
         b.view()?,
@@ -86,29 +93,36 @@ pub fn lstsq<T: Field>(
     call: &Call,
     a: &Tensor,
     b: &Tensor,
-    kept: [bool; 2],
+    kept: KeptAxes,
     rcond: Option<f64>,
-) -> Result<Checked> {
+) -> Result<CheckedOutputs> {
     let (queue, count, a, b) = (call.queue, call.count(), call.input::<T>(a)?, call.input::<T>(b)?);
     let (a, b) = (a.view()?, b.view()?);
-    let (m, n, mut values) = (a.rows(), a.cols(), call.room(a.rows().min(a.cols()), 1)?);
+    let (m, n, mut values) = (a.rows(), a.cols(), call.zeros(a.rows().min(a.cols()), 1)?);
     let (x, ranks, in_doubt) = match rcond {
         Some(rcond) => {
             at_tolerance(call, a, b, rcond, &mut values).map(|(x, ranks)| (x, ranks, None))?
         }
         None => {
             let Solution { x, reports, .. } =
-                solved(call, a, b, Options::default().with_error_bound(false))?;
-            checked(call, count, |status| {
+                solve_stack(call, a, b, Options::default().with_error_bound(false))?;
+            with_status(call, count, |status| {
                 lapack::gesdd(queue, a, Triplets::values(values.view_mut()), status)
             })?;
             (x, host::collect(reports.iter().map(|report| report.rank))?, first_in_doubt(&reports))
         }
     };
-    let sides = if m > n && ranks.iter().all(|&rank| rank == n) { b.cols() } else { 0 };
+    let residual_cols = if m > n && ranks.iter().all(|&rank| rank == n) { b.cols() } else { 0 };
     let (mut residuals, mut squares) =
-        (Matrix::from_view(queue, b.split_cols(sides)?.0)?, call.room(sides, 1)?);
-    blas::gemm(queue, -T::ONE, a, x.view().split_cols(sides)?.0, T::ONE, residuals.view_mut())?;
+        (Matrix::from_view(queue, b.split_cols(residual_cols)?.0)?, call.zeros(residual_cols, 1)?);
+    blas::gemm(
+        queue,
+        -T::ONE,
+        a,
+        x.view().split_cols(residual_cols)?.0,
+        T::ONE,
+        residuals.view_mut(),
+    )?;
     blas::dotc(queue, residuals.view(), residuals.view(), squares.view_mut())?;
     let all = vec![
         output(call, x.view(), kept)?,
@@ -119,8 +133,9 @@ pub fn lstsq<T: Field>(
     Ok((all, in_doubt))
 }
 
-/// The solution and the ranks, where singular `values` up to `rcond` times the largest count as zero. A negative one
-/// stands for the machine epsilon.
+/// Solves by `gelsd`, and returns the solution and the ranks. It writes the singular `values`, of
+/// which those up to `rcond` times the largest count as zero. A negative `rcond` stands for the
+/// machine epsilon.
 fn at_tolerance<T: Field>(
     call: &Call,
     a: MatRef<T>,
@@ -130,22 +145,23 @@ fn at_tolerance<T: Field>(
 ) -> Result<(Matrix<T>, Vec<usize>)> {
     let (queue, count, m, n) = (call.queue, call.count(), a.rows(), a.cols());
     check_rows(b, m)?;
-    let (mut a, mut both) =
+    let (mut a, mut b_then_x) =
         (Matrix::from_view(queue, a)?, Matrix::batch_of_zeros(queue, m.max(n), b.cols(), count)?);
-    blas::copy(queue, b, both.view_mut().split_rows(m)?.0)?;
-    let epsilon = if size_of::<T::Real>() == 4 { f32::EPSILON.into() } else { f64::EPSILON };
+    blas::copy(queue, b, b_then_x.view_mut().split_rows(m)?.0)?;
+    let epsilon =
+        if size_of::<T::Real>() == size_of::<f32>() { f32::EPSILON.into() } else { f64::EPSILON };
     let tolerance = T::Real::from_c64(if rcond < 0.0 { epsilon } else { rcond }.into());
     let mut ranks = Ranks::new(queue, count)?;
-    checked(call, count, |status| {
+    with_status(call, count, |status| {
         lapack::gelsd(
             queue,
             a.view_mut(),
-            both.view_mut(),
+            b_then_x.view_mut(),
             values.view_mut(),
             Some(tolerance),
             &mut ranks,
             status,
         )
     })?;
-    Ok((Matrix::from_view(queue, both.view().split_rows(n)?.0)?, ranks.to_vec(queue)?))
+    Ok((Matrix::from_view(queue, b_then_x.view().split_rows(n)?.0)?, ranks.to_vec(queue)?))
 }

@@ -3,16 +3,16 @@
 use tessal::sparse::{self, Options, Ordering, SparseMatrix};
 use tessal::{Error, Field, Result};
 
-use crate::dlpack::{Dtype, Output, Tensor};
-use crate::solver::{Reported, reported};
-use crate::stack::Call;
+use crate::call::{Call, KeptAxes};
+use crate::dlpack::{Device, Dtype, Output, Tensor};
+use crate::solver::{ReportFields, report_fields};
 
-/// A contiguous vector on the host.
+/// Borrows the elements of a contiguous vector on the host, whose type must be `dtype`.
 fn slice<T>(tensor: &Tensor, dtype: Dtype) -> Result<&[T]> {
-    match (tensor.device[0], &tensor.shape[..], &tensor.strides[..]) {
-        (1, [0], _) => Ok(&[]),
+    match (tensor.device.kind, &tensor.shape[..], &tensor.strides[..]) {
+        (Device::CPU, [0], _) => Ok(&[]),
         // SAFETY: its capsule keeps the elements, which have that type.
-        (1, &[len], &[step]) if tensor.dtype == dtype && (step == 1 || len == 1) => unsafe {
+        (Device::CPU, &[len], &[step]) if tensor.dtype == dtype && (step == 1 || len == 1) => unsafe {
             Ok(std::slice::from_raw_parts(tensor.data as *const T, len as usize))
         },
         _ => Err(Error::invalid("a", "its arrays are not contiguous vectors of the right types")),
@@ -20,22 +20,37 @@ fn slice<T>(tensor: &Tensor, dtype: Dtype) -> Result<&[T]> {
 }
 
 /// The solution, its report, a reciprocal condition estimate, and whether the factors contradict the rank.
-pub type Found = (Output, Reported, f64, bool);
+pub type Found = (Output, ReportFields, f64, bool);
 
+/// A sparse matrix in coordinate form, as three vectors on the host.
+pub struct Triplets {
+    pub shape: [usize; 2],
+    pub rows: Tensor,
+    pub cols: Tensor,
+    pub values: Tensor,
+}
+
+/// Returns the fill-reducing ordering of a name.
+fn parse_ordering(name: &str) -> Result<Ordering> {
+    use Ordering::*;
+    let all = [Auto, Colamd, Amd, NestedDissection, Natural];
+    let names = all.each_ref().map(Ordering::name).join(", ");
+    let ordering = all.into_iter().find(|ordering| ordering.name() == name);
+    ordering.ok_or_else(|| Error::invalid("ordering", format!("it is none of {names}")))
+}
+
+/// Finds the smallest `X` that minimises `‖A X − B‖`, by multifrontal QR.
 pub fn lstsq<T: Field>(
     call: &Call,
-    ([m, n], [rows, cols, values]): ([usize; 2], &[Tensor; 3]),
-    (b, kept): (&Tensor, [bool; 2]),
+    a: &Triplets,
+    b: &Tensor,
+    kept: KeptAxes,
     ordering: &str,
     tolerance: Option<f64>,
     wants_bound: bool,
 ) -> Result<Found> {
-    use Ordering::*;
-    let all = [Auto, Colamd, Amd, NestedDissection, Natural];
-    let names = all.each_ref().map(Ordering::name).join(", ");
-    let ordering = all.into_iter().find(|own| own.name() == ordering);
-    let ordering =
-        ordering.ok_or_else(|| Error::invalid("ordering", format!("it is none of {names}")))?;
+    let &Triplets { shape: [m, n], ref rows, ref cols, ref values } = a;
+    let ordering = parse_ordering(ordering)?;
     let options = tolerance
         .into_iter()
         .fold(Options::default().with_error_bound(wants_bound), Options::with_tolerance);
@@ -49,5 +64,10 @@ pub fn lstsq<T: Field>(
     let found = sparse::lstsq(call.queue, &a, call.input::<T>(b)?.view()?, &ordering, &options)?;
     let (x, condition) =
         (call.copy([n, found.x.cols()], found.x.view())?, found.factors.condition()?);
-    Ok((call.output(x, kept), reported(&found.report), condition.rcond, condition.contradicts_rank))
+    Ok((
+        call.output(x, kept),
+        report_fields(&found.report),
+        condition.rcond,
+        condition.contradicts_rank,
+    ))
 }

@@ -1,4 +1,4 @@
-"""Each library's arrays as DLPack capsules, on the queue that keeps their stream's order."""
+"""Importing each library's arrays as DLPack capsules, with a queue that keeps their order."""
 
 import ctypes
 import functools
@@ -13,17 +13,17 @@ import numpy as np
 from tessal import _core, _torch
 from tessal._core import Output, Queue
 
-# A queue, the capsules, and what makes the caller's kind of array of a result.
-Taken = tuple[Queue, list[object], Callable[[Output], Any]]
-Taker = Callable[[Sequence[Any]], Taken]
+# A queue, the capsules, and the function that wraps a result as the caller's kind of array.
+Imported = tuple[Queue, list[object], Callable[[Output], Any]]
+Importer = Callable[[Sequence[Any]], Imported]
 
-# By `DLDeviceType`. 3 and 11 are pinned memory on the host.
+# The backend for each `DLDeviceType`. 3 and 11 are pinned memory on the host.
 _BACKENDS = {1: "cpu", 2: "cuda", 3: "cpu", 10: "hip", 11: "cpu", 13: "cuda"}
 
 
 @functools.cache
 def _load_nvrtc() -> None:
-    """Puts that of the `cuda` extra on the loader's path."""
+    """Loads the NVRTC of the package's `cuda` extra, if it is installed, for Tessal to find."""
     for package in importlib.metadata.distributions(name="nvidia-cuda-nvrtc"):
         for name in ("libnvrtc-builtins.so", "libnvrtc.so"):
             for file in package.files or ():
@@ -32,28 +32,29 @@ def _load_nvrtc() -> None:
 
 
 def devices() -> list[str]:
-    """The names of the devices that Tessal can use."""
+    """Returns the names of the devices that Tessal can use, such as "cpu" and "cuda:0"."""
     _load_nvrtc()
     return _core.devices()
 
 
 _QUEUES: dict[tuple[str, int | None, int], Queue] = {}
-_MOST_QUEUES = 64
+_MAX_QUEUES = 64
 
 
 def _queue(device: str, stream: int | None = None, owner: object = None) -> Queue:
-    """That of a library's stream, or else the thread's own, whose calls wait."""
+    """Returns the cached queue on a library's stream, or else this thread's, whose calls wait."""
     key = (device, stream, threading.get_ident() if stream is None else 0)
     if (queue := _QUEUES.get(key)) is None:
         if device.startswith("cuda"):
             _load_nvrtc()
-        if len(_QUEUES) >= _MOST_QUEUES:
+        if len(_QUEUES) >= _MAX_QUEUES:
             _QUEUES.clear()
         queue = _QUEUES[key] = Queue(device, stream, owner)
     return queue
 
 
 def _device(array: Any) -> str:
+    """Returns Tessal's name for an array's device, or raises `ValueError` if it has none."""
     kind, index = array.__dlpack_device__()
     if kind not in _BACKENDS:
         raise ValueError(f"Tessal has no backend for the array's device, {kind!r}")
@@ -61,7 +62,10 @@ def _device(array: Any) -> str:
 
 
 def field(*dtypes: Any) -> np.dtype[Any]:
-    """The type in which NumPy would compute, with integers as `float64`."""
+    """Returns the type in which NumPy would compute, with integers as `float64`.
+
+    Raises `TypeError` for extended precision and for types that are not numbers.
+    """
     if any(dtype.kind not in "biufc" or dtype.char in "gG" for dtype in dtypes):
         raise TypeError(f"Tessal cannot compute in {', '.join(map(str, dtypes))}")
     dtype: np.dtype[Any] = np.result_type(*dtypes)
@@ -69,7 +73,7 @@ def field(*dtypes: Any) -> np.dtype[Any]:
 
 
 def host_capsule(array: Any, dtype: Any) -> object:
-    """It copies only an array that has another type, or whose elements are not aligned."""
+    """Exports a NumPy array as `dtype`, with a copy only if it has another type or is unaligned."""
     array = np.require(array, dtype, "A")
     if any(stride % array.itemsize for stride in array.strides):
         array = array.copy()
@@ -77,22 +81,26 @@ def host_capsule(array: Any, dtype: Any) -> object:
 
 
 def _from_host(output: Any) -> Any:
+    """Returns a result as a NumPy array, or as a scalar if it has no axes."""
     array = np.from_dlpack(output)
     return array if array.ndim else array[()]
 
 
-def _of_numpy(arrays: Sequence[Any]) -> Taken:
+def _import_numpy(arrays: Sequence[Any]) -> Imported:
+    """Imports NumPy arrays and lists, promoted to one type."""
     arrays = [np.asarray(array) for array in arrays]
     dtype = field(*(array.dtype for array in arrays))
     return _queue("cpu"), [host_capsule(array, dtype) for array in arrays], _from_host
 
 
-def _of_torch(tensors: Sequence[Any]) -> Taken:
-    taken: Taken = _torch.uncompiled(_of_tensors)(tensors)
-    return taken
+def _import_torch(tensors: Sequence[Any]) -> Imported:
+    """Imports PyTorch tensors, out of the sight of `torch.compile`."""
+    imported: Imported = _torch.uncompiled(_import_tensors)(tensors)
+    return imported
 
 
-def _of_tensors(tensors: Sequence[Any]) -> Taken:
+def _import_tensors(tensors: Sequence[Any]) -> Imported:
+    """Imports PyTorch tensors, on PyTorch's current stream and with its allocator."""
     torch, first = sys.modules["torch"], tensors[0]
     _torch.refuse_transforms(torch, tensors)
     if first.is_cuda:
@@ -107,7 +115,8 @@ def _of_tensors(tensors: Sequence[Any]) -> Taken:
     return queue, capsules, functools.partial(_torch.uncompiled(_torch.tensor_of), torch, queue)
 
 
-def _of_cupy(arrays: Sequence[Any]) -> Taken:
+def _import_cupy(arrays: Sequence[Any]) -> Imported:
+    """Imports CuPy arrays, on CuPy's current stream and with its allocator."""
     cupy, device = sys.modules["cupy"], arrays[0].device
 
     def allocate(size: int) -> tuple[object, int]:
@@ -125,8 +134,8 @@ def _of_cupy(arrays: Sequence[Any]) -> Taken:
     return queue, [array.__dlpack__(stream=-1) for array in arrays], wrap
 
 
-def _of_any(arrays: Sequence[Any]) -> Taken:
-    """JAX's, and those of any other library of the array API."""
+def _import_any(arrays: Sequence[Any]) -> Imported:
+    """Imports the arrays of JAX or of any other library of the array API, on Tessal's stream."""
     queue, library = _queue(_device(arrays[0])), arrays[0].__array_namespace__()
 
     def wrap(output: Output) -> Any:
@@ -142,28 +151,35 @@ def _of_any(arrays: Sequence[Any]) -> Taken:
     return queue, [array.__dlpack__(stream=queue.stream) for array in arrays], wrap
 
 
-def _find_taker(kind: type) -> Taker:
-    for module, name, taker in (("torch", "Tensor", _of_torch), ("cupy", "ndarray", _of_cupy)):
+def _find_importer(kind: type) -> Importer:
+    """Chooses the importer for a type of array. It imports no library itself."""
+    for module, name, importer in (
+        ("torch", "Tensor", _import_torch),
+        ("cupy", "ndarray", _import_cupy),
+    ):
         if module in sys.modules and issubclass(kind, getattr(sys.modules[module], name)):
-            return taker
+            return importer
     is_other = hasattr(kind, "__array_namespace__") and not issubclass(
         kind, np.ndarray | np.generic
     )
-    return _of_any if is_other else _of_numpy
+    return _import_any if is_other else _import_numpy
 
 
-_taker: Callable[[type], Taker] = functools.lru_cache(maxsize=256)(_find_taker)
+_importer: Callable[[type], Importer] = functools.lru_cache(maxsize=256)(_find_importer)
 
 
 def is_on_host(array: Any) -> bool:
-    """Whether it is NumPy's, or something that NumPy makes an array of."""
-    return _taker(type(array)) is _of_numpy
+    """Whether an argument is a NumPy array, or something that NumPy makes an array of."""
+    return _importer(type(array)) is _import_numpy
 
 
-def take(*arrays: Any) -> Taken:
-    """The arguments of one call, which are all of one library."""
-    taker = _taker(type(arrays[0]))
-    if _taker(type(arrays[-1])) is not taker:
-        kinds = (f"{type(own).__module__}.{type(own).__name__}" for own in arrays)
+def import_arrays(*arrays: Any) -> Imported:
+    """Returns the queue for one call's arrays, their capsules, and a wrapper for its results.
+
+    Raises `TypeError` if the arrays are of different libraries.
+    """
+    importer = _importer(type(arrays[0]))
+    if _importer(type(arrays[-1])) is not importer:
+        kinds = (f"{type(array).__module__}.{type(array).__name__}" for array in arrays)
         raise TypeError(f"the arrays are of different libraries: {' and '.join(kinds)}")
-    return taker(arrays)
+    return importer(arrays)

@@ -1,4 +1,4 @@
-"""What the routines raise, and what they warn of."""
+"""The exceptions that the routines raise, and their warnings."""
 
 import warnings
 
@@ -17,11 +17,14 @@ class AccuracyWarning(RuntimeWarning):
 
 
 class RankWarning(RuntimeWarning):
-    """A matrix has a singular value under the tolerance that was given, though no column shows it."""
+    """The rank that was found is too high for the tolerance.
+
+    The matrix has a singular value under the tolerance, though no single column shows that.
+    """
 
 
 def warn_of_doubt(member: int | None) -> None:
-    """Warns the caller of a public routine of the member whose solution is in doubt, if there is one."""
+    """Warns a public routine's caller that this member's solution is in doubt, unless `None`."""
     if member is not None:
         text = f"matrix {member} is nearly singular: its solution may have no correct digit"
         warnings.warn(text, AccuracyWarning, stacklevel=3)

@@ -10,7 +10,10 @@ _HIDDEN: dict[Callable[..., Any], Callable[..., Any]] = {}
 
 
 def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The function, hidden from `torch.compile` if that is loaded. Loading it takes seconds."""
+    """Returns the function, hidden from `torch.compile` if that is loaded.
+
+    This never loads the compiler, which takes seconds.
+    """
     if "torch._dynamo" not in sys.modules:
         return function
     if function not in _HIDDEN:
@@ -55,7 +58,10 @@ def allocate(torch: Any, device: Any, size: int) -> tuple[object, int]:
 
 
 def tensor_of(torch: Any, queue: Queue, output: Output) -> Any:
-    """An ordinary tensor. `record_stream` would ignore one that came through DLPack."""
+    """Returns a result as an ordinary tensor on its storage.
+
+    `record_stream` would ignore a tensor that came through DLPack.
+    """
     storage, dtype, shape, strides = queue.describe(output)
     tensor = torch.empty(0, dtype=getattr(torch, dtype), device=storage.device)
     return tensor.set_(storage, 0, shape, strides)

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from tessal._arrays import field, host_capsule, is_on_host, take
+from tessal._arrays import field, host_capsule, is_on_host, import_arrays
 from tessal._errors import RankWarning, warn_of_doubt
 from tessal._report import Report
 
@@ -13,6 +13,8 @@ __all__ = ["lstsq"]
 
 
 class LstsqResult(NamedTuple):
+    """The solution, the rank, and an estimate of the reciprocal condition number of `R`."""
+
     x: Any
     rank: int
     rcond: float
@@ -25,11 +27,20 @@ def lstsq(
     tol: float | None = None,
     ordering: Literal["auto", "colamd", "amd", "nested-dissection", "natural"] = "auto",
 ) -> LstsqResult:
-    """The smallest `x` that minimises `|a @ x - b|`, the rank, and about 1 / the condition of `R`.
+    """Finds the smallest `x` that minimises `|a @ x - b|`, for a sparse `(m, n)` matrix.
 
-    It runs on the device of `b`, which is a vector or a matrix. `x` is the smallest solution, refined
-    and checked. With a `tol`, a column counts as dependent if what is left of it is at most `tol` times
-    the longest column. With none, the rank is that of the matrix once its units are taken out.
+    `a` is one of SciPy's sparse matrices, and `b` is a dense `(m,)` or `(m, r)` array, on whose
+    device the routine runs. `ordering` chooses the fill-reducing order of the columns. Returns an
+    `LstsqResult`, whose `x` is refined and checked.
+
+    With a `tol`, a column counts as dependent if what is left of it is at most `tol` times the
+    longest column. With none, `a` is first scaled so that its units do not decide the rank. There
+    is a `RankWarning` if `R` has a singular value under the tolerance, and an `AccuracyWarning` if
+    `x` may have no correct digit.
+
+    Raises `TypeError` if `a` is not sparse, or is complex while `b` is a real array of another
+    library than NumPy; `ValueError` for a wrong option or an `a` without two axes; and
+    `LinAlgError` if the shapes do not agree or `a` is not finite.
     """
     x, report, rcond, contradicts_rank = _solve(a, b, tol, ordering, wants_bound=False)
     if contradicts_rank:
@@ -54,10 +65,10 @@ def _solve(
     dtype = str(b.dtype).rpartition(".")[2]
     if a.dtype.kind == "c" and "complex" not in dtype:
         raise TypeError(f"`a` is complex, but `b` is {dtype}")
-    queue, (sides,), wrap = take(b)
+    queue, (rhs,), wrap = import_arrays(b)
     arrays = zip((a.row, a.col, a.data), (np.int64, np.int64, dtype), strict=True)
     triplets = [host_capsule(np.ascontiguousarray(array), kind) for array, kind in arrays]
     x, report, rcond, contradicts_rank = queue.sparse_lstsq(
-        sides, a.shape, triplets, ordering, tol, wants_bound
+        rhs, a.shape, triplets, ordering, tol, wants_bound
     )
     return wrap(x), Report(*report), rcond, contradicts_rank

@@ -1,4 +1,4 @@
-"""What the tests share."""
+"""Settings and fixtures that the tests of the Python package share."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""An iteration that gives up raises an error of its own."""
+"""Tests that an iteration which gives up raises `LinAlgError`, and says so."""
 
 import os
 import subprocess

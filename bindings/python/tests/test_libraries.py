@@ -11,7 +11,7 @@ from tessal import linalg
 
 @pytest.fixture(params=["torch cpu", "torch cuda", "cupy", "jax", "array_api_strict"])
 def library(request):
-    """What makes its array of NumPy's, and what makes NumPy's of that."""
+    """The functions that convert a NumPy array to a library's array, and back."""
     name, *device = request.param.split()
     if name == "cupy" or device == ["cuda"]:
         request.getfixturevalue("gpu")
@@ -32,7 +32,7 @@ def test_results_are_of_the_callers_kind(library):
     u, s, vh = linalg.svd(a.mT)
     q, r, p = linalg.qr(a, pivoting=True)
     x = linalg.solve(a, a[0, 0, ...])
-    assert {type(own) for own in (u, s, q, p, x, linalg.slogdet(a).sign)} == {type(a)}
+    assert {type(result) for result in (u, s, q, p, x, linalg.slogdet(a).sign)} == {type(a)}
     del a
     gc.collect()
     np.testing.assert_allclose(numpys(u) * numpys(s)[..., None, :] @ numpys(vh), host.mT, atol=1e-4)

@@ -42,7 +42,9 @@ def orthonormal(q):
 def cases(shapes):
     def decorate(test):
         test = pytest.mark.parametrize("dtype", DTYPES)(test)
-        return pytest.mark.parametrize("shape", [s + own for s in STACKS for own in shapes])(test)
+        return pytest.mark.parametrize("shape", [s + shape for s in STACKS for shape in shapes])(
+            test
+        )
 
     return decorate
 
@@ -75,7 +77,7 @@ def test_qr_and_svd(shape, dtype):
     same(q @ r, np.take_along_axis(a, p[..., None, :], -1))
     for full in (False, True):
         ours, theirs = linalg.svd(a, full), np.linalg.svd(a, full)
-        assert [own.shape for own in ours] == [own.shape for own in theirs]
+        assert [part.shape for part in ours] == [part.shape for part in theirs]
         same(ours.U[..., :k] * ours.S[..., None, :] @ ours.Vh[..., :k, :], a)
         orthonormal(ours.U)
         orthonormal(adjoint(ours.Vh))
@@ -93,8 +95,8 @@ def test_pivots_are_scipys():
 def test_lstsq(shape, sides, dtype):
     a, b = random(shape, dtype) + 2 * np.eye(*shape, dtype=dtype), random(shape[:1] + sides, dtype)
     deficient = a[:, [0] * shape[1]]
-    for own in (a, deficient):
-        ours, theirs = linalg.lstsq(own, b, 1e-4), np.linalg.lstsq(own, b, 1e-4)
+    for matrix in (a, deficient):
+        ours, theirs = linalg.lstsq(matrix, b, 1e-4), np.linalg.lstsq(matrix, b, 1e-4)
         assert ours[2] == theirs[2]
         for part in (0, 1, 3):
             same(ours[part], theirs[part])

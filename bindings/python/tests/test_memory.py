@@ -1,4 +1,4 @@
-"""The host's memory."""
+"""Tests of how much host memory the package keeps, and of running out of it."""
 
 import os
 import pathlib

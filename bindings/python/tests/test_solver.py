@@ -1,4 +1,4 @@
-"""Default settings, in a user's units."""
+"""Tests of the checked solvers with default settings, on matrices in badly scaled units."""
 
 import numpy as np
 import pytest

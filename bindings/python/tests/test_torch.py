@@ -1,4 +1,4 @@
-"""PyTorch's allocator, streams and transforms."""
+"""Tests of the use of PyTorch's allocator and streams, and of refusing its transforms."""
 
 import threading
 

@@ -1,6 +1,7 @@
 //! Arguments as routines see them, whichever interface they came through.
 //!
-//! One that can be illegal knows its position in the call, which is the number that `xerbla` gets.
+//! An argument that can be illegal knows its position in the call, which is the number that
+//! `xerbla` gets.
 
 use std::ffi::c_int;
 
@@ -11,6 +12,7 @@ use tessal::{Uplo, c32, c64};
 #[derive(Debug, PartialEq)]
 pub struct Illegal(pub c_int);
 
+/// The result of checking arguments.
 pub type Checked<T = ()> = Result<T, Illegal>;
 
 /// A type of argument, and how each interface passes it.
@@ -33,32 +35,37 @@ pub struct Int {
 }
 
 impl Int {
+    /// Returns the value, unchecked.
     pub fn get(self) -> isize {
         self.value as isize
     }
 
-    /// Its value as a length, where less than nothing is nothing.
+    /// Returns the value as a length, with a negative one as zero.
     pub fn or_zero(self) -> usize {
         self.value.max(0) as usize
     }
 
+    /// Returns the value, which is illegal if it is under `least`.
     pub fn at_least(self, least: usize) -> Checked<usize> {
         usize::try_from(self.value).ok().filter(|&v| v >= least).ok_or(Illegal(self.position))
     }
 
-    /// Its value as a size with a bound.
+    /// Returns the value, which is illegal if it is negative or over `most`.
     pub fn at_most(self, most: usize) -> Checked<usize> {
         self.size().ok().filter(|&size| size <= most).ok_or(Illegal(self.position))
     }
 
+    /// Blames this argument unless `is_legal`.
     pub fn only_if(self, is_legal: bool) -> Checked {
         is_legal.then_some(()).ok_or(Illegal(self.position))
     }
 
+    /// Returns the value, which is illegal if it is negative.
     pub fn size(self) -> Checked<usize> {
         self.at_least(0)
     }
 
+    /// Returns the value as an increment, which is illegal if it is zero.
     pub fn nonzero(self) -> Checked<isize> {
         if self.value == 0 { Err(Illegal(self.position)) } else { Ok(self.get()) }
     }
@@ -86,16 +93,18 @@ pub struct Flag<F> {
 }
 
 impl<F: PartialEq> Flag<F> {
+    /// Returns the option, which is illegal if the letter or constant names none.
     pub fn get(self) -> Checked<F> {
         self.value.ok_or(Illegal(self.position))
     }
 
-    /// The same, for a routine that does not take `refused`.
+    /// Makes the option `refused` illegal too, for a routine that does not take it.
     pub fn except(self, refused: F) -> Self {
         Self { value: self.value.filter(|value| *value != refused), ..self }
     }
 }
 
+/// The argument `trans`, which chooses `op(A)`: `A`, `Aᵀ` or `Aᴴ`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Trans {
     No,
@@ -103,12 +112,14 @@ pub enum Trans {
     Adjoint,
 }
 
+/// The argument `diag`: whether a triangle's diagonal is stored, or is all ones.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Diag {
     NonUnit,
     Unit,
 }
 
+/// Implements [`Argument`] for a [`Flag`], from each option's Fortran letter and CBLAS constant.
 macro_rules! flag {
     ($F:ident: $($letter:literal | $constant:literal => $variant:ident),+) => {
         impl Argument for Flag<$F> {
@@ -140,12 +151,12 @@ flag!(Uplo: b'U' | 121 => Upper, b'L' | 122 => Lower);
 flag!(Diag: b'N' | 131 => NonUnit, b'U' | 132 => Unit);
 flag!(Side: b'L' | 141 => Left, b'R' | 142 => Right);
 
-/// An option that only LAPACK has.
+/// A character option that only LAPACK has, such as `jobz`.
 #[derive(Clone, Copy)]
-pub struct Letter(Placed<u8>);
+pub struct Letter(Positional<u8>);
 
 impl Letter {
-    /// The capital letter, which must be one of these.
+    /// Returns the letter as a capital, which is illegal unless it is among `letters`.
     pub fn among(self, letters: &[u8]) -> Checked<u8> {
         self.0.check(|letter| letters.contains(&letter).then_some(letter))
     }
@@ -161,25 +172,25 @@ impl Argument for Letter {
     }
 
     unsafe fn from_c(letter: u8, position: c_int) -> Self {
-        Self(Placed { value: letter.to_ascii_uppercase(), position })
+        Self(Positional { value: letter.to_ascii_uppercase(), position })
     }
 }
 
-/// A number or an array that can be illegal in some routine.
+/// A number or an array with its position, for a routine in which it can be illegal.
 #[derive(Clone, Copy)]
-pub struct Placed<A> {
+pub struct Positional<A> {
     value: A,
     position: c_int,
 }
 
-impl<A> Placed<A> {
-    /// What `accept` makes of it. If that is nothing, it is illegal.
+impl<A> Positional<A> {
+    /// Returns what `accept` makes of the value. If that is `None`, the argument is illegal.
     pub fn check<R>(self, accept: impl FnOnce(A) -> Option<R>) -> Checked<R> {
         accept(self.value).ok_or(Illegal(self.position))
     }
 }
 
-impl<A: Argument> Argument for Placed<A> {
+impl<A: Argument> Argument for Positional<A> {
     type Fortran = A::Fortran;
     type C = A::C;
 
@@ -189,7 +200,7 @@ impl<A: Argument> Argument for Placed<A> {
     }
 
     unsafe fn from_c(raw: A::C, position: c_int) -> Self {
-        // SAFETY: as above.
+        // SAFETY: the conditions are the same.
         Self { value: unsafe { A::from_c(raw, position) }, position }
     }
 }
@@ -199,8 +210,8 @@ pub type Strided<T> = (Array<T>, Int);
 
 /// The address of a caller's array.
 ///
-/// It comes only from an argument, so its caller vouches for every element that the routine's
-/// specification reads or writes there. A routine must ask for no others.
+/// An `Array` comes only from an argument, so the caller vouches for every element that the
+/// routine's specification reads or writes there. A routine must ask for no others.
 #[derive(Clone, Copy)]
 pub struct Array<T>(*mut T);
 
@@ -211,20 +222,20 @@ impl<T> Array<T> {
 
     /// Writes a result that is one value.
     pub fn set(self, value: T) {
-        // SAFETY: see the type.
+        // SAFETY: the routine's caller vouches for these elements of the array.
         unsafe { self.0.write(value) }
     }
 
-    /// Its first `len` elements.
+    /// Reads the array's first `len` elements.
     pub fn read(self, len: usize) -> impl Iterator<Item = T> {
-        // SAFETY: see the type.
+        // SAFETY: the routine's caller vouches for these elements of the array.
         (0..len).map(move |at| unsafe { self.0.add(at).read() })
     }
 
-    /// Writes its first elements.
+    /// Overwrites the array's first elements.
     pub fn write(self, values: impl IntoIterator<Item = T>) {
         for (at, value) in values.into_iter().enumerate() {
-            // SAFETY: see the type.
+            // SAFETY: the routine's caller vouches for these elements of the array.
             unsafe { self.0.add(at).write(value) }
         }
     }
@@ -255,7 +266,8 @@ impl<T> Argument for Array<T> {
     }
 }
 
-/// C passes real numbers by value, and complex ones by address.
+/// Implements [`Argument`] for scalars. CBLAS passes real ones by value, and complex ones by
+/// address.
 macro_rules! numbers {
     ($real:ty, $complex:ty) => {
         impl Argument for $real {

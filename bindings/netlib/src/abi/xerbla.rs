@@ -1,7 +1,7 @@
-//! The handlers of illegal arguments.
+//! `xerbla` and its kin, the handlers of illegal arguments.
 //!
-//! They are looked up by name, so that a program's own come before the ones here. A direct call
-//! could be bound within this library.
+//! They are looked up by name, so that a handler that the program defines comes before the one
+//! here. A direct call could be bound within this library.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::slice;
@@ -13,22 +13,28 @@ type CHandler = unsafe extern "C-unwind" fn(c_int, *const c_char, *const c_char,
 /// The longest name that the reference passes on.
 const LONGEST_NAME: usize = 32;
 
-/// While this is set, handlers modelled on the reference's exchange some positions, to undo its
-/// treatment of a row-major call as a transposed one. Positions here need no such repair.
+/// The length to which the reference pads a routine's name with spaces.
+const FORTRAN_NAME: usize = 6;
+
+/// The reference CBLAS's `RowMajorStrg`. While it is set, handlers modelled on the reference's
+/// exchange some positions, to undo its treatment of a row-major call as a transposed one.
+/// Positions here need no such repair.
 #[unsafe(export_name = "RowMajorStrg")]
 static ROW_MAJOR_STORAGE: AtomicI32 = AtomicI32::new(0);
 
-/// Handlers modelled on the reference's link against this. It stays zero.
+/// The reference CBLAS's `CBLAS_CallFromC`, which handlers modelled on the reference's link
+/// against. It stays zero.
 #[unsafe(export_name = "CBLAS_CallFromC")]
 static CALL_FROM_C: AtomicI32 = AtomicI32::new(0);
 
-/// The first definition of a symbol in the process, or else `own`.
-fn first_definition(name: &CStr, own: *const c_void) -> *const c_void {
+/// The first definition of a symbol in the process, or else `fallback`.
+fn first_definition(name: &CStr, fallback: *const c_void) -> *const c_void {
     // SAFETY: the name ends with a zero.
     let found = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };
-    if found.is_null() { own } else { found }
+    if found.is_null() { fallback } else { found }
 }
 
+/// Calls the process's first `xerbla_`.
 fn call_fortran_handler(name: &[u8], position: c_int) {
     let handler = first_definition(c"xerbla_", xerbla_ as _);
     // SAFETY: that is the signature of `xerbla_`, whose last argument is the length of the name.
@@ -41,13 +47,13 @@ fn call_fortran_handler(name: &[u8], position: c_int) {
 /// Calls `xerbla_` with the name in capitals, padded to six. A zero follows, for handlers in C.
 pub fn report_to_fortran(name: &str, position: c_int) {
     let mut padded = [0; LONGEST_NAME];
-    padded[..6].fill(b' ');
+    padded[..FORTRAN_NAME].fill(b' ');
     padded[..name.len()].copy_from_slice(name.as_bytes());
     padded.make_ascii_uppercase();
-    call_fortran_handler(&padded[..name.len().max(6)], position);
+    call_fortran_handler(&padded[..name.len().max(FORTRAN_NAME)], position);
 }
 
-/// Calls `cblas_xerbla`.
+/// Calls the process's first `cblas_xerbla`, with `RowMajorStrg` cleared.
 pub fn report_to_c(name: &str, position: c_int) {
     let mut symbol = [0u8; LONGEST_NAME];
     symbol.iter_mut().zip("cblas_".bytes().chain(name.bytes())).for_each(|(to, byte)| *to = byte);
@@ -61,29 +67,31 @@ pub fn report_to_c(name: &str, position: c_int) {
     }
 }
 
-fn complain(name: impl Iterator<Item = u8>, position: c_int) {
+fn print_illegal_argument(name: impl Iterator<Item = u8>, position: c_int) {
     let name = String::from_iter(name.take_while(u8::is_ascii_graphic).map(char::from));
-    crate::say(format_args!("argument {position} of {name} has an illegal value"));
+    crate::print_line(format_args!("argument {position} of {name} has an illegal value"));
 }
 
-/// Prints the fault and returns, where the reference's would stop the program.
+/// The default handler for Fortran. It prints the fault and returns, where the reference's would
+/// stop the program.
 ///
 /// # Safety
 /// `position` is valid, and `name` has `len` characters or ends with a zero before that.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn xerbla_(name: *const u8, position: *const c_int, len: usize) {
     // SAFETY: the caller vouches for both, and reading stops at a zero.
-    unsafe { complain((0..len.min(LONGEST_NAME)).map(|at| *name.add(at)), *position) }
+    unsafe { print_illegal_argument((0..len.min(LONGEST_NAME)).map(|at| *name.add(at)), *position) }
 }
 
-/// The same for CBLAS. It ignores the format and the values that follow it.
+/// The default handler for CBLAS. It prints the fault and returns, and ignores the format and the
+/// values that follow it.
 ///
 /// # Safety
 /// `name` ends with a zero.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cblas_xerbla(position: c_int, name: *const c_char, _format: *const c_char) {
     // SAFETY: the caller vouches for the name.
-    complain(unsafe { CStr::from_ptr(name) }.to_bytes().iter().copied(), position);
+    print_illegal_argument(unsafe { CStr::from_ptr(name) }.to_bytes().iter().copied(), position);
 }
 
 /// `xerbla_`, for languages that cannot pass a Fortran string.

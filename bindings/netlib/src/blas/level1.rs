@@ -1,4 +1,4 @@
-//! Operations on vectors. No argument of theirs is illegal.
+//! Level 1 of BLAS: operations on vectors. The reference takes no argument of these as illegal.
 
 use tessal::blas::{self, Positions};
 use tessal::{Buffer, Field, Layout, MatMut, MatRef, Queue, Result, Scalar, c32, c64};
@@ -6,22 +6,24 @@ use tessal::{Buffer, Field, Layout, MatMut, MatRef, Queue, Result, Scalar, c32, 
 use super::Strided;
 use crate::abi::{Array, Checked, Int, export};
 use crate::call::Call;
-use crate::host::{Host, nan};
+use crate::host::{HostOperand, nan};
 use crate::staged::Staged;
 
-pub(super) fn vector<T: Field>(n: Int, (x, inc): Strided<T>) -> Host<T> {
-    Host::vector(x, n.or_zero(), inc.get())
+/// Describes a vector of `n` elements with any increment.
+pub(super) fn vector<T: Field>(n: Int, (x, inc): Strided<T>) -> HostOperand<T> {
+    HostOperand::vector(x, n.or_zero(), inc.get())
 }
 
-/// A vector for the routines that take it as empty unless its increment is positive.
-fn ascending<T: Field>(n: Int, (x, inc): Strided<T>) -> Host<T> {
-    Host::vector(x, if inc.get() > 0 { n.or_zero() } else { 0 }, inc.get())
+/// Describes a vector for the routines that take it as empty unless its increment is positive.
+fn ascending<T: Field>(n: Int, (x, inc): Strided<T>) -> HostOperand<T> {
+    HostOperand::vector(x, if inc.get() > 0 { n.or_zero() } else { 0 }, inc.get())
 }
 
-/// Runs an element-wise routine. An output with an increment of zero gets each step in turn.
+/// Runs an element-wise routine. If an output has an increment of zero, the elements are taken one
+/// at a time, as in the reference.
 pub(super) fn element_wise<T: Field, const N: usize>(
     call: &Call,
-    vectors: [Host<T>; N],
+    vectors: [HostOperand<T>; N],
     body: impl Fn(&Queue, &mut [Staged<T>; N]) -> Result<()>,
 ) -> Checked {
     let n = vectors[0].stored.rows();
@@ -33,8 +35,8 @@ pub(super) fn element_wise<T: Field, const N: usize>(
     Ok(())
 }
 
-/// The value that `write` leaves in a 1 × 1 matrix.
-pub(super) fn fetch<R: Scalar>(
+/// Returns the value that `write` leaves in a 1 × 1 matrix on the device. It waits.
+pub(super) fn read_result<R: Scalar>(
     queue: &Queue,
     write: impl FnOnce(MatMut<R>) -> Result<()>,
 ) -> Result<R> {
@@ -43,21 +45,24 @@ pub(super) fn fetch<R: Scalar>(
     Ok(out.to_vec(queue)?[0])
 }
 
-/// Runs a routine that makes a number of some vectors, which is zero if they are empty.
+/// Runs a routine that reduces some vectors to a number, which is zero if they are empty and NaN if
+/// no device could run it.
 fn reduce<T: Field, R: Field, const N: usize>(
     call: &Call,
-    vectors: [Host<T>; N],
+    vectors: [HostOperand<T>; N],
     body: impl Fn(&Queue, &[Staged<T>; N], MatMut<R>) -> Result<()>,
 ) -> Checked<R> {
     let n = vectors[0].stored.rows();
     if n == 0 {
         return Ok(R::ZERO);
     }
-    let result =
-        call.run(n as f64, vectors, |queue, vectors| fetch(queue, |out| body(queue, vectors, out)));
+    let result = call.run(n as f64, vectors, |queue, vectors| {
+        read_result(queue, |out| body(queue, vectors, out))
+    });
     Ok(result.unwrap_or(nan()))
 }
 
+/// `y += α x`.
 fn axpy<T: Field>(call: &Call, n: Int, alpha: T, x: Strided<T>, y: Strided<T>) -> Checked {
     if alpha == T::ZERO {
         return Ok(());
@@ -73,10 +78,13 @@ export!([fortran, c] [saxpy: f32, daxpy: f64, caxpy: c32, zaxpy: c64]
     }
 );
 
+/// `y = x`.
 fn copy<T: Field>(call: &Call, n: Int, x: Strided<T>, y: Strided<T>) -> Checked {
-    element_wise(call, [vector(n, x), vector(n, y).times(T::ZERO).written()], |queue, [x, y]| {
-        blas::copy(queue, x.view()?, y.view_mut()?)
-    })
+    element_wise(
+        call,
+        [vector(n, x), vector(n, y).scaled_by(T::ZERO).written()],
+        |queue, [x, y]| blas::copy(queue, x.view()?, y.view_mut()?),
+    )
 }
 
 export!([fortran, c] [scopy: f32, dcopy: f64, ccopy: c32, zcopy: c64]
@@ -85,6 +93,7 @@ export!([fortran, c] [scopy: f32, dcopy: f64, ccopy: c32, zcopy: c64]
     }
 );
 
+/// Exchanges `x` and `y`.
 fn swap<T: Field>(call: &Call, n: Int, x: Strided<T>, y: Strided<T>) -> Checked {
     element_wise(call, [vector(n, x).written(), vector(n, y).written()], |queue, [x, y]| {
         blas::swap(queue, x.view_mut()?, y.view_mut()?)
@@ -97,6 +106,7 @@ export!([fortran, c] [sswap: f32, dswap: f64, cswap: c32, zswap: c64]
     }
 );
 
+/// `x = α x`, where `scale` takes a real or a complex `α`.
 fn scal<T: Field, S: Field>(
     call: &Call,
     n: Int,
@@ -121,6 +131,7 @@ export!([fortran, c] [csscal: c32, zdscal: c64]
     }
 );
 
+/// `xᵀ y`, or `xᴴ y` if `conjugate`.
 fn dot<T: Field>(call: &Call, conjugate: bool, n: Int, x: Strided<T>, y: Strided<T>) -> Checked<T> {
     let product = if conjugate { blas::dotc } else { blas::dot };
     reduce(call, [vector(n, x), vector(n, y)], |queue, [x, y], out| {
@@ -178,7 +189,8 @@ export!([fortran, fortran_sub, c] [snrm2: f32, dnrm2: f64, scnrm2: c32, dznrm2: 
     }
 );
 
-/// The position from 0, unless the vector is empty.
+/// Returns the position, from 0, of the element with the largest `|re| + |im|`, unless the vector
+/// is empty.
 fn iamax<T: Field>(call: &Call, n: Int, x: Strided<T>) -> Option<usize> {
     let x = Some(ascending(n, x)).filter(|x| !x.stored.is_empty())?;
     call.run(x.stored.rows() as f64, [x], |queue, [x]| {

@@ -1,18 +1,18 @@
-//! Operations on a general or banded matrix and vectors.
+//! Level 2 of BLAS for general and band matrices.
 
 use tessal::{Field, Structured, blas, c32, c64};
 
-use super::{Strided, work};
+use super::{Strided, multiply_adds};
 use crate::abi::{Array, Checked, Flag, Int, Trans, export};
 use crate::call::Call;
-use crate::host::Host;
+use crate::host::HostOperand;
 
-/// A vector, whose increment may not be zero.
-pub(super) fn vector<T: Field>(len: usize, (x, inc): Strided<T>) -> Checked<Host<T>> {
-    Ok(Host::vector(x, len, inc.nonzero()?))
+/// Describes a vector, and checks that its increment is not zero.
+pub(super) fn vector<T: Field>(len: usize, (x, inc): Strided<T>) -> Checked<HostOperand<T>> {
+    Ok(HostOperand::vector(x, len, inc.nonzero()?))
 }
 
-/// gemv, or gbmv if there are numbers of lower and upper diagonals.
+/// `y = α op(A) x + β y`. It is gbmv if `band` has the numbers of subdiagonals and superdiagonals.
 fn gemv<T: Field>(
     call: &Call,
     trans: Flag<Trans>,
@@ -27,13 +27,14 @@ fn gemv<T: Field>(
     let stored = if call.by_rows { Trans::Transpose } else { Trans::No };
     let ((rows, cols), band) = (stored.size(m, n), band.map(|(kl, ku)| stored.size(kl, ku)));
     let height = band.map_or(rows, |(lower, upper)| lower + upper + 1);
-    let a = Host::matrix(a, (height, cols), false)?.times(alpha);
+    let a = HostOperand::matrix(a, (height, cols), false)?.scaled_by(alpha);
     let (outputs, inputs) = trans.size(m, n);
-    let (x, y) = (vector(inputs, x)?.times(alpha), vector(outputs, y)?.times(beta).written());
+    let (x, y) =
+        (vector(inputs, x)?.scaled_by(alpha), vector(outputs, y)?.scaled_by(beta).written());
     if m == 0 || n == 0 || (alpha == T::ZERO && beta == T::ONE) {
         return Ok(());
     }
-    call.run(work(alpha, [height, cols]), [a, x, y], |queue, [a, x, y]| {
+    call.run(multiply_adds(alpha, [height, cols]), [a, x, y], |queue, [a, x, y]| {
         let a = if trans == Trans::Adjoint { a.view()?.conjugate() } else { a.view()? };
         let a = match band {
             Some((lower, upper)) => a.band(rows, lower, upper)?,
@@ -58,6 +59,7 @@ export!([fortran, c_layout] [sgbmv: f32, dgbmv: f64, cgbmv: c32, zgbmv: c64]
     }
 );
 
+/// `A += α x yᵀ`, or `A += α x yᴴ` if `conjugate`.
 fn ger<T: Field>(
     call: &Call,
     conjugate: bool,
@@ -66,11 +68,11 @@ fn ger<T: Field>(
     [x, y, a]: [Strided<T>; 3],
 ) -> Checked {
     let (m, n) = (m.size()?, n.size()?);
-    let (x, y, a) = (vector(m, x)?, vector(n, y)?, Host::matrix(a, (m, n), call.by_rows)?);
+    let (x, y, a) = (vector(m, x)?, vector(n, y)?, HostOperand::matrix(a, (m, n), call.by_rows)?);
     if m == 0 || n == 0 || alpha == T::ZERO {
         return Ok(());
     }
-    call.run(work(alpha, [m, n]), [x, y, a.written()], |queue, [x, y, a]| {
+    call.run(multiply_adds(alpha, [m, n]), [x, y, a.written()], |queue, [x, y, a]| {
         let y = if conjugate { y.view()?.conjugate() } else { y.view()? };
         blas::ger(queue, alpha, x.view()?, y, a.view_mut()?)
     });

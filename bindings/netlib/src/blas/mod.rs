@@ -6,9 +6,9 @@
 
 mod level1;
 mod level2;
+mod level2_triangle;
 mod level3;
 mod rotation;
-mod square;
 
 use tessal::view::{Shared, Triangle};
 use tessal::{Field, MatRef};
@@ -46,6 +46,6 @@ pub fn triangular<T: Field, S>(
 }
 
 /// The multiply-adds of a product with these sizes, which has none if its factor is zero.
-fn work<T: Field, const N: usize>(alpha: T, sizes: [usize; N]) -> f64 {
+fn multiply_adds<T: Field, const N: usize>(alpha: T, sizes: [usize; N]) -> f64 {
     if alpha == T::ZERO { 0.0 } else { sizes.iter().map(|&size| size as f64).product() }
 }

@@ -3,22 +3,26 @@
 use tessal::{Buffer, Field, Layout, Real, Scalar, blas, c32, c64};
 
 use super::Strided;
-use super::level1::{element_wise, fetch, vector};
+use super::level1::{element_wise, read_result, vector};
 use crate::abi::{Array, Checked, Int, export};
 use crate::call::Call;
-use crate::host::{Host, nan};
+use crate::host::{HostOperand, nan};
 
-/// An argument that is one number, and is overwritten.
-fn variable<T: Field>(x: Array<T>) -> Host<T> {
-    Host::vector(x, 1, 1).written()
+/// Describes an argument that is one number, and is read and written.
+fn variable<T: Field>(x: Array<T>) -> HostOperand<T> {
+    HostOperand::vector(x, 1, 1).written()
 }
 
+/// Makes the Givens rotation `c`, `s` that takes `(a, b)` to `(r, 0)`.
 fn rotg<T: Field>(call: &Call, [a, b, s]: [Array<T>; 3], c: Array<T::Real>) -> Checked {
     // A complex `b` is only read, and may be a constant.
-    let b = if T::PRECISION.is_complex() { Host::vector(b, 1, 1) } else { variable(b) };
-    let cosine = call.run(1.0, [variable(a), b, variable(s).times(T::ZERO)], |queue, [a, b, s]| {
-        fetch(queue, |c| blas::rotg(queue, a.view_mut()?, b.view_mut()?, c, s.view_mut()?))
-    });
+    let b = if T::PRECISION.is_complex() { HostOperand::vector(b, 1, 1) } else { variable(b) };
+    let cosine =
+        call.run(1.0, [variable(a), b, variable(s).scaled_by(T::ZERO)], |queue, [a, b, s]| {
+            read_result(queue, |c| {
+                blas::rotg(queue, a.view_mut()?, b.view_mut()?, c, s.view_mut()?)
+            })
+        });
     c.set(cosine.unwrap_or(nan()));
     Ok(())
 }
@@ -29,6 +33,7 @@ export!([fortran, c] [srotg: f32, drotg: f64, crotg: c32, zrotg: c64]
     }
 );
 
+/// Applies a rotation with a real cosine and sine to `x` and `y`.
 fn rot<T: Field>(
     call: &Call,
     n: Int,
@@ -48,9 +53,11 @@ export!([fortran, c] [srot: f32, drot: f64, csrot: c32, zdrot: c64]
     }
 );
 
+/// Makes a modified Givens rotation in `param`.
 fn rotmg<T: Real>(call: &Call, [d1, d2, x1, param]: [Array<T>; 4], y1: T) -> Checked {
     // `param` is read too, so that the entries that the flag implies come back as they were.
-    let operands = [variable(d1), variable(d2), variable(x1), Host::vector(param, 5, 1).written()];
+    let operands =
+        [variable(d1), variable(d2), variable(x1), HostOperand::vector(param, 5, 1).written()];
     call.run(1.0, operands, |queue, [d1, d2, x1, param]| {
         let y1 = Buffer::from_slice(queue, &[y1])?;
         let y1 = y1.view(Layout::column_major(1, 1))?;
@@ -65,6 +72,7 @@ export!([fortran, c] [srotmg: f32, drotmg: f64]
     }
 );
 
+/// Applies the modified Givens rotation in `param` to `x` and `y`.
 fn rotm<T: Real>(call: &Call, n: Int, x: Strided<T>, y: Strided<T>, param: Array<T>) -> Checked {
     if n.get() <= 0 {
         return Ok(());

@@ -3,7 +3,8 @@
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::Range;
 
-/// Marks every copy of this library, since two that followed each other would hand a call back and forth.
+/// The symbol that marks every copy of this library. Two copies that followed each other would hand
+/// a call back and forth.
 #[unsafe(export_name = "tessal_drop_in")]
 static MARK: u8 = 0;
 
@@ -17,6 +18,7 @@ struct Module {
 struct Handle(*mut c_void);
 
 impl Module {
+    /// Returns a handle on a shared library, or `None` for the program.
     fn open(&self) -> Option<Handle> {
         if self.path.is_empty() {
             return None;
@@ -35,7 +37,8 @@ impl Drop for Handle {
     }
 }
 
-/// The loader's answer, unless it is null. The program must not find that failure in its own `dlerror`.
+/// Returns the loader's answer unless it is null. It then clears `dlerror`, in which the program
+/// must not find this failure.
 fn successful(answer: *mut c_void) -> Option<*mut c_void> {
     if answer.is_null() {
         // SAFETY: it only clears the thread's message.
@@ -60,34 +63,37 @@ pub struct Follower<'a> {
 }
 
 impl Follower<'_> {
+    /// The path of the library that has the definition.
     pub fn path(&self) -> String {
         self.module.path.to_string_lossy().into_owned()
     }
 
-    /// The address of another symbol of its library, or of one that this depends on, other than Tessal.
+    /// Returns the address of another symbol in the follower's library or its dependencies, unless
+    /// the definition is Tessal's.
     pub fn sibling(&self, name: &str) -> Option<usize> {
         self.process.follower_at(look_up(self.handle.0, name)?).map(|sibling| sibling.address)
     }
 
-    /// Keeps its library from being unloaded, and gives its address.
+    /// Keeps the follower's library from being unloaded, and returns the definition's address.
     pub fn keep_loaded(self) -> usize {
         std::mem::forget(self.handle);
         self.address
     }
 }
 
-/// The modules, in the order in which they were loaded.
+/// The modules of the process, in the order in which they were loaded.
 pub struct Process(Vec<Module>);
 
 impl Process {
-    pub fn now() -> Self {
-        unsafe extern "C" fn note(
+    /// Lists the modules that are loaded at this moment.
+    pub fn snapshot() -> Self {
+        unsafe extern "C" fn add_module(
             info: *mut libc::dl_phdr_info,
             _: usize,
-            all: *mut c_void,
+            modules: *mut c_void,
         ) -> c_int {
-            // SAFETY: the loader describes a module, and `all` is the list below.
-            let (info, all) = unsafe { (&*info, &mut *all.cast::<Vec<Module>>()) };
+            // SAFETY: the loader describes a module, and `modules` is the list below.
+            let (info, modules) = unsafe { (&*info, &mut *modules.cast::<Vec<Module>>()) };
             // SAFETY: a module has that many headers, and a name that ends with a zero.
             let (headers, path) = unsafe {
                 let headers = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
@@ -97,35 +103,38 @@ impl Process {
             let start = segments().map(|segment| segment.p_vaddr).min();
             let end = segments().map(|segment| segment.p_vaddr + segment.p_memsz).max();
             let [start, end] = [start, end].map(|at| info.dlpi_addr.wrapping_add(at.unwrap_or(0)));
-            all.push(Module { path, addresses: start as usize..end as usize });
+            modules.push(Module { path, addresses: start as usize..end as usize });
             0
         }
-        let mut all = Vec::<Module>::new();
-        // SAFETY: `note` gets the list that it expects.
-        unsafe { libc::dl_iterate_phdr(Some(note), (&raw mut all).cast()) };
-        Self(all)
+        let mut modules = Vec::<Module>::new();
+        // SAFETY: `add_module` gets the list that it expects.
+        unsafe { libc::dl_iterate_phdr(Some(add_module), (&raw mut modules).cast()) };
+        Self(modules)
     }
 
+    /// Returns the index of the module that contains an address.
     fn position(&self, address: usize) -> Option<usize> {
         self.0.iter().position(|module| module.addresses.contains(&address))
     }
 
     /// This library's place among the modules.
-    fn our_position(&self) -> Option<usize> {
-        self.position(Self::now as *const () as usize)
+    fn tessal_position(&self) -> Option<usize> {
+        self.position(Self::snapshot as *const () as usize)
     }
 
-    /// The addresses of the module that has this one. For code that was compiled at run time, those of its page.
+    /// Returns the addresses of the module that contains `address`, or those of its page for code
+    /// that was compiled at run time.
     pub fn module_around(&self, address: usize) -> Range<usize> {
         const PAGE: usize = 4096;
         let page = address / PAGE * PAGE;
         self.position(address).map_or(page..page + PAGE, |at| self.0[at].addresses.clone())
     }
 
-    /// Whether this library came in without the program asking for it.
-    pub fn has_preloaded_us(&self) -> bool {
-        let Some(ours) = self.our_position() else { return false };
-        let path = self.0[ours].path.to_string_lossy();
+    /// Whether this library was loaded by `LD_PRELOAD` or `/etc/ld.so.preload`, without the program
+    /// asking for it.
+    pub fn is_tessal_preloaded(&self) -> bool {
+        let Some(tessal) = self.tessal_position() else { return false };
+        let path = self.0[tessal].path.to_string_lossy();
         let file = path.rsplit('/').next().unwrap_or(&path);
         let lists = |list: String| list.contains(file);
         std::env::var("LD_PRELOAD").is_ok_and(lists)
@@ -153,13 +162,15 @@ impl Process {
 
     /// The definitions in all modules that were loaded after this library.
     pub fn later_definitions(&self, name: &str) -> impl Iterator<Item = Follower<'_>> {
-        let later = self.0.iter().skip(self.our_position().map_or(usize::MAX, |ours| ours + 1));
+        let later =
+            self.0.iter().skip(self.tessal_position().map_or(usize::MAX, |tessal| tessal + 1));
         later.filter_map(move |module| self.definition_for(module, name))
     }
 
-    /// One that was loaded before this library does not count: it may be a wrapper that has passed the call on.
+    /// Returns the definition in a module or its dependencies. A definition that was loaded before
+    /// this library does not count, since it may be a wrapper that has passed the call on.
     fn definition_for(&self, module: &Module, name: &str) -> Option<Follower<'_>> {
         let address = look_up(module.open()?.0, name)?;
-        (self.position(address) > self.our_position()).then(|| self.follower_at(address))?
+        (self.position(address) > self.tessal_position()).then(|| self.follower_at(address))?
     }
 }

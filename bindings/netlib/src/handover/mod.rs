@@ -7,7 +7,7 @@
 //! | The follower's integers have 64 bits | The follower |
 //! | There is no follower, or `TESSAL_DEVICE` is set | Tessal's routine |
 //! | Levels 1 and 2 | The follower |
-//! | Level 3 and LAPACK | Tessal's routine, with the follower as its [`Rival`] |
+//! | Level 3 and LAPACK | Tessal's routine, with the follower as its [`Alternative`] |
 //!
 //! A jump leaves the arguments as they are, whatever their size. Each caller is bound separately, since libraries
 //! that were loaded with `RTLD_LOCAL` may have different followers. `loader` finds those, and `probe` examines them.
@@ -35,28 +35,31 @@ const SMALLEST_ORDER: u32 = 32;
 /// The reference then needs over ten times the fixed cost of a call.
 const FLOPS_TO_BEAT_REFERENCE: f64 = 2e5;
 
-/// Where Tessal may win a routine's calls.
+/// The kinds of routine, by where Tessal may be faster than the follower.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Family {
-    /// Levels 1 and 2, which memory bounds: nowhere.
+    /// Levels 1 and 2, which are bound by memory. Tessal is never faster.
     Vector,
-    /// On a GPU, or on the CPU if the follower is the reference BLAS.
+    /// Level 3. Tessal may be faster on a GPU, or on the CPU if the follower is the reference BLAS.
     Level3,
-    /// On a GPU. The reference LAPACK gains on the CPU too, since its products come back to this library.
+    /// LAPACK. Tessal may be faster on a GPU. The reference LAPACK gains on the CPU too, since its
+    /// products come back to this library.
     Lapack,
 }
 
-/// An exported symbol. Its trampoline reads the first field.
+/// The state of an exported symbol. Its trampoline reads `routes`, which must be the first field.
 #[repr(C)]
 pub struct Symbol {
+    /// The head of the list of targets for the symbol's callers.
     routes: AtomicPtr<Route>,
     name: &'static str,
     family: Family,
     /// Tessal's routine.
     routine: *const (),
-    /// Where that sends a tiny call: straight to the rival, once there is one and unless it is traced.
+    /// Where `routine` sends a call whose sizes are all under [`SMALLEST_ORDER`]: straight to the
+    /// alternative, once there is one and unless calls are traced.
     tiny_calls: AtomicPtr<()>,
-    rival: OnceLock<Rival>,
+    alternative: OnceLock<Alternative>,
 }
 
 // SAFETY: the one plain pointer is the address of a function.
@@ -76,52 +79,57 @@ impl Symbol {
         name: &'static str,
         family: Family,
         routine: *const (),
-        for_tiny: *mut (),
+        tiny_target: *mut (),
     ) -> Self {
-        let (routes, tiny_calls) = (AtomicPtr::new(std::ptr::null_mut()), AtomicPtr::new(for_tiny));
-        Self { routes, name, family, routine, tiny_calls, rival: OnceLock::new() }
+        let (routes, tiny_calls) =
+            (AtomicPtr::new(std::ptr::null_mut()), AtomicPtr::new(tiny_target));
+        Self { routes, name, family, routine, tiny_calls, alternative: OnceLock::new() }
     }
 
-    /// The target of a call whose sizes are at most `order`. A branch here would make the compiler copy the arguments.
+    /// Returns `tiny_calls` if a call's sizes are at most an `order` that is tiny, and else
+    /// `otherwise`. A branch here would make the compiler copy the call's arguments.
     #[inline]
-    pub fn if_tiny_or(&self, order: u32, otherwise: *mut ()) -> *mut () {
-        let for_tiny = self.tiny_calls.load(Ordering::Relaxed);
-        std::hint::select_unpredictable(order < SMALLEST_ORDER, for_tiny, otherwise)
+    pub fn target_for(&self, order: u32, otherwise: *mut ()) -> *mut () {
+        let tiny_target = self.tiny_calls.load(Ordering::Relaxed);
+        std::hint::select_unpredictable(order < SMALLEST_ORDER, tiny_target, otherwise)
     }
 
     #[inline]
-    pub fn rival(&self) -> Option<&Rival> {
-        self.rival.get()
+    pub fn alternative(&self) -> Option<&Alternative> {
+        self.alternative.get()
     }
 }
 
-/// A follower's routine with 32-bit integers, which gets each call that Tessal does not run.
-pub struct Rival {
+/// A follower's version of a routine, with 32-bit integers, which gets each call that Tessal does
+/// not run.
+pub struct Alternative {
     address: usize,
-    /// Whether it is level 3 in plain loops.
+    /// Whether the routine is level 3 of the reference BLAS, and so is plain loops.
     is_reference: bool,
     /// The line that `TESSAL_TRACE` asks for.
     trace: Option<String>,
 }
 
-impl Rival {
-    /// Whether a call is worth a closer look, if none of its sizes is over `order`.
+impl Alternative {
+    /// Whether Tessal may be faster for a call none of whose sizes is over `order`, so that its
+    /// exact cost is worth finding.
     #[inline]
     pub fn may_lose(&self, order: u32) -> bool {
         order >= SMALLEST_ORDER
             && (self.is_reference || Devices::of_process().is_ok_and(|all| all.may_offload(order)))
     }
 
-    /// Whether the CPU backend is faster.
+    /// Whether the CPU backend is faster than this routine for a call.
     pub fn loses_to_cpu(&self, cost: &Cost) -> bool {
         self.is_reference && cost.flops >= FLOPS_TO_BEAT_REFERENCE.max(cost.bytes)
     }
 
-    /// The routine's address, for a call that is about to be handed to it.
+    /// Returns the routine's address for a call that is about to be handed to it, and prints any
+    /// trace.
     #[inline]
-    pub fn take_call(&self) -> *const () {
+    pub fn hand_over(&self) -> *const () {
         if let Some(line) = &self.trace {
-            crate::say(format_args!("{line}"));
+            crate::print_line(format_args!("{line}"));
         }
         self.address as _
     }

@@ -1,4 +1,5 @@
-//! What kind of library a follower is, from its answers to tiny calls. Nothing is timed, so the verdict never varies.
+//! Finding what kind of library a follower is, from its answers to tiny calls. Nothing is timed, so
+//! the verdict never varies.
 
 use std::ffi::c_int;
 use std::mem::transmute;
@@ -8,7 +9,8 @@ use super::loader::Follower;
 /// A size that is negative in 64 bits, and one in its low 32.
 const ONE_OR_NEGATIVE: i64 = i64::MIN + 1;
 
-/// Whether its integers have 64 bits. Each call is legal in either width, on a little-endian processor.
+/// Whether a follower's integers have 64 bits. Each probing call is legal in either width, on a
+/// little-endian processor.
 pub fn is_ilp64(follower: &Follower) -> bool {
     type Scal = unsafe extern "C" fn(&i64, &f64, &mut f64, &i64);
     type CblasScal = unsafe extern "C" fn(i64, f64, &mut f64, i64);
@@ -32,10 +34,11 @@ pub fn is_ilp64(follower: &Follower) -> bool {
     }
 }
 
-/// Whether it is the reference BLAS, given that its integers have 32 bits.
+/// Whether a follower, whose integers have 32 bits, is the reference BLAS.
 ///
-/// The reference adds each product to `C` in turn, and so loses those that are half an ulp of it. A tuned library sums
-/// them in registers first. Those that may start that sum from `C` are known by name.
+/// The reference adds each product to `C` in turn, and so loses products that are half an ulp of
+/// `C`. A tuned library sums them in registers first. The tuned libraries that may start that sum
+/// from `C` are known by their symbols.
 pub fn is_reference(follower: &Follower) -> bool {
     const TUNED: [&str; 3] = ["openblas_get_config", "MKL_Get_Version", "ATL_buildinfo"];
     #[rustfmt::skip]

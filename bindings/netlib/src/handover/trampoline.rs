@@ -1,8 +1,10 @@
-//! The entry point of each symbol, in assembly, since it must know its caller and pass on arguments of any type.
+//! The exported entry point of each symbol. It is in assembly, since it must know its caller and
+//! pass on arguments of any type.
 //!
-//! It walks the symbol's list of routes, and jumps to the target of the first whose range has the return address. A
-//! route is four words: the next one, the start and the length of the range, and the target. If none fits,
-//! [`bind_and_jump`] adds one, as the loader's lazy binding would. Only registers that a call may clobber are changed.
+//! A trampoline walks the symbol's list of routes, and jumps to the target of the first whose range
+//! has the return address. A route is four words: the next one, the start and the length of the
+//! range, and the target. If none fits, [`bind_and_jump`] adds one, as the loader's lazy binding
+//! would. Only registers that a call may clobber are changed.
 
 use std::arch::naked_asm;
 

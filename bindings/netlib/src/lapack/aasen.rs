@@ -1,4 +1,4 @@
-//! Symmetric and Hermitian matrices, by Aasen's factorization.
+//! LAPACK's routines for symmetric and Hermitian indefinite matrices, by Aasen's factorization.
 
 use std::ffi::c_int;
 
@@ -6,85 +6,99 @@ use tessal::lapack::{self, Pivots};
 use tessal::{Field, MatMut, Queue, Result, TriRef, Uplo, c32, c64};
 
 use super::workspace::{Workspace, is_query};
-use super::{pivots, symmetric_system, volume, with_status};
-use crate::abi::{Array, Checked, Flag, Info, Int, Placed, Strided, export};
+use super::{SymmetricSystem, check_symmetric_system, pivots, volume, with_status};
+use crate::abi::{Array, Checked, Flag, Info, Int, Positional, Strided, export};
 use crate::call::Call;
 
+/// Overwrites `B` with the solution from Aasen's factors, and returns the `info` of the tridiagonal
+/// solve.
 fn substitute<T: Field>(
     queue: &Queue,
     hermitian: bool,
-    (a, rows): (TriRef<T>, &Pivots),
+    a: TriRef<T>,
+    interchanges: &Pivots,
     b: MatMut<T>,
 ) -> Result<Info> {
     let solve = if hermitian { lapack::hetrs_aa } else { lapack::sytrs_aa };
-    with_status(queue, |status| solve(queue, a, rows, b, status))
+    with_status(queue, |status| solve(queue, a, interchanges, b, status))
 }
 
-/// sytrf_aa, and with right-hand sides sysv_aa.
+/// sytrf_aa or hetrf_aa: `P A Pᵀ = L T Lᴴ`, with a tridiagonal `T`. With right-hand sides it also
+/// solves, as sysv_aa or hesv_aa.
 fn factor<T: Field>(
     call: &Call,
-    (hermitian, uplo): (bool, Flag<Uplo>),
-    (n, a, ipiv): (Int, Strided<T>, Array<c_int>),
-    sides: Option<(Int, Strided<T>)>,
+    hermitian: bool,
+    uplo: Flag<Uplo>,
+    n: Int,
+    a: Strided<T>,
+    ipiv: Array<c_int>,
+    rhs: Option<(Int, Strided<T>)>,
     workspace: Workspace<T>,
 ) -> Checked<Info> {
-    let (uplo, [n, nrhs], [a, b]) = symmetric_system(uplo, (n, a), sides)?;
-    let for_solve = sides.map_or(0, |_| (3 * n).saturating_sub(2));
+    let SymmetricSystem { uplo, n, nrhs, a, b } = check_symmetric_system(uplo, n, a, rhs)?;
+    let for_solve = rhs.map_or(0, |_| (3 * n).saturating_sub(2));
     if is_query(workspace, for_solve.max(2 * n))? || n == 0 {
         return Ok(Info::DONE);
     }
     let factor = if hermitian { lapack::hetrf_aa } else { lapack::sytrf_aa };
     let ran =
         call.run(volume(n, n, n) / 6.0 + volume(n, n, nrhs), [b, a.written()], |queue, [b, a]| {
-            let (mut a, mut rows) = (a.view_mut()?.triangle(uplo), Pivots::new(queue, n, 1)?);
-            factor(queue, a.rb_mut(), &mut rows)?;
+            let (mut a, mut interchanges) =
+                (a.view_mut()?.triangle(uplo), Pivots::new(queue, n, 1)?);
+            factor(queue, a.rb_mut(), &mut interchanges)?;
             let info = match nrhs {
                 0 => Info::DONE,
-                _ => substitute(queue, hermitian, (a.rb(), &rows), b.view_mut()?)?,
+                _ => substitute(queue, hermitian, a.rb(), &interchanges, b.view_mut()?)?,
             };
-            Ok((info, rows.to_vec(queue)?))
+            Ok((info, interchanges.to_vec(queue)?))
         });
-    Ok(pivots::conclude(ran, ipiv, n))
+    Ok(pivots::write_results(ran, ipiv, n))
 }
 
+/// sytrs_aa or hetrs_aa: solves `A X = B` from Aasen's factors.
 fn solve<T: Field>(
     call: &Call,
-    (hermitian, uplo): (bool, Flag<Uplo>),
+    hermitian: bool,
+    uplo: Flag<Uplo>,
     [n, nrhs]: [Int; 2],
-    (a, ipiv, b): (Strided<T>, Placed<Array<c_int>>, Strided<T>),
+    a: Strided<T>,
+    ipiv: Positional<Array<c_int>>,
+    b: Strided<T>,
     workspace: Workspace<T>,
 ) -> Checked<Info> {
-    let (uplo, [n, nrhs], [a, b]) = symmetric_system(uplo, (n, a), Some((nrhs, b)))?;
+    let SymmetricSystem { uplo, n, nrhs, a, b } =
+        check_symmetric_system(uplo, n, a, Some((nrhs, b)))?;
     if is_query(workspace, (3 * n).saturating_sub(2))? || n == 0 || nrhs == 0 {
         return Ok(Info::DONE);
     }
-    let rows = pivots::import(ipiv, n)?;
+    let interchanges = pivots::import(ipiv, n)?;
     let ran = call.run(volume(n, n, nrhs), [a, b], |queue, [a, b]| {
-        let rows = Pivots::from_indices(queue, n, 1, &rows)?;
-        substitute(queue, hermitian, (a.view()?.triangle(uplo), &rows), b.view_mut()?)
+        let interchanges = Pivots::from_indices(queue, n, 1, &interchanges)?;
+        substitute(queue, hermitian, a.view()?.triangle(uplo), &interchanges, b.view_mut()?)
     });
     Ok(ran.unwrap_or(Info::NOT_RUN))
 }
 
+/// Exports the factorization, the solve and the driver, for symmetric or for Hermitian matrices.
 macro_rules! family {
     ($hermitian:literal, $trf:tt, $trs:tt, $sv:tt) => {
         export!([lapack] $trf
             |call, uplo: Flag<Uplo>, n: Int, a: Array<T>, lda: Int, ipiv: Array<c_int>,
              work: Array<T>, lwork: Int| {
-                factor(call, ($hermitian, uplo), (n, (a, lda), ipiv), None, (work, lwork))
+                factor(call, $hermitian, uplo, n, (a, lda), ipiv, None, (work, lwork))
             }
         );
         export!([lapack] $trs
             |call, uplo: Flag<Uplo>, n: Int, nrhs: Int, a: Array<T>, lda: Int,
-             ipiv: Placed<Array<c_int>>, b: Array<T>, ldb: Int, work: Array<T>, lwork: Int| {
-                solve(call, ($hermitian, uplo), [n, nrhs], ((a, lda), ipiv, (b, ldb)), (work, lwork))
+             ipiv: Positional<Array<c_int>>, b: Array<T>, ldb: Int, work: Array<T>, lwork: Int| {
+                solve(call, $hermitian, uplo, [n, nrhs], (a, lda), ipiv, (b, ldb), (work, lwork))
             }
         );
         export!([lapack] $sv
             |call, uplo: Flag<Uplo>, n: Int, nrhs: Int, a: Array<T>, lda: Int, ipiv: Array<c_int>,
              b: Array<T>, ldb: Int, work: Array<T>, lwork: Int| {
-                let sides = Some((nrhs, (b, ldb)));
-                factor(call, ($hermitian, uplo), (n, (a, lda), ipiv), sides, (work, lwork))
+                let rhs = Some((nrhs, (b, ldb)));
+                factor(call, $hermitian, uplo, n, (a, lda), ipiv, rhs, (work, lwork))
             }
         );
     };

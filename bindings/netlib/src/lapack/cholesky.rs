@@ -1,11 +1,14 @@
-//! Positive definite matrices, by Cholesky.
+//! LAPACK's routines for positive definite matrices, by Cholesky.
 
 use tessal::{Field, Uplo, c32, c64, lapack};
 
-use super::{singular, symmetric_system, triangle, volume, with_status};
+use super::{
+    SymmetricSystem, check_symmetric_system, triangle, volume, with_status, zero_on_diagonal,
+};
 use crate::abi::{Array, Checked, Flag, Info, Int, Strided, export};
 use crate::call::Call;
 
+/// Overwrites a triangle of `A` with its Cholesky factor.
 fn potrf<T: Field>(call: &Call, uplo: Flag<Uplo>, n: Int, a: Strided<T>) -> Checked<Info> {
     let (uplo, n) = (uplo.get()?, n.size()?);
     let a = triangle(a, n, uplo)?.written();
@@ -22,13 +25,15 @@ export!([lapack] [spotrf: f32, dpotrf: f64, cpotrf: c32, zpotrf: c64]
     |call, uplo: Flag<Uplo>, n: Int, a: Array<T>, lda: Int| { potrf(call, uplo, n, (a, lda)) }
 );
 
+/// Solves `A X = B` from the Cholesky factor.
 fn potrs<T: Field>(
     call: &Call,
     uplo: Flag<Uplo>,
     [n, nrhs]: [Int; 2],
     [a, b]: [Strided<T>; 2],
 ) -> Checked<Info> {
-    let (uplo, [n, nrhs], [a, b]) = symmetric_system(uplo, (n, a), Some((nrhs, b)))?;
+    let SymmetricSystem { uplo, n, nrhs, a, b } =
+        check_symmetric_system(uplo, n, a, Some((nrhs, b)))?;
     if n == 0 || nrhs == 0 {
         return Ok(Info::DONE);
     }
@@ -43,13 +48,15 @@ export!([lapack] [spotrs: f32, dpotrs: f64, cpotrs: c32, zpotrs: c64]
     }
 );
 
+/// Factors `A` and solves `A X = B`. `B` is left as it is if `A` is not positive definite.
 fn posv<T: Field>(
     call: &Call,
     uplo: Flag<Uplo>,
     [n, nrhs]: [Int; 2],
     [a, b]: [Strided<T>; 2],
 ) -> Checked<Info> {
-    let (uplo, [n, nrhs], [a, b]) = symmetric_system(uplo, (n, a), Some((nrhs, b)))?;
+    let SymmetricSystem { uplo, n, nrhs, a, b } =
+        check_symmetric_system(uplo, n, a, Some((nrhs, b)))?;
     if n == 0 {
         return Ok(Info::DONE);
     }
@@ -71,12 +78,13 @@ export!([lapack] [sposv: f32, dposv: f64, cposv: c32, zposv: c64]
     }
 );
 
+/// Overwrites the Cholesky factor with the same triangle of `A⁻¹`.
 fn potri<T: Field>(call: &Call, uplo: Flag<Uplo>, n: Int, a: Strided<T>) -> Checked<Info> {
     let (uplo, n) = (uplo.get()?, n.size()?);
     let a = triangle(a, n, uplo)?.written();
     if n == 0 {
         return Ok(Info::DONE);
-    } else if let Some(info) = singular(&a) {
+    } else if let Some(info) = zero_on_diagonal(&a) {
         return Ok(info);
     }
     Ok(Info::of(call.run(volume(n, n, n) / 3.0, [a], |queue, [a]| {

@@ -1,4 +1,4 @@
-//! Eigenvalues of Hermitian matrices and pencils.
+//! LAPACK's drivers for the eigenvalues of Hermitian matrices and pencils.
 
 use std::ffi::{c_int, c_void};
 
@@ -7,26 +7,30 @@ use tessal::{Error, Field, Matrix, Real, Scalar, Uplo, c32, c64};
 
 use super::workspace::{Workspace, is_query, is_query_for};
 use super::{Reals, general, indices, triangle, volume};
-use crate::abi::{Array, Checked, Flag, Info, Int, Letter, Placed, Strided, export};
+use crate::abi::{Array, Checked, Flag, Info, Int, Letter, Positional, Strided, export};
 use crate::call::Call;
-use crate::host::Host;
+use crate::host::HostOperand;
 
 /// The matrices of a call, which have been checked.
 struct Problem<T> {
     has_vectors: bool,
     uplo: Uplo,
     n: usize,
-    a: Host<T>,
+    a: HostOperand<T>,
     /// `B`, which has no elements unless there is a pencil.
-    b: Host<T>,
+    b: HostOperand<T>,
     pencil: Option<Pencil>,
 }
 
-enum Range<R> {
+/// The eigenvalues that are wanted.
+enum Selection<R> {
+    /// The eigenvalues at these positions in ascending order, from 0.
     Indices(std::ops::Range<usize>),
+    /// The eigenvalues in the interval `(vl, vu]`.
     Values(R, R),
 }
 
+/// Checks and converts the argument `itype`.
 fn pencil(itype: Int) -> Checked<Pencil> {
     Ok([Pencil::AxBx, Pencil::ABx, Pencil::BAx][itype.at_least(1).and(itype.at_most(3))? - 1])
 }
@@ -35,25 +39,28 @@ impl<T: Field> Problem<T> {
     /// Checks the arguments from `uplo` on.
     fn new(
         has_vectors: bool,
-        (uplo, n, a): (Flag<Uplo>, Int, Strided<T>),
-        second: Option<(Pencil, Strided<T>)>,
+        uplo: Flag<Uplo>,
+        n: Int,
+        a: Strided<T>,
+        pencil_and_b: Option<(Pencil, Strided<T>)>,
     ) -> Checked<Self> {
         let (uplo, n) = (uplo.get()?, n.size()?);
-        let (b, order) = second.map_or((a, 0), |(_, b)| (b, n));
+        let (b, order) = pencil_and_b.map_or((a, 0), |(_, b)| (b, n));
         let (a, b) = (triangle(a, n, uplo)?, triangle(b, order, uplo)?);
-        Ok(Self { has_vectors, uplo, n, a, b, pencil: second.map(|(pencil, _)| pencil) })
+        Ok(Self { has_vectors, uplo, n, a, b, pencil: pencil_and_b.map(|(pencil, _)| pencil) })
     }
 
-    /// Writes the values and any vectors, and says how many there are. `z` may be where `A` is.
+    /// Writes the selected eigenvalues to `w` and any vectors to `z`, and returns `info` and their
+    /// number. `z` may be where `A` is.
     fn solve(
         &self,
         call: &Call,
-        range: Range<T::Real>,
+        range: Selection<T::Real>,
         w: Reals<T>,
         z: Strided<T>,
     ) -> (Info, usize) {
         let &Self { has_vectors, uplo, n, pencil, .. } = self;
-        let len = if let Range::Indices(indices) = &range { indices.len() } else { n };
+        let len = if let Selection::Indices(indices) = &range { indices.len() } else { n };
         let ran = call.run(
             volume(n, n, n + 2 * len * usize::from(has_vectors)),
             [self.a, self.b.written()],
@@ -64,8 +71,8 @@ impl<T: Field> Problem<T> {
                 let out = Eigenpairs::values(values.view_mut());
                 let out = if has_vectors { out.with_vectors(vectors.view_mut()) } else { out };
                 let out = match range {
-                    Range::Indices(ref indices) => out.starting_at(indices.start),
-                    Range::Values(low, high) => out.within(low, high, &mut found),
+                    Selection::Indices(ref indices) => out.starting_at(indices.start),
+                    Selection::Values(low, high) => out.within(low, high, &mut found),
                 };
                 let a = a.view()?.triangle(uplo);
                 match pencil {
@@ -84,8 +91,8 @@ impl<T: Field> Problem<T> {
                         (Info::failed_at(Some(n + pivot)), 0)
                     }
                     (Some(_), _) => (Info::NOT_CONVERGED, len),
-                    (None, Range::Indices(_)) => (Info::DONE, len),
-                    (None, Range::Values(..)) => (Info::DONE, found.to_vec(queue)?[0]),
+                    (None, Selection::Indices(_)) => (Info::DONE, len),
+                    (None, Selection::Values(..)) => (Info::DONE, found.to_vec(queue)?[0]),
                 };
                 Ok((info, len, values.to_column_major()?, vectors.to_column_major()?))
             },
@@ -96,16 +103,18 @@ impl<T: Field> Problem<T> {
         (info, len)
     }
 
-    /// Finds them all, unless `is_query`, and leaves the vectors in the place of `A`.
+    /// Finds all eigenvalues, unless the call `is_query`, and leaves any vectors in the place of
+    /// `A`.
     fn solve_in_place(&self, call: &Call, is_query: bool, w: Reals<T>, a: Strided<T>) -> Info {
         if is_query || self.n == 0 {
             Info::DONE
         } else {
-            self.solve(call, Range::Indices(0..self.n), w, a).0
+            self.solve(call, Selection::Indices(0..self.n), w, a).0
         }
     }
 
-    /// Checks the workspaces of divide and conquer, which a real routine has one fewer of.
+    /// Checks the workspaces of syevd and its kin, writes their least sizes, and says whether the
+    /// call only asks for those. A real routine has no `rwork`.
     fn is_query(
         &self,
         work: Workspace<T>,
@@ -113,6 +122,7 @@ impl<T: Field> Problem<T> {
         (iwork, liwork): (Array<c_int>, Int),
     ) -> Checked<bool> {
         let n = self.n;
+        // The least `lwork`, `lrwork` and `liwork` that LAPACK documents.
         let [least, reals, integers] = match (self.has_vectors, rwork.is_some()) {
             _ if n <= 1 => [1; 3],
             (true, false) => [1 + 6 * n + 2 * n * n, 0, 3 + 5 * n],
@@ -120,7 +130,7 @@ impl<T: Field> Problem<T> {
             (false, false) => [2 * n + 1, 0, 1],
             (false, true) => [n + 1, n, 1],
         };
-        // Any of the lengths asks for all.
+        // A -1 in any of the lengths is a query for all of them.
         let lengths = [Some(work.1), rwork.map(|rwork| rwork.1), Some(liwork)];
         let asking = lengths.into_iter().flatten().find(|length| length.get() == -1);
         is_query((work.0, asking.unwrap_or(work.1)), least)?;
@@ -139,8 +149,11 @@ fn wants_vectors(jobz: Letter) -> Checked<bool> {
 
 /// The arguments with which the expert drivers choose and return some eigenvalues.
 struct Expert<T: Field> {
-    bounds: (T::Real, Placed<T::Real>),
+    /// `vl` and `vu`.
+    bounds: (T::Real, Positional<T::Real>),
+    /// `il` and `iu`.
     indices: [Int; 2],
+    /// LAPACK's `m`, the number of eigenvalues that were found.
     found: Array<c_int>,
     w: Reals<T>,
     z: Strided<T>,
@@ -149,17 +162,18 @@ struct Expert<T: Field> {
 }
 
 impl<T: Field> Expert<T> {
+    /// Checks the remaining arguments for the letter `range`, and solves.
     fn solve(self, call: &Call, range: u8, problem: Problem<T>) -> Checked<Info> {
         let (n, (low, high)) = (problem.n, self.bounds);
         let range = match range {
-            b'V' => Range::Values(low, high.check(|high| is_above(high, low, n))?),
-            b'I' => Range::Indices(indices(self.indices, n)?),
-            _ => Range::Indices(0..n),
+            b'V' => Selection::Values(low, high.check(|high| is_above(high, low, n))?),
+            b'I' => Selection::Indices(indices(self.indices, n)?),
+            _ => Selection::Indices(0..n),
         };
         general(self.z, if problem.has_vectors { n } else { 0 }, 0)?;
-        let each = if T::PRECISION.is_complex() { 2 } else { 8 };
-        let least = if n <= 1 && problem.pencil.is_none() { 1 } else { each * n };
-        if is_query_for(self.workspace, least, each * n)? {
+        let per_row = if T::PRECISION.is_complex() { 2 } else { 8 };
+        let least = if n <= 1 && problem.pencil.is_none() { 1 } else { per_row * n };
+        if is_query_for(self.workspace, least, per_row * n)? {
             return Ok(Info::DONE);
         }
         let (info, found) =
@@ -170,18 +184,22 @@ impl<T: Field> Expert<T> {
     }
 }
 
+/// Returns `high` if it is a legal upper bound: above `low`, or anything for an empty matrix.
 fn is_above<R: Real>(high: R, low: R, n: usize) -> Option<R> {
     (n == 0 || low < high).then_some(high)
 }
 
+/// Reduces a pencil to a standard eigenproblem, from the Cholesky factor of `B`.
 fn sygst<T: Field>(
     call: &Call,
     itype: Int,
-    first: (Flag<Uplo>, Int, Strided<T>),
+    uplo: Flag<Uplo>,
+    n: Int,
+    a: Strided<T>,
     b: Strided<T>,
 ) -> Checked<Info> {
     let pencil = pencil(itype)?;
-    let Problem { uplo, n, a, b, .. } = Problem::new(false, first, Some((pencil, b)))?;
+    let Problem { uplo, n, a, b, .. } = Problem::new(false, uplo, n, a, Some((pencil, b)))?;
     Ok(Info::of(call.run(volume(n, n, n), [b, a.written()], |queue, [b, a]| {
         lapack::hegst(queue, pencil, a.view_mut()?.triangle(uplo), b.view()?.triangle(uplo))
     })))
@@ -189,21 +207,22 @@ fn sygst<T: Field>(
 
 export!([lapack] [ssygst: f32, dsygst: f64, chegst: c32, zhegst: c64]
     |call, itype: Int, uplo: Flag<Uplo>, n: Int, a: Array<T>, lda: Int, b: Array<T>, ldb: Int| {
-        sygst(call, itype, (uplo, n, (a, lda)), (b, ldb))
+        sygst(call, itype, uplo, n, (a, lda), (b, ldb))
     }
 );
 
-/// The three drivers, for a matrix or with `itype` and `b` for a pencil. The complex ones take `rwork`.
+/// Exports the simple, the divide-and-conquer and the expert driver: for a matrix, or with `itype`
+/// and `b` for a pencil. The complex ones take `rwork`.
 macro_rules! drivers {
     ([$ev:tt $evd:tt $evx:tt] [$($itype:ident $b:ident $ldb:ident)?] [$($rwork:ident $lrwork:ident)?]) => {
         export!([lapack] $ev
             |call, $($itype: Int,)? jobz: Letter, uplo: Flag<Uplo>, n: Int, a: Array<T>, lda: Int,
              $($b: Array<T>, $ldb: Int,)? w: Reals<T>, work: Array<T>, lwork: Int $(, $rwork: Array<c_void>)?| {
-                let second = None$(.or(Some((pencil($itype)?, ($b, $ldb)))))?;
-                let problem = Problem::new(wants_vectors(jobz)?, (uplo, n, (a, lda)), second)?;
-                let each = if T::PRECISION.is_complex() { 2 } else { 3 };
+                let pencil_and_b = None$(.or(Some((pencil($itype)?, ($b, $ldb)))))?;
+                let problem = Problem::new(wants_vectors(jobz)?, uplo, n, (a, lda), pencil_and_b)?;
+                let per_row = if T::PRECISION.is_complex() { 2 } else { 3 };
                 $(let _ = $rwork;)?
-                let is_query = is_query((work, lwork), (each * problem.n).saturating_sub(1))?;
+                let is_query = is_query((work, lwork), (per_row * problem.n).saturating_sub(1))?;
                 Ok(problem.solve_in_place(call, is_query, w, (a, lda)))
             }
         );
@@ -211,8 +230,8 @@ macro_rules! drivers {
             |call, $($itype: Int,)? jobz: Letter, uplo: Flag<Uplo>, n: Int, a: Array<T>, lda: Int,
              $($b: Array<T>, $ldb: Int,)? w: Reals<T>, work: Array<T>, lwork: Int,
              $($rwork: Reals<T>, $lrwork: Int,)? iwork: Array<c_int>, liwork: Int| {
-                let second = None$(.or(Some((pencil($itype)?, ($b, $ldb)))))?;
-                let problem = Problem::new(wants_vectors(jobz)?, (uplo, n, (a, lda)), second)?;
+                let pencil_and_b = None$(.or(Some((pencil($itype)?, ($b, $ldb)))))?;
+                let problem = Problem::new(wants_vectors(jobz)?, uplo, n, (a, lda), pencil_and_b)?;
                 let rwork = None$(.or(Some(($rwork, $lrwork))))?;
                 let is_query = problem.is_query((work, lwork), rwork, (iwork, liwork))?;
                 Ok(problem.solve_in_place(call, is_query, w, (a, lda)))
@@ -220,13 +239,13 @@ macro_rules! drivers {
         );
         export!([lapack] $evx
             |call, $($itype: Int,)? jobz: Letter, range: Letter, uplo: Flag<Uplo>, n: Int, a: Array<T>,
-             lda: Int, $($b: Array<T>, $ldb: Int,)? vl: <T as Scalar>::Real, vu: Placed<<T as Scalar>::Real>,
+             lda: Int, $($b: Array<T>, $ldb: Int,)? vl: <T as Scalar>::Real, vu: Positional<<T as Scalar>::Real>,
              il: Int, iu: Int, _abstol: Array<c_void>, found: Array<c_int>, w: Reals<T>, z: Array<T>,
              ldz: Int, work: Array<T>, lwork: Int, $($rwork: Array<c_void>,)? _iwork: Array<c_void>,
              ifail: Array<c_int>| {
-                let second = None$(.or(Some((pencil($itype)?, ($b, $ldb)))))?;
+                let pencil_and_b = None$(.or(Some((pencil($itype)?, ($b, $ldb)))))?;
                 let (has_vectors, range) = (wants_vectors(jobz)?, range.among(b"AVI")?);
-                let problem = Problem::new(has_vectors, (uplo, n, (a, lda)), second)?;
+                let problem = Problem::new(has_vectors, uplo, n, (a, lda), pencil_and_b)?;
                 $(let _ = $rwork;)?
                 let (bounds, z, workspace) = ((vl, vu), (z, ldz), (work, lwork));
                 Expert { bounds, indices: [il, iu], found, w, z, workspace, ifail }.solve(call, range, problem)

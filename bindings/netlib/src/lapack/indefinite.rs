@@ -1,4 +1,4 @@
-//! Symmetric and Hermitian matrices, by Bunch and Kaufman's pivots.
+//! LAPACK's routines for symmetric and Hermitian indefinite matrices, with Bunch-Kaufman pivots.
 
 use std::ffi::{c_int, c_void};
 
@@ -9,23 +9,28 @@ use tessal::{Error, Field, Scalar, Uplo, c32, c64};
 use super::condition::from_factors;
 use super::stepwise::Stepwise;
 use super::workspace::{Workspace, is_query_for};
-use super::{symmetric_system, triangle, volume, with_status};
-use crate::abi::{Array, Checked, Flag, Info, Int, Placed, Strided, export};
+use super::{SymmetricSystem, check_symmetric_system, triangle, volume, with_status};
+use crate::abi::{Array, Checked, Flag, Info, Int, Positional, Strided, export};
 use crate::call::Call;
-use crate::host::Host;
+use crate::host::HostOperand;
 
 /// The argument `ipiv` of a factored matrix.
 enum Imported<T> {
-    /// As a factorization of this triangle writes it.
+    /// Pivots that a factorization of this triangle could have written.
     Regular(Vec<BlockPivot>),
+    /// Any other pivots, which only the reference's steps on the host can follow.
     Irregular(Stepwise<T>),
 }
 
-/// It is illegal only if it would lead the reference outside the matrix. `n` is the number of entries to read.
+/// Reads `n` entries of `ipiv`. They are illegal only if they would lead the reference outside the
+/// matrix.
 fn import<T: Field>(
     call: &Call,
-    (hermitian, uplo): (bool, Uplo),
-    (n, a, ipiv): (usize, Host<T>, Placed<Array<c_int>>),
+    hermitian: bool,
+    uplo: Uplo,
+    n: usize,
+    a: HostOperand<T>,
+    ipiv: Positional<Array<c_int>>,
 ) -> Checked<Imported<T>> {
     let pivot = |entry: c_int| {
         let row = (entry.unsigned_abs() as usize).wrapping_sub(1);
@@ -43,15 +48,19 @@ fn import<T: Field>(
     })
 }
 
-/// sytrf, and with right-hand sides sysv.
+/// sytrf or hetrf: `A = L D Lᴴ` with interchanges. With right-hand sides it also solves, as sysv or
+/// hesv.
 fn factor<T: Field>(
     call: &Call,
-    (hermitian, uplo): (bool, Flag<Uplo>),
-    (n, a, ipiv): (Int, Strided<T>, Array<c_int>),
-    sides: Option<(Int, Strided<T>)>,
+    hermitian: bool,
+    uplo: Flag<Uplo>,
+    n: Int,
+    a: Strided<T>,
+    ipiv: Array<c_int>,
+    rhs: Option<(Int, Strided<T>)>,
     workspace: Workspace<T>,
 ) -> Checked<Info> {
-    let (uplo, [n, nrhs], [a, b]) = symmetric_system(uplo, (n, a), sides)?;
+    let SymmetricSystem { uplo, n, nrhs, a, b } = check_symmetric_system(uplo, n, a, rhs)?;
     if is_query_for(workspace, 1, n)? || n == 0 {
         return Ok(Info::DONE);
     }
@@ -76,45 +85,52 @@ fn factor<T: Field>(
     Ok(info)
 }
 
+/// sytrs or hetrs: solves `A X = B` from the factors.
 fn solve<T: Field>(
     call: &Call,
-    (hermitian, uplo): (bool, Flag<Uplo>),
+    hermitian: bool,
+    uplo: Flag<Uplo>,
     [n, nrhs]: [Int; 2],
     [a, b]: [Strided<T>; 2],
-    ipiv: Placed<Array<c_int>>,
+    ipiv: Positional<Array<c_int>>,
 ) -> Checked<Info> {
-    let (uplo, [n, nrhs], [a, b]) = symmetric_system(uplo, (n, a), Some((nrhs, b)))?;
+    let SymmetricSystem { uplo, n, nrhs, a, b } =
+        check_symmetric_system(uplo, n, a, Some((nrhs, b)))?;
     if n == 0 || nrhs == 0 {
         return Ok(Info::DONE);
     }
-    let pivots = import(call, (hermitian, uplo), (n, a, ipiv))?;
+    let pivots = import(call, hermitian, uplo, n, a, ipiv)?;
     let solve = if hermitian { lapack::hetrs } else { lapack::sytrs };
     Ok(Info::of(match pivots {
         Imported::Regular(pivots) => call.run(volume(n, n, nrhs), [a, b], |queue, [a, b]| {
             let pivots = BlockPivots::from_slice(queue, uplo, n, 1, &pivots)?;
             solve(queue, a.view()?.triangle(uplo), &pivots, b.view_mut()?)
         }),
-        // No device does any of its work.
+        // This solve runs on the host, so it counts no work that would repay a transfer.
         Imported::Irregular(steps) => {
             call.run(0.0, [b], |queue, [b]| steps.solve(queue, b.view_mut()?))
         }
     }))
 }
 
+/// sycon or hecon: estimates `rcond` from the factors.
 fn condition<T: Field>(
     call: &Call,
-    (hermitian, uplo): (bool, Flag<Uplo>),
-    (n, a, ipiv): (Int, Strided<T>, Placed<Array<c_int>>),
-    anorm: Placed<T::Real>,
+    hermitian: bool,
+    uplo: Flag<Uplo>,
+    n: Int,
+    a: Strided<T>,
+    ipiv: Positional<Array<c_int>>,
+    anorm: Positional<T::Real>,
     rcond: Array<T::Real>,
 ) -> Checked<Info> {
     let (uplo, n) = (uplo.get()?, n.size()?);
     let a = triangle(a, n, uplo)?;
     let is_needed =
         anorm.check(|anorm| Some(anorm.partial_cmp(&T::Real::ZERO).is_none_or(|to| to.is_gt())))?;
-    let pivots = import(call, (hermitian, uplo), (if is_needed { n } else { 0 }, a, ipiv))?;
+    let pivots = import(call, hermitian, uplo, if is_needed { n } else { 0 }, a, ipiv)?;
     let estimate = if hermitian { lapack::hecon } else { lapack::sycon };
-    from_factors(call, (a, anorm), rcond, |queue, a, anorm, rcond| match &pivots {
+    from_factors(call, a, anorm, rcond, |queue, a, anorm, rcond| match &pivots {
         Imported::Regular(pivots) => {
             let pivots = BlockPivots::from_slice(queue, uplo, n, 1, pivots)?;
             estimate(queue, a.triangle(uplo), &pivots, anorm, rcond)
@@ -125,32 +141,34 @@ fn condition<T: Field>(
     })
 }
 
+/// Exports the factorization, the solve, the driver and the condition estimate. Only the real
+/// estimates take `iwork`.
 macro_rules! family {
     ($hermitian:literal, $trf:tt, $trs:tt, $sv:tt, $con:tt $(, $iwork:ident)?) => {
         export!([lapack] $trf
             |call, uplo: Flag<Uplo>, n: Int, a: Array<T>, lda: Int, ipiv: Array<c_int>,
              work: Array<T>, lwork: Int| {
-                factor(call, ($hermitian, uplo), (n, (a, lda), ipiv), None, (work, lwork))
+                factor(call, $hermitian, uplo, n, (a, lda), ipiv, None, (work, lwork))
             }
         );
         export!([lapack] $trs
             |call, uplo: Flag<Uplo>, n: Int, nrhs: Int, a: Array<T>, lda: Int,
-             ipiv: Placed<Array<c_int>>, b: Array<T>, ldb: Int| {
-                solve(call, ($hermitian, uplo), [n, nrhs], [(a, lda), (b, ldb)], ipiv)
+             ipiv: Positional<Array<c_int>>, b: Array<T>, ldb: Int| {
+                solve(call, $hermitian, uplo, [n, nrhs], [(a, lda), (b, ldb)], ipiv)
             }
         );
         export!([lapack] $sv
             |call, uplo: Flag<Uplo>, n: Int, nrhs: Int, a: Array<T>, lda: Int, ipiv: Array<c_int>,
              b: Array<T>, ldb: Int, work: Array<T>, lwork: Int| {
-                let sides = Some((nrhs, (b, ldb)));
-                factor(call, ($hermitian, uplo), (n, (a, lda), ipiv), sides, (work, lwork))
+                let rhs = Some((nrhs, (b, ldb)));
+                factor(call, $hermitian, uplo, n, (a, lda), ipiv, rhs, (work, lwork))
             }
         );
         export!([lapack] $con
-            |call, uplo: Flag<Uplo>, n: Int, a: Array<T>, lda: Int, ipiv: Placed<Array<c_int>>,
-             anorm: Placed<<T as Scalar>::Real>, rcond: Array<<T as Scalar>::Real>,
+            |call, uplo: Flag<Uplo>, n: Int, a: Array<T>, lda: Int, ipiv: Positional<Array<c_int>>,
+             anorm: Positional<<T as Scalar>::Real>, rcond: Array<<T as Scalar>::Real>,
              _work: Array<T> $(, $iwork: Array<c_void>)?| {
-                condition(call, ($hermitian, uplo), (n, (a, lda), ipiv), anorm, rcond)
+                condition(call, $hermitian, uplo, n, (a, lda), ipiv, anorm, rcond)
             }
         );
     };

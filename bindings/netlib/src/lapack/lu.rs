@@ -1,4 +1,4 @@
-//! General matrices, by LU with partial pivoting.
+//! LAPACK's routines for general matrices, by LU with partial pivoting.
 
 use std::ffi::c_int;
 
@@ -6,15 +6,17 @@ use tessal::lapack::{self, Pivots, Transpose};
 use tessal::{Field, MatMut, Queue, Result, c32, c64};
 
 use super::workspace::{Workspace, is_query};
-use super::{general, pivots, singular, volume, with_status};
-use crate::abi::{Array, Checked, Flag, Info, Int, Placed, Strided, Trans, export};
+use super::{general, pivots, volume, with_status, zero_on_diagonal};
+use crate::abi::{Array, Checked, Flag, Info, Int, Positional, Strided, Trans, export};
 use crate::call::Call;
 
+/// Factors a staged matrix, and waits for its `info`.
 fn factor<T: Field>(queue: &Queue, a: MatMut<T>) -> Result<(Info, Pivots)> {
-    let mut rows = Pivots::new(queue, a.rows().min(a.cols()), 1)?;
-    Ok((with_status(queue, |status| lapack::getrf(queue, a, &mut rows, status))?, rows))
+    let mut pivots = Pivots::new(queue, a.rows().min(a.cols()), 1)?;
+    Ok((with_status(queue, |status| lapack::getrf(queue, a, &mut pivots, status))?, pivots))
 }
 
+/// Factors `P A = L U`.
 fn getrf<T: Field>(
     call: &Call,
     [m, n]: [Int; 2],
@@ -27,10 +29,10 @@ fn getrf<T: Field>(
         return Ok(Info::DONE);
     }
     let ran = call.run(volume(m.max(n), k, k) / 2.0 - volume(k, k, k) / 6.0, [a], |queue, [a]| {
-        let (info, rows) = factor(queue, a.view_mut()?)?;
-        Ok((info, rows.to_vec(queue)?))
+        let (info, interchanges) = factor(queue, a.view_mut()?)?;
+        Ok((info, interchanges.to_vec(queue)?))
     });
-    Ok(pivots::conclude(ran, ipiv, k))
+    Ok(pivots::write_results(ran, ipiv, k))
 }
 
 export!([lapack] [sgetrf: f32, dgetrf: f64, cgetrf: c32, zgetrf: c64]
@@ -39,37 +41,39 @@ export!([lapack] [sgetrf: f32, dgetrf: f64, cgetrf: c32, zgetrf: c64]
     }
 );
 
+/// Solves `op(A) X = B` from the factors.
 fn getrs<T: Field>(
     call: &Call,
     trans: Flag<Trans>,
     [n, nrhs]: [Int; 2],
     [a, b]: [Strided<T>; 2],
-    ipiv: Placed<Array<c_int>>,
+    ipiv: Positional<Array<c_int>>,
 ) -> Checked<Info> {
     let (trans, n, nrhs) = (trans.get()?, n.size()?, nrhs.size()?);
     let (a, b) = (general(a, n, n)?, general(b, n, nrhs)?.written());
     if n == 0 || nrhs == 0 {
         return Ok(Info::DONE);
     }
-    let rows = pivots::import(ipiv, n)?;
+    let interchanges = pivots::import(ipiv, n)?;
     let transpose = match trans {
         Trans::No => Transpose::No,
         Trans::Transpose => Transpose::Yes,
         Trans::Adjoint => Transpose::Adjoint,
     };
     Ok(Info::of(call.run(volume(n, n, nrhs), [a, b], |queue, [a, b]| {
-        let rows = Pivots::from_indices(queue, n, 1, &rows)?;
-        lapack::getrs(queue, transpose, a.view()?, &rows, b.view_mut()?)
+        let interchanges = Pivots::from_indices(queue, n, 1, &interchanges)?;
+        lapack::getrs(queue, transpose, a.view()?, &interchanges, b.view_mut()?)
     })))
 }
 
 export!([lapack] [sgetrs: f32, dgetrs: f64, cgetrs: c32, zgetrs: c64]
     |call, trans: Flag<Trans>, n: Int, nrhs: Int, a: Array<T>, lda: Int,
-     ipiv: Placed<Array<c_int>>, b: Array<T>, ldb: Int| {
+     ipiv: Positional<Array<c_int>>, b: Array<T>, ldb: Int| {
         getrs(call, trans, [n, nrhs], [(a, lda), (b, ldb)], ipiv)
     }
 );
 
+/// Factors `A` and solves `A X = B`. `B` is left as it is if `A` is singular.
 pub fn gesv<T: Field>(
     call: &Call,
     [n, nrhs]: [Int; 2],
@@ -82,13 +86,13 @@ pub fn gesv<T: Field>(
         return Ok(Info::DONE);
     }
     let ran = call.run(volume(n, n, n) / 3.0 + volume(n, n, nrhs), [b, a], |queue, [b, a]| {
-        let (info, rows) = factor(queue, a.view_mut()?)?;
+        let (info, interchanges) = factor(queue, a.view_mut()?)?;
         if info == Info::DONE {
-            lapack::getrs(queue, Transpose::No, a.view()?, &rows, b.view_mut()?)?;
+            lapack::getrs(queue, Transpose::No, a.view()?, &interchanges, b.view_mut()?)?;
         }
-        Ok((info, rows.to_vec(queue)?))
+        Ok((info, interchanges.to_vec(queue)?))
     });
-    Ok(pivots::conclude(ran, ipiv, n))
+    Ok(pivots::write_results(ran, ipiv, n))
 }
 
 export!([lapack] [sgesv: f32, dgesv: f64, cgesv: c32, zgesv: c64]
@@ -97,28 +101,29 @@ export!([lapack] [sgesv: f32, dgesv: f64, cgesv: c32, zgesv: c64]
     }
 );
 
+/// Overwrites the factors with `A⁻¹`.
 fn getri<T: Field>(
     call: &Call,
     n: Int,
     a: Strided<T>,
-    ipiv: Placed<Array<c_int>>,
+    ipiv: Positional<Array<c_int>>,
     workspace: Workspace<T>,
 ) -> Checked<Info> {
     let n = n.size()?;
     let a = general(a, n, n)?.written();
     if is_query(workspace, n)? || n == 0 {
         return Ok(Info::DONE);
-    } else if let Some(info) = singular(&a) {
+    } else if let Some(info) = zero_on_diagonal(&a) {
         return Ok(info);
     }
-    let rows = pivots::import(ipiv, n)?;
+    let interchanges = pivots::import(ipiv, n)?;
     Ok(Info::of(call.run(volume(n, n, n) * 2.0 / 3.0, [a], |queue, [a]| {
-        lapack::getri(queue, a.view_mut()?, &Pivots::from_indices(queue, n, 1, &rows)?)
+        lapack::getri(queue, a.view_mut()?, &Pivots::from_indices(queue, n, 1, &interchanges)?)
     })))
 }
 
 export!([lapack] [sgetri: f32, dgetri: f64, cgetri: c32, zgetri: c64]
-    |call, n: Int, a: Array<T>, lda: Int, ipiv: Placed<Array<c_int>>, work: Array<T>, lwork: Int| {
+    |call, n: Int, a: Array<T>, lda: Int, ipiv: Positional<Array<c_int>>, work: Array<T>, lwork: Int| {
         getri(call, n, (a, lda), ipiv, (work, lwork))
     }
 );

@@ -2,22 +2,23 @@
 
 use std::ffi::c_int;
 
-use crate::abi::{Array, Checked, Info, Placed};
+use crate::abi::{Array, Checked, Info, Positional};
 
-/// The interchanges of a matrix of order `n`, from 0. The reference would follow a row that is out
-/// of range; here it is illegal.
-pub fn import(ipiv: Placed<Array<c_int>>, n: usize) -> Checked<Vec<usize>> {
+/// Reads the interchanges of a matrix of order `n`, and counts them from 0. The reference would
+/// follow a row that is out of range; here that is illegal.
+pub fn import(ipiv: Positional<Array<c_int>>, n: usize) -> Checked<Vec<usize>> {
     let row = |row: c_int| usize::try_from(row).ok()?.checked_sub(1).filter(|&row| row < n);
     ipiv.check(|ipiv| ipiv.read(n).map(row).collect())
 }
 
-/// Writes interchanges that count from 0.
+/// Writes indices that count from 0 as LAPACK's, which count from 1.
 pub fn export(ipiv: Array<c_int>, rows: impl IntoIterator<Item = usize>) {
     ipiv.write(rows.into_iter().map(|row| row as c_int + 1));
 }
 
-/// Writes the pivots of a factorization. One that did not run still leaves them in range.
-pub fn conclude(ran: Option<(Info, Vec<usize>)>, ipiv: Array<c_int>, steps: usize) -> Info {
+/// Writes the pivots of a factorization, and returns its `info`. A factorization that did not run
+/// still gets pivots that are in range.
+pub fn write_results(ran: Option<(Info, Vec<usize>)>, ipiv: Array<c_int>, steps: usize) -> Info {
     let (info, rows) = ran.unwrap_or_else(|| (Info::NOT_RUN, (0..steps).collect()));
     export(ipiv, rows);
     info

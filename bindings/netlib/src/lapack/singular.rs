@@ -33,18 +33,25 @@ fn gesdd_workspace<T: Field>(job: u8, m: usize, n: usize) -> usize {
     }
 }
 
-/// `jobs` are those of gesvd: all vectors, some, some over `A`, or none.
+/// gesvd or gesdd: `A = U Σ Vᴴ`.
+///
+/// `jobs` are gesvd's `jobu` and `jobvt`: `A` for all vectors, `S` for the first `min(m, n)`, `O`
+/// for those in the place of `A`, and `N` for none. `documented` is the `lwork` to advise, and
+/// `not_finite` the `info` for a matrix that holds NaN or an infinity.
 fn svd<T: Field>(
     call: &Call,
     jobs: [u8; 2],
     [m, n]: [usize; 2],
-    (a, s, [u, vt]): (Strided<T>, Reals<T>, [Strided<T>; 2]),
-    (workspace, documented): (Workspace<T>, usize),
+    a: Strided<T>,
+    s: Reals<T>,
+    [u, vt]: [Strided<T>; 2],
+    workspace: Workspace<T>,
+    documented: usize,
     not_finite: Info,
 ) -> Checked<Info> {
     let (k, a) = (m.min(n), general(a, m, n)?);
-    let own = |job, all| if job == b'A' { all } else { k * usize::from(job == b'S') };
-    let (left, right) = (own(jobs[0], m), own(jobs[1], n));
+    let vector_count = |job, all| if job == b'A' { all } else { k * usize::from(job == b'S') };
+    let (left, right) = (vector_count(jobs[0], m), vector_count(jobs[1], n));
     let u = general(u, if b"AS".contains(&jobs[0]) { m } else { 0 }, left)?.overwritten();
     let vt = general(vt, right, n)?.overwritten();
     if is_query_for(workspace, 3 * k, documented)? || k == 0 {
@@ -59,24 +66,24 @@ fn svd<T: Field>(
             [_, b'O'] => [k, n],
             _ => [0, 0],
         };
-        let (mut over, mut out) =
+        let (mut replacing_a, mut out) =
             (Matrix::zeros(queue, size[0], size[1])?, Triplets::values(values.view_mut()));
         match jobs {
-            [b'O', _] => out = out.with_left(over.view_mut()),
-            [_, b'O'] => out = out.with_right(over.view_mut()),
+            [b'O', _] => out = out.with_left(replacing_a.view_mut()),
+            [_, b'O'] => out = out.with_right(replacing_a.view_mut()),
             _ => {}
         }
         let out = if left > 0 { out.with_left(u.view_mut()?) } else { out };
         let out = if right > 0 { out.with_right(vt.view_mut()?) } else { out };
         lapack::gesdd(queue, a.view()?, out, &mut status)?;
-        blas::copy(queue, over.view(), a.view_mut()?.block(0..size[0], 0..size[1])?)?;
+        blas::copy(queue, replacing_a.view(), a.view_mut()?.block(0..size[0], 0..size[1])?)?;
         Ok((status.errors(queue)?.remove(0), values.to_column_major()?))
     });
-    Ok(conclude(ran, s, not_finite))
+    Ok(write_results(ran, s, not_finite))
 }
 
 /// Writes the singular values, and gives `info`.
-fn conclude<R>(ran: Option<(Option<Error>, Vec<R>)>, s: Array<R>, not_finite: Info) -> Info {
+fn write_results<R>(ran: Option<(Option<Error>, Vec<R>)>, s: Array<R>, not_finite: Info) -> Info {
     ran.map_or(Info::NOT_RUN, |(failure, values)| {
         s.write(values);
         match failure {
@@ -87,16 +94,21 @@ fn conclude<R>(ran: Option<(Option<Error>, Vec<R>)>, s: Array<R>, not_finite: In
     })
 }
 
+/// Finds the smallest least-squares solution at any rank, by the SVD.
 fn gelsd<T: Field>(
     call: &Call,
     [m, n, nrhs]: [Int; 3],
     [a, b]: [Strided<T>; 2],
-    (s, rcond, rank): (Reals<T>, T::Real, Array<c_int>),
-    (workspace, rwork, iwork): (Workspace<T>, Option<Reals<T>>, Array<c_int>),
+    s: Reals<T>,
+    rcond: T::Real,
+    rank: Array<c_int>,
+    workspace: Workspace<T>,
+    rwork: Option<Reals<T>>,
+    iwork: Array<c_int>,
 ) -> Checked<Info> {
     let (m, n, nrhs) = (m.size()?, n.size()?, nrhs.size()?);
     let (a, b, k) = (general(a, m, n)?.written(), general(b, m.max(n), nrhs)?.written(), m.min(n));
-    // The reference's tree has these levels, and leaves of order 25.
+    // These are the formulas of LAPACK's documentation, with its `nlvl` levels and `smlsiz = 25`.
     let levels = 1 + (k / 26).max(1).ilog2() as usize;
     let documented = match T::PRECISION.is_complex() {
         true => 2 * k + m.max(n).max(k * nrhs),
@@ -127,10 +139,10 @@ fn gelsd<T: Field>(
         Ok((ranks.to_vec(queue)?[0], (status.errors(queue)?.remove(0), values.to_column_major()?)))
     });
     ran.iter().for_each(|&(found, _)| rank.set(found as c_int));
-    Ok(conclude(ran.map(|(_, outcome)| outcome), s, Info::NOT_CONVERGED))
+    Ok(write_results(ran.map(|(_, outcome)| outcome), s, Info::NOT_CONVERGED))
 }
 
-/// The complex routines take a second workspace.
+/// Exports gesvd, gesdd and gelsd. The complex routines take a second workspace.
 macro_rules! drivers {
     ($gesvd:tt, $gesdd:tt, $gelsd:tt $(, $rwork:ident)?) => {
         export!([lapack] $gesvd
@@ -139,10 +151,10 @@ macro_rules! drivers {
              $(, $rwork: Array<c_void>)?| {
                 let left = jobu.among(b"ASON")?;
                 let right = jobvt.among(if left == b'O' { b"ASN" } else { b"ASON" })?;
-                let arrays = ((a, lda), s, [(u, ldu), (vt, ldvt)]);
                 let (m, n) = (m.size()?, n.size()?);
-                let workspace = ((work, lwork), gesvd_workspace::<T>(m, n));
-                svd(call, [left, right], [m, n], arrays, workspace, Info::NOT_CONVERGED)
+                let documented = gesvd_workspace::<T>(m, n);
+                let (jobs, vectors) = ([left, right], [(u, ldu), (vt, ldvt)]);
+                svd(call, jobs, [m, n], (a, lda), s, vectors, (work, lwork), documented, Info::NOT_CONVERGED)
             }
         );
         export!([lapack] $gesdd
@@ -155,8 +167,9 @@ macro_rules! drivers {
                     b'O' => *b"AO",
                     _ => [job; 2],
                 };
-                let workspace = ((work, lwork), gesdd_workspace::<T>(job, m, n));
-                svd(call, jobs, [m, n], ((a, lda), s, [(u, ldu), (vt, ldvt)]), workspace, Info::NAN_IN_GESDD)
+                let documented = gesdd_workspace::<T>(job, m, n);
+                let vectors = [(u, ldu), (vt, ldvt)];
+                svd(call, jobs, [m, n], (a, lda), s, vectors, (work, lwork), documented, Info::NAN_IN_GESDD)
             }
         );
         export!([lapack] $gelsd
@@ -164,7 +177,7 @@ macro_rules! drivers {
              rcond: <T as Scalar>::Real, rank: Array<c_int>, work: Array<T>, lwork: Int,
              $($rwork: Reals<T>,)? iwork: Array<c_int>| {
                 let rwork = None$(.or(Some($rwork)))?;
-                gelsd(call, [m, n, nrhs], [(a, lda), (b, ldb)], (s, rcond, rank), ((work, lwork), rwork, iwork))
+                gelsd(call, [m, n, nrhs], [(a, lda), (b, ldb)], s, rcond, rank, (work, lwork), rwork, iwork)
             }
         );
     };

@@ -7,7 +7,7 @@
 use tessal::lapack::BlockPivot;
 use tessal::{Field, MatMut, Matrix, Queue, Result, Uplo, blas};
 
-use crate::host::Host;
+use crate::host::HostOperand;
 
 /// A block of `D`, and the row that is exchanged with its last one. An upper triangle counts from its end.
 struct Step {
@@ -16,42 +16,45 @@ struct Step {
     row: usize,
 }
 
+/// Factors in the caller's memory, with the steps of the reference's solve.
 pub struct Stepwise<T> {
-    factors: Host<T>,
+    factors: HostOperand<T>,
     uplo: Uplo,
     hermitian: bool,
-    /// The blocks as the forward substitution finds them, and as the backward one does.
-    down: Vec<Step>,
-    up: Vec<Step>,
+    /// The blocks of `D` as the forward substitution finds them.
+    forward: Vec<Step>,
+    /// The blocks of `D` as the backward substitution finds them.
+    backward: Vec<Step>,
 }
 
 impl<T: Field> Stepwise<T> {
-    /// There is none if a row or a block lies outside the matrix.
+    /// Plans the steps, or returns `None` if a row or a block lies outside the matrix.
     pub fn new(
-        factors: Host<T>,
+        factors: HostOperand<T>,
         uplo: Uplo,
         hermitian: bool,
         pivots: &[BlockPivot],
     ) -> Option<Self> {
-        let mut solve = Self { factors, uplo, hermitian, down: Vec::new(), up: Vec::new() };
+        let mut solve =
+            Self { factors, uplo, hermitian, forward: Vec::new(), backward: Vec::new() };
         let n = pivots.len();
-        let turn = |index: usize| if uplo == Uplo::Lower { index } else { n - 1 - index };
+        let reflect = |index: usize| if uplo == Uplo::Lower { index } else { n - 1 - index };
         let block_at = |k: usize| {
-            let (width, row) = match pivots[turn(k)] {
+            let (width, row) = match pivots[reflect(k)] {
                 BlockPivot::Single(row) => (1, row),
                 BlockPivot::Double(row) => (2, row),
             };
-            (row < n).then(|| (width, turn(row)))
+            (row < n).then(|| (width, reflect(row)))
         };
         let (mut first, mut end) = (0, n);
         while first < n {
             let (width, row) = block_at(first).filter(|(width, _)| first + width <= n)?;
-            solve.down.push(Step { first, last: first + width - 1, row });
+            solve.forward.push(Step { first, last: first + width - 1, row });
             first += width;
         }
         while end > 0 {
             let (width, row) = block_at(end - 1)?;
-            solve.up.push(Step { first: end.checked_sub(width)?, last: end - 1, row });
+            solve.backward.push(Step { first: end.checked_sub(width)?, last: end - 1, row });
             end -= width;
         }
         Some(solve)
@@ -79,10 +82,11 @@ impl<T: Field> Stepwise<T> {
         if self.hermitian { self.element(i, j).conjugate() } else { self.element(i, j) }
     }
 
+    /// Overwrites one right-hand side with its solution.
     fn solve_column(&self, x: &mut [T]) {
         let n = x.len();
         // x = D⁻¹ L⁻¹ x
-        for &Step { first, last, row } in &self.down {
+        for &Step { first, last, row } in &self.forward {
             x.swap(last, row);
             for j in first..=last {
                 (last + 1..n).for_each(|i| x[i] -= self.element(i, j) * x[j]);
@@ -101,7 +105,7 @@ impl<T: Field> Stepwise<T> {
             x[last] = (d1 * y2 - y1).quotient(determinant);
         }
         // x = L⁻ᴴ x
-        for &Step { first, last, row } in &self.up {
+        for &Step { first, last, row } in &self.backward {
             for j in first..=last {
                 x[j] = (last + 1..n).fold(x[j], |rest, i| rest - self.mirrored(i, j) * x[i]);
             }

@@ -1,7 +1,8 @@
-//! The arguments `work` and `lwork`.
+//! LAPACK's workspace arguments, `work` and `lwork`, and the answers to workspace queries.
 //!
-//! Scratch comes from the device's pool, so no routine uses its workspace. A query still gets at least what LAPACK
-//! documents, since callers check the answer against that, and may pass it to another library.
+//! Scratch comes from the device's pool, so no routine uses its workspace. A query still gets at
+//! least what LAPACK documents, since callers check the answer against that, and may pass it to
+//! another library.
 
 use tessal::{Field, c64};
 
@@ -15,8 +16,9 @@ pub fn is_query<T: Field>(workspace: Workspace<T>, least: usize) -> Checked<bool
     is_query_for(workspace, least, least)
 }
 
-/// As [`is_query`], for a routine that accepts less than callers expect to be `advised`. A size that no `lwork` can
-/// hold is not advised, since the routine can run without it.
+/// Checks `lwork` against `least`, puts the `advised` size in `work[0]`, and says whether the call
+/// only asks for that. If no `lwork` can hold the advised size, it gives `least`, since the routine
+/// can run with that.
 pub fn is_query_for<T: Field>(
     (work, lwork): Workspace<T>,
     least: usize,
@@ -32,7 +34,8 @@ pub fn is_query_for<T: Field>(
     Ok(query)
 }
 
-/// Single precision lacks some sizes, and the caller will pass this one back.
+/// Returns a size as a `T` that is no smaller. Single precision lacks some integers, and the caller
+/// will pass this one back as `lwork`.
 pub fn rounded_up<T: Field>(size: usize) -> T {
     let nearest = T::from_c64(c64::from(size as f64));
     match nearest.to_c64().re {

@@ -1,4 +1,5 @@
-//! An iteration that gives up has LAPACK's positive `info`, which `gesdd` does not give for NaN.
+//! Tests that an iteration which gives up has LAPACK's positive `info`, and that `gesdd` tells NaN
+//! apart from that.
 
 use std::ffi::c_int;
 use std::process::Command;
@@ -13,7 +14,7 @@ unsafe extern "C-unwind" {
     );
 }
 
-/// One matrix takes the QR iteration only under this tuning.
+/// A tuning table under which a single matrix takes the QR iteration.
 const FUSED: &str = "version = 1\nentry = [{ routine = 'gesdd', params.fused = 1 }]";
 
 /// A process reads its tuning once, so this runs the next test in another.

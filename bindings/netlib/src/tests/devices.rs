@@ -1,4 +1,4 @@
-//! The choice of a device and the transfers to it, with the CPU posing as a GPU.
+//! Tests of the choice of a device and of the transfers to it, with the CPU posing as a GPU.
 
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -15,9 +15,9 @@ use tessal_backend_cpu::Cpu;
 use crate::abi::{Argument, Array, Info as Outcome, Int};
 use crate::call::Call;
 use crate::devices::{Devices, Policy};
-use crate::host::Host;
+use crate::host::HostOperand;
 use crate::lapack::lu::gesv;
-use crate::tally;
+use crate::op_counts;
 
 /// How often the device was opened, and the bytes that went each way.
 #[derive(Default)]
@@ -33,10 +33,11 @@ impl Counts {
     }
 }
 
-struct Posing(Info, Arc<Counts>);
+/// The CPU backend under another kind and size of memory, which counts its transfers.
+struct FakeDevice(Info, Arc<Counts>);
 
 // SAFETY: it allocates as `Cpu` does.
-unsafe impl Device for Posing {
+unsafe impl Device for FakeDevice {
     fn info(&self) -> &Info {
         &self.0
     }
@@ -45,14 +46,14 @@ unsafe impl Device for Posing {
         if fits { Memory::host(bytes) } else { Err(Error::out_of_memory(bytes)) }
     }
     fn stream(&self, priority: Priority) -> Result<Box<dyn Stream>> {
-        Ok(Box::new(Counted(Cpu::new().stream(priority)?, self.1.clone())))
+        Ok(Box::new(CountedStream(Cpu::new().stream(priority)?, self.1.clone())))
     }
 }
 
-struct Counted(Box<dyn Stream>, Arc<Counts>);
+struct CountedStream(Box<dyn Stream>, Arc<Counts>);
 
 // SAFETY: its effects are those of the stream that it wraps.
-unsafe impl Stream for Counted {
+unsafe impl Stream for CountedStream {
     unsafe fn write(&mut self, to: Region, from: &[u8]) -> Result<()> {
         self.1.up.fetch_add(from.len(), Relaxed);
         // SAFETY: the conditions are passed on.
@@ -74,30 +75,36 @@ unsafe impl Stream for Counted {
 
 const PLENTY: u64 = 1 << 30;
 
-/// Runs `test` with such a device beside the CPU, and returns its [`Counts`].
+/// Runs `test` with a [`FakeDevice`] beside the CPU, and returns how often that was opened, and the
+/// bytes that went to it and came back.
 fn with_device(policy: Policy, kind: Kind, memory: u64, test: impl Fn(&Call)) -> [usize; 3] {
     let counts = Arc::new(Counts::default());
     let shared = counts.clone();
     let open = move || {
         shared.opened.fetch_add(1, Relaxed);
-        Context::new(Box::new(Posing(Info::new("posing", kind, memory), shared.clone())))
+        Context::new(Box::new(FakeDevice(Info::new("posing", kind, memory), shared.clone())))
     };
     let (devices, has_run) = (&Devices::new(policy, open).unwrap(), &Cell::default());
-    test(&Call { name: "test", by_rows: false, devices, rival: None, has_run });
+    test(&Call { name: "test", by_rows: false, devices, alternative: None, has_run });
     counts.get()
 }
 
-fn matrix(values: &mut [f64], size: (usize, usize), lead: usize, by_rows: bool) -> Host<f64> {
+fn matrix(
+    values: &mut [f64],
+    size: (usize, usize),
+    lead: usize,
+    by_rows: bool,
+) -> HostOperand<f64> {
     // SAFETY: the tests give arrays that hold their matrices.
     let a = unsafe { (Array::from_c(values.as_mut_ptr(), 1), Int::from_c(lead as c_int, 2)) };
-    Host::matrix(a, size, by_rows).unwrap()
+    HostOperand::matrix(a, size, by_rows).unwrap()
 }
 
 /// `C = A A + β C` of order 8, where `A` and `C` are all ones, passed off as this much work.
 fn product(call: &Call, multiply_adds: f64, beta: f64) {
     let (mut a, mut c) = ([1.0; 64], [1.0; 64]);
     let [from, to] = [&mut a, &mut c].map(|values| matrix(values, (8, 8), 8, false));
-    call.run(multiply_adds, [from, to.times(beta).written()], |queue, [a, c]| {
+    call.run(multiply_adds, [from, to.scaled_by(beta).written()], |queue, [a, c]| {
         blas::gemm(queue, 1.0, a.view()?, a.view()?, beta, c.view_mut()?)
     });
     assert_eq!(c, [8.0 + beta; 64]);
@@ -166,23 +173,23 @@ fn a_driver_makes_one_trip_or_starts_again_on_the_cpu() {
 }
 
 #[test]
-fn the_tally_counts_each_calls_ops() {
-    let open = || tally::counting(Context::new(Box::new(Cpu::new()))?);
+fn the_trace_counts_each_calls_ops() {
+    let open = || op_counts::counting(Context::new(Box::new(Cpu::new()))?);
     let devices = Devices::new(Policy::Always, open).unwrap();
     let has_run = &Cell::default();
-    let call = Call { name: "test", by_rows: false, devices: &devices, rival: None, has_run };
+    let call = Call { name: "test", by_rows: false, devices: &devices, alternative: None, has_run };
     product(&call, 1.0, 1.0);
     product(&call, 1.0, 1.0);
-    assert_eq!([tally::take(), tally::take()], [" gemm=2", ""]);
+    assert_eq!([op_counts::take(), op_counts::take()], [" gemm=2", ""]);
 }
 
-/// The order takes several parcels. The closure changes the caller's padding and other triangle, as
+/// The order takes several transfers. The closure changes the caller's padding and other triangle, as
 /// another thread might, so that writing the old values back would show.
 #[test]
-fn only_an_outputs_own_elements_come_back() {
+fn only_an_outputs_elements_come_back() {
     let (n, lead) = (700, 703);
     for (uplo, by_rows) in [(None, false), (Some(Uplo::Lower), true), (Some(Uplo::Lower), false)] {
-        let owned = |at: usize| {
+        let is_in_operand = |at: usize| {
             let (i, j) = if by_rows { (at / lead, at % lead) } else { (at % lead, at / lead) };
             i < n && j < n && (uplo.is_none() || i >= j)
         };
@@ -191,13 +198,13 @@ fn only_an_outputs_own_elements_come_back() {
             let whole = matrix(&mut c, (n, n), lead, by_rows).written();
             let host = uplo.map_or(whole, |uplo| whole.triangle(uplo));
             call.run(1.0, [host], |queue, [c]| {
-                for at in (0..lead * n).filter(|&at| !owned(at)) {
+                for at in (0..lead * n).filter(|&at| !is_in_operand(at)) {
                     // SAFETY: the element is in the array, and no reference to that is alive.
                     unsafe { host.start.add(at).write(-1.0) };
                 }
                 blas::scal(queue, 2.0, c.view_mut()?)
             });
-            let expected = |at| if owned(at) { 2.0 * at as f64 } else { -1.0 };
+            let expected = |at| if is_in_operand(at) { 2.0 * at as f64 } else { -1.0 };
             assert!(c.iter().enumerate().all(|(at, &x)| x == expected(at)));
         });
     }

@@ -1,4 +1,4 @@
-//! What `xlintst` does not ask of LAPACK's symbols.
+//! Tests of LAPACK's symbols in the cases that Netlib's `xlintst` does not try.
 
 use std::ffi::c_int;
 use std::ptr::{null, null_mut};

@@ -1,4 +1,4 @@
-//! What Netlib's testers do not reach.
+//! Tests of what Netlib's testers do not reach.
 
 mod convergence;
 mod devices;

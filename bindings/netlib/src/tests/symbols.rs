@@ -1,4 +1,4 @@
-//! Calls through the exported symbols.
+//! Tests of the exported BLAS symbols in edge cases, from several threads, and after a fork.
 
 use std::ffi::c_int;
 use std::ptr::{null, null_mut};

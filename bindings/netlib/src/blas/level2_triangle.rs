@@ -6,10 +6,10 @@ use tessal::view::{Exclusive, Shared, Triangle};
 use tessal::{Field, MatMut, MatRef, Queue, Result, Scalar, Uplo, blas, c32, c64};
 
 use super::level2::vector;
-use super::{Strided, triangular, work};
+use super::{Strided, multiply_adds, triangular};
 use crate::abi::{Array, Checked, Diag, Flag, Int, Trans, export};
 use crate::call::Call;
-use crate::host::Host;
+use crate::host::HostOperand;
 
 use Storage::{Band, Full, Packed};
 
@@ -17,17 +17,18 @@ use Storage::{Band, Full, Packed};
 #[derive(Clone, Copy)]
 enum Storage<T> {
     Full(Strided<T>),
-    /// With the number of diagonals beside the main one.
+    /// Band storage, with the number of diagonals beside the main one.
     Band(Int, Strided<T>),
     Packed(Array<T>),
 }
 
 impl<T: Field> Storage<T> {
-    fn host(self, n: usize, uplo: Uplo) -> Checked<Host<T>> {
+    /// Describes the stored array, and checks its arguments.
+    fn host(self, n: usize, uplo: Uplo) -> Checked<HostOperand<T>> {
         match self {
-            Full(a) => Ok(Host::matrix(a, (n, n), false)?.triangle(uplo)),
-            Band(k, a) => Host::matrix(a, (k.size()? + 1, n), false),
-            Packed(a) => Ok(Host::vector(a, n * (n + 1) / 2, 1)),
+            Full(a) => Ok(HostOperand::matrix(a, (n, n), false)?.triangle(uplo)),
+            Band(k, a) => HostOperand::matrix(a, (k.size()? + 1, n), false),
+            Packed(a) => Ok(HostOperand::vector(a, n * (n + 1) / 2, 1)),
         }
     }
 
@@ -47,6 +48,7 @@ fn oriented<'a, T: Field, A, S>(call: &Call, a: Triangle<'a, T, A, S>) -> Triang
     if call.by_rows { a.transpose() } else { a }
 }
 
+/// `y = α A x + β y` for a Hermitian `A`: hemv, hbmv or hpmv.
 fn hemv<T: Field>(
     call: &Call,
     uplo: Flag<Uplo>,
@@ -56,12 +58,12 @@ fn hemv<T: Field>(
     [x, y]: [Strided<T>; 2],
 ) -> Checked {
     let (uplo, n) = (stored(call, uplo)?, n.size()?);
-    let a = storage.host(n, uplo)?.times(alpha);
-    let (x, y) = (vector(n, x)?.times(alpha), vector(n, y)?.times(beta).written());
+    let a = storage.host(n, uplo)?.scaled_by(alpha);
+    let (x, y) = (vector(n, x)?.scaled_by(alpha), vector(n, y)?.scaled_by(beta).written());
     if n == 0 || (alpha == T::ZERO && beta == T::ONE) {
         return Ok(());
     }
-    call.run(work(alpha, [n, storage.width(n)]), [a, x, y], |queue, [a, x, y]| {
+    call.run(multiply_adds(alpha, [n, storage.width(n)]), [a, x, y], |queue, [a, x, y]| {
         let a = match storage {
             Full(_) => oriented(call, a.view()?.triangle(uplo)).hermitian(),
             Band(..) => oriented(call, a.view()?.triangular_band(uplo)?).hermitian(),
@@ -91,18 +93,24 @@ export!([fortran, c_layout] [sspmv: f32, dspmv: f64, chpmv: c32, zhpmv: c64]
     }
 );
 
-/// trmv, or trsv if `solve`.
-fn by_triangle<T: Field>(
+/// `x = op(A) x` for a triangular `A` (trmv, tbmv, tpmv), or `x = op(A)⁻¹ x` if `solve` (trsv,
+/// tbsv, tpsv).
+fn trmv_or_trsv<T: Field>(
     call: &Call,
     solve: bool,
-    (uplo, trans, diag): (Flag<Uplo>, Flag<Trans>, Flag<Diag>),
+    uplo: Flag<Uplo>,
+    trans: Flag<Trans>,
+    diag: Flag<Diag>,
     n: Int,
     storage: Storage<T>,
     x: Strided<T>,
 ) -> Checked {
     fn apply<T: Field, S: Copy>(
-        (call, queue): (&Call, &Queue),
-        (solve, trans, diag): (bool, Trans, Diag),
+        call: &Call,
+        queue: &Queue,
+        solve: bool,
+        trans: Trans,
+        diag: Diag,
         a: Triangle<T, Shared, S>,
         x: MatMut<T>,
     ) -> Result<()> {
@@ -110,71 +118,75 @@ fn by_triangle<T: Field>(
         if solve { blas::trsv(queue, a, x) } else { blas::trmv(queue, a, x) }
     }
 
-    let (uplo, how, n) = (stored(call, uplo)?, (solve, trans.get()?, diag.get()?), n.size()?);
+    let (uplo, trans, diag, n) = (stored(call, uplo)?, trans.get()?, diag.get()?, n.size()?);
     let (a, x) = (storage.host(n, uplo)?, vector(n, x)?.written());
     if n == 0 {
         return Ok(());
     }
-    call.run(work(T::ONE, [n, storage.width(n)]) / 2.0, [a, x], |queue, [a, x]| {
+    call.run(multiply_adds(T::ONE, [n, storage.width(n)]) / 2.0, [a, x], |queue, [a, x]| {
         let (a, x) = (a.view()?, x.view_mut()?);
         match storage {
-            Full(_) => apply((call, queue), how, a.triangle(uplo), x),
-            Band(..) => apply((call, queue), how, a.triangular_band(uplo)?, x),
-            Packed(_) => apply((call, queue), how, a.packed(uplo)?, x),
+            Full(_) => apply(call, queue, solve, trans, diag, a.triangle(uplo), x),
+            Band(..) => apply(call, queue, solve, trans, diag, a.triangular_band(uplo)?, x),
+            Packed(_) => apply(call, queue, solve, trans, diag, a.packed(uplo)?, x),
         }
     });
     Ok(())
 }
 
 /// The symbols of one routine in full, band and packed storage.
-macro_rules! export_by_triangle {
+macro_rules! export_storages {
     ($solve:literal, $full:tt, $band:tt, $packed:tt) => {
         export!([fortran, c_layout] $full
             |call, uplo: Flag<Uplo>, trans: Flag<Trans>, diag: Flag<Diag>, n: Int,
              a: Array<T>, lda: Int, x: Array<T>, incx: Int| {
-                by_triangle(call, $solve, (uplo, trans, diag), n, Full((a, lda)), (x, incx))
+                trmv_or_trsv(call, $solve, uplo, trans, diag, n, Full((a, lda)), (x, incx))
             }
         );
         export!([fortran, c_layout] $band
             |call, uplo: Flag<Uplo>, trans: Flag<Trans>, diag: Flag<Diag>, n: Int, k: Int,
              a: Array<T>, lda: Int, x: Array<T>, incx: Int| {
-                by_triangle(call, $solve, (uplo, trans, diag), n, Band(k, (a, lda)), (x, incx))
+                trmv_or_trsv(call, $solve, uplo, trans, diag, n, Band(k, (a, lda)), (x, incx))
             }
         );
         export!([fortran, c_layout] $packed
             |call, uplo: Flag<Uplo>, trans: Flag<Trans>, diag: Flag<Diag>, n: Int,
              a: Array<T>, x: Array<T>, incx: Int| {
-                by_triangle(call, $solve, (uplo, trans, diag), n, Packed(a), (x, incx))
+                trmv_or_trsv(call, $solve, uplo, trans, diag, n, Packed(a), (x, incx))
             }
         );
     };
 }
 
-export_by_triangle!(
+export_storages!(
     false,
     [strmv: f32, dtrmv: f64, ctrmv: c32, ztrmv: c64],
     [stbmv: f32, dtbmv: f64, ctbmv: c32, ztbmv: c64],
     [stpmv: f32, dtpmv: f64, ctpmv: c32, ztpmv: c64]
 );
-export_by_triangle!(
+export_storages!(
     true,
     [strsv: f32, dtrsv: f64, ctrsv: c32, ztrsv: c64],
     [stbsv: f32, dtbsv: f64, ctbsv: c32, ztbsv: c64],
     [stpsv: f32, dtpsv: f64, ctpsv: c32, ztpsv: c64]
 );
 
-/// her, whose `alpha` is real, or her2 if there is a `y`. The storage is not a band.
+/// `A += α x xᴴ` with a real `α` (her, hpr), or `A += α x yᴴ + ᾱ y xᴴ` if there is a `y` (her2,
+/// hpr2). The storage is not a band.
 fn her<T: Field>(
     call: &Call,
     uplo: Flag<Uplo>,
     n: Int,
     alpha: T,
-    (x, y): (Strided<T>, Option<Strided<T>>),
+    x: Strided<T>,
+    y: Option<Strided<T>>,
     storage: Storage<T>,
 ) -> Checked {
     fn apply<T: Field, S>(
         queue: &Queue,
-        (alpha, x, y): (T, MatRef<T>, Option<MatRef<T>>),
+        alpha: T,
+        x: MatRef<T>,
+        y: Option<MatRef<T>>,
         a: Triangle<T, Exclusive, S>,
     ) -> Result<()> {
         match y {
@@ -190,14 +202,14 @@ fn her<T: Field>(
         return Ok(());
     }
     let update = |queue: &Queue, x: MatRef<T>, y: Option<MatRef<T>>, a: MatMut<T>| match storage {
-        Packed(_) => apply(queue, (alpha, x, y), oriented(call, a.packed(uplo)?)),
-        _ => apply(queue, (alpha, x, y), oriented(call, a.triangle(uplo))),
+        Packed(_) => apply(queue, alpha, x, y, oriented(call, a.packed(uplo)?)),
+        _ => apply(queue, alpha, x, y, oriented(call, a.triangle(uplo))),
     };
     match y {
-        None => call.run(work(alpha, [n, n]) / 2.0, [x, a], |queue, [x, a]| {
+        None => call.run(multiply_adds(alpha, [n, n]) / 2.0, [x, a], |queue, [x, a]| {
             update(queue, x.view()?, None, a.view_mut()?)
         }),
-        Some(y) => call.run(work(alpha, [n, n]), [x, y, a], |queue, [x, y, a]| {
+        Some(y) => call.run(multiply_adds(alpha, [n, n]), [x, y, a], |queue, [x, y, a]| {
             update(queue, x.view()?, Some(y.view()?), a.view_mut()?)
         }),
     };
@@ -207,24 +219,24 @@ fn her<T: Field>(
 export!([fortran, c_layout] [ssyr: f32, dsyr: f64, cher: c32, zher: c64]
     |call, uplo: Flag<Uplo>, n: Int, alpha: <T as Scalar>::Real, x: Array<T>, incx: Int,
      a: Array<T>, lda: Int| {
-        her(call, uplo, n, T::from_real(alpha), ((x, incx), None), Full((a, lda)))
+        her(call, uplo, n, T::from_real(alpha), (x, incx), None, Full((a, lda)))
     }
 );
 export!([fortran, c_layout] [sspr: f32, dspr: f64, chpr: c32, zhpr: c64]
     |call, uplo: Flag<Uplo>, n: Int, alpha: <T as Scalar>::Real, x: Array<T>, incx: Int,
      a: Array<T>| {
-        her(call, uplo, n, T::from_real(alpha), ((x, incx), None), Packed(a))
+        her(call, uplo, n, T::from_real(alpha), (x, incx), None, Packed(a))
     }
 );
 export!([fortran, c_layout] [ssyr2: f32, dsyr2: f64, cher2: c32, zher2: c64]
     |call, uplo: Flag<Uplo>, n: Int, alpha: T, x: Array<T>, incx: Int, y: Array<T>, incy: Int,
      a: Array<T>, lda: Int| {
-        her(call, uplo, n, alpha, ((x, incx), Some((y, incy))), Full((a, lda)))
+        her(call, uplo, n, alpha, (x, incx), Some((y, incy)), Full((a, lda)))
     }
 );
 export!([fortran, c_layout] [sspr2: f32, dspr2: f64, chpr2: c32, zhpr2: c64]
     |call, uplo: Flag<Uplo>, n: Int, alpha: T, x: Array<T>, incx: Int, y: Array<T>, incy: Int,
      a: Array<T>| {
-        her(call, uplo, n, alpha, ((x, incx), Some((y, incy))), Packed(a))
+        her(call, uplo, n, alpha, (x, incx), Some((y, incy)), Packed(a))
     }
 );

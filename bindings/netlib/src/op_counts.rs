@@ -1,4 +1,4 @@
-//! The count of the ops that a call launches, for `TESSAL_TRACE=2`.
+//! Counting the ops that a call launches, for `TESSAL_TRACE=2`.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -9,21 +9,22 @@ use tessal::tuning::{Space, Tuning};
 use tessal::{Context, Result};
 
 thread_local! {
-    /// A call launches all of its ops from the caller's thread.
+    /// This thread's count of each op. A call launches all of its ops from the caller's thread.
     static COUNTS: RefCell<BTreeMap<&'static str, usize>> = const { RefCell::new(BTreeMap::new()) };
 }
 
-/// The same device, counting the ops that it accepts.
+/// Wraps a device so that it counts the ops that it accepts.
 pub fn counting(context: Context) -> Result<Context> {
     Context::new(Box::new(Counting(context)))
 }
 
-/// This thread's counts since it last asked, such as ` gemm=2 getrf=3`.
+/// Returns and clears this thread's counts, as text such as ` gemm=2 getrf=3`.
 pub fn take() -> String {
     let counts = COUNTS.try_with(RefCell::take).unwrap_or_default();
     counts.iter().map(|(op, count)| format!(" {op}={count}")).collect()
 }
 
+/// Counts an op if it was accepted, and passes the outcome on.
 fn count(op: &Op, launch: Result<Launch>) -> Result<Launch> {
     if launch == Ok(Launch::Accepted) {
         // A thread that is ending may have dropped its counts.
@@ -32,6 +33,7 @@ fn count(op: &Op, launch: Result<Launch>) -> Result<Launch> {
     launch
 }
 
+/// A device that forwards everything to another, and whose streams count their ops.
 struct Counting(Context);
 
 // SAFETY: its effects are those of the device that it wraps.
@@ -95,7 +97,7 @@ unsafe impl Stream for CountingStream {
     }
 
     unsafe fn read(&mut self, from: Region, to: &mut [u8]) -> Result<()> {
-        // SAFETY: as above.
+        // SAFETY: the conditions are passed on.
         unsafe { self.0.read(from, to) }
     }
 
@@ -115,12 +117,12 @@ unsafe impl Stream for CountingStream {
     }
 
     unsafe fn launch(&mut self, op: &Op, tuning: &Tuning) -> Result<Launch> {
-        // SAFETY: as above.
+        // SAFETY: the conditions are passed on.
         count(op, unsafe { self.0.launch(op, tuning) })
     }
 
     unsafe fn launch_with(&mut self, op: &Op, tuning: &Tuning, scratch: &Memory) -> Result<Launch> {
-        // SAFETY: as above.
+        // SAFETY: the conditions are passed on.
         count(op, unsafe { self.0.launch_with(op, tuning, scratch) })
     }
 
