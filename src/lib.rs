@@ -26,6 +26,8 @@ pub use tessal_distributed as distributed;
 
 #[cfg(any(feature = "faer", feature = "ndarray", feature = "nalgebra"))]
 pub mod interop;
+#[cfg(doctest)]
+mod manual;
 
 /// The linker drops a backend that nothing refers to, and its registration with it.
 #[used]
