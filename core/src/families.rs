@@ -43,8 +43,9 @@ macro_rules! families {
         $($(pub use $family::op::{$($op),+};)?)+
 
         /// The ops with the types of their fields, for [`crate::op`].
+        #[allow(unused_imports, reason = "some families have no types beside their ops")]
         pub(crate) mod ops {
-            $($(pub use super::$family::op::{$($op,)+ };)?)+
+            $($(pub use super::$family::op::{$($op,)+ *};)?)+
         }
     };
 }

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use tessal_core::op::{Bisect, Move, Op, Operation, FrontAssembly, Strip, FrontSolve, records};
+use tessal_core::op::{Bisect, RowMove, Op, Operation, FrontAssembly, Strip, FrontSolve, records};
 use tessal_core::{Layout, Result};
 
 use crate::mat::piece;
@@ -52,7 +52,7 @@ pub unsafe fn bisect(op: &Bisect, threads: Threads) -> Result<()> {
 pub unsafe fn spread(op: &FrontAssembly, threads: Threads) -> Result<()> {
     // SAFETY: the table is valid, and each task makes other moves.
     unsafe {
-        let moves = &records::<Move>(&op.moves)[op.made.clone()];
+        let moves = &records::<RowMove>(&op.moves)[op.made.clone()];
         let work = moves.iter().map(|own| own.len as usize * MOVE).sum();
         share_out(&op.made, work, threads, &|own| {
             let mut part = op.clone();
