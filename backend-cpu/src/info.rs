@@ -7,7 +7,7 @@ use tessal_core::device::{Info, Kind};
 
 use crate::kernel::Level;
 
-/// Where the system cannot be asked, the memory is given as 0.
+/// The host's description, which is asked for once. Where the system cannot be asked, the memory is given as 0.
 static HOST: LazyLock<Info> = LazyLock::new(|| {
     let Ok(mut system) = System::new() else { return Info::new("cpu", Kind::Cpu, 0) };
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());

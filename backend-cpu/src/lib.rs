@@ -1,13 +1,12 @@
-//! Tessal's CPU backend: SIMD chosen at run time, and a rayon pool of its own.
+//! Tessal's CPU backend: SIMD chosen at run time, and a private rayon pool.
 //!
 //! - `simd` is a small interface to vector registers, with an implementation for each instruction
 //!   set.
 //! - `kernel` holds the inner loops, each written once over that interface for all four fields.
 //! - `mat` and `shaped` address a matrix, and `lines` has the loops that the compiler vectorises.
-//! - `op` cuts an op into calls of them, and shares those among threads.
+//! - `op` cuts an op into calls of those loops, and shares the calls among threads.
 //!
-//! Results do not depend on the number of threads. A call made from inside a rayon pool stays on
-//! its own thread.
+//! Results do not depend on the number of threads. A call made from inside a rayon pool stays on the calling thread.
 
 mod info;
 mod kernel;
@@ -97,6 +96,7 @@ unsafe impl Device for Cpu {
     }
 }
 
+/// Runs each op at once, with the kernels of one instruction set.
 struct CpuStream(Level);
 
 impl DryRun for CpuStream {

@@ -10,8 +10,8 @@ use crate::mat::Mat;
 /// The most elements that are [`widened`] at a time.
 pub const RUN: usize = 512;
 
-/// Room for one run.
-pub type Room<T> = MaybeUninit<[T; RUN]>;
+/// Stack space for one run of elements.
+pub type RunBuffer<T> = MaybeUninit<[T; RUN]>;
 
 #[inline(always)]
 pub fn conjugate_if<T: Field>(flag: bool, x: T) -> T {
@@ -50,22 +50,22 @@ pub unsafe fn map<S: Copy, T: Copy>(from: Mat<S>, to: Mat<T>, f: impl Fn(S) -> T
     }
 }
 
-/// The matrix as kernels take it, if it is that already: of a field, with contiguous columns.
+/// The matrix as kernels take it, if it already has their form: of a field, with contiguous columns.
 #[inline(always)]
 pub fn in_place<T: Scalar>(a: Mat<T>) -> Option<Mat<T::Acc>> {
     (!T::PRECISION.is_half() && a.down == 1).then(|| a.starting_at(a.at(0, 0).cast()))
 }
 
-/// A column as kernels take it, where it lies or else in `room`. It keeps its conjugation flag.
+/// A column as kernels take it, where it lies or else in `buffer`. It keeps its conjugation flag.
 ///
 /// # Safety
 /// The column is valid, and no longer than a [`RUN`].
 #[inline]
-pub unsafe fn widened<T: Scalar>(column: Mat<T>, room: &mut Room<T::Acc>) -> Mat<T::Acc> {
+pub unsafe fn widened<T: Scalar>(column: Mat<T>, buffer: &mut RunBuffer<T::Acc>) -> Mat<T::Acc> {
     in_place(column).unwrap_or_else(|| {
-        let mut copy = Mat::column_major(room.as_mut_ptr().cast(), column.rows, 1);
+        let mut copy = Mat::column_major(buffer.as_mut_ptr().cast(), column.rows, 1);
         copy.conjugated = column.conjugated;
-        // SAFETY: the room has a place for each row.
+        // SAFETY: the buffer has a place for each row.
         unsafe { map(column, copy, T::widen) };
         copy
     })

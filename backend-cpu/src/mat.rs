@@ -16,7 +16,7 @@ pub struct Mat<T> {
     pub down: isize,
     /// The step from one column to the next.
     pub along: isize,
-    /// Whether it stands for the conjugate of what is stored. `get` gives what is stored.
+    /// Whether the matrix stands for the conjugate of what is stored. `get` gives what is stored.
     pub conjugated: bool,
 }
 
@@ -39,24 +39,24 @@ impl<T: Copy> Mat<T> {
         }
     }
 
-    /// Columns that follow each other.
+    /// A matrix whose columns are contiguous and follow each other.
     pub fn column_major(start: *mut T, rows: usize, cols: usize) -> Self {
         Self { start, rows, cols, down: 1, along: rows as isize, conjugated: false }
     }
 
-    /// The same sizes and strides from another address.
+    /// A matrix with these sizes and strides at another address.
     #[inline(always)]
     pub fn starting_at<U>(self, start: *mut U) -> Mat<U> {
         let Self { rows, cols, down, along, conjugated, .. } = self;
         Mat { start, rows, cols, down, along, conjugated }
     }
 
-    /// The same elements with the last row first. There is at least one.
+    /// The matrix with its last row first. There is at least one row.
     pub fn reverse_rows(self) -> Self {
         Self { start: self.at(self.rows - 1, 0), down: self.down.wrapping_neg(), ..self }
     }
 
-    /// Whether its columns, rather than its rows, run through memory.
+    /// Whether the columns, rather than the rows, run through memory.
     pub fn runs_down(self) -> bool {
         self.cols == 1 || (self.rows != 1 && self.down.unsigned_abs() <= self.along.unsigned_abs())
     }
@@ -78,6 +78,8 @@ impl<T: Copy> Mat<T> {
         self.start.wrapping_add(i.wrapping_mul(down).wrapping_add(j.wrapping_mul(along)))
     }
 
+    /// Reads element `(i, j)` as it is stored.
+    ///
     /// # Safety
     /// The matrix is valid and holds `(i, j)`.
     #[inline(always)]
@@ -87,6 +89,8 @@ impl<T: Copy> Mat<T> {
         unsafe { *self.at(i, j) }
     }
 
+    /// Writes element `(i, j)`.
+    ///
     /// # Safety
     /// As for [`get`](Self::get).
     #[inline(always)]
@@ -96,6 +100,8 @@ impl<T: Copy> Mat<T> {
         unsafe { *self.at(i, j) = value }
     }
 
+    /// Exchanges two rows.
+    ///
     /// # Safety
     /// The matrix is valid and holds both rows.
     #[inline(always)]
@@ -107,20 +113,20 @@ impl<T: Copy> Mat<T> {
     }
 }
 
-/// `range` in pieces of `size`, and a rest.
+/// Cuts a range into pieces of `size`, of which the last may be shorter.
 #[inline(always)]
 pub fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
     (0..range.len().div_ceil(size)).map(move |index| piece(&range, size, index))
 }
 
-/// One of [`pieces`].
+/// The piece at `index` among [`pieces`].
 #[inline(always)]
 pub fn piece(range: &Range<usize>, size: usize, index: usize) -> Range<usize> {
     let start = range.start + index * size;
     start..range.end.min(start + size)
 }
 
-/// What two ranges share, which lies within the first even if it is empty.
+/// The intersection of two ranges, which lies within the first even if it is empty.
 #[inline(always)]
 pub fn overlap(range: &Range<usize>, other: Range<usize>) -> Range<usize> {
     let start = other.start.clamp(range.start, range.end);

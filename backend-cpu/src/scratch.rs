@@ -8,7 +8,7 @@ use tessal_core::device::Memory;
 
 use crate::mat::Mat;
 
-/// A larger block goes back to the system.
+/// The bytes of the largest block that a thread keeps. A larger one goes back to the system.
 const LARGEST_KEPT: usize = 16 << 20;
 
 thread_local! {
@@ -16,7 +16,7 @@ thread_local! {
     static SPARE: RefCell<Vec<Memory>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Room for some `T`, on a cache line, holding whatever it held last.
+/// Scratch for some `T`. It starts on a cache line, and holds whatever it held last.
 pub struct Scratch<T>(Memory, PhantomData<T>);
 
 impl<T: Copy> Scratch<T> {
@@ -32,7 +32,7 @@ impl<T: Copy> Scratch<T> {
         (self.0.handle() as *mut T).wrapping_add(index)
     }
 
-    /// Its start, as a column-major matrix.
+    /// The start of the scratch, as a column-major matrix.
     pub fn matrix(&self, rows: usize, cols: usize) -> Mat<T> {
         assert!(rows * cols * size_of::<T>() <= self.0.bytes());
         Mat::column_major(self.at(0), rows, cols)
@@ -48,8 +48,7 @@ impl<T> Drop for Scratch<T> {
     }
 }
 
-/// Gives `change` the matrix with contiguous columns, in scratch if need be. Its values are those of
-/// any `source`. `copy` moves the elements that count from one such matrix to another.
+/// Calls `change` on `a` with contiguous columns, in a copy if need be, and leaves the result in `a`. The values that it starts from are those of `source`, if there is one. `copy` moves the elements that matter from one matrix to another.
 pub fn by_columns<T: Copy, R>(
     a: Mat<T>,
     source: Option<Mat<T>>,
@@ -60,10 +59,10 @@ pub fn by_columns<T: Copy, R>(
         source.inspect(|&from| copy(from, a));
         return Ok(change(a));
     }
-    let room = Scratch::new(a.rows * a.cols)?;
-    let own = room.matrix(a.rows, a.cols);
-    copy(source.unwrap_or(a), own);
-    let outcome = change(own);
-    copy(own, a);
+    let scratch = Scratch::new(a.rows * a.cols)?;
+    let contiguous = scratch.matrix(a.rows, a.cols);
+    copy(source.unwrap_or(a), contiguous);
+    let outcome = change(contiguous);
+    copy(contiguous, a);
     Ok(outcome)
 }

@@ -13,7 +13,7 @@ use crate::mat::{Mat, overlap};
 /// *valid* if its stored elements are.
 #[derive(Clone, Copy)]
 pub struct Shaped<T> {
-    /// Its addresses hold only if the matrix is not packed.
+    /// The sizes and strides, whose addresses are right only if the matrix is not packed.
     pub plain: Mat<T>,
     pub structure: Structure,
     /// By how much each step down, and each step along, is longer than the one before.
@@ -43,7 +43,7 @@ impl<T: Scalar> Shaped<T> {
         self.growth != [0; 2]
     }
 
-    /// Whether its columns, rather than its rows, run through memory.
+    /// Whether the columns, rather than the rows, run through memory.
     pub fn runs_down(&self) -> bool {
         if self.is_packed() { self.growth[0] == 0 } else { self.plain.runs_down() }
     }
@@ -94,12 +94,12 @@ impl<T: Scalar> Shaped<T> {
         overlap(&self.structure.stored_rows(self.plain.rows, j), band)
     }
 
-    /// Rows that include all that these columns store. There is at least one column.
+    /// A range of rows that includes all that these columns store. There is at least one column.
     pub fn rows_of(&self, cols: &Range<usize>) -> Range<usize> {
         self.stored_rows(cols.start).start..self.stored_rows(cols.end - 1).end
     }
 
-    /// No row or column stores more elements than this.
+    /// The most elements that any row or column stores.
     pub fn width(&self) -> usize {
         (self.band[0] + self.band[1]).saturating_add(1).min(self.plain.rows.max(self.plain.cols))
     }

@@ -19,7 +19,7 @@ pub const SPACE: Space = Space::driver("threads", &[("least_share", &[])]);
 /// The work of moving one element to or from memory.
 pub const MOVE: usize = 8;
 
-/// The backend's own threads, if the system grants them. An op waits for them while it holds its
+/// The backend's pool of threads, if the system grants them. An op waits for them while it holds its
 /// queue's lock, so they cannot be the program's, which may all be waiting for that lock.
 ///
 /// A forked child inherits the pool but not its threads, and so must do without.

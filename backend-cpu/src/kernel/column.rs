@@ -9,11 +9,11 @@ use crate::lines::conjugate_if;
 use crate::mat::Mat;
 use crate::simd::{Vector, parts};
 
-/// Independent sums, enough to hide the latency of a multiply-add.
+/// The number of independent sums: enough to hide the latency of a multiply-add.
 const CHAINS: usize = 4;
 
-/// The columns that are read side by side.
-pub const STREAMS: usize = 8;
+/// The number of columns that are read side by side.
+pub const SIDE_BY_SIDE: usize = 8;
 
 /// `y += A f(x)`, adding the columns in their order. Conjugation flags are ignored.
 ///
@@ -30,10 +30,10 @@ pub unsafe fn add_columns<T: Field, V: Vector<Real = T::Real>>(
     // SAFETY: each call takes rows of `a` and `y` that the one before left.
     unsafe {
         let factor = |j| f(x.get(j, 0));
-        let done = if a.cols == STREAMS {
-            // The factors stay in registers, and short steps keep all streams moving.
-            let factors: [T; STREAMS] = std::array::from_fn(factor);
-            add_to_vectors::<T, V, 2>(0, a.block(0..a.rows, 0..STREAMS), |j| factors[j], y)
+        let done = if a.cols == SIDE_BY_SIDE {
+            // The factors stay in registers, and short steps keep all columns moving.
+            let factors: [T; SIDE_BY_SIDE] = std::array::from_fn(factor);
+            add_to_vectors::<T, V, 2>(0, a.block(0..a.rows, 0..SIDE_BY_SIDE), |j| factors[j], y)
         } else {
             add_to_vectors::<T, V, CHAINS>(0, a, factor, y)
         };
@@ -100,7 +100,7 @@ pub unsafe fn add_dots<T: Field, V: Vector<Real = T::Real>>(
 ) {
     // SAFETY: the second call takes the columns that the first left.
     unsafe {
-        // A complex column takes twice the registers, but two streams would starve a pass that does both.
+        // A complex column takes twice the registers, but two columns at a time would starve a pass that does both.
         let done = match parts::<T>() == 1 || also.is_some() {
             true => add_some_dots::<T, V, 4>(0, a, x, y, also),
             false => add_some_dots::<T, V, 2>(0, a, x, y, also),

@@ -9,7 +9,7 @@ use super::column::{add_columns, divide, first_largest};
 use crate::mat::Mat;
 use crate::simd::Vector;
 
-/// LU, as the op defines it. It returns the first zero pivot.
+/// Unblocked LU with any row interchanges, as `Getrf` defines it. It returns the first zero pivot.
 ///
 /// # Safety
 /// `a` is valid, with contiguous columns and no fewer rows, and `pivots` has a row for each column.

@@ -18,7 +18,7 @@ use tessal_core::{Field, c32, c64};
 pub use column::first_largest;
 
 use self::column::Columns;
-pub use self::column::STREAMS;
+pub use self::column::SIDE_BY_SIDE;
 use crate::mat::Mat;
 use crate::simd::{Lanes, Vector, parts};
 
@@ -28,27 +28,38 @@ type Swaps = Option<Mat<u32>>;
 /// A move between rows that lie anywhere and slivers.
 type OfRows<T> = unsafe fn(&[*mut T], Range<usize>, *mut T, usize);
 
-/// The kernels for one field. Each is described where it is written.
+/// The kernels for one field, compiled for one instruction set.
 #[derive(Clone, Copy)]
 pub struct Kernels<T> {
     /// The rows of a register tile, and of a sliver of packed `A`.
     pub mr: usize,
-    /// Its columns, and those of a sliver of packed `B`.
+    /// The columns of a register tile, and of a sliver of packed `B`.
     pub nr: usize,
+    /// [`pack::pack`] into slivers of `mr` rows.
     pub pack_a: unsafe fn(Mat<T>, *mut T),
+    /// [`pack::unpack`] from slivers of `mr` rows.
     pub unpack_a: unsafe fn(Mat<T>, *mut T),
-    /// It takes `Bᵀ`.
+    /// [`pack::pack`] into slivers of `nr` rows. It is given `Bᵀ`.
     pub pack_b: unsafe fn(Mat<T>, *mut T),
+    /// [`pack::gather`].
     pub gather: OfRows<T>,
+    /// [`pack::scatter`].
     pub scatter: OfRows<T>,
+    /// [`tile::multiply`], the microkernel of gemm.
     pub multiply: unsafe fn(usize, [*const T; 2], [T; 2], *mut T, isize),
+    /// [`tile::solve`], the microkernel of trsm.
     pub solve: unsafe fn(usize, *const T, bool, *mut T),
+    /// [`column::add_columns`]: `y += A x`.
     pub add_columns: unsafe fn(Mat<T>, Mat<T>, *mut T),
+    /// [`column::add_dots`]: `y += Aᵀ x`.
     pub add_dots: unsafe fn(Mat<T>, *const T, *mut T),
-    /// The last two in one pass.
+    /// `add_dots` and `add_columns` in one pass over `A`, as symv needs.
     pub add_both: unsafe fn(Mat<T>, *const T, *mut T, Columns<T>),
+    /// [`reflect::reflect`].
     pub reflect: unsafe fn(Mat<T>, *mut T),
+    /// [`factor::getrf`].
     pub getrf: unsafe fn(Mat<T>, Swaps, usize) -> Option<usize>,
+    /// [`factor::potrf`].
     pub potrf: unsafe fn(Mat<T>) -> Option<usize>,
 }
 
@@ -80,7 +91,7 @@ macro_rules! element {
 }
 element!(f32, f64, c32, c64);
 
-/// Compiles a kernel as a function of its own, with an instruction set enabled.
+/// Compiles a kernel as a separate function, with an instruction set enabled.
 macro_rules! compiled {
     ([$($features:literal)?] |$($argument:ident: $type:ty),*| $(-> $result:ty)? $body:block) => {{
         $(#[target_feature(enable = $features)])?
@@ -150,7 +161,7 @@ macro_rules! level {
 }
 
 impl Level {
-    /// Those that this processor has, fastest first. A tile takes three quarters of the registers.
+    /// The instruction sets that this processor has, fastest first. A tile takes three quarters of the registers.
     pub fn available() -> Vec<Self> {
         let mut levels = Vec::new();
         #[cfg(target_arch = "x86_64")]

@@ -11,12 +11,12 @@ use crate::mat::{Mat, pieces};
 use crate::simd::{LINE, prefetch};
 
 /// How many contiguous columns are walked side by side: few enough for the prefetcher to follow.
-const STREAMS: usize = 8;
+const SIDE_BY_SIDE: usize = 8;
 
 /// Packs `a`.
 ///
 /// # Safety
-/// `a` is valid, and `to` has room for its whole slivers.
+/// `a` is valid, and `to` has space for its whole slivers.
 #[inline(always)]
 pub unsafe fn pack<T: Field, const W: usize>(a: Mat<T>, to: *mut T) {
     let read = |x: T| if T::PRECISION.is_complex() && a.conjugated { x.conjugate() } else { x };
@@ -28,8 +28,8 @@ pub unsafe fn pack<T: Field, const W: usize>(a: Mat<T>, to: *mut T) {
         walk::<T, W>(
             a,
             to,
-            |own, packed| *packed = (*own).map(read),
-            |own, packed| *packed = read(*own),
+            |element, packed| *packed = (*element).map(read),
+            |element, packed| *packed = read(*element),
         );
     }
 }
@@ -41,7 +41,7 @@ pub unsafe fn pack<T: Field, const W: usize>(a: Mat<T>, to: *mut T) {
 #[inline(always)]
 pub unsafe fn unpack<T: Field, const W: usize>(a: Mat<T>, from: *mut T) {
     // SAFETY: `walk` passes elements of `a`, and their places among its slivers.
-    unsafe { walk::<T, W>(a, from, |own, packed| *own = *packed, |own, packed| *own = *packed) }
+    unsafe { walk::<T, W>(a, from, |element, packed| *element = *packed, |element, packed| *element = *packed) }
 }
 
 /// Pairs each element of `a` with its packed place: a sliver's column at a time where that is
@@ -56,10 +56,10 @@ fn walk<T: Field, const W: usize>(
     let place = |top: usize, j: usize| packed.wrapping_add(top * a.cols + j * W);
     let whole = a.rows / W * W;
     if a.down == 1 {
-        for cols in pieces(0..a.cols, STREAMS) {
+        for cols in pieces(0..a.cols, SIDE_BY_SIDE) {
             for top in (0..whole).step_by(W) {
                 for j in cols.clone() {
-                    prefetch(a.at(top, j + STREAMS));
+                    prefetch(a.at(top, j + SIDE_BY_SIDE));
                     column(a.at(top, j).cast(), place(top, j).cast());
                 }
             }
@@ -85,7 +85,7 @@ fn walk<T: Field, const W: usize>(
 /// Packs the transpose of some columns of rows that lie anywhere, into slivers that are `apart`.
 ///
 /// # Safety
-/// The rows have those columns, and `to` has room for the whole slivers.
+/// The rows have those columns, and `to` has space for the whole slivers.
 #[inline(always)]
 pub unsafe fn gather<T: Field, const W: usize>(
     rows: &[*mut T],
@@ -118,7 +118,7 @@ pub unsafe fn gather<T: Field, const W: usize>(
 /// The reverse of [`gather`].
 ///
 /// # Safety
-/// As there.
+/// As for [`gather`].
 #[inline(always)]
 pub unsafe fn scatter<T: Field, const W: usize>(
     rows: &[*mut T],

@@ -1,4 +1,4 @@
-//! Short reflectors on a packed sliver.
+//! The product of a short reflector with a packed sliver, as in LAPACK's larfx.
 
 use tessal_core::Field;
 

@@ -11,7 +11,7 @@ use crate::threads::{MOVE, Threads};
 
 const COLUMNS_A_TASK: usize = 256;
 
-/// Long columns are cut at multiples of this, however many threads there are.
+/// Long columns are cut at multiples of this many rows, however many threads there are.
 const ROWS_A_TASK: usize = 1 << 15;
 
 /// The most rows that are summed as one run: of contiguous columns, whose sums have several chains, and of others.
@@ -85,7 +85,7 @@ pub unsafe fn each_group<R: Copy + 'static>(
         let (member, cols) = (task / groups, piece(&(0..n), COLUMNS_A_TASK, task % groups));
         let results = reduce(&Columns { member, cols: cols.clone(), rows, run, threads })?;
         let out = Mat::of(out, member);
-        // SAFETY: each task has elements of `out` of its own.
+        // SAFETY: each task has elements of `out` to itself.
         cols.zip(results.iter()).for_each(|(j, &result)| unsafe { out.set(j, 0, result) });
         Ok(())
     })

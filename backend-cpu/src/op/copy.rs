@@ -8,11 +8,13 @@ use crate::lines::{conjugate_if, map, zip};
 use crate::mat::Mat;
 use crate::threads::Threads;
 
+/// Sets the stored elements to one value.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn fill<T: Scalar>(op: &Fill, threads: Threads) -> Result<()> {
     let value = T::from_c64(op.value);
-    // SAFETY: the operands are valid, and each task has a block of its own.
+    // SAFETY: the operands are valid, and each task has a block to itself.
     each_block(&op.to, &[], threads, &|block| unsafe {
         if op.unless.on_host(block.member) == c64::ZERO {
             let to = block.of::<T>(&op.to);
@@ -21,20 +23,24 @@ pub unsafe fn fill<T: Scalar>(op: &Fill, threads: Threads) -> Result<()> {
     })
 }
 
+/// Copies a matrix, and expands its structure.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn run<T: Scalar>(op: &CopyMatrix, threads: Threads) -> Result<()> {
-    // SAFETY: the operands are valid, and each task has a block of its own.
+    // SAFETY: the operands are valid, and each task has a block to itself.
     each_block(&op.to, &[&op.from], threads, &|block| unsafe {
         let [from, to] = [&op.from, &op.to].map(|operand| block.of::<T>(operand));
         block.each_stored(&to, |rows, j| from.expand(rows.clone(), j, to.column(rows, j), |x| x));
     })
 }
 
+/// Copies a matrix to another precision.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn convert<T: Scalar>(op: &Convert, threads: Threads) -> Result<()> {
-    // SAFETY: the operands are valid, and each task has a block of its own.
+    // SAFETY: the operands are valid, and each task has a block to itself.
     each_block(&op.to, &[&op.from], threads, &|block| unsafe {
         let to = block.of::<T>(&op.to);
         block.each_stored(&to, |rows, j| {
@@ -47,6 +53,8 @@ pub unsafe fn convert<T: Scalar>(op: &Convert, threads: Threads) -> Result<()> {
     })
 }
 
+/// Gathers or scatters chosen rows.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn gather<T: Scalar>(op: &Gather, threads: Threads) -> Result<()> {

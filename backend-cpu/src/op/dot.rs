@@ -7,10 +7,12 @@ use tessal_core::{Result, Scalar};
 
 use super::columns::each_group;
 use crate::kernel::Kernels;
-use crate::lines::{RUN, Room, conjugate_if, widened};
+use crate::lines::{RUN, RunBuffer, conjugate_if, widened};
 use crate::mat::{Mat, pieces};
 use crate::threads::Threads;
 
+/// Takes the inner product of each pair of columns.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn run<T: Scalar>(op: &Dot, kernels: &Kernels<T::Acc>, threads: Threads) -> Result<()> {
@@ -21,11 +23,11 @@ pub unsafe fn run<T: Scalar>(op: &Dot, kernels: &Kernels<T::Acc>, threads: Threa
             // x · conj(y) = conj(conj(x) · y)
             x.conjugated ^= y.conjugated;
             let dot = |rows: Range<usize>, j| {
-                let (mut sum, mut x_room, mut y_room) =
-                    (T::Acc::ZERO, Room::uninit(), Room::uninit());
+                let (mut sum, mut x_buffer, mut y_buffer) =
+                    (T::Acc::ZERO, RunBuffer::uninit(), RunBuffer::uninit());
                 for run in pieces(rows, RUN) {
-                    let x = widened(x.block(run.clone(), j..j + 1), &mut x_room);
-                    let y = widened(y.block(run, j..j + 1), &mut y_room);
+                    let x = widened(x.block(run.clone(), j..j + 1), &mut x_buffer);
+                    let y = widened(y.block(run, j..j + 1), &mut y_buffer);
                     (kernels.add_dots)(x, y.at(0, 0), &raw mut sum);
                 }
                 conjugate_if(y.conjugated, sum)

@@ -47,6 +47,8 @@ unsafe fn add_multiple<T: Scalar>(
     }
 }
 
+/// `C = α A + β B`.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn geam<T: Scalar>(
@@ -55,7 +57,7 @@ pub unsafe fn geam<T: Scalar>(
     threads: Threads,
 ) -> Result<()> {
     let operands = [&op.a, op.b.as_ref().unwrap_or(&op.c), &op.c];
-    // SAFETY: the operands are valid, and each task has a block of its own.
+    // SAFETY: the operands are valid, and each task has a block to itself.
     each_block(&op.c, &operands, threads, &|block| unsafe {
         let [alpha, beta] = [&op.alpha, &op.beta].map(|v| v.of::<T::Acc>(block.member));
         let (matrices, zero) = (operands.map(|operand| block.of::<T>(operand).plain), T::Acc::ZERO);
@@ -78,11 +80,13 @@ pub unsafe fn geam<T: Scalar>(
     })
 }
 
+/// Multiplies each element by a scalar, or by an element of another matrix.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn scale<T: Scalar>(op: &Scale, threads: Threads) -> Result<()> {
     let operands = [op.a.as_ref().unwrap_or(&op.c), &op.c];
-    // SAFETY: the operands are valid, and each task has a block of its own.
+    // SAFETY: the operands are valid, and each task has a block to itself.
     each_block(&op.c, &operands, threads, &|block| unsafe {
         let matrices = operands.map(|operand| block.of::<T>(operand).plain);
         block.each_line(|rows, j| {
@@ -102,10 +106,12 @@ pub unsafe fn scale<T: Scalar>(op: &Scale, threads: Threads) -> Result<()> {
     })
 }
 
+/// Applies a plane rotation, or a swap, to pairs of elements.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn rotate<T: Scalar>(op: &Rotate, threads: Threads) -> Result<()> {
-    // SAFETY: the operands are valid, and each task has a block of its own.
+    // SAFETY: the operands are valid, and each task has a block to itself.
     each_block(&op.x, &[&op.y], threads, &|block| unsafe {
         let matrices = [&op.x, &op.y].map(|operand| block.of::<T>(operand).plain);
         let h = op.rotation.on_host(block.member).map(|h| h.map(T::Acc::from_c64));
@@ -124,10 +130,12 @@ pub unsafe fn rotate<T: Scalar>(op: &Rotate, threads: Threads) -> Result<()> {
     })
 }
 
+/// Adds an outer product of rank one or two.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn ger<T: Scalar>(op: &Ger, kernels: &Kernels<T::Acc>, threads: Threads) -> Result<()> {
-    // SAFETY: the operands are valid, and each task has a block of its own.
+    // SAFETY: the operands are valid, and each task has a block to itself.
     each_block(&op.a, &[], threads, &|block| unsafe {
         let (alpha, a) = (op.alpha.of::<T::Acc>(block.member), block.of::<T>(&op.a));
         let vectors = if block.transposed { [&op.y, &op.x] } else { [&op.x, &op.y] };

@@ -1,4 +1,4 @@
-//! The leaves of LU and Cholesky: a thread a matrix.
+//! The leaves of LU and Cholesky: one thread for each matrix.
 
 use tessal_core::op::{Getrf, Operand, Potrf};
 use tessal_core::{Field, Result};
@@ -8,6 +8,8 @@ use crate::mat::Mat;
 use crate::scratch::by_columns;
 use crate::threads::{MOVE, Threads};
 
+/// Factors a panel by LU.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn getrf<T: Field>(op: &Getrf, kernels: &Kernels<T>, threads: Threads) -> Result<()> {
@@ -19,6 +21,8 @@ pub unsafe fn getrf<T: Field>(op: &Getrf, kernels: &Kernels<T>, threads: Threads
     }
 }
 
+/// Factors a diagonal block by Cholesky.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn potrf<T: Field>(op: &Potrf, kernels: &Kernels<T>, threads: Threads) -> Result<()> {
@@ -47,7 +51,7 @@ unsafe fn factor_each<T: Field>(
 ) -> Result<()> {
     let (m, n) = (operand.rows(), operand.cols());
     let work = (m * n * operand.count()).saturating_mul(n + MOVE);
-    // SAFETY: only stored elements are copied, and each task has a member of its own.
+    // SAFETY: only stored elements are copied, and each task has a member to itself.
     threads.each(operand.count(), work, &|member| unsafe {
         let copy = |from: Mat<T>, to: Mat<T>| {
             for j in 0..n {

@@ -33,7 +33,7 @@ impl<T: Scalar, U: Scalar<Acc = T::Acc>> Product<T, U> {
         Self { a: self.b.transpose(), b: self.a.transpose(), c: self.c.transpose(), ..self }
     }
 
-    /// Those of `rows` that column `j` of `C` stores.
+    /// The rows among `rows` that column `j` of `C` stores.
     pub fn stored(&self, rows: &Range<usize>, j: usize) -> Range<usize> {
         overlap(rows, self.c.stored_rows(j))
     }
@@ -69,12 +69,13 @@ impl<T: Scalar, U: Scalar<Acc = T::Acc>> Product<T, U> {
         let (product, zero) = (self.running_down(), T::Acc::ZERO);
         let c = product.c.plain;
         threads.each(c.cols, c.rows * c.cols * MOVE, &|j| {
-            // SAFETY: each task has a column of its own.
+            // SAFETY: each task has a column to itself.
             unsafe { product.update(&(0..c.rows), j, |_| zero) };
             Ok(())
         })
     }
 
+    /// The product, transposed if need be so that the columns of `C` run through memory.
     fn running_down(self) -> Self {
         if self.c.runs_down() { self } else { self.transpose() }
     }
@@ -93,7 +94,7 @@ unsafe fn each_product<T: Scalar, U: Scalar<Acc = T::Acc>>(
     multiply: &(dyn Fn(Product<T, U>, Threads) -> Result<()> + Sync),
 ) -> Result<()> {
     let work = (c.rows() * c.cols()).saturating_mul(work);
-    // SAFETY: the caller vouches for the operands, and each task has a member of its own.
+    // SAFETY: the caller vouches for the operands, and each task has a member to itself.
     threads.each_member(c.count(), work, &|member, threads| unsafe {
         let [alpha, beta] = factors.map(|factor| factor.of(member));
         let [a, b] = [a, b].map(|operand| Shaped::of(operand, member));
@@ -105,6 +106,8 @@ unsafe fn each_product<T: Scalar, U: Scalar<Acc = T::Acc>>(
     })
 }
 
+/// `C = α A B + β C`, by the thin algorithm if `C` has few rows or columns, and otherwise by `blocked`.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn run<T: Scalar, U: Scalar<Acc = T::Acc>>(
@@ -136,6 +139,8 @@ pub unsafe fn run<T: Scalar, U: Scalar<Acc = T::Acc>>(
     }
 }
 
+/// `y = α A x + β y`.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn gemv<T: Scalar>(

@@ -16,22 +16,22 @@ use crate::threads::{MOVE, Threads};
 /// The side of a block: large enough that widening costs little beside the product.
 const SIDE: usize = 1024;
 
-/// A block of the matrix that `a` stands for, in `room`, where it runs the same way.
+/// Widens a block of the matrix that `a` stands for into `scratch`, where it is stored in the same direction.
 ///
 /// # Safety
 /// `a` is valid.
 unsafe fn widen<T: Scalar<Acc = f32>>(
     a: Shaped<T>,
     [rows, cols]: [Range<usize>; 2],
-    room: &Scratch<f32>,
+    scratch: &Scratch<f32>,
     threads: Threads,
 ) -> Result<Shaped<f32>> {
     let transposed = !a.runs_down();
     let (a, (rows, cols)) =
         (a.transpose_if(transposed), if transposed { (cols, rows) } else { (rows, cols) });
-    let wide = room.matrix(rows.len(), cols.len());
+    let wide = scratch.matrix(rows.len(), cols.len());
     threads.each(cols.len(), rows.len() * cols.len() * MOVE, &|j| {
-        // SAFETY: each task has a column of the room of its own.
+        // SAFETY: each task has a column of the scratch to itself.
         unsafe {
             a.expand(rows.clone(), cols.start + j, wide.block(0..wide.rows, j..j + 1), T::widen)
         };
@@ -40,6 +40,8 @@ unsafe fn widen<T: Scalar<Acc = f32>>(
     Ok(Shaped::general(wide).transpose_if(transposed))
 }
 
+/// The blocked product for half-precision inputs.
+///
 /// # Safety
 /// The matrices are valid, and the inner size is not zero.
 pub unsafe fn multiply<T: Scalar<Acc = f32>, U: Scalar<Acc = f32>>(
@@ -50,26 +52,26 @@ pub unsafe fn multiply<T: Scalar<Acc = f32>, U: Scalar<Acc = f32>>(
 ) -> Result<()> {
     let Product { alpha, a, b, c, .. } = product;
     let (m, n, k) = (c.plain.rows, c.plain.cols, a.plain.cols);
-    let room = |rows: usize, cols: usize| Scratch::new(rows.min(SIDE) * cols.min(SIDE));
-    let (a_room, b_room, sum_room) = (room(m, k)?, room(k, n)?, room(m, n)?);
+    let scratch = |rows: usize, cols: usize| Scratch::new(rows.min(SIDE) * cols.min(SIDE));
+    let (a_scratch, b_scratch, sum_scratch) = (scratch(m, k)?, scratch(k, n)?, scratch(m, n)?);
     for cols in pieces(0..n, SIDE) {
         for rows in pieces(c.rows_of(&cols), SIDE) {
-            let sums = sum_room.matrix(rows.len(), cols.len());
+            let sums = sum_scratch.matrix(rows.len(), cols.len());
             let terms = overlap(&nonzero_cols(&a, &rows), nonzero_cols(&b.transpose(), &cols));
             for inner in pieces(terms.clone(), SIDE) {
-                // SAFETY: the blocks are within the matrices, and fit in their rooms.
+                // SAFETY: the blocks are within the matrices, and fit in their scratch.
                 unsafe {
                     let wide = Product {
                         alpha: 1.0,
-                        a: widen(a, [rows.clone(), inner.clone()], &a_room, threads)?,
-                        b: widen(b, [inner.clone(), cols.clone()], &b_room, threads)?,
+                        a: widen(a, [rows.clone(), inner.clone()], &a_scratch, threads)?,
+                        b: widen(b, [inner.clone(), cols.clone()], &b_scratch, threads)?,
                         beta: if inner.start == terms.start { 0.0 } else { 1.0 },
                         c: Shaped::general(sums),
                     };
                     packed::multiply::<f32>(wide, kernels, blocks, threads)?;
                 }
             }
-            // SAFETY: each task has a column of `C` of its own. A triangle's diagonal is never
+            // SAFETY: each task has a column of `C` to itself. A triangle's diagonal is never
             // skipped, so there were terms, and the sums are written.
             threads.each(cols.len(), rows.len() * cols.len() * MOVE, &|j| unsafe {
                 product.update(&rows, cols.start + j, |i| alpha * sums.get(i - rows.start, j));

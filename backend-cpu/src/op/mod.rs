@@ -4,7 +4,7 @@
 //! are host addresses. They make each member of each operand valid, and the members of an output
 //! disjoint.
 
-mod bundles;
+mod front_tile_qr;
 mod columns;
 mod copy;
 mod dot;
@@ -20,10 +20,10 @@ mod qr;
 mod runs;
 mod semiring;
 mod slivers;
-mod small;
+mod by_reference;
 mod swap_rows;
-mod sweep;
-mod sweeps;
+mod stored_blocks;
+mod bulge_back_transform;
 mod sytrf;
 mod thin;
 mod trsm;
@@ -39,11 +39,13 @@ use tessal_core::{Precision, Result, Scalar, bf16, f16, with_field, with_scalar}
 use crate::kernel::{Element, Level};
 use crate::threads::Threads;
 
-/// Whether it is one of the whole routines, which blocked drivers do better here.
+/// Whether an op is a whole routine in one launch, which the blocked drivers do better on a CPU.
 pub fn is_left_to_drivers(op: &Op) -> bool {
     matches!(op, Op::Solve(_) | Op::Sytrd(_)) || matches!(op, Op::Geqp3(op) if op.fused)
 }
 
+/// Runs an op, or declines it.
+///
 /// # Safety
 /// See the module.
 pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
@@ -52,17 +54,10 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
     let outcome = unsafe {
         match op {
             _ if is_left_to_drivers(op) => None,
-            Op::NormEstimate(_) | Op::Rotg(_) | Op::Rotmg(_) => Some(small::run(op, threads)),
-            Op::RandomSketch(_) | Op::RankEstimate(_) | Op::Sytrs(_) | Op::ZeroPivot(_) => {
-                Some(small::run(op, threads))
-            }
-            Op::BulgeChase(_) | Op::DivideAndConquer(_) | Op::ScaleAndSelect(_) => Some(small::run(op, threads)),
-            Op::SmallReduction(_) | Op::Ormqr(_) | Op::Steqr(_) => Some(small::run(op, threads)),
-            Op::SegmentedSum(_) | Op::Repack(_) | Op::Rescale(_) => Some(small::run(op, threads)),
-            Op::TrmmRepair(_) => Some(small::run(op, threads)),
-            Op::Bisect(op) => Some(small::bisect(op, threads)),
-            Op::FrontAssembly(op) => Some(small::spread(op, threads)),
-            Op::FrontSolve(op) => Some(small::substitute(op, threads)),
+            Op::BulgeChase(_) | Op::DivideAndConquer(_) | Op::NormEstimate(_) | Op::Ormqr(_) | Op::RandomSketch(_) | Op::RankEstimate(_) | Op::Repack(_) | Op::Rescale(_) | Op::Rotg(_) | Op::Rotmg(_) | Op::ScaleAndSelect(_) | Op::SegmentedSum(_) | Op::SmallReduction(_) | Op::Steqr(_) | Op::Sytrs(_) | Op::TrmmRepair(_) | Op::ZeroPivot(_) => Some(by_reference::run(op, threads)),
+            Op::Bisect(op) => Some(by_reference::bisect(op, threads)),
+            Op::FrontAssembly(op) => Some(by_reference::front_assembly(op, threads)),
+            Op::FrontSolve(op) => Some(by_reference::front_solve(op, threads)),
             Op::Gemm(op) if precision == Precision::F16 => {
                 Some(of_halves::<f16>(op, level, tuning, threads))
             }
@@ -143,13 +138,13 @@ unsafe fn of_field<T: Element>(
     Some(unsafe {
         match op {
             Op::Gemm(op) => gemm::run::<T, T>(op, packed::multiply, kernels, tuning, threads),
-            Op::FrontTileQr(op) => bundles::run(op, kernels, threads),
+            Op::FrontTileQr(op) => front_tile_qr::run(op, kernels, threads),
             Op::Geqp3(op) => qr::geqp3(op, kernels, threads),
             Op::Geqrf(op) => qr::geqrf(op, kernels, threads),
             Op::Getrf(op) => factor::getrf(op, kernels, threads),
             Op::Pointwise(op) => pointwise::run::<T>(op, threads),
             Op::Potrf(op) => factor::potrf(op, kernels, threads),
-            Op::BulgeBackTransform(op) => sweeps::run(op, kernels, threads),
+            Op::BulgeBackTransform(op) => bulge_back_transform::run(op, kernels, threads),
             Op::Sytrf(op) => sytrf::run(op, kernels, threads),
             Op::Trsm(op) => trsm::run(op, kernels, threads),
             _ => return None,
@@ -157,6 +152,8 @@ unsafe fn of_field<T: Element>(
     })
 }
 
+/// Runs a product of half-precision matrices.
+///
 /// # Safety
 /// See the module.
 unsafe fn of_halves<T: Scalar<Acc = f32>>(

@@ -12,9 +12,11 @@ use crate::mat::{Mat, overlap};
 use crate::shaped::Shaped;
 use crate::threads::Threads;
 
-/// Partial results down a column, which the compiler keeps in vectors.
+/// The number of partial results down a column, which the compiler keeps in vectors.
 const CHAINS: usize = 8;
 
+/// Takes a norm of each column.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn run<T: Scalar>(op: &Reduce, threads: Threads) -> Result<()> {
@@ -33,6 +35,8 @@ pub unsafe fn run<T: Scalar>(op: &Reduce, threads: Threads) -> Result<()> {
     }
 }
 
+/// The largest modulus in each column.
+///
 /// # Safety
 /// `a` is valid.
 unsafe fn largest<T: Scalar>(a: Shaped<T>, columns: &Columns) -> Result<Reused<T::Real>> {
@@ -40,8 +44,7 @@ unsafe fn largest<T: Scalar>(a: Shaped<T>, columns: &Columns) -> Result<Reused<T
     unsafe { fold::<T, true>(a, columns, |_, x| modulus(x)) }
 }
 
-/// One pass serves unless the squares leave the range. Otherwise the elements are scaled by a power
-/// of two, which changes no rounding.
+/// The Euclidean norm of each column. One pass serves unless the squares leave the range. Otherwise the elements are scaled by a power of two, which changes no rounding.
 ///
 /// # Safety
 /// `a` is valid.
@@ -94,7 +97,7 @@ fn modulus<T: Field>(x: T) -> T::Real {
     }
 }
 
-/// The sum, or else the larger, which is NaN if either is.
+/// The sum of two numbers, or with `MAX` the larger, which is NaN if either is.
 #[inline(always)]
 fn combine<R: Real, const MAX: bool>(x: R, y: R) -> R {
     match MAX {
@@ -131,9 +134,9 @@ unsafe fn fold<T: Scalar, const MAX: bool>(
             }
             let lines = side.transpose();
             for i in overlap(&rows, side.rows_of(cols)) {
-                let own = overlap(cols, lines.stored_rows(i));
-                let row = lines.column(own.clone(), i);
-                for (at, j) in own.enumerate() {
+                let stored = overlap(cols, lines.stored_rows(i));
+                let row = lines.column(stored.clone(), i);
+                for (at, j) in stored.enumerate() {
                     include(j, term(j - cols.start, row.get(at, 0).widen()));
                 }
             }
@@ -146,6 +149,8 @@ unsafe fn fold<T: Scalar, const MAX: bool>(
     columns.fold(&part, combine::<_, MAX>)
 }
 
+/// Combines `term` of the elements of one column.
+///
 /// # Safety
 /// The column is valid.
 unsafe fn fold_column<T: Scalar, const MAX: bool>(

@@ -33,13 +33,13 @@ pub const SPACE: Space = Space::kernel(
 /// The slivers of `B` that one task packs.
 const SLIVERS_A_TASK: usize = 32;
 
-/// Enough tasks that threads of unequal speed end together.
+/// The tasks for each thread: enough that threads of unequal speed end together.
 const TASKS_A_THREAD: usize = 3;
 
-/// More prefetches at once would stall the core.
+/// The most prefetches for one tile. More would stall the core.
 const MOST_PREFETCHES: usize = 16;
 
-/// `A` is packed `mc × kc` at a time, and `B` `kc × nc`.
+/// The sizes of the cache blocks. `A` is packed `mc × kc` at a time, and `B` `kc × nc`.
 #[derive(Clone, Copy)]
 pub struct Blocks {
     mc: usize,
@@ -71,6 +71,8 @@ pub fn nonzero_cols<T: Scalar>(a: &Shaped<T>, rows: &Range<usize>) -> Range<usiz
     }
 }
 
+/// The blocked product, for a field.
+///
 /// # Safety
 /// The matrices are valid, and the inner size is not zero.
 pub unsafe fn multiply<T: Field>(
@@ -91,7 +93,7 @@ pub unsafe fn multiply<T: Field>(
             threads.each_piece(cols.len(), SLIVERS_A_TASK * nr, depth * MOVE, &|part| {
                 let to = packed_b.at(part.start * depth);
                 let part = cols.start + part.start..cols.start + part.end;
-                // SAFETY: each task fills slivers of its own.
+                // SAFETY: each task fills slivers to itself.
                 unsafe { slivers::pack(&bt, [part, inner.clone()], (kernels.pack_b, nr), to) };
                 Ok(())
             })?;
@@ -105,27 +107,27 @@ pub unsafe fn multiply<T: Field>(
             let width = width.next_multiple_of(nr);
             threads.each(row_parts * cols.len().div_ceil(width), work, &|task| {
                 let rows = piece(&(0..m), mc, task % row_parts);
-                let own_cols = piece(&cols, width, task / row_parts);
+                let task_cols = piece(&cols, width, task / row_parts);
                 let idle =
                     product.beta == T::ONE && overlap(&inner, nonzero_cols(&a, &rows)).is_empty();
-                if idle || coverage(&product, &rows, &own_cols) == Coverage::None {
+                if idle || coverage(&product, &rows, &task_cols) == Coverage::None {
                     return Ok(());
                 }
-                let room = rows.len().next_multiple_of(mr) * depth;
-                let packed_a = Scratch::<T>::new(room + mr * nr)?;
+                let slivers_len = rows.len().next_multiple_of(mr) * depth;
+                let packed_a = Scratch::<T>::new(slivers_len + mr * nr)?;
                 // SAFETY: the scratch holds the slivers and then a tile, and each task has a
-                // block of `C` of its own.
+                // block of `C` to itself.
                 unsafe {
                     let block = [rows.clone(), inner.clone()];
                     slivers::pack(&a, block, (kernels.pack_a, mr), packed_a.at(0));
                     let slivers =
-                        [packed_a.at(0), packed_b.at((own_cols.start - cols.start) * depth)];
+                        [packed_a.at(0), packed_b.at((task_cols.start - cols.start) * depth)];
                     multiply_block(
                         &product,
                         kernels,
-                        [rows, own_cols, inner.clone()],
+                        [rows, task_cols, inner.clone()],
                         slivers,
-                        packed_a.at(room),
+                        packed_a.at(slivers_len),
                     );
                 }
                 Ok(())
@@ -139,7 +141,7 @@ pub unsafe fn multiply<T: Field>(
 #[derive(PartialEq)]
 enum Coverage {
     None,
-    /// It meets the diagonal of a triangle.
+    /// The block meets the diagonal of a triangle.
     Part,
     All,
 }
@@ -159,7 +161,7 @@ fn coverage<T: Field>(product: &Product<T>, rows: &Range<usize>, cols: &Range<us
 /// Multiplies packed slivers into a block of `C`.
 ///
 /// # Safety
-/// The block is valid, the slivers cover it for `inner`, and `spare` has room for a tile.
+/// The block is valid, the slivers cover it for `inner`, and `spare` has space for a tile.
 unsafe fn multiply_block<T: Field>(
     product: &Product<T>,
     kernels: &Kernels<T>,

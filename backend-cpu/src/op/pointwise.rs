@@ -8,11 +8,13 @@ use crate::lines::conjugate_if;
 use crate::mat::Mat;
 use crate::threads::Threads;
 
+/// Applies the op's function to each element.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn run<T: Field>(op: &Pointwise, threads: Threads) -> Result<()> {
     use PointwiseFunction::*;
-    // SAFETY: the operands are valid, each task has a block of its own, and the function says what `out` holds.
+    // SAFETY: the operands are valid, each task has a block to itself, and the function says what `out` holds.
     each_block(&op.out, &[op.input()], threads, &|block| unsafe {
         match op.function {
             Ldexp => apply(op, block, |a: T, s| Ldexp.of(a, s)),
@@ -24,6 +26,8 @@ pub unsafe fn run<T: Field>(op: &Pointwise, threads: Threads) -> Result<()> {
     })
 }
 
+/// Applies `function` to each element of a block and the sum of its terms.
+///
 /// # Safety
 /// The block is the caller's alone, and `Out` is the type of the op's output.
 #[inline(always)]

@@ -1,4 +1,4 @@
-//! Householder QR of a panel, and with column pivoting: a thread a matrix.
+//! Householder QR of a panel, and with column pivoting: one thread for each matrix.
 
 use std::slice;
 
@@ -12,21 +12,23 @@ use crate::mat::Mat;
 use crate::scratch::{Scratch, by_columns};
 use crate::threads::{MOVE, Threads};
 
+/// Factors a panel, as LAPACK's geqrt2 does.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn geqrf<T: Field>(op: &Geqrf, kernels: &Kernels<T>, threads: Threads) -> Result<()> {
     let (rows, n, first) = (op.a.rows(), op.a.cols(), op.first);
-    // SAFETY: each task has a member of its own, and scratch of the sizes that `factor` needs.
+    // SAFETY: each task has a member to itself, and scratch of the sizes that `factor` needs.
     threads.each(op.a.count(), work(op), &|member| unsafe {
         let (a, tau) = (Mat::<T>::of(&op.a, member), Mat::of(&op.tau, member));
         let source = op.source.as_ref().map(|source| Mat::of(source, member));
-        let room = Scratch::<T>::new(n * (2 * n + 1))?;
-        let [r, t] = [0, n * n].map(|start| Mat::column_major(room.at(start), n, n));
+        let scratch = Scratch::<T>::new(n * (2 * n + 1))?;
+        let [r, t] = [0, n * n].map(|start| Mat::column_major(scratch.at(start), n, n));
         by_columns(
             a.block(first..rows, 0..n),
             source,
             |from, to| copy(from, to),
-            |v| factor(kernels, v, [r, t], room.at(2 * n * n)),
+            |v| factor(kernels, v, [r, t], scratch.at(2 * n * n)),
         )?;
         (0..n).for_each(|j| tau.set(j, 0, t.get(j, j)));
         let Some(apart) = &op.apart else {
@@ -42,8 +44,7 @@ pub unsafe fn geqrf<T: Field>(op: &Geqrf, kernels: &Kernels<T>, threads: Threads
     })
 }
 
-/// Leaves `V` in full in `a`, and writes all of `R` and `T`. It looks left, so each column is written
-/// while it is in cache.
+/// Factors a panel. It leaves `V` in full in `a`, and writes all of `R` and `T`. It looks left, so each column is written while it is in cache.
 ///
 /// # Safety
 /// All are valid with contiguous columns, and `w` has an element for each column.
@@ -56,7 +57,7 @@ unsafe fn factor<T: Field>(kernels: &Kernels<T>, a: Mat<T>, [r, t]: [Mat<T>; 2],
                 0 => T::ONE,
                 _ => bring_into_range(kernels, slice::from_raw_parts_mut(a.at(0, j), m)),
             };
-            catch_up(kernels, a.block(0..m, 0..j + 1), t, w);
+            apply_earlier(kernels, a.block(0..m, 0..j + 1), t, w);
             let (beta, tau) = reflect(kernels, slice::from_raw_parts_mut(a.at(j, j), m - j));
             for i in 0..n {
                 r.set(
@@ -67,16 +68,16 @@ unsafe fn factor<T: Field>(kernels: &Kernels<T>, a: Mat<T>, [r, t]: [Mat<T>; 2],
                 t.set(i, j, T::ZERO);
             }
             r.set(j, j, scaled(back, beta));
-            extend(kernels, a.block(0..m, 0..j + 1), tau, t, w);
+            extend_t(kernels, a.block(0..m, 0..j + 1), tau, t, w);
         }
     }
 }
 
-/// `x -= V Tᴴ Vᴴ x`, where `a` is `[V x]`.
+/// Applies the earlier reflectors to the next column: `x -= V Tᴴ Vᴴ x`, where `a` is `[V x]`.
 ///
 /// # Safety
 /// As for [`factor`].
-pub(super) unsafe fn catch_up<T: Field>(kernels: &Kernels<T>, a: Mat<T>, t: Mat<T>, w: *mut T) {
+pub(super) unsafe fn apply_earlier<T: Field>(kernels: &Kernels<T>, a: Mat<T>, t: Mat<T>, w: *mut T) {
     let j = a.cols - 1;
     let (v, column) = (a.block(0..a.rows, 0..j), a.at(0, j));
     // SAFETY: all indices are within the matrices, and the column is no part of `v`.
@@ -90,11 +91,11 @@ pub(super) unsafe fn catch_up<T: Field>(kernels: &Kernels<T>, a: Mat<T>, t: Mat<
     }
 }
 
-/// Turns a column of zeros in `T` into that for the last column of `V`: `τ (e(j) − T Vᴴ v(j))`.
+/// Takes a step of larft. It turns a column of zeros in `T` into that for the last column of `V`: `τ (e(j) − T Vᴴ v(j))`.
 ///
 /// # Safety
 /// As for [`factor`].
-pub(super) unsafe fn extend<T: Field>(
+pub(super) unsafe fn extend_t<T: Field>(
     kernels: &Kernels<T>,
     v: Mat<T>,
     tau: T,
@@ -113,16 +114,18 @@ pub(super) unsafe fn extend<T: Field>(
     }
 }
 
+/// Takes steps of QR with column pivoting, as LAPACK's laqp2 does.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn geqp3<T: Field>(op: &Geqp3, kernels: &Kernels<T>, threads: Threads) -> Result<()> {
     let (m, n) = (op.a.rows(), op.a.cols());
-    // SAFETY: each task has a member of its own, and the slices are of different columns.
+    // SAFETY: each task has a member to itself, and the slices are of different columns.
     threads.each(op.a.count(), work(op), &|member| unsafe {
         let (taus, pivots) = (Mat::of(&op.tau, member), Mat::of(&op.pivots, member));
-        let (given, room) = (Mat::of(&op.norms, member), Scratch::<T::Real>::new(n)?);
-        copy(given, room.matrix(n, 1));
-        let norms = slice::from_raw_parts_mut(room.at(0), n);
+        let (given, scratch) = (Mat::of(&op.norms, member), Scratch::<T::Real>::new(n)?);
+        copy(given, scratch.matrix(n, 1));
+        let norms = slice::from_raw_parts_mut(scratch.at(0), n);
         by_columns(
             Mat::<T>::of(&op.a, member),
             None,
@@ -153,7 +156,7 @@ pub unsafe fn geqp3<T: Field>(op: &Geqp3, kernels: &Kernels<T>, threads: Threads
                 }
             },
         )?;
-        copy(room.matrix(n, 1), given);
+        copy(scratch.matrix(n, 1), given);
         Ok(())
     })
 }
@@ -237,7 +240,7 @@ fn length<T: Field>(kernels: &Kernels<T>, x: &[T]) -> T::Real {
     }
 }
 
-/// Overwrites a column with the vector of its reflector, and returns `β` and `τ`.
+/// Overwrites a column with the vector of its reflector, and returns `β` and `τ`, as LAPACK's larfg does.
 fn reflect<T: Field>(kernels: &Kernels<T>, x: &mut [T]) -> (T, T) {
     let (mut scale, mut sum) = (T::ONE, squares(kernels, &x[1..]));
     if !is_safe(sum) || !is_safe(sum + x[0].abs1().powi(2)) {

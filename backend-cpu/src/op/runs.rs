@@ -7,8 +7,10 @@ use tessal_core::op::{Reused, carry};
 
 use crate::mat::overlap;
 
-/// The terms of a run for the kernel `add_dots`, which has many chains, and for `add_columns`, which has one.
+/// The terms of a run for the kernel `add_dots`, which keeps many partial sums.
 pub const DOT_RUN: usize = 4096;
+
+/// The terms of a run for the kernel `add_columns`, which keeps one.
 pub const COLUMN_RUN: usize = 256;
 
 /// Lets `add` add some terms to `len` sums, a run at a time. Runs end at multiples of `run`, so a sum keeps its bits

@@ -17,7 +17,7 @@ const SIDE: usize = 64;
 /// The rows whose results stay in registers. It divides `SIDE`.
 const STRIP: usize = 16;
 
-/// A block by columns. What a smaller one leaves over holds zeros.
+/// A block by columns. A smaller block is padded with zeros.
 type Square<R> = [[R; SIDE]; SIDE];
 
 #[inline(always)]
@@ -55,20 +55,22 @@ fn accumulate<R: Real>(
     }
 }
 
+/// Computes a min-plus or a plus-min product.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn run<R: Real, T: Scalar<Acc = R>>(op: &Semiring, threads: Threads) -> Result<()> {
     let (m, n, k) = (op.c.rows(), op.c.cols(), op.a.cols());
     let (down, work) = (m.div_ceil(SIDE), (m * n).saturating_mul((k + 1) * MOVE));
     threads.each_member(op.c.count(), work, &|member, threads| {
-        // SAFETY: the operands are valid, and each task has a block of `C` and scratch of its own.
+        // SAFETY: the operands are valid, and each task has a block of `C` and scratch to itself.
         threads.each(down * n.div_ceil(SIDE), work, &|task| unsafe {
             let [alpha, beta] = [&op.alpha, &op.beta].map(|factor| factor.of::<R>(member));
             let [a, b, c] = [&op.a, &op.b, &op.c].map(|operand| Mat::<T>::of(operand, member));
             let [rows, cols]: [Range<usize>; 2] =
                 [piece(&(0..m), SIDE, task % down), piece(&(0..n), SIDE, task / down)];
-            let (c, room) = (c.block(rows.clone(), cols.clone()), Scratch::new(1)?);
-            let blocks: *mut [Square<R>; 3] = room.at(0);
+            let (c, scratch) = (c.block(rows.clone(), cols.clone()), Scratch::new(1)?);
+            let blocks: *mut [Square<R>; 3] = scratch.at(0);
             load(beta, c, &mut (*blocks)[2]);
             let run = if op.algebra == Algebra::PlusMin { COLUMN_RUN } else { usize::MAX };
             in_runs(0..k, run, (&raw mut (*blocks)[2]).cast::<R>(), SIDE * c.cols, |terms| {

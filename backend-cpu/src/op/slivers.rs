@@ -14,7 +14,7 @@ type Packer<T> = (unsafe fn(Mat<T>, *mut T), usize);
 /// square that a sliver has on the diagonal, as no tile reads the others.
 ///
 /// # Safety
-/// `a` is valid, neither a band nor packed, and `to` has room for the block's whole slivers.
+/// `a` is valid, neither a band nor packed, and `to` has space for the block's whole slivers.
 pub unsafe fn pack<T: Field>(
     a: &Shaped<T>,
     [rows, cols]: [Range<usize>; 2],
@@ -36,9 +36,9 @@ pub unsafe fn pack<T: Field>(
         unsafe {
             let place =
                 |j| to.add((part.start - rows.start) * cols.len() + (j - cols.start) * width);
-            for (side, own) in [(left, cols.start..square.start), (right, square.end..cols.end)] {
-                if let Some(side) = side.filter(|_| !own.is_empty()) {
-                    kernel(side.block(part.clone(), own.clone()), place(own.start));
+            for (side, side_cols) in [(left, cols.start..square.start), (right, square.end..cols.end)] {
+                if let Some(side) = side.filter(|_| !side_cols.is_empty()) {
+                    kernel(side.block(part.clone(), side_cols.clone()), place(side_cols.start));
                 }
             }
             for j in square {

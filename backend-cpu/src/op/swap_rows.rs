@@ -9,6 +9,8 @@ use crate::threads::{MOVE, Threads};
 
 const COLUMNS_A_TASK: usize = 128;
 
+/// Makes the interchanges, as LAPACK's laswp does.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn run<T: Scalar>(op: &SwapRows, threads: Threads) -> Result<()> {
@@ -29,7 +31,7 @@ pub unsafe fn run<T: Scalar>(op: &SwapRows, threads: Threads) -> Result<()> {
         }
         threads.each_piece(n, COLUMNS_A_TASK, column_work, &|cols| {
             let a = a.block(0..a.rows, cols);
-            // SAFETY: pivots are rows of `A`, and each task has columns of its own.
+            // SAFETY: pivots are rows of `A`, and each task has columns to itself.
             unsafe {
                 if !a.runs_down() {
                     exchanges().for_each(|(i, other)| a.swap_rows(i, other));
@@ -37,7 +39,7 @@ pub unsafe fn run<T: Scalar>(op: &SwapRows, threads: Threads) -> Result<()> {
                 }
                 for j in 0..a.cols {
                     for (i, other) in exchanges() {
-                        // No hardware prefetcher can note the pivots.
+                        // No hardware prefetcher can predict the pivots.
                         prefetch(a.at(other, j + 1));
                         a.at(i, j).swap(a.at(other, j));
                     }

@@ -11,8 +11,8 @@ use tessal_core::{Field, Result, Scalar};
 
 use super::gemm::Product;
 use super::runs::{COLUMN_RUN, DOT_RUN, in_runs};
-use super::sweep::sweep;
-use crate::kernel::{Kernels, STREAMS};
+use super::stored_blocks::each_stored_block;
+use crate::kernel::{Kernels, SIDE_BY_SIDE};
 use crate::lines::{conjugate_if, map};
 use crate::mat::{Mat, piece};
 use crate::scratch::Scratch;
@@ -23,11 +23,20 @@ pub const MOST_COLUMNS: usize = 2;
 /// The most rows of `C` in a task: their sums stay in cache.
 const MOST_ROWS: usize = 4096;
 
-/// A mirrored matrix is cut into groups of columns, each with sums of its own. Their number depends
-/// only on its width, of which each takes this much.
+/// A mirrored matrix is cut into groups of columns, each with separate sums. There is one group for each so much of its width, so their number does not depend on the threads.
 const WIDTH_A_GROUP: usize = 128;
 const MOST_GROUPS: usize = 32;
 
+/// Which products a pass over `S` takes.
+#[derive(Clone, Copy, PartialEq)]
+enum With {
+Matrix,
+Transpose,
+Both,
+}
+
+/// The product for a `C` of at most [`MOST_COLUMNS`].
+///
 /// # Safety
 /// The matrices are valid, `B` is general, and the inner size is not zero.
 pub unsafe fn multiply<T: Scalar, U: Scalar<Acc = T::Acc>>(
@@ -41,8 +50,8 @@ pub unsafe fn multiply<T: Scalar, U: Scalar<Acc = T::Acc>>(
     let s = if diagonal_apart { a.off_diagonal() } else { a }.transpose_if(transposed);
     // conj(S) B = conj(S conj(B)), and the transpose of a Hermitian matrix is its conjugate.
     let conjugated = a.plain.conjugated != (transposed && a.is_hermitian());
-    let x_room = Scratch::new(k * n)?;
-    let x = x_room.matrix(k, n);
+    let x_scratch = Scratch::new(k * n)?;
+    let x = x_scratch.matrix(k, n);
     for j in 0..n {
         let read = |value: T| conjugate_if(conjugated != b.conjugated, value.widen());
         // SAFETY: both are `k × n`.
@@ -50,16 +59,16 @@ pub unsafe fn multiply<T: Scalar, U: Scalar<Acc = T::Acc>>(
     }
 
     // Adds a block of `S`, of its transpose, or of both, to sums whose first row is `first`.
-    let add = |[straight, crossed]: [bool; 2], rows, cols, y: Mat<T::Acc>, first: usize| {
+    let add = |with: With, rows, cols, y: Mat<T::Acc>, first: usize| {
         // SAFETY: `x` has a row for each factor, and `y` for each sum that the block reaches.
         unsafe {
-            sweep(&s, rows, cols, &|mut part, top, left| {
+            each_stored_block(&s, rows, cols, &|mut part, top, left| {
                 part.conjugated = a.is_hermitian();
                 for j in 0..n {
-                    if !crossed {
+                    if with == With::Matrix {
                         let factors = x.block(left..left + part.cols, j..j + 1);
                         (kernels.add_columns)(part, factors, y.at(top - first, j));
-                    } else if straight {
+                    } else if with == With::Both {
                         let also = (x.at(left, j).cast_const(), y.at(top - first, j));
                         (kernels.add_both)(part, x.at(top, j), y.at(left - first, j), also);
                     } else {
@@ -88,13 +97,13 @@ pub unsafe fn multiply<T: Scalar, U: Scalar<Acc = T::Acc>>(
     let row_work = a.width().min(k) * MOVE;
     if a.structure.is_mirrored() {
         let groups = (a.width() / WIDTH_A_GROUP).clamp(1, MOST_GROUPS);
-        let (size, y_room) = (m.div_ceil(groups), Scratch::<T::Acc>::new(m * n * groups)?);
-        let (groups, y) = (m.div_ceil(size), y_room.matrix(m, n * groups));
+        let (size, y_scratch) = (m.div_ceil(groups), Scratch::<T::Acc>::new(m * n * groups)?);
+        let (groups, y) = (m.div_ceil(size), y_scratch.matrix(m, n * groups));
         let sums = |group: usize| y.block(0..m, group * n..(group + 1) * n);
         threads.each(groups, row_work.saturating_mul(m), &|group| {
-            // SAFETY: each group has contiguous sums of its own, and all bits zero are the number zero.
+            // SAFETY: each group has contiguous sums to itself, and all bits zero are the number zero.
             unsafe { sums(group).at(0, 0).write_bytes(0, m * n) };
-            add([true; 2], 0..m, piece(&(0..m), size, group), sums(group), 0);
+            add(With::Both, 0..m, piece(&(0..m), size, group), sums(group), 0);
             Ok(())
         })?;
         // SAFETY: the groups' sums are contiguous, written, and this thread's.
@@ -104,10 +113,10 @@ pub unsafe fn multiply<T: Scalar, U: Scalar<Acc = T::Acc>>(
     }
     // Tasks begin on whole panels, so that their size changes no bit.
     let share = m.div_ceil(threads.count(row_work.saturating_mul(m)));
-    let size = share.min(MOST_ROWS).next_multiple_of(STREAMS);
+    let size = share.min(MOST_ROWS).next_multiple_of(SIDE_BY_SIDE);
     threads.each_piece(m, size, row_work, &|rows| {
-        let y_room = Scratch::<T::Acc>::new(rows.len() * n)?;
-        let y = y_room.matrix(rows.len(), n);
+        let y_scratch = Scratch::<T::Acc>::new(rows.len() * n)?;
+        let y = y_scratch.matrix(rows.len(), n);
         let (terms, run) = match transposed {
             true => (s.rows_of(&rows), DOT_RUN),
             false => (s.transpose().rows_of(&rows), COLUMN_RUN),
@@ -118,8 +127,8 @@ pub unsafe fn multiply<T: Scalar, U: Scalar<Acc = T::Acc>>(
         unsafe {
             y.at(0, 0).write_bytes(0, rows.len() * n);
             in_runs(terms, run, y.at(0, 0), rows.len() * n, |terms| match transposed {
-                true => add([false, true], terms, rows.clone(), y, rows.start),
-                false => add([true, false], rows.clone(), terms, y, rows.start),
+                true => add(With::Transpose, terms, rows.clone(), y, rows.start),
+                false => add(With::Matrix, rows.clone(), terms, y, rows.start),
             });
         }
         finish(rows, y);
@@ -127,6 +136,8 @@ pub unsafe fn multiply<T: Scalar, U: Scalar<Acc = T::Acc>>(
     })
 }
 
+/// Adds `terms` to `sums`.
+///
 /// # Safety
 /// Both have `len` elements.
 unsafe fn add_into<T: Field>(sums: *mut T, terms: *const T, len: usize) {

@@ -12,6 +12,8 @@ use crate::threads::Threads;
 /// The slivers of right-hand sides that one task packs, solves and unpacks.
 const SLIVERS_A_TASK: usize = 4;
 
+/// Solves `L X = B`.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn run<T: Field>(op: &Trsm, kernels: &Kernels<T>, threads: Threads) -> Result<()> {
@@ -24,7 +26,7 @@ pub unsafe fn run<T: Field>(op: &Trsm, kernels: &Kernels<T>, threads: Threads) -
         threads.each_piece(n, SLIVERS_A_TASK * kernels.mr, m * m, &|sides| {
             let x = Scratch::new(sides.len().next_multiple_of(kernels.mr) * m)?;
             let bt = bt.block(sides, 0..m);
-            // SAFETY: the scratch holds the slivers, and each task has columns of `B` of its own.
+            // SAFETY: the scratch holds the slivers, and each task has columns of `B` to itself.
             unsafe {
                 (kernels.pack_a)(bt, x.at(0));
                 for side in (0..bt.rows).step_by(kernels.mr) {
@@ -37,7 +39,7 @@ pub unsafe fn run<T: Field>(op: &Trsm, kernels: &Kernels<T>, threads: Threads) -
     })
 }
 
-/// `L` as the kernel takes it. What is not stored is neither read here nor used there.
+/// Packs `L` as the kernel takes it. What is not stored is neither read here nor used there.
 ///
 /// # Safety
 /// The stored part of `l` is valid.

@@ -3,7 +3,7 @@
 use tessal_core::op::{Operation, Trsv};
 use tessal_core::{Field, Result, Scalar};
 
-use super::sweep::sweep;
+use super::stored_blocks::each_stored_block;
 use crate::kernel::Kernels;
 use crate::lines::{conjugate_if, map};
 use crate::mat::Mat;
@@ -11,29 +11,31 @@ use crate::scratch::Scratch;
 use crate::shaped::Shaped;
 use crate::threads::{MOVE, Threads};
 
+/// Solves `L x = b` by substitution.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn run<T: Scalar>(op: &Trsv, kernels: &Kernels<T::Acc>, threads: Threads) -> Result<()> {
     let m = op.x.rows();
     let work = (m * op.x.count()).saturating_mul(op.shape().k * MOVE);
-    // SAFETY: the operands are valid, each task has a member of its own, and the scratch has a row
+    // SAFETY: the operands are valid, each task has a member to itself, and the scratch has a row
     // for each of the matrix's.
     threads.each(op.x.count(), work, &|member| unsafe {
         let l = Shaped::<T>::of(&op.l, member);
         let by_rows = !l.runs_down();
-        let (s, own) = (l.transpose_if(by_rows), Shaped::<T>::of(&op.x, member).plain);
+        let (s, given) = (l.transpose_if(by_rows), Shaped::<T>::of(&op.x, member).plain);
         // An upper triangle arrives reversed, and is turned back so that its lines ascend.
         let backward = s.plain.down < 0;
-        let (s, own) = if backward { (s.reverse(), own.reverse_rows()) } else { (s, own) };
-        let (beside, room) = (s.off_diagonal(), Scratch::<T::Acc>::new(m)?);
+        let (s, given) = if backward { (s.reverse(), given.reverse_rows()) } else { (s, given) };
+        let (beside, scratch) = (s.off_diagonal(), Scratch::<T::Acc>::new(m)?);
         // conj(L) x = b is L conj(x) = conj(b).
-        let (x, conjugated) = (room.matrix(m, 1), l.plain.conjugated);
-        map(own, x, |value| conjugate_if(conjugated, value.widen()));
+        let (x, conjugated) = (scratch.matrix(m, 1), l.plain.conjugated);
+        map(given, x, |value| conjugate_if(conjugated, value.widen()));
         for step in 0..m {
             let (j, mut factor) = (if backward { m - 1 - step } else { step }, T::Acc::ZERO);
             let factor = Mat::column_major(&raw mut factor, 1, 1);
             if by_rows {
-                sweep(&beside, 0..m, j..j + 1, &|mut part, top, _| {
+                each_stored_block(&beside, 0..m, j..j + 1, &|mut part, top, _| {
                     part.conjugated = false;
                     (kernels.add_dots)(part, x.at(top, 0), factor.at(0, 0));
                 });
@@ -43,12 +45,12 @@ pub unsafe fn run<T: Scalar>(op: &Trsv, kernels: &Kernels<T::Acc>, threads: Thre
             x.set(j, 0, solved.widen());
             if !by_rows {
                 factor.set(0, 0, -solved.widen());
-                sweep(&beside, 0..m, j..j + 1, &|part, top, _| {
+                each_stored_block(&beside, 0..m, j..j + 1, &|part, top, _| {
                     (kernels.add_columns)(part, factor, x.at(top, 0));
                 });
             }
         }
-        map(x, own, |value| T::narrow(conjugate_if(conjugated, value)));
+        map(x, given, |value| T::narrow(conjugate_if(conjugated, value)));
         Ok(())
     })
 }

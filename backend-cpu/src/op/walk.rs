@@ -39,7 +39,7 @@ impl Block {
         }
     }
 
-    /// The same, for just the rows that `output` stores.
+    /// Visits the block as [`each_line`](Self::each_line) does, but only the rows that `output` stores.
     #[inline(always)]
     pub fn each_stored<T: Scalar>(&self, output: &Shaped<T>, visit: impl Fn(Range<usize>, usize)) {
         self.each_line(|rows, j| visit(overlap(&rows, output.stored_rows(j)), j));

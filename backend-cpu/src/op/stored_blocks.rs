@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use tessal_core::Scalar;
 
-use crate::kernel::STREAMS;
-use crate::lines::{RUN, Room, in_place, widened};
+use crate::kernel::SIDE_BY_SIDE;
+use crate::lines::{RUN, RunBuffer, in_place, widened};
 use crate::mat::{Mat, overlap, pieces};
 use crate::shaped::Shaped;
 
@@ -14,14 +14,14 @@ use crate::shaped::Shaped;
 ///
 /// # Safety
 /// `a` is valid, runs down, and holds the block.
-pub unsafe fn sweep<T: Scalar>(
+pub unsafe fn each_stored_block<T: Scalar>(
     a: &Shaped<T>,
     rows: Range<usize>,
     cols: Range<usize>,
     visit: &dyn Fn(Mat<T::Acc>, usize, usize),
 ) {
-    let (whole, mut room) = (in_place(a.plain).filter(|_| !a.is_packed()), Room::uninit());
-    for panel in pieces(cols, STREAMS) {
+    let (whole, mut buffer) = (in_place(a.plain).filter(|_| !a.is_packed()), RunBuffer::uninit());
+    for panel in pieces(cols, SIDE_BY_SIDE) {
         // The rows that every column of the panel stores are taken together, where they lie.
         let mut shared = rows.start..rows.start;
         if let Some(whole) = whole {
@@ -32,12 +32,12 @@ pub unsafe fn sweep<T: Scalar>(
             }
         }
         for j in panel.filter(|_| shared != rows) {
-            let own = overlap(&rows, a.stored_rows(j));
-            let done = if shared.is_empty() { own.end..own.end } else { shared.clone() };
-            for rest in [own.start..done.start, done.end..own.end] {
+            let stored = overlap(&rows, a.stored_rows(j));
+            let done = if shared.is_empty() { stored.end..stored.end } else { shared.clone() };
+            for rest in [stored.start..done.start, done.end..stored.end] {
                 for run in pieces(rest, RUN) {
                     // SAFETY: these rows are stored, and no more than a run.
-                    visit(unsafe { widened(a.column(run.clone(), j), &mut room) }, run.start, j);
+                    visit(unsafe { widened(a.column(run.clone(), j), &mut buffer) }, run.start, j);
                 }
             }
         }

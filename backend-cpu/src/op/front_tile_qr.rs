@@ -1,4 +1,4 @@
-//! The steps of sparse QR: a thread a task.
+//! The tile steps of sparse QR, with one thread for each task.
 //!
 //! A few columns of a bundle's rows, gathered, are a packed sliver of `Cᵀ`. So the register tile of the product
 //! serves for all three products of an update, and the last of them changes the sliver itself.
@@ -8,22 +8,26 @@ use std::slice;
 use tessal_core::op::{Bundle, FrontTileQr, Reflector, BundleUpdate, records};
 use tessal_core::{Field, Result, Scalar};
 
-use super::qr::{catch_up, copy, extend, squares};
+use super::qr::{apply_earlier, copy, extend_t, squares};
 use crate::kernel::Kernels;
 use crate::mat::{Mat, piece, pieces};
 use crate::scratch::Scratch;
 use crate::threads::{MOVE, Threads};
 
-/// The bytes of each row that are gathered together, and the right-hand sides of a task.
+/// The bytes of each row that are gathered together.
 const RUN: usize = 384;
+
+/// The right-hand sides of a task.
 const SIDES: usize = 256;
 
+/// Factors the panels, makes the updates, and then multiplies the right-hand sides.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn run<T: Field>(op: &FrontTileQr, kernels: &Kernels<T>, threads: Threads) -> Result<()> {
     // SAFETY: the driver's tables keep to the operands, and no task touches what another writes.
     unsafe {
-        let of =
+        let reflectors_of =
             |bundle: &Bundle| Mat::<T>::of(op.reflectors(), 0).at(bundle.reflectors as usize, 0);
         let work = |index: usize, cols: usize| {
             let (bundle, list) = op.on_host(index);
@@ -48,32 +52,30 @@ pub unsafe fn run<T: Field>(op: &FrontTileQr, kernels: &Kernels<T>, threads: Thr
                     &bundle,
                     &rows(list, bundle.first as usize),
                     tolerance,
-                    of(&bundle),
+                    reflectors_of(&bundle),
                 )?;
                 Mat::of(&fronts.live, 0).set(index, 0, live);
                 Ok(())
             })?;
             let updates = &records::<BundleUpdate>(&fronts.updates)[fronts.updated.clone()];
             let total =
-                updates.iter().map(|own| work(own.bundle as usize, own.cols as usize)).sum();
+                updates.iter().map(|update| work(update.bundle as usize, update.cols as usize)).sum();
             let parts = (2 * threads.count(total) - 1).div_ceil(updates.len().max(1));
             threads.each(updates.len() * parts, total, &|task| {
                 let BundleUpdate { bundle, first, cols, .. } = updates[task / parts];
                 let (size, all) =
                     ((cols as usize).div_ceil(parts), first as usize..(first + cols) as usize);
-                let (own, (bundle, list)) = (
-                    piece(&all, size.next_multiple_of(kernels.mr), task % parts),
-                    op.on_host(bundle as usize),
-                );
-                if own.is_empty() {
+                let share = piece(&all, size.next_multiple_of(kernels.mr), task % parts);
+let (bundle, list) = op.on_host(bundle as usize);
+                if share.is_empty() {
                     return Ok(());
                 }
                 multiply(
                     kernels,
-                    (of(&bundle), bundle.order()),
+                    reflectors_of(&bundle), bundle.order(),
                     true,
-                    &rows(list, own.start),
-                    own.len(),
+                    &rows(list, share.start),
+                    share.len(),
                 )
             })?;
         }
@@ -86,7 +88,7 @@ pub unsafe fn run<T: Field>(op: &FrontTileQr, kernels: &Kernels<T>, threads: Thr
             let c = Vec::from_iter(list.iter().map(|&row| b.at(row as usize, first)));
             multiply(
                 kernels,
-                (of(&bundle), bundle.order()),
+                reflectors_of(&bundle), bundle.order(),
                 sides.adjoint,
                 &c,
                 SIDES.min(b.cols - first),
@@ -98,7 +100,7 @@ pub unsafe fn run<T: Field>(op: &FrontTileQr, kernels: &Kernels<T>, threads: Thr
 /// Factors a panel, looking left, and gives the mask of its live columns.
 ///
 /// # Safety
-/// Each of `rows` has the panel's columns, and `out` has room for `V` and `T`.
+/// Each of `rows` has the panel's columns, and `out` has space for `V` and `T`.
 unsafe fn factor<T: Field>(
     kernels: &Kernels<T>,
     bundle: &Bundle,
@@ -107,9 +109,9 @@ unsafe fn factor<T: Field>(
     out: *mut T,
 ) -> Result<u64> {
     let (m, n, k) = (rows.len(), bundle.cols as usize, bundle.order());
-    let room = Scratch::<T>::new(m * n + k * k + n)?;
+    let scratch = Scratch::<T>::new(m * n + k * k + n)?;
     let (a, t, w) =
-        (room.matrix(m, n), Mat::column_major(room.at(m * n), k, k), room.at(m * n + k * k));
+        (scratch.matrix(m, n), Mat::column_major(scratch.at(m * n), k, k), scratch.at(m * n + k * k));
     let (mut top, mut live) = (0, 0);
     // SAFETY: all indices are within the scratch or the panel. Vector `top` takes the place of a column that
     // is done with.
@@ -122,7 +124,7 @@ unsafe fn factor<T: Field>(
             a.at(0, top).copy_from(a.at(0, j), m * usize::from(top < j));
             let (done, x) =
                 (a.block(0..m, 0..top + 1), || slice::from_raw_parts_mut(a.at(0, top), m));
-            catch_up(kernels, done, t, w);
+            apply_earlier(kernels, done, t, w);
             let (above, below) = x().split_at_mut(top);
             above
                 .iter_mut()
@@ -138,7 +140,7 @@ unsafe fn factor<T: Field>(
             let Reflector { beta, tau, factor, .. } = Reflector::new(*head, sum);
             tail.iter_mut().for_each(|x| *x *= factor);
             *head = T::ONE;
-            extend(kernels, done, tau, t, w);
+            extend_t(kernels, done, tau, t, w);
             rows[top].write_bytes(0, j);
             *rows[top].add(j) = T::from_real(beta);
             (top, live) = (top + 1, live | 1 << j);
@@ -156,7 +158,7 @@ unsafe fn factor<T: Field>(
 /// `V` has `k` columns, and each of `rows` has `n` elements.
 unsafe fn multiply<T: Field>(
     kernels: &Kernels<T>,
-    (v, k): (*mut T, usize),
+    v: *mut T, k: usize,
     adjoint: bool,
     rows: &[*mut T],
     n: usize,
@@ -164,23 +166,24 @@ unsafe fn multiply<T: Field>(
     let (m, Kernels { mr, nr, multiply, pack_b, .. }) = (rows.len(), *kernels);
     let (tall, wide) = (m.next_multiple_of(nr), k.next_multiple_of(nr));
     let run = (RUN / size_of::<T>()).min(n).next_multiple_of(mr);
-    let mut end = 0;
+    // The scratch holds a run of `Cᵀ`, two slivers of intermediate products, and the three packed right factors.
+let mut end = 0;
     let starts = [run * tall, mr * wide, mr * wide, wide * m, wide * k, tall * k].map(|len| {
         end += len.next_multiple_of(16);
         end - len.next_multiple_of(16)
     });
-    let room = Scratch::<T>::new(end)?;
-    let [c, w, tw, first, second, third] = starts.map(|start| room.at(start));
+    let scratch = Scratch::<T>::new(end)?;
+    let [c, w, tw, packed_v, packed_t, packed_vt] = starts.map(|start| scratch.at(start));
     let conjugate = |mut x: Mat<T>| {
         x.conjugated = true;
         x
     };
-    // SAFETY: the scratch has room for whole slivers, and what pads them does not reach the rows.
+    // SAFETY: the scratch has space for whole slivers, and what pads them does not reach the rows.
     unsafe {
         let (vt, tt) = (Mat::column_major(v, k, m), Mat::column_major(v.add(m * k), k, k));
-        pack_b(conjugate(vt), first);
-        pack_b(if adjoint { conjugate(tt) } else { tt.transpose() }, second);
-        pack_b(vt.transpose(), third);
+        pack_b(conjugate(vt), packed_v);
+        pack_b(if adjoint { conjugate(tt) } else { tt.transpose() }, packed_t);
+        pack_b(vt.transpose(), packed_vt);
         let tile = |depth, a: *mut T, b: *mut T, factors, to: *mut T, j: usize| {
             multiply(depth, [a, b], factors, to.add(j * mr), mr as isize);
         };
@@ -193,7 +196,7 @@ unsafe fn multiply<T: Field>(
                     tile(
                         m - j,
                         sliver.add(j * mr),
-                        first.add(j * m + j * nr),
+                        packed_v.add(j * m + j * nr),
                         [T::ONE, T::ZERO],
                         w,
                         j,
@@ -204,14 +207,14 @@ unsafe fn multiply<T: Field>(
                     tile(
                         end - skipped,
                         w.add(skipped * mr),
-                        second.add(j * k + skipped * nr),
+                        packed_t.add(j * k + skipped * nr),
                         [T::ONE, T::ZERO],
                         tw,
                         j,
                     );
                 }
                 for i in (0..m).step_by(nr) {
-                    tile(k.min(i + nr), tw, third.add(i * k), [-T::ONE, T::ONE], sliver, i);
+                    tile(k.min(i + nr), tw, packed_vt.add(i * k), [-T::ONE, T::ONE], sliver, i);
                 }
             }
             (kernels.scatter)(rows, cols, c, tall * mr);

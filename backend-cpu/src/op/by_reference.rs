@@ -1,6 +1,6 @@
-//! The ops whose defining loops serve: making a rotation, and those that take an order of n less than
-//! the routine around them, such as the steps of a condition estimate, the merges of divide and conquer, and
-//! the assembly of fronts. So do those of the eigensolvers and of products with `Q` for small members.
+//! The ops whose references are fast enough, shared among threads.
+//!
+//! They are the making of rotations; the ops that take an order of n less time than the routine around them, such as the steps of a condition estimate, the merges of divide and conquer and the assembly of fronts; and the eigensolvers and products with `Q` for small members.
 
 use std::ops::Range;
 
@@ -10,6 +10,8 @@ use tessal_core::{Layout, Result};
 use crate::mat::piece;
 use crate::threads::{MOVE, Threads};
 
+/// Shares the members of a batch among threads.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn run(op: &Op, threads: Threads) -> Result<()> {
@@ -20,13 +22,15 @@ pub unsafe fn run(op: &Op, threads: Threads) -> Result<()> {
     share_out(&(0..shape.batch), work, threads, &|members| {
         let mut part = op.clone();
         for (operand, _) in part.operands() {
-            *operand = operand.members(members.clone()).expect("they are the op's own");
+            *operand = operand.members(members.clone()).expect("the op has these members");
         }
         // SAFETY: this is the same op on members that no other task has.
         unsafe { part.reference() };
     })
 }
 
+/// Shares the wanted eigenvalues among threads.
+///
 /// # Safety
 /// See the parent module.
 pub unsafe fn bisect(op: &Bisect, threads: Threads) -> Result<()> {
@@ -34,12 +38,16 @@ pub unsafe fn bisect(op: &Bisect, threads: Threads) -> Result<()> {
     let (work, wanted) = (op.diagonals.rows() * 50 * MOVE, op.values.rows());
     threads.each_member(op.values.count(), work.saturating_mul(wanted), &|member, threads| {
         let size = wanted.div_ceil(threads.count(work.saturating_mul(wanted))).max(1);
-        threads.each_piece(wanted, size, work, &|own| {
+        threads.each_piece(wanted, size, work, &|share| {
             let mut part = op.clone();
-            (part.diagonals, part.values) = (op.diagonals.member(member), op.values.member(member));
-            part.first += own.start;
-            let column = Layout::strided(own.len(), 1, part.values.layout.row_stride(), 0);
-            part.values.layout = column.with_offset(part.values.index(0, own.start, 0));
+            part.diagonals = op.diagonals.member(member);
+            part.first += share.start;
+            part.values = op.values.map(|values| {
+                let mut values = values.member(member);
+                let column = Layout::strided(share.len(), 1, values.layout.row_stride(), 0);
+                values.layout = column.with_offset(values.index(0, share.start, 0));
+                values
+            });
             // SAFETY: this is the same op on values that no other task has.
             unsafe { part.reference() };
             Ok(())
@@ -47,31 +55,35 @@ pub unsafe fn bisect(op: &Bisect, threads: Threads) -> Result<()> {
     })
 }
 
+/// Shares the moves among threads.
+///
 /// # Safety
 /// See the parent module.
-pub unsafe fn spread(op: &FrontAssembly, threads: Threads) -> Result<()> {
+pub unsafe fn front_assembly(op: &FrontAssembly, threads: Threads) -> Result<()> {
     // SAFETY: the table is valid, and each task makes other moves.
     unsafe {
         let moves = &records::<RowMove>(&op.moves)[op.made.clone()];
-        let work = moves.iter().map(|own| own.len as usize * MOVE).sum();
-        share_out(&op.made, work, threads, &|own| {
+        let work = moves.iter().map(|row| row.len as usize * MOVE).sum();
+        share_out(&op.made, work, threads, &|share| {
             let mut part = op.clone();
-            part.made = own;
+            part.made = share;
             part.reference();
         })
     }
 }
 
+/// Shares the strips among threads.
+///
 /// # Safety
 /// See the parent module.
-pub unsafe fn substitute(op: &FrontSolve, threads: Threads) -> Result<()> {
+pub unsafe fn front_solve(op: &FrontSolve, threads: Threads) -> Result<()> {
     // SAFETY: the table is valid, and each task takes other strips.
     unsafe {
         let strips = &records::<Strip>(&op.strips)[op.taken.clone()];
-        let elements: u64 = strips.iter().map(|own| own.changed[2] * own.known[2]).sum();
-        share_out(&op.taken, elements as usize * (MOVE + op.z.cols()), threads, &|own| {
+        let elements: u64 = strips.iter().map(|strip| strip.changed.len * strip.known.len).sum();
+        share_out(&op.taken, elements as usize * (MOVE + op.z.cols()), threads, &|share| {
             let mut part = op.clone();
-            part.taken = own;
+            part.taken = share;
             part.reference();
         })
     }
