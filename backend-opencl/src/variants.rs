@@ -93,7 +93,7 @@ fn shares(case: &Case, a: &Operand) -> usize {
 fn gemm(case: &Case) -> Option<Plan> {
     let Op::Gemm(op) = case.op else { return None };
     let (left, right, c) = match op.c.runs_down_columns() {
-        true => (&op.a, &op.b.transpose(), &op.c),
+        true => (&op.a, &op.b.transpose(), &*op.c),
         false => (&op.b.transpose(), &op.a, &op.c.transpose()),
     };
     let (plan, [width, vectors, columns, down, across, _]) = case.plan(&GEMM, PACKED_NAMES)?;
@@ -124,7 +124,7 @@ fn ger(case: &Case) -> Option<Plan> {
     let Op::Ger(op) = case.op else { return None };
     let (plan, [_, columns, panel]) = case.plan(&GER, STREAMED_NAMES)?;
     let (x, y, a) = match has_columns(&op.a) {
-        true => (&op.x, &op.y, &op.a),
+        true => (&op.x, &op.y, &*op.a),
         false => (&op.y, &op.x, &op.a.transpose()),
     };
     // Several blocks for each core even out a triangle.

@@ -2,7 +2,7 @@
 
 use tessal_core::Precision;
 use tessal_core::gpu::{Case, Plan, Source, Variant};
-use tessal_core::op::Op;
+use tessal_core::op::{Op, Operand};
 use tessal_core::tuning::Space;
 use tessal_core::view::Structure;
 
@@ -27,7 +27,7 @@ static SOURCES: Sources = sources!("tessal_potrf_chain", "shuffle.h", "potrf.cu"
 
 fn plan(case: &Case) -> Option<Plan> {
     let Op::Potrf(op) = case.op else { return None };
-    let mut l = op.a.clone();
+    let mut l = Operand::clone(&op.a);
     l.structure = Structure::General;
     let mut adjoint = l.transpose();
     adjoint.conjugated = l.precision().is_complex();

@@ -24,7 +24,7 @@ pub fn is_fused(entry: &Entry) -> bool {
 pub(crate) fn launch<T: Field>(queue: &Queue, entry: &Entry) -> Result<()> {
     let [routine, driver] = route(entry).expect("the entry is for a fused kernel");
     let most = |size| entry.max().find(|bound| bound.0 == size).map(|bound| bound.1);
-    let table = format!("version = 1\nentry = [{{ routine = '{driver}', params.fused = 1 }}]");
+    let table = format!("version = 2\nentry = [{{ routine = '{driver}', params.fused = 1 }}]");
     let (queue, order) =
         (queue.with_tuning(queue.tuning().with_table(&table)?), most("m").unwrap_or(16));
     batch::<T>(&queue, routine, [order, most("n").unwrap_or(order), 1], &|| ())

@@ -33,7 +33,7 @@ fn launch_in<T: Scalar>(queue: &Queue, entry: &Entry) -> Result<()> {
     match entry.routine() {
         "gemm" | "gemm_tf32" => multiply::<T>(queue, entry),
         "gemm_structured" => blas::symm(queue, Side::Left, one, a.lower(), a, one, c),
-        "mend" => blas::trmm(queue, Side::Left, one, a.lower(), c),
+        "trmm_repair" => blas::trmm(queue, Side::Left, one, a.lower(), c),
         "semiring" => {
             blas::min_plus(queue, one, a, a, one, c.rb_mut())?;
             blas::plus_min(queue, one, a, a, one, c)
@@ -102,10 +102,10 @@ fn factor<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
             lapack::sytrf_nopiv(queue, a.view_mut().lower(), &mut status)
         }
         "sytrs" => lapack::inertia(queue, a.view().lower(), None, &mut Inertias::new(queue, 1)?),
-        "probe" => lapack::trcon(queue, Norm::One, a.view().lower(), rcond.view_mut()),
+        "norm_estimate" => lapack::trcon(queue, Norm::One, a.view().lower(), rcond.view_mut()),
         "geqrf" => lapack::geqrf(queue, a.view_mut(), tau.view_mut()),
-        "geqp3" | "rank" | "noise" | "pointwise" => {
-            let sketching = "version = 1\nentry = [{ routine = 'geqp3', params = { leaf = 1 } }]";
+        "geqp3" | "rank_estimate" | "random_sketch" | "pointwise" => {
+            let sketching = "version = 2\nentry = [{ routine = 'geqp3', params = { leaf = 1 } }]";
             let queue = &queue.with_tuning(queue.tuning().with_table(sketching)?);
             let (b, ranks, pivoting) =
                 (tau.view_mut(), &mut Ranks::new(queue, 1)?, Default::default());
@@ -125,10 +125,13 @@ fn factor<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
         "rescale" | "zero_pivot" => {
             lapack::gels(queue, Transpose::No, a.view_mut(), tau.view_mut(), &mut status)
         }
-        "sytrd" | "chase" | "sweeps" | "conquer" | "bisect" | "spectrum" => {
-            decompose::<T>(queue, routine)
-        }
-        "bundles" | "spread" | "collect" | "substitute" => {
+        "sytrd"
+        | "bulge_chase"
+        | "bulge_back_transform"
+        | "divide_and_conquer"
+        | "bisect"
+        | "scale_and_select" => decompose::<T>(queue, routine),
+        "front_tile_qr" | "front_assembly" | "segmented_sum" | "front_solve" => {
             // Where no kernel runs, fresh memory has every bit set, which reads as a live column.
             queue.context().trim();
             let a = SparseMatrix::from_triplets(N, 1, (0..N).map(|i| (i, 0, T::ONE)))?;
@@ -150,11 +153,11 @@ fn decompose<T: Field>(queue: &Queue, routine: &str) -> Result<()> {
     let (mut w, mut status) = (Matrix::zeros(queue, N, 1)?, Status::new(queue, 1)?);
     let stages = if routine == "sytrd" { Stages::One } else { Stages::Two };
     let mut out = Eigenpairs::values(w.view_mut()).with_stages(stages);
-    if let "sweeps" | "conquer" = routine {
+    if let "bulge_back_transform" | "divide_and_conquer" = routine {
         out = out.with_vectors(z.view_mut());
     }
     lapack::heevd(queue, a.view().lower(), out, &mut status)?;
-    if let "chase" | "conquer" = routine {
+    if let "bulge_chase" | "divide_and_conquer" = routine {
         let out = Triplets::values(w.view_mut()).with_left(z.view_mut()).with_stages(stages);
         lapack::gesdd(queue, a.view(), out, &mut status)?;
     }

@@ -63,7 +63,7 @@ impl Installation {
         for (name, file) in &self.libraries {
             symlink(file, root.path().join("lib").join(name)).unwrap();
         }
-        fs::write(root.path().join("tuning.toml"), "version = 1").unwrap();
+        fs::write(root.path().join("tuning.toml"), "version = 2").unwrap();
         let output = Command::new(env::current_exe().unwrap())
             .args([
                 thread::current().name().unwrap(),

@@ -34,7 +34,7 @@ fn entries(queue: &Queue) -> Vec<Entry> {
         Some(true) => table,
         // The halves come last.
         Some(false) => table.rsplit_once("[[entry]]").unwrap().0,
-        None => "version = 1",
+        None => "version = 2",
     };
     let tuning = tuning.with_table(table).unwrap();
     tuning.entries().iter().filter(|entry| entry.variant().is_some()).cloned().collect()
