@@ -1,22 +1,11 @@
-//! Any bytes are a matrix of finite values, a tuning table, or an error.
+//! Fuzzes the readers: any bytes give a matrix of finite values, a tuning table, or an error.
 
 #![no_main]
 
-// The readers are private to the program, so their source is taken in.
-#[allow(dead_code, unused_imports)]
-#[path = "../src/cli"]
-mod cli {
-    mod error;
-    pub mod files;
-    mod output;
-
-    pub use error::{Error, Result};
-}
-
 use std::sync::LazyLock;
 
-use cli::files::{Contents, Whole, read_as};
 use tempfile::NamedTempFile;
+use tessal::io::{self, Contents, PartReader, Storage};
 use tessal::{Queue, c64};
 
 static FILE: LazyLock<NamedTempFile> = LazyLock::new(|| NamedTempFile::new().unwrap());
@@ -27,23 +16,21 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let _ = QUEUE.tuning().with_table(text);
     }
     std::fs::write(FILE.path(), bytes).unwrap();
-    for sparse in [false, true] {
-        match read_as(FILE.path(), Some(sparse)) {
+    for storage in [Storage::Dense, Storage::Sparse] {
+        match io::read(FILE.path(), storage) {
             Ok(Contents::Dense(a)) if a.rows * a.cols < 1 << 16 => {
-                assert_eq!(a.place_not_finite::<c64>(), None);
-                let indices =
-                    [a.rows, a.cols].map(|len| Vec::from_iter((0..len.min(9)).step_by(2)));
-                let part = Whole::open(FILE.path()).unwrap().part(&indices).unwrap();
+                assert_eq!(a.first_not_finite::<c64>(), None);
+                let indices = a.size().map(|len| Vec::from_iter((0..len.min(9)).step_by(2)));
+                let part = PartReader::open(FILE.path()).unwrap().read(&indices).unwrap();
                 for (p, &i) in indices[0].iter().enumerate() {
-                    indices[1]
-                        .iter()
-                        .enumerate()
-                        .for_each(|(q, &j)| assert_eq!(part.get(p, q), a.get(i, j)));
+                    for (q, &j) in indices[1].iter().enumerate() {
+                        assert_eq!(part.get(p, q), a.get(i, j));
+                    }
                 }
             }
             Ok(Contents::Dense(_)) => return,
             Ok(Contents::Sparse(a)) => assert!(a.matrix.values().iter().all(|x| x.is_finite())),
-            Err(error) => assert_eq!(error.status(), 2),
+            Err(error) => assert!(matches!(error, io::Error::File { .. }), "{error}"),
         }
     }
 });

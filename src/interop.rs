@@ -2,19 +2,20 @@
 
 use crate::{Error, Matrix, Queue, Result, Scalar};
 
-/// A matrix on the host, with any strides.
+/// A matrix on the host, with any strides, that can be copied to a device.
 pub trait ToDevice<T: Scalar> {
-    /// A copy by columns. It waits for the transfer.
+    /// Copies the matrix to a device, by columns. It waits for the transfer.
     fn to_device(&self, queue: &Queue) -> Result<Matrix<T>>;
 }
 
-/// An owned matrix on the host.
+/// An owned matrix on the host that can be copied from a device.
 pub trait FromDevice<T: Scalar>: Sized {
-    /// A copy. It waits for the queue. Only an array of three axes takes a batch.
+    /// Copies a matrix from its device. It waits for the queue. Only an array of three axes takes a
+    /// batch.
     fn from_device(matrix: &Matrix<T>) -> Result<Self>;
 }
 
-/// The elements of one matrix, by columns.
+/// Downloads the elements of a matrix by columns, and refuses a batch.
 fn single<T: Scalar>(matrix: &Matrix<T>) -> Result<Vec<T>> {
     match matrix.count() {
         1 => matrix.to_column_major(),

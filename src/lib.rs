@@ -19,15 +19,19 @@
 //! - [`device`], [`op`] and [`gpu`] are for the authors of backends.
 //!
 //! [`mixed`] has batches whose members differ in size, [`sparse`] has sparse matrices and their
-//! QR factorization, and [`distributed`] has matrices that span several devices.
+//! QR factorization, and [`distributed`] has matrices that span several devices. With the default feature
+//! `io`, the module of that name reads and writes Matrix Market and `.npy` files.
 
 pub use tessal_core::*;
 pub use tessal_distributed as distributed;
+#[cfg(feature = "io")]
+pub use tessal_io as io;
 
 #[cfg(any(feature = "faer", feature = "ndarray", feature = "nalgebra"))]
 pub mod interop;
 
-/// The linker drops a backend that nothing refers to, and its registration with it.
+/// Refers to each backend, since the linker would drop one that nothing refers to, and its
+/// registration with it.
 #[used]
 static BACKENDS: &[fn()] = &[
     #[cfg(feature = "cpu")]
@@ -40,8 +44,8 @@ static BACKENDS: &[fn()] = &[
     tessal_backend_opencl::link,
 ];
 
-/// Keeps the backends in a program that links Tessal from a static library, if its code calls this. Rust programs need
-/// not.
+/// Keeps the backends in a program that links Tessal from a static library, and that calls this
+/// function. A Rust program need not call it.
 pub fn link() {
     BACKENDS.iter().for_each(|link| link());
 }
@@ -51,6 +55,7 @@ pub fn link() {
 #[doc = include_str!("../README.md")]
 struct Readme;
 
+/// Runs the examples of the page on grids as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../docs/distributed.md")]
 struct Distributed;

@@ -7,7 +7,8 @@
 use std::io::Write;
 
 use tessal::{Precision, registry};
-use tessal_conformance::{Class, Effort, Options};
+use tessal_conformance::{Effort, Options};
+use tessal_tune::SizeClass;
 
 #[test]
 fn every_device_conforms() {
@@ -27,7 +28,7 @@ fn every_device_conforms() {
             // A device takes about a second to compile each kernel, in each precision.
             let one = [Precision::F64, Precision::F32]
                 .into_iter()
-                .find(|own| device.precisions.contains(own));
+                .find(|precision| device.precisions.contains(precision));
             let options = Options::default().with_effort(Effort::Quick);
             let options = options.with_precisions(one.filter(|_| device.name != "cpu"));
             let report = tessal_conformance::run(&registry::open(&device.name).unwrap(), &options);
@@ -47,14 +48,14 @@ fn every_device_conforms() {
 fn every_parameter_with_values_to_try_belongs_to_a_class() {
     let backends = registry::backends();
     for device in backends.iter().flat_map(|backend| backend.devices().unwrap_or_default()) {
-        for space in registry::open(&device.name).unwrap().tuning().spaces() {
+        let context = registry::open(&device.name).unwrap();
+        let classes = SizeClass::all(context.tuning());
+        for space in context.tuning().spaces() {
             for (name, _) in space.params().iter().filter(|(_, values)| !values.is_empty()) {
-                let tunes = |class: &Class| {
-                    let chosen =
-                        space.variant().map_or(class.driver.contains(name), |_| class.kernel);
-                    class.subject == space.routine() && chosen
-                };
-                assert!(Class::all().iter().any(tunes), "`{name}` of {space}");
+                assert!(
+                    classes.iter().any(|class| class.chooses(space, name)),
+                    "`{name}` of {space}"
+                );
             }
         }
     }

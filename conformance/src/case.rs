@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use tessal_core::tuning::Tuning;
+use tessal_core::tuning::{Tuning, VERSION};
 use tessal_core::{Precision, Result, Uplo, bf16, f16};
 
 use crate::Effort;
@@ -273,7 +273,7 @@ impl Blocks {
             ("dense", if self.hybrid { 0 } else { 1 << 31 }),
             ("least_wave", 300 * self.leaf),
         ];
-        let mut table = "version = 1\n".to_owned();
+        let mut table = format!("version = {VERSION}\n");
         for driver in tuning.spaces().iter().filter(|space| space.variant().is_none()) {
             table += &format!("[[entry]]\nroutine = \"{}\"\n", driver.routine());
             for (name, value) in values {

@@ -12,7 +12,11 @@
 //! ```
 //!
 //! Each [`Routine`] is declared once, with its arguments, its call, its test of a right answer and
-//! its cost. [`run`] derives every check from that. The workloads of the benchmark and the tuner come from it too, and are hidden.
+//! its cost. [`run`] derives every check from that.
+//!
+//! The benchmark and the tuner build on the same declarations. A [`Workload`] is a routine's problem
+//! at any size, kept on a device so that it can be called, timed and verified. [`candidate`] tests a
+//! kernel or block size that a tuner proposes.
 
 /// Fails a check unless the condition holds. A comparison with NaN does not hold.
 macro_rules! ensure {
@@ -24,12 +28,14 @@ macro_rules! ensure {
     };
 }
 
+pub mod candidate;
+
 mod case;
 mod checks;
-mod class;
 mod data;
 mod distributed;
-mod mixed;
+mod fused;
+
 mod options;
 mod oracle;
 mod plan;
@@ -38,27 +44,24 @@ mod report;
 mod routines;
 mod runner;
 mod scheduled;
-mod spectrum;
+
 mod stage;
 mod workload;
 
-#[doc(hidden)]
-pub use class::{Bounds, Class, Fitness};
 pub use distributed::run_on_grid;
-#[doc(hidden)]
-pub use mixed::MixedWorkload;
+pub use fused::FusedRoute;
+
 pub use options::{Effort, Options};
 pub use report::{Check, Report, Verdict};
 pub use routines::Routine;
-#[doc(hidden)]
-pub use routines::sparse::grid;
+
+pub use routines::sparse::grid_matrix;
 pub use runner::{run, run_with_progress};
 pub use scheduled::RandomlyScheduled;
-#[doc(hidden)]
-pub use spectrum::Spectrum;
-#[doc(hidden)]
-pub use workload::{Foreign, Workload};
 
-/// A wrong answer or a device's error.
+pub use workload::{MixedWorkload, PeerAnswer, Spectrum, Workload};
+
+/// Why a check failed: a wrong answer, or an error of the device.
 type Fault = Box<dyn std::error::Error + Send + Sync>;
+/// The result of a check, or of a step in one.
 type Outcome<T = ()> = Result<T, Fault>;

@@ -1,4 +1,4 @@
-//! `tessal check`.
+//! `tessal check`, which runs the conformance tests on a device or a grid.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,9 +7,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 use tessal::Precision;
-use tessal_conformance::{Effort, Options, Report, Verdict};
+use tessal_conformance::{Effort, Options, Report, Routine, Verdict};
 
-use super::{Error, Global, Result, files, grid, name_parser, output};
+use super::{Error, Global, Result, grid, name_parser, output};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,8 +31,11 @@ pub struct Arguments {
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "F")]
     junit: Option<PathBuf>,
+    /// List the routines, each with its precisions and the ops whose kernels it checks, and run nothing
+    #[arg(long)]
+    list: bool,
     #[command(flatten)]
-    ranks: grid::Ranks,
+    grid: grid::GridArguments,
 }
 
 #[derive(Serialize)]
@@ -66,17 +69,21 @@ struct RoutineSummary {
 }
 
 pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
+    if arguments.list {
+        return list(global, arguments);
+    }
     let options = Options::default()
         .with_routines(arguments.routines.iter().copied())
         .with_precisions(arguments.precision.iter().copied())
         .with_only(&arguments.only)
         .with_seed(arguments.seed)
         .with_effort(arguments.effort);
-    let check_place = || arguments.junit.iter().try_for_each(|path| files::check_writable(path));
-    if arguments.ranks.are_wanted(global) {
-        return arguments.ranks.run(global, &|grid| {
+    let check_junit =
+        || arguments.junit.iter().try_for_each(|path| tessal::io::writable_target(path).map(drop));
+    if arguments.grid.is_wanted(global) {
+        return arguments.grid.run(global, &|grid| {
             let is_first = grid.rank() == 0;
-            is_first.then(check_place).transpose()?;
+            is_first.then(check_junit).transpose()?;
             let (devices, report) =
                 (grid::devices(grid)?, tessal_conformance::run_on_grid(grid, &options)?);
             if !is_first {
@@ -87,10 +94,10 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
                 .iter()
                 .filter(|check| matches!(check.verdict, Verdict::Failed(_)))
                 .for_each(output::note);
-            conclude(global, arguments, &devices, &report)
+            print_report(global, arguments, &devices, &report)
         });
     }
-    check_place()?;
+    check_junit()?;
     let queue = global.queue()?;
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}");
     let bar = ProgressBar::no_length().with_style(style.expect("the template is valid"));
@@ -104,10 +111,49 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
         bar.inc(1);
     });
     bar.finish_and_clear();
-    conclude(global, arguments, &queue.info().name, &report)
+    print_report(global, arguments, &queue.info().name, &report)
 }
 
-fn conclude(global: &Global, arguments: &Arguments, device: &str, report: &Report) -> Result<()> {
+/// A line of `--list`.
+#[derive(Serialize)]
+struct Listing {
+    routine: &'static str,
+    precisions: Vec<&'static str>,
+    ops: &'static [&'static str],
+}
+
+impl std::fmt::Display for Listing {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let line =
+            format!("{:<13} {} {}", self.routine, self.precisions.join(","), self.ops.join(","));
+        f.write_str(line.trim_end())
+    }
+}
+
+/// Prints the declared routines that the arguments select, for scripts that would otherwise list them.
+fn list(global: &Global, arguments: &Arguments) -> Result<()> {
+    for routine in Routine::all() {
+        let is_wanted =
+            |p: &&Precision| arguments.precision.is_empty() || arguments.precision.contains(p);
+        let precisions =
+            Vec::from_iter(routine.precisions().iter().filter(is_wanted).map(|p| p.name()));
+        let is_named =
+            arguments.routines.is_empty() || arguments.routines.contains(&routine.name());
+        if is_named && !precisions.is_empty() {
+            let listing = Listing { routine: routine.name(), precisions, ops: routine.ops() };
+            output::print_as(global.json, &listing)?;
+        }
+    }
+    Ok(())
+}
+
+/// Prints the totals of each routine, writes any JUnit file, and fails if a check did.
+fn print_report(
+    global: &Global,
+    arguments: &Arguments,
+    device: &str,
+    report: &Report,
+) -> Result<()> {
     if report.checks().is_empty() {
         return Err(Error::Input(
             "no check has one of these routines, precisions and names".into(),
@@ -169,5 +215,5 @@ fn write_junit(path: &Path, device: &str, routines: &[(&str, Report)]) -> Result
         }
         junit.add_test_suite(suite);
     }
-    files::write_file(path, |file| junit.serialize(file).map_err(io::Error::other))
+    Ok(tessal::io::write_file(path, &|file| junit.serialize(file).map_err(io::Error::other))?)
 }

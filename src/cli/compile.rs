@@ -1,4 +1,4 @@
-//! `tessal compile`.
+//! `tessal compile`, which fills the kernel cache ahead of time.
 
 use serde::Serialize;
 use tessal::Precision;

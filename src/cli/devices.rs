@@ -1,4 +1,4 @@
-//! `tessal devices`.
+//! `tessal devices`, which lists the devices and says why a backend has none.
 
 use serde::Serialize;
 use tessal::device::Info;

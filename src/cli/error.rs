@@ -7,6 +7,7 @@ use tessal::Precision;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Why a command failed. The three kinds have the exit statuses 1, 2 and 3.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A numerical failure or a failed check.
@@ -21,18 +22,12 @@ pub enum Error {
 }
 
 impl Error {
-    /// A fault in a file.
+    /// Makes the error for a fault in a file.
     pub fn file(path: &Path, cause: impl Display) -> Self {
         Self::Input(format!("{}: {cause}", path.display()))
     }
 
-    /// The same, with the place where it arose.
-    pub fn within(mut self, place: impl Display) -> Self {
-        let (Self::Failed(message) | Self::Input(message) | Self::Device(message)) = &mut self;
-        *message = format!("{place}: {message}");
-        self
-    }
-
+    /// The exit status.
     pub fn status(&self) -> u8 {
         match self {
             Self::Failed(_) => 1,
@@ -41,11 +36,12 @@ impl Error {
         }
     }
 
-    /// The one with an exit status. Its message is empty if the user has been told.
+    /// Makes the error that has an exit status. An empty message means that the user has been told.
     pub fn with_status(status: u8, message: String) -> Self {
         [Self::Failed, Self::Input, Self::Device][usize::from(status.clamp(1, 3) - 1)](message)
     }
 
+    /// Prints the message on standard error, unless it is empty.
     pub fn tell(&self) {
         if !self.to_string().is_empty() {
             super::output::note(format_args!("error: {self}"));
@@ -72,5 +68,40 @@ impl From<tessal::Error> for Error {
             }
             _ => error.to_string(),
         })
+    }
+}
+
+impl From<tessal::io::Error> for Error {
+    fn from(error: tessal::io::Error) -> Self {
+        match error {
+            tessal::io::Error::Transfer(cause) => cause.into(),
+            other => Self::Input(other.to_string()),
+        }
+    }
+}
+
+impl From<tessal_tune::Error> for Error {
+    fn from(error: tessal_tune::Error) -> Self {
+        match error {
+            tessal_tune::Error::Device(cause) => cause.into(),
+            tessal_tune::Error::UnsupportedPrecision { .. } => Self::Device(error.to_string()),
+            other => Self::Input(other.to_string()),
+        }
+    }
+}
+
+impl From<tessal_bench::Error> for Error {
+    fn from(error: tessal_bench::Error) -> Self {
+        match error {
+            tessal_bench::Error::Failed(message) => Self::Failed(message),
+            tessal_bench::Error::Input(message) => Self::Input(message),
+            tessal_bench::Error::Device(message) => Self::Device(message),
+            tessal_bench::Error::Tessal(cause) => cause.into(),
+            tessal_bench::Error::File(cause) => cause.into(),
+            tessal_bench::Error::Within { place, cause } => {
+                let cause = Self::from(*cause);
+                Self::with_status(cause.status(), format!("{place}: {cause}"))
+            }
+        }
     }
 }

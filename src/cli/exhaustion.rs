@@ -1,7 +1,7 @@
 //! The exit status for a host that has run out of memory.
 //!
 //! Matrices and scratch are allocated so that a refusal is an error. For any other allocation, Rust prints the
-//! size and aborts, and this turns that abort into the status of a device with too little memory.
+//! size and aborts, and this module turns that abort into the status of a device with too little memory.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,8 +11,10 @@ static HAS_REFUSED: AtomicBool = AtomicBool::new(false);
 #[global_allocator]
 static ALLOCATOR: Watched = Watched;
 
+/// The system's allocator, which also notes that it has refused a request.
 struct Watched;
 
+/// Passes on the result of an allocation, and notes if it is null.
 fn noted(address: *mut u8) -> *mut u8 {
     if address.is_null() {
         HAS_REFUSED.store(true, Ordering::Relaxed);
@@ -40,6 +42,7 @@ unsafe impl GlobalAlloc for Watched {
     }
 }
 
+/// Installs a handler that turns the abort after a refused allocation into exit status 3.
 pub fn exit_instead_of_aborting() {
     extern "C" fn on_abort(_: libc::c_int) {
         if HAS_REFUSED.load(Ordering::Relaxed) {

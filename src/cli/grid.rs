@@ -9,13 +9,14 @@ use tessal::distributed::Grid;
 
 use super::{Error, Global, Result};
 
-/// What a rank's calls fail with when the cause is another's.
+/// The message with which a rank's calls fail when the cause is on another rank.
 const ELSEWHERE: &str = "another rank has failed";
 
+/// The rows and columns of a grid of ranks.
 #[derive(Clone, Copy)]
-pub struct Shape(pub [usize; 2]);
+pub struct GridShape(pub [usize; 2]);
 
-impl FromStr for Shape {
+impl FromStr for GridShape {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -27,31 +28,32 @@ impl FromStr for Shape {
     }
 }
 
-impl fmt::Display for Shape {
+impl fmt::Display for GridShape {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}x{}", self.0[0], self.0[1])
     }
 }
 
 #[derive(clap::Args)]
-pub struct Ranks {
+pub struct GridArguments {
     /// Work on a grid of this shape: of the devices that --device lists, or else of the processes of mpirun
     #[arg(long, value_name = "RxC")]
-    grid: Option<Shape>,
+    grid: Option<GridShape>,
 }
 
 #[derive(clap::Args)]
-pub struct Blocks {
+pub struct BlockArguments {
     #[command(flatten)]
-    pub ranks: Ranks,
+    pub grid: GridArguments,
     /// The order of the blocks that a grid deals out [default: the tuning's]
     #[arg(long, value_name = "N")]
     block: Option<NonZeroUsize>,
 }
 
-impl Blocks {
-    pub fn are_wanted(&self, global: &Global) -> Result<bool> {
-        match self.ranks.are_wanted(global) {
+impl BlockArguments {
+    /// Whether the command is to run on a grid. It refuses `--block` otherwise.
+    pub fn is_wanted(&self, global: &Global) -> Result<bool> {
+        match self.grid.is_wanted(global) {
             false if self.block.is_some() => {
                 Err(Error::Input("--block needs --grid, or several devices".into()))
             }
@@ -59,22 +61,24 @@ impl Blocks {
         }
     }
 
-    pub fn order<T: tessal::Field>(&self, grid: &Grid, longest: usize) -> Result<usize> {
-        Ok(self.block.map_or_else(|| grid.block_for::<T>(longest), |block| Ok(block.get()))?)
+    /// The order of the blocks, unless it is left to the tuning.
+    pub fn block(&self) -> Option<usize> {
+        self.block.map(NonZeroUsize::get)
     }
 }
 
 type Work<'a> = &'a (dyn Fn(&Grid) -> Result<()> + Sync);
 
-impl Ranks {
-    pub fn are_wanted(&self, global: &Global) -> bool {
-        self.grid.is_some() || global.listed().is_some()
+impl GridArguments {
+    /// Whether the command is to run on a grid.
+    pub fn is_wanted(&self, global: &Global) -> bool {
+        self.grid.is_some() || global.device_list().is_some()
     }
 
-    /// Runs `work` on every rank. An error on any ends them all with it.
+    /// Runs `work` on every rank. An error on any rank ends them all with that error.
     pub fn run(&self, global: &Global, work: Work) -> Result<()> {
-        let work = &|grid: &Grid| as_one(grid, work);
-        let Some(names) = global.listed() else {
+        let work = &|grid: &Grid| with_error_consensus(grid, work);
+        let Some(names) = global.device_list() else {
             return on_processes(global, self.grid.map_or([1, 1], |shape| shape.0), work);
         };
         let rows = (1..=names.len().isqrt()).rfind(|rows| names.len() % rows == 0).unwrap_or(1);
@@ -85,16 +89,18 @@ impl Ranks {
     }
 }
 
+/// Refuses a shape that does not have `count` ranks, which is the number that `source` gives.
 fn check_count(shape: [usize; 2], count: usize, source: &str) -> Result<()> {
     match shape[0].saturating_mul(shape[1]) {
         needed if needed == count => Ok(()),
         needed => Err(Error::Input(format!(
             "--grid {} needs {needed} ranks, but {source} {count}",
-            Shape(shape)
+            GridShape(shape)
         ))),
     }
 }
 
+/// Runs `work` as one of the processes that mpirun started.
 #[cfg(feature = "mpi")]
 fn on_processes(global: &Global, shape: [usize; 2], work: Work) -> Result<()> {
     use tessal::distributed::mpi::traits::{Communicator, CommunicatorCollectives};
@@ -112,27 +118,29 @@ fn on_processes(global: &Global, shape: [usize; 2], work: Work) -> Result<()> {
     outcome.map_err(|error| Error::with_status(error.status(), String::new()))
 }
 
+/// Runs `work` on a grid of one rank, which is all that a build without MPI can make of one device.
 #[cfg(not(feature = "mpi"))]
 fn on_processes(global: &Global, shape: [usize; 2], work: Work) -> Result<()> {
     if shape != [1, 1] {
         let remedy = "list a device for each rank, as in --device cuda:0,cuda:1, or build with --features mpi and use mpirun";
-        return Err(Error::Input(format!("--grid {}: {remedy}", Shape(shape))));
+        return Err(Error::Input(format!("--grid {}: {remedy}", GridShape(shape))));
     }
     Grid::on_devices(&[global.queue()?], shape, work).map(drop)
 }
 
-/// Gives every rank the error of the first that has one of its own.
-fn as_one(grid: &Grid, work: Work) -> Result<()> {
-    let mut own = Vec::new();
+/// Runs `work`, and gives every rank the error of the first rank that failed for a cause of its
+/// own.
+fn with_error_consensus(grid: &Grid, work: Work) -> Result<()> {
+    let mut my_error = Vec::new();
     let ended = grid.together(|| {
         work(grid).map_err(|error| {
             if !error.to_string().contains(ELSEWHERE) {
-                own = [&[error.status()], error.to_string().as_bytes()].concat();
+                my_error = [&[error.status()], error.to_string().as_bytes()].concat();
             }
             tessal::Error::device(ELSEWHERE)
         })
     });
-    let all = grid.all_gather(&own)?;
+    let all = grid.all_gather(&my_error)?;
     let Some(rank) = all.iter().position(|error| !error.is_empty()) else { return Ok(ended?) };
     let place = if rank > 0 { format!(" (on rank {rank})") } else { String::new() };
     Err(Error::with_status(
@@ -141,35 +149,8 @@ fn as_one(grid: &Grid, work: Work) -> Result<()> {
     ))
 }
 
-/// Each rank's values.
-pub fn gather<T: bytemuck::Pod>(grid: &Grid, values: &[T]) -> tessal::Result<Vec<T>> {
-    Ok(bytemuck::pod_collect_to_vec(&grid.all_gather(bytemuck::cast_slice(values))?.concat()))
-}
-
-/// The names of the ranks' devices, as `--device` lists them.
+/// Returns the names of the ranks' devices, as `--device` lists them.
 pub fn devices(grid: &Grid) -> Result<String> {
     let names = grid.all_gather(grid.queue().info().name.as_bytes())?;
     Ok(String::from_utf8_lossy(&names.join(&b',')).into_owned())
-}
-
-/// How a matrix lay on a grid, and the most that a rank sent.
-#[derive(serde::Serialize)]
-pub struct Dealt {
-    grid: String,
-    block: usize,
-    sent_bytes: u64,
-}
-
-impl Dealt {
-    pub fn new(grid: &Grid, block: usize, sent_bytes: u64) -> Result<Self> {
-        let sent_bytes = gather(grid, &[sent_bytes])?.into_iter().fold(0, u64::max);
-        Ok(Self { grid: Shape(grid.shape()).to_string(), block, sent_bytes })
-    }
-}
-
-impl fmt::Display for Dealt {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mebibytes = self.sent_bytes as f64 / 1024f64.powi(2);
-        write!(f, "{} in blocks of {}, {mebibytes:.1} MiB sent", self.grid, self.block)
-    }
 }

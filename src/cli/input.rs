@@ -3,36 +3,37 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use rayon::prelude::*;
-use tessal::{Field, Matrix, Precision, Queue, c64};
+use tessal::{Field, Matrix, Precision, Queue};
 
-use super::files::{self, Dense};
-use super::symmetry::asymmetry_beyond_rounding;
-use super::{Error, Result, transfer};
+use super::symmetry::{asymmetry, asymmetry_beyond_rounding};
+use super::{Error, Result};
+use tessal::io::{self, Dense};
 
 /// A matrix, and the file to name in messages about it.
-pub struct Named<'a> {
+pub struct InputMatrix<'a> {
     pub matrix: Dense,
     pub path: &'a Path,
 }
 
-impl<'a> Named<'a> {
+impl<'a> InputMatrix<'a> {
+    /// Reads a dense matrix, which may not be empty.
     pub fn read(path: &'a Path) -> Result<Self> {
-        let matrix = files::read(path)?;
+        let matrix = Dense::read(path)?;
         check_not_empty(path, [matrix.rows, matrix.cols]).map(|()| Self { matrix, path })
     }
 
-    /// What [`choose_precision`] needs of it.
-    pub fn kind(&self) -> (Precision, &'a Path) {
+    /// The file's precision and path, as [`choose_precision`] takes them.
+    pub fn precision_and_path(&self) -> (Precision, &'a Path) {
         (self.matrix.precision(), self.path)
     }
 
-    /// A copy on the device, unless a value is too large for `T`.
+    /// Copies the matrix to the device, unless a value is too large for `T`.
     pub fn upload<T: Field>(&self, queue: &Queue) -> Result<Matrix<T>> {
-        transfer::check_range::<T>(&self.matrix).map_err(|cause| Error::file(self.path, cause))?;
-        Ok(transfer::upload(queue, &self.matrix)?)
+        self.matrix.check_range::<T>().map_err(|cause| Error::file(self.path, cause))?;
+        Ok(self.matrix.to_device(queue)?)
     }
 
+    /// Refuses a matrix that is not square: see [`check_square`].
     pub fn check_square(&self, user: impl Display, remedy: &str) -> Result<()> {
         check_square(self.path, [self.matrix.rows, self.matrix.cols], user, remedy)
     }
@@ -47,7 +48,8 @@ impl<'a> Named<'a> {
         self.refuse(asymmetry_beyond_rounding(&self.matrix), user, remedy)
     }
 
-    /// The error that names a pair of entries, if there is one.
+    /// Fails with a message that names a `pair` of entries that break the symmetry, if there is
+    /// one.
     fn refuse(&self, pair: Option<(usize, usize)>, user: impl Display, remedy: &str) -> Result<()> {
         let a = &self.matrix;
         let Some((i, j)) = pair else { return Ok(()) };
@@ -68,7 +70,8 @@ impl<'a> Named<'a> {
     }
 }
 
-/// Refuses a matrix that is not square, as the `user` of it must, and names a `remedy`.
+/// Refuses a matrix that is not square. The message says that `user`, a method or command, needs
+/// one, and suggests a `remedy`.
 pub fn check_square(
     path: &Path,
     [rows, cols]: [usize; 2],
@@ -86,26 +89,6 @@ pub fn check_not_empty(path: &Path, [rows, cols]: [usize; 2]) -> Result<()> {
     }
 }
 
-/// A position on or below the diagonal whose entry is not the conjugate of its mirror image.
-pub fn asymmetry(a: &Dense) -> Option<(usize, usize)> {
-    first_pair(a, |_, x, y| x != y)
-}
-
-/// The first position on or below the diagonal at which a test holds of the entry and the conjugate of its mirror image.
-pub fn first_pair(
-    a: &Dense,
-    test: impl Fn((usize, usize), c64, c64) -> bool + Sync,
-) -> Option<(usize, usize)> {
-    // A strip of columns and its image, a strip of rows, both use whole cache lines.
-    const STRIP: usize = 32;
-    (0..a.cols).into_par_iter().step_by(STRIP).find_map_first(|left| {
-        (left..a.rows).find_map(|i| {
-            let mut cols = left..(i + 1).min(left + STRIP);
-            cols.find(|&j| test((i, j), a.get(i, j), a.get(j, i).conj())).map(|j| (i, j))
-        })
-    })
-}
-
 /// Refuses a precision in which nothing is factored.
 pub fn check_field(asked: Option<Precision>) -> Result<()> {
     match asked.filter(|precision| !Precision::FIELDS.contains(precision)) {
@@ -116,22 +99,24 @@ pub fn check_field(asked: Option<Precision>) -> Result<()> {
     }
 }
 
-/// The precision asked for if it suits the data, or else the smallest that holds all of it.
+/// Returns the precision asked for if it suits the data, or else the smallest that holds all of it.
+/// Each input is the precision of a file, and that file's path.
 pub fn choose_precision(
     asked: Option<Precision>,
     a: (Precision, &Path),
     b: Option<(Precision, &Path)>,
 ) -> Result<Precision> {
     let inputs = || [a].into_iter().chain(b);
-    let complex = inputs().find(|input| input.0.is_complex());
-    let double = inputs().any(|input| input.0.real() == Precision::F64);
-    match (asked, complex) {
-        (Some(real), Some(input)) if !real.is_complex() => Err(Error::file(
-            input.1,
-            format_args!("the values are complex, which {real} is not: use c32 or c64"),
-        )),
-        (Some(asked), _) => Ok(asked),
-        (None, Some(_)) => Ok(if double { Precision::C64 } else { Precision::C32 }),
-        (None, None) => Ok(if double { Precision::F64 } else { Precision::F32 }),
+    if let Some(asked) = asked {
+        inputs().try_for_each(|(stored, path)| io::check_precision(path, stored, asked))?;
+        return Ok(asked);
     }
+    let is_complex = inputs().any(|(stored, _)| stored.is_complex());
+    let is_double = inputs().any(|(stored, _)| stored.real() == Precision::F64);
+    Ok(match (is_complex, is_double) {
+        (false, false) => Precision::F32,
+        (false, true) => Precision::F64,
+        (true, false) => Precision::C32,
+        (true, true) => Precision::C64,
+    })
 }

@@ -4,16 +4,18 @@ mod bench;
 mod check;
 mod compile;
 mod devices;
+mod eig_svd;
 mod error;
 mod exhaustion;
 mod files;
 mod grid;
 mod input;
+mod memory;
 mod output;
 mod solve;
-mod spectrum;
+
 mod symmetry;
-mod transfer;
+
 mod tune;
 
 use std::process::ExitCode;
@@ -42,9 +44,9 @@ enum Command {
     /// Solve A X = B, exactly or by least squares
     Solve(solve::Arguments),
     /// Find the eigenvalues of a symmetric or Hermitian matrix or pencil
-    Eig(spectrum::Eig),
+    Eig(eig_svd::Eig),
     /// Find the singular values of a matrix
-    Svd(spectrum::Svd),
+    Svd(eig_svd::Svd),
     /// Run the conformance tests on a device
     Check(check::Arguments),
     /// Time routines, beside the vendor's library if asked
@@ -68,28 +70,28 @@ struct Global {
 }
 
 impl Global {
-    /// The devices, if there are several.
-    fn listed(&self) -> Option<Vec<&str>> {
+    /// The names that `--device` lists, if there are several.
+    fn device_list(&self) -> Option<Vec<&str>> {
         let names = self.device.as_ref().filter(|names| names.contains(','))?;
         Some(names.split(',').map(str::trim).collect())
     }
 
-    /// A queue on the chosen device.
+    /// Opens a queue on the chosen device.
     fn queue(&self) -> Result<Queue> {
-        if self.listed().is_some() {
+        if self.device_list().is_some() {
             return Err(Error::Input("only solve, check and bench take several devices".into()));
         }
         Ok(self.device.as_deref().map_or_else(Queue::best, Queue::open)?)
     }
 
-    /// The same, which may give panels to the CPU if `hybrid`.
+    /// Opens a queue on the chosen device, which may give panels to the CPU if `hybrid`.
     fn hybrid_queue(&self, hybrid: bool) -> Result<Queue> {
         let queue = self.queue()?;
         Ok(if hybrid { queue.with_host(&Queue::open("cpu")?) } else { queue })
     }
 }
 
-/// One of `names`, which may also be spelled as in Rust or in complex LAPACK.
+/// Parses one of `names`, which may also be spelled as in Rust or in complex LAPACK.
 fn name_parser(names: Vec<&'static str>) -> impl TypedValueParser<Value = &'static str> {
     let values = Vec::from_iter(names.iter().map(|&name| {
         let complex = [("sy", "he"), ("or", "un")]
@@ -117,8 +119,8 @@ pub fn main() -> ExitCode {
     let outcome = match command {
         Command::Devices => devices::run(&global),
         Command::Solve(arguments) => solve::run(&global, &arguments),
-        Command::Eig(arguments) => spectrum::eig(&global, &arguments),
-        Command::Svd(arguments) => spectrum::svd(&global, &arguments),
+        Command::Eig(arguments) => eig_svd::eig(&global, &arguments),
+        Command::Svd(arguments) => eig_svd::svd(&global, &arguments),
         Command::Check(arguments) => check::run(&global, &arguments),
         Command::Bench(arguments) => bench::run(&global, &arguments),
         Command::Tune(arguments) => tune::run(&global, &arguments),

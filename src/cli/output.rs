@@ -1,6 +1,6 @@
 //! Results on standard output, and warnings on standard error.
 //!
-//! Commands print through these, since `println!` panics on a closed pipe.
+//! Commands print through these functions, since `println!` panics on a closed pipe.
 
 use std::fmt::{self, Display};
 use std::io::{self, ErrorKind, Write};
@@ -10,10 +10,12 @@ use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, format};
 use tracing_subscriber::registry::LookupSpan;
 
-use super::files::{Dense, Destination};
+use tessal::io::Dense;
+
+use super::files::Destination;
 use super::{Error, Result};
 
-/// The largest result that is printed.
+/// The most rows and columns of a result that is printed.
 const SHOWN_ROWS: usize = 20;
 const SHOWN_COLS: usize = 4;
 
@@ -94,4 +96,9 @@ pub fn show_library_warnings() {
         .log_internal_errors(false)
         .event_format(Plain)
         .init();
+}
+
+/// Prints a result as one line, of JSON or else of text.
+pub fn print_as(is_json: bool, result: &(impl Serialize + Display)) -> Result<()> {
+    if is_json { print_json(result) } else { print(result) }
 }

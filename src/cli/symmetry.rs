@@ -1,24 +1,25 @@
 //! Whether a matrix is Hermitian to within the rounding of whatever made and wrote it.
 //!
-//! Each pair of entries is judged beside the scales of its own row and column, so the units of no variable decide.
+//! Each pair of entries is judged against the scales of its row and column, so no variable's units decide.
 
 use rayon::prelude::*;
 use tessal::{Field, c64};
 
-use super::files::Dense;
-use super::input::first_pair;
+use tessal::io::Dense;
 
-/// The rounding errors by which sums and solves may have left a pair apart, in each precision.
+/// How far apart the rounding of sums and solves may have left a pair, relative to its scale, in
+/// double and in single precision.
 const DOUBLE: f64 = 65536.0 * f64::EPSILON;
 const SINGLE: f64 = 64.0 * f32::EPSILON as f64;
 
-/// The numbers from which the rounding of a file is told.
+/// How many entries are inspected to tell how a file was rounded.
 const SAMPLE: usize = 10_000;
 
 /// More passes than balancing needs over the whole range.
 const MOST_PASSES: usize = 64;
 
-/// A position on or below the diagonal whose entry is further from the conjugate of its mirror image than rounding explains.
+/// Finds a position on or below the diagonal whose entry is further from the conjugate of its
+/// mirror image than rounding explains.
 pub fn asymmetry_beyond_rounding(a: &Dense) -> Option<(usize, usize)> {
     first_pair(a, |_, x, y| x != y)?;
     let rounding = Rounding::of(a);
@@ -34,7 +35,8 @@ fn size(x: c64) -> f64 {
     x.re.abs().max(x.im.abs())
 }
 
-/// How far apart the two entries of a pair may be, as shares of their scale and of their own size.
+/// How far apart the two entries of a pair may be, as shares of their row's and column's scale and
+/// of their size.
 struct Rounding {
     of_scale: f64,
     of_size: f64,
@@ -66,20 +68,21 @@ impl Rounding {
         }
     }
 
+    /// Whether rounding explains the difference of two entries.
     fn explains(&self, x: c64, y: c64, scale: f64) -> bool {
         let larger = size(x).max(size(y));
         (x - y).modulus() <= self.of_scale * scale.max(larger) + self.of_size * larger
     }
 }
 
-/// The digits of the shortest decimal that reads back as a positive number.
+/// Counts the digits of the shortest decimal that reads back as a positive number.
 fn significant_digits(x: f64) -> i32 {
     format!("{x:e}").bytes().take_while(|&byte| byte != b'e').filter(u8::is_ascii_digit).count()
         as i32
 }
 
-/// Scales `s` for which the largest `|a(i, j)| / (s(i) s(j))` of each row is about one, by Ruiz's iteration. An entry counts
-/// only as far as its mirror image agrees with it.
+/// Finds scales `s` for which the largest `|a(i, j)| / (s(i) s(j))` of each row is about one, by
+/// Ruiz's iteration. An entry counts only as far as its mirror image agrees with it.
 fn balancing_scales(a: &Dense) -> Vec<f64> {
     let mut scales = vec![1.0; a.rows];
     for _ in 0..MOST_PASSES {
@@ -98,4 +101,25 @@ fn balancing_scales(a: &Dense) -> Vec<f64> {
         }
     }
     scales
+}
+
+/// Finds a position on or below the diagonal whose entry is not the conjugate of its mirror image.
+pub fn asymmetry(a: &Dense) -> Option<(usize, usize)> {
+    first_pair(a, |_, x, y| x != y)
+}
+
+/// Finds the first position on or below the diagonal at which `test` holds of the entry and the
+/// conjugate of its mirror image.
+fn first_pair(
+    a: &Dense,
+    test: impl Fn((usize, usize), c64, c64) -> bool + Sync,
+) -> Option<(usize, usize)> {
+    // A strip of columns and its image, a strip of rows, both use whole cache lines.
+    const STRIP: usize = 32;
+    (0..a.cols).into_par_iter().step_by(STRIP).find_map_first(|left| {
+        (left..a.rows).find_map(|i| {
+            let mut cols = left..(i + 1).min(left + STRIP);
+            cols.find(|&j| test((i, j), a.get(i, j), a.get(j, i).conj())).map(|j| (i, j))
+        })
+    })
 }

@@ -3,6 +3,7 @@
 #![cfg(feature = "cli")]
 
 mod check_and_bench;
+mod eig_svd;
 mod faults;
 mod folder;
 mod grid;
@@ -12,7 +13,6 @@ mod public_matrices;
 mod public_tridiagonals;
 mod solve;
 mod sparse;
-mod spectrum;
 mod tune;
 
 use std::path::Path;

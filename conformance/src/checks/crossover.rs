@@ -4,44 +4,12 @@ use std::collections::BTreeSet;
 
 use proptest::strategy::Strategy;
 use tessal_core::Precision;
-use tessal_core::tuning::{Entry, Tuning};
+use tessal_core::tuning::Tuning;
 
 use super::{Trial, answer, property};
 use crate::case::{Case, Data};
-use crate::{Effort, Outcome, Routine};
-
-/// How a routine comes to use fused kernels.
-pub struct Route {
-    /// The routine whose cases meet every crossover, and others that use the same kernels.
-    routines: &'static [&'static str],
-    /// The driver whose `fused` chooses them.
-    pub driver: &'static str,
-    pub ops: &'static [&'static str],
-}
-
-pub const ROUTES: &[Route] = &[
-    Route { routines: &["potrf"], driver: "potrf", ops: &["potrf_fused"] },
-    Route { routines: &["getrf", "getrf_nopiv"], driver: "getrf", ops: &["getrf_fused"] },
-    Route { routines: &["geqrf", "gelqf", "qr"], driver: "geqrf", ops: &["geqrf_fused"] },
-    Route { routines: &["geqp3"], driver: "geqp3", ops: &["geqp3_fused"] },
-    Route { routines: &["ormqr", "orgqr", "ormql"], driver: "ormqr", ops: &["ormqr"] },
-    Route {
-        routines: &["getrs", "getrs_nopiv", "potrs", "gels"],
-        driver: "solve",
-        ops: &["solve"],
-    },
-    Route { routines: &["getri", "potri"], driver: "inverse", ops: &["solve"] },
-    Route {
-        routines: &["syevd", "syevd-values", "syevx"],
-        driver: "syevd",
-        ops: &["sytrd_fused", "steqr"],
-    },
-    Route {
-        routines: &["gesdd", "gesdd-values", "pinv"],
-        driver: "gesdd",
-        ops: &["gebrd_fused", "bdsqr"],
-    },
-];
+use crate::fused::with_fused;
+use crate::{Effort, FusedRoute, Outcome, Routine};
 
 /// Crews that hold so little that they take a small matrix in several panels.
 const NARROW: &str = "down = 4, across = 2, threads = 32, held = 24, spare = 56, depth = 4";
@@ -55,23 +23,6 @@ pub struct Crossing {
     entries: String,
 }
 
-impl Route {
-    pub fn of(routine: &Routine) -> Option<&'static Self> {
-        ROUTES.iter().find(|route| route.routines.contains(&routine.name()))
-    }
-
-    pub fn routine(&self) -> &'static Routine {
-        Routine::named(self.routines[0]).expect("there is such a routine")
-    }
-
-    fn is_chosen_by(&self, entry: &Entry) -> bool {
-        match entry.variant() {
-            Some(_) => self.ops.contains(&entry.routine()),
-            None => entry.routine() == self.driver && entry.param("fused") > Some(0),
-        }
-    }
-}
-
 /// None unless the tuning has a use for the routine's fused kernels.
 pub fn crossings(
     tuning: &Tuning,
@@ -79,7 +30,7 @@ pub fn crossings(
     precision: Precision,
     effort: Effort,
 ) -> Vec<Crossing> {
-    let Some(route) = Route::of(routine) else { return Vec::new() };
+    let Some(route) = FusedRoute::of(routine) else { return Vec::new() };
     let entries = tuning.entries().iter().filter(|entry| entry.precisions().contains(&precision));
     let entries = Vec::from_iter(entries.filter(|entry| route.is_chosen_by(entry)));
     if entries.is_empty() {
@@ -94,15 +45,15 @@ pub fn crossings(
         [[7, 7, 5], [8, 5, 5], [1, 1, 1], [5, 8, 1], [33, 33, 33], [100, 70, 3], [20, 50, 9]];
     let mut all = vec![fused("shapes", &shapes[..effort.pick(3, 7, 7)])];
     let has_kernels = entries.iter().any(|entry| entry.variant() == Some("portable"));
-    if has_kernels && !matches!(route.driver, "geqp3" | "syevd" | "gesdd") {
+    if has_kernels && !matches!(route.driver(), "geqp3" | "syevd" | "gesdd") {
         let entries = format!(
             "{{ routine = '{}', variant = 'portable', params = {{ {NARROW} }} }}",
-            route.ops[0]
+            route.ops()[0]
         );
         all.push(Crossing { entries, ..fused("in panels", &[[19, 19, 19], [20, 17, 17]]) });
     }
     let bounds =
-        entries.iter().filter(|_| route.routines[0] == routine.name()).filter_map(|entry| {
+        entries.iter().filter(|_| route.routine().name() == routine.name()).filter_map(|entry| {
             let most = |size| entry.max().find(|bound| bound.0 == size).map(|bound| bound.1);
             Some((most("m")?, most("n"), entry.variant().is_some()))
         });
@@ -123,30 +74,19 @@ pub fn crossings(
 pub fn check(trial: &Trial, routine: &Routine, crossing: &Crossing) -> Outcome {
     let name = routine.name();
     for &(size, is_fused) in &crossing.sizes {
-        let tuning = choosing(trial.queue.tuning(), is_fused, &crossing.entries)?;
+        let tuning = with_fused(trial.queue.tuning(), is_fused, &crossing.entries)?;
         let trial = &Trial { queue: trial.queue.with_tuning(tuning), ..trial.clone() };
         let count =
             if size[0] > 64 { trial.effort.pick(1, 2, 8) } else { trial.effort.pick(2, 6, 24) };
-        let cases =
-            Case::any(trial.precision, trial.effort, 0).prop_map(move |case| at(name, case, size));
+        let cases = Case::any(trial.precision, trial.effort, 0)
+            .prop_map(move |case| fused_case(name, case, size));
         property::search(trial, count, cases.boxed(), &|case| answer::check(trial, routine, case))?;
     }
     Ok(())
 }
 
-/// The tuning with every driver's choice made, and maybe some entries before it.
-pub fn choosing(tuning: &Tuning, is_fused: bool, entries: &str) -> tessal_core::Result<Tuning> {
-    let choice = |route: &Route| {
-        format!("{{ routine = '{}', params.fused = {} }},", route.driver, u8::from(is_fused))
-    };
-    tuning.with_table(&format!(
-        "version = 1\nentry = [{}{entries}]",
-        String::from_iter(ROUTES.iter().map(choice))
-    ))
-}
-
 /// A case at a size that fused kernels take, with a last block that has idle crews.
-pub fn at(routine: &str, case: Case, size: [usize; 3]) -> Case {
+pub fn fused_case(routine: &str, case: Case, size: [usize; 3]) -> Case {
     let step = match routine {
         // These then leave the stages to the driver.
         "syevd" | "syevd-values" | "syevx" | "gesdd" | "gesdd-values" => 3,

@@ -24,10 +24,10 @@ const FROM: Routine = Routine {
     ..BLAS
 };
 
-pub static CONVERT: Routine = FROM;
+pub static CONVERT: Routine = Routine { by_output: Some(&INTO), ..FROM };
 
 /// The other way round, for the tuner: a tuning entry goes by the precision that is written.
-pub static INTO: Routine =
+static INTO: Routine =
     Routine { problem: |case| between(case, usual_target(case.precision), case.precision), ..FROM };
 
 fn targets(precision: Precision) -> &'static [Precision] {

@@ -122,6 +122,8 @@ pub struct Routine {
     pub(crate) scales_exactly: bool,
     waits: bool,
     has_spectrum: bool,
+    /// See [`by_output_precision`](Self::by_output_precision).
+    by_output: Option<&'static Routine>,
 }
 
 /// What a declaration need not say. Its name, sizes, cost, arguments, call and test it must.
@@ -146,6 +148,7 @@ const USUAL: Routine = Routine {
     scales_exactly: true,
     waits: false,
     has_spectrum: false,
+    by_output: None,
 };
 
 /// The same for the many routines of BLAS that share a few kernels, and so need fewer cases each.
@@ -311,6 +314,24 @@ impl Routine {
     /// What its one to three sizes mean. They are a [`Shape`]'s `m`, `n` and `k`, in turn.
     pub fn dimensions(&self) -> &'static [&'static str] {
         self.dimensions
+    }
+
+    /// Writes the sizes that the routine takes from a shape as `MxNxK`, `MxN` or `M`.
+    pub fn size_text(&self, shape: Shape) -> String {
+        let sizes = [shape.m, shape.n, shape.k].map(|size| size.to_string());
+        sizes[..self.dimensions.len().max(1)].join("x")
+    }
+
+    /// The ops, as tuning tables name them, whose kernels are checked through this routine. It may
+    /// launch others too.
+    pub fn ops(&self) -> &'static [&'static str] {
+        self.ops
+    }
+
+    /// The form of the routine whose precision is that of its output, as in a tuning entry. That is
+    /// the routine itself for all but `convert`, whose precision is otherwise that of its input.
+    pub fn by_output_precision(&self) -> &Self {
+        self.by_output.unwrap_or(self)
     }
 
     /// How many of its first operands a [`Workload`](crate::Workload) can store transposed.

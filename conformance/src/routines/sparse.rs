@@ -16,7 +16,7 @@ use crate::problem::{Answer, Argument, Indices, LINEAR, Problem};
 use crate::routines::{Group, Routine, USUAL};
 use crate::stage::{Stage, shuffled};
 
-/// The option that asks for [`grid`], and the rank that stands for `Error::NotFinite`.
+/// The option that asks for [`grid_matrix`], and the rank that stands for `Error::NotFinite`.
 const GRID: usize = usize::MAX;
 const REFUSED: usize = usize::MAX;
 
@@ -27,7 +27,7 @@ pub static SPARSE_QR: Routine = Routine {
     flops: |[points, ..]| 50.0 * points * points,
     traffic: |[points, ..]| 10.0 * points.powf(4.0 / 3.0),
     timed: |case| {
-        let (a, option) = (grid::<f32>(case.size[0]), GRID);
+        let (a, option) = (grid_matrix::<f32>(case.size[0]), GRID);
         Case { size: [a.rows(), a.cols(), 1], option, ..case }
     },
     problem: |case| {
@@ -73,7 +73,7 @@ pub static SPARSE_QR: Routine = Routine {
 
 /// A least-squares problem on a cubic grid of about so many points: a weighted difference along each edge, and a
 /// weak observation of each point.
-pub fn grid<T: Field>(points: usize) -> SparseMatrix<T> {
+pub fn grid_matrix<T: Field>(points: usize) -> SparseMatrix<T> {
     let side = (points as f64).cbrt().round() as usize;
     let (n, source) = (
         side.pow(3),
@@ -108,9 +108,9 @@ impl Sample {
         let ([m, n, _], source) = (case.size, Source::new(case, "a", member));
         if case.option == GRID {
             let a = if case.precision.is_complex() {
-                grid::<c64>(n)
+                grid_matrix::<c64>(n)
             } else {
-                grid::<f64>(n).map(c64::from)
+                grid_matrix::<f64>(n).map(c64::from)
             };
             return Self { entries: a.triplets().collect(), sums: Vec::new(), is_finite: true };
         }
@@ -231,7 +231,7 @@ fn solve_grid<T: Field>(
     prepared: &mut Option<Box<dyn Any + Send + Sync>>,
 ) -> Result<(Matrix<T>, usize)> {
     if prepared.is_none() {
-        let a = grid::<T>(points);
+        let a = grid_matrix::<T>(points);
         *prepared = Some(Box::new((Analysis::new(&a, &Ordering::NestedDissection)?, a)));
     }
     let (analysis, a) = prepared

@@ -2,7 +2,7 @@
 
 mod batches;
 mod blas;
-mod classes;
+
 mod distributed;
 mod everyday;
 mod faults;

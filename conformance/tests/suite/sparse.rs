@@ -1,6 +1,6 @@
 //! What sparse QR promises beyond its solutions.
 
-use tessal_conformance::{RandomlyScheduled, grid};
+use tessal_conformance::{RandomlyScheduled, grid_matrix};
 use tessal_core::device::Launch;
 use tessal_core::lapack::Transpose;
 use tessal_core::op::Operation;
@@ -81,7 +81,7 @@ fn the_condition_shows_a_rank_that_no_pivot_does_and_lstsq_corrects_it() {
 
 /// Two singletons, a grid, and copies of some of its columns.
 fn deficient() -> (SparseMatrix<c64>, usize) {
-    let (a, one) = (grid::<c64>(64), c64::new(0.6, 0.8));
+    let (a, one) = (grid_matrix::<c64>(64), c64::new(0.6, 0.8));
     let (m, n) = (a.rows(), a.cols());
     let copies =
         a.triplets().filter(|entry| entry.1 % 8 == 3).map(|(i, j, x)| (i, n + j / 8, one * x));
@@ -126,7 +126,7 @@ fn q_and_r_give_the_permuted_matrix_on_every_schedule_and_by_the_references() {
 
 #[test]
 fn stages_keep_to_the_limit_and_give_the_same_answer() {
-    let a = grid::<f64>(4096);
+    let a = grid_matrix::<f64>(4096);
     let analysis = Analysis::new(&a, &Ordering::NestedDissection).unwrap();
     for params in ["width = 16, tiles = 4, bold = 1, look_ahead = 1", "dense = 2000"] {
         let queue = scheduled(&cpu(), params);

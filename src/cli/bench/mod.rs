@@ -1,28 +1,19 @@
-//! `tessal bench`.
+//! `tessal bench`: its arguments, and the printing of what [`tessal_bench`] measures.
 
-mod case;
-mod distributed;
-mod line;
-mod measure;
-mod mixed;
-mod peer;
-mod plot;
-mod sparse;
 mod suite;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use tessal::distributed::Grid;
 use tessal::{Precision, Queue};
-use tessal_conformance::{Routine, Spectrum};
+use tessal_bench::{BatchSize, Case, Decay, Options, Peers, Size, Tuned, distributed, plot};
+use tessal_conformance::Routine;
 
-use super::solve::Order;
+use super::solve::OrderingArgument;
 use super::{Error, Global, Result, files, grid, output, routine_parser};
-pub use case::size_text;
-use case::{Case, Members, Size};
-use measure::Tuned;
-pub use measure::median;
 
+/// The arguments that `--suite` sets itself, and so refuses.
 const SET_BY_SUITE: [&str; 14] = [
     "routines",
     "precision",
@@ -57,7 +48,7 @@ pub struct Arguments {
     size: Vec<Size>,
     /// The number of members in the batch, or `fill` for as many at each size as keep a large GPU busy
     #[arg(long, value_name = "N", default_value = "1")]
-    batch: Members,
+    batch: BatchSize,
     /// Which of A and B are transposed. The last letter stands for one that is left out
     #[arg(long, value_delimiter = ',', default_value = "N", value_parser = ["N", "T", "NN", "NT", "TN", "TT"])]
     transpose: Vec<String>,
@@ -76,7 +67,7 @@ pub struct Arguments {
     /// How the singular values of a square matrix fall [default: arithmetic for the solvers that refine;
     /// random elements for the eigensolvers]
     #[arg(long, value_enum)]
-    spectrum: Option<Fall>,
+    spectrum: Option<SpectrumArgument>,
     /// The condition number that goes with --spectrum [default: 1e3]
     #[arg(long, value_name = "C", value_parser = condition)]
     condition: Option<f64>,
@@ -85,9 +76,9 @@ pub struct Arguments {
     matrix: Vec<PathBuf>,
     /// The order of the columns for sparse-qr
     #[arg(long, value_enum, default_value = "auto")]
-    ordering: Order,
+    ordering: OrderingArgument,
     #[command(flatten)]
-    blocks: grid::Blocks,
+    blocks: grid::BlockArguments,
     /// Also time cuBLAS and cuSOLVER, CLBlast, OpenBLAS or SuiteSparseQR; on a grid, ScaLAPACK or one device
     #[arg(long)]
     peer: bool,
@@ -97,7 +88,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Fall {
+enum SpectrumArgument {
     /// By equal differences
     Arithmetic,
     /// By equal factors
@@ -105,13 +96,24 @@ enum Fall {
 }
 
 impl Arguments {
-    fn spectrum(&self, routine: &Routine) -> Option<Spectrum> {
-        let condition = self.condition.unwrap_or(1e3);
-        let usual = routine.name().ends_with("-refine").then_some(Fall::Arithmetic);
-        self.spectrum.or(usual).filter(|_| routine.has_spectrum()).map(|fall| match fall {
-            Fall::Arithmetic => Spectrum::Arithmetic(condition),
-            Fall::Geometric => Spectrum::Geometric(condition),
-        })
+    fn options(&self) -> Options {
+        Options {
+            routines: self.routines.clone(),
+            precisions: self.precision.clone(),
+            sizes: self.size.clone(),
+            batch: self.batch,
+            transposes: self.transpose.clone(),
+            runs: self.runs,
+            calls: self.calls,
+            decay: self.spectrum.map(|spectrum| match spectrum {
+                SpectrumArgument::Arithmetic => Decay::Arithmetic,
+                SpectrumArgument::Geometric => Decay::Geometric,
+            }),
+            condition: self.condition,
+            matrices: self.matrix.clone(),
+            ordering: self.ordering.into(),
+            with_peer: self.peer,
+        }
     }
 }
 
@@ -121,48 +123,37 @@ fn condition(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
-    let cases = Case::all(arguments)?;
-    if arguments.suite.is_none() && arguments.blocks.are_wanted(global)? {
-        return arguments
-            .blocks
-            .ranks
-            .run(global, &|grid| distributed::run(grid, global, arguments, &cases));
+    let options = arguments.options();
+    let cases = Case::all(&options)?;
+    if arguments.suite.is_none() && arguments.blocks.is_wanted(global)? {
+        return arguments.blocks.grid.run(global, &|grid| on_grid(grid, global, arguments, &cases));
     }
-    let inputs = || arguments.matrix.iter().chain(&arguments.tuning);
-    arguments.plot.iter().try_for_each(|plot| files::check_place(plot, inputs()))?;
+    if let Some(plot) = &arguments.plot {
+        files::check_output(plot, arguments.matrix.iter().chain(&arguments.tuning))?;
+    }
     let queue = global.hybrid_queue(arguments.hybrid)?;
     let tunings = match &arguments.tuning[..] {
         [] => vec![Tuned { file: None, queue: queue.clone() }],
         files => files.iter().map(|file| tuned(&queue, file)).collect::<Result<_>>()?,
     };
-    let commands =
-        arguments.suite.as_ref().map(|parts| suite::commands(queue.info(), parts, arguments));
-    let mut cases = Vec::from_iter(cases.into_iter().map(|case| (case, arguments)));
-    for command in commands.iter().flatten() {
-        cases.extend(Case::all(command)?.into_iter().map(|case| (case, command)));
+    let suite = arguments.suite.as_ref().map(|parts| suite::options(queue.info(), parts, &options));
+    let mut cases = Vec::from_iter(cases.into_iter().map(|case| (case, &options)));
+    for options in suite.iter().flatten() {
+        cases.extend(Case::all(options)?.into_iter().map(|case| (case, options)));
     }
     if cases.is_empty() {
         return Err(Error::Input(format!("the suite has no such cases for {}", queue.info().name)));
     }
-    let has_vendor = arguments.peer && !cases.iter().all(|(case, _)| case.is_sparse());
-    let vendor = has_vendor.then(|| peer::open(&queue)).transpose()?;
+    let has_peers = arguments.peer && !cases.iter().all(|(case, _)| case.is_sparse());
+    let peers = has_peers.then(|| Peers::open(&queue)).transpose()?;
 
-    // One bad case or table does not cost a long sweep its other results.
+    // One bad case or table does not cost a long run its other results.
     let (mut lines, mut failure) = (Vec::new(), None);
-    for (case, arguments) in &cases {
-        let (vendor, all_right) =
-            (vendor.as_deref(), |lines: Vec<_>| lines.into_iter().map(Ok).collect());
-        let measured = match case.least {
-            _ if case.is_sparse() => sparse::measure(case, &tunings, arguments).map(all_right),
-            Some(least) => {
-                mixed::measure(&queue, (case, least), &tunings, vendor, arguments).map(all_right)
-            }
-            None => measure::measure(&queue, case, &tunings, vendor, arguments),
-        };
-        for outcome in measured.unwrap_or_else(|error| vec![Err(error)]) {
-            match outcome {
+    for (case, options) in &cases {
+        for outcome in tessal_bench::measure(&queue, case, &tunings, peers.as_ref(), options) {
+            match outcome.map_err(Error::from) {
                 Ok(line) => {
-                    if global.json { output::print_json(&line) } else { output::print(&line) }?;
+                    output::print_as(global.json, &line)?;
                     lines.push(line);
                 }
                 Err(error) => {
@@ -175,11 +166,33 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     if let Some(path) = arguments.plot.as_ref().filter(|_| !lines.is_empty()) {
         let svg =
             plot::draw(&queue.info().model, &lines).map_err(|error| Error::file(path, error))?;
-        files::write_file(path, |file| file.write_all(svg.as_bytes()))?;
+        tessal::io::write_file(path, &|file| file.write_all(svg.as_bytes()))?;
     }
     failure.map_or(Ok(()), Err)
 }
 
+/// Times the cases as one rank of a grid. Rank 0 prints.
+fn on_grid(grid: &Grid, global: &Global, arguments: &Arguments, cases: &[Case]) -> Result<()> {
+    let has_options = arguments.calls.get() > 1
+        || !arguments.tuning.is_empty()
+        || arguments.hybrid
+        || arguments.plot.is_some()
+        || arguments.spectrum.is_some();
+    if has_options || !cases.iter().all(distributed::takes) {
+        let scope = "a grid times potrf, getrf and geqrf of one square matrix, without --calls, --tuning, --hybrid, --spectrum or --plot";
+        return Err(Error::Input(scope.into()));
+    }
+    for case in cases {
+        let line =
+            distributed::measure(grid, case, arguments.blocks.block(), &arguments.options())?;
+        if grid.rank() == 0 {
+            output::print_as(global.json, &line)?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns the queue with a tuning file in front of its device's tables.
 fn tuned(queue: &Queue, file: &Path) -> Result<Tuned> {
     let table = std::fs::read_to_string(file).map_err(|error| Error::file(file, error))?;
     let tuning = queue.tuning().with_table(&table).map_err(|error| Error::file(file, error))?;

@@ -3,6 +3,8 @@
 use clap::{Parser, ValueEnum};
 use tessal::device::{Info, Kind};
 
+use tessal_bench::Options;
+
 use super::Arguments;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -19,7 +21,7 @@ pub enum Part {
     Sparse,
 }
 
-/// For a GPU with 80 GB.
+/// The arguments of each command in a part, for a GPU with 80 GB.
 fn of_gpu(part: Part) -> &'static [&'static str] {
     match part {
         Part::Blas => &[
@@ -72,7 +74,7 @@ fn of_gpu(part: Part) -> &'static [&'static str] {
     }
 }
 
-/// For a device under OpenCL, whose peer has only BLAS.
+/// The arguments of each command in a part, for a device under OpenCL, whose peer has only BLAS.
 fn of_opencl(part: Part, kind: Kind) -> &'static [&'static str] {
     match (part, kind) {
         (Part::Blas, Kind::Cpu) => &[
@@ -88,6 +90,7 @@ fn of_opencl(part: Part, kind: Kind) -> &'static [&'static str] {
     }
 }
 
+/// The arguments of each command in a part, for the CPU backend.
 fn of_cpu(part: Part) -> &'static [&'static str] {
     match part {
         Part::Blas => &[
@@ -109,12 +112,13 @@ struct Command {
     arguments: Arguments,
 }
 
-fn parse(line: &str) -> Arguments {
-    Command::try_parse_from(line.split(' ')).expect("a test parses every line").arguments
+fn parse(line: &str) -> Options {
+    Command::try_parse_from(line.split(' ')).expect("a test parses every line").arguments.options()
 }
 
-/// The commands of some parts, or of all if none is named, with the peer and the files of `given`.
-pub fn commands(device: &Info, parts: &[Part], given: &Arguments) -> Vec<Arguments> {
+/// Returns the options of each command in some parts, or in all if none is named. The peer and the
+/// sparse matrices are those of `given`.
+pub fn options(device: &Info, parts: &[Part], given: &Options) -> Vec<Options> {
     let mut all = Vec::new();
     for &part in if parts.is_empty() { Part::value_variants() } else { parts } {
         let lines = match &*device.backend {
@@ -123,17 +127,17 @@ pub fn commands(device: &Info, parts: &[Part], given: &Arguments) -> Vec<Argumen
             _ => of_gpu(part),
         };
         all.extend(lines.iter().map(|line| parse(line)));
-        if part == Part::Sparse && !given.matrix.is_empty() {
-            all.push(Arguments { matrix: given.matrix.clone(), ..parse("sparse-qr") });
+        if part == Part::Sparse && !given.matrices.is_empty() {
+            all.push(Options { matrices: given.matrices.clone(), ..parse("sparse-qr") });
         }
     }
-    all.into_iter().map(|own| Arguments { peer: given.peer, ..own }).collect()
+    all.into_iter().map(|options| Options { with_peer: given.with_peer, ..options }).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cli::bench::Case;
+    use tessal_bench::Case;
 
     #[test]
     fn every_line_gives_cases() {

@@ -6,22 +6,23 @@ use tessal::lapack::Refinement;
 use tessal::solver::{self, Options};
 use tessal::{Field, Queue};
 
-use super::failure::{check_underflow, explain};
+use super::failure::{Remedies, check_underflow, explain};
 use super::report::Report;
-use super::residual::Entries;
+
 use super::{Method, right_hand_sides};
-use crate::cli::files::Dense;
-use crate::cli::input::Named;
-use crate::cli::{Result, transfer};
+use crate::cli::input::InputMatrix;
+use crate::cli::{Result, memory};
+use tessal::io::Dense;
 
 pub fn solve<T: Field>(
     queue: &Queue,
-    (method, refinement): (Method, Refinement),
-    a: &Named,
-    b: Option<Named>,
+    method: Method,
+    refinement: Refinement,
+    a: &InputMatrix,
+    b: Option<InputMatrix>,
 ) -> Result<(Dense, Report)> {
     check_structure(method, a)?;
-    transfer::check_room::<T>(queue, &a.matrix, 1)?;
+    memory::check_fits::<T>(queue, &a.matrix, 1)?;
     let (on_device, size @ [rows, cols]) = (a.upload::<T>(queue)?, a.matrix.size());
     let b = right_hand_sides::<T>(&a.matrix, a.path, b)?;
     check_underflow::<T>(
@@ -31,22 +32,24 @@ pub fn solve<T: Field>(
         rows <= cols,
         a.matrix.entries(),
     )?;
-    let (sides, usual) =
-        (transfer::upload::<T>(queue, &b)?, Options::default().with_refinement(refinement));
+    let (rhs, usual) = (b.to_device::<T>(queue)?, Options::default().with_refinement(refinement));
     let options = method.in_library().map_or(usual, |method| usual.with_method(method));
 
     let start = Instant::now();
-    let remedies = ["--method auto gives the solution of minimum norm", "try --method ldl"];
-    let solution = solver::solve(queue, on_device.view(), sides.view(), &options)
+    let remedies = Remedies {
+        singular: "--method auto gives the solution of minimum norm",
+        indefinite: "try --method ldl",
+    };
+    let solution = solver::solve(queue, on_device.view(), rhs.view(), &options)
         .map_err(|error| explain::<T>(error, a.path, method, remedies))?;
     queue.sync()?;
     let report = Report::new(queue, size, &solution.reports[0], start.elapsed().as_secs_f64());
     report.warn(T::PRECISION);
-    Ok((Dense { vector: b.vector, ..transfer::download(&solution.x)? }, report))
+    Ok((Dense { is_vector: b.is_vector, ..Dense::from_device(&solution.x)? }, report))
 }
 
 /// Refuses a matrix of a shape or a symmetry that the method cannot take.
-fn check_structure(method: Method, a: &Named) -> Result<()> {
+fn check_structure(method: Method, a: &InputMatrix) -> Result<()> {
     if matches!(method, Method::Auto | Method::Qr | Method::PivotedQr | Method::Svd) {
         return Ok(());
     }

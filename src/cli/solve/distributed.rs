@@ -6,24 +6,27 @@ use tessal::distributed::{Grid, Matrix, lapack};
 use tessal::lapack::{Norm, Transpose};
 use tessal::{Field, Precision, Scalar, c32, c64};
 
-use super::failure::explain;
+use super::failure::{Remedies, explain};
 use super::part::{Exponents, Part};
 use super::report::Report;
-use super::residual::{Residual, Scaled};
-use super::{Arguments, Method, check_rows, epsilon, right_hand_sides};
-use crate::cli::files::{Dense, Destination, Whole};
-use crate::cli::grid::{self, Dealt, gather};
+use super::{Arguments, Method, check_rows, right_hand_sides};
+use crate::cli::files::Destination;
+use crate::cli::grid;
 use crate::cli::input::{check_not_empty, check_square, choose_precision};
 use crate::cli::{Error, Global, Result};
+use tessal::io::{Dense, PartReader, Storage};
+use tessal_bench::grid::{GridUse, gather};
+use tessal_bench::residual::{Residual, Scaled, epsilon};
 
-/// Refinement starts above this many epsilon of backward error, and takes this many steps at most.
+/// Refinement goes on while the backward error is above this many epsilon.
 const REFINE_ABOVE: f64 = 2.0;
 const MOST_REFINEMENTS: usize = 3;
 
+/// Solves as one rank of a grid. Rank 0 writes the solution and prints the report.
 pub fn run(grid: &Grid, global: &Global, arguments: &Arguments) -> Result<()> {
     let Arguments { a: path, b: b_path, output, method, precision, .. } = arguments;
     let is_offered = matches!(method, Method::Auto | Method::Lu | Method::Cholesky | Method::Qr);
-    if !is_offered || arguments.hybrid || arguments.is_sparse()? == Some(true) {
+    if !is_offered || arguments.hybrid || arguments.storage()? == Storage::Sparse {
         return Err(Error::Input(
             "a grid has the methods auto, lu, cholesky and qr, without --hybrid".into(),
         ));
@@ -31,19 +34,20 @@ pub fn run(grid: &Grid, global: &Global, arguments: &Arguments) -> Result<()> {
     let inputs = Vec::from_iter(b_path.iter().chain([path]));
     let destination =
         if grid.rank() == 0 { Destination::all(&[output], &inputs)?.remove(0) } else { None };
-    let a = Whole::open(path)?;
+    let a = PartReader::open(path)?;
     let size @ [rows, cols] = a.size();
     check_not_empty(path, size)?;
-    let block = arguments.blocks.order::<f64>(grid, rows.max(cols))?;
+    let block =
+        arguments.blocks.block().map_or_else(|| grid.block_for::<f64>(rows.max(cols)), Ok)?;
     let read = |path| {
-        let b = Whole::open(path)?;
+        let b = PartReader::open(path)?;
         check_not_empty(path, b.size()).and(check_rows(rows, b.size(), path))?;
         Part::of(grid, b, block)
     };
     let b = b_path.as_deref().map(read).transpose()?;
     let a = Part::of(grid, a, block)?;
-    let kind_of_b = b.as_ref().map(|b| b.own.precision()).zip(b_path.as_deref());
-    let solve = match choose_precision(*precision, (a.own.precision(), path), kind_of_b)? {
+    let kind_of_b = b.as_ref().map(|b| b.local.precision()).zip(b_path.as_deref());
+    let solve = match choose_precision(*precision, (a.local.precision(), path), kind_of_b)? {
         Precision::F32 => solve::<f32>,
         Precision::F64 => solve::<f64>,
         Precision::C32 => solve::<c32>,
@@ -54,15 +58,17 @@ pub fn run(grid: &Grid, global: &Global, arguments: &Arguments) -> Result<()> {
     report.print(global.json, &x, destination.as_ref())
 }
 
-/// The methods to try in turn.
+/// Returns the methods to try in turn.
 fn candidates(Arguments { a: path, method, .. }: &Arguments, a: &Part) -> Result<Vec<Method>> {
     if *method == Method::Qr || *method == Method::Auto && a.size[0] != a.size[1] {
         return Ok(vec![Method::Qr]);
     }
     check_square(path, a.size, method, "--method qr")?;
     match method {
-        Method::Auto if a.symmetry()?[1] => Ok(vec![Method::Cholesky, Method::Lu]),
-        Method::Cholesky if a.symmetry()?[0] => Ok(vec![Method::Cholesky]),
+        Method::Auto if a.symmetry().map(|it| it.is_hermitian && it.has_positive_diagonal)? => {
+            Ok(vec![Method::Cholesky, Method::Lu])
+        }
+        Method::Cholesky if a.symmetry()?.is_hermitian => Ok(vec![Method::Cholesky]),
         Method::Cholesky => Err(Error::file(
             path,
             "Cholesky needs a symmetric or Hermitian matrix; try --method lu",
@@ -71,7 +77,8 @@ fn candidates(Arguments { a: path, method, .. }: &Arguments, a: &Part) -> Result
     }
 }
 
-/// Solves in `T` on the devices, and measures the result in its double precision on the hosts. Rank 0 gets it.
+/// Solves in `T` on the devices, and refines with residuals in double precision on the hosts. Only
+/// rank 0 gets the solution and the report.
 fn solve<T: Field>(
     grid: &Grid,
     arguments: &Arguments,
@@ -83,13 +90,16 @@ fn solve<T: Field>(
     a.check_range::<T>().map_err(|cause| Error::file(path, cause))?;
     let scaled = Scaled::new(a);
     let b = b.map_or_else(
-        || Part::of(grid, Whole::Read(right_hand_sides::<T>(a, path, None)?), block),
+        || Part::of(grid, PartReader::from(right_hand_sides::<T>(a, path, None)?), block),
         Ok,
     )?;
     b.check_range::<T>()
         .map_err(|cause| Error::file(arguments.b.as_ref().unwrap_or(path), cause))?;
 
-    let remedies = ["one device can give the solution of minimum norm", "try --method lu"];
+    let remedies = Remedies {
+        singular: "one device can give the solution of minimum norm",
+        indefinite: "try --method lu",
+    };
     let explain = |error| explain::<T>(error, path, methods[0], remedies);
     let factors = match Factors::<T>::new(grid, a, block, methods[0]) {
         Err(tessal::Error::NotPositiveDefinite { .. }) if methods.len() > 1 => {
@@ -104,7 +114,7 @@ fn solve<T: Field>(
 
     let transpose = (cols < rows).then(|| scaled.transpose());
     let measure = |x: &Part| -> Result<_> {
-        let (mut r, mut own, mut worst) = (vec![T::Double::ZERO; rows], Vec::new(), [0.0; 2]);
+        let (mut r, mut local, mut worst) = (vec![T::Double::ZERO; rows], Vec::new(), [0.0; 2]);
         for j in 0..b.size[1] {
             let x = x.column::<T::Double>(j)?;
             if !x.iter().all(|x| x.to_c64().is_finite()) {
@@ -112,9 +122,13 @@ fn solve<T: Field>(
             }
             let (norm, error) = scaled.column_residual(b.column(j)?, x, transpose.as_ref(), &mut r);
             worst = [norm.max(worst[0]), error.max(worst[1])];
-            own.extend(b.share_of(j, &r));
+            local.extend(b.local_part_of(j, &r));
         }
-        Ok(Some(Residual { matrix: b.with_values(own), norm: worst[0], backward_error: worst[1] }))
+        Ok(Some(Residual {
+            matrix: b.with_values(local),
+            norm: worst[0],
+            backward_error: worst[1],
+        }))
     };
     let failed = |cause: String| {
         Error::Failed(format!(
@@ -129,9 +143,9 @@ fn solve<T: Field>(
             break;
         }
         // X += A⁺ (B − A X)
-        let (step, len) = (factors.solve(&residual.matrix)?.own, x.own.rows);
-        let sum = |at| T::from_c64(x.own.get(at % len, at / len) + step.get(at % len, at / len));
-        let better = x.with_values((0..len * x.own.cols).map(sum).collect());
+        let (step, len) = (factors.solve(&residual.matrix)?.local, x.local.rows);
+        let sum = |at| T::from_c64(x.local.get(at % len, at / len) + step.get(at % len, at / len));
+        let better = x.with_values((0..len * x.local.cols).map(sum).collect());
         match measure(&better)? {
             Some(next) if next.backward_error < residual.backward_error => {
                 (x, residual) = (better, next)
@@ -143,7 +157,7 @@ fn solve<T: Field>(
     if in_doubt && arguments.method == Method::Auto {
         return Err(failed(format!(
             "{}, but a grid cannot, and the matrix nearly lacks full rank",
-            remedies[0]
+            remedies.singular
         )));
     } else if residual.backward_error > epsilon::<T>().sqrt() {
         return Err(failed(format!(
@@ -169,17 +183,21 @@ fn solve<T: Field>(
         host_fallbacks: gather(grid, &[grid.queue().host_fallbacks()])?.into_iter().sum(),
         refined: None,
         sparse: None,
-        grid: Some(Dealt::new(grid, block, sent)?),
+        grid: Some(GridUse::new(grid, block, sent)?),
     };
     drop(factors);
     let Some(x) = upload::<T>(grid, &x, [None; 2], cols, block)?.view().to_column_major()? else {
         return Ok(None);
     };
     report.warn(T::PRECISION);
-    Ok(Some((Dense { vector: b.own.vector, ..Dense::column_major(cols, b.size[1], x) }, report)))
+    Ok(Some((
+        Dense { is_vector: b.local.is_vector, ..Dense::column_major(cols, b.size[1], x) },
+        report,
+    )))
 }
 
-/// A copy on the devices, with any scaling of its rows and columns, at the top of so many rows.
+/// Copies a matrix to the devices, with any scaling of its rows and columns, as the top of a matrix
+/// with so many `rows`.
 fn upload<'a, T: Field>(
     grid: &'a Grid,
     part: &Part,
@@ -205,6 +223,7 @@ struct Factors<'a, T: Field> {
 }
 
 impl<'a, T: Field> Factors<'a, T> {
+    /// Equilibrates the matrix and factors it.
     fn new(grid: &'a Grid, part: &Part, block: usize, method: Method) -> tessal::Result<Self> {
         let ([rows, cols], scaling) = (part.size, part.equilibration(method == Method::Cholesky)?);
         let mut a = upload(grid, part, scaling.each_ref().map(Option::as_ref), rows, block)?;
@@ -228,6 +247,7 @@ impl<'a, T: Field> Factors<'a, T> {
         })
     }
 
+    /// Solves with the factors, in the units of the original matrix.
     fn solve(&self, b: &Part) -> tessal::Result<Part<'a>> {
         let a = self.a.view();
         let mut x = upload(

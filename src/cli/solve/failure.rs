@@ -9,22 +9,30 @@ use tessal::{Field, Precision, c64};
 use super::Method;
 use crate::cli::{Error, Result};
 
-/// A solver's failure, with the remedy for a singular matrix or for one that is not definite.
+/// What to suggest to the user after each kind of failure.
+#[derive(Clone, Copy, Default)]
+pub struct Remedies {
+    pub singular: &'static str,
+    pub indefinite: &'static str,
+}
+
+/// Words a solver's failure for the user, with a remedy for a matrix that is singular or not
+/// definite.
 pub fn explain<T: Field>(
     error: tessal::Error,
     path: &Path,
     method: Method,
-    [any_rank, any_sign]: [&str; 2],
+    Remedies { singular, indefinite }: Remedies,
 ) -> Error {
     let (path, precision) = (path.display(), T::PRECISION);
     match error {
         Singular { pivot, .. } => Error::Failed(format!(
-            "{path}: the matrix {} in {precision}: pivot {} is zero; {any_rank}",
+            "{path}: the matrix {} in {precision}: pivot {} is zero; {singular}",
             if method == Method::Qr { "lacks full rank" } else { "is singular" },
             pivot + 1
         )),
         NotPositiveDefinite { pivot, .. } => Error::Failed(format!(
-            "{path}: the matrix is not positive definite in {precision}: pivot {} is not positive; {any_sign}",
+            "{path}: the matrix is not positive definite in {precision}: pivot {} is not positive; {indefinite}",
             pivot + 1
         )),
         Inaccurate { cause, .. } => Error::Failed(format!(
@@ -34,21 +42,21 @@ pub fn explain<T: Field>(
     }
 }
 
-/// Refuses a matrix from a file of a wider precision, if `T` has too few digits for the largest entry of a column, or of
-/// a row where those are `equations` that must all hold.
+/// Refuses a matrix from a file of a wider precision if the largest entry of a column is subnormal
+/// in `T`. If `rows_matter`, as they do where every equation must hold, rows are tested too.
 pub fn check_underflow<T: Field>(
     what: &str,
     [rows, cols]: [usize; 2],
     of_file: Precision,
-    equations: bool,
+    rows_matter: bool,
     entries: impl Iterator<Item = (usize, usize, c64)>,
 ) -> Result<()> {
     if of_file.real() == Precision::F32 || T::PRECISION.real() == Precision::F64 {
         return Ok(());
     }
-    let mut largest = vec![0f64; cols + if equations { rows } else { 0 }];
+    let mut largest = vec![0f64; cols + if rows_matter { rows } else { 0 }];
     for (i, j, x) in entries {
-        for line in [j, if equations { cols + i } else { j }] {
+        for line in [j, if rows_matter { cols + i } else { j }] {
             largest[line] = largest[line].max(x.l1_norm());
         }
     }

@@ -8,61 +8,61 @@ use tessal::sparse::Front;
 
 use crate::cli::{Error, Result, files};
 
-/// Graphviz cannot lay out thousands of fronts, nor anyone read them. Those of the subtrees with the most work are drawn.
+/// The most fronts that are drawn, which are the roots of the subtrees with the most work. Graphviz
+/// cannot lay out thousands of fronts, nor anyone read them.
 const MOST_FRONTS: usize = 40;
 
-/// The number of some fronts, and their flops.
+/// A number of fronts, and their flops.
 #[derive(Clone, Copy, Default)]
-struct Total(usize, f64);
+struct Work(usize, f64);
 
-impl std::ops::AddAssign for Total {
+impl std::ops::AddAssign for Work {
     fn add_assign(&mut self, other: Self) {
         *self = Self(self.0 + other.0, self.1 + other.1);
     }
 }
 
-/// Its ending keeps it apart from the solution's file.
-pub fn check_place(path: &Path, inputs: &[&PathBuf]) -> Result<()> {
-    match path
-        .extension()
-        .is_some_and(|own| own.eq_ignore_ascii_case("dot") || own.eq_ignore_ascii_case("gv"))
-    {
-        true => files::check_place(path, inputs.iter().copied()),
+/// Checks the path of the graph. Its ending keeps it apart from the solution's file.
+pub fn check_output(path: &Path, inputs: &[&PathBuf]) -> Result<()> {
+    match path.extension().is_some_and(|ending| {
+        ending.eq_ignore_ascii_case("dot") || ending.eq_ignore_ascii_case("gv")
+    }) {
+        true => files::check_output(path, inputs.iter().copied()).map(drop),
         false => Err(Error::file(path, "the name must end in .dot or .gv")),
     }
 }
 
-/// Each wave that has a drawn front is a row, and time runs upwards.
+/// Writes the graph. Each wave that has a drawn front is a row, and time runs upwards.
 pub fn write(to: &mut dyn Write, fronts: &[Front]) -> io::Result<()> {
-    let mut subtrees = Vec::from_iter(fronts.iter().map(|front| Total(1, front.flops)));
+    let mut subtrees = Vec::from_iter(fronts.iter().map(|front| Work(1, front.flops)));
     for (index, front) in fronts.iter().enumerate() {
-        let own = subtrees[index];
-        front.parent.inspect(|&parent| subtrees[parent] += own);
+        let subtree = subtrees[index];
+        front.parent.inspect(|&parent| subtrees[parent] += subtree);
     }
     // A parent comes before its children in this order.
     let mut order = Vec::from_iter((0..fronts.len()).rev());
     order.sort_by(|&x, &y| subtrees[y].1.total_cmp(&subtrees[x].1));
     let (drawn, others) = order.split_at(MOST_FRONTS.min(order.len()));
-    let (mut waves, mut folded) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Total>::new());
+    let (mut waves, mut hidden) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Work>::new());
     drawn.iter().for_each(|&index| waves.entry(fronts[index].wave).or_default().push(index));
     for &index in others
         .iter()
         .filter(|&&index| fronts[index].parent.is_none_or(|parent| drawn.contains(&parent)))
     {
-        *folded.entry(fronts[index].parent).or_default() += subtrees[index];
+        *hidden.entry(fronts[index].parent).or_default() += subtrees[index];
     }
 
     writeln!(to, "digraph fronts {{\n  rankdir=BT; nodesep=0.15; ranksep=0.25")?;
     writeln!(to, "  node [shape=box, style=filled, fontname=\"sans-serif\", fontsize=10]")?;
     let mut before = None;
-    for (wave, own) in &waves {
-        let stage = fronts[own[0]].stage + 1;
+    for (wave, in_wave) in &waves {
+        let stage = fronts[in_wave[0]].stage + 1;
         writeln!(
             to,
             "  {{ rank=same\n    w{wave} [label=\"wave {}\\nstage {stage}\", shape=plaintext, style=\"\"]",
             wave + 1
         )?;
-        for &index in own {
+        for &index in in_wave {
             let Front { rows, cols, pivots, rank, rounds, .. } = fronts[index];
             let dead =
                 if rank < pivots { format!(", {} dead", pivots - rank) } else { String::new() };
@@ -82,7 +82,7 @@ pub fn write(to: &mut dyn Write, fronts: &[Front]) -> io::Result<()> {
     for &index in drawn {
         fronts[index].parent.map_or(Ok(()), |parent| writeln!(to, "  f{index} -> f{parent}"))?;
     }
-    for (index, (parent, Total(count, flops))) in folded.into_iter().enumerate() {
+    for (index, (parent, Work(count, flops))) in hidden.into_iter().enumerate() {
         writeln!(
             to,
             "  s{index} [label=\"fronts: {count}\\n{flops:.0e} flops\", fillcolor=\"#f0f0f0\", color=gray]"

@@ -1,4 +1,4 @@
-//! `tessal solve`.
+//! `tessal solve`: its arguments, and the choice among a dense, a sparse and a distributed solve.
 
 mod dense;
 mod distributed;
@@ -6,25 +6,25 @@ mod failure;
 mod graph;
 mod part;
 mod report;
-mod residual;
+
 mod sparse;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use num_traits::Float;
+
 use serde::Serialize;
+use tessal::io::{self, Contents, Dense, Draft, Storage};
 use tessal::lapack::{Refinement, Updates};
 use tessal::{Field, Precision, Queue, c32, c64, solver};
+use tessal_bench::residual::{HostMatrix, Scaled};
 
-use super::files::{self, Contents, Dense, Destination};
-use super::input::{Named, check_field, check_not_empty, choose_precision};
-use super::{Error, Global, Result, grid, transfer};
+use super::files::Destination;
+use super::input::{InputMatrix, check_field, check_not_empty, choose_precision};
+use super::{Error, Global, Result, grid};
 use report::Report;
-use residual::Entries;
-pub use residual::Scaled;
-pub use sparse::{Order, real_flops};
+pub use sparse::OrderingArgument;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -48,9 +48,9 @@ pub struct Arguments {
     #[arg(long)]
     hybrid: bool,
     #[command(flatten)]
-    sparse: sparse::Choices,
+    sparse: sparse::SparseArguments,
     #[command(flatten)]
-    blocks: grid::Blocks,
+    blocks: grid::BlockArguments,
 }
 
 impl Arguments {
@@ -65,12 +65,12 @@ impl Arguments {
         }
     }
 
-    /// Whether the matrix is to be sparse, unless its file is to decide.
-    fn is_sparse(&self) -> Result<Option<bool>> {
-        match (self.method, self.sparse != sparse::Choices::default()) {
-            (Method::Auto, false) => Ok(None),
-            (Method::Auto | Method::SparseQr, _) => Ok(Some(true)),
-            (_, false) => Ok(Some(false)),
+    /// How the matrix is to be read: dense, sparse, or as its file suggests.
+    fn storage(&self) -> Result<Storage> {
+        match (self.method, self.sparse != sparse::SparseArguments::default()) {
+            (Method::Auto, false) => Ok(Storage::Auto),
+            (Method::Auto | Method::SparseQr, _) => Ok(Storage::Sparse),
+            (_, false) => Ok(Storage::Dense),
             _ => Err(Error::Input(
                 "--ordering, --tolerance, --memory-limit and --graph need --method sparse-qr"
                     .into(),
@@ -114,7 +114,7 @@ impl Method {
         (Self::SparseQr, solver::Method::SparseQr),
     ];
 
-    /// The library's name for it, unless the library is to choose.
+    /// The library's name for the method, or `None` if the library is to choose.
     fn in_library(self) -> Option<solver::Method> {
         Self::PAIRS.into_iter().find(|pair| pair.0 == self).map(|pair| pair.1)
     }
@@ -136,54 +136,65 @@ impl fmt::Display for Method {
 }
 
 pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
-    let Arguments { a: path, b, output, precision, hybrid, sparse: choices, .. } = arguments;
-    let (refinement, is_sparse) = (arguments.refinement()?, arguments.is_sparse()?);
+    let Arguments { a: path, b, output, precision, hybrid, sparse: sparse_arguments, .. } =
+        arguments;
+    let (refinement, storage) = (arguments.refinement()?, arguments.storage()?);
     check_field(*precision)?;
-    if arguments.blocks.are_wanted(global)? {
+    if arguments.blocks.is_wanted(global)? {
         return arguments
             .blocks
-            .ranks
+            .grid
             .run(global, &|grid| distributed::run(grid, global, arguments));
     }
     let inputs = Vec::from_iter(b.iter().chain([path]));
     let destination = Destination::all(&[output], &inputs)?.remove(0);
-    choices.graph.iter().try_for_each(|graph| graph::check_place(graph, &inputs))?;
+    sparse_arguments.graph.iter().try_for_each(|graph| graph::check_output(graph, &inputs))?;
     let queue = global.hybrid_queue(*hybrid)?;
-    let (a, b) = (files::read_as(path, is_sparse)?, b.as_deref().map(Named::read).transpose()?);
-    let (size, own) = match &a {
+    let (a, b) = (io::read(path, storage)?, b.as_deref().map(InputMatrix::read).transpose()?);
+    let (size, stored) = match &a {
         Contents::Dense(a) => ([a.rows, a.cols], a.precision()),
         Contents::Sparse(a) => ([a.matrix.rows(), a.matrix.cols()], a.precision),
     };
     check_not_empty(path, size)?;
     b.iter().try_for_each(|b| check_rows(size[0], b.matrix.size(), b.path))?;
-    let solve = match choose_precision(*precision, (own, path), b.as_ref().map(Named::kind))? {
+    let solve = match choose_precision(
+        *precision,
+        (stored, path),
+        b.as_ref().map(InputMatrix::precision_and_path),
+    )? {
         Precision::F32 => solve::<f32>,
         Precision::F64 => solve::<f64>,
         Precision::C32 => solve::<c32>,
         _ => solve::<c64>,
     };
     let (x, report) = solve(&queue, arguments, refinement, a, b)?;
-    let drawn = choices.graph.as_ref().zip(report.sparse.as_ref());
+    let drawn = sparse_arguments.graph.as_ref().zip(report.sparse.as_ref());
     let graph = drawn
-        .map(|(path, figures)| files::draft_file(path, |to| graph::write(to, &figures.tree)))
+        .map(|(path, figures)| Draft::new(path, &|to| graph::write(to, &figures.tree)))
         .transpose()?;
     Destination::write_all(destination.iter().zip([&x]))?;
-    graph.map_or(Ok(()), |replace| replace())?;
+    graph.map_or(Ok(()), Draft::commit)?;
     report.print(global.json, &x, destination.as_ref())
 }
 
-fn check_rows(rows: usize, [own, cols]: [usize; 2], path: &Path) -> Result<()> {
-    let fault = format!("the right-hand side is {own} × {cols}, but the matrix has {rows} rows");
-    if own == rows { Ok(()) } else { Err(Error::file(path, fault)) }
+/// Refuses right-hand sides that do not have the matrix's number of `rows`.
+fn check_rows(rows: usize, [b_rows, cols]: [usize; 2], path: &Path) -> Result<()> {
+    let fault = format!("the right-hand side is {b_rows} × {cols}, but the matrix has {rows} rows");
+    if b_rows == rows { Ok(()) } else { Err(Error::file(path, fault)) }
 }
 
-/// The right-hand sides that are given, or else `A` times ones, unless they are beyond the range of `T`.
-fn right_hand_sides<T: Field>(a: impl Entries, path: &Path, b: Option<Named>) -> Result<Dense> {
+/// Returns the right-hand sides that are given, or else `A` times ones. It fails if they overflow
+/// or underflow `T`.
+fn right_hand_sides<T: Field>(
+    a: impl HostMatrix,
+    path: &Path,
+    b: Option<InputMatrix>,
+) -> Result<Dense> {
     let (b, path, what) = match b {
-        Some(Named { matrix, path }) => (matrix, path, ""),
+        Some(InputMatrix { matrix, path }) => (matrix, path, ""),
         None => (Scaled::new(a).row_sums::<T::Double>(), path, "in A times ones, "),
     };
-    transfer::check_range::<T>(&b).map_err(|cause| Error::file(path, format!("{what}{cause}")))?;
+    b.check_range::<T>().map_err(|cause| Error::file(path, format!("{what}{cause}")))?;
     failure::check_underflow::<T>(
         "the right-hand side",
         b.size(),
@@ -194,21 +205,18 @@ fn right_hand_sides<T: Field>(a: impl Entries, path: &Path, b: Option<Named>) ->
     Ok(b)
 }
 
-pub fn epsilon<T: Field>() -> f64 {
-    <T::Real as Float>::epsilon().into()
-}
-
+/// Solves on one device, in the precision `T`.
 fn solve<T: Field>(
     queue: &Queue,
-    Arguments { a: path, method, sparse: choices, .. }: &Arguments,
+    Arguments { a: path, method, sparse: sparse_arguments, .. }: &Arguments,
     refinement: Refinement,
     a: Contents,
-    b: Option<Named>,
+    b: Option<InputMatrix>,
 ) -> Result<(Dense, Report)> {
     match a {
         Contents::Dense(matrix) => {
-            dense::solve::<T>(queue, (*method, refinement), &Named { matrix, path }, b)
+            dense::solve::<T>(queue, *method, refinement, &InputMatrix { matrix, path }, b)
         }
-        Contents::Sparse(a) => sparse::solve::<T>(queue, choices, (&a, path), b),
+        Contents::Sparse(a) => sparse::solve::<T>(queue, sparse_arguments, &a, path, b),
     }
 }

@@ -7,35 +7,45 @@ use tessal::distributed::{Grid, MatMut, MatRef};
 use tessal::{Field, Matrix, Scalar, blas, c64};
 use tessal_core::internal::add_exactly;
 
-use super::residual::{Entries, exponent, shift};
 use crate::cli::Result;
-use crate::cli::files::{Dense, Whole, entry, with_values};
-use crate::cli::grid::gather;
+use tessal::io::{Dense, PartReader, entry_name, with_values};
+use tessal_bench::grid::gather;
+use tessal_bench::residual::{HostMatrix, exponent, shift};
 
 /// The elements that go to the device at a time.
 const PIECE: usize = 1 << 22;
 
-/// A spread of exponents that is not worth scaling away.
-const EVEN: i32 = 3;
+/// Rows or columns whose exponents differ by no more than this are not worth scaling.
+const EVEN_EXPONENTS: i32 = 3;
 
 /// The power of two by which each row, or each column, of a whole matrix is multiplied.
 pub type Exponents = Vec<i32>;
 
+/// What decides whether Cholesky is worth trying.
+pub struct Symmetry {
+    pub is_hermitian: bool,
+    pub has_positive_diagonal: bool,
+}
+
+/// A rank's part of a block-cyclic matrix, on the host.
 pub struct Part<'a> {
     grid: &'a Grid,
-    /// That of the whole matrix.
+    /// The size of the whole matrix.
     pub size: [usize; 2],
+    /// The rows and the columns of the whole matrix that this rank holds.
     indices: [Vec<usize>; 2],
-    pub own: Dense,
+    pub local: Dense,
 }
 
 impl<'a> Part<'a> {
-    pub fn of(grid: &'a Grid, whole: Whole, block: usize) -> Result<Self> {
+    /// Reads this rank's part of a matrix, for blocks of an order.
+    pub fn of(grid: &'a Grid, whole: PartReader, block: usize) -> Result<Self> {
         let size = whole.size();
         let indices = grid.own_indices(size[0], size[1], block)?;
-        Ok(Self { grid, size, own: whole.part(&indices)?, indices })
+        Ok(Self { grid, size, local: whole.read(&indices)?, indices })
     }
 
+    /// Copies this rank's part of a matrix from its device.
     pub fn download<T: Field>(grid: &'a Grid, view: MatRef<T>) -> tessal::Result<Self> {
         let (size, values) =
             ([view.rows(), view.cols()], view.into_local().to_column_major(grid.queue())?);
@@ -43,25 +53,25 @@ impl<'a> Part<'a> {
         Ok(Self {
             grid,
             size,
-            own: Dense::column_major(indices[0].len(), indices[1].len(), values),
+            local: Dense::column_major(indices[0].len(), indices[1].len(), values),
             indices,
         })
     }
 
-    /// Copies it to the devices, with any scaling of its rows and columns.
+    /// Copies the part to its device, with any scaling of the rows and of the columns.
     pub fn upload<T: Field>(
         &self,
         scaling: [Option<&Exponents>; 2],
         to: MatMut<T>,
     ) -> tessal::Result<()> {
         let (queue, to) = (self.grid.queue(), to.into_local());
-        let mut to = if self.own.row_major { to.transpose() } else { to };
+        let mut to = if self.local.row_major { to.transpose() } else { to };
         let (len, lines) = (to.rows(), to.cols());
         let step = (PIECE / len.max(1)).max(1);
         for lines in (0..lines).step_by(step).map(|first| first..lines.min(first + step)) {
             let stretch = lines.start * len..lines.end * len;
-            let values: Vec<T> = with_values!(self.own, values => stretch.map(|at| {
-                let place = if self.own.row_major { [at / len, at % len] } else { [at % len, at / len] };
+            let values: Vec<T> = with_values!(self.local, values => stretch.map(|at| {
+                let place = if self.local.row_major { [at / len, at % len] } else { [at % len, at / len] };
                 T::from_c64(shift(values[at].to_c64(), self.power(scaling, place)))
             }).collect());
             let piece = Matrix::from_column_major(queue, len, lines.len(), &values)?;
@@ -70,26 +80,24 @@ impl<'a> Part<'a> {
         Ok(())
     }
 
-    /// The exponent of a scaling at one of this rank's places.
+    /// The exponent by which the element at a local row and column is scaled.
     fn power(&self, scaling: [Option<&Exponents>; 2], place: [usize; 2]) -> i32 {
         (0..2).map(|side| scaling[side].map_or(0, |all| all[self.indices[side][place[side]]])).sum()
     }
 
-    /// A copy of this part with its rows scaled, in the precision `T`.
+    /// Returns a copy with its rows scaled, rounded to `T`.
     pub fn with_rows_scaled<T: Field>(&self, exponents: &Exponents) -> Self {
         let scaled = |(i, j, x)| T::from_c64(shift(x, self.power([Some(exponents), None], [i, j])));
-        self.with_values(self.own.entries().map(scaled).collect())
+        self.with_values(self.local.entries().map(scaled).collect())
     }
 
-    /// The scalings of the rows and the columns of the whole that take its units out, where those differ enough to matter.
-    ///
-    /// A definite matrix gets a diagonal near 1. Any other gets largest elements near 1: in its rows unless they are the
-    /// weights of least squares, and then in its columns unless they are those of a minimum norm.
+    /// Returns the scalings of the whole matrix's rows and columns that take its units out, where
+    /// those differ enough to matter. All ranks must call it.
     pub fn equilibration(&self, is_definite: bool) -> tessal::Result<[Option<Exponents>; 2]> {
         let [m, n] = self.size;
         let of_side = |side: usize, earlier: Option<&Exponents>| -> tessal::Result<_> {
             let mut tops = vec![i32::MIN; self.size[side]];
-            for (i, j, x) in self.own.entries().filter(|entry| entry.2 != c64::ZERO) {
+            for (i, j, x) in self.local.entries().filter(|entry| entry.2 != c64::ZERO) {
                 let place = [self.indices[0][i], self.indices[1][j]];
                 if !is_definite || place[0] == place[1] {
                     let size =
@@ -101,8 +109,10 @@ impl<'a> Part<'a> {
                 tops[line % self.size[side]] = tops[line % self.size[side]].max(top);
             }
             let used = || tops.iter().copied().filter(|&top| top > i32::MIN);
-            let is_uneven =
-                used().max().zip(used().min()).is_some_and(|(most, least)| most - least > EVEN);
+            let is_uneven = used()
+                .max()
+                .zip(used().min())
+                .is_some_and(|(most, least)| most - least > EVEN_EXPONENTS);
             let root = |top: i32| if is_definite { top >> 1 } else { top };
             Ok(is_uneven.then(|| {
                 tops.iter().map(|&top| if top > i32::MIN { -root(top) } else { 0 }).collect()
@@ -117,42 +127,42 @@ impl<'a> Part<'a> {
         Ok([rows, cols])
     }
 
-    /// The same part of another matrix.
+    /// Returns this rank's part of another matrix of the same size, from its local values.
     pub fn with_values<T: Field>(&self, by_columns: Vec<T>) -> Self {
         Self {
             indices: self.indices.clone(),
-            own: Dense::column_major(self.own.rows, self.own.cols, by_columns),
+            local: Dense::column_major(self.local.rows, self.local.cols, by_columns),
             ..*self
         }
     }
 
-    /// Names the first of its entries that is too large for `T`.
+    /// Fails with a message that names the first local entry that overflows `T`, if one does.
     pub fn check_range<T: Field>(&self) -> Result<(), String> {
         let overflow = self
-            .own
-            .place_not_finite::<T>()
-            .map(|[i, j]| entry([self.indices[0][i], self.indices[1][j]]));
+            .local
+            .first_not_finite::<T>()
+            .map(|[i, j]| entry_name([self.indices[0][i], self.indices[1][j]]));
         overflow.map_or(Ok(()), |entry| Err(format!("{entry} overflows {}", T::PRECISION)))
     }
 
-    /// A whole column.
+    /// Gathers a whole column from all ranks.
     pub fn column<W: Field>(&self, j: usize) -> tessal::Result<Vec<W>> {
-        let own = self.indices[1]
+        let local = self.indices[1]
             .binary_search(&j)
             .into_iter()
-            .flat_map(|j| (0..self.own.rows).map(move |i| self.own.get(i, j)));
-        let own = Vec::from_iter(
-            self.indices[0].iter().zip(own).map(|(&i, value)| [(i as f64).into(), value]),
+            .flat_map(|j| (0..self.local.rows).map(move |i| self.local.get(i, j)));
+        let local = Vec::from_iter(
+            self.indices[0].iter().zip(local).map(|(&i, value)| [(i as f64).into(), value]),
         );
         let mut column = vec![W::ZERO; self.size[0]];
-        gather(self.grid, &own)?
+        gather(self.grid, &local)?
             .into_iter()
             .for_each(|[i, value]| column[i.re as usize] = W::from_c64(value));
         Ok(column)
     }
 
-    /// What it would hold of a whole column.
-    pub fn share_of<W: Field>(&self, j: usize, column: &[W]) -> Vec<W> {
+    /// Picks the elements that this rank holds of the whole column `j`.
+    pub fn local_part_of<W: Field>(&self, j: usize, column: &[W]) -> Vec<W> {
         self.indices[1]
             .binary_search(&j)
             .into_iter()
@@ -164,8 +174,8 @@ impl<'a> Part<'a> {
     ///
     /// Mirror images lie on different ranks. So each entry adds a hash of its value and place to a sum, or takes it away, and
     /// the sum of a Hermitian matrix is zero.
-    pub fn symmetry(&self) -> tessal::Result<[bool; 2]> {
-        let ([rows, cols], own) = (&self.indices, &self.own);
+    pub fn symmetry(&self) -> tessal::Result<Symmetry> {
+        let ([rows, cols], local) = (&self.indices, &self.local);
         let hash = |i: usize, j: usize, z: c64| {
             BuildHasherDefault::<DefaultHasher>::new().hash_one((
                 i,
@@ -176,7 +186,7 @@ impl<'a> Part<'a> {
         };
         let add = |x: [u64; 2], y: [u64; 2]| [x[0].wrapping_add(y[0]), x[1] + y[1]];
         let of_column = |(q, &j): (usize, &usize)| {
-            let of_entry = |(p, &i): (usize, &usize)| match own.get(p, q) {
+            let of_entry = |(p, &i): (usize, &usize)| match local.get(p, q) {
                 z if i == j => {
                     [hash(i, j, z).wrapping_sub(hash(i, j, z.conj())), u64::from(z.re <= 0.0)]
                 }
@@ -187,22 +197,25 @@ impl<'a> Part<'a> {
         };
         let sums = cols.par_iter().enumerate().map(of_column).reduce(|| [0; 2], add);
         let [unmatched, not_positive] = gather(self.grid, &[sums])?.into_iter().fold([0; 2], add);
-        Ok([unmatched == 0, unmatched == 0 && not_positive == 0])
+        Ok(Symmetry { is_hermitian: unmatched == 0, has_positive_diagonal: not_positive == 0 })
     }
 }
 
-/// All ranks take part. If one has failed, the others' results mean nothing, and their next call fails.
-impl Entries for &Part<'_> {
+/// Every rank must make each of these calls. If one has failed, the others' results mean nothing, and their next call fails.
+impl HostMatrix for &Part<'_> {
     fn size(self) -> [usize; 2] {
         self.size
     }
 
     fn is_real(self) -> bool {
-        self.own.is_real()
+        self.local.is_real()
     }
 
     fn largest(self) -> f64 {
-        gather(self.grid, &[self.own.largest()]).unwrap_or_default().into_iter().fold(0.0, f64::max)
+        gather(self.grid, &[self.local.largest()])
+            .unwrap_or_default()
+            .into_iter()
+            .fold(0.0, f64::max)
     }
 
     fn add_rows<S: Field>(
@@ -213,9 +226,9 @@ impl Entries for &Part<'_> {
     ) {
         let [rows, cols] =
             [transposed, !transposed].map(|second| &self.indices[usize::from(second)]);
-        let mut own = vec![[S::ZERO; 2]; rows.len()];
-        self.own.add_rows(transposed, &mut own, |a, j| term(a, cols[j]));
-        let (rows, parts) = (gather(self.grid, rows), gather(self.grid, &own));
+        let mut local = vec![[S::ZERO; 2]; rows.len()];
+        self.local.add_rows(transposed, &mut local, |a, j| term(a, cols[j]));
+        let (rows, parts) = (gather(self.grid, rows), gather(self.grid, &local));
         for (i, parts) in rows.unwrap_or_default().into_iter().zip(parts.unwrap_or_default()) {
             parts.into_iter().for_each(|part| add_exactly(&mut sums[i], part));
         }

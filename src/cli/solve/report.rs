@@ -5,10 +5,11 @@ use tessal::lapack::{Fallback, Refined};
 use tessal::{Precision, Queue, solver};
 
 use super::Method;
-use super::sparse::Figures;
-use crate::cli::files::{Dense, Destination};
-use crate::cli::grid::Dealt;
+use super::sparse::SparseFigures;
+use crate::cli::files::Destination;
 use crate::cli::{Result, output};
+use tessal::io::Dense;
+use tessal_bench::grid::GridUse;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -29,9 +30,9 @@ pub struct Report {
     #[serde(flatten)]
     pub refined: Option<Iterations>,
     #[serde(flatten)]
-    pub sparse: Option<Figures>,
+    pub sparse: Option<SparseFigures>,
     #[serde(flatten)]
-    pub grid: Option<Dealt>,
+    pub grid: Option<GridUse>,
 }
 
 /// How a refinement from low precision went.
@@ -51,7 +52,7 @@ impl From<Refined> for Iterations {
 }
 
 impl Report {
-    /// What the library found of a system on one device.
+    /// Makes the report of a solve on one device, from what the library's solver `found`.
     pub fn new(
         queue: &Queue,
         [rows, cols]: [usize; 2],

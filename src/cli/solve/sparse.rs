@@ -1,27 +1,28 @@
-//! `tessal solve --method sparse-qr`.
+//! `tessal solve` of a sparse matrix, by multifrontal QR.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use tessal::sparse::{self, Analysis, Front, Options, Ordering, Solution};
+use tessal::sparse::{self, Front, Options, Ordering, Solution};
 use tessal::{Field, Queue};
 
 use super::failure::{check_underflow, explain};
 use super::report::Report;
 use super::{Method, right_hand_sides};
-use crate::cli::files::{Dense, Sparse};
-use crate::cli::input::Named;
-use crate::cli::{Error, Result, transfer};
+use crate::cli::input::InputMatrix;
+use crate::cli::{Error, Result};
+use tessal::io::{Dense, Sparse};
+use tessal_bench::real_flops;
 
-/// Any of these makes `auto` choose sparse QR.
+/// The arguments of sparse QR. Any of them makes `auto` choose it.
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Sparse QR")]
-pub struct Choices {
+pub struct SparseArguments {
     /// The order of the columns [default: auto]
     #[arg(long, value_enum)]
-    ordering: Option<Order>,
+    ordering: Option<OrderingArgument>,
     /// The share of the longest column up to which another counts as dependent [default: rounding, whatever the units]
     #[arg(long, value_name = "T", value_parser = tolerance, allow_negative_numbers = true)]
     tolerance: Option<f64>,
@@ -34,7 +35,7 @@ pub struct Choices {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Order {
+pub enum OrderingArgument {
     /// COLAMD, or the least fill of three if the job is large
     Auto,
     /// Column approximate minimum degree
@@ -47,14 +48,14 @@ pub enum Order {
     Natural,
 }
 
-impl From<Order> for Ordering {
-    fn from(order: Order) -> Self {
+impl From<OrderingArgument> for Ordering {
+    fn from(order: OrderingArgument) -> Self {
         match order {
-            Order::Auto => Self::Auto,
-            Order::Colamd => Self::Colamd,
-            Order::Amd => Self::Amd,
-            Order::NestedDissection => Self::NestedDissection,
-            Order::Natural => Self::Natural,
+            OrderingArgument::Auto => Self::Auto,
+            OrderingArgument::Colamd => Self::Colamd,
+            OrderingArgument::Amd => Self::Amd,
+            OrderingArgument::NestedDissection => Self::NestedDissection,
+            OrderingArgument::Natural => Self::Natural,
         }
     }
 }
@@ -66,14 +67,9 @@ fn tolerance(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number from 0 up to 1")
 }
 
-/// A complex operation counts as four.
-pub fn real_flops<T: Field>(analysis: &Analysis) -> f64 {
-    analysis.flops() * if T::PRECISION.is_complex() { 4.0 } else { 1.0 }
-}
-
 /// What sparse QR adds to the report.
 #[derive(Serialize)]
-pub struct Figures {
+pub struct SparseFigures {
     ordering: &'static str,
     nnz_r: usize,
     flops: f64,
@@ -88,7 +84,7 @@ pub struct Figures {
     pub tree: Vec<Front>,
 }
 
-impl fmt::Display for Figures {
+impl fmt::Display for SparseFigures {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self {
             ordering,
@@ -115,25 +111,26 @@ impl fmt::Display for Figures {
 
 pub fn solve<T: Field>(
     queue: &Queue,
-    choices: &Choices,
-    (a, path): (&Sparse, &Path),
-    b: Option<Named>,
+    arguments: &SparseArguments,
+    a: &Sparse,
+    path: &Path,
+    b: Option<InputMatrix>,
 ) -> Result<(Dense, Report)> {
     let rounded = a.rounded::<T>().map_err(|cause| Error::file(path, cause))?;
     let (b, size @ [rows, cols]) =
         (right_hand_sides::<T>(&a.matrix, path, b)?, [rounded.rows(), rounded.cols()]);
     check_underflow::<T>("the matrix", size, a.precision, rows <= cols, a.matrix.triplets())?;
     let mut options = Options::default().with_error_bound(true);
-    options = choices.tolerance.map_or(options, |share| options.with_tolerance(share));
+    options = arguments.tolerance.map_or(options, |share| options.with_tolerance(share));
     options =
-        choices.memory_limit.map_or(options, |bytes| options.with_memory_limit(bytes as usize));
-    let (ordering, sides) =
-        (choices.ordering.unwrap_or(Order::Auto).into(), transfer::upload::<T>(queue, &b)?);
+        arguments.memory_limit.map_or(options, |bytes| options.with_memory_limit(bytes as usize));
+    let (ordering, rhs) =
+        (arguments.ordering.unwrap_or(OrderingArgument::Auto).into(), b.to_device::<T>(queue)?);
     let fit =
-        sparse::lstsq(queue, &rounded, sides.view(), &ordering, &options).map_err(|error| {
-            match error {
+        sparse::lstsq(queue, &rounded, rhs.view(), &ordering, &options).map_err(
+            |error| match error {
                 tessal::Error::InvalidArgument { argument: "memory_limit", cause, .. } => {
-                    match choices.memory_limit {
+                    match arguments.memory_limit {
                         Some(_) => Error::Input(format!("--memory-limit is too low: {cause}")),
                         None => Error::Device(format!(
                             "{} has too little memory: {cause}",
@@ -141,14 +138,14 @@ pub fn solve<T: Field>(
                         )),
                     }
                 }
-                other => explain::<T>(other, path, Method::SparseQr, [""; 2]),
-            }
-        })?;
+                other => explain::<T>(other, path, Method::SparseQr, Default::default()),
+            },
+        )?;
 
     let Solution { factors, analysis, .. } = &fit;
     let condition = factors.condition()?;
     let times = [fit.analysis_time, fit.factor_time, fit.solve_time].map(|time| time.as_secs_f64());
-    let figures = Figures {
+    let figures = SparseFigures {
         ordering: analysis.ordering().name(),
         nnz_r: factors.nnz_r()?,
         flops: real_flops::<T>(analysis),
@@ -166,5 +163,5 @@ pub fn solve<T: Field>(
         ..Report::new(queue, size, &fit.report, times.iter().sum())
     };
     report.warn(T::PRECISION);
-    Ok((Dense { vector: b.vector, ..transfer::download(&fit.x)? }, report))
+    Ok((Dense { is_vector: b.is_vector, ..Dense::from_device(&fit.x)? }, report))
 }

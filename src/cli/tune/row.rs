@@ -1,11 +1,10 @@
-//! A row of the before-and-after table.
+//! A row of the table that `tessal tune` prints, with the times before and after.
 
 use std::fmt;
 
 use serde::Serialize;
 
-use super::choices::Choices;
-use super::contest::Outcome;
+use tessal_tune::ClassResult;
 
 pub const HEADING: &str = "routine         precision size                         before       after  gain  tried  choice";
 
@@ -24,18 +23,18 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn new(choices: &Choices, outcome: &Outcome) -> Self {
-        let Outcome { shape, before, ref winner, timed, skipped } = *outcome;
+    pub fn new(result: &ClassResult) -> Self {
+        let routine = result.class.routine;
         Self {
-            routine: choices.class.routine.name(),
-            precision: choices.precision.name(),
-            size: crate::cli::bench::size_text(choices.class.routine, shape),
-            batch: shape.batch,
-            before_seconds: before,
-            after_seconds: winner.as_ref().map_or(before, |(_, seconds)| *seconds),
-            timed,
-            skipped,
-            choice: winner.as_ref().map(|(point, _)| choices.describe(point)),
+            routine: routine.name(),
+            precision: result.precision.name(),
+            size: routine.size_text(result.shape),
+            batch: result.shape.batch,
+            before_seconds: result.before_seconds,
+            after_seconds: result.after_seconds,
+            timed: result.timed,
+            skipped: result.skipped,
+            choice: result.choice.clone(),
         }
     }
 }

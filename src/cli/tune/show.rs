@@ -1,4 +1,4 @@
-//! `tessal tune --show`.
+//! `tessal tune --show`, which lists the entries in force and where each came from.
 
 use std::collections::BTreeMap;
 

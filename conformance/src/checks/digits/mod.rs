@@ -9,8 +9,9 @@ mod zeros;
 use tessal_core::tuning::Tuning;
 use tessal_core::{Field, MatRef, Matrix, Precision, Queue, Result, Scalar, c64};
 
-use super::{Trial, crossover};
+use super::Trial;
 use crate::case::Blocks;
+use crate::fused::with_fused;
 use crate::oracle::Mat;
 use crate::{Effort, Outcome};
 
@@ -72,7 +73,7 @@ fn on_every_path(trial: &Trial, order: usize, check: &dyn Fn(&Queue) -> Outcome)
 
 /// The tuning with the fused kernels chosen.
 fn fused(tuning: &Tuning) -> Result<Tuning> {
-    crossover::choosing(tuning, true, &missing_crews(tuning))
+    with_fused(tuning, true, &missing_crews(tuning))
 }
 
 /// Entries for the fused kernels of reflectors and spectra that a device could run, but that its tables leave out. They are for

@@ -1,0 +1,250 @@
+//! The calls to cuSOLVER.
+
+mod batched;
+mod forms;
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use tessal_conformance::{PeerAnswer, Routine};
+use tessal_core::{Buffer, Queue};
+
+use forms::{Form, Parameter};
+
+use super::{Session, address, data_type};
+use crate::Result;
+use crate::peer::Peer;
+use crate::peer::call::Call;
+use crate::peer::library::{Blas, Packed, foreign, invoke};
+
+/// A loop over more members than this would take seconds to lose to a batched call.
+const LONGEST_LOOP: i32 = 256;
+
+#[derive(Clone, Copy)]
+pub struct Solver {
+    session: Session,
+    cublas: Session,
+    /// The default `cusolverDnParams_t`.
+    params: usize,
+}
+
+/// What the calls need besides the operands. The device's part is held as 32-bit words.
+struct Workspace {
+    device: Buffer<f32>,
+    host: Vec<Cell<u128>>,
+    /// Each member's in turn, as with `info`.
+    pivots: Buffer<f32>,
+    /// For each array.
+    pointers: Vec<Buffer<f32>>,
+    host_info: Cell<i32>,
+    iterations: Cell<i32>,
+    perturbation: Cell<f64>,
+    /// Two matrices that only some calls take.
+    spare: [Buffer<f32>; 2],
+    info: Buffer<f32>,
+}
+
+/// A step's workspace in elements, in bytes, and in bytes on the host.
+type Lengths = [Cell<usize>; 3];
+
+impl Solver {
+    pub fn new(session: Session, cublas: Session) -> Result<Self> {
+        let mut params = 0;
+        // SAFETY: this is the prototype in cusolverDn.h.
+        unsafe { invoke!(session.library, "cusolverDnCreateParams", &mut params => &mut usize) }?;
+        Ok(Self { session, cublas, params })
+    }
+
+    /// None unless the routine is one of cuSOLVER's.
+    pub fn peers(
+        self,
+        queue: &Queue,
+        blas: &Blas,
+        input_pivots: &[usize],
+    ) -> Result<Option<Vec<Peer>>> {
+        let Some(mut forms) = self.forms(blas)? else { return Ok(None) };
+        // The 32-bit interface counts its workspace, which may match the matrix, in an `int`.
+        let has_wide = forms.iter().any(|form| form.wide);
+        let fits = !has_wide || blas.arrays[0].stride < i64::from(i32::MAX) / 2;
+        forms.retain(|form| form.wide || fits);
+        if blas.batch > 1 {
+            forms.extend(self.batched_forms(blas)?);
+        }
+        let is_batched = |form: &Form| form.steps[0].is_batched();
+        if blas.batch > LONGEST_LOOP && forms.iter().any(is_batched) {
+            forms.retain(is_batched);
+        }
+        // A call may refuse a size, or want more workspace than there is.
+        let prepare = |form: Form| {
+            let name = form.steps[0].name.clone();
+            let peer = self.prepare(queue, blas, form, input_pivots);
+            peer.inspect_err(|error| tracing::warn!("passing over {name}: {error}")).ok()
+        };
+        Ok(Some(forms.into_iter().filter_map(prepare).collect()))
+    }
+
+    fn prepare(
+        self,
+        queue: &Queue,
+        blas: &Blas,
+        form: Form,
+        input_pivots: &[usize],
+    ) -> Result<Peer> {
+        let (routine, mut room) = (blas.routine, Workspace::new(queue, blas, &form, input_pivots)?);
+        let (lengths, count) = (vec![Lengths::default(); form.steps.len()], blas.batch as usize);
+        for (step, lengths) in
+            form.steps.iter().zip(&lengths).filter(|(step, _)| !step.query.is_empty())
+        {
+            let name = format!("{}_bufferSize", step.name);
+            let members = (blas, 0..step.piece().min(count));
+            self.make(&name, &self.bind(&name, &step.query, members, &room, lengths)?)?;
+        }
+        let [elements, bytes, host_bytes] =
+            [0, 1, 2].map(|which| lengths.iter().map(|own| own[which].get()).max().unwrap_or(0));
+        room.device =
+            Buffer::zeros(queue, (elements * blas.precision.bytes() + bytes).div_ceil(4))?;
+        room.host = vec![Cell::new(0); host_bytes / 16 + 1];
+        let (room, mut calls) = (Rc::new(room), Vec::new());
+        for (step, lengths) in form.steps.iter().zip(&lengths) {
+            for first in (0..count).step_by(step.piece()) {
+                let members = (blas, first..first + step.piece().min(count - first));
+                calls.push((
+                    step.name.clone(),
+                    self.bind(&step.name, &step.call, members, &room, lengths)?,
+                ));
+            }
+        }
+        let names = Vec::from_iter(form.steps.iter().map(|step| step.name.as_str())).join(" and ");
+        let looped = if calls.len() > form.steps.len() { " in a loop" } else { "" };
+        let (queue, Form { note, wide, last_output, .. }) = (queue.clone(), form);
+        Ok(Peer {
+            name: format!("{} {names}{note}{looped}", self.session_of(&names).library.title),
+            is_approximate: names.contains("gesvda"),
+            call: Box::new(move || calls.iter().try_for_each(|(name, call)| self.make(name, call))),
+            // It keeps the workspace for as long as the peer lives.
+            answer: Box::new(move || {
+                let mut answer = room.answer(&queue, routine, wide, note == " (upper)")?;
+                answer.last_output = last_output;
+                Ok(answer)
+            }),
+        })
+    }
+
+    fn session_of(self, name: &str) -> Session {
+        if name.starts_with("cublas") { self.cublas } else { self.session }
+    }
+
+    /// A call on some members.
+    fn bind(
+        self,
+        name: &str,
+        parameters: &[Parameter],
+        (blas, members): (&Blas, Range<usize>),
+        room: &Workspace,
+        lengths: &Lengths,
+    ) -> Result<Call> {
+        let mut call = Call::new(self.session_of(name).library.address(name)?);
+        let member = members.start;
+        let sized = |address: usize, which: usize| match name.ends_with("_bufferSize") {
+            true => vec![lengths[which].as_ptr() as usize],
+            false => vec![address, lengths[which].get()],
+        };
+        let own = |words: &Buffer<f32>| {
+            address(words).map(|all| vec![all + 4 * member * (words.len() / blas.batch as usize)])
+        };
+        call.push(self.session_of(name).handle);
+        for parameter in parameters {
+            let words = match *parameter {
+                Parameter::Word(word) => vec![word],
+                Parameter::M => vec![blas.sizes[0] as usize],
+                Parameter::N => vec![blas.sizes[1] as usize],
+                Parameter::Members => vec![members.len()],
+                Parameter::Type => vec![data_type(blas.precision) as usize],
+                Parameter::RealType => vec![data_type(blas.precision.real()) as usize],
+                Parameter::Spare(index) => {
+                    vec![address(&room.spare[index])?, blas.sizes[index] as usize]
+                }
+                Parameter::Perturbation => vec![room.perturbation.as_ptr() as usize],
+                Parameter::Array(index) => vec![start(blas.arrays[index], member)],
+                Parameter::Matrix(index) => {
+                    vec![start(blas.arrays[index], member), blas.arrays[index].ld as usize]
+                }
+                Parameter::Pointers(index) => vec![address(&room.pointers[index])?],
+                Parameter::Leading(index) => vec![blas.arrays[index].ld as usize],
+                Parameter::Stride(index) => vec![blas.arrays[index].stride as usize],
+                Parameter::Pivots => own(&room.pivots)?,
+                Parameter::Work => vec![address(&room.device)?],
+                Parameter::Elements => sized(address(&room.device)?, 0),
+                Parameter::Bytes => sized(address(&room.device)?, 1),
+                Parameter::HostBytes => sized(room.host.as_ptr() as usize, 2),
+                Parameter::HostInfo => vec![room.host_info.as_ptr() as usize],
+                Parameter::Iterations => vec![room.iterations.as_ptr() as usize],
+                Parameter::Info => own(&room.info)?,
+            };
+            words.into_iter().for_each(|word| call.push(word));
+        }
+        Ok(call)
+    }
+
+    fn make(self, name: &str, call: &Call) -> Result<()> {
+        // SAFETY: the forms have the prototypes of cusolverDn.h and cublas_api.h. The workspace has the size that the
+        // library asked for, the buffers have the sizes given, and the call is in Tessal's stream.
+        // A length that is an `int` fills the low half of its word, which was zero.
+        self.session_of(name).library.check(name, unsafe { call.make() })
+    }
+}
+
+/// The address of a member.
+fn start(array: Packed, member: usize) -> usize {
+    array.handle + member * array.stride as usize * array.precision.bytes()
+}
+
+impl Workspace {
+    /// All but what a query has to size.
+    fn new(queue: &Queue, blas: &Blas, form: &Form, input_pivots: &[usize]) -> Result<Self> {
+        let ([m, n, _], count) = (blas.sizes.map(|size| size as usize), blas.batch as usize);
+        let steps = count * if blas.routine == "getrf" { m.min(n) } else { m };
+        let pivots: Vec<i32> = match input_pivots {
+            [] => vec![0; if form.wide { 2 * steps } else { steps }],
+            rows => rows.iter().map(|&row| row as i32 + 1).collect(),
+        };
+        let has_spare = form.steps[0].call.contains(&Parameter::Spare(0));
+        let spare =
+            || Buffer::zeros(queue, usize::from(has_spare) * m * n * blas.precision.bytes() / 4);
+        let pointers = blas.arrays.iter().map(|&array| {
+            let starts = Vec::from_iter((0..count).map(|member| start(array, member) as u64));
+            Buffer::from_slice(queue, bytemuck::cast_slice(&starts))
+        });
+        Ok(Self {
+            device: Buffer::zeros(queue, 0)?,
+            host: Vec::new(),
+            pivots: Buffer::from_slice(queue, bytemuck::cast_slice(&pivots))?,
+            pointers: pointers.collect::<Result<_, _>>()?,
+            host_info: Cell::new(0),
+            iterations: Cell::new(0),
+            perturbation: Cell::new(0.0),
+            spare: [spare()?, spare()?],
+            info: Buffer::zeros(queue, count)?,
+        })
+    }
+
+    fn answer(&self, queue: &Queue, routine: &str, wide: bool, upper: bool) -> Result<PeerAnswer> {
+        let words = self.pivots.to_vec(queue)?;
+        let pivots = match routine {
+            "getrf" | "gesv" if wide => Some(bytemuck::pod_collect_to_vec(&words)),
+            "getrf" | "gesv" | "sytrf" => {
+                Some(words.iter().map(|word| (word.to_bits() as i32).into()).collect())
+            }
+            _ => None,
+        };
+        let mut infos = self.info.to_vec(queue)?.into_iter().map(|word| word.to_bits() as i32);
+        let mut answer =
+            foreign(infos.find(|&info| info != 0).unwrap_or(self.host_info.get()), pivots, upper)?;
+        answer.routine = Routine::named("geqrf").filter(|_| routine == "geqp3");
+        if self.iterations.get() < 0 {
+            tracing::warn!("cuSOLVER's refinement fell back to full precision");
+        }
+        Ok(answer)
+    }
+}
