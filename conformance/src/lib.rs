@@ -55,7 +55,7 @@ pub use options::{Effort, Options};
 pub use report::{Check, Report, Verdict};
 pub use routines::Routine;
 
-pub use routines::sparse::grid_matrix;
+pub use routines::sparse::qr::grid_matrix;
 pub use runner::{run, run_with_progress};
 pub use scheduled::RandomlyScheduled;
 

@@ -7,8 +7,8 @@ use tessal_core::{Context, Matrix, Queue, blas};
 use super::{Trial, answer};
 use crate::case::{Blocks, Case};
 use crate::data::mix;
-use crate::routines::gemm::GEMM;
-use crate::routines::getrf::GETRF;
+use crate::routines::blas3::gemm::GEMM;
+use crate::routines::lu::getrf::GETRF;
 use crate::{Outcome, RandomlyScheduled};
 
 /// What stands for a routine's name in these checks.

@@ -1,6 +1,8 @@
-//! Every routine's declaration, from which its checks and its benchmark are made.
+//! Every routine's declaration, from which its checks, its benchmark and its tuning are made.
 //!
-//! To add a routine, give it a file with a [`Routine`] and list that in [`Routine::all`].
+//! The folders are the families of `tessal_core`. To add a routine, declare a [`Routine`] in its
+//! family's folder, and name it in the `ROUTINES` of that folder's `mod.rs`. `blas3/trtri.rs` is a
+//! short model.
 
 /// Makes a routine's `call` of a function that is generic over the four fields, or over
 /// other scalars.
@@ -31,57 +33,36 @@ macro_rules! dispatch {
     };
 }
 
-pub(crate) mod condition;
-pub(crate) mod convert;
-pub(crate) mod copy;
-pub(crate) mod dot;
-pub(crate) mod fill;
-pub(crate) mod gather;
-pub(crate) mod geam;
-pub(crate) mod gemm;
-pub(crate) mod gemv;
-pub(crate) mod ger;
-pub(crate) mod getrf;
-pub(crate) mod getrs;
+pub mod blas1;
+pub mod blas2;
+pub mod blas3;
+pub mod cholesky;
+pub mod condition;
+pub mod eigen;
+pub mod elementwise;
+pub mod indefinite;
+pub mod lu;
+pub mod qr;
+pub mod refine;
+pub mod sparse;
+pub mod svd;
+
+mod arguments;
 mod group;
-mod herk;
-mod iamax;
-pub(crate) mod indefinite;
-pub(crate) mod inverse;
-mod matrices;
-pub(crate) mod mixed;
-mod nopiv;
-mod norm;
-pub(crate) mod potrf;
-mod potrs;
-pub(crate) mod qr;
-pub(crate) mod refine;
-pub(crate) mod rot;
-pub(crate) mod rotg;
-pub(crate) mod rotmg;
-pub(crate) mod scale;
-pub(crate) mod semiring;
-pub(crate) mod sparse;
-pub(crate) mod spectral;
-pub(crate) mod symm;
-mod systems;
-pub(crate) mod trmv;
-pub(crate) mod trsm;
-pub(crate) mod trtri;
-mod vectors;
 
 use std::fmt;
+use std::sync::LazyLock;
 
+use arguments::{any_matrix, any_triangle, identity, side, subnormal, triangular};
 pub(crate) use group::Group;
-use tessal_core::blas::Side;
 use tessal_core::tuning::Shape;
-use tessal_core::view::Structure;
 use tessal_core::{Precision, Queue, Result};
 
 use crate::case::Case;
 use crate::oracle::Accuracy;
-use crate::problem::{Answer, Argument, LINEAR, Problem, UNSCALED};
-use crate::stage::{Stage, Storage};
+use crate::problem::{Answer, Problem};
+use crate::stage::Stage;
+use crate::workload::mixed::MixedSizes;
 use crate::{Effort, Outcome};
 
 /// A number that depends on the sizes.
@@ -120,6 +101,8 @@ pub struct Routine {
     pub(crate) looks_ahead: bool,
     /// Whether scaling by a power of four leaves every digit of its answer as it is.
     pub(crate) scales_exactly: bool,
+    /// How it is called on a batch of mixed sizes, if it takes one.
+    pub(crate) mixed_sizes: Option<MixedSizes>,
     waits: bool,
     has_spectrum: bool,
     /// See [`by_output_precision`](Self::by_output_precision).
@@ -146,6 +129,7 @@ const USUAL: Routine = Routine {
     largest: usize::MAX,
     looks_ahead: false,
     scales_exactly: true,
+    mixed_sizes: None,
     waits: false,
     has_spectrum: false,
     by_output: None,
@@ -157,143 +141,49 @@ const BLAS: Routine = Routine { precisions: Precision::ALL, cases: 16, largest: 
 const REALS: &[Precision] = &[Precision::F16, Precision::Bf16, Precision::F32, Precision::F64];
 const COMPLEX: &[Precision] = &[Precision::C32, Precision::C64];
 
+static FAMILIES: [&[&Routine]; 13] = [
+    blas1::ROUTINES,
+    blas2::ROUTINES,
+    blas3::ROUTINES,
+    elementwise::ROUTINES,
+    cholesky::ROUTINES,
+    indefinite::ROUTINES,
+    lu::ROUTINES,
+    refine::ROUTINES,
+    qr::ROUTINES,
+    eigen::ROUTINES,
+    svd::ROUTINES,
+    sparse::ROUTINES,
+    condition::ROUTINES,
+];
+
+/// Routines that are listed after a relative in another family, each with that relative.
+const LISTED_AFTER: [(&str, &str); 8] = [
+    ("copy", "axpby"),
+    ("geam", "trsm"),
+    ("dgmm", "geam"),
+    ("posv-refine", "posv"),
+    ("gesv-refine", "gesv"),
+    ("gebrd", "ormtr"),
+    ("orgbr", "gebrd"),
+    ("ormbr", "orgbr"),
+];
+
 impl Routine {
-    /// Every routine.
+    /// Every routine, in the order in which reports and the manual list them.
     pub fn all() -> &'static [&'static Self] {
-        static ALL: &[&Routine] = &[
-            &dot::ASUM,
-            &geam::AXPY,
-            &geam::AXPBY,
-            &copy::COPY,
-            &dot::DOT,
-            &dot::DOTC,
-            &iamax::IAMAX,
-            &iamax::IAMIN,
-            &dot::NRM2,
-            &rot::ROT,
-            &rotg::ROTG,
-            &rot::ROTM,
-            &rotmg::ROTMG,
-            &scale::SCAL,
-            &rot::SWAP,
-            &gemv::GEMV,
-            &gemv::GBMV,
-            &gemv::SYMV,
-            &gemv::HEMV,
-            &gemv::SBMV,
-            &gemv::HBMV,
-            &gemv::SPMV,
-            &gemv::HPMV,
-            &trmv::TRMV,
-            &trmv::TBMV,
-            &trmv::TPMV,
-            &trmv::TRSV,
-            &trmv::TBSV,
-            &trmv::TPSV,
-            &ger::GER,
-            &ger::GERU,
-            &ger::GERC,
-            &ger::SYR,
-            &ger::HER,
-            &ger::SYR2,
-            &ger::HER2,
-            &ger::SPR,
-            &ger::HPR,
-            &ger::SPR2,
-            &ger::HPR2,
-            &gemm::GEMM,
-            &symm::SYMM,
-            &symm::HEMM,
-            &herk::SYRK,
-            &herk::HERK,
-            &herk::SYR2K,
-            &herk::HER2K,
-            &herk::SYRKX,
-            &herk::HERKX,
-            &symm::TRMM,
-            &trsm::TRSM,
-            &geam::GEAM,
-            &scale::DGMM,
-            &trtri::TRTRI,
-            &semiring::MIN_PLUS,
-            &semiring::PLUS_MIN,
-            &mixed::GEMM_WIDE,
-            &mixed::GEMM_TF32,
-            &convert::CONVERT,
-            &fill::FILL,
-            &fill::FILL_TRIANGLE,
-            &copy::COPY_TRIANGLE,
-            &gather::GATHER,
-            &gather::SCATTER,
-            &potrf::POTRF,
-            &potrs::POTRS,
-            &systems::POSV,
-            &refine::POSV_REFINE,
-            &inverse::POTRI,
-            &indefinite::sytrf::SYTRF,
-            &indefinite::sytrf::HETRF,
-            &indefinite::sytrs::SYTRS,
-            &indefinite::sytrs::HETRS,
-            &indefinite::sytrs::SYCON,
-            &indefinite::sytrs::HECON,
-            &indefinite::inertia::INERTIA,
-            &indefinite::aasen::SYTRF_AA,
-            &indefinite::aasen::HETRF_AA,
-            &indefinite::aasen::SYTRS_AA,
-            &indefinite::aasen::HETRS_AA,
-            &indefinite::unpivoted::SYTRF_NOPIV,
-            &indefinite::unpivoted::HETRF_NOPIV,
-            &indefinite::unpivoted::SYTRS_NOPIV,
-            &indefinite::unpivoted::HETRS_NOPIV,
-            &getrf::GETRF,
-            &getrs::GETRS,
-            &systems::GESV,
-            &refine::GESV_REFINE,
-            &nopiv::GETRF_NOPIV,
-            &nopiv::GETRS_NOPIV,
-            &inverse::GETRI,
-            &qr::GEQRF,
-            &qr::GELQF,
-            &qr::GEQLF,
-            &qr::ORGQR,
-            &qr::FORMED_QR,
-            &qr::ORGLQ,
-            &qr::ORGQL,
-            &qr::ORMQR,
-            &qr::ORMLQ,
-            &qr::ORMQL,
-            &qr::GELS,
-            &qr::GEQP3,
-            &qr::GELSY,
-            &qr::GELSD,
-            &spectral::SYTRD,
-            &spectral::ORGTR,
-            &spectral::ORMTR,
-            &spectral::GEBRD,
-            &spectral::ORGBR,
-            &spectral::ORMBR,
-            &spectral::GEHRD,
-            &spectral::ORGHR,
-            &spectral::ORMHR,
-            &spectral::STEDC,
-            &spectral::SYEVD,
-            &spectral::SYEVD_VALUES,
-            &spectral::SYEVX,
-            &spectral::SYGST,
-            &spectral::SYGVD,
-            &spectral::HEGVD,
-            &spectral::BDSDC,
-            &spectral::GESDD,
-            &spectral::GESDD_VALUES,
-            &spectral::GESVD,
-            &spectral::PINV,
-            &sparse::SPARSE_QR,
-            &norm::NORM,
-            &condition::GECON,
-            &condition::POCON,
-            &condition::TRCON,
-        ];
-        ALL
+        static ALL: LazyLock<Vec<&Routine>> = LazyLock::new(|| {
+            let mut all = FAMILIES.concat();
+            let position = |all: &[&Routine], name| {
+                all.iter().position(|routine| routine.name == name).expect("it is declared")
+            };
+            for (name, relative) in LISTED_AFTER {
+                let routine = all.remove(position(&all, name));
+                all.insert(position(&all, relative) + 1, routine);
+            }
+            all
+        });
+        &ALL
     }
 
     /// The routine of this name.
@@ -375,52 +265,4 @@ impl fmt::Debug for Routine {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(self.name)
     }
-}
-
-pub(crate) fn side(case: &Case) -> Side {
-    case.choose(&[Side::Left, Side::Right])
-}
-
-/// The case's triangle.
-fn triangular(case: &Case) -> Structure {
-    if case.unit { Structure::UnitTriangular(case.uplo) } else { Structure::Triangular(case.uplo) }
-}
-
-/// An input of any structure and storage. The third size is that of a band.
-fn any_matrix(case: &Case, name: &'static str) -> Argument {
-    use Storage::{Band, Full, Packed};
-    use Structure::{General, Hermitian, Symmetric};
-    let ([m, n, k], uplo) = (case.size, case.uplo);
-    let structure =
-        case.choose(&[General, triangular(case), Symmetric(uplo), Hermitian(uplo), General]);
-    let (storage, n) = match (
-        structure,
-        case.choose(&[Full, Full, Band([k; 2]), Full, Packed, Full, Band([1; 2])]),
-    ) {
-        (General, Band([k, _])) => (Band([k, k / 2]), n),
-        (General, _) => (Full, n),
-        (Symmetric(_) | Hermitian(_), Full) => (Full, m),
-        (_, Full) => (Full, n),
-        (_, storage) => (storage, m),
-    };
-    let a = Argument::input(case, name, 0, move |s| s.spoiled(m, n));
-    a.stored_as(structure).in_storage(storage).scaling(if case.unit { UNSCALED } else { LINEAR })
-}
-
-/// A triangle `to` that is only written, in full or packed storage.
-fn any_triangle(case: &Case) -> Argument {
-    let (n, storage) =
-        (case.size[0], case.choose(&[Storage::Full, Storage::Packed, Storage::Full]));
-    let to = Argument::output(case, "to", 1, move |s| s.uniform(n, n));
-    to.stored_as(triangular(case)).in_storage(storage).unread_if(true)
-}
-
-/// A value that a device which flushes to zero would lose.
-fn subnormal(case: &Case) -> f64 {
-    case.smallest_normal() / 8.0
-}
-
-/// The elements of the identity.
-fn identity(i: usize, j: usize) -> f64 {
-    f64::from(i == j)
 }

@@ -128,6 +128,6 @@ impl Stage {
 }
 
 /// Takes a routine's slots apart, in the order of its arguments.
-pub fn each<const N: usize>(slots: &mut [Slot]) -> &mut [Slot; N] {
+pub fn each<T, const N: usize>(slots: &mut [T]) -> &mut [T; N] {
     slots.try_into().expect("a routine knows how many arguments it has")
 }

@@ -10,7 +10,8 @@ use crate::Outcome;
 use crate::case::Case;
 use crate::oracle::{Accuracy, Equation, Mat};
 use crate::problem::{Answer, Degree, Indices, LINEAR, Problem, UNSCALED};
-use crate::routines::{COMPLEX, Routine, getrs};
+use crate::routines::lu::getrs;
+use crate::routines::{COMPLEX, Routine};
 use crate::stage::{Stage, each};
 
 pub static SYTRF_AA: Routine = Routine {

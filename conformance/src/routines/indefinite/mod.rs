@@ -19,6 +19,25 @@ use crate::oracle::Mat;
 use crate::problem::{Answer, Argument, LINEAR};
 use crate::stage::{Place, Slot};
 
+/// The family's routines, in the order in which they are listed.
+pub static ROUTINES: &[&Routine] = &[
+    &sytrf::SYTRF,
+    &sytrf::HETRF,
+    &sytrs::SYTRS,
+    &sytrs::HETRS,
+    &sytrs::SYCON,
+    &sytrs::HECON,
+    &inertia::INERTIA,
+    &aasen::SYTRF_AA,
+    &aasen::HETRF_AA,
+    &aasen::SYTRS_AA,
+    &aasen::HETRS_AA,
+    &unpivoted::SYTRF_NOPIV,
+    &unpivoted::HETRF_NOPIV,
+    &unpivoted::SYTRS_NOPIV,
+    &unpivoted::HETRS_NOPIV,
+];
+
 const FACTORIZATION: Routine = Routine {
     dimensions: &["order"],
     flops: |[n, ..]| n * n * n / 3.0,

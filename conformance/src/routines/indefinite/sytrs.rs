@@ -9,7 +9,7 @@ use crate::case::{Case, Data};
 use crate::data::Source;
 use crate::oracle::{Accuracy, Equation, Mat};
 use crate::problem::{Answer, Indices, Problem, block_index};
-use crate::routines::condition::{self, ESTIMATE, with_norm};
+use crate::routines::condition::estimate::{self, ESTIMATE, with_norm};
 use crate::routines::{COMPLEX, Group, Routine};
 use crate::stage::{Stage, each};
 use crate::{Effort, Outcome};
@@ -116,7 +116,7 @@ fn verify_estimate<const HERMITIAN: bool>(answer: &Answer) -> Outcome<Accuracy> 
     let [stored, a_norm, _] = answer.before();
     let Factors { l, d, blocks, .. } = Factors::new(answer.case.uplo, stored, answer.indices)?;
     // Interchanges change no norm.
-    condition::verify(answer, stored, a_norm.at(0, 0).re, true, || {
+    estimate::verify(answer, stored, a_norm.at(0, 0).re, true, || {
         let (n, mut values) = (d.rows, vec![0.0.into(); d.rows * d.rows]);
         for &(k, order) in &blocks {
             let (at, last) = (|i, j| d.at(i, j), k + order - 1);

@@ -1,7 +1,7 @@
 //! `A = Q R`, `A = L Q` and `A = Q L`.
 
 use tessal_core::view::Structure;
-use tessal_core::{Field, Queue, Result, Uplo, lapack};
+use tessal_core::{Field, Queue, Result, Uplo, lapack, mixed};
 
 use super::{LQ, QL, QR, check_small, mirrored, mirrored_tau, probed, probes};
 use crate::Outcome;
@@ -11,8 +11,10 @@ use crate::oracle::{Accuracy, Mat, Reflectors};
 use crate::problem::{Answer, Argument, Degree, LINEAR, Problem, UNSCALED};
 use crate::routines::{Group, Routine, USUAL};
 use crate::stage::{Place, Stage, each};
+use crate::workload::mixed::{MixedSizes, MixedStage};
 
 pub static GEQRF: Routine = Routine {
+    mixed_sizes: Some(MixedSizes::new(dispatch!(call_mixed))),
     fixed,
     ops: &["geqrf"],
     cases: USUAL.cases,
@@ -105,6 +107,11 @@ fn call<T: Field, const KIND: u8>(queue: &Queue, _: &Case, stage: &mut Stage) ->
     let [a, tau] = each(&mut stage.slots);
     let factor = [lapack::geqrf::<T>, lapack::gelqf, lapack::geqlf][usize::from(KIND)];
     factor(queue, a.view_mut()?, tau.view_mut()?)
+}
+
+fn call_mixed<T: Field>(queue: &Queue, _: &Case, stage: &mut MixedStage) -> Result<()> {
+    let [a, tau] = each(&mut stage.operands);
+    mixed::geqrf::<T>(queue, a.view_mut()?, tau.view_mut()?)
 }
 
 fn call_and_form<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {

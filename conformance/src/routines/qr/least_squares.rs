@@ -4,7 +4,7 @@
 //! their rank is exact, and a solution has the least norm just if it repeats in the same way.
 
 use tessal_core::lapack::{self, ColumnPivoting, Transpose};
-use tessal_core::{Field, Queue, Result, Scalar};
+use tessal_core::{Field, Queue, Result, Scalar, mixed};
 
 use super::factor::{OF_LQ, OF_QR};
 use super::{check_small, probed, probes};
@@ -13,9 +13,10 @@ use crate::case::{Case, Data};
 use crate::data::Source;
 use crate::oracle::{Accuracy, Mat};
 use crate::problem::{Answer, Argument, Indices, LINEAR, Problem, UNSCALED};
-use crate::routines::getrs::transpose;
+use crate::routines::lu::getrs::transpose;
 use crate::routines::{Group, Routine, USUAL};
 use crate::stage::{Place, Stage, each};
+use crate::workload::mixed::{MixedSizes, MixedStage};
 
 pub static GELS: Routine = Routine {
     name: "gels",
@@ -27,6 +28,11 @@ pub static GELS: Routine = Routine {
     traffic: |[m, n, r]| 2.0 * m * n + (m + n) * r,
     problem: of_full_rank,
     call: dispatch!(call_gels),
+    mixed_sizes: Some(MixedSizes {
+        call: dispatch!(call_mixed),
+        restrict: tall_and_of_full_rank,
+        needs_tau: true,
+    }),
     verify: verify_gels,
     fixed: || {
         let shapes = [[7, 4, 2], [4, 7, 2]];
@@ -49,6 +55,7 @@ pub static GELSY: Routine = Routine {
     name: "gelsy",
     problem: of_any_rank,
     call: dispatch!(call_gelsy),
+    mixed_sizes: None,
     verify: verify_gelsy,
     fixed: || {
         let of = |size| Case { data: Data::Singular, repeats: 0, ..Case::new(size) };
@@ -140,6 +147,21 @@ fn of_full_rank(case: &Case) -> Problem {
 fn call_gels<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
     let [a, b] = each(&mut stage.slots);
     lapack::gels::<T>(queue, transpose(case), a.view_mut()?, b.view_mut()?, &mut stage.status)
+}
+
+/// A mixed batch has no gels, so it calls geqrf and then geqrs.
+fn call_mixed<T: Field>(queue: &Queue, _: &Case, stage: &mut MixedStage) -> Result<()> {
+    let [a, b] = each(&mut stage.operands);
+    let tau = stage.tau.as_mut().expect("the declaration asks for `tau`");
+    mixed::geqrf::<T>(queue, a.view_mut()?, tau.view_mut()?)?;
+    mixed::geqrs::<T>(queue, a.view()?, tau.view()?, b.view_mut()?)
+}
+
+/// Restricts a case to what [`call_mixed`] takes, which has no status and no transposition.
+fn tall_and_of_full_rank(case: Case) -> Case {
+    let [m, n, k] = case.size;
+    let data = if case.data == Data::Singular { Data::Random } else { case.data };
+    Case { size: [m.max(n), m.min(n), k], option: 0, data, ..case }
 }
 
 fn verify_gels(answer: &Answer) -> Outcome<Accuracy> {

@@ -5,17 +5,35 @@ mod least_squares;
 mod pivoted;
 mod products;
 
-pub use factor::{FORMED_QR, GELQF, GEQLF, GEQRF, new_tau};
-pub use least_squares::{GELS, GELSD, GELSY};
-pub(super) use least_squares::{rank, repeating};
-pub use pivoted::GEQP3;
-pub(super) use products::unit;
-pub use products::{ORGLQ, ORGQL, ORGQR, ORMLQ, ORMQL, ORMQR};
+pub use factor::new_tau;
 
+pub(super) use least_squares::{rank, repeating};
+
+pub(super) use products::unit;
+
+use super::Routine;
 use crate::Outcome;
 use crate::data::Source;
 use crate::oracle::{Accuracy, Mat, THRESHOLD, share};
 use crate::problem::Answer;
+
+/// The family's routines, in the order in which they are listed.
+pub static ROUTINES: &[&Routine] = &[
+    &factor::GEQRF,
+    &factor::GELQF,
+    &factor::GEQLF,
+    &products::ORGQR,
+    &factor::FORMED_QR,
+    &products::ORGLQ,
+    &products::ORGQL,
+    &products::ORMQR,
+    &products::ORMLQ,
+    &products::ORMQL,
+    &least_squares::GELS,
+    &pivoted::GEQP3,
+    &least_squares::GELSY,
+    &least_squares::GELSD,
+];
 
 const QR: u8 = 0;
 const LQ: u8 = 1;

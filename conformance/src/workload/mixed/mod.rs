@@ -1,14 +1,14 @@
 //! A batch of mixed sizes. Member `i` is member `i` of the routine's own problem at that member's size.
 
-mod calls;
+mod declaration;
 mod operand;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
-use calls::Extras;
-use operand::Operand;
+pub use declaration::{MixedSizes, MixedStage};
+pub use operand::Operand;
 use rayon::prelude::*;
 use tessal_core::lapack::Status;
 use tessal_core::mixed::Pivots;
@@ -24,14 +24,13 @@ use crate::{Outcome, Routine};
 pub struct MixedWorkload {
     routine: &'static Routine,
     members: Vec<(Case, Problem)>,
-    operands: Vec<Operand>,
-    extras: Extras,
+    stage: MixedStage,
 }
 
 impl MixedWorkload {
     /// Whether a routine takes mixed sizes in a precision.
     pub fn takes(routine: &Routine, precision: Precision) -> bool {
-        calls::NAMES.contains(&routine.name()) && Precision::FIELDS.contains(&precision)
+        routine.mixed_sizes.is_some() && Precision::FIELDS.contains(&precision)
     }
 
     /// Generates a member for each of the sizes, which are the routine's [dimensions](Routine::dimensions).
@@ -55,8 +54,9 @@ impl MixedWorkload {
         sizes: &[[usize; 3]],
     ) -> Result<Self> {
         assert!(Self::takes(routine, case.precision), "{} takes no mixed sizes", routine.name());
+        let declared = routine.mixed_sizes.expect("the routine takes mixed sizes");
         let members = Vec::from_iter(sizes.iter().enumerate().map(|(index, &size)| {
-            let case = calls::suited(routine.name(), Case { size, batch: index + 1, ..*case });
+            let case = declared.member_case(Case { size, batch: index + 1, ..*case });
             let mut problem = (routine.problem)(&case);
             if let Indices::Pivots(order, all) = &mut problem.indices {
                 *all = all.split_off(index * *order);
@@ -75,24 +75,21 @@ impl MixedWorkload {
             _ => None,
         }, _ => None);
         let taus = Vec::from_iter(members.iter().map(|(case, _)| new_tau(case)));
-        let tau = (routine.name() == "gels")
-            .then(|| Operand::new(queue, &Vec::from_iter(&taus)))
-            .transpose()?;
-        let extras = Extras { status: Status::new(queue, sizes.len())?, pivots, tau };
-        Ok(Self { routine, members, operands, extras })
+        let tau =
+            declared.needs_tau.then(|| Operand::new(queue, &Vec::from_iter(&taus))).transpose()?;
+        let stage = MixedStage { operands, status: Status::new(queue, sizes.len())?, pivots, tau };
+        Ok(Self { routine, members, stage })
     }
 
     /// Enqueues copies that undo any calls.
     pub fn restore(&mut self, queue: &Queue) -> Result<()> {
-        self.operands.iter_mut().try_for_each(|operand| operand.restore(queue))
+        self.stage.operands.iter_mut().try_for_each(|operand| operand.restore(queue))
     }
 
     /// Enqueues the routine.
     pub fn call(&mut self, queue: &Queue) -> Result<()> {
-        let (name, case) = (self.routine.name(), &self.members[0].0);
-        with_field!(case.precision, T => calls::call::<T>(queue, name, case, &mut self.operands, &mut self.extras), _ => {
-            unreachable!("only fields have mixed sizes")
-        })
+        let declared = self.routine.mixed_sizes.expect("the routine takes mixed sizes");
+        (declared.call)(queue, &self.members[0].0, &mut self.stage)
     }
 
     /// The seconds of one of `count` calls on restored input, from an idle queue to an idle queue.
@@ -106,7 +103,8 @@ impl MixedWorkload {
 
     /// The bytes of its operands.
     pub fn bytes(&self) -> usize {
-        self.operands
+        self.stage
+            .operands
             .iter()
             .map(|operand| operand.before.len * operand.before.precision.bytes())
             .sum()
@@ -122,15 +120,15 @@ impl MixedWorkload {
     }
 
     pub(crate) fn images(&self, queue: &Queue) -> Result<Vec<Arc<Image>>> {
-        self.operands.iter().map(|operand| operand.read(queue).map(Arc::new)).collect()
+        self.stage.operands.iter().map(|operand| operand.read(queue).map(Arc::new)).collect()
     }
 
     /// The largest error of a member, and what the buffers hold.
     pub(crate) fn judge(&self, queue: &Queue, timed: bool) -> Outcome<(f64, Vec<Arc<Image>>)> {
-        let (images, failures) = (self.images(queue)?, self.extras.status.failures(queue)?);
-        let pivots = self.extras.pivots.as_ref().map(|pivots| pivots.to_vecs(queue)).transpose()?;
+        let (images, failures) = (self.images(queue)?, self.stage.status.failures(queue)?);
+        let pivots = self.stage.pivots.as_ref().map(|pivots| pivots.to_vecs(queue)).transpose()?;
         let outputs =
-            || self.operands.iter().zip(&images).filter(|(own, _)| own.argument.is_output);
+            || self.stage.operands.iter().zip(&images).filter(|(own, _)| own.argument.is_output);
         let judge = |(member, (case, problem)): (usize, &(Case, Problem))| {
             let answer = Answer {
                 case,
@@ -149,7 +147,7 @@ impl MixedWorkload {
         let all: Vec<_> = self.members.par_iter().enumerate().map(judge).collect();
         let worst =
             all.into_iter().try_fold(0.0, |worst, own| own.map(|own| own.error.max(worst)))?;
-        for (own, image) in self.operands.iter().zip(&images).filter(|_| !timed) {
+        for (own, image) in self.stage.operands.iter().zip(&images).filter(|_| !timed) {
             let mut outside = Image::clone(image);
             for site in own.sites.iter().filter(|_| own.argument.is_output) {
                 site.form
