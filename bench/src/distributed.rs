@@ -110,9 +110,12 @@ fn measure_in<T: Field>(
 fn one_device<T: Field>(routine: &str, n: usize) -> Contender<'_, T> {
     let factor: Factor<T> = Box::new(move |a, pivots, tau| {
         let (grid, a) = (a.grid(), a.into_local());
-        let (queue, mut local_pivots, mut local_tau) = (grid.queue(), Vec::new(), Vec::new());
+        let queue = grid.queue();
+        let mut local_pivots = Vec::new();
+        let mut local_tau = Vec::new();
         if grid.rank() == 0 {
-            let (mut status, mut found) = (Status::new(queue, 1)?, Pivots::new(queue, n, 1)?);
+            let mut status = Status::new(queue, 1)?;
+            let mut found = Pivots::new(queue, n, 1)?;
             let mut factors = tessal_core::Matrix::zeros(queue, n, 1)?;
             match routine {
                 "potrf" => tessal_core::lapack::potrf(queue, a.lower(), &mut status)?,
@@ -160,8 +163,12 @@ impl<'a, T: Field> GridTestbed<'a, T> {
 
     /// Times one factorization between two barriers, and checks its answer if asked.
     fn run(&self, contender: &Contender<T>, is_checked: bool) -> Result<Run> {
-        let (grid, n, mut a) = (self.a.grid(), self.a.rows(), self.copy(self.a, contender.block)?);
-        let (context, mut pivots, mut tau) = (grid.queue().context(), vec![0; n], vec![T::ZERO; n]);
+        let grid = self.a.grid();
+        let n = self.a.rows();
+        let mut a = self.copy(self.a, contender.block)?;
+        let context = grid.queue().context();
+        let mut pivots = vec![0; n];
+        let mut tau = vec![T::ZERO; n];
         let barrier = || grid.all_gather(&[]).map(|_| Instant::now());
         barrier()?;
         context.reset_peak();

@@ -20,7 +20,8 @@ pub fn measure(
     vendor: Option<&dyn Vendor>,
     options: &Options,
 ) -> Result<Vec<Line>> {
-    let (&Case { routine, precision, shape, .. }, mut rng) = (case, fastrand::Rng::with_seed(0));
+    let &Case { routine, precision, shape, .. } = case;
+    let mut rng = fastrand::Rng::with_seed(0);
     let mut sizes = Vec::new();
     sizes.try_reserve_exact(shape.batch).map_err(|_| {
         tessal_core::Error::out_of_memory(shape.batch.saturating_mul(size_of::<[usize; 3]>()))

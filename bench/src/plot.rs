@@ -13,8 +13,8 @@ pub fn draw(title: &str, lines: &[Line]) -> Result<String, Box<dyn std::error::E
     let in_time = lines.iter().all(|line| line.batch > 1);
     let mut curves: BTreeMap<String, Vec<(f64, f64)>> = BTreeMap::new();
     for line in lines {
-        let (size, rate) =
-            (line.extent as f64, if in_bytes { line.gbytes_per_second } else { line.gflops });
+        let size = line.extent as f64;
+        let rate = if in_bytes { line.gbytes_per_second } else { line.gflops };
         // Times span many powers of ten, so the axis has their exponents.
         let height = |slower: f64| match in_time {
             true => (line.seconds * slower * 1e9 / line.batch as f64).log10(),
@@ -33,7 +33,8 @@ pub fn draw(title: &str, lines: &[Line]) -> Result<String, Box<dyn std::error::E
     let extremes = |pick: fn(f64, f64) -> f64| {
         points().copied().reduce(|x, y| (pick(x.0, y.0), pick(x.1, y.1))).unwrap_or((1.0, 1.0))
     };
-    let ((smallest, lowest), (largest, highest)) = (extremes(f64::min), extremes(f64::max));
+    let (smallest, lowest) = extremes(f64::min);
+    let (largest, highest) = extremes(f64::max);
     let (heights, labels, unit) = match (in_time, in_bytes) {
         (true, _) => (
             lowest.floor()..highest.floor() + 1.0,

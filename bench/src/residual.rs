@@ -256,7 +256,8 @@ mod tests {
                 let a = Dense::column_major(2, 2, a.map(|a| shift(a, a_scale)).to_vec());
                 let b = [1.0, 3.0, 3.0, 4.0].map(|b| shift(b, a_scale + x_scale));
                 let x = [1.0, 0.0, 1.0, 1.0].map(|x| shift(x, x_scale));
-                let (a, b) = (Dense { row_major, ..a }, Dense::column_major(2, 2, b.to_vec()));
+                let a = Dense { row_major, ..a };
+                let b = Dense::column_major(2, 2, b.to_vec());
                 let residual = Scaled::new(&a).residual::<f64, f64>(&b, &x, false).unwrap();
                 assert_eq!(residual.backward_error, 3.0 / 11.0);
                 assert_eq!(residual.norm, shift(3.0, a_scale + x_scale));

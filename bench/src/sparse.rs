@@ -99,13 +99,22 @@ pub fn measure(case: &Case, tunings: &[Tuned], options: &Options) -> Result<Vec<
     with_field!(precision, T => measure_in::<T>(case, &a, tunings, options), _ => unreachable!("it was checked"))
 }
 
+/// A tuning that gave a right answer, and its runs so far.
+struct TuningRuns<'a, T> {
+    tuned: &'a Tuned,
+    error: f64,
+    nnz_r: usize,
+    our_runs: Vec<SparseRun<T>>,
+}
+
 fn measure_in<T: Field>(
     case: &Case,
     given: &Sparse,
     tunings: &[Tuned],
     options: &Options,
 ) -> Result<Vec<Line>> {
-    let (a, runs) = (given.rounded::<T>().map_err(Error::Input)?, options.runs.get());
+    let a = given.rounded::<T>().map_err(Error::Input)?;
+    let runs = options.runs.get();
     let (mut analyses, mut last) = (Vec::new(), None);
     while analyses.len() < runs && analyses.iter().sum::<f64>() < LONGEST_ANALYSIS {
         let start = Instant::now();
@@ -116,7 +125,8 @@ fn measure_in<T: Field>(
         last.zip(median(analyses)).expect("there is at least one run");
 
     let b = Vec::from_iter((0..a.rows()).map(|i| T::from_c64((1.0 + (i % 7) as f64 / 7.0).into())));
-    let (scaled, rhs) = (Scaled::new(&given.matrix), Dense::column_major(b.len(), 1, b.clone()));
+    let scaled = Scaled::new(&given.matrix);
+    let rhs = Dense::column_major(b.len(), 1, b.clone());
     let check = |who: &str, x: &[T]| {
         let limit = THRESHOLD * epsilon::<T>();
         let error = scaled
@@ -133,12 +143,15 @@ fn measure_in<T: Field>(
     let mut tuning_runs = Vec::new();
     for tuned in tunings {
         let (run, qr) = solve(&tuned.queue, &analysis, &a, &b)?;
-        tuning_runs.push((tuned, check("Tessal", &run.x)?, qr.nnz_r()?, Vec::new()));
+        let (error, nnz_r) = (check("Tessal", &run.x)?, qr.nnz_r()?);
+        tuning_runs.push(TuningRuns { tuned, error, nnz_r, our_runs: Vec::new() });
     }
-    let (peer, mut peer_runs) = (options.with_peer.then(Spqr::open).transpose()?, Vec::new());
+    let peer = options.with_peer.then(Spqr::open).transpose()?;
+    let mut peer_runs = Vec::new();
     let of_peer = |order| peer.as_ref().map_or(Ok(None), |peer| peer.solve(&a, order, &b));
     // SuiteSparseQR's COLAMD breaks ties differently, so it gets whichever order is faster.
-    let (given, mut fastest) = (Some(analysis.column_order()), (f64::INFINITY, None));
+    let given = Some(analysis.column_order());
+    let mut fastest = (f64::INFINITY, None);
     for order in
         [given].into_iter().chain((*analysis.ordering() == Ordering::Colamd).then_some(None))
     {
@@ -153,7 +166,7 @@ fn measure_in<T: Field>(
         tracing::warn!("there is no peer for {case}");
     }
     for _ in 0..runs {
-        for (tuned, .., our_runs) in &mut tuning_runs {
+        for TuningRuns { tuned, our_runs, .. } in &mut tuning_runs {
             our_runs.push(solve(&tuned.queue, &analysis, &a, &b)?.0);
         }
         if peer_runs.len() < runs {
@@ -163,10 +176,10 @@ fn measure_in<T: Field>(
 
     let middle =
         |runs: &[SparseRun<T>], of: fn(&SparseRun<T>) -> f64| median(runs.iter().map(of).collect());
-    let (peer_seconds, peer_factor_seconds) =
-        (middle(&peer_runs, |run| run.seconds), middle(&peer_runs, |run| run.factor_seconds));
+    let peer_seconds = middle(&peer_runs, |run| run.seconds);
+    let peer_factor_seconds = middle(&peer_runs, |run| run.factor_seconds);
     let flops = real_flops::<T>(&analysis);
-    let line = |(tuned, error, nnz_r, our_runs): (&Tuned, f64, usize, Vec<SparseRun<T>>)| {
+    let line = |TuningRuns { tuned, error, nnz_r, our_runs }: TuningRuns<T>| {
         let (numeric, factor_seconds) = middle(&our_runs, |run| run.seconds)
             .zip(middle(&our_runs, |run| run.factor_seconds))
             .expect("it has run");
@@ -214,10 +227,13 @@ fn solve<T: Field>(
     b: &[T],
 ) -> Result<(SparseRun<T>, SparseQr<T>)> {
     queue.context().reset_peak();
-    let (mut c, start) = (Matrix::from_column_major(queue, b.len(), 1, b)?, Instant::now());
+    let mut c = Matrix::from_column_major(queue, b.len(), 1, b)?;
+    let start = Instant::now();
     let lap = || queue.sync().map(|()| start.elapsed().as_secs_f64());
     let qr = SparseQr::without_q(queue, analysis, a, c.view_mut(), &sparse::Options::default())?;
-    let (factor_seconds, x, seconds) = (lap()?, qr.solve_reduced(c.view())?, lap()?);
+    let factor_seconds = lap()?;
+    let x = qr.solve_reduced(c.view())?;
+    let seconds = lap()?;
     Ok((
         SparseRun {
             x: x.to_column_major()?,

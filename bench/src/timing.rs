@@ -73,7 +73,8 @@ impl<'a> Testbed<'a> {
 
     /// Calls Tessal once under a tuning, which compiles its kernels, and checks the answer.
     pub fn warm_up<'t>(&mut self, tuned: &'t Tuned) -> Result<TuningRuns<'t>> {
-        let (context, fallbacks) = (self.queue.context(), self.queue.host_fallbacks());
+        let context = self.queue.context();
+        let fallbacks = self.queue.host_fallbacks();
         context.reset_peak();
         self.time(1, &|workload| Ok(workload.call(&tuned.queue)?))?;
         let used = context.memory_use();
@@ -81,7 +82,8 @@ impl<'a> Testbed<'a> {
         if self.queue.host_fallbacks() > fallbacks {
             tracing::warn!("the device declined some ops, whose time is that of loops on the host");
         }
-        let (error, peak_bytes) = (self.verify("Tessal", None)?, operands + used.peak - used.live);
+        let error = self.verify("Tessal", None)?;
+        let peak_bytes = operands + used.peak - used.live;
         let refined = self.workload.refined().to_vec();
         Ok(TuningRuns { tuned, error, peak_bytes, refined, times: Vec::new() })
     }

@@ -36,7 +36,8 @@ pub fn measure(
     }
 
     let Case { routine, precision, shape, .. } = *case;
-    let (flops, bytes) = (routine.flops(precision, shape), routine.bytes(precision, shape));
+    let flops = routine.flops(precision, shape);
+    let bytes = routine.bytes(precision, shape);
     let peer = peer.map(|peer| peer.name).zip(median(peer_times));
     let line = |runs: TuningRuns| Line {
         error: runs.error,

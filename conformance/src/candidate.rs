@@ -39,7 +39,7 @@ pub fn screen(
         let input = Place::new(Spacing::Packed, by_rows);
         Case { places: [input, input, Place::PACKED], ..Case::new([136, 72, 40]) }
     });
-    let cases = [odd].into_iter().chain(timed).map(routine.timed);
+    let cases = [odd].into_iter().chain(timed).map(routine.for_workload);
     check_all(queue, precision, cases.map(|case| (routine, case)).collect())
 }
 

@@ -1,4 +1,4 @@
-//! A test case: the choices from which any routine makes a problem.
+//! A test case: the sizes, options and kinds of data from which any routine makes a problem.
 
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -8,28 +8,32 @@ use tessal_core::{Precision, Result, Uplo, bf16, f16};
 use crate::Effort;
 use crate::stage::Place;
 
-/// Small sizes, and those around the widths of warps, tiles and panels.
+/// The sizes of random cases: small ones, and those around the widths of warps, tiles and panels.
 const SIZES: &[usize] =
     &[0, 1, 2, 3, 4, 5, 7, 8, 9, 12, 16, 17, 18, 24, 31, 32, 33, 40, 63, 64, 65, 96, 128, 129, 257];
 
-/// A routine uses the fields that mean something to it.
+/// The choices that define one call under test. A routine uses only the fields that mean something
+/// to it.
 #[derive(Clone, Copy, Debug)]
 pub struct Case {
     pub precision: Precision,
     /// The sizes, in the order of [`Routine::dimensions`](crate::Routine::dimensions).
     pub size: [usize; 3],
+    /// The number of members.
     pub batch: usize,
     pub uplo: Uplo,
+    /// Whether a triangle has a unit diagonal. A routine with no such triangle may use it as a
+    /// further switch.
     pub unit: bool,
-    /// Selects among the routine's own options: see [`choose`](Self::choose).
+    /// A number that selects among the routine's options: see [`choose`](Self::choose).
     pub option: usize,
-    pub alpha: Factor,
-    pub beta: Factor,
+    pub alpha: Coefficient,
+    pub beta: Coefficient,
     pub data: Data,
-    /// Where the matrix arguments lie, in turn.
+    /// How the first, second and third matrix arguments lie in memory.
     pub places: [Place; 3],
     pub blocks: Option<Blocks>,
-    /// The power of four by which the problem is scaled for a further run.
+    /// If it is not zero, the problem is run again, scaled by this power of four.
     pub scale: i32,
     /// How many more runs must give the same bits.
     pub repeats: usize,
@@ -37,15 +41,16 @@ pub struct Case {
     pub seed: u64,
 }
 
-/// `alpha` or `beta`.
+/// How `alpha` or `beta` is passed, and which value it has.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Factor {
+pub enum Coefficient {
     Host(Value),
     Device(Value),
-    /// On the device; the members take a random value, zero and one in turn.
+    /// On the device, with a random value, zero and one for the members in turn.
     PerMember,
 }
 
+/// The value of `alpha` or `beta`. Zero and one often take special paths.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value {
     Zero,
@@ -53,7 +58,7 @@ pub enum Value {
     Random,
 }
 
-impl Factor {
+impl Coefficient {
     pub const ZERO: Self = Self::Host(Value::Zero);
     pub const ONE: Self = Self::Host(Value::One);
     pub const RANDOM: Self = Self::Host(Value::Random);
@@ -63,24 +68,28 @@ impl Factor {
     }
 }
 
-/// The kind of values. The last three spoil every other member, from the first on.
+/// The kind of values in the inputs. `Singular`, `Nan` and `Infinity` affect every other member,
+/// from the first on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Data {
     Random,
     /// Small integers, whose products are exact.
     Integers,
-    /// Every choice of a pivot or a peak has a clear winner.
+    /// Every choice of a pivot or a largest element has a clear winner, so all devices must make
+    /// the same one.
     Clear,
-    /// Every pivot has a rival of the same size, far below it.
+    /// Every pivot ties with an element of the same size, many rows below it.
     Ties,
-    /// A triangle with a large inverse, and a solution of moderate size.
+    /// A hard matrix for the routine, such as a triangle with a large inverse and a solution of
+    /// moderate size.
     IllConditioned,
     Singular,
     Nan,
     Infinity,
 }
 
-/// Block sizes forced on the drivers.
+/// Block sizes and switches that are forced on the drivers, so that small matrices reach their
+/// blocked code.
 #[derive(Clone, Copy, Debug)]
 pub struct Blocks {
     pub block: usize,
@@ -91,20 +100,21 @@ pub struct Blocks {
     pub hybrid: bool,
 }
 
-/// Element `(i, j)` of a member: `formula(case, member, i, j)`.
+/// Gives element `(i, j)` of a member, as `formula(case, member, i, j)`.
 pub type Formula = fn(&Case, usize, usize, usize) -> f64;
 
-/// Inputs that replace the routine's own.
+/// Inputs that replace those that the routine would generate, and perhaps the exact output.
 #[derive(Clone, Copy, Debug)]
 pub struct Known {
-    /// By argument name.
+    /// The name of each argument that is replaced, and its elements.
     pub inputs: &'static [(&'static str, Formula)],
-    /// The exact output, if it is known.
+    /// The exact first output, if it is known.
     pub output: Option<Formula>,
 }
 
 impl Case {
-    /// One random problem, packed by columns, with `alpha` and `beta` on the host.
+    /// Makes the case of one random problem, packed by columns, with `alpha` and `beta` on the
+    /// host.
     pub fn new(size: [usize; 3]) -> Self {
         Self {
             precision: Precision::F32,
@@ -113,8 +123,8 @@ impl Case {
             uplo: Uplo::Lower,
             unit: false,
             option: 0,
-            alpha: Factor::RANDOM,
-            beta: Factor::RANDOM,
+            alpha: Coefficient::RANDOM,
+            beta: Coefficient::RANDOM,
             data: Data::Random,
             places: [Place::PACKED; 3],
             blocks: None,
@@ -125,26 +135,31 @@ impl Case {
         }
     }
 
-    /// The same with given inputs, and the exact output that they must have.
-    pub fn giving(self, inputs: &'static [(&'static str, Formula)], output: Formula) -> Self {
+    /// Returns the case with given inputs, and the exact output that they must have.
+    pub fn with_known_output(
+        self,
+        inputs: &'static [(&'static str, Formula)],
+        output: Formula,
+    ) -> Self {
         Self { known: Some(Known { inputs, output: Some(output) }), ..self }
     }
 
-    /// The same with given inputs.
-    pub fn given(self, inputs: &'static [(&'static str, Formula)]) -> Self {
+    /// Returns the case with given inputs.
+    pub fn with_inputs(self, inputs: &'static [(&'static str, Formula)]) -> Self {
         Self { known: Some(Known { inputs, output: None }), ..self }
     }
 
-    /// The same with every matrix in one kind of place.
+    /// Returns the case with every matrix laid out in one way.
     pub fn placed(self, place: Place) -> Self {
         Self { places: [place; 3], ..self }
     }
 
+    /// Picks one of a routine's options by [`option`](Self::option).
     pub fn choose<T: Copy>(&self, options: &[T]) -> T {
         options[self.option % options.len()]
     }
 
-    /// The machine epsilon, in which the precision accumulates.
+    /// The machine epsilon of the precision in which sums are formed.
     pub fn epsilon(&self) -> f64 {
         if self.precision.real() == Precision::F64 { f64::EPSILON } else { f32::EPSILON.into() }
     }
@@ -158,7 +173,7 @@ impl Case {
         }
     }
 
-    /// Below this, stored elements lose digits.
+    /// The smallest normal number of the stored elements. Below it they lose digits.
     pub fn smallest_normal(&self) -> f64 {
         match self.precision {
             Precision::F16 => f16::MIN_POSITIVE.into(),
@@ -167,7 +182,7 @@ impl Case {
         }
     }
 
-    /// Any case with sizes up to `largest`. It shrinks towards a small, plain one.
+    /// A strategy for any case with sizes up to `largest`. It shrinks towards a small, plain one.
     pub fn any(precision: Precision, effort: Effort, largest: usize) -> BoxedStrategy<Self> {
         use Data::*;
         let largest = largest.min(effort.pick(18, usize::MAX, usize::MAX));
@@ -175,13 +190,13 @@ impl Case {
         let value = || select(&[Value::Random, Value::Random, Value::One, Value::Zero]);
         let factor = || {
             prop_oneof![
-                4 => value().prop_map(Factor::Host),
-                2 => value().prop_map(Factor::Device),
-                1 => Just(Factor::PerMember),
+                4 => value().prop_map(Coefficient::Host),
+                2 => value().prop_map(Coefficient::Device),
+                1 => Just(Coefficient::PerMember),
             ]
         };
-        // The square of the largest factor overflows, and that of the smallest underflows.
-        let far = match precision.real() {
+        // At this power of four the squares of elements overflow, and at its inverse they underflow.
+        let largest_scale = match precision.real() {
             _ if precision.is_half() => 0,
             Precision::F64 => 280,
             _ => 33,
@@ -204,7 +219,7 @@ impl Case {
             ]),
             [Place::any(), Place::any(), Place::any()],
             prop::option::weighted(0.3, Blocks::any()),
-            select(vec![0, 0, 0, 0, far.min(1), -far, far]),
+            select(vec![0, 0, 0, 0, largest_scale.min(1), -largest_scale, largest_scale]),
             any::<u64>().no_shrink(),
         );
         (choices.prop_map(
@@ -251,14 +266,15 @@ impl Blocks {
         )
     }
 
-    /// A tuning that forces them on every driver, and splits every sum that can be.
+    /// Returns a tuning that forces these blocks on every driver, and splits every sum that can be
+    /// split.
     pub fn forced_on(self, tuning: &Tuning) -> Result<Tuning> {
         let values = [
             ("block", self.block),
             ("leaf", self.leaf),
             ("look_ahead", self.look_ahead.into()),
             ("left_looking", self.left_looking.into()),
-            // It is a switch for a factorization, and a share in percent for an eigensolver.
+            // `hybrid` is a switch for a factorization, and a share in percent for an eigensolver.
             ("hybrid", 40 * usize::from(self.hybrid)),
             ("stages", 1 + usize::from(self.left_looking)),
             ("band", 3),

@@ -1,4 +1,5 @@
-//! Test matrices. An element is a function of its position, so no input needs storing.
+//! Generators of test matrices. An element is a function of its position, so no input needs
+//! storing.
 
 use tessal_core::c64;
 
@@ -14,12 +15,12 @@ pub fn mix(seed: u64, value: u64) -> u64 {
     x ^ (x >> 31)
 }
 
-/// A seed of its own for a name.
-pub fn named(seed: u64, name: &str) -> u64 {
+/// Derives a seed from another and a name.
+pub fn seed_for(seed: u64, name: &str) -> u64 {
     name.bytes().fold(seed, |seed, byte| mix(seed, byte.into()))
 }
 
-/// The values of one member of one argument.
+/// The generator of the values of one member of one argument.
 #[derive(Clone, Copy)]
 pub struct Source {
     pub member: usize,
@@ -30,15 +31,16 @@ pub struct Source {
 
 impl Source {
     pub fn new(case: &Case, argument: &str, member: usize) -> Self {
-        let seed = mix(named(case.seed, argument), member as u64);
+        let seed = mix(seed_for(case.seed, argument), member as u64);
         Self { member, seed, data: case.data, complex: case.precision.is_complex() }
     }
 
+    /// Makes a generator of random values that belongs to no case.
     pub fn plain(seed: u64, complex: bool) -> Self {
         Self { member: 0, seed, data: Data::Random, complex }
     }
 
-    /// Parts between −1 and 1, or integers from −4 to 3.
+    /// Returns element `(i, j)`, with parts between −1 and 1, or integers from −4 to 3.
     #[inline]
     pub fn at(self, i: usize, j: usize) -> c64 {
         let part = |bits: u64| match self.data {
@@ -49,7 +51,7 @@ impl Source {
         c64::new(part(bits), if self.complex { part(mix(bits, 0)) } else { 0.0 })
     }
 
-    /// An index below `len`, or 0. Each `draw` gives another.
+    /// Returns a random index below `len`, or 0 if `len` is. Each `draw` gives another.
     pub fn index(self, draw: usize, len: usize) -> usize {
         mix(!self.seed, draw as u64) as usize % len.max(1)
     }
@@ -64,29 +66,33 @@ impl Source {
         self.data == defect && self.member.is_multiple_of(2)
     }
 
-    /// The NaN or infinity that this member is to hold.
+    /// The NaN or infinity that this member is to hold, if any.
     pub fn non_finite(self) -> Option<f64> {
         (self.has(Data::Nan).then_some(f64::NAN))
             .or(self.has(Data::Infinity).then_some(f64::INFINITY))
     }
 
+    /// Makes a matrix of random elements.
     pub fn uniform(self, rows: usize, cols: usize) -> Mat {
         Mat::new(rows, cols, move |i, j| self.at(i, j))
     }
 
-    /// [`uniform`](Self::uniform), with any NaN or infinity at a random place.
-    pub fn spoiled(self, rows: usize, cols: usize) -> Mat {
-        let (a, place) = (self.uniform(rows, cols), (self.index(0, rows), self.index(1, cols)));
+    /// Makes a [`uniform`](Self::uniform) matrix, with this member's NaN or infinity, if it has
+    /// one, at a random place.
+    pub fn with_non_finite(self, rows: usize, cols: usize) -> Mat {
+        let a = self.uniform(rows, cols);
+        let place = (self.index(0, rows), self.index(1, cols));
         self.non_finite().map_or(a.clone(), |value| a.with(place, value))
     }
 
-    /// [`spoiled`](Self::spoiled), or else [`uniform`](Self::uniform).
-    pub fn spoiled_if(self, spoil: bool, rows: usize, cols: usize) -> Mat {
-        if spoil { self.spoiled(rows, cols) } else { self.uniform(rows, cols) }
+    /// Makes a matrix [`with_non_finite`](Self::with_non_finite) if `spoil`, and else a [`uniform`](Self::uniform)
+    /// one.
+    pub fn with_non_finite_if(self, spoil: bool, rows: usize, cols: usize) -> Mat {
+        if spoil { self.with_non_finite(rows, cols) } else { self.uniform(rows, cols) }
     }
 
-    /// A diagonal of size 2 to 3 that outweighs the rest, whose rows have a 2-norm near a third.
-    /// The matrix and its triangles, unit or not, are well conditioned.
+    /// Makes a matrix whose diagonal, of size 2 to 3, outweighs the rest, whose rows have a 2-norm
+    /// near a third. The matrix and its triangles, unit or not, are well conditioned.
     pub fn dominant(self, rows: usize, cols: usize) -> Mat {
         let small = 0.5 / (rows.min(cols) as f64).sqrt();
         Mat::new(rows, cols, move |i, j| match self.at(i, j) {
@@ -95,7 +101,7 @@ impl Source {
         })
     }
 
-    /// A well conditioned Hermitian matrix with a positive diagonal that makes it definite.
+    /// Makes a well conditioned Hermitian positive definite matrix.
     pub fn definite(self, order: usize) -> Mat {
         let small = 0.5 / (order as f64).sqrt();
         Mat::new(order, order, move |i, j| match self.at(i.max(j), i.min(j)) {

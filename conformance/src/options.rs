@@ -22,7 +22,7 @@ pub enum Effort {
 }
 
 impl Effort {
-    /// The value that goes with this effort.
+    /// Returns the one of three values that goes with this effort.
     pub(crate) fn pick<T>(self, quick: T, standard: T, thorough: T) -> T {
         match self {
             Self::Quick => quick,
@@ -70,11 +70,11 @@ impl Options {
         self.routines.is_empty() || self.routines.iter().any(|name| name == routine)
     }
 
-    /// Those of some precisions that are wanted.
+    /// Returns the precisions in `all` that are wanted.
     pub(crate) fn among(&self, all: &'static [Precision]) -> impl Iterator<Item = Precision> {
         all.iter()
             .copied()
-            .filter(|own| self.precisions.is_empty() || self.precisions.contains(own))
+            .filter(|precision| self.precisions.is_empty() || self.precisions.contains(precision))
     }
 
     /// Checks only these routines, or all if there are none. An unknown name is a failed check.

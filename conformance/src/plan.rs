@@ -1,25 +1,26 @@
-//! The list of checks that a run consists of.
+//! Lists the checks that a run consists of.
 
 use tessal_core::tuning::{Entry, Tuning};
 use tessal_core::{Context, Precision};
 
 use crate::checks::{
-    Trial, answer, arguments, crossover, digits, huge, kernel, mixed, property, queues, repeats,
+    Trial, accuracy, answer, arguments, crossover, huge, kernel, mixed, property, queues, repeats,
     soak, solver,
 };
-use crate::data::named;
+use crate::data::seed_for;
 use crate::routines::Group;
 use crate::{Effort, MixedWorkload, Options, Outcome, Routine};
 
 type Work = Box<dyn Fn(&Trial) -> Outcome + Send + Sync>;
 
+/// One check that is yet to run.
 pub struct Job {
     pub routine: String,
     pub precision: Precision,
     pub name: String,
-    /// What to run, or why the device cannot.
+    /// What to run, or why the device cannot run it.
     pub work: Result<Work, String>,
-    /// Whether it runs on its own, before the others.
+    /// Whether it runs alone, before the others.
     pub first: bool,
 }
 
@@ -39,17 +40,18 @@ impl Job {
     }
 }
 
+/// Lists every check that the options select.
 pub fn jobs(context: &Context, options: &Options) -> Vec<Job> {
     let mut jobs = Vec::new();
     let info = context.info();
     for &routine in Routine::all().iter().filter(|routine| options.wants(routine.name())) {
         for precision in options.among(routine.precisions()) {
-            let own = of_routine(context, routine, precision, options);
+            let checks = of_routine(context, routine, precision, options);
             if info.precisions.contains(&precision) {
-                jobs.extend(own);
+                jobs.extend(checks);
             } else {
                 let why = format!("{} has no {precision}", info.name);
-                jobs.extend(own.into_iter().take(1).map(|job| job.skipped(why.clone())));
+                jobs.extend(checks.into_iter().take(1).map(|job| job.skipped(why.clone())));
             }
         }
     }
@@ -93,6 +95,7 @@ pub fn jobs(context: &Context, options: &Options) -> Vec<Job> {
     jobs
 }
 
+/// Lists the checks of one routine in one precision.
 fn of_routine(
     context: &Context,
     routine: &'static Routine,
@@ -108,10 +111,11 @@ fn of_routine(
         let work = |trial: &Trial| property::scheduled(trial, routine);
         jobs.push(Job::new(name, precision, "random schedules", work));
     }
-    // A run of every precision gives a costly check only one of these.
+    // A run of every precision gives a costly check only one of them, chosen by the seed.
     let has_turn = |title: &str, among: &[Precision]| {
         let all = among.iter().filter(|p| context.info().precisions.contains(p));
-        let turn = named(named(options.seed, name), title) as usize % all.clone().count().max(1);
+        let turn =
+            seed_for(seed_for(options.seed, name), title) as usize % all.clone().count().max(1);
         let everywhere = effort == Effort::Thorough || !options.precisions.is_empty();
         everywhere || all.copied().nth(turn) == Some(precision)
     };
@@ -131,13 +135,15 @@ fn of_routine(
         }));
     }
     let crossings = crossover::crossings(context.tuning(), routine, precision, effort);
-    for crossing in crossings.into_iter().filter(|own| has_turn(&own.title, Precision::FIELDS)) {
+    for crossing in
+        crossings.into_iter().filter(|crossing| has_turn(&crossing.title, Precision::FIELDS))
+    {
         let title = crossing.title.clone();
         jobs.push(Job::new(name, precision, &title, move |trial| {
             crossover::check(trial, routine, &crossing)
         }));
     }
-    for check in digits::all().filter(|check| check.routine == name && check.effort <= effort) {
+    for check in accuracy::all().filter(|check| check.routine == name && check.effort <= effort) {
         if check.precisions.contains(&precision) {
             let work = |trial: &Trial| trial.watch(|| (check.run)(trial));
             jobs.push(Job::new(name, precision, check.title, work));
@@ -164,7 +170,8 @@ fn of_routine(
     jobs
 }
 
-/// A title and a tuning for each distinct kernel that the device's tables name for the routine.
+/// Returns a title and a tuning for each distinct kernel that the device's tables name for the
+/// routine.
 fn forced_tunings(
     tuning: &Tuning,
     routine: &Routine,

@@ -10,9 +10,9 @@ use tessal_core::Precision;
 pub enum Verdict {
     /// Every case was right.
     Passed,
-    /// What was wrong, the case, and the command that repeats it.
+    /// A case was wrong. The text has what was wrong, the case, and the command that repeats it.
     Failed(String),
-    /// Why the device cannot run it.
+    /// The device cannot run the check, for this reason.
     Skipped(String),
 }
 
@@ -20,17 +20,17 @@ pub enum Verdict {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Check {
-    /// The routine.
+    /// The routine's name.
     pub routine: String,
     /// The precision.
     pub precision: Precision,
-    /// The property.
+    /// The title of the property.
     pub name: String,
-    /// How it ended.
+    /// How the check ended.
     pub verdict: Verdict,
     /// The number of ops that the device left to the host.
     pub host_fallbacks: u64,
-    /// How long it took.
+    /// How long the check took.
     pub time: Duration,
 }
 
@@ -56,7 +56,7 @@ impl Report {
         &self.0
     }
 
-    /// The part about one routine.
+    /// Returns the part of the report that is about one routine.
     pub fn of_routine(&self, routine: &str) -> Self {
         Self(self.0.iter().filter(|check| check.routine == routine).cloned().collect())
     }
@@ -92,7 +92,9 @@ impl fmt::Display for Report {
         for check in self.0.iter().filter(|check| check.verdict != Verdict::Passed) {
             writeln!(f, "{check}")?;
         }
-        let (passed, failed, skipped) = (self.passed(), self.failed(), self.skipped());
+        let passed = self.passed();
+        let failed = self.failed();
+        let skipped = self.skipped();
         let fallbacks = self.host_fallbacks();
         write!(f, "{passed} passed, {failed} failed, {skipped} skipped, {fallbacks} host fallbacks")
     }

@@ -7,8 +7,8 @@ use std::time::Instant;
 use tessal_core::Context;
 
 use crate::checks::kernel::DoesNotFit;
-use crate::checks::{Trial, survive};
-use crate::data::named;
+use crate::checks::{Trial, catch_panic};
+use crate::data::seed_for;
 use crate::plan::{self, Job};
 use crate::{Check, Options, Report, Verdict};
 
@@ -17,7 +17,8 @@ pub fn run(context: &Context, options: &Options) -> Report {
     run_with_progress(context, options, &|_, _| {})
 }
 
-/// [`run`], which passes each finished check to `progress` with the number of checks in all.
+/// Checks a device as [`run`] does, and passes each finished check to `progress`, with the number
+/// of checks in all.
 pub fn run_with_progress(
     context: &Context,
     options: &Options,
@@ -30,9 +31,9 @@ pub fn run_with_progress(
     };
     let (first, mut rest): (Vec<_>, Vec<_>) = (0..jobs.len()).partition(|&index| jobs[index].first);
     first.into_iter().for_each(finish);
-    // Neighbours need the same kernels, and would wait for each other's compiles.
+    // Neighbouring checks need the same kernels, and would wait for each other's compiles.
     fastrand::Rng::with_seed(0).shuffle(&mut rest);
-    // These are not rayon's threads: one that waits for the CPU backend with a stream locked must
+    // Rayon's threads would not do: a thread that waits for the CPU backend with a stream locked must
     // not take up another check meanwhile.
     let next = AtomicUsize::new(0);
     std::thread::scope(|scope| {
@@ -47,12 +48,14 @@ pub fn run_with_progress(
     Report(checks.into_iter().filter_map(OnceLock::into_inner).collect())
 }
 
+/// Runs one check on a new queue.
 fn perform(context: &Context, options: &Options, job: &Job) -> Check {
-    let (Job { routine, precision, name, .. }, Options { seed, effort, .. }) = (job, options);
+    let Job { routine, precision, name, .. } = job;
+    let Options { seed, effort, .. } = options;
     let (start, mut host_fallbacks) = (Instant::now(), 0);
     let outcome = job.work.as_ref().map(|work| {
-        survive(|| {
-            let seed = named(*seed, &format!("{routine} {precision} {name}"));
+        catch_panic(|| {
+            let seed = seed_for(*seed, &format!("{routine} {precision} {name}"));
             let mut trial = Trial::new(context.queue()?, *precision, *effort, seed)?;
             trial.allow_host_fallbacks = options.allow_host_fallbacks;
             let outcome = trial.watch(|| work(&trial));

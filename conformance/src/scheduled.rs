@@ -1,4 +1,4 @@
-//! A device that finds ordering faults without a GPU.
+//! A simulated asynchronous device, which finds faults in the ordering of streams without a GPU.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
@@ -18,6 +18,7 @@ pub struct RandomlyScheduled {
     schedule: Arc<Mutex<Schedule>>,
 }
 
+/// The work of all streams, and the generator that decides their order.
 struct Schedule {
     rng: fastrand::Rng,
     cpu: Box<dyn Stream>,
@@ -33,7 +34,7 @@ enum Work {
     Wait(Mark),
 }
 
-/// The point at which a stream has finished so much work.
+/// The point at which a stream has finished so many items of work. It serves as an event.
 #[derive(Clone, Copy)]
 struct Mark {
     stream: usize,
@@ -41,7 +42,7 @@ struct Mark {
 }
 
 impl RandomlyScheduled {
-    /// A device whose schedule follows from `seed` and the order of the calls.
+    /// Makes a device whose schedule follows from `seed` and the order of the calls.
     pub fn new(seed: u64) -> Result<Self> {
         let cpu = Cpu::new();
         let mut info = cpu.info().clone();
@@ -132,6 +133,7 @@ impl Schedule {
     }
 }
 
+/// A stream that only records its work, until the host waits.
 struct Deferred {
     end: Mark,
     schedule: Arc<Mutex<Schedule>>,

@@ -15,10 +15,8 @@ static HOST_BYTES: LazyLock<u64> = LazyLock::new(|| {
 
 /// Allocates the values of a matrix of zeros, or says that they do not fit in memory.
 pub fn zeros<T: Pod>(rows: usize, cols: usize) -> Result<Vec<T>, String> {
-    let (what, bytes) = (
-        format!("a dense {rows} × {cols} matrix"),
-        rows as f64 * cols as f64 * size_of::<T>() as f64,
-    );
+    let what = format!("a dense {rows} × {cols} matrix");
+    let bytes = rows as f64 * cols as f64 * size_of::<T>() as f64;
     check_memory(&what, bytes)?;
     rows.checked_mul(cols)
         .and_then(|len| bytemuck::try_zeroed_vec(len).ok())

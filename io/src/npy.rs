@@ -111,7 +111,8 @@ fn read_matrix(
     Npy { input, header, offset, size }: &mut Npy,
     part: Option<&[Vec<usize>; 2]>,
 ) -> io::Result<Dense> {
-    let (row_major, is_vector) = (header.order() == Order::C, header.shape().len() == 1);
+    let row_major = header.order() == Order::C;
+    let is_vector = header.shape().len() == 1;
     let [rows, cols] = part.map_or(*size, |part| part.each_ref().map(Vec::len));
     let DType::Plain(element) = header.dtype() else { return Err(io::Error::other(NOT_NUMBERS)) };
     let native = if cfg!(target_endian = "big") { Endianness::Big } else { Endianness::Little };
@@ -221,8 +222,8 @@ impl Selection<'_> {
         size: usize,
         mut to: &mut [u8],
     ) -> io::Result<bool> {
-        let (mut plain, mut at) =
-            (input.seekable.then(|| File::open(input.path)).transpose()?, body.start);
+        let mut plain = input.seekable.then(|| File::open(input.path)).transpose()?;
+        let mut at = body.start;
         let mut read_at = |start: u64, to: &mut [u8]| match &mut plain {
             Some(file) => file.seek(SeekFrom::Start(start)).and_then(|_| file.read_exact(to)),
             None => {

@@ -256,7 +256,8 @@ fn a_part_of_an_npy_file_is_that_part_of_the_whole_and_a_wrong_length_is_refused
 #[test]
 fn a_part_of_a_damaged_gzip_is_refused_like_the_whole() {
     let sound = gzip(&npy_bytes("|u1", false, "(2, 2)", &[1, 2, 3, 4]));
-    let (mut wrong_sum, cut) = (sound.clone(), sound[..sound.len() - 4].to_vec());
+    let mut wrong_sum = sound.clone();
+    let cut = sound[..sound.len() - 4].to_vec();
     wrong_sum[sound.len() - 8] ^= 1;
     for bytes in [wrong_sum, cut] {
         let mut file = tempfile::NamedTempFile::new().unwrap();

@@ -48,7 +48,9 @@ struct Totals {
 
 impl From<&Report> for Totals {
     fn from(report: &Report) -> Self {
-        let (passed, failed, skipped) = (report.passed(), report.failed(), report.skipped());
+        let passed = report.passed();
+        let failed = report.failed();
+        let skipped = report.skipped();
         Self { passed, failed, skipped, host_fallbacks: report.host_fallbacks() }
     }
 }
@@ -84,8 +86,8 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
         return arguments.grid.run(global, &|grid| {
             let is_first = grid.rank() == 0;
             is_first.then(check_junit).transpose()?;
-            let (devices, report) =
-                (grid::devices(grid)?, tessal_conformance::run_on_grid(grid, &options)?);
+            let devices = grid::devices(grid)?;
+            let report = tessal_conformance::run_on_grid(grid, &options)?;
             if !is_first {
                 return Ok(());
             }

@@ -45,8 +45,9 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     for (routine, precision, batch) in all {
         let start = std::time::Instant::now();
         Workload::compile(&queue, routine, precision, Shape::new(size, size, size, batch))?;
-        let (routine, precision, seconds) =
-            (routine.name(), precision.name(), start.elapsed().as_secs_f64());
+        let routine = routine.name();
+        let precision = precision.name();
+        let seconds = start.elapsed().as_secs_f64();
         match global.json {
             true => output::print_json(&Line { routine, precision, batch, seconds })?,
             false => {

@@ -42,7 +42,8 @@ pub fn run(global: &Global) -> Result<()> {
         return output::print_json(&devices);
     }
     for Report { name, model, memory_bytes, precisions, .. } in devices {
-        let (gibibytes, precisions) = (memory_bytes as f64 / 1024f64.powi(3), precisions.join(" "));
+        let gibibytes = memory_bytes as f64 / 1024f64.powi(3);
+        let precisions = precisions.join(" ");
         output::print(format_args!("{name:<9} {model}, {gibibytes:.1} GiB, {precisions}"))?;
     }
     absent.iter().try_for_each(output::print)

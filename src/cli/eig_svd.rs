@@ -103,7 +103,8 @@ pub fn eig(global: &Global, arguments: &Eig) -> Result<()> {
     input::check_field(options.precision)?;
     let destinations = Destination::all(&[output, vectors], &Vec::from_iter(b.iter().chain([a])))?;
     let queue = global.hybrid_queue(options.hybrid)?;
-    let (a, b) = (InputMatrix::read(a)?, b.as_deref().map(InputMatrix::read).transpose()?);
+    let a = InputMatrix::read(a)?;
+    let b = b.as_deref().map(InputMatrix::read).transpose()?;
     for matrix in [&a].into_iter().chain(&b) {
         matrix.check_square("eig", "tessal svd")?;
         matrix.check_nearly_hermitian("eig", "tessal svd")?;
@@ -137,16 +138,16 @@ fn eigenpairs<T: Field>(
         &a.matrix,
         1 + 2 * usize::from(has_vectors) + usize::from(b.is_some()),
     )?;
-    let (matrix, mut second) =
-        (a.upload::<T>(queue)?, b.map(|b| b.upload::<T>(queue)).transpose()?);
+    let matrix = a.upload::<T>(queue)?;
+    let mut second = b.map(|b| b.upload::<T>(queue)).transpose()?;
     let mut z = has_vectors.then(|| Matrix::<T>::zeros(queue, n, n)).transpose()?;
     let mut w = Matrix::zeros(queue, n, 1)?;
     let report = timed(queue, a, |status| {
         let out = z
             .iter_mut()
             .fold(Eigenpairs::values(w.view_mut()), |out, z| out.with_vectors(z.view_mut()));
-        let (a, out) =
-            (matrix.view().lower(), method.stages().into_iter().fold(out, Eigenpairs::with_stages));
+        let a = matrix.view().lower();
+        let out = method.stages().into_iter().fold(out, Eigenpairs::with_stages);
         match &mut second {
             Some(b) => lapack::hegvd(queue, Pencil::AxBx, a, b.view_mut().lower(), out, status),
             None => lapack::heevd(queue, a, out, status),
@@ -169,7 +170,8 @@ pub fn svd(global: &Global, arguments: &Svd) -> Result<()> {
     let Svd { a, output, u, vt, options } = arguments;
     input::check_field(options.precision)?;
     let destinations = Destination::all(&[output, u, vt], &[a])?;
-    let (queue, a) = (global.hybrid_queue(options.hybrid)?, InputMatrix::read(a)?);
+    let queue = global.hybrid_queue(options.hybrid)?;
+    let a = InputMatrix::read(a)?;
     let precision = input::choose_precision(options.precision, a.precision_and_path(), None)?;
     let outcome = with_field!(precision, T => {
         triplets::<T>(&queue, &a, [u.is_some(), vt.is_some()], options.method)
@@ -186,11 +188,13 @@ fn triplets<T: Field>(
 ) -> Result<Outcome> {
     let (m, n) = (a.matrix.rows, a.matrix.cols);
     memory::check_fits::<T>(queue, &a.matrix, 1 + usize::from(wanted[0] || wanted[1]))?;
-    let (matrix, mut s) = (a.upload::<T>(queue)?, Matrix::zeros(queue, m.min(n), 1)?);
+    let matrix = a.upload::<T>(queue)?;
+    let mut s = Matrix::zeros(queue, m.min(n), 1)?;
     let zeros_if = |wanted: bool, rows, cols| {
         wanted.then(|| Matrix::<T>::zeros(queue, rows, cols)).transpose()
     };
-    let (mut u, mut vt) = (zeros_if(wanted[0], m, m.min(n))?, zeros_if(wanted[1], m.min(n), n)?);
+    let mut u = zeros_if(wanted[0], m, m.min(n))?;
+    let mut vt = zeros_if(wanted[1], m.min(n), n)?;
     let report = timed(queue, a, |status| {
         let out =
             u.iter_mut().fold(Triplets::values(s.view_mut()), |out, u| out.with_left(u.view_mut()));
@@ -227,8 +231,10 @@ fn timed(
     let method =
         if work(&mut status)? == Stages::One { Method::OneStage } else { Method::TwoStage };
     status.check(queue)?;
-    let (seconds, Dense { rows, cols, .. }) = (start.elapsed().as_secs_f64(), &a.matrix);
-    let (device, host_fallbacks) = (queue.info().name.clone(), queue.host_fallbacks());
+    let seconds = start.elapsed().as_secs_f64();
+    let Dense { rows, cols, .. } = &a.matrix;
+    let device = queue.info().name.clone();
+    let host_fallbacks = queue.host_fallbacks();
     Ok(Report { device, method, rows: *rows, cols: *cols, seconds, host_fallbacks })
 }
 

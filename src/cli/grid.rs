@@ -128,8 +128,7 @@ fn on_processes(global: &Global, shape: [usize; 2], work: Work) -> Result<()> {
     Grid::on_devices(&[global.queue()?], shape, work).map(drop)
 }
 
-/// Runs `work`, and gives every rank the error of the first rank that failed for a cause of its
-/// own.
+/// Runs `work`, and gives every rank the error of the first rank on which a failure began.
 fn with_error_consensus(grid: &Grid, work: Work) -> Result<()> {
     let mut my_error = Vec::new();
     let ended = grid.together(|| {

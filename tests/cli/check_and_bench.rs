@@ -171,10 +171,10 @@ fn compile_takes_every_routine_and_leaves_nothing_for_a_later_run() {
     let folder = tempfile::tempdir().unwrap();
     let all = tessal_conformance::Routine::all().iter();
     for precision in [tessal::Precision::F32, tessal::Precision::C32] {
-        let own = all
-            .clone()
-            .filter(|own| own.precisions().iter().find(|p| !p.is_half()) == Some(&precision));
-        let names = Vec::from_iter(own.map(|own| own.name()));
+        let routines = all.clone().filter(|routine| {
+            routine.precisions().iter().find(|p| !p.is_half()) == Some(&precision)
+        });
+        let names = Vec::from_iter(routines.map(|routine| routine.name()));
         let line =
             format!("compile {} --precision {precision} --size 3 --batch 2", names.join(" "));
         assert_eq!(json_lines(folder.path(), &line).len(), names.len());
@@ -204,7 +204,7 @@ fn a_peer_needs_its_feature() {
     assert_refused(Path::new("."), "bench gemm --peer", 2, "--features peers");
 }
 
-/// It needs OpenBLAS.
+/// This test needs OpenBLAS.
 #[test]
 #[cfg(feature = "peers")]
 fn openblas_gives_the_same_answers() {

@@ -1,4 +1,4 @@
-//! `eig` and `svd`.
+//! Tests of `tessal eig` and `tessal svd`.
 
 use std::fs;
 use std::path::Path;

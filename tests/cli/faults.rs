@@ -15,10 +15,11 @@ use super::{Run, public, tessal};
 
 /// Runs the binary through `launcher` from a shell, after `setup`.
 fn after(folder: &Folder, launcher: &[&str], setup: &str, arguments: &str) -> Command {
-    let (own, mut command) = (tessal(folder.0.path(), ""), Command::new("env"));
+    let binary = tessal(folder.0.path(), "");
+    let mut command = Command::new("env");
     command.args(launcher).args(["sh", "-c", &format!("{setup} && exec \"$0\" {arguments}")]);
-    command.arg(own.get_program()).current_dir(folder.0.path());
-    command.envs(own.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command.arg(binary.get_program()).current_dir(folder.0.path());
+    command.envs(binary.get_envs().filter_map(|(name, value)| Some((name, value?))));
     command
 }
 
@@ -144,7 +145,8 @@ fn no_state_of_the_kernel_cache_changes_a_result() {
     let Some(device) = public::devices().into_iter().find(|name| name != "cpu") else {
         return public::skip("the kernel cache, which the CPU does not use".into());
     };
-    let (folder, arguments) = (Folder::new(), format!("solve a.mtx --device {device} --json"));
+    let folder = Folder::new();
+    let arguments = format!("solve a.mtx --device {device} --json");
     folder.array("a.mtx", "1 4; 2 3");
     let [cache, pocl] = ["cache", "pocl"].map(|name| folder.0.path().join(name));
     let solve = |launcher, setup| {
@@ -174,7 +176,7 @@ fn no_state_of_the_kernel_cache_changes_a_result() {
     let half = len(&path) / 2;
     fs::File::options().write(true).open(&path).unwrap().set_len(half).unwrap();
     let inside = |path: &Path| fs::read_dir(path).into_iter().flatten().flatten();
-    let builds = || inside(&pocl).map(|own| inside(&own.path()).count()).sum::<usize>();
+    let builds = || inside(&pocl).map(|entry| inside(&entry.path()).count()).sum::<usize>();
     let before = builds();
     succeeds(solve(&[], "true"));
     assert!(len(&path) > half && names(&cache) == entries);

@@ -1,4 +1,4 @@
-//! Small input files.
+//! A temporary folder with small input files, in which to run the command.
 
 use std::fs;
 
@@ -18,10 +18,11 @@ impl Folder {
     /// Writes a Matrix Market array. Columns end in `;`, and the parts of a complex number are
     /// joined by `_`.
     pub fn array(&self, name: &str, columns: &str) -> &Self {
-        let (kind, cols) =
-            (if columns.contains('_') { "complex" } else { "real" }, columns.split(';').count());
+        let kind = if columns.contains('_') { "complex" } else { "real" };
+        let cols = columns.split(';').count();
         let values: Vec<_> = columns.split([';', ' ']).filter(|word| !word.is_empty()).collect();
-        let (rows, body) = (values.len() / cols, values.join("\n").replace('_', " "));
+        let rows = values.len() / cols;
+        let body = values.join("\n").replace('_', " ");
         let text = format!("%%MatrixMarket matrix array {kind} general\n{rows} {cols}\n{body}\n");
         fs::write(self.0.path().join(name), text).unwrap();
         self

@@ -21,10 +21,10 @@ fn routines() -> String {
     let mut rows = BTreeMap::<_, Vec<_>>::new();
     for routine in Routine::all() {
         let precisions = routine.precisions();
-        let is_mixed = precisions.iter().any(|&own| MixedWorkload::takes(routine, own));
+        let is_mixed = precisions.iter().any(|&precision| MixedWorkload::takes(routine, precision));
         let cells = Precision::ALL
             .iter()
-            .map(|own| precisions.contains(own))
+            .map(|precision| precisions.contains(precision))
             .chain([is_mixed, routine.waits()]);
         rows.entry(Vec::from_iter(cells)).or_default().push(routine.name());
     }
@@ -32,7 +32,8 @@ fn routines() -> String {
         let cells = String::from_iter(cells.iter().map(|&is| if is { " yes |" } else { " |" }));
         format!("| {} |{cells}\n", names.join(", "))
     };
-    let precisions = String::from_iter(Precision::ALL.iter().map(|own| format!(" {own} |")));
+    let precisions =
+        String::from_iter(Precision::ALL.iter().map(|precision| format!(" {precision} |")));
     let rule = "---|".repeat(Precision::ALL.len() + 3);
     let rows = String::from_iter(rows.into_iter().rev().map(row));
     format!("| Routines |{precisions} Mixed sizes | Waits |\n|{rule}\n{rows}")
@@ -105,7 +106,10 @@ fn every_link_leads_to_a_file_and_a_heading() {
             let target = fs::read_to_string(file)
                 .unwrap_or_else(|error| panic!("{page:?}, {link}: {error}"));
             let mut headings = target.lines().filter(|line| line.starts_with('#')).map(anchor);
-            assert!(heading.is_empty() || headings.any(|own| own == heading), "{page:?}, {link}");
+            assert!(
+                heading.is_empty() || headings.any(|anchor| anchor == heading),
+                "{page:?}, {link}"
+            );
         }
     }
 }

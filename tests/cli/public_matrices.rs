@@ -45,7 +45,8 @@ fn sparse_qr_gives_the_listed_figures_with_little_fill_and_in_stages_too() {
     let scratch = tempfile::tempdir().unwrap();
     let (b, x) = (scratch.path().join("b.mtx"), scratch.path().join("x.mtx"));
     for row in index(&folder).iter().filter(|row| row["rank"] != "NA") {
-        let (file, number) = (&row["file"], |name: &str| row[name].parse::<f64>().unwrap());
+        let file = &row["file"];
+        let number = |name: &str| row[name].parse::<f64>().unwrap();
         write_side(&b, number("rows") as usize);
         // PoCL is too slow for the large ones.
         let is_small = number("spqr_flops") < 1e7;
@@ -77,8 +78,11 @@ fn sparse_qr_gives_the_listed_figures_with_little_fill_and_in_stages_too() {
                 assert!(f64::abs(norm / number("solution_norm") - 1.0) < 1e-9, "{file}: {norm}");
             }
             if file == "dwt_878.mtx" {
-                let (staged, own) = solve("--memory-limit 400kB");
-                assert!(staged["stages"].as_u64() > Some(1) && own == solution, "{file}: {staged}");
+                let (staged, in_stages) = solve("--memory-limit 400kB");
+                assert!(
+                    staged["stages"].as_u64() > Some(1) && in_stages == solution,
+                    "{file}: {staged}"
+                );
             }
         }
     }
@@ -94,7 +98,8 @@ fn those_of_other_shapes_and_ranks_give_their_listed_figures() {
     let small = Vec::from_iter(listed.filter(|row| row["cols"].parse::<usize>().unwrap() < 1000));
     assert_eq!(small.len(), 9);
     for row in small {
-        let (file, number) = (&row["file"], |name: &str| row[name].parse::<f64>().unwrap());
+        let file = &row["file"];
+        let number = |name: &str| row[name].parse::<f64>().unwrap();
         write_side(&b, number("rows") as usize);
         for (device, method) in
             devices.iter().flat_map(|device| [(device, "auto"), (device, "svd")])

@@ -104,10 +104,8 @@ fn they_give_their_listed_values_with_small_residuals_and_orthogonal_vectors() {
             continue;
         }
         let (file, bidiagonal) = (&row["file"], row["kind"] == "upper-bidiagonal");
-        let (plain, listed) = (
-            read(queue, &folder.join(file), n, bidiagonal),
-            values(&folder.join(&row["values_file"])),
-        );
+        let plain = read(queue, &folder.join(file), n, bidiagonal);
+        let listed = values(&folder.join(&row["values_file"]));
         let [left, right] = [1, 1 + u64::from(bidiagonal)].map(|seed| orthogonal(queue, n, seed));
         let mixed = product(queue, left.matmul(&plain).unwrap().view(), right.view().transpose());
         let unit = (n as f64).sqrt() * f64::EPSILON * row["max_abs_value"].parse::<f64>().unwrap();

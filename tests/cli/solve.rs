@@ -1,4 +1,4 @@
-//! Results, messages and exit statuses, on small systems.
+//! Tests of `tessal solve` on small systems: its results, messages and exit statuses.
 
 use std::fs;
 use std::path::Path;
@@ -14,7 +14,8 @@ fn keys(object: &serde_json::Value) -> String {
 
 #[test]
 fn devices_lists_the_cpu_and_accounts_for_every_backend() {
-    let (json, text) = (Folder::new().run("devices --json").json(), Folder::new().run("devices"));
+    let json = Folder::new().run("devices --json").json();
+    let text = Folder::new().run("devices");
     let cpu = json.as_array().unwrap().iter().find(|device| device["name"] == "cpu").unwrap();
     assert_eq!(keys(cpu), "backend memory_bytes model name precisions");
     assert!(cpu["memory_bytes"].as_u64().unwrap() > 0);
@@ -182,7 +183,8 @@ fn failures_name_their_cause_and_write_nothing() {
         .array("tiny", "1e-300");
     folder.array("flat", "1 0 0; 2 0 0");
     folder.array("one", "1").array("sums", "1e308 0; 1e308 1").array("old.mtx", "7 8");
-    let (old, files) = (folder.read("old.mtx"), fs::read_dir(&folder.0).unwrap().count());
+    let old = folder.read("old.mtx");
+    let files = fs::read_dir(&folder.0).unwrap().count();
     let cases = [
         ("singular --method lu -o x.mtx", 1, "pivot 2 is zero"),
         ("singular --method ldl -o old.mtx", 1, "is singular in f64"),

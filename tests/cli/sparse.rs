@@ -12,7 +12,9 @@ fn with_matrix(
     entries: impl IntoIterator<Item = (usize, usize, f64)>,
 ) -> TempDir {
     let lines = Vec::from_iter(entries.into_iter().map(|(i, j, x)| format!("{i} {j} {x}\n")));
-    let (folder, count, body) = (tempfile::tempdir().unwrap(), lines.len(), lines.concat());
+    let folder = tempfile::tempdir().unwrap();
+    let count = lines.len();
+    let body = lines.concat();
     let text =
         format!("%%MatrixMarket matrix coordinate real general\n{rows} {cols} {count}\n{body}");
     fs::write(folder.path().join("a.mtx"), text).unwrap();
@@ -118,7 +120,7 @@ fn the_benchmark_times_each_phase_of_a_grid_or_a_file() {
     for (source, size) in [("--size 64", "208x64"), ("--matrix a.mtx", "20x20")] {
         let line = run(&chain(20), &format!("bench sparse-qr --json --runs 1 {source}")).json();
         let phases = ["analysis", "factor", "solve"]
-            .map(|own| line[format!("{own}_seconds")].as_f64().unwrap());
+            .map(|phase| line[format!("{phase}_seconds")].as_f64().unwrap());
         assert_eq!(line["size"], size);
         assert!(
             f64::abs(phases.iter().sum::<f64>() / line["seconds"].as_f64().unwrap() - 1.0) < 1e-9

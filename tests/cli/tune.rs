@@ -22,7 +22,7 @@ params = { mc = 1, kc = 4, nc = 1 }
 [[entry]]
 scope = { model = "Another" }
 routine = "gemm"
-variant = "its own"
+variant = "its by_user"
 "#;
 
 /// The binary, with the user's tuning file named.
@@ -43,7 +43,8 @@ fn in_force(folder: &Path, file: &str) -> Vec<Value> {
 #[test]
 fn results_are_kept_as_they_come_and_can_be_shipped() {
     let folder = tempfile::tempdir().unwrap();
-    let (folder, line) = (folder.path(), "tune gemm --precision f32 --budget 12 --json");
+    let folder = folder.path();
+    let line = "tune gemm --precision f32 --budget 12 --json";
     fs::write(folder.join("mine.toml"), SLOW).unwrap();
     let mut tuner = with_file(folder, "mine.toml", line);
     // On a busy machine the wait for a second thread would take longer than any product.
@@ -57,9 +58,9 @@ fn results_are_kept_as_they_come_and_can_be_shipped() {
     let text = fs::read_to_string(folder.join("mine.toml")).unwrap();
     assert!(SLOW.lines().all(|line| text.contains(line)), "{text}");
     let entries = in_force(folder, "mine.toml");
-    let [tuned, .., own] = &entries[..] else { panic!("{entries:?}") };
+    let [tuned, .., by_user] = &entries[..] else { panic!("{entries:?}") };
     assert!(tuned["measured_on"].is_string() && tuned["params"]["kc"].as_u64() > Some(4));
-    assert!(own["measured_on"].is_null() && own["params"]["kc"] == 4);
+    assert!(by_user["measured_on"].is_null() && by_user["params"]["kc"] == 4);
 
     // A second export replaces the first.
     fs::write(folder.join("table.toml"), "version = 1\nscope.kind = 'cpu'\n").unwrap();

@@ -115,7 +115,8 @@ impl Choices {
 
     /// Returns the tuning with the point serving every size, and no other kernel behind it.
     pub fn forced(&self, point: &Point, tuning: &Tuning) -> Result<Tuning> {
-        let (applied, count) = (self.applied(point, tuning)?, self.entries(point).len());
+        let applied = self.applied(point, tuning)?;
+        let count = self.entries(point).len();
         let entries = applied.entries()[..count].iter().rev();
         Ok(entries.fold(tuning.clone(), |tuning, entry| tuning.forcing(entry)))
     }

@@ -70,7 +70,8 @@ impl ClassTuner {
         };
         let incumbent = self.incumbent(choices, &problem)?;
 
-        let (cpu, is_valid) = (self.cpu.clone(), |point: &Point| choices.is_valid(point));
+        let cpu = self.cpu.clone();
+        let is_valid = |point: &Point| choices.is_valid(point);
         let seeds = choices.seeds(self.queue.tuning());
         let current = seeds.first().cloned();
         let mut search = Search::new(choices.arms(), &is_valid, seeds, self.rng.fork(), &cpu);
@@ -162,7 +163,8 @@ impl ClassTuner {
 
     /// Returns the tuning under which the timed problem runs as the class's full problem now would.
     fn incumbent(&self, choices: &Choices, problem: &TimedProblem) -> Result<Tuning> {
-        let (tuning, Choices { class, precision, .. }) = (self.queue.tuning(), choices);
+        let tuning = self.queue.tuning();
+        let Choices { class, precision, .. } = choices;
         let in_force = tuning.matching(class.subject, *precision, class.shape);
         for entry in in_force.filter(|entry| problem.is_stand_in() && entry.variant().is_some()) {
             let forced = tuning.forcing(entry);

@@ -221,7 +221,8 @@ mod tests {
     /// Adds a leaf for trsv twice, and gives the text and the leaves that come from it, in order.
     fn after_two_results(text: &str) -> (String, Vec<usize>) {
         tessal_backend_cpu::link();
-        let (file, queue) = (tempfile::NamedTempFile::new().unwrap(), Queue::open("cpu").unwrap());
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let queue = Queue::open("cpu").unwrap();
         let mut text =
             text.replace("MODEL", &queue.info().model).replace("VERSION", &VERSION.to_string());
         for leaf in [8, 9] {

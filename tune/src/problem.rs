@@ -42,12 +42,14 @@ impl TimedProblem {
         let (routine, memory) = (class.routine, queue.info().memory_bytes as f64);
         let mut problem = Self::new(queue, class, precision, halved(3))?;
         // With a stand-in to fall back on, the search can ask for more.
-        let (least_calls, mut seconds_to_make) = (if class.is_one_op { 120.0 } else { 40.0 }, 0.0);
+        let least_calls = if class.is_one_op { 120.0 } else { 40.0 };
+        let mut seconds_to_make = 0.0;
         for shape in [2, 1, 0].map(halved) {
             let growth = |count: fn(_, _, _) -> f64| {
                 count(routine, precision, shape) / count(routine, precision, problem.shape).max(1.0)
             };
-            let (bytes, flops) = (growth(|r, p, s| r.bytes(p, s)), growth(|r, p, s| r.flops(p, s)));
+            let bytes = growth(|r, p, s| r.bytes(p, s));
+            let flops = growth(|r, p, s| r.flops(p, s));
             let call = problem.calibrate()? * flops.max(bytes);
             let fits = 8.0 * routine.bytes(precision, shape) < memory;
             if !fits || call > seconds / least_calls || seconds_to_make * bytes > seconds / 3.0 {
@@ -99,8 +101,8 @@ impl TimedProblem {
     }
 
     fn run(&mut self, tuning: &Tuning, calls: usize) -> Result<f64> {
-        let (queue, count) =
-            (self.queue.with_tuning(self.class.reaching(tuning)?), self.workloads.len());
+        let queue = self.queue.with_tuning(self.class.reaching(tuning)?);
+        let count = self.workloads.len();
         let time = |workload: &mut Workload| workload.time(&self.queue, calls, |w| w.call(&queue));
         Ok(self.workloads.iter_mut().map(time).sum::<Result<f64, _>>()? / count as f64)
     }

@@ -170,7 +170,9 @@ mod tests {
 
     #[test]
     fn sixty_tries_beat_six_hundred_random_ones() {
-        let (cpu, mut searched, mut random) = (Queue::open("cpu").unwrap(), 0.0, 0.0);
+        let cpu = Queue::open("cpu").unwrap();
+        let mut searched = 0.0;
+        let mut random = 0.0;
         for seed in 0..8 {
             let (arms, mut rng) = (vec![vec![SIZES; 6]; 2], Rng::with_seed(seed));
             let mut search = Search::new(arms, &is_valid, Vec::new(), rng.fork(), &cpu);
@@ -192,9 +194,11 @@ mod tests {
 
     #[test]
     fn a_small_space_is_tried_once_over_with_the_seed_first() {
-        let (cpu, seed) = (Queue::open("cpu").unwrap(), Point { arm: 0, values: vec![3, 64] });
+        let cpu = Queue::open("cpu").unwrap();
+        let seed = Point { arm: 0, values: vec![3, 64] };
         let (arms, seeds) = (vec![vec![SIZES; 2]], vec![seed.clone()]);
-        let (mut search, mut all) = (Search::new(arms, &|_| true, seeds, Rng::new(), &cpu), vec![]);
+        let mut search = Search::new(arms, &|_| true, seeds, Rng::new(), &cpu);
+        let mut all = vec![];
         while let points @ [_, ..] = &search.propose(5).unwrap()[..] {
             for point in points {
                 // Some fail.

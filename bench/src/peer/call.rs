@@ -1,4 +1,5 @@
-//! A call of a C function, prepared once so that making it costs next to nothing.
+//! A call of a C function whose prototype is known only at run time. It is prepared once, so that
+//! making it costs next to nothing.
 
 use std::any::Any;
 use std::rc::Rc;
@@ -8,7 +9,7 @@ pub struct Call {
     address: usize,
     words: [usize; 24],
     len: usize,
-    /// What the words point to on the host.
+    /// The values on the host that the words point to.
     kept: Vec<Rc<dyn Any>>,
 }
 
@@ -30,6 +31,8 @@ impl Call {
         self.kept.push(value);
     }
 
+    /// Calls the function.
+    ///
     /// # Safety
     /// The function returns an `R`, and may be called with the values that were pushed.
     pub unsafe fn make<R>(&self) -> R {
@@ -41,7 +44,7 @@ impl Call {
             };
             (@ $index:literal) => { usize };
         }
-        // SAFETY: the 64-bit C conventions of Linux give each integer or pointer a word of its own,
+        // SAFETY: the 64-bit C conventions of Linux give each integer or pointer a whole word,
         // and the caller pops them, so the function sees its arguments and ignores the rest.
         unsafe { with_words!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23) }
     }

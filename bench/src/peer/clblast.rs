@@ -1,4 +1,4 @@
-//! CLBlast, which has BLAS but no factorizations.
+//! The peers of an OpenCL device: CLBlast, which has BLAS but no factorizations.
 
 use tessal_conformance::Workload;
 use tessal_core::{Buffer, Field, Layout, Queue, with_field};
@@ -19,7 +19,7 @@ const LEFT: i32 = 141;
 pub struct ClBlast {
     library: Library,
     queue: Queue,
-    /// Its `cl_command_queue`.
+    /// The queue's `cl_command_queue`.
     stream: usize,
 }
 
@@ -31,10 +31,12 @@ impl ClBlast {
         Ok(Self { library, queue: queue.clone(), stream })
     }
 
-    /// The scratch of one gemm, in bytes.
+    /// Asks the library for the scratch of one gemm, in bytes.
     fn gemm_scratch(&self, blas: &Blas) -> Result<usize> {
-        let ([m, n, k], [ta, tb]) = (blas.sizes.map(|size| size as usize), transposes(blas));
-        let ([lda, ldb, ldc], mut bytes) = (blas.matrices().map(|matrix| matrix.ld as usize), 0);
+        let [m, n, k] = blas.sizes.map(|size| size as usize);
+        let [ta, tb] = transposes(blas);
+        let [lda, ldb, ldc] = blas.matrices().map(|matrix| matrix.ld as usize);
+        let mut bytes = 0;
         // SAFETY: this is the prototype in clblast_c.h, and the queue is alive.
         unsafe {
             invoke!(self.library, &format!("CLBlast{}GemmTempBufferSize", blas.letter()),
@@ -45,9 +47,11 @@ impl ClBlast {
         Ok(bytes)
     }
 
+    /// Enqueues the function of this name on the workload's buffers.
     fn call<T: Field>(&self, name: &str, blas: &Blas, scratch: &Buffer<f32>) -> Result<()> {
         let (library, stream, no_event) = (self.library, &self.stream, 0);
-        let ([m, n, k], [ta, tb]) = (blas.sizes.map(|size| size as usize), transposes(blas));
+        let [m, n, k] = blas.sizes.map(|size| size as usize);
+        let [ta, tb] = transposes(blas);
         let factor = |index: usize| T::from_c64(blas.scalars[index]);
         /// syrk and herk differ in the type of their scalars.
         macro_rules! update {
@@ -60,7 +64,7 @@ impl ClBlast {
             }};
         }
         // SAFETY: these are the prototypes in clblast_c.h, where a complex scalar is passed as a
-        // pair of reals. The buffers have the sizes given, and the call is in Tessal's own stream.
+        // pair of reals. The buffers have the sizes given, and the call is in Tessal's stream.
         unsafe {
             match blas.routine {
                 "gemm" if blas.batch == 1 => {
@@ -135,9 +139,10 @@ impl Vendor for ClBlast {
             _ => return Ok(Vec::new()),
         };
         let name = format!("CLBlast{}{}{form}", blas.letter(), blas.routine);
-        let (own, scratch) = (self.clone(), Buffer::zeros(&self.queue, scratch_bytes / 4 + 1)?);
+        let clblast = self.clone();
+        let scratch = Buffer::zeros(&self.queue, scratch_bytes / 4 + 1)?;
         Ok(vec![Peer::new(name.replacen("CLBlast", "CLBlast ", 1), move || {
-            with_field!(blas.precision, T => own.call::<T>(&name, &blas, &scratch), _ => {
+            with_field!(blas.precision, T => clblast.call::<T>(&name, &blas, &scratch), _ => {
                 unreachable!("a peer's precision is a field")
             })
         })])

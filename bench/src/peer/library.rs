@@ -17,7 +17,7 @@ pub struct Library {
 }
 
 impl Library {
-    /// Loads the first candidate that can be, or says how to get one.
+    /// Loads the first of the `candidates` that can be loaded, or fails with the `remedy`.
     pub fn open(
         title: &'static str,
         candidates: impl IntoIterator<Item = impl Into<PathBuf>>,
@@ -45,7 +45,7 @@ impl Library {
             .map_err(|_| Error::Device(format!("{} has no {name}", self.title)))
     }
 
-    /// Makes an error of a status that is not zero.
+    /// Turns a function's status into an error, unless it is zero.
     pub fn check(&self, name: &str, status: i32) -> Result<()> {
         match status {
             0 => Ok(()),
@@ -69,7 +69,7 @@ pub(super) use invoke;
 /// A case in the terms of BLAS.
 #[derive(Clone)]
 pub struct Blas {
-    /// As BLAS names it in this precision.
+    /// The routine, as BLAS names it in this precision.
     pub routine: &'static str,
     pub precision: Precision,
     pub sizes: [i32; 3],
@@ -79,10 +79,10 @@ pub struct Blas {
     pub scalars: Vec<c64>,
 }
 
-/// A matrix or vector argument.
+/// A matrix or vector argument, stored with no gaps.
 #[derive(Clone, Copy)]
 pub struct Packed {
-    /// Its address, or its `cl_mem`. It starts its allocation.
+    /// The array's address, or its `cl_mem`. The array starts its allocation.
     pub handle: usize,
     pub precision: Precision,
     pub ld: i32,
@@ -116,7 +116,8 @@ impl Scalar {
 }
 
 impl Blas {
-    /// None if the vendors' interfaces cannot hold the sizes.
+    /// Describes a case and its workload, or returns `None` if the vendors' 32-bit sizes cannot
+    /// hold it.
     pub fn new(case: &Case, workload: &Workload) -> Result<Option<Self>> {
         let Case { precision, shape, .. } = *case;
         let routine = match (case.routine.name(), precision.is_complex()) {
@@ -146,7 +147,8 @@ impl Blas {
         self.precision.is_half()
     }
 
-    /// The one that fits the precision of the sums, of those for `f32`, `f64`, `c32` and `c64`.
+    /// Picks the choice for the precision of the sums, from those for `f32`, `f64`, `c32` and
+    /// `c64`.
     pub fn select<T: Copy>(&self, choices: [T; 4]) -> T {
         choices[Precision::FIELDS
             .iter()
@@ -164,8 +166,8 @@ impl Blas {
     }
 }
 
-/// LAPACK's `info` and indices from 1, as the workload's check wants them.
-pub fn foreign(info: i32, indices: Option<Vec<i64>>, upper: bool) -> Result<PeerAnswer> {
+/// Turns LAPACK's `info` and its indices from 1 into what the workload's check wants.
+pub fn peer_answer(info: i32, indices: Option<Vec<i64>>, upper: bool) -> Result<PeerAnswer> {
     if info != 0 {
         return Err(Error::Failed(format!("the peer reports info = {info}")));
     }

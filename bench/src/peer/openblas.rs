@@ -1,4 +1,4 @@
-//! OpenBLAS, through its Fortran interface with 32-bit integers.
+//! The peers of the CPU: OpenBLAS, through its Fortran interface with 32-bit integers.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -7,7 +7,7 @@ use tessal_conformance::Workload;
 use tessal_core::{Precision, with_field};
 
 use super::call::Call;
-use super::library::{Blas, Library, Packed, foreign};
+use super::library::{Blas, Library, Packed, peer_answer};
 use super::signature::{Flag, Parameter, Value, parameters, typed_name, values};
 use super::{Peer, Vendor};
 use crate::Result;
@@ -20,15 +20,15 @@ struct Extras {
     info: Cell<i32>,
     /// Pivots, or the position that a search found.
     indices: Vec<Cell<i32>>,
-    /// Room for elements of any precision, for reals and for integers.
+    /// Three workspaces: of elements of any precision, of reals, and of integers.
     work: [Vec<Cell<u128>>; 3],
 }
 
-/// More than LAPACK asks for its blocked factorizations.
+/// The columns of the workspace, which are more than LAPACK asks for its blocked factorizations.
 const WORK_COLUMNS: i32 = 128;
 
 impl OpenBlas {
-    /// Loads it, with as many threads as the CPU backend has.
+    /// Loads the library, and gives it as many threads as the CPU backend has.
     pub fn open() -> Result<Self> {
         let library = Library::open("OpenBLAS", ["libopenblas.so.0"], "install libopenblas0")?;
         let address = library.address("openblas_set_num_threads")?;
@@ -40,9 +40,10 @@ impl OpenBlas {
         Ok(Self(library))
     }
 
-    /// None if this version of the library lacks the routine.
-    fn peer(&self, blas: &Blas, form: Form, input_pivots: &[usize]) -> Option<Peer> {
-        let Form { routine, parameters, upper } = form;
+    /// Prepares the peer of a recipe, or returns `None` if this version of the library lacks the
+    /// routine.
+    fn peer(&self, blas: &Blas, recipe: Recipe, input_pivots: &[usize]) -> Option<Peer> {
+        let Recipe { routine, parameters, upper } = recipe;
         let name = typed_name(blas, routine).to_lowercase();
         let mut call = Call::new(self.0.address(&format!("{name}_")).ok()?);
         let searches = parameters.contains(&Parameter::Position);
@@ -57,11 +58,16 @@ impl OpenBlas {
         let indices = input_pivots.iter().map(|&row| row as i32 + 1).chain(vec![0; written]);
         let longer = blas.sizes[0].max(blas.sizes[1]);
         // Divide and conquer takes a few squares more.
-        let conquers = parameters.iter().any(|own| matches!(own, Parameter::IntegerWork(_)));
-        let columns =
-            WORK_COLUMNS + if conquers { 5 * blas.sizes[0].min(blas.sizes[1]) } else { 0 };
+        let is_divide_and_conquer =
+            parameters.iter().any(|parameter| matches!(parameter, Parameter::IntegerWork(_)));
+        let columns = WORK_COLUMNS
+            + if is_divide_and_conquer { 5 * blas.sizes[0].min(blas.sizes[1]) } else { 0 };
         let work_len = if has_work { longer.checked_mul(columns)? } else { 0 };
-        let lengths = [work_len, work_len * i32::from(conquers), 8 * longer * i32::from(conquers)];
+        let lengths = [
+            work_len,
+            work_len * i32::from(is_divide_and_conquer),
+            8 * longer * i32::from(is_divide_and_conquer),
+        ];
         let extras = Rc::new(Extras {
             info: Cell::new(0),
             indices: indices.map(Cell::new).collect(),
@@ -91,12 +97,12 @@ impl OpenBlas {
                     has_length.then(|| call.push_reference(lengths[which]));
                 }
                 Value::Info => call.push(extras.info.as_ptr() as usize),
-                // These two are the function's value.
+                // A sum or a position is the function's return value.
                 Value::Sum(out) => sum = Some(out),
                 Value::Position => {}
             }
         }
-        // The length of each option follows.
+        // Fortran takes the length of each character argument after all the others.
         (0..flags).for_each(|_| call.push(1));
         let read = extras.clone();
         Some(Peer {
@@ -117,7 +123,7 @@ impl OpenBlas {
             answer: Box::new(move || {
                 let indices = read.indices.iter().map(|index| index.get().into());
                 let mut answer =
-                    foreign(read.info.get(), (written > 0).then(|| indices.collect()), upper)?;
+                    peer_answer(read.info.get(), (written > 0).then(|| indices.collect()), upper)?;
                 // Eigenvectors take the place of the matrix.
                 answer.last_output =
                     parameters.contains(&Parameter::Letter(b'V')).then_some((0, false));
@@ -136,6 +142,8 @@ fn letter(flag: Flag) -> u8 {
     }
 }
 
+/// Makes a call, and stores its return value in `out`.
+///
 /// # Safety
 /// The call may be made, and returns an element of `out`, which is in host memory and not in use.
 unsafe fn store(call: &Call, out: Packed) {
@@ -146,28 +154,28 @@ unsafe fn store(call: &Call, out: Packed) {
 }
 
 /// One way to get a case's result.
-struct Form {
+struct Recipe {
     routine: &'static str,
     parameters: &'static [Parameter],
     upper: bool,
 }
 
-fn forms(routine: &'static str) -> Vec<Form> {
+fn recipes(routine: &'static str) -> Vec<Recipe> {
     use Parameter::*;
     const HALVED: &[Parameter] = &[Uplo, NoTrans, M, N, HalfFactor, Matrix, Matrix, Factor, Matrix];
     const GEMMT: &[Parameter] =
         &[Uplo, NoTrans, Trans, M, N, Factor, Matrix, Matrix, Factor, Matrix];
-    let form = |routine, parameters| Form { routine, parameters, upper: false };
+    let recipe = |routine, parameters| Recipe { routine, parameters, upper: false };
     match (routine, parameters(routine)) {
         // The product is symmetric, so it is half of its sum with its transpose.
-        ("syrkx", _) => vec![form("syr2k", HALVED), form("gemmt", GEMMT)],
-        ("herkx", _) => vec![form("her2k", HALVED)],
-        ("potrf", Some(own)) => {
-            vec![form(routine, own), Form { upper: true, ..form(routine, own) }]
+        ("syrkx", _) => vec![recipe("syr2k", HALVED), recipe("gemmt", GEMMT)],
+        ("herkx", _) => vec![recipe("her2k", HALVED)],
+        ("potrf", Some(prototype)) => {
+            vec![recipe(routine, prototype), Recipe { upper: true, ..recipe(routine, prototype) }]
         }
-        // Its geadd and geam are other routines.
+        // OpenBLAS's geadd and geam are other routines.
         ("geam", _) | (_, None) => Vec::new(),
-        (_, Some(own)) => vec![form(routine, own)],
+        (_, Some(prototype)) => vec![recipe(routine, prototype)],
     }
 }
 
@@ -175,7 +183,9 @@ impl Vendor for OpenBlas {
     fn peers(&self, case: &Case, workload: &Workload) -> Result<Vec<Peer>> {
         let is_plain = |blas: &Blas| blas.batch == 1 && Precision::FIELDS.contains(&blas.precision);
         let Some(blas) = Blas::new(case, workload)?.filter(is_plain) else { return Ok(Vec::new()) };
-        let forms = forms(blas.routine).into_iter();
-        Ok(forms.filter_map(|form| self.peer(&blas, form, workload.input_indices())).collect())
+        let recipes = recipes(blas.routine).into_iter();
+        Ok(recipes
+            .filter_map(|recipe| self.peer(&blas, recipe, workload.input_indices()))
+            .collect())
     }
 }

@@ -1,4 +1,4 @@
-//! ScaLAPACK, on the local parts of Tessal's own distributed matrices.
+//! The peer of a grid: ScaLAPACK, on the local parts of Tessal's distributed matrices.
 
 use std::ffi::c_char;
 
@@ -16,7 +16,7 @@ type Int = *const i32;
 type Cholesky = unsafe extern "C" fn(*const c_char, Int, usize, Int, Int, Int, *mut i32, usize);
 type Lu = unsafe extern "C" fn(Int, Int, usize, Int, Int, Int, *mut i32, *mut i32);
 
-/// A routine with each block size.
+/// Returns the routine with each of several block sizes.
 pub fn contenders<'a, T: Field>(grid: &'a Grid, routine: &'a str) -> Result<Vec<Contender<'a, T>>> {
     if routine == "geqrf" {
         return Err(Error::Input(
@@ -31,12 +31,14 @@ pub fn contenders<'a, T: Field>(grid: &'a Grid, routine: &'a str) -> Result<Vec<
     )?;
     let letter = ["s", "d", "c", "z"][tessal_core::Precision::FIELDS
         .iter()
-        .position(|&own| own == T::PRECISION)
+        .position(|&field| field == T::PRECISION)
         .expect("it is a field")];
     let name = format!("p{letter}{routine}");
     let [address, get, start] =
         [&format!("{name}_"), "Cblacs_get", "Cblacs_gridinit"].map(|name| library.address(name));
-    let (address, mut context, [rows, cols]) = (address?, 0, grid.shape().map(|size| size as i32));
+    let address = address?;
+    let mut context = 0;
+    let [rows, cols] = grid.shape().map(|size| size as i32);
     // All ranks must have the library before any waits within it.
     grid.all_gather(&[])?;
     // SAFETY: these are BLACS's prototypes.
@@ -51,16 +53,15 @@ pub fn contenders<'a, T: Field>(grid: &'a Grid, routine: &'a str) -> Result<Vec<
         )(&mut context, c"Row".as_ptr(), rows, cols);
     }
     let factor = move |a: MatMut<T>, pivots: &mut [usize], _: &mut [T]| {
-        let (n, block, [own_rows, _]) = (
-            a.rows() as i32,
-            a.block_size() as i32,
-            grid.own_indices(a.rows(), 0, a.block_size())?,
-        );
+        let n = a.rows() as i32;
+        let block = a.block_size() as i32;
+        let [local_rows, _] = grid.own_indices(a.rows(), 0, a.block_size())?;
         let local = a.into_local().operand();
         let descriptor =
             [1, context, n, n, block, block, 0, 0, local.layout.col_stride().max(1) as i32];
-        let (a, mut own, mut info) =
-            (local.memory.handle(), vec![1; own_rows.len() + block as usize], 0);
+        let a = local.memory.handle();
+        let mut local_pivots = vec![1; local_rows.len() + block as usize];
+        let mut info = 0;
         // SAFETY: these are ScaLAPACK's prototypes, and the local part is by columns from the start of its host memory.
         unsafe {
             match routine {
@@ -81,16 +82,16 @@ pub fn contenders<'a, T: Field>(grid: &'a Grid, routine: &'a str) -> Result<Vec<
                     &1,
                     &1,
                     descriptor.as_ptr(),
-                    own.as_mut_ptr(),
+                    local_pivots.as_mut_ptr(),
                     &mut info,
                 ),
             }
         }
         library.check(routine, info)?;
-        let own = Vec::from_iter(
-            own_rows.into_iter().zip(own).map(|(step, row)| [step, row as usize - 1]),
+        let steps = Vec::from_iter(
+            local_rows.into_iter().zip(local_pivots).map(|(step, row)| [step, row as usize - 1]),
         );
-        gather(grid, &own)?.into_iter().for_each(|[step, row]| pivots[step] = row);
+        gather(grid, &steps)?.into_iter().for_each(|[step, row]| pivots[step] = row);
         Ok(())
     };
     Ok(BLOCKS

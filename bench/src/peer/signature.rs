@@ -2,7 +2,7 @@
 
 use super::library::{Blas, Packed, Scalar};
 
-/// An argument of a prototype. Arrays and scalars stand for the workload's next one.
+/// An argument of a prototype. An array or a scalar stands for the workload's next one.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Parameter {
     Side,
@@ -19,7 +19,7 @@ pub enum Parameter {
     /// The sizes of gemv's matrix as it is stored.
     Rows,
     Cols,
-    /// `M` times `N`.
+    /// The number of elements, `M` times `N`.
     Elements,
     One,
     Factor,
@@ -37,9 +37,9 @@ pub enum Parameter {
     Pivots,
     /// The address and the length of a workspace.
     Work,
-    /// The same for a further one, of reals if the routine is complex, with or without its length.
+    /// A workspace of reals, which only a complex routine has, and whether its length follows.
     RealWork(bool),
-    /// The same, of integers.
+    /// A workspace of integers, and whether its length follows.
     IntegerWork(bool),
     /// An option that BLAS does not have.
     Letter(u8),
@@ -48,7 +48,7 @@ pub enum Parameter {
     Info,
 }
 
-/// The parameters of a routine, by its name without the type letter.
+/// Returns the prototype of a routine, by its name without the type letter.
 #[rustfmt::skip]
 pub fn parameters(routine: &str) -> Option<&'static [Parameter]> {
     use Parameter::*;
@@ -104,7 +104,7 @@ pub fn parameters(routine: &str) -> Option<&'static [Parameter]> {
     })
 }
 
-/// The routine's name with its type letters, capitalised as cuBLAS does.
+/// Returns the routine's name with its type letters, capitalised as cuBLAS does.
 pub fn typed_name(blas: &Blas, routine: &str) -> String {
     match routine {
         "asum" | "nrm2" => format!("{}{routine}", blas.select(["S", "D", "Sc", "Dz"])),
@@ -127,7 +127,7 @@ pub enum Flag {
     Transposed,
 }
 
-/// A parameter's value, which each interface passes in its own way.
+/// A parameter's value, which each interface passes differently.
 pub enum Value {
     Flag(Flag),
     Size(i32),
@@ -144,10 +144,11 @@ pub enum Value {
     Info,
 }
 
-/// The values of the parameters, for the workload's triangle or else the upper one.
+/// Returns the values of the parameters, for the workload's triangle or else for the `upper` one.
 pub fn values(blas: &Blas, parameters: &[Parameter], upper: bool) -> Vec<Value> {
     let ([m, n, k], [ta, tb]) = (blas.sizes, blas.transposed);
-    let (mut arrays, mut scalars) = (blas.arrays.iter().copied(), blas.scalars.iter());
+    let mut arrays = blas.arrays.iter().copied();
+    let mut scalars = blas.scalars.iter();
     let mut array = || arrays.next().expect("the prototype has the workload's arrays");
     let mut scalar = || *scalars.next().expect("the prototype has the workload's scalars");
     let trans = |transposed| Value::Flag(if transposed { Flag::Transposed } else { Flag::Plain });

@@ -1,4 +1,5 @@
-//! All that is asked of one case.
+//! The check of one case. The answer must pass the routine's test, repeat bit for bit, agree with
+//! the CPU's, ignore the other members of its batch, and follow a scaling of the problem.
 
 use super::Trial;
 use crate::case::Case;
@@ -16,6 +17,7 @@ pub fn check_all(trial: &Trial, routine: &Routine, cases: &[Case]) -> Outcome {
     })
 }
 
+/// Checks one case, and fails if an op falls back to the host or panics.
 pub fn check(trial: &Trial, routine: &Routine, case: &Case) -> Outcome {
     trial.watch(|| check_unwatched(trial, routine, case))
 }
@@ -83,18 +85,20 @@ fn check_unwatched(trial: &Trial, routine: &Routine, case: &Case) -> Outcome {
     Ok(())
 }
 
+/// Scales a matrix as its argument is scaled when the problem is multiplied by `4^power`.
 fn scale(a: &Mat, degree: Degree, power: i32) -> Mat {
     a.map(move |i, j, z| z * 2f64.powi(degree(i, j) * power))
 }
 
-/// A verified answer, to which others are held.
+/// A verified answer, with which other answers are compared.
 struct Comparison<'a> {
     results: &'a Results,
     accuracies: &'a [Accuracy],
 }
 
 impl Comparison<'_> {
-    /// Compares one member, to the last bit or within the spread of right answers.
+    /// Compares one member with the `other` answer: to the last bit if `exact`, and else within the
+    /// distance that right answers may have. `how` says in a message how the other was made.
     fn agree(
         &self,
         how: &str,
@@ -103,21 +107,21 @@ impl Comparison<'_> {
         outputs: Vec<Output>,
         exact: bool,
     ) -> Outcome {
-        let spread = if exact { Some(0.0) } else { self.accuracies[member].spread };
-        let Some(spread) = spread else { return Ok(()) };
-        let [own, theirs] = [self.results, other].map(|results| results.failures[member]);
-        ensure!(own == theirs, "member {member} has status {own:?}, but {theirs:?} {how}");
+        let max_distance = if exact { Some(0.0) } else { self.accuracies[member].max_distance };
+        let Some(max_distance) = max_distance else { return Ok(()) };
+        let [ours, theirs] = [self.results, other].map(|results| results.failures[member]);
+        ensure!(ours == theirs, "member {member} has status {ours:?}, but {theirs:?} {how}");
         ensure!(
             self.results.indices(member) == other.indices(member),
             "member {member} has other indices {how}"
         );
         let mut squares = 0.0;
-        for (own, theirs) in self.results.outputs(member).iter().zip(outputs) {
-            for (i, j) in own.form.stored() {
-                let (x, y) = (own.values.at(i, j), theirs.values.at(i, j));
+        for (ours, theirs) in self.results.outputs(member).iter().zip(outputs) {
+            for (i, j) in ours.form.stored() {
+                let (x, y) = (ours.values.at(i, j), theirs.values.at(i, j));
                 if !same(x, y) && (x.is_finite() || y.is_finite()) {
                     ensure!(
-                        spread > 0.0,
+                        max_distance > 0.0,
                         "element ({i}, {j}) of member {member} is {x}, but {y} {how}"
                     );
                     squares += (x - y).norm_sqr();
@@ -126,8 +130,8 @@ impl Comparison<'_> {
         }
         let distance = f64::sqrt(squares);
         ensure!(
-            distance <= spread,
-            "member {member} lies {distance:.2e} from the answer {how}, where {spread:.2e} may pass"
+            distance <= max_distance,
+            "member {member} lies {distance:.2e} from the answer {how}, where {max_distance:.2e} may pass"
         );
         Ok(())
     }

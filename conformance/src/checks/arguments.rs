@@ -1,9 +1,9 @@
-//! A bad argument gets an error that names it, before anything is written.
+//! Checks that a bad argument gets an error that names it, before anything is written.
 
 use tessal_core::Error;
 
 use super::Trial;
-use crate::case::{Case, Factor};
+use crate::case::{Case, Coefficient};
 use crate::oracle::Mat;
 use crate::problem::{Argument, Problem};
 use crate::stage::Guarded;
@@ -14,24 +14,26 @@ const INTEGERS: [&str; 4] = ["pivots", "out", "rows", "cols"];
 
 /// Gives each argument in turn another context, a wrong number of members and a wrong size.
 pub fn check(trial: &Trial, routine: &Routine) -> Outcome {
-    let (precision, per_member) = (trial.precision, Factor::PerMember);
+    let (precision, per_member) = (trial.precision, Coefficient::PerMember);
     let case =
         Case { precision, batch: 3, alpha: per_member, beta: per_member, ..Case::new([4, 5, 6]) };
     let problem = (routine.problem)(&case);
-    let refused = |problem: &Problem, foreign: Option<usize>, blamed: &[&str]| -> Outcome {
-        let home = |index| if Some(index) == foreign { &trial.cpu } else { &trial.queue };
+    let refused = |problem: &Problem, misplaced: Option<usize>, blamed: &[&str]| -> Outcome {
+        let queue_of = |index| if Some(index) == misplaced { &trial.cpu } else { &trial.queue };
         let guarded = Guarded::new(problem)?;
-        let mut stage = guarded.upload(&case, &trial.queue, home)?;
+        let mut stage = guarded.upload(&case, &trial.queue, queue_of)?;
         let result = (routine.call)(&trial.queue, &case, &mut stage);
         ensure!(
             matches!(&result, Err(Error::InvalidArgument { argument, .. }) if blamed.contains(argument)),
             "the result is {result:?}, not an error that names one of {blamed:?}"
         );
         let mut slots = stage.slots.iter().enumerate();
-        slots.try_for_each(|(index, slot)| guarded.check_unchanged(index, &slot.read(home(index))?))
+        slots.try_for_each(|(index, slot)| {
+            guarded.check_unchanged(index, &slot.read(queue_of(index))?)
+        })
     };
     // Of two sizes that disagree, either may be blamed.
-    let everyone = Vec::from_iter(problem.arguments.iter().map(|a| a.name).chain(INTEGERS));
+    let all_names = Vec::from_iter(problem.arguments.iter().map(|a| a.name).chain(INTEGERS));
     for (index, argument) in problem.arguments.iter().enumerate().filter(|(_, a)| !a.on_host) {
         let name = argument.name;
         let replaced =
@@ -46,7 +48,7 @@ pub fn check(trial: &Trial, routine: &Routine) -> Outcome {
         }
         if !argument.any_rows {
             let taller = argument.map(|_, a| Mat::constant(a.rows + 1, a.cols, 1.0.into()));
-            refused(&replaced(taller), None, &everyone)
+            refused(&replaced(taller), None, &all_names)
                 .map_err(|why| format!("with a row too many in `{name}`: {why}"))?;
         }
     }

@@ -1,4 +1,5 @@
-//! The fused kernels of batches, on both sides of each size at which a table changes its choice.
+//! Checks the fused kernels of batches, on both sides of each size at which a table changes its
+//! choice.
 
 use std::collections::BTreeSet;
 
@@ -11,19 +12,21 @@ use crate::case::{Case, Data};
 use crate::fused::with_fused;
 use crate::{Effort, FusedRoute, Outcome, Routine};
 
-/// Crews that hold so little that they take a small matrix in several panels.
+/// Parameters with which a subgroup holds so few elements that it takes a small matrix in several
+/// panels.
 const NARROW: &str = "down = 4, across = 2, threads = 32, held = 24, spare = 56, depth = 4";
 
-/// The sizes of one check.
+/// One check of the fused kernels: its title, and the sizes that it visits.
 pub struct Crossing {
     pub title: String,
-    /// Each with whether the driver is to use fused kernels.
+    /// The sizes, each with whether the driver is to use fused kernels there.
     sizes: Vec<([usize; 3], bool)>,
-    /// Entries that go before the device's.
+    /// Tuning entries that go before the device's, as inline tables of TOML.
     entries: String,
 }
 
-/// None unless the tuning has a use for the routine's fused kernels.
+/// Lists the checks of a routine's fused kernels. There are none unless the tuning uses those
+/// kernels.
 pub fn crossings(
     tuning: &Tuning,
     routine: &Routine,
@@ -85,12 +88,13 @@ pub fn check(trial: &Trial, routine: &Routine, crossing: &Crossing) -> Outcome {
     Ok(())
 }
 
-/// A case at a size that fused kernels take, with a last block that has idle crews.
+/// Adapts a random case to a size that fused kernels take, with a batch whose last block has idle
+/// subgroups.
 pub fn fused_case(routine: &str, case: Case, size: [usize; 3]) -> Case {
     let step = match routine {
-        // These then leave the stages to the driver.
+        // With an option that is a multiple of three, these leave the stages to the driver.
         "syevd" | "syevd-values" | "syevx" | "gesdd" | "gesdd-values" => 3,
-        // The rows are then those of Q.
+        // An even option multiplies from the left, so the rows are those of Q.
         "ormqr" if size[1] < size[0] => 2,
         _ => 1,
     };

@@ -1,4 +1,5 @@
-//! The cases for one kernel, with no other behind it to take what it declines.
+//! Checks one kernel that a tuning entry names, with no other kernel behind it to take what it
+//! declines.
 
 use proptest::strategy::{BoxedStrategy, Strategy};
 use tessal_core::Precision;
@@ -8,7 +9,8 @@ use crate::case::Case;
 use crate::stage::{Place, Spacing};
 use crate::{Effort, Outcome, Routine};
 
-/// Why a kernel is not checked. A table may serve devices too small for some of its entries.
+/// The reason to skip a kernel. A table may serve devices that are too small for some of its
+/// entries.
 #[derive(Debug)]
 pub struct DoesNotFit;
 
@@ -22,7 +24,7 @@ impl std::error::Error for DoesNotFit {}
 
 /// Checks the kernel that the trial's tuning forces.
 pub fn check(trial: &Trial, routine: &Routine) -> Outcome {
-    // A queue of its own keeps these fallbacks out of the count.
+    // A separate queue keeps these fallbacks out of the count.
     let queue = trial.queue.context().queue()?.with_tuning(trial.queue.tuning().clone());
     let plainest = Case { precision: trial.precision, repeats: 0, ..Case::new([8; 3]) };
     let outcome =
@@ -43,6 +45,7 @@ pub fn check(trial: &Trial, routine: &Routine) -> Outcome {
     })
 }
 
+/// A strategy for cases that suit a single kernel: no forced blocks, and no scaling.
 pub fn random_cases(
     routine: &Routine,
     precision: Precision,
@@ -52,7 +55,7 @@ pub fn random_cases(
     cases.prop_map(|case| Case { blocks: None, scale: 0, ..case }).boxed()
 }
 
-/// The case with aligned operands, if the forced kernel takes no others.
+/// Returns the case with aligned operands, if the forced kernel takes no others.
 pub fn suited(trial: &Trial, case: Case) -> Case {
     let align = |place| Place { spacing: Spacing::Aligned, reversed: 0, tabled: false, ..place };
     match trial.queue.tuning().entries()[0].is_aligned_only() {

@@ -1,4 +1,4 @@
-//! Batches of mixed sizes, whose members are each held to their routine's own test.
+//! Checks batches of mixed sizes, in which each member must pass its routine's usual test.
 
 use proptest::strategy::Strategy;
 
@@ -6,7 +6,8 @@ use super::{Trial, property};
 use crate::case::Case;
 use crate::{MixedWorkload, Outcome, Routine};
 
-/// Empty members, classes with one member and with several, and at last some that no fused kernel takes.
+/// The members' sizes: empty ones, size classes with one member and with several, and at the end
+/// some that no fused kernel takes.
 const SIZES: [[usize; 3]; 15] = [
     [7, 5, 2],
     [8, 8, 1],

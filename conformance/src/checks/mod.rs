@@ -1,9 +1,10 @@
-//! The kinds of check. All but those of [`digits`], [`queues`], [`soak`] and [`solver`] work for any routine.
+//! The kinds of check. All but those of [`accuracy`], [`queues`], [`soak`] and [`solver`] work for
+//! any routine.
 
+pub mod accuracy;
 pub mod answer;
 pub mod arguments;
 pub mod crossover;
-pub mod digits;
 pub mod huge;
 pub mod kernel;
 pub mod mixed;
@@ -20,12 +21,12 @@ use tessal_core::{Context, Precision, Queue, Result};
 
 use crate::{Effort, Outcome};
 
-/// What a check runs with.
+/// What a check runs with: the queues, the precision, the effort and the seed.
 #[derive(Clone)]
 pub struct Trial {
-    /// On the device under test.
+    /// A queue on the device under test.
     pub queue: Queue,
-    /// On the CPU backend, in a context of its own.
+    /// A queue on the CPU backend, in a separate context.
     pub cpu: Queue,
     pub precision: Precision,
     pub effort: Effort,
@@ -39,10 +40,10 @@ impl Trial {
         Ok(Self { queue, cpu, precision, effort, seed, allow_host_fallbacks: false })
     }
 
-    /// Runs `work`, and makes a failure of a panic, or of an op that ran on the host.
+    /// Runs `work`, and turns a panic, or an op that fell back to the host, into a failure.
     pub fn watch(&self, work: impl FnOnce() -> Outcome) -> Outcome {
         let before = self.queue.host_fallbacks();
-        survive(work)?;
+        catch_panic(work)?;
         let fallbacks = self.queue.host_fallbacks() - before;
         ensure!(
             fallbacks == 0 || self.allow_host_fallbacks,
@@ -52,8 +53,8 @@ impl Trial {
     }
 }
 
-/// Makes a failure of a panic.
-pub fn survive(work: impl FnOnce() -> Outcome) -> Outcome {
+/// Runs `work`, and turns a panic into a failure.
+pub fn catch_panic(work: impl FnOnce() -> Outcome) -> Outcome {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or(panic.downcast_ref::<&str>().copied());

@@ -1,4 +1,4 @@
-//! Random cases, shrunk when one fails.
+//! Checks on random cases, which are shrunk when one fails.
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
@@ -8,7 +8,7 @@ use super::{Trial, answer};
 use crate::case::{Blocks, Case};
 use crate::{Outcome, RandomlyScheduled, Routine};
 
-/// The routine gives right answers on the device.
+/// Checks that the routine gives right answers to random cases.
 pub fn random(trial: &Trial, routine: &Routine) -> Outcome {
     let cases = Case::any(trial.precision, trial.effort, routine.largest);
     search(trial, routine.random_cases(trial.effort), cases, &|case| {
@@ -16,7 +16,7 @@ pub fn random(trial: &Trial, routine: &Routine) -> Outcome {
     })
 }
 
-/// A driver that looks ahead gives right answers however its streams interleave.
+/// Checks that a driver with look-ahead gives right answers however its streams interleave.
 pub fn scheduled(trial: &Trial, routine: &Routine) -> Outcome {
     let choices =
         (Case::any(trial.precision, trial.effort, 65), Blocks::any(), [3..40usize, 3..40, 3..40]);
@@ -31,6 +31,7 @@ pub fn scheduled(trial: &Trial, routine: &Routine) -> Outcome {
     })
 }
 
+/// Puts `count` random cases to a property, and shrinks the first that fails.
 pub fn search(
     trial: &Trial,
     count: u32,

@@ -1,4 +1,4 @@
-//! The order between threads and queues that share a device.
+//! Checks the ordering between threads and queues that share a device.
 
 use std::sync::Barrier;
 
@@ -11,17 +11,17 @@ use crate::routines::blas3::gemm::GEMM;
 use crate::routines::lu::getrf::GETRF;
 use crate::{Outcome, RandomlyScheduled};
 
-/// What stands for a routine's name in these checks.
+/// The name that selects these checks, in the place of a routine's.
 pub const NAME: &str = "queue";
 
-/// Work on two queues with matrices of some order.
+/// A check that works on two queues, with matrices of some order.
 pub type Round = fn(&Queue, &Queue, usize) -> Outcome;
 
 pub const ROUNDS: [(&str, Round); 2] =
     [("shared buffer", shared_buffer), ("reused memory", reused_memory)];
 
-/// Sixteen threads all start with gemm, which has not been compiled if this runs first, and then factor with look-ahead.
-/// Half of them share two queues, and the others have their own.
+/// Starts sixteen threads together on gemm, which has not been compiled if this check runs first.
+/// They then factor with look-ahead. Half of them share two queues, and the others have one each.
 pub fn cold_start(trial: &Trial) -> Outcome {
     const THREADS: usize = 16;
     let mut queues = vec![trial.queue.clone()];
@@ -52,7 +52,7 @@ pub fn cold_start(trial: &Trial) -> Outcome {
 /// Runs `round` several times on the device, and on randomly scheduled ones.
 pub fn everywhere(trial: &Trial, round: Round) -> Outcome {
     for _ in 0..trial.effort.pick(1, 16, 32) {
-        // A new queue has no memory of its own in the pool, and must take another's.
+        // A new queue has left no memory in the pool, and so must take another queue's.
         round(&trial.queue, &trial.queue.context().queue()?, trial.effort.pick(8, 192, 512))?;
     }
     (0..32).try_for_each(|index| {

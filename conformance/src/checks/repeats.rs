@@ -1,4 +1,4 @@
-//! The same bits from many runs, at sizes where blocks and streams could race.
+//! Checks that many runs give the same bits, at sizes where blocks and streams could race.
 
 use tessal_core::device::Kind;
 use tessal_core::tuning::Shape;

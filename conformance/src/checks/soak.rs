@@ -1,4 +1,4 @@
-//! A long run of mixed calls, in which memory must not grow.
+//! A soak test: a long run of many routines, in which memory use must not grow.
 
 use tessal_core::tuning::Shape;
 
@@ -8,7 +8,7 @@ use crate::{Outcome, Routine, Workload};
 pub const NAME: &str = "a soak of 100,000 calls";
 const CALLS: usize = 100_000;
 
-/// They take scratch, streams, tables and waits in different ways.
+/// A sample of routines that use scratch, streams, tables and waits in different ways.
 const ROUTINES: [&str; 12] = [
     "axpy",
     "dot",
@@ -24,12 +24,22 @@ const ROUTINES: [&str; 12] = [
     "sparse-qr",
 ];
 
-/// What the allocators of the process and the driver may add, in bytes. A leak of 64 for each call exceeds it.
+/// The bytes that the allocators of the process and the driver may add. A leak of 64 bytes a call
+/// exceeds it.
 const SLACK: usize = 4 << 20;
 
-/// It measures the whole process, so nothing else may run.
+/// The memory in use at one moment: on the device, in its pool, and resident on the host.
+#[derive(Debug)]
+struct Bytes {
+    live: usize,
+    pooled: usize,
+    resident: usize,
+}
+
+/// Runs the soak. It measures the whole process, so nothing else may run meanwhile.
 pub fn check(trial: &Trial) -> Outcome {
-    let (context, mut rng) = (trial.queue.context(), fastrand::Rng::with_seed(trial.seed));
+    let context = trial.queue.context();
+    let mut rng = fastrand::Rng::with_seed(trial.seed);
     let mut workloads = Vec::new();
     for name in ROUTINES {
         let routine = Routine::named(name).expect("there is such a routine");
@@ -43,7 +53,8 @@ pub fn check(trial: &Trial) -> Outcome {
             )?);
         }
     }
-    let (mut queues, mut marks) = ([trial.queue.clone(), context.queue()?], Vec::new());
+    let mut queues = [trial.queue.clone(), context.queue()?];
+    let mut marks = Vec::new();
     for call in 1..=CALLS {
         let (queue, index) = (&queues[rng.usize(..2)], rng.usize(..workloads.len()));
         workloads[index].restore(queue)?;
@@ -55,12 +66,15 @@ pub fn check(trial: &Trial) -> Outcome {
         if call % (CALLS / 4) == 0 {
             trial.queue.sync()?;
             let (device, host) = (context.memory_use(), memory_stats::memory_stats());
-            marks.push([device.live, device.pooled, host.map_or(0, |host| host.physical_mem)]);
+            let resident = host.map_or(0, |host| host.physical_mem);
+            marks.push(Bytes { live: device.live, pooled: device.pooled, resident });
         }
     }
-    let [first, last] = [marks[0], marks[3]];
+    let (first, last) = (&marks[0], &marks[3]);
     ensure!(
-        last[0] == first[0] && last[1] <= 2 * first[1] && last[2] <= first[2] + SLACK,
+        last.live == first.live
+            && last.pooled <= 2 * first.pooled
+            && last.resident <= first.resident + SLACK,
         "the bytes that are live, pooled and resident grew: {marks:?}"
     );
     Ok(())

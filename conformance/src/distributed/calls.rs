@@ -1,4 +1,4 @@
-//! The calls under test, which are all that is generic over the precision.
+//! The calls under test on a grid, which are all that is generic over the precision.
 
 use tessal_core::lapack::{Norm, Transpose};
 use tessal_core::{Field, Matrix, Result, Scalar, c64};
@@ -9,30 +9,33 @@ use super::placed::Placed;
 use crate::data::mix;
 use crate::oracle::Mat;
 
-/// Each takes its matrices in the order of the routine's arguments.
+/// A call on a grid. Each takes its matrices in the order of the routine's arguments.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Call {
-    /// To other blocks, and then to rank 0.
+    /// Copies to blocks of another order, and then to rank 0.
     Copy,
     Gemm,
     Herk,
     Trsm,
     Trmm,
-    /// Each of these three goes on to its solve, and to a condition estimate where there is one.
+    /// Factors, solves, and estimates the condition number.
     Potrf,
+    /// Factors and, if there is a second matrix, solves and estimates condition numbers.
     Getrf,
+    /// Factors and, if there is a second matrix, solves.
     Geqrf,
     Ormqr,
     Gels,
     Norm,
     Hegst,
-    /// With vectors if there is a matrix for them.
+    /// Finds eigenvalues, and vectors if there is a matrix for them.
     Heevd,
     Hegvd,
-    /// Doubles the batch of a matrix's columns.
+    /// Scatters the columns of a matrix as a batch, doubles them, and gathers them again.
     Batch,
 }
 
+/// What a call left, gathered on every rank.
 pub struct Results {
     pub matrices: Vec<Mat>,
     pub pivots: Vec<usize>,
@@ -44,9 +47,10 @@ fn triangle<'a, T: Field, A>(case: &Case, a: View<'a, T, A>) -> Triangle<'a, T, 
     if case.unit { a.triangle(case.uplo).unit() } else { a.triangle(case.uplo) }
 }
 
+/// Distributes the inputs, makes a call, and gathers every matrix again.
 pub fn perform<T: Field>(case: &Case, call: Call, inputs: &[Mat]) -> Result<Results> {
-    let (&Case { grid, side, uplo, transpose, pencil, .. }, [alpha, beta]) =
-        (case, case.scalars.map(T::from_c64));
+    let &Case { grid, side, uplo, transpose, pencil, .. } = case;
+    let [alpha, beta] = case.scalars.map(T::from_c64);
     grid.together(|| {
         let place = |(index, a)| {
             let block =
@@ -56,10 +60,13 @@ pub fn perform<T: Field>(case: &Case, call: Call, inputs: &[Mat]) -> Result<Resu
         let mut placed = inputs.iter().enumerate().map(place).collect::<Result<Vec<_>>>()?;
         let mut views =
             placed.iter_mut().map(Placed::view_mut).collect::<Result<Vec<_>>>()?.into_iter();
-        let (mut a, mut b, c) =
-            (views.next().expect("there is an input"), views.next(), views.next());
+        let mut a = views.next().expect("there is an input");
+        let mut b = views.next();
+        let c = views.next();
         let mut second = || b.take().expect("there is a second input");
-        let (steps, mut pivots, mut values) = (a.rows().min(a.cols()), Vec::new(), Vec::new());
+        let steps = a.rows().min(a.cols());
+        let mut pivots = Vec::new();
+        let mut values = Vec::new();
         let (mut tau, mut reals) = (vec![T::ZERO; steps], Vec::new());
         match call {
             Call::Copy => {
@@ -133,9 +140,9 @@ pub fn perform<T: Field>(case: &Case, call: Call, inputs: &[Mat]) -> Result<Resu
                     Matrix::batch_from_column_major(queue, a.rows(), 1, a.cols(), &all)
                 };
                 let mut whole = a.to_column_major()?.map(batch).transpose()?;
-                let mut own = split.scatter(whole.as_ref().map(Matrix::view))?;
-                tessal_core::blas::scal(queue, T::ONE + T::ONE, own.view_mut())?;
-                split.gather(own.view(), whole.as_mut().map(Matrix::view_mut))?;
+                let mut local = split.scatter(whole.as_ref().map(Matrix::view))?;
+                tessal_core::blas::scal(queue, T::ONE + T::ONE, local.view_mut())?;
+                split.gather(local.view(), whole.as_mut().map(Matrix::view_mut))?;
                 values = whole.map_or(Ok(Vec::new()), |whole| whole.to_column_major())?;
             }
         }
@@ -148,8 +155,9 @@ pub fn perform<T: Field>(case: &Case, call: Call, inputs: &[Mat]) -> Result<Resu
 }
 
 impl Results {
-    /// Rank 0's, if every other has the same or none.
-    fn agreed(case: &Case, own: Self) -> Result<Self> {
+    /// Returns the results with rank 0's pivots and values, or fails if another rank has different
+    /// ones.
+    fn agreed(case: &Case, local: Self) -> Result<Self> {
         let first = |bytes| {
             let all = case.grid.all_gather(bytes)?;
             match all.iter().all(|theirs| theirs.is_empty() || *theirs == all[0]) {
@@ -157,11 +165,11 @@ impl Results {
                 false => Err(tessal_core::Error::device("the ranks have different results")),
             }
         };
-        let pivots = bytemuck::pod_collect_to_vec(&first(bytemuck::cast_slice(&own.pivots))?);
+        let pivots = bytemuck::pod_collect_to_vec(&first(bytemuck::cast_slice(&local.pivots))?);
         Ok(Self {
             pivots,
-            values: bytemuck::pod_collect_to_vec(&first(bytemuck::cast_slice(&own.values))?),
-            ..own
+            values: bytemuck::pod_collect_to_vec(&first(bytemuck::cast_slice(&local.values))?),
+            ..local
         })
     }
 }

@@ -1,4 +1,4 @@
-//! The sizes and options of one trial on a grid.
+//! The sizes and options of one case on a grid.
 
 use tessal_core::blas::Side;
 use tessal_core::lapack::{Pencil, Transpose};
@@ -27,7 +27,8 @@ pub struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    /// The first has several blocks for every rank, and the second one block in all. Few have a size that the blocks divide.
+    /// Draws the case of an index. Case 0 has several blocks for every rank, and case 1 one block
+    /// in all. Few cases have a size that the blocks divide.
     pub fn new(grid: &'a Grid, precision: Precision, index: usize, seed: u64) -> Self {
         let mut rng = fastrand::Rng::with_seed(seed);
         let (block, sizes) = match index {
@@ -58,7 +59,7 @@ impl<'a> Case<'a> {
         Source::plain(mix(self.seed, argument), self.precision.is_complex())
     }
 
-    /// A matrix as this precision holds it.
+    /// Rounds a matrix to the case's precision.
     pub fn rounded(&self, a: Mat) -> Mat {
         let round: fn(c64) -> c64 =
             with_field!(self.precision, T => |z| T::from_c64(z).to_c64(), _ => |z| z);
@@ -69,7 +70,7 @@ impl<'a> Case<'a> {
         self.rounded(self.source(argument).uniform(rows, cols))
     }
 
-    /// The triangle of the case, with NaN in the other.
+    /// Returns the case's triangle of a matrix, with NaN in the other.
     pub fn stored(&self, a: &Mat) -> Mat {
         let structure = Structure::Triangular(self.uplo);
         let rows = a.rows;
@@ -80,7 +81,8 @@ impl<'a> Case<'a> {
         )
     }
 
-    /// The matrix that a result stands for, if its other triangle is as [`stored`](Self::stored) left it.
+    /// Returns the matrix that a result stands for, or fails unless its other triangle is as
+    /// [`stored`](Self::stored) left it.
     pub fn expanded(&self, result: &Mat, structure: fn(Uplo) -> Structure) -> Outcome<Mat> {
         let other = result.expanded(Structure::UnitTriangular(self.uplo.flip()));
         let kept = other.positions().filter(|&(i, j)| other.at(i, j).is_nan()).count();
@@ -91,7 +93,7 @@ impl<'a> Case<'a> {
         Ok(result.expanded(structure(self.uplo)))
     }
 
-    /// `A`, `Aᵀ` or `Aᴴ`.
+    /// Returns `A`, `Aᵀ` or `Aᴴ`, as the case asks.
     pub fn transposed(&self, a: &Mat) -> Mat {
         match self.transpose {
             Transpose::No => a.clone(),
@@ -120,7 +122,7 @@ impl<'a> Case<'a> {
         Ok(())
     }
 
-    /// The same for `A B = C`.
+    /// Demands that `A B = C`, to within rounding.
     pub fn check_product(&self, what: &str, [a, b]: [&Mat; 2], c: &Mat) -> Outcome {
         self.check_close(what, [&a.times(b), c], a.frobenius() * b.frobenius())
     }

@@ -1,4 +1,4 @@
-//! The properties of the routines on a grid.
+//! Checks of the routines on a grid.
 //!
 //! Every rank draws the same cases and gathers every result through the host, so all come to the same verdict.
 
@@ -12,7 +12,7 @@ use std::time::Instant;
 use tessal_core::{Precision, Result};
 use tessal_distributed::Grid;
 
-use crate::data::{mix, named};
+use crate::data::{mix, seed_for};
 use crate::{Check, Options, Report, Verdict};
 use case::Case;
 use properties::PROPERTIES;
@@ -32,7 +32,7 @@ pub fn run_on_grid(grid: &Grid, options: &Options) -> Result<Report> {
                 .all_gather(&[u8::from(!grid.queue().info().precisions.contains(&precision))])?
                 .concat()
                 .contains(&1);
-            let seed = named(options.seed, &format!("{routine} {precision} {name}"));
+            let seed = seed_for(options.seed, &format!("{routine} {precision} {name}"));
             let mut cases = (0..options.effort.pick(4, 16, 100))
                 .map(|index| Case::new(grid, precision, index, mix(seed, index as u64)));
             let failure = if lacks {

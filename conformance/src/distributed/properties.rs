@@ -1,4 +1,4 @@
-//! What each routine on a grid must give.
+//! The properties that each routine on a grid must have.
 
 use tessal_core::blas::Side;
 use tessal_core::lapack::{Pencil, Transpose};
@@ -15,7 +15,7 @@ type Property = fn(&Case) -> Outcome;
 
 const RANDOM: &str = "random cases on a grid";
 
-/// Each with its routine and its name.
+/// Each property, after the name of its routine and the title of its check.
 pub const PROPERTIES: &[(&str, &str, Property)] = &[
     ("copy", RANDOM, copy),
     ("scatter", RANDOM, batch),
@@ -92,18 +92,16 @@ fn check_update(
     )
 }
 
-/// The matrix, or NaN if its factor is zero.
+/// Returns the matrix, or NaN in its place if its coefficient is zero.
 fn unless_ignored(factor: c64, a: Mat) -> Mat {
     if factor == c64::default() { unknown(a.rows, a.cols) } else { a }
 }
 
 fn gemm(case: &Case) -> Outcome {
     let ([m, n, k], [alpha, beta]) = (case.sizes, case.scalars);
-    let (a, b, c) = (
-        unless_ignored(alpha, case.uniform(0, m, k)),
-        case.uniform(1, k, n),
-        unless_ignored(beta, case.uniform(2, m, n)),
-    );
+    let a = unless_ignored(alpha, case.uniform(0, m, k));
+    let b = case.uniform(1, k, n);
+    let c = unless_ignored(beta, case.uniform(2, m, n));
     let result = case.perform(Call::Gemm, &[conjugate(&a), b.clone(), c.clone()])?;
     check_update(case, case.scalars, [&a, &b, &c], &result.matrices[2])
 }
@@ -113,8 +111,8 @@ fn hermitian(case: &Case) -> Mat {
 }
 
 fn herk(case: &Case) -> Outcome {
-    let (a, scalars) =
-        (case.uniform(0, case.sizes[0], case.sizes[2]), case.scalars.map(|z| z.re.into()));
+    let a = case.uniform(0, case.sizes[0], case.sizes[2]);
+    let scalars = case.scalars.map(|z| z.re.into());
     let c = unless_ignored(scalars[1], hermitian(case));
     let result = case.perform(Call::Herk, &[a.clone(), case.stored(&c)])?;
     check_update(
@@ -128,13 +126,12 @@ fn herk(case: &Case) -> Outcome {
 fn triangular(case: &Case, call: Call) -> Outcome {
     let ([m, n, _], alpha) = (case.sizes, case.scalars[0]);
     let order = if case.side == Side::Left { m } else { n };
-    let (stored, b) =
-        (case.stored(&case.rounded(case.source(0).dominant(order, order))), case.uniform(1, m, n));
+    let stored = case.stored(&case.rounded(case.source(0).dominant(order, order)));
+    let b = case.uniform(1, m, n);
     let result = &case.perform(call, &[stored.clone(), b.clone()])?.matrices[1];
-    let (a, b) = (
-        stored.expanded(if case.unit { UnitTriangular(case.uplo) } else { Triangular(case.uplo) }),
-        &scaled(alpha, &b),
-    );
+    let a =
+        stored.expanded(if case.unit { UnitTriangular(case.uplo) } else { Triangular(case.uplo) });
+    let b = &scaled(alpha, &b);
     let (a, factor, product) =
         if call == Call::Trsm { (&conjugate(&a), result, b) } else { (&a, b, result) };
     case.check_product(
@@ -177,7 +174,7 @@ fn definite(case: &Case) -> Mat {
     case.rounded(case.source(0).definite(case.sizes[0]))
 }
 
-/// `L`, from the triangle of the case.
+/// Returns `L`, from a result in the case's triangle.
 fn lower_factor(case: &Case, result: &Mat) -> Outcome<Mat> {
     case.expanded(result, Triangular)
         .map(|factor| if case.uplo == Uplo::Lower { factor } else { factor.adjoint() })
@@ -207,7 +204,7 @@ fn not_definite(case: &Case) -> Outcome {
     Ok(())
 }
 
-/// `L` and `U`.
+/// Returns `L` and `U`, from the matrix that stores both.
 fn lu_factors(lu: &Mat) -> [Mat; 2] {
     let steps = lu.rows.min(lu.cols);
     [
@@ -230,8 +227,8 @@ fn getrf(case: &Case) -> Outcome {
 }
 
 fn singular(case: &Case) -> Outcome {
-    let ([m, n, _], first) =
-        (case.sizes, case.source(1).index(0, case.sizes[0].min(case.sizes[1])));
+    let [m, n, _] = case.sizes;
+    let first = case.source(1).index(0, case.sizes[0].min(case.sizes[1]));
     let a = case
         .uniform(0, m, n)
         .map(move |_, j, z| if j >= first && j % 2 == first % 2 { 0.0.into() } else { z });
@@ -250,11 +247,13 @@ fn singular(case: &Case) -> Outcome {
     Ok(())
 }
 
-/// One rank goes wrong in several ways. Each must give every rank the same error, and leave the grid usable.
+/// Makes one rank go wrong in several ways. Each must give every rank the same error, and leave the
+/// grid usable.
 fn lone_faults(case: &Case) -> Outcome {
     let (grid, n, block) = (case.grid, case.sizes[0] + 1, case.block);
     let ranks = grid.shape()[0] * grid.shape()[1];
-    let (queue, is_faulty) = (grid.queue(), grid.rank() == case.source(0).index(0, ranks));
+    let queue = grid.queue();
+    let is_faulty = grid.rank() == case.source(0).index(0, ranks);
     let mut a = Matrix::<f32>::from_fn(grid, n, n, block, |i, j| f32::from(i == j))?;
     let misfit = tessal_core::Matrix::<f32>::zeros(
         queue,
@@ -295,13 +294,11 @@ fn lone_faults(case: &Case) -> Outcome {
 }
 
 fn getrs(case: &Case) -> Outcome {
-    // Its rows are mixed up, so that it needs pivots and is still well conditioned.
+    // The rows of the matrix are shuffled, so that it needs pivots and is still well conditioned.
     let (n, source) = (case.sizes[0], case.source(0));
     let mixed = Vec::from_iter((0..n).map(|step| step + source.index(step, n - step)));
-    let (a, b) = (
-        case.rounded(source.dominant(n, n).interchanged(&mixed)),
-        case.uniform(1, n, case.sizes[1]),
-    );
+    let a = case.rounded(source.dominant(n, n).interchanged(&mixed));
+    let b = case.uniform(1, n, case.sizes[1]);
     let Results { matrices, values, .. } = case.perform(Call::Getrf, &[a.clone(), b.clone()])?;
     case.check_product("the solution", [&case.transposed(&a), &matrices[1]], &b)?;
     let [l, u] = lu_factors(&matrices[0]);
@@ -331,7 +328,8 @@ fn geqrf(case: &Case) -> Outcome {
 
 fn ormqr(case: &Case) -> Outcome {
     let [m, n, k] = case.sizes;
-    let (order, c) = (if case.side == Side::Left { m } else { n }, case.uniform(1, m, n));
+    let order = if case.side == Side::Left { m } else { n };
+    let c = case.uniform(1, m, n);
     let Results { matrices, values, .. } =
         case.perform(Call::Ormqr, &[case.uniform(0, order, k), c.clone()])?;
     let q = case.transposed(
@@ -341,11 +339,13 @@ fn ormqr(case: &Case) -> Outcome {
     case.check_close("the product", [&matrices[1], &expected], c.frobenius())
 }
 
-/// Scaling by a power of two, to just under overflow, scales `R` and leaves the solution as it is.
+/// Checks that scaling by a power of two, to just under overflow, scales `R` and leaves the
+/// solution as it is.
 fn out_of_range(case: &Case) -> Outcome {
     let [m, n, k] = case.sizes;
     let top = 2f64.powi(if case.precision.real() == Precision::F32 { 126 } else { 1022 });
-    let (a, b) = (case.rounded(case.source(0).dominant(m, n)), case.uniform(1, m.max(n), k));
+    let a = case.rounded(case.source(0).dominant(m, n));
+    let b = case.uniform(1, m.max(n), k);
     let solve = |scale: f64| case.perform(Call::Gels, &[&a, &b].map(|x| scaled(scale.into(), x)));
     let [x, at_top] = [solve(1.0)?, solve(top)?].map(|results| results.matrices[1].leading(n, k));
     case.check_close("the solution near overflow", [&at_top, &x], x.frobenius())?;
@@ -359,7 +359,8 @@ fn out_of_range(case: &Case) -> Outcome {
 fn gels(case: &Case) -> Outcome {
     let [m, n, k] = case.sizes;
     let by_adjoint = m <= n && case.transpose == Transpose::Adjoint;
-    let (a, b) = (case.rounded(case.source(0).dominant(m, n)), case.uniform(1, m.max(n), k));
+    let a = case.rounded(case.source(0).dominant(m, n));
+    let b = case.uniform(1, m.max(n), k);
     let given = b.map(move |i, _, z| if i < m { z } else { f64::NAN.into() });
     let result = if by_adjoint {
         case.perform(Call::Geqrf, &[a.adjoint(), given])
@@ -376,7 +377,7 @@ fn gels(case: &Case) -> Outcome {
         );
     }
     case.check_product("the solution", [&a, &x], &b)?;
-    // The smallest is orthogonal to what A takes to zero, which the last columns of the Q of Aᴴ span.
+    // The solution of minimum norm is orthogonal to the null space of A, which the last columns of the Q of Aᴴ span.
     let Results { matrices, values, .. } = case.perform(Call::Geqrf, &[a.adjoint()])?;
     let unused = Reflectors::new(&matrices[0], &column(&values)).times(true, &x).block(m..n, 0..k);
     case.check_close("its norm", [&unused, &Mat::constant(n - m, k, 0.0.into())], x.frobenius())
@@ -394,7 +395,7 @@ fn hegst(case: &Case) -> Outcome {
     case.check_product("the standard form", [&l.times(inner), &l.adjoint()], whole)
 }
 
-/// `Z Λ`.
+/// Returns `Z Λ`, or fails unless the values ascend.
 fn times_values(z: &Mat, values: Vec<c64>) -> Outcome<Mat> {
     ensure!(values.is_sorted_by(|x, y| x.re <= y.re), "the values are not in order");
     Ok(z.map(move |_, j, z| z * values[j]))
@@ -429,10 +430,9 @@ fn hegvd(case: &Case) -> Outcome {
     let Results { matrices, values, .. } =
         case.perform(Call::Hegvd, &[case.stored(&a), case.stored(&b), unknown(n, n)])?;
     let (z, l) = (&matrices[2], lower_factor(case, &matrices[1])?);
-    let (weighted, scaled) = (
-        if case.pencil == Pencil::BAx { l.lower_inverse() } else { l.adjoint() }.times(z),
-        times_values(z, values)?,
-    );
+    let weighted =
+        if case.pencil == Pencil::BAx { l.lower_inverse() } else { l.adjoint() }.times(z);
+    let scaled = times_values(z, values)?;
     case.check_close(
         "the vectors",
         [&weighted.adjoint().times(&weighted), &identity(n)],

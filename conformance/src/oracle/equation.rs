@@ -7,7 +7,7 @@
 
 use tessal_core::{Field, c64};
 
-use super::{Accuracy, Mat, THRESHOLD, Wide, share};
+use super::{Accuracy, DoubleDouble, Mat, THRESHOLD, share};
 use crate::Outcome;
 use crate::case::Data;
 use crate::data::mix;
@@ -20,6 +20,7 @@ const MOST_WORK: usize = 600_000;
 /// squared bounds less than once in 10¹³ rows.
 const ROUNDINGS: f64 = 8.0;
 
+/// An equation `α F₁ ⋯ Fₙ + β C = R` that an answer must satisfy.
 pub struct Equation {
     alpha: c64,
     factors: Vec<Mat>,
@@ -43,7 +44,7 @@ struct Element {
 }
 
 impl Equation {
-    /// `F₁ ⋯ Fₙ = R`.
+    /// Makes `F₁ ⋯ Fₙ = R`.
     pub fn new(factors: &[Mat], right: Mat) -> Self {
         let c = Mat::constant(right.rows, right.cols, 0.0.into());
         Self {
@@ -56,12 +57,12 @@ impl Equation {
         }
     }
 
-    /// `F₁ F₂ = R`, of which the output is a factor.
+    /// Makes `F₁ F₂ = R`, where the routine's output is one of the factors.
     pub fn solve(factors: [&Mat; 2], right: Mat) -> Self {
         Self { is_solve: true, ..Self::new(&factors.map(Mat::clone), right) }
     }
 
-    /// `α A B + β C = R`, where a zero factor hides any NaN behind it.
+    /// Makes `α A B + β C = R`, where a zero `α` or `β` hides any NaN behind it.
     pub fn update(alpha: c64, a: &Mat, b: &Mat, beta: c64, c: &Mat, right: Mat) -> Self {
         let k = if alpha == 0.0.into() { 0 } else { a.cols };
         let product = Self::new(&[a.leading(a.rows, k), b.leading(k, b.cols)], right);
@@ -103,12 +104,15 @@ impl Equation {
             worst = share(error, limit).max(worst);
             squares += limit * limit;
         }
-        let spread = if exact { 0.0 } else { 2.0 * f64::sqrt(squares) };
-        Ok(Accuracy { error: worst, spread: spread.is_finite().then_some(spread) })
+        let max_distance = if exact { 0.0 } else { 2.0 * f64::sqrt(squares) };
+        Ok(Accuracy {
+            error: worst,
+            max_distance: max_distance.is_finite().then_some(max_distance),
+        })
     }
 
-    /// What half a unit in the last place of a half may do to an element. Against a vector those
-    /// errors add up to a multiple of the length of the output's row.
+    /// Bounds what half a unit in the last place of a half may do to an element. Against a vector
+    /// those errors add up to a multiple of the length of the output's row.
     fn rounding(&self, answer: &Answer, element: &Element, whole: bool) -> f64 {
         let root = (self.factors[0].width().max(1) as f64).sqrt();
         let subnormals = (4.0 + root) * answer.case.smallest_normal();
@@ -120,7 +124,8 @@ impl Equation {
         })
     }
 
-    /// LAPACK's test, `‖residual‖ / (n u ‖R‖) < 30`, in the Frobenius norm. A half is also rounded.
+    /// Applies LAPACK's test, `‖residual‖ / (n u ‖R‖) < 30`, in the Frobenius norm. It also allows
+    /// for the rounding of an output in half precision.
     pub fn check_ratio(&self, answer: &Answer, n: usize) -> Outcome<Accuracy> {
         let elements = self.elements(answer);
         let norm = |of: &dyn Fn(&Element) -> f64| {
@@ -134,19 +139,21 @@ impl Equation {
             ratio < THRESHOLD,
             "the residual ratio is {ratio:.3e}, and must be under {THRESHOLD}"
         );
-        Ok(Accuracy { error: ratio / THRESHOLD, spread: None })
+        Ok(Accuracy { error: ratio / THRESHOLD, max_distance: None })
     }
 
+    /// Whether testing every element is affordable.
     fn is_small(&self, answer: &Answer) -> bool {
         let earlier = &self.factors[..self.factors.len() - 1];
         let per_column: usize = earlier.iter().map(|factor| factor.rows * factor.width()).sum();
-        !answer.timed && per_column * self.right.cols <= MOST_WORK
+        !answer.is_workload && per_column * self.right.cols <= MOST_WORK
     }
 
     fn elements(&self, answer: &Answer) -> Vec<Element> {
         if self.is_small(answer) { self.by_columns() } else { self.by_vector(answer.case.seed) }
     }
 
+    /// Evaluates every element of the equation, in double-double.
     fn by_columns(&self) -> Vec<Element> {
         let modulus = |z: c64| z.norm_sqr().sqrt();
         let a = &self.factors[0];
@@ -161,7 +168,7 @@ impl Equation {
             elements.extend(rows.iter().enumerate().map(|(i, row)| {
                 let (c, right) = (self.c.at(i, j), self.right.at(i, j));
                 let pairs = row.iter().zip(column.iter().skip(a.reach(i..i + 1).start));
-                let product = Wide::dot(pairs.clone().map(|(x, y)| (x.0, y.0)));
+                let product = DoubleDouble::dot(pairs.clone().map(|(x, y)| (x.0, y.0)));
                 let moduli: f64 = pairs.map(|(x, y)| x.1 * y.1).sum();
                 let left = product.times(self.alpha).plus(self.beta, c);
                 Element {
@@ -176,6 +183,7 @@ impl Equation {
         elements
     }
 
+    /// Evaluates the product of the equation with a random vector.
     fn by_vector(&self, seed: u64) -> Vec<Element> {
         // Sizes from a half to one with few bits, so that integer data stay exact.
         let x = Vec::from_iter((0..self.right.cols).map(|j| {
@@ -190,7 +198,8 @@ impl Equation {
         }
         // A row of a band meets only its share of the later factors.
         later_norms *= share(self.factors[0].width() as f64, self.factors[0].cols as f64).sqrt();
-        let (product, right) = (self.factors[0].times_vector(&vector), self.right.times_vector(&x));
+        let product = self.factors[0].times_vector(&vector);
+        let right = self.right.times_vector(&x);
         let c_cols = if self.beta == 0.0.into() { 0 } else { self.c.cols };
         let c = self.c.leading(self.c.rows, c_cols).times_vector(&x);
         let element = |i: usize| {

@@ -7,19 +7,21 @@ use rayon::prelude::*;
 use tessal_core::view::Structure;
 use tessal_core::{Field, Uplo, c64};
 
-use super::Wide;
+use super::DoubleDouble;
 
 /// The most rows that a thread takes at a time.
 const STRIP: usize = 128;
 /// More diagonals than any matrix has.
 const ALL: usize = usize::MAX / 4;
 
+/// A matrix on the host, whose elements are computed on demand from their positions. A clone is
+/// cheap.
 #[derive(Clone)]
 pub struct Mat {
     pub rows: usize,
     pub cols: usize,
-    /// The diagonals below and above the main one outside which it has no elements. No sum touches
-    /// those zeros, so they spread no NaN and cost no time.
+    /// The diagonals below and above the main one outside which all elements are zero. No sum
+    /// touches those zeros, so they propagate no NaN and cost no time.
     band: [usize; 2],
     element: Arc<dyn Fn(usize, usize) -> c64 + Send + Sync>,
 }
@@ -46,7 +48,7 @@ impl Mat {
         (self.element)(i, j)
     }
 
-    /// Every position, column by column.
+    /// Iterates over every `(i, j)`, column by column.
     pub fn positions(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
         let rows = self.rows;
         (0..self.cols).flat_map(move |j| (0..rows).map(move |i| (i, j)))
@@ -60,17 +62,18 @@ impl Mat {
         self.positions().all(|(i, j)| self.at(i, j).is_finite())
     }
 
+    /// Returns the matrix with `change(i, j, element)` for each element.
     pub fn map(&self, change: impl Fn(usize, usize, c64) -> c64 + Send + Sync + 'static) -> Self {
         let a = self.clone();
         Self::new(a.rows, a.cols, move |i, j| change(i, j, a.at(i, j)))
     }
 
-    /// The same with one element replaced.
+    /// Returns the matrix with one element replaced.
     pub fn with(&self, place: (usize, usize), value: f64) -> Self {
         self.map(move |i, j, z| if (i, j) == place { value.into() } else { z })
     }
 
-    /// The leading `rows × cols` block.
+    /// Returns the leading `rows × cols` block.
     pub fn leading(&self, rows: usize, cols: usize) -> Self {
         Self { rows, cols, ..self.clone() }
     }
@@ -90,7 +93,7 @@ impl Mat {
         Self { band: [upper, lower], ..Self::new(a.cols, a.rows, move |i, j| a.at(j, i).conj()) }
     }
 
-    /// The same with both indices reversed.
+    /// Returns the matrix with the order of its rows and of its columns reversed.
     pub fn reversed(&self) -> Self {
         let a = self.clone();
         Self::new(a.rows, a.cols, move |i, j| a.at(a.rows - 1 - i, a.cols - 1 - j))
@@ -101,7 +104,7 @@ impl Mat {
         self.map(move |i, j, z| z - b.at(i, j))
     }
 
-    /// `[A B]`.
+    /// Returns `[A B]`.
     pub fn beside(&self, b: &Self) -> Self {
         let (a, b) = (self.clone(), b.clone());
         Self::new(a.rows, a.cols + b.cols, move |i, j| match j.checked_sub(a.cols) {
@@ -110,7 +113,7 @@ impl Mat {
         })
     }
 
-    /// The same with only so many diagonals below and above the main one.
+    /// Returns the matrix with only so many diagonals below and above the main one.
     pub fn banded(&self, [lower, upper]: [usize; 2]) -> Self {
         let a = self.clone();
         let within =
@@ -119,24 +122,24 @@ impl Mat {
         Self { band, ..Self::new(self.rows, self.cols, within) }
     }
 
-    /// The columns in which these rows have elements.
+    /// The columns in which some rows meet the band.
     pub fn reach(&self, rows: Range<usize>) -> Range<usize> {
         rows.start.saturating_sub(self.band[0])..self.cols.min(rows.end + self.band[1])
     }
 
-    /// The most elements in a row.
+    /// The most elements that a row has inside the band.
     pub fn width(&self) -> usize {
         self.cols.min(self.band[0] + self.band[1] + 1)
     }
 
-    /// `P A`, where step `i` of `P` exchanges rows `i` and `pivots[i]`.
+    /// Returns `P A`, where step `i` of `P` exchanges rows `i` and `pivots[i]`.
     pub fn interchanged(&self, pivots: &[usize]) -> Self {
         let (a, mut order) = (self.clone(), Vec::from_iter(0..self.rows));
         pivots.iter().enumerate().for_each(|(i, &pivot)| order.swap(i, pivot));
         Self::new(a.rows, a.cols, move |i, j| a.at(order[i], j))
     }
 
-    /// The matrix that the stored part stands for.
+    /// Returns the whole matrix that the stored part of a structure stands for.
     pub fn expanded(&self, structure: Structure) -> Self {
         let a = self.clone();
         if structure == Structure::General {
@@ -157,21 +160,23 @@ impl Mat {
         Self { band, ..expanded }
     }
 
-    /// `A B`, with each element rounded once.
+    /// Returns `A B`, with each element rounded once.
     pub fn times(&self, b: &Self) -> Self {
-        let dot = |(i, j)| Wide::dot((0..self.cols).map(|p| (self.at(i, p), b.at(p, j)))).rounded();
+        let dot = |(i, j)| {
+            DoubleDouble::dot((0..self.cols).map(|p| (self.at(i, p), b.at(p, j)))).rounded()
+        };
         let product = self.leading(self.rows, b.cols).positions().map(dot).collect();
         Self::from_columns(self.rows, b.cols, product)
     }
 
-    /// `A B` for a large `A` and few columns.
+    /// Returns `A B` for a large `A` and a `B` of few columns.
     pub fn times_in_threads(&self, b: &Self) -> Self {
         let columns = (0..b.cols).flat_map(|j| self.times_vector(&b.column(j)));
         Self::from_columns(self.rows, b.cols, columns.map(|(sum, _)| sum).collect())
     }
 
-    /// `A x`, and the squared length of each row. Kahan's summation keeps a long row's own rounding
-    /// from counting against the device.
+    /// Returns each element of `A x`, with the squared length of that row of `A`. Kahan's summation
+    /// keeps the oracle's rounding of a long row from counting against the device.
     pub fn times_vector(&self, x: &[c64]) -> Vec<(c64, f64)> {
         let rows = self.fold_rows(|(sum, excess, squares): &mut (c64, c64, f64), _, j, z| {
             let term = z * x[j] - *excess;
@@ -181,30 +186,31 @@ impl Mat {
         rows.into_iter().map(|(sum, _, squares)| (sum, squares)).collect()
     }
 
-    /// The inverse of a lower triangular matrix.
+    /// Returns the inverse of a lower triangular matrix.
     pub fn lower_inverse(&self) -> Self {
         let (n, mut x) = (self.rows, Vec::new());
         for (i, j) in self.positions() {
-            let known = Wide::dot((j..i).map(|p| (self.at(i, p), x[p + j * n])));
+            let known = DoubleDouble::dot((j..i).map(|p| (self.at(i, p), x[p + j * n])));
             x.push((f64::from(i == j) - known.rounded()) / self.at(i, i));
         }
         Self::from_columns(n, n, x)
     }
 
-    /// The largest sum of moduli in a column, or NaN.
+    /// Returns the largest sum of moduli in a column, or NaN.
     pub fn one_norm(&self) -> f64 {
         let modulus = |i, j| (self.at(i, j).modulus().into(), 1.0.into());
-        let sum = |j| Wide::dot((0..self.rows).map(|i| modulus(i, j))).rounded().re;
+        let sum = |j| DoubleDouble::dot((0..self.rows).map(|i| modulus(i, j))).rounded().re;
         (0..self.cols).map(sum).fold(0.0, super::max_or_nan)
     }
 
-    /// The Frobenius norm, for elements whose squares are in range.
+    /// Returns the Frobenius norm. The squares of the elements must be in range.
     pub fn frobenius(&self) -> f64 {
         let rows = self.fold_rows(|sum: &mut f64, _, _, z| *sum += z.norm_sqr());
         rows.iter().sum::<f64>().sqrt()
     }
 
-    /// Folds each row on its own, with threads: `step(state, i, j, element)`.
+    /// Folds each row into a separate state by `step(state, i, j, element)`, with threads if the
+    /// matrix is large.
     pub fn fold_rows<S: Default + Clone + Send>(
         &self,
         step: impl Fn(&mut S, usize, usize, c64) + Sync,

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use tessal_core::c64;
 
-use super::{Mat, Wide, max_or_nan};
+use super::{DoubleDouble, Mat, max_or_nan};
 
 /// `Q = H₁ ⋯ Hₖ`, where `Hⱼ = I − τⱼ vⱼ vⱼᴴ`.
 pub struct Reflectors {
@@ -12,7 +12,8 @@ pub struct Reflectors {
 }
 
 impl Reflectors {
-    /// From the storage of geqrf, of which only what lies under the diagonal is read.
+    /// Takes reflectors in the storage of geqrf, of which only what lies under the diagonal is
+    /// read.
     pub fn new(stored: &Mat, tau: &Mat) -> Self {
         Self { stored: stored.clone(), tau: tau.column(0) }
     }
@@ -21,18 +22,19 @@ impl Reflectors {
         self.tau.len()
     }
 
-    /// `vⱼ` from its one on.
+    /// Returns `vⱼ`, starting at its leading one.
     fn vector(&self, j: usize) -> Vec<c64> {
         let tail = (j + 1..self.stored.rows).map(|i| self.stored.at(i, j));
         [1.0.into()].into_iter().chain(tail).collect()
     }
 
-    /// `Q C`, or `Qᴴ C`.
+    /// Returns `Q C`, or `Qᴴ C` if `adjoint`.
     pub fn times(&self, adjoint: bool, c: &Mat) -> Mat {
         let mut columns = Vec::from_iter((0..c.cols).map(|j| c.column(j)));
         for step in 0..self.count() {
             let j = if adjoint { step } else { self.count() - 1 - step };
-            let (v, tau) = (self.vector(j), if adjoint { self.tau[j].conj() } else { self.tau[j] });
+            let v = self.vector(j);
+            let tau = if adjoint { self.tau[j].conj() } else { self.tau[j] };
             for column in &mut columns {
                 let weight = tau * inner(&v, &column[j..]);
                 column[j..].iter_mut().zip(&v).for_each(|(x, v)| *x -= weight * v);
@@ -41,7 +43,7 @@ impl Reflectors {
         Mat::from_columns(c.rows, c.cols, columns.concat())
     }
 
-    /// The largest `‖Hⱼᴴ Hⱼ − I‖₂`, or NaN.
+    /// Returns the largest `‖Hⱼᴴ Hⱼ − I‖₂`, or NaN.
     pub fn worst_defect(&self) -> f64 {
         let defect = |j: usize| {
             let (v, tau) = (self.vector(j), self.tau[j]);
@@ -57,5 +59,5 @@ impl Reflectors {
 }
 
 fn inner(x: &[c64], y: &[c64]) -> c64 {
-    Wide::dot(x.iter().zip(y).map(|(x, &y)| (x.conj(), y))).rounded()
+    DoubleDouble::dot(x.iter().zip(y).map(|(x, &y)| (x.conj(), y))).rounded()
 }

@@ -1,4 +1,4 @@
-//! What a call made of one member.
+//! What a call made of one member of a batch, and the tests that many routines share.
 
 use std::sync::Arc;
 
@@ -6,21 +6,23 @@ use tessal_core::{Precision, c64};
 
 use crate::Outcome;
 use crate::case::{Case, Data};
-use crate::oracle::{Accuracy, Mat, THRESHOLD, runs};
+use crate::oracle::{Accuracy, Mat, THRESHOLD, in_chunks};
 use crate::stage::{Form, Image, Site, Storage};
 
+/// One member's inputs and outputs, which a routine's `verify` judges.
 pub struct Answer<'a> {
     pub case: &'a Case,
     pub member: usize,
     /// The matrix that each argument stood for before the call.
     pub before: Vec<Mat>,
     pub outputs: Vec<Output>,
-    /// Its pivots, positions or selection.
+    /// The member's pivots, positions or selection.
     pub indices: &'a [usize],
     /// The pivot that the status reports.
     pub failure: Option<usize>,
-    /// Whether it comes from a benchmark, which affords only a product with a vector.
-    pub timed: bool,
+    /// Whether the answer comes from a workload, which is so large that only a product with a
+    /// vector is affordable.
+    pub is_workload: bool,
 }
 
 /// What an output holds after the call.
@@ -32,11 +34,12 @@ pub struct Output {
 }
 
 impl Answer<'_> {
+    /// The matrices that the routine's `N` arguments stood for before the call.
     pub fn before<const N: usize>(&self) -> &[Mat; N] {
         self.before[..].try_into().expect("a routine knows how many arguments it has")
     }
 
-    /// All that the first output holds, whether stored or not.
+    /// All that the first output holds, inside its stored part or not.
     pub fn output(&self) -> &Mat {
         &self.outputs[0].values
     }
@@ -52,29 +55,32 @@ impl Answer<'_> {
     }
 
     /// Whether an input holds NaN or an infinity.
-    pub fn is_spoiled(&self, input: &Mat) -> bool {
+    pub fn has_non_finite(&self, input: &Mat) -> bool {
         matches!(self.case.data, Data::Nan | Data::Infinity) && !input.is_finite()
     }
 
-    /// Passes outputs to which NaN or an infinity has spread.
+    /// Passes only outputs that NaN or an infinity has reached.
     pub fn check_propagated(&self) -> Outcome<Accuracy> {
-        let spread = |output: &Output| {
+        let is_reached = |output: &Output| {
             output.form.stored().any(|(i, j)| !output.values.at(i, j).is_finite())
         };
-        let spread = self.outputs.iter().any(spread);
-        ensure!(spread, "NaN or an infinity in the input left a finite output");
+        ensure!(
+            self.outputs.iter().any(is_reached),
+            "NaN or an infinity in the input left a finite output"
+        );
         Ok(Accuracy::UNSPECIFIED)
     }
 
-    /// Adds the spread of a well conditioned problem of order `n`, whose solution is `x`.
+    /// Adds to an accuracy how far apart two right answers may lie, for a well conditioned problem
+    /// of order `n` whose solution is `x`.
     pub fn well_conditioned(&self, accuracy: Accuracy, n: usize, x: &Mat) -> Accuracy {
-        let spread = || {
+        let max_distance = || {
             let (size, elements) = (x.frobenius(), ((x.rows * x.cols) as f64).sqrt());
             let rounding =
                 self.outputs[0].rounding(size.max(elements * self.case.smallest_normal()));
             THRESHOLD * n as f64 * self.case.epsilon() * size + 4.0 * rounding
         };
-        Accuracy { spread: (!self.timed).then(spread), ..accuracy }
+        Accuracy { max_distance: (!self.is_workload).then(max_distance), ..accuracy }
     }
 
     /// Passes only a first output that equals `expected` where it is stored.
@@ -84,7 +90,7 @@ impl Answer<'_> {
 }
 
 impl Output {
-    /// A member of a buffer.
+    /// Takes one member from the image of a buffer.
     pub fn of(site: Site, image: &Arc<Image>, member: usize) -> Self {
         let (form, precision, image) = (site.form, image.precision, image.clone());
         let values = Mat::new(form.rows, form.cols, move |i, j| {
@@ -105,14 +111,14 @@ impl Output {
         }
     }
 
-    /// Folds the stored elements in runs, with threads: `step(state, i, j, element)`. The error is
-    /// that of the first element to give one.
+    /// Folds the stored elements in chunks, with threads, by `step(state, i, j, element)`. The
+    /// error is that of the first element to give one.
     pub fn try_fold<S: Default + Send>(
         &self,
         step: impl Fn(&mut S, usize, usize, c64) -> Outcome + Sync,
     ) -> Outcome<Vec<S>> {
         let Form { rows, cols, .. } = self.form;
-        let states = runs(rows * cols, |run| {
+        let states = in_chunks(rows * cols, |run| {
             let mut state = S::default();
             for j in run.start / rows..run.end.div_ceil(rows) {
                 let (stored, top) = (self.form.stored_rows(j), j * rows);
@@ -126,6 +132,7 @@ impl Output {
         states.into_iter().collect()
     }
 
+    /// Passes only an output that equals `expected` where it is stored.
     pub fn check_equal(
         &self,
         expected: &(dyn Fn(usize, usize) -> c64 + Sync),
@@ -139,7 +146,7 @@ impl Output {
     }
 }
 
-/// Equality, under which one NaN is as good as another.
+/// Tests for equality, under which one NaN is as good as another.
 pub fn same(x: c64, y: c64) -> bool {
     x == y || (x.is_nan() && y.is_nan())
 }

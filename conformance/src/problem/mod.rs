@@ -1,4 +1,5 @@
-//! The arguments of a call as the host describes them, and one member of its answer.
+//! A problem: the arguments of a call as the host describes them. An [`Answer`] is what the call
+//! made of one member.
 
 mod answer;
 mod argument;
@@ -7,10 +8,10 @@ pub use answer::{Answer, Output, same};
 pub use argument::{Argument, Degree, INVERSE, LINEAR, ROOT, UNSCALED};
 use tessal_core::lapack::BlockPivot;
 
-/// What a search of an empty column finds.
+/// The position that a search of an empty column finds.
 pub const NO_POSITION: usize = usize::MAX;
 
-/// One less than LAPACK's `ipiv`, like any other pivot.
+/// Encodes a pivot of Bunch and Kaufman as one less than LAPACK's `ipiv`, like any other pivot.
 pub fn block_index(pivot: BlockPivot) -> usize {
     match pivot {
         BlockPivot::Single(row) => row,
@@ -18,7 +19,7 @@ pub fn block_index(pivot: BlockPivot) -> usize {
     }
 }
 
-/// The inverse of [`block_index`].
+/// Decodes what [`block_index`] encoded.
 pub fn block_pivot(index: usize) -> BlockPivot {
     if index as isize >= 0 {
         BlockPivot::Single(index)
@@ -27,29 +28,29 @@ pub fn block_pivot(index: usize) -> BlockPivot {
     }
 }
 
-/// The integers of a call. Those that it reads are given for each member in turn.
+/// The integer arguments of a call. Any that it reads are listed for each member in turn.
 #[derive(Clone)]
 pub enum Indices {
     None,
-    /// It writes this many pivots for each member.
+    /// The call writes this many pivots for each member.
     NewPivots(usize),
-    /// It reads pivots, of this order.
+    /// The call reads pivots, for matrices of this order.
     Pivots(usize, Vec<usize>),
-    /// It writes the pivots of Bunch and Kaufman for this order, each as its [`block_index`].
+    /// The call writes the pivots of Bunch and Kaufman for this order, each as its [`block_index`].
     NewBlockPivots(usize),
-    /// It reads them.
+    /// The call reads the pivots of Bunch and Kaufman for this order.
     BlockPivots(usize, Vec<usize>),
-    /// It writes three counts for each member, and may read such pivots.
+    /// The call writes three counts for each member, and may read block pivots.
     Inertia(Option<Box<Indices>>),
-    /// It writes a rank for each member, and takes room for this many pivots.
-    Rank(usize),
-    /// It gives the host a number for each member.
+    /// The call writes a rank or a count for each member, and needs storage for this many pivots.
+    Ranks(usize),
+    /// The call gives the host a number for each member.
     Found,
-    /// It says for each member whether it fell back, and if so writes this many pivots.
+    /// The call says for each member whether it fell back, and if so writes this many pivots.
     Refined(usize),
-    /// It writes this many positions for each member.
+    /// The call writes this many positions for each member.
     Positions(usize),
-    /// It reads the first `count` members, each of `len` indices.
+    /// The call reads a selection of `count` members, each of `len` indices.
     Selection {
         len: usize,
         count: usize,
@@ -58,7 +59,7 @@ pub enum Indices {
 }
 
 impl Indices {
-    /// Those that the call reads.
+    /// The indices that the call reads.
     pub fn given(&self) -> &[usize] {
         match self {
             Self::Pivots(_, indices)
@@ -69,6 +70,7 @@ impl Indices {
     }
 }
 
+/// The arguments of one call, in the order of the routine's signature.
 #[derive(Clone)]
 pub struct Problem {
     pub arguments: Vec<Argument>,
@@ -85,7 +87,7 @@ impl Problem {
         self.arguments.iter().filter(|argument| argument.is_output)
     }
 
-    /// The same with `change` made to each argument.
+    /// Returns the problem with `change` made to each argument.
     pub fn map(&self, change: impl Fn(&Argument) -> Argument) -> Self {
         let arguments = self.arguments.iter().map(change).collect();
         Self { arguments, indices: self.indices.clone() }

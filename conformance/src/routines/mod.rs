@@ -4,8 +4,8 @@
 //! family's folder, and name it in the `ROUTINES` of that folder's `mod.rs`. `blas3/trtri.rs` is a
 //! short model.
 
-/// Makes a routine's `call` of a function that is generic over the four fields, or over
-/// other scalars.
+/// Makes a routine's `call` from a function that is generic over the scalar. By default it covers
+/// the four fields.
 macro_rules! dispatch {
     ($call:ident $(::<$constant:ident>)?) => {
         |queue, case, stage| {
@@ -65,33 +65,38 @@ use crate::stage::Stage;
 use crate::workload::mixed::MixedSizes;
 use crate::{Effort, Outcome};
 
-/// A number that depends on the sizes.
+/// A count of operations or elements, as a function of the routine's sizes.
 type Count = fn([f64; 3]) -> f64;
 type Conversion = fn(Precision) -> Precision;
 
-/// A routine of Tessal, as conformance and the benchmark know it.
+/// The declaration of a routine of Tessal, from which conformance, the benchmark and the tuner all
+/// work.
 pub struct Routine {
     name: &'static str,
     precisions: &'static [Precision],
     dimensions: &'static [&'static str],
-    /// The operations of one real member, from its sizes.
+    /// The operations of one member in a real precision, from its sizes.
     flops: Count,
     /// The elements that one member must read, plus those that it must write.
     traffic: Count,
-    /// The same for those of another precision, and which that is.
+    /// The elements that one member reads or writes in another precision, and which precision that
+    /// is.
     other_traffic: Option<(Count, Conversion)>,
     /// How many of its first operands a benchmark may transpose.
     transposable: usize,
-    /// Makes a benchmark's case of the plainest one.
-    pub(crate) timed: fn(Case) -> Case,
+    /// Adapts the plainest case to what a workload should time.
+    pub(crate) for_workload: fn(Case) -> Case,
+    /// Describes the arguments of a case.
     pub(crate) problem: fn(&Case) -> Problem,
+    /// Enqueues the routine on those arguments.
     pub(crate) call: fn(&Queue, &Case, &mut Stage) -> Result<()>,
+    /// Judges one member's answer.
     pub(crate) verify: fn(&Answer) -> Outcome<Accuracy>,
     /// Cases that are run whatever the seed.
     pub(crate) fixed: fn() -> Vec<Group>,
     /// The ops whose tuning entries are tested through this routine.
     pub(crate) ops: &'static [&'static str],
-    /// The cases for each of those entries, in place of random ones.
+    /// The cases for each tuning entry of those ops, in place of random ones.
     pub(crate) for_each_kernel: Option<fn(Effort) -> Vec<Case>>,
     /// The number of random cases at the standard effort.
     cases: u32,
@@ -109,8 +114,9 @@ pub struct Routine {
     by_output: Option<&'static Routine>,
 }
 
-/// What a declaration need not say. Its name, sizes, cost, arguments, call and test it must.
-const USUAL: Routine = Routine {
+/// The defaults of a declaration. It must itself give its name, dimensions, cost, arguments, call
+/// and test.
+const DEFAULTS: Routine = Routine {
     name: "",
     dimensions: &[],
     flops: |_| unreachable!("a routine declares its flops"),
@@ -121,7 +127,7 @@ const USUAL: Routine = Routine {
     precisions: Precision::FIELDS,
     other_traffic: None,
     transposable: 0,
-    timed: |case| case,
+    for_workload: |case| case,
     cases: 40,
     fixed: Vec::new,
     ops: &[],
@@ -135,8 +141,10 @@ const USUAL: Routine = Routine {
     by_output: None,
 };
 
-/// The same for the many routines of BLAS that share a few kernels, and so need fewer cases each.
-const BLAS: Routine = Routine { precisions: Precision::ALL, cases: 16, largest: 129, ..USUAL };
+/// The defaults for the many routines of BLAS that share a few kernels, and so need fewer cases
+/// each.
+const BLAS_DEFAULTS: Routine =
+    Routine { precisions: Precision::ALL, cases: 16, largest: 129, ..DEFAULTS };
 
 const REALS: &[Precision] = &[Precision::F16, Precision::Bf16, Precision::F32, Precision::F64];
 const COMPLEX: &[Precision] = &[Precision::C32, Precision::C64];
@@ -186,22 +194,23 @@ impl Routine {
         &ALL
     }
 
-    /// The routine of this name.
+    /// Looks a routine up by its name.
     pub fn named(name: &str) -> Option<&'static Self> {
         Self::all().iter().copied().find(|routine| routine.name == name)
     }
 
-    /// Its name in BLAS or LAPACK, without the type letter.
+    /// The routine's name in BLAS or LAPACK, without the type letter.
     pub const fn name(&self) -> &'static str {
         self.name
     }
 
-    /// The precisions that it has.
+    /// The precisions that the routine has.
     pub fn precisions(&self) -> &'static [Precision] {
         self.precisions
     }
 
-    /// What its one to three sizes mean. They are a [`Shape`]'s `m`, `n` and `k`, in turn.
+    /// What the routine's one to three sizes mean. They are a [`Shape`]'s `m`, `n` and `k`, in
+    /// turn.
     pub fn dimensions(&self) -> &'static [&'static str] {
         self.dimensions
     }
@@ -224,17 +233,19 @@ impl Routine {
         self.by_output.unwrap_or(self)
     }
 
-    /// How many of its first operands a [`Workload`](crate::Workload) can store transposed.
+    /// How many of the routine's first operands a [`Workload`](crate::Workload) can store
+    /// transposed.
     pub fn transposable(&self) -> usize {
         self.transposable
     }
 
-    /// Whether it waits for the device, where most only enqueue.
+    /// Whether the routine waits for the device. Most only enqueue.
     pub fn waits(&self) -> bool {
         self.waits
     }
 
-    /// Whether a [`Workload`](crate::Workload) can give its first operand a [`Spectrum`](crate::Spectrum).
+    /// Whether a [`Workload`](crate::Workload) can give the routine's first operand a
+    /// [`Spectrum`](crate::Spectrum).
     pub fn has_spectrum(&self) -> bool {
         self.has_spectrum
     }
@@ -257,6 +268,7 @@ impl Routine {
     }
 }
 
+/// Evaluates a count for a whole batch.
 fn total(per_member: Count, shape: Shape) -> f64 {
     per_member([shape.m, shape.n, shape.k].map(|size| size as f64)) * shape.batch as f64
 }

@@ -1,4 +1,4 @@
-//! Which elements of a matrix are stored, and where they lie in its array.
+//! Which elements of a matrix are stored, and where they lie in its array and its buffer.
 
 use std::ops::Range;
 
@@ -14,6 +14,7 @@ pub enum Storage {
     Packed,
 }
 
+/// The size, structure and storage scheme of a matrix.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Form {
     pub rows: usize,
@@ -25,7 +26,7 @@ pub struct Form {
 }
 
 impl Form {
-    /// The matrix that the array holds by columns.
+    /// The form of the matrix that the array holds by columns.
     pub fn held(&self) -> Self {
         let storage = match self.storage {
             _ if !self.transposed => return *self,
@@ -36,7 +37,7 @@ impl Form {
         Self { rows: self.cols, cols: self.rows, structure, storage, transposed: false }
     }
 
-    /// The stored diagonals below and above the main one.
+    /// The numbers of stored diagonals below and above the main one.
     fn diagonals(&self, [lower, upper]: [usize; 2]) -> [usize; 2] {
         match self.structure.uplo() {
             None => [lower, upper],
@@ -50,6 +51,7 @@ impl Form {
         self.rows.max(self.cols)
     }
 
+    /// The rows and columns of the array that holds the matrix.
     pub fn array_size(&self) -> (usize, usize) {
         let (held, order) = (self.held(), self.order());
         match held.storage {
@@ -89,7 +91,8 @@ impl Form {
         }
     }
 
-    /// The element that lies at a position of the array, unless that is a corner of a band.
+    /// Returns the element that lies at a position of the array, unless that is an unused corner of
+    /// a band.
     #[inline]
     pub fn element(&self, row: usize, col: usize) -> Option<(usize, usize)> {
         let in_upper = |index: usize| {
@@ -106,7 +109,8 @@ impl Form {
             Storage::Packed if self.structure.uplo() == Some(Uplo::Upper) => Some(in_upper(row)),
             // Backwards, a lower triangle is an upper one with both indices reversed.
             Storage::Packed => {
-                let ((i, j), last) = (in_upper(self.array_size().0 - 1 - row), self.order() - 1);
+                let (i, j) = in_upper(self.array_size().0 - 1 - row);
+                let last = self.order() - 1;
                 Some((last - i, last - j))
             }
         }
@@ -117,15 +121,15 @@ impl Form {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Site {
     pub form: Form,
-    /// Of the arrays.
+    /// The layout of the members' arrays.
     pub layout: Layout,
-    /// For a batch by offset table, its length. The members then take the layout's out of order, and
-    /// start over if it has fewer.
+    /// For a batch by offset table, the table's length. Its entries point to the layout's members
+    /// out of order, and start over if the layout has fewer.
     pub table: Option<usize>,
 }
 
 impl Site {
-    /// The layout's member that serves as this one.
+    /// The member of the layout that serves as this member of the batch.
     #[inline]
     fn slot(&self, member: usize) -> usize {
         match self.table {
@@ -141,7 +145,8 @@ impl Site {
         self.layout.index(self.slot(member), row, col)
     }
 
-    /// For a batch by table, the member that lies lowest, and how far above it each one does.
+    /// For a batch by offset table, returns the layout of the member that lies lowest, and how far
+    /// above it each member lies.
     pub fn offsets(&self) -> Option<(Layout, Vec<usize>)> {
         let starts = (0..self.table?).map(|member| self.layout.index(self.slot(member), 0, 0));
         let lowest = starts.clone().min().unwrap_or(self.layout.offset());
@@ -150,7 +155,8 @@ impl Site {
     }
 }
 
-/// A permutation of `0..len`, continued periodically. Its step is a prime above any such `len`.
+/// Applies a permutation of `0..len`, continued periodically. Its step is a prime above any such
+/// `len`.
 pub fn shuffled(index: usize, len: usize) -> usize {
     ((index as u128 * 1_000_000_000_061 + 1) % len.max(1) as u128) as usize
 }

@@ -1,4 +1,4 @@
-//! A call whose operands lie among NaN, with a watch on all that it must not write.
+//! A call whose operands lie among NaN, and which fails if it writes anywhere that it should not.
 
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use crate::case::Case;
 use crate::problem::{Argument, Problem};
 use crate::{Outcome, Routine};
 
+/// A problem, with the exact contents that each of its buffers has before a call.
 pub struct Guarded<'a> {
     problem: &'a Problem,
     /// What each buffer holds before the call.
@@ -26,7 +27,8 @@ impl<'a> Guarded<'a> {
         self.call_reusing(&mut None, queue, routine, case)
     }
 
-    /// The same with the status of an earlier call, if there is one. It leaves its own there.
+    /// Calls the routine with the status of an earlier call, if there is one, and leaves this
+    /// call's status in its place.
     pub fn call_reusing(
         &self,
         status: &mut Option<Status>,
@@ -66,8 +68,10 @@ impl<'a> Guarded<'a> {
         Stage::new(queue, case, self.problem, slots.collect::<Result<_>>()?)
     }
 
+    /// Fails unless the buffer of an argument still has the bits that it had before the call.
     pub fn check_unchanged(&self, index: usize, now: &Image) -> Outcome {
-        let ((site, before), name) = (&self.images[index], self.problem.arguments[index].name);
+        let (site, before) = &self.images[index];
+        let name = self.problem.arguments[index].name;
         let Some(at) = before.first_difference(now) else { return Ok(()) };
         let (old, new) = (before.get(at), now.get(at));
         Err(format!(
@@ -77,7 +81,7 @@ impl<'a> Guarded<'a> {
     }
 }
 
-/// The argument's buffer, with NaN wherever the routine may not read.
+/// Makes the contents of an argument's buffer, with NaN wherever the routine may not read.
 fn image(argument: &Argument) -> Result<(Site, Image)> {
     let (form, place) = (argument.form(), argument.array_place());
     let (rows, cols) = form.array_size();

@@ -1,15 +1,15 @@
-//! The bits of a buffer, on the host.
+//! A copy of a buffer's bits on the host.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use rayon::prelude::*;
 use tessal_core::{Error, Precision, Result, Scalar, c64, with_scalar};
 
-/// Two images are equal if their bits are.
+/// The contents of a buffer of any precision. Two images are equal if their bits are.
 #[derive(Clone, PartialEq)]
 pub struct Image {
     pub precision: Precision,
     pub len: usize,
-    /// An even number, so that they hold whole elements of every precision.
+    /// The bits, in an even number of words, so that they hold whole elements of every precision.
     words: Vec<u64>,
 }
 
@@ -25,8 +25,8 @@ impl Image {
         Ok(Self { precision, len, words })
     }
 
-    /// Signalling NaNs that differ from their neighbours, so that moving them changes the bits, and
-    /// so does any arithmetic on them.
+    /// Makes an image of signalling NaNs that differ from their neighbours, so that moving them
+    /// changes the bits, and so does any arithmetic on them.
     pub fn poisoned(precision: Precision, len: usize) -> Result<Self> {
         let mut image = Self::zeros(precision, len)?;
         let (nan, payload, parts): (u64, u64, u32) = match precision {
@@ -68,12 +68,12 @@ impl Image {
         with_scalar!(self.precision, T => self.values_mut::<T>()[index] = other.values()[index]);
     }
 
-    /// The first element whose bits differ.
+    /// Returns the index of the first element whose bits differ.
     pub fn first_difference(&self, other: &Self) -> Option<usize> {
         if self == other {
             return None;
         }
-        let [own, other] = [self, other].map(|image| cast_slice::<_, u8>(&image.words));
-        own.iter().zip(other).position(|(x, y)| x != y).map(|byte| byte / self.precision.bytes())
+        let [ours, other] = [self, other].map(|image| cast_slice::<_, u8>(&image.words));
+        ours.iter().zip(other).position(|(x, y)| x != y).map(|byte| byte / self.precision.bytes())
     }
 }

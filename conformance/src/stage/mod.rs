@@ -1,4 +1,4 @@
-//! Putting a problem on a device, calling a routine on it, and reading the results back.
+//! Puts a problem on a device, calls a routine on it, and reads the results back.
 
 mod form;
 mod guarded;
@@ -23,8 +23,10 @@ use tessal_core::{Queue, Result};
 use crate::case::Case;
 use crate::problem::{Indices, NO_POSITION, Problem, block_index, block_pivot};
 
-/// The arguments of a call, on a device. The integers that a routine does not take are empty.
+/// The arguments of a call, on a device. The integer arguments that a routine does not take are
+/// empty.
 pub struct Stage {
+    /// The matrix and scalar arguments, in the order of the routine's signature.
     pub slots: Vec<Slot>,
     pub pivots: Pivots,
     pub block_pivots: BlockPivots,
@@ -33,15 +35,17 @@ pub struct Stage {
     pub positions: Option<Positions>,
     pub selection: Option<Selection>,
     pub refined: Vec<Refined>,
+    /// The numbers of [`Indices::Found`].
     pub found: Vec<usize>,
     pub status: Status,
-    /// What a first call leaves for the later ones.
+    /// What a first call leaves for later ones, such as a sparse analysis.
     pub prepared: Option<Box<dyn Any + Send + Sync>>,
 }
 
 impl Stage {
     pub fn new(queue: &Queue, case: &Case, problem: &Problem, slots: Vec<Slot>) -> Result<Self> {
-        let (pivots, status) = (Pivots::new(queue, 0, 0)?, Status::new(queue, case.batch)?);
+        let pivots = Pivots::new(queue, 0, 0)?;
+        let status = Status::new(queue, case.batch)?;
         let (block_pivots, inertias) = (BlockPivots::new(queue, 0, 0)?, None);
         let mut stage = Self {
             slots,
@@ -59,6 +63,7 @@ impl Stage {
         stage.add(queue, case, &problem.indices).map(|()| stage)
     }
 
+    /// Allocates the integer arguments, and uploads those that the call reads.
     fn add(&mut self, queue: &Queue, case: &Case, indices: &Indices) -> Result<()> {
         match indices {
             Indices::None | Indices::Found => {}
@@ -80,7 +85,7 @@ impl Stage {
             Indices::Pivots(order, rows) => {
                 self.pivots = Pivots::from_indices(queue, *order, case.batch, rows)?;
             }
-            Indices::Rank(steps) => {
+            Indices::Ranks(steps) => {
                 self.ranks = Some(Ranks::new(queue, case.batch)?);
                 self.add(queue, case, &Indices::NewPivots(*steps))?;
             }
@@ -95,7 +100,7 @@ impl Stage {
         Ok(())
     }
 
-    /// The integers of each member in turn.
+    /// Reads back the integers of each member in turn.
     pub fn read_indices(&self, queue: &Queue, problem: &Problem) -> Result<Vec<usize>> {
         match (&problem.indices, &self.positions) {
             (Indices::NewPivots(_), _) => self.pivots.to_vec(queue),
@@ -107,14 +112,14 @@ impl Stage {
                 Ok(all.iter().flat_map(|of| [of.positive, of.negative, of.zero]).collect())
             }
             (Indices::Found, _) => Ok(self.found.clone()),
-            (Indices::Rank(_), _) => self.ranks.as_ref().expect("`add` made them").to_vec(queue),
+            (Indices::Ranks(_), _) => self.ranks.as_ref().expect("`add` made them").to_vec(queue),
             (&Indices::Refined(steps), _) => {
                 let pivots = if steps > 0 { self.pivots.to_vec(queue)? } else { Vec::new() };
                 let of_member = |(member, refined): (usize, &Refined)| {
                     let fell_back = usize::from(refined.fallback.is_some());
-                    let own =
+                    let rows =
                         pivots[member * steps..][..steps].iter().map(move |row| row * fell_back);
-                    [fell_back].into_iter().chain(own)
+                    [fell_back].into_iter().chain(rows)
                 };
                 Ok(self.refined.iter().enumerate().flat_map(of_member).collect())
             }
@@ -127,7 +132,7 @@ impl Stage {
     }
 }
 
-/// Takes a routine's slots apart, in the order of its arguments.
-pub fn each<T, const N: usize>(slots: &mut [T]) -> &mut [T; N] {
+/// Takes a routine's arguments apart, for a pattern with a name for each.
+pub fn unpack<T, const N: usize>(slots: &mut [T]) -> &mut [T; N] {
     slots.try_into().expect("a routine knows how many arguments it has")
 }

@@ -7,21 +7,24 @@ use tessal_core::Layout;
 /// This many elements of any precision fill a whole number of 16-byte lines.
 const ALIGNED: usize = 8;
 
+/// How an operand lies in its buffer.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Place {
     pub spacing: Spacing,
-    /// Stored by rows, which is also what a transposed view is.
+    /// Whether it is stored by rows, as a transposed view also is.
     pub by_rows: bool,
     /// The strides that are negative: bits 0, 1 and 2 for rows, columns and members.
     pub reversed: u8,
-    /// An input that is stored conjugated, and read through a conjugating view.
+    /// Whether an input is stored conjugated, and read through a conjugating view.
     pub conjugated: bool,
-    /// An input with one member, which serves the whole batch. In a table it has two, which repeat.
+    /// Whether an input has one member, which serves the whole batch. With an offset table it has
+    /// two, which repeat.
     pub broadcast: bool,
-    /// A batch by offset table, with its members out of order.
+    /// Whether the batch is given by an offset table, with its members out of order.
     pub tabled: bool,
 }
 
+/// The strides and padding of an operand.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Spacing {
     /// No gaps.
@@ -48,7 +51,7 @@ impl Place {
         Self { spacing, by_rows, reversed: 0, conjugated: false, broadcast: false, tabled: false }
     }
 
-    /// The same with a negative increment, as BLAS calls a row stride.
+    /// Returns the place with its rows reversed, which BLAS calls a negative increment.
     pub const fn backwards(self) -> Self {
         Self { reversed: 1, ..self }
     }
@@ -70,7 +73,7 @@ impl Place {
             .boxed()
     }
 
-    /// The layout, and the length of a buffer that has a guard zone at each end.
+    /// Returns the layout of a batch, and the length of a buffer that has a guard zone at each end.
     pub fn guarded(self, rows: usize, cols: usize, count: usize) -> (Layout, usize) {
         let (inner, outer) = if self.by_rows { (cols, rows) } else { (rows, cols) };
         let (step, line, gap) = match self.spacing {

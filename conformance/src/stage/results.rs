@@ -1,4 +1,4 @@
-//! What a call left on the device.
+//! What a call left on the device, copied to the host.
 
 use std::sync::Arc;
 
@@ -12,9 +12,11 @@ use crate::{Outcome, Routine};
 
 #[derive(PartialEq)]
 pub struct Results {
-    /// In the order of the arguments.
+    /// The buffer of each output, in the order of the arguments.
     pub outputs: Vec<(Site, Arc<Image>)>,
+    /// The integers of each member in turn.
     pub indices: Vec<usize>,
+    /// The pivot that the status reports for each member.
     pub failures: Vec<Option<usize>>,
 }
 
@@ -34,7 +36,7 @@ impl Results {
         routine: &Routine,
         case: &Case,
         problem: &Problem,
-        timed: bool,
+        is_workload: bool,
     ) -> Outcome<Vec<Accuracy>> {
         let verify = |member| -> Outcome<Accuracy> {
             let answer = Answer {
@@ -44,7 +46,7 @@ impl Results {
                 outputs: self.outputs(member),
                 indices: self.indices(member),
                 failure: self.failures[member],
-                timed,
+                is_workload,
             };
             let accuracy = (routine.verify)(&answer)?;
             match case.known.and_then(|known| known.output).zip(answer.outputs.first()) {

@@ -13,6 +13,7 @@ use tessal_core::{
 use super::{Image, Site, Storage};
 use crate::problem::Argument;
 
+/// One matrix or scalar argument on a device.
 pub struct Slot {
     pub argument: Argument,
     pub site: Site,
@@ -54,7 +55,8 @@ macro_rules! with_triangle {
 }
 pub(crate) use with_triangle;
 
-/// The same for writing, in full or packed storage.
+/// Evaluates an expression with a name bound to a slot's triangle for writing, in full or packed
+/// storage.
 macro_rules! with_triangle_mut {
     ($slot:expr, $T:ty, $name:ident => $body:expr) => {{
         let (uplo, slot) = ($slot.uplo(), &mut *$slot);
@@ -139,7 +141,7 @@ impl Slot {
         matches!(self.argument.structure, Structure::UnitTriangular(_))
     }
 
-    /// The array.
+    /// A view of the array, whatever its storage scheme means.
     pub fn view<T: Scalar>(&self) -> Result<MatRef<'_, T>> {
         let view = match self.typed() {
             Typed { buffer, table: Some(table) } => buffer.batch(table),
@@ -168,6 +170,7 @@ impl Slot {
         Ok(if unit { triangle.unit() } else { triangle })
     }
 
+    /// A view with the argument's structure and storage scheme.
     pub fn structured<T: Scalar>(&self) -> Result<Structured<'_, T>> {
         let (form, held) = (self.site.form, self.site.form.held());
         Ok(match (form.structure, held.storage) {
@@ -184,10 +187,12 @@ impl Slot {
         })
     }
 
+    /// The value of a scalar that is passed from the host.
     pub fn value<T: Scalar>(&self) -> Option<T> {
         self.host.as_ref().map(|values| T::from_c64(values[0]))
     }
 
+    /// The argument as `alpha` or `beta`, on the host or the device.
     pub fn coefficient<T: Scalar>(&self) -> Result<Coefficient<'_, T>> {
         self.value::<T>().map_or_else(|| self.view().map(Into::into), |value| Ok(value.into()))
     }

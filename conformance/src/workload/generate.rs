@@ -11,8 +11,9 @@ use crate::stage::{Form, Image, Site, Slot};
 const PIECE: usize = 1 << 23;
 
 /// The elements that a thread generates at a time.
-const RUN: usize = 1 << 13;
+const CHUNK: usize = 1 << 13;
 
+/// Allocates `count` members of an argument, with no gaps, and full of zeros.
 pub fn allocate(queue: &Queue, argument: &Argument, count: usize) -> Result<Slot> {
     let (form, by_rows) = (argument.form(), argument.array_place().by_rows);
     let packed = if by_rows { Layout::row_major } else { Layout::column_major };
@@ -22,14 +23,16 @@ pub fn allocate(queue: &Queue, argument: &Argument, count: usize) -> Result<Slot
     Slot::zeros(queue, argument, Site { form, layout, table: None }, member.saturating_mul(count))
 }
 
-/// `len` elements of a buffer with no gaps, from `start` on.
+/// Returns `len` elements of a buffer with no gaps, from `start` on.
 fn packed_values(argument: &Argument, form: &Form, start: usize, len: usize) -> Vec<c64> {
-    let (mut values, (rows, cols)) = (Vec::with_capacity(len), form.array_size());
+    let mut values = Vec::with_capacity(len);
+    let (rows, cols) = form.array_size();
     let by_rows = argument.array_place().by_rows;
     let (line, member_len) = (if by_rows { cols } else { rows }, rows * cols);
     while values.len() < len {
         let member = (start + values.len()) / member_len;
-        let (a, end) = (argument.unrounded(member), len.min((member + 1) * member_len - start));
+        let a = argument.unrounded(member);
+        let end = len.min((member + 1) * member_len - start);
         while values.len() < end {
             let at = (start + values.len()) % member_len;
             let (outer, inner) = (at / line, at % line);
@@ -42,6 +45,7 @@ fn packed_values(argument: &Argument, form: &Form, start: usize, len: usize) -> 
     values
 }
 
+/// Fills a slot from [`allocate`] with the argument's values.
 pub fn generate(queue: &Queue, argument: &Argument, slot: &mut Slot) -> Result<()> {
     let (form, layout) = (argument.form(), slot.site.layout);
     let len = layout.rows() * layout.cols() * layout.count();
@@ -49,9 +53,9 @@ pub fn generate(queue: &Queue, argument: &Argument, slot: &mut Slot) -> Result<(
     for start in (0..len).step_by(PIECE) {
         piece.len = PIECE.min(len - start);
         with_scalar!(argument.precision, T => {
-            piece.values_mut::<T>().par_chunks_mut(RUN).enumerate().for_each(|(index, run)| {
-                let values = packed_values(argument, &form, start + index * RUN, run.len());
-                run.iter_mut().zip(values).for_each(|(to, value)| *to = T::from_c64(value));
+            piece.values_mut::<T>().par_chunks_mut(CHUNK).enumerate().for_each(|(index, chunk)| {
+                let values = packed_values(argument, &form, start + index * CHUNK, chunk.len());
+                chunk.iter_mut().zip(values).for_each(|(to, value)| *to = T::from_c64(value));
             });
         });
         slot.write(queue, start, &piece)?;

@@ -1,4 +1,4 @@
-//! A large random problem that stays on a device, to be timed and then checked in O(n²).
+//! A large random problem that stays on a device, to be called many times and checked in O(n²).
 
 mod generate;
 pub(crate) mod mixed;
@@ -18,7 +18,7 @@ use tessal_core::{
 };
 
 use crate::Routine;
-use crate::case::{Case, Factor};
+use crate::case::{Case, Coefficient};
 use crate::oracle::Mat;
 use crate::problem::{Argument, Indices, Problem};
 use crate::stage::{Place, Results, Slot, Spacing, Stage};
@@ -26,14 +26,16 @@ use generate::{allocate, generate};
 pub use mixed::MixedWorkload;
 pub use spectrum::Spectrum;
 
-/// A call of a routine in its plainest form: packed operands, lower triangles, the left side, and
-/// `alpha` and `beta` equal to one, unless that would leave nothing to do.
+/// A routine's problem at any size, on a device. The benchmark and the tuner time these.
+///
+/// The call has its plainest form: packed operands, lower triangles, the left side, and `alpha` and
+/// `beta` equal to one, unless that would leave nothing to do.
 pub struct Workload {
     routine: &'static Routine,
     case: Case,
     problem: Problem,
     stage: Stage,
-    /// The position of each output, and what it holds before a call.
+    /// Each output's position among the arguments, and a copy of what it holds before a call.
     originals: Vec<(usize, Slot)>,
 }
 
@@ -41,13 +43,14 @@ pub struct Workload {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct PeerAnswer {
-    /// The pivots that it chose or the position that it found, counted from 0.
+    /// The pivots that the peer chose or the position that it found, counted from 0.
     pub indices: Option<Vec<usize>>,
-    /// Whether it worked on the upper triangle.
+    /// Whether the peer worked on the upper triangle.
     pub upper: bool,
-    /// The routine that it ran instead, with the same arguments.
+    /// The routine that the peer ran instead, with the same arguments.
     pub routine: Option<&'static Routine>,
-    /// The operand in which it left the last output, and whether as its adjoint: see [`Workload::tidy`].
+    /// The operand in which the peer left the last output, and whether as its adjoint: see
+    /// [`Workload::collect_peer_output`].
     pub last_output: Option<(usize, bool)>,
 }
 
@@ -75,7 +78,7 @@ impl Workload {
         for (index, (slot, argument)) in slots.iter_mut().zip(&problem.arguments).enumerate() {
             if argument.is_output {
                 let mut original = allocate(queue, argument, case.batch)?;
-                // What is not read may as well be zero.
+                // An output that is not read may as well stay zero.
                 if argument.is_read {
                     generate(queue, argument, &mut original)?;
                 }
@@ -125,9 +128,10 @@ impl Workload {
                 if let Indices::Inertia(_) = problem.indices {
                     problem = (routine.problem)(&case);
                 }
-                let room =
-                    |own: &Argument| allocate(queue, own, if own.on_host { 1 } else { batch });
-                let slots = problem.arguments.iter().map(room).collect::<Result<_>>()?;
+                let allocate_for = |argument: &Argument| {
+                    allocate(queue, argument, if argument.on_host { 1 } else { batch })
+                };
+                let slots = problem.arguments.iter().map(allocate_for).collect::<Result<_>>()?;
                 let mut stage =
                     Stage::new(queue, &Case { batch: members, ..case }, &problem, slots)?;
                 stage.status = Status::new(queue, batch)?;
@@ -147,13 +151,14 @@ impl Workload {
         assert!(self.routine.has_spectrum(), "{} has no spectrum", self.routine.name());
         assert!(self.stage.slots[0].site.layout.rows() == self.stage.slots[0].site.layout.cols());
         let (random, a) = (&mut self.stage.slots[0], &mut self.originals[0].1);
-        let (order, is_general) = (self.case.size[0], a.argument.structure == Structure::General);
+        let order = self.case.size[0];
+        let is_general = a.argument.structure == Structure::General;
         let factors: &[(_, &[_])] = match is_general {
             true => &[("u", &[Side::Left]), ("v", &[Side::Right])],
             false => &[("u", &[Side::Left, Side::Right])],
         };
         with_field!(self.case.precision, T => {
-            spectrum.start::<T>(queue, a.view_mut()?)?;
+            spectrum.write_diagonal::<T>(queue, a.view_mut()?)?;
             for &(name, sides) in factors {
                 let values = Argument::input(&self.case, name, 0, move |s| s.uniform(order, order));
                 generate(queue, &values, random)?;
@@ -184,7 +189,8 @@ impl Workload {
         (self.routine.call)(queue, &self.case, &mut self.stage)
     }
 
-    /// The seconds of one of `count` calls on restored input, from an idle queue to an idle queue.
+    /// Returns the seconds of one of `count` calls on restored input, from an idle queue to an idle
+    /// queue.
     pub fn time<E: From<Error>>(
         &mut self,
         queue: &Queue,
@@ -204,7 +210,7 @@ impl Workload {
         self.stage.slots.iter().filter(|slot| slot.host.is_none()).map(Slot::operand).collect()
     }
 
-    /// The scalars that are passed by value, in that order.
+    /// The scalars that are passed by value, in the order of the routine's signature.
     pub fn scalars(&self) -> Vec<c64> {
         self.stage.slots.iter().filter_map(|slot| slot.host.clone()).flatten().collect()
     }
@@ -214,7 +220,7 @@ impl Workload {
         self.problem.indices.given()
     }
 
-    /// Moves what a foreign call left elsewhere to where Tessal leaves it.
+    /// Moves an output that a peer left in another operand to where Tessal leaves it.
     pub fn collect_peer_output(&mut self, queue: &Queue, peer: &PeerAnswer) -> Result<()> {
         let Some((from, is_adjoint)) = peer.last_output else { return Ok(()) };
         with_scalar!(self.case.precision, T => {
@@ -241,8 +247,8 @@ impl Workload {
         })
     }
 
-    /// Tests the output of one call, made by [`call`](Self::call) or else by another library. It
-    /// gives the error as a share of the largest that passes, or says what is wrong.
+    /// Tests the output of one call, made by [`call`](Self::call) or else by a peer. The inner
+    /// result is the error as a share of the largest that passes, or says what is wrong.
     pub fn verify(&self, queue: &Queue, peer: Option<&PeerAnswer>) -> Result<Result<f64, String>> {
         let results = self.results(queue, peer)?;
         let upper = peer.is_some_and(|peer| peer.upper);
@@ -255,6 +261,7 @@ impl Workload {
     }
 }
 
+/// Makes the case of a workload.
 fn timed_case(
     routine: &Routine,
     precision: Precision,
@@ -263,11 +270,11 @@ fn timed_case(
 ) -> Case {
     assert!(routine.precisions().contains(&precision), "{} has no {precision}", routine.name());
     let [a, b] = transposed.map(|by_rows| Place::new(Spacing::Packed, by_rows));
-    (routine.timed)(Case {
+    (routine.for_workload)(Case {
         precision,
         batch: shape.batch,
-        alpha: Factor::ONE,
-        beta: Factor::ONE,
+        alpha: Coefficient::ONE,
+        beta: Coefficient::ONE,
         places: [a, b, Place::PACKED],
         ..Case::new([shape.m, shape.n, shape.k])
     })

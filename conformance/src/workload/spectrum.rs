@@ -1,16 +1,16 @@
-//! Test matrices of given singular values, which are made on the device.
+//! Test matrices with given singular values, which are made on the device.
 
 use tessal_core::blas::{self, Side};
 use tessal_core::lapack::{self, Transpose};
 use tessal_core::{Field, MatMut, Matrix, Queue, Result};
 
-/// Singular values that fall from 1 to the reciprocal of a condition number.
+/// The singular values of a test matrix, which fall from 1 to the reciprocal of a condition number.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Spectrum {
-    /// By equal differences.
+    /// Values that fall by equal differences, to this condition number.
     Arithmetic(f64),
-    /// By equal factors.
+    /// Values that fall by equal factors, to this condition number.
     Geometric(f64),
 }
 
@@ -24,7 +24,7 @@ impl Spectrum {
     }
 
     /// Makes `a` the diagonal matrix of the values.
-    pub(crate) fn start<T: Field>(self, queue: &Queue, mut a: MatMut<T>) -> Result<()> {
+    pub(crate) fn write_diagonal<T: Field>(self, queue: &Queue, mut a: MatMut<T>) -> Result<()> {
         let n = a.rows();
         let values = Vec::from_iter((0..n).map(|i| T::from_c64(self.value(i, n).into())));
         blas::fill(queue, T::ZERO, a.rb_mut())?;

@@ -100,9 +100,10 @@ fn a_mixed_batch_that_does_not_fit_is_refused_before_anything_is_written() {
     let (queue, other) = (cpu(), cpu());
     let [square, ragged, short] = [&[[2, 2], [1, 1]][..], &[[2, 2], [1, 2]], &[[2, 2]]]
         .map(|sizes| Table::<f64>::packed(&queue, sizes).unwrap());
-    let (a, mut b) =
-        (Buffer::zeros(&queue, 6).unwrap(), Buffer::from_slice(&queue, &[7.0; 6]).unwrap());
-    let (view, mut status) = (square.view(&a).unwrap(), Status::new(&queue, 2).unwrap());
+    let a = Buffer::zeros(&queue, 6).unwrap();
+    let mut b = Buffer::from_slice(&queue, &[7.0; 6]).unwrap();
+    let view = square.view(&a).unwrap();
+    let mut status = Status::new(&queue, 2).unwrap();
     assert_eq!(
         blamed(mixed::potrf(&queue, ragged.view_mut(&mut b).unwrap().lower(), &mut status)),
         "a"
@@ -167,8 +168,8 @@ static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn the_cpu_allocates_nothing_for_each_member() {
-    let (queue, alone) =
-        (cpu(), "version = 1\nentry = [{ routine = 'threads', params.least_share = 4000000000 }]");
+    let queue = cpu();
+    let alone = "version = 1\nentry = [{ routine = 'threads', params.least_share = 4000000000 }]";
     let queue = queue.with_tuning(queue.tuning().with_table(alone).unwrap());
     let count = |call: &mut dyn FnMut()| {
         call();
@@ -182,16 +183,20 @@ fn the_cpu_allocates_nothing_for_each_member() {
         for order in [6, 40] {
             let uniform = [20, 220].map(|members| {
                 let shape = Shape::new(order, order, order, members);
-                let mut own =
+                let mut workload =
                     Workload::new(&queue, routine, Precision::F64, shape, [false; 2]).unwrap();
-                count(&mut || own.restore(&queue).and_then(|()| own.call(&queue)).unwrap())
+                count(&mut || {
+                    workload.restore(&queue).and_then(|()| workload.call(&queue)).unwrap()
+                })
             });
             let mixed = MixedWorkload::takes(routine, Precision::F64).then(|| {
                 [10, 110].map(|pairs| {
                     let sizes = [[order; 3], [order - 1; 3]].repeat(pairs);
-                    let mut own =
+                    let mut workload =
                         MixedWorkload::new(&queue, routine, Precision::F64, &sizes).unwrap();
-                    count(&mut || own.restore(&queue).and_then(|()| own.call(&queue)).unwrap())
+                    count(&mut || {
+                        workload.restore(&queue).and_then(|()| workload.call(&queue)).unwrap()
+                    })
                 })
             });
             let all = [uniform].into_iter().chain(mixed);

@@ -13,9 +13,10 @@ fn counting(queue: &Queue, len: usize) -> Buffer<f32> {
 #[test]
 fn a_negative_increment_starts_at_the_far_end() {
     let queue = cpu();
-    let (x, mut y) =
-        (counting(&queue, 3), Buffer::from_slice(&queue, &[10.0, 20.0, 30.0]).unwrap());
-    let (from, to) = (x.view(Layout::vector(3, -1)), y.view_mut(Layout::vector(3, 1)));
+    let x = counting(&queue, 3);
+    let mut y = Buffer::from_slice(&queue, &[10.0, 20.0, 30.0]).unwrap();
+    let from = x.view(Layout::vector(3, -1));
+    let to = y.view_mut(Layout::vector(3, 1));
     blas::axpy(&queue, 1.0, from.unwrap(), to.unwrap()).unwrap();
     assert_eq!(y.to_vec(&queue).unwrap(), [13.0, 22.0, 31.0]);
 }
@@ -39,7 +40,8 @@ fn positions_count_from_zero_once_they_are_written() {
 #[test]
 fn band_and_packed_arrays_are_those_of_lapack() {
     let queue = cpu();
-    let (array, mut full) = (counting(&queue, 9), Matrix::<f32>::zeros(&queue, 3, 3).unwrap());
+    let array = counting(&queue, 9);
+    let mut full = Matrix::<f32>::zeros(&queue, 3, 3).unwrap();
     let mut expanded = |a| {
         blas::copy::<f32>(&queue, a, full.view_mut()).unwrap();
         full.to_column_major().unwrap()
@@ -122,14 +124,16 @@ fn a_scalar_is_not_a_batch_by_table() {
     let (queue, one) = (cpu(), Layout::column_major(1, 1));
     let (factors, mut x) = (counting(&queue, 2), counting(&queue, 2));
     let table = BatchTable::new(&queue, one, &[1, 0]).unwrap();
-    let (alpha, members) = (factors.batch(&table).unwrap(), x.view_mut(one.with_batch(2, 1)));
+    let alpha = factors.batch(&table).unwrap();
+    let members = x.view_mut(one.with_batch(2, 1));
     assert_eq!(blamed(blas::scal(&queue, alpha, members.unwrap())), "alpha");
 }
 
 #[test]
 fn a_selection_must_suit_its_matrices() {
     let queue = cpu();
-    let (from, mut to) = (counting(&queue, 4), Matrix::<f32>::zeros(&queue, 2, 2).unwrap());
+    let from = counting(&queue, 4);
+    let mut to = Matrix::<f32>::zeros(&queue, 2, 2).unwrap();
     let from = from.view(Layout::column_major(2, 2)).unwrap();
     let pair = |indices: &[usize]| Selection::new(&queue, 2, indices.len() / 2, indices).unwrap();
     assert_eq!(blamed(Selection::new(&queue, 2, 2, &[0, 1, 0])), "indices");
@@ -150,7 +154,8 @@ fn a_selection_must_suit_its_matrices() {
 fn what_has_no_meaning_for_complex_numbers_is_refused() {
     let queue = cpu();
     let [a, mut b, mut c] = [(); 3].map(|()| Matrix::<c32>::zeros(&queue, 2, 2).unwrap());
-    let (mut real, one) = (Matrix::<f32>::zeros(&queue, 2, 2).unwrap(), c32::from(1.0));
+    let mut real = Matrix::<f32>::zeros(&queue, 2, 2).unwrap();
+    let one = c32::from(1.0);
     assert_eq!(blamed(blas::convert(&queue, a.view(), real.view_mut())), "to");
     assert_eq!(blamed(blas::min_plus(&queue, one, a.view(), a.view(), one, c.view_mut())), "a");
     assert_eq!(blamed(blas::rotm(&queue, b.view_mut(), c.view_mut(), [0.0f32; 5])), "x");
@@ -189,8 +194,8 @@ fn empty_problems_return_at_once_whatever_their_other_sizes() {
 #[test]
 fn gemv_with_no_columns_leaves_its_output() {
     let queue = cpu();
-    let (a, mut y) =
-        (counting(&queue, 1), Matrix::from_column_major(&queue, 1, 1, &[3.0]).unwrap());
+    let a = counting(&queue, 1);
+    let mut y = Matrix::from_column_major(&queue, 1, 1, &[3.0]).unwrap();
     let [a, x] = [(1, 0), (0, 1)].map(|(m, n)| a.view(Layout::column_major(m, n)).unwrap());
     blas::gemv(&queue, 1.0, a, x, 0.0, y.view_mut()).unwrap();
     assert_eq!(y.to_column_major().unwrap(), [3.0]);

@@ -121,10 +121,8 @@ fn a_rank_that_runs_out_of_memory_anywhere_gives_all_ranks_that_error() {
             Grid::on_devices(&queues, [2, 2], |grid| Ok::<_, Error>(everything(grid).err()))
                 .unwrap();
         assert!(
-            outcomes
-                .iter()
-                .all(|own| *own == outcomes[0]
-                    && matches!(own, None | Some(Error::OutOfMemory { .. }))),
+            outcomes.iter().all(|outcome| *outcome == outcomes[0]
+                && matches!(outcome, None | Some(Error::OutOfMemory { .. }))),
             "{outcomes:?}"
         );
         outcomes[0].is_none()
@@ -136,9 +134,9 @@ fn a_rank_that_runs_out_of_memory_anywhere_gives_all_ranks_that_error() {
 fn a_rank_that_leaves_or_panics_does_not_hang_the_others() {
     let queues = queues([1, 3], |_| cpu());
     let leaves = |grid: &Grid| {
-        if grid.rank() == 1 { Err(Error::invalid("own", "it left")) } else { everything(grid) }
+        if grid.rank() == 1 { Err(Error::invalid("rank", "it left")) } else { everything(grid) }
     };
-    assert_eq!(blamed(Grid::on_devices(&queues, [1, 3], leaves)), "own");
+    assert_eq!(blamed(Grid::on_devices(&queues, [1, 3], leaves)), "rank");
     let panics = |grid: &Grid| {
         grid.together(|| if grid.rank() == 1 { panic!("on purpose") } else { everything(grid) })
     };
@@ -157,7 +155,9 @@ fn a_rank_that_leaves_or_panics_does_not_hang_the_others() {
 fn bad_arguments_are_named_and_nothing_is_written() {
     let check = |grid: &Grid| {
         let new = |rows, cols, block| Matrix::from_fn(grid, rows, cols, block, element);
-        let (mut a, mut short, mut other) = (new(6, 6, 2)?, new(5, 6, 2)?, new(6, 6, 3)?);
+        let mut a = new(6, 6, 2)?;
+        let mut short = new(5, 6, 2)?;
+        let mut other = new(6, 6, 3)?;
         assert_eq!(blamed(new(6, 6, 0)), "block");
         assert_eq!(blamed(lapack::gesv(a.view_mut(), &mut [0; 6], short.view_mut())), "b");
         assert_eq!(blamed(lapack::posv(a.view_mut().lower(), other.view_mut())), "b");
@@ -232,8 +232,8 @@ fn a_member_that_does_not_converge_is_named_on_every_rank() {
             f64::from(i == j || first + member == 15) * ((1 + i * j) as f64).sin()
         };
         let a = Batch::batch_from_fn(queue, 6, 6, count, element)?;
-        let (mut w, mut status) =
-            (Batch::batch_of_zeros(queue, 6, 1, count)?, Status::new(queue, count)?);
+        let mut w = Batch::batch_of_zeros(queue, 6, 1, count)?;
+        let mut status = Status::new(queue, count)?;
         heevd(queue, a.view().lower(), Eigenpairs::values(w.view_mut()), &mut status)?;
         assert!(matches!(split.check(&status), Err(Error::NotConverged { member: 15, .. })));
         Ok::<(), Error>(())

@@ -1,4 +1,4 @@
-//! `Matrix`, `Lu` and `Cholesky`.
+//! Tests of the owning types `Matrix`, `Lu` and `Cholesky`.
 
 use tessal_core::lapack::Norm;
 use tessal_core::{Error, Matrix, Queue, c64};
@@ -86,8 +86,8 @@ fn solve_checks_its_answer() {
 #[test]
 fn wrong_shapes_and_contexts_are_named() {
     let queue = cpu();
-    let (wide, square) =
-        (by_rows(&queue, &[[1.0, 2.0]]), by_rows(&queue, &[[1.0, 0.0], [0.0, 1.0]]));
+    let wide = by_rows(&queue, &[[1.0, 2.0]]);
+    let square = by_rows(&queue, &[[1.0, 0.0], [0.0, 1.0]]);
     assert_eq!(blamed(wide.lu()), "self");
     assert_eq!(blamed(wide.cholesky()), "self");
     assert_eq!(blamed(square.lu().unwrap().solve(&wide)), "b");
@@ -120,7 +120,8 @@ fn inverses_and_determinants() {
     assert_eq!(det(&Matrix::zeros(&queue, 0, 0).unwrap().log_det().unwrap()[0]), 1.0);
 
     // The determinant, i³ 10⁹⁰, is far beyond the precision's range.
-    let (zero, large) = (tessal_core::c32::ZERO, tessal_core::c32::new(0.0, 1e30));
+    let zero = tessal_core::c32::ZERO;
+    let large = tessal_core::c32::new(0.0, 1e30);
     let values = [large, zero, zero, zero, large, zero, zero, zero, large];
     let vast = Matrix::from_column_major(&queue, 3, 3, &values).unwrap().log_det().unwrap()[0];
     assert_eq!(vast.sign, tessal_core::c32::new(0.0, -1.0));
@@ -133,7 +134,9 @@ fn real_matrices_have_the_symmetric_names_too() {
     let queue = cpu();
     let of =
         |values: &[f64]| Matrix::from_column_major(&queue, 2, values.len() / 2, values).unwrap();
-    let (a, mut b, mut w) = (of(&[8.0, 0.0, 0.0, 3.0]), of(&[4.0, 0.0, 0.0, 1.0]), of(&[0.0; 2]));
+    let a = of(&[8.0, 0.0, 0.0, 3.0]);
+    let mut b = of(&[4.0, 0.0, 0.0, 1.0]);
+    let mut w = of(&[0.0; 2]);
     let status = &mut Status::new(&queue, 1).unwrap();
     lapack::syevd(&queue, a.view().lower(), Eigenpairs::values(w.view_mut()), status).unwrap();
     assert_eq!(w.to_column_major().unwrap(), [3.0, 8.0]);

@@ -1,4 +1,4 @@
-//! Every routine, on a device that fails its k-th request, for every k.
+//! Runs every routine on a device that fails its k-th request, for every k.
 
 use std::sync::Arc;
 
@@ -51,7 +51,7 @@ impl Subject for Workload {
     }
 
     fn run(&mut self, queue: &Queue) -> Result<()> {
-        self.time(queue, 1, |own| own.call(queue)).map(drop)
+        self.time(queue, 1, |workload| workload.call(queue)).map(drop)
     }
 
     fn check(&self, queue: &Queue) -> Result<f64, String> {
@@ -74,10 +74,12 @@ impl Subject for MixedWorkload {
 }
 
 fn survives_every_fault<S: Subject>(routine: &'static Routine, stages: u32) {
-    let (name, precision) = (routine.name(), *routine.precisions().last().unwrap());
+    let name = routine.name();
+    let precision = *routine.precisions().last().unwrap();
     let device = Tampered::around(RandomlyScheduled::new(0).unwrap());
-    let (fuse, allocations, context) =
-        (device.fuse.clone(), device.allocations.clone(), open(device));
+    let fuse = device.fuse.clone();
+    let allocations = device.allocations.clone();
+    let context = open(device);
     let fresh = || in_small_blocks(&context.queue().unwrap(), stages);
     let mut subject = S::new(&fresh(), routine, precision);
     subject.run(&fresh()).unwrap();
@@ -89,7 +91,8 @@ fn survives_every_fault<S: Subject>(routine: &'static Routine, stages: u32) {
             context.trim();
             fuse.set(k..k.saturating_add(failures));
             let outcome = subject.run(&queue);
-            let (requests, place) = (fuse.set(0..0), format!("{name}, {failures} from {k}"));
+            let requests = fuse.set(0..0);
+            let place = format!("{name}, {failures} from {k}");
             if let Err(error) = outcome {
                 let is_clear = matches!(error, Error::OutOfMemory { .. });
                 assert!(is_clear || error.to_string() == Fuse::MESSAGE, "{place}: {error}");
@@ -104,7 +107,10 @@ fn survives_every_fault<S: Subject>(routine: &'static Routine, stages: u32) {
         }
     }
     drop((subject, context));
-    assert!(allocations.lock().unwrap().iter().all(|own| Arc::strong_count(own) == 1), "{name}");
+    assert!(
+        allocations.lock().unwrap().iter().all(|allocation| Arc::strong_count(allocation) == 1),
+        "{name}"
+    );
 }
 
 #[test]
@@ -192,7 +198,8 @@ unsafe impl Runtime for Idle {
 fn a_failed_compile_is_told_and_tried_again() {
     for routine in Routine::all().iter().filter(|routine| !routine.waits()) {
         for k in 0.. {
-            let (fuse, info) = (Arc::new(Fuse::default()), Info::new("idle", Kind::Gpu, 1 << 30));
+            let fuse = Arc::new(Fuse::default());
+            let info = Info::new("idle", Kind::Gpu, 1 << 30);
             let context = open(Gpu::new(Idle(info, Limits::new(4, 256, 32 << 10), fuse.clone())));
             let queue = context.queue().unwrap();
             let mut subject = <Workload as Subject>::new(&queue, routine, routine.precisions()[0]);

@@ -1,4 +1,4 @@
-//! `Ldl`, and the pivots of Bunch and Kaufman.
+//! Tests of `Ldl`, and of the pivots of Bunch and Kaufman.
 
 use tessal_core::lapack::BlockPivot::{Double, Single};
 use tessal_core::lapack::{self, BlockPivot, BlockPivots, Inertias, Status};
@@ -34,9 +34,12 @@ fn the_determinants_of_a_batch_are_those_of_lu() {
     let a = Matrix::batch_from_column_major(&queue, n, n, 4, &values).unwrap();
     let ldl = a.ldl().unwrap();
     let all = ldl.log_det().unwrap().into_iter().zip(ldl.inertia().unwrap());
-    for ((own, inertia), by_lu) in all.zip(a.log_det().unwrap()) {
-        assert!(own.sign == by_lu.sign && (own.ln_abs - by_lu.ln_abs).abs() < 1e-12, "{own:?}");
-        assert_eq!(own.sign, (-1f64).powi(inertia.negative as i32));
+    for ((by_ldl, inertia), by_lu) in all.zip(a.log_det().unwrap()) {
+        assert!(
+            by_ldl.sign == by_lu.sign && (by_ldl.ln_abs - by_lu.ln_abs).abs() < 1e-12,
+            "{by_ldl:?}"
+        );
+        assert_eq!(by_ldl.sign, (-1f64).powi(inertia.negative as i32));
     }
 }
 
@@ -55,7 +58,8 @@ fn ldl_takes_an_empty_matrix_and_refuses_a_singular_or_spoiled_one() {
 fn imported_pivots_come_back_and_bad_ones_are_refused() {
     let queue = cpu();
     let import = |uplo, pivots: &[BlockPivot]| BlockPivots::from_slice(&queue, uplo, 3, 1, pivots);
-    let (lower, upper) = ([Double(2), Double(2), Single(2)], [Single(0), Double(0), Double(0)]);
+    let lower = [Double(2), Double(2), Single(2)];
+    let upper = [Single(0), Double(0), Double(0)];
     for (uplo, pivots) in [(Uplo::Lower, lower), (Uplo::Upper, upper)] {
         assert_eq!(import(uplo, &pivots).unwrap().to_vec(&queue).unwrap(), pivots);
         assert_eq!(blamed(import(uplo.flip(), &pivots)), "pivots");
@@ -76,8 +80,8 @@ fn pivots_serve_only_the_triangle_that_wrote_them_but_any_batch() {
     let queue = cpu();
     let mut a = Matrix::from_column_major(&queue, 2, 2, &[0.0, 2.0, 2.0, 0.0]).unwrap();
     let mut b = Matrix::batch_from_column_major(&queue, 2, 1, 2, &[2.0, 4.0, 6.0, 8.0]).unwrap();
-    let (mut pivots, mut status) =
-        (BlockPivots::new(&queue, 2, 1).unwrap(), Status::new(&queue, 1).unwrap());
+    let mut pivots = BlockPivots::new(&queue, 2, 1).unwrap();
+    let mut status = Status::new(&queue, 1).unwrap();
     assert_eq!(blamed(lapack::sytrs(&queue, a.view().upper(), &pivots, b.view_mut())), "pivots");
     assert_eq!(blamed(Inertias::new(&queue, 1).unwrap().to_vec(&queue)), "self");
     assert_eq!(

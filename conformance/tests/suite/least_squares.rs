@@ -1,4 +1,4 @@
-//! The everyday QR and least squares.
+//! Tests of QR and least squares through the methods of `Matrix`.
 
 use tessal_core::lapack::{ColumnPivoting, Transpose};
 use tessal_core::{Error, Matrix, c64};
@@ -22,8 +22,8 @@ fn the_factors_solve_with_the_matrix_and_with_its_adjoint() {
         Matrix::from_column_major(&queue, rows, cols, &values).unwrap()
     };
     let (a, x) = (matrix(5, 3), matrix(3, 2));
-    let (adjoint, b) =
-        (Matrix::from_view(&queue, a.view().adjoint()).unwrap(), a.matmul(&x).unwrap());
+    let adjoint = Matrix::from_view(&queue, a.view().adjoint()).unwrap();
+    let b = a.matmul(&x).unwrap();
     for qr in [a.qr().unwrap(), a.qr_pivoted(ColumnPivoting::default()).unwrap()] {
         assert_near(&qr.solve(&b).unwrap(), &x);
         // What lies in the range of A is the smallest solution for its image.
@@ -48,7 +48,8 @@ fn each_member_has_its_own_rank_and_a_tolerance_moves_it() {
     let values = [2.0, 0.0, 0.0, 1e-6, /**/ 1.0, 1.0, 1.0, 1.0];
     let a = || Matrix::batch_from_column_major(&queue, 2, 2, 2, &values).unwrap();
     let b = Matrix::from_column_major(&queue, 2, 1, &[2.0, 2.0]).unwrap();
-    let (usual, coarse) = (a().lstsq(&b).unwrap(), a().into_lstsq(&b, Some(1e-3)).unwrap());
+    let usual = a().lstsq(&b).unwrap();
+    let coarse = a().into_lstsq(&b, Some(1e-3)).unwrap();
     assert_eq!((usual.ranks(), coarse.ranks()), (&[2, 1][..], &[1, 1][..]));
     assert!(
         f64::abs(usual.rcond().unwrap() / 5e-7 - 1.0) < 1e-12 && coarse.rcond().unwrap() > 0.99

@@ -19,13 +19,13 @@ mod waiting;
 mod wrong_blas;
 mod wrong_devices;
 
-// These have tests of their own, and need nothing else of the crate.
+// These two modules have unit tests, and need nothing else of the crate.
+#[allow(dead_code)]
+#[path = "../../src/oracle/double_double.rs"]
+mod double_double;
 #[allow(dead_code)]
 #[path = "../../src/stage/form.rs"]
 mod form;
-#[allow(dead_code)]
-#[path = "../../src/oracle/wide.rs"]
-mod wide;
 
 use tessal_backend_cpu::Cpu;
 use tessal_core::device::Device;
@@ -35,7 +35,7 @@ fn open(device: impl Device + 'static) -> Context {
     Context::new(Box::new(device)).unwrap()
 }
 
-/// A queue on a CPU context of its own.
+/// A queue on a new context of the CPU backend.
 fn cpu() -> Queue {
     open(Cpu::new()).queue().unwrap()
 }

@@ -1,4 +1,4 @@
-//! The pool.
+//! Tests of the memory pool, of a caller's allocator, and of the scratch that routines take.
 
 use std::sync::{Arc, Mutex};
 
@@ -108,8 +108,8 @@ unsafe impl Allocator for Caching {
 #[test]
 fn a_sole_allocator_serves_both_streams_in_the_order_of_the_main_one() {
     for seed in 0..100 {
-        let (context, blocks) =
-            (open(RandomlyScheduled::new(seed).unwrap()), Arc::<Caching>::default());
+        let context = open(RandomlyScheduled::new(seed).unwrap());
+        let blocks = Arc::<Caching>::default();
         let queue = context.queue().unwrap().with_sole_allocator(blocks.clone());
         let [mut x, mut y, mut z] = [1f32, 10.0, 100.0]
             .map(|value| Matrix::from_column_major(&queue, 1, 1, &[value]).unwrap());
@@ -194,7 +194,7 @@ fn scratch_is_a_few_columns() {
     let is_lean = |name: &&str| {
         let others = [&PANELLED[..], &INDEFINITE, &HOUSEHOLDER, &REFINED, &["sparse-qr"]];
         !others.iter().any(|some| some.contains(name))
-            && !SPECTRAL.iter().any(|(own, _)| own == name)
+            && !SPECTRAL.iter().any(|(listed, _)| listed == name)
     };
     for name in single.map(|routine| routine.name()).filter(is_lean) {
         let bytes = peak_scratch(name, Shape::new(n, n, 64, 1));

@@ -1,4 +1,4 @@
-//! What refinement reaches, and where it gives up.
+//! Tests of what iterative refinement reaches, and where it gives up.
 
 use tessal_core::lapack::{
     self, Correction, Fallback, Pivots, Refined, Refinement, Status, Updates,
@@ -28,8 +28,11 @@ fn solve(a: &[f64], expected: &[f64], cholesky: bool, how: Refinement) -> (Refin
     let queue = &queue.with_tuning(queue.tuning().with_table(narrow).unwrap());
     let mut a = Matrix::from_column_major(queue, N, N, a).unwrap();
     let mut x = Matrix::from_column_major(queue, N, 1, expected).unwrap();
-    let (b, mut status) = (a.matmul(&x).unwrap(), Status::new(queue, 1).unwrap());
-    let (a, out, pivots) = (a.view_mut(), x.view_mut(), &mut Pivots::new(queue, N, 1).unwrap());
+    let b = a.matmul(&x).unwrap();
+    let mut status = Status::new(queue, 1).unwrap();
+    let a = a.view_mut();
+    let out = x.view_mut();
+    let pivots = &mut Pivots::new(queue, N, 1).unwrap();
     let reports = match cholesky {
         true => lapack::posv_refine(queue, a.upper(), b.view(), out, &mut status, how),
         false => lapack::gesv_refine(queue, a, pivots, b.view(), out, &mut status, how),
@@ -102,8 +105,8 @@ fn a_tolerance_must_be_positive() {
     let queue = &cpu();
     let [mut a, b, mut x] = [(); 3].map(|()| Matrix::<f64>::zeros(queue, 1, 1).unwrap());
     for tolerance in [0.0, f64::NAN] {
-        let (how, status) =
-            (Refinement::default().with_tolerance(tolerance), &mut Status::new(queue, 1).unwrap());
+        let how = Refinement::default().with_tolerance(tolerance);
+        let status = &mut Status::new(queue, 1).unwrap();
         let outcome =
             lapack::posv_refine(queue, a.view_mut().lower(), b.view(), x.view_mut(), status, how);
         assert_eq!(blamed(outcome), "refinement");

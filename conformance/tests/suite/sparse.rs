@@ -100,13 +100,19 @@ fn q_and_r_give_the_permuted_matrix_on_every_schedule_and_by_the_references() {
                 if ops.contains(&op.name()) { Ok(Launch::Declined) } else { pass(op) }
             },
         );
-    let queues =
-        [open(without), open(RandomlyScheduled::new(1).unwrap())].map(|own| own.queue().unwrap());
+    let queues = [open(without), open(RandomlyScheduled::new(1).unwrap())]
+        .map(|context| context.queue().unwrap());
     let (a, rank) = deficient();
-    let (m, n, analysis) = (a.rows(), a.cols(), Analysis::new(&a, &Ordering::Auto).unwrap());
-    for queue in queues.iter().flat_map(|queue| SCHEDULES.map(|own| scheduled(queue, own))) {
+    let m = a.rows();
+    let n = a.cols();
+    let analysis = Analysis::new(&a, &Ordering::Auto).unwrap();
+    for queue in
+        queues.iter().flat_map(|queue| SCHEDULES.map(|schedule| scheduled(queue, schedule)))
+    {
         let qr = SparseQr::new(&queue, &analysis, &a, &Options::default()).unwrap();
-        let (r, order, mut values) = (qr.r().unwrap(), qr.permutation(), vec![c64::ZERO; m * n]);
+        let r = qr.r().unwrap();
+        let order = qr.permutation();
+        let mut values = vec![c64::ZERO; m * n];
         assert_eq!((qr.rank(), r.rows(), r.values().len()), (rank, rank, qr.nnz_r().unwrap()));
         assert!(r.triplets().all(|(i, j, x)| i < j || (i == j && x.im == 0.0)));
         r.triplets().for_each(|(i, j, x)| values[i + order[j] * m] = x);
@@ -137,8 +143,8 @@ fn stages_keep_to_the_limit_and_give_the_same_answer() {
             queue.context().reset_peak();
             let qr =
                 SparseQr::new(&queue, &analysis, &a, &Options::default().with_memory_limit(limit))?;
-            let (peak, stage) =
-                (queue.context().memory_use().peak - before, qr.fronts().last().unwrap().stage);
+            let peak = queue.context().memory_use().peak - before;
+            let stage = qr.fronts().last().unwrap().stage;
             Ok((qr.solve(b.view())?, peak, stage))
         };
         let (x, peak, stage) = run(usize::MAX).unwrap();
@@ -155,11 +161,13 @@ fn stages_keep_to_the_limit_and_give_the_same_answer() {
 
 #[test]
 fn an_analysis_serves_values_of_any_size_and_a_singleton_that_has_died() {
-    let (queue, mut a) = (cpu(), real(3, 2, &[(0, 0, 3.0), (0, 1, 3.0), (1, 1, 4.0), (2, 1, 0.0)]));
+    let queue = cpu();
+    let mut a = real(3, 2, &[(0, 0, 3.0), (0, 1, 3.0), (1, 1, 4.0), (2, 1, 0.0)]);
     let analysis = Analysis::new(&a, &Ordering::Auto).unwrap();
     for scale in [1e-300, 1.0, 1e300] {
         let b = Matrix::from_column_major(&queue, 3, 1, &[9.0 * scale, 12.0 * scale, 0.0]).unwrap();
-        let (usual, coarse) = (Options::default(), Options::default().with_tolerance(1e-14));
+        let usual = Options::default();
+        let coarse = Options::default().with_tolerance(1e-14);
         for (first, options, rank) in [(3.0, usual, 2), (1e-20, coarse, 1), (0.0, usual, 1)] {
             a.values_mut().copy_from_slice(&[first, 3.0, 4.0, 0.0].map(|x| x * scale));
             let qr = SparseQr::new(&queue, &analysis, &a, &options).unwrap();
@@ -191,7 +199,9 @@ fn the_three_forms_of_input_agree_and_are_checked() {
 
 #[test]
 fn misuse_of_the_factors_names_its_argument() {
-    let (queue, a, usual) = (cpu(), real(2, 1, &[(0, 0, 1.0)]), Options::default());
+    let queue = cpu();
+    let a = real(2, 1, &[(0, 0, 1.0)]);
+    let usual = Options::default();
     let analysis = Analysis::new(&a, &Ordering::Auto).unwrap();
     let factor = |a: &SparseMatrix<f64>, options| SparseQr::new(&queue, &analysis, a, &options);
     assert_eq!(blamed(factor(&real(2, 1, &[(1, 0, 1.0)]), usual)), "a");

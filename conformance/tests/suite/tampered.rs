@@ -41,7 +41,7 @@ pub struct Tampered {
     pub waits: Arc<AtomicUsize>,
     /// The bytes that may be allocated at once.
     pub capacity: usize,
-    /// It is asked about each allocation, stream, transfer, launch, event and wait for one.
+    /// The fuse is asked about each allocation, stream, transfer, launch, event and wait for one.
     pub fuse: Arc<Fuse>,
     /// Has a clone for each live allocation, with its size.
     pub allocations: Arc<Mutex<Vec<Arc<usize>>>>,
@@ -83,7 +83,8 @@ pub fn or_by_reference(op: &Op, pass: Pass) -> Result<Launch> {
 
 /// Changes element `(i, j)` of the last member of an operand on the CPU backend.
 pub fn change(operand: &Operand, i: usize, j: usize, to: impl Fn(c64) -> c64) {
-    let (index, bytes) = (operand.index(operand.count() - 1, i, j), operand.element.bytes());
+    let index = operand.index(operand.count() - 1, i, j);
+    let bytes = operand.element.bytes();
     assert!(index < operand.memory.bytes() / bytes);
     let address = operand.memory.handle() + index * bytes;
     // SAFETY: the handle is a host address, the element is inside and has this type, and no op is

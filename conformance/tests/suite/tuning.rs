@@ -1,4 +1,4 @@
-//! Tuning tables as users may leave them.
+//! Tests of tuning tables, as users may write or leave them.
 
 use fastrand::Rng;
 use tessal_backend_cpu::Cpu;
@@ -114,7 +114,8 @@ fn a_tuning_with_no_entries_gives_right_answers() {
     let queue = cpu();
     let queue = queue.with_tuning(queue.tuning().keeping(|_| false));
     for &routine in Routine::all() {
-        let (precision, shape) = (routine.precisions()[0], Shape::new(70, 70, 70, 1));
+        let precision = routine.precisions()[0];
+        let shape = Shape::new(70, 70, 70, 1);
         let mut workload = Workload::new(&queue, routine, precision, shape, [false; 2]).unwrap();
         workload.call(&queue).unwrap_or_else(|error| panic!("{routine:?}: {error}"));
         workload.verify(&queue, None).unwrap().unwrap_or_else(|why| panic!("{routine:?}: {why}"));

@@ -64,8 +64,8 @@ fn pivots_and_status_must_suit_the_matrix() {
     let mut status = Status::new(&queue, 2).unwrap();
     assert_eq!(blamed(lapack::potrf(&queue, a.view_mut().lower(), &mut status)), "status");
 
-    let (lu, unwritten) =
-        (Matrix::zeros(&queue, 2, 2).unwrap(), Pivots::new(&queue, 2, 1).unwrap());
+    let lu = Matrix::zeros(&queue, 2, 2).unwrap();
+    let unwritten = Pivots::new(&queue, 2, 1).unwrap();
     let solved = lapack::getrs(&queue, Transpose::No, lu.view(), &unwritten, a.view_mut());
     assert_eq!(blamed(solved), "pivots");
     assert_eq!(blamed(lapack::potrs(&queue, lu.view().lower().unit(), a.view_mut())), "factor");

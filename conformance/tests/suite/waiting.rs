@@ -1,4 +1,4 @@
-//! Routines only enqueue, but for those that say otherwise.
+//! Tests that routines only enqueue, except for those that declare that they wait.
 
 use std::sync::atomic::Ordering;
 
@@ -40,7 +40,8 @@ fn a_factorization_waits_only_if_both_the_caller_and_the_table_choose_hybrid() {
                 format!("version = 1\n[[entry]]\nroutine = '{name}'\nparams.hybrid = {tuned}");
             let queue = queue.with_tuning(queue.tuning().with_table(&table).unwrap());
             let queue = if has_host { queue.with_host(&cpu()) } else { queue };
-            let (routine, shape) = (Routine::named(name).unwrap(), Shape::new(300, 300, 0, count));
+            let routine = Routine::named(name).unwrap();
+            let shape = Shape::new(300, 300, 0, count);
             let mut workload =
                 Workload::new(&queue, routine, Precision::F64, shape, [false; 2]).unwrap();
             let before = waits.load(Ordering::Relaxed);

@@ -1,4 +1,5 @@
-//! Faults that a kernel of BLAS might have fail the runner, for the right reason.
+//! Tests that conformance catches the faults that a kernel of BLAS might have, each for the right
+//! reason.
 
 use tessal_conformance::Effort;
 use tessal_core::op::{Op, Operand};

@@ -1,4 +1,4 @@
-//! Each kind of fault fails the runner, for the right reason.
+//! Tests that conformance catches each kind of fault in a device, for the right reason.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -193,7 +193,8 @@ fn a_kernel_that_never_fits_is_skipped_and_one_that_declines_some_sizes_fails() 
 #[test]
 fn a_workload_tells_right_from_wrong() {
     for &routine in Routine::all() {
-        let (name, precision) = (routine.name(), *routine.precisions().last().unwrap());
+        let name = routine.name();
+        let precision = *routine.precisions().last().unwrap();
         let verdict = |device| {
             let queue = open(device).queue().unwrap();
             let shape = Shape::new(70, 50, 30, 2);
@@ -215,7 +216,8 @@ fn a_workload_tells_right_from_wrong() {
 fn a_workload_holds_a_long_sum_to_a_tenth() {
     for (name, op) in [("dot", "dot"), ("asum", "reduce"), ("nrm2", "reduce")] {
         let queue = open(damaging(op, |out| change(out, 0, 0, |z| z * 0.9))).queue().unwrap();
-        let (routine, shape) = (Routine::named(name).unwrap(), Shape::new(1 << 23, 1, 1, 1));
+        let routine = Routine::named(name).unwrap();
+        let shape = Shape::new(1 << 23, 1, 1, 1);
         let mut sum = Workload::new(&queue, routine, Precision::F32, shape, [false; 2]).unwrap();
         sum.call(&queue).unwrap();
         assert!(sum.verify(&queue, None).unwrap().is_err(), "{name}");

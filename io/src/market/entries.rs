@@ -79,7 +79,8 @@ impl<'a> Entries<'a> {
         }
         let expected = self.header.words_per_entry();
         if count != expected {
-            let (found, plural) = (quoted(self.lines.text()), if expected == 1 { "" } else { "s" });
+            let found = quoted(self.lines.text());
+            let plural = if expected == 1 { "" } else { "s" };
             return Err(format!(
                 "expected {expected} number{plural} on the line, but found {found}"
             ));

@@ -23,7 +23,8 @@ pub fn solve<T: Field>(
 ) -> Result<(Dense, Report)> {
     check_structure(method, a)?;
     memory::check_fits::<T>(queue, &a.matrix, 1)?;
-    let (on_device, size @ [rows, cols]) = (a.upload::<T>(queue)?, a.matrix.size());
+    let on_device = a.upload::<T>(queue)?;
+    let size @ [rows, cols] = a.matrix.size();
     let b = right_hand_sides::<T>(&a.matrix, a.path, b)?;
     check_underflow::<T>(
         "the matrix",
@@ -32,7 +33,8 @@ pub fn solve<T: Field>(
         rows <= cols,
         a.matrix.entries(),
     )?;
-    let (rhs, usual) = (b.to_device::<T>(queue)?, Options::default().with_refinement(refinement));
+    let rhs = b.to_device::<T>(queue)?;
+    let usual = Options::default().with_refinement(refinement);
     let options = method.in_library().map_or(usual, |method| usual.with_method(method));
 
     let start = Instant::now();

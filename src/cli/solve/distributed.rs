@@ -86,7 +86,9 @@ fn solve<T: Field>(
     a: &Part,
     b: Option<Part>,
 ) -> Result<Option<(Dense, Report)>> {
-    let (path, [rows, cols], methods) = (&arguments.a, a.size, candidates(arguments, a)?);
+    let path = &arguments.a;
+    let [rows, cols] = a.size;
+    let methods = candidates(arguments, a)?;
     a.check_range::<T>().map_err(|cause| Error::file(path, cause))?;
     let scaled = Scaled::new(a);
     let b = b.map_or_else(
@@ -109,12 +111,15 @@ fn solve<T: Field>(
     };
     let (factors, start) = (factors.map_err(explain)?, Instant::now());
     let mut x = factors.solve(&b).map_err(explain)?;
-    let (seconds, sent) = (factors.seconds + start.elapsed().as_secs_f64(), grid.bytes_sent());
+    let seconds = factors.seconds + start.elapsed().as_secs_f64();
+    let sent = grid.bytes_sent();
     let rcond = factors.rcond()?;
 
     let transpose = (cols < rows).then(|| scaled.transpose());
     let measure = |x: &Part| -> Result<_> {
-        let (mut r, mut local, mut worst) = (vec![T::Double::ZERO; rows], Vec::new(), [0.0; 2]);
+        let mut r = vec![T::Double::ZERO; rows];
+        let mut local = Vec::new();
+        let mut worst = [0.0; 2];
         for j in 0..b.size[1] {
             let x = x.column::<T::Double>(j)?;
             if !x.iter().all(|x| x.to_c64().is_finite()) {
@@ -225,9 +230,11 @@ struct Factors<'a, T: Field> {
 impl<'a, T: Field> Factors<'a, T> {
     /// Equilibrates the matrix and factors it.
     fn new(grid: &'a Grid, part: &Part, block: usize, method: Method) -> tessal::Result<Self> {
-        let ([rows, cols], scaling) = (part.size, part.equilibration(method == Method::Cholesky)?);
+        let [rows, cols] = part.size;
+        let scaling = part.equilibration(method == Method::Cholesky)?;
         let mut a = upload(grid, part, scaling.each_ref().map(Option::as_ref), rows, block)?;
-        let (mut pivots, mut tau) = (vec![0; rows.min(cols)], vec![T::ZERO; rows.min(cols)]);
+        let mut pivots = vec![0; rows.min(cols)];
+        let mut tau = vec![T::ZERO; rows.min(cols)];
         let (norm, start) = (lapack::norm(Norm::One, a.view())?, Instant::now());
         match method {
             Method::Cholesky => lapack::potrf(a.view_mut().lower()),

@@ -43,7 +43,8 @@ pub fn write(to: &mut dyn Write, fronts: &[Front]) -> io::Result<()> {
     let mut order = Vec::from_iter((0..fronts.len()).rev());
     order.sort_by(|&x, &y| subtrees[y].1.total_cmp(&subtrees[x].1));
     let (drawn, others) = order.split_at(MOST_FRONTS.min(order.len()));
-    let (mut waves, mut hidden) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Work>::new());
+    let mut waves = BTreeMap::<_, Vec<_>>::new();
+    let mut hidden = BTreeMap::<_, Work>::new();
     drawn.iter().for_each(|&index| waves.entry(fronts[index].wave).or_default().push(index));
     for &index in others
         .iter()

@@ -150,7 +150,8 @@ pub fn run(global: &Global, arguments: &Arguments) -> Result<()> {
     let destination = Destination::all(&[output], &inputs)?.remove(0);
     sparse_arguments.graph.iter().try_for_each(|graph| graph::check_output(graph, &inputs))?;
     let queue = global.hybrid_queue(*hybrid)?;
-    let (a, b) = (io::read(path, storage)?, b.as_deref().map(InputMatrix::read).transpose()?);
+    let a = io::read(path, storage)?;
+    let b = b.as_deref().map(InputMatrix::read).transpose()?;
     let (size, stored) = match &a {
         Contents::Dense(a) => ([a.rows, a.cols], a.precision()),
         Contents::Sparse(a) => ([a.matrix.rows(), a.matrix.cols()], a.precision),

@@ -47,8 +47,8 @@ impl<'a> Part<'a> {
 
     /// Copies this rank's part of a matrix from its device.
     pub fn download<T: Field>(grid: &'a Grid, view: MatRef<T>) -> tessal::Result<Self> {
-        let (size, values) =
-            ([view.rows(), view.cols()], view.into_local().to_column_major(grid.queue())?);
+        let size = [view.rows(), view.cols()];
+        let values = view.into_local().to_column_major(grid.queue())?;
         let indices = grid.own_indices(size[0], size[1], view.block_size())?;
         Ok(Self {
             grid,

@@ -82,8 +82,8 @@ impl Report {
     /// Warns of a solution that is in doubt, or that may not be what was wanted.
     pub fn warn(&self, precision: Precision) {
         let &Self { rows, cols, rank, rcond, .. } = self;
-        let (lack, full) =
-            (if rows == cols { "singular" } else { "rank-deficient" }, rows.min(cols));
+        let lack = if rows == cols { "singular" } else { "rank-deficient" };
+        let full = rows.min(cols);
         if let Some(reason) = self.refined.as_ref().and_then(|refined| refined.reason) {
             tracing::warn!("{reason}, so the solve fell back to a factorization in {precision}");
         }

@@ -44,7 +44,7 @@ pub enum OrderingArgument {
     Amd,
     /// Nested dissection of AᴴA
     NestedDissection,
-    /// That of the file
+    /// The order of the file
     Natural,
 }
 
@@ -117,15 +117,15 @@ pub fn solve<T: Field>(
     b: Option<InputMatrix>,
 ) -> Result<(Dense, Report)> {
     let rounded = a.rounded::<T>().map_err(|cause| Error::file(path, cause))?;
-    let (b, size @ [rows, cols]) =
-        (right_hand_sides::<T>(&a.matrix, path, b)?, [rounded.rows(), rounded.cols()]);
+    let b = right_hand_sides::<T>(&a.matrix, path, b)?;
+    let size @ [rows, cols] = [rounded.rows(), rounded.cols()];
     check_underflow::<T>("the matrix", size, a.precision, rows <= cols, a.matrix.triplets())?;
     let mut options = Options::default().with_error_bound(true);
     options = arguments.tolerance.map_or(options, |share| options.with_tolerance(share));
     options =
         arguments.memory_limit.map_or(options, |bytes| options.with_memory_limit(bytes as usize));
-    let (ordering, rhs) =
-        (arguments.ordering.unwrap_or(OrderingArgument::Auto).into(), b.to_device::<T>(queue)?);
+    let ordering = arguments.ordering.unwrap_or(OrderingArgument::Auto).into();
+    let rhs = b.to_device::<T>(queue)?;
     let fit =
         sparse::lstsq(queue, &rounded, rhs.view(), &ordering, &options).map_err(
             |error| match error {

@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use tessal_core::{Buffer, Precision, Queue};
 
-use super::{LEFT, LOWER, NON_UNIT, PLAIN, Session, TRANSPOSED, UPPER, address, data_type};
+use super::{Handle, LEFT, LOWER, NON_UNIT, PLAIN, TRANSPOSED, UPPER, address, data_type};
 use crate::Result;
 use crate::peer::Peer;
 use crate::peer::call::Call;
-use crate::peer::library::{Blas, Packed, foreign, invoke};
+use crate::peer::library::{Blas, Packed, invoke, peer_answer};
 use crate::peer::signature::{Flag, Parameter, Value, parameters, typed_name, values};
 
 // `cublasComputeType_t`, `cublasGemmAlgo_t`, `cublasPointerMode_t` and `cublasAtomicsMode_t`.
@@ -20,29 +20,30 @@ const ATOMICS_ALLOWED: i32 = 1;
 
 /// A handle for each mode, so that no call pays for a change of mode.
 pub struct Cublas {
-    pub(super) plain: Session,
-    /// It leaves the result of a reduction on the device, and so does not wait.
-    reducing: Session,
-    atomic: Session,
+    pub(super) plain: Handle,
+    /// The handle that leaves the result of a reduction on the device, and so does not wait.
+    reducing: Handle,
+    /// The handle that allows atomic sums.
+    atomic: Handle,
 }
 
 /// One function of the library.
 struct Function<'a> {
-    session: Session,
+    handle: Handle,
     name: String,
     blas: &'a Blas,
-    /// For the `Ex` functions, which take the type of each array too.
+    /// The `cublasComputeType_t` of an `Ex` function, which also takes the type of each array.
     compute: Option<usize>,
 }
 
 impl Cublas {
-    pub fn new(open: impl Fn() -> Result<Session>) -> Result<Self> {
+    pub fn new(open: impl Fn() -> Result<Handle>) -> Result<Self> {
         let (plain, reducing, atomic) = (open()?, open()?, open()?);
         let library = plain.library;
         // SAFETY: these are the prototypes in cublas_api.h.
         unsafe {
-            invoke!(library, "cublasSetPointerMode_v2", reducing.handle => usize, ON_DEVICE => i32)?;
-            invoke!(library, "cublasSetAtomicsMode", atomic.handle => usize, ATOMICS_ALLOWED => i32)?;
+            invoke!(library, "cublasSetPointerMode_v2", reducing.raw => usize, ON_DEVICE => i32)?;
+            invoke!(library, "cublasSetAtomicsMode", atomic.raw => usize, ATOMICS_ALLOWED => i32)?;
         }
         Ok(Self { plain, reducing, atomic })
     }
@@ -54,10 +55,10 @@ impl Cublas {
             routine if Precision::FIELDS.contains(&blas.precision) => (routine, None),
             _ => return Ok(Vec::new()),
         };
-        let Some(own) = parameters(routine) else { return Ok(Vec::new()) };
-        let function = |session, routine| Function::new(session, blas, routine, compute);
-        let simple = |session, routine, parameters, note| {
-            let function = function(session, routine);
+        let Some(prototype) = parameters(routine) else { return Ok(Vec::new()) };
+        let function = |handle, routine| Function::new(handle, blas, routine, compute);
+        let simple = |handle, routine, parameters, note| {
+            let function = function(handle, routine);
             let call = function.prepare(values(blas, parameters, false), 0)?;
             Some(function.peer(note, vec![call], ()))
         };
@@ -65,37 +66,42 @@ impl Cublas {
             "gemv" if blas.batch > 1 => {
                 use Parameter::*;
                 let thin = &[TransA, NoTrans, M, One, N, Factor, Matrix, Matrix, Factor, Matrix];
-                vec![simple(self.plain, routine, own, ""), simple(self.plain, "gemm", thin, "")]
+                vec![
+                    simple(self.plain, routine, prototype, ""),
+                    simple(self.plain, "gemm", thin, ""),
+                ]
             }
             "symv" | "hemv" => vec![
-                simple(self.plain, routine, own, ""),
-                simple(self.atomic, routine, own, " (atomics)"),
+                simple(self.plain, routine, prototype, ""),
+                simple(self.atomic, routine, prototype, " (atomics)"),
             ],
             "dot" | "dotu" | "dotc" | "asum" | "nrm2" => {
-                vec![simple(self.reducing, routine, own, "")]
+                vec![simple(self.reducing, routine, prototype, "")]
             }
-            "iamax" | "iamin" => vec![search(queue, &function(self.reducing, routine), own)?],
+            "iamax" | "iamin" => vec![search(queue, &function(self.reducing, routine), prototype)?],
             "trmm" => {
                 let [trmm, copy] = [routine, "copy"].map(|routine| function(self.plain, routine));
-                triangular_products(queue, &trmm, &copy, own)?
+                triangular_products(queue, &trmm, &copy, prototype)?
             }
-            _ => vec![simple(self.plain, routine, own, "")],
+            _ => vec![simple(self.plain, routine, prototype, "")],
         };
         Ok(peers.into_iter().flatten().collect())
     }
 }
 
-/// iamax or iamin, with a word of the device's memory for the position.
+/// Makes the peer of iamax or iamin, with a word of the device's memory for the position.
 fn search(queue: &Queue, function: &Function, parameters: &[Parameter]) -> Result<Option<Peer>> {
-    let (position, queue) = (Rc::new(Buffer::<f32>::zeros(queue, 1)?), queue.clone());
+    let position = Rc::new(Buffer::<f32>::zeros(queue, 1)?);
+    let queue = queue.clone();
     let call = function.prepare(values(function.blas, parameters, false), address(&position)?);
     let peer = call.map(|call| function.peer("", vec![call], position.clone()));
     let answer =
-        move || foreign(0, Some(vec![position.to_vec(&queue)?[0].to_bits().into()]), false);
+        move || peer_answer(0, Some(vec![position.to_vec(&queue)?[0].to_bits().into()]), false);
     Ok(peer.map(|peer| Peer { answer: Box::new(answer), ..peer }))
 }
 
-/// cuBLAS's trmm has an output of its own. That is `B`, whose input is `B` too or a copy of it.
+/// Makes the peers of trmm. cuBLAS writes the product to a separate output, which is `B` here. Its
+/// input is either `B` too, or a copy of `B`.
 fn triangular_products(
     queue: &Queue,
     trmm: &Function,
@@ -122,7 +128,7 @@ fn triangular_products(
 }
 
 impl<'a> Function<'a> {
-    fn new(session: Session, blas: &'a Blas, routine: &str, compute: Option<usize>) -> Self {
+    fn new(handle: Handle, blas: &'a Blas, routine: &str, compute: Option<usize>) -> Self {
         let batched = if blas.batch > 1 { "StridedBatched" } else { "" };
         let is_extension = matches!(routine, "syrkx" | "herkx" | "geam" | "dgmm");
         let name = match compute {
@@ -132,15 +138,15 @@ impl<'a> Function<'a> {
             }
             None => format!("cublas{}_v2", typed_name(blas, routine)),
         };
-        Self { session, name, blas, compute }
+        Self { handle, name, blas, compute }
     }
 
-    /// None if the library has no such function, as for most batches. A search leaves its result at
-    /// `position`.
+    /// Prepares a call, in which a search leaves its result at the address `position`. Returns
+    /// `None` if the library has no such function, as for most batches.
     fn prepare(&self, values: Vec<Value>, position: usize) -> Option<Call> {
-        let mut call = Call::new(self.session.library.address(&self.name).ok()?);
+        let mut call = Call::new(self.handle.library.address(&self.name).ok()?);
         let batched = self.blas.batch > 1;
-        call.push(self.session.handle);
+        call.push(self.handle.raw);
         for value in values {
             match value {
                 Value::Flag(flag) => call.push(code(flag) as usize),
@@ -171,13 +177,14 @@ impl<'a> Function<'a> {
         Some(call)
     }
 
-    /// The peer that makes the calls in turn, and keeps the memory that they use.
+    /// Makes the peer that makes the calls in turn, and keeps alive the `memory` that they use.
     fn peer(&self, note: &str, calls: Vec<Call>, memory: impl Sized + 'static) -> Peer {
-        let (library, name) = (self.session.library, self.name.trim_end_matches("_v2").to_owned());
+        let library = self.handle.library;
+        let name = self.name.trim_end_matches("_v2").to_owned();
         Peer::new(format!("cuBLAS {name}{note}"), move || {
             let _kept = &memory;
             // SAFETY: the arguments follow cublas_api.h. Scalars are where the handle's mode expects
-            // them, the buffers have the sizes given, and the call is in Tessal's own stream.
+            // them, the buffers have the sizes given, and the call is in Tessal's stream.
             calls.iter().try_for_each(|call| library.check(&name, unsafe { call.make() }))
         })
     }

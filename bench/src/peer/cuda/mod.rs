@@ -1,4 +1,4 @@
-//! cuBLAS and cuSOLVER, on Tessal's own stream.
+//! The peers of a CUDA device: cuBLAS and cuSOLVER, on Tessal's stream.
 
 mod cublas;
 mod cusolver;
@@ -20,11 +20,11 @@ const UPPER: i32 = 1;
 const LEFT: i32 = 0;
 const NON_UNIT: i32 = 0;
 
-/// A library with a handle that is bound to the stream. The handle lasts to the process's end.
+/// A library's handle, bound to Tessal's stream. It lasts to the process's end.
 #[derive(Clone, Copy)]
-struct Session {
+struct Handle {
     library: Library,
-    handle: usize,
+    raw: usize,
 }
 
 pub struct Cuda {
@@ -34,36 +34,37 @@ pub struct Cuda {
 }
 
 impl Cuda {
-    /// Loads the libraries, and leaves the stream's context current on this thread for them.
-    /// Tessal's calls leave it so.
+    /// Loads the libraries, and makes the stream's context current on this thread for them.
+    /// Tessal's calls leave it current.
     pub fn open(queue: &Queue) -> Result<Self> {
         let stream =
             queue.native_stream().ok_or(Error::Device("the queue has no CUDA stream".into()))?;
-        let (driver, mut context) =
-            (Library::open("CUDA", ["libcuda.so.1"], "install NVIDIA's driver")?, 0);
+        let driver = Library::open("CUDA", ["libcuda.so.1"], "install NVIDIA's driver")?;
+        let mut context = 0;
         // SAFETY: these are the prototypes in cuda.h, and `queue` keeps the context alive.
         unsafe {
             invoke!(driver, "cuStreamGetCtx", stream => usize, &mut context => &mut usize)?;
             invoke!(driver, "cuCtxSetCurrent", context => usize)?;
         }
-        let session = |title, files: &[&str], [create, set_stream]: [&str; 2]| -> Result<_> {
+        let open_handle = |title, files: &[&str], [create, set_stream]: [&str; 2]| -> Result<_> {
             let remedy = "install the CUDA toolkit, or pip's nvidia-cublas and nvidia-cusolver";
-            let (library, mut handle) = (Library::open(title, find_library(files), remedy)?, 0);
+            let library = Library::open(title, find_library(files), remedy)?;
+            let mut handle = 0;
             // SAFETY: both libraries have these prototypes, and the stream is the current context's.
             unsafe {
                 invoke!(library, create, &mut handle => &mut usize)?;
                 invoke!(library, set_stream, handle => usize, stream => usize)?;
             }
-            Ok(Session { library, handle })
+            Ok(Handle { library, raw: handle })
         };
         let cublas = cublas::Cublas::new(|| {
-            session(
+            open_handle(
                 "cuBLAS",
                 &["libcublas.so.13", "libcublas.so.12"],
                 ["cublasCreate_v2", "cublasSetStream_v2"],
             )
         })?;
-        let cusolver = session(
+        let cusolver = open_handle(
             "cuSOLVER",
             &["libcusolver.so.12", "libcusolver.so.11"],
             ["cusolverDnCreate", "cusolverDnSetStream"],
@@ -83,7 +84,7 @@ impl Vendor for Cuda {
     }
 }
 
-/// `cudaDataType`.
+/// The `cudaDataType` of a precision.
 fn data_type(precision: Precision) -> i32 {
     match precision {
         Precision::F32 => 0,
@@ -96,7 +97,7 @@ fn data_type(precision: Precision) -> i32 {
     }
 }
 
-/// Where a workspace lies on the device.
+/// The address of a workspace on the device.
 fn address(buffer: &Buffer<f32>) -> Result<usize> {
     Ok(buffer.view(Layout::column_major(0, 0))?.operand().address(0))
 }

@@ -4,14 +4,14 @@ use tessal_core::solver::{self, Method, Options};
 use tessal_core::sparse::SparseMatrix;
 use tessal_core::{Error, Field, Matrix, Precision, Queue, c64, with_field};
 
-use super::route::{Found, Route, solve_sparse};
+use super::solvers::{Found, Solver, solve_sparse};
 use super::{by_rows, epsilon, is_single, relative_error, stored};
 use crate::Outcome;
 use crate::checks::Trial;
 use crate::data::Source;
 use crate::oracle::Mat;
 
-/// Solves a square sparse system whose solution is `x`, which must be found to within a `limit` and with no doubt.
+/// Solves a square sparse system whose solution is `x`, and passes the result to [`check_found`].
 fn check_sparse(
     trial: &Trial,
     what: &str,
@@ -19,8 +19,8 @@ fn check_sparse(
     x: &Mat,
     limit: f64,
 ) -> Outcome {
-    let (a, mut b) =
-        (entries.iter().map(|&(i, j, entry)| (i, j, c64::from(entry))), vec![c64::ZERO; x.rows]);
+    let a = entries.iter().map(|&(i, j, entry)| (i, j, c64::from(entry)));
+    let mut b = vec![c64::ZERO; x.rows];
     entries.iter().for_each(|&(i, j, entry)| b[i] += entry * x.at(j, 0));
     let found = solve_sparse(
         trial,
@@ -30,9 +30,10 @@ fn check_sparse(
     check_found(what, &found.map_err(|why| format!("{what}: {why}"))?, x, limit)
 }
 
+/// Demands full rank, a relative error within `limit`, and a report that has no doubt.
 fn check_found(what: &str, found: &Found, x: &Mat, limit: f64) -> Outcome {
-    let (error, is_in_doubt) =
-        (relative_error(&found.x, x), found.report.is_some_and(|report| report.is_in_doubt));
+    let error = relative_error(&found.x, x);
+    let is_in_doubt = found.report.is_some_and(|report| report.is_in_doubt);
     ensure!(
         found.rank == x.rows && error <= limit && !is_in_doubt,
         "{what} has rank {} and an error of {error:.1e}: {:?}",
@@ -42,47 +43,46 @@ fn check_found(what: &str, found: &Found, x: &Mat, limit: f64) -> Outcome {
     Ok(())
 }
 
-/// Ones on the diagonal and −1 above it, where one singular value halves with each row.
+/// Checks a rank deficiency that no pivot shows. The matrix has ones on the diagonal and −1 above it, where one
+/// singular value halves with each row.
 pub fn hidden_rank(trial: &Trial) -> Outcome {
     for (n, blocks) in [(60, 1), (60, 10), (1100, 1)].into_iter().take(trial.effort.pick(1, 2, 3)) {
         let a = Mat::new(n * blocks, n * blocks, move |i, j| {
             (if i == j { 1.0 } else { -f64::from(i < j && i / n == j / n) }).into()
         });
-        let routes = if blocks == 1 { &Route::CHECKED[..] } else { &[Route::Sparse] };
+        let solvers = if blocks == 1 { &Solver::CHECKED[..] } else { &[Solver::Sparse] };
         let mut first: Option<Mat> = None;
-        for route in routes {
-            let found = route.solve(trial, &a, &Mat::constant(a.rows, 1, 1.0.into()))?;
+        for solver in solvers {
+            let found = solver.solve(trial, &a, &Mat::constant(a.rows, 1, 1.0.into()))?;
             ensure!(
                 found.rank == a.rows - blocks,
-                "{blocks} of order {n} have rank {} by {route:?}",
+                "{blocks} of order {n} have rank {} by {solver:?}",
                 found.rank
             );
             let error = relative_error(&found.x, first.get_or_insert(found.x.clone()))
                 / epsilon(trial.precision);
             ensure!(
                 error <= 100.0 * n as f64,
-                "at order {n}, {route:?} differs from the dense solver by {error:.1e} ε"
+                "at order {n}, {solver:?} differs from the dense solver by {error:.1e} ε"
             );
         }
     }
-    let (a, b) = (
-        by_rows(&[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0], [7.0, 8.0, 9.0]]),
-        by_rows(&[[1.0], [4.0], [7.0]]),
-    );
-    for route in Route::ALL {
-        let found = route.solve(trial, &a, &b)?;
+    let a = by_rows(&[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0], [7.0, 8.0, 9.0]]);
+    let b = by_rows(&[[1.0], [4.0], [7.0]]);
+    for solver in Solver::ALL {
+        let found = solver.solve(trial, &a, &b)?;
         let error = relative_error(&found.x, &by_rows(&[[5.0 / 6.0], [1.0 / 3.0], [-1.0 / 6.0]]))
             / epsilon(trial.precision);
         ensure!(
             found.rank == 2 && error <= 100.0,
-            "1 to 9 has rank {} and an error of {error:.1e} ε by {route:?}",
+            "1 to 9 has rank {} and an error of {error:.1e} ε by {solver:?}",
             found.rank
         );
     }
     Ok(())
 }
 
-/// The five-point Laplacian, with a large number added to the diagonal along one edge.
+/// Solves with the five-point Laplacian, to whose diagonal a large penalty is added along one edge.
 pub fn penalty(trial: &Trial) -> Outcome {
     let is_single = is_single(trial.precision);
     for (side, penalty) in [(9, 1e11), (9, 1e30), (77, 1e11), (77, 1e30)] {
@@ -95,10 +95,8 @@ pub fn penalty(trial: &Trial) -> Outcome {
         let entries = Vec::from_iter(
             (0..n).map(|j| (j, j, if j < side { penalty } else { 4.0 })).chain(edges),
         );
-        let (x, limit) = (
-            stored(n, 1, |i, _| (1.0 + (i % 7) as f64 / 8.0).into()),
-            if is_single { 1e-4 } else { 1e-12 },
-        );
+        let x = stored(n, 1, |i, _| (1.0 + (i % 7) as f64 / 8.0).into());
+        let limit = if is_single { 1e-4 } else { 1e-12 };
         let what = format!("a penalty of {penalty:e} on {side} × {side}");
         if side < 20 {
             let a = stored(n, n, |i, j| {
@@ -109,10 +107,10 @@ pub fn penalty(trial: &Trial) -> Outcome {
                     .into()
             });
             // A product with any rounded inverse would magnify its errors by the penalty.
-            for route in Route::ALL.into_iter().filter(|&route| route != Route::Pinv) {
+            for solver in Solver::ALL.into_iter().filter(|&solver| solver != Solver::Pinv) {
                 check_found(
-                    &format!("{what} by {route:?}"),
-                    &route.solve(trial, &a, &a.times(&x))?,
+                    &format!("{what} by {solver:?}"),
+                    &solver.solve(trial, &a, &a.times(&x))?,
                     &x,
                     limit,
                 )?;
@@ -130,7 +128,8 @@ pub fn penalty(trial: &Trial) -> Outcome {
     )
 }
 
-/// The second difference, whose condition number grows with the square of its order.
+/// Solves with the second difference, which has full rank although its condition number grows with
+/// the square of its order.
 pub fn poisson(trial: &Trial) -> Outcome {
     let orders: &[usize] = match trial.precision {
         Precision::F32 => &[1000, 6000],
@@ -142,7 +141,7 @@ pub fn poisson(trial: &Trial) -> Outcome {
             .pick(None, None, Some(&1_000_000))
             .filter(|_| trial.precision == Precision::F64),
     ) {
-        // Beyond single precision's own reach, the answer needs the device's double.
+        // Beyond the reach of single precision, the answer needs the device's double.
         if n > 2000 && !trial.queue.info().precisions.contains(&Precision::F64) {
             continue;
         }
@@ -160,14 +159,15 @@ pub fn poisson(trial: &Trial) -> Outcome {
     Ok(())
 }
 
-/// Wilkinson's matrix, whose last column doubles at each step of LU.
+/// Solves with Wilkinson's matrix, whose last column doubles at each step of LU, so the solver must
+/// turn to QR.
 pub fn wilkinson(trial: &Trial) -> Outcome {
     let n = 100;
     let a = Mat::new(n, n, move |i, j| {
         (if i == j || j == n - 1 { 1.0 } else { -f64::from(i > j) }).into()
     });
     for x in [Mat::constant(n, 1, 1.0.into()), Source::plain(trial.seed, false).uniform(n, 1)] {
-        let found = Route::Dense.solve(trial, &a, &a.times(&x))?;
+        let found = Solver::Dense.solve(trial, &a, &a.times(&x))?;
         ensure!(
             found.report.is_some_and(|report| report.method == Method::Qr),
             "it reports {:?}",
@@ -178,23 +178,24 @@ pub fn wilkinson(trial: &Trial) -> Outcome {
     Ok(())
 }
 
-/// A fit under the constraint that its unknowns add up to 10, which a row of enormous weight imposes.
+/// Fits under the constraint that the unknowns add up to 10, which a row of enormous weight
+/// imposes.
 pub fn heavy_rows(trial: &Trial) -> Outcome {
-    // Without it they would be 1, 2 and 4.
+    // Without the constraint the unknowns would be 1, 2 and 4.
     let expected = by_rows(&[[2.0], [3.0], [5.0]]);
     for weight in [1e9, 1e25] {
         let a = by_rows(&[[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [weight; 3], [0.0, 0.0, 1.0]]);
         let b = by_rows(&[[1.0], [2.0], [10.0 * weight], [4.0]]);
-        for route in [Route::Dense, Route::Sparse] {
-            let (what, found) =
-                (format!("a weight of {weight:e} by {route:?}"), route.solve(trial, &a, &b)?);
+        for solver in [Solver::Dense, Solver::Sparse] {
+            let what = format!("a weight of {weight:e} by {solver:?}");
+            let found = solver.solve(trial, &a, &b)?;
             check_found(&what, &found, &expected, 30.0 * epsilon(trial.precision))?;
         }
     }
     Ok(())
 }
 
-/// Fits with many rows, and with columns in very different units.
+/// Checks fits with many rows, and with columns in very different units.
 pub fn regressions(trial: &Trial) -> Outcome {
     let source = Source::plain(trial.seed, false);
     let uniform = move |i: usize, j: usize, [low, high]: [f64; 2]| {
@@ -210,10 +211,10 @@ pub fn regressions(trial: &Trial) -> Outcome {
                     move |i, j| if j == 0 { 1.0.into() } else { uniform(i, 0, [0.0, 10.0]).into() },
                 );
             let b = Mat::new(m, 1, move |i, _| (5.0 + 2.0 * uniform(i, 0, [0.0, 10.0])).into());
-            for route in [Route::Dense, Route::Gelsy, Route::Gelsd] {
+            for solver in [Solver::Dense, Solver::Gelsy, Solver::Gelsd] {
                 check_found(
-                    &format!("a line through {m} points by {route:?}"),
-                    &route.solve(trial, &a, &b)?,
+                    &format!("a line through {m} points by {solver:?}"),
+                    &solver.solve(trial, &a, &b)?,
                     &line,
                     2e-4,
                 )?;
@@ -223,27 +224,26 @@ pub fn regressions(trial: &Trial) -> Outcome {
     // A constant beside an indicator of each group, whose sums round alike in every row.
     let m = trial.effort.pick(0, 100_000, 3_000_000);
     let a = Mat::new(m, 4, |i, j| (0.1 * f64::from(j == 3 || i % 3 == j)).into());
-    let (b, x) = (
-        Mat::new(m, 1, |i, _| (0.1 * (7.0 + (i % 3) as f64)).into()),
-        by_rows(&[[1.0], [2.0], [3.0], [6.0]]),
-    );
-    for route in [Route::Dense, Route::Sparse, Route::Gelsy, Route::Gelsd] {
-        let found = route.solve(trial, &a, &b)?;
+    let b = Mat::new(m, 1, |i, _| (0.1 * (7.0 + (i % 3) as f64)).into());
+    let x = by_rows(&[[1.0], [2.0], [3.0], [6.0]]);
+    for solver in [Solver::Dense, Solver::Sparse, Solver::Gelsy, Solver::Gelsd] {
+        let found = solver.solve(trial, &a, &b)?;
         let error = relative_error(&found.x, &x) / epsilon(trial.precision);
         ensure!(
             found.rank == 3 && error <= 1e3,
-            "indicators have rank {} and an error of {error:.1e} ε by {route:?}",
+            "indicators have rank {} and an error of {error:.1e} ε by {solver:?}",
             found.rank
         );
     }
     let ranges = [[1.0, 1.0], [1e11, 2e13], [0.0, 0.1]];
-    let (a, x) = (stored(5000, 3, |i, j| uniform(i, j, ranges[j]).into()), [2.0, 1e-13, 30.0]);
+    let a = stored(5000, 3, |i, j| uniform(i, j, ranges[j]).into());
+    let x = [2.0, 1e-13, 30.0];
     let b = a.times(&stored(3, 1, |i, _| x[i].into()));
-    for route in Route::ALL {
-        let found = route.solve(trial, &a, &b)?;
+    for solver in Solver::ALL {
+        let found = solver.solve(trial, &a, &b)?;
         let shares = Found { x: stored(3, 1, |i, _| found.x.at(i, 0) / x[i]), ..found };
         check_found(
-            &format!("mixed units by {route:?}"),
+            &format!("mixed units by {solver:?}"),
             &shares,
             &Mat::constant(3, 1, 1.0.into()),
             1e3 * epsilon(trial.precision),
@@ -252,14 +252,16 @@ pub fn regressions(trial: &Trial) -> Outcome {
     Ok(())
 }
 
-/// Each member of a batch gets its own method and rank, and none changes a bit of another.
+/// Checks that each member of a batch gets the method and rank that suit it, and changes no bit of
+/// another.
 pub fn batch(trial: &Trial) -> Outcome {
     with_field!(trial.precision, T => batch_in::<T>(&trial.queue), _ => Ok(()))
 }
 
 fn batch_in<T: Field>(queue: &Queue) -> Outcome {
-    let (plain, tiny) = ([[4.0, 1.0, 0.3], [0.7, 3.0, 1.0], [0.1, 1.0, 5.0]], 2f64.powi(-60));
-    // The third has largest elements of 1 in every line, and still only its units make it look singular.
+    let plain = [[4.0, 1.0, 0.3], [0.7, 3.0, 1.0], [0.1, 1.0, 5.0]];
+    let tiny = 2f64.powi(-60);
+    // The third member has largest elements of 1 in every line, and still only its units make it look singular.
     let members = [
         plain,
         [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0], [7.0, 8.0, 9.0]],
@@ -277,8 +279,8 @@ fn batch_in<T: Field>(queue: &Queue) -> Outcome {
             &options,
         )
     };
-    let (mixed, alike) =
-        (solve(&members, Options::default())?, solve(&[plain; 4], Options::default())?);
+    let mixed = solve(&members, Options::default())?;
+    let alike = solve(&[plain; 4], Options::default())?;
     let found = Vec::from_iter(mixed.reports.iter().map(|report| (report.method, report.rank)));
     let expected =
         [(Method::Lu, 3), (Method::PivotedQr, 2), (Method::Lu, 3), (Method::PivotedQr, 0)];

@@ -1,30 +1,42 @@
-//! A matrix of deficient rank gets the solution of minimum norm in the caller's variables, dense or sparse.
+//! Checks that a matrix of deficient rank, dense or sparse, gets the solution of minimum norm in
+//! the caller's variables.
 
 use fastrand::Rng;
 use tessal_core::lapack::{self, Ranks, Status};
 use tessal_core::sparse::SparseMatrix;
 use tessal_core::{Matrix, Result, blas, c64};
 
-use super::route::{Route, solve_sparse};
+use super::solvers::{Solver, solve_sparse};
 use super::{epsilon, is_single, relative_error, stored};
 use crate::Outcome;
 use crate::checks::Trial;
-use crate::data::{Source, named};
+use crate::data::{Source, seed_for};
 use crate::oracle::Mat;
 
-/// What the SVD gives on the CPU in double precision, with the values up to `tolerance` times the largest as zero: the
-/// rank, the solution, and the smallest kept value and the next, over the largest.
-fn by_svd(trial: &Trial, a: &Mat, b: &Mat, tolerance: f64) -> Result<(usize, Mat, [f64; 2])> {
+/// The solution by the SVD, with what shows whether its rank is clear.
+struct BySvd {
+    rank: usize,
+    x: Mat,
+    /// The smallest singular value that was kept, over the largest.
+    kept: f64,
+    /// The largest singular value that was dropped, over the largest.
+    dropped: f64,
+}
+
+/// Solves by the SVD on the CPU in double precision, taking singular values up to `tolerance` times
+/// the largest as zero.
+fn by_svd(trial: &Trial, a: &Mat, b: &Mat, tolerance: f64) -> Result<BySvd> {
     let (queue, m, n) = (&trial.cpu, a.rows, a.cols);
-    let (mut factors, mut x) =
-        (Matrix::from_fn(queue, m, n, |i, j| a.at(i, j))?, Matrix::zeros(queue, m.max(n), b.cols)?);
+    let mut factors = Matrix::from_fn(queue, m, n, |i, j| a.at(i, j))?;
+    let mut x = Matrix::zeros(queue, m.max(n), b.cols)?;
     blas::copy(
         queue,
         Matrix::from_fn(queue, m, b.cols, |i, j| b.at(i, j))?.view(),
         x.view_mut().split_rows(m)?.0,
     )?;
-    let (mut values, mut ranks, mut status) =
-        (Matrix::zeros(queue, m.min(n), 1)?, Ranks::new(queue, 1)?, Status::new(queue, 1)?);
+    let mut values = Matrix::zeros(queue, m.min(n), 1)?;
+    let mut ranks = Ranks::new(queue, 1)?;
+    let mut status = Status::new(queue, 1)?;
     lapack::gelsd(
         queue,
         factors.view_mut(),
@@ -37,13 +49,14 @@ fn by_svd(trial: &Trial, a: &Mat, b: &Mat, tolerance: f64) -> Result<(usize, Mat
     let (rank, values) = (ranks.to_vec(queue)?[0], values.to_column_major()?);
     let share = |index: usize| values.get(index).map_or(0.0, |value| value / values[0]);
     let x = Mat::from_columns(n, b.cols, x.view().split_rows(n)?.0.to_column_major(queue)?);
-    Ok((rank, x, [share(rank.wrapping_sub(1)), share(rank)]))
+    Ok(BySvd { rank, x, kept: share(rank.wrapping_sub(1)), dropped: share(rank) })
 }
 
-/// Products of two sparse factors, on which Heath's method alone often finds too high a rank.
+/// Solves with products of two sparse factors, on which Heath's method alone often finds too high a
+/// rank.
 pub fn products(trial: &Trial) -> Outcome {
-    let (mut rng, epsilon) =
-        (Rng::with_seed(named(trial.seed, "products")), epsilon(trial.precision));
+    let mut rng = Rng::with_seed(seed_for(trial.seed, "products"));
+    let epsilon = epsilon(trial.precision);
     let (mut judged, draws) = (0, trial.effort.pick(2, 12, 300));
     for draw in 0..draws {
         let [m, n, inner] = trial.effort.pick(
@@ -58,18 +71,18 @@ pub fn products(trial: &Trial) -> Outcome {
         };
         let product = factor(m, inner, 0).times(&factor(inner, n, m));
         let (a, b) = (stored(m, n, |i, j| product.at(i, j)), source.uniform(m, 1));
-        let (rank, expected, [kept, dropped]) = by_svd(trial, &a, &b, 1e-13)?;
+        let BySvd { rank, x: expected, kept, dropped } = by_svd(trial, &a, &b, 1e-13)?;
         if kept < epsilon.sqrt() || dropped > 1e-15 {
             continue;
         }
         judged += 1;
-        for &route in &Route::ALL[..if draw < 3 { trial.effort.pick(3, 6, 6) } else { 2 }] {
-            let what = format!("draw {draw} by {route:?}");
-            let found = route.solve(trial, &a, &b).map_err(|why| format!("{what}: {why}"))?;
+        for &solver in &Solver::ALL[..if draw < 3 { trial.effort.pick(3, 6, 6) } else { 2 }] {
+            let what = format!("draw {draw} by {solver:?}");
+            let found = solver.solve(trial, &a, &b).map_err(|why| format!("{what}: {why}"))?;
             ensure!(found.rank == rank, "{what} has rank {}, not {rank}", found.rank);
             // The error of least squares grows with the square of the condition number.
-            let (error, limit) =
-                (relative_error(&found.x, &expected), (30.0 * epsilon / kept / kept).min(0.05));
+            let error = relative_error(&found.x, &expected);
+            let limit = (30.0 * epsilon / kept / kept).min(0.05);
             ensure!(
                 error <= limit,
                 "{what} is off by {error:.1e}, not {limit:.1e}: {:?}",
@@ -81,12 +94,11 @@ pub fn products(trial: &Trial) -> Outcome {
     Ok(())
 }
 
-/// Columns `u`, `3 u` and `w`, and a constant that is the sum of two indicators, with each group in units of its own.
+/// Solves with the columns `u`, `w` and `3 u`, and a constant that is the sum of two indicators.
+/// Each group of dependent columns is in different units.
 pub fn copies(trial: &Trial) -> Outcome {
-    let (source, m) = (
-        Source::plain(named(trial.seed, "copies"), trial.precision.is_complex()),
-        trial.effort.pick(9, 300, 3000),
-    );
+    let source = Source::plain(seed_for(trial.seed, "copies"), trial.precision.is_complex());
+    let m = trial.effort.pick(9, 300, 3000);
     let large = if is_single(trial.precision) { 1e6 } else { 1e13 };
     for [of_u, of_w, of_groups] in
         [[large, 1.0, 1.0], [1.0, 1.0 / large, 1.0], [1.0, 1.0, large], [1.0 / large, large, 1.0]]
@@ -99,12 +111,12 @@ pub fn copies(trial: &Trial) -> Outcome {
             _ => c64::from(of_groups * f64::from(i % 2 == j % 2)),
         });
         // It is orthogonal to the null vectors (3, 0, −1, 0, 0, 0) and (0, 0, 0, 1, −1, −1).
-        let (smallest, units) =
-            ([1.0, 2.0, 3.0, 3.0, 1.0, 2.0], [of_u, of_w, of_u, of_groups, of_groups, of_groups]);
+        let smallest = [1.0, 2.0, 3.0, 3.0, 1.0, 2.0];
+        let units = [of_u, of_w, of_u, of_groups, of_groups, of_groups];
         let b = a.times(&stored(6, 1, |i, _| (smallest[i] / units[i]).into()));
-        for &route in &Route::ALL[..trial.effort.pick(3, 6, 6)] {
-            let what = format!("units {units:?} by {route:?}");
-            let found = route.solve(trial, &a, &b).map_err(|why| format!("{what}: {why}"))?;
+        for &solver in &Solver::ALL[..trial.effort.pick(3, 6, 6)] {
+            let what = format!("units {units:?} by {solver:?}");
+            let found = solver.solve(trial, &a, &b).map_err(|why| format!("{what}: {why}"))?;
             ensure!(found.rank == 4, "{what} give rank {}", found.rank);
             let x = stored(6, 1, |i, _| found.x.at(i, 0) * units[i]);
             let error = relative_error(&x, &stored(6, 1, |i, _| smallest[i].into()))
@@ -115,10 +127,10 @@ pub fn copies(trial: &Trial) -> Outcome {
     Ok(())
 }
 
-/// The Laplacian of a ring, with each equation in units of its own. Only a right-hand side that no solution meets makes
-/// those matter, and then as the weights that they are.
+/// Solves with the Laplacian of a ring, with each equation in different units. The units matter
+/// only for a right-hand side that no solution meets, and then they act as weights.
 pub fn scaled_rows(trial: &Trial) -> Outcome {
-    let (mut rng, n) = (Rng::with_seed(named(trial.seed, "rows")), 12);
+    let (mut rng, n) = (Rng::with_seed(seed_for(trial.seed, "rows")), 12);
     let ring = |i: usize, j: usize| {
         if i == j { 2.0 } else { -f64::from((i + 1) % n == j || (j + 1) % n == i) }
     };
@@ -127,11 +139,12 @@ pub fn scaled_rows(trial: &Trial) -> Outcome {
         let rows = Vec::from_iter((0..n).map(|_| 2f64.powi(rng.i32(-most..=most))));
         let a = stored(n, n, |i, j| (ring(i, j) * rows[i]).into());
         // The second column adds what is orthogonal to the range, at the size of the lightest equation.
-        let (image, lightest) = (a.times(&x), rows.iter().copied().fold(f64::INFINITY, f64::min));
+        let image = a.times(&x);
+        let lightest = rows.iter().copied().fold(f64::INFINITY, f64::min);
         let b = stored(n, 2, |i, j| image.at(i, 0) + j as f64 * lightest * lightest / rows[i]);
-        for route in Route::CHECKED {
-            let what = format!("rows within 2^±{most} by {route:?}");
-            let found = route.solve(trial, &a, &b).map_err(|why| format!("{what}: {why}"))?;
+        for solver in Solver::CHECKED {
+            let what = format!("rows within 2^±{most} by {solver:?}");
+            let found = solver.solve(trial, &a, &b).map_err(|why| format!("{what}: {why}"))?;
             let error = relative_error(&found.x, &x.beside(&x)) / epsilon(trial.precision);
             ensure!(
                 found.rank == n - 1 && error <= 3e3,
@@ -143,7 +156,8 @@ pub fn scaled_rows(trial: &Trial) -> Outcome {
     Ok(())
 }
 
-/// A chain beside a copy of itself, which has too many null vectors for a dense basis to be worth its cost.
+/// Solves with a chain beside a copy of itself, which has too many null vectors for a dense basis
+/// to be worth its cost.
 pub fn large_null_space(trial: &Trial) -> Outcome {
     let n = 150;
     let chain = (0..n).flat_map(|j| [(j, j, 3.0), (j + 1, j, -1.0), (j + 2, j, 0.5)]);
@@ -165,7 +179,8 @@ pub fn large_null_space(trial: &Trial) -> Outcome {
     Ok(())
 }
 
-/// The Laplacian of a star, whose hub has the rounding errors of a long sum on its diagonal.
+/// Solves with the Laplacian of a star, whose hub has the rounding errors of a long sum on its
+/// diagonal.
 pub fn hub(trial: &Trial) -> Outcome {
     let (n, weight) = (300, 0.3f32);
     let degree = match is_single(trial.precision) {
@@ -178,33 +193,34 @@ pub fn hub(trial: &Trial) -> Outcome {
         (0, _) | (_, 0) => (-weight).into(),
         _ => (weight * f64::from(i == j)).into(),
     });
-    // The ones in it are what no solution can give.
+    // The ones that are added to `b` lie outside the range of `a`.
     let x = stored(n, 1, |i, _| (f64::from(i == 1) - f64::from(i == 2)).into());
     let b = stored(n, 1, |i, _| weight * (x.at(i, 0) + 1.0));
-    for route in [Route::Dense, Route::Sparse] {
-        let found = route.solve(trial, &a, &b)?;
+    for solver in [Solver::Dense, Solver::Sparse] {
+        let found = solver.solve(trial, &a, &b)?;
         let error = relative_error(&found.x, &x) / epsilon(trial.precision);
         ensure!(
             found.rank == n - 1 && error <= 30.0 * n as f64,
-            "it has rank {} and an error of {error:.1e} ε by {route:?}",
+            "it has rank {} and an error of {error:.1e} ε by {solver:?}",
             found.rank
         );
     }
     Ok(())
 }
 
-/// Powers of three points, whose smallest solution rests on the largest columns. The last column is tiny beside those, and
-/// must not get their rounding errors.
+/// Solves with the powers of three points, a wide matrix whose smallest solution rests on the
+/// largest columns. The last column is tiny beside those, and must not get their rounding errors.
 pub fn wide_powers(trial: &Trial) -> Outcome {
-    let (points, n) = ([128f64, 1024.0, 2048.0], if is_single(trial.precision) { 5 } else { 9 });
+    let points = [128f64, 1024.0, 2048.0];
+    let n = if is_single(trial.precision) { 5 } else { 9 };
     let a = stored(3, n, |i, j| points[i].powi((n - 1 - j) as i32).into());
     let b = stored(3, 1, |i, _| (-1f64).powi(i as i32).into());
-    let expected = Route::Sparse.solve(trial, &a, &b)?.x;
-    for route in [Route::Dense, Route::Svd] {
-        let error = relative_error(&route.solve(trial, &a, &b)?.x, &expected);
+    let expected = Solver::Sparse.solve(trial, &a, &b)?.x;
+    for solver in [Solver::Dense, Solver::Svd] {
+        let error = relative_error(&solver.solve(trial, &a, &b)?.x, &expected);
         ensure!(
             error <= epsilon(trial.precision).sqrt(),
-            "{route:?} differs from the factors of the adjoint by {error:.1e}"
+            "{solver:?} differs from the factors of the adjoint by {error:.1e}"
         );
     }
     Ok(())

@@ -1,8 +1,9 @@
-//! The solvers that choose a rank: units must decide neither that nor the answer, and what they report must be true.
+//! Checks of the solvers that choose a rank. The units of rows and columns must decide neither the
+//! rank nor the answer, and what a solver reports must be true.
 
 mod cases;
 mod deficient;
-mod route;
+mod solvers;
 mod units;
 
 use tessal_core::{Precision, c64};
@@ -16,7 +17,7 @@ pub const NAME: &str = "solver";
 
 type Check = fn(&Trial) -> Outcome;
 
-/// Each check's title, and the least effort at which it runs.
+/// Each check's title, the least effort at which it runs, and its function.
 pub const CHECKS: &[(&str, Effort, Check)] = &[
     ("any units", Effort::Quick, units::check),
     ("low-rank products", Effort::Quick, deficient::products),
@@ -42,7 +43,7 @@ fn is_single(precision: Precision) -> bool {
     precision.real() == Precision::F32
 }
 
-/// A matrix whose elements are computed once.
+/// Makes a matrix whose elements are computed once, and then stored.
 fn stored(rows: usize, cols: usize, mut element: impl FnMut(usize, usize) -> c64) -> Mat {
     Mat::from_columns(
         rows,
@@ -51,12 +52,12 @@ fn stored(rows: usize, cols: usize, mut element: impl FnMut(usize, usize) -> c64
     )
 }
 
-/// A real matrix, from its rows.
+/// Makes a real matrix from its rows.
 fn by_rows<const N: usize>(rows: &[[f64; N]]) -> Mat {
     stored(rows.len(), N, |i, j| rows[i][j].into())
 }
 
-/// The largest error in `x`, over the largest element that is expected. It is NaN if an element is.
+/// Returns the largest error in `x` over the largest expected element, or NaN if `x` is not finite.
 fn relative_error(x: &Mat, expected: &Mat) -> f64 {
     let largest = |a: &Mat| a.positions().map(|(i, j)| a.at(i, j).norm()).fold(0.0, f64::max);
     match x.is_finite() {

@@ -1,21 +1,22 @@
-//! Scaling the columns of a problem of full rank by random powers of two, and its rows too if it is square, leaves its
-//! rank and its unscaled answer as they were.
+//! Checks that units do not matter. Scaling the columns of a problem of full rank by random powers
+//! of two, and its rows too if it is square, must leave its rank and its unscaled answer as they
+//! were.
 
 use fastrand::Rng;
 use tessal_core::c64;
 
-use super::route::Route;
+use super::solvers::Solver;
 use super::{epsilon, is_single, relative_error, stored};
 use crate::Outcome;
 use crate::checks::Trial;
-use crate::data::{Source, named};
+use crate::data::{Source, seed_for};
 use crate::oracle::Mat;
 
 /// The error that a solution may have, in machine epsilons for each unit of its matrix's condition number.
 const LIMIT: f64 = 30.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Family {
+enum MatrixKind {
     Full,
     Tall,
     Poisson,
@@ -23,20 +24,22 @@ enum Family {
     Indefinite,
     Scattered,
     Triangular,
-    /// A chain whose two neighbours differ, so that no scaling makes its elements alike.
+    /// A tridiagonal matrix whose two off-diagonals differ, so that no scaling makes its elements
+    /// alike.
     Upwind,
-    /// A few elements that are only rounding noise, beside a chain.
+    /// A tridiagonal matrix, with a few more elements that are only rounding noise.
     Noisy,
     Wide,
 }
 
-impl Family {
+impl MatrixKind {
     const ALL: [Self; 10] = {
-        use Family::*;
+        use MatrixKind::*;
         [Full, Tall, Poisson, Definite, Indefinite, Scattered, Triangular, Upwind, Noisy, Wide]
     };
 
-    /// A matrix of about an order, and a bound on its condition number. Its elements are exact in single precision.
+    /// Returns a matrix of about order `n`, and a bound on its condition number. Its elements are
+    /// exact in single precision.
     fn sample(self, source: Source, n: usize) -> (Mat, f64) {
         let chain = |[below, on, above]: [f64; 3]| {
             Mat::new(n, n, move |i, j| {
@@ -77,19 +80,22 @@ impl Family {
         )
     }
 
+    /// Whether the matrix is square and has no zeros.
     fn is_full(self) -> bool {
         matches!(self, Self::Full | Self::Definite | Self::Indefinite)
     }
 }
 
 pub fn check(trial: &Trial) -> Outcome {
-    let mut rng = Rng::with_seed(named(trial.seed, "units"));
-    let (families, routes) =
-        (&Family::ALL[..trial.effort.pick(3, 10, 10)], &Route::ALL[..trial.effort.pick(3, 6, 6)]);
-    for &family in families.iter().cycle().take(families.len() * trial.effort.pick(1, 2, 40)) {
+    let mut rng = Rng::with_seed(seed_for(trial.seed, "units"));
+    let kinds = &MatrixKind::ALL[..trial.effort.pick(3, 10, 10)];
+    let solvers = &Solver::ALL[..trial.effort.pick(3, 6, 6)];
+    for &kind in kinds.iter().cycle().take(kinds.len() * trial.effort.pick(1, 2, 40)) {
         let source = Source::plain(rng.u64(..), trial.precision.is_complex());
-        let (a, condition) = family.sample(source, rng.usize(2..trial.effort.pick(8, 40, 200)));
-        let (m, n, most) = (a.rows, a.cols, if is_single(trial.precision) { 30 } else { 200 });
+        let (a, condition) = kind.sample(source, rng.usize(2..trial.effort.pick(8, 40, 200)));
+        let m = a.rows;
+        let n = a.cols;
+        let most = if is_single(trial.precision) { 30 } else { 200 };
         let mut powers = |len: usize, is_scaled: bool| {
             Vec::from_iter(
                 (0..len).map(|_| 2f64.powi(rng.i32(-most..=most) * i32::from(is_scaled))),
@@ -97,21 +103,19 @@ pub fn check(trial: &Trial) -> Outcome {
         };
         // The smallest solution of a wide system is another in other units, but its equations may have any.
         let (rows, mut cols) = (powers(m, m <= n), powers(n, m >= n));
-        if family != Family::Full && family.is_full() {
+        if kind != MatrixKind::Full && kind.is_full() {
             cols = rows.clone();
         }
         let x = if m < n { a.adjoint().times(&source.uniform(m, 2)) } else { source.uniform(n, 2) };
         let b = a.times(&x);
-        for &route in routes {
+        for &solver in solvers {
             // A routine that never waits cannot balance both sides of a sparse pattern.
-            let scales_rows = Route::CHECKED.contains(&route) || family.is_full();
+            let scales_rows = Solver::CHECKED.contains(&solver) || kind.is_full();
             let row = |i: usize| if scales_rows { rows[i] } else { 1.0 };
-            let (a, b) = (
-                stored(m, n, |i, j| a.at(i, j) * row(i) * cols[j]),
-                stored(m, 2, |i, j| b.at(i, j) * row(i)),
-            );
-            let what = format!("{family:?} of {m} × {n} by {route:?}");
-            let found = route.solve(trial, &a, &b).map_err(|why| format!("{what}: {why}"))?;
+            let a = stored(m, n, |i, j| a.at(i, j) * row(i) * cols[j]);
+            let b = stored(m, 2, |i, j| b.at(i, j) * row(i));
+            let what = format!("{kind:?} of {m} × {n} by {solver:?}");
+            let found = solver.solve(trial, &a, &b).map_err(|why| format!("{what}: {why}"))?;
             ensure!(found.rank == m.min(n), "{what} has rank {}", found.rank);
             let error = relative_error(&stored(n, 2, |i, j| found.x.at(i, j) * cols[i]), &x)
                 / epsilon(trial.precision);
@@ -121,8 +125,8 @@ pub fn check(trial: &Trial) -> Outcome {
                 found.report
             );
             let Some(report) = found.report else { continue };
-            let (expected, bound) =
-                (stored(n, 2, |i, j| x.at(i, j) / cols[i]), report.error_bound.unwrap_or(f64::NAN));
+            let expected = stored(n, 2, |i, j| x.at(i, j) / cols[i]);
+            let bound = report.error_bound.unwrap_or(f64::NAN);
             for side in 0..2 {
                 let error = relative_error(
                     &found.x.block(0..n, side..side + 1),

@@ -8,7 +8,7 @@ use crate::case::{Case, Data};
 use crate::oracle::{Accuracy, Expected, check_elements};
 use crate::problem::{Answer, Argument, LINEAR, Problem};
 use crate::routines::{COMPLEX, Group, Routine, subnormal};
-use crate::stage::{Stage, each};
+use crate::stage::{Stage, unpack};
 
 const PRODUCT: Routine = Routine {
     flops: |[n, ..]| 2.0 * n,
@@ -17,9 +17,11 @@ const PRODUCT: Routine = Routine {
         Problem::new([vectors::x(case, false), vectors::y(case, false), sums(case).widened()])
     },
     fixed: || {
-        let ones = Case::new([4096, 1, 0])
-            .giving(&[("x", |_, _, _, _| 1.0), ("y", |_, _, _, _| 1.0)], |_, _, _, _| 4096.0);
-        let tiny = Case::new([3, 1, 0]).giving(
+        let ones = Case::new([4096, 1, 0]).with_known_output(
+            &[("x", |_, _, _, _| 1.0), ("y", |_, _, _, _| 1.0)],
+            |_, _, _, _| 4096.0,
+        );
+        let tiny = Case::new([3, 1, 0]).with_known_output(
             &[("x", |case, _, _, _| subnormal(case)), ("y", |_, _, _, _| 1.0)],
             |case, _, _, _| 3.0 * subnormal(case),
         );
@@ -79,22 +81,22 @@ fn sums(case: &Case) -> Argument {
 }
 
 fn call_dot<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [x, y, out] = each(&mut stage.slots);
+    let [x, y, out] = unpack(&mut stage.slots);
     blas::dot(queue, x.view::<T>()?, y.view()?, out.view_mut()?)
 }
 
 fn call_dotc<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [x, y, out] = each(&mut stage.slots);
+    let [x, y, out] = unpack(&mut stage.slots);
     blas::dotc(queue, x.view::<T>()?, y.view()?, out.view_mut()?)
 }
 
 fn call_asum<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [x, out] = each(&mut stage.slots);
+    let [x, out] = unpack(&mut stage.slots);
     blas::asum(queue, x.view::<T>()?, out.view_mut()?)
 }
 
 fn call_nrm2<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [x, out] = each(&mut stage.slots);
+    let [x, out] = unpack(&mut stage.slots);
     blas::nrm2(queue, x.view::<T>()?, out.view_mut()?)
 }
 
@@ -106,7 +108,7 @@ fn verify_product(answer: &Answer, flip: fn(c64) -> c64) -> Outcome<Accuracy> {
 
 fn verify_nrm2(answer: &Answer) -> Outcome<Accuracy> {
     let [x, _] = answer.before();
-    if answer.is_spoiled(x) {
+    if answer.has_non_finite(x) {
         let is_nan = (0..x.cols).any(|j| answer.output().at(j, 0).is_nan());
         ensure!(!is_nan || answer.case.data == Data::Nan, "an infinity gave a norm of NaN");
     }
@@ -122,7 +124,7 @@ fn verify_nrm2(answer: &Answer) -> Outcome<Accuracy> {
 }
 
 fn fixed_nrm2() -> Vec<Group> {
-    /// Squares overflow in member 0, and underflow in member 1.
+    /// The scale of a member: squares overflow in member 0, and underflow in member 1.
     fn unit(case: &Case, member: usize) -> f64 {
         match case.precision {
             Precision::F16 => [1e4, 1e-6][member],
@@ -132,7 +134,7 @@ fn fixed_nrm2() -> Vec<Group> {
     }
     // The 3 and the 4 lie at the two ends.
     let triple = |len| {
-        Case { batch: 2, ..Case::new([len, 1, 0]) }.given(&[("x", |case, member, i, _| {
+        Case { batch: 2, ..Case::new([len, 1, 0]) }.with_inputs(&[("x", |case, member, i, _| {
             let ends = 3.0 * f64::from(i == 0) + 4.0 * f64::from(i + 1 == case.size[0]);
             ends * unit(case, member)
         })])

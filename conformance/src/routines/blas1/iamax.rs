@@ -1,14 +1,15 @@
-//! The first position in each column of NaN, or else of the largest or smallest `|re| + |im|`.
+//! iamax and iamin: the first position in each column of NaN, or else of the largest or smallest
+//! `|re| + |im|`.
 
 use tessal_core::{Field, Precision, Queue, Result, Scalar, blas};
 
 use super::vectors::{self, LEVEL_1};
 use crate::Outcome;
 use crate::case::Case;
-use crate::oracle::{Accuracy, runs};
+use crate::oracle::{Accuracy, in_chunks};
 use crate::problem::{Answer, Indices, NO_POSITION, Problem};
 use crate::routines::{Group, Routine};
-use crate::stage::{Stage, each};
+use crate::stage::{Stage, unpack};
 
 const SEARCH: Routine = Routine {
     flops: |[n, ..]| n,
@@ -39,18 +40,19 @@ pub static IAMIN: Routine = Routine {
 const DECLARED: &str = "a search declares its positions";
 
 fn call_iamax<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [x] = each(&mut stage.slots);
+    let [x] = unpack(&mut stage.slots);
     blas::iamax(queue, x.view::<T>()?, stage.positions.as_mut().expect(DECLARED))
 }
 
 fn call_iamin<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [x] = each(&mut stage.slots);
+    let [x] = unpack(&mut stage.slots);
     blas::iamin(queue, x.view::<T>()?, stage.positions.as_mut().expect(DECLARED))
 }
 
-/// The winner has the largest size times `sign`.
+/// Checks that each position is that of the first NaN, or else of the largest size times `sign`.
 fn verify(answer: &Answer, sign: f64) -> Outcome<Accuracy> {
-    let ([x], is_double) = (answer.before(), answer.case.precision.real() == Precision::F64);
+    let [x] = answer.before();
+    let is_double = answer.case.precision.real() == Precision::F64;
     let better = |best: (usize, f64), next: (usize, f64)| {
         if !best.1.is_nan() && (next.1.is_nan() || next.1 > best.1) { next } else { best }
     };
@@ -59,7 +61,7 @@ fn verify(answer: &Answer, sign: f64) -> Outcome<Accuracy> {
             let size = x.at(i, j).abs1();
             (i, sign * if is_double { size } else { f64::from(size as f32) })
         };
-        let winners = runs(x.rows, |run| run.map(candidate).reduce(better));
+        let winners = in_chunks(x.rows, |run| run.map(candidate).reduce(better));
         let winner = winners.into_iter().flatten().reduce(better).map(|(i, _)| i);
         let got = Some(got).filter(|&got| got != NO_POSITION);
         ensure!(got == winner, "the position in column {j} is {got:?}, not {winner:?}");
@@ -68,7 +70,8 @@ fn verify(answer: &Answer, sign: f64) -> Outcome<Accuracy> {
 }
 
 fn fixed() -> Vec<Group> {
-    /// The members have two largest, two smallest and two NaNs, at a third of the way and the end.
+    /// Gives the three members two largest elements, two smallest and two NaNs, at a third of the
+    /// way and at the end.
     fn tied(case: &Case, member: usize, i: usize, _: usize) -> f64 {
         let (extreme, len) = ([7.0, 0.5, f64::NAN][member], case.size[0]);
         match i {
@@ -79,14 +82,14 @@ fn fixed() -> Vec<Group> {
     }
     let of = |len| Case::new([len, 1, 0]);
     let small = [
-        of(4).given(&[("x", |_, _, i, _| [1.0, -7.0, 7.0, 3.0][i])]),
-        of(70).given(&[("x", |_, _, _, _| 0.0)]),
-        of(70).given(&[("x", |_, _, _, _| f64::INFINITY)]),
+        of(4).with_inputs(&[("x", |_, _, i, _| [1.0, -7.0, 7.0, 3.0][i])]),
+        of(70).with_inputs(&[("x", |_, _, _, _| 0.0)]),
+        of(70).with_inputs(&[("x", |_, _, _, _| f64::INFINITY)]),
         of(0),
-        of(3).given(&[("x", |_, _, i, _| [0.0, f64::NAN, 2.0][i])]),
+        of(3).with_inputs(&[("x", |_, _, i, _| [0.0, f64::NAN, 2.0][i])]),
     ];
-    let far =
-        [1025, 70_001].map(|len| Case { batch: 3, repeats: 0, ..of(len) }.given(&[("x", tied)]));
+    let far = [1025, 70_001]
+        .map(|len| Case { batch: 3, repeats: 0, ..of(len) }.with_inputs(&[("x", tied)]));
     Group::quick("ties, zeros, nothing and NaN", small)
         .and(Group::standard("ties far apart", far).and(vectors::fixed()))
 }

@@ -4,16 +4,16 @@ use tessal_core::{Queue, Result, Scalar, blas, c64};
 
 use super::vectors::{self, LEVEL_1};
 use crate::Outcome;
-use crate::case::{Case, Data, Factor};
+use crate::case::{Case, Coefficient, Data};
 use crate::oracle::{Accuracy, Expected, Mat, check_elements};
 use crate::problem::{Answer, Argument, LINEAR, Problem};
 use crate::routines::{Group, REALS, Routine};
-use crate::stage::{Stage, each};
+use crate::stage::{Stage, unpack};
 
 const ROTATION: Routine = Routine {
     flops: |[n, ..]| 6.0 * n,
     traffic: |[n, ..]| 4.0 * n,
-    timed: |case| Case { alpha: Factor::RANDOM, beta: Factor::RANDOM, ..case },
+    for_workload: |case| Case { alpha: Coefficient::RANDOM, beta: Coefficient::RANDOM, ..case },
     ops: &["rotate"],
     ..LEVEL_1
 };
@@ -33,9 +33,9 @@ pub static SWAP: Routine = Routine {
 pub static ROT: Routine = Routine {
     name: "rot",
     problem: |case| {
-        let s = Argument::factor(case, "s", case.beta);
+        let s = Argument::coefficient(case, "s", case.beta);
         let s = if has_real_sine(case) { s.real() } else { s.widened() };
-        problem(case, [Argument::factor(case, "c", case.alpha).real(), s])
+        problem(case, [Argument::coefficient(case, "c", case.alpha).real(), s])
     },
     call: dispatch!(call_rot for every scalar),
     verify: |answer| {
@@ -60,7 +60,7 @@ pub static ROTM: Routine = Routine {
     fixed: || {
         let case = Case { data: Data::Nan, ..Case::new([9, 1, 0]) };
         let on_host = [0, 5, 2, 3].map(|option| Case { option, ..case });
-        let per_member = Case { batch: 4, alpha: Factor::PerMember, ..case };
+        let per_member = Case { batch: 4, alpha: Coefficient::PerMember, ..case };
         Group::quick("every flag", on_host.into_iter().chain([per_member])).and(vectors::fixed())
     },
     ..ROTATION
@@ -75,7 +75,8 @@ fn problem<const N: usize>(case: &Case, rotation: [Argument; N]) -> Problem {
     Problem::new([&pair[..], &rotation].concat())
 }
 
-/// What a flag makes of `h11`, `h21`, `h12` and `h22`, where they are not stored.
+/// Returns the values that a flag of rotm implies for `h11`, `h21`, `h12` and `h22`, or `None` for
+/// each that is stored.
 pub fn implied(flag: f64) -> [Option<f64>; 4] {
     match flag {
         -1.0 => [None; 4],
@@ -85,13 +86,14 @@ pub fn implied(flag: f64) -> [Option<f64>; 4] {
     }
 }
 
-/// The matrix of rotm's five parameters, by rows.
+/// Returns the matrix of rotm's five parameters, by rows.
 pub fn matrix_of(param: &Mat) -> [[c64; 2]; 2] {
     let implied = implied(param.at(0, 0).re);
     [[0, 2], [1, 3]].map(|row| row.map(|at| implied[at].map_or(param.at(at + 1, 0), c64::from)))
 }
 
-/// The members take the flags in turn, and hold NaN where theirs implies a value.
+/// Declares rotm's parameters. The members take the flags in turn, and hold NaN where the flag
+/// implies a value.
 fn modified_rotation(case: &Case) -> Argument {
     let option = case.option;
     let param = Argument::input(case, "param", 2, move |s| {
@@ -105,13 +107,15 @@ fn modified_rotation(case: &Case) -> Argument {
 }
 
 fn call_swap<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [x, y] = each(&mut stage.slots);
+    let [x, y] = unpack(&mut stage.slots);
     blas::swap(queue, x.view_mut::<T>()?, y.view_mut()?)
 }
 
 fn call_rot<T: Scalar>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [x, y, c, s] = each(&mut stage.slots);
-    let (x, y, c) = (x.view_mut::<T>()?, y.view_mut()?, c.coefficient::<T::Real>()?);
+    let [x, y, c, s] = unpack(&mut stage.slots);
+    let x = x.view_mut::<T>()?;
+    let y = y.view_mut()?;
+    let c = c.coefficient::<T::Real>()?;
     match has_real_sine(case) {
         true => blas::rot_real(queue, x, y, c, s.coefficient::<T::Real>()?),
         false => blas::rot(queue, x, y, c, s.coefficient::<T::Acc>()?),
@@ -122,7 +126,7 @@ fn call_rotm<T>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()>
 where
     T: Scalar<Acc = <T as Scalar>::Real>,
 {
-    let [x, y, param] = each(&mut stage.slots);
+    let [x, y, param] = unpack(&mut stage.slots);
     let (x, y) = (x.view_mut::<T>()?, y.view_mut()?);
     match &param.host {
         Some(values) => {

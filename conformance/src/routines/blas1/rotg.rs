@@ -6,8 +6,8 @@ use crate::Outcome;
 use crate::case::{Case, Data};
 use crate::oracle::{Accuracy, Expected, check_elements};
 use crate::problem::{Answer, Argument, LINEAR, Problem, UNSCALED};
-use crate::routines::{BLAS, Group, Routine};
-use crate::stage::{Stage, each};
+use crate::routines::{BLAS_DEFAULTS, Group, Routine};
+use crate::stage::{Stage, unpack};
 
 pub static ROTG: Routine = Routine {
     name: "rotg",
@@ -20,25 +20,25 @@ pub static ROTG: Routine = Routine {
     fixed,
     ops: &["rotg"],
     scales_exactly: false,
-    ..BLAS
+    ..BLAS_DEFAULTS
 };
 
 fn problem(case: &Case) -> Problem {
     let b = Argument::output(case, "b", 1, |s| s.uniform(1, 1)).scaling(LINEAR);
     Problem::new([
-        Argument::output(case, "a", 0, |s| s.spoiled(1, 1)).scaling(LINEAR),
-        if case.precision.is_complex() { b } else { b.becoming(UNSCALED) },
+        Argument::output(case, "a", 0, |s| s.with_non_finite(1, 1)).scaling(LINEAR),
+        if case.precision.is_complex() { b } else { b.output_scaling(UNSCALED) },
         Argument::measure(case, "c"),
         Argument::output(case, "s", 0, |s| s.uniform(1, 1)).widened().unread_if(true),
     ])
 }
 
 fn call<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [a, b, c, s] = each(&mut stage.slots);
+    let [a, b, c, s] = unpack(&mut stage.slots);
     blas::rotg(queue, a.view_mut::<T>()?, b.view_mut()?, c.view_mut()?, s.view_mut()?)
 }
 
-/// What becomes of `a`, `b`, `c` and `s`.
+/// Returns what rotg leaves in `a`, `b`, `c` and `s`.
 fn rotation(a: c64, b: c64, is_complex: bool) -> [c64; 4] {
     let (first, second, one) = (a.norm(), b.norm(), c64::from(1.0));
     if second == 0.0 {
@@ -62,18 +62,18 @@ fn rotation(a: c64, b: c64, is_complex: bool) -> [c64; 4] {
 
 fn verify(answer: &Answer) -> Outcome<Accuracy> {
     let [a, b, ..] = answer.before::<4>();
-    if answer.is_spoiled(a) {
+    if answer.has_non_finite(a) {
         return answer.check_propagated();
     }
     let expected = rotation(a.at(0, 0), b.at(0, 0), answer.case.precision.is_complex());
     (0..4).try_fold(Accuracy::EXACT, |all, index| {
-        let own = check_elements(answer, index, |_, _| Some(Expected::near(expected[index])));
-        Ok(all.and(own.map_err(|why| format!("in `{}`, {why}", ["a", "b", "c", "s"][index]))?))
+        let accuracy = check_elements(answer, index, |_, _| Some(Expected::near(expected[index])));
+        Ok(all.and(accuracy.map_err(|why| format!("in `{}`, {why}", ["a", "b", "c", "s"][index]))?))
     })
 }
 
 fn fixed() -> Vec<Group> {
-    /// Squares overflow in member 0, and underflow in member 1.
+    /// The scale of a member: squares overflow in member 0, and underflow in member 1.
     fn far(case: &Case, member: usize) -> f64 {
         let large: f64 = match case.precision {
             Precision::F16 => 1e3,
@@ -87,7 +87,7 @@ fn fixed() -> Vec<Group> {
         Group::quick(
             "zeros, ties and signs",
             [
-                Case { batch: 25, ..case }.given(&[
+                Case { batch: 25, ..case }.with_inputs(&[
                     ("a", |_, member, _, _| (member / 5) as f64 - 2.0),
                     ("b", |_, member, _, _| (member % 5) as f64 - 2.0),
                 ]),
@@ -96,7 +96,7 @@ fn fixed() -> Vec<Group> {
         ),
         Group::quick(
             "squares out of range",
-            [Case { batch: 2, ..case }.given(&[
+            [Case { batch: 2, ..case }.with_inputs(&[
                 ("a", |case, member, _, _| 3.0 * far(case, member)),
                 ("b", |case, member, _, _| -4.0 * far(case, member)),
             ])],

@@ -7,8 +7,8 @@ use crate::Outcome;
 use crate::case::{Case, Data};
 use crate::oracle::{Accuracy, Mat, share};
 use crate::problem::{Answer, Argument, Problem};
-use crate::routines::{BLAS, Group, Routine};
-use crate::stage::{Stage, each};
+use crate::routines::{BLAS_DEFAULTS, Group, Routine};
+use crate::stage::{Stage, unpack};
 
 pub static ROTMG: Routine = Routine {
     name: "rotmg",
@@ -24,10 +24,10 @@ pub static ROTMG: Routine = Routine {
     verify,
     fixed,
     ops: &["rotmg"],
-    ..BLAS
+    ..BLAS_DEFAULTS
 };
 
-/// The weights are scaled to lie between this and its inverse.
+/// rotmg rescales its weights to lie between this number and its inverse.
 const GAMMA_SQUARED: f64 = 4096.0 * 4096.0;
 /// What `param` holds before the call.
 const UNWRITTEN: f64 = 7.0;
@@ -38,7 +38,7 @@ fn problem(case: &Case) -> Problem {
         Argument::output(case, name, place, move |s| {
             let value = match data {
                 Data::Integers => s.at(0, 0).re,
-                // These need scaling up to twice.
+                // These weights need rescaling up to twice.
                 Data::Clear => s.at(0, 0).re.abs() * 2f64.powi(s.index(0, 111) as i32 - 55),
                 _ => s.non_finite().filter(|_| place == 0).unwrap_or(s.at(0, 0).re.abs()),
             };
@@ -55,19 +55,20 @@ fn problem(case: &Case) -> Problem {
 }
 
 fn call<T: Real>(queue: &Queue, stage: &mut Stage) -> Result<()> {
-    let [d1, d2, x1, y1, param] = each(&mut stage.slots);
+    let [d1, d2, x1, y1, param] = unpack(&mut stage.slots);
     let (d1, d2, x1) = (d1.view_mut::<T>()?, d2.view_mut()?, x1.view_mut()?);
     blas::rotmg(queue, d1, d2, x1, y1.view()?, param.view_mut()?)
 }
 
 fn verify(answer: &Answer) -> Outcome<Accuracy> {
-    if answer.is_spoiled(&answer.before[0]) {
+    if answer.has_non_finite(&answer.before[0]) {
         return answer.check_propagated();
     }
     let [d1, d2, x1, y1] = [0, 1, 2, 3].map(|index| answer.before[index].at(0, 0).re);
     let now @ [e1, e2, r] = [0, 1, 2].map(|index| answer.outputs[index].values.at(0, 0).re);
     let param = &answer.outputs[3].values;
-    let (flag, h) = (param.at(0, 0).re, matrix_of(param).map(|row| row.map(|z| z.re)));
+    let flag = param.at(0, 0).re;
+    let h = matrix_of(param).map(|row| row.map(|z| z.re));
     let [[h11, h12], [h21, h22]] = h;
     let got = format!("the flag is {flag}, H is {h:?}, and d1, d2 and x1 are {now:?}");
     let untouched = |at: usize| implied(flag)[at].is_none() || param.at(at + 1, 0).re == UNWRITTEN;
@@ -104,7 +105,7 @@ fn verify(answer: &Answer) -> Outcome<Accuracy> {
         let limit = 8.0 * answer.case.epsilon() * (x.abs() + y.abs());
         let error = share((x + y - sum).abs(), limit);
         ensure!(error <= 1.0, "{got}, so {x:e} + {y:e} should be {sum:e}");
-        Ok(all.and(Accuracy { error, spread: None }))
+        Ok(all.and(Accuracy { error, max_distance: None }))
     })
 }
 

@@ -3,32 +3,35 @@
 use crate::case::{Case, Data};
 use crate::data::Source;
 use crate::problem::{Argument, LINEAR};
-use crate::routines::{BLAS, Group, Routine};
+use crate::routines::{BLAS_DEFAULTS, Group, Routine};
 use crate::stage::Place;
 
-pub const LEVEL_1: Routine = Routine { dimensions: &["length"], fixed, largest: 257, ..BLAS };
+pub const LEVEL_1: Routine =
+    Routine { dimensions: &["length"], fixed, largest: 257, ..BLAS_DEFAULTS };
 
 /// The option that gives a case its second size as columns.
 pub const MATRIX: usize = 4;
 
+/// The rows and columns of the operands.
 pub fn size(case: &Case) -> (usize, usize) {
     (case.size[0], case.choose(&[1, case.size[1], 1]))
 }
 
-/// The operand that may hold NaN or an infinity.
+/// Declares the operand `x`, which may hold NaN or an infinity.
 pub fn x(case: &Case, is_output: bool) -> Argument {
     let (m, n) = size(case);
     let kind = if is_output { Argument::output } else { Argument::input };
-    kind(case, "x", 0, move |s: Source| s.spoiled(m, n)).scaling(LINEAR)
+    kind(case, "x", 0, move |s: Source| s.with_non_finite(m, n)).scaling(LINEAR)
 }
 
+/// Declares the operand `y`, which is finite.
 pub fn y(case: &Case, is_output: bool) -> Argument {
     let (m, n) = size(case);
     let kind = if is_output { Argument::output } else { Argument::input };
     kind(case, "y", 1, move |s: Source| s.uniform(m, n))
 }
 
-/// Sums of their integers are exact, so no term can go missing.
+/// The fixed cases of level 1. Sums of their integers are exact, so no term can go missing.
 pub fn fixed() -> Vec<Group> {
     let of = |size, option, place| Case {
         data: Data::Integers,

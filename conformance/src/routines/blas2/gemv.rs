@@ -5,13 +5,13 @@ use tessal_core::{Queue, Result, Scalar, Uplo, blas};
 
 use super::matrices::{BAND, TRIANGLE, band, groups, in_band, large, large_bands};
 use crate::Outcome;
-use crate::case::{Case, Data, Factor};
+use crate::case::{Case, Coefficient, Data};
 use crate::oracle::Accuracy;
 use crate::problem::{Answer, Argument, Problem};
 use crate::routines::blas3::gemm::{self, kernel_cases};
-use crate::routines::{BLAS, COMPLEX, Group, Routine, subnormal, triangular};
+use crate::routines::{BLAS_DEFAULTS, COMPLEX, Group, Routine, subnormal, triangular};
 use crate::stage::Storage::{self, Full, Packed};
-use crate::stage::{Place, Stage, each, with_triangle};
+use crate::stage::{Place, Stage, unpack, with_triangle};
 
 pub static GEMV: Routine = Routine {
     name: "gemv",
@@ -29,10 +29,10 @@ pub static GEMV: Routine = Routine {
     ops: &["gemv"],
     for_each_kernel: Some(kernel_cases),
     cases: 32,
-    ..BLAS
+    ..BLAS_DEFAULTS
 };
 
-/// Its sizes are the rows, the diagonals below the main one, and the columns.
+/// The sizes of gbmv's cases are the rows, the diagonals below the main one, and the columns.
 pub static GBMV: Routine = Routine {
     name: "gbmv",
     flops: |[n, k, _]| 4.0 * in_band(n, k) - 2.0 * n,
@@ -45,7 +45,7 @@ pub static GBMV: Routine = Routine {
     call: dispatch!(call for every scalar),
     verify,
     fixed: || groups(large_bands(Data::Integers)),
-    timed: |case| Case { size: [case.size[0], case.size[1], case.size[0]], ..case },
+    for_workload: |case| Case { size: [case.size[0], case.size[1], case.size[0]], ..case },
     transposable: 1,
     ops: &["gemv"],
     ..BAND
@@ -105,17 +105,17 @@ fn mirrored(case: &Case, kind: fn(Uplo) -> Structure, storage: Storage) -> Probl
     problem(case, [case.size[0]; 2], kind(case.uplo), storage)
 }
 
-/// NaN in `x` may reach only the rows that have an element in its column.
+/// Declares the arguments. NaN in `x` may reach only the rows that have an element in its column.
 fn problem(case: &Case, [m, n]: [usize; 2], structure: Structure, storage: Storage) -> Problem {
     let in_x = case.choose(&[false, true]);
-    let a = Argument::input(case, "a", 0, move |s| s.spoiled_if(!in_x, m, n));
-    let x = Argument::input(case, "x", 1, move |s| s.spoiled_if(in_x, n, 1));
+    let a = Argument::input(case, "a", 0, move |s| s.with_non_finite_if(!in_x, m, n));
+    let x = Argument::input(case, "x", 1, move |s| s.with_non_finite_if(in_x, n, 1));
     let y = Argument::output(case, "y", 2, move |s| s.uniform(m, 1));
     let problem = gemm::update(case, [a.stored_as(structure).in_storage(storage), x, y]);
     problem.map(|argument| argument.clone().unread_if(!argument.is_read && n > 0))
 }
 
-/// With no columns the reference returns at once, whatever `beta` is.
+/// Judges the product. With no columns reference BLAS returns at once, whatever `beta` is.
 fn verify(answer: &Answer) -> Outcome<Accuracy> {
     match answer.before() {
         [_, a, _, _, y] if a.cols == 0 => answer.check_equal(y),
@@ -124,8 +124,9 @@ fn verify(answer: &Answer) -> Outcome<Accuracy> {
 }
 
 fn call<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [alpha, a, x, beta, y] = each(&mut stage.slots);
-    let (alpha, beta) = (alpha.coefficient::<T::Acc>()?, beta.coefficient::<T::Acc>()?);
+    let [alpha, a, x, beta, y] = unpack(&mut stage.slots);
+    let alpha = alpha.coefficient::<T::Acc>()?;
+    let beta = beta.coefficient::<T::Acc>()?;
     let (x, y) = (x.view::<T>()?, y.view_mut::<T>()?);
     match a.argument.structure {
         Symmetric(_) => with_triangle!(a, T, a => blas::symv(queue, alpha, a, x, beta, y)),
@@ -137,24 +138,26 @@ fn call<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
 fn fixed() -> Vec<Group> {
     // With this `alpha`, the long sums of integers are within the range of a half.
     let of = |m, n, place| Case {
-        alpha: Factor::ONE,
+        alpha: Coefficient::ONE,
         ..large([m, n, 0], Data::Integers, Uplo::Lower, place)
     };
     let split = |place| Case {
         data: Data::Random,
         batch: 2,
         repeats: 2,
-        alpha: Factor::PerMember,
-        beta: Factor::PerMember,
+        alpha: Coefficient::PerMember,
+        beta: Coefficient::PerMember,
         ..of(5, 4099, place)
     };
     let places = [Place::ALIGNED, Place::ROWS];
     let thin = places.into_iter().flat_map(|p| [of(3, 70_001, p), of(70_001, 3, p)]);
     let square =
         [of(1030, 1025, Place::ALIGNED), of(515, 1030, Place::ROWS), of(520, 515, Place::ODD)];
-    let ones = Case { beta: Factor::ZERO, ..of(1, 4096, Place::PACKED) }
-        .giving(&[("a", |_, _, _, _| 1.0), ("x", |_, _, _, _| 1.0)], |_, _, _, _| 4096.0);
-    let tiny = Case { size: [2, 3, 0], ..ones }.giving(
+    let ones = Case { beta: Coefficient::ZERO, ..of(1, 4096, Place::PACKED) }
+        .with_known_output(&[("a", |_, _, _, _| 1.0), ("x", |_, _, _, _| 1.0)], |_, _, _, _| {
+            4096.0
+        });
+    let tiny = Case { size: [2, 3, 0], ..ones }.with_known_output(
         &[("a", |case, _, _, _| subnormal(case)), ("x", |_, _, _, _| 1.0)],
         |case, _, _, _| 3.0 * subnormal(case),
     );

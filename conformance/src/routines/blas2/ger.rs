@@ -11,7 +11,7 @@ use crate::problem::{Answer, Argument, LINEAR, Problem, ROOT};
 use crate::routines::blas3::herk::{Product, check_update};
 use crate::routines::{COMPLEX, Group, Routine};
 use crate::stage::Storage::{self, Full, Packed};
-use crate::stage::{Place, Stage, each, with_triangle_mut};
+use crate::stage::{Place, Stage, unpack, with_triangle_mut};
 
 const GENERAL: Routine = Routine {
     dimensions: &["rows", "columns"],
@@ -106,8 +106,10 @@ pub static HPR2: Routine = Routine {
 fn arguments(case: &Case, m: usize, n: usize) -> [Argument; 4] {
     let unread = case.alpha.is_zero();
     [
-        Argument::factor(case, "alpha", case.alpha).widened(),
-        Argument::input(case, "x", 0, move |s| s.spoiled(m, 1)).unread_if(unread).scaling(ROOT),
+        Argument::coefficient(case, "alpha", case.alpha).widened(),
+        Argument::input(case, "x", 0, move |s| s.with_non_finite(m, 1))
+            .unread_if(unread)
+            .scaling(ROOT),
         Argument::input(case, "y", 1, move |s| s.uniform(n, 1)).unread_if(unread).scaling(ROOT),
         Argument::output(case, "a", 2, move |s| s.uniform(m, n)).scaling(LINEAR),
     ]
@@ -128,18 +130,19 @@ fn rank_1(case: &Case, kind: fn(Uplo) -> Structure, storage: Storage) -> Problem
 }
 
 fn call_ger<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [alpha, x, y, a] = each(&mut stage.slots);
+    let [alpha, x, y, a] = unpack(&mut stage.slots);
     blas::ger(queue, alpha.coefficient::<T::Acc>()?, x.view::<T>()?, y.view()?, a.view_mut()?)
 }
 
 fn call_gerc<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [alpha, x, y, a] = each(&mut stage.slots);
+    let [alpha, x, y, a] = unpack(&mut stage.slots);
     blas::gerc(queue, alpha.coefficient::<T::Acc>()?, x.view::<T>()?, y.view()?, a.view_mut()?)
 }
 
 fn call_syr<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [alpha, x, a] = each(&mut stage.slots);
-    let (x, hermitian) = (x.view::<T>()?, matches!(a.argument.structure, Hermitian(_)));
+    let [alpha, x, a] = unpack(&mut stage.slots);
+    let x = x.view::<T>()?;
+    let hermitian = matches!(a.argument.structure, Hermitian(_));
     with_triangle_mut!(a, T, a => match hermitian {
         true => blas::her(queue, alpha.coefficient::<T::Real>()?, x, a),
         false => blas::syr(queue, alpha.coefficient::<T::Acc>()?, x, a),
@@ -147,8 +150,10 @@ fn call_syr<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()>
 }
 
 fn call_syr2<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [alpha, x, y, a] = each(&mut stage.slots);
-    let (alpha, x, y) = (alpha.coefficient::<T::Acc>()?, x.view::<T>()?, y.view::<T>()?);
+    let [alpha, x, y, a] = unpack(&mut stage.slots);
+    let alpha = alpha.coefficient::<T::Acc>()?;
+    let x = x.view::<T>()?;
+    let y = y.view::<T>()?;
     let hermitian = matches!(a.argument.structure, Hermitian(_));
     with_triangle_mut!(a, T, a => match hermitian {
         true => blas::her2(queue, alpha, x, y, a),
@@ -162,6 +167,8 @@ fn verify_general(answer: &Answer, flip: fn(&Mat) -> Mat) -> Outcome<Accuracy> {
         .check_product(answer)
 }
 
+/// Gives the matrix, which is the last argument here, the place that other routines give their
+/// first.
 fn matrix_last(case: Case) -> Case {
     let [a, x, y] = case.places;
     Case { places: [x, y, a], ..case }

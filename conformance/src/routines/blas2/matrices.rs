@@ -2,22 +2,22 @@
 
 use tessal_core::Uplo;
 
-use crate::case::{Case, Data, Factor};
-use crate::routines::blas3::gemm::{kernel_cases, zero_factors};
-use crate::routines::{BLAS, Group, Routine};
+use crate::case::{Case, Coefficient, Data};
+use crate::routines::blas3::gemm::{kernel_cases, zero_coefficients};
+use crate::routines::{BLAS_DEFAULTS, Group, Routine};
 use crate::stage::{Place, Storage};
 
-/// A triangle in full or packed storage, which is read once and multiplied once.
+/// The defaults for a triangle in full or packed storage, which is read once and multiplied once.
 pub const TRIANGLE: Routine = Routine {
     dimensions: &["order"],
     flops: |[n, ..]| n * n,
     traffic: |[n, ..]| n * n / 2.0 + 2.0 * n,
     fixed: || groups(large_triangles(Data::Integers)),
     for_each_kernel: Some(kernel_cases),
-    ..BLAS
+    ..BLAS_DEFAULTS
 };
 
-/// The same in band storage.
+/// The defaults for a triangle in band storage.
 pub const BAND: Routine = Routine {
     dimensions: &["order", "bandwidth"],
     flops: |[n, k, _]| 2.0 * in_band(n, k),
@@ -27,7 +27,7 @@ pub const BAND: Routine = Routine {
     ..TRIANGLE
 };
 
-/// The elements of a triangle with `k` diagonals besides the main one.
+/// Counts the elements of a triangle of order `n` with `k` diagonals besides the main one.
 pub fn in_band(n: f64, k: f64) -> f64 {
     let k = k.min(n - 1.0);
     (k + 1.0) * (n - k / 2.0)
@@ -37,7 +37,7 @@ pub fn band(case: &Case) -> Storage {
     Storage::Band([case.size[1]; 2])
 }
 
-/// A large case whose matrix is in the given place.
+/// Makes a large case whose matrix is laid out as `place`.
 pub fn large(size: [usize; 3], data: Data, uplo: Uplo, place: Place) -> Case {
     let vectors = Place { by_rows: false, ..place };
     Case { data, uplo, places: [place, vectors, vectors], repeats: 0, ..Case::new(size) }
@@ -65,10 +65,14 @@ pub fn large_bands(data: Data) -> Vec<Case> {
     ]
 }
 
+/// The fixed cases of level 2, with a routine's `large` ones.
 pub fn groups(large: Vec<Case>) -> Vec<Group> {
-    let many = Case { alpha: Factor::PerMember, ..Case::new([2, 1, 2]) };
+    let many = Case { alpha: Coefficient::PerMember, ..Case::new([2, 1, 2]) };
     vec![
-        Group::quick("zero alpha and beta", zero_factors(2).chain(zero_factors(33).take(2))),
+        Group::quick(
+            "zero alpha and beta",
+            zero_coefficients(2).chain(zero_coefficients(33).take(2)),
+        ),
         Group::increments(Case::new([9, 3, 7])),
         Group::standard("large", large).sampled(),
         Group::many_members(many).sampled(),

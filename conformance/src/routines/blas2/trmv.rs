@@ -9,10 +9,10 @@ use crate::case::{Case, Data};
 use crate::oracle::{Accuracy, Equation};
 use crate::problem::{Answer, Argument, LINEAR, Problem, UNSCALED};
 use crate::routines::blas3::gemm::kernel_cases;
-use crate::routines::blas3::trsm::{check_solution, harsh_triangle, is_ill_conditioned};
+use crate::routines::blas3::trsm::{check_solution, ill_conditioned_triangle, is_ill_conditioned};
 use crate::routines::{Group, Routine, triangular};
 use crate::stage::Storage::{self, Full, Packed};
-use crate::stage::{Stage, each, with_triangle};
+use crate::stage::{Stage, unpack, with_triangle};
 
 const PRODUCT: Routine = Routine {
     call: dispatch!(call_trmv for every scalar),
@@ -29,8 +29,9 @@ const SOLVE: Routine = Routine {
         check_solution(answer, Side::Left, 1.0.into(), a, x)
     },
     fixed: || {
-        let harsh = Case { data: Data::IllConditioned, ..Case::new([33, 0, 0]) };
-        Group::quick("ill conditioned", [harsh]).and(groups(large_triangles(Data::Random)))
+        let ill_conditioned = Case { data: Data::IllConditioned, ..Case::new([33, 0, 0]) };
+        Group::quick("ill conditioned", [ill_conditioned])
+            .and(groups(large_triangles(Data::Random)))
     },
     ops: &["trsv"],
     for_each_kernel: Some(|effort| {
@@ -70,37 +71,37 @@ pub static TBSV: Routine = Routine {
 
 fn product(case: &Case, storage: Storage) -> Problem {
     let (n, in_x) = (case.size[0], case.choose(&[false, true]));
-    let a = Argument::input(case, "a", 0, move |s| s.spoiled_if(!in_x, n, n));
+    let a = Argument::input(case, "a", 0, move |s| s.with_non_finite_if(!in_x, n, n));
     Problem::new([
         a.stored_as(triangular(case)).in_storage(storage),
-        Argument::output(case, "x", 1, move |s| s.spoiled_if(in_x, n, 1)).scaling(LINEAR),
+        Argument::output(case, "x", 1, move |s| s.with_non_finite_if(in_x, n, 1)).scaling(LINEAR),
     ])
 }
 
 fn solve(case: &Case, storage: Storage) -> Problem {
-    let (n, harsh) = (case.size[0], is_ill_conditioned(case));
+    let (n, ill_conditioned) = (case.size[0], is_ill_conditioned(case));
     let width = if let Storage::Band([k, _]) = storage { n.min(k + 1) } else { n };
-    let a = Argument::input(case, "a", 0, move |s| match harsh {
-        true => harsh_triangle(s, n),
+    let a = Argument::input(case, "a", 0, move |s| match ill_conditioned {
+        true => ill_conditioned_triangle(s, n),
         false => s.dominant(n, width).leading(n, n),
     });
     let a = a.stored_as(triangular(case)).in_storage(storage);
     let triangle = a.clone();
-    let x = Argument::output(case, "x", 1, move |s| match harsh {
+    let x = Argument::output(case, "x", 1, move |s| match ill_conditioned {
         true => triangle.matrix(s.member).times(&s.uniform(n, 1)),
-        false => s.spoiled(n, 1),
+        false => s.with_non_finite(n, 1),
     });
     let (a_degree, x_degree) = if case.unit { (UNSCALED, LINEAR) } else { (LINEAR, UNSCALED) };
-    Problem::new([a.scaling(a_degree), x.scaling(LINEAR).becoming(x_degree)])
+    Problem::new([a.scaling(a_degree), x.scaling(LINEAR).output_scaling(x_degree)])
 }
 
 fn call_trmv<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [a, x] = each(&mut stage.slots);
+    let [a, x] = unpack(&mut stage.slots);
     with_triangle!(a, T, a => blas::trmv(queue, a, x.view_mut::<T>()?))
 }
 
 fn call_trsv<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [a, x] = each(&mut stage.slots);
+    let [a, x] = unpack(&mut stage.slots);
     with_triangle!(a, T, a => blas::trsv(queue, a, x.view_mut::<T>()?))
 }
 

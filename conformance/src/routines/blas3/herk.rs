@@ -1,16 +1,16 @@
-//! `C = α A Bᴴ + β C` on one triangle, with `B = A` or with the adjoint added, and the same with
-//! transposes.
+//! `C = α A Bᴴ + β C` on one triangle, with `B = A` or with the adjoint added: herk, her2k and
+//! herkx, and their symmetric kin.
 
 use tessal_core::view::Structure::{self, Hermitian, Symmetric};
 use tessal_core::{Field, Precision, Queue, Result, Scalar, Uplo, blas, c64, mixed};
 
-use super::gemm::{exact_products, split_sums, zero_factors};
+use super::gemm::{exact_products, split_sums, zero_coefficients};
 use crate::Outcome;
 use crate::case::Case;
 use crate::oracle::{Accuracy, Equation, Mat};
 use crate::problem::{Answer, Argument, LINEAR, Problem, ROOT};
-use crate::routines::{BLAS, COMPLEX, Group, Routine, USUAL};
-use crate::stage::{Place, Stage, each};
+use crate::routines::{BLAS_DEFAULTS, COMPLEX, DEFAULTS, Group, Routine};
+use crate::stage::{Place, Stage, unpack};
 use crate::workload::mixed::{MixedSizes, MixedStage};
 
 const RANK_K: Routine = Routine {
@@ -26,7 +26,7 @@ const RANK_K: Routine = Routine {
     fixed,
     ops: &["gemm"],
     for_each_kernel: Some(|effort| exact_products(effort.pick(1, 8, 36), effort)),
-    ..USUAL
+    ..DEFAULTS
 };
 
 pub static SYRK: Routine = Routine {
@@ -58,7 +58,7 @@ const RANK_2K: Routine = Routine {
         check_update(answer, alpha.at(0, 0), Product::Twice(a, b), beta.at(0, 0), c)
     },
     fixed,
-    ..BLAS
+    ..BLAS_DEFAULTS
 };
 
 pub static SYR2K: Routine =
@@ -92,11 +92,15 @@ pub static HERKX: Routine = Routine {
 };
 
 fn arguments(case: &Case, kind: fn(Uplo) -> Structure) -> [Argument; 5] {
-    let ([n, k, _], structure, unread) = (case.size, kind(case.uplo), case.alpha.is_zero());
-    let beta = Argument::factor(case, "beta", case.beta);
+    let [n, k, _] = case.size;
+    let structure = kind(case.uplo);
+    let unread = case.alpha.is_zero();
+    let beta = Argument::coefficient(case, "beta", case.beta);
     [
-        Argument::factor(case, "alpha", case.alpha).widened(),
-        Argument::input(case, "a", 0, move |s| s.spoiled(n, k)).unread_if(unread).scaling(ROOT),
+        Argument::coefficient(case, "alpha", case.alpha).widened(),
+        Argument::input(case, "a", 0, move |s| s.with_non_finite(n, k))
+            .unread_if(unread)
+            .scaling(ROOT),
         Argument::input(case, "b", 1, move |s| s.uniform(n, k)).unread_if(unread).scaling(ROOT),
         if let Hermitian(_) = structure { beta.real() } else { beta.widened() },
         Argument::output(case, "c", 2, move |s| s.uniform(n, n))
@@ -106,8 +110,8 @@ fn arguments(case: &Case, kind: fn(Uplo) -> Structure) -> [Argument; 5] {
     ]
 }
 
-/// `B = A D` with a real diagonal `D`, which makes the product symmetric. For a Hermitian one,
-/// `alpha` and `D` are both real or both imaginary.
+/// Declares the arguments of syrkx or herkx. `B = A D` with a real diagonal `D`, which makes the
+/// product symmetric. For a Hermitian product, `alpha` and `D` are both real or both imaginary.
 fn extended(case: &Case, kind: fn(Uplo) -> Structure) -> Problem {
     let [alpha, a, b, beta, c] = arguments(case, kind);
     let hermitian = matches!(c.structure, Hermitian(_));
@@ -123,8 +127,10 @@ fn extended(case: &Case, kind: fn(Uplo) -> Structure) -> Problem {
 }
 
 fn call_rank_k<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [alpha, a, beta, c] = each(&mut stage.slots);
-    let (a, structure, c) = (a.view::<T>()?, c.argument.structure, c.triangle_mut()?);
+    let [alpha, a, beta, c] = unpack(&mut stage.slots);
+    let a = a.view::<T>()?;
+    let structure = c.argument.structure;
+    let c = c.triangle_mut()?;
     match structure {
         Hermitian(_) => {
             blas::herk(queue, alpha.coefficient::<T::Real>()?, a, beta.coefficient::<T::Real>()?, c)
@@ -134,7 +140,7 @@ fn call_rank_k<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<
 }
 
 fn call_mixed<T: Field>(queue: &Queue, _: &Case, stage: &mut MixedStage) -> Result<()> {
-    let [alpha, a, beta, c] = each(&mut stage.operands);
+    let [alpha, a, beta, c] = unpack(&mut stage.operands);
     match c.argument.structure {
         Hermitian(_) => {
             mixed::herk::<T>(queue, alpha.value(), a.view()?, beta.value(), c.triangle_mut()?)
@@ -144,8 +150,10 @@ fn call_mixed<T: Field>(queue: &Queue, _: &Case, stage: &mut MixedStage) -> Resu
 }
 
 fn call_rank_2k<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [alpha, a, b, beta, c] = each(&mut stage.slots);
-    let (alpha, a, b) = (alpha.coefficient::<T::Acc>()?, a.view::<T>()?, b.view()?);
+    let [alpha, a, b, beta, c] = unpack(&mut stage.slots);
+    let alpha = alpha.coefficient::<T::Acc>()?;
+    let a = a.view::<T>()?;
+    let b = b.view()?;
     match (c.argument.structure, c.triangle_mut()?) {
         (Hermitian(_), c) => blas::her2k(queue, alpha, a, b, beta.coefficient::<T::Real>()?, c),
         (_, c) => blas::syr2k(queue, alpha, a, b, beta.coefficient::<T::Acc>()?, c),
@@ -153,15 +161,17 @@ fn call_rank_2k<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result
 }
 
 fn call_extended<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [alpha, a, b, beta, c] = each(&mut stage.slots);
-    let (alpha, a, b) = (alpha.coefficient::<T::Acc>()?, a.view::<T>()?, b.view()?);
+    let [alpha, a, b, beta, c] = unpack(&mut stage.slots);
+    let alpha = alpha.coefficient::<T::Acc>()?;
+    let a = a.view::<T>()?;
+    let b = b.view()?;
     match (c.argument.structure, c.triangle_mut()?) {
         (Hermitian(_), c) => blas::herkx(queue, alpha, a, b, beta.coefficient::<T::Real>()?, c),
         (_, c) => blas::syrkx(queue, alpha, a, b, beta.coefficient::<T::Acc>()?, c),
     }
 }
 
-/// What updates a Hermitian matrix. For a symmetric one, nothing is conjugated.
+/// The term that updates a Hermitian matrix. For a symmetric one, nothing is conjugated.
 #[derive(Clone, Copy)]
 pub enum Product<'a> {
     /// `α A Bᴴ`.
@@ -186,7 +196,7 @@ pub fn check_update(
         }
         Product::Once(a, b) | Product::Twice(a, b) => (alpha, a.clone(), b.clone()),
     };
-    if hermitian && !answer.timed {
+    if hermitian && !answer.is_workload {
         // The imaginary part of the diagonal was NaN.
         let untouched = (alpha == c64::ZERO || a.cols == 0) && beta == c64::ONE;
         let stays_nan = untouched && answer.case.precision.is_complex();
@@ -203,10 +213,10 @@ pub fn check_update(
 
 fn fixed() -> Vec<Group> {
     vec![
-        Group::quick("zero alpha and beta", zero_factors(2)),
+        Group::quick("zero alpha and beta", zero_coefficients(2)),
         Group::standard(
             "zero alpha and beta past a tile",
-            zero_factors(33).chain(zero_factors(257)),
+            zero_coefficients(33).chain(zero_coefficients(257)),
         )
         .sampled(),
         Group::standard(

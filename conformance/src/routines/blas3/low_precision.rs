@@ -2,13 +2,13 @@
 
 use tessal_core::{Precision, Queue, Result, Scalar, bf16, blas, f16};
 
-use super::gemm::{self, PRODUCT, exact_products, split_sums, zero_factors};
+use super::gemm::{self, PRODUCT, exact_products, split_sums, zero_coefficients};
 use crate::Outcome;
-use crate::case::{Case, Data, Factor};
+use crate::case::{Case, Coefficient, Data};
 use crate::oracle::{Accuracy, Equation, Mat, rounded};
 use crate::problem::{Answer, Problem};
 use crate::routines::{Group, Routine};
-use crate::stage::{Place, Stage, each};
+use crate::stage::{Place, Stage, unpack};
 
 const MIXED: Routine = Routine {
     fixed,
@@ -37,8 +37,9 @@ pub static GEMM_TF32: Routine = Routine {
     precisions: &[Precision::F32],
     problem: problem_tf32,
     call: |queue, _, stage| {
-        let [alpha, a, b, beta, c] = each(&mut stage.slots);
-        let (alpha, beta) = (alpha.coefficient::<f32>()?, beta.coefficient::<f32>()?);
+        let [alpha, a, b, beta, c] = unpack(&mut stage.slots);
+        let alpha = alpha.coefficient::<f32>()?;
+        let beta = beta.coefficient::<f32>()?;
         blas::gemm_tf32(queue, alpha, a.view()?, b.view()?, beta, c.view_mut()?)
     },
     verify: verify_tf32,
@@ -47,8 +48,9 @@ pub static GEMM_TF32: Routine = Routine {
 };
 
 fn call_wide<T: Scalar>(queue: &Queue, stage: &mut Stage) -> Result<()> {
-    let [alpha, a, b, beta, c] = each(&mut stage.slots);
-    let (alpha, beta) = (alpha.coefficient::<T::Acc>()?, beta.coefficient::<T::Acc>()?);
+    let [alpha, a, b, beta, c] = unpack(&mut stage.slots);
+    let alpha = alpha.coefficient::<T::Acc>()?;
+    let beta = beta.coefficient::<T::Acc>()?;
     blas::gemm_wide(queue, alpha, a.view::<T>()?, b.view()?, beta, c.view_mut()?)
 }
 
@@ -56,8 +58,9 @@ fn in_tf32(a: &Mat) -> Mat {
     a.map(|_, _, z| rounded(z.re, 11, f32::MIN_POSITIVE.into()).into())
 }
 
-/// The factors are TF32 already, so that the product is held to the bound of `f32`. Clear ones are a
-/// little smaller, so that they round back to that, but would be cut to less.
+/// Declares factors that are TF32 already, so that the product is held to the bound of `f32`. With
+/// [`Data::Clear`] they are a little smaller, so that rounding restores them but truncation does
+/// not.
 fn problem_tf32(case: &Case) -> Problem {
     let shrink = if case.data == Data::Clear { 1.0 - 2f64.powi(-13) } else { 1.0 };
     gemm::problem(case).map(|argument| match argument.name {
@@ -75,16 +78,18 @@ fn verify_tf32(answer: &Answer) -> Outcome<Accuracy> {
         let (a, b, got) = (in_tf32(a), in_tf32(b), answer.output().clone());
         Equation::update(alpha.at(0, 0), &a, &b, beta.at(0, 0), c, got).check_product(answer)
     })?;
-    Ok(Accuracy { spread: None, ..accuracy })
+    Ok(Accuracy { max_distance: None, ..accuracy })
 }
 
 fn fixed() -> Vec<Group> {
     let of = |data, size, place| Case { data, ..Case::new(size).placed(place) };
     // No half holds 2049.
-    let ones = Case { alpha: Factor::ONE, beta: Factor::ZERO, ..Case::new([1, 1, 2049]) }
-        .giving(&[("a", |_, _, _, _| 1.0), ("b", |_, _, _, _| 1.0)], |_, _, _, _| 2049.0);
+    let ones = Case { alpha: Coefficient::ONE, beta: Coefficient::ZERO, ..Case::new([1, 1, 2049]) }
+        .with_known_output(&[("a", |_, _, _, _| 1.0), ("b", |_, _, _, _| 1.0)], |_, _, _, _| {
+            2049.0
+        });
     vec![
-        Group::quick("zero alpha and beta", zero_factors(2).chain(zero_factors(33))),
+        Group::quick("zero alpha and beta", zero_coefficients(2).chain(zero_coefficients(33))),
         Group::standard("full precision", [ones, of(Data::Clear, [136, 136, 24], Place::ALIGNED)]),
         Group::standard(
             "large",
@@ -95,7 +100,7 @@ fn fixed() -> Vec<Group> {
             ],
         )
         .sampled(),
-        // These are worth copying for a kernel that takes only one layout.
+        // These operands are large enough to be worth copying for a kernel that takes only one layout.
         Group::standard(
             "realigned",
             [

@@ -2,15 +2,15 @@
 
 use tessal_core::{Queue, Result, Scalar, blas, c64};
 
-use super::gemm::{self, zero_factors};
+use super::gemm::{self, zero_coefficients};
 use crate::Outcome;
 use crate::case::{Case, Data};
-use crate::oracle::{Accuracy, Expected, Wide, check_elements, term};
+use crate::oracle::{Accuracy, DoubleDouble, Expected, check_elements, term};
 use crate::problem::{Answer, LINEAR};
-use crate::routines::{BLAS, Group, REALS, Routine};
-use crate::stage::{Place, Stage, each};
+use crate::routines::{BLAS_DEFAULTS, Group, REALS, Routine};
+use crate::stage::{Place, Stage, unpack};
 
-/// The most terms that a benchmark's answer is checked with. Beyond them it is sampled.
+/// The most terms with which a workload's answer is checked. Beyond that its elements are sampled.
 const MOST_WORK: usize = 1 << 25;
 
 const SEMIRING: Routine = Routine {
@@ -27,7 +27,7 @@ const SEMIRING: Routine = Routine {
     transposable: 2,
     ops: &["semiring"],
     largest: 65,
-    ..BLAS
+    ..BLAS_DEFAULTS
 };
 
 pub static MIN_PLUS: Routine = Routine {
@@ -48,8 +48,9 @@ fn call_min_plus<T>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()>
 where
     T: Scalar<Acc = <T as Scalar>::Real>,
 {
-    let [alpha, a, b, beta, c] = each(&mut stage.slots);
-    let (alpha, beta) = (alpha.coefficient::<T::Acc>()?, beta.coefficient::<T::Acc>()?);
+    let [alpha, a, b, beta, c] = unpack(&mut stage.slots);
+    let alpha = alpha.coefficient::<T::Acc>()?;
+    let beta = beta.coefficient::<T::Acc>()?;
     blas::min_plus(queue, alpha, a.view::<T>()?, b.view()?, beta, c.view_mut()?)
 }
 
@@ -57,8 +58,9 @@ fn call_plus_min<T>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()>
 where
     T: Scalar<Acc = <T as Scalar>::Real>,
 {
-    let [alpha, a, b, beta, c] = each(&mut stage.slots);
-    let (alpha, beta) = (alpha.coefficient::<T::Acc>()?, beta.coefficient::<T::Acc>()?);
+    let [alpha, a, b, beta, c] = unpack(&mut stage.slots);
+    let alpha = alpha.coefficient::<T::Acc>()?;
+    let beta = beta.coefficient::<T::Acc>()?;
     blas::plus_min(queue, alpha, a.view::<T>()?, b.view()?, beta, c.view_mut()?)
 }
 
@@ -70,7 +72,7 @@ fn min_plus(pairs: &[[f64; 2]], c: f64) -> Expected {
     let value = pairs.iter().map(|[a, b]| a + b).fold(c, min);
     // Rounding may let any term win.
     let sizes = pairs.iter().map(|[a, b]| a.abs() + b.abs()).filter(|size| size.is_finite());
-    Expected::new(Wide::dot([(value.into(), c64::ONE)]), 0, sizes.fold(c.abs(), f64::max))
+    Expected::new(DoubleDouble::dot([(value.into(), c64::ONE)]), 0, sizes.fold(c.abs(), f64::max))
 }
 
 fn plus_min(pairs: &[[f64; 2]], c: f64) -> Expected {
@@ -78,13 +80,14 @@ fn plus_min(pairs: &[[f64; 2]], c: f64) -> Expected {
     Expected::long_sum(pairs.len() + 1, |p| (term(p).into(), c64::ONE))
 }
 
-/// `element` gets the pairs `α A(i, p)` and `α B(p, j)`, and `β C(i, j)`.
+/// Judges each element by `element`, which gets the pairs `α A(i, p)` and `α B(p, j)`, and
+/// `β C(i, j)`.
 fn verify(answer: &Answer, element: fn(&[[f64; 2]], f64) -> Expected) -> Outcome<Accuracy> {
     let [alpha, a, b, beta, c] = answer.before();
     let (alpha, beta) = (alpha.at(0, 0), beta.at(0, 0));
     let times = |factor, x| factor_times(term(factor, x));
     let work = c.rows * c.cols * a.cols * answer.case.batch;
-    let step = if answer.timed { (work / MOST_WORK) | 1 } else { 1 };
+    let step = if answer.is_workload { (work / MOST_WORK) | 1 } else { 1 };
     check_elements(answer, 0, |i, j| {
         (i + 7919 * j).is_multiple_of(step).then(|| {
             let pair = |p| [times(alpha, a.at(i, p)), times(alpha, b.at(p, j))];
@@ -107,7 +110,7 @@ fn fixed() -> Vec<Group> {
         of([1, 70_000, 2], Place::ODD),
     ];
     vec![
-        Group::quick("zero alpha and beta", zero_factors(2).chain([Case::new([3, 3, 0])])),
+        Group::quick("zero alpha and beta", zero_coefficients(2).chain([Case::new([3, 3, 0])])),
         Group::quick("NaN and infinity", spoiled),
         Group::standard("large", large).sampled(),
         Group::many_members(Case::new([2, 1, 2])).sampled(),

@@ -4,13 +4,13 @@ use tessal_core::blas::{self, Side};
 use tessal_core::view::Structure::{self, Hermitian, Symmetric};
 use tessal_core::{Queue, Result, Scalar, Uplo, c64};
 
-use super::gemm::{self, kernel_cases, zero_factors};
+use super::gemm::{self, kernel_cases, zero_coefficients};
 use crate::Outcome;
-use crate::case::{Blocks, Case, Data, Factor, Value};
+use crate::case::{Blocks, Case, Coefficient, Data, Value};
 use crate::oracle::{Accuracy, Equation, Mat};
 use crate::problem::{Answer, Argument, LINEAR, Problem};
-use crate::routines::{BLAS, COMPLEX, Group, Routine, side, triangular};
-use crate::stage::{Place, Stage, each};
+use crate::routines::{BLAS_DEFAULTS, COMPLEX, Group, Routine, side, triangular};
+use crate::stage::{Place, Stage, unpack};
 
 const MIRRORED: Routine = Routine {
     dimensions: &["order", "columns"],
@@ -25,7 +25,7 @@ const MIRRORED: Routine = Routine {
     ops: &["gemm_structured"],
     for_each_kernel: Some(kernel_cases),
     cases: 24,
-    ..BLAS
+    ..BLAS_DEFAULTS
 };
 
 pub static SYMM: Routine =
@@ -46,7 +46,7 @@ pub static TRMM: Routine = Routine {
         let ((m, n), unread) = (size_of_b(case), case.alpha.is_zero());
         let b = Argument::output(case, "b", 1, move |s| s.uniform(m, n));
         Problem::new([
-            Argument::factor(case, "alpha", case.alpha).widened(),
+            Argument::coefficient(case, "alpha", case.alpha).widened(),
             square(case, triangular(case)).unread_if(unread),
             b.unread_if(unread).scaling(LINEAR),
         ])
@@ -66,7 +66,7 @@ fn size_of_b(case: &Case) -> (usize, usize) {
 
 fn square(case: &Case, structure: Structure) -> Argument {
     let n = case.size[0];
-    Argument::input(case, "a", 0, move |s| s.spoiled(n, n)).stored_as(structure)
+    Argument::input(case, "a", 0, move |s| s.with_non_finite(n, n)).stored_as(structure)
 }
 
 fn mirrored(case: &Case, structure: Structure) -> Problem {
@@ -77,8 +77,9 @@ fn mirrored(case: &Case, structure: Structure) -> Problem {
 }
 
 fn call_symm<T: Scalar>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [alpha, a, b, beta, c] = each(&mut stage.slots);
-    let (alpha, beta) = (alpha.coefficient::<T::Acc>()?, beta.coefficient::<T::Acc>()?);
+    let [alpha, a, b, beta, c] = unpack(&mut stage.slots);
+    let alpha = alpha.coefficient::<T::Acc>()?;
+    let beta = beta.coefficient::<T::Acc>()?;
     let (b, c) = (b.view::<T>()?, c.view_mut()?);
     match a.argument.structure {
         Hermitian(_) => blas::hemm(queue, side(case), alpha, a.triangle()?, b, beta, c),
@@ -87,7 +88,7 @@ fn call_symm<T: Scalar>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result
 }
 
 fn call_trmm<T: Scalar>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [alpha, a, b] = each(&mut stage.slots);
+    let [alpha, a, b] = unpack(&mut stage.slots);
     blas::trmm(queue, side(case), alpha.coefficient::<T::Acc>()?, a.triangle::<T>()?, b.view_mut()?)
 }
 
@@ -120,13 +121,13 @@ fn fixed() -> Vec<Group> {
             ..form(option, uplo, [17, 9, 0], Place::ODD)
         },
     );
-    let beta = Factor::Device(Value::Zero);
+    let beta = Coefficient::Device(Value::Zero);
     vec![
-        Group::quick("zero alpha and beta", zero_factors(2)),
+        Group::quick("zero alpha and beta", zero_coefficients(2)),
         Group::quick("panels", panels),
         Group::standard(
             "zero alpha and beta in panels",
-            zero_factors(33).map(|case| Case { blocks, ..case }),
+            zero_coefficients(33).map(|case| Case { blocks, ..case }),
         ),
         Group::standard(
             "large",
@@ -142,6 +143,7 @@ fn fixed() -> Vec<Group> {
             "larger",
             [0, 1].map(|side| form(side, Uplo::Lower, [2100, 520, 0], Place::ALIGNED)),
         ),
-        Group::many_members(Case { alpha: Factor::PerMember, ..Case::new([2, 1, 0]) }).sampled(),
+        Group::many_members(Case { alpha: Coefficient::PerMember, ..Case::new([2, 1, 0]) })
+            .sampled(),
     ]
 }

@@ -6,8 +6,8 @@ use crate::Outcome;
 use crate::case::{Case, Data};
 use crate::oracle::{Accuracy, Equation};
 use crate::problem::{Answer, Argument, INVERSE, LINEAR, Problem};
-use crate::routines::{BLAS, Group, Routine, identity, triangular};
-use crate::stage::{Place, Stage, each};
+use crate::routines::{BLAS_DEFAULTS, Group, Routine, identity, triangular};
+use crate::stage::{Place, Stage, unpack};
 
 pub static TRTRI: Routine = Routine {
     name: "trtri",
@@ -18,7 +18,7 @@ pub static TRTRI: Routine = Routine {
     call: dispatch!(call for every scalar),
     verify,
     fixed,
-    ..BLAS
+    ..BLAS_DEFAULTS
 };
 
 fn problem(case: &Case) -> Problem {
@@ -28,17 +28,17 @@ fn problem(case: &Case) -> Problem {
         false => s.dominant(n, n),
     });
     let a = a.stored_as(triangular(case));
-    Problem::new([if case.unit { a } else { a.scaling(LINEAR).becoming(INVERSE) }])
+    Problem::new([if case.unit { a } else { a.scaling(LINEAR).output_scaling(INVERSE) }])
 }
 
 fn call<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [a] = each(&mut stage.slots);
+    let [a] = unpack(&mut stage.slots);
     blas::trtri(queue, a.triangle_mut::<T>()?)
 }
 
 fn verify(answer: &Answer) -> Outcome<Accuracy> {
     let ([a], x) = (answer.before(), answer.expanded());
-    if answer.is_spoiled(a) {
+    if answer.has_non_finite(a) {
         return answer.check_propagated();
     }
     let equation = Equation::solve([a, &x], a.map(|i, j, _| identity(i, j).into()));

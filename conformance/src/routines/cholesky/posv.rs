@@ -5,7 +5,7 @@ use crate::case::Case;
 use crate::problem::Problem;
 use crate::routines::Routine;
 use crate::routines::lu::gesv::{GESV, right_side, verify};
-use crate::stage::{Stage, each};
+use crate::stage::{Stage, unpack};
 use tessal_core::{Field, Queue, Result, lapack};
 
 pub static POSV: Routine = Routine {
@@ -20,6 +20,6 @@ pub static POSV: Routine = Routine {
 };
 
 fn posv<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [a, b] = each(&mut stage.slots);
+    let [a, b] = unpack(&mut stage.slots);
     lapack::posv::<T>(queue, a.triangle_mut()?, b.view_mut()?, &mut stage.status)
 }

@@ -7,8 +7,8 @@ use crate::case::{Blocks, Case, Data};
 use crate::data::Source;
 use crate::oracle::{Accuracy, Equation, Mat};
 use crate::problem::{Answer, Argument, LINEAR, Problem, ROOT};
-use crate::routines::{Group, Routine, USUAL};
-use crate::stage::{Place, Stage, each};
+use crate::routines::{DEFAULTS, Group, Routine};
+use crate::stage::{Place, Stage, unpack};
 use crate::workload::mixed::{MixedSizes, MixedStage};
 use crate::{Effort, Outcome};
 
@@ -25,11 +25,11 @@ pub static POTRF: Routine = Routine {
     for_each_kernel: Some(for_each_kernel),
     ops: &["potrf"],
     looks_ahead: true,
-    ..USUAL
+    ..DEFAULTS
 };
 
-/// The place in the lower triangle of what makes a member fail, and its value. The row is the pivot
-/// that must be reported.
+/// Returns the position in the lower triangle, and the value, of the element that makes a member
+/// fail. Its row is the pivot that must be reported.
 fn defect(case: &Case, source: Source) -> Option<((usize, usize), f64)> {
     let n = case.size[0];
     let row = source.index(0, n);
@@ -41,26 +41,27 @@ fn defect(case: &Case, source: Source) -> Option<((usize, usize), f64)> {
     }
 }
 
+/// Declares the matrix that is factored.
 pub fn argument(case: &Case) -> Argument {
-    let (n, own) = (case.size[0], *case);
-    let a = Argument::output(case, "a", 0, move |s| match defect(&own, s) {
+    let (n, copy) = (case.size[0], *case);
+    let a = Argument::output(case, "a", 0, move |s| match defect(&copy, s) {
         Some(((i, j), value)) => s.definite(n).with((i, j), value).with((j, i), value),
         None => s.definite(n),
     });
-    a.stored_as(Structure::Hermitian(case.uplo)).scaling(LINEAR).becoming(ROOT)
+    a.stored_as(Structure::Hermitian(case.uplo)).scaling(LINEAR).output_scaling(ROOT)
 }
 
 fn call<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [a] = each(&mut stage.slots);
+    let [a] = unpack(&mut stage.slots);
     lapack::potrf::<T>(queue, a.triangle_mut()?, &mut stage.status)
 }
 
 fn call_mixed<T: Field>(queue: &Queue, _: &Case, stage: &mut MixedStage) -> Result<()> {
-    let [a] = each(&mut stage.operands);
+    let [a] = unpack(&mut stage.operands);
     mixed::potrf::<T>(queue, a.triangle_mut()?, &mut stage.status)
 }
 
-/// `L`, from a stored triangle.
+/// Returns `L`, from a factor that is stored in either triangle.
 pub fn lower_factor(stored: &Mat, uplo: Uplo) -> Mat {
     let triangle = stored.expanded(Structure::Triangular(uplo));
     if uplo == Uplo::Lower { triangle } else { triangle.adjoint() }
@@ -83,7 +84,8 @@ pub fn check_factor(answer: &Answer) -> Outcome<Accuracy> {
     Ok(if failure.is_some() { accuracy } else { answer.well_conditioned(accuracy, n, &l) })
 }
 
-/// Orders around the edges of tiles, in every way of storing them that keeps an axis contiguous.
+/// Makes cases with orders around the edges of tiles, in every layout that keeps an axis
+/// contiguous.
 fn for_each_kernel(effort: Effort) -> Vec<Case> {
     let case = |index: usize| {
         let case = Case {
@@ -103,7 +105,7 @@ fn fixed() -> Vec<Group> {
     let failing = |data, option| Case { data, option, ..order(2) };
     let ones = |n, uplo| {
         Case { batch: 24, repeats: 10, uplo, ..order(n) }
-            .giving(&[("a", |_, _, i, j| (i.min(j) + 1) as f64)], |_, _, _, _| 1.0)
+            .with_known_output(&[("a", |_, _, i, j| (i.min(j) + 1) as f64)], |_, _, _, _| 1.0)
     };
     let looking_left = |hybrid| {
         let blocks = Blocks { left_looking: true, look_ahead: true, hybrid, ..Blocks::new(40, 16) };
@@ -114,8 +116,9 @@ fn fixed() -> Vec<Group> {
         Group::quick(
             "not positive definite",
             [
-                failing(Data::Nan, 0).given(&[("a", |_, _, _, _| f64::NAN)]),
-                failing(Data::Singular, 1).given(&[("a", |_, _, i, j| [4.0, 2.0, 1.0][i + j])]),
+                failing(Data::Nan, 0).with_inputs(&[("a", |_, _, _, _| f64::NAN)]),
+                failing(Data::Singular, 1)
+                    .with_inputs(&[("a", |_, _, i, j| [4.0, 2.0, 1.0][i + j])]),
             ],
         ),
         Group::standard("min(i, j) many times", [ones(33, Uplo::Lower), ones(65, Uplo::Upper)]),

@@ -1,14 +1,14 @@
 //! `A⁻¹`, from the Cholesky factor of `A`.
 
-use crate::routines::lu::getri::{check, fixed, unit};
+use crate::routines::lu::getri::{check, fixed, identity_like};
 use tessal_core::view::Structure;
 use tessal_core::{Field, Queue, Result, lapack};
 
 use super::potrf::lower_factor;
 use crate::case::Case;
 use crate::problem::{Argument, INVERSE, Problem, ROOT};
-use crate::routines::{Routine, USUAL};
-use crate::stage::{Stage, each};
+use crate::routines::{DEFAULTS, Routine};
+use crate::stage::{Stage, unpack};
 
 pub static POTRI: Routine = Routine {
     name: "potri",
@@ -21,23 +21,26 @@ pub static POTRI: Routine = Routine {
         Problem::new([factor
             .stored_as(Structure::Triangular(case.uplo))
             .scaling(ROOT)
-            .becoming(INVERSE)])
+            .output_scaling(INVERSE)])
     },
     call: dispatch!(potri),
     verify: |answer| {
-        let ([factor], uplo, stored) = (answer.before(), answer.case.uplo, answer.output());
+        let [factor] = answer.before();
+        let uplo = answer.case.uplo;
+        let stored = answer.output();
         for (i, z) in (0..stored.rows).map(|i| (i, stored.at(i, i))) {
             ensure!(z.im == 0.0, "diagonal element {i} is {z}");
         }
-        let (l, x) = (lower_factor(factor, uplo), stored.expanded(Structure::Hermitian(uplo)));
-        check(answer, [l.clone(), l.adjoint()], &x, unit(factor))
+        let l = lower_factor(factor, uplo);
+        let x = stored.expanded(Structure::Hermitian(uplo));
+        check(answer, [l.clone(), l.adjoint()], &x, identity_like(factor))
     },
     fixed,
     cases: 20,
-    ..USUAL
+    ..DEFAULTS
 };
 
 fn potri<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [factor] = each(&mut stage.slots);
+    let [factor] = unpack(&mut stage.slots);
     lapack::potri::<T>(queue, factor.triangle_mut()?)
 }

@@ -8,8 +8,8 @@ use crate::Outcome;
 use crate::case::Case;
 use crate::oracle::{Accuracy, Equation};
 use crate::problem::{Answer, Argument, LINEAR, Problem, ROOT, UNSCALED};
-use crate::routines::{Group, Routine, USUAL};
-use crate::stage::{Stage, each};
+use crate::routines::{DEFAULTS, Group, Routine};
+use crate::stage::{Stage, unpack};
 use crate::workload::mixed::{MixedSizes, MixedStage};
 
 pub static POTRS: Routine = Routine {
@@ -22,7 +22,7 @@ pub static POTRS: Routine = Routine {
     mixed_sizes: Some(MixedSizes::new(dispatch!(call_mixed))),
     verify,
     fixed,
-    ..USUAL
+    ..DEFAULTS
 };
 
 fn problem(case: &Case) -> Problem {
@@ -31,23 +31,25 @@ fn problem(case: &Case) -> Problem {
         Argument::input(case, "factor", 0, move |s| s.definite(n))
             .stored_as(Structure::Triangular(case.uplo))
             .scaling(ROOT),
-        Argument::output(case, "b", 1, move |s| s.spoiled(n, r)).scaling(LINEAR).becoming(UNSCALED),
+        Argument::output(case, "b", 1, move |s| s.with_non_finite(n, r))
+            .scaling(LINEAR)
+            .output_scaling(UNSCALED),
     ])
 }
 
 fn call<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [factor, b] = each(&mut stage.slots);
+    let [factor, b] = unpack(&mut stage.slots);
     lapack::potrs::<T>(queue, factor.triangle()?, b.view_mut()?)
 }
 
 fn call_mixed<T: Field>(queue: &Queue, _: &Case, stage: &mut MixedStage) -> Result<()> {
-    let [factor, b] = each(&mut stage.operands);
+    let [factor, b] = unpack(&mut stage.operands);
     mixed::potrs::<T>(queue, factor.triangle()?, b.view_mut()?)
 }
 
 fn verify(answer: &Answer) -> Outcome<Accuracy> {
     let ([factor, b], x) = (answer.before(), answer.output());
-    if answer.is_spoiled(b) {
+    if answer.has_non_finite(b) {
         return answer.check_propagated();
     }
     let l = lower_factor(factor, answer.case.uplo);

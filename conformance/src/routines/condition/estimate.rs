@@ -15,10 +15,10 @@ use crate::oracle::{Accuracy, Mat, THRESHOLD};
 use crate::problem::{Answer, Argument, LINEAR, Problem, ROOT, UNSCALED};
 use crate::routines::cholesky::potrf::lower_factor;
 use crate::routines::lu::getrf::{FACTORS, factors};
-use crate::routines::{Group, Routine, USUAL, triangular};
-use crate::stage::{Stage, each};
+use crate::routines::{DEFAULTS, Group, Routine, triangular};
+use crate::stage::{Stage, unpack};
 
-/// An estimate solves for ten vectors.
+/// The defaults for a condition estimate, which solves for ten vectors.
 pub const ESTIMATE: Routine = Routine {
     dimensions: &["order"],
     flops: |[n, ..]| 20.0 * n * n,
@@ -26,7 +26,7 @@ pub const ESTIMATE: Routine = Routine {
     fixed,
     largest: 65,
     scales_exactly: false,
-    ..USUAL
+    ..DEFAULTS
 };
 
 pub static GECON: Routine = Routine {
@@ -87,10 +87,13 @@ fn norm(case: &Case) -> Norm {
     case.choose(&[Norm::One, Norm::Infinity])
 }
 
+/// Returns the case's norm of a matrix.
 fn measure(case: &Case, a: &Mat) -> f64 {
     if norm(case) == Norm::One { a.one_norm() } else { a.transpose().one_norm() }
 }
 
+/// Declares the factors, with one tiny pivot for [`Data::Clear`] and a zero one in a singular
+/// member.
 fn factor(case: &Case, name: &'static str, values: fn(Source, usize) -> Mat) -> Argument {
     let (n, clear) = (case.size[0], case.data == Data::Clear);
     Argument::input(case, name, 0, move |s| {
@@ -103,7 +106,8 @@ fn factor(case: &Case, name: &'static str, values: fn(Source, usize) -> Mat) -> 
     })
 }
 
-/// The routines take the norm on trust, so any positive number serves.
+/// Adds the arguments `a_norm` and `rcond`. The routines take the norm on trust, so any positive
+/// number serves.
 pub fn with_norm(case: &Case, factor: Argument) -> Problem {
     let a_norm = Argument::input(case, "a_norm", 1, |s| match s.has(Data::Nan) {
         true => Mat::constant(1, 1, f64::NAN.into()),
@@ -113,20 +117,22 @@ pub fn with_norm(case: &Case, factor: Argument) -> Problem {
 }
 
 fn call_gecon<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [lu, a_norm, rcond] = each(&mut stage.slots);
+    let [lu, a_norm, rcond] = unpack(&mut stage.slots);
     lapack::gecon::<T>(queue, norm(case), lu.view()?, a_norm.view()?, rcond.view_mut()?)
 }
 
 fn call_pocon<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [factor, a_norm, rcond] = each(&mut stage.slots);
+    let [factor, a_norm, rcond] = unpack(&mut stage.slots);
     lapack::pocon::<T>(queue, factor.triangle()?, a_norm.view()?, rcond.view_mut()?)
 }
 
 fn call_trcon<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [a, rcond] = each(&mut stage.slots);
+    let [a, rcond] = unpack(&mut stage.slots);
     lapack::trcon::<T>(queue, norm(case), a.triangle()?, rcond.view_mut()?)
 }
 
+/// Judges an estimate against the true `inverse`. `has_pivots` says that the factor's diagonal is
+/// stored, so that its tiny pivot counts.
 pub fn verify(
     answer: &Answer,
     factor: &Mat,
@@ -144,7 +150,7 @@ pub fn verify(
     }
     // A benchmark cannot afford the inverse. Its matrix is near a multiple of the identity, and the
     // norm of its inverse lies between a tenth and `n`.
-    if answer.timed {
+    if answer.is_workload {
         let inverse_norm = 1.0 / (a_norm * got);
         ensure!((0.1..=n as f64).contains(&inverse_norm), "the estimate is {got:e}");
         return Ok(Accuracy::UNSPECIFIED);
@@ -159,7 +165,7 @@ pub fn verify(
     );
     Ok(Accuracy {
         error: (got - truth).abs() / (most - truth),
-        spread: clear.then_some(2.0 * rounding),
+        max_distance: clear.then_some(2.0 * rounding),
     })
 }
 

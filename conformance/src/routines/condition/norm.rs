@@ -5,10 +5,10 @@ use tessal_core::{Field, Precision, Queue, Result};
 
 use crate::Outcome;
 use crate::case::{Case, Data};
-use crate::oracle::{Accuracy, Mat, Wide, max_or_nan, share};
+use crate::oracle::{Accuracy, DoubleDouble, Mat, max_or_nan, share};
 use crate::problem::{Answer, Argument, Problem};
-use crate::routines::{Group, Routine, USUAL, any_matrix};
-use crate::stage::{Place, Stage, each};
+use crate::routines::{DEFAULTS, Group, Routine, any_matrix};
+use crate::stage::{Place, Stage, unpack};
 
 pub static NORM: Routine = Routine {
     name: "norm",
@@ -21,7 +21,7 @@ pub static NORM: Routine = Routine {
     fixed,
     ops: &["reduce"],
     scales_exactly: false,
-    ..USUAL
+    ..DEFAULTS
 };
 
 const NORMS: [Norm; 4] = [Norm::One, Norm::Infinity, Norm::Frobenius, Norm::Max];
@@ -33,7 +33,7 @@ fn problem(case: &Case) -> Problem {
 }
 
 fn call<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [a, out] = each(&mut stage.slots);
+    let [a, out] = unpack(&mut stage.slots);
     lapack::norm::<T>(queue, case.choose(&NORMS), a.structured::<T>()?, out.view_mut()?)
 }
 
@@ -47,18 +47,20 @@ fn exact(a: &Mat, norm: Norm) -> f64 {
         Norm::Frobenius => {
             let scale = largest.log2().floor().exp2();
             let scaled = moduli().map(|x| (x / scale).into());
-            Wide::dot(scaled.map(|x| (x, x))).rounded().re.sqrt() * scale
+            DoubleDouble::dot(scaled.map(|x| (x, x))).rounded().re.sqrt() * scale
         }
         _ => largest,
     }
 }
 
 fn verify(answer: &Answer) -> Outcome<Accuracy> {
-    let ([a, _], norm, got) = (answer.before(), answer.case.choose(&NORMS), answer.value());
+    let [a, _] = answer.before();
+    let norm = answer.case.choose(&NORMS);
+    let got = answer.value();
     let expected = exact(a, norm);
     if !expected.is_finite() {
-        let spread = got == expected || (got.is_nan() && expected.is_nan());
-        ensure!(spread, "the norm {norm:?} is {got}, not {expected}");
+        let is_same = got == expected || (got.is_nan() && expected.is_nan());
+        ensure!(is_same, "the norm {norm:?} is {got}, not {expected}");
         return Ok(Accuracy::EXACT);
     }
     // A modulus may be a few units off, and each addition half a unit.
@@ -66,7 +68,7 @@ fn verify(answer: &Answer) -> Outcome<Accuracy> {
     let limit = (4.0 + additions as f64 / 2.0) * answer.case.epsilon() * expected;
     let error = (got - expected).abs();
     ensure!(error <= limit, "the norm {norm:?} is {got:e}, not {expected:e}");
-    Ok(Accuracy { error: share(error, limit), spread: Some(2.0 * limit) })
+    Ok(Accuracy { error: share(error, limit), max_distance: Some(2.0 * limit) })
 }
 
 fn fixed() -> Vec<Group> {
@@ -83,8 +85,8 @@ fn fixed() -> Vec<Group> {
         Group::quick(
             "squares out of range",
             [
-                pair.given(&[("a", |case, _, i, _| triple(case, i, [1e20, 1e200]))]),
-                pair.given(&[("a", |case, _, i, _| triple(case, i, [1e-25, 1e-200]))]),
+                pair.with_inputs(&[("a", |case, _, i, _| triple(case, i, [1e20, 1e200]))]),
+                pair.with_inputs(&[("a", |case, _, i, _| triple(case, i, [1e-25, 1e-200]))]),
             ],
         ),
         Group::standard(

@@ -9,8 +9,8 @@ use crate::data::Source;
 use crate::oracle::{Accuracy, Mat};
 use crate::problem::{Answer, Argument, LINEAR, Problem};
 use crate::routines::cholesky::potrf::lower_factor;
-use crate::routines::{Group, Routine, USUAL};
-use crate::stage::{Stage, each};
+use crate::routines::{DEFAULTS, Group, Routine};
+use crate::stage::{Stage, unpack};
 use tessal_core::lapack::{self, Pencil};
 use tessal_core::view::Structure;
 use tessal_core::{Field, Queue, Result, Uplo};
@@ -62,7 +62,7 @@ pub static SYGST: Routine = Routine {
     verify: verify_reduced,
     cases: 10,
     largest: 65,
-    ..USUAL
+    ..DEFAULTS
 };
 
 fn pencil(case: &Case) -> Pencil {
@@ -74,6 +74,7 @@ fn bad_pivot(source: Source, n: usize) -> Option<usize> {
     (source.has(Data::Singular) && source.member > 0 && n > 0).then(|| source.index(0, n))
 }
 
+/// Declares the matrix `B`.
 fn second(case: &Case) -> Argument {
     let n = case.size[0];
     let b = Argument::output(case, "b", 1, move |s| {
@@ -89,7 +90,9 @@ fn call_hegvd<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result
 }
 
 fn verify_pencil(answer: &Answer) -> Outcome<Accuracy> {
-    let ([a, b, ..], case, [factor, w, z]) = (answer.before::<4>(), answer.case, last(answer));
+    let [a, b, ..] = answer.before::<4>();
+    let case = answer.case;
+    let [factor, w, z] = last(answer);
     if let pivot @ Some(_) = bad_pivot(Source::new(case, "b", answer.member), a.rows) {
         ensure!(answer.failure == pivot, "the status is {:?}, not {pivot:?}", answer.failure);
         return Ok(Accuracy::UNSPECIFIED);
@@ -97,8 +100,8 @@ fn verify_pencil(answer: &Answer) -> Outcome<Accuracy> {
         return Ok(Accuracy::UNSPECIFIED);
     }
     ensure!(w.column(0).is_sorted_by(|x, y| x.re <= y.re), "the values are out of order");
-    let (x, values) =
-        (sample(answer, a.cols, 2 * a.rows * a.cols), banded(w, [None; 2], [w.rows; 2]));
+    let x = sample(answer, a.cols, 2 * a.rows * a.cols);
+    let values = banded(w, [None; 2], [w.rows; 2]);
     let (adjoint, l) = (z.adjoint(), lower_factor(factor, case.uplo));
     // The size of B is about 2.5, and so is that of the squares of the vectors or of their inverses.
     let ([left, right], [gram, expected], size): ([&[&Mat]; 2], [&[&Mat]; 2], _) =
@@ -123,17 +126,17 @@ fn verify_pencil(answer: &Answer) -> Outcome<Accuracy> {
 }
 
 fn call_sygst<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [a, factor] = each(&mut stage.slots);
+    let [a, factor] = unpack(&mut stage.slots);
     lapack::hegst::<T>(queue, pencil(case), a.triangle_mut()?, factor.triangle()?)
 }
 
 fn verify_reduced(answer: &Answer) -> Outcome<Accuracy> {
     let ([a, factor], c) = (answer.before(), answer.expanded());
-    if answer.is_spoiled(a) {
+    if answer.has_non_finite(a) {
         return answer.check_propagated();
     }
-    let (l, x) =
-        (lower_factor(factor, answer.case.uplo), sample(answer, a.cols, 2 * a.rows * a.cols));
+    let l = lower_factor(factor, answer.case.uplo);
+    let x = sample(answer, a.cols, 2 * a.rows * a.cols);
     let [found, expected] = match pencil(answer.case) {
         Pencil::AxBx => [product(&[&l, &c, &l.adjoint()], &x), product(&[a], &x)],
         _ => [product(&[&c], &x), product(&[&l.adjoint(), a, &l], &x)],

@@ -8,14 +8,14 @@ use tessal_core::{Field, Queue, Result, Uplo};
 use super::shared::{
     banded, check_same, degree, general, hermitian, product, reals, sample, unread,
 };
-use super::unitary::{HESSENBERG, Placing, TRIDIAGONAL, active};
+use super::unitary::{HESSENBERG, ReflectorLayout, TRIDIAGONAL, active};
 use crate::Outcome;
 use crate::case::Case;
 use crate::oracle::{Accuracy, Mat};
 use crate::problem::{Answer, Argument, LINEAR, Problem};
-use crate::routines::qr::check_small;
-use crate::routines::{Group, Routine, USUAL};
-use crate::stage::{Place, Stage, each};
+use crate::routines::qr::{Residual, check_small};
+use crate::routines::{DEFAULTS, Group, Routine};
+use crate::stage::{Place, Stage, unpack};
 
 pub static SYTRD: Routine = Routine {
     name: "sytrd",
@@ -23,11 +23,13 @@ pub static SYTRD: Routine = Routine {
     flops: |[n, ..]| 4.0 / 3.0 * n * n * n,
     traffic: |[n, ..]| n * n,
     problem: |case| {
-        let (n, data, beside) = (case.size[0], case.data, case.size[0].saturating_sub(1));
+        let n = case.size[0];
+        let data = case.data;
+        let beside = case.size[0].saturating_sub(1);
         let a = Argument::output(case, "a", 0, move |s| hermitian(s, data, n))
             .scaling(degree(case, LINEAR));
         let a = a
-            .becoming(degree(case, |i, j| 2 * i32::from(i.abs_diff(j) <= 1)))
+            .output_scaling(degree(case, |i, j| 2 * i32::from(i.abs_diff(j) <= 1)))
             .stored_as(Structure::Hermitian(case.uplo));
         Problem::new([
             a,
@@ -45,7 +47,7 @@ pub static SYTRD: Routine = Routine {
     },
     cases: 10,
     largest: 40,
-    ..USUAL
+    ..DEFAULTS
 };
 
 pub static GEHRD: Routine = Routine {
@@ -61,7 +63,7 @@ pub static GEHRD: Routine = Routine {
         });
         let a = a
             .scaling(degree(case, LINEAR))
-            .becoming(degree(case, |i, j| 2 * i32::from(i <= j + 1)));
+            .output_scaling(degree(case, |i, j| 2 * i32::from(i <= j + 1)));
         Problem::new([a, unread(case, "tau", 2, [n.saturating_sub(1), 1])])
     },
     call: dispatch!(gehrd),
@@ -70,31 +72,39 @@ pub static GEHRD: Routine = Routine {
 };
 
 fn sytrd<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [a, d, e, tau] = each(&mut stage.slots);
+    let [a, d, e, tau] = unpack(&mut stage.slots);
     lapack::hetrd::<T>(queue, a.triangle_mut()?, d.view_mut()?, e.view_mut()?, tau.view_mut()?)
 }
 
 fn gehrd<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [a, tau] = each(&mut stage.slots);
+    let [a, tau] = unpack(&mut stage.slots);
     lapack::gehrd::<T>(queue, a.view_mut()?, active(case), tau.view_mut()?)
 }
 
 fn verify_sytrd(answer: &Answer) -> Outcome<Accuracy> {
     let [d, e, tau] = [1, 2, 3].map(|index| &answer.outputs[index].values);
-    let q = (Placing::new(TRIDIAGONAL, answer.case, [d.rows; 2], BidiagonalFactor::Q), tau);
+    let q = (ReflectorLayout::new(TRIDIAGONAL, answer.case, [d.rows; 2], BidiagonalFactor::Q), tau);
     verify(answer, &banded(d, [Some(e); 2], [d.rows; 2]), [q.clone(), q])
 }
 
 fn verify_gehrd(answer: &Answer) -> Outcome<Accuracy> {
     let (stored, tau) = (answer.output(), &answer.outputs[1].values);
-    let q = (Placing::new(HESSENBERG, answer.case, [stored.rows; 2], BidiagonalFactor::Q), tau);
+    let q =
+        (ReflectorLayout::new(HESSENBERG, answer.case, [stored.rows; 2], BidiagonalFactor::Q), tau);
     verify(answer, &stored.banded([1, stored.cols]), [q.clone(), q])
 }
 
-/// Holds the first output to having the `reduced` matrix, and unitary factors that undo it.
-pub fn verify(answer: &Answer, reduced: &Mat, factors: [(Placing, &Mat); 2]) -> Outcome<Accuracy> {
-    let (a, stored, [(q, of_q), (p, of_p)]) = (&answer.before[0], answer.output(), &factors);
-    if answer.is_spoiled(a) {
+/// Checks that the first output holds the `reduced` matrix, and unitary factors that undo the
+/// reduction.
+pub fn verify(
+    answer: &Answer,
+    reduced: &Mat,
+    factors: [(ReflectorLayout, &Mat); 2],
+) -> Outcome<Accuracy> {
+    let a = &answer.before[0];
+    let stored = answer.output();
+    let [(q, of_q), (p, of_p)] = &factors;
+    if answer.has_non_finite(a) {
         return answer.check_propagated();
     }
     let form = answer.outputs[0].form;
@@ -106,13 +116,9 @@ pub fn verify(answer: &Answer, reduced: &Mat, factors: [(Placing, &Mat); 2]) -> 
             "({i}, {j}) is not what `d` or `e` has"
         );
     }
-    for (placing, tau) in &factors {
-        check_small(
-            answer,
-            "a reflector's defect",
-            [placing.defect([stored, tau]), 1.0],
-            [a.rows, a.cols],
-        )?;
+    for (layout, tau) in &factors {
+        let defect = Residual { error: layout.defect([stored, tau]), size: 1.0 };
+        check_small(answer, "a reflector's defect", defect, [a.rows, a.cols])?;
     }
     let x = sample(answer, a.cols, a.rows * a.cols);
     let whole =

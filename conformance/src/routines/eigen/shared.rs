@@ -1,4 +1,4 @@
-//! Reductions, eigenvalues and singular values.
+//! The matrices, arguments and tests that the eigensolvers and the SVD share.
 
 use tessal_core::lapack::Stages;
 
@@ -8,18 +8,23 @@ use crate::data::Source;
 use crate::oracle::{Accuracy, Mat, THRESHOLD};
 use crate::problem::{Answer, Argument, Degree, LINEAR, UNSCALED};
 use crate::routines::identity;
-use crate::routines::qr::{check_small, probes};
+use crate::routines::qr::{Residual, check_small, probes};
 
 /// The largest order whose values are held to those of the oracle.
 pub const LARGEST_KNOWN: usize = 70;
 
-/// A matrix that is graded or of low rank gives numbers so small that scaling it would underflow.
+/// Returns the `usual` degree, unless the matrix is graded or of low rank. Such a matrix gives
+/// numbers so small that scaling it would underflow.
 pub fn degree(case: &Case, usual: Degree) -> Degree {
     if matches!(case.data, Data::IllConditioned | Data::Singular) { UNSCALED } else { usual }
 }
 
-/// An input that a peer would overwrite. With `unit` it lies in an output, which a benchmark restores.
-pub fn spent(case: &Case, values: impl Fn(Source) -> Mat + Send + Sync + 'static) -> Argument {
+/// Declares an input that a peer would overwrite. In a `unit` case it counts as an output, which a
+/// workload restores before each call.
+pub fn overwritten_input(
+    case: &Case,
+    values: impl Fn(Source) -> Mat + Send + Sync + 'static,
+) -> Argument {
     if case.unit {
         Argument::output(case, "a", 0, values)
     } else {
@@ -28,17 +33,17 @@ pub fn spent(case: &Case, values: impl Fn(Source) -> Mat + Send + Sync + 'static
     .scaling(degree(case, LINEAR))
 }
 
-/// An output that is only written.
+/// Declares an output that is only written.
 pub fn unread(case: &Case, name: &'static str, place: usize, [rows, cols]: [usize; 2]) -> Argument {
     Argument::output(case, name, place, move |s| s.uniform(rows, cols)).unread_if(true)
 }
 
-/// A column of reals that scales with the matrix.
+/// Declares an output that is a column of reals, and scales with the matrix.
 pub fn reals(case: &Case, name: &'static str, len: usize) -> Argument {
     unread(case, name, 1, [len, 1]).real().scaling(degree(case, LINEAR))
 }
 
-/// The last `N` outputs, which follow any [`spent`] input.
+/// The last `N` outputs, which follow any [`overwritten_input`] input.
 pub fn last<'a, const N: usize>(answer: &'a Answer) -> [&'a Mat; N] {
     std::array::from_fn(|index| &answer.outputs[answer.outputs.len() - N + index].values)
 }
@@ -47,9 +52,10 @@ pub fn stages(case: &Case) -> Option<Stages> {
     case.choose(&[None, Some(Stages::One), Some(Stages::Two)])
 }
 
-/// A matrix of the kind that the case asks for. Some members have rank one, none, or a few diagonal elements.
+/// Makes a matrix of the kind that the case asks for. Some members have rank one, rank zero, or
+/// only a few diagonal elements.
 pub fn general(source: Source, data: Data, m: usize, n: usize) -> Mat {
-    let (a, kind) = (source.spoiled(m, n), source.index(2, 4));
+    let (a, kind) = (source.with_non_finite(m, n), source.index(2, 4));
     let falling = move |i: usize| 0.5f64.powi((40 * i / m.max(n)) as i32);
     match data {
         Data::Clear => source.dominant(m, n),
@@ -70,15 +76,16 @@ pub fn general(source: Source, data: Data, m: usize, n: usize) -> Mat {
     }
 }
 
-/// The same for a matrix that either of its triangles stands for.
+/// Makes a Hermitian matrix from the lower triangle of a [`general`] one.
 pub fn hermitian(source: Source, data: Data, n: usize) -> Mat {
-    let (a, place) = (general(source, data, n, n), [0, 1].map(|draw| source.index(draw, n)));
+    let a = general(source, data, n, n);
+    let place = [0, 1].map(|draw| source.index(draw, n));
     let place = (place[0].max(place[1]), place[0].min(place[1]));
     let a = source.non_finite().map_or(a.clone(), |value| a.with(place, value));
     Mat::new(n, n, move |i, j| if i >= j { a.at(i, j) } else { a.at(j, i).conj() })
 }
 
-/// The arguments `d` and `e`.
+/// Declares the diagonal `d` and the off-diagonal `e`.
 pub fn diagonals(case: &Case) -> [Argument; 2] {
     let (n, data) = (case.size[0], case.data);
     [("d", 0), ("e", 1)].map(|(name, below)| {
@@ -91,7 +98,7 @@ pub fn diagonals(case: &Case) -> [Argument; 2] {
     })
 }
 
-/// The matrix with a diagonal, and any below and above it.
+/// Makes an `m × n` matrix from its diagonal, and any diagonals below and above it.
 pub fn banded(d: &Mat, [below, above]: [Option<&Mat>; 2], [m, n]: [usize; 2]) -> Mat {
     let (d, below, above) = (d.clone(), below.cloned(), above.cloned());
     let at = |line: Option<&Mat>, i| {
@@ -105,21 +112,22 @@ pub fn banded(d: &Mat, [below, above]: [Option<&Mat>; 2], [m, n]: [usize; 2]) ->
     a.banded([1, 1])
 }
 
-/// Columns that stand for all `cols` of an equation, each of which takes some `work`.
+/// Returns the columns by which an equation is multiplied for its test: the identity, or one random
+/// vector if each of the `cols` columns takes too much `work`.
 pub fn sample(answer: &Answer, cols: usize, work: usize) -> Mat {
     probes(answer, cols, 8 * work).unwrap_or(Mat::new(cols, cols, |i, j| identity(i, j).into()))
 }
 
-/// `F₁ ⋯ Fₙ X`.
+/// Returns `F₁ ⋯ Fₙ X`.
 pub fn product(factors: &[&Mat], x: &Mat) -> Mat {
     factors.iter().rev().fold(x.clone(), |x, factor| factor.times_in_threads(&x))
 }
 
-/// LAPACK's test that two matrices are equal, against a size.
+/// Applies LAPACK's test to the difference of two matrices, relative to a size.
 pub fn check_same(answer: &Answer, what: &str, [x, y]: [&Mat; 2], size: f64) -> Outcome<Accuracy> {
     let [m, n, _] = answer.case.size;
     let order = if answer.before[0].cols == n { [m, n] } else { [m; 2] };
-    check_small(answer, what, [x.minus(y).frobenius(), size], order)
+    check_small(answer, what, Residual { error: x.minus(y).frobenius(), size }, order)
 }
 
 pub fn check_orthonormal(answer: &Answer, what: &str, z: &Mat) -> Outcome<Accuracy> {
@@ -127,9 +135,10 @@ pub fn check_orthonormal(answer: &Answer, what: &str, z: &Mat) -> Outcome<Accura
     check_same(answer, what, [&product(&[&z.adjoint(), z], &x), &x], x.frobenius())
 }
 
-/// Holds the status to whether the inputs are finite, and says if they are. If not, the values must be NaN.
+/// Checks that the status says whether the inputs are finite, and returns whether they are. If they
+/// are not, the values must be NaN.
 pub fn check_status(answer: &Answer, inputs: &[&Mat], values: &Mat) -> Outcome<bool> {
-    let spoiled = inputs.iter().any(|input| answer.is_spoiled(input));
+    let spoiled = inputs.iter().any(|input| answer.has_non_finite(input));
     ensure!(answer.failure == spoiled.then_some(0), "the status is {:?}", answer.failure);
     ensure!(
         !spoiled || values.column(0).iter().all(|x| x.is_nan()),
@@ -138,8 +147,8 @@ pub fn check_status(answer: &Answer, inputs: &[&Mat], values: &Mat) -> Outcome<b
     Ok(!spoiled)
 }
 
-/// Holds values to their order, and to any that are `known`. Others can only be held to the sum of their
-/// squares, if they are all of a matrix of the `norm`.
+/// Checks the order of the values, and compares them with any that are `known`. Otherwise they must
+/// be all the values of a matrix of this `norm`, and only the sum of their squares is checked.
 pub fn check_values(
     answer: &Answer,
     values: &Mat,
@@ -156,7 +165,7 @@ pub fn check_values(
     };
     let found = known.map_or(Mat::constant(1, 1, values.frobenius().into()), |_| values.clone());
     let accuracy = check_same(answer, "the values", [&found, &expected], norm)?;
-    let spread =
+    let max_distance =
         THRESHOLD * answer.case.size[0].max(list.len()) as f64 * answer.case.epsilon() * norm;
-    Ok(Accuracy { spread: (!answer.timed).then_some(spread), ..accuracy })
+    Ok(Accuracy { max_distance: (!answer.is_workload).then_some(max_distance), ..accuracy })
 }

@@ -7,13 +7,13 @@ use tessal_core::{Field, Queue, Result, Scalar};
 
 use super::shared::{
     LARGEST_KNOWN, banded, check_orthonormal, check_same, check_status, check_values, diagonals,
-    hermitian, last, product, reals, sample, spent, stages, unread,
+    hermitian, last, overwritten_input, product, reals, sample, stages, unread,
 };
 use crate::Outcome;
 use crate::case::{Blocks, Case, Data};
 use crate::oracle::{Accuracy, Mat, eigenvalues};
 use crate::problem::{Answer, Argument, Indices, Problem};
-use crate::routines::{Group, Routine, USUAL};
+use crate::routines::{DEFAULTS, Group, Routine};
 use crate::stage::{Place, Slot, Stage};
 use crate::workload::mixed::{MixedSizes, MixedStage, Operand};
 
@@ -22,7 +22,7 @@ pub static SYEVD: Routine = Routine {
     dimensions: &["order"],
     flops: |[n, ..]| 14.0 / 3.0 * n * n * n,
     traffic: |[n, ..]| 1.5 * n * n,
-    timed: |case| Case { unit: true, ..case },
+    for_workload: |case| Case { unit: true, ..case },
     problem: |case| Problem::new([matrix(case), values(case), vectors(case)]),
     call: dispatch!(call),
     verify: |answer| verify(answer, &answer.before[0], true),
@@ -37,7 +37,7 @@ pub static SYEVD: Routine = Routine {
     cases: 20,
     largest: 65,
     has_spectrum: true,
-    ..USUAL
+    ..DEFAULTS
 };
 
 pub static SYEVD_VALUES: Routine = Routine {
@@ -49,7 +49,7 @@ pub static SYEVD_VALUES: Routine = Routine {
     fixed: || {
         // The members are [2 1; 1 2] and diag(5, 7), in both orders.
         let pair = |option| {
-            Case { batch: 2, option, ..Case::new([2, 0, 0]) }.given(&[(
+            Case { batch: 2, option, ..Case::new([2, 0, 0]) }.with_inputs(&[(
                 "a",
                 |case, member, i, j| {
                     [[2.0, 1.0, 2.0], [5.0, 0.0, 7.0]][(member + case.option) % 2][i + j]
@@ -67,7 +67,7 @@ pub static SYEVD_VALUES: Routine = Routine {
     ..SYEVD
 };
 
-/// Some of the values and their vectors, by index or by value.
+/// Finds some of the values and their vectors, by index or by value.
 pub static SYEVX: Routine = Routine {
     name: "syevx",
     problem: |case| {
@@ -76,7 +76,7 @@ pub static SYEVX: Routine = Routine {
         let arguments = vec![matrix(case), w, unread(case, "vectors", 2, [n, len])];
         Problem {
             arguments,
-            indices: if by_value(case) { Indices::Rank(0) } else { Indices::None },
+            indices: if by_value(case) { Indices::Ranks(0) } else { Indices::None },
         }
     },
     call: dispatch!(call_for_some),
@@ -93,7 +93,7 @@ pub static STEDC: Routine = Routine {
     name: "stedc",
     flops: |[n, ..]| 4.0 / 3.0 * n * n * n,
     traffic: |[n, ..]| n * n,
-    timed: |case| case,
+    for_workload: |case| case,
     problem: |case| {
         let outputs = [values(case), vectors(case)].into_iter().take(if case.unit { 1 } else { 2 });
         Problem::new(Vec::from_iter(diagonals(case).into_iter().chain(outputs)))
@@ -115,7 +115,8 @@ pub static STEDC: Routine = Routine {
 
 pub fn matrix(case: &Case) -> Argument {
     let (n, data) = (case.size[0], case.data);
-    spent(case, move |s| hermitian(s, data, n)).stored_as(Structure::Hermitian(case.uplo))
+    overwritten_input(case, move |s| hermitian(s, data, n))
+        .stored_as(Structure::Hermitian(case.uplo))
 }
 
 pub fn values(case: &Case) -> Argument {
@@ -126,7 +127,7 @@ pub fn vectors(case: &Case) -> Argument {
     unread(case, "vectors", 2, [case.size[0]; 2])
 }
 
-/// The outputs in some slots: values, and perhaps vectors.
+/// Takes the outputs from some slots: the values, and perhaps vectors.
 pub fn outputs<'a, T: Field>(case: &Case, slots: &'a mut [Slot]) -> Result<Eigenpairs<'a, T>> {
     let (values, vectors) = slots.split_first_mut().expect("there are values");
     let mut out = Eigenpairs::values(values.view_mut()?);
@@ -174,7 +175,8 @@ fn verify(answer: &Answer, a: &Mat, has_vectors: bool) -> Outcome<Accuracy> {
 /// Holds the last two outputs to `A Z = Z Λ` and `Zᴴ Z = I`.
 fn check_pairs(answer: &Answer, a: &Mat) -> Outcome<Accuracy> {
     let [w, z] = last(answer);
-    let (x, values) = (sample(answer, z.cols, a.rows * a.cols), banded(w, [None; 2], [w.rows; 2]));
+    let x = sample(answer, z.cols, a.rows * a.cols);
+    let values = banded(w, [None; 2], [w.rows; 2]);
     let sides = [product(&[a, z], &x), product(&[z, &values], &x)];
     let size = a.frobenius() * x.frobenius() / (z.cols.max(1) as f64).sqrt();
     let residual = check_same(answer, "A Z - Z Λ", sides.each_ref(), size)?;
@@ -185,19 +187,21 @@ fn by_value(case: &Case) -> bool {
     case.option / 3 % 2 == 1 && case.scale == 0
 }
 
-/// The indices that are asked for. By value, only their number counts, as the room.
+/// The indices of the values that are asked for. In a search by value, only their number counts, as
+/// the length of the output.
 fn wanted(case: &Case) -> std::ops::Range<usize> {
     let [n, first, len] = case.size;
     first % (n + 1)..n.min(first % (n + 1) + len)
 }
 
-/// No matrix here has an eigenvalue near these, but by chance.
+/// The interval of a search by value. No matrix here has an eigenvalue near its ends, except by
+/// chance.
 const BOUNDS: [f64; 2] = [-0.3671875, 2.7109375];
 
 fn call_for_some<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
     let (a, rest) = stage.slots.split_at_mut(1);
-    let ([low, high], out) =
-        (BOUNDS.map(|x| T::Real::from_c64(x.into())), outputs::<T>(case, rest)?);
+    let [low, high] = BOUNDS.map(|x| T::Real::from_c64(x.into()));
+    let out = outputs::<T>(case, rest)?;
     let out = match stage.ranks.as_mut() {
         Some::<&mut Counts>(found) => out.within(low, high, found),
         None => out.starting_at(wanted(case).start),
@@ -209,7 +213,7 @@ fn verify_some(answer: &Answer) -> Outcome<Accuracy> {
     let (a, case, [w, _]) = (&answer.before[0], answer.case, last(answer));
     if !check_status(answer, &[a], w)? {
         return Ok(Accuracy::UNSPECIFIED);
-    } else if answer.timed {
+    } else if answer.is_workload {
         return check_pairs(answer, a);
     }
     let (known, mut range) = (eigenvalues(a), wanted(case));
@@ -232,13 +236,13 @@ fn verify_some(answer: &Answer) -> Outcome<Accuracy> {
     check_pairs(&kept, a)
 }
 
-/// Orders of many levels, with and without deflation.
+/// The fixed cases of divide and conquer: orders with many levels, with and without deflation.
 pub fn of_two_diagonals() -> Vec<Group> {
     let of = |n, data, batch| Case { data, batch, repeats: 0, ..Case::new([n, 0, 0]) };
     let large =
         [of(530, Data::Random, 1), of(200, Data::IllConditioned, 4), of(150, Data::Singular, 7)];
     // The members couple by 1 to 2¹⁹ ε, and in so small a matrix a deflation that comes too early shows.
-    let weak = Case { blocks: Some(Blocks::new(2, 2)), ..of(4, Data::Random, 20) }.given(&[
+    let weak = Case { blocks: Some(Blocks::new(2, 2)), ..of(4, Data::Random, 20) }.with_inputs(&[
         ("d", |_, _, i, _| [1.0, 0.5, 0.75, 0.25][i]),
         ("e", |case, member, _, _| case.epsilon() * f64::from(1 << member)),
     ]);
@@ -253,9 +257,12 @@ fn fixed() -> Vec<Group> {
     let low_rank = |n| {
         let case = of(n, Data::Random, 0);
         [
-            case.given(&[("a", |_, _, _, _| 0.0)]),
-            case.given(&[("a", |_, _, _, _| 1.0)]),
-            case.given(&[("a", |_, _, i, j| if i == j && i < 6 { 1.0 + i as f64 } else { 0.0 })]),
+            case.with_inputs(&[("a", |_, _, _, _| 0.0)]),
+            case.with_inputs(&[("a", |_, _, _, _| 1.0)]),
+            case.with_inputs(&[(
+                "a",
+                |_, _, i, j| if i == j && i < 6 { 1.0 + i as f64 } else { 0.0 },
+            )]),
         ]
     };
     let blocks = Some(Blocks { hybrid: true, ..Blocks::new(40, 16) });

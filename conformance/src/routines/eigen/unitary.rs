@@ -1,4 +1,5 @@
-//! The unitary factors of the three reductions: forming them, and multiplying by them.
+//! The unitary factors of the three reductions: forming them, and multiplying by them. The routines
+//! for the bidiagonal reduction are declared with the SVD.
 
 use std::ops::Range;
 
@@ -11,10 +12,11 @@ use crate::Outcome;
 use crate::case::Case;
 use crate::oracle::{Accuracy, Mat, Reflectors};
 use crate::problem::{Answer, Argument, LINEAR, Problem};
-use crate::routines::qr::{check_small, unit};
-use crate::routines::{Group, Routine, USUAL, side};
-use crate::stage::{Stage, each};
+use crate::routines::qr::{Residual, check_small, unit};
+use crate::routines::{DEFAULTS, Group, Routine, side};
+use crate::stage::{Stage, unpack};
 
+/// The kinds of reduction, as values of a const parameter.
 pub const TRIDIAGONAL: u8 = 0;
 pub const BIDIAGONAL: u8 = 1;
 pub const HESSENBERG: u8 = 2;
@@ -36,7 +38,7 @@ pub const fn forming<const KIND: u8>(name: &'static str) -> Routine {
         fixed: || vec![Group::standard("large", [Case::new([300, 310, 0])]).sampled()],
         cases: 8,
         largest: 40,
-        ..USUAL
+        ..DEFAULTS
     }
 }
 
@@ -55,16 +57,17 @@ pub const fn multiplying<const KIND: u8>(name: &'static str) -> Routine {
 
 /// Where the reflectors of a unitary factor lie in a reduced matrix.
 #[derive(Clone)]
-pub struct Placing {
-    /// The rows on which they act, and the columns that hold them, once the matrix is turned.
+pub struct ReflectorLayout {
+    /// The rows on which the reflectors act, once the matrix is laid out [as in QR](Self::as_qr).
     rows: Range<usize>,
+    /// The columns that then hold the reflectors.
     cols: Range<usize>,
     is_adjoint: bool,
     is_reversed: bool,
 }
 
-impl Placing {
-    /// For the rows of an order, in a matrix whose other size is the second.
+impl ReflectorLayout {
+    /// Finds the layout for a factor of an `order`, in a matrix whose other size is `other`.
     pub fn new(
         kind: u8,
         case: &Case,
@@ -87,21 +90,22 @@ impl Placing {
         }
     }
 
+    /// Reverses a matrix if the reduction was of an upper triangle.
     fn flipped(&self, a: &Mat) -> Mat {
         if self.is_reversed { a.reversed() } else { a.clone() }
     }
 
-    /// Turns a matrix so that its reflectors are in its columns under the diagonal, or back.
-    fn turned(&self, a: &Mat) -> Mat {
+    /// Rearranges a matrix so that its reflectors are in its columns under the diagonal, or back.
+    fn as_qr(&self, a: &Mat) -> Mat {
         if self.is_adjoint { a.adjoint() } else { self.flipped(a) }
     }
 
     fn reflectors(&self, stored: &Mat, tau: &Mat) -> Reflectors {
         let tau = self.flipped(tau).block(self.cols.clone(), 0..1);
-        Reflectors::new(&self.turned(stored).block(self.rows.clone(), self.cols.clone()), &tau)
+        Reflectors::new(&self.as_qr(stored).block(self.rows.clone(), self.cols.clone()), &tau)
     }
 
-    /// `Q C`, or `Qᴴ C`.
+    /// Returns `Q C`, or `Qᴴ C` if `adjoint`.
     pub fn times(&self, [stored, tau]: [&Mat; 2], adjoint: bool, c: &Mat) -> Mat {
         let (c, rows) = (self.flipped(c), self.rows.clone());
         let changed =
@@ -113,15 +117,15 @@ impl Placing {
         )
     }
 
-    /// The largest defect of a reflector from being unitary.
+    /// Returns how far the worst reflector is from being unitary.
     pub fn defect(&self, [stored, tau]: [&Mat; 2]) -> f64 {
         self.reflectors(stored, tau).worst_defect()
     }
 
-    /// A matrix with vectors whose tails have length one, and NaN elsewhere.
+    /// Makes a matrix with Householder vectors whose tails have length one, and NaN elsewhere.
     fn vectors(&self, values: &Mat) -> Mat {
         let Self { rows, cols, .. } = self.clone();
-        self.turned(&values.map(move |i, j, z| {
+        self.as_qr(&values.map(move |i, j, z| {
             let head = (j + rows.start).saturating_sub(cols.start);
             match cols.contains(&j) && head < i && i < rows.end {
                 true => unit(z) / ((rows.end - head - 1) as f64).sqrt(),
@@ -130,17 +134,17 @@ impl Placing {
         }))
     }
 
-    /// Factors that make those vectors reflectors.
+    /// Declares the `tau` that makes unitary reflectors of those vectors.
     fn tau(&self, case: &Case, len: usize) -> Argument {
-        let own = self.clone();
+        let layout = self.clone();
         Argument::input(case, "tau", 1, move |s| {
             let has_tail = {
-                let own = own.clone();
-                move |j| j + own.rows.start + 1 < own.rows.end + own.cols.start
+                let layout = layout.clone();
+                move |j| j + layout.rows.start + 1 < layout.rows.end + layout.cols.start
             };
             let factor =
                 move |j, _, z: c64| (unit(z + 0.5) + 1.0) / if has_tail(j) { 2.0 } else { 1.0 };
-            own.flipped(&s.uniform(len, 1).map(factor))
+            layout.flipped(&s.uniform(len, 1).map(factor))
         })
     }
 }
@@ -159,23 +163,24 @@ fn transpose(case: &Case) -> Transpose {
     case.choose(&[Transpose::No, Transpose::Adjoint, Transpose::Yes])
 }
 
-/// The placing, the size of the turned matrix, and the length of `tau`.
-fn sizes(kind: u8, case: &Case) -> (Placing, [usize; 2], usize) {
+/// Returns the layout of the reflectors, the size of the matrix as in QR, and the length of `tau`.
+fn sizes(kind: u8, case: &Case) -> (ReflectorLayout, [usize; 2], usize) {
     let [order, other, _] = case.size;
     let size = [order, if kind == BIDIAGONAL { other } else { order }];
     let len = if kind == BIDIAGONAL { order.min(other) } else { order.saturating_sub(1) };
-    (Placing::new(kind, case, size, factor(case)), size, len)
+    (ReflectorLayout::new(kind, case, size, factor(case)), size, len)
 }
 
 fn to_form<const KIND: u8>(case: &Case) -> Problem {
-    let (placing, [order, other], len) = sizes(KIND, case);
-    let (tau, cols) = (placing.tau(case, len), if case.unit { order } else { order.min(other) });
-    let a = Argument::output(case, "a", 0, move |s| placing.vectors(&s.uniform(order, cols)));
+    let (layout, [order, other], len) = sizes(KIND, case);
+    let tau = layout.tau(case, len);
+    let cols = if case.unit { order } else { order.min(other) };
+    let a = Argument::output(case, "a", 0, move |s| layout.vectors(&s.uniform(order, cols)));
     Problem::new([a, tau])
 }
 
 fn form<T: Field, const KIND: u8>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [a, tau] = each(&mut stage.slots);
+    let [a, tau] = unpack(&mut stage.slots);
     let (a, tau) = (a.view_mut::<T>()?, tau.view()?);
     match KIND {
         TRIDIAGONAL => lapack::orgtr(queue, case.uplo, a, tau),
@@ -185,28 +190,33 @@ fn form<T: Field, const KIND: u8>(queue: &Queue, case: &Case, stage: &mut Stage)
 }
 
 fn verify_formed<const KIND: u8>(answer: &Answer) -> Outcome<Accuracy> {
-    let ([stored, tau], placing) = (answer.before(), sizes(KIND, answer.case).0);
-    let q = if placing.is_adjoint { answer.output().adjoint() } else { answer.output().clone() };
+    let ([stored, tau], layout) = (answer.before(), sizes(KIND, answer.case).0);
+    let q = if layout.is_adjoint { answer.output().adjoint() } else { answer.output().clone() };
     let x = sample(answer, q.cols, q.rows * q.rows);
     let padded = {
         let x = x.clone();
         Mat::new(q.rows, x.cols, move |i, j| if i < x.rows { x.at(i, j) } else { 0.0.into() })
     };
-    check(answer, &placing.times([stored, tau], false, &padded), &product(&[&q], &x))
+    check(answer, &layout.times([stored, tau], false, &padded), &product(&[&q], &x))
 }
 
 fn to_multiply<const KIND: u8>(case: &Case) -> Problem {
-    let (placing, [order, other], len) = sizes(KIND, case);
-    let (tau, [m, n]) = (
-        placing.tau(case, len),
-        if side(case) == Side::Left { [order, case.size[2]] } else { [case.size[2], order] },
-    );
-    let a = Argument::input(case, "a", 0, move |s| placing.vectors(&s.uniform(order, other)));
-    Problem::new([a, tau, Argument::output(case, "c", 2, move |s| s.spoiled(m, n)).scaling(LINEAR)])
+    let (layout, [order, other], len) = sizes(KIND, case);
+    let tau = layout.tau(case, len);
+    let [m, n] =
+        if side(case) == Side::Left { [order, case.size[2]] } else { [case.size[2], order] };
+    let a = Argument::input(case, "a", 0, move |s| layout.vectors(&s.uniform(order, other)));
+    Problem::new([
+        a,
+        tau,
+        Argument::output(case, "c", 2, move |s| s.with_non_finite(m, n)).scaling(LINEAR),
+    ])
 }
 
 fn multiply<T: Field, const KIND: u8>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let ([a, tau, c], side, transpose) = (each(&mut stage.slots), side(case), transpose(case));
+    let [a, tau, c] = unpack(&mut stage.slots);
+    let side = side(case);
+    let transpose = transpose(case);
     let (a, tau, c) = (a.view::<T>()?, tau.view()?, c.view_mut()?);
     match KIND {
         TRIDIAGONAL => lapack::ormtr(queue, side, transpose, a.triangle(case.uplo), tau, c),
@@ -217,7 +227,7 @@ fn multiply<T: Field, const KIND: u8>(queue: &Queue, case: &Case, stage: &mut St
 
 fn verify_product<const KIND: u8>(answer: &Answer) -> Outcome<Accuracy> {
     let ([stored, tau, c], case) = (answer.before(), answer.case);
-    if answer.is_spoiled(c) {
+    if answer.has_non_finite(c) {
         return answer.check_propagated();
     }
     let right = side(case) == Side::Right;
@@ -226,14 +236,14 @@ fn verify_product<const KIND: u8>(answer: &Answer) -> Outcome<Accuracy> {
         let c = if transpose(case) == Transpose::Yes { c.adjoint().transpose() } else { c.clone() };
         if right { c.adjoint() } else { c }
     });
-    let (x, adjoint) =
-        (sample(answer, c.cols, c.rows * c.rows), (transpose(case) != Transpose::No) != right);
+    let x = sample(answer, c.cols, c.rows * c.rows);
+    let adjoint = (transpose(case) != Transpose::No) != right;
     let expected = sizes(KIND, case).0.times([stored, tau], adjoint, &product(&[&c], &x));
     check(answer, &expected, &product(&[&found], &x))
 }
 
 fn check(answer: &Answer, expected: &Mat, found: &Mat) -> Outcome<Accuracy> {
-    let error = [expected.minus(found).frobenius(), expected.frobenius()];
+    let error = Residual { error: expected.minus(found).frobenius(), size: expected.frobenius() };
     let accuracy = check_small(answer, "the product's error", error, [expected.rows; 2])?;
     Ok(answer.well_conditioned(accuracy, expected.rows, answer.output()))
 }

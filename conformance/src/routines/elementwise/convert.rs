@@ -6,8 +6,8 @@ use crate::Outcome;
 use crate::case::Case;
 use crate::oracle::{Accuracy, rounded};
 use crate::problem::{Answer, Argument, Problem};
-use crate::routines::{BLAS, COMPLEX, Group, Routine};
-use crate::stage::{Place, Stage, each};
+use crate::routines::{BLAS_DEFAULTS, COMPLEX, Group, Routine};
+use crate::stage::{Place, Stage, unpack};
 
 const FROM: Routine = Routine {
     name: "convert",
@@ -19,14 +19,15 @@ const FROM: Routine = Routine {
     call,
     verify,
     fixed,
-    timed: |case| Case { option: option_for(case.precision), ..case },
+    for_workload: |case| Case { option: option_for(case.precision), ..case },
     ops: &["convert"],
-    ..BLAS
+    ..BLAS_DEFAULTS
 };
 
 pub static CONVERT: Routine = Routine { by_output: Some(&INTO), ..FROM };
 
-/// The other way round, for the tuner: a tuning entry goes by the precision that is written.
+/// The conversion into the case's precision, which the tuner times, since a tuning entry goes by
+/// the precision that is written.
 static INTO: Routine =
     Routine { problem: |case| between(case, usual_target(case.precision), case.precision), ..FROM };
 
@@ -34,7 +35,7 @@ fn targets(precision: Precision) -> &'static [Precision] {
     if precision.is_complex() { COMPLEX } else { Precision::ALL }
 }
 
-/// What a benchmark converts to.
+/// The precision that a benchmark converts to.
 fn usual_target(precision: Precision) -> Precision {
     match precision {
         Precision::F32 => Precision::F16,
@@ -44,6 +45,7 @@ fn usual_target(precision: Precision) -> Precision {
     }
 }
 
+/// The option that chooses the [`usual_target`].
 fn option_for(precision: Precision) -> usize {
     targets(precision).iter().take_while(|&&target| target != usual_target(precision)).count()
 }
@@ -55,7 +57,7 @@ fn problem(case: &Case) -> Problem {
 fn between(case: &Case, source: Precision, target: Precision) -> Problem {
     let [m, n, _] = case.size;
     Problem::new([
-        Argument::input(case, "from", 0, move |s| s.spoiled(m, n)).in_precision(source),
+        Argument::input(case, "from", 0, move |s| s.with_non_finite(m, n)).in_precision(source),
         Argument::output(case, "to", 1, move |s| s.uniform(m, n))
             .unread_if(true)
             .in_precision(target),
@@ -63,7 +65,7 @@ fn between(case: &Case, source: Precision, target: Precision) -> Problem {
 }
 
 fn call(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [from, to] = each(&mut stage.slots);
+    let [from, to] = unpack(&mut stage.slots);
     with_scalar!(from.argument.precision, S => with_scalar!(to.argument.precision, T => {
         blas::convert(queue, from.view::<S>()?, to.view_mut::<T>()?)
     }))
@@ -78,7 +80,7 @@ fn verify(answer: &Answer) -> Outcome<Accuracy> {
         Precision::F32 | Precision::C32 => 24,
         _ => 53,
     };
-    // What is left to the type is to overflow.
+    // The value has been rounded already, so the cast can only make it overflow.
     answer.check_equal(&answer.before[0].map(move |_, _, z| {
         let z = c64::new(rounded(z.re, digits, smallest), rounded(z.im, digits, smallest));
         with_scalar!(precision, T => T::from_c64(z).to_c64())
@@ -86,8 +88,8 @@ fn verify(answer: &Answer) -> Outcome<Accuracy> {
 }
 
 fn fixed() -> Vec<Group> {
-    /// Ties of each precision, their neighbours, which two roundings would take for ties, and the
-    /// ends of the ranges.
+    /// Gives the ties of each precision, their neighbours, which two roundings would take for ties,
+    /// and the ends of the ranges.
     fn edge(_: &Case, _: usize, i: usize, j: usize) -> f64 {
         let two = |power| 2f64.powi(power);
         let ties = [1.0 + two(-8), 1.0 + 3.0 * two(-8), 1.0 + two(-11), 1.0 + 3.0 * two(-11)];
@@ -95,7 +97,7 @@ fn fixed() -> Vec<Group> {
             [1.0 + two(-24), 65_520.0, 1e39, two(-25), 3.0 * two(-25), 1e-39, two(-150), 0.0];
         [&ties[..], &ends].concat()[i] * [1.0, 1.0 + two(-40), two(-40) - 1.0][j]
     }
-    let edges = |option| Case { option, ..Case::new([12, 3, 0]) }.given(&[("from", edge)]);
+    let edges = |option| Case { option, ..Case::new([12, 3, 0]) }.with_inputs(&[("from", edge)]);
     let places = [Place::ROWS, Place::ODD, Place::ODD];
     let large = [[520, 260, 0], [70_000, 2, 0], [2, 70_000, 0]];
     vec![

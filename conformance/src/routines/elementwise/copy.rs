@@ -4,8 +4,8 @@ use tessal_core::{Precision, Queue, Result, Scalar, blas};
 
 use crate::case::Case;
 use crate::problem::{Argument, Problem};
-use crate::routines::{BLAS, Group, Routine, USUAL, any_matrix, any_triangle};
-use crate::stage::{Place, Stage, each, with_triangle_mut};
+use crate::routines::{BLAS_DEFAULTS, DEFAULTS, Group, Routine, any_matrix, any_triangle};
+use crate::stage::{Place, Stage, unpack, with_triangle_mut};
 
 pub static COPY: Routine = Routine {
     name: "copy",
@@ -18,7 +18,7 @@ pub static COPY: Routine = Routine {
     verify: |answer| answer.check_equal(&answer.before[0]),
     fixed,
     ops: &["copy"],
-    ..USUAL
+    ..DEFAULTS
 };
 
 pub static COPY_TRIANGLE: Routine = Routine {
@@ -37,7 +37,7 @@ pub static COPY_TRIANGLE: Routine = Routine {
     verify: |answer| answer.check_equal(&answer.before[0]),
     fixed: Group::of_triangles,
     ops: &["copy"],
-    ..BLAS
+    ..BLAS_DEFAULTS
 };
 
 fn problem(case: &Case) -> Problem {
@@ -48,12 +48,12 @@ fn problem(case: &Case) -> Problem {
 }
 
 fn call_triangle<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [from, to] = each(&mut stage.slots);
+    let [from, to] = unpack(&mut stage.slots);
     with_triangle_mut!(to, T, to => blas::copy_triangle(queue, from.structured::<T>()?, to))
 }
 
 fn call<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [from, to] = each(&mut stage.slots);
+    let [from, to] = unpack(&mut stage.slots);
     blas::copy(queue, from.structured::<T>()?, to.view_mut()?)
 }
 

@@ -8,8 +8,8 @@ use crate::Outcome;
 use crate::case::Case;
 use crate::oracle::{Accuracy, Expected, check_elements};
 use crate::problem::{Answer, Argument, LINEAR, Problem};
-use crate::routines::{BLAS, Group, Routine, side};
-use crate::stage::{Place, Stage, each};
+use crate::routines::{BLAS_DEFAULTS, Group, Routine, side};
+use crate::stage::{Place, Stage, unpack};
 
 pub static DGMM: Routine = Routine {
     name: "dgmm",
@@ -21,15 +21,15 @@ pub static DGMM: Routine = Routine {
     verify,
     fixed,
     ops: &["scale"],
-    ..BLAS
+    ..BLAS_DEFAULTS
 };
 
 fn problem(case: &Case) -> Problem {
     let [m, n, _] = case.size;
     let len = if side(case) == Side::Left { m } else { n };
     let x = Argument::input(case, "x", 1, move |s| s.uniform(len, 1));
-    let c = Argument::output(case, "c", 2, move |s| s.spoiled(m, n)).scaling(LINEAR);
-    let a = Argument::input(case, "a", 0, move |s| s.spoiled(m, n)).scaling(LINEAR);
+    let c = Argument::output(case, "c", 2, move |s| s.with_non_finite(m, n)).scaling(LINEAR);
+    let a = Argument::input(case, "a", 0, move |s| s.with_non_finite(m, n)).scaling(LINEAR);
     let in_place = case.choose(&[false, false, true]);
     Problem::new(if in_place { vec![c, x] } else { vec![a, x, c.unread_if(true)] })
 }
@@ -38,12 +38,14 @@ fn call_dgmm<T: Scalar>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result
     if let [c, x] = &mut stage.slots[..] {
         return blas::dgmm_in_place(queue, side(case), x.view::<T>()?, c.view_mut()?);
     }
-    let [a, x, c] = each(&mut stage.slots);
+    let [a, x, c] = unpack(&mut stage.slots);
     blas::dgmm(queue, side(case), a.view::<T>()?, x.view()?, c.view_mut()?)
 }
 
 fn verify(answer: &Answer) -> Outcome<Accuracy> {
-    let (a, x, left) = (&answer.before[0], &answer.before[1], side(answer.case) == Side::Left);
+    let a = &answer.before[0];
+    let x = &answer.before[1];
+    let left = side(answer.case) == Side::Left;
     let product = |i, j| Expected::sum([(x.at(if left { i } else { j }, 0), a.at(i, j))]);
     check_elements(answer, 0, |i, j| Some(product(i, j)))
 }

@@ -3,11 +3,11 @@
 use tessal_core::{Precision, Queue, Result, Scalar, blas};
 
 use crate::Outcome;
-use crate::case::{Case, Factor};
+use crate::case::{Case, Coefficient};
 use crate::oracle::{Accuracy, Mat};
 use crate::problem::{Answer, Argument, Problem};
-use crate::routines::{BLAS, Group, Routine, USUAL, any_triangle};
-use crate::stage::{Place, Stage, each, with_triangle_mut};
+use crate::routines::{BLAS_DEFAULTS, DEFAULTS, Group, Routine, any_triangle};
+use crate::stage::{Place, Stage, unpack, with_triangle_mut};
 
 pub static FILL: Routine = Routine {
     name: "fill",
@@ -20,7 +20,7 @@ pub static FILL: Routine = Routine {
     verify,
     fixed,
     ops: &["fill"],
-    ..USUAL
+    ..DEFAULTS
 };
 
 pub static FILL_TRIANGLE: Routine = Routine {
@@ -33,14 +33,14 @@ pub static FILL_TRIANGLE: Routine = Routine {
     verify,
     fixed: Group::of_triangles,
     ops: &["fill"],
-    ..BLAS
+    ..BLAS_DEFAULTS
 };
 
 fn value(case: &Case) -> Argument {
-    Argument::factor(
+    Argument::coefficient(
         case,
         "value",
-        if case.alpha.is_zero() { Factor::ZERO } else { Factor::RANDOM },
+        if case.alpha.is_zero() { Coefficient::ZERO } else { Coefficient::RANDOM },
     )
 }
 
@@ -51,13 +51,13 @@ fn problem(case: &Case) -> Problem {
 }
 
 fn call_triangle<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [value, to] = each(&mut stage.slots);
+    let [value, to] = unpack(&mut stage.slots);
     let value = value.value::<T>().expect("the value is on the host");
     with_triangle_mut!(to, T, to => blas::fill_triangle(queue, value, to))
 }
 
 fn call<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [value, to] = each(&mut stage.slots);
+    let [value, to] = unpack(&mut stage.slots);
     blas::fill(queue, value.value::<T>().expect("the value is on the host"), to.view_mut()?)
 }
 

@@ -1,4 +1,4 @@
-//! Copies from, and to, selected rows or columns.
+//! gather and scatter, which copy from and to selected rows or columns.
 
 use tessal_core::{Queue, Result, Scalar, blas, c64};
 
@@ -7,25 +7,26 @@ use crate::case::Case;
 use crate::data::Source;
 use crate::oracle::{Accuracy, Mat};
 use crate::problem::{Answer, Argument, Indices, LINEAR, Problem};
-use crate::routines::{BLAS, Group, Routine};
-use crate::stage::{Place, Stage, each, shuffled};
+use crate::routines::{BLAS_DEFAULTS, Group, Routine};
+use crate::stage::{Place, Stage, shuffled, unpack};
 
-/// Its sizes are the selected lines, their length, and the lines besides.
+/// What gather and scatter share. The sizes are the number of selected rows or columns, their
+/// length, and the number that are not selected.
 const SELECTED: Routine = Routine {
     dimensions: &["rows", "columns"],
     flops: |_| 0.0,
     traffic: |[m, n, _]| 2.0 * m * n,
     fixed,
-    timed: |case| Case { size: [case.size[0], case.size[1], 0], ..case },
+    for_workload: |case| Case { size: [case.size[0], case.size[1], 0], ..case },
     ops: &["gather"],
-    ..BLAS
+    ..BLAS_DEFAULTS
 };
 
 pub static GATHER: Routine = Routine {
     name: "gather",
     problem: |case| {
         let ([len, _, rest], (part, whole)) = (case.size, sizes(case));
-        let from = Argument::input(case, "from", 0, move |s| s.spoiled(whole.0, whole.1));
+        let from = Argument::input(case, "from", 0, move |s| s.with_non_finite(whole.0, whole.1));
         let to = Argument::output(case, "to", 1, move |s| s.uniform(part.0, part.1));
         problem(case, [from.with_any_rows(), to.unread_if(true)], &|s, i| s.index(i, len + rest))
     },
@@ -41,7 +42,7 @@ pub static SCATTER: Routine = Routine {
     name: "scatter",
     problem: |case| {
         let ([len, _, rest], (part, whole)) = (case.size, sizes(case));
-        let from = Argument::input(case, "from", 0, move |s| s.spoiled(part.0, part.1));
+        let from = Argument::input(case, "from", 0, move |s| s.with_non_finite(part.0, part.1));
         let to = Argument::output(case, "to", 1, move |s| s.uniform(whole.0, whole.1));
         let index = |s: Source, i| shuffled(i + s.index(0, len + rest), len + rest);
         problem(case, [from, to.with_any_rows()], &index)
@@ -60,7 +61,7 @@ fn selects_rows(case: &Case) -> bool {
     case.choose(&[true, false])
 }
 
-/// Of the selected part, and of the whole.
+/// Returns the size of the selected part, and that of the whole matrix.
 fn sizes(case: &Case) -> ((usize, usize), (usize, usize)) {
     let [len, n, rest] = case.size;
     if selects_rows(case) { ((len, n), (len + rest, n)) } else { ((n, len), (n, len + rest)) }
@@ -71,7 +72,8 @@ fn problem(
     arguments: [Argument; 2],
     index: &dyn Fn(Source, usize) -> usize,
 ) -> Problem {
-    let (len, count) = (case.size[0], case.choose(&[case.batch, case.batch, case.batch.min(1)]));
+    let len = case.size[0];
+    let count = case.choose(&[case.batch, case.batch, case.batch.min(1)]);
     let sources = (0..case.batch).map(|member| Source::new(case, "selection", member % count));
     let indices = sources.flat_map(|source| (0..len).map(move |i| index(source, i))).collect();
     let indices = Indices::Selection { len, count, indices };
@@ -81,18 +83,18 @@ fn problem(
 const DECLARED: &str = "a gather declares its selection";
 
 fn call_gather<T: Scalar>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [from, to] = each(&mut stage.slots);
+    let [from, to] = unpack(&mut stage.slots);
     let gather = if selects_rows(case) { blas::gather_rows } else { blas::gather_cols };
     gather(queue, from.view::<T>()?, stage.selection.as_ref().expect(DECLARED), to.view_mut()?)
 }
 
 fn call_scatter<T: Scalar>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [from, to] = each(&mut stage.slots);
+    let [from, to] = unpack(&mut stage.slots);
     let scatter = if selects_rows(case) { blas::scatter_rows } else { blas::scatter_cols };
     scatter(queue, from.view::<T>()?, stage.selection.as_ref().expect(DECLARED), to.view_mut()?)
 }
 
-/// The matrix with the selected lines as its rows.
+/// Returns the matrix with what is selected as its rows.
 fn by_rows(case: &Case, a: &Mat) -> Mat {
     if selects_rows(case) { a.clone() } else { a.transpose() }
 }

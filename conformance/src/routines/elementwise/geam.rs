@@ -3,12 +3,12 @@
 use tessal_core::{Queue, Result, Scalar, blas, c64};
 
 use crate::Outcome;
-use crate::case::{Case, Factor};
+use crate::case::{Case, Coefficient};
 use crate::oracle::{Accuracy, Expected, Mat, check_elements, term};
 use crate::problem::{Answer, Argument, LINEAR, Problem};
-use crate::routines::blas3::gemm::{kernel_cases, zero_factors};
-use crate::routines::{BLAS, Group, Routine};
-use crate::stage::{Place, Stage, each};
+use crate::routines::blas3::gemm::{kernel_cases, zero_coefficients};
+use crate::routines::{BLAS_DEFAULTS, Group, Routine};
+use crate::stage::{Place, Stage, unpack};
 
 pub static GEAM: Routine = Routine {
     name: "geam",
@@ -22,28 +22,30 @@ pub static GEAM: Routine = Routine {
     transposable: 2,
     ops: &["geam"],
     for_each_kernel: Some(kernel_cases),
-    ..BLAS
+    ..BLAS_DEFAULTS
 };
 
 fn problem(case: &Case) -> Problem {
     let [m, n, _] = case.size;
-    let a = Argument::input(case, "a", 0, move |s| s.spoiled(m, n));
+    let a = Argument::input(case, "a", 0, move |s| s.with_non_finite(m, n));
     let b = Argument::input(case, "b", 1, move |s| s.uniform(m, n));
     Problem::new([
-        Argument::factor(case, "alpha", case.alpha).widened(),
+        Argument::coefficient(case, "alpha", case.alpha).widened(),
         a.unread_if(case.alpha.is_zero()).scaling(LINEAR),
-        Argument::factor(case, "beta", case.beta).widened(),
+        Argument::coefficient(case, "beta", case.beta).widened(),
         b.unread_if(case.beta.is_zero()).scaling(LINEAR),
         Argument::output(case, "c", 2, move |s| s.uniform(m, n)).unread_if(true).scaling(LINEAR),
     ])
 }
 
 fn call<T: Scalar>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [alpha, a, beta, b, c] = each(&mut stage.slots);
-    let (alpha, beta) = (alpha.coefficient::<T::Acc>()?, beta.coefficient::<T::Acc>()?);
+    let [alpha, a, beta, b, c] = unpack(&mut stage.slots);
+    let alpha = alpha.coefficient::<T::Acc>()?;
+    let beta = beta.coefficient::<T::Acc>()?;
     blas::geam(queue, alpha, a.view::<T>()?, beta, b.view()?, c.view_mut()?)
 }
 
+/// Judges `α A + β B`, where the first four arguments are `α`, `A`, `β` and `B`.
 pub fn verify(answer: &Answer) -> Outcome<Accuracy> {
     check_sum(answer, [0, 2].map(|at| (answer.before[at].at(0, 0), &answer.before[at + 1])))
 }
@@ -57,8 +59,9 @@ fn fixed() -> Vec<Group> {
     let places = [Place::ROWS, Place::ODD, Place::ALIGNED];
     let large = [[520, 260, 0], [70_000, 2, 0], [2, 70_000, 0]];
     vec![
-        Group::quick("zero alpha and beta", zero_factors(33)),
+        Group::quick("zero alpha and beta", zero_coefficients(33)),
         Group::standard("large", large.map(|size| Case { places, ..Case::new(size) })).sampled(),
-        Group::many_members(Case { beta: Factor::PerMember, ..Case::new([2, 1, 0]) }).sampled(),
+        Group::many_members(Case { beta: Coefficient::PerMember, ..Case::new([2, 1, 0]) })
+            .sampled(),
     ]
 }

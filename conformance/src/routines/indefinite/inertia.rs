@@ -1,4 +1,4 @@
-//! The signs of the eigenvalues of `D`, against the eigenvalues themselves.
+//! The inertia of a factored matrix, which is checked against the eigenvalues of `D`.
 
 use tessal_core::{Field, Queue, Result, Uplo, lapack};
 
@@ -8,8 +8,8 @@ use crate::Outcome;
 use crate::case::{Case, Data};
 use crate::oracle::Accuracy;
 use crate::problem::{Answer, Argument, Indices, LINEAR, Problem};
-use crate::routines::{Group, Routine, USUAL};
-use crate::stage::{Stage, each};
+use crate::routines::{DEFAULTS, Group, Routine};
+use crate::stage::{Stage, unpack};
 
 pub static INERTIA: Routine = Routine {
     name: "inertia",
@@ -22,10 +22,10 @@ pub static INERTIA: Routine = Routine {
     fixed,
     cases: 16,
     largest: 65,
-    ..USUAL
+    ..DEFAULTS
 };
 
-/// A case that is `unit` has no pivots.
+/// Declares the factors. A case that is `unit` has no pivots.
 fn problem(case: &Case) -> Problem {
     let n = case.size[0];
     let factors = Argument::input(case, "factors", 0, move |s| match s.has(Data::Infinity) {
@@ -38,7 +38,7 @@ fn problem(case: &Case) -> Problem {
 }
 
 fn call<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [factors] = each(&mut stage.slots);
+    let [factors] = unpack(&mut stage.slots);
     let pivots = (!case.unit).then_some(&stage.block_pivots);
     let out = stage.inertias.as_mut().expect("the problem has inertias");
     lapack::inertia::<T>(queue, factors.triangle()?, pivots, out)
@@ -75,11 +75,11 @@ fn fixed() -> Vec<Group> {
             "singular blocks, NaN and nothing",
             [
                 of(Data::Random, 6)
-                    .given(&[("factors", |_, _, i, _| if i < 3 { 2.0 } else { -4.0 })]),
+                    .with_inputs(&[("factors", |_, _, i, _| if i < 3 { 2.0 } else { -4.0 })]),
                 Case { uplo: Uplo::Upper, ..of(Data::Random, 6) }
-                    .given(&[("factors", |_, _, _, _| 0.0)]),
+                    .with_inputs(&[("factors", |_, _, _, _| 0.0)]),
                 of(Data::Nan, 6)
-                    .given(&[("factors", |_, _, i, _| if i == 2 { f64::NAN } else { 1.0 })]),
+                    .with_inputs(&[("factors", |_, _, i, _| if i == 2 { f64::NAN } else { 1.0 })]),
                 of(Data::Random, 0),
             ],
         ),

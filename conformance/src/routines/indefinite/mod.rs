@@ -1,4 +1,5 @@
-//! Symmetric and Hermitian indefinite matrices: what their three factorizations share.
+//! The three factorizations of symmetric and Hermitian indefinite matrices, and what their checks
+//! share.
 //!
 //! Each function with a parameter `HERMITIAN` serves the `sy` routine and the `he` one.
 
@@ -11,7 +12,7 @@ pub(crate) mod unpivoted;
 use tessal_core::Uplo;
 use tessal_core::view::Structure;
 
-use super::{Group, Routine, USUAL};
+use super::{DEFAULTS, Group, Routine};
 use crate::Outcome;
 use crate::case::{Blocks, Case, Data};
 use crate::data::Source;
@@ -45,7 +46,7 @@ const FACTORIZATION: Routine = Routine {
     fixed: factorizations,
     cases: 24,
     largest: 129,
-    ..USUAL
+    ..DEFAULTS
 };
 
 const SOLVE: Routine = Routine {
@@ -55,7 +56,7 @@ const SOLVE: Routine = Routine {
     fixed: solves,
     cases: 16,
     largest: 65,
-    ..USUAL
+    ..DEFAULTS
 };
 
 fn structure<const HERMITIAN: bool>(case: &Case) -> Structure {
@@ -66,6 +67,7 @@ fn is_hermitian(slot: &Slot) -> bool {
     matches!(slot.site.form.structure, Structure::Hermitian(_))
 }
 
+/// Returns `Aᴴ` for a Hermitian routine, and else `Aᵀ`.
 fn mirror<const HERMITIAN: bool>(a: &Mat) -> Mat {
     if HERMITIAN { a.adjoint() } else { a.transpose() }
 }
@@ -74,12 +76,13 @@ fn unit_lower(a: &Mat) -> Mat {
     a.expanded(Structure::UnitTriangular(Uplo::Lower))
 }
 
-/// `P A Pᵀ`.
+/// Returns `P A Pᵀ`.
 fn interchanged(a: &Mat, rows: &[usize]) -> Mat {
     a.interchanged(rows).transpose().interchanged(rows).transpose()
 }
 
-/// Either triangle stands for the same symmetric matrix, so a peer may take the other.
+/// Makes a random symmetric matrix. Either triangle stands for the same one, so a peer may take the
+/// other.
 fn uniform(source: Source, n: usize) -> Mat {
     Mat::new(n, n, move |i, j| source.at(i.max(j), i.min(j)))
 }
@@ -89,24 +92,27 @@ fn is_in_pair(i: usize, j: usize) -> bool {
     i.abs_diff(j) == 1 && i.min(j) % 3 == 1
 }
 
-/// A well conditioned matrix that is dominated by 1 × 1 and 2 × 2 blocks in turn. The latter have
-/// small diagonals. It also serves as factors.
+/// Makes a well conditioned matrix that is dominated by 1 × 1 and 2 × 2 blocks in turn, of which
+/// the latter have small diagonals. It also serves as factors.
 fn paired(source: Source, n: usize) -> Mat {
     let small = 0.25 / (n as f64).sqrt();
     Mat::new(n, n, move |i, j| {
-        let (z, single) = (source.at(i.max(j), i.min(j)), i % 3 == 0 || (i % 3 == 1 && i + 1 == n));
+        let z = source.at(i.max(j), i.min(j));
+        let single = i % 3 == 0 || (i % 3 == 1 && i + 1 == n);
         if is_in_pair(i, j) || (i == j && single) { z + 2f64.copysign(z.re) } else { z * small }
     })
 }
 
-/// The row and column that are zero in a singular member. It is a 1 × 1 block of [`paired`].
+/// The index of the row and column that are zero in a singular member. It is a 1 × 1 block of
+/// [`paired`].
 fn zero_line(source: Source, n: usize) -> Option<usize> {
     (n > 0 && source.has(Data::Singular)).then(|| source.index(0, n) / 3 * 3)
 }
 
-/// `a` with this member's zero line, NaN or infinity.
+/// Returns `a` with this member's zero row and column, NaN or infinity.
 fn with_defect(source: Source, a: Mat) -> Mat {
-    let (zero, [p, q]) = (zero_line(source, a.rows), [0, 1].map(|draw| source.index(draw, a.rows)));
+    let zero = zero_line(source, a.rows);
+    let [p, q] = [0, 1].map(|draw| source.index(draw, a.rows));
     match source.non_finite() {
         Some(value) => a.with((p, q), value).with((q, p), value),
         None => {
@@ -115,7 +121,7 @@ fn with_defect(source: Source, a: Mat) -> Mat {
     }
 }
 
-/// The matrix that a factorization with pivoting overwrites.
+/// Declares the matrix that a factorization with pivoting overwrites.
 fn to_factor<const HERMITIAN: bool>(case: &Case) -> Argument {
     let (n, data, kind) = (case.size[0], case.data, case.choose(&[0, 1, 2]));
     let values = move |source: Source| match data {
@@ -131,7 +137,7 @@ fn to_factor<const HERMITIAN: bool>(case: &Case) -> Argument {
     Argument::output(case, "a", 0, values).stored_as(structure::<HERMITIAN>(case))
 }
 
-/// The factors that a routine reads, which are singular in some members.
+/// Declares the factors that a routine reads, which are singular in some members.
 fn factors<const HERMITIAN: bool>(case: &Case, values: fn(Source, usize) -> Mat) -> Argument {
     let (n, singular) = (case.size[0], case.data == Data::Singular);
     let values = move |s| if singular { with_defect(s, values(s, n)) } else { values(s, n) };
@@ -140,7 +146,7 @@ fn factors<const HERMITIAN: bool>(case: &Case, values: fn(Source, usize) -> Mat)
 
 fn right_side(case: &Case) -> Argument {
     let [n, r, _] = case.size;
-    Argument::output(case, "b", 1, move |s| s.spoiled(n, r)).scaling(LINEAR)
+    Argument::output(case, "b", 1, move |s| s.with_non_finite(n, r)).scaling(LINEAR)
 }
 
 /// The first row of a matrix that is all zeros.
@@ -148,7 +154,8 @@ fn first_zero_row(a: &Mat) -> Option<usize> {
     (0..a.rows).find(|&i| a.reach(i..i + 1).all(|j| a.at(i, j) == 0.0.into()))
 }
 
-/// The matrix whose triangle the factors fill, if a Hermitian one's diagonal is real.
+/// Returns the matrix whose triangle the factors fill, or fails if a Hermitian one's diagonal is
+/// not real.
 fn stored_factors<const HERMITIAN: bool>(answer: &Answer, order: usize) -> Outcome<Mat> {
     for (i, z) in (0..order).map(|i| (i, answer.output().at(i, i))) {
         ensure!(!HERMITIAN || z.im == 0.0, "diagonal element {i} is {z}");
@@ -161,7 +168,7 @@ fn factorizations() -> Vec<Group> {
     let upper = |case| Case { uplo: Uplo::Upper, ..case };
     let hard = |option, n| Case { option, ..of(Data::IllConditioned, n) };
     let in_blocks = |block, case| Case { blocks: Some(Blocks::new(block, 7)), ..case };
-    let all = |data, formula| of(data, 8).given(formula);
+    let all = |data, formula| of(data, 8).with_inputs(formula);
     vec![
         Group::quick(
             "zeros and NaN",

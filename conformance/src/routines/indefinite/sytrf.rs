@@ -13,7 +13,7 @@ use crate::data::Source;
 use crate::oracle::{Accuracy, Equation, Mat};
 use crate::problem::{Answer, Indices, LINEAR, Problem, block_pivot};
 use crate::routines::{COMPLEX, Group, Routine};
-use crate::stage::{Stage, each};
+use crate::stage::{Stage, unpack};
 
 pub static SYTRF: Routine = Routine {
     name: "sytrf",
@@ -34,13 +34,14 @@ pub static HETRF: Routine = Routine {
     ..SYTRF
 };
 
+/// Bunch and Kaufman's threshold, `(1 + √17) / 8`.
 const ALPHA: f64 = 0.640_388_203_202_207_6;
 
 fn problem<const HERMITIAN: bool>(case: &Case) -> Problem {
     let a = match to_factor::<HERMITIAN>(case) {
         // D scales with the matrix, and only here is its shape known beforehand.
         a if case.data == Data::Clear => {
-            a.scaling(LINEAR).becoming(|i, j| if i == j || is_in_pair(i, j) { 2 } else { 0 })
+            a.scaling(LINEAR).output_scaling(|i, j| if i == j || is_in_pair(i, j) { 2 } else { 0 })
         }
         a => a,
     };
@@ -48,27 +49,28 @@ fn problem<const HERMITIAN: bool>(case: &Case) -> Problem {
 }
 
 fn call<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [a] = each(&mut stage.slots);
+    let [a] = unpack(&mut stage.slots);
     let factor = if is_hermitian(a) { lapack::hetrf::<T> } else { lapack::sytrf::<T> };
     factor(queue, a.triangle_mut()?, &mut stage.block_pivots, &mut stage.status)
 }
 
-/// An index of an upper triangle, in the order in which it is factored.
-fn turn(uplo: Uplo, n: usize, index: usize) -> usize {
+/// Maps an index to the step at which it is factored, or back. An upper triangle is factored from
+/// its end.
+fn step_order(uplo: Uplo, n: usize, index: usize) -> usize {
     if uplo == Uplo::Lower { index } else { n - 1 - index }
 }
 
-/// A matrix with its rows in that order.
-pub(super) fn turned_rows(uplo: Uplo, a: &Mat) -> Mat {
+/// Returns a matrix with its rows in the order of [`step_order`].
+pub(super) fn rows_in_step_order(uplo: Uplo, a: &Mat) -> Mat {
     let a = a.clone();
-    Mat::new(a.rows, a.cols, move |i, j| a.at(turn(uplo, a.rows, i), j))
+    Mat::new(a.rows, a.cols, move |i, j| a.at(step_order(uplo, a.rows, i), j))
 }
 
-fn turned(uplo: Uplo, a: &Mat) -> Mat {
-    turned_rows(uplo, &turned_rows(uplo, a).transpose()).transpose()
+fn in_step_order(uplo: Uplo, a: &Mat) -> Mat {
+    rows_in_step_order(uplo, &rows_in_step_order(uplo, a).transpose()).transpose()
 }
 
-/// What LAPACK's storage stands for, with the indices of an upper triangle reversed.
+/// The factors that LAPACK's storage stands for, with the indices of an upper triangle reversed.
 pub(super) struct Factors {
     /// The interchanges of `P`.
     pub rows: Vec<usize>,
@@ -80,10 +82,12 @@ pub(super) struct Factors {
 
 impl Factors {
     pub fn new(uplo: Uplo, stored: &Mat, pivots: &[usize]) -> Outcome<Self> {
-        let (n, stored) = (stored.rows, turned(uplo, stored));
-        let pivot = |k| block_pivot(pivots[turn(uplo, n, k)]);
+        let (n, stored) = (stored.rows, in_step_order(uplo, stored));
+        let pivot = |k| block_pivot(pivots[step_order(uplo, n, k)]);
         // `ends[k]` is the row after the block that holds row `k`.
-        let (mut rows, mut blocks, mut ends) = (Vec::from_iter(0..n), Vec::new(), Vec::new());
+        let mut rows = Vec::from_iter(0..n);
+        let mut blocks = Vec::new();
+        let mut ends = Vec::new();
         while ends.len() < n {
             let k = ends.len();
             let (order, row) = match pivot(k) {
@@ -92,14 +96,15 @@ impl Factors {
             };
             let last = k + order - 1;
             let valid =
-                last < n && pivot(last) == pivot(k) && row < n && turn(uplo, n, row) >= last;
-            ensure!(valid, "pivot {} is {:?}", turn(uplo, n, k), pivot(k));
-            rows[last] = turn(uplo, n, row);
+                last < n && pivot(last) == pivot(k) && row < n && step_order(uplo, n, row) >= last;
+            ensure!(valid, "pivot {} is {:?}", step_order(uplo, n, k), pivot(k));
+            rows[last] = step_order(uplo, n, row);
             blocks.push((k, order));
             ends.resize(last + 1, last + 1);
         }
         // Where each row of each column of L is stored, before the later interchanges.
-        let (mut places, mut from) = (vec![Vec::new(); n], Vec::from_iter(0..n as u32));
+        let mut places = vec![Vec::new(); n];
+        let mut from = Vec::from_iter(0..n as u32);
         let mut at = Vec::from_iter(0..n);
         for &(k, order) in blocks.iter().rev() {
             let last = k + order - 1;
@@ -119,29 +124,30 @@ impl Factors {
 }
 
 fn verify<const HERMITIAN: bool>(answer: &Answer) -> Outcome<Accuracy> {
-    let ([a], Answer { case, indices: pivots, failure, .. }) = (answer.before(), answer);
+    let [a] = answer.before();
+    let Answer { case, indices: pivots, failure, .. } = answer;
     let (n, uplo) = (a.rows, case.uplo);
     let Factors { rows, l, d, blocks } = Factors::new(uplo, &answer.expanded(), pivots)?;
-    if answer.is_spoiled(a) {
+    if answer.has_non_finite(a) {
         return answer.check_propagated();
     }
     let stored = stored_factors::<HERMITIAN>(answer, n)?;
-    let zero = first_zero_row(&d).map(|k| turn(uplo, n, k));
+    let zero = first_zero_row(&d).map(|k| step_order(uplo, n, k));
     ensure!(
         *failure == zero,
         "the status reports pivot {failure:?}, but the first zero is {zero:?}"
     );
     let line = zero_line(Source::new(case, "a", answer.member), n);
     ensure!(line.is_none() || zero.is_some(), "no pivot is zero, but row {line:?} is");
-    // A benchmark's peer may have a rule of its own, as cuSOLVER has for an upper triangle.
-    for (k, _) in blocks.into_iter().filter(|block| block.1 == 2 && !answer.timed) {
+    // A benchmark's peer may have another rule, as cuSOLVER has for an upper triangle.
+    for (k, _) in blocks.into_iter().filter(|block| block.1 == 2 && !answer.is_workload) {
         let [first, below, second] =
             [(k, k), (k + 1, k), (k + 1, k + 1)].map(|(i, j)| d.at(i, j).abs1());
         let limit = ALPHA * below * (1.0 + 8.0 * case.epsilon());
         let needed = first <= limit && first * second <= limit * limit;
         ensure!(needed, "the 2 × 2 block at step {k} has a diagonal that would have served");
     }
-    let right = interchanged(&turned(uplo, a), &rows);
+    let right = interchanged(&in_step_order(uplo, a), &rows);
     let accuracy =
         Equation::new(&[l.clone(), d, mirror::<HERMITIAN>(&l)], right).check_ratio(answer, n)?;
     Ok(if case.data == Data::Clear {
@@ -151,9 +157,9 @@ fn verify<const HERMITIAN: bool>(answer: &Answer) -> Outcome<Accuracy> {
     })
 }
 
-/// Each of the rule's four outcomes at the first step, with factors that are exact.
+/// Adds each of the pivoting rule's four outcomes at the first step, with factors that are exact.
 fn fixed() -> Vec<Group> {
-    /// For each, a lower triangle by columns, and what it becomes.
+    /// For each outcome, a lower triangle by columns, and what it becomes.
     const KNOWN: [[[f64; 6]; 2]; 4] = [
         // The diagonal is large enough for its column.
         [[4.0, 6.0, 2.0, 1.0, 1.0, 2.0], [4.0, 1.5, 0.5, -8.0, 0.25, 1.5]],
@@ -165,12 +171,12 @@ fn fixed() -> Vec<Group> {
         [[0.0, 1.0, 2.0, 5.0, 1.0, 0.0], [0.0, 2.0, 0.5, 0.0, 0.5, 4.0]],
     ];
     fn element(case: &Case, which: usize, i: usize, j: usize) -> f64 {
-        let [i, j] = [i, j].map(|index| turn(case.uplo, 3, index));
+        let [i, j] = [i, j].map(|index| step_order(case.uplo, 3, index));
         KNOWN[case.option][which][i.max(j) + [0, 2, 3][i.min(j)]]
     }
     let known = |(option, uplo)| {
         Case { option, uplo, repeats: 0, ..Case::new([3, 0, 0]) }
-            .giving(&[("a", |case, _, i, j| element(case, 0, i, j))], |case, _, i, j| {
+            .with_known_output(&[("a", |case, _, i, j| element(case, 0, i, j))], |case, _, i, j| {
                 element(case, 1, i, j)
             })
     };

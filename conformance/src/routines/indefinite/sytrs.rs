@@ -3,7 +3,7 @@
 use tessal_core::lapack::{self, BlockPivot};
 use tessal_core::{Field, Queue, Result, Uplo};
 
-use super::sytrf::{Factors, turned_rows};
+use super::sytrf::{Factors, rows_in_step_order};
 use super::{SOLVE, factors, first_zero_row, is_hermitian, mirror, paired, right_side};
 use crate::case::{Case, Data};
 use crate::data::Source;
@@ -11,7 +11,7 @@ use crate::oracle::{Accuracy, Equation, Mat};
 use crate::problem::{Answer, Indices, Problem, block_index};
 use crate::routines::condition::estimate::{self, ESTIMATE, with_norm};
 use crate::routines::{COMPLEX, Group, Routine};
-use crate::stage::{Stage, each};
+use crate::stage::{Stage, unpack};
 use crate::{Effort, Outcome};
 
 pub static SYTRS: Routine = Routine {
@@ -53,7 +53,7 @@ pub static HECON: Routine = Routine {
     ..SYCON
 };
 
-/// Random interchanges, for the blocks of [`paired`].
+/// Makes random interchanges for the blocks of [`paired`].
 pub(super) fn pivots(case: &Case) -> Indices {
     let (n, uplo) = (case.size[0], case.uplo);
     let pivot = move |source: Source, k: usize| {
@@ -75,19 +75,21 @@ fn problem<const HERMITIAN: bool>(case: &Case) -> Problem {
 }
 
 fn call<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [factors, b] = each(&mut stage.slots);
+    let [factors, b] = unpack(&mut stage.slots);
     let solve = if is_hermitian(factors) { lapack::hetrs::<T> } else { lapack::sytrs::<T> };
     solve(queue, factors.triangle()?, &stage.block_pivots, b.view_mut()?)
 }
 
 fn verify<const HERMITIAN: bool>(answer: &Answer) -> Outcome<Accuracy> {
-    let ([stored, b], x, uplo) = (answer.before(), answer.output(), answer.case.uplo);
+    let [stored, b] = answer.before();
+    let x = answer.output();
+    let uplo = answer.case.uplo;
     let Factors { rows, l, d, .. } = Factors::new(uplo, stored, answer.indices)?;
-    if answer.is_spoiled(b) || (b.cols > 0 && first_zero_row(&d).is_some()) {
+    if answer.has_non_finite(b) || (b.cols > 0 && first_zero_row(&d).is_some()) {
         return answer.check_propagated();
     }
     // L D Lᴴ P X = P B
-    let [moved_x, moved_b] = [x, b].map(|a| turned_rows(uplo, a).interchanged(&rows));
+    let [moved_x, moved_b] = [x, b].map(|a| rows_in_step_order(uplo, a).interchanged(&rows));
     let equation = Equation::new(&[l.clone(), d, mirror::<HERMITIAN>(&l), moved_x], moved_b);
     Ok(answer.well_conditioned(equation.check_ratio(answer, b.rows)?, b.rows, x))
 }
@@ -107,7 +109,7 @@ fn problem_of_estimate<const HERMITIAN: bool>(case: &Case) -> Problem {
 }
 
 fn call_estimate<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [factors, a_norm, rcond] = each(&mut stage.slots);
+    let [factors, a_norm, rcond] = unpack(&mut stage.slots);
     let estimate = if is_hermitian(factors) { lapack::hecon::<T> } else { lapack::sycon::<T> };
     estimate(queue, factors.triangle()?, &stage.block_pivots, a_norm.view()?, rcond.view_mut()?)
 }

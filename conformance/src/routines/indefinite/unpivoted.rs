@@ -11,7 +11,7 @@ use crate::case::Case;
 use crate::oracle::{Accuracy, Equation};
 use crate::problem::{Answer, Argument, Degree, LINEAR, Problem, UNSCALED};
 use crate::routines::{COMPLEX, Routine};
-use crate::stage::{Stage, each};
+use crate::stage::{Stage, unpack};
 
 pub static SYTRF_NOPIV: Routine = Routine {
     name: "sytrf_nopiv",
@@ -47,24 +47,27 @@ pub static HETRS_NOPIV: Routine = Routine {
     ..SYTRS_NOPIV
 };
 
-/// `D` scales with the matrix, and `L` does not.
+/// The degree of the factors: `D` scales with the matrix, and `L` does not.
 const FACTORS: Degree = |i, j| if i == j { 2 } else { 0 };
 
 fn problem<const HERMITIAN: bool>(case: &Case) -> Problem {
     let n = case.size[0];
     let a = Argument::output(case, "a", 0, move |s| with_defect(s, s.dominant(n, n)));
-    Problem::new([a.stored_as(structure::<HERMITIAN>(case)).scaling(LINEAR).becoming(FACTORS)])
+    Problem::new([a
+        .stored_as(structure::<HERMITIAN>(case))
+        .scaling(LINEAR)
+        .output_scaling(FACTORS)])
 }
 
 fn call<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [a] = each(&mut stage.slots);
+    let [a] = unpack(&mut stage.slots);
     let factor = if is_hermitian(a) { lapack::hetrf_nopiv::<T> } else { lapack::sytrf_nopiv::<T> };
     factor(queue, a.triangle_mut()?, &mut stage.status)
 }
 
 fn verify<const HERMITIAN: bool>(answer: &Answer) -> Outcome<Accuracy> {
     let ([a], failure) = (answer.before(), answer.failure);
-    if answer.is_spoiled(a) {
+    if answer.has_non_finite(a) {
         return answer.check_propagated();
     }
     let zero = first_zero_row(a);
@@ -79,11 +82,11 @@ fn verify<const HERMITIAN: bool>(answer: &Answer) -> Outcome<Accuracy> {
 
 fn problem_of_solve<const HERMITIAN: bool>(case: &Case) -> Problem {
     let factors = factors::<HERMITIAN>(case, |s, n| s.dominant(n, n));
-    Problem::new([factors.scaling(FACTORS), right_side(case).becoming(UNSCALED)])
+    Problem::new([factors.scaling(FACTORS), right_side(case).output_scaling(UNSCALED)])
 }
 
 fn call_solve<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [factors, b] = each(&mut stage.slots);
+    let [factors, b] = unpack(&mut stage.slots);
     let solve =
         if is_hermitian(factors) { lapack::hetrs_nopiv::<T> } else { lapack::sytrs_nopiv::<T> };
     solve(queue, factors.triangle()?, b.view_mut()?)
@@ -92,7 +95,7 @@ fn call_solve<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()
 fn verify_solve<const HERMITIAN: bool>(answer: &Answer) -> Outcome<Accuracy> {
     let ([stored, b], x) = (answer.before(), answer.output());
     let (l, d) = (unit_lower(stored), stored.banded([0, 0]));
-    if answer.is_spoiled(b) || (b.cols > 0 && first_zero_row(&d).is_some()) {
+    if answer.has_non_finite(b) || (b.cols > 0 && first_zero_row(&d).is_some()) {
         return answer.check_propagated();
     }
     let equation = Equation::new(&[l.clone(), d, mirror::<HERMITIAN>(&l), x.clone()], b.clone());

@@ -8,8 +8,8 @@ use crate::Outcome;
 use crate::case::Case;
 use crate::oracle::{Accuracy, Mat, THRESHOLD, share};
 use crate::problem::{Answer, Argument, Indices, LINEAR, Problem, UNSCALED};
-use crate::routines::{Group, Routine, USUAL, identity};
-use crate::stage::{Stage, each};
+use crate::routines::{DEFAULTS, Group, Routine, identity};
+use crate::stage::{Stage, unpack};
 
 pub static GESV: Routine = Routine {
     name: "gesv",
@@ -25,7 +25,7 @@ pub static GESV: Routine = Routine {
     fixed: || {
         let halves = |size, batch| {
             Case { batch, repeats: 0, ..Case::new(size) }
-                .giving(&[("a", |_, _, i, j| 2.0 * identity(i, j))], |_, _, i, j| {
+                .with_known_output(&[("a", |_, _, i, j| 2.0 * identity(i, j))], |_, _, i, j| {
                     2.0 * identity(i, j)
                 })
         };
@@ -34,32 +34,36 @@ pub static GESV: Routine = Routine {
     },
     cases: 10,
     largest: 129,
-    ..USUAL
+    ..DEFAULTS
 };
 
 pub fn right_side(case: &Case) -> Argument {
     let [n, r, _] = case.size;
-    Argument::output(case, "b", 1, move |s| s.uniform(n, r)).scaling(LINEAR).becoming(UNSCALED)
+    Argument::output(case, "b", 1, move |s| s.uniform(n, r))
+        .scaling(LINEAR)
+        .output_scaling(UNSCALED)
 }
 
 fn gesv<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [a, b] = each(&mut stage.slots);
+    let [a, b] = unpack(&mut stage.slots);
     lapack::gesv::<T>(queue, a.view_mut()?, &mut stage.pivots, b.view_mut()?, &mut stage.status)
 }
 
 pub fn verify(answer: &Answer, factors: Accuracy) -> Outcome<Accuracy> {
     let error = factors.error.max(check_solution(answer, THRESHOLD)?.error);
-    Ok(Accuracy { error, spread: None })
+    Ok(Accuracy { error, max_distance: None })
 }
 
 /// Holds each column of the second output to a backward error of `allowed` times `max(√n, 4) u`,
 /// unless the first argument has no inverse.
 pub fn check_solution(answer: &Answer, allowed: f64) -> Outcome<Accuracy> {
-    let (a, b, x) = (&answer.before[0], &answer.before[1], &answer.outputs[1].values);
-    if answer.failure.is_some() || answer.is_spoiled(a) {
+    let a = &answer.before[0];
+    let b = &answer.before[1];
+    let x = &answer.outputs[1].values;
+    if answer.failure.is_some() || answer.has_non_finite(a) {
         return Ok(Accuracy::UNSPECIFIED);
     }
-    let cols = if answer.timed { x.cols.min(2) } else { x.cols };
+    let cols = if answer.is_workload { x.cols.min(2) } else { x.cols };
     let (x, b) = (x.leading(x.rows, cols), b.leading(b.rows, cols));
     let product = if a.rows > 200 { a.times_in_threads(&x) } else { a.times(&x) };
     let sums = a.fold_rows(|sum: &mut f64, _, _, element| *sum += element.norm());
@@ -74,5 +78,5 @@ pub fn check_solution(answer: &Answer, allowed: f64) -> Outcome<Accuracy> {
         ensure!(error <= 1.0, "the backward error of column {j} is {error:.3e} of what may pass");
         worst = worst.max(error);
     }
-    Ok(Accuracy { error: worst, spread: None })
+    Ok(Accuracy { error: worst, max_distance: None })
 }

@@ -12,8 +12,8 @@ use crate::case::{Case, Data};
 use crate::data::Source;
 use crate::oracle::{Accuracy, Equation, Mat};
 use crate::problem::{Answer, Argument, Degree, Indices, LINEAR, Problem};
-use crate::routines::{Group, Routine, USUAL, identity};
-use crate::stage::{Place, Stage, each};
+use crate::routines::{DEFAULTS, Group, Routine, identity};
+use crate::stage::{Place, Stage, unpack};
 use crate::workload::mixed::{MixedSizes, MixedStage};
 
 pub static GETRF: Routine = Routine {
@@ -32,10 +32,10 @@ pub static GETRF: Routine = Routine {
     fixed,
     ops: &["getrf", "swap_rows"],
     looks_ahead: true,
-    ..USUAL
+    ..DEFAULTS
 };
 
-/// `U` scales with the matrix, and `L` does not.
+/// The degree of LU factors: `U` scales with the matrix, and `L` does not.
 pub const FACTORS: Degree = |i, j| if i <= j { 2 } else { 0 };
 
 /// The two rows that tie for pivot `j` of a matrix with `m ≥ 4 n`.
@@ -59,15 +59,15 @@ fn matrix(source: Source, data: Data, m: usize, n: usize) -> Mat {
             let zero = source.index(0, m.min(n));
             source.uniform(m, n).map(move |_, j, z| if j == zero { 0.0.into() } else { z })
         }
-        _ => source.spoiled(m, n),
+        _ => source.with_non_finite(m, n),
     }
 }
 
-/// The matrix, with `n` columns.
+/// Declares the matrix that is factored, with `n` columns.
 pub fn argument(case: &Case, n: usize) -> Argument {
     let (m, data) = (case.size[0], case.data);
     let a = Argument::output(case, "a", 0, move |s| matrix(s, data, m, n));
-    a.scaling(LINEAR).becoming(FACTORS)
+    a.scaling(LINEAR).output_scaling(FACTORS)
 }
 
 fn problem(case: &Case) -> Problem {
@@ -76,17 +76,17 @@ fn problem(case: &Case) -> Problem {
 }
 
 fn call<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [a] = each(&mut stage.slots);
+    let [a] = unpack(&mut stage.slots);
     lapack::getrf::<T>(queue, a.view_mut()?, &mut stage.pivots, &mut stage.status)
 }
 
 fn call_mixed<T: Field>(queue: &Queue, _: &Case, stage: &mut MixedStage) -> Result<()> {
     let (operands, pivots, status) = stage.with_pivots();
-    let [a] = each(operands);
+    let [a] = unpack(operands);
     mixed::getrf::<T>(queue, a.view_mut()?, pivots, status)
 }
 
-/// `L` and `U`, from the matrix that stores both.
+/// Returns `L` and `U`, from the matrix that stores both.
 pub fn factors(lu: &Mat) -> [Mat; 2] {
     let steps = lu.rows.min(lu.cols);
     [
@@ -104,7 +104,7 @@ pub fn check_factors(answer: &Answer, pivots: &[usize]) -> Outcome<Accuracy> {
         let first = tied_rows(a.rows, step)[0];
         ensure!(case.data != Data::Ties || row == first, "pivot {step} is row {row}, not {first}");
     }
-    if answer.is_spoiled(a) {
+    if answer.has_non_finite(a) {
         if let Some(nan) = a.column(0).iter().position(|z| z.is_nan()) {
             ensure!(pivots[0] == nan, "pivot 0 is row {}, not the first NaN at {nan}", pivots[0]);
         }
@@ -125,7 +125,7 @@ pub fn check_factors(answer: &Answer, pivots: &[usize]) -> Outcome<Accuracy> {
         );
     }
     let [l, u] = factors(output);
-    if !answer.timed {
+    if !answer.is_workload {
         check_pivots_are_largest(&l, &diagonal, case.epsilon())?;
     }
     let accuracy =
@@ -136,7 +136,7 @@ pub fn check_factors(answer: &Answer, pivots: &[usize]) -> Outcome<Accuracy> {
     })
 }
 
-/// A multiplier times its pivot is the element that lost to that pivot.
+/// Checks partial pivoting. A multiplier times its pivot is an element that lost to that pivot.
 fn check_pivots_are_largest(l: &Mat, diagonal: &[c64], epsilon: f64) -> Outcome {
     for (j, &pivot) in diagonal.iter().enumerate() {
         let limit = pivot.abs1() * (1.0 + 8.0 * epsilon);
@@ -152,7 +152,7 @@ fn fixed() -> Vec<Group> {
     let of = |data, m, n| Case { data, ..Case::new([m, n, 0]) };
     let once = |data, m, n| Case { repeats: 0, ..of(data, m, n) };
     let two_nans = |m| {
-        once(Data::Nan, m, 17).given(&[("a", |case, _, i, j| {
+        once(Data::Nan, m, 17).with_inputs(&[("a", |case, _, i, j| {
             if j == 0 && tied_rows(case.size[0], 0).contains(&i) {
                 f64::NAN
             } else {
@@ -161,10 +161,10 @@ fn fixed() -> Vec<Group> {
         })])
     };
     vec![
-        Group::quick("all NaN", [of(Data::Nan, 8, 8).given(&[("a", |_, _, _, _| f64::NAN)])]),
+        Group::quick("all NaN", [of(Data::Nan, 8, 8).with_inputs(&[("a", |_, _, _, _| f64::NAN)])]),
         Group::quick(
             "a singular member",
-            [Case { batch: 3, ..of(Data::Random, 3, 3) }.giving(
+            [Case { batch: 3, ..of(Data::Random, 3, 3) }.with_known_output(
                 &[("a", |_, member, i, j| if member == 1 { 1.0 } else { identity(i, j) })],
                 |_, member, i, j| {
                     if member == 1 { f64::from(i == 0 || j == 0) } else { identity(i, j) }

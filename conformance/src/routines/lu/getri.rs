@@ -8,8 +8,8 @@ use crate::Outcome;
 use crate::case::{Case, Data};
 use crate::oracle::{Accuracy, Equation, Mat};
 use crate::problem::{Answer, Argument, INVERSE, Problem};
-use crate::routines::{Group, Routine, USUAL, identity};
-use crate::stage::{Place, Stage, each};
+use crate::routines::{DEFAULTS, Group, Routine, identity};
+use crate::stage::{Place, Stage, unpack};
 
 pub static GETRI: Routine = Routine {
     name: "getri",
@@ -22,32 +22,36 @@ pub static GETRI: Routine = Routine {
             true => s.dominant(n, n).with((s.index(0, n), s.index(1, n)), f64::NAN),
             false => s.dominant(n, n),
         });
-        Problem { indices: pivots(case), ..Problem::new([lu.scaling(FACTORS).becoming(INVERSE)]) }
+        Problem {
+            indices: pivots(case),
+            ..Problem::new([lu.scaling(FACTORS).output_scaling(INVERSE)])
+        }
     },
     call: dispatch!(getri),
     verify: |answer| {
         let ([lu], x) = (answer.before(), answer.output());
-        if answer.is_spoiled(lu) {
+        if answer.has_non_finite(lu) {
             return answer.check_propagated();
         }
         // L U X = P
-        check(answer, factors(lu), x, unit(lu).interchanged(answer.indices))
+        check(answer, factors(lu), x, identity_like(lu).interchanged(answer.indices))
     },
     fixed,
     cases: 20,
-    ..USUAL
+    ..DEFAULTS
 };
 
 fn getri<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [lu] = each(&mut stage.slots);
+    let [lu] = unpack(&mut stage.slots);
     lapack::getri::<T>(queue, lu.view_mut()?, &stage.pivots)
 }
 
-/// The identity of a matrix's size.
-pub fn unit(a: &Mat) -> Mat {
+/// Returns the identity of a matrix's size.
+pub fn identity_like(a: &Mat) -> Mat {
     Mat::new(a.rows, a.cols, |i, j| identity(i, j).into())
 }
 
+/// Checks that `x` is the inverse of the product of two factors, up to the permutation `right`.
 pub fn check(answer: &Answer, [first, second]: [Mat; 2], x: &Mat, right: Mat) -> Outcome<Accuracy> {
     let accuracy = Equation::new(&[first, second, x.clone()], right).check_ratio(answer, x.rows)?;
     Ok(answer.well_conditioned(accuracy, x.rows, x))

@@ -9,8 +9,8 @@ use crate::case::Case;
 use crate::data::Source;
 use crate::oracle::{Accuracy, Equation, Mat};
 use crate::problem::{Answer, Argument, Indices, LINEAR, Problem, UNSCALED};
-use crate::routines::{Group, Routine, USUAL, identity};
-use crate::stage::{Stage, each};
+use crate::routines::{DEFAULTS, Group, Routine, identity};
+use crate::stage::{Stage, unpack};
 use crate::workload::mixed::{MixedSizes, MixedStage};
 
 pub static GETRS: Routine = Routine {
@@ -24,14 +24,14 @@ pub static GETRS: Routine = Routine {
     verify,
     fixed,
     ops: &["swap_rows"],
-    ..USUAL
+    ..DEFAULTS
 };
 
 pub fn transpose(case: &Case) -> Transpose {
     case.choose(&[Transpose::No, Transpose::Yes, Transpose::Adjoint])
 }
 
-/// Pivots that the call reads, for the case's first size.
+/// Makes random pivots for the call to read, for the case's first size.
 pub fn pivots(case: &Case) -> Indices {
     let n = case.size[0];
     // Imported pivots may point to any row, where those of getrf never point upwards.
@@ -49,25 +49,29 @@ fn problem(case: &Case) -> Problem {
     let [n, r, _] = case.size;
     let arguments = vec![
         Argument::input(case, "lu", 0, move |s| s.dominant(n, n)).scaling(FACTORS),
-        Argument::output(case, "b", 1, move |s| s.spoiled(n, r)).scaling(LINEAR).becoming(UNSCALED),
+        Argument::output(case, "b", 1, move |s| s.with_non_finite(n, r))
+            .scaling(LINEAR)
+            .output_scaling(UNSCALED),
     ];
     Problem { arguments, indices: pivots(case) }
 }
 
 fn call<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [lu, b] = each(&mut stage.slots);
+    let [lu, b] = unpack(&mut stage.slots);
     lapack::getrs::<T>(queue, transpose(case), lu.view()?, &stage.pivots, b.view_mut()?)
 }
 
 fn call_mixed<T: Field>(queue: &Queue, case: &Case, stage: &mut MixedStage) -> Result<()> {
     let (operands, pivots, _) = stage.with_pivots();
-    let [lu, b] = each(operands);
+    let [lu, b] = unpack(operands);
     mixed::getrs::<T>(queue, transpose(case), lu.view()?, pivots, b.view_mut()?)
 }
 
 pub fn verify(answer: &Answer) -> Outcome<Accuracy> {
-    let ([lu, b], x, pivots) = (answer.before(), answer.output(), answer.indices);
-    if answer.is_spoiled(b) {
+    let [lu, b] = answer.before();
+    let x = answer.output();
+    let pivots = answer.indices;
+    if answer.has_non_finite(b) {
         return answer.check_propagated();
     }
     let [l, u] = factors(lu);
@@ -85,7 +89,7 @@ pub fn verify(answer: &Answer) -> Outcome<Accuracy> {
 
 fn fixed() -> Vec<Group> {
     let halves = |size| {
-        Case::new(size).giving(
+        Case::new(size).with_known_output(
             &[
                 ("lu", |_, _, i, j| 2.0 * identity(i, j)),
                 ("b", |_, member, i, j| (member + i + 3 * j) as f64),

@@ -10,7 +10,7 @@ use crate::data::Source;
 use crate::oracle::{Accuracy, Equation};
 use crate::problem::{Answer, Argument, LINEAR, Problem};
 use crate::routines::{Group, Routine};
-use crate::stage::{Place, Stage, each};
+use crate::stage::{Place, Stage, unpack};
 
 pub static GETRF_NOPIV: Routine = Routine {
     name: "getrf_nopiv",
@@ -54,22 +54,22 @@ fn problem(case: &Case) -> Problem {
         let a = s.dominant(m, n).map(move |_, j, z| if Some(j) == zero { 0.0.into() } else { z });
         s.non_finite().map_or(a.clone(), |value| a.with((s.index(0, m), s.index(1, n)), value))
     });
-    Problem::new([a.scaling(LINEAR).becoming(FACTORS).with_any_rows()])
+    Problem::new([a.scaling(LINEAR).output_scaling(FACTORS).with_any_rows()])
 }
 
 fn factor<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [a] = each(&mut stage.slots);
+    let [a] = unpack(&mut stage.slots);
     lapack::getrf_nopiv::<T>(queue, a.view_mut()?, &mut stage.status)
 }
 
 fn solve<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [lu, b] = each(&mut stage.slots);
+    let [lu, b] = unpack(&mut stage.slots);
     lapack::getrs_nopiv::<T>(queue, transpose(case), lu.view()?, b.view_mut()?)
 }
 
 fn verify(answer: &Answer) -> Outcome<Accuracy> {
     let ([a], failure) = (answer.before(), answer.failure);
-    if answer.is_spoiled(a) {
+    if answer.has_non_finite(a) {
         return answer.check_propagated();
     }
     let zero = zero_column(Source::new(answer.case, "a", answer.member), a.rows.min(a.cols));

@@ -3,21 +3,21 @@
 use tessal_core::view::Structure;
 use tessal_core::{Field, Queue, Result, Uplo, lapack, mixed};
 
-use super::{LQ, QL, QR, check_small, mirrored, mirrored_tau, probed, probes};
+use super::{LQ, QL, QR, Residual, check_small, mirrored, mirrored_tau, probed, probes};
 use crate::Outcome;
 use crate::case::{Case, Data};
 use crate::data::Source;
 use crate::oracle::{Accuracy, Mat, Reflectors};
 use crate::problem::{Answer, Argument, Degree, LINEAR, Problem, UNSCALED};
-use crate::routines::{Group, Routine, USUAL};
-use crate::stage::{Place, Stage, each};
+use crate::routines::{DEFAULTS, Group, Routine};
+use crate::stage::{Place, Stage, unpack};
 use crate::workload::mixed::{MixedSizes, MixedStage};
 
 pub static GEQRF: Routine = Routine {
     mixed_sizes: Some(MixedSizes::new(dispatch!(call_mixed))),
     fixed,
     ops: &["geqrf"],
-    cases: USUAL.cases,
+    cases: DEFAULTS.cases,
     looks_ahead: true,
     ..routine::<QR>("geqrf")
 };
@@ -30,7 +30,8 @@ pub static FORMED_QR: Routine = Routine {
     problem: |case| {
         let [m, n, k] = case.size;
         let mut problem = problem::<QR>(&Case { size: [m, n.min(m), k], ..*case });
-        problem.arguments[0] = problem.arguments[0].clone().becoming(UNSCALED).with_any_rows();
+        problem.arguments[0] =
+            problem.arguments[0].clone().output_scaling(UNSCALED).with_any_rows();
         problem
     },
     call: dispatch!(call_and_form),
@@ -55,16 +56,16 @@ pub(super) const fn routine<const KIND: u8>(name: &'static str) -> Routine {
             vec![Group::standard("large", sizes.map(Case::new)).sampled()]
         },
         cases: 12,
-        ..USUAL
+        ..DEFAULTS
     }
 }
 
-/// `R` scales with the matrix, and the reflectors do not.
+/// The degree of QR factors: `R` scales with the matrix, and the reflectors do not.
 pub(super) const OF_QR: Degree = |i, j| if i <= j { 2 } else { 0 };
 pub(super) const OF_LQ: Degree = |i, j| OF_QR(j, i);
 
 pub(super) fn matrix(source: Source, data: Data, m: usize, n: usize) -> Mat {
-    let a = source.spoiled(m, n);
+    let a = source.with_non_finite(m, n);
     match data {
         Data::Clear => source.dominant(m, n),
         // Rows that differ in size by up to 2¹⁵, and columns that are all nearly the first.
@@ -83,7 +84,7 @@ pub(super) fn matrix(source: Source, data: Data, m: usize, n: usize) -> Mat {
     }
 }
 
-/// A `tau` that is only written.
+/// Declares a `tau` that is only written.
 pub fn new_tau(case: &Case) -> Argument {
     let k = case.size[0].min(case.size[1]);
     Argument::output(case, "tau", 1, move |s| s.uniform(k, 1)).unread_if(true)
@@ -94,9 +95,9 @@ fn problem<const KIND: u8>(case: &Case) -> Problem {
     let (rows, cols) = if KIND == LQ { (n, m) } else { (m, n) };
     let a = Argument::output(case, "a", 0, move |s| mirrored(KIND, &matrix(s, data, rows, cols)));
     let a = match KIND {
-        QR => a.scaling(LINEAR).becoming(OF_QR),
-        LQ => a.scaling(LINEAR).becoming(OF_LQ),
-        _ if m == n => a.scaling(LINEAR).becoming(OF_LQ),
+        QR => a.scaling(LINEAR).output_scaling(OF_QR),
+        LQ => a.scaling(LINEAR).output_scaling(OF_LQ),
+        _ if m == n => a.scaling(LINEAR).output_scaling(OF_LQ),
         // Where `L` begins depends on the shape, which a degree cannot know.
         _ => a.scaling(UNSCALED),
     };
@@ -104,36 +105,43 @@ fn problem<const KIND: u8>(case: &Case) -> Problem {
 }
 
 fn call<T: Field, const KIND: u8>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [a, tau] = each(&mut stage.slots);
+    let [a, tau] = unpack(&mut stage.slots);
     let factor = [lapack::geqrf::<T>, lapack::gelqf, lapack::geqlf][usize::from(KIND)];
     factor(queue, a.view_mut()?, tau.view_mut()?)
 }
 
 fn call_mixed<T: Field>(queue: &Queue, _: &Case, stage: &mut MixedStage) -> Result<()> {
-    let [a, tau] = each(&mut stage.operands);
+    let [a, tau] = unpack(&mut stage.operands);
     mixed::geqrf::<T>(queue, a.view_mut()?, tau.view_mut()?)
 }
 
 fn call_and_form<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
     call::<T, QR>(queue, case, stage)?;
-    let [a, tau] = each(&mut stage.slots);
+    let [a, tau] = unpack(&mut stage.slots);
     lapack::orgqr::<T>(queue, a.view_mut()?, tau.view()?)
 }
 
-/// `Q` has orthonormal columns, and `A` is `Q` times the upper triangle of `Qᴴ A`.
+/// Checks that `Q` has orthonormal columns, and that `A` is `Q` times the upper triangle of `Qᴴ A`.
 fn verify_formed(answer: &Answer) -> Outcome<Accuracy> {
     let ([a, _], q) = (answer.before(), answer.output());
-    if answer.is_spoiled(a) {
+    if answer.has_non_finite(a) {
         return answer.check_propagated();
     }
-    let (size, x) =
-        ([a.rows, a.cols], Source::new(answer.case, "probe", answer.member).uniform(a.cols, 1));
-    let defect = [q.adjoint().times(&q.times(&x)).minus(&x).frobenius(), x.frobenius()];
+    let size = [a.rows, a.cols];
+    let x = Source::new(answer.case, "probe", answer.member).uniform(a.cols, 1);
+    let defect = Residual {
+        error: q.adjoint().times(&q.times(&x)).minus(&x).frobenius(),
+        size: x.frobenius(),
+    };
     let mut accuracy = check_small(answer, "Qᴴ Q - I", defect, size)?;
     // A benchmark affords a few leading blocks of columns.
-    for j in (1..=a.cols).filter(|j| !answer.timed || j.is_power_of_two() || *j == a.cols) {
-        let (q, y) = (q.leading(a.rows, j), a.leading(a.rows, j).times(&x.leading(j, 1)));
-        let rest = [q.times(&q.adjoint().times(&y)).minus(&y).frobenius(), a.frobenius()];
+    for j in (1..=a.cols).filter(|j| !answer.is_workload || j.is_power_of_two() || *j == a.cols) {
+        let q = q.leading(a.rows, j);
+        let y = a.leading(a.rows, j).times(&x.leading(j, 1));
+        let rest = Residual {
+            error: q.times(&q.adjoint().times(&y)).minus(&y).frobenius(),
+            size: a.frobenius(),
+        };
         accuracy = accuracy.and(check_small(answer, "A - Q R", rest, size)?);
     }
     Ok(accuracy)
@@ -141,7 +149,7 @@ fn verify_formed(answer: &Answer) -> Outcome<Accuracy> {
 
 fn verify<const KIND: u8>(answer: &Answer) -> Outcome<Accuracy> {
     let ([a, _], tau) = (answer.before(), &answer.outputs[1].values);
-    if answer.is_spoiled(a) {
+    if answer.has_non_finite(a) {
         return answer.check_propagated();
     }
     let [a, qr] = [a, answer.output()].map(|matrix| mirrored(KIND, matrix));
@@ -158,11 +166,13 @@ pub(super) fn check_factors(answer: &Answer, a: &Mat, qr: &Mat, tau: &Mat) -> Ou
     for j in 0..tau.rows {
         ensure!(qr.at(j, j).im == 0.0, "element {j} of the diagonal is {}", qr.at(j, j));
     }
-    let unitary = check_small(answer, "a reflector's defect", [q.worst_defect(), 1.0], size)?;
+    let defect = Residual { error: q.worst_defect(), size: 1.0 };
+    let unitary = check_small(answer, "a reflector's defect", defect, size)?;
     let probes = probes(answer, a.cols, a.rows * tau.rows);
     let r = qr.expanded(Structure::Triangular(Uplo::Upper));
-    let (product, a) = (q.times(false, &probed(&r, &probes)), probed(a, &probes));
-    let residual = [product.minus(&a).frobenius(), a.frobenius()];
+    let product = q.times(false, &probed(&r, &probes));
+    let a = probed(a, &probes);
+    let residual = Residual { error: product.minus(&a).frobenius(), size: a.frobenius() };
     Ok(unitary.and(check_small(answer, "A - Q R", residual, size)?))
 }
 
@@ -173,8 +183,9 @@ fn fixed() -> Vec<Group> {
         Group::quick(
             "nothing to reduce",
             [
-                of(Data::Random, 5, 4).giving(&[("a", |_, _, _, _| 0.0)], |_, _, _, _| 0.0),
-                of(Data::Random, 5, 4).giving(
+                of(Data::Random, 5, 4)
+                    .with_known_output(&[("a", |_, _, _, _| 0.0)], |_, _, _, _| 0.0),
+                of(Data::Random, 5, 4).with_known_output(
                     &[("a", |_, _, i, j| if i <= j { -3.0 } else { 0.0 })],
                     |_, _, i, j| if i <= j { -3.0 } else { 0.0 },
                 ),

@@ -7,15 +7,15 @@ use tessal_core::lapack::{self, ColumnPivoting, Transpose};
 use tessal_core::{Field, Queue, Result, Scalar, mixed};
 
 use super::factor::{OF_LQ, OF_QR};
-use super::{check_small, probed, probes};
+use super::{Residual, check_small, probed, probes};
 use crate::Outcome;
 use crate::case::{Case, Data};
 use crate::data::Source;
 use crate::oracle::{Accuracy, Mat};
 use crate::problem::{Answer, Argument, Indices, LINEAR, Problem, UNSCALED};
 use crate::routines::lu::getrs::transpose;
-use crate::routines::{Group, Routine, USUAL};
-use crate::stage::{Place, Stage, each};
+use crate::routines::{DEFAULTS, Group, Routine};
+use crate::stage::{Place, Stage, unpack};
 use crate::workload::mixed::{MixedSizes, MixedStage};
 
 pub static GELS: Routine = Routine {
@@ -48,7 +48,7 @@ pub static GELS: Routine = Routine {
     ops: &["rescale", "zero_pivot"],
     cases: 16,
     largest: 129,
-    ..USUAL
+    ..DEFAULTS
 };
 
 pub static GELSY: Routine = Routine {
@@ -74,12 +74,13 @@ pub static GELSY: Routine = Routine {
 pub static GELSD: Routine = Routine {
     name: "gelsd",
     problem: |case| {
-        let (Problem { mut arguments, .. }, [m, n, _]) = (of_any_rank(case), case.size);
+        let Problem { mut arguments, .. } = of_any_rank(case);
+        let [m, n, _] = case.size;
         let values = Argument::output(case, "values", 2, move |s| s.uniform(m.min(n), 1)).real();
         // What is left of the matrix has been normalized.
         arguments[0].degrees[1] = UNSCALED;
         arguments.push(values.unread_if(true).scaling(arguments[0].degrees[0]));
-        Problem { arguments, indices: Indices::Rank(0) }
+        Problem { arguments, indices: Indices::Ranks(0) }
     },
     call: dispatch!(call_gelsd),
     fixed: || {
@@ -99,6 +100,7 @@ fn sign(index: usize, rank: usize) -> f64 {
     if (index / rank).is_multiple_of(2) { 1.0 } else { -1.0 }
 }
 
+/// Makes a matrix of an exact rank, which repeats a well conditioned square with changing signs.
 pub fn repeating(source: Source, [m, n]: [usize; 2], rank: usize) -> Mat {
     let square = source.dominant(rank, rank);
     let a = Mat::new(m, n, move |i, j| match rank {
@@ -109,8 +111,8 @@ pub fn repeating(source: Source, [m, n]: [usize; 2], rank: usize) -> Mat {
     source.non_finite().map_or(a.clone(), |value| a.with(place, value))
 }
 
-/// `a` and `b`, of which `b` has NaN under its `equations`. Where some of its rows are left with a
-/// residual, only `b` is scaled.
+/// Declares `a` and `b`, where `b` has NaN below its first `equations` rows. If some of its rows
+/// are left holding a residual, only `b` is scaled.
 fn arguments(
     case: &Case,
     equations: usize,
@@ -123,7 +125,10 @@ fn arguments(
         s.uniform(m.max(n), r).map(move |i, _, z| if i < equations { z } else { f64::NAN.into() })
     });
     match equations == m.min(n) {
-        true => vec![a.scaling(LINEAR).becoming(factors), b.scaling(LINEAR).becoming(UNSCALED)],
+        true => vec![
+            a.scaling(LINEAR).output_scaling(factors),
+            b.scaling(LINEAR).output_scaling(UNSCALED),
+        ],
         false => vec![a, b.scaling(LINEAR)],
     }
 }
@@ -145,13 +150,13 @@ fn of_full_rank(case: &Case) -> Problem {
 }
 
 fn call_gels<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [a, b] = each(&mut stage.slots);
+    let [a, b] = unpack(&mut stage.slots);
     lapack::gels::<T>(queue, transpose(case), a.view_mut()?, b.view_mut()?, &mut stage.status)
 }
 
 /// A mixed batch has no gels, so it calls geqrf and then geqrs.
 fn call_mixed<T: Field>(queue: &Queue, _: &Case, stage: &mut MixedStage) -> Result<()> {
-    let [a, b] = each(&mut stage.operands);
+    let [a, b] = unpack(&mut stage.operands);
     let tau = stage.tau.as_mut().expect("the declaration asks for `tau`");
     mixed::geqrf::<T>(queue, a.view_mut()?, tau.view_mut()?)?;
     mixed::geqrs::<T>(queue, a.view()?, tau.view()?, b.view_mut()?)
@@ -166,7 +171,7 @@ fn tall_and_of_full_rank(case: Case) -> Case {
 
 fn verify_gels(answer: &Answer) -> Outcome<Accuracy> {
     let ([a, b], case, failure) = (answer.before(), answer.case, answer.failure);
-    if answer.is_spoiled(a) {
+    if answer.has_non_finite(a) {
         return answer.check_propagated();
     }
     let zero = zero_line(Source::new(case, "a", answer.member), case.size);
@@ -193,7 +198,7 @@ fn of_any_rank(case: &Case) -> Problem {
         // What is left of the matrix has been equilibrated.
         arguments[0].degrees[1] = UNSCALED;
     }
-    Problem { arguments, indices: Indices::Rank(m.min(n)) }
+    Problem { arguments, indices: Indices::Ranks(m.min(n)) }
 }
 
 /// Rounding may reach the usual tolerance of a very small matrix.
@@ -202,23 +207,25 @@ fn tolerance<R: Scalar>(case: &Case) -> Option<R> {
 }
 
 fn call_gelsd<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let ([a, b, s], ranks) =
-        (each(&mut stage.slots), stage.ranks.as_mut().expect("it was asked for"));
+    let [a, b, s] = unpack(&mut stage.slots);
+    let ranks = stage.ranks.as_mut().expect("it was asked for");
     let (a, b, s) = (a.view_mut()?, b.view_mut()?, s.view_mut()?);
     lapack::gelsd::<T>(queue, a, b, s, tolerance(case), ranks, &mut stage.status)
 }
 
 fn call_gelsy<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let ([a, b], ranks) = (each(&mut stage.slots), stage.ranks.as_mut().expect("it was asked for"));
+    let [a, b] = unpack(&mut stage.slots);
+    let ranks = stage.ranks.as_mut().expect("it was asked for");
     let pivoting = ColumnPivoting::default().with_classical(case.choose(&[false, true]));
     let (a, b) = (a.view_mut()?, b.view_mut()?);
     lapack::gelsy::<T>(queue, a, b, tolerance(case), &mut stage.pivots, ranks, pivoting)
 }
 
 fn verify_gelsy(answer: &Answer) -> Outcome<Accuracy> {
-    let ([a, b], case, found) =
-        ([0, 1].map(|index| &answer.before[index]), answer.case, answer.indices[0]);
-    if answer.is_spoiled(a) {
+    let [a, b] = [0, 1].map(|index| &answer.before[index]);
+    let case = answer.case;
+    let found = answer.indices[0];
+    if answer.has_non_finite(a) {
         let x = answer.outputs[1].values.leading(a.cols, b.cols);
         ensure!(found <= a.rows.min(a.cols), "the rank is {found}");
         ensure!(b.cols == 0 || !x.is_finite(), "NaN or an infinity left a finite solution");
@@ -233,25 +240,27 @@ fn check_solution(answer: &Answer, a: &Mat, b: &Mat, rank: usize) -> Outcome<Acc
     let size @ [m, n] = [a.rows, a.cols];
     let probes = probes(answer, b.cols, m * n);
     let (b, output) = (b.leading(m, b.cols), &answer.outputs[1].values);
-    let (b, x) = (probed(&b, &probes), probed(&output.leading(n, output.cols), &probes));
+    let b = probed(&b, &probes);
+    let x = probed(&output.leading(n, output.cols), &probes);
     let first = x.clone();
     let repeated = x.map(move |i, j, _| match rank {
         0 => 0.0.into(),
         _ => first.at(i % rank, j) * sign(i, rank),
     });
     let scale = x.frobenius() + b.frobenius() / (n.max(m) as f64).sqrt();
-    let null_part = [x.minus(&repeated).frobenius(), scale];
+    let null_part = Residual { error: x.minus(&repeated).frobenius(), size: scale };
     let smallest = check_small(answer, "X in the null space", null_part, size)?;
     // Aᴴ (B − A X) = 0
     let (residual, norm) = (b.minus(&a.times_in_threads(&x)), a.frobenius());
     let norm = norm / (rank.max(1) as f64).sqrt();
     let gradient = a.adjoint().times_in_threads(&residual).frobenius();
     let terms = norm * (b.frobenius() + norm * x.frobenius());
-    let nearest = check_small(answer, "the normal equations", [gradient, terms], size)?;
+    let normal = Residual { error: gradient, size: terms };
+    let nearest = check_small(answer, "the normal equations", normal, size)?;
     if rank == n && m > n {
         let whole = probed(output, &probes);
         let under = whole.map(move |i, _, z| if i < n { 0.0.into() } else { z }).frobenius();
-        let error = [(under - residual.frobenius()).abs(), b.frobenius()];
+        let error = Residual { error: (under - residual.frobenius()).abs(), size: b.frobenius() };
         check_small(answer, "the residual's norm", error, size)?;
     }
     Ok(smallest.and(nearest))

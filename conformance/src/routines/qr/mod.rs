@@ -35,6 +35,7 @@ pub static ROUTINES: &[&Routine] = &[
     &least_squares::GELSD,
 ];
 
+/// The kinds of factorization, as values of a const parameter.
 const QR: u8 = 0;
 const LQ: u8 = 1;
 const QL: u8 = 2;
@@ -48,32 +49,39 @@ fn mirrored(kind: u8, a: &Mat) -> Mat {
     }
 }
 
-/// The same for `tau`.
+/// Turns the `tau` of one kind of factorization into that of QR, or back.
 fn mirrored_tau(kind: u8, tau: &Mat) -> Mat {
     if kind == QL { tau.reversed() } else { tau.clone() }
 }
 
-/// Columns that stand for all `cols` of an equation: those of the identity if each costs little
-/// `work`, and else one random vector.
+/// Returns a random vector that stands for all `cols` columns of an equation, or `None` if each
+/// column costs so little `work` that all can be tested.
 pub(super) fn probes(answer: &Answer, cols: usize, work: usize) -> Option<Mat> {
     let source = Source::new(answer.case, "probe", answer.member);
-    (cols > 1 && (answer.timed || cols * work > 1 << 20)).then(|| source.uniform(cols, 1))
+    (cols > 1 && (answer.is_workload || cols * work > 1 << 20)).then(|| source.uniform(cols, 1))
 }
 
+/// Multiplies a matrix by what [`probes`] returned, if anything.
 fn probed(a: &Mat, probes: &Option<Mat>) -> Mat {
     probes.as_ref().map_or(a.clone(), |x| a.times_in_threads(x))
 }
 
-/// LAPACK's test of an error against a size. It has `max(m, n)` for the order, at which a tall
-/// matrix in single precision could be far from right.
+/// The norm of an error, and the size of the terms that rounding errors are in proportion to.
+pub(super) struct Residual {
+    pub error: f64,
+    pub size: f64,
+}
+
+/// Applies LAPACK's test to an error, relative to a size. LAPACK takes `max(m, n)` as the order,
+/// but at that limit a tall matrix in single precision could be far from right.
 pub(super) fn check_small(
     answer: &Answer,
     what: &str,
-    [error, size]: [f64; 2],
+    Residual { error, size }: Residual,
     [m, n]: [usize; 2],
 ) -> Outcome<Accuracy> {
     let order = m.min(n) + m.max(n).isqrt();
     let ratio = share(error, order as f64 * answer.case.epsilon() / 2.0 * size);
     ensure!(ratio < THRESHOLD, "the ratio of {what} is {ratio:.3e}, and must be under {THRESHOLD}");
-    Ok(Accuracy { error: ratio / THRESHOLD, spread: None })
+    Ok(Accuracy { error: ratio / THRESHOLD, max_distance: None })
 }

@@ -1,4 +1,4 @@
-//! `A P = Q R`.
+//! QR with column pivoting, `A P = Q R`.
 
 use tessal_core::lapack::{self, ColumnPivoting};
 use tessal_core::{Field, Queue, Result};
@@ -10,7 +10,7 @@ use crate::case::{Case, Data};
 use crate::oracle::{Accuracy, Mat, THRESHOLD};
 use crate::problem::{Answer, Argument, Indices, LINEAR, Problem};
 use crate::routines::{Group, Routine};
-use crate::stage::{Place, Stage, each};
+use crate::stage::{Place, Stage, unpack};
 
 pub static GEQP3: Routine = Routine {
     problem,
@@ -26,7 +26,7 @@ pub static GEQP3: Routine = Routine {
 /// How much longer than its pivot a sketch may leave a column.
 const DISTORTION: f64 = 8.0;
 
-/// Whether the rule is the classical one, and how many columns are fixed.
+/// Returns whether the pivoting rule is the classical one, and how many columns are fixed.
 fn choices(case: &Case) -> (bool, usize) {
     case.choose(&[(false, 0), (true, 0), (true, 2), (false, 3), (true, 0)])
 }
@@ -38,37 +38,41 @@ fn problem(case: &Case) -> Problem {
         a.map(move |_, j, z| z / f64::from(1 << s.index(j + 2, 10)))
     });
     let indices = Indices::NewPivots(m.min(n));
-    Problem { indices, ..Problem::new([a.scaling(LINEAR).becoming(OF_QR), new_tau(case)]) }
+    Problem { indices, ..Problem::new([a.scaling(LINEAR).output_scaling(OF_QR), new_tau(case)]) }
 }
 
 fn call<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let ([a, tau], (classical, fixed)) = (each(&mut stage.slots), choices(case));
+    let [a, tau] = unpack(&mut stage.slots);
+    let (classical, fixed) = choices(case);
     let pivoting = ColumnPivoting::default().with_classical(classical).with_fixed(fixed);
     lapack::geqp3::<T>(queue, a.view_mut()?, &mut stage.pivots, tau.view_mut()?, pivoting)
 }
 
 fn verify(answer: &Answer) -> Outcome<Accuracy> {
-    let ([a, _], pivots, (classical, fixed)) =
-        (answer.before(), answer.indices, choices(answer.case));
+    let [a, _] = answer.before();
+    let pivots = answer.indices;
+    let (classical, fixed) = choices(answer.case);
     for (step, &col) in pivots.iter().enumerate() {
         let end = if step < fixed { step + 1 } else { a.cols };
         ensure!((step..end).contains(&col), "pivot {step} is column {col}");
     }
-    if answer.is_spoiled(a) {
+    if answer.has_non_finite(a) {
         return answer.check_propagated();
     }
-    let (qr, permuted) = (answer.output(), a.transpose().interchanged(pivots).transpose());
+    let qr = answer.output();
+    let permuted = a.transpose().interchanged(pivots).transpose();
     let rounding = THRESHOLD * pivots.len() as f64 * answer.case.epsilon();
-    let allowed = match classical {
-        true => [1.0 + rounding, 0.0],
-        false => [DISTORTION, rounding * a.frobenius()],
+    let (factor, slack) = match classical {
+        true => (1.0 + rounding, 0.0),
+        false => (DISTORTION, rounding * a.frobenius()),
     };
-    check_pivots_are_longest(qr, fixed, allowed)?;
+    check_pivots_are_longest(qr, fixed, factor, slack)?;
     check_factors(answer, &permuted, qr, &answer.outputs[1].values)
 }
 
-/// What a column of `R` has from row `i` down is as long as the column was when it lost step `i`.
-fn check_pivots_are_longest(qr: &Mat, fixed: usize, [factor, slack]: [f64; 2]) -> Outcome {
+/// Checks the pivoting. The part of a column of `R` from row `i` down is as long as that column was
+/// when it lost step `i`, so it may not exceed `factor` times that pivot, plus `slack`.
+fn check_pivots_are_longest(qr: &Mat, fixed: usize, factor: f64, slack: f64) -> Outcome {
     let diagonal = Vec::from_iter((0..qr.rows.min(qr.cols)).map(|i| qr.at(i, i).norm()));
     for j in 0..qr.cols {
         let mut squares = 0.0;

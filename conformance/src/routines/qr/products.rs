@@ -4,14 +4,14 @@ use tessal_core::blas::Side;
 use tessal_core::lapack::{self, Transpose};
 use tessal_core::{Field, Queue, Result, c64};
 
-use super::{LQ, QL, QR, check_small, mirrored, mirrored_tau, probed, probes};
+use super::{LQ, QL, QR, Residual, check_small, mirrored, mirrored_tau, probed, probes};
 use crate::Outcome;
 use crate::case::Case;
 use crate::data::Source;
 use crate::oracle::{Accuracy, Mat, Reflectors};
 use crate::problem::{Answer, Argument, LINEAR, Problem};
-use crate::routines::{Group, Routine, USUAL, identity, side};
-use crate::stage::{Place, Stage, each};
+use crate::routines::{DEFAULTS, Group, Routine, identity, side};
+use crate::stage::{Place, Stage, unpack};
 
 pub static ORGQR: Routine = forming::<QR>("orgqr");
 pub static ORGLQ: Routine = forming::<LQ>("orglq");
@@ -40,7 +40,7 @@ const fn forming<const KIND: u8>(name: &'static str) -> Routine {
             ]
         },
         cases: 12,
-        ..USUAL
+        ..DEFAULTS
     }
 }
 
@@ -65,8 +65,8 @@ const fn multiplying<const KIND: u8>(name: &'static str) -> Routine {
     }
 }
 
-/// `k` vectors of length `m` in `n` columns, with NaN wherever nothing is stored. Each tail has
-/// length one, so that `tau` can be made without it.
+/// Makes `k` Householder vectors of length `m` in `n` columns, with NaN wherever nothing is stored.
+/// Each tail has length one, so that `tau` can be made without it.
 fn vectors(source: Source, [m, n, k]: [usize; 3]) -> Mat {
     source.uniform(m, n).map(move |i, j, z| match i > j && j < k {
         true => unit(z) / ((m - j - 1) as f64).sqrt(),
@@ -74,11 +74,12 @@ fn vectors(source: Source, [m, n, k]: [usize; 3]) -> Mat {
     })
 }
 
+/// Returns a number of modulus one in the direction of `z`.
 pub fn unit(z: c64) -> c64 {
     if z == 0.0.into() { 1.0.into() } else { z / z.norm() }
 }
 
-/// Factors that make unitary matrices of those vectors. Some are zero.
+/// Declares the `tau` that makes unitary reflectors of [`vectors`]. Some of its elements are zero.
 fn tau(case: &Case, kind: u8, m: usize, k: usize) -> Argument {
     Argument::input(case, "tau", 1, move |s| {
         let squares = move |j| if j + 1 == m { 1.0 } else { 2.0 };
@@ -94,7 +95,7 @@ fn to_form<const KIND: u8>(case: &Case) -> Problem {
 }
 
 fn form<T: Field, const KIND: u8>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let [a, tau] = each(&mut stage.slots);
+    let [a, tau] = unpack(&mut stage.slots);
     let form = [lapack::orgqr::<T>, lapack::orglq, lapack::orgql][usize::from(KIND)];
     form(queue, a.view_mut()?, tau.view()?)
 }
@@ -115,19 +116,19 @@ fn to_multiply<const KIND: u8>(case: &Case) -> Problem {
     let (order, left) = if side(case) == Side::Left { (m, true) } else { (n, false) };
     let size = [order, k.min(order), k.min(order)];
     let v = Argument::input(case, "v", 0, move |s| mirrored(KIND, &vectors(s, size)));
-    let c = Argument::output(case, "c", 2, move |s| s.spoiled(m, n)).scaling(LINEAR);
+    let c = Argument::output(case, "c", 2, move |s| s.with_non_finite(m, n)).scaling(LINEAR);
     Problem::new([v, tau(case, KIND, order, size[2]), if left { c } else { c.with_any_rows() }])
 }
 
 fn multiply<T: Field, const KIND: u8>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [v, tau, c] = each(&mut stage.slots);
+    let [v, tau, c] = unpack(&mut stage.slots);
     let multiply = [lapack::ormqr::<T>, lapack::ormlq, lapack::ormql][usize::from(KIND)];
     multiply(queue, side(case), transpose(case), v.view()?, tau.view()?, c.view_mut()?)
 }
 
 fn verify_product<const KIND: u8>(answer: &Answer) -> Outcome<Accuracy> {
     let ([v, tau, c], case) = (answer.before(), answer.case);
-    if answer.is_spoiled(c) {
+    if answer.has_non_finite(c) {
         return answer.check_propagated();
     }
     let right = side(case) == Side::Right;
@@ -151,7 +152,10 @@ fn check_product(
 ) -> Outcome<Accuracy> {
     let probes = probes(answer, c.cols, c.rows * q.count());
     let expected = q.times(adjoint, &probed(c, &probes));
-    let error = [expected.minus(&probed(product, &probes)).frobenius(), expected.frobenius()];
+    let error = Residual {
+        error: expected.minus(&probed(product, &probes)).frobenius(),
+        size: expected.frobenius(),
+    };
     let accuracy = check_small(answer, "the product's error", error, [c.rows, q.count()])?;
     Ok(answer.well_conditioned(accuracy, c.rows, product))
 }

@@ -1,4 +1,4 @@
-//! `A X = B` from factors in low precision.
+//! `A X = B` by iterative refinement, from factors in low precision.
 
 use tessal_core::lapack::{self, Correction, Refinement, Updates};
 use tessal_core::{Field, Queue, Result};
@@ -10,8 +10,8 @@ use crate::problem::{Answer, Argument, Indices, LINEAR, Problem, UNSCALED};
 use crate::routines::cholesky::potrf;
 use crate::routines::lu::gesv::check_solution;
 use crate::routines::lu::getrf;
-use crate::routines::{Group, Routine, USUAL};
-use crate::stage::{Place, Stage, each};
+use crate::routines::{DEFAULTS, Group, Routine};
+use crate::stage::{Place, Stage, unpack};
 
 /// The family's routines, in the order in which they are listed.
 pub static ROUTINES: &[&Routine] = &[&POSV_REFINE, &GESV_REFINE];
@@ -21,7 +21,7 @@ pub static GESV_REFINE: Routine = Routine {
     dimensions: &["order"],
     flops: |[n, ..]| 2.0 * n * n * n / 3.0,
     traffic: |[n, ..]| n * n,
-    timed: |case| Case { size: [case.size[0], 1, 0], data: Data::Clear, ..case },
+    for_workload: |case| Case { size: [case.size[0], 1, 0], data: Data::Clear, ..case },
     problem: |case| problem(case, getrf::argument(case, case.size[0]), case.size[0]),
     call: dispatch!(gesv),
     verify: |answer| verify(answer, |answer| getrf::check_factors(answer, &answer.indices[1..])),
@@ -30,7 +30,7 @@ pub static GESV_REFINE: Routine = Routine {
     largest: 65,
     waits: true,
     has_spectrum: true,
-    ..USUAL
+    ..DEFAULTS
 };
 
 pub static POSV_REFINE: Routine = Routine {
@@ -43,7 +43,8 @@ pub static POSV_REFINE: Routine = Routine {
     ..GESV_REFINE
 };
 
-/// A device's own residual, by which it stops, is rounded too.
+/// The backward error that a refined solution may have. It leaves some slack, since the residual by
+/// which a device stops is rounded too.
 const ALLOWED: f64 = 4.0;
 
 /// The option that leaves too few iterations for all but the luckiest system.
@@ -75,7 +76,7 @@ fn problem(case: &Case, a: Argument, pivots: usize) -> Problem {
     let [of_a, of_x] = if must_converge(case) { [LINEAR, UNSCALED] } else { [UNSCALED, LINEAR] };
     // The second column is zero, and so is done before the others.
     let b = Argument::input(case, "b", 1, move |s| {
-        s.spoiled_if(s.member == 2, n, r).map(|_, j, z| if j == 1 { 0.0.into() } else { z })
+        s.with_non_finite_if(s.member == 2, n, r).map(|_, j, z| if j == 1 { 0.0.into() } else { z })
     });
     let x = Argument::output(case, "x", 2, move |s| s.uniform(n, r)).unread_if(true);
     let arguments = vec![a.scaling(of_a), b.scaling(LINEAR), x.scaling(of_x)];
@@ -84,14 +85,14 @@ fn problem(case: &Case, a: Argument, pivots: usize) -> Problem {
 
 fn gesv<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
     let Stage { slots, pivots, status, refined, .. } = stage;
-    let ([a, b, x], how) = (each(slots), refinement(case));
+    let ([a, b, x], how) = (unpack(slots), refinement(case));
     let (a, b, x) = (a.view_mut()?, b.view()?, x.view_mut()?);
     *refined = lapack::gesv_refine::<T>(queue, a, pivots, b, x, status, how)?;
     Ok(())
 }
 
 fn posv<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
-    let [a, b, x] = each(&mut stage.slots);
+    let [a, b, x] = unpack(&mut stage.slots);
     let (a, b, x) = (a.triangle_mut()?, b.view()?, x.view_mut()?);
     stage.refined = lapack::posv_refine::<T>(queue, a, b, x, &mut stage.status, refinement(case))?;
     Ok(())
@@ -99,14 +100,14 @@ fn posv<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> {
 
 fn verify(answer: &Answer, factors: fn(&Answer) -> Outcome<Accuracy>) -> Outcome<Accuracy> {
     let (a, fell_back) = (&answer.before[0], answer.indices[0] == 1);
-    ensure!(!fell_back || answer.timed || !must_converge(answer.case), "it fell back");
+    ensure!(!fell_back || answer.is_workload || !must_converge(answer.case), "it fell back");
     if fell_back {
         factors(answer)?;
         return check_solution(answer, THRESHOLD);
     }
     ensure!(answer.failure.is_none(), "the status reports a pivot, but it did not fall back");
-    ensure!(!answer.is_spoiled(a), "it claims to have solved with NaN or an infinity");
-    if !answer.timed {
+    ensure!(!answer.has_non_finite(a), "it claims to have solved with NaN or an infinity");
+    if !answer.is_workload {
         let (now, mut stored) = (answer.expanded(), answer.outputs[0].form.stored());
         ensure!(stored.all(|(i, j)| now.at(i, j) == a.at(i, j)), "it changed the matrix");
     }

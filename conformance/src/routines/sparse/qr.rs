@@ -1,7 +1,7 @@
-//! Sparse QR. The matrix is no argument on the device, but follows from the case.
+//! Sparse QR. The matrix is no argument on the device, but is generated from the case.
 //!
-//! Its independent columns each have a dominant entry in a row of their own, and the others are empty or sums of
-//! those. So its rank is exact and clear, and its null space known.
+//! Each of its independent columns has a dominant entry, in a different row, and the other columns
+//! are empty or sums of those. So its rank is exact and clear, and its null space is known.
 
 use std::any::Any;
 
@@ -13,20 +13,21 @@ use crate::case::{Blocks, Case, Data};
 use crate::data::Source;
 use crate::oracle::{Accuracy, THRESHOLD, share};
 use crate::problem::{Answer, Argument, Indices, LINEAR, Problem};
-use crate::routines::{Group, Routine, USUAL};
+use crate::routines::{DEFAULTS, Group, Routine};
 use crate::stage::{Stage, shuffled};
 
-/// The option that asks for [`grid_matrix`], and the rank that stands for `Error::NotFinite`.
+/// The option that asks for a [`grid_matrix`].
 const GRID: usize = usize::MAX;
+/// The rank that stands for `Error::NotFinite`.
 const REFUSED: usize = usize::MAX;
 
 pub static SPARSE_QR: Routine = Routine {
     name: "sparse-qr",
     dimensions: &["points of a grid"],
-    // As nested dissection leaves them.
+    // The counts are those of a grid in the order of nested dissection.
     flops: |[points, ..]| 50.0 * points * points,
     traffic: |[points, ..]| 10.0 * points.powf(4.0 / 3.0),
-    timed: |case| {
+    for_workload: |case| {
         let (a, option) = (grid_matrix::<f32>(case.size[0]), GRID);
         Case { size: [a.rows(), a.cols(), 1], option, ..case }
     },
@@ -56,7 +57,7 @@ pub static SPARSE_QR: Routine = Routine {
             of([700, 600, 70], Data::Singular, 4),
             of([300, 1030, 2], Data::Singular, 2),
         ];
-        let mesh = |points| Case { repeats: 1, ..(SPARSE_QR.timed)(Case::new([points; 3])) };
+        let mesh = |points| Case { repeats: 1, ..(SPARSE_QR.for_workload)(Case::new([points; 3])) };
         vec![
             Group::quick("empty, tall and wide", small),
             Group::standard("whole fronts", whole).sampled(),
@@ -68,17 +69,15 @@ pub static SPARSE_QR: Routine = Routine {
     cases: 24,
     largest: 129,
     waits: true,
-    ..USUAL
+    ..DEFAULTS
 };
 
-/// A least-squares problem on a cubic grid of about so many points: a weighted difference along each edge, and a
-/// weak observation of each point.
+/// Makes the matrix on which sparse QR is timed: a least-squares problem on a cubic grid of about
+/// so many points, with a weighted difference along each edge and a weak observation of each point.
 pub fn grid_matrix<T: Field>(points: usize) -> SparseMatrix<T> {
     let side = (points as f64).cbrt().round() as usize;
-    let (n, source) = (
-        side.pow(3),
-        Source::new(&Case { precision: T::PRECISION, ..Case::new([0; 3]) }, "grid", 0),
-    );
+    let n = side.pow(3);
+    let source = Source::new(&Case { precision: T::PRECISION, ..Case::new([0; 3]) }, "grid", 0);
     let edges = [1, side, side * side].into_iter().flat_map(|step| {
         (0..n).filter(move |j| j / step % side + 1 < side).map(move |j| [j, j + step])
     });
@@ -95,10 +94,10 @@ fn permutation(len: usize) -> Vec<usize> {
     (0..len).map(|index| shuffled(index, len)).collect()
 }
 
-/// A matrix, with repeated entries.
+/// A test matrix, as a list of entries that may repeat.
 struct Sample {
     entries: Vec<(usize, usize, c64)>,
-    /// Each dependent column, and those that it is the sum of.
+    /// Each dependent column, with the columns that it is the sum of.
     sums: Vec<(usize, Vec<usize>)>,
     is_finite: bool,
 }
@@ -121,7 +120,9 @@ impl Sample {
         } else {
             m.min(n)
         };
-        let (rows, cols, most) = (permutation(m), permutation(n), 1 + case.option / 6 % 4);
+        let rows = permutation(m);
+        let cols = permutation(n);
+        let most = 1 + case.option / 6 % 4;
         // Values have few digits, so that their sums are exact.
         let small = |i, j| {
             let z = source.at(i, j) * 16.0;
@@ -153,7 +154,7 @@ impl Sample {
         Self { entries: entries.chain(spoiled).collect(), sums, is_finite: spoiled.is_none() }
     }
 
-    /// `A x`, or `Aᴴ x`.
+    /// Returns `A x`, or `Aᴴ x` if `adjoint`.
     fn times(&self, adjoint: bool, x: &[c64], len: usize) -> Vec<c64> {
         let mut y = vec![c64::ZERO; len];
         for &(i, j, a) in &self.entries {
@@ -223,7 +224,8 @@ fn solve<T: Field>(
     Ok((qr.solve(b.rb())?, qr.rank()))
 }
 
-/// Only the first call analyses.
+/// Solves with a [`grid_matrix`]. Only the first call analyses it, and keeps the analysis in
+/// `prepared`.
 fn solve_grid<T: Field>(
     queue: &Queue,
     points: usize,
@@ -236,7 +238,7 @@ fn solve_grid<T: Field>(
     }
     let (analysis, a) = prepared
         .as_ref()
-        .and_then(|own| own.downcast_ref::<(Analysis, SparseMatrix<T>)>())
+        .and_then(|kept| kept.downcast_ref::<(Analysis, SparseMatrix<T>)>())
         .expect("it was just made");
     let qr = SparseQr::without_q(queue, analysis, a, b.rb_mut(), &Options::default())?;
     Ok((qr.solve_reduced(b.rb())?, qr.rank()))
@@ -259,8 +261,8 @@ fn verify(answer: &Answer) -> Outcome<Accuracy> {
     }
     let norm =
         sums.map(|sums| sums.into_iter().fold(0.0, f64::max).sqrt()).into_iter().product::<f64>();
-    let (limit, mut error) =
-        (THRESHOLD * case.epsilon() / 2.0 * ((m + n) as f64).sqrt().min(20.0), 0f64);
+    let limit = THRESHOLD * case.epsilon() / 2.0 * ((m + n) as f64).sqrt().min(20.0);
+    let mut error = 0f64;
     for side in 0..sides {
         let (x, b) = (&answer.output().column(side)[..n], &b.column(side)[..m]);
         let residual =
@@ -290,5 +292,5 @@ fn verify(answer: &Answer) -> Outcome<Accuracy> {
             );
         }
     }
-    Ok(Accuracy { error, spread: None })
+    Ok(Accuracy { error, max_distance: None })
 }

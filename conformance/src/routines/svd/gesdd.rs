@@ -10,10 +10,10 @@ use crate::oracle::{Accuracy, Mat, singular_values};
 use crate::problem::{Answer, Argument, Problem};
 use crate::routines::eigen::shared::{
     LARGEST_KNOWN, banded, check_orthonormal, check_same, check_status, check_values, diagonals,
-    general, last, product, reals, sample, spent, stages, unread,
+    general, last, overwritten_input, product, reals, sample, stages, unread,
 };
 use crate::routines::eigen::syevd::of_two_diagonals;
-use crate::routines::{Group, Routine, USUAL};
+use crate::routines::{DEFAULTS, Group, Routine};
 use crate::stage::{Place, Slot, Stage};
 use crate::workload::mixed::{MixedSizes, MixedStage, Operand};
 
@@ -22,7 +22,7 @@ pub static GESDD: Routine = Routine {
     dimensions: &["rows", "columns"],
     flops: |[m, n, _]| m.min(n).powi(2) * (6.0 * m.max(n) + 10.0 / 3.0 * m.min(n)),
     traffic: |[m, n, _]| 2.0 * m * n + m.min(n).powi(2),
-    timed: |case| Case { unit: true, ..case },
+    for_workload: |case| Case { unit: true, ..case },
     problem: |case| with_outputs(case, vec![matrix(case)], size(case), wanted(case)),
     call: dispatch!(call),
     verify: |answer| verify(answer, &answer.before[0], wanted(answer.case)),
@@ -35,10 +35,10 @@ pub static GESDD: Routine = Routine {
     cases: 20,
     largest: 65,
     has_spectrum: true,
-    ..USUAL
+    ..DEFAULTS
 };
 
-/// Only its peer differs.
+/// gesdd under another name, for which the benchmark takes another peer.
 pub static GESVD: Routine =
     Routine { name: "gesvd", mixed_sizes: None, fixed: Vec::new, cases: 1, ..GESDD };
 
@@ -70,7 +70,7 @@ pub static BDSDC: Routine = Routine {
     fixed: of_two_diagonals,
     cases: 16,
     largest: 129,
-    ..USUAL
+    ..DEFAULTS
 };
 
 fn size(case: &Case) -> [usize; 2] {
@@ -79,10 +79,10 @@ fn size(case: &Case) -> [usize; 2] {
 
 fn matrix(case: &Case) -> Argument {
     let ([m, n], data) = (size(case), case.data);
-    spent(case, move |s| general(s, data, m, n))
+    overwritten_input(case, move |s| general(s, data, m, n))
 }
 
-/// Whether the left vectors are wanted, and the right.
+/// Returns whether the left vectors are wanted, and whether the right ones are.
 fn wanted(case: &Case) -> [bool; 2] {
     [[true; 2], [true; 2], [true, false], [false, true]][case.option / 3 % 4]
 }
@@ -91,7 +91,8 @@ fn of_diagonals(case: &Case) -> [bool; 2] {
     wanted(case).map(|wanted| wanted && !case.unit)
 }
 
-/// An upper triangle asks for all of the vectors.
+/// Adds the values and the wanted vectors to the arguments. A case with an upper triangle asks for
+/// full vectors, and else for thin ones.
 fn with_outputs(
     case: &Case,
     mut arguments: Vec<Argument>,
@@ -102,8 +103,9 @@ fn with_outputs(
     arguments.push(reals(case, "values", m.min(n)));
     let vectors =
         [unread(case, "u", 2, [m, left]), unread(case, "vt", 2, [right, n]).with_any_rows()];
-    arguments
-        .extend(vectors.into_iter().zip(wanted).filter_map(|(own, wanted)| wanted.then_some(own)));
+    arguments.extend(
+        vectors.into_iter().zip(wanted).filter_map(|(side, wanted)| wanted.then_some(side)),
+    );
     // A wide matrix with a row more may have the same outputs.
     arguments[0].any_rows |= arguments[0].name == "a";
     Problem::new(arguments)
@@ -154,13 +156,15 @@ fn verify(answer: &Answer, a: &Mat, [has_left, has_right]: [bool; 2]) -> Outcome
     let u = has_left.then(|| outputs[1].values.clone());
     let v = has_right.then(|| last::<1>(answer)[0].adjoint());
     for (name, vectors) in [("Uᴴ U - I", &u), ("Vᴴ V - I", &v)] {
-        accuracy = vectors.iter().try_fold(accuracy, |accuracy, own| {
-            check_orthonormal(answer, name, own).map(|own| accuracy.and(own))
+        accuracy = vectors.iter().try_fold(accuracy, |accuracy, vectors| {
+            check_orthonormal(answer, name, vectors).map(|part| accuracy.and(part))
         })?;
     }
-    let (x, sigma) = (sample(answer, k, a.rows * a.cols), banded(s, [None; 2], [k; 2]));
-    let [u, v] = [u, v].map(|own| own.map(|own| own.leading(own.rows, k)));
-    let (size, adjoint) = (norm * x.frobenius() / (k.max(1) as f64).sqrt(), a.adjoint());
+    let x = sample(answer, k, a.rows * a.cols);
+    let sigma = banded(s, [None; 2], [k; 2]);
+    let [u, v] = [u, v].map(|side| side.map(|vectors| vectors.leading(vectors.rows, k)));
+    let size = norm * x.frobenius() / (k.max(1) as f64).sqrt();
+    let adjoint = a.adjoint();
     // With one side alone, A Aᴴ U = U Σ² or Aᴴ A V = V Σ².
     let ([left, right], size): ([&[&Mat]; 2], _) = match (&u, &v) {
         (Some(u), Some(v)) if a.rows >= a.cols => ([&[a, v], &[u, &sigma]], size),
@@ -180,7 +184,7 @@ fn verify(answer: &Answer, a: &Mat, [has_left, has_right]: [bool; 2]) -> Outcome
 fn fixed() -> Vec<Group> {
     let of = |m, n, data, option| Case { data, option, repeats: 0, ..Case::new([m, n, 0]) };
     let infinite = of(3, 3, Data::Infinity, 0)
-        .given(&[("a", |_, _, i, j| if (i, j) == (1, 2) { f64::INFINITY } else { 1.0 })]);
+        .with_inputs(&[("a", |_, _, i, j| if (i, j) == (1, 2) { f64::INFINITY } else { 1.0 })]);
     let large = [
         of(270, 230, Data::Random, 2).placed(Place::ODD),
         of(90, 130, Data::IllConditioned, 1),

@@ -8,18 +8,18 @@ use crate::problem::{Answer, Argument, INVERSE, Indices, LINEAR, Problem};
 use crate::routines::Routine;
 use crate::routines::eigen::shared::{check_same, check_status, product, sample, unread};
 use crate::routines::qr::{rank, repeating};
-use crate::stage::{Stage, each};
+use crate::stage::{Stage, unpack};
 use tessal_core::lapack::{self};
 use tessal_core::{Field, Queue, Result, Scalar};
 
 pub static PINV: Routine = Routine {
     name: "pinv",
-    timed: |case| case,
+    for_workload: |case| case,
     problem: |case| {
         let size @ [m, n, _] = case.size;
         let a = Argument::input(case, "a", 0, move |s| repeating(s, [m, n], rank(s, size)));
         let arguments = vec![a.scaling(LINEAR), unread(case, "x", 1, [n, m]).scaling(INVERSE)];
-        Problem { arguments, indices: Indices::Rank(0) }
+        Problem { arguments, indices: Indices::Ranks(0) }
     },
     call: dispatch!(call_pinv),
     verify: verify_pinv,
@@ -32,19 +32,22 @@ pub static PINV: Routine = Routine {
 };
 
 fn call_pinv<T: Field>(queue: &Queue, _: &Case, stage: &mut Stage) -> Result<()> {
-    let ([a, x], ranks) = (each(&mut stage.slots), stage.ranks.as_mut().expect("it was asked for"));
+    let [a, x] = unpack(&mut stage.slots);
+    let ranks = stage.ranks.as_mut().expect("it was asked for");
     // Rounding may reach the usual tolerance of a very small matrix.
     let tolerance = Some(T::Real::from_c64(1e-3.into()));
     lapack::pinv::<T>(queue, a.view()?, x.view_mut()?, tolerance, ranks, &mut stage.status)
 }
 
-/// The four conditions of Penrose.
+/// Checks the rank, and the four conditions of Penrose.
 fn verify_pinv(answer: &Answer) -> Outcome<Accuracy> {
-    let ([a, _], x, found) = (answer.before(), answer.output(), answer.indices[0]);
+    let [a, _] = answer.before();
+    let x = answer.output();
+    let found = answer.indices[0];
     if !check_status(answer, &[a], &x.leading(x.rows * x.cols.min(1), 1))? {
         return Ok(Accuracy::UNSPECIFIED);
     }
-    let rank = match answer.timed {
+    let rank = match answer.is_workload {
         true => a.rows.min(a.cols),
         false => singular_values(a).partition_point(|&value| value > 0.1),
     };

@@ -5,7 +5,7 @@ use tessal_core::mixed::Pivots;
 use tessal_core::{Queue, Result};
 
 use super::Operand;
-use crate::case::{Case, Factor, Value};
+use crate::case::{Case, Coefficient, Value};
 use crate::stage::Place;
 
 /// Calls a routine of [`tessal_core::mixed`] on the arguments that it declares for one size.
@@ -40,8 +40,8 @@ impl MixedSizes {
     /// `beta` on the host, and neither broadcast operands nor offset tables.
     pub fn member_case(&self, case: Case) -> Case {
         let on_host = |factor| match factor {
-            Factor::Host(value) | Factor::Device(value) => Factor::Host(value),
-            Factor::PerMember => Factor::Host(Value::Random),
+            Coefficient::Host(value) | Coefficient::Device(value) => Coefficient::Host(value),
+            Coefficient::PerMember => Coefficient::Host(Value::Random),
         };
         let places = case.places.map(|place| Place { broadcast: false, tabled: false, ..place });
         (self.restrict)(Case {

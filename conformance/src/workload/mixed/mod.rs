@@ -1,4 +1,5 @@
-//! A batch of mixed sizes. Member `i` is member `i` of the routine's own problem at that member's size.
+//! A workload that is a batch of mixed sizes. Its member `i` is member `i` of the routine's usual
+//! problem at that member's size.
 
 mod declaration;
 mod operand;
@@ -14,13 +15,14 @@ use tessal_core::lapack::Status;
 use tessal_core::mixed::Pivots;
 use tessal_core::{Precision, Queue, Result, with_field};
 
-use crate::case::{Case, Factor};
+use crate::case::{Case, Coefficient};
 use crate::problem::{Answer, Indices, Output, Problem};
 use crate::routines::qr::new_tau;
 use crate::stage::Image;
 use crate::{Outcome, Routine};
 
-/// As a [`Workload`](crate::Workload), for members of mixed sizes.
+/// A routine's problem on a device, like a [`Workload`](crate::Workload), but with members of mixed
+/// sizes.
 pub struct MixedWorkload {
     routine: &'static Routine,
     members: Vec<(Case, Problem)>,
@@ -43,8 +45,13 @@ impl MixedWorkload {
         precision: Precision,
         sizes: &[[usize; 3]],
     ) -> Result<Self> {
-        let case = Case { precision, alpha: Factor::ONE, beta: Factor::ONE, ..Case::new([0; 3]) };
-        Self::of_case(queue, routine, &(routine.timed)(case), sizes)
+        let case = Case {
+            precision,
+            alpha: Coefficient::ONE,
+            beta: Coefficient::ONE,
+            ..Case::new([0; 3])
+        };
+        Self::of_case(queue, routine, &(routine.for_workload)(case), sizes)
     }
 
     pub(crate) fn of_case(
@@ -92,7 +99,8 @@ impl MixedWorkload {
         (declared.call)(queue, &self.members[0].0, &mut self.stage)
     }
 
-    /// The seconds of one of `count` calls on restored input, from an idle queue to an idle queue.
+    /// Returns the seconds of one of `count` calls on restored input, from an idle queue to an idle
+    /// queue.
     pub fn time(&mut self, queue: &Queue, count: usize) -> Result<f64> {
         self.restore(queue)?;
         queue.sync()?;
@@ -110,7 +118,8 @@ impl MixedWorkload {
             .sum()
     }
 
-    /// As [`Workload::verify`](crate::Workload::verify) for one of its own calls.
+    /// Tests the output of one call. The inner result is the largest error of a member, as a share
+    /// of the largest that passes, or says what is wrong.
     pub fn verify(&self, queue: &Queue) -> Result<Result<f64, String>> {
         match self.judge(queue, true).map_err(|fault| fault.downcast()) {
             Ok((error, _)) => Ok(Ok(error)),
@@ -123,42 +132,54 @@ impl MixedWorkload {
         self.stage.operands.iter().map(|operand| operand.read(queue).map(Arc::new)).collect()
     }
 
-    /// The largest error of a member, and what the buffers hold.
-    pub(crate) fn judge(&self, queue: &Queue, timed: bool) -> Outcome<(f64, Vec<Arc<Image>>)> {
-        let (images, failures) = (self.images(queue)?, self.stage.status.failures(queue)?);
+    /// Tests every member and, unless `is_workload`, looks for stray writes. Returns the largest error of
+    /// a member, and what the buffers hold.
+    pub(crate) fn judge(
+        &self,
+        queue: &Queue,
+        is_workload: bool,
+    ) -> Outcome<(f64, Vec<Arc<Image>>)> {
+        let images = self.images(queue)?;
+        let failures = self.stage.status.failures(queue)?;
         let pivots = self.stage.pivots.as_ref().map(|pivots| pivots.to_vecs(queue)).transpose()?;
-        let outputs =
-            || self.stage.operands.iter().zip(&images).filter(|(own, _)| own.argument.is_output);
+        let outputs = || {
+            self.stage
+                .operands
+                .iter()
+                .zip(&images)
+                .filter(|(operand, _)| operand.argument.is_output)
+        };
         let judge = |(member, (case, problem)): (usize, &(Case, Problem))| {
             let answer = Answer {
                 case,
                 member,
                 before: problem.arguments.iter().map(|argument| argument.matrix(member)).collect(),
                 outputs: outputs()
-                    .map(|(own, image)| Output::of(own.sites[member], image, 0))
+                    .map(|(operand, image)| Output::of(operand.sites[member], image, 0))
                     .collect(),
                 indices: pivots.as_ref().map_or(&[], |pivots| &pivots[member]),
                 failure: failures[member],
-                timed,
+                is_workload,
             };
             (self.routine.verify)(&answer)
                 .map_err(|why| format!("member {member} of {:?}: {why}", case.size))
         };
         let all: Vec<_> = self.members.par_iter().enumerate().map(judge).collect();
-        let worst =
-            all.into_iter().try_fold(0.0, |worst, own| own.map(|own| own.error.max(worst)))?;
-        for (own, image) in self.stage.operands.iter().zip(&images).filter(|_| !timed) {
+        let worst = all
+            .into_iter()
+            .try_fold(0.0, |worst, member| member.map(|accuracy| accuracy.error.max(worst)))?;
+        for (operand, image) in self.stage.operands.iter().zip(&images).filter(|_| !is_workload) {
             let mut outside = Image::clone(image);
-            for site in own.sites.iter().filter(|_| own.argument.is_output) {
+            for site in operand.sites.iter().filter(|_| operand.argument.is_output) {
                 site.form
                     .stored()
-                    .for_each(|(i, j)| outside.take(site.index(0, i, j), &own.before));
+                    .for_each(|(i, j)| outside.take(site.index(0, i, j), &operand.before));
             }
-            let stray = own.before.first_difference(&outside);
+            let stray = operand.before.first_difference(&outside);
             ensure!(
                 stray.is_none(),
                 "a stray write changed element {stray:?} of `{}`",
-                own.argument.name
+                operand.argument.name
             );
         }
         Ok((worst, images))

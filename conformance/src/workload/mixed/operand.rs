@@ -10,8 +10,9 @@ use tessal_core::{Buffer, Layout, Queue, Result, Scalar, blas, with_scalar};
 use crate::problem::Argument;
 use crate::stage::{Image, Site, Spacing};
 
+/// One argument of every member of a mixed batch, in one buffer on a device.
 pub struct Operand {
-    /// The first member's, for what all share.
+    /// The first member's argument, for what all members share.
     pub argument: Argument,
     pub sites: Vec<Site>,
     /// What the buffer holds before a call, with NaN wherever the routine may not read.
@@ -28,14 +29,14 @@ struct Typed<T> {
 }
 
 impl Operand {
-    /// From each member's own argument.
+    /// Lays out and uploads the same argument of each member.
     pub fn new(queue: &Queue, members: &[&Argument]) -> Result<Self> {
         let (argument, mut end) = (members[0].clone(), 0usize);
-        let (by_rows, gap) =
-            (argument.place.by_rows, usize::from(argument.place.spacing != Spacing::Packed));
+        let by_rows = argument.place.by_rows;
+        let gap = usize::from(argument.place.spacing != Spacing::Packed);
         let turned = |layout: Layout| if by_rows { layout.transpose() } else { layout };
-        let sites = Vec::from_iter(members.iter().map(|own| {
-            let form = own.form();
+        let sites = Vec::from_iter(members.iter().map(|member| {
+            let form = member.form();
             let (inner, outer) =
                 if by_rows { (form.cols, form.rows) } else { (form.rows, form.cols) };
             let layout = Layout::strided(inner, outer, 1, (inner + gap) as isize).with_offset(end);
@@ -80,7 +81,7 @@ impl Operand {
         &self.typed().table
     }
 
-    /// For an argument that is passed from the host.
+    /// The value of an argument that is passed from the host.
     pub fn value<T: Scalar>(&self) -> T {
         T::from_c64(self.argument.member(0).at(0, 0))
     }
@@ -92,8 +93,8 @@ impl Operand {
     }
 
     pub fn view_mut<T: Scalar>(&mut self) -> Result<BatchMut<'_, T>> {
-        let (by_rows, Typed { table, buffer, .. }) =
-            (self.argument.place.by_rows, self.typed_mut());
+        let by_rows = self.argument.place.by_rows;
+        let Typed { table, buffer, .. } = self.typed_mut();
         table.view_mut(buffer).map(|view| if by_rows { view.transpose() } else { view })
     }
 
@@ -110,17 +111,17 @@ impl Operand {
     }
 }
 
-/// Writes the members, which lie in ascending order.
+/// Writes the values of the members, whose sites ascend.
 fn generate<T: Scalar>(mut values: &mut [T], members: &[&Argument], sites: &[Site]) {
     let mut parts = Vec::new();
     for (member, site) in sites.iter().enumerate().rev() {
-        let own;
-        (values, own) = values.split_at_mut(site.layout.offset());
-        parts.push((member, site.layout.with_offset(0), own));
+        let part;
+        (values, part) = values.split_at_mut(site.layout.offset());
+        parts.push((member, site.layout.with_offset(0), part));
     }
-    parts.into_par_iter().for_each(|(member, layout, own)| {
+    parts.into_par_iter().for_each(|(member, layout, part)| {
         members[member].each_stored(member, &mut |i, j, value| {
-            own[layout.index(0, i, j)] = T::from_c64(value)
+            part[layout.index(0, i, j)] = T::from_c64(value)
         });
     });
 }

@@ -1,7 +1,7 @@
 //! The calls to cuSOLVER.
 
 mod batched;
-mod forms;
+mod recipes;
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -10,32 +10,32 @@ use std::rc::Rc;
 use tessal_conformance::{PeerAnswer, Routine};
 use tessal_core::{Buffer, Queue};
 
-use forms::{Form, Parameter};
+use recipes::{Parameter, Recipe};
 
-use super::{Session, address, data_type};
+use super::{Handle, address, data_type};
 use crate::Result;
 use crate::peer::Peer;
 use crate::peer::call::Call;
-use crate::peer::library::{Blas, Packed, foreign, invoke};
+use crate::peer::library::{Blas, Packed, invoke, peer_answer};
 
 /// A loop over more members than this would take seconds to lose to a batched call.
 const LONGEST_LOOP: i32 = 256;
 
 #[derive(Clone, Copy)]
 pub struct Solver {
-    session: Session,
-    cublas: Session,
+    cusolver: Handle,
+    cublas: Handle,
     /// The default `cusolverDnParams_t`.
     params: usize,
 }
 
-/// What the calls need besides the operands. The device's part is held as 32-bit words.
+/// What the calls need besides the operands. The parts on the device are held as 32-bit words.
 struct Workspace {
     device: Buffer<f32>,
     host: Vec<Cell<u128>>,
-    /// Each member's in turn, as with `info`.
+    /// The pivots of each member in turn.
     pivots: Buffer<f32>,
-    /// For each array.
+    /// For each array, a table of its members' addresses.
     pointers: Vec<Buffer<f32>>,
     host_info: Cell<i32>,
     iterations: Cell<i32>,
@@ -45,115 +45,123 @@ struct Workspace {
     info: Buffer<f32>,
 }
 
-/// A step's workspace in elements, in bytes, and in bytes on the host.
+/// The lengths of a step's workspace: in elements on the device, in bytes on the device, and in
+/// bytes on the host.
 type Lengths = [Cell<usize>; 3];
 
 impl Solver {
-    pub fn new(session: Session, cublas: Session) -> Result<Self> {
+    pub fn new(cusolver: Handle, cublas: Handle) -> Result<Self> {
         let mut params = 0;
         // SAFETY: this is the prototype in cusolverDn.h.
-        unsafe { invoke!(session.library, "cusolverDnCreateParams", &mut params => &mut usize) }?;
-        Ok(Self { session, cublas, params })
+        unsafe { invoke!(cusolver.library, "cusolverDnCreateParams", &mut params => &mut usize) }?;
+        Ok(Self { cusolver, cublas, params })
     }
 
-    /// None unless the routine is one of cuSOLVER's.
+    /// Returns a peer for each recipe that can be prepared, or `None` unless the routine is one of
+    /// cuSOLVER's.
     pub fn peers(
         self,
         queue: &Queue,
         blas: &Blas,
         input_pivots: &[usize],
     ) -> Result<Option<Vec<Peer>>> {
-        let Some(mut forms) = self.forms(blas)? else { return Ok(None) };
+        let Some(mut recipes) = self.recipes(blas)? else { return Ok(None) };
         // The 32-bit interface counts its workspace, which may match the matrix, in an `int`.
-        let has_wide = forms.iter().any(|form| form.wide);
-        let fits = !has_wide || blas.arrays[0].stride < i64::from(i32::MAX) / 2;
-        forms.retain(|form| form.wide || fits);
+        let has_64_bit = recipes.iter().any(|recipe| recipe.is_64_bit);
+        let fits = !has_64_bit || blas.arrays[0].stride < i64::from(i32::MAX) / 2;
+        recipes.retain(|recipe| recipe.is_64_bit || fits);
         if blas.batch > 1 {
-            forms.extend(self.batched_forms(blas)?);
+            recipes.extend(self.batched_recipes(blas)?);
         }
-        let is_batched = |form: &Form| form.steps[0].is_batched();
-        if blas.batch > LONGEST_LOOP && forms.iter().any(is_batched) {
-            forms.retain(is_batched);
+        let is_batched = |recipe: &Recipe| recipe.steps[0].is_batched();
+        if blas.batch > LONGEST_LOOP && recipes.iter().any(is_batched) {
+            recipes.retain(is_batched);
         }
         // A call may refuse a size, or want more workspace than there is.
-        let prepare = |form: Form| {
-            let name = form.steps[0].name.clone();
-            let peer = self.prepare(queue, blas, form, input_pivots);
+        let prepare = |recipe: Recipe| {
+            let name = recipe.steps[0].name.clone();
+            let peer = self.prepare(queue, blas, recipe, input_pivots);
             peer.inspect_err(|error| tracing::warn!("passing over {name}: {error}")).ok()
         };
-        Ok(Some(forms.into_iter().filter_map(prepare).collect()))
+        Ok(Some(recipes.into_iter().filter_map(prepare).collect()))
     }
 
+    /// Queries and allocates a recipe's workspace, and binds its calls.
     fn prepare(
         self,
         queue: &Queue,
         blas: &Blas,
-        form: Form,
+        recipe: Recipe,
         input_pivots: &[usize],
     ) -> Result<Peer> {
-        let (routine, mut room) = (blas.routine, Workspace::new(queue, blas, &form, input_pivots)?);
-        let (lengths, count) = (vec![Lengths::default(); form.steps.len()], blas.batch as usize);
+        let routine = blas.routine;
+        let mut workspace = Workspace::new(queue, blas, &recipe, input_pivots)?;
+        let lengths = vec![Lengths::default(); recipe.steps.len()];
+        let count = blas.batch as usize;
         for (step, lengths) in
-            form.steps.iter().zip(&lengths).filter(|(step, _)| !step.query.is_empty())
+            recipe.steps.iter().zip(&lengths).filter(|(step, _)| !step.query.is_empty())
         {
             let name = format!("{}_bufferSize", step.name);
-            let members = (blas, 0..step.piece().min(count));
-            self.make(&name, &self.bind(&name, &step.query, members, &room, lengths)?)?;
+            let members = (blas, 0..step.most_members().min(count));
+            self.make(&name, &self.bind(&name, &step.query, members, &workspace, lengths)?)?;
         }
-        let [elements, bytes, host_bytes] =
-            [0, 1, 2].map(|which| lengths.iter().map(|own| own[which].get()).max().unwrap_or(0));
-        room.device =
+        let [elements, bytes, host_bytes] = [0, 1, 2]
+            .map(|which| lengths.iter().map(|of_step| of_step[which].get()).max().unwrap_or(0));
+        workspace.device =
             Buffer::zeros(queue, (elements * blas.precision.bytes() + bytes).div_ceil(4))?;
-        room.host = vec![Cell::new(0); host_bytes / 16 + 1];
-        let (room, mut calls) = (Rc::new(room), Vec::new());
-        for (step, lengths) in form.steps.iter().zip(&lengths) {
-            for first in (0..count).step_by(step.piece()) {
-                let members = (blas, first..first + step.piece().min(count - first));
+        workspace.host = vec![Cell::new(0); host_bytes / 16 + 1];
+        let (workspace, mut calls) = (Rc::new(workspace), Vec::new());
+        for (step, lengths) in recipe.steps.iter().zip(&lengths) {
+            for first in (0..count).step_by(step.most_members()) {
+                let members = (blas, first..first + step.most_members().min(count - first));
                 calls.push((
                     step.name.clone(),
-                    self.bind(&step.name, &step.call, members, &room, lengths)?,
+                    self.bind(&step.name, &step.call, members, &workspace, lengths)?,
                 ));
             }
         }
-        let names = Vec::from_iter(form.steps.iter().map(|step| step.name.as_str())).join(" and ");
-        let looped = if calls.len() > form.steps.len() { " in a loop" } else { "" };
-        let (queue, Form { note, wide, last_output, .. }) = (queue.clone(), form);
+        let names =
+            Vec::from_iter(recipe.steps.iter().map(|step| step.name.as_str())).join(" and ");
+        let looped = if calls.len() > recipe.steps.len() { " in a loop" } else { "" };
+        let queue = queue.clone();
+        let Recipe { note, is_64_bit, last_output, .. } = recipe;
         Ok(Peer {
-            name: format!("{} {names}{note}{looped}", self.session_of(&names).library.title),
+            name: format!("{} {names}{note}{looped}", self.handle_for(&names).library.title),
             is_approximate: names.contains("gesvda"),
             call: Box::new(move || calls.iter().try_for_each(|(name, call)| self.make(name, call))),
-            // It keeps the workspace for as long as the peer lives.
+            // This closure keeps the workspace for as long as the peer lives.
             answer: Box::new(move || {
-                let mut answer = room.answer(&queue, routine, wide, note == " (upper)")?;
+                let mut answer =
+                    workspace.answer(&queue, routine, is_64_bit, note == " (upper)")?;
                 answer.last_output = last_output;
                 Ok(answer)
             }),
         })
     }
 
-    fn session_of(self, name: &str) -> Session {
-        if name.starts_with("cublas") { self.cublas } else { self.session }
+    fn handle_for(self, name: &str) -> Handle {
+        if name.starts_with("cublas") { self.cublas } else { self.cusolver }
     }
 
-    /// A call on some members.
+    /// Prepares the call of a function on a range of members.
     fn bind(
         self,
         name: &str,
         parameters: &[Parameter],
         (blas, members): (&Blas, Range<usize>),
-        room: &Workspace,
+        workspace: &Workspace,
         lengths: &Lengths,
     ) -> Result<Call> {
-        let mut call = Call::new(self.session_of(name).library.address(name)?);
+        let mut call = Call::new(self.handle_for(name).library.address(name)?);
         let member = members.start;
         let sized = |address: usize, which: usize| match name.ends_with("_bufferSize") {
             true => vec![lengths[which].as_ptr() as usize],
             false => vec![address, lengths[which].get()],
         };
-        let own = |words: &Buffer<f32>| {
+        let of_member = |words: &Buffer<f32>| {
             address(words).map(|all| vec![all + 4 * member * (words.len() / blas.batch as usize)])
         };
-        call.push(self.session_of(name).handle);
+        call.push(self.handle_for(name).raw);
         for parameter in parameters {
             let words = match *parameter {
                 Parameter::Word(word) => vec![word],
@@ -163,24 +171,24 @@ impl Solver {
                 Parameter::Type => vec![data_type(blas.precision) as usize],
                 Parameter::RealType => vec![data_type(blas.precision.real()) as usize],
                 Parameter::Spare(index) => {
-                    vec![address(&room.spare[index])?, blas.sizes[index] as usize]
+                    vec![address(&workspace.spare[index])?, blas.sizes[index] as usize]
                 }
-                Parameter::Perturbation => vec![room.perturbation.as_ptr() as usize],
+                Parameter::Perturbation => vec![workspace.perturbation.as_ptr() as usize],
                 Parameter::Array(index) => vec![start(blas.arrays[index], member)],
                 Parameter::Matrix(index) => {
                     vec![start(blas.arrays[index], member), blas.arrays[index].ld as usize]
                 }
-                Parameter::Pointers(index) => vec![address(&room.pointers[index])?],
+                Parameter::Pointers(index) => vec![address(&workspace.pointers[index])?],
                 Parameter::Leading(index) => vec![blas.arrays[index].ld as usize],
                 Parameter::Stride(index) => vec![blas.arrays[index].stride as usize],
-                Parameter::Pivots => own(&room.pivots)?,
-                Parameter::Work => vec![address(&room.device)?],
-                Parameter::Elements => sized(address(&room.device)?, 0),
-                Parameter::Bytes => sized(address(&room.device)?, 1),
-                Parameter::HostBytes => sized(room.host.as_ptr() as usize, 2),
-                Parameter::HostInfo => vec![room.host_info.as_ptr() as usize],
-                Parameter::Iterations => vec![room.iterations.as_ptr() as usize],
-                Parameter::Info => own(&room.info)?,
+                Parameter::Pivots => of_member(&workspace.pivots)?,
+                Parameter::Work => vec![address(&workspace.device)?],
+                Parameter::Elements => sized(address(&workspace.device)?, 0),
+                Parameter::Bytes => sized(address(&workspace.device)?, 1),
+                Parameter::HostBytes => sized(workspace.host.as_ptr() as usize, 2),
+                Parameter::HostInfo => vec![workspace.host_info.as_ptr() as usize],
+                Parameter::Iterations => vec![workspace.iterations.as_ptr() as usize],
+                Parameter::Info => of_member(&workspace.info)?,
             };
             words.into_iter().for_each(|word| call.push(word));
         }
@@ -188,28 +196,29 @@ impl Solver {
     }
 
     fn make(self, name: &str, call: &Call) -> Result<()> {
-        // SAFETY: the forms have the prototypes of cusolverDn.h and cublas_api.h. The workspace has the size that the
+        // SAFETY: the recipes have the prototypes of cusolverDn.h and cublas_api.h. The workspace has the size that the
         // library asked for, the buffers have the sizes given, and the call is in Tessal's stream.
         // A length that is an `int` fills the low half of its word, which was zero.
-        self.session_of(name).library.check(name, unsafe { call.make() })
+        self.handle_for(name).library.check(name, unsafe { call.make() })
     }
 }
 
-/// The address of a member.
+/// The address of one member of an array.
 fn start(array: Packed, member: usize) -> usize {
     array.handle + member * array.stride as usize * array.precision.bytes()
 }
 
 impl Workspace {
-    /// All but what a query has to size.
-    fn new(queue: &Queue, blas: &Blas, form: &Form, input_pivots: &[usize]) -> Result<Self> {
-        let ([m, n, _], count) = (blas.sizes.map(|size| size as usize), blas.batch as usize);
+    /// Allocates all but the parts whose sizes a query has to give.
+    fn new(queue: &Queue, blas: &Blas, recipe: &Recipe, input_pivots: &[usize]) -> Result<Self> {
+        let [m, n, _] = blas.sizes.map(|size| size as usize);
+        let count = blas.batch as usize;
         let steps = count * if blas.routine == "getrf" { m.min(n) } else { m };
         let pivots: Vec<i32> = match input_pivots {
-            [] => vec![0; if form.wide { 2 * steps } else { steps }],
+            [] => vec![0; if recipe.is_64_bit { 2 * steps } else { steps }],
             rows => rows.iter().map(|&row| row as i32 + 1).collect(),
         };
-        let has_spare = form.steps[0].call.contains(&Parameter::Spare(0));
+        let has_spare = recipe.steps[0].call.contains(&Parameter::Spare(0));
         let spare =
             || Buffer::zeros(queue, usize::from(has_spare) * m * n * blas.precision.bytes() / 4);
         let pointers = blas.arrays.iter().map(|&array| {
@@ -229,18 +238,28 @@ impl Workspace {
         })
     }
 
-    fn answer(&self, queue: &Queue, routine: &str, wide: bool, upper: bool) -> Result<PeerAnswer> {
+    /// Reads back the pivots and `info` of the last call.
+    fn answer(
+        &self,
+        queue: &Queue,
+        routine: &str,
+        is_64_bit: bool,
+        upper: bool,
+    ) -> Result<PeerAnswer> {
         let words = self.pivots.to_vec(queue)?;
         let pivots = match routine {
-            "getrf" | "gesv" if wide => Some(bytemuck::pod_collect_to_vec(&words)),
+            "getrf" | "gesv" if is_64_bit => Some(bytemuck::pod_collect_to_vec(&words)),
             "getrf" | "gesv" | "sytrf" => {
                 Some(words.iter().map(|word| (word.to_bits() as i32).into()).collect())
             }
             _ => None,
         };
         let mut infos = self.info.to_vec(queue)?.into_iter().map(|word| word.to_bits() as i32);
-        let mut answer =
-            foreign(infos.find(|&info| info != 0).unwrap_or(self.host_info.get()), pivots, upper)?;
+        let mut answer = peer_answer(
+            infos.find(|&info| info != 0).unwrap_or(self.host_info.get()),
+            pivots,
+            upper,
+        )?;
         answer.routine = Routine::named("geqrf").filter(|_| routine == "geqp3");
         if self.iterations.get() < 0 {
             tracing::warn!("cuSOLVER's refinement fell back to full precision");

@@ -4,12 +4,12 @@ use tessal_core::c64;
 
 /// A complex sum that is as accurate as if it were formed with 106 bits.
 #[derive(Clone, Copy, Default)]
-pub struct Wide {
+pub struct DoubleDouble {
     high: c64,
     low: c64,
 }
 
-impl Wide {
+impl DoubleDouble {
     /// Adds `x y`.
     #[inline]
     pub fn plus(mut self, x: c64, y: c64) -> Self {
@@ -22,13 +22,13 @@ impl Wide {
         self
     }
 
-    /// `Σ x y`.
+    /// Returns `Σ x y`.
     #[inline]
     pub fn dot(pairs: impl IntoIterator<Item = (c64, c64)>) -> Self {
         pairs.into_iter().fold(Self::default(), |sum, (x, y)| sum.plus(x, y))
     }
 
-    /// The sum of two sums.
+    /// Adds another sum.
     pub fn and(self, other: Self) -> Self {
         self.plus(other.high, 1.0.into()).plus(other.low, 1.0.into())
     }
@@ -43,7 +43,7 @@ impl Wide {
     }
 }
 
-/// `low` collects the exact rounding errors of the product and of the sum.
+/// Adds `x y` to `high`, and the exact rounding errors of the product and of the sum to `low`.
 #[inline]
 fn add_product(high: &mut f64, low: &mut f64, x: f64, y: f64) {
     let product = x * y;
@@ -57,6 +57,6 @@ fn add_product(high: &mut f64, low: &mut f64, x: f64, y: f64) {
 fn keeps_what_double_precision_loses() {
     let (one, e) = (c64::new(1.0, 0.0), f64::EPSILON);
     let z = c64::new(0.0, 1.0 + e);
-    let sum = Wide::dot([(z, z), (one, (1.0 + 2.0 * e).into())]);
+    let sum = DoubleDouble::dot([(z, z), (one, (1.0 + 2.0 * e).into())]);
     assert_eq!(sum.rounded(), c64::new(-e * e, 0.0));
 }

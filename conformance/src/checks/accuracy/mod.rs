@@ -1,4 +1,5 @@
-//! Problems on which an algorithm can be backward stable and still lose the answer.
+//! Checks of accuracy, on problems where an algorithm can be backward stable and still lose the
+//! answer.
 
 mod division;
 mod graded;
@@ -15,7 +16,7 @@ use crate::fused::with_fused;
 use crate::oracle::Mat;
 use crate::{Effort, Outcome};
 
-/// A check that belongs to one routine.
+/// A check of accuracy that belongs to one routine.
 pub struct Check {
     pub routine: &'static str,
     pub title: &'static str,
@@ -31,13 +32,14 @@ pub fn all() -> impl Iterator<Item = &'static Check> {
         .flatten()
 }
 
-/// A [`Check`] of a function that is generic over the field, from the standard effort on unless another is named.
+/// Makes a [`Check`] of a function that is generic over the field. It runs from the standard effort
+/// on, unless another effort is named.
 macro_rules! in_fields {
     ($routine:literal, $title:expr, $function:ident) => {
         in_fields!($routine, $title, $function, Standard)
     };
     ($routine:literal, $title:expr, $function:ident, $effort:ident) => {
-        $crate::checks::digits::Check {
+        $crate::checks::accuracy::Check {
             routine: $routine,
             title: $title,
             precisions: tessal_core::Precision::FIELDS,
@@ -59,7 +61,7 @@ fn on_every_path(trial: &Trial, order: usize, check: &dyn Fn(&Queue) -> Outcome)
     let tuning = trial.queue.tuning();
     let is_affordable = trial.effort.pick(false, order <= SMALL, true);
     let mut paths = vec![("by default", tuning.clone())];
-    if is_affordable || missing_crews(tuning).is_empty() {
+    if is_affordable || missing_fused_entries(tuning).is_empty() {
         paths.push(("fused", fused(tuning)?));
     }
     if is_affordable {
@@ -71,16 +73,17 @@ fn on_every_path(trial: &Trial, order: usize, check: &dyn Fn(&Queue) -> Outcome)
     })
 }
 
-/// The tuning with the fused kernels chosen.
+/// Returns the tuning with the fused kernels chosen.
 fn fused(tuning: &Tuning) -> Result<Tuning> {
-    with_fused(tuning, true, &missing_crews(tuning))
+    with_fused(tuning, true, &missing_fused_entries(tuning))
 }
 
-/// Entries for the fused kernels of reflectors and spectra that a device could run, but that its tables leave out. They are for
-/// one size class, since a processor takes seconds to compile each.
-fn missing_crews(tuning: &Tuning) -> String {
+/// Returns tuning entries for the fused kernels of QR and of the eigensolvers that a device could
+/// run, but that its tables leave out. They cover one size class, since a processor takes seconds
+/// to compile each.
+fn missing_fused_entries(tuning: &Tuning) -> String {
     const OPS: [&str; 6] = ["geqrf_fused", "ormqr", "sytrd_fused", "steqr", "gebrd_fused", "bdsqr"];
-    const CREW: &str = "down = 4, across = 2, threads = 32, held = 200, spare = 56, depth = 4";
+    const PARAMS: &str = "down = 4, across = 2, threads = 32, held = 200, spare = 56, depth = 4";
     let is_missing = |&op: &&str| {
         tuning.spaces().iter().any(|space| space.routine() == op && space.variant().is_some())
             && tuning
@@ -90,18 +93,19 @@ fn missing_crews(tuning: &Tuning) -> String {
     };
     let sizes = format!("min = {{ m = 5, n = 5 }}, max = {{ m = {SMALL}, n = {SMALL} }}");
     let entry = |op| {
-        format!("{{ routine = '{op}', {sizes}, variant = 'portable', params = {{ {CREW} }} }},")
+        format!("{{ routine = '{op}', {sizes}, variant = 'portable', params = {{ {PARAMS} }} }},")
     };
     OPS.into_iter().filter(is_missing).map(entry).collect()
 }
 
-/// A batch with these members, which have one size.
+/// Copies matrices of one size to the device, as a batch.
 fn upload<T: Field>(queue: &Queue, members: &[Mat]) -> Result<Matrix<T>> {
     let element = |a: &Mat| Vec::from_iter(a.positions().map(|(i, j)| T::from_c64(a.at(i, j))));
     let values = Vec::from_iter(members.iter().flat_map(element));
     Matrix::batch_from_column_major(queue, members[0].rows, members[0].cols, members.len(), &values)
 }
 
+/// Copies each member of a batch to the host.
 fn download<T: Scalar>(queue: &Queue, a: MatRef<T>) -> Result<Vec<Mat>> {
     let (values, len) = (a.to_column_major(queue)?, a.rows() * a.cols());
     let member = |index: usize| {
@@ -111,7 +115,7 @@ fn download<T: Scalar>(queue: &Queue, a: MatRef<T>) -> Result<Vec<Mat>> {
     Ok((0..a.count()).map(member).collect())
 }
 
-/// The numbers that bound a precision.
+/// The machine epsilon and the range of a precision.
 struct Limits {
     epsilon: f64,
     largest: f64,

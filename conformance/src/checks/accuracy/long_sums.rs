@@ -1,4 +1,5 @@
-//! Sums so long that one `f32` accumulator loses them: ones stop adding up at 2²⁴, and other terms drift before that.
+//! Checks of sums so long that one `f32` accumulator would lose them: ones stop adding up at 2²⁴,
+//! and other terms drift before that.
 
 use tessal_core::blas;
 use tessal_core::lapack::{self, ColumnPivoting, Norm, Pivots, Ranks, Status, Transpose};
@@ -33,20 +34,22 @@ pub const CHECKS: &[Check] = &[
     in_single("gelsy", gelsy),
 ];
 
-/// The relative error that a sum of random terms may have, and one of equal terms, whose roundings all go one way.
+/// The relative error that a sum of random terms may have.
 const BOUND: f64 = 1e-5;
+/// The relative error that a sum of equal terms may have, whose roundings all go one way.
 const BOUND_OF_TENTHS: f64 = 5e-5;
 
-/// A number from 0 to 1.
+/// Returns a pseudorandom number from 0 to 1.
 fn uniform(index: usize) -> f32 {
     (mix(1, index as u64) >> 40) as f32 / (1 << 24) as f32
 }
 
-/// A matrix of two long columns, in one order of storage.
+/// A matrix of two long columns in one storage order, with the true values of its sums.
 struct Tall<'a> {
     view: MatRef<'a, f32>,
-    /// `Aᵀ A` by columns, and the sums of the columns.
+    /// `Aᵀ A`, by columns.
     products: [f64; 4],
+    /// The sum of each column.
     sums: [f64; 2],
     bound: f64,
 }
@@ -67,7 +70,8 @@ impl Tall<'_> {
 fn on_tenths(trial: &Trial, check: impl Fn(&Queue, &Tall) -> Outcome) -> Outcome {
     let (queue, rows, tenth) = (&trial.queue, 2_000_000, f64::from(0.1f32));
     let buffer = Buffer::from_slice(queue, &vec![0.1; 2 * rows])?;
-    let (products, sums) = ([rows as f64 * tenth * tenth; 4], [rows as f64 * tenth; 2]);
+    let products = [rows as f64 * tenth * tenth; 4];
+    let sums = [rows as f64 * tenth; 2];
     [Layout::column_major(rows, 2), Layout::row_major(rows, 2)].into_iter().try_for_each(|layout| {
         check(queue, &Tall { view: buffer.view(layout)?, products, sums, bound: BOUND_OF_TENTHS })
     })
@@ -92,7 +96,8 @@ fn each_tall(trial: &Trial, check: impl Fn(&Queue, &Tall) -> Outcome) -> Outcome
     {
         let (mut products, mut sums) = ([0.0; 4], [0.0; 2]);
         for i in 0..rows {
-            let (x, y) = (f64::from(values[i * down]), f64::from(values[i * down + along]));
+            let x = f64::from(values[i * down]);
+            let y = f64::from(values[i * down + along]);
             let mixed = products[1] + x * y;
             (products, sums) = (
                 [products[0] + x * x, mixed, mixed, products[3] + y * y],
@@ -104,7 +109,7 @@ fn each_tall(trial: &Trial, check: impl Fn(&Queue, &Tall) -> Outcome) -> Outcome
     Ok(())
 }
 
-/// What a routine writes to a batch of zeros.
+/// Returns what a routine writes to a batch of zeros, of so many rows, columns and members.
 fn output<T: Scalar>(
     queue: &Queue,
     [rows, cols, count]: [usize; 3],
@@ -114,7 +119,7 @@ fn output<T: Scalar>(
     routine(out.view_mut()).and_then(|()| out.to_column_major())
 }
 
-/// A running sum of so many tenths is off by 3e-4.
+/// The length of a sum of tenths. A running sum of so many is off by 3e-4.
 const TENTHS: usize = 40_000;
 
 fn expect_tenths(what: &str, found: &[f32]) -> Outcome {
@@ -134,12 +139,10 @@ fn gemm(trial: &Trial) -> Outcome {
         a.expect("Aᵀ A", &found, &a.products)
     })?;
     let queue = &trial.queue;
-    let (a, b) = (
-        Buffer::from_slice(queue, &vec![0.1f32; TENTHS])?,
-        Buffer::from_slice(queue, &vec![1.0f32; TENTHS])?,
-    );
-    let (row, column) =
-        (a.view(Layout::row_major(1, TENTHS))?, b.view(Layout::column_major(TENTHS, 1))?);
+    let a = Buffer::from_slice(queue, &vec![0.1f32; TENTHS])?;
+    let b = Buffer::from_slice(queue, &vec![1.0f32; TENTHS])?;
+    let row = a.view(Layout::row_major(1, TENTHS))?;
+    let column = b.view(Layout::column_major(TENTHS, 1))?;
     // Fewer members than parts, and more.
     for count in [3, 40] {
         expect_tenths(
@@ -149,7 +152,10 @@ fn gemm(trial: &Trial) -> Outcome {
     }
     let [rows, columns, ones] =
         [[1, TENTHS], [TENTHS, 1], [1, 1]].map(|size| mixed::Table::packed(queue, &[size]));
-    let (rows, columns, ones, mut c) = (rows?, columns?, ones?, Buffer::zeros(queue, 1)?);
+    let rows = rows?;
+    let columns = columns?;
+    let ones = ones?;
+    let mut c = Buffer::zeros(queue, 1)?;
     mixed::gemm(queue, 1.0, rows.view(&a)?, columns.view(&b)?, 0.0, ones.view_mut(&mut c)?)?;
     expect_tenths("a mixed batch", &c.to_vec(queue)?)
 }
@@ -244,10 +250,11 @@ fn gels(trial: &Trial) -> Outcome {
     })
 }
 
-/// The classical rule has kernels of its own, which take whole columns.
+/// Fits with the classical pivoting rule, whose separate kernels take whole columns.
 fn gelsy(trial: &Trial) -> Outcome {
     fits_line(trial, 2_000_000, |queue, a, b| {
-        let (pivots, ranks) = (&mut Pivots::new(queue, 2, 1)?, &mut Ranks::new(queue, 1)?);
+        let pivots = &mut Pivots::new(queue, 2, 1)?;
+        let ranks = &mut Ranks::new(queue, 1)?;
         let pivoting = ColumnPivoting::default().with_classical(true);
         lapack::gelsy(queue, a.view_mut(), b.view_mut(), Some(1e-5), pivots, ranks, pivoting)
     })

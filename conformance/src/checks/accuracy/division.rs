@@ -1,4 +1,5 @@
-//! Pivots at the ends of the range, whose reciprocals, moduli or sums of parts are not finite.
+//! Checks of pivots at the ends of the range, whose reciprocals, moduli or sums of parts are not
+//! finite.
 
 use tessal_core::blas::{self, Side};
 use tessal_core::lapack::{self, BlockPivots, Status};
@@ -19,7 +20,7 @@ pub const CHECKS: &[Check] = &[
     in_fields!("getrf", "extreme determinants", log_det, Quick),
 ];
 
-/// Pivots near overflow and among the subnormals, whose halves are exact.
+/// Returns pivots near overflow and among the subnormals, each of which can be halved exactly.
 fn pivots(trial: &Trial) -> Vec<c64> {
     let limits = Limits::of(trial.precision);
     let (top, bottom) = (limits.largest / 16.0, 2.0 * limits.least_subnormal());
@@ -29,7 +30,8 @@ fn pivots(trial: &Trial) -> Vec<c64> {
     phases.into_iter().flat_map(|phase| [phase * top, phase * bottom]).collect()
 }
 
-/// Checks that `A X = A (½, ½, …)` is solved, where `pattern` has the multiple of a pivot at each place of `A`.
+/// Checks that `solve` finds `X = (½, ½, …)` from `A X`, for each extreme pivot. Element `(i, j)`
+/// of `A` is that pivot times `pattern(i, j)`.
 fn finds_halves<T: Field>(
     trial: &Trial,
     [n, cols]: [usize; 2],
@@ -67,7 +69,7 @@ fn finds_halves<T: Field>(
     })
 }
 
-/// The identity, with ones under its first element.
+/// The pattern of the identity with ones in the whole first column.
 fn lower_arrow(i: usize, j: usize) -> f64 {
     f64::from(i == j || j == 0)
 }
@@ -86,8 +88,8 @@ fn trsm<T: Field>(trial: &Trial) -> Outcome {
 
 fn gesv<T: Field>(trial: &Trial) -> Outcome {
     let solve = |queue: &Queue, mut a: Matrix<T>, mut x: Matrix<T>| {
-        let (mut pivots, mut status) =
-            (lapack::Pivots::new(queue, a.rows(), a.count())?, Status::new(queue, a.count())?);
+        let mut pivots = lapack::Pivots::new(queue, a.rows(), a.count())?;
+        let mut status = Status::new(queue, a.count())?;
         lapack::gesv(queue, a.view_mut(), &mut pivots, x.view_mut(), &mut status)?;
         status.check(queue).map(|()| x)
     };
@@ -95,7 +97,8 @@ fn gesv<T: Field>(trial: &Trial) -> Outcome {
     let size = Limits::of(trial.precision).largest / 1.797;
     let corner = c64::new(size, size * f64::from(trial.precision.is_complex()));
     let a = Mat::from_columns(2, 2, vec![corner, size.into(), c64::ZERO, size.into()]);
-    let (queue, b) = (&trial.queue, Mat::from_columns(2, 1, vec![corner / 2.0, size.into()]));
+    let queue = &trial.queue;
+    let b = Mat::from_columns(2, 1, vec![corner / 2.0, size.into()]);
     let x = solve(queue, upload(queue, &[a])?, upload(queue, &[b])?)?.to_column_major()?;
     ensure!(x.iter().all(|x| (x.to_c64() - 0.5).norm() < 1e-6), "{x:?} are not halves");
     Ok(())
@@ -105,8 +108,8 @@ fn sytrs<T: Field>(trial: &Trial) -> Outcome {
     // A 2 × 2 pivot, and then 1 × 1 ones.
     let pattern = |i: usize, j: usize| f64::from(i + j == 1 || (i == j && i > 0));
     finds_halves::<T>(trial, [4, 2], pattern, |queue, mut a, mut x| {
-        let (mut pivots, mut status) =
-            (BlockPivots::new(queue, a.rows(), a.count())?, Status::new(queue, a.count())?);
+        let mut pivots = BlockPivots::new(queue, a.rows(), a.count())?;
+        let mut status = Status::new(queue, a.count())?;
         lapack::sytrf(queue, a.view_mut().lower(), &mut pivots, &mut status)?;
         lapack::sytrs(queue, a.view().lower(), &pivots, x.view_mut())?;
         status.check(queue).map(|()| x)
@@ -116,7 +119,8 @@ fn sytrs<T: Field>(trial: &Trial) -> Outcome {
 fn log_det<T: Field>(trial: &Trial) -> Outcome {
     pivots(trial).into_iter().try_for_each(|pivot| {
         let part = pivot.re.abs();
-        let (ln_abs, rest) = (part.ln() + pivot.unscale(part).norm().ln(), pivot.unscale(part));
+        let ln_abs = part.ln() + pivot.unscale(part).norm().ln();
+        let rest = pivot.unscale(part);
         let alone = upload::<T>(&trial.queue, &[Mat::constant(1, 1, pivot)])?.lu()?.log_det()?[0];
         let pair = Mat::from_columns(2, 2, vec![c64::ZERO, pivot, pivot.conj(), c64::ZERO]);
         let pair = upload::<T>(&trial.queue, &[pair])?.ldl()?.log_det()?[0];

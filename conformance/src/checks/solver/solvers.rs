@@ -8,25 +8,28 @@ use tessal_core::{Field, MatRef, Matrix, Queue, Result, blas, c64, with_field};
 use crate::checks::Trial;
 use crate::oracle::Mat;
 
+/// A solver that chooses a rank.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Route {
+pub enum Solver {
+    /// `solver::solve`, with its choice of method.
     Dense,
-    /// The dense solver, held to the SVD.
+    /// `solver::solve`, held to the SVD.
     Svd,
+    /// `sparse::lstsq`.
     Sparse,
     Gelsy,
     Gelsd,
     Pinv,
 }
 
-/// A rank and a solution, and the report if the solver checks.
+/// The rank and the solution that a solver found, and its report if it makes one.
 pub struct Found {
     pub rank: usize,
     pub x: Mat,
     pub report: Option<Report>,
 }
 
-impl Route {
+impl Solver {
     pub const ALL: [Self; 6] =
         [Self::Dense, Self::Sparse, Self::Gelsy, Self::Svd, Self::Gelsd, Self::Pinv];
     /// The routes that may wait, and so can balance a matrix on the host and refine.
@@ -43,7 +46,10 @@ impl Route {
     }
 
     fn solve_in<T: Field>(self, queue: &Queue, a: &Mat, b: &Mat) -> Result<Found> {
-        let (m, n, mut a, b) = (a.rows, a.cols, upload::<T>(queue, a)?, upload::<T>(queue, b)?);
+        let m = a.rows;
+        let n = a.cols;
+        let mut a = upload::<T>(queue, a)?;
+        let b = upload::<T>(queue, b)?;
         if let Self::Dense | Self::Svd = self {
             let options = if self == Self::Svd {
                 Options::default().with_method(Method::Svd)
@@ -58,7 +64,8 @@ impl Route {
                 report: Some(report),
             });
         }
-        let (mut ranks, mut status) = (Ranks::new(queue, 1)?, Status::new(queue, 1)?);
+        let mut ranks = Ranks::new(queue, 1)?;
+        let mut status = Status::new(queue, 1)?;
         let mut x = Matrix::zeros(queue, m.max(n), b.cols())?;
         blas::copy(queue, b.view(), x.view_mut().split_rows(m)?.0)?;
         match self {
@@ -101,11 +108,11 @@ impl Route {
     }
 }
 
-/// [`Route::Sparse`], for a matrix that is too large to list densely.
+/// Solves as [`Route::Sparse`] does, for a matrix that is too large to list densely.
 pub fn solve_sparse(trial: &Trial, a: &SparseMatrix<c64>, b: &Mat) -> Result<Found> {
     fn solve<T: Field>(queue: &Queue, a: &SparseMatrix<c64>, b: &Mat) -> Result<Found> {
-        let (b, options) =
-            (upload::<T>(queue, b)?, sparse::Options::default().with_error_bound(true));
+        let b = upload::<T>(queue, b)?;
+        let options = sparse::Options::default().with_error_bound(true);
         let fit = sparse::lstsq(queue, &a.map(T::from_c64), b.view(), &Ordering::Auto, &options)?;
         assert_eq!(
             fit.factors.rank(),

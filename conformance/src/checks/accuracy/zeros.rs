@@ -1,4 +1,5 @@
-//! The zeros beside a triangle are no numbers: NaN and infinities do not spread through them.
+//! Checks that the zeros beside a triangle are never multiplied, so that NaN and infinities do not
+//! propagate through them.
 
 use tessal_core::blas::{self, Side};
 use tessal_core::{Field, Uplo};
@@ -13,17 +14,15 @@ pub const CHECKS: &[Check] = &[in_fields!("trmm", "NaN beside the triangle", trm
 fn trmm<T: Field>(trial: &Trial) -> Outcome {
     let n = trial.effort.pick(7, 8, 70);
     // Column `j` has NaN or an infinity in row `j`, and the last has neither.
-    let odd = |j: usize| if j.is_multiple_of(2) { f64::NAN } else { f64::INFINITY };
-    let b = Mat::new(n, n + 1, move |i, j| if i == j { odd(j) } else { 1.0 }.into());
+    let non_finite = |j: usize| if j.is_multiple_of(2) { f64::NAN } else { f64::INFINITY };
+    let b = Mat::new(n, n + 1, move |i, j| if i == j { non_finite(j) } else { 1.0 }.into());
     on_every_path(trial, n, &|queue| {
         for (uplo, side) in [Uplo::Lower, Uplo::Upper]
             .into_iter()
             .flat_map(|uplo| [(uplo, Side::Left), (uplo, Side::Right)])
         {
-            let (a, mut b) = (
-                upload::<T>(queue, &[Mat::constant(n, n, 1.0.into())])?,
-                upload::<T>(queue, std::slice::from_ref(&b))?,
-            );
+            let a = upload::<T>(queue, &[Mat::constant(n, n, 1.0.into())])?;
+            let mut b = upload::<T>(queue, std::slice::from_ref(&b))?;
             let a = a.view().triangle(uplo);
             match side {
                 Side::Left => blas::trmm(queue, side, T::ONE + T::ONE, a, b.view_mut())?,
@@ -37,8 +36,8 @@ fn trmm<T: Field>(trial: &Trial) -> Outcome {
             }
             let c = download(queue, b.view())?.remove(0);
             for (i, j) in c.positions() {
-                let (terms, found) =
-                    (if uplo == Uplo::Lower { 0..i + 1 } else { i..n }, c.at(i, j));
+                let terms = if uplo == Uplo::Lower { 0..i + 1 } else { i..n };
+                let found = c.at(i, j);
                 let is_right = if terms.contains(&j) {
                     !found.is_finite()
                 } else {

@@ -1,4 +1,5 @@
-//! Graded matrices, such as the covariances of variables in mixed units, whose small values must keep their digits.
+//! Checks on graded matrices, such as the covariances of variables in mixed units, whose small
+//! eigenvalues and singular values must keep their digits.
 //!
 //! If `Z` is unitary and `Zᴴ A Z` is diagonal to within a small share of `√(λᵢ λⱼ)` in each place, each `λ` is right to that
 //! share. That needs no other solver.
@@ -26,10 +27,11 @@ pub const CHECKS: &[Check] = &[
     in_fields!("syevd", "too few sweeps", gives_up),
 ];
 
-/// The members of a batch, whose scales fall, rise and are shuffled.
+/// The number of members in a batch. Their scales fall, rise and are shuffled.
 const MEMBERS: usize = 3;
 
-/// The scale of each row of a member. They span 1e4 in single precision, and 1e10 in double.
+/// Returns the scale of each row of a member. The scales span 1e4 in single precision, and 1e10 in
+/// double.
 fn scales(trial: &Trial, n: usize, member: usize) -> Vec<f64> {
     let decades = if trial.precision.real() == Precision::F32 { 4.0 } else { 10.0 };
     let mut places = Vec::from_iter(0..n);
@@ -41,7 +43,8 @@ fn scales(trial: &Trial, n: usize, member: usize) -> Vec<f64> {
     places.into_iter().map(|place| 10f64.powf(decades * place as f64 / (n - 1) as f64)).collect()
 }
 
-/// `D H D`, for a well conditioned positive definite `H`.
+/// Returns `D H D`, for the diagonal `D` of [`scales`] and a well conditioned positive definite
+/// `H`.
 fn covariance(trial: &Trial, n: usize, member: usize) -> Mat {
     let d = scales(trial, n, member);
     source(trial, member).definite(n).map(move |i, j, z| z * (d[i] * d[j]))
@@ -56,12 +59,14 @@ fn at_every_order(trial: &Trial, check: &dyn Fn(&Queue, usize) -> Outcome) -> Ou
     orders.iter().try_for_each(|&n| on_every_path(trial, n, &|queue| check(queue, n)))
 }
 
-/// The share of a value that it may be off. An error in proportion to the largest would be far over one.
+/// The relative error that a value may have. An error in proportion to the largest value would be
+/// far over one.
 fn bound(trial: &Trial) -> f64 {
     if trial.precision.real() == Precision::F32 { 1e-2 } else { 1e-9 }
 }
 
-/// The largest `|(Xᴴ A Y − diag(w))ᵢⱼ| / √(wᵢ wⱼ)`, which is NaN unless all `w` are positive.
+/// Returns the largest `|(Xᴴ A Y − diag(w))ᵢⱼ| / √(wᵢ wⱼ)`, which is NaN unless all `w` are
+/// positive.
 fn relative_error([x, a, y]: [&Mat; 3], w: &[c64]) -> f64 {
     let product = x.adjoint().times_in_threads(&a.times_in_threads(y));
     let error = |(i, j): (usize, usize)| {
@@ -96,18 +101,14 @@ fn heevd<T: Field>(trial: &Trial) -> Outcome {
                 queue,
                 &Vec::from_iter((0..MEMBERS).map(|member| covariance(trial, n, member))),
             )?;
-            let (mut w, mut z) = (
-                Matrix::batch_of_zeros(queue, n, 1, MEMBERS)?,
-                Matrix::batch_of_zeros(queue, n, n, MEMBERS)?,
-            );
+            let mut w = Matrix::batch_of_zeros(queue, n, 1, MEMBERS)?;
+            let mut z = Matrix::batch_of_zeros(queue, n, n, MEMBERS)?;
             let out = Eigenpairs::values(w.view_mut()).with_vectors(z.view_mut());
             lapack::heevd(queue, a.view().triangle(uplo), out, &mut Status::new(queue, MEMBERS)?)?;
             let alone = download(queue, a.eigvalsh()?.view())?;
-            let (a, w, z) = (
-                download(queue, a.view())?,
-                download(queue, w.view())?,
-                download(queue, z.view())?,
-            );
+            let a = download(queue, a.view())?;
+            let w = download(queue, w.view())?;
+            let z = download(queue, z.view())?;
             for member in 0..MEMBERS {
                 let error =
                     relative_error([&z[member], &a[member], &z[member]], &w[member].column(0));
@@ -123,7 +124,7 @@ fn heevd<T: Field>(trial: &Trial) -> Outcome {
     })
 }
 
-/// A graded stiffness, and lumped masses that add to the grading.
+/// Checks a pencil of a graded stiffness matrix, and lumped masses that add to the grading.
 fn hegvd<T: Field>(trial: &Trial) -> Outcome {
     at_every_order(trial, &|queue, n| {
         let a = upload::<T>(
@@ -135,11 +136,9 @@ fn hegvd<T: Field>(trial: &Trial) -> Outcome {
             Mat::new(n, n, move |i, j| if i == j { (1.0 / d[i].sqrt()).into() } else { c64::ZERO })
         };
         let found = a.eigh_generalized(&upload(queue, &Vec::from_iter((0..MEMBERS).map(mass)))?)?;
-        let (a, w, x) = (
-            download(queue, a.view())?,
-            download(queue, found.values().view())?,
-            download(queue, found.vectors().view())?,
-        );
+        let a = download(queue, a.view())?;
+        let w = download(queue, found.values().view())?;
+        let x = download(queue, found.vectors().view())?;
         for member in 0..MEMBERS {
             let error = relative_error([&x[member], &a[member], &x[member]], &w[member].column(0));
             ensure!(
@@ -151,7 +150,8 @@ fn hegvd<T: Field>(trial: &Trial) -> Outcome {
     })
 }
 
-/// Falling columns and rows, which are what LAPACK keeps.
+/// Checks matrices whose rows and columns fall in size, which is the grading for which LAPACK keeps
+/// the small values.
 fn gesdd<T: Field>(trial: &Trial) -> Outcome {
     at_every_order(trial, &|queue, n| {
         let falling = |member: usize| {
@@ -160,8 +160,10 @@ fn gesdd<T: Field>(trial: &Trial) -> Outcome {
         };
         let a = upload::<T>(queue, &Vec::from_iter((0..MEMBERS).map(falling)))?;
         let (svd, alone) = (a.svd()?, download(queue, a.singular_values()?.view())?);
-        let (a, s) = (download(queue, a.view())?, download(queue, svd.values().view())?);
-        let (u, vt) = (download(queue, svd.u().view())?, download(queue, svd.vt().view())?);
+        let a = download(queue, a.view())?;
+        let s = download(queue, svd.values().view())?;
+        let u = download(queue, svd.u().view())?;
+        let vt = download(queue, svd.vt().view())?;
         for member in 0..MEMBERS {
             let (u, v) = (&u[member], &vt[member].adjoint());
             let error = relative_error([u, &a[member], v], &s[member].column(0));
@@ -176,10 +178,12 @@ fn gesdd<T: Field>(trial: &Trial) -> Outcome {
     })
 }
 
-/// Tridiagonal matrices made of a few sizes that are far apart. Their secular equations have poles much nearer to each other
-/// than the rounding errors of the largest.
+/// Checks tridiagonal matrices whose elements have a few sizes that are far apart. Their secular
+/// equations have poles much nearer to each other than the rounding errors of the largest.
 fn clusters<T: Field>(trial: &Trial) -> Outcome {
-    let (queue, n, count) = (&trial.queue, 16, trial.effort.pick(4000, 4000, 40_000));
+    let queue = &trial.queue;
+    let n = 16;
+    let count = trial.effort.pick(4000, 4000, 40_000);
     let epsilon = Limits::of(trial.precision).epsilon;
     let element = |member: usize, i: usize, diagonal: usize| {
         let seed = mix(member as u64, diagonal as u64);
@@ -188,10 +192,8 @@ fn clusters<T: Field>(trial: &Trial) -> Outcome {
     };
     let d = Matrix::batch_from_fn(queue, n, 1, count, |member, i, _| element(member, i, 0))?;
     let e = Matrix::batch_from_fn(queue, n - 1, 1, count, |member, i, _| element(member, i, 1))?;
-    let (mut w, mut z) = (
-        Matrix::batch_of_zeros(queue, n, 1, count)?,
-        Matrix::<T>::batch_of_zeros(queue, n, n, count)?,
-    );
+    let mut w = Matrix::batch_of_zeros(queue, n, 1, count)?;
+    let mut z = Matrix::<T>::batch_of_zeros(queue, n, n, count)?;
     let out = Eigenpairs::values(w.view_mut()).with_vectors(z.view_mut());
     lapack::stedc(queue, d.view(), e.view(), out, &mut Status::new(queue, count)?)?;
     let [d, e, w] = [d, e, w].map(|column| download(queue, column.view()));
@@ -212,15 +214,17 @@ fn clusters<T: Field>(trial: &Trial) -> Outcome {
     Ok(())
 }
 
-/// With one sweep for each value, the QR iteration finishes a diagonal matrix and no other. That failure is not taken for NaN.
+/// Checks that a failure to converge is reported as such, and not as NaN. With one sweep for each
+/// value, the QR iteration finishes a diagonal matrix and no other.
 fn gives_up<T: Field>(trial: &Trial) -> Outcome {
     let queue = &trial.queue.with_tuning(fused(trial.queue.tuning())?).with_most_sweeps(1);
     let full = source(trial, 0).definite(8);
     let diagonal = full.map(|i, j, z| if i == j { z } else { c64::ZERO });
     let a = upload::<T>(queue, &[diagonal, full.clone(), full.with((3, 3), f64::NAN)])?;
-    for is_singular in [false, true] {
-        let (mut w, mut status) = (Matrix::batch_of_zeros(queue, 8, 1, 3)?, Status::new(queue, 3)?);
-        match is_singular {
+    for is_svd in [false, true] {
+        let mut w = Matrix::batch_of_zeros(queue, 8, 1, 3)?;
+        let mut status = Status::new(queue, 3)?;
+        match is_svd {
             true => lapack::gesdd(queue, a.view(), Triplets::values(w.view_mut()), &mut status)?,
             false => lapack::heevd(
                 queue,

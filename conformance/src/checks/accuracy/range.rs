@@ -1,4 +1,5 @@
-//! The ends of the range: a problem that is scaled to just under overflow, or to subnormals, keeps its answer.
+//! Checks at the ends of the range: a problem that is scaled to just under overflow, or down to
+//! subnormals, must keep its answer.
 //!
 //! Elements are integers, which every scaling leaves exact.
 
@@ -31,10 +32,11 @@ pub const CHECKS: &[Check] = &[
     in_fields!("gesdd", TITLE, gesdd),
 ];
 
-/// The largest part of a random element.
+/// The largest real or imaginary part of a random element.
 const SIZE: f64 = 4096.0;
-/// The largest parts in [`top_heavy`] and in [`well_conditioned`]. Each is just under a power of two.
+/// The largest part of an element in [`top_heavy`], which is just under a power of two.
 const HEAVY: f64 = 120.0 * SIZE;
+/// The largest part of an element in [`well_conditioned`], which is just under a power of two.
 const PEAK: f64 = 31.0 * SIZE;
 
 /// How an answer follows the scale of its problem.
@@ -45,7 +47,7 @@ enum Follows {
     Inversely,
 }
 
-/// Solves a problem for a batch with a member for each scale.
+/// Solves a problem as a batch, with one member for each of the scales.
 type Solver<'a> = &'a dyn Fn(&Queue, &[f64]) -> Result<Vec<Mat>>;
 
 fn largest_part(a: &Mat) -> f64 {
@@ -55,21 +57,24 @@ fn largest_part(a: &Mat) -> f64 {
         .fold(0.0, max_or_nan)
 }
 
+/// Returns the largest power of two that is at most `x`.
 fn power_under(x: f64) -> f64 {
     f64::from_bits(x.to_bits() >> 52 << 52)
 }
 
-/// The largest power of two by which a size stays finite.
+/// Returns the largest power of two by which a size can be multiplied and stay finite.
 fn highest_scale(limits: &Limits, size: f64) -> f64 {
     power_under(limits.largest / size)
 }
 
-/// Holds the answers at the ends of the range to that at a scale of one. No input has a larger part than `a`.
+/// Checks that the answers at the ends of the range match the answer at a scale of one. No input
+/// may have a larger element than `a`.
 fn keeps_answer(trial: &Trial, a: &Mat, follows: Follows, solve: Solver) -> Outcome {
     let (limits, size) = (Limits::of(trial.precision), largest_part(a));
     on_every_path(trial, a.rows.max(a.cols), &|queue| {
         let expected = solve(queue, &[1.0])?.remove(0);
-        let (norm, order) = (largest_part(&expected), expected.rows.max(expected.cols) as f64);
+        let norm = largest_part(&expected);
+        let order = expected.rows.max(expected.cols) as f64;
         let (top, bottom) = match follows {
             Follows::Not => (highest_scale(&limits, size), limits.least_subnormal()),
             Follows::Linearly => {
@@ -92,8 +97,8 @@ fn keeps_answer(trial: &Trial, a: &Mat, follows: Follows, solve: Solver) -> Outc
                     limits.least_subnormal() * scale,
                 ),
             };
-            let (error, bound) =
-                (largest_part(&error), order * (100.0 * limits.epsilon * norm + 4.0 * quantum));
+            let error = largest_part(&error);
+            let bound = order * (100.0 * limits.epsilon * norm + 4.0 * quantum);
             ensure!(
                 error <= bound,
                 "at a scale of {scale:e}, a {} × {} answer is off by {error:e}, where {bound:e} may pass",
@@ -110,13 +115,15 @@ fn integers(trial: &Trial, seed: u64, [m, n]: [usize; 2]) -> Mat {
     a.map(|_, _, z| c64::new((z.re * SIZE).trunc(), (z.im * SIZE).trunc()))
 }
 
-/// A first row that outweighs the others, so that the first reflector makes sums of twice its size.
+/// Returns a matrix whose first row outweighs the others, so that the first reflector makes sums of
+/// twice its size.
 fn top_heavy(trial: &Trial, shape: [usize; 2]) -> Mat {
     integers(trial, 1, shape)
         .map(|i, j, z| if i == 0 { (HEAVY - SIZE * j as f64 / 2.0).into() } else { z })
 }
 
-/// A well conditioned matrix, whose columns or rows have norms that overflow before their elements do.
+/// Returns a well conditioned matrix, whose columns or rows have norms that overflow before their
+/// elements do.
 fn well_conditioned(trial: &Trial, [m, n]: [usize; 2]) -> Mat {
     let (k, complex) = (m.min(n), f64::from(trial.precision.is_complex()));
     let peak = c64::new(1.0, complex) * (PEAK - SIZE);
@@ -136,11 +143,13 @@ fn hermitian(a: &Mat) -> Mat {
     })
 }
 
+/// Uploads a batch with a multiple of `a` for each scale.
 fn scaled<T: Field>(queue: &Queue, a: &Mat, scales: &[f64]) -> Result<Matrix<T>> {
     upload(queue, &Vec::from_iter(scales.iter().map(|&scale| a.map(move |_, _, z| z * scale))))
 }
 
-/// The moduli on and above a diagonal, which no choice of signs changes.
+/// Downloads the magnitudes of the parts of each element from `below` diagonals under the main one
+/// upwards. No choice of signs changes them.
 fn moduli_above<T: Scalar>(queue: &Queue, a: MatRef<T>, below: usize) -> Result<Vec<Mat>> {
     let modulus = move |i, j, z: c64| {
         if i <= j + below { c64::new(z.re.abs(), z.im.abs()) } else { c64::ZERO }
@@ -219,12 +228,14 @@ fn least_squares<T: Field>(
     solver: impl Fn(&Queue, &mut Matrix<T>, &mut Matrix<T>) -> Result<()>,
 ) -> Outcome {
     let solve = |queue: &Queue, a: &Mat, b: &Mat, scales: &[f64]| {
-        let (mut a, mut b) = (scaled::<T>(queue, a, scales)?, scaled::<T>(queue, b, scales)?);
+        let mut a = scaled::<T>(queue, a, scales)?;
+        let mut b = scaled::<T>(queue, b, scales)?;
         solver(queue, &mut a, &mut b)?;
         download(queue, b.view().split_rows(a.cols())?.0)
     };
     for &[m, n] in shapes(trial) {
-        let (a, b) = (well_conditioned(trial, [m, n]), integers(trial, 3, [m.max(n), 2]));
+        let a = well_conditioned(trial, [m, n]);
+        let b = integers(trial, 3, [m.max(n), 2]);
         let b = b.map(|_, j, z| if j == 0 { z * (PEAK / SIZE - 2.0) } else { z });
         keeps_answer(trial, &a, Follows::Not, &|queue, scales| solve(queue, &a, &b, scales))?;
     }
@@ -272,8 +283,8 @@ fn gelsy<T: Field>(trial: &Trial) -> Outcome {
 fn gelsd<T: Field>(trial: &Trial) -> Outcome {
     least_squares::<T>(trial, |queue, a, b| {
         let mut values = Matrix::batch_of_zeros(queue, a.rows().min(a.cols()), 1, a.count())?;
-        let (ranks, mut status) =
-            (&mut Ranks::new(queue, a.count())?, Status::new(queue, a.count())?);
+        let ranks = &mut Ranks::new(queue, a.count())?;
+        let mut status = Status::new(queue, a.count())?;
         lapack::gelsd(
             queue,
             a.view_mut(),
@@ -301,10 +312,8 @@ fn hetrd<T: Field>(trial: &Trial) -> Outcome {
     let a = hermitian(&integers(trial, 4, [7, 7])).with((1, 0), 8.0 * SIZE).with((1, 1), HEAVY);
     keeps_answer(trial, &a, Follows::Linearly, &|queue, scales| {
         let (mut a, count) = (scaled::<T>(queue, &a, scales)?, scales.len());
-        let (mut diagonals, mut tau) = (
-            Matrix::batch_of_zeros(queue, 13, 1, count)?,
-            Matrix::batch_of_zeros(queue, 6, 1, count)?,
-        );
+        let mut diagonals = Matrix::batch_of_zeros(queue, 13, 1, count)?;
+        let mut tau = Matrix::batch_of_zeros(queue, 6, 1, count)?;
         let (d, e) = diagonals.view_mut().split_rows(7)?;
         lapack::hetrd(queue, a.view_mut().lower(), d, e, tau.view_mut())?;
         moduli_above(queue, diagonals.view(), 13)
@@ -315,12 +324,10 @@ fn gebrd<T: Field>(trial: &Trial) -> Outcome {
     let a = integers(trial, 5, [7, 5]).with((0, 0), HEAVY).with((0, 1), HEAVY);
     keeps_answer(trial, &a, Follows::Linearly, &|queue, scales| {
         let (mut a, count) = (scaled::<T>(queue, &a, scales)?, scales.len());
-        let (mut diagonals, mut tau) = (
-            Matrix::batch_of_zeros(queue, 9, 1, count)?,
-            Matrix::batch_of_zeros(queue, 5, 2, count)?,
-        );
-        let ((d, e), (tauq, taup)) =
-            (diagonals.view_mut().split_rows(5)?, tau.view_mut().split_cols(1)?);
+        let mut diagonals = Matrix::batch_of_zeros(queue, 9, 1, count)?;
+        let mut tau = Matrix::batch_of_zeros(queue, 5, 2, count)?;
+        let (d, e) = diagonals.view_mut().split_rows(5)?;
+        let (tauq, taup) = tau.view_mut().split_cols(1)?;
         lapack::gebrd(queue, a.view_mut(), d, e, tauq, taup)?;
         moduli_above(queue, diagonals.view(), 9)
     })
@@ -334,8 +341,8 @@ fn gehrd<T: Field>(trial: &Trial) -> Outcome {
         .iter()
         .fold(a.with((2, 1), 8.0 * SIZE), |a, &place| a.with(place, HEAVY));
     keeps_answer(trial, &a, Follows::Linearly, &|queue, scales| {
-        let (mut a, mut tau) =
-            (scaled::<T>(queue, &a, scales)?, Matrix::batch_of_zeros(queue, 6, 1, scales.len())?);
+        let mut a = scaled::<T>(queue, &a, scales)?;
+        let mut tau = Matrix::batch_of_zeros(queue, 6, 1, scales.len())?;
         lapack::gehrd(queue, a.view_mut(), 1..6, tau.view_mut())?;
         moduli_above(queue, a.view(), 1)
     })
@@ -349,12 +356,13 @@ fn heevd<T: Field>(trial: &Trial) -> Outcome {
 }
 
 fn hegvd<T: Field>(trial: &Trial) -> Outcome {
-    let (a, b) =
-        (hermitian(&integers(trial, 8, [7, 7])), hermitian(&well_conditioned(trial, [7, 7])));
+    let a = hermitian(&integers(trial, 8, [7, 7]));
+    let b = hermitian(&well_conditioned(trial, [7, 7]));
     keeps_answer(trial, &b, Follows::Not, &|queue, scales| {
-        let (a, mut b) = (scaled::<T>(queue, &a, scales)?, scaled::<T>(queue, &b, scales)?);
-        let (mut w, mut status) =
-            (Matrix::batch_of_zeros(queue, 7, 1, scales.len())?, Status::new(queue, scales.len())?);
+        let a = scaled::<T>(queue, &a, scales)?;
+        let mut b = scaled::<T>(queue, &b, scales)?;
+        let mut w = Matrix::batch_of_zeros(queue, 7, 1, scales.len())?;
+        let mut status = Status::new(queue, scales.len())?;
         let out = Eigenpairs::values(w.view_mut());
         lapack::hegvd(
             queue,
@@ -373,8 +381,8 @@ fn gesdd<T: Field>(trial: &Trial) -> Outcome {
         let a = integers(trial, 9, shape);
         keeps_answer(trial, &a, Follows::Linearly, &|queue, scales| {
             let (a, count) = (scaled::<T>(queue, &a, scales)?, scales.len());
-            let (mut s, mut status) =
-                (Matrix::batch_of_zeros(queue, m.min(n), 1, count)?, Status::new(queue, count)?);
+            let mut s = Matrix::batch_of_zeros(queue, m.min(n), 1, count)?;
+            let mut status = Status::new(queue, count)?;
             lapack::gesdd(queue, a.view(), Triplets::values(s.view_mut()), &mut status)?;
             status.check(queue).and_then(|()| download(queue, s.view()))
         })
