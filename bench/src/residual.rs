@@ -70,7 +70,7 @@ impl HostMatrix for &Dense {
         let (down, along, cols) =
             if transposed { (along, down, self.rows) } else { (down, along, self.cols) };
         let run = if down == 1 { CONTIGUOUS_ROWS } else { STRIDED_ROWS };
-        sums.par_chunks_mut(run).enumerate().for_each(|(block, sums)| {
+        for_each_chunk(sums, run, &|block, sums| {
             with_values!(self, values => for j in 0..cols {
                 let column = &values[block * run * down + j * along..];
                 for (i, sum) in sums.iter_mut().enumerate() {
@@ -79,6 +79,12 @@ impl HostMatrix for &Dense {
             });
         });
     }
+}
+
+/// Calls `work` with the index and the contents of each chunk, in parallel. The closure is `dyn` so
+/// that rayon is not compiled again for each.
+fn for_each_chunk<S: Send>(all: &mut [S], len: usize, work: &(dyn Fn(usize, &mut [S]) + Sync)) {
+    all.par_chunks_mut(len).enumerate().for_each(|(index, chunk)| work(index, chunk));
 }
 
 impl HostMatrix for &SparseMatrix<c64> {

@@ -38,6 +38,7 @@ mod fused;
 
 mod options;
 mod oracle;
+mod parallel;
 mod plan;
 mod problem;
 mod report;

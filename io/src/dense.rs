@@ -5,10 +5,13 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use tessal_core::{Field, Matrix, Precision, Queue, Scalar, c32, c64};
+use tessal_core::{Field, Matrix, Precision, Queue, Scalar, c32, c64, with_field};
 
 use crate::format::write_gzipped;
 use crate::{Contents, Draft, Format, Result, Storage, market, npy};
+
+/// The values that one thread converts or tests at a time.
+const CHUNK: usize = 1 << 16;
 
 /// A dense matrix on the host, in the precision and storage order of its file.
 #[derive(Clone, Debug)]
@@ -105,10 +108,13 @@ impl Dense {
     /// Copies the matrix to a device, by columns and rounded to `T`. A real `T` takes only the real
     /// parts, and a value that [overflows](Self::check_range) becomes an infinity.
     pub fn to_device<T: Field>(&self, queue: &Queue) -> tessal_core::Result<Matrix<T>> {
-        let values: Cow<[T]> = with_values!(self, values => match self.precision() == T::PRECISION {
-            true => Cow::Borrowed(bytemuck::cast_slice(values)),
-            false => values.par_iter().map(|x| T::from_c64(x.to_c64())).collect::<Vec<_>>().into(),
-        });
+        let values: Cow<[T]> = if self.precision() == T::PRECISION {
+            Cow::Borrowed(with_values!(self, values => bytemuck::cast_slice(values)))
+        } else {
+            let mut converted = bytemuck::zeroed_vec(self.rows * self.cols);
+            self.convert(T::PRECISION, bytemuck::cast_slice_mut(&mut converted));
+            converted.into()
+        };
         if !self.row_major || self.cols == 1 {
             return Matrix::from_column_major(queue, self.rows, self.cols, &values);
         }
@@ -177,18 +183,36 @@ impl Dense {
 
     /// Returns the row and column of the first value, in storage order, that is not finite once
     /// rounded to `T`.
-    pub fn first_not_finite<T: Scalar>(&self) -> Option<[usize; 2]> {
-        const CHUNK: usize = 1 << 16;
-        let index = with_values!(self, values => {
-            values.par_chunks(CHUNK).enumerate().find_map_first(|(chunk, values)| {
-                let at = values.iter().position(|x| !T::from_c64(x.to_c64()).to_c64().is_finite());
-                at.map(|at| chunk * CHUNK + at)
-            })
+    pub fn first_not_finite<T: Field>(&self) -> Option<[usize; 2]> {
+        self.first_not_finite_in(T::PRECISION)
+    }
+
+    /// The body of [`first_not_finite`](Self::first_not_finite), which is compiled once.
+    fn first_not_finite_in(&self, precision: Precision) -> Option<[usize; 2]> {
+        let len = self.rows * self.cols;
+        let index = (0..len.div_ceil(CHUNK)).into_par_iter().find_map_first(|chunk| {
+            let range = chunk * CHUNK..len.min((chunk + 1) * CHUNK);
+            let at = with_field!(precision, T => with_values!(self, values => {
+                values[range].iter().position(|x| !T::from_c64(x.to_c64()).to_c64().is_finite())
+            }), _ => unreachable!("it is a field"));
+            at.map(|at| chunk * CHUNK + at)
         })?;
         Some(match self.row_major {
             true => [index / self.cols, index % self.cols],
             false => [index % self.rows, index / self.rows],
         })
+    }
+
+    /// Fills `bytes` with the values, rounded to a precision.
+    fn convert(&self, precision: Precision, bytes: &mut [u8]) {
+        bytes.par_chunks_mut(CHUNK * precision.bytes()).enumerate().for_each(|(chunk, bytes)| {
+            with_field!(precision, T => with_values!(self, values => {
+                let to: &mut [T] = bytemuck::cast_slice_mut(bytes);
+                for (to, from) in to.iter_mut().zip(&values[chunk * CHUNK..]) {
+                    *to = T::from_c64(from.to_c64());
+                }
+            }), _ => unreachable!("it is a field"))
+        });
     }
 }
 

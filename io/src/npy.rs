@@ -4,6 +4,7 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
+use std::path::Path;
 
 use bytemuck::Pod;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
@@ -174,11 +175,7 @@ impl Body<'_, '_> {
             selection.read(input, offset..offset + len, size_of::<T>(), bytes)?
         } else if input.seekable && bytes.len() > CHUNK {
             let path = input.path;
-            bytes.par_chunks_mut(CHUNK).enumerate().try_for_each(|(index, chunk)| {
-                let mut file = File::open(path)?;
-                file.seek(SeekFrom::Start(offset + (index * CHUNK) as u64))?;
-                file.read_exact(chunk)
-            })?;
+            read_in_parallel(path, offset, bytes)?;
             offset + len < input.capacity
         } else {
             input.reader.read_exact(bytes)?;
@@ -188,7 +185,7 @@ impl Body<'_, '_> {
             return Err(wrong_length("long", size));
         }
         if let Some(parts) = swapped {
-            bytes.par_chunks_mut(size_of::<T>() / parts).for_each(<[u8]>::reverse);
+            swap_bytes(bytes, size_of::<T>() / parts);
         }
         Ok(values)
     }
@@ -200,6 +197,20 @@ impl Body<'_, '_> {
         values.iter_mut().zip(narrow).for_each(|(wide, narrow)| *wide = convert(narrow));
         Ok(values)
     }
+}
+
+/// Fills `bytes` from a file, starting at `offset`, with a thread for each chunk.
+fn read_in_parallel(path: &Path, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+    bytes.par_chunks_mut(CHUNK).enumerate().try_for_each(|(index, chunk)| {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(offset + (index * CHUNK) as u64))?;
+        file.read_exact(chunk)
+    })
+}
+
+/// Reverses the byte order of each number, which takes `width` bytes.
+fn swap_bytes(bytes: &mut [u8], width: usize) {
+    bytes.par_chunks_mut(width).for_each(<[u8]>::reverse);
 }
 
 /// The part of a file to read. A line is a row or a column, whichever is contiguous in the file.

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use tessal_core::view::Structure;
 use tessal_core::{Field, Uplo, c64};
 
@@ -229,7 +228,7 @@ impl Mat {
         if self.rows * self.width() < 1 << 20 {
             states.chunks_mut(strip).enumerate().for_each(fold_strip);
         } else {
-            states.par_chunks_mut(strip).enumerate().for_each(fold_strip);
+            crate::parallel::map(states.chunks_mut(strip).enumerate(), fold_strip);
         }
         states
     }

@@ -16,7 +16,7 @@ pub use elements::{Expected, check_elements, term};
 pub use equation::Equation;
 pub use jacobi::{eigenvalues, singular_values};
 pub use mat::Mat;
-use rayon::prelude::*;
+
 pub use reflectors::Reflectors;
 
 /// Returns the larger number, or NaN if either is.
@@ -56,7 +56,7 @@ pub fn in_chunks<S: Send>(len: usize, work: impl Fn(Range<usize>) -> S + Sync) -
     let chunk = |index: usize| work(index * CHUNK..len.min((index + 1) * CHUNK));
     match len.div_ceil(CHUNK) {
         count @ ..16 => (0..count).map(chunk).collect(),
-        count => (0..count).into_par_iter().map(chunk).collect(),
+        count => crate::parallel::map(0..count, chunk),
     }
 }
 

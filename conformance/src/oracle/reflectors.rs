@@ -1,6 +1,5 @@
 //! A product of Householder reflectors, applied one at a time.
 
-use rayon::prelude::*;
 use tessal_core::c64;
 
 use super::{DoubleDouble, Mat, max_or_nan};
@@ -52,7 +51,7 @@ impl Reflectors {
         };
         let defects: Vec<f64> = match self.stored.rows * self.count() < 1 << 20 {
             true => (0..self.count()).map(defect).collect(),
-            false => (0..self.count()).into_par_iter().map(defect).collect(),
+            false => crate::parallel::map(0..self.count(), defect),
         };
         defects.into_iter().fold(0.0, max_or_nan)
     }

@@ -58,6 +58,16 @@ impl Argument {
         place: usize,
         values: impl Fn(Source) -> Mat + Send + Sync + 'static,
     ) -> Self {
+        Self::new(case, name, place, Box::new(values))
+    }
+
+    /// The body of [`input`](Self::input), which is compiled once and not for each closure.
+    fn new(
+        case: &Case,
+        name: &'static str,
+        place: usize,
+        values: Box<dyn Fn(Source) -> Mat + Send + Sync>,
+    ) -> Self {
         let (case, place) = (*case, case.places[place]);
         let given = case.known.and_then(|known| known.inputs.iter().find(|input| input.0 == name));
         let members = move |member| match (values(Source::new(&case, name, member)), given) {
@@ -94,9 +104,12 @@ impl Argument {
         place: usize,
         values: impl Fn(Source) -> Mat + Send + Sync + 'static,
     ) -> Self {
-        let input = Self::input(case, name, place, values);
-        let place = Place { conjugated: false, broadcast: false, ..input.place };
-        Self { count: case.batch, place, is_output: true, ..input }
+        Self::input(case, name, place, values).into_output(case)
+    }
+
+    fn into_output(self, case: &Case) -> Self {
+        let place = Place { conjugated: false, broadcast: false, ..self.place };
+        Self { count: case.batch, place, is_output: true, ..self }
     }
 
     /// Declares an output of one real number for each member, which is not read.

@@ -52,6 +52,11 @@ impl Image {
         &mut cast_slice_mut(&mut self.words)[..self.len]
     }
 
+    /// The bytes of the elements.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut cast_slice_mut(&mut self.words)[..self.len * self.precision.bytes()]
+    }
+
     #[inline]
     pub fn get(&self, index: usize) -> c64 {
         with_scalar!(self.precision, T => self.values::<T>()[index].to_c64())

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::{Image, Site};
 use crate::case::Case;
 use crate::oracle::Accuracy;
@@ -60,7 +58,7 @@ impl Results {
         // Collecting in order makes the first wrong member the one that is reported.
         let all: Vec<Outcome<_>> = match case.batch {
             ..64 => (0..case.batch).map(named).collect(),
-            _ => (0..case.batch).into_par_iter().map(named).collect(),
+            _ => crate::parallel::map(0..case.batch, named),
         };
         all.into_iter().collect()
     }

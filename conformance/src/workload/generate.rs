@@ -2,7 +2,7 @@
 //! large one whole.
 
 use crate::problem::Argument;
-use rayon::prelude::*;
+
 use tessal_core::{Layout, Queue, Result, Scalar, c64, with_scalar};
 
 use crate::stage::{Form, Image, Site, Slot};
@@ -52,9 +52,13 @@ pub fn generate(queue: &Queue, argument: &Argument, slot: &mut Slot) -> Result<(
     let mut piece = Image::zeros(argument.precision, len.min(PIECE))?;
     for start in (0..len).step_by(PIECE) {
         piece.len = PIECE.min(len - start);
-        with_scalar!(argument.precision, T => {
-            piece.values_mut::<T>().par_chunks_mut(CHUNK).enumerate().for_each(|(index, chunk)| {
-                let values = packed_values(argument, &form, start + index * CHUNK, chunk.len());
+        let element_bytes = argument.precision.bytes();
+        let chunks = piece.bytes_mut().chunks_mut(CHUNK * element_bytes);
+        crate::parallel::map(chunks.enumerate(), |(index, chunk)| {
+            let len = chunk.len() / element_bytes;
+            let values = packed_values(argument, &form, start + index * CHUNK, len);
+            with_scalar!(argument.precision, T => {
+                let chunk: &mut [T] = bytemuck::cast_slice_mut(chunk);
                 chunk.iter_mut().zip(values).for_each(|(to, value)| *to = T::from_c64(value));
             });
         });

@@ -10,7 +10,7 @@ use std::time::Instant;
 
 pub use declaration::{MixedSizes, MixedStage};
 pub use operand::Operand;
-use rayon::prelude::*;
+
 use tessal_core::lapack::Status;
 use tessal_core::mixed::Pivots;
 use tessal_core::{Precision, Queue, Result, with_field};
@@ -164,7 +164,7 @@ impl MixedWorkload {
             (self.routine.verify)(&answer)
                 .map_err(|why| format!("member {member} of {:?}: {why}", case.size))
         };
-        let all: Vec<_> = self.members.par_iter().enumerate().map(judge).collect();
+        let all = crate::parallel::map(self.members.iter().enumerate(), judge);
         let worst = all
             .into_iter()
             .try_fold(0.0, |worst, member| member.map(|accuracy| accuracy.error.max(worst)))?;

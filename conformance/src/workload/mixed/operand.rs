@@ -2,7 +2,6 @@
 
 use std::any::Any;
 
-use rayon::prelude::*;
 use tessal_core::mixed::{BatchMut, BatchRef, Table, Triangle};
 use tessal_core::view::{Exclusive, Shared, Structure};
 use tessal_core::{Buffer, Layout, Queue, Result, Scalar, blas, with_scalar};
@@ -47,7 +46,7 @@ impl Operand {
             // Allocating comes first, since it refuses absurd sizes before the host works on them.
             let mut buffer = Buffer::<T>::zeros(queue, end)?;
             let mut before = Image::poisoned(T::PRECISION, end)?;
-            generate(before.values_mut::<T>(), members, &sites);
+            generate(&mut before, members, &sites);
             buffer.write(queue, 0, before.values())?;
             let original = Buffer::from_slice(queue, if argument.is_output { before.values() } else { &[] })?;
             let table = Table::new(queue, &Vec::from_iter(sites.iter().map(|site| turned(site.layout))))?;
@@ -112,16 +111,20 @@ impl Operand {
 }
 
 /// Writes the values of the members, whose sites ascend.
-fn generate<T: Scalar>(mut values: &mut [T], members: &[&Argument], sites: &[Site]) {
-    let mut parts = Vec::new();
+fn generate(image: &mut Image, members: &[&Argument], sites: &[Site]) {
+    let precision = image.precision;
+    let (mut bytes, mut parts) = (image.bytes_mut(), Vec::new());
     for (member, site) in sites.iter().enumerate().rev() {
         let part;
-        (values, part) = values.split_at_mut(site.layout.offset());
+        (bytes, part) = bytes.split_at_mut(site.layout.offset() * precision.bytes());
         parts.push((member, site.layout.with_offset(0), part));
     }
-    parts.into_par_iter().for_each(|(member, layout, part)| {
-        members[member].each_stored(member, &mut |i, j, value| {
-            part[layout.index(0, i, j)] = T::from_c64(value)
-        });
+    crate::parallel::map(parts, |(member, layout, part)| {
+        with_scalar!(precision, T => {
+            let part: &mut [T] = bytemuck::cast_slice_mut(part);
+            members[member].each_stored(member, &mut |i, j, value| {
+                part[layout.index(0, i, j)] = T::from_c64(value)
+            });
+        })
     });
 }
