@@ -1,8 +1,6 @@
-//! What a call left on the device.
+//! What a call left on the device, copied to the host.
 
 use std::sync::Arc;
-
-use rayon::prelude::*;
 
 use super::{Image, Site};
 use crate::case::Case;
@@ -12,9 +10,11 @@ use crate::{Outcome, Routine};
 
 #[derive(PartialEq)]
 pub struct Results {
-    /// In the order of the arguments.
+    /// The buffer of each output, in the order of the arguments.
     pub outputs: Vec<(Site, Arc<Image>)>,
+    /// The integers of each member in turn.
     pub indices: Vec<usize>,
+    /// The pivot that the status reports for each member.
     pub failures: Vec<Option<usize>>,
 }
 
@@ -34,7 +34,7 @@ impl Results {
         routine: &Routine,
         case: &Case,
         problem: &Problem,
-        timed: bool,
+        is_workload: bool,
     ) -> Outcome<Vec<Accuracy>> {
         let verify = |member| -> Outcome<Accuracy> {
             let answer = Answer {
@@ -44,7 +44,7 @@ impl Results {
                 outputs: self.outputs(member),
                 indices: self.indices(member),
                 failure: self.failures[member],
-                timed,
+                is_workload,
             };
             let accuracy = (routine.verify)(&answer)?;
             match case.known.and_then(|known| known.output).zip(answer.outputs.first()) {
@@ -58,7 +58,7 @@ impl Results {
         // Collecting in order makes the first wrong member the one that is reported.
         let all: Vec<Outcome<_>> = match case.batch {
             ..64 => (0..case.batch).map(named).collect(),
-            _ => (0..case.batch).into_par_iter().map(named).collect(),
+            _ => crate::parallel::map(0..case.batch, named),
         };
         all.into_iter().collect()
     }
