@@ -9,6 +9,7 @@ use cudarc::driver::{CudaContext, DevicePtr};
 use tessal::lapack::{self, Pivots, Status};
 use tessal::{Buffer, Error, Layout, Queue, Result, registry};
 
+/// Whether there is a CUDA device. A test skips without one, unless `TESSAL_REQUIRE` lists `cuda`.
 fn has_gpu() -> bool {
     let Err(error) = registry::open("cuda:0") else { return true };
     let required = std::env::var("TESSAL_REQUIRE").unwrap_or_default();
@@ -18,14 +19,20 @@ fn has_gpu() -> bool {
     false
 }
 
-/// Solves `count` systems `[A b]` in place, by LU or by Cholesky.
-fn solve(queue: &Queue, systems: &mut Buffer<f64>, [n, count]: [usize; 2], lu: bool) -> Result<()> {
+#[derive(Clone, Copy)]
+enum Method {
+    Lu,
+    Cholesky,
+}
+
+/// Solves `count` systems `[A b]` of order `n` in place.
+fn solve(queue: &Queue, systems: &mut Buffer<f64>, n: usize, count: usize, method: Method) -> Result<()> {
     let layout = Layout::column_major(n, n + 1).with_batch(count, (n * (n + 1)) as isize);
     let (a, b) = systems.view_mut(layout)?.split_cols(n)?;
     let status = &mut Status::new(queue, count)?;
-    match lu {
-        true => lapack::gesv(queue, a, &mut Pivots::new(queue, n, count)?, b, status),
-        false => lapack::posv(queue, a.lower(), b, status),
+    match method {
+        Method::Lu => lapack::gesv(queue, a, &mut Pivots::new(queue, n, count)?, b, status),
+        Method::Cholesky => lapack::posv(queue, a.lower(), b, status),
     }
 }
 
@@ -40,19 +47,19 @@ fn a_prepared_solve_is_captured_in_a_graph_and_replayed_on_new_data() {
     let stream = context.new_stream().unwrap();
     // SAFETY: the stream outlives the queue.
     let plain = unsafe { Queue::from_native("cuda:0", stream.cu_stream() as usize) }.unwrap();
-    for ([n, count], lu) in [([1500, 1], true), ([1500, 1], false), ([20, 300], true)] {
+    for (n, count, method) in [(1500, 1, Method::Lu), (1500, 1, Method::Cholesky), (20, 300, Method::Lu)] {
         let len = n * (n + 1) * count;
-        let rehearse = |queue: &Queue, []: [usize; 0]| {
-            solve(queue, &mut Buffer::zeros(queue, len)?, [n, count], lu)
+        let dry_run = |queue: &Queue, []: [usize; 0]| {
+            solve(queue, &mut Buffer::zeros(queue, len)?, n, count, method)
         };
-        let queue = plain.prepare([], rehearse).unwrap();
+        let queue = plain.prepare([], dry_run).unwrap();
         let mut theirs = stream.alloc_zeros::<f64>(len).unwrap();
         let address = theirs.device_ptr(&stream).0 as usize;
         // SAFETY: the slice outlives the buffer, and all its work is in this stream.
         let mut ours = unsafe { Buffer::from_raw(&queue, address, len) }.unwrap();
 
         stream.begin_capture(CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
-        solve(&queue, &mut ours, [n, count], lu).unwrap();
+        solve(&queue, &mut ours, n, count, method).unwrap();
         let graph = stream.end_capture(CUgraphInstantiate_flags(0));
         let graph = graph.unwrap().unwrap();
 
@@ -66,7 +73,7 @@ fn a_prepared_solve_is_captured_in_a_graph_and_replayed_on_new_data() {
             graph.launch().unwrap();
             let solved = stream.clone_dtoh(&theirs).unwrap();
             let mut solutions = solved.chunks(n * (n + 1)).flat_map(|member| &member[n * n..]);
-            assert!(solutions.all(|own| (own - x).abs() < 1e-11), "{count} of order {n}");
+            assert!(solutions.all(|solution| (solution - x).abs() < 1e-11), "{count} of order {n}");
         }
     }
 }

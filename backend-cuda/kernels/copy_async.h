@@ -1,4 +1,8 @@
-// Asynchronous copies from global to shared memory, from sm_80 on.
+// Asynchronous copies from global to shared memory with cp.async, from sm_80 on.
+
+#pragma once
+
+#include "dialect.h"
 
 // Starts a copy of 4, 8 or 16 BYTES to shared memory. Only `valid` bytes are read; the rest are
 // zero.
@@ -12,7 +16,7 @@ template <int BYTES> FUNCTION void copy_async(void *to, const void *from, int va
                  "r"(valid), "n"(BYTES));
 }
 
-// Starts a whole copy if `wanted`, without a branch.
+// Starts a copy of all BYTES if it is `wanted`, without a branch.
 template <int BYTES> FUNCTION void copy_async_if(bool wanted, void *to, const void *from) {
   const u32 address = shared_address(to);
   if constexpr (BYTES == 16)
@@ -27,7 +31,7 @@ template <int BYTES> FUNCTION void copy_async_if(bool wanted, void *to, const vo
         "l"(from), "r"((u32)wanted), "n"(BYTES));
 }
 
-// The same for the first `valid` of 16 bytes.
+// Starts a copy of 16 bytes if it is `wanted`. Only `valid` bytes are read; the rest are zero.
 FUNCTION void copy_part_async_if(bool wanted, void *to, const void *from, int valid) {
   asm volatile(
       "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16, %3; }" ::

@@ -1,4 +1,7 @@
-// The portable kernels' vocabulary in CUDA, with no header from a toolkit.
+// The macros of the portable kernels in CUDA, with no header from a toolkit. docs/backends.md says
+// what each must mean.
+
+#pragma once
 
 typedef long long i64;
 typedef unsigned long long u64;
@@ -28,8 +31,8 @@ typedef unsigned int u32;
 // Loads a real or a half that will not be needed again, and so should leave the caches first.
 #define READ_ONCE(address) __ldcs(address)
 
-// The real x of the thread whose index differs by `mask`, below 32. Not every dialect has it.
-#define EXCHANGE(x, mask) __shfl_xor_sync(~0u, x, mask)
+// The real x of the lane whose index is this lane's xor `mask`, which is below 32.
+#define SHUFFLE_XOR(x, mask) __shfl_xor_sync(~0u, x, mask)
 
 // 1 / x to within a few ulps, where both are normal numbers. Unlike division it has no branch.
 #define INVERSE(x) quick_inverse(x)
@@ -60,7 +63,7 @@ FUNCTION float inverse_root(float x) {
   return fma(fma(-x * y, y, 1.0f), y / 2, y);
 }
 
-// Runs of so many threads can wait for each other alone. Not every dialect has them.
+// The threads of a warp can wait for each other without the rest of the block.
 #define WARP 32
 #define barrier_warp() __syncwarp()
 #if __CUDA_ARCH__ >= 800
@@ -82,16 +85,16 @@ FUNCTION unsigned short float_to_half(float x) {
   return bits;
 }
 
-// The rest is for CUDA's own kernels.
+// The rest is for block groups, and for the kernels that only CUDA has.
 
 // A wait that takes this many polls has lost a block. A trap is better than a hang.
-constexpr u32 PATIENCE = 1u << 27;
+constexpr u32 MOST_POLLS = 1u << 27;
 
-// Shared memory as PTX addresses it.
+// The 32-bit address by which PTX knows a location in shared memory.
 FUNCTION u32 shared_address(const void *shared) { return (u32)__cvta_generic_to_shared(shared); }
 
-// What team.h needs of a device whose blocks can wait for each other. A box of 16 bytes holds a
-// word in two halves, each with the stamp of its round.
+// The mailboxes of block_group.h. A mailbox of 16 bytes holds a word in two halves, each beside the
+// stamp of its round, since only 8 bytes are sure to arrive together.
 
 #define fence_device() asm volatile("fence.acq_rel.gpu;" ::: "memory")
 
@@ -101,17 +104,19 @@ FUNCTION void from_word(u64 word, float &x) { x = __uint_as_float((u32)word); }
 FUNCTION void from_word(u64 word, double &x) { x = __longlong_as_double(word); }
 FUNCTION void from_word(u64 word, u64 &x) { x = word; }
 
-FUNCTION void post(u64 *box, u64 word, u64 stamp) {
+FUNCTION void mailbox_post(u64 *box, u64 word, u64 stamp) {
   asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(box),
                "l"((u32)word | stamp << 32), "l"(word >> 32 | stamp << 32));
 }
 
-// Waits for several boxes at once.
-template <class T, int N> FUNCTION void collect(u64 *const (&boxes)[N], u32 stamp, T (&words)[N]) {
+// Waits until several mailboxes all have the stamp, and reads their words.
+template <class T, int N>
+FUNCTION void mailbox_collect(u64 *const (&boxes)[N], u32 stamp, T (&words)[N]) {
 #pragma unroll 1
-  for (u32 polls = 0; polls < PATIENCE; polls++) {
+  for (u32 polls = 0; polls < MOST_POLLS; polls++) {
     bool fresh = true;
-    UNROLL for (int e = 0; e < N; e++) {
+    UNROLL
+    for (int e = 0; e < N; e++) {
       u64 low, high;
       asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
                    : "=l"(low), "=l"(high)

@@ -1,13 +1,17 @@
-// C = alpha A B + beta C on the stored part of C.
+// Gemm: C = alpha A B + beta C on the stored part of C.
 //
-// A block owns a tile of C, as in tile.h, and sums it as in product.h. RESIDENT blocks fit on a
-// multiprocessor; with two, one computes while the other starts or ends. All sizes are tuned.
+// A block owns a tile of C, as in tile.h, and sums it as in mainloop.h. RESIDENT blocks fit on a
+// multiprocessor; with two, one computes while the other starts or ends. The sizes of the tile, of
+// a warp's part and of a step are tuned, and so are STAGES, BAND and RESIDENT.
+
+#include "mainloop.h"
+#include "tile.h"
 
 BOUNDED_KERNEL(THREADS, RESIDENT)
 void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
                            MATRIX(const scalar, b), COEFFICIENT(beta), MATRIX(output, c),
                            const i64 tiles) {
-  // The main loop needs every register, so what only the end needs waits here.
+  // The main loop needs every register, so what only the epilogue needs waits in shared memory.
   __shared__ struct {
     Tile tile;
     i64 start;
@@ -15,7 +19,7 @@ void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
     int k;
   } kept;
 
-  const Tile tile = locate(c, BLOCK, tiles);
+  const Tile tile = locate_tile(c, BLOCK, tiles);
   const number alpha = VALUE(alpha, tile.member), beta = VALUE(beta, tile.member);
   const int k = equals(alpha, 0) ? 0 : (int)a.cols;
   if (!meets_stored_part(c, tile) || (k == 0 && equals(beta, 1))) return;
@@ -31,10 +35,10 @@ void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
   commit_copies();
   inputs.start(1, slices);
   // A long sum would push C out of L2 again, and has less to gain.
-  if (k <= 1024 && !equals(beta, 0)) prefetch(MEMBER(c, tile.member), c, tile);
+  if (k <= 1024 && !equals(beta, 0)) prefetch_tile(MEMBER(c, tile.member), c, tile);
 
   Sums sums = {};
   inputs.add_to(sums, slices);
-  const number *gathered = gather(sums);
-  store<THREADS>(c_data + kept.start, c, kept.tile, gathered, kept.k, kept.alpha, kept.beta);
+  const number *gathered = gather_sums(sums);
+  store_tile<THREADS>(c_data + kept.start, c, kept.tile, gathered, kept.k, kept.alpha, kept.beta);
 }

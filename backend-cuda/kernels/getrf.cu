@@ -1,19 +1,24 @@
-// LU with partial pivoting of a tall panel of at most WIDTH columns, in one launch.
+// Getrf: LU with partial pivoting of a tall panel of at most WIDTH columns, in one launch.
 //
-// The time of a panel is the latency of choosing its pivots, so a strip of STRIP columns stays in
-// registers, spread over as many blocks as its height needs, and each column costs one election.
-// Each of a block's THREADS threads owns ROWS rows. Rows are not moved: a thread tracks where the
-// interchanges would have put each, and a later launch moves them. All four sizes are tuned.
+// The time of a panel is the latency of choosing its pivots. So a strip of STRIP columns stays in
+// registers, in as many blocks as its height needs, and each column costs one round of
+// pivot_search.h. Each of a block's THREADS threads owns ROWS rows. Rows are not moved: a thread
+// tracks where the interchanges would have put each, and a later launch moves them. WIDTH, STRIP,
+// THREADS and ROWS are tuned.
 //
 // A step shifts the strip left by one column, which keeps register indices constant without
 // unrolling the steps. Only PHASES copies of the step exist, each for a narrower remainder.
 
+#include "matrix.h"
+#include "pivot_search.h"
+
 constexpr int PHASES = STRIP >= 16 ? 4 : 2, PHASE = STRIP / PHASES;
 constexpr int REST = WIDTH > STRIP ? WIDTH - STRIP : 1;
 // Columns right of the strip that a thread updates at a time.
-constexpr int SWEEP = 32 / sizeof(number);
+constexpr int UPDATE_COLS = 32 / sizeof(number);
 constexpr int PITCH = STRIP + 16 / sizeof(number);
 
+// Loads from L2, past this multiprocessor's L1, since another block may have written the element.
 FUNCTION number load_fresh(const number *x) {
   const real *parts = (const real *)x;
   return make(__ldcg(parts), COMPLEX ? __ldcg(parts + 1) : 0);
@@ -28,12 +33,12 @@ FUNCTION number rough_inverse(number x) {
 #endif
 }
 
-extern "C" __global__ __launch_bounds__(THREADS, 1) void tessal_getrf_registers(
-    GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX(u32, status), const i64 first,
-    const i64 blocks_in_panel, ulonglong2 *mail) {
-  __shared__ Election election;
+BOUNDED_KERNEL(THREADS, 1)
+void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX(u32, status),
+                            const i64 first, const i64 blocks_in_panel, ulonglong2 *mail) {
+  __shared__ PivotSearch search;
   __shared__ u32 pivot_rows[WIDTH];
-  // Both by columns.
+  // The strip's triangle L11, and its rows U12 to the right of that, each stored by columns.
   __shared__ __align__(16) number l11[WIDTH > STRIP ? STRIP : 1][PITCH], u12[REST][PITCH];
 
   const int blocks = (int)blocks_in_panel, block = (int)(BLOCK % blocks);
@@ -41,55 +46,61 @@ extern "C" __global__ __launch_bounds__(THREADS, 1) void tessal_getrf_registers(
   const int width = (int)a.cols, lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   const u32 first_row = block * THREADS * ROWS + threadIdx.x;
   scalar *const panel = MEMBER(a, member);
-  scalar *const own = panel + first_row * a.row_stride;
+  scalar *const thread_rows = panel + first_row * a.row_stride;
   const i64 next_row = THREADS * a.row_stride;
   mail += member * 2 * blocks * WORDS;
 
   u32 position[ROWS];
-  UNROLL for (int r = 0; r < ROWS; r++) position[r] =
-      first_row + r * THREADS < a.rows ? first_row + r * THREADS : RETIRED;
+  UNROLL
+  for (int r = 0; r < ROWS; r++)
+    position[r] = first_row + r * THREADS < a.rows ? first_row + r * THREADS : RETIRED;
   u32 round = 0;
   int zero_pivot = width;
-  election.open();
+  search.open();
 
 #pragma unroll 1
   for (int start = 0; start < width; start += STRIP) {
     const int end = min(start + STRIP, width);
     number strip[ROWS][STRIP];
     const auto read_strip = [&] {
-      UNROLL for (int r = 0; r < ROWS; r++) {
-        const scalar *x = own + r * next_row + start * a.col_stride;
+      UNROLL
+      for (int r = 0; r < ROWS; r++) {
+        const scalar *x = thread_rows + r * next_row + start * a.col_stride;
         int count = position[r] != RETIRED ? end - start : 0;
         // Hiding these stops the compiler from keeping every address from one call to the next.
         asm volatile("" : "+l"(x), "+r"(count));
-        UNROLL for (int s = 0; s < STRIP; s++, x += a.col_stride) strip[r][s] =
-            s < count ? *x : ZERO;
+        UNROLL
+        for (int s = 0; s < STRIP; s++, x += a.col_stride) strip[r][s] = s < count ? *x : ZERO;
       }
     };
     read_strip();
 
-    UNROLL for (int phase = 0; phase < PHASES; phase++) {
+    UNROLL
+    for (int phase = 0; phase < PHASES; phase++) {
       const int live = STRIP - phase * PHASE;
 #pragma unroll 1
       for (int j = start + phase * PHASE; j < min(start + (phase + 1) * PHASE, end); j++) {
-        Rank best;
-        UNROLL for (int r = 0; r < ROWS; r++) {
-          const Rank rank = {position[r] == RETIRED ? 0 : size_of(strip[r][0]), position[r],
-                             first_row + r * THREADS};
-          best = r == 0 ? rank : better(rank, best);
+        Key best;
+        UNROLL
+        for (int r = 0; r < ROWS; r++) {
+          const Key key = {position[r] == RETIRED ? 0 : size_of(strip[r][0]), position[r],
+                           first_row + r * THREADS};
+          best = r == 0 ? key : better(key, best);
         }
         if (best_lane(best) == 1u << lane) {
-          Nominee &nominee = election.of_warps[round % 2][warp];
-          nominee.rank = best;
-          UNROLL for (int r = 0; r < ROWS; r++) {
+          Candidate &candidate = search.of_warps[round % 2][warp];
+          candidate.key = best;
+          UNROLL
+          for (int r = 0; r < ROWS; r++) {
             if (ROWS == 1 || best.row == first_row + r * THREADS) {
-              UNROLL for (int s = 0; s < live; s++) nominee.values[s] = strip[r][s];
+              UNROLL
+              for (int s = 0; s < live; s++) candidate.values[s] = strip[r][s];
             }
           }
         }
-        const Nominee &winner = election.hold(round++, block, blocks, mail);
+        const Candidate &winner = search.find(round++, block, blocks, mail);
 
-        const Rank rank = winner.rank;
+        const Key key = winner.key;
         const number pivot = winner.values[0];
         const bool singular = equals(pivot, 0);
         zero_pivot = singular ? min(zero_pivot, j) : zero_pivot;
@@ -97,26 +108,29 @@ extern "C" __global__ __launch_bounds__(THREADS, 1) void tessal_getrf_registers(
         const number divisor = times(scale, pivot),
                      inverse = singular ? ZERO : rough_inverse(divisor);
         number l[ROWS];
-        UNROLL for (int r = 0; r < ROWS; r++) {
-          position[r] = position[r] == rank.position ? RETIRED
-                        : position[r] == j           ? rank.position
-                                                     : position[r];
+        UNROLL
+        for (int r = 0; r < ROWS; r++) {
+          position[r] = position[r] == key.position ? RETIRED
+                        : position[r] == j          ? key.position
+                                                    : position[r];
           // One correction makes exact quotients exact, so that equal rows cancel to a zero pivot.
           const number x = times(scale, strip[r][0]), guess = mul(x, inverse);
           l[r] = mul_add(mul_sub(guess, divisor, x), inverse, guess);
-          if (position[r] != RETIRED) own[r * next_row + j * a.col_stride] = l[r];
+          if (position[r] != RETIRED) thread_rows[r * next_row + j * a.col_stride] = l[r];
         }
-        UNROLL for (int s = 1; s < live; s++) {
+        UNROLL
+        for (int s = 1; s < live; s++) {
           const number u = winner.values[s];
-          UNROLL for (int r = 0; r < ROWS; r++) strip[r][s - 1] = mul_sub(l[r], u, strip[r][s]);
+          UNROLL
+          for (int r = 0; r < ROWS; r++) strip[r][s - 1] = mul_sub(l[r], u, strip[r][s]);
         }
         if (warp == WARPS - 1) {
-          if (lane == 0) pivot_rows[j] = rank.row;
-          if (block == rank.row / (THREADS * ROWS)) {
-            if (lane == 0) MEMBER(pivots, member)[at(pivots, j, 0)] = (u32)first + rank.position;
+          if (lane == 0) pivot_rows[j] = key.row;
+          if (block == key.row / (THREADS * ROWS)) {
+            if (lane == 0) MEMBER(pivots, member)[at(pivots, j, 0)] = (u32)first + key.position;
 #pragma unroll 1
             for (int s = lane; j + s < end; s += 32)
-              panel[at(a, rank.row, j + s)] = winner.values[s];
+              panel[at(a, key.row, j + s)] = winner.values[s];
           }
         }
       }
@@ -124,7 +138,7 @@ extern "C" __global__ __launch_bounds__(THREADS, 1) void tessal_getrf_registers(
 
     if (WIDTH > STRIP) {
       // The strip before this one left its U12 in shared memory, as other blocks were still reading
-      // A12. They have all voted since.
+      // A12. They have all taken part in a search since.
       if (const int col = threadIdx.x; start > 0 && start + col < width) {
 #pragma unroll 1
         for (int s = block; s < STRIP; s += blocks)
@@ -133,10 +147,11 @@ extern "C" __global__ __launch_bounds__(THREADS, 1) void tessal_getrf_registers(
       const int rest = width - end;
       if (rest == 0) break;
 
-      // A round with nobody to elect makes every block's writes visible.
+      // A round of the search with no candidates is a barrier, which makes every block's writes
+      // visible.
       __threadfence();
-      if (lane == 0) election.of_warps[round % 2][warp].rank = nobody();
-      election.hold(round++, block, blocks, mail);
+      if (lane == 0) search.of_warps[round % 2][warp].key = no_row();
+      search.find(round++, block, blocks, mail);
       __threadfence();
 #pragma unroll 8
       for (int item = threadIdx.x; item < STRIP * (STRIP + rest); item += THREADS) {
@@ -149,43 +164,56 @@ extern "C" __global__ __launch_bounds__(THREADS, 1) void tessal_getrf_registers(
       // U12 = inverse(L11) A12
       if (const int col = threadIdx.x; col < rest) {
         number x[STRIP];
-        UNROLL for (int s = 0; s < STRIP; s++) x[s] = u12[col][s];
-        UNROLL for (int p = 0; p < STRIP; p++) {
-          UNROLL for (int s = p + 1; s < STRIP; s++) x[s] = mul_sub(l11[p][s], x[p], x[s]);
+        UNROLL
+        for (int s = 0; s < STRIP; s++) x[s] = u12[col][s];
+        UNROLL
+        for (int p = 0; p < STRIP; p++) {
+          UNROLL
+          for (int s = p + 1; s < STRIP; s++) x[s] = mul_sub(l11[p][s], x[p], x[s]);
         }
-        UNROLL for (int s = 0; s < STRIP; s++) u12[col][s] = x[s];
+        UNROLL
+        for (int s = 0; s < STRIP; s++) u12[col][s] = x[s];
       }
 
       // A22 -= L21 U12, with the next columns on their way while these are summed
       read_strip();
-      number ahead[ROWS][SWEEP];
+      number ahead[ROWS][UPDATE_COLS];
       const auto read_ahead = [&](int col) {
-        UNROLL for (int e = 0; e < SWEEP; e++) {
-          UNROLL for (int r = 0; r < ROWS; r++) ahead[r][e] =
-              position[r] != RETIRED && col + e < rest
-                  ? own[r * next_row + (end + col + e) * a.col_stride]
-                  : ZERO;
+        UNROLL
+        for (int e = 0; e < UPDATE_COLS; e++) {
+          UNROLL
+          for (int r = 0; r < ROWS; r++)
+            ahead[r][e] = position[r] != RETIRED && col + e < rest
+                              ? thread_rows[r * next_row + (end + col + e) * a.col_stride]
+                              : ZERO;
         }
       };
       read_ahead(0);
       __syncthreads();
 #pragma unroll 1
-      for (int col = 0; col < rest; col += SWEEP) {
-        number x[ROWS][SWEEP];
-        UNROLL for (int e = 0; e < SWEEP; e++) {
-          UNROLL for (int r = 0; r < ROWS; r++) x[r][e] = ahead[r][e];
+      for (int col = 0; col < rest; col += UPDATE_COLS) {
+        number x[ROWS][UPDATE_COLS];
+        UNROLL
+        for (int e = 0; e < UPDATE_COLS; e++) {
+          UNROLL
+          for (int r = 0; r < ROWS; r++) x[r][e] = ahead[r][e];
         }
-        read_ahead(col + SWEEP);
-        UNROLL for (int s = 0; s < STRIP; s++) {
-          UNROLL for (int e = 0; e < SWEEP; e++) {
+        read_ahead(col + UPDATE_COLS);
+        UNROLL
+        for (int s = 0; s < STRIP; s++) {
+          UNROLL
+          for (int e = 0; e < UPDATE_COLS; e++) {
             const number u = u12[col + e][s];
-            UNROLL for (int r = 0; r < ROWS; r++) x[r][e] = mul_sub(strip[r][s], u, x[r][e]);
+            UNROLL
+            for (int r = 0; r < ROWS; r++) x[r][e] = mul_sub(strip[r][s], u, x[r][e]);
           }
         }
-        UNROLL for (int e = 0; e < SWEEP; e++) {
-          UNROLL for (int r = 0; r < ROWS; r++) {
+        UNROLL
+        for (int e = 0; e < UPDATE_COLS; e++) {
+          UNROLL
+          for (int r = 0; r < ROWS; r++) {
             if (position[r] != RETIRED && col + e < rest)
-              own[r * next_row + (end + col + e) * a.col_stride] = x[r][e];
+              thread_rows[r * next_row + (end + col + e) * a.col_stride] = x[r][e];
           }
         }
       }
@@ -193,6 +221,6 @@ extern "C" __global__ __launch_bounds__(THREADS, 1) void tessal_getrf_registers(
   }
 
   if (block == 0 && threadIdx.x == 0 && zero_pivot < width)
-    report(MEMBER(status, member), first + zero_pivot);
-  election.close();
+    report_pivot(MEMBER(status, member), first + zero_pivot);
+  search.close();
 }

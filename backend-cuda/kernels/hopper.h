@@ -1,39 +1,48 @@
-// Barriers in shared memory, clusters and the tensor copy engine, from sm_90 on. Shared memory is
-// addressed by its 32-bit offsets.
+// Hopper's mbarriers, thread block clusters and tensor memory accelerator (TMA), from sm_90 on.
+// Shared memory is addressed by the 32-bit offsets that `shared_address` gives.
 
-// The same place in another block of the cluster.
+#pragma once
+
+#include "dialect.h"
+
+// The address of the same location in another block of the cluster.
 FUNCTION u32 address_in(u32 block, u32 address) {
   u32 remote;
   asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address), "r"(block));
   return remote;
 }
 
-// Waits for every thread of the cluster, which then sees the barriers that the others have opened.
-FUNCTION void meet_cluster() {
+// Waits for every thread of the cluster, which then sees the mbarriers that the others have
+// initialised.
+FUNCTION void cluster_sync() {
   asm volatile(
       "fence.mbarrier_init.release.cluster; barrier.cluster.arrive; barrier.cluster.wait;" ::
           : "memory");
 }
 
-// A phase of a barrier ends once it has had its arrivals, and all the bytes that they announced.
-FUNCTION void open_barrier(u32 barrier, u32 arrivals) {
+// Initialises an mbarrier. A phase of it ends once it has had its `arrivals`, and all the bytes
+// that they expected.
+FUNCTION void mbarrier_init(u32 barrier, u32 arrivals) {
   asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
 }
 
-FUNCTION void arrive_and_announce(u32 barrier, u32 bytes) {
+// Arrives at an mbarrier, whose phase must then also wait for so many `bytes` of asynchronous
+// copies.
+FUNCTION void mbarrier_arrive_expect(u32 barrier, u32 bytes) {
   asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
                : "memory");
 }
 
-FUNCTION void arrive_in(u32 block, u32 barrier) {
+// Arrives at an mbarrier in some block of the cluster.
+FUNCTION void mbarrier_arrive_in(u32 block, u32 barrier) {
   asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(address_in(block, barrier))
                : "memory");
 }
 
-// Waits for the end of a phase, the current or the one before.
-FUNCTION void await_phase(u32 barrier, u32 phase) {
+// Waits for the end of an mbarrier's `phase`, which must be the current one or the one before.
+FUNCTION void mbarrier_wait(u32 barrier, u32 phase) {
 #pragma unroll 1
-  for (u32 polls = 0; polls < PATIENCE; polls++) {
+  for (u32 polls = 0; polls < MOST_POLLS; polls++) {
     u32 ended;
     asm volatile(
         "{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
@@ -45,15 +54,15 @@ FUNCTION void await_phase(u32 barrier, u32 phase) {
   __trap();
 }
 
-// A batch of matrices for the copy engine, which the driver encodes from a `TensorMap` of src/.
+// A CUtensorMap, which describes a batch of matrices to the TMA. src/tensor_map.rs encodes it.
 struct __align__(64) TensorMap {
   u64 opaque[16];
 };
 
-// Starts to load the box at (x, y) of member z into the first BLOCKS blocks of the cluster, or just
-// this one. Beyond the edges it gets zeros. The bytes count at each block's `barrier`.
+// Starts to load the box at (x, y) of member z, with zeros beyond the edges. If BLOCKS is above 1,
+// it is multicast to so many blocks of the cluster. The bytes count at each block's `barrier`.
 template <int BLOCKS>
-FUNCTION void load_box(u32 to, u32 barrier, const TensorMap &map, int x, int y, int z) {
+FUNCTION void tma_load(u32 to, u32 barrier, const TensorMap &map, int x, int y, int z) {
   if constexpr (BLOCKS == 1)
     asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes "
                  "[%0], [%1, {%3, %4, %5}], [%2];" ::"r"(to),
@@ -68,7 +77,7 @@ FUNCTION void load_box(u32 to, u32 barrier, const TensorMap &map, int x, int y, 
 }
 
 // Starts to store the part of a box that is within the edges.
-FUNCTION void store_box(u32 from, const TensorMap &map, int x, int y, int z) {
+FUNCTION void tma_store(u32 from, const TensorMap &map, int x, int y, int z) {
   asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%1, {%2, %3, %4}], [%0];"
                "cp.async.bulk.commit_group;" ::"r"(from),
                "l"(&map), "r"(x), "r"(y), "r"(z)
@@ -76,7 +85,9 @@ FUNCTION void store_box(u32 from, const TensorMap &map, int x, int y, int z) {
 }
 
 // Waits until this thread's stores have finished with shared memory.
-FUNCTION void wait_for_stores() { asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory"); }
+FUNCTION void tma_wait_for_stores() {
+  asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
+}
 
-// Makes this thread's writes to shared memory visible to the copy engine, after the next barrier.
-FUNCTION void publish_to_engine() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+// Makes this thread's writes to shared memory visible to the TMA, after the next barrier.
+FUNCTION void tma_fence() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }

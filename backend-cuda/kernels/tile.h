@@ -1,14 +1,20 @@
-// A block's TILE_M x TILE_N tile of the output of a product: where it is, and how it is stored.
+// A block's TILE_M x TILE_N tile of the output of a product: where it lies, and the epilogue that
+// stores it.
+
+#pragma once
+
+#include "matrix.h"
 
 struct Tile {
   i64 member, i0, j0;
 };
 
-// Tiles are taken in bands of BAND rows of tiles, so that the blocks that run together share their
-// inputs in L2. A band spans only the columns that meet the stored part of C. Each member has
-// `tiles`, which `tiles_of` in src/variants/gemm.rs counts the same way.
-FUNCTION Tile locate(const Layout &c, i64 block, i64 tiles) {
-  const u32 down = (u32)tiles_over(c.rows, TILE_M), across = (u32)tiles_over(c.cols, TILE_N);
+// Finds the tile of a block. Tiles are taken in bands of BAND rows of tiles, so that the blocks
+// that run together share their inputs in L2. A band spans only the columns that meet the stored
+// part of C. Each member has so many `tiles`, which `tiles_of` in src/variants/gemm.rs counts the
+// same way.
+FUNCTION Tile locate_tile(const Layout &c, i64 block, i64 tiles) {
+  const u32 down = (u32)div_ceil(c.rows, TILE_M), across = (u32)div_ceil(c.cols, TILE_N);
   const i64 member = block < tiles ? 0 : block / tiles;
   u32 tile = (u32)(block - member * tiles), top = 0;
   if (!(c.flags & (LOWER | UPPER))) {
@@ -33,7 +39,7 @@ FUNCTION bool meets_stored_part(const Layout &c, const Tile &tile) {
 }
 
 // Brings the tile to L2, in time for the end of the sum.
-FUNCTION void prefetch(const output *member, const Layout &c, const Tile &tile) {
+FUNCTION void prefetch_tile(const output *member, const Layout &c, const Tile &tile) {
   constexpr u32 SPAN = 128 / sizeof(output), SPANS = (TILE_M + SPAN - 1) / SPAN;
 #pragma unroll 1
   for (u32 item = threadIdx.x; item < SPANS * TILE_N; item += blockDim.x) {
@@ -49,16 +55,16 @@ constexpr int SUMS_PITCH = TILE_M + 16 / sizeof(number);
 // C = alpha sums + beta C on the tile's stored elements. Each of THREADS threads keeps to one row,
 // so a warp's accesses are contiguous, and edges and triangles are just a range of columns.
 template <int THREADS>
-FUNCTION void store(output *member, const Layout &c, const Tile &tile, const number *sums, i64 k,
-                    number alpha, number beta) {
+FUNCTION void store_tile(output *member, const Layout &c, const Tile &tile, const number *sums,
+                         i64 k, number alpha, number beta) {
   constexpr int STEP = THREADS / TILE_M,
                 MOST = 256 / sizeof(number) < 32 ? 256 / sizeof(number) : 32;
   constexpr int BATCH = TILE_N / STEP < MOST ? TILE_N / STEP : MOST;
   const u32 row = threadIdx.x % TILE_M, first = threadIdx.x / TILE_M;
-  const int diagonal = (int)max(-1LL, least(tile.i0 + row - tile.j0, TILE_N));
+  const int diagonal = (int)max(-1LL, min64(tile.i0 + row - tile.j0, TILE_N));
   const int begin = c.flags & UPPER ? max(diagonal, 0) : 0;
   const int end =
-      min((int)least(c.cols - tile.j0, TILE_N), c.flags & LOWER ? diagonal + 1 : TILE_N);
+      min((int)min64(c.cols - tile.j0, TILE_N), c.flags & LOWER ? diagonal + 1 : TILE_N);
   if (tile.i0 + row >= c.rows || begin >= end) return;
   const u32 stored = end - begin, read = equals(beta, 0) ? 0 : stored;
   const i64 stride = STEP * c.col_stride;
@@ -67,12 +73,14 @@ FUNCTION void store(output *member, const Layout &c, const Tile &tile, const num
   for (int col = first; col < end; col += BATCH * STEP, to += BATCH * stride) {
     // Loads go in batches, since none can be moved past a store.
     number old[BATCH];
-    UNROLL for (int e = 0; e < BATCH; e++) old[e] =
-        (u32)(col + e * STEP - begin) < read ? from_output(to[e * stride]) : ZERO;
-    UNROLL for (int e = 0; e < BATCH; e++) {
+    UNROLL
+    for (int e = 0; e < BATCH; e++)
+      old[e] = (u32)(col + e * STEP - begin) < read ? from_output(to[e * stride]) : ZERO;
+    UNROLL
+    for (int e = 0; e < BATCH; e++) {
       const int j = col + e * STEP;
       const bool real_only = (c.flags & HERMITIAN) && j == diagonal;
-      const number x = blend(alpha, sums[j * SUMS_PITCH + row], k, beta, old[e], real_only);
+      const number x = gemm_epilogue(alpha, sums[j * SUMS_PITCH + row], k, beta, old[e], real_only);
       if ((u32)(j - begin) < stored) to[e * stride] = to_output(x);
     }
   }

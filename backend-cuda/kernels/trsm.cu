@@ -1,12 +1,17 @@
-// B = inverse(L) B in f64 by substitution, for an order of at most ORDER and any strides.
+// Trsm in f64: B = inverse(L) B by substitution, for an order of at most ORDER and any strides.
 //
 // A warp owns 16 columns of B, held transposed as tensor-core accumulators of 8 rows each. It
 // solves one such tile by substitution among the four lanes that share a column. The result is then
-// already laid out as an A fragment, and is subtracted from the later tiles with one mma each. L is
-// shared by the block's WARPS warps, as packed 8 x 8 tiles. Both sizes are tuned.
+// already laid out as an A fragment, and is subtracted from the later tiles with one mma each. The
+// block's WARPS warps share L, as packed 8 x 8 tiles. ORDER and WARPS are tuned.
+
+#include "copy_async.h"
+#include "matrix.h"
+#include "mma.h"
 
 constexpr int TILES = ORDER / 8;
 
+// The offset of tile (i, j) in a lower triangle of 8 x 8 tiles that is packed by rows.
 FUNCTION int tile_at(int i, int j) { return (i * (i + 1) / 2 + j) * 64; }
 
 KERNEL(32 * WARPS)
@@ -16,12 +21,13 @@ void tessal_trsm_mma(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
 
   const int warp = threadIdx.x / 32, lane = threadIdx.x % 32, g = lane / 4, t = lane % 4;
   const int order = (int)l.rows;
-  const i64 across = tiles_over(b.cols, 16 * WARPS), member = BLOCK < across ? 0 : BLOCK / across;
+  const i64 across = div_ceil(b.cols, 16 * WARPS), member = BLOCK < across ? 0 : BLOCK / across;
   const i64 col = ((BLOCK - member * across) * WARPS + warp) * 16 + g;
   const double *triangle = MEMBER(l, member);
 
   const bool down = runs_down_columns(l);
-  UNROLL for (int half = 0; half < 2; half++) {
+  UNROLL
+  for (int half = 0; half < 2; half++) {
     const int near = lane % 8, far = lane / 8 + 4 * half, r = down ? near : far,
               s = down ? far : near;
 #pragma unroll 1
@@ -36,17 +42,19 @@ void tessal_trsm_mma(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
   }
   commit_copies();
 
-  double *own = MEMBER(b, member) + at(b, 2 * t, col);
+  double *next = MEMBER(b, member) + at(b, 2 * t, col);
   const int heights[2] = {col < b.cols ? order - 2 * t : 0, col + 8 < b.cols ? order - 2 * t : 0};
   const auto inside = [&](int i, int slot) { return 8 * i + slot % 2 < heights[slot / 2]; };
   double x[TILES][4];
-  UNROLL for (int i = 0; i < TILES; i++, own += 8 * b.row_stride) {
-    UNROLL for (int slot = 0; slot < 4; slot++) x[i][slot] =
-        inside(i, slot) ? own[at(b, slot % 2, slot / 2 * 8)] : 0;
+  UNROLL
+  for (int i = 0; i < TILES; i++, next += 8 * b.row_stride) {
+    UNROLL
+    for (int slot = 0; slot < 4; slot++)
+      x[i][slot] = inside(i, slot) ? next[at(b, slot % 2, slot / 2 * 8)] : 0;
   }
   // Hiding the pointer stops the compiler from keeping every address in registers for the stores.
-  asm("" : "+l"(own));
-  own -= ORDER * b.row_stride;
+  asm("" : "+l"(next));
+  next -= ORDER * b.row_stride;
   for (int i = threadIdx.x; i < ORDER; i += 32 * WARPS) {
     const double d = i < order && !(l.flags & UNIT) ? triangle[at(l, i, i)] : 1;
     pivots[i] = make_double2(scale_for_inverse(d), 1 / (scale_for_inverse(d) * d));
@@ -55,14 +63,17 @@ void tessal_trsm_mma(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
   __syncthreads();
   if (col - g >= b.cols) return;
 
-  UNROLL for (int j = 0; j < TILES; j++) {
+  UNROLL
+  for (int j = 0; j < TILES; j++) {
     // This lane holds rows 2 t and 2 t + 1 of the tile, of two columns.
     const double2 *upper = (const double2 *)(tiles + tile_at(j, j) + 16 * t), *lower = upper + 4;
     const double2 first = pivots[8 * j + 2 * t], second = pivots[8 * j + 2 * t + 1];
     const double coupling = lower[t].x;
     double solved[4];
-    UNROLL for (int turn = 0; turn < 4; turn++) {
-      UNROLL for (int h = 0; h < 4; h += 2) {
+    UNROLL
+    for (int turn = 0; turn < 4; turn++) {
+      UNROLL
+      for (int h = 0; h < 4; h += 2) {
         // A lane's rows no longer change once its turn has come, so the last round gives all four.
         solved[h] = x[j][h] * first.x * first.y;
         solved[h + 1] = fma(-coupling, solved[h], x[j][h + 1]) * second.x * second.y;
@@ -79,14 +90,16 @@ void tessal_trsm_mma(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
     }
     // Steps t and t + 4 of the mma stand for rows 2 t and 2 t + 1.
     const double minus[4] = {-solved[0], -solved[2], -solved[1], -solved[3]};
-    UNROLL for (int i = j + 1; i < TILES; i++) {
+    UNROLL
+    for (int i = j + 1; i < TILES; i++) {
       const double2 pair = ((const double2 *)(tiles + tile_at(i, j)))[lane];
       const double factors[2] = {pair.x, pair.y};
       mma<8>(x[i], minus, factors);
     }
-    UNROLL for (int slot = 0; slot < 4; slot++) {
-      if (inside(j, slot)) own[at(b, slot % 2, slot / 2 * 8)] = solved[slot];
+    UNROLL
+    for (int slot = 0; slot < 4; slot++) {
+      if (inside(j, slot)) next[at(b, slot % 2, slot / 2 * 8)] = solved[slot];
     }
-    own += 8 * b.row_stride;
+    next += 8 * b.row_stride;
   }
 }

@@ -1,8 +1,12 @@
-// A warp's share of product.h in f32 or c32, as an outer product a step. Tensor cores would round
-// the inputs.
+// A warp's part of mainloop.h in f32 or c32, with an outer product of fused multiply-adds for each
+// step. Tensor cores would round the inputs.
 //
 // Lanes lie 8 down by 4 across, and own packs of 16 bytes, cyclically. They are interleaved so that
 // near lanes read the same pack of both A and B, which halves the passes that a load takes.
+
+#pragma once
+
+#include "scalar.h"
 
 constexpr int PACK = 16 / sizeof(number), PACKS_M = WARP_M / 8 / PACK, PACKS_N = WARP_N / 4 / PACK;
 
@@ -21,7 +25,8 @@ FUNCTION u32 lane_across() { return threadIdx.x % 2 + threadIdx.x / 16 % 2 * 2; 
 
 FUNCTION Pack read_pack(const scalar *from, int index, bool conjugated) {
   Pack pack = ((const Pack *)from)[index];
-  UNROLL for (number &x : pack.items) x = conjugated ? conjugate(x) : x;
+  UNROLL
+  for (number &x : pack.items) x = conjugated ? conjugate(x) : x;
   return pack;
 }
 
@@ -31,10 +36,10 @@ struct Fragments {
 
   // The pointers are at the warp's first element of each slice.
   template <class A, class B> __device__ void read(const scalar *from_a, const scalar *from_b) {
-    UNROLL for (int r = 0; r < PACKS_M; r++) a[r] =
-        read_pack(from_a, 8 * r + lane_down(), A_CONJUGATED);
-    UNROLL for (int s = 0; s < PACKS_N; s++) b[s] =
-        read_pack(from_b, 4 * s + lane_across(), B_CONJUGATED);
+    UNROLL
+    for (int r = 0; r < PACKS_M; r++) a[r] = read_pack(from_a, 8 * r + lane_down(), A_CONJUGATED);
+    UNROLL
+    for (int s = 0; s < PACKS_N; s++) b[s] = read_pack(from_b, 4 * s + lane_across(), B_CONJUGATED);
   }
 };
 
@@ -42,8 +47,10 @@ struct Sums {
   number sum[PACKS_N * PACK][PACKS_M * PACK];
 
   __device__ void add(const Fragments &x) {
-    UNROLL for (int j = 0; j < PACKS_N * PACK; j++) {
-      UNROLL for (int step = 0; step < PACKS_M * PACK; step++) {
+    UNROLL
+    for (int j = 0; j < PACKS_N * PACK; j++) {
+      UNROLL
+      for (int step = 0; step < PACKS_M * PACK; step++) {
         // Going down and up in turn, each product shares an input with the one before.
         const int i = j % 2 ? PACKS_M * PACK - 1 - step : step;
         sum[j][i] =
@@ -55,12 +62,14 @@ struct Sums {
   // Writes the warp's part by columns, `pitch` apart. Single elements leave the compiler free to
   // place the sums in the register banks that suit the products.
   __device__ void write(number *to, int pitch) const {
-    volatile real *own = (volatile real *)(to + PACK * (lane_down() + lane_across() * pitch));
-    UNROLL for (int j = 0; j < PACKS_N * PACK; j++) {
-      UNROLL for (int i = 0; i < PACKS_M * PACK; i++) {
+    volatile real *first = (volatile real *)(to + PACK * (lane_down() + lane_across() * pitch));
+    UNROLL
+    for (int j = 0; j < PACKS_N * PACK; j++) {
+      UNROLL
+      for (int i = 0; i < PACKS_M * PACK; i++) {
         const int place = i / PACK * 8 * PACK + i % PACK + (j / PACK * 4 * PACK + j % PACK) * pitch;
-        own[place * (1 + COMPLEX)] = re_of(sum[j][i]);
-        if (COMPLEX) own[place * 2 + 1] = im_of(sum[j][i]);
+        first[place * (1 + COMPLEX)] = re_of(sum[j][i]);
+        if (COMPLEX) first[place * 2 + 1] = im_of(sum[j][i]);
       }
     }
   }

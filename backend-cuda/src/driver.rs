@@ -26,7 +26,7 @@ pub(crate) fn start() -> Result<i32> {
             return Err(Error::device("the NVIDIA driver (libcuda) was not found"));
         }
         let mut version = 0;
-        // SAFETY: it writes one integer.
+        // SAFETY: the call writes one integer.
         unsafe { sys::cuDriverGetVersion(&mut version) }
             .result()
             .map_err(failed("tell its version"))?;
@@ -52,7 +52,7 @@ impl Card {
         value.map(|value| value as usize).map_err(failed("describe a device"))
     }
 
-    /// The compute capability, such as 90.
+    /// The compute capability, such as 90 for 9.0.
     pub fn capability(self) -> Result<i32> {
         let major =
             self.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
@@ -81,7 +81,7 @@ impl Primary {
         self.0 == context as usize
     }
 
-    /// Calls the driver with this context current, and then restores the thread's own.
+    /// Calls the driver with this context current, and then restores the context that the thread had.
     pub fn call<T>(self, call: impl FnOnce() -> Result<T, DriverError>) -> Result<T, DriverError> {
         // SAFETY: the context is never released.
         unsafe { sys::cuCtxPushCurrent_v2(self.0 as _) }.result()?;
@@ -92,12 +92,12 @@ impl Primary {
     }
 
     /// Takes ownership of a handle of this context, which `release` frees.
-    pub fn own(self, handle: usize, release: unsafe fn(usize) -> Result<(), DriverError>) -> Owned {
+    pub fn manage(self, handle: usize, release: unsafe fn(usize) -> Result<(), DriverError>) -> Owned {
         Owned { context: self, handle, release }
     }
 }
 
-/// Memory, a stream, an event or a module.
+/// A handle of memory, a stream, an event or a module, which is released on drop.
 pub(crate) struct Owned {
     pub context: Primary,
     pub handle: usize,

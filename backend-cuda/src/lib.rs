@@ -1,4 +1,5 @@
-//! Tessal's CUDA backend: its own kernels, compiled at run time by NVRTC.
+//! Tessal's CUDA backend. It runs the portable kernels and some for NVIDIA's tensor cores, which NVRTC
+//! compiles at run time.
 //!
 //! The driver (for CUDA 12.0 or later) and NVRTC are opened at run time, so a program builds
 //! without a toolkit and starts without a GPU. Work goes to each device's primary context, which

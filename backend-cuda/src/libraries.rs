@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use glob::{Pattern, glob};
 
-/// Below the root of a toolkit, a conda environment or a Python installation.
+/// The folders of libraries, below the root of a toolkit, a conda environment or a Python installation.
 const FOLDERS: &[&str] = if cfg!(windows) {
     &[
         "bin",
@@ -21,14 +21,14 @@ const FOLDERS: &[&str] = if cfg!(windows) {
 /// The paths to try for one of NVIDIA's libraries, best first.
 ///
 /// For each of `file_names` in turn: the bare name, which the system's loader looks up, and then
-/// the files found in CUDA toolkits, conda environments and pip's `nvidia-*` packages. Those are
-/// sought under `CUDA_HOME`, `CUDA_PATH`, `CONDA_PREFIX`, `VIRTUAL_ENV`, the parents of the folders
+/// the files found in CUDA toolkits, conda environments and pip's `nvidia-*` packages. The files
+/// are sought under `CUDA_HOME`, `CUDA_PATH`, `CONDA_PREFIX`, `VIRTUAL_ENV`, the parents of the folders
 /// in `PATH`, and the usual places.
 pub fn find_library(file_names: &[&str]) -> Vec<PathBuf> {
     find_under(&roots(), file_names)
 }
 
-/// Glob patterns.
+/// Glob patterns for the roots of the installations to search, best first.
 fn roots() -> Vec<String> {
     let literal = |path: &Path| Pattern::escape(&path.to_string_lossy());
     let named = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"]

@@ -1,6 +1,6 @@
 //! NVIDIA's run-time compiler.
 //!
-//! `cudarc` can only ask the system's loader for it, which misses conda and pip, so its few
+//! `cudarc` can only ask the system's loader for NVRTC, which misses conda and pip, so its few
 //! functions are bound here.
 
 use std::ffi::{CString, c_char, c_int, c_void};
@@ -17,6 +17,7 @@ type GetSize = unsafe extern "C" fn(Program, *mut usize) -> c_int;
 type GetBytes = unsafe extern "C" fn(Program, *mut u8) -> c_int;
 type Strings = *const *const c_char;
 
+/// A loaded NVRTC library.
 pub(crate) struct Nvrtc {
     pub version: (c_int, c_int),
     create: unsafe extern "C" fn(
@@ -34,7 +35,7 @@ pub(crate) struct Nvrtc {
 }
 
 impl Nvrtc {
-    /// The library that `TESSAL_NVRTC` names, or else the newest whose code a driver for CUDA
+    /// Loads the library that `TESSAL_NVRTC` names, or else the newest whose code a driver for CUDA
     /// `driver_major` can run and that knows the compute capability.
     pub fn find(driver_major: i32, capability: i32) -> Result<Self> {
         if let Some(path) =
@@ -69,6 +70,7 @@ impl Nvrtc {
         })
     }
 
+    /// Loads the library at `path`, if it knows the compute capability.
     fn open(path: &Path, capability: i32) -> Result<Self, Box<dyn std::error::Error>> {
         // SAFETY: NVRTC's initialisers are sound, the types are those of `nvrtc.h`, and the
         // libraries are never unloaded once their functions are kept.
@@ -107,7 +109,7 @@ impl Nvrtc {
         }
     }
 
-    /// Machine code, and the compiler's log.
+    /// Compiles a program, and returns its cubin and the compiler's log.
     pub fn compile(&self, source: &str, options: &[String]) -> Result<(Vec<u8>, String)> {
         let text =
             |text: &str| CString::new(text).map_err(|error| Error::device(error.to_string()));

@@ -18,7 +18,7 @@ use crate::stream::CudaStream;
 use crate::tensor_map::TensorMap;
 use crate::{target, variants};
 
-/// What a kernel that asks for shared memory at launch may also declare.
+/// The static shared memory that a kernel may have if it also asks for dynamic shared memory.
 const DECLARED_BESIDE_DYNAMIC: usize = 4096;
 
 /// A device and its compiler.
@@ -28,6 +28,7 @@ struct Found {
     nvrtc: Nvrtc,
 }
 
+/// The usable devices, which are looked for once.
 fn found() -> Result<&'static [Found]> {
     static FOUND: OnceLock<Result<Vec<Found>>> = OnceLock::new();
     let find = || {
@@ -50,7 +51,7 @@ fn describe(ordinal: i32, driver_major: i32) -> Result<Found> {
     info.model = result::device::get_name(card.0).map_err(failed("describe a device"))?;
     info.architecture = format!("sm_{}", card.capability()?);
     info.vendor = "nvidia".to_owned();
-    // Without this, a program that asks for the best device would get the CPU and no hint.
+    // Without this warning, a program that asks for the best device would get the CPU and no hint.
     let nvrtc = Nvrtc::find(driver_major, card.capability()?).inspect_err(|_| {
         tracing::warn!("{} is not used for want of NVRTC: see `tessal devices`", info.model)
     })?;
@@ -61,6 +62,7 @@ pub(crate) fn list() -> Result<Vec<Info>> {
     Ok(found()?.iter().map(|found| found.info.clone()).collect())
 }
 
+/// An open CUDA device.
 pub(crate) struct Cuda {
     found: &'static Found,
     context: Primary,
@@ -69,6 +71,7 @@ pub(crate) struct Cuda {
     compiler: String,
 }
 
+/// A loaded kernel, with the module that keeps it alive.
 pub(crate) struct Kernel {
     function: usize,
     _module: Owned,
@@ -86,7 +89,7 @@ impl Cuda {
             card.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
             card.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
         );
-        limits.exchanges = true;
+        limits.has_shuffles = true;
         limits.blocks = card.attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?;
         limits.dynamic_local_bytes = card
             .attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
@@ -167,7 +170,7 @@ unsafe impl Runtime for Cuda {
         let load = || unsafe {
             let module = result::module::load_data(binary.as_ptr().cast())?;
             let owned =
-                self.context.own(module as usize, |module| result::module::unload(module as _));
+                self.context.manage(module as usize, |module| result::module::unload(module as _));
             let function = result::module::get_function(module, name)?;
             let declared = result::function::get_function_attribute(
                 function,
@@ -195,16 +198,16 @@ unsafe impl Runtime for Cuda {
         let address = self.context.call(|| unsafe { result::malloc_sync(bytes) });
         let address = address.map_err(not_allocated(bytes))? as usize;
         // SAFETY: the handle is this allocation.
-        let owner = self.context.own(address, |address| unsafe { result::free_sync(address as _) });
+        let owner = self.context.manage(address, |address| unsafe { result::free_sync(address as _) });
         Ok(Memory::new(address, bytes, owner))
     }
 
     fn alloc_pinned(&self, bytes: usize) -> Result<Memory> {
-        // SAFETY: it has no conditions.
+        // SAFETY: the allocation has no conditions.
         let address = self.context.call(|| unsafe { result::malloc_host(bytes, 0) });
         let address = address.map_err(not_allocated(bytes))? as usize;
         // SAFETY: the handle is this allocation.
-        let owner = self.context.own(address, |address| unsafe { result::free_host(address as _) });
+        let owner = self.context.manage(address, |address| unsafe { result::free_host(address as _) });
         Ok(Memory::new(address, bytes, owner))
     }
 
@@ -220,7 +223,7 @@ unsafe impl Runtime for Cuda {
         let (mut address, attribute) =
             (0u64, sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_POINTER);
         let ask = || {
-            // SAFETY: it takes any number, and writes one address.
+            // SAFETY: the query takes any number, and writes one address.
             unsafe { sys::cuPointerGetAttribute((&raw mut address).cast(), attribute, handle as _) }
                 .result()
         };
@@ -256,7 +259,7 @@ unsafe impl Runtime for Cuda {
             let place = |arg: &Arg| match arg {
                 Arg::Memory(address) => ptr::from_ref(address) as *mut c_void,
                 Arg::Value(bytes) => bytes.as_slice().as_ptr() as *mut c_void,
-                _ => ptr::from_ref(next_map.next().expect("each is a map")) as *mut c_void,
+                _ => ptr::from_ref(next_map.next().expect("every native argument is a tensor map")) as *mut c_void,
             };
             let mut args: Vec<_> = dispatch.args.iter().map(place).collect();
             // SAFETY: the driver copies the arguments, for which the caller vouches.

@@ -22,11 +22,11 @@ impl CudaStream {
         let stream = stream.map_err(failed("create a stream"))?;
         // SAFETY: the handle is a stream. The driver lets its work finish.
         Ok(Self(
-            context.own(stream as usize, |stream| unsafe { result::stream::destroy(stream as _) }),
+            context.manage(stream as usize, |stream| unsafe { result::stream::destroy(stream as _) }),
         ))
     }
 
-    /// The caller's own, which may be a default stream.
+    /// Wraps a stream that the program made, which may be the legacy default stream.
     pub fn adopt(context: Primary, handle: usize) -> Result<Self> {
         if handle == PER_THREAD {
             return Err(Error::invalid(
@@ -34,12 +34,12 @@ impl CudaStream {
                 "the per-thread default stream is another for each thread",
             ));
         }
-        let mut own = std::ptr::null_mut();
-        // SAFETY: it writes one handle.
-        let ask = || unsafe { cuStreamGetCtx(handle as _, &mut own) }.result();
+        let mut stream_context = std::ptr::null_mut();
+        // SAFETY: the query writes one handle.
+        let ask = || unsafe { cuStreamGetCtx(handle as _, &mut stream_context) }.result();
         context.call(ask).map_err(failed("use a stream"))?;
-        match context.is(own) {
-            true => Ok(Self(context.own(handle, |_| Ok(())))),
+        match context.is(stream_context) {
+            true => Ok(Self(context.manage(handle, |_| Ok(())))),
             false => Err(Error::invalid("stream", "it is not of this device's primary context")),
         }
     }
@@ -75,17 +75,18 @@ unsafe impl Stream for CudaStream {
         if peer.backend != "cuda" {
             return Ok(false);
         }
-        let (context, mut theirs): (_, sys::CUcontext) = (self.0.context, std::ptr::null_mut());
+        let (context, mut peer_context): (_, sys::CUcontext) = (self.0.context, std::ptr::null_mut());
         let (to, from) = (to.address() as _, from.address() as _);
         // SAFETY: the caller vouches for the regions, and the query writes one handle.
         let copy = || unsafe {
             let attribute = sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_CONTEXT;
-            sys::cuPointerGetAttribute((&raw mut theirs).cast(), attribute, from).result()?;
-            if !context.is(theirs) {
-                // It fails if it has been done, or if the cards have no link. The driver then stages the copy.
-                sys::cuCtxEnablePeerAccess(theirs, 0);
+            sys::cuPointerGetAttribute((&raw mut peer_context).cast(), attribute, from).result()?;
+            if !context.is(peer_context) {
+                // This fails if access is already enabled, or if the cards have no link. Without a link
+                // the driver stages the copy.
+                sys::cuCtxEnablePeerAccess(peer_context, 0);
             }
-            result::memcpy_peer_async(context.handle(), to, theirs, from, bytes, self.handle())
+            result::memcpy_peer_async(context.handle(), to, peer_context, from, bytes, self.handle())
         };
         context.call(copy).map_err(failed("copy from another device"))?;
         self.sync().map(|()| true)
@@ -105,7 +106,7 @@ unsafe impl Stream for CudaStream {
             let event = result::event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
             // SAFETY: the handle is an event. The driver keeps it until it has passed.
             let owned =
-                context.own(event as usize, |event| unsafe { result::event::destroy(event as _) });
+                context.manage(event as usize, |event| unsafe { result::event::destroy(event as _) });
             // SAFETY: both handles are alive.
             unsafe { result::event::record(event, self.handle()) }.map(|()| Event::new(owned))
         };

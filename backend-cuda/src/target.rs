@@ -2,8 +2,9 @@
 
 pub(crate) const DIALECT: &str = include_str!("../kernels/dialect.h");
 
+/// NVRTC's options.
 pub(crate) fn options(capability: i32) -> Vec<String> {
-    // Hopper's own instructions need the suffix.
+    // Instructions that only Hopper has, such as wgmma, need the suffix.
     let suffix = if capability == 90 { "a" } else { "" };
     vec![
         format!("--gpu-architecture=sm_{capability}{suffix}"),
@@ -12,6 +13,7 @@ pub(crate) fn options(capability: i32) -> Vec<String> {
     ]
 }
 
+/// The tuning tables that may serve the device.
 pub(crate) fn tuning_tables(capability: i32) -> &'static [&'static str] {
     const TABLES: [&str; 3] = [
         include_str!("../tuning/sm_90.toml"),

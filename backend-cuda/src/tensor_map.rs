@@ -1,4 +1,4 @@
-//! A batch of matrices, as Hopper's tensor copy engine wants it described.
+//! A batch of matrices, described for Hopper's tensor memory accelerator (TMA).
 
 use std::mem::MaybeUninit;
 
@@ -7,22 +7,25 @@ use cudarc::driver::sys::{self, CUtensorMap, CUtensorMapDataType as Element};
 use tessal_core::Precision;
 use tessal_core::op::Operand;
 
-/// The box that one copy moves: the bytes of a column, and the columns.
-const BOX: [u32; 2] = [128, 64];
+/// The bytes of each column in the box that one TMA copy moves.
+const BOX_COLUMN_BYTES: u32 = 128;
+/// The columns in that box.
+const BOX_COLUMNS: u32 = 64;
 
 /// A kernel's `TensorMap` argument, which is encoded when it is launched.
 #[derive(Clone, Copy)]
 pub(crate) struct TensorMap {
     address: usize,
     element: Element,
+    /// The rows, the columns and the members.
     sizes: [u64; 3],
-    /// In bytes, for the second and third axes.
+    /// The distances between columns and between members, in bytes.
     strides: [u64; 2],
 }
 
 impl TensorMap {
-    /// None unless the columns are contiguous halves or `f32` that start on 16-byte boundaries, a stride apart.
-    /// A batch that repeats one matrix has one member.
+    /// Describes an operand, or returns `None` unless its columns are contiguous halves or `f32` that
+    /// start on 16-byte boundaries, a constant stride apart. A batch that repeats one matrix has one member.
     pub fn of(operand: &Operand) -> Option<Self> {
         let layout = operand.layout;
         let count = if layout.batch_stride() == 0 { 1 } else { layout.count() };
@@ -50,12 +53,12 @@ impl TensorMap {
         takes.then(|| Self { address, element, sizes: sizes.map(|size| size as u64), strides })
     }
 
-    /// The same for `f32`, which is then rounded to nearest as it is loaded. Tensor cores would cut it.
+    /// Has the TMA round `f32` to the nearest TF32 as it loads. Tensor cores would truncate it.
     pub fn rounding_to_tf32(self) -> Self {
         Self { element: Element::CU_TENSOR_MAP_DATA_TYPE_TFLOAT32, ..self }
     }
 
-    /// It must be called with the context current.
+    /// Has the driver encode the map. The device's context must be current.
     pub fn encode(&self) -> Result<CUtensorMap, DriverError> {
         let mut map = MaybeUninit::uninit();
         let bytes = if self.element == Element::CU_TENSOR_MAP_DATA_TYPE_UINT16 { 2 } else { 4 };
@@ -68,7 +71,7 @@ impl TensorMap {
                 self.address as _,
                 self.sizes.as_ptr(),
                 self.strides.as_ptr(),
-                [BOX[0] / bytes, BOX[1], 1].as_ptr(),
+                [BOX_COLUMN_BYTES / bytes, BOX_COLUMNS, 1].as_ptr(),
                 [1; 3].as_ptr(),
                 sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
                 sys::CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,

@@ -1,5 +1,9 @@
-// The portable kernels' vocabulary in HIP. The host defines WAVE_SIZE, and HEADERLESS if hipRTC
-// leaves its own header out. So this keeps to the compiler's builtins, and works either way.
+// The macros of the portable kernels in HIP. docs/backends.md says what each must mean.
+//
+// The host defines WAVE_SIZE, and HEADERLESS if hipRTC leaves out its built-in header. This file
+// keeps to the compiler's builtins, and so works either way.
+
+#pragma once
 
 typedef long long i64;
 typedef unsigned long long u64;
@@ -37,7 +41,7 @@ typedef unsigned int u32;
 #define THREAD ((int)__builtin_amdgcn_workitem_id_x())
 #define BLOCK_IN_LAUNCH ((i64)__builtin_amdgcn_workgroup_id_x())
 
-// The instruction alone orders no memory. The fences cover both local and global.
+// s_barrier alone orders no memory. The fences cover both local and global memory.
 FUNCTION void barrier_global() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
   __builtin_amdgcn_s_barrier();
@@ -56,23 +60,24 @@ FUNCTION unsigned short float_to_half(float x) {
   return __builtin_bit_cast(unsigned short, (_Float16)x);
 }
 
-// The permutation moves 32 bits, and names a lane by four times its number.
-FUNCTION u32 exchange(u32 bits, int mask) {
+// ds_bpermute moves 32 bits, and names a lane by four times its number.
+FUNCTION u32 shuffle_xor(u32 bits, int mask) {
   return __builtin_amdgcn_ds_bpermute(((THREAD % WAVE_SIZE) ^ mask) * 4, bits);
 }
-FUNCTION float exchange(float x, int mask) {
-  return FLOAT_FROM_BITS(exchange(FLOAT_BITS(x), mask));
+FUNCTION float shuffle_xor(float x, int mask) {
+  return FLOAT_FROM_BITS(shuffle_xor(FLOAT_BITS(x), mask));
 }
-FUNCTION double exchange(double x, int mask) {
+FUNCTION double shuffle_xor(double x, int mask) {
   const u64 bits = __builtin_bit_cast(u64, x);
-  const u64 low = exchange((u32)bits, mask), high = exchange((u32)(bits >> 32), mask);
+  const u64 low = shuffle_xor((u32)bits, mask), high = shuffle_xor((u32)(bits >> 32), mask);
   return __builtin_bit_cast(double, high << 32 | low);
 }
-// The real x of the thread whose index differs by `mask`, below 32. Not every dialect has it.
-#define EXCHANGE(x, mask) exchange(x, mask)
+// The real x of the lane whose index is this lane's xor `mask`, which is below 32.
+#define SHUFFLE_XOR(x, mask) shuffle_xor(x, mask)
 
 #ifdef HEADERLESS
-// What the header would have of <cmath>, for one type. `__ocml` is ROCm's device library.
+// The functions of <cmath> that the built-in header would declare, for one type. `__ocml` is ROCm's
+// device library.
 #define MATHEMATICS(type, suffix, bits)                                                            \
   extern "C" __device__ __attribute__((const)) type __ocml_hypot_f##bits(type, type);              \
   FUNCTION type hypot(type x, type y) { return __ocml_hypot_f##bits(x, y); }                       \

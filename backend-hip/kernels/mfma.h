@@ -1,8 +1,12 @@
-// A wave's product of order 16 on the matrix cores of CDNA 2 and later: D += X Y^T, over 4 PACK
+// A wave's 16 x 16 product on the matrix cores (MFMA) of CDNA 2 and later: D += X Y^T, over 4 PACK
 // columns of X and Y.
 //
-// Lane 16 g + l supplies the gth PACK elements of row l of X, and the same of Y. It holds four
-// elements of column l of D, in the rows that `row_of_sum` gives.
+// Lane 16 g + l supplies pack g of row l of X, and the same of Y, where a pack is PACK elements. It
+// holds four elements of column l of D, in the rows that `row_of_sum` gives.
+
+#pragma once
+
+#include "scalar.h"
 
 typedef real Reals __attribute__((vector_size(4 * REAL_BYTES)));
 
@@ -16,7 +20,8 @@ struct ALIGNED(PACK * sizeof(scalar)) Fragment {
   scalar element[PACK];
 };
 
-// The f64 instruction deals the rows out in turn, and the others in fours.
+// The row of D that holds a lane's sum number `index`. The f64 instruction deals the rows out
+// cyclically, and the others in runs of four.
 FUNCTION int row_of_sum(int g, int index) {
   return REAL_BYTES == 8 ? 4 * index + g : 4 * g + index;
 }
@@ -40,7 +45,7 @@ struct Sums {
   Reals re, im;
 };
 
-// All 64 lanes must call.
+// D += X Y^T. All 64 lanes of the wave must call.
 FUNCTION void multiply(Sums &d, const Fragment &x, const Fragment &y) {
 #if COMPLEX
   const number u = x.element[0], v = y.element[0];

@@ -11,7 +11,7 @@ use libloading::Library;
 
 use crate::properties::Properties;
 
-/// An integer, unlike the enum of the headers, since each version adds codes.
+/// A `hipError_t`. It is an integer rather than an enum, since each version adds codes.
 pub(crate) type Status = c_uint;
 pub(crate) type Handle = *mut c_void;
 type Stream = Handle;
@@ -35,7 +35,8 @@ macro_rules! table {
         }
 
         impl $table {
-            /// `symbol` gives the name under which the library exports a function.
+            /// Looks every function up in a library. `symbol` gives the name under which it is
+            /// exported.
             ///
             /// # Safety
             /// The library is the one of ROCm's that this table is for.
@@ -57,7 +58,7 @@ macro_rules! table {
 
         #[cfg(feature = "link")]
         impl $table {
-            /// This compiles only if each declaration agrees with `hip-sys`, once our integers and
+            /// The functions as linked through `hip-sys`. This compiles only if each declaration agrees with `hip-sys`, once our integers and
             /// untyped handles are read as its enum and typed pointers.
             #[allow(clippy::missing_transmute_annotations)]
             pub fn linked() -> Self {

@@ -11,21 +11,24 @@ use crate::driver::Driver;
 use crate::hiprtc::Hiprtc;
 use crate::target::Target;
 
+/// The installed ROCm, and its usable devices.
 pub(crate) struct Rocm {
     pub driver: Driver,
     pub hiprtc: Hiprtc,
     pub devices: Vec<Found>,
 }
 
+/// A usable device.
 pub(crate) struct Found {
     pub info: Info,
     pub limits: Limits,
     pub target: Target,
 }
 
+/// Loads ROCm and describes its devices, once for the process.
 pub(crate) fn rocm() -> Result<&'static Rocm> {
     static ROCM: OnceLock<Result<Rocm>> = OnceLock::new();
-    // Without this, a program that asks for the best device would get the CPU and no hint.
+    // Without this warning, a program that asks for the best device would get the CPU and no hint.
     let warn = |error: &Error| tracing::warn!("an AMD GPU is not used: {error}");
     let find = || {
         let (driver, count) = Driver::start()?;
@@ -60,7 +63,7 @@ fn describe(driver: &Driver, hiprtc: &Hiprtc, ordinal: c_int) -> Result<Found> {
     info.compiles_in_parallel = false;
     // HIP counts a grid in threads, in 32 bits, which these limits keep to.
     let mut limits = Limits::new(device.units.max(1), device.threads, device.local_bytes);
-    limits.exchanges = true;
+    limits.has_shuffles = true;
     Ok(Found { info, limits, target })
 }
 

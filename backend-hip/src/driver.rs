@@ -22,7 +22,7 @@ pub(crate) struct Driver {
 
 fn version(api: &Api) -> Version {
     let mut version = 0;
-    // SAFETY: it writes one integer, or fails and leaves a version that is refused.
+    // SAFETY: the call writes one integer, or fails and leaves a version that is refused.
     unsafe { (api.hipRuntimeGetVersion)(&mut version) };
     Version(version)
 }
@@ -59,7 +59,7 @@ impl Driver {
         Ok(Self { api, version, folders: libraries::folders(), offsets: &properties::ORIGINAL })
     }
 
-    /// The runtime, and how many devices it has.
+    /// Loads and starts the runtime, and returns it with its number of devices.
     pub fn start() -> Result<(Self, c_int)> {
         let (driver, mut count) = (Self::load()?, 0);
         // SAFETY: the flags must be 0, and the count is one integer.
@@ -84,25 +84,26 @@ impl Driver {
 
     pub fn describe(&self, ordinal: c_int) -> Result<Description> {
         let mut properties = Properties::EMPTY;
-        // SAFETY: there is room for the struct.
+        // SAFETY: `Properties` is large enough for either layout.
         self.check(unsafe { (self.api.hipGetDeviceProperties)(&mut properties, ordinal) })
             .map_err(|status| self.failed("describe a device", status))?;
         Ok(properties.read(self.offsets))
     }
 
-    /// ROCm 7 keeps a failure until it is asked for, and the program would take ours for its own.
+    /// Turns a status into a result, and clears HIP's last error. ROCm 7 keeps a failure until it is
+    /// asked for, and the program would blame its next call for ours.
     fn check(&self, status: Status) -> Result<(), Status> {
         if status == api::SUCCESS {
             return Ok(());
         }
-        // SAFETY: it has no conditions.
+        // SAFETY: the call has no conditions.
         unsafe { (self.api.hipGetLastError)() };
         Err(status)
     }
 
     /// Describes the failure of a call that was to do `what`.
     pub fn failed(&self, what: &str, status: Status) -> Error {
-        // SAFETY: it takes any code, and returns a static string.
+        // SAFETY: the call takes any code, and returns a static string.
         let cause = unsafe {
             let text = (self.api.hipGetErrorString)(status);
             if text.is_null() { c"an unknown error" } else { CStr::from_ptr(text) }
@@ -119,26 +120,26 @@ pub(crate) struct Card {
 }
 
 impl Card {
-    /// Calls HIP with this device current, and then restores the thread's own.
+    /// Calls HIP with this device current, and then restores the device that the thread had.
     pub fn try_call(self, call: impl FnOnce(&Api) -> Status) -> Result<(), Status> {
-        let (driver, mut own) = (self.driver, 0);
-        // SAFETY: it writes one integer.
-        driver.check(unsafe { (driver.api.hipGetDevice)(&mut own) })?;
-        if own == self.ordinal {
+        let (driver, mut previous) = (self.driver, 0);
+        // SAFETY: the call writes one integer.
+        driver.check(unsafe { (driver.api.hipGetDevice)(&mut previous) })?;
+        if previous == self.ordinal {
             return driver.check(call(&driver.api));
         }
-        // SAFETY: it takes any number.
+        // SAFETY: the call takes any number.
         let make_current = |ordinal| driver.check(unsafe { (driver.api.hipSetDevice)(ordinal) });
         make_current(self.ordinal)?;
-        driver.check(call(&driver.api)).and(make_current(own))
+        driver.check(call(&driver.api)).and(make_current(previous))
     }
 
-    /// [`try_call`](Self::try_call), for a call that is to do `what`.
+    /// Makes a [`try_call`](Self::try_call), and describes any failure as one to do `what`.
     pub fn call(self, what: &str, call: impl FnOnce(&Api) -> Status) -> Result<()> {
         self.try_call(call).map_err(|status| self.driver.failed(what, status))
     }
 
-    /// The outcome of an allocation.
+    /// Turns the outcome of allocating so many `bytes` into memory or an error.
     pub fn allocated(self, block: Result<Owned, Status>, bytes: usize) -> Result<Memory> {
         match block {
             Ok(owner) => Ok(Memory::new(owner.handle, bytes, owner)),
@@ -147,7 +148,7 @@ impl Card {
         }
     }
 
-    /// A handle that stays the caller's.
+    /// Wraps a handle of the program's, which is never released.
     pub fn borrow(self, handle: usize) -> Owned {
         extern "C" fn keep(_: Handle) -> Status {
             api::SUCCESS
@@ -170,7 +171,7 @@ impl Card {
     }
 }
 
-/// Memory, a stream, an event or a module.
+/// A handle of memory, a stream, an event or a module, which is released on drop.
 pub(crate) struct Owned {
     pub card: Card,
     handle: usize,

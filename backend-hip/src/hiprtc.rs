@@ -10,17 +10,20 @@ use crate::api::{Comgr, Handle, Rtc, SUCCESS, Status};
 use crate::driver::Driver;
 use crate::libraries;
 
-/// hipRTC's own header takes half a second to parse, which is longer than most kernels take.
+/// The options that leave out hipRTC's built-in header. That takes half a second to parse, which is
+/// longer than most kernels take.
 const HEADERLESS: [&str; 2] = ["--hiprtc-no-builtin-header", "-DHEADERLESS"];
 
+/// A loaded hipRTC library.
 pub(crate) struct Hiprtc {
-    /// Its file and the runtime's version, since `hiprtcVersion` is the same in every release.
+    /// The library's file name and the runtime's version, for the kernel cache, since `hiprtcVersion` is the same in every release.
     pub identity: String,
-    /// The processors that it compiles for. Any other crashes it.
+    /// The processors that hipRTC compiles for. Any other crashes it.
     pub processors: Vec<String>,
-    /// Older releases are not safe to call from two threads, and comgr takes turns anyway.
+    /// The library's functions. Older releases are not safe to call from two threads, and comgr
+    /// compiles one program at a time anyway.
     rtc: Mutex<Rtc>,
-    /// Whether it takes [`HEADERLESS`], which older releases do not.
+    /// Whether the library takes [`HEADERLESS`], which older releases do not.
     headerless: OnceLock<bool>,
 }
 
@@ -50,7 +53,7 @@ impl Hiprtc {
         })
     }
 
-    /// A code object. The options must name one of the [`processors`](Self::processors).
+    /// Compiles a program to a code object. The options must name one of the [`processors`](Self::processors).
     pub fn compile(&self, source: &str, options: &[String]) -> Result<Vec<u8>> {
         let plain = Vec::from_iter(options.iter().map(String::as_str));
         let headerless = [&plain, &HEADERLESS[..]].concat();
@@ -101,6 +104,8 @@ impl Hiprtc {
     }
 }
 
+/// Fetches a program's code or log, unless that is empty.
+///
 /// # Safety
 /// The program is alive, and `size_of` gives the size of what `bytes_of` writes.
 unsafe fn output(
@@ -109,25 +114,25 @@ unsafe fn output(
     bytes_of: unsafe extern "C" fn(Handle, *mut c_char) -> Status,
 ) -> Option<Vec<u8>> {
     let mut size = 0;
-    // SAFETY: it writes one size.
+    // SAFETY: the call writes one size.
     if unsafe { size_of(program, &mut size) } != SUCCESS || size == 0 {
         return None;
     }
     let mut bytes = vec![0u8; size + 1];
-    // SAFETY: there is room, for a terminator too.
+    // SAFETY: `bytes` is large enough, for a terminator too.
     let status = unsafe { bytes_of(program, bytes.as_mut_ptr().cast()) };
     bytes.pop();
     (status == SUCCESS).then_some(bytes)
 }
 
-/// The ends of names such as `amdgcn-amd-amdhsa--gfx942`.
+/// The processors that comgr knows, which are the ends of names such as `amdgcn-amd-amdhsa--gfx942`.
 fn processors(comgr: &Comgr) -> Vec<String> {
     let mut count = 0;
-    // SAFETY: it writes one size.
+    // SAFETY: the call writes one size.
     unsafe { (comgr.amd_comgr_get_isa_count)(&mut count) };
     let processor = |index| {
         let mut name = ptr::null();
-        // SAFETY: it writes one pointer, which on success is to a static string.
+        // SAFETY: the call writes one pointer, which on success is to a static string.
         let name = unsafe {
             ((comgr.amd_comgr_get_isa_name)(index, &mut name) == SUCCESS)
                 .then(|| CStr::from_ptr(name))

@@ -1,9 +1,10 @@
-//! Tessal's HIP backend for AMD GPUs: its own kernels, compiled at run time by hipRTC.
+//! Tessal's HIP backend for AMD GPUs. It runs the portable kernels and a gemm for matrix cores, which
+//! hipRTC compiles at run time.
 //!
 //! ROCm 5, 6 or 7 is opened at run time, so a program builds without it and starts without a GPU.
 //! A call leaves the thread's current device as it was.
 //!
-//! It has not run on AMD hardware. Its tests use the real compiler, and a stand-in for the rest.
+//! The backend has not run on AMD hardware. Its tests use the real compiler, and a stand-in for the rest.
 
 mod api;
 mod devices;

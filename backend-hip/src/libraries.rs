@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use libloading::Library;
 
-/// What `hipRuntimeGetVersion` gives.
+/// A version of HIP, as `hipRuntimeGetVersion` gives it.
 #[derive(Clone, Copy)]
 pub(crate) struct Version(pub i32);
 
@@ -44,15 +44,16 @@ pub(crate) fn hiprtc(version: Version) -> Vec<String> {
 /// The file names of comgr, the compiler behind hipRTC, best first.
 pub(crate) fn comgr(version: Version) -> Vec<String> {
     let major = version.major();
-    let own = if (major, version.minor()) >= (6, 4) { [3, 2] } else { [2, 3] };
+    let abi_versions = if (major, version.minor()) >= (6, 4) { [3, 2] } else { [2, 3] };
     if !cfg!(windows) {
-        return own.map(|own| format!("libamd_comgr.so.{own}")).into();
+        return abi_versions.map(|abi| format!("libamd_comgr.so.{abi}")).into();
     }
     let of_sdk = minors(version).map(|minor| format!("amd_comgr{major:02}{minor:02}.dll"));
-    let of_driver = own.map(|own| format!("amd_comgr_{own}.dll"));
+    let of_driver = abi_versions.map(|abi| format!("amd_comgr_{abi}.dll"));
     of_sdk.chain(of_driver).chain(["amd_comgr.dll".to_owned()]).collect()
 }
 
+/// A version's minor number, and then all earlier ones.
 fn minors(version: Version) -> impl Iterator<Item = i32> {
     (0..=version.minor()).rev()
 }
@@ -95,7 +96,7 @@ pub(crate) fn find<T>(
     Err(fault.unwrap_or_else(|| format!("{} was not found", names.join(" or "))))
 }
 
-/// A library is never unloaded: ROCm's leave threads and exit handlers behind.
+/// Loads a library for good. ROCm's cannot be unloaded, since they leave threads and exit handlers behind.
 fn open(path: &Path) -> Result<&'static Library, libloading::Error> {
     // SAFETY: the initialisers of ROCm's libraries are sound.
     unsafe { Library::new(path) }.map(|library| &*Box::leak(Box::new(library)))

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-/// Room for either layout.
+/// A buffer that is large enough for either layout.
 #[repr(C, align(8))]
 pub(crate) struct Properties([u8; 2048]);
 
@@ -16,7 +16,7 @@ pub(crate) struct Offsets {
     target: usize,
 }
 
-/// What `hipGetDeviceProperties` writes, in any version.
+/// The layout that `hipGetDeviceProperties` writes, in any version.
 pub(crate) const ORIGINAL: Offsets = Offsets {
     memory_bytes: 256,
     local_bytes: 264,
@@ -26,7 +26,7 @@ pub(crate) const ORIGINAL: Offsets = Offsets {
     target: 396,
 };
 
-/// What `hipGetDevicePropertiesR0600` writes.
+/// The layout that `hipGetDevicePropertiesR0600` writes.
 #[cfg(not(feature = "link"))]
 pub(crate) const R0600: Offsets = Offsets {
     memory_bytes: 288,
@@ -55,7 +55,7 @@ const _: () = {
 /// What HIP says of a device.
 pub(crate) struct Description {
     pub model: String,
-    /// Such as `gfx90a:sramecc+:xnack-`.
+    /// The processor and its features, such as `gfx90a:sramecc+:xnack-`.
     pub target: String,
     pub memory_bytes: usize,
     pub local_bytes: usize,

@@ -14,6 +14,7 @@ use crate::hiprtc::Hiprtc;
 use crate::stream::HipStream;
 use crate::target;
 
+/// An open HIP device.
 pub(crate) struct Hip {
     card: Card,
     found: &'static Found,
@@ -21,10 +22,12 @@ pub(crate) struct Hip {
     compiler: String,
 }
 
+/// A loaded kernel, with what keeps it alive.
 pub(crate) struct Kernel {
     function: usize,
     _module: Owned,
-    /// Some releases of HIP go on reading the code object that they have loaded. It is dropped last.
+    /// The code object, which some releases of HIP go on reading after they have loaded it. It is
+    /// dropped last.
     _image: Vec<u8>,
 }
 
@@ -91,7 +94,7 @@ unsafe impl Runtime for Hip {
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {
         let api = &self.card.driver.api;
-        // SAFETY: it writes one address, which is only handed to kernels and transfers.
+        // SAFETY: the call writes one address, which is only handed to kernels and transfers.
         let block =
             unsafe { self.card.create(|_, address| (api.hipMalloc)(address, bytes), api.hipFree) };
         self.card.allocated(block, bytes)
@@ -99,7 +102,7 @@ unsafe impl Runtime for Hip {
 
     fn alloc_pinned(&self, bytes: usize) -> Result<Memory> {
         let api = &self.card.driver.api;
-        // SAFETY: it writes one address.
+        // SAFETY: the call writes one address.
         let block = unsafe {
             self.card.create(|_, address| (api.hipHostMalloc)(address, bytes, 0), api.hipHostFree)
         };

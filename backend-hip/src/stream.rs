@@ -10,15 +10,15 @@ pub(crate) struct HipStream(pub Owned);
 
 impl HipStream {
     pub fn new(card: Card, priority: Priority) -> Result<Self> {
-        // The lowest priority is below that of other streams, which is 0.
+        // A normal stream gets 0, like the program's streams. The lowest priority would be below those.
         let mut level = 0;
         if priority == Priority::Urgent {
-            // SAFETY: it writes two integers.
+            // SAFETY: the call writes two integers.
             card.call("tell its priorities", |api| unsafe {
                 (api.hipDeviceGetStreamPriorityRange)(&mut 0, &mut level)
             })?;
         }
-        // SAFETY: it writes one handle, which is a stream. HIP lets its work finish.
+        // SAFETY: the call writes one handle, which is a stream. HIP lets its work finish.
         let stream = unsafe {
             let create = |api: &Api, stream| {
                 (api.hipStreamCreateWithPriority)(stream, api::STREAM_NON_BLOCKING, level)
@@ -71,16 +71,17 @@ unsafe impl Stream for HipStream {
         if peer.backend != "hip" {
             return Ok(false);
         }
-        let (card, theirs) = (self.0.card, peer.index() as _);
-        if theirs != card.ordinal {
-            // It fails if it has been done, or if the cards have no link. HIP then stages the copy.
-            // SAFETY: it takes any number.
-            let _ = card.try_call(|api| unsafe { (api.hipDeviceEnablePeerAccess)(theirs, 0) });
+        let (card, peer_ordinal) = (self.0.card, peer.index() as _);
+        if peer_ordinal != card.ordinal {
+            // This fails if access is already enabled, or if the cards have no link. Without a link HIP
+            // stages the copy.
+            // SAFETY: the call takes any number.
+            let _ = card.try_call(|api| unsafe { (api.hipDeviceEnablePeerAccess)(peer_ordinal, 0) });
         }
         let (to, from) = (to.address() as _, from.address() as _);
         // SAFETY: the caller vouches for the regions.
         card.call("copy from another device", |api| unsafe {
-            (api.hipMemcpyPeerAsync)(to, card.ordinal, from, theirs, bytes, self.handle())
+            (api.hipMemcpyPeerAsync)(to, card.ordinal, from, peer_ordinal, bytes, self.handle())
         })?;
         self.sync().map(|()| true)
     }
@@ -94,7 +95,7 @@ unsafe impl Stream for HipStream {
 
     fn record(&mut self) -> Result<Event> {
         let card = self.0.card;
-        // SAFETY: it writes one handle, which is an event. HIP keeps it until it has passed.
+        // SAFETY: the call writes one handle, which is an event. HIP keeps it until it has passed.
         let event = unsafe {
             let create =
                 |api: &Api, event| (api.hipEventCreateWithFlags)(event, api::EVENT_DISABLE_TIMING);

@@ -10,19 +10,22 @@ const COMMON: &str = include_str!("../tuning/hip.toml");
 const CDNA: &[&str] = &[include_str!("../tuning/cdna.toml"), COMMON];
 const RDNA: &[&str] = &[include_str!("../tuning/rdna.toml"), COMMON];
 
+/// What hipRTC compiles for.
 pub(crate) struct Target {
-    /// Such as `gfx90a`.
+    /// The processor's name, such as `gfx90a`.
     pub processor: String,
+    /// The lanes in a wave.
     wave: usize,
 }
 
 impl Target {
-    /// Features such as `:sramecc+:xnack-` are dropped from `name`. Code that names none runs
-    /// whichever way they are set, and one that hipRTC does not expect crashes it.
+    /// The target that HIP calls `name`, without features such as `:sramecc+:xnack-`. Code that names
+    /// no features runs whichever way they are set, and hipRTC crashes on one that it does not expect.
     pub fn new(name: &str, wave: usize) -> Self {
         Self { processor: name.split(':').next().unwrap_or_default().to_owned(), wave }
     }
 
+    /// hipRTC's options.
     pub fn options(&self) -> Vec<String> {
         vec![
             // Unlike `--offload-arch`, every release of hipRTC looks for this.
@@ -36,6 +39,7 @@ impl Target {
         ]
     }
 
+    /// The kernels that the processor has beside the portable ones.
     pub fn variants(&self) -> &'static [Variant] {
         match &*self.processor {
             "gfx90a" => &[mfma::CDNA_2],
@@ -44,7 +48,7 @@ impl Target {
         }
     }
 
-    /// The tables have no scope, since each serves a family of processors.
+    /// The processor's tuning tables. They have no scope, since each serves a family of processors.
     pub fn tuning_tables(&self) -> &'static [&'static str] {
         if self.wave == 64 { CDNA } else { RDNA }
     }

@@ -1,4 +1,6 @@
-// The portable kernels' vocabulary in OpenCL C 1.2.
+// The macros of the portable kernels in OpenCL C 1.2. docs/backends.md says what each must mean.
+
+#pragma once
 
 #if defined(PRECISION_F64) || defined(PRECISION_C64) || DOUBLE_SOURCE
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -17,8 +19,8 @@ typedef uint u32;
 #define RESTRICT restrict
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define UNROLL _Pragma("unroll")
-// For a loop that is unrolled only to keep an array in registers. A processor keeps it in memory
-// across barriers anyway, and takes many seconds to compile the branches.
+// UNROLL_ON_GPU is for a loop that is unrolled only to keep an array in registers. A CPU keeps the
+// array in memory across barriers anyway, and would take many seconds to compile the branches.
 #if defined(__x86_64__) || defined(__aarch64__)
 #define UNROLL_ON_GPU
 #else

@@ -14,7 +14,7 @@ pub(crate) fn list() -> Result<Vec<Info>> {
     Ok(all()?.iter().map(|(_, info)| info.clone()).collect())
 }
 
-/// Found once: the numbering must not change, and some drivers cannot start on two threads at once.
+/// The usable devices. They are looked for once, since the numbering must not change, and since some drivers cannot start on two threads at once.
 pub(crate) fn all() -> Result<&'static [(Device, Info)]> {
     static ALL: OnceLock<Result<Vec<(Device, Info)>>> = OnceLock::new();
     ALL.get_or_init(find).as_deref().map_err(Error::clone)
@@ -50,6 +50,7 @@ fn find() -> Result<Vec<(Device, Info)>> {
     Ok(devices)
 }
 
+/// Describes a device as `opencl:index`.
 pub(crate) fn describe(device: Device, index: usize) -> Result<Info, ClError> {
     let kind = if device.dev_type()? & CL_DEVICE_TYPE_CPU != 0 { Kind::Cpu } else { Kind::Gpu };
     let mut info = Info::new(format!("opencl:{index}"), kind, device.global_mem_size()?);

@@ -1,4 +1,4 @@
-//! What the caller's own queues and buffers belong to.
+//! Queues and buffers that the program made, and the contexts that they belong to.
 
 use opencl3::command_queue::{
     CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES,
@@ -12,7 +12,7 @@ use tessal_core::{Error, Result};
 
 use crate::failed;
 
-/// A share of a queue and of its context, and its device.
+/// Retains a program's queue and its context, and returns both with the queue's device.
 ///
 /// # Safety
 /// The handle is null or a `cl_command_queue`.
@@ -24,7 +24,7 @@ pub(crate) unsafe fn queue(handle: usize) -> Result<(CommandQueue, Context, Devi
     }
     let (context, device) =
         (isize::from(ask(CL_QUEUE_CONTEXT)?) as _, isize::from(ask(CL_QUEUE_DEVICE)?) as _);
-    // SAFETY: both are alive, and each wrapper releases what is retained for it.
+    // SAFETY: the queue and its context are alive, and each wrapper releases what is retained for it.
     unsafe {
         let context =
             retain_context(context).map(|()| Context::new(context, &[device])).map_err(refused)?;
@@ -33,9 +33,11 @@ pub(crate) unsafe fn queue(handle: usize) -> Result<(CommandQueue, Context, Devi
     }
 }
 
+/// Whether a handle is a buffer of a context.
+///
 /// # Safety
 /// The handle is null or a `cl_mem`.
 pub(crate) unsafe fn is_buffer_of(handle: usize, context: &Context) -> bool {
     get_mem_object_info(handle as _, CL_MEM_CONTEXT)
-        .is_ok_and(|own| isize::from(own) == context.get() as isize)
+        .is_ok_and(|owner| isize::from(owner) == context.get() as isize)
 }

@@ -1,7 +1,7 @@
 //! Tessal's OpenCL backend, for any device with OpenCL 1.2.
 //!
 //! The ICD loader is opened at run time, so a program starts without one. The kernels are the
-//! portable ones of `tessal-core`, and for processors a gemm, a gemv and a ger of its own.
+//! portable ones of `tessal-core`, and a separate gemm, gemv and ger for CPUs.
 
 mod devices;
 mod foreign;
@@ -18,7 +18,7 @@ use tessal_core::registry::Backend;
 
 inventory::submit! {
     Backend::new("opencl", devices::list, |index| Ok(Box::new(Gpu::new(runtime::OpenCl::open(index)?))))
-        // SAFETY: the conditions are the same.
+        // SAFETY: the registry's caller vouches for the queue.
         .with_around(|queue| Ok(Box::new(Gpu::new(unsafe { runtime::OpenCl::around(queue) }?))))
 }
 

@@ -21,6 +21,7 @@ use tessal_core::{Error, Result};
 use crate::stream::ClStream;
 use crate::{devices, failed, foreign, variants};
 
+/// An open OpenCL device.
 pub(crate) struct OpenCl {
     device: Device,
     context: Context,
@@ -41,16 +42,18 @@ impl OpenCl {
         let (device, info) =
             devices::all()?.get(index).ok_or_else(|| Error::device("no such OpenCL device"))?;
         Context::from_device(device)
-            .and_then(|own| Self::on(*device, own, info.clone()))
+            .and_then(|context| Self::on(*device, context, info.clone()))
             .map_err(failed("open the device"))
     }
 
+    /// Opens the device of a queue that the program made, in that queue's context.
+    ///
     /// # Safety
     /// The handle is a `cl_command_queue`.
     pub unsafe fn around(queue: usize) -> Result<Self> {
-        // SAFETY: the conditions are the same.
+        // SAFETY: the caller vouches for the handle.
         let (_, context, device) = unsafe { foreign::queue(queue) }?;
-        let index = devices::all()?.iter().position(|(own, _)| own.id() == device.id());
+        let index = devices::all()?.iter().position(|(known, _)| known.id() == device.id());
         let info = devices::describe(device, index.unwrap_or(0));
         info.and_then(|info| Self::on(device, context, info)).map_err(failed("open the device"))
     }
@@ -86,7 +89,7 @@ impl OpenCl {
         }
     }
 
-    /// Explains a refused launch, if the kernel's own limit is the cause. That limit is not checked
+    /// Explains a refused launch, if the kernel's limit on threads is the cause. That limit is not checked
     /// beforehand, since some drivers launch more than they report.
     fn too_many_threads(&self, kernel: &Kernel, threads: usize) -> Option<Error> {
         let most = kernel.get_work_group_size(self.device.id()).ok()?;
@@ -119,7 +122,7 @@ unsafe impl Runtime for OpenCl {
     }
 
     fn variants(&self) -> &'static [Variant] {
-        if self.info.kind == Kind::Cpu { variants::FOR_PROCESSORS } else { &[] }
+        if self.info.kind == Kind::Cpu { variants::FOR_CPUS } else { &[] }
     }
 
     fn tuning_tables(&self) -> &[&'static str] {
@@ -146,7 +149,7 @@ unsafe impl Runtime for OpenCl {
 
     fn load(&self, binary: &[u8], name: &str) -> Result<Self::Kernel> {
         let _turn = compilers_turn();
-        // SAFETY: the device is the context's own.
+        // SAFETY: the device belongs to the context.
         let program =
             unsafe { Program::create_from_binary(&self.context, &[self.device.id()], &[binary]) };
         let program = self.build(program.map_err(failed("import a program"))?, &self.options)?;
@@ -175,7 +178,7 @@ unsafe impl Runtime for OpenCl {
     }
 
     unsafe fn adopt(&self, native: usize) -> Result<ClStream> {
-        // SAFETY: the conditions are the same.
+        // SAFETY: the caller vouches for the handle.
         let (queue, context, device) = unsafe { foreign::queue(native) }?;
         match (context.get(), device.id()) == (self.context.get(), self.device.id()) {
             true => Ok(ClStream { queue }),
@@ -184,7 +187,7 @@ unsafe impl Runtime for OpenCl {
     }
 
     unsafe fn may_own(&self, handle: usize) -> bool {
-        // SAFETY: the conditions are the same.
+        // SAFETY: the caller vouches for the handle.
         unsafe { foreign::is_buffer_of(handle, &self.context) }
     }
 

@@ -1,4 +1,4 @@
-//! Conformance on a stand-in for the GPU of a laptop or a phone: the first real device, described
+//! The arguments of the backend's plans, and conformance on a stand-in for the GPU of a laptop or a phone: the first real device, described
 //! as one, which refuses whatever such a GPU would.
 
 use std::io::Write;
@@ -10,7 +10,7 @@ use tessal_core::device::{Info, Kind, Memory, Priority};
 use tessal_core::gpu::{Arg, Dispatch, Gpu, Limits, Runtime};
 use tessal_core::{Context, Error, Matrix, Precision, Result, c64};
 
-use crate::devices;
+use crate::{devices, variants};
 use crate::runtime::OpenCl;
 use crate::stream::ClStream;
 
@@ -28,7 +28,7 @@ struct SmallGpu {
 }
 
 impl SmallGpu {
-    /// None if there is no OpenCL device, which `TESSAL_REQUIRE` may forbid.
+    /// Returns `None` if there is no OpenCL device, unless `TESSAL_REQUIRE` lists `opencl`.
     fn open() -> Option<Self> {
         if let Err(why) = devices::all() {
             let required = std::env::var("TESSAL_REQUIRE").unwrap_or_default();
@@ -37,7 +37,7 @@ impl SmallGpu {
             writeln!(std::io::stderr(), "SKIPPED the small GPU: {why}").unwrap();
             return None;
         }
-        // As a GPU it would get the fused kernels, which take PoCL minutes to compile. Oclgrind has those.
+        // As a GPU it would get the fused kernels, which take PoCL minutes to compile. Oclgrind checks them.
         let mut info = Info::new("small", Kind::Cpu, 1 << 30);
         info.precisions.retain(|precision| precision.real() != Precision::F64);
         let limits = Limits::new(2, THREADS, LOCAL_BYTES as usize);
@@ -54,7 +54,7 @@ fn require(holds: bool, what: &str) -> Result<()> {
     holds.then_some(()).ok_or_else(|| Error::device(format!("a small GPU refuses {what}")))
 }
 
-// SAFETY: whatever it does not refuse, the real device does.
+// SAFETY: the real device does whatever this one does not refuse.
 unsafe impl Runtime for SmallGpu {
     type Stream = ClStream;
     type Kernel = <OpenCl as Runtime>::Kernel;
@@ -75,7 +75,7 @@ unsafe impl Runtime for SmallGpu {
         self.real.tuning_tables()
     }
 
-    /// None, so that every program passes through `compile`.
+    /// Turns the disk cache off, so that every program passes through `compile`.
     fn compiler(&self) -> Option<&str> {
         None
     }
@@ -117,7 +117,7 @@ unsafe impl Runtime for SmallGpu {
             dispatch.args.iter().map(bytes).sum::<usize>() <= ARGUMENT_BYTES,
             "so many arguments",
         )?;
-        // SAFETY: the caller's conditions are the same.
+        // SAFETY: the caller vouches for the launch.
         unsafe { self.real.launch(stream, kernel, dispatch) }
     }
 }
@@ -161,6 +161,14 @@ fn the_stand_in_refuses_fp64() {
     let with_dialect = |precision| format!("#define PRECISION_{precision} 1\n{}", gpu.dialect());
     gpu.compile(&(with_dialect("F32") + &program("float"))).unwrap();
     assert!(gpu.compile(&(with_dialect("F64") + &program("float"))).is_err());
+}
+
+#[test]
+fn every_plan_passes_what_its_kernel_declares() {
+    let mut device = tessal_launches::Simulated::new("opencl:0", Kind::Cpu);
+    device.variants = variants::FOR_CPUS;
+    device.tables = vec![include_str!("../tuning/cpu.toml")];
+    tessal_launches::check_arguments(device);
 }
 
 #[test]

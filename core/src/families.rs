@@ -75,7 +75,7 @@ families! {
 
 /// The portable kernels of all families.
 pub(crate) fn portable_variants() -> impl Iterator<Item = &'static Variant> + Clone {
-    FAMILIES.iter().flat_map(|family| family.variants).chain(crate::gpu::PORTABLE)
+    FAMILIES.iter().flat_map(|family| family.variants)
 }
 
 /// What the families declare for tuning.

@@ -1,23 +1,24 @@
-//! The launches of `gemm.cu` and `gemm_small.cu`.
+//! The plans of `gemm.cu` and `gemm_small.cu`.
 
-use tessal_core::gpu::{Case, Plan, Source, Variant};
+use tessal_core::gpu::{Case, KernelCall, Plan, Source, Variant};
 use tessal_core::op::{Gemm, Op, Operand, Operation};
 use tessal_core::tuning::Space;
 use tessal_core::{Precision, Uplo};
 
-use super::product::{self, PARAMS, RESIDENT, Sources, is_valid};
+use super::mainloop::{self, PARAMS, RESIDENT, is_valid};
+use super::{SIZE_LIMIT, WARP};
 
 pub(super) const HALVES: &[Precision] = &[Precision::F16, Precision::Bf16];
 
 pub(super) const PIPELINED: Variant = Variant::new(
     Space::kernel("gemm", "pipelined", PARAMS).aligned_only_in(HALVES).with_rule(is_valid),
-    plan,
+    pipelined,
 );
 pub(super) const TF32: Variant = Variant::new(
     Space::kernel("gemm_tf32", "pipelined", PARAMS)
         .in_precisions(&[Precision::F32])
         .with_rule(is_valid),
-    plan,
+    pipelined,
 );
 pub(super) const SMALL: Variant = Variant::new(
     Space::kernel(
@@ -39,10 +40,10 @@ pub(super) const SMALL: Variant = Variant::new(
     small,
 );
 
-static SOURCES: Sources = sources!("tessal_gemm_pipelined", "gemm.cu");
-static UNSTAGED: Source = source!("tessal_gemm_small", "tensor.h", "gemm_small.cu");
+static PIPELINED_SOURCE: Source = source!("tessal_gemm_pipelined", "gemm.cu");
+static SMALL_SOURCE: Source = source!("tessal_gemm_small", "gemm_small.cu");
 
-/// The tiles of one member, as `locate` in `tile.h` numbers them.
+/// The number of tiles of one member, as `locate_tile` in `tile.h` numbers them.
 pub(super) fn tiles_of(c: &Operand, tile_m: usize, tile_n: usize, band: usize) -> usize {
     let (down, across) = (c.rows().div_ceil(tile_m), c.cols().div_ceil(tile_n));
     let Some(uplo) = c.structure.uplo() else { return down * across };
@@ -58,8 +59,8 @@ pub(super) fn tiles_of(c: &Operand, tile_m: usize, tile_n: usize, band: usize) -
 }
 
 /// Adds the arguments with which every product's kernel starts.
-pub(super) fn with_operands(plan: Plan, op: &Gemm) -> Plan {
-    plan.define("wide_output", op.c.precision() != op.precision())
+pub(super) fn with_operands(call: KernelCall, op: &Gemm) -> KernelCall {
+    call.define("wide_output", op.c.precision() != op.precision())
         .coefficient(&op.alpha)
         .matrix(&op.a)
         .matrix(&op.b)
@@ -67,24 +68,26 @@ pub(super) fn with_operands(plan: Plan, op: &Gemm) -> Plan {
         .matrix(&op.c)
 }
 
-fn plan(case: &Case) -> Option<Plan> {
+fn pipelined(case: &Case) -> Option<Plan> {
     let Op::Gemm(op) = case.op else { return None };
     let op = if op.c.runs_down_columns() { op } else { &op.transpose() };
-    let (plan, threads) = product::plan(case, &SOURCES, &op.a, &op.b)?;
+    let (call, threads) = mainloop::call(case, &PIPELINED_SOURCE, &op.a, &op.b)?;
     let [tile_m, tile_n, band] = case.entry.values(["tile_m", "tile_n", "band"]);
     let tiles = tiles_of(&op.c, tile_m, tile_n, band);
-    (tiles < 1 << 30)
-        .then(|| with_operands(plan, op).grid(tiles * op.c.count(), threads).integer(tiles))
+    if tiles >= SIZE_LIMIT {
+        return None;
+    }
+    Some(with_operands(call, op).grid(tiles * op.c.count(), threads).integer(tiles).into())
 }
 
 fn small(case: &Case) -> Option<Plan> {
     let Op::Gemm(op) = case.op else { return None };
     let op = if op.c.runs_down_columns() { op } else { &op.transpose() };
-    let (plan, [warp_m, warp_n, _, warps, _]) =
-        case.plan(&UNSTAGED, ["warp_m", "warp_n", "depth", "warps", "resident"])?;
+    let (call, [warp_m, warp_n, _, warps, _]) =
+        case.tuned_call(&SMALL_SOURCE, ["warp_m", "warp_n", "depth", "warps", "resident"])?;
     let tiles = op.c.rows().div_ceil(warp_m) * op.c.cols().div_ceil(warp_n) * op.c.count();
-
-    let sizes = [tiles, op.c.rows(), op.c.cols(), op.a.cols()];
-    (sizes.iter().all(|&size| size < 1 << 30))
-        .then(|| with_operands(plan, op).grid(tiles.div_ceil(warps), 32 * warps).integer(tiles))
+    if [tiles, op.c.rows(), op.c.cols(), op.a.cols()].iter().any(|&size| size >= SIZE_LIMIT) {
+        return None;
+    }
+    Some(with_operands(call, op).grid(tiles.div_ceil(warps), WARP * warps).integer(tiles).into())
 }

@@ -1,4 +1,4 @@
-//! The launches of `potrf.cu` and `potrf_batch.cu`.
+//! The plans of `potrf.cu` and `potrf_batch.cu`.
 
 use tessal_core::Precision;
 use tessal_core::gpu::{Case, Plan, Source, Variant};
@@ -6,42 +6,49 @@ use tessal_core::op::{Op, Operand};
 use tessal_core::tuning::Space;
 use tessal_core::view::Structure;
 
-use super::product::{self, PARAMS, Sources};
+use super::mainloop::{self, PARAMS};
+use super::{SIZE_LIMIT, WARP};
 
 pub(super) const CHAIN: Variant = Variant::new(
     Space::kernel("potrf", "chain", PARAMS).in_precisions(Precision::FIELDS).with_rule(
         |entry, precision| {
             let [side, tile_n, tile_k, warp_m, warp_n] =
                 entry.values(["tile_m", "tile_n", "tile_k", "warp_m", "warp_n"]);
-            // Four threads share a row, and each of them has at least one.
-            product::is_valid(entry, precision)
+            mainloop::is_valid(entry, precision)
                 && side == tile_n
                 && (tile_k..=64).contains(&side)
+                // Four threads share a row, and every thread must get one.
                 && 8 * side <= warp_m * warp_n
         },
     ),
-    plan,
+    chain,
 );
 
-static SOURCES: Sources = sources!("tessal_potrf_chain", "shuffle.h", "potrf.cu");
+static CHAIN_SOURCE: Source = source!("tessal_potrf_chain", "potrf.cu");
 
-fn plan(case: &Case) -> Option<Plan> {
+fn chain(case: &Case) -> Option<Plan> {
     let Op::Potrf(op) = case.op else { return None };
+    // The main loop multiplies tiles of L by tiles of its adjoint.
     let mut l = Operand::clone(&op.a);
     l.structure = Structure::General;
     let mut adjoint = l.transpose();
     adjoint.conjugated = l.precision().is_complex();
-    let (plan, threads) = product::plan(case, &SOURCES, &l, &adjoint)?;
-    let (down, count) = (l.rows().div_ceil(case.entry.param("tile_m")?), l.count());
-    let blocks = down * (down + 1) / 2 * count;
-    (blocks < 1 << 30).then(|| {
-        plan.grid(blocks, threads)
-            .matrix(&op.a)
-            .matrix(&op.status)
-            .integer(op.first)
-            .integer(count)
-            .zeroed_scratch((1 + down * count) * size_of::<u32>())
-    })
+    let (call, threads) = mainloop::call(case, &CHAIN_SOURCE, &l, &adjoint)?;
+    let tiles_down = l.rows().div_ceil(case.entry.param("tile_m")?);
+    let members = l.count();
+    let blocks = tiles_down * (tiles_down + 1) / 2 * members;
+    if blocks >= SIZE_LIMIT {
+        return None;
+    }
+    let counters = 1 + tiles_down * members;
+    let call = call
+        .grid(blocks, threads)
+        .matrix(&op.a)
+        .matrix(&op.status)
+        .integer(op.first)
+        .integer(members)
+        .zeroed_scratch(counters * size_of::<u32>());
+    Some(call.into())
 }
 
 pub(super) const BATCH: Variant = Variant::new(
@@ -56,22 +63,28 @@ pub(super) const BATCH: Variant = Variant::new(
         // A thread needs 128 registers.
         matches!(depth, 1 | 2 | 4) && warps * resident <= 16
     }),
-    plan_batch,
+    batch,
 );
 
-static OF_BATCH: Source = Source::new(
-    "tessal_potrf_batch",
-    &[
-        Source::MIXED,
-        include_str!("../../kernels/tensor.h"),
-        include_str!("../../kernels/potrf_batch.cu"),
-    ],
-);
+static BATCH_SOURCE: Source = source!("tessal_potrf_batch", "potrf_batch.cu");
 
-fn plan_batch(case: &Case) -> Option<Plan> {
+fn batch(case: &Case) -> Option<Plan> {
+    // As `potrf_batch.cu` has them.
+    const SIDE: usize = 32;
+    const STEP: usize = 8;
+    const PITCH: usize = SIDE + 2;
+
     let Op::Potrf(op) = case.op else { return None };
-    let (plan, [warps, ..]) = case.plan(&OF_BATCH, ["warps", "depth", "resident"])?;
-    let plan = plan.grid(op.a.count(), 32 * warps).local_bytes(8 * (32 * 32 + warps * 8 * 34));
-    (op.a.rows() < 1 << 30)
-        .then(|| plan.mixed(&op.a).matrix(&op.a).matrix(&op.status).integer(op.first))
+    let (call, [warps, ..]) = case.tuned_call(&BATCH_SOURCE, ["warps", "depth", "resident"])?;
+    if op.a.rows() >= SIZE_LIMIT {
+        return None;
+    }
+    let call = call
+        .grid(op.a.count(), WARP * warps)
+        .local_bytes((SIDE * SIDE + warps * STEP * PITCH) * size_of::<f64>())
+        .mixed(&op.a)
+        .matrix(&op.a)
+        .matrix(&op.status)
+        .integer(op.first);
+    Some(call.into())
 }

@@ -1,4 +1,4 @@
-//! The launch of `gemm_wgmma.cu`.
+//! The plan of `gemm_wgmma.cu`.
 
 use tessal_core::Precision;
 use tessal_core::gpu::{Case, Grouping, Plan, Source, Variant};
@@ -7,10 +7,11 @@ use tessal_core::tuning::{Param, Space};
 use tessal_core::view::Structure;
 
 use super::gemm::{HALVES, tiles_of, with_operands};
-use super::product::BAND;
+use super::mainloop::BAND;
+use super::WARP;
 use crate::tensor_map::TensorMap;
 
-/// A block ends after so many `turns`. Only then can a more urgent kernel have its multiprocessor.
+/// A block ends after `turns` tiles. Only then can a more urgent kernel have its multiprocessor.
 const PARAMS: &[Param] =
     &[("stages", &[3, 4]), ("cluster", &[1, 2, 4]), BAND, ("turns", &[2, 4, 8, 32768])];
 
@@ -25,12 +26,20 @@ const fn variant(routine: &'static str, precisions: &'static [Precision]) -> Var
     Variant::new(space, plan)
 }
 
-static SOURCE: Source = source!("tessal_gemm_wgmma", "hopper.h", "tile.h", "gemm_wgmma.cu");
+static SOURCE: Source = source!("tessal_gemm_wgmma", "gemm_wgmma.cu");
 
-/// A block's tile of `C`, and the depth of a slice in bytes.
-const TILE: [usize; 3] = [256, 128, 128];
+/// The rows of a block's tile of `C`.
+const TILE_M: usize = 256;
+/// The columns of a block's tile of `C`.
+const TILE_N: usize = 128;
+/// The depth of a slice of the inputs.
+const DEPTH_BYTES: usize = 128;
+/// Two consumer warpgroups, and the producer's warp.
+const THREADS: usize = 2 * 4 * WARP + WARP;
+/// The period of the TMA's swizzle, to which the kernel aligns its ring.
+const SWIZZLE_BYTES: usize = 1024;
 
-/// The map of an input with `k` along its columns, and whether that is its contiguous axis.
+/// The tensor map of an input with `k` along its columns, and whether `k` is its contiguous axis.
 fn input(operand: &Operand) -> Option<(TensorMap, bool)> {
     let along_k = TensorMap::of(&operand.transpose());
     if operand.precision() == Precision::F32 {
@@ -42,30 +51,33 @@ fn input(operand: &Operand) -> Option<(TensorMap, bool)> {
 fn plan(case: &Case) -> Option<Plan> {
     let Op::Gemm(op) = case.op else { return None };
     let op = if op.c.layout.row_stride() == 1 { op } else { &op.transpose() };
-    let (plan, [stages, cluster, band]) = case.plan(&SOURCE, ["stages", "cluster", "band"])?;
-    let ((a, a_along_k), (b, b_along_k)) = (input(&op.a)?, input(&op.b.transpose())?);
-    let c = TensorMap::of(&op.c).filter(|_| op.c.structure == Structure::General);
-    let [tile_m, tile_n, depth_bytes] = TILE;
-    let tiles = tiles_of(&op.c, tile_m, tile_n * cluster, band);
+    let (call, [stages, cluster, band]) = case.tuned_call(&SOURCE, ["stages", "cluster", "band"])?;
+    let (a_map, a_along_k) = input(&op.a)?;
+    let (b_map, b_along_k) = input(&op.b.transpose())?;
+    let c_map = TensorMap::of(&op.c).filter(|_| op.c.structure == Structure::General);
+    // A cluster takes the tiles of its blocks as one wide tile.
+    let tiles = tiles_of(&op.c, TILE_M, TILE_N * cluster, band);
     let all_tiles = tiles * op.c.count();
+    if op.c.layout.row_stride() != 1 || all_tiles >= 1 << 31 {
+        return None;
+    }
     let wave = case.limits.units / cluster;
-    let clusters = all_tiles.min(all_tiles.div_ceil(wave * case.entry.param("turns")?) * wave);
-    let takes = op.c.layout.row_stride() == 1 && all_tiles < 1 << 31;
-    takes.then(|| {
-        with_operands(plan, op)
-            .define("direct", c.is_none())
-            .define("tile_m", tile_m)
-            .define("tile_n", tile_n * cluster)
-            .define("a_along_k", a_along_k)
-            .define("b_along_k", b_along_k)
-            .grid(clusters * cluster, 2 * 128 + 32)
-            .grouping(Grouping::Clusters(cluster))
-            .dynamic_local_bytes(stages * (tile_m + tile_n) * depth_bytes + 1024)
-            .integer(tiles)
-            .integer(all_tiles)
-            .native(a)
-            .native(b)
-            // A direct store uses no map, so any will do.
-            .native(c.unwrap_or(a))
-    })
+    let waves = all_tiles.div_ceil(wave * case.entry.param("turns")?);
+    let clusters = all_tiles.min(waves * wave);
+    let call = with_operands(call, op)
+        .define("direct", c_map.is_none())
+        .define("tile_m", TILE_M)
+        .define("tile_n", TILE_N * cluster)
+        .define("a_along_k", a_along_k)
+        .define("b_along_k", b_along_k)
+        .grid(clusters * cluster, THREADS)
+        .grouping(Grouping::Clusters(cluster))
+        .dynamic_local_bytes(stages * (TILE_M + TILE_N) * DEPTH_BYTES + SWIZZLE_BYTES)
+        .integer(tiles)
+        .integer(all_tiles)
+        .native(a_map)
+        .native(b_map)
+        // A direct store uses no map, so any will do.
+        .native(c_map.unwrap_or(a_map));
+    Some(call.into())
 }

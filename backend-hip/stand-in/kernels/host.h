@@ -4,9 +4,10 @@
 namespace stand_in {
 
 typedef unsigned long long Word;
-// What each lane of a wave has shown.
+// The two words that each lane of a wave has given to a cross-lane instruction.
 typedef Word Shown[64][2];
 
+// Which thread is running, and the calls by which it yields to the scheduler.
 struct Place {
   unsigned thread, block;
   void (*barrier)();
@@ -14,6 +15,7 @@ struct Place {
 };
 static Place place;
 
+// What a compiled program exports to the scheduler.
 struct Kernel {
   void (*enter)(void **);
   Place *place;
@@ -47,14 +49,14 @@ template <class... A> constexpr Word pointers(void (*)(A...)) {
 
 } // namespace stand_in
 
-// Local memory is a section of its own, so that it can be measured and spoiled for each block.
+// Local memory is a separate section, so that it can be measured and filled with NaN for each block.
 extern "C" __attribute__((visibility("hidden"))) char __start_local[], __stop_local[];
 asm(".pushsection local, \"aw\"; .popsection");
 
 #define __device__
 #define __global__
 #define __shared__ static __attribute__((section("local")))
-// It comes between `extern "C"` and the kernel.
+// This macro comes between `extern "C"` and the kernel.
 #define __launch_bounds__(threads, waves)                                                          \
   constexpr unsigned stand_in_threads = threads;                                                   \
   extern "C"

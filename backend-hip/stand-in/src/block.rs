@@ -28,7 +28,7 @@ impl Kernel {
     }
 }
 
-/// What each lane of a wave shows the others.
+/// The two words that each lane of a wave gives to a cross-lane instruction, such as a shuffle.
 type Shown = [[u64; 2]; 64];
 
 /// The `Place` of `host.h`: which thread is running, and how it waits.
@@ -103,6 +103,8 @@ struct Thread {
     stop: Stop,
 }
 
+/// Runs a launch of so many `blocks` of `count` threads, in waves of `wave` lanes.
+///
 /// # Safety
 /// The kernel is sound to run with the arguments, and is not running on another thread.
 pub unsafe fn run_grid(
@@ -140,6 +142,8 @@ pub unsafe fn run_grid(
     STACKS.set(stacks);
 }
 
+/// Runs the threads of one block to their end.
+///
 /// # Safety
 /// The threads are freshly started, and `place` is their kernel's.
 unsafe fn run_block(shared: &Shared, place: *mut Place, waves: &mut [&mut [Thread]], wave: usize) {
@@ -168,7 +172,8 @@ unsafe fn run_block(shared: &Shared, place: *mut Place, waves: &mut [&mut [Threa
     }
 }
 
-/// Lets the lanes see what they have shown, and returns a bit for each that did. The rest show NaN.
+/// Completes a cross-lane instruction: lets the lanes see each other's words, and returns a bit for
+/// each lane that took part. The words of the other lanes are NaN.
 fn publish(shared: &Shared, lanes: &[Thread], wave: usize) -> u64 {
     if !lanes.iter().any(|lane| matches!(lane.stop, Stop::Showing(_))) {
         return 0;

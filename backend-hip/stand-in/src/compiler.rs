@@ -7,7 +7,7 @@ use std::{fs, ptr, slice};
 use crate::devices::MAJOR;
 use crate::{SUCCESS, Status};
 
-/// Starts the code. The processor, in 8 bytes, and the library's size follow.
+/// The first bytes of a program's code. The processor, in 8 bytes, and the library's size follow.
 pub const MAGIC: &[u8; 8] = b"stand-in";
 
 const INVALID_OPTION: Status = 5;

@@ -42,7 +42,7 @@ pub fn wave_of(target: &str) -> usize {
     if target.starts_with("gfx9") { 64 } else { 32 }
 }
 
-/// As in ROCm 7, the error stays until it is asked for.
+/// Records and returns an error. As in ROCm 7, it stays until it is asked for.
 pub fn fail(status: Status) -> Status {
     LAST_ERROR.set(status);
     status
@@ -101,7 +101,7 @@ extern "C" fn hipGetDevicePropertiesR0600(properties: &mut [u8; 1472], device: c
     describe(properties, device, [288, 296, 308, 320, 388, 1160])
 }
 
-/// `offsets` are those of `totalGlobalMem`, `sharedMemPerBlock`, `warpSize`, `maxThreadsPerBlock`,
+/// Fills a `hipDeviceProp_t`. `offsets` are those of `totalGlobalMem`, `sharedMemPerBlock`, `warpSize`, `maxThreadsPerBlock`,
 /// `multiProcessorCount` and `gcnArchName`.
 fn describe(properties: &mut [u8], device: c_int, offsets: [usize; 6]) -> Status {
     let target = &TARGETS[device as usize];

@@ -3,7 +3,7 @@
 use std::arch::naked_asm;
 
 const STACK_BYTES: usize = 128 << 10;
-/// Lies at the end of a stack, where only an overflow changes it.
+/// A value at the end of a stack, where only an overflow changes it.
 const CANARY: u128 = 0x5ca1_ab1e_0ddb_a115;
 
 pub struct Stack(Vec<u128>);

@@ -1,7 +1,7 @@
 //! A stand-in for ROCm's HIP runtime, hipRTC and comgr, with which the HIP backend runs unchanged
 //! on a machine that has no AMD GPU. Link the one library under each of their names.
 //!
-//! It compiles HIP source as C++ for the host, with `g++`, and runs each launch at once, a fibre a
+//! It compiles HIP source as C++ for the host, with `g++`, and runs each launch at once, with a fibre for each
 //! thread. Beside the real hipRTC it loads AMD's code objects instead, and runs nothing.
 //!
 //! It is stricter than ROCm. Fresh memory, global or local, is full of NaN, and these end the

@@ -9,7 +9,7 @@ use crate::devices::{self, INVALID_DEVICE, MEMORY_BYTES, OUT_OF_MEMORY, current}
 use crate::streams::STREAMS;
 use crate::{SUCCESS, Status};
 
-/// Makes a NaN in every precision, and an index that is out of range.
+/// A byte that makes a NaN in every precision, and an index that is out of range.
 pub const POISON: u8 = 0xff;
 const MARGIN: usize = 256;
 
@@ -19,7 +19,7 @@ struct Allocation {
     storage: Vec<u8>,
 }
 
-/// By address.
+/// The live allocations, by address.
 static LIVE: Mutex<BTreeMap<usize, Allocation>> = Mutex::new(BTreeMap::new());
 
 pub fn count() -> usize {
@@ -101,7 +101,7 @@ extern "C" fn hipHostFree(address: usize) -> Status {
     hipFree(address)
 }
 
-/// The devices have no link.
+/// Always fails, as it does for devices that have no link.
 #[unsafe(no_mangle)]
 extern "C" fn hipDeviceEnablePeerAccess(peer: c_int, _: c_uint) -> Status {
     assert_ne!(peer, current());

@@ -13,7 +13,7 @@ use crate::handles::Handles;
 use crate::streams::STREAMS;
 use crate::{SUCCESS, Status, memory};
 
-/// None stands for one of AMD's code objects, which is not run. A module has one copy of its local
+/// The loaded modules. `None` stands for one of AMD's code objects, which is not run. A module has one copy of its local
 /// memory, and so runs one launch at a time.
 static MODULES: Handles<Option<Arc<Mutex<Library>>>> = Handles::new("module");
 
@@ -26,7 +26,7 @@ unsafe extern "C" fn hipModuleLoadData(module: &mut usize, image: *const u8) -> 
     }
     assert_eq!(&magic, MAGIC, "the image is not code");
     assert_eq!(processor.trim_ascii(), devices::processor().as_bytes(), "code for another device");
-    // The loader knows a library by its path, so each gets its own.
+    // The loader knows a library by its path, so each gets a separate file.
     let file = tempfile::Builder::new().rand_bytes(16).tempfile().unwrap();
     // SAFETY: the library follows the preamble, and has no initialisers.
     let library = unsafe {

@@ -8,7 +8,7 @@ use crate::handles::Handles;
 use crate::{SUCCESS, Status};
 
 pub static STREAMS: Handles<()> = Handles::new("stream");
-/// Whether each has been recorded.
+/// The live events, and whether each has been recorded.
 pub static EVENTS: Handles<Arc<AtomicBool>> = Handles::new("event");
 
 #[unsafe(no_mangle)]

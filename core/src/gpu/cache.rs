@@ -1,6 +1,7 @@
 //! Compiled kernels on disk.
 //!
-//! An entry is a checksum and a binary, named by a hash of the compiler and the source. It appears
+//! An entry is a checksum and a binary, named by a hash of the compiler and the whole program,
+//! headers included. It appears
 //! by renaming, so processes share a folder without locks. No failure here fails a call: a folder
 //! that cannot be written is only read, and an entry that is damaged is compiled again.
 
@@ -9,15 +10,18 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_128;
 
+/// The folder of compiled kernels, unless the cache is off.
 pub(super) struct DiskCache {
     folder: Option<PathBuf>,
 }
 
+/// The file of one compiled kernel, unless it is not to be kept.
 pub(super) struct CacheEntry {
     path: Option<PathBuf>,
 }
 
 impl DiskCache {
+    /// The cache in the folder that `TESSAL_CACHE` names, or else in the user's cache folder.
     pub fn from_environment() -> Self {
         let folder = match std::env::var_os("TESSAL_CACHE").filter(|folder| !folder.is_empty()) {
             Some(folder) if folder == "off" => None,
@@ -27,6 +31,7 @@ impl DiskCache {
         Self { folder }
     }
 
+    /// The entry for a program, whose kernel is called `name`. Without a `compiler` nothing is kept.
     pub fn entry(&self, name: &str, compiler: Option<&str>, program: &str) -> CacheEntry {
         let path = self.folder.as_ref().zip(compiler).map(|(folder, compiler)| {
             let hash = xxh3_128([compiler, program].join("\0").as_bytes());
@@ -37,12 +42,14 @@ impl DiskCache {
 }
 
 impl CacheEntry {
+    /// Returns the binary, unless the file is missing or damaged.
     pub fn read(&self) -> Option<Vec<u8>> {
         let bytes = std::fs::read(self.path.as_ref()?).ok()?;
         let (checksum, binary) = bytes.split_first_chunk()?;
         (u128::from_le_bytes(*checksum) == xxh3_128(binary)).then(|| binary.to_vec())
     }
 
+    /// Stores the binary, if the folder can be written.
     pub fn write(&self, binary: &[u8]) {
         if let Some(path) = &self.path
             && let Err(error) = write_whole(path, binary)
@@ -52,6 +59,7 @@ impl CacheEntry {
     }
 }
 
+/// Writes an entry under a temporary name and renames it, so that no reader sees a part of it.
 fn write_whole(path: &Path, binary: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
     std::fs::create_dir_all(folder)?;
@@ -68,7 +76,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_entry_is_found_only_by_its_own_compiler_and_source() {
+    fn an_entry_is_found_only_by_its_compiler_and_source() {
         let folder = tempfile::tempdir().unwrap();
         let cache = DiskCache { folder: Some(folder.path().join("new")) };
         cache.entry("gemm", Some("compiler 1"), "source").write(b"binary");

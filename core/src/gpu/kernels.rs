@@ -7,22 +7,22 @@ use std::thread;
 use std::time::Instant;
 
 use super::cache::DiskCache;
-use super::plan::Form;
+use super::call::Form;
 use super::runtime::Runtime;
 use crate::base::{Error, Result, lock};
 
-const HEADERS: [&str; 2] =
-    [include_str!("../../kernels/scalar.h"), include_str!("../../kernels/matrix.h")];
-
-/// As much as a main thread has, which is what compilers are tested with.
+/// The stack of a thread that compiles. It is as large as a main thread's, which is what compilers
+/// are tested with.
 const COMPILER_STACK: usize = 8 << 20;
 
-/// Each form has a lock of its own, so that threads compile different forms at once, and none twice.
+/// The place of one form's kernel. Each has a separate lock, so that threads compile different forms
+/// at once, and none twice.
 type Slot<K> = Arc<Mutex<Option<Arc<K>>>>;
 
+/// A runtime, and the kernels that it has loaded.
 pub(super) struct Kernels<R: Runtime> {
     loaded: Mutex<HashMap<Form, Slot<R::Kernel>>>,
-    /// The forms that a user's file asked for in vain.
+    /// The forms that the user's tuning file asked for, and that did not compile.
     refused: Mutex<HashSet<Form>>,
     disk: DiskCache,
     pub runtime: R,
@@ -38,6 +38,7 @@ impl<R: Runtime> Kernels<R> {
         }
     }
 
+    /// Returns the kernel of a form, which is built if this is its first use.
     pub fn get(&self, form: &Form) -> Result<Arc<R::Kernel>> {
         let known = lock(&self.loaded).get(form).cloned();
         let slot =
@@ -61,7 +62,7 @@ impl<R: Runtime> Kernels<R> {
         false
     }
 
-    /// Builds those of `forms` that are new, on as many threads as there are cores.
+    /// Builds the forms that are not yet loaded, on as many threads as there are cores.
     pub fn build_all(&self, mut forms: HashSet<Form>) {
         forms.retain(|form| !lock(&self.loaded).contains_key(form));
         let threads = thread::available_parallelism().map_or(1, usize::from).min(forms.len());
@@ -76,9 +77,10 @@ impl<R: Runtime> Kernels<R> {
         });
     }
 
+    /// Loads a kernel from the disk cache, or else compiles it and adds it to the cache.
     fn build(&self, form: &Form) -> Result<R::Kernel> {
         let Form { source, precision, defines } = form;
-        let program = self.program(form);
+        let program = self.program(form)?;
         let entry = self.disk.entry(source.name, self.runtime.compiler(), &program);
         if let Some(kernel) =
             entry.read().and_then(|binary| self.runtime.load(&binary, source.name).ok())
@@ -101,14 +103,14 @@ impl<R: Runtime> Kernels<R> {
         self.runtime.load(&binary, source.name).inspect(|_| entry.write(&binary))
     }
 
-    fn program(&self, form: &Form) -> String {
+    /// The whole text that the compiler gets: the defines, and the kernel with its headers.
+    fn program(&self, form: &Form) -> Result<String> {
         let precision = format!("precision_{}", form.precision);
         let defines = form.defines.iter().copied().chain([(&*precision, 1)]);
         let mut program: String = defines
             .map(|(name, value)| format!("#define {} {value}\n", name.to_uppercase()))
             .collect();
-        program.push_str(self.runtime.dialect());
-        program.extend(HEADERS.iter().chain(form.source.parts).copied());
-        program
+        form.source.write_resolved(self.runtime.dialect(), &mut program)?;
+        Ok(program)
     }
 }

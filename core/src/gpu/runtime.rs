@@ -1,30 +1,34 @@
 //! All that a GPU backend must supply.
 
-use super::plan::{Arg, Grouping, Variant};
+use super::arguments::Arg;
+use super::call::Grouping;
+use super::variant::Variant;
+use crate::backend::tuning::Entry;
 use crate::backend::{Info, Memory, Priority, Stream};
 use crate::base::{Error, Result};
 
-/// A driver and a compiler for one device.
+/// A vendor's GPU driver and run-time compiler, for one device.
 ///
 /// # Safety
 /// `alloc` and `alloc_pinned` make the promises of [`Device`](crate::device::Device). The variants compute their
 /// ops, as [`Stream`] demands, and launches take effect in their stream's order.
 pub unsafe trait Runtime: Send + Sync + 'static {
-    /// The driver's stream. Its own `launch` is never called.
+    /// The GPU driver's stream, which transfers data and waits. Its [`Stream::launch`] is never
+    /// called.
     type Stream: Stream;
     /// A kernel that is ready to launch.
     type Kernel: Send + Sync;
 
-    /// What the device is.
+    /// The device's name, model and precisions.
     fn info(&self) -> &Info;
 
     /// What a launch may ask for.
     fn limits(&self) -> &Limits;
 
-    /// The header that spells the portable kernels' macros in this language.
+    /// The text of `dialect.h`, which spells the portable kernels' macros in the compiler's language.
     fn dialect(&self) -> &'static str;
 
-    /// The backend's own kernels.
+    /// The kernels that the backend has beside the portable ones.
     fn variants(&self) -> &'static [Variant] {
         &[]
     }
@@ -34,20 +38,20 @@ pub unsafe trait Runtime: Send + Sync + 'static {
         &[]
     }
 
-    /// All but the source that decides what `compile` returns: version, target and options.
-    /// With none, nothing is kept on disk.
+    /// Everything but the source that decides what `compile` returns: version, target and options.
+    /// It is a part of the disk cache's key. With `None`, nothing is kept on disk.
     fn compiler(&self) -> Option<&str>;
 
-    /// Compiles a program to a binary that can be kept on disk.
+    /// Compiles a program, whose includes have been resolved, to a binary that can be kept on disk.
     fn compile(&self, source: &str) -> Result<Vec<u8>>;
 
     /// Loads the kernel called `name` from what `compile` returned.
     fn load(&self, binary: &[u8], name: &str) -> Result<Self::Kernel>;
 
-    /// As [`Device::alloc`](crate::device::Device::alloc).
+    /// Allocates device memory, for [`Device::alloc`](crate::device::Device::alloc).
     fn alloc(&self, bytes: usize) -> Result<Memory>;
 
-    /// As [`Device::alloc_pinned`](crate::device::Device::alloc_pinned).
+    /// Allocates page-locked host memory, for [`Device::alloc_pinned`](crate::device::Device::alloc_pinned).
     fn alloc_pinned(&self, bytes: usize) -> Result<Memory> {
         Memory::host(bytes)
     }
@@ -55,19 +59,19 @@ pub unsafe trait Runtime: Send + Sync + 'static {
     /// Creates a stream.
     fn stream(&self, priority: Priority) -> Result<Self::Stream>;
 
-    /// As [`Device::adopt`](crate::device::Device::adopt).
+    /// Wraps a stream that the program made, for [`Device::adopt`](crate::device::Device::adopt).
     ///
     /// # Safety
-    /// The conditions are the same.
+    /// The conditions of `Device::adopt` hold.
     unsafe fn adopt(&self, native: usize) -> Result<Self::Stream> {
         let _ = native;
         Err(Error::invalid("stream", format!("{} takes no foreign streams", self.info().name)))
     }
 
-    /// As [`Device::may_own`](crate::device::Device::may_own).
+    /// Whether a handle may be memory of this device, for [`Device::may_own`](crate::device::Device::may_own).
     ///
     /// # Safety
-    /// The conditions are the same.
+    /// The conditions of `Device::may_own` hold.
     unsafe fn may_own(&self, handle: usize) -> bool {
         let _ = handle;
         true
@@ -89,26 +93,26 @@ pub unsafe trait Runtime: Send + Sync + 'static {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Multiprocessors.
+    /// The number of multiprocessors, which OpenCL calls compute units.
     pub units: usize,
-    /// Threads in a block.
+    /// The most threads in a block.
     pub threads: usize,
-    /// Blocks in a launch. A plan with more is cut into several.
+    /// The most blocks in a launch. A larger grid is cut into several launches.
     pub blocks: usize,
-    /// Local memory that a kernel may declare.
+    /// The local memory that a kernel may declare.
     pub local_bytes: usize,
-    /// Local memory that a launch may add.
+    /// The local memory that a launch may add.
     pub dynamic_local_bytes: usize,
-    /// Blocks in a cooperative launch, or 0 if there is none.
+    /// The most blocks in a cooperative launch, or 0 if the device has no such launch.
     pub cooperative_blocks: usize,
-    /// Blocks in a cluster, or 0 if there are none.
+    /// The most blocks in a cluster, or 0 if the device has no clusters.
     pub cluster_blocks: usize,
-    /// Whether the dialect has `EXCHANGE`, which saves local memory.
-    pub exchanges: bool,
+    /// Whether the dialect has `SHUFFLE_XOR`, which saves local memory.
+    pub has_shuffles: bool,
 }
 
 impl Limits {
-    /// A device with plain launches of fewer than 2³¹ threads each.
+    /// The limits of a device that has only plain launches, of fewer than 2³¹ threads each.
     pub fn new(units: usize, threads: usize, local_bytes: usize) -> Self {
         let blocks = i32::MAX as usize / threads.max(1);
         Self {
@@ -119,7 +123,7 @@ impl Limits {
             dynamic_local_bytes: 0,
             cooperative_blocks: 0,
             cluster_blocks: 0,
-            exchanges: false,
+            has_shuffles: false,
         }
     }
 }
@@ -138,4 +142,6 @@ pub struct Dispatch<'a> {
     pub grouping: Grouping,
     /// The kernel's arguments.
     pub args: &'a [Arg],
+    /// The tuning entry that chose the kernel, by which a backend can label the launch.
+    pub entry: &'a Entry,
 }

@@ -6,7 +6,7 @@
 //! | `driver` | The algorithms, compiled once for all precisions, with their argument checks and their typed tuning parameters |
 //! | `op` | The ops that the drivers launch, each with its reference in plain loops |
 //! | `launch` | The plans and tuning spaces of the portable kernels |
-//! | `*.cl`, `*.h` | The portable kernels |
+//! | `kernels` | The portable kernels, and the headers that only they include |
 //! | `default.toml` | The default tuning of the drivers and kernels |
 //!
 //! A family builds only on those before it in the list in `families.rs`.

@@ -16,6 +16,7 @@
 //!
 //! Unlike the dense routines, these take one matrix, and wait for the queue.
 
+mod launch;
 mod lstsq;
 mod matrix;
 mod multifrontal;
@@ -36,6 +37,6 @@ use crate::families::Family;
 
 pub(crate) const FAMILY: Family = Family {
     drivers: &[qr::numeric::SPARSE_QR.space()],
-    variants: &[],
+    variants: launch::VARIANTS,
     tables: &[include_str!("default.toml")],
 };

@@ -10,7 +10,7 @@ use libloading::Library;
 /// Set in the process that a test starts for itself.
 const INSIDE: &str = "STAND_IN_TEST";
 
-/// Cargo leaves it beside the test.
+/// The path of the stand-in library, which Cargo leaves beside the test.
 fn stand_in() -> PathBuf {
     env::current_exe().unwrap().with_file_name("libtessal_hip_stand_in.so")
 }
@@ -32,7 +32,8 @@ pub struct Installation {
 }
 
 impl Installation {
-    /// ROCm 5 is of the kind that has hipRTC inside the runtime.
+    /// An installation of a major version of ROCm, with `devices` as in `STAND_IN_DEVICES`. Its ROCm 5
+    /// is of the kind that has hipRTC inside the runtime.
     pub fn new(major: u32, devices: &'static str) -> Self {
         let comgr = if major == 7 { 3 } else { 2 };
         let names = [format!("libamdhip64.so.{major}"), format!("libamd_comgr.so.{comgr}")];
@@ -40,7 +41,7 @@ impl Installation {
         Self { major, devices, libraries: names.map(|name| (name, stand_in())).collect() }
     }
 
-    /// Only the runtime is the stand-in, and the compiler comes from a real ROCm 6.
+    /// Takes the compiler from a real ROCm 6, so that only the runtime is the stand-in.
     pub fn with_compiler_from(mut self, root: &Path) -> Self {
         let folder = root.join("lib");
         for (name, _) in self.libraries.drain(1..) {
@@ -53,7 +54,7 @@ impl Installation {
         self
     }
 
-    /// Runs the calling test again in a process of its own, since the backend finds ROCm only once.
+    /// Runs the calling test again in a separate process, since the backend finds ROCm only once.
     pub fn run(self, test: impl FnOnce()) {
         if env::var_os(INSIDE).is_some() {
             return test();

@@ -25,7 +25,7 @@ fn metadata(code: &[u8], key: &str) -> u8 {
     code[start.unwrap_or_else(|| panic!("the code object has no {key}")) + key.len()]
 }
 
-/// Those of the MFMA kernel that the device has, and its own.
+/// The device's entries for kernels, after any of the MFMA kernel's test table that it can take.
 fn entries(queue: &Queue) -> Vec<Entry> {
     let tuning = queue.tuning();
     let mfma = tuning.spaces().iter().find(|space| space.variant() == Some("mfma"));
@@ -40,7 +40,7 @@ fn entries(queue: &Queue) -> Vec<Entry> {
     tuning.entries().iter().filter(|entry| entry.variant().is_some()).cloned().collect()
 }
 
-/// What must be 0 in the kernels of a routine.
+/// The counts of spills that must be 0 in the metadata of an op's kernels.
 fn forbidden(routine: &str) -> &'static [&'static str] {
     const COUNTS: [&str; 3] =
         [".private_segment_fixed_size", ".vgpr_spill_count", ".sgpr_spill_count"];
@@ -52,6 +52,7 @@ fn forbidden(routine: &str) -> &'static [&'static str] {
     }
 }
 
+/// Compiles one of the [`TARGETS`]' share of the entries and precisions.
 fn compile_all(target: usize) {
     let rocm = env::var_os("ROCM_PATH").map_or("/opt/rocm".into(), PathBuf::from);
     let (name, wave) = TARGETS[target];
@@ -63,12 +64,12 @@ fn compile_all(target: usize) {
                 (queue.with_tuning(queue.tuning().forcing(entry)), entry.precisions());
             // The targets share the precisions out, and each gets at least one.
             let shares = all.len().min(TARGETS.len());
-            let is_own = |index: &usize| match tessal_launches::is_fused(entry) {
+            let is_in_share = |index: &usize| match tessal_launches::is_fused(entry) {
                 // There are many of these, which differ only in their sizes.
                 true => turn % 12 == 3 * target && turn / 12 % shares == *index,
                 false => entry.routine() == "gemm" || (index + turn) % shares == target % shares,
             };
-            for precision in (0..all.len()).filter(is_own).map(|index| all[index]) {
+            for precision in (0..all.len()).filter(is_in_share).map(|index| all[index]) {
                 let launched = tessal_launches::launch(&queue, entry, precision);
                 launched.unwrap_or_else(|error| panic!("{error}"));
                 assert_eq!(queue.host_fallbacks(), 0, "{entry:?} declined in {precision}");

@@ -1,4 +1,4 @@
-//! What calls leave behind.
+//! The state in which calls leave HIP: its last error, its current device and its live handles.
 
 use std::ffi::c_int;
 use std::thread;
@@ -9,13 +9,13 @@ use tessal_core::{Error, Matrix, Queue, blas};
 use crate::installation::{Installation, function};
 
 fn live_handles() -> usize {
-    // SAFETY: that is its type.
+    // SAFETY: the function has this type.
     unsafe { function::<extern "C" fn() -> usize>("stand_in_live_handles")() }
 }
 
 fn current_device() -> c_int {
     let mut device = -1;
-    // SAFETY: that is its type.
+    // SAFETY: the function has this type.
     unsafe { function::<extern "C" fn(&mut c_int) -> u32>("hipGetDevice")(&mut device) };
     device
 }
@@ -26,14 +26,14 @@ fn running_out_of_memory_is_survived_and_leaves_no_error_for_the_program() {
         let queue = Queue::open("hip").unwrap();
         let refused = queue.context().device().alloc(5 << 30);
         assert_eq!(refused.unwrap_err(), Error::out_of_memory(5 << 30));
-        // SAFETY: that is its type.
+        // SAFETY: the function has this type.
         assert_eq!(unsafe { function::<extern "C" fn() -> u32>("hipGetLastError")() }, 0);
         assert_eq!(queue.context().device().alloc(100).unwrap().bytes(), 100);
     });
 }
 
 #[test]
-fn memory_streams_and_events_are_released_on_their_own_device() {
+fn memory_streams_and_events_are_released_on_their_device() {
     Installation::new(6, "gfx942,gfx1100").run(|| {
         let queue = Queue::open("hip:1").unwrap();
         let (device, before) = (queue.context().device(), live_handles());
@@ -46,7 +46,7 @@ fn memory_streams_and_events_are_released_on_their_own_device() {
     });
 }
 
-/// ROCm 5 also takes the path on which kernels compile with hipRTC's own header.
+/// ROCm 5 also takes the path on which kernels compile with hipRTC's built-in header.
 fn threads_share_two_devices(major: u32) {
     Installation::new(major, "gfx90a,gfx1100").run(|| {
         let square = |index: usize| {

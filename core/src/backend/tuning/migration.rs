@@ -38,6 +38,11 @@ const RENAMED_PARAMS: &[RenamedParam] = &[
     RenamedParam { routines: &["gemm"], old: "spread", new: "partial_outputs" },
     RenamedParam { routines: &["sparse-qr"], old: "spread", new: "update_tasks" },
     RenamedParam { routines: &["sparse-qr"], old: "bold", new: "speculate" },
+    RenamedParam { routines: &["dot", "gemv", "reduce", "swap_rows", "symv"], old: "spread", new: "blocks_per_unit" },
+    RenamedParam { routines: &["bisect"], old: "spread", new: "threads_per_unit" },
+    RenamedParam { routines: &["conquer"], old: "wide", new: "factor_threads" },
+    RenamedParam { routines: &["sweeps"], old: "group", new: "sweeps" },
+    RenamedParam { routines: &["sweeps"], old: "lanes", new: "cols" },
 ];
 
 /// Rewrites the text of a table of an earlier version in the current [`VERSION`]. Comments, spacing

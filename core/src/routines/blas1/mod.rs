@@ -1,6 +1,7 @@
 //! Level 1 of BLAS. Each routine takes a matrix where BLAS takes a vector.
 
 pub(crate) mod driver;
+mod launch;
 #[allow(unsafe_code)]
 pub(crate) mod op;
 
@@ -11,7 +12,7 @@ use crate::families::Family;
 use crate::runtime::{Coefficient, MatMut, MatRef, Queue};
 
 pub(crate) const FAMILY: Family =
-    Family { drivers: &[], variants: &[], tables: &[include_str!("default.toml")] };
+    Family { drivers: &[], variants: launch::VARIANTS, tables: &[include_str!("default.toml")] };
 
 /// `Y = α X + Y`, both `m × n`. If `α` is zero, neither is touched.
 #[doc(alias("saxpy", "daxpy", "caxpy", "zaxpy"))]

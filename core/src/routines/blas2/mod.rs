@@ -1,6 +1,7 @@
 //! Level 2 of BLAS, for full, band and packed storage.
 
 pub(crate) mod driver;
+mod launch;
 #[allow(unsafe_code)]
 pub(crate) mod op;
 
@@ -10,7 +11,7 @@ use crate::runtime::{Coefficient, Exclusive, MatMut, MatRef, Queue, Shared, Stru
 
 pub(crate) const FAMILY: Family = Family {
     drivers: &[driver::TRSV.space()],
-    variants: &[],
+    variants: launch::VARIANTS,
     tables: &[include_str!("default.toml")],
 };
 

@@ -1,6 +1,7 @@
 //! Level 3 of BLAS, with the inverse of a triangle and the min-plus products.
 
 pub(crate) mod driver;
+mod launch;
 #[allow(unsafe_code)]
 pub(crate) mod op;
 
@@ -18,7 +19,7 @@ pub(crate) const FAMILY: Family = Family {
         driver::TRSM.space(),
         driver::TRTRI.space(),
     ],
-    variants: &[],
+    variants: launch::VARIANTS,
     tables: &[include_str!("default.toml")],
 };
 

@@ -1,6 +1,7 @@
 //! Cholesky factorization, with its solves and the inverse.
 
 pub(crate) mod driver;
+mod launch;
 #[allow(unsafe_code)]
 pub(crate) mod op;
 
@@ -11,7 +12,7 @@ use crate::runtime::{MatMut, Queue, TriMut, TriRef};
 
 pub(crate) const FAMILY: Family = Family {
     drivers: &[driver::POTRF.space(), driver::POTRI.space()],
-    variants: &[],
+    variants: launch::VARIANTS,
     tables: &[include_str!("gpu.toml"), include_str!("default.toml")],
 };
 

@@ -1,6 +1,7 @@
 //! Matrix norms and condition estimates.
 
 pub(crate) mod driver;
+mod launch;
 #[allow(unsafe_code)]
 pub(crate) mod op;
 
@@ -12,7 +13,7 @@ use crate::routines::indefinite::driver::BlockPivots;
 use crate::runtime::{MatMut, MatRef, Queue, Structured, TriRef};
 
 pub(crate) const FAMILY: Family =
-    Family { drivers: &[], variants: &[], tables: &[include_str!("default.toml")] };
+    Family { drivers: &[], variants: launch::VARIANTS, tables: &[include_str!("default.toml")] };
 
 /// Writes a norm of each member of `a` to the 1 × 1 members of `out`.
 ///

@@ -2,6 +2,7 @@
 //! and products with a diagonal.
 
 pub(crate) mod driver;
+mod launch;
 #[allow(unsafe_code)]
 pub(crate) mod op;
 
@@ -13,7 +14,7 @@ use crate::routines::options::Side;
 use crate::runtime::{Coefficient, Exclusive, MatMut, MatRef, Queue, Structured, Triangle};
 
 pub(crate) const FAMILY: Family =
-    Family { drivers: &[], variants: &[], tables: &[include_str!("default.toml")] };
+    Family { drivers: &[], variants: launch::VARIANTS, tables: &[include_str!("default.toml")] };
 
 /// `to = from`, both `m × n`. A triangle or a band is expanded to the matrix that it stands for.
 #[doc(alias("lacpy", "omatcopy", "scopy", "dcopy", "ccopy", "zcopy"))]

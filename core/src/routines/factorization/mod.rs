@@ -2,6 +2,7 @@
 //! solve with triangles.
 
 pub(crate) mod driver;
+mod launch;
 #[allow(unsafe_code)]
 pub(crate) mod op;
 
@@ -11,6 +12,6 @@ use crate::families::Family;
 
 pub(crate) const FAMILY: Family = Family {
     drivers: &[driver::SOLVE.space(), driver::INVERSE.space()],
-    variants: &[],
+    variants: launch::VARIANTS,
     tables: &[include_str!("gpu.toml"), include_str!("default.toml")],
 };

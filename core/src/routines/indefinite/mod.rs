@@ -2,6 +2,7 @@
 //! unpivoted, with their solves and inertia.
 
 pub(crate) mod driver;
+mod launch;
 #[allow(unsafe_code)]
 pub(crate) mod op;
 
@@ -14,7 +15,7 @@ use crate::runtime::{MatMut, Queue, TriMut, TriRef};
 
 pub(crate) const FAMILY: Family = Family {
     drivers: &[driver::SYTRF.space(), driver::SYTRF_NOPIV.space(), driver::SYTRS.space()],
-    variants: &[],
+    variants: launch::VARIANTS,
     tables: &[include_str!("default.toml")],
 };
 

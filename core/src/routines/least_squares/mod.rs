@@ -1,6 +1,7 @@
 //! Least squares, solutions of minimum norm and the pseudo-inverse, at full rank or at any rank.
 
 pub(crate) mod driver;
+mod launch;
 #[allow(unsafe_code)]
 pub(crate) mod op;
 
@@ -12,7 +13,7 @@ use crate::routines::qr::driver::ColumnPivoting;
 use crate::runtime::{MatMut, MatRef, Queue};
 
 pub(crate) const FAMILY: Family =
-    Family { drivers: &[], variants: &[], tables: &[include_str!("default.toml")] };
+    Family { drivers: &[], variants: launch::VARIANTS, tables: &[include_str!("default.toml")] };
 
 /// Solves `A X = B`, or its transpose or adjoint, for an `m × n` matrix of full rank: by least
 /// squares if there are more equations than unknowns, and for the smallest `X` if there are fewer.

@@ -1,6 +1,7 @@
 //! LU factorization, with its solves and the inverse.
 
 pub(crate) mod driver;
+mod launch;
 #[allow(unsafe_code)]
 pub(crate) mod op;
 
@@ -12,7 +13,7 @@ use crate::runtime::{MatMut, MatRef, Queue};
 
 pub(crate) const FAMILY: Family = Family {
     drivers: &[driver::GETRF.space(), driver::GETRI.space()],
-    variants: &[],
+    variants: launch::VARIANTS,
     tables: &[include_str!("gpu.toml"), include_str!("default.toml")],
 };
 

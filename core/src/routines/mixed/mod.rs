@@ -24,6 +24,7 @@
 //! ```
 
 pub(crate) mod driver;
+mod launch;
 mod members;
 #[allow(unsafe_code)]
 pub(crate) mod op;
@@ -44,7 +45,7 @@ use crate::runtime::{Exclusive, Queue, Shared};
 
 pub(crate) const FAMILY: Family = Family {
     drivers: &[driver::MIXED.space()],
-    variants: &[],
+    variants: launch::VARIANTS,
     tables: &[include_str!("gpu.toml"), include_str!("default.toml")],
 };
 

@@ -4,6 +4,7 @@
 //! reversed.
 
 pub(crate) mod driver;
+mod launch;
 #[allow(unsafe_code)]
 pub(crate) mod op;
 
@@ -17,7 +18,7 @@ use crate::runtime::{MatMut, MatRef, Queue};
 
 pub(crate) const FAMILY: Family = Family {
     drivers: &[driver::GEQRF.space(), driver::ORMQR.space(), driver::GEQP3.space()],
-    variants: &[],
+    variants: launch::VARIANTS,
     tables: &[include_str!("gpu.toml"), include_str!("default.toml")],
 };
 

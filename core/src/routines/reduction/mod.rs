@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 pub(crate) mod driver;
+mod launch;
 #[allow(unsafe_code)]
 pub(crate) mod op;
 
@@ -25,7 +26,7 @@ pub(crate) const FAMILY: Family = Family {
         driver::SYEVD.space(),
         driver::GESDD.space(),
     ],
-    variants: &[],
+    variants: launch::VARIANTS,
     tables: &[include_str!("gpu.toml"), include_str!("default.toml")],
 };
 

@@ -3,6 +3,7 @@
 //! routines are in `eigen` and `svd`.
 
 pub(crate) mod driver;
+mod launch;
 #[allow(unsafe_code)]
 pub(crate) mod op;
 
@@ -10,6 +11,6 @@ use crate::families::Family;
 
 pub(crate) const FAMILY: Family = Family {
     drivers: &[driver::STEDC.space()],
-    variants: &[],
+    variants: launch::VARIANTS,
     tables: &[include_str!("gpu.toml"), include_str!("default.toml")],
 };

@@ -1,0 +1,120 @@
+//! The plans of the family's portable kernels, which lie in `kernels/`.
+
+use super::op::WIDEST_BAND;
+use crate::backend::Operation;
+use crate::backend::tuning::{Param, Space};
+use crate::families::Op;
+use crate::gpu::mapping::block_group::{BlockGroups, StepSharing, largest_group};
+use crate::gpu::mapping::subgroup::{self, LocalMemory, Subgroup};
+use crate::gpu::spaces::{THREADS, are_powers_of_two, portable_in_fields};
+use crate::gpu::{Case, Plan, Variant, source};
+
+pub(super) const VARIANTS: &[Variant] = &[
+    Variant::new(BULGE_BACK_TRANSFORM, bulge_back_transform),
+    Variant::new(BULGE_CHASE, bulge_chase),
+    Variant::new(subgroup::space("gebrd_fused"), small_reduction),
+    Variant::new(subgroup::space("sytrd_fused"), small_reduction),
+    Variant::new(SYTRD, sytrd),
+];
+
+const BULGE_CHASE: Space = portable_in_fields("bulge_chase", &[THREADS])
+    .with_rule(|entry, _| entry.param("threads") >= Some(WIDEST_BAND));
+
+fn bulge_chase(case: &Case) -> Option<Plan> {
+    let Op::BulgeChase(op) = case.op else { return None };
+    let (call, [threads]) = case.tuned_call(source!("bulge_chase"), ["threads"])?;
+    let (n, band) = (op.band.cols(), op.width);
+    let members = op.band.count();
+    let bulges_on_a_wavefront = n.div_ceil(2 * band - 1);
+    let StepSharing { group_size, step_blocks } =
+        StepSharing::new(case, members, bulges_on_a_wavefront);
+    // A Hermitian band has the same reflectors on both sides.
+    let call = call
+        .define("band", band)
+        .define("tridiagonal", op.p.is_none())
+        .local_bytes(2 * band * (band + 4) * op.precision().bytes())
+        .matrix(&op.band)
+        .matrix(&op.q)
+        .matrix(op.p.as_ref().unwrap_or(&op.q))
+        .integer(members)
+        .integer(step_blocks)
+        .block_groups(case, BlockGroups { members, size: group_size, threads, slots: 1 });
+    if step_blocks == 0 {
+        return Some(call.into());
+    }
+    let wavefronts = 2 * n - 3;
+    Some(call.grid(members * step_blocks, threads).repeated(wavefronts).into())
+}
+
+const BULGE_BACK_TRANSFORM: Space = portable_in_fields(
+    "bulge_back_transform",
+    &[("sweeps", &[4, 8, 16, 32]), ("sets", &[1, 2, 4, 8]), ("cols", &[32, 64])],
+);
+
+fn bulge_back_transform(case: &Case) -> Option<Plan> {
+    /// The most bytes of a column that a thread can keep in registers.
+    const LARGEST_WINDOW: usize = 768;
+    let Op::BulgeBackTransform(op) = case.op else { return None };
+    let (call, [sweeps, sets, cols]) =
+        case.tuned_call(source!("bulge_back_transform"), ["sweeps", "sets", "cols"])?;
+    let element_bytes = op.precision().bytes();
+    if (sweeps + op.width) * element_bytes > LARGEST_WINDOW {
+        return None;
+    }
+    let call = call
+        .define("band", op.width)
+        .grid(op.z.cols().div_ceil(cols) * op.z.count(), sets * cols)
+        .local_bytes(sets * sweeps * op.width * element_bytes)
+        .matrix(&op.reflectors)
+        .matrix(&op.z);
+    Some(call.into())
+}
+
+/// Reduces each small member of a batch to tridiagonal or bidiagonal form, in registers.
+fn small_reduction(case: &Case) -> Option<Plan> {
+    let Op::SmallReduction(op) = case.op else { return None };
+    let subgroup = Subgroup::holding_all(case)?;
+    let columns = if op.is_singular() { 4 + subgroup.across } else { 3 };
+    let local = LocalMemory {
+        other_bytes: subgroup.threads() * op.precision().bytes(),
+        ..LocalMemory::with_reductions(columns)
+    };
+    let call = subgroup
+        .call(case, source!("small_reduction"), &op.a, local)
+        .define("singular", op.is_singular())
+        .matrix(&op.a)
+        .matrix(&op.v)
+        .matrix(&op.tau)
+        .matrix(&op.diagonals)
+        .matrix(&op.scale)
+        .matrix(&op.order);
+    Some(call.into())
+}
+
+const SYTRD_PARAMS: &[Param] =
+    &[THREADS, ("rows", &[1, 2, 4, 6, 8]), ("cols", &[4, 8, 12, 16, 32])];
+
+const SYTRD: Space = portable_in_fields("sytrd", SYTRD_PARAMS).with_rule(|entry, precision| {
+    let [threads, rows, cols] = entry.values(["threads", "rows", "cols"]);
+    let fits_registers = rows * cols * precision.bytes() <= 600;
+    are_powers_of_two(entry, ["threads"]) && (2..=threads).contains(&cols) && fits_registers
+});
+
+/// Reduces a matrix to tridiagonal form in the registers of a block group.
+fn sytrd(case: &Case) -> Option<Plan> {
+    let Op::Sytrd(op) = case.op else { return None };
+    let (call, [threads, rows, cols]) =
+        case.tuned_call(source!("sytrd"), ["threads", "rows", "cols"])?;
+    let (n, members) = (op.a.rows(), op.a.count());
+    let size = n.div_ceil(cols);
+    if n > threads * rows || size > largest_group(case, members) {
+        return None;
+    }
+    // Each column has a term from every thread, up to 16 partial sums, padding and three scalars.
+    let call = call
+        .local_bytes((cols + 1) * (threads + 21) * op.precision().bytes())
+        .matrix(&op.a)
+        .matrix(&op.tau)
+        .block_groups(case, BlockGroups { members, size, threads, slots: 4 * cols });
+    Some(call.into())
+}
