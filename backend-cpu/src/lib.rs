@@ -23,7 +23,7 @@ mod threads;
 use std::fmt;
 
 use tessal_core::Result;
-use tessal_core::device::{Device, Info, Launch, Memory, Priority, Region, DryRun, Stream};
+use tessal_core::device::{Device, DryRun, Info, Launch, Memory, Priority, Region, Stream};
 use tessal_core::op::Op;
 use tessal_core::registry::Backend;
 use tessal_core::tuning::{Space, Tuning};

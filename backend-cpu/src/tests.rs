@@ -181,7 +181,7 @@ fn queues() -> impl Iterator<Item = Queue> {
     })
 }
 
-const TINY_BLOCKS: &str = r#"version = 1
+const TINY_BLOCKS: &str = r#"version = 2
     entry = [{ routine = "gemm", variant = "cpu_packed", params = { mc = 1, kc = 5, nc = 7 } }]"#;
 
 /// Runs a scenario on every level, in every field, with many seeds.

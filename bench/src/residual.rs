@@ -5,7 +5,7 @@
 //! order. Everything is first scaled to near one by powers of two, so nothing overflows.
 
 use rayon::prelude::*;
-use tessal_core::internal::add_exactly;
+use tessal_core::op::add_exactly;
 use tessal_core::sparse::SparseMatrix;
 use tessal_core::{Field, Scalar, c64};
 

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use tessal_core::blas::copy;
-use tessal_core::internal::require;
-use tessal_core::internal::{check_size, shifted};
 use tessal_core::lapack::Status;
+use tessal_core::require;
 use tessal_core::{Error, Field, MatMut, MatRef, Matrix, Result};
 
 use crate::Grid;
@@ -100,7 +99,7 @@ impl<'g> Split<'g> {
                 "it has {given} members, but this rank has {}",
                 members.len()
             );
-            status.check(self.grid.queue()).map_err(|error| shifted(error, members.start, 0))
+            status.check(self.grid.queue()).map_err(|error| error.offset_by(members.start, 0))
         })
     }
 
@@ -118,7 +117,7 @@ impl<'g> Split<'g> {
             "it has {} members, but must have {count}",
             view.count()
         );
-        check_size(view, argument, self.grid.queue(), size)
+        view.check_size(argument, self.grid.queue(), size[0], size[1])
     }
 
     /// Checks and returns the whole batch on rank 0, and returns `None` on the other ranks.

@@ -7,13 +7,12 @@
 
 use std::cell::Cell;
 
-use tessal_core::internal::{decode, encode};
 use tessal_core::{Error, Result};
 
 use crate::transport::Transport;
 
 /// The first byte of a message that carries data. Any other first byte is the depth of the scope
-/// that the sender is leaving, and is followed by the sender's error if it has one.
+/// that the sender is leaving, and is followed by the sender's error, in JSON, if it has one.
 const DATA: u8 = 0;
 /// Starts the note that is added to an error's text when not all ranks had that error.
 const RANK_SUFFIX: &str = " (on rank ";
@@ -60,9 +59,11 @@ impl ErrorConsensus {
     pub fn leave(&self, transport: &dyn Transport, mut error: Option<Error>) -> Result<()> {
         let depth = self.depth.replace(self.depth.get() - 1);
         loop {
-            let text = error.as_ref().map(encode).unwrap_or_default();
+            let json = error.as_ref().map_or(Vec::new(), |error| {
+                serde_json::to_vec(error).expect("an error is plain data")
+            });
             let all = transport
-                .all_gather(&[&[depth], text.as_bytes()].concat())
+                .all_gather(&[&[depth], json.as_slice()].concat())
                 .map_err(|lost| error.unwrap_or(lost))?;
             error = first_error(&all, depth);
             let mut depths = all.iter().map(|message| message[0]);
@@ -83,8 +84,10 @@ fn first_error(all: &[Vec<u8>], expected: u8) -> Option<Error> {
         return is_out_of_step
             .then(|| Error::invalid("grid", "its ranks have not made the same calls"));
     };
-    let text = String::from_utf8_lossy(&all[rank][1..]);
-    let mut error = decode(&text).unwrap_or_else(|| Error::device(text));
+    let json = &all[rank][1..];
+    // A rank of another release may send an error that this one does not know.
+    let mut error = serde_json::from_slice(json)
+        .unwrap_or_else(|_| Error::device(String::from_utf8_lossy(json)));
     if let Error::InvalidArgument { cause: text, .. } | Error::Device { message: text, .. } =
         &mut error
         && all.iter().any(|message| *message != all[rank])

@@ -4,9 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::sync::Mutex;
 
-use tessal_core::internal::driver_param;
-use tessal_core::internal::require;
-use tessal_core::{Error, Field, Precision, Queue, Result};
+use tessal_core::require;
+use tessal_core::tuning::{GRID, Shape};
+use tessal_core::{Error, Field, Queue, Result};
 
 use crate::axis::{Axis, Group};
 use crate::endpoint::Endpoint;
@@ -126,7 +126,9 @@ impl Grid {
     /// The block size that rank 0's tuning gives for matrices of an order, made smaller if that would leave ranks idle.
     pub fn block_for<T: Field>(&self, order: usize) -> Result<usize> {
         let share = order.div_ceil(self.shape[0].max(self.shape[1]));
-        Ok(self.tuning_param("grid", T::PRECISION, order, "block")?.min(share).max(1))
+        let tuned =
+            GRID.parameters(self.queue.tuning(), T::PRECISION, Shape::new(order, order, order, 1));
+        Ok(self.tuned_on_rank_zero("`block` for `grid`", tuned.block)?.min(share).max(1))
     }
 
     /// The bytes of matrices and pivots that this rank has sent. A broadcast counts once for each receiver.
@@ -188,17 +190,9 @@ impl Grid {
         Ok(all.iter().map(|bytes| bytemuck::pod_collect_to_vec(bytes)).collect())
     }
 
-    /// Returns a driver's parameter from rank 0's tuning table, so that all ranks use one value.
-    pub(crate) fn tuning_param(
-        &self,
-        driver: &str,
-        precision: Precision,
-        order: usize,
-        name: &str,
-    ) -> Result<usize> {
-        let missing =
-            || Error::invalid("grid", format!("the tuning has no `{name}` for `{driver}`"));
-        let value = driver_param(&self.queue, driver, precision, order, name);
+    /// Returns rank 0's value of a tuning parameter, so that all ranks use one value. `name` is for the error if rank 0's tables have none.
+    pub(crate) fn tuned_on_rank_zero(&self, name: &str, value: Option<usize>) -> Result<usize> {
+        let missing = || Error::invalid("grid", format!("the tuning has no {name}"));
         self.gather(value.as_slice())?[0].first().copied().ok_or_else(missing)
     }
 

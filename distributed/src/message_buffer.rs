@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use tessal_core::blas::copy;
-use tessal_core::internal::{padded, start_of, strips, unwritten};
 use tessal_core::{Buffer, Field, Layout, MatMut, MatRef, Queue, Result};
 
 use crate::endpoint::Endpoint;
@@ -22,15 +21,16 @@ pub struct MessageBuffer<T> {
 fn capacity_for(rows: usize, cols: usize) -> usize {
     /// A bound on the rows that padding adds.
     const MAX_PADDING: usize = 8;
-    rows.max(cols)
-        .checked_add(MAX_PADDING)
-        .map_or(usize::MAX, |_| padded(rows).saturating_mul(padded(cols)))
+    rows.max(cols).checked_add(MAX_PADDING).map_or(usize::MAX, |_| {
+        Layout::padded_leading_dimension(rows)
+            .saturating_mul(Layout::padded_leading_dimension(cols))
+    })
 }
 
 impl<T: Field> MessageBuffer<T> {
     /// Allocates an unwritten buffer, which can be resized to any smaller matrix or its transpose.
     pub fn new(queue: &Queue, rows: usize, cols: usize) -> Result<Self> {
-        Ok(Self { buffer: unwritten(queue, capacity_for(rows, cols))?, rows, cols })
+        Ok(Self { buffer: Buffer::unwritten(queue, capacity_for(rows, cols))?, rows, cols })
     }
 
     pub fn rows(&self) -> usize {
@@ -44,13 +44,18 @@ impl<T: Field> MessageBuffer<T> {
     /// Changes the size, and allocates nothing. The columns that remain keep their elements if the
     /// number of rows stays the same.
     pub fn resize(&mut self, rows: usize, cols: usize) -> &mut Self {
-        assert!(padded(rows) * cols <= self.buffer.len());
+        assert!(Layout::padded_leading_dimension(rows) * cols <= self.buffer.len());
         (self.rows, self.cols) = (rows, cols);
         self
     }
 
     fn layout(&self) -> Layout {
-        Layout::strided(self.rows, self.cols, 1, padded(self.rows) as isize)
+        Layout::strided(
+            self.rows,
+            self.cols,
+            1,
+            Layout::padded_leading_dimension(self.rows) as isize,
+        )
     }
 
     pub fn view(&self) -> MatRef<'_, T> {
@@ -64,7 +69,7 @@ impl<T: Field> MessageBuffer<T> {
     /// Views the buffer as a batch of `count` members that lie side by side.
     pub fn side_by_side(&mut self, count: usize) -> Result<MatMut<'_, T>> {
         let width = self.cols / count;
-        Ok(strips(self.view_mut().transpose(), [0, width, width, count])?.transpose())
+        Ok(self.view_mut().transpose().row_blocks(width, width, count)?.transpose())
     }
 
     /// Turns the buffer into an ordinary matrix of its current size.
@@ -98,10 +103,10 @@ impl<T: Field> MessageBuffer<T> {
     /// Returns some of the buffer's columns as one end of a message.
     pub fn columns<'a>(&'a mut self, endpoint: Endpoint<'a>, cols: Range<usize>) -> Data<'a> {
         assert!(cols.end <= self.cols);
-        let column_bytes = padded(self.rows) * size_of::<T>();
+        let column_bytes = Layout::padded_leading_dimension(self.rows) * size_of::<T>();
         Data::Device(
             endpoint,
-            start_of(&self.buffer).memory.at(cols.start * column_bytes),
+            self.buffer.region().memory.at(cols.start * column_bytes),
             cols.len() * column_bytes,
         )
     }

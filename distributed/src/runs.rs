@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use tessal_core::blas::copy;
-use tessal_core::internal::strips;
 use tessal_core::{Field, MatMut, MatRef, Queue, Result};
 
 use crate::axis::Axis;
@@ -82,8 +81,9 @@ impl Runs {
     /// Copies the rows that the runs name from one local matrix to another.
     pub fn copy<T: Field>(&self, queue: &Queue, from: MatRef<T>, mut to: MatMut<T>) -> Result<()> {
         for RunBatch { first, step, count } in self.batches() {
-            let from = strips(from, [first.from, first.len, step[0], count])?;
-            copy(queue, from, strips(to.rb_mut(), [first.to, first.len, step[1], count])?)?;
+            let from = from.split_rows(first.from)?.1.row_blocks(first.len, step[0], count)?;
+            let to = to.rb_mut().split_rows(first.to)?.1.row_blocks(first.len, step[1], count)?;
+            copy(queue, from, to)?;
         }
         Ok(())
     }

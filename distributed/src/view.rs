@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use tessal_core::internal::check_size;
-use tessal_core::internal::require;
+use tessal_core::require;
 use tessal_core::view::{self, Exclusive, Shared};
 use tessal_core::{Field, Result, Uplo};
 
@@ -45,7 +44,8 @@ impl<'a, T: Field, A> View<'a, T, A> {
             || {
                 let axes = grid.axes(rows, cols, block)?;
                 require!(local.count() == 1, "local", "it is a batch of {}", local.count());
-                check_size(&local, "local", grid.queue(), axes.map(Axis::local_len))
+                local
+                    .check_size("local", grid.queue(), axes[0].local_len(), axes[1].local_len())
                     .map(|()| Self::over(grid, axes, local))
             },
         )

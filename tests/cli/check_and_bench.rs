@@ -141,7 +141,7 @@ fn bench_sweeps_tunings_and_plots_their_names_as_text() {
     let files = ["a&b.toml", "plain.toml"];
     for (file, block) in files.iter().zip([4, 16]) {
         let table = format!(
-            "version = 1\n[[entry]]\nroutine = 'getrf'\nparams = {{ block = {block}, leaf = 2 }}"
+            "version = 2\n[[entry]]\nroutine = 'getrf'\nparams = {{ block = {block}, leaf = 2 }}"
         );
         fs::write(folder.path().join(file), table).unwrap();
     }

@@ -188,7 +188,7 @@ fn eig_takes_a_matrix_that_is_symmetric_to_rounding_in_any_units() {
 fn an_iteration_that_gives_up_is_a_numerical_failure_of_its_own() {
     let folder = folder(&[("a.mtx", &array(|i, j| format!("{:e}", correlation(i, j))))]);
     let fused = "entry = [{ routine = 'syevd', params.fused = 1 }, { routine = 'gesdd', params.fused = 1 }]";
-    fs::write(folder.path().join("fused.toml"), format!("version = 1\n{fused}")).unwrap();
+    fs::write(folder.path().join("fused.toml"), format!("version = 2\n{fused}")).unwrap();
     for command in ["eig a.mtx", "svd a.mtx"] {
         let run = Run::of(
             tessal(folder.path(), command)

@@ -11,7 +11,7 @@ use crate::{Run, tessal};
 
 /// Blocks that any others beat, and an entry for a device that is not there.
 const SLOW: &str = r#"# My notes.
-version = 1
+version = 2
 
 # Far too small.
 [[entry]]
@@ -63,7 +63,7 @@ fn results_are_kept_as_they_come_and_can_be_shipped() {
     assert!(by_user["measured_on"].is_null() && by_user["params"]["kc"] == 4);
 
     // A second export replaces the first.
-    fs::write(folder.join("table.toml"), "version = 1\nscope.kind = 'cpu'\n").unwrap();
+    fs::write(folder.join("table.toml"), "version = 2\nscope.kind = 'cpu'\n").unwrap();
     for _ in 0..2 {
         let run = Run::of(&mut with_file(folder, "mine.toml", "tune --export table.toml"));
         assert_eq!(run.status, Some(0), "{}", run.stderr);
@@ -72,7 +72,7 @@ fn results_are_kept_as_they_come_and_can_be_shipped() {
     }
     assert!(!fs::read_to_string(folder.join("table.toml")).unwrap().contains("model"));
 
-    let foreign = "version = 1\nscope.backend = 'cuda'\n";
+    let foreign = "version = 2\nscope.backend = 'cuda'\n";
     fs::write(folder.join("table.toml"), foreign).unwrap();
     let run = Run::of(&mut with_file(folder, "mine.toml", "tune --export table.toml"));
     assert!(run.status == Some(2) && run.stderr.contains("leaves out cpu"), "{}", run.stderr);
@@ -90,7 +90,7 @@ fn the_usual_file_is_made_and_then_found() {
     let tuned = run("tune trtri --precision f32 --budget 0.1");
     assert!(tuned.status == Some(0) && !tuned.stderr.contains("warning"), "{}", tuned.stderr);
     let path = folder.path().join("tessal/tuning.toml");
-    assert!(fs::read_to_string(&path).unwrap().starts_with("version = 1"));
+    assert!(fs::read_to_string(&path).unwrap().starts_with("version = 2"));
     // As an editor on Windows saves it.
     fs::write(&path, format!("\u{feff}{}", SLOW.replace('\n', "\r\n"))).unwrap();
     assert!(run("tune --show").stdout.contains(&format!("from {}, not measured", path.display())));
@@ -100,7 +100,7 @@ fn the_usual_file_is_made_and_then_found() {
 fn a_faulty_file_is_named_passed_over_and_never_overwritten() {
     let folder = tempfile::tempdir().unwrap();
     let second = |entry: &str| {
-        format!("version = 1\n[[entry]]\nroutine = 'trsm'\nparams.leaf = 8\n[[entry]]\n{entry}\n")
+        format!("version = 2\n[[entry]]\nroutine = 'trsm'\nparams.leaf = 8\n[[entry]]\n{entry}\n")
     };
     let gemm = |rest: &str| second(&format!("routine = 'gemm'\n{rest}"));
     let portable = "variant = 'portable'\nparams = { tile_m = 30, tile_n = 32, tile_k = 8, \
@@ -137,7 +137,7 @@ fn a_faulty_file_is_named_passed_over_and_never_overwritten() {
 fn an_entry_that_does_not_compile_is_passed_over() {
     let folder = tempfile::tempdir().unwrap();
     // OpenCL has no exchange between lanes, which keeping fewer sums than lanes needs.
-    let table = "version = 1\nentry = [{ routine = 'symv', variant = 'tiled', params = \
+    let table = "version = 2\nentry = [{ routine = 'symv', variant = 'tiled', params = \
                  { threads = 64, tile = 32, lanes = 16, kept = 1, items = 2, resident = 1 } }]";
     fs::write(folder.path().join("stale.toml"), table).unwrap();
     let line = "bench symv --device opencl --precision f32 --size 40";

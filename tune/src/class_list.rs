@@ -76,7 +76,8 @@ const PANEL_PARAMS: &[&str] = &["block", "look_ahead"];
 const CHOLESKY_PARAMS: &[&str] = &["block", "look_ahead", "left_looking"];
 const REFINE_PARAMS: &[&str] = &["halves", "block"];
 const REDUCTION_PARAMS: &[&str] = &["stages", "band", "block"];
-const FRONT_PARAMS: &[&str] = &["width", "tiles", "look_ahead", "bold", "spread", "dense"];
+const FRONT_PARAMS: &[&str] =
+    &["width", "tiles", "look_ahead", "speculate", "update_tasks", "dense"];
 const STRUCTURED_PARAMS: &[&str] = &["block", "leaf"];
 
 /// The classes of every device, in the order in which to tune them.
@@ -91,7 +92,7 @@ pub fn unfused() -> Vec<SizeClass> {
         op("gemm", "gemm", [32; 3])
             .with_members(8192)
             .between(&[("m", 17), ("n", 17), ("batch", 256)], &[("m", 32), ("n", 32)]),
-        driver("gemm", &["spread", "least_depth"], [128, 128, 1 << 16])
+        driver("gemm", &["partial_outputs", "least_depth"], [128, 128, 1 << 16])
             .between(&[("k", 4096)], &[("outputs", 270_000)]),
         op("gemv", "gemv", [1024; 3])
             .between(&[("m", 256), ("k", 256)], &[("m", 2048), ("k", 2048), ("batch", 1)]),
@@ -140,19 +141,19 @@ pub fn unfused() -> Vec<SizeClass> {
         driver("syevd", &["hybrid"], [2048; 3]).between(&[], &[("batch", 1)]),
         driver("gesdd", &["hybrid"], [2048; 3]).between(&[], &[("batch", 1)]),
         driver("stedc", &["leaf"], [1024; 3]).between(&[("m", 65)], &[("batch", 1)]),
-        part("chase", "syevd-values", [2048; 3]).between(&[], &[("batch", 1)]),
-        part("sweeps", "syevd", [4096; 3]).at_least(&[("n", 1025)]),
+        part("bulge_chase", "syevd-values", [2048; 3]).between(&[], &[("batch", 1)]),
+        part("bulge_back_transform", "syevd", [4096; 3]).at_least(&[("n", 1025)]),
         part("sytrd", "syevd-values", [512; 3]).between(&[("m", 257)], &[("m", 512), ("batch", 1)]),
         driver("sytrd", &["block"], [2048; 3]).at_least(&[("k", 512)]),
         driver("gebrd", &["block"], [2048; 3]).at_least(&[("k", 512)]),
         driver("gehrd", &["block"], [2048; 3]).at_least(&[("k", 512)]),
-        part("conquer", "stedc", [2048; 3]),
+        part("divide_and_conquer", "stedc", [2048; 3]),
         part("bisect", "syevd-values", [512; 3]),
-        part("spectrum", "stedc", [512; 3]),
+        part("scale_and_select", "stedc", [512; 3]),
         driver("sparse-qr", FRONT_PARAMS, SPARSE_GRID),
-        part("bundles", "sparse-qr", SPARSE_GRID),
-        part("spread", "sparse-qr", SPARSE_GRID),
-        part("substitute", "sparse-qr", SPARSE_GRID),
+        part("front_tile_qr", "sparse-qr", SPARSE_GRID),
+        part("front_assembly", "sparse-qr", SPARSE_GRID),
+        part("front_solve", "sparse-qr", SPARSE_GRID),
         part("gemm_structured", "symm", [512; 3]).at_least(&[("m", 33), ("n", 33)]),
         driver("symm", STRUCTURED_PARAMS, [2048; 3]).between(&[("m", 65)], &[("m", 4096)]),
         driver("trmm", STRUCTURED_PARAMS, [2048; 3]).between(&[("m", 65)], &[("m", 4096)]),
@@ -172,11 +173,11 @@ pub fn unfused() -> Vec<SizeClass> {
             ("n", 65),
             ("outputs", 500_000),
         ]),
-        part("mend", "trmm", [512; 3]),
-        part("probe", "gecon", [512; 3]),
-        part("rank", "gelsy", [512, 512, 1]),
+        part("trmm_repair", "trmm", [512; 3]),
+        part("norm_estimate", "gecon", [512; 3]),
+        part("rank_estimate", "gelsy", [512, 512, 1]),
         part("pointwise", "gelsy", [2048, 512, 1]),
-        part("noise", "geqp3", [2048; 3]),
+        part("random_sketch", "geqp3", [2048; 3]),
         part("rescale", "gels", [512, 512, 1]),
         part("zero_pivot", "gels", [512, 512, 1]),
         part("rotg", "rotg", [1; 3]).with_members(1 << 16),

@@ -143,9 +143,11 @@ enum Reach {
 }
 
 /// Returns a file's text with `new` entries at the front, in place of any that the same model had
-/// for the same cases. The file is read afresh, since another process may be tuning another device.
+/// for the same cases. The file is read afresh, since another process may be tuning another device. A file of an earlier version is migrated.
 fn extended(path: &Path, mut new: Vec<Table>, info: &Info, reach: Reach) -> Result<String> {
-    let mut document: DocumentMut = read(path)?.parse().map_err(|error| file_error(path, error))?;
+    let text = read(path)?;
+    let mut document: DocumentMut =
+        tuning::migrate(&text).parse().map_err(|error| file_error(path, error))?;
     document.entry("version").or_insert(value(i64::from(VERSION)));
     let scope = InlineTable::from_iter([("backend", &info.backend), ("model", &info.model)]);
     let scope = Some(scope).filter(|_| reach == Reach::Model || !document.contains_key("scope"));
@@ -234,6 +236,15 @@ mod tests {
         let tuning = queue.tuning().keeping(|_| false).with_table(&text).unwrap();
         let leaves = tuning.entries().iter().filter_map(|entry| entry.param("leaf")).collect();
         (text, leaves)
+    }
+
+    #[test]
+    fn a_file_of_version_1_is_migrated_when_a_result_is_added() {
+        let old = "version = 1\n# note\n[[entry]]\nroutine = 'sparse-qr'\nparams.bold = 0\n";
+        let (after, leaves) = after_two_results(old);
+        assert_eq!(leaves, [9]);
+        assert!(after.starts_with(&format!("version = {VERSION}\n")), "{after}");
+        assert!(after.contains("# note") && after.contains("params.speculate = 0"), "{after}");
     }
 
     #[test]

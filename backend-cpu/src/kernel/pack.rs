@@ -41,7 +41,14 @@ pub unsafe fn pack<T: Field, const W: usize>(a: Mat<T>, to: *mut T) {
 #[inline(always)]
 pub unsafe fn unpack<T: Field, const W: usize>(a: Mat<T>, from: *mut T) {
     // SAFETY: `walk` passes elements of `a`, and their places among its slivers.
-    unsafe { walk::<T, W>(a, from, |element, packed| *element = *packed, |element, packed| *element = *packed) }
+    unsafe {
+        walk::<T, W>(
+            a,
+            from,
+            |element, packed| *element = *packed,
+            |element, packed| *element = *packed,
+        )
+    }
 }
 
 /// Pairs each element of `a` with its packed place: a sliver's column at a time where that is

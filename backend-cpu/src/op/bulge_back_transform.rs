@@ -15,7 +15,11 @@ const GROUP: usize = 16;
 ///
 /// # Safety
 /// See the parent module.
-pub unsafe fn run<T: Field>(op: &BulgeBackTransform, kernels: &Kernels<T>, threads: Threads) -> Result<()> {
+pub unsafe fn run<T: Field>(
+    op: &BulgeBackTransform,
+    kernels: &Kernels<T>,
+    threads: Threads,
+) -> Result<()> {
     let (n, cols, mr) = (op.z.rows(), op.z.cols(), kernels.mr);
     let (slivers, work) = (cols.div_ceil(mr), (n * n).saturating_mul(cols * op.z.count()));
     // SAFETY: each task has columns to itself, and scratch for a sliver of all of their rows.

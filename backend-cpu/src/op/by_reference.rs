@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use tessal_core::op::{Bisect, RowMove, Op, Operation, FrontAssembly, Strip, FrontSolve, records};
+use tessal_core::op::{Bisect, FrontAssembly, FrontSolve, Op, Operation, RowMove, Strip, records};
 use tessal_core::{Layout, Result};
 
 use crate::mat::piece;

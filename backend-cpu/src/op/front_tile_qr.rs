@@ -5,7 +5,7 @@
 
 use std::slice;
 
-use tessal_core::op::{Bundle, FrontTileQr, Reflector, BundleUpdate, records};
+use tessal_core::op::{Bundle, BundleUpdate, FrontTileQr, Reflector, records};
 use tessal_core::{Field, Result, Scalar};
 
 use super::qr::{apply_earlier, copy, extend_t, squares};
@@ -24,7 +24,11 @@ const SIDES: usize = 256;
 ///
 /// # Safety
 /// See the parent module.
-pub unsafe fn run<T: Field>(op: &FrontTileQr, kernels: &Kernels<T>, threads: Threads) -> Result<()> {
+pub unsafe fn run<T: Field>(
+    op: &FrontTileQr,
+    kernels: &Kernels<T>,
+    threads: Threads,
+) -> Result<()> {
     // SAFETY: the driver's tables keep to the operands, and no task touches what another writes.
     unsafe {
         let reflectors_of =
@@ -58,21 +62,24 @@ pub unsafe fn run<T: Field>(op: &FrontTileQr, kernels: &Kernels<T>, threads: Thr
                 Ok(())
             })?;
             let updates = &records::<BundleUpdate>(&fronts.updates)[fronts.updated.clone()];
-            let total =
-                updates.iter().map(|update| work(update.bundle as usize, update.cols as usize)).sum();
+            let total = updates
+                .iter()
+                .map(|update| work(update.bundle as usize, update.cols as usize))
+                .sum();
             let parts = (2 * threads.count(total) - 1).div_ceil(updates.len().max(1));
             threads.each(updates.len() * parts, total, &|task| {
                 let BundleUpdate { bundle, first, cols, .. } = updates[task / parts];
                 let (size, all) =
                     ((cols as usize).div_ceil(parts), first as usize..(first + cols) as usize);
                 let share = piece(&all, size.next_multiple_of(kernels.mr), task % parts);
-let (bundle, list) = op.on_host(bundle as usize);
+                let (bundle, list) = op.on_host(bundle as usize);
                 if share.is_empty() {
                     return Ok(());
                 }
                 multiply(
                     kernels,
-                    reflectors_of(&bundle), bundle.order(),
+                    reflectors_of(&bundle),
+                    bundle.order(),
                     true,
                     &rows(list, share.start),
                     share.len(),
@@ -88,7 +95,8 @@ let (bundle, list) = op.on_host(bundle as usize);
             let c = Vec::from_iter(list.iter().map(|&row| b.at(row as usize, first)));
             multiply(
                 kernels,
-                reflectors_of(&bundle), bundle.order(),
+                reflectors_of(&bundle),
+                bundle.order(),
                 sides.adjoint,
                 &c,
                 SIDES.min(b.cols - first),
@@ -110,8 +118,11 @@ unsafe fn factor<T: Field>(
 ) -> Result<u64> {
     let (m, n, k) = (rows.len(), bundle.cols as usize, bundle.order());
     let scratch = Scratch::<T>::new(m * n + k * k + n)?;
-    let (a, t, w) =
-        (scratch.matrix(m, n), Mat::column_major(scratch.at(m * n), k, k), scratch.at(m * n + k * k));
+    let (a, t, w) = (
+        scratch.matrix(m, n),
+        Mat::column_major(scratch.at(m * n), k, k),
+        scratch.at(m * n + k * k),
+    );
     let (mut top, mut live) = (0, 0);
     // SAFETY: all indices are within the scratch or the panel. Vector `top` takes the place of a column that
     // is done with.
@@ -158,7 +169,8 @@ unsafe fn factor<T: Field>(
 /// `V` has `k` columns, and each of `rows` has `n` elements.
 unsafe fn multiply<T: Field>(
     kernels: &Kernels<T>,
-    v: *mut T, k: usize,
+    v: *mut T,
+    k: usize,
     adjoint: bool,
     rows: &[*mut T],
     n: usize,
@@ -167,7 +179,7 @@ unsafe fn multiply<T: Field>(
     let (tall, wide) = (m.next_multiple_of(nr), k.next_multiple_of(nr));
     let run = (RUN / size_of::<T>()).min(n).next_multiple_of(mr);
     // The scratch holds a run of `Cᵀ`, two slivers of intermediate products, and the three packed right factors.
-let mut end = 0;
+    let mut end = 0;
     let starts = [run * tall, mr * wide, mr * wide, wide * m, wide * k, tall * k].map(|len| {
         end += len.next_multiple_of(16);
         end - len.next_multiple_of(16)

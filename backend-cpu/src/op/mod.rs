@@ -4,12 +4,14 @@
 //! are host addresses. They make each member of each operand valid, and the members of an output
 //! disjoint.
 
-mod front_tile_qr;
+mod bulge_back_transform;
+mod by_reference;
 mod columns;
 mod copy;
 mod dot;
 mod elementwise;
 mod factor;
+mod front_tile_qr;
 mod gemm;
 mod halves;
 mod norm;
@@ -20,10 +22,8 @@ mod qr;
 mod runs;
 mod semiring;
 mod slivers;
-mod by_reference;
-mod swap_rows;
 mod stored_blocks;
-mod bulge_back_transform;
+mod swap_rows;
 mod sytrf;
 mod thin;
 mod trsm;
@@ -54,7 +54,23 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
     let outcome = unsafe {
         match op {
             _ if is_left_to_drivers(op) => None,
-            Op::BulgeChase(_) | Op::DivideAndConquer(_) | Op::NormEstimate(_) | Op::Ormqr(_) | Op::RandomSketch(_) | Op::RankEstimate(_) | Op::Repack(_) | Op::Rescale(_) | Op::Rotg(_) | Op::Rotmg(_) | Op::ScaleAndSelect(_) | Op::SegmentedSum(_) | Op::SmallReduction(_) | Op::Steqr(_) | Op::Sytrs(_) | Op::TrmmRepair(_) | Op::ZeroPivot(_) => Some(by_reference::run(op, threads)),
+            Op::BulgeChase(_)
+            | Op::DivideAndConquer(_)
+            | Op::NormEstimate(_)
+            | Op::Ormqr(_)
+            | Op::RandomSketch(_)
+            | Op::RankEstimate(_)
+            | Op::Repack(_)
+            | Op::Rescale(_)
+            | Op::Rotg(_)
+            | Op::Rotmg(_)
+            | Op::ScaleAndSelect(_)
+            | Op::SegmentedSum(_)
+            | Op::SmallReduction(_)
+            | Op::Steqr(_)
+            | Op::Sytrs(_)
+            | Op::TrmmRepair(_)
+            | Op::ZeroPivot(_) => Some(by_reference::run(op, threads)),
             Op::Bisect(op) => Some(by_reference::bisect(op, threads)),
             Op::FrontAssembly(op) => Some(by_reference::front_assembly(op, threads)),
             Op::FrontSolve(op) => Some(by_reference::front_solve(op, threads)),

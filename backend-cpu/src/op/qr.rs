@@ -77,7 +77,12 @@ unsafe fn factor<T: Field>(kernels: &Kernels<T>, a: Mat<T>, [r, t]: [Mat<T>; 2],
 ///
 /// # Safety
 /// As for [`factor`].
-pub(super) unsafe fn apply_earlier<T: Field>(kernels: &Kernels<T>, a: Mat<T>, t: Mat<T>, w: *mut T) {
+pub(super) unsafe fn apply_earlier<T: Field>(
+    kernels: &Kernels<T>,
+    a: Mat<T>,
+    t: Mat<T>,
+    w: *mut T,
+) {
     let j = a.cols - 1;
     let (v, column) = (a.block(0..a.rows, 0..j), a.at(0, j));
     // SAFETY: all indices are within the matrices, and the column is no part of `v`.

@@ -36,7 +36,9 @@ pub unsafe fn pack<T: Field>(
         unsafe {
             let place =
                 |j| to.add((part.start - rows.start) * cols.len() + (j - cols.start) * width);
-            for (side, side_cols) in [(left, cols.start..square.start), (right, square.end..cols.end)] {
+            for (side, side_cols) in
+                [(left, cols.start..square.start), (right, square.end..cols.end)]
+            {
                 if let Some(side) = side.filter(|_| !side_cols.is_empty()) {
                     kernel(side.block(part.clone(), side_cols.clone()), place(side_cols.start));
                 }

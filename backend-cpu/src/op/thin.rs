@@ -30,9 +30,9 @@ const MOST_GROUPS: usize = 32;
 /// Which products a pass over `S` takes.
 #[derive(Clone, Copy, PartialEq)]
 enum With {
-Matrix,
-Transpose,
-Both,
+    Matrix,
+    Transpose,
+    Both,
 }
 
 /// The product for a `C` of at most [`MOST_COLUMNS`].

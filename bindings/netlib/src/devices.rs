@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use tessal::device::Kind;
+use tessal::tuning::OFFLOAD;
 use tessal::tuning::Shape;
 use tessal::{Context, Error, Precision, Result, registry};
 use tessal_backend_cpu::Cpu;
@@ -72,12 +73,9 @@ pub struct Cost {
 impl Cost {
     /// Whether the call passes the `offload` entry in a context's tuning tables, if they have one.
     fn passes_crossover_of(&self, context: &Context) -> bool {
-        let least = |name| {
-            let mut entries = context.tuning().matching("offload", self.precision, self.shape);
-            entries.find_map(|entry| entry.param(name)).unwrap_or(0) as f64
-        };
-        self.flops >= 1e6 * least("least_mflop")
-            && self.flops >= self.bytes * least("least_flops_a_byte")
+        let least = OFFLOAD.parameters(context.tuning(), self.precision, self.shape);
+        self.flops >= 1e6 * least.least_mflop.unwrap_or(0) as f64
+            && self.flops >= self.bytes * least.least_flops_a_byte.unwrap_or(0) as f64
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use tessal::device::{Device, Event, Info, Launch, Memory, Priority, Region, Rehearsal, Stream};
+use tessal::device::{Device, DryRun, Event, Info, Launch, Memory, Priority, Region, Stream};
 use tessal::op::{Op, Operation};
 use tessal::tuning::{Space, Tuning};
 use tessal::{Context, Result};
@@ -69,8 +69,8 @@ unsafe impl Device for Counting {
         unsafe { self.0.device().may_own(handle) }
     }
 
-    fn rehearsal(&self) -> Option<Box<dyn Rehearsal>> {
-        self.0.device().rehearsal()
+    fn dry_run(&self) -> Option<Box<dyn DryRun>> {
+        self.0.device().dry_run()
     }
 
     fn takes_mixed(&self) -> bool {

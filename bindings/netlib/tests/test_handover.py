@@ -149,6 +149,6 @@ def test_two_copies_do_not_follow_each_other(build, tessal, tmp_path):
 def test_a_crossover_with_no_gpu_leaves_calls_to_the_follower(build, tmp_path):
     table = tmp_path / "tuning.toml"
     entry = "routine = 'offload', params = { least_mflop = 0, least_flops_a_byte = 0 }"
-    table.write_text(f"version = 1\nentry = [{{ {entry} }}]")
+    table.write_text(f"version = 2\nentry = [{{ {entry} }}]")
     trace = trace_of(build("openblas"), TESSAL_TUNING=str(table))
     assert not any(line.endswith("ran on cpu") for line in trace)

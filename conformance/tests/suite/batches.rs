@@ -18,7 +18,7 @@ use crate::tampered::{Tampered, change, or_by_reference};
 use crate::wrong_devices::assert_caught;
 use crate::{blamed, cpu, open};
 
-const FUSING: &str = "version = 1
+const FUSING: &str = "version = 2
     entry = [
         { routine = 'potrf', max.m = 8, params.fused = 1 }, { routine = 'getrf', max.m = 8, params.fused = 1 },
         { routine = 'geqrf', max.m = 8, params.fused = 1 }, { routine = 'geqp3', max.m = 8, params.fused = 1 },
@@ -63,7 +63,7 @@ fn a_fault_in_a_fused_op_or_in_the_return_of_mixed_members_is_caught() {
     device.tables = &[FUSING];
     assert_caught(device, "getrs", Precision::F64, "FAILED getrs f64, fused");
     let device = Tampered::cpu(|op, _, pass| match op {
-        Op::Repack(op) if op.back && op.padded.rows() == 40 => Ok(Launch::Accepted),
+        Op::Repack(op) if op.back && op.padded().rows() == 40 => Ok(Launch::Accepted),
         _ => pass(op),
     });
     assert_caught(device, "potrs", Precision::F64, "FAILED potrs f64, mixed sizes");
@@ -169,7 +169,7 @@ static ALLOCATOR: Counting = Counting;
 #[test]
 fn the_cpu_allocates_nothing_for_each_member() {
     let queue = cpu();
-    let alone = "version = 1\nentry = [{ routine = 'threads', params.least_share = 4000000000 }]";
+    let alone = "version = 2\nentry = [{ routine = 'threads', params.least_share = 4000000000 }]";
     let queue = queue.with_tuning(queue.tuning().with_table(alone).unwrap());
     let count = |call: &mut dyn FnMut()| {
         call();

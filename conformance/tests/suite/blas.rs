@@ -174,7 +174,7 @@ fn long_interleaved_members_are_compared_without_listing_their_elements() {
 
 #[test]
 fn empty_problems_return_at_once_whatever_their_other_sizes() {
-    let table = "version = 1\nentry = [{ routine = \"gemm\", params = { align = 16 } }]";
+    let table = "version = 2\nentry = [{ routine = \"gemm\", params = { align = 16 } }]";
     let queue = cpu();
     let queue = queue.with_tuning(queue.tuning().with_table(table).unwrap());
     let (a, mut b) = (counting(&queue, 4), counting(&queue, 4));

@@ -17,7 +17,7 @@ fn queues([rows, cols]: [usize; 2], queue: impl FnMut(usize) -> Queue) -> Vec<Qu
 /// With a band that small matrices have several of.
 fn narrow(queue: Queue) -> Queue {
     let table =
-        "version = 1\nentry = [{ routine = 'grid-syevd', params = { band = 3, block = 5 } }]";
+        "version = 2\nentry = [{ routine = 'grid-syevd', params = { band = 3, block = 5 } }]";
     queue.with_tuning(queue.tuning().with_table(table).unwrap())
 }
 

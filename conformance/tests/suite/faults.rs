@@ -21,7 +21,7 @@ fn in_small_blocks(queue: &Queue, stages: u32) -> Queue {
         ("stages", stages),
         ("width", 4),
     ];
-    let mut table = String::from("version = 1\n");
+    let mut table = String::from("version = 2\n");
     for space in queue.tuning().spaces().iter().filter(|space| space.variant().is_none()) {
         table += &format!("[[entry]]\nroutine = '{}'\n", space.routine());
         for (name, value) in values {

@@ -21,7 +21,7 @@ fn definite(queue: &Queue, condition: f64) -> Vec<f64> {
 
 /// The report, and the largest relative error of a solution that should be `expected`.
 fn solve(a: &[f64], expected: &[f64], cholesky: bool, how: Refinement) -> (Refined, f64) {
-    let narrow = "version = 1\nentry = [
+    let narrow = "version = 2\nentry = [
         { routine = 'gesv-refine', params.block = 16 }, { routine = 'posv-refine', params.block = 16 },
     ]";
     let queue = &cpu();

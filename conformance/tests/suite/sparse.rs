@@ -12,13 +12,13 @@ use crate::{blamed, cpu, open};
 
 /// Small tiles and waves, with a guess at the rank or without, and fronts that are factored whole.
 const SCHEDULES: [&str; 3] = [
-    "width = 4, tiles = 2, look_ahead = 1, bold = 1, least_wave = 2000",
-    "width = 5, tiles = 3, look_ahead = 0, bold = 0",
-    "width = 8, tiles = 2, bold = 1, dense = 0",
+    "width = 4, tiles = 2, look_ahead = 1, speculate = 1, least_wave = 2000",
+    "width = 5, tiles = 3, look_ahead = 0, speculate = 0",
+    "width = 8, tiles = 2, speculate = 1, dense = 0",
 ];
 
 fn scheduled(queue: &Queue, params: &str) -> Queue {
-    let table = format!("version = 1\n[[entry]]\nroutine = \"sparse-qr\"\nparams = {{ {params} }}");
+    let table = format!("version = 2\n[[entry]]\nroutine = \"sparse-qr\"\nparams = {{ {params} }}");
     queue.with_tuning(queue.tuning().with_table(&table).unwrap())
 }
 
@@ -93,7 +93,7 @@ fn deficient() -> (SparseMatrix<c64>, usize) {
 
 #[test]
 fn q_and_r_give_the_permuted_matrix_on_every_schedule_and_by_the_references() {
-    let ops = ["bundles", "spread", "collect", "substitute"];
+    let ops = ["front_tile_qr", "front_assembly", "segmented_sum", "front_solve"];
     let without =
         Tampered::cpu(
             move |op, _, pass| {
@@ -134,7 +134,7 @@ fn q_and_r_give_the_permuted_matrix_on_every_schedule_and_by_the_references() {
 fn stages_keep_to_the_limit_and_give_the_same_answer() {
     let a = grid_matrix::<f64>(4096);
     let analysis = Analysis::new(&a, &Ordering::NestedDissection).unwrap();
-    for params in ["width = 16, tiles = 4, bold = 1, look_ahead = 1", "dense = 2000"] {
+    for params in ["width = 16, tiles = 4, speculate = 1, look_ahead = 1", "dense = 2000"] {
         let queue = scheduled(&cpu(), params);
         let b = Vec::from_iter((0..a.rows()).map(|i| (i % 7) as f64));
         let b = Matrix::from_column_major(&queue, b.len(), 1, &b).unwrap();

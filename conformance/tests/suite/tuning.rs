@@ -16,7 +16,7 @@ fn any_values_are_refused_or_give_right_answers() {
     let (queue, mut rng, mut tried) = (cpu(), Rng::with_seed(0), 0);
     for _ in 0..40 {
         for space in queue.tuning().spaces() {
-            let mut table = format!("version = 1\n[[entry]]\nroutine = '{}'\n", space.routine());
+            let mut table = format!("version = 2\n[[entry]]\nroutine = '{}'\n", space.routine());
             table.extend(space.variant().map(|variant| format!("variant = '{variant}'\n")));
             for (name, _) in space.params() {
                 table += &format!("params.{name} = {}\n", rng.choice(EXTREMES).unwrap());
@@ -40,7 +40,7 @@ fn any_values_are_refused_or_give_right_answers() {
 #[test]
 fn a_damaged_table_is_read_or_refused_with_its_line() {
     let (queue, mut rng, mut refused) = (cpu(), Rng::with_seed(0), 0);
-    let sound = "version = 1\nscope = { kind = 'cpu' }\n\n[[entry]]\nroutine = 'getrf'\nprecisions = ['f64']\n\
+    let sound = "version = 2\nscope = { kind = 'cpu' }\n\n[[entry]]\nroutine = 'getrf'\nprecisions = ['f64']\n\
                  min = { n = 8 }\nparams = { block = 512, leaf = 16 }\n";
     for _ in 0..2000 {
         let (mut text, at) = (sound.to_owned(), rng.usize(..sound.len()));
@@ -98,7 +98,7 @@ unsafe impl Device for Lax {
 
 #[test]
 fn another_devices_tuning_keeps_only_what_this_one_can_take() {
-    let table = "version = 1
+    let table = "version = 2
         entry = [
             { routine = 'gemm', variant = 'cpu_packed', params.mc = 8 },
             { routine = 'getrf', params.block = 7 },

@@ -37,7 +37,7 @@ fn a_factorization_waits_only_if_both_the_caller_and_the_table_choose_hybrid() {
             let device = Tampered::around(Cpu::new());
             let (waits, queue) = (device.waits.clone(), open(device).queue().unwrap());
             let table =
-                format!("version = 1\n[[entry]]\nroutine = '{name}'\nparams.hybrid = {tuned}");
+                format!("version = 2\n[[entry]]\nroutine = '{name}'\nparams.hybrid = {tuned}");
             let queue = queue.with_tuning(queue.tuning().with_table(&table).unwrap());
             let queue = if has_host { queue.with_host(&cpu()) } else { queue };
             let routine = Routine::named(name).unwrap();

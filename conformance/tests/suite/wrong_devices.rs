@@ -167,7 +167,7 @@ fn a_kernel_that_only_huge_products_would_choose() {
         Ok(launch)
     });
     device.tables =
-        &["version = 1\n[[entry]]\nroutine = 'gemm'\nvariant = 'rare'\nmin = { k = 1000000 }"];
+        &["version = 2\n[[entry]]\nroutine = 'gemm'\nvariant = 'rare'\nmin = { k = 1000000 }"];
     let report = check(device, "gemm", Precision::F32, Effort::Quick);
     assert!(report.failed() == 1 && report.to_string().contains("(gemm rare)"), "{report}");
 }
@@ -183,7 +183,7 @@ fn a_kernel_that_never_fits_is_skipped_and_one_that_declines_some_sizes_fails() 
             }
         });
         device.tables =
-            &["version = 1\n[[entry]]\nroutine = 'gemm'\nvariant = 'rare'\nmin = { k = 1000000 }"];
+            &["version = 2\n[[entry]]\nroutine = 'gemm'\nvariant = 'rare'\nmin = { k = 1000000 }"];
         let report = check(device, "gemm", Precision::F32, Effort::Quick);
         (report.skipped(), report.failed())
     };

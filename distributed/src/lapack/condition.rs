@@ -3,8 +3,9 @@
 //! Rank 0 chooses the trial vectors, as `pdlacon` does, and all ranks solve for them.
 
 use tessal_core::blas::Side;
-use tessal_core::internal::{estimate_condition, is_infinity};
+use tessal_core::lapack::auxiliary::estimate_rcond;
 use tessal_core::lapack::{Norm, Transpose};
+use tessal_core::require;
 use tessal_core::{Field, Result};
 
 use super::getrf::solve_factors;
@@ -54,6 +55,17 @@ pub fn trcon<T: Field>(norm: Norm, a: TriRef<T>) -> Result<T::Real> {
     })
 }
 
+/// Whether a norm is the infinity norm rather than the 1-norm. Any other is an error.
+fn is_infinity(norm: Norm) -> Result<bool> {
+    let is_known = matches!(norm, Norm::One | Norm::Infinity);
+    require!(
+        is_known,
+        "norm",
+        "a condition is estimated in the 1-norm or the infinity norm, not {norm:?}"
+    );
+    Ok(norm == Norm::Infinity)
+}
+
 /// Estimates `1 / (a_norm ‖A⁻¹‖₁)`. `solve(false, X)` must overwrite `X` with `A⁻¹ X`, and
 /// `solve(true, X)` with `A⁻ᴴ X`. Only the layout of `a` is used.
 fn estimate<T: Field>(
@@ -65,13 +77,20 @@ fn estimate<T: Field>(
     let scalar = || tessal_core::Matrix::from_column_major(queue, 1, 1, &[a_norm]);
     let (a_norm, mut rcond) = (scalar()?, scalar()?);
     // The other ranks go through the same steps on vectors that mean nothing.
-    estimate_condition(queue, a.rows(), a_norm.view(), rcond.view_mut(), |adjoint, trials| {
-        let axes = grid.column_axes(a.rows(), trials.cols(), usize::MAX);
-        let mut x = Matrix::unwritten(grid, [a.rows, a.cols.leading(trials.cols())])?;
-        let whole = View::over(grid, axes, trials.split_cols(axes[1].local_len())?.0);
-        copy(whole.rb(), x.view_mut())?;
-        solve(adjoint, x.view_mut())?;
-        copy(x.view(), whole)
-    })?;
+    estimate_rcond(
+        queue,
+        Norm::One,
+        a.rows(),
+        a_norm.view(),
+        rcond.view_mut(),
+        |transpose, trials| {
+            let axes = grid.column_axes(a.rows(), trials.cols(), usize::MAX);
+            let mut x = Matrix::unwritten(grid, [a.rows, a.cols.leading(trials.cols())])?;
+            let whole = View::over(grid, axes, trials.split_cols(axes[1].local_len())?.0);
+            copy(whole.rb(), x.view_mut())?;
+            solve(transpose != Transpose::No, x.view_mut())?;
+            copy(x.view(), whole)
+        },
+    )?;
     Ok(grid.gather(&rcond.to_column_major()?)?[0][0])
 }

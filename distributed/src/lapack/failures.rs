@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 
-use tessal_core::internal::shifted;
 use tessal_core::lapack::Status;
 use tessal_core::{Error, Queue, Result};
 
@@ -29,7 +28,7 @@ impl Failures {
     /// others. It must run inside [`Grid::call`], which passes that error to all ranks.
     pub fn check(self, grid: &Grid) -> Result<()> {
         let check = |(first, status): &(usize, Status)| {
-            status.check(grid.queue()).map_err(|error| shifted(error, 0, *first))
+            status.check(grid.queue()).map_err(|error| error.offset_by(0, *first))
         };
         let outcome = self.0.borrow().iter().try_for_each(check);
         let pivot = match outcome {

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use tessal_core::blas::{Side, fill};
-use tessal_core::internal::find_zero_pivot;
-use tessal_core::internal::require;
 use tessal_core::lapack::Transpose;
+use tessal_core::lapack::auxiliary::find_zero_pivot;
+use tessal_core::require;
 use tessal_core::{Field, Queue, Result, Scalar};
 
 use super::failures::Failures;

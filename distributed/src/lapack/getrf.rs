@@ -9,8 +9,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 
 use tessal_core::blas::{Side, copy};
-use tessal_core::internal::require;
 use tessal_core::lapack::{self, Pivots, Transpose};
+use tessal_core::require;
 use tessal_core::{Field, Queue, Result, Uplo};
 
 use super::failures::Failures;

@@ -5,10 +5,13 @@
 //! and solves it. Each rank then gets all the reflectors of both stages, and back-transforms a
 //! share of the vectors.
 
+use tessal_core::Error;
 use tessal_core::blas::scal_real;
-use tessal_core::internal::require;
-use tessal_core::internal::{back_transform, not_finite, solve_band};
+use tessal_core::lapack::Status;
+use tessal_core::lapack::auxiliary::{band_back_transform, band_eigenpairs};
 use tessal_core::lapack::{Eigenpairs, Norm};
+use tessal_core::require;
+use tessal_core::tuning::{GRID_SYEVD, Shape};
 use tessal_core::{Field, Precision, Result, Scalar};
 
 use super::{band, norm};
@@ -57,7 +60,7 @@ pub fn solve<T: Field>(
     }
     let largest: f64 = norm(Norm::Max, full.view())?.into();
     if !largest.is_finite() {
-        return Err(not_finite(0));
+        return Err(Error::not_finite(0));
     }
     // A power of two, which is a normal number, brings the largest element near one (pdlascl).
     let max_exponent = if T::PRECISION.real() == Precision::F32 { 126.0 } else { 1022.0 };
@@ -66,8 +69,9 @@ pub fn solve<T: Field>(
     );
 
     // A = Q1 B Q1ᴴ, where B is a band. This and the bulge chasing stand for pdsytrd.
-    let param = |name| grid.tuning_param("grid-syevd", T::PRECISION, n, name);
-    let (width, block) = (param("band")?, param("block")?);
+    let tuned = GRID_SYEVD.parameters(queue.tuning(), T::PRECISION, Shape::new(n, n, n, 1));
+    let width = grid.tuned_on_rank_zero("`band` for `grid-syevd`", tuned.band)?;
+    let block = grid.tuned_on_rank_zero("`block` for `grid-syevd`", tuned.block)?;
     let mut a = Matrix::unwritten(grid, grid.axes(n, n, block.next_multiple_of(width))?)?;
     copy(full.view(), a.view_mut())?;
     drop(full);
@@ -92,7 +96,9 @@ pub fn solve<T: Field>(
     if is_rank_zero {
         let out = Eigenpairs::values(w.view_mut());
         let out = if let Some(z) = &mut z { out.with_vectors(z.view_mut().local) } else { out };
-        solve_band(queue, reduced.view_mut(), width, out)?;
+        let mut status = Status::new(queue, 1)?;
+        band_eigenpairs(queue, reduced.view_mut(), width, out, &mut status)?;
+        status.check(queue)?;
     }
     values
         .iter_mut()
@@ -106,6 +112,6 @@ pub fn solve<T: Field>(
     drop(z);
     grid.communicate(|endpoint| endpoint.broadcast(grid.world(), 0, &mut reduced))?;
     let tau = tessal_core::Matrix::from_column_major(queue, tau.len(), 1, &tau)?;
-    back_transform(queue, [reduced.view(), tau.view()], width, share.view_mut().local)?;
+    band_back_transform(queue, reduced.view(), tau.view(), width, share.view_mut().local)?;
     copy(share.view(), vectors)
 }

@@ -10,7 +10,6 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use tessal_core::blas::{Selection, gather_rows, scatter_rows};
-use tessal_core::internal::interchanges;
 use tessal_core::lapack::Pivots;
 use tessal_core::{Field, MatMut, Result};
 
@@ -61,8 +60,11 @@ impl Interchanges {
             }
             crossing.push(row);
         }
-        let local = (this_place == root)
-            .then(|| endpoint.compute(|queue| interchanges(queue, rows.local_len() - top, &local)));
+        let local = (this_place == root).then(|| {
+            endpoint.compute(|queue| {
+                Pivots::from_steps(queue, rows.local_len() - top, local.len(), 1, &local)
+            })
+        });
         let crossing = (!crossing.is_empty())
             .then(|| endpoint.compute(|queue| Selection::new(queue, crossing.len(), 1, &crossing)));
         Self { first: top, local: local.flatten(), crossing: crossing.flatten(), partners }

@@ -1,7 +1,7 @@
 //! Matrix norms, as in ScaLAPACK's `pdlange` and `pdlantr`. Each rank reduces its part, and all
 //! combine the results on the host.
 
-use tessal_core::internal::column_sums;
+use tessal_core::lapack::auxiliary::column_sums;
 use tessal_core::lapack::{self, Norm};
 use tessal_core::{Error, Field, Matrix, Result, Scalar, Structured};
 
@@ -62,10 +62,14 @@ fn max_column_sum<'a, T: Field>(
     pieces: impl IntoIterator<Item = (usize, Structured<'a, T>)>,
 ) -> Result<f64> {
     let mut local = vec![0.0; a.cols.local_len()];
+    let queue = a.grid.queue();
+    let mut sums = tessal_core::Matrix::zeros(queue, local.len(), 1)?;
     for (first, piece) in pieces {
+        let mut sums = sums.view_mut().split_rows(piece.cols())?.0;
+        column_sums(queue, piece, sums.rb_mut())?;
         local[first..]
             .iter_mut()
-            .zip(column_sums(a.grid.queue(), piece)?)
+            .zip(sums.to_column_major(queue)?)
             .for_each(|(sum, part)| *sum += part.into());
     }
     combine_column_sums(a.grid, a.cols, &local)

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 
 use tessal_core::blas::Side;
-use tessal_core::internal::require;
 use tessal_core::lapack::Transpose;
+use tessal_core::require;
 use tessal_core::{Field, Queue, Result, Scalar};
 
 use super::reflectors::Reflectors;

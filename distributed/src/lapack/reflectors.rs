@@ -4,8 +4,8 @@
 use std::ops::Range;
 
 use tessal_core::blas::{copy, fill, fill_triangle, gemm};
-use tessal_core::internal::triangular_factor;
 use tessal_core::lapack::Transpose;
+use tessal_core::lapack::auxiliary::larft_from_gram;
 use tessal_core::{Field, MatMut, MatRef, Queue, Result};
 
 use super::tsqr::Tsqr;
@@ -92,7 +92,7 @@ impl<T: Field> Reflectors<T> {
         self.first = first;
         endpoint.compute(|queue| {
             self.tau.upload(queue, tau)?;
-            triangular_factor(queue, self.gram.view_mut(), self.tau.view(), self.t.view_mut())
+            larft_from_gram(queue, self.gram.view_mut(), self.tau.view(), self.t.view_mut())
         });
         Ok(())
     }

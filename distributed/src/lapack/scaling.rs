@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use tessal_core::blas::scal_real;
-use tessal_core::internal::largest_part;
+use tessal_core::lapack::auxiliary::max_part;
 use tessal_core::op::Rescale;
 use tessal_core::{Field, Result, Scalar};
 
@@ -14,7 +14,11 @@ use crate::MatMut;
 /// which is the same on every rank. Any other matrix has the factor one.
 pub fn bring_into_range<T: Field>(a: MatMut<T>) -> Result<T::Real> {
     let grid = a.grid;
-    let local = grid.together(|| largest_part(grid.queue(), a.local.rb()))?;
+    let local = grid.together(|| {
+        let mut largest = tessal_core::Matrix::zeros(grid.queue(), 1, 1)?;
+        max_part(grid.queue(), a.local.rb(), largest.view_mut())?;
+        Ok(largest.to_column_major()?[0])
+    })?;
     let largest = grid.gather::<f64>(&[local.into()])?.concat().into_iter().fold(0.0, f64::max);
     let factor = Rescale::factor(T::Real::from_c64(largest.into()));
     let rows = 0..a.rows();

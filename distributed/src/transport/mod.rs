@@ -6,7 +6,6 @@ mod threads;
 
 use tessal_core::Result;
 use tessal_core::device::Region;
-use tessal_core::internal::{read, write};
 
 #[cfg(feature = "mpi")]
 pub use self::mpi::Mpi;
@@ -52,8 +51,9 @@ impl Data<'_> {
             Self::Host(bytes) => to.copy_from_slice(&bytes[at..at + to.len()]),
             Self::Device(endpoint, from, _) => {
                 // SAFETY: it is a message buffer on this queue's device.
-                _ = endpoint
-                    .compute(|queue| unsafe { read(queue, from.memory.at(from.offset + at), to) })
+                _ = endpoint.compute(|queue| unsafe {
+                    queue.read_bytes(from.memory.at(from.offset + at), to)
+                })
             }
         }
     }
@@ -64,8 +64,9 @@ impl Data<'_> {
             Self::Host(bytes) => bytes[at..at + from.len()].copy_from_slice(from),
             Self::Device(endpoint, to, _) => {
                 // SAFETY: it is a message buffer on this queue's device, borrowed exclusively.
-                _ = endpoint
-                    .compute(|queue| unsafe { write(queue, to.memory.at(to.offset + at), from) })
+                _ = endpoint.compute(|queue| unsafe {
+                    queue.write_bytes(to.memory.at(to.offset + at), from)
+                })
             }
         }
     }

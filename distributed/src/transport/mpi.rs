@@ -15,7 +15,7 @@ use mpi::ffi::{self, MPI_Request};
 use mpi::topology::{Color, SimpleCommunicator};
 use mpi::traits::{AsRaw, Communicator, CommunicatorCollectives};
 use tessal_core::device::Memory;
-use tessal_core::internal::require;
+use tessal_core::require;
 use tessal_core::{Queue, Result};
 
 use super::{Data, Transport};

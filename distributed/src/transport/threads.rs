@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use tessal_core::device::Memory;
-use tessal_core::internal::transfer;
 use tessal_core::{Error, Queue, Result};
 
 use super::{Data, Transport};
@@ -90,7 +89,7 @@ impl Threads {
             (Message::Loan(peer, memory, offset), &Data::Device(endpoint, to, len)) => {
                 // SAFETY: both are message buffers of their queues, and the lender is idle until the reply.
                 endpoint.compute(|queue| unsafe {
-                    transfer((queue, to), (&peer, memory.at(offset)), len)
+                    queue.copy_bytes_from(to, &peer, memory.at(offset), len)
                 });
                 drop(peer);
                 self.post(from, Message::Returned)?;

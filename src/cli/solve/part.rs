@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use rayon::prelude::*;
 use tessal::distributed::{Grid, MatMut, MatRef};
 use tessal::{Field, Matrix, Scalar, blas, c64};
-use tessal_core::internal::add_exactly;
+use tessal_core::op::add_exactly;
 
 use crate::cli::Result;
 use tessal::io::{Dense, PartReader, entry_name, with_values};

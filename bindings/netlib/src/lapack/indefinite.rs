@@ -2,7 +2,8 @@
 
 use std::ffi::{c_int, c_void};
 
-use tessal::internal::estimate_condition;
+use tessal::lapack::Norm;
+use tessal::lapack::auxiliary::estimate_rcond;
 use tessal::lapack::{self, BlockPivot, BlockPivots};
 use tessal::{Error, Field, Scalar, Uplo, c32, c64};
 
@@ -136,7 +137,7 @@ fn condition<T: Field>(
             estimate(queue, a.triangle(uplo), &pivots, anorm, rcond)
         }
         Imported::Irregular(steps) => {
-            estimate_condition::<T>(queue, n, anorm, rcond, |_, x| steps.solve(queue, x))
+            estimate_rcond::<T>(queue, Norm::One, n, anorm, rcond, |_, x| steps.solve(queue, x))
         }
     })
 }

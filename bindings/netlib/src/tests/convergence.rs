@@ -15,7 +15,7 @@ unsafe extern "C-unwind" {
 }
 
 /// A tuning table under which a single matrix takes the QR iteration.
-const FUSED: &str = "version = 1\nentry = [{ routine = 'gesdd', params.fused = 1 }]";
+const FUSED: &str = "version = 2\nentry = [{ routine = 'gesdd', params.fused = 1 }]";
 
 /// A process reads its tuning once, so this runs the next test in another.
 #[test]

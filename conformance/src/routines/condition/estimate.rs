@@ -40,7 +40,7 @@ pub static GECON: Routine = Routine {
         let inverse = || u.transpose().lower_inverse().transpose().times(&l.lower_inverse());
         verify(answer, lu, a_norm.at(0, 0).re, true, inverse)
     },
-    ops: &["probe"],
+    ops: &["norm_estimate"],
     ..ESTIMATE
 };
 

@@ -28,7 +28,7 @@ pub static SYEVD: Routine = Routine {
     verify: |answer| verify(answer, &answer.before[0], true),
     fixed,
     mixed_sizes: Some(MixedSizes::new(dispatch!(call_mixed))),
-    ops: &["sytrd", "chase", "sweeps"],
+    ops: &["sytrd", "bulge_chase", "bulge_back_transform"],
     for_each_kernel: Some(|effort| {
         let orders =
             [[9, 1], [40, 2], [16, 1], [130, 2], [2, 2]].into_iter().take(effort.pick(2, 4, 5));
@@ -105,7 +105,7 @@ pub static STEDC: Routine = Routine {
     },
     fixed: of_two_diagonals,
     mixed_sizes: None,
-    ops: &["conquer", "bisect", "spectrum"],
+    ops: &["divide_and_conquer", "bisect", "scale_and_select"],
     for_each_kernel: None,
     cases: 16,
     largest: 129,

@@ -67,7 +67,7 @@ pub static GELSY: Routine = Routine {
             Group::many_members(of([3, 2, 1])).sampled(),
         ]
     },
-    ops: &["rank"],
+    ops: &["rank_estimate"],
     ..GELS
 };
 

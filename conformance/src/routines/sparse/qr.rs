@@ -65,7 +65,7 @@ pub static SPARSE_QR: Routine = Routine {
             Group::thorough("larger", [mesh(60_000), of([5000, 2100, 2], Data::Singular, 3)]),
         ]
     },
-    ops: &["bundles", "spread", "collect", "substitute"],
+    ops: &["front_tile_qr", "front_assembly", "segmented_sum", "front_solve"],
     cases: 24,
     largest: 129,
     waits: true,

@@ -148,6 +148,16 @@ pub struct Structured<'a, T> {
 }
 
 impl<T> Structured<'_, T> {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.view.rows()
+    }
+
+    /// The number of columns.
+    pub fn cols(&self) -> usize {
+        self.view.cols()
+    }
+
     /// The transpose `Aᵀ`.
     pub fn transpose(self) -> Self {
         Self { view: self.view.transpose(), structure: self.structure.transpose() }
