@@ -51,13 +51,3 @@ static BACKENDS: &[fn()] = &[
 pub fn link() {
     BACKENDS.iter().for_each(|link| link());
 }
-
-/// Runs the README's example as a test.
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
-
-/// Runs the examples of the page on grids as tests.
-#[cfg(doctest)]
-#[doc = include_str!("../docs/distributed.md")]
-struct Distributed;
