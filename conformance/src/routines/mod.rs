@@ -165,32 +165,10 @@ static FAMILIES: [&[&Routine]; 13] = [
     condition::ROUTINES,
 ];
 
-/// Routines that are listed after a relative in another family, each with that relative.
-const LISTED_AFTER: [(&str, &str); 8] = [
-    ("copy", "axpby"),
-    ("geam", "trsm"),
-    ("dgmm", "geam"),
-    ("posv-refine", "posv"),
-    ("gesv-refine", "gesv"),
-    ("gebrd", "ormtr"),
-    ("orgbr", "gebrd"),
-    ("ormbr", "orgbr"),
-];
-
 impl Routine {
     /// Every routine, in the order in which reports and the manual list them.
     pub fn all() -> &'static [&'static Self] {
-        static ALL: LazyLock<Vec<&Routine>> = LazyLock::new(|| {
-            let mut all = FAMILIES.concat();
-            let position = |all: &[&Routine], name| {
-                all.iter().position(|routine| routine.name == name).expect("it is declared")
-            };
-            for (name, relative) in LISTED_AFTER {
-                let routine = all.remove(position(&all, name));
-                all.insert(position(&all, relative) + 1, routine);
-            }
-            all
-        });
+        static ALL: LazyLock<Vec<&Routine>> = LazyLock::new(|| FAMILIES.concat());
         &ALL
     }
 
