@@ -1,8 +1,8 @@
 //! Tests of the runner itself, and of those promises of the core that need a special device.
 
+mod auxiliary;
 mod batches;
 mod blas;
-
 mod distributed;
 mod everyday;
 mod faults;

@@ -27,7 +27,16 @@ impl<T: Field> SparseMatrix<T> {
         entries: impl IntoIterator<Item = (usize, usize, T)>,
     ) -> Result<Self> {
         check_size(rows, cols)?;
-        let entries = host::collect(entries)?;
+        Self::from_entries(rows, cols, &host::collect(entries)?)
+    }
+
+    /// The part of [`from_triplets`](Self::from_triplets) that is the same for every iterator.
+    #[inline(never)]
+    pub(super) fn from_entries(
+        rows: usize,
+        cols: usize,
+        entries: &[(usize, usize, T)],
+    ) -> Result<Self> {
         for (place, &(i, j, _)) in entries.iter().enumerate() {
             require!(
                 i < rows && j < cols,
@@ -141,6 +150,7 @@ impl<T: Field> SparseMatrix<T> {
     }
 
     /// `Aᴴ`.
+    #[inline(never)]
     pub fn adjoint(&self) -> Self {
         let places = Lists::grouped(self.rows, self.indices().iter().copied().zip(0..));
         let values = places.indices.iter().map(|&place| self.values[place].conjugate()).collect();

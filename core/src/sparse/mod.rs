@@ -16,6 +16,7 @@
 //!
 //! Unlike the dense routines, these take one matrix, and wait for the queue.
 
+mod instances;
 mod lstsq;
 mod matrix;
 mod multifrontal;

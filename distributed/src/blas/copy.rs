@@ -14,6 +14,7 @@ const MESSAGE_ELEMENTS: usize = 1 << 22;
 /// Copies `from` to `to`, both `m × n`. Their block sizes may differ, and either may be transposed.
 /// It serves as ScaLAPACK's `pdgemr2d`, `pdtran` and `pdlacpy`.
 #[doc(alias("pdgemr2d", "pdtran", "pdlacpy", "redistribute"))]
+#[inline(never)]
 pub fn copy<T: Field>(from: MatRef<T>, mut to: MatMut<T>) -> Result<()> {
     let (grid, [m, n]) = (to.grid, [from.rows(), from.cols()]);
     grid.call(&format!("copy({from:?}; {to:?})"), || {

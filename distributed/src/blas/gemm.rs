@@ -17,6 +17,7 @@ use crate::{MatMut, MatRef, TriMut};
 
 /// `C = α A B + β C`, where `A` is `m × k` and `B` is `k × n`.
 #[doc(alias("psgemm", "pdgemm", "pcgemm", "pzgemm", "summa"))]
+#[inline(never)]
 pub fn gemm<T: Field>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<T>) -> Result<()> {
     let grid = c.grid;
     grid.call(&format!("gemm({alpha:?}; {a:?}; {b:?}; {beta:?}; {c:?})"), || {
@@ -28,6 +29,7 @@ pub fn gemm<T: Field>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<T
 
 /// `C = α A Aᴴ + β C` on one triangle of a Hermitian `C`, where `A` is `n × k`.
 #[doc(alias("pssyrk", "pdsyrk", "pcherk", "pzherk", "syrk"))]
+#[inline(never)]
 pub fn herk<T: Field>(alpha: T::Real, a: MatRef<T>, beta: T::Real, c: TriMut<T>) -> Result<()> {
     let grid = a.grid;
     grid.call(&format!("herk({alpha:?}; {a:?}; {beta:?}; {c:?})"), || {

@@ -18,12 +18,14 @@ use crate::{MatMut, TriRef, View};
 
 /// Overwrites `B` with `X`, where `A X = α B` or `X A = α B` and `A` is square and triangular.
 #[doc(alias("pstrsm", "pdtrsm", "pctrsm", "pztrsm"))]
+#[inline(never)]
 pub fn trsm<T: Field>(side: Side, alpha: T, a: TriRef<T>, b: MatMut<T>) -> Result<()> {
     triangular(TriangularOp::Solve, side, alpha, a, b)
 }
 
 /// `B = α A B` or `B = α B A`, where `A` is square and triangular.
 #[doc(alias("pstrmm", "pdtrmm", "pctrmm", "pztrmm"))]
+#[inline(never)]
 pub fn trmm<T: Field>(side: Side, alpha: T, a: TriRef<T>, b: MatMut<T>) -> Result<()> {
     triangular(TriangularOp::Multiply, side, alpha, a, b)
 }

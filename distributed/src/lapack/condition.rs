@@ -18,6 +18,7 @@ use crate::{MatMut, MatRef, Matrix, TriRef, View};
 /// factors that [`getrf`](super::getrf()) gave. `a_norm` is that [`norm`](super::norm()) of `A`,
 /// taken before it was factored.
 #[doc(alias("psgecon", "pdgecon", "pcgecon", "pzgecon"))]
+#[inline(never)]
 pub fn gecon<T: Field>(norm: Norm, lu: MatRef<T>, a_norm: T::Real) -> Result<T::Real> {
     lu.grid.call(&format!("gecon({norm:?}; {lu:?})"), || {
         lu.check_square("lu")?;
@@ -35,6 +36,7 @@ pub fn gecon<T: Field>(norm: Norm, lu: MatRef<T>, a_norm: T::Real) -> Result<T::
 /// Estimates the reciprocal condition number of a positive definite `A` in the 1-norm, from the
 /// triangle that [`potrf`](super::potrf()) gave and from `a_norm = ‖A‖₁`.
 #[doc(alias("pspocon", "pdpocon", "pcpocon", "pzpocon"))]
+#[inline(never)]
 pub fn pocon<T: Field>(factor: TriRef<T>, a_norm: T::Real) -> Result<T::Real> {
     factor.view.grid.call(&format!("pocon({factor:?})"), || {
         factor.check_non_unit("factor")?;
@@ -45,6 +47,7 @@ pub fn pocon<T: Field>(factor: TriRef<T>, a_norm: T::Real) -> Result<T::Real> {
 /// Estimates the reciprocal condition number of a square triangular matrix in the 1-norm or the
 /// infinity norm.
 #[doc(alias("pstrcon", "pdtrcon", "pctrcon", "pztrcon"))]
+#[inline(never)]
 pub fn trcon<T: Field>(norm: Norm, a: TriRef<T>) -> Result<T::Real> {
     a.view.grid.call(&format!("trcon({norm:?}; {a:?})"), || {
         a.view.check_square("a")?;

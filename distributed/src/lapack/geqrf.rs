@@ -25,6 +25,7 @@ use crate::{MatMut, MatRef};
 ///
 /// The ranks reduce their rows of a panel side by side, so a tall matrix suits a grid of one column.
 #[doc(alias("psgeqrf", "pdgeqrf", "pcgeqrf", "pzgeqrf", "tsqr"))]
+#[inline(never)]
 pub fn geqrf<T: Field>(mut a: MatMut<T>, tau: &mut [T]) -> Result<()> {
     let grid = a.grid;
     grid.call(&format!("geqrf({a:?})"), || {
@@ -47,6 +48,7 @@ pub fn geqrf<T: Field>(mut a: MatMut<T>, tau: &mut [T]) -> Result<()> {
 /// the smallest `X`.
 ///
 /// `b` has as many rows as `A`. It holds `B` at its top, and gets `X` there. A zero on the diagonal of `R` is an error.
+#[inline(never)]
 pub fn geqrs<T: Field>(
     transpose: Transpose,
     qr: MatRef<T>,
@@ -81,6 +83,7 @@ pub fn geqrs<T: Field>(
 /// Solves `A X = B` for an `m × n` matrix of full rank: by least squares, or for the smallest `X` if it is wide. `b` has
 /// `max(m, n)` rows, and is as in [`geqrs`]. `a` is overwritten.
 #[doc(alias("psgels", "pdgels", "pcgels", "pzgels"))]
+#[inline(never)]
 pub fn gels<T: Field>(a: MatMut<T>, mut b: MatMut<T>) -> Result<()> {
     b.grid.call("gels", || {
         let (m, n, nrhs) = (a.rows(), a.cols(), b.cols());

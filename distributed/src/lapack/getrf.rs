@@ -27,6 +27,7 @@ use crate::{MatMut, MatRef};
 ///
 /// The error for a pivot that is exactly zero names the first, and the factors are then complete.
 #[doc(alias("psgetrf", "pdgetrf", "pcgetrf", "pzgetrf"))]
+#[inline(never)]
 pub fn getrf<T: Field>(a: MatMut<T>, pivots: &mut [usize]) -> Result<()> {
     let grid = a.grid;
     grid.call(&format!("getrf({a:?})"), || {
@@ -55,6 +56,7 @@ pub fn getrf<T: Field>(a: MatMut<T>, pivots: &mut [usize]) -> Result<()> {
 
 /// Overwrites `B` with the solution `X`, from the factors and pivots that [`getrf`] gave for a square matrix.
 #[doc(alias("psgetrs", "pdgetrs", "pcgetrs", "pzgetrs"))]
+#[inline(never)]
 pub fn getrs<T: Field>(
     transpose: Transpose,
     lu: MatRef<T>,
@@ -95,6 +97,7 @@ fn check_pivots(pivots: &[usize], order: usize) -> Result<()> {
 
 /// Solves `A X = B`: [`getrf`] on the square `a`, and then [`getrs`] on `b`.
 #[doc(alias("psgesv", "pdgesv", "pcgesv", "pzgesv"))]
+#[inline(never)]
 pub fn gesv<T: Field>(mut a: MatMut<T>, pivots: &mut [usize], b: MatMut<T>) -> Result<()> {
     b.grid.call("gesv", || {
         b.check("b", [a.check_square("a")?, b.cols()], &a)?;

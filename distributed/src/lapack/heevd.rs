@@ -24,6 +24,7 @@ use crate::{MatMut, Matrix, TriRef, View};
 ///
 /// Rank 0 needs memory for `n²` elements, and about `3 n²` with vectors, for which every other rank needs `n²`.
 #[doc(alias("pssyevd", "pdsyevd", "pcheevd", "pzheevd"))]
+#[inline(never)]
 pub fn heevd<T: Field>(
     a: TriRef<T>,
     values: &mut [T::Real],

@@ -16,6 +16,7 @@ use crate::{Grid, MatMut, Matrix, TriMut, TriRef};
 /// `factor` is what [`potrf`] made of `B = L Lᴴ`. The result is `L⁻¹ A L⁻ᴴ` for [`Pencil::AxBx`], and else `Lᴴ A L`. The scratch is
 /// a copy of `A`.
 #[doc(alias("pssygst", "pdsygst", "pchegst", "pzhegst"))]
+#[inline(never)]
 pub fn hegst<T: Field>(pencil: Pencil, mut a: TriMut<T>, factor: TriRef<T>) -> Result<()> {
     let grid = a.view.grid;
     grid.call(&format!("hegst({pencil:?}; {a:?}; {factor:?})"), || {
@@ -43,6 +44,7 @@ pub fn hegst<T: Field>(pencil: Pencil, mut a: TriMut<T>, factor: TriRef<T>) -> R
 /// Finds the eigenvalues of a pencil of Hermitian matrices, of which `B` is positive definite, and their vectors if they are wanted.
 /// `b` is left with its Cholesky factor. All else is as in [`heevd`](super::heevd()).
 #[doc(alias("pssygvx", "pdsygvx", "pchegvx", "pzhegvx"))]
+#[inline(never)]
 pub fn hegvd<T: Field>(
     pencil: Pencil,
     a: TriRef<T>,

@@ -12,6 +12,7 @@ use crate::{Grid, MatRef, TriRef};
 /// Returns a norm of a matrix, on every rank. It is 0 if the matrix is empty, and NaN if the matrix
 /// holds NaN.
 #[doc(alias("pslange", "pdlange", "pclange", "pzlange"))]
+#[inline(never)]
 pub fn norm<T: Field>(norm: Norm, a: MatRef<T>) -> Result<T::Real> {
     let (grid, queue) = (a.grid, a.grid.queue());
     let whole = grid.call(&format!("norm({norm:?}; {a:?})"), || {

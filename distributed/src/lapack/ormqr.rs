@@ -20,6 +20,7 @@ use crate::{MatMut, MatRef};
 ///
 /// `v` is the first columns of the factored matrix, one for each of `tau`.
 #[doc(alias("psormqr", "pdormqr", "pcunmqr", "pzunmqr", "unmqr"))]
+#[inline(never)]
 pub fn ormqr<T: Field>(
     side: Side,
     transpose: Transpose,

@@ -19,6 +19,7 @@ use crate::{MatMut, TriMut, TriRef};
 ///
 /// The error for a pivot that is not positive names the first.
 #[doc(alias("pspotrf", "pdpotrf", "pcpotrf", "pzpotrf"))]
+#[inline(never)]
 pub fn potrf<T: Field>(a: TriMut<T>) -> Result<()> {
     let grid = a.view.grid;
     grid.call(&format!("potrf({a:?})"), || {
@@ -36,6 +37,7 @@ pub fn potrf<T: Field>(a: TriMut<T>) -> Result<()> {
 
 /// Overwrites `B` with the solution of `A X = B`, from the triangle that [`potrf`] gave.
 #[doc(alias("pspotrs", "pdpotrs", "pcpotrs", "pzpotrs"))]
+#[inline(never)]
 pub fn potrs<T: Field>(factor: TriRef<T>, mut b: MatMut<T>) -> Result<()> {
     let grid = b.grid;
     grid.call(&format!("potrs({factor:?}; {b:?})"), || {
@@ -48,6 +50,7 @@ pub fn potrs<T: Field>(factor: TriRef<T>, mut b: MatMut<T>) -> Result<()> {
 
 /// Solves `A X = B`: [`potrf`] on `a`, and then [`potrs`] on `b`.
 #[doc(alias("psposv", "pdposv", "pcposv", "pzposv"))]
+#[inline(never)]
 pub fn posv<T: Field>(mut a: TriMut<T>, b: MatMut<T>) -> Result<()> {
     b.grid.call("posv", || {
         b.check("b", [a.check_non_unit("a")?, b.cols()], &a.view)?;

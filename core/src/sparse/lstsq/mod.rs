@@ -67,6 +67,7 @@ pub struct Solution<T: Field> {
 /// [`Error::NotFinite`] for `A`, and [`Error::Inaccurate`] if the solution overflows or its
 /// backward error stays large.
 #[doc(alias("backslash", "spsolve"))]
+#[inline(never)]
 pub fn lstsq<T: Field>(
     queue: &Queue,
     a: &SparseMatrix<T>,

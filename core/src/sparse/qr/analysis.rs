@@ -40,6 +40,7 @@ impl Analysis {
     /// Values count only for *singletons*, the columns that have one entry once the rows of earlier
     /// singletons are gone. That entry must be above the tolerance, so a factorization analyses
     /// again if one is not.
+    #[inline(never)]
     pub fn new<T: Field>(a: &SparseMatrix<T>, ordering: &Ordering) -> Result<Self> {
         Self::with_options(a, ordering, &Options::default())
     }

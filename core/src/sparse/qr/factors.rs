@@ -79,6 +79,7 @@ impl<T: Field> SparseQr<T> {
     /// Factors a matrix with the pattern that was analysed, and keeps `Q` as reflectors.
     ///
     /// A value that is NaN or infinite is [`Error::NotFinite`].
+    #[inline(never)]
     pub fn new(
         queue: &Queue,
         analysis: &Analysis,
@@ -92,6 +93,7 @@ impl<T: Field> SparseQr<T> {
     /// Factors as [`new`](Self::new) does, but applies `Q` to `b` and drops it, which saves most of
     /// the memory. `b` becomes `Qᴴ B`, for [`solve_reduced`](Self::solve_reduced). It has `m` rows,
     /// and may have no columns.
+    #[inline(never)]
     pub fn without_q(
         queue: &Queue,
         analysis: &Analysis,
@@ -219,6 +221,7 @@ impl<T: Field> SparseQr<T> {
     }
 
     /// A copy of `R` on the host, without its exact zeros.
+    #[inline(never)]
     pub fn r(&self) -> Result<SparseMatrix<T>> {
         let (order, mut entries) = (self.scaled.try_permutation()?, Vec::new());
         self.scaled.factors.r.trapezoids.each_row::<T>(
@@ -237,6 +240,7 @@ impl<T: Field> SparseQr<T> {
 
     /// The number of entries that [`r`](Self::r) has. This and [`condition`](Self::condition) share
     /// one pass over them.
+    #[inline(never)]
     pub fn nnz_r(&self) -> Result<usize> {
         Ok(self
             .scaled
@@ -248,6 +252,7 @@ impl<T: Field> SparseQr<T> {
     }
 
     /// Estimates the condition of `R₁₁`, which takes a pass over it and eleven solves.
+    #[inline(never)]
     pub fn condition(&self) -> Result<Condition> {
         let (queue, r, rank) = (&self.scaled.queue, &self.scaled.factors.r, self.rank());
         let (precision, real) = (T::PRECISION, T::PRECISION.real());
@@ -282,6 +287,7 @@ impl<T: Field> SparseQr<T> {
     /// The `X` that minimises `‖A X − B‖`, refined until its componentwise backward error is at the
     /// level of rounding. At deficient rank it is the *basic* solution, which is zero for the dead
     /// columns.
+    #[inline(never)]
     pub fn solve(&self, b: MatRef<T>) -> Result<Matrix<T>> {
         let (queue, b, solver) = (&self.scaled.queue, b.untyped(), self.basic_solver());
         check_sides(queue, "b", b, self.rows())?;
@@ -311,6 +317,7 @@ impl<T: Field> SparseQr<T> {
     /// The basic solution from `C = Qᴴ B`, whose rows under the rank have the norms of the
     /// residuals. Without `B` it cannot refine, so its backward error is small only beside the
     /// whole of `B`.
+    #[inline(never)]
     pub fn solve_reduced(&self, c: MatRef<T>) -> Result<Matrix<T>> {
         let queue = &self.scaled.queue;
         check_sides(queue, "c", c.untyped(), self.rows())?;
@@ -321,6 +328,7 @@ impl<T: Field> SparseQr<T> {
 
     /// The smallest `X` that solves `Aᴴ X = B`. At deficient rank, the equations of the dead
     /// columns are left out.
+    #[inline(never)]
     pub fn solve_adjoint(&self, b: MatRef<T>) -> Result<Matrix<T>> {
         let queue = &self.scaled.queue;
         check_sides(queue, "b", b.untyped(), self.cols())?;

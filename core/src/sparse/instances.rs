@@ -1,0 +1,31 @@
+//! Compiles the generic sparse routines in this crate, once for each field.
+//!
+//! Their values are on the host, so unlike the dense drivers they cannot drop their type. But the compiler lets other crates link to an instance of a generic function that is `#[inline(never)]`, where they would otherwise each compile it again.
+
+use std::hint::black_box;
+
+use super::lstsq::lstsq;
+use super::matrix::SparseMatrix;
+use super::qr::analysis::Analysis;
+use super::qr::factors::SparseQr;
+use crate::base::{Field, c32, c64};
+
+static _INSTANCES: [fn(); 4] =
+    [instantiate::<f32>, instantiate::<f64>, instantiate::<c32>, instantiate::<c64>];
+
+fn instantiate<T: Field>() {
+    black_box([
+        lstsq::<T> as *const (),
+        Analysis::new::<T> as _,
+        SparseMatrix::<T>::adjoint as _,
+        SparseMatrix::<T>::from_entries as _,
+        SparseQr::<T>::new as _,
+        SparseQr::<T>::without_q as _,
+        SparseQr::<T>::r as _,
+        SparseQr::<T>::nnz_r as _,
+        SparseQr::<T>::condition as _,
+        SparseQr::<T>::solve as _,
+        SparseQr::<T>::solve_reduced as _,
+        SparseQr::<T>::solve_adjoint as _,
+    ]);
+}
