@@ -26,7 +26,13 @@ enum Method {
 }
 
 /// Solves `count` systems `[A b]` of order `n` in place.
-fn solve(queue: &Queue, systems: &mut Buffer<f64>, n: usize, count: usize, method: Method) -> Result<()> {
+fn solve(
+    queue: &Queue,
+    systems: &mut Buffer<f64>,
+    n: usize,
+    count: usize,
+    method: Method,
+) -> Result<()> {
     let layout = Layout::column_major(n, n + 1).with_batch(count, (n * (n + 1)) as isize);
     let (a, b) = systems.view_mut(layout)?.split_cols(n)?;
     let status = &mut Status::new(queue, count)?;
@@ -47,7 +53,9 @@ fn a_prepared_solve_is_captured_in_a_graph_and_replayed_on_new_data() {
     let stream = context.new_stream().unwrap();
     // SAFETY: the stream outlives the queue.
     let plain = unsafe { Queue::from_native("cuda:0", stream.cu_stream() as usize) }.unwrap();
-    for (n, count, method) in [(1500, 1, Method::Lu), (1500, 1, Method::Cholesky), (20, 300, Method::Lu)] {
+    for (n, count, method) in
+        [(1500, 1, Method::Lu), (1500, 1, Method::Cholesky), (20, 300, Method::Lu)]
+    {
         let len = n * (n + 1) * count;
         let dry_run = |queue: &Queue, []: [usize; 0]| {
             solve(queue, &mut Buffer::zeros(queue, len)?, n, count, method)

@@ -62,7 +62,8 @@ impl Card {
     }
 }
 
-/// A device's primary context. It is retained for the rest of the process, as the device stays open.
+/// A device's primary context. It is retained for the rest of the process, as the device stays
+/// open.
 #[derive(Clone, Copy)]
 pub(crate) struct Primary(usize);
 
@@ -81,7 +82,8 @@ impl Primary {
         self.0 == context as usize
     }
 
-    /// Calls the driver with this context current, and then restores the context that the thread had.
+    /// Calls the driver with this context current, and then restores the context that the thread
+    /// had.
     pub fn call<T>(self, call: impl FnOnce() -> Result<T, DriverError>) -> Result<T, DriverError> {
         // SAFETY: the context is never released.
         unsafe { sys::cuCtxPushCurrent_v2(self.0 as _) }.result()?;
@@ -92,7 +94,11 @@ impl Primary {
     }
 
     /// Takes ownership of a handle of this context, which `release` frees.
-    pub fn manage(self, handle: usize, release: unsafe fn(usize) -> Result<(), DriverError>) -> Owned {
+    pub fn manage(
+        self,
+        handle: usize,
+        release: unsafe fn(usize) -> Result<(), DriverError>,
+    ) -> Owned {
         Owned { context: self, handle, release }
     }
 }

@@ -40,7 +40,8 @@ fn compiling_queue(capability: i32, reports: Arc<Mutex<Vec<String>>>) -> Queue {
         let (cubin, log) = nvrtc.compile(program, &options)?;
         let has_kernel = cubin.windows(name.len()).any(|bytes| bytes == name.as_bytes());
         assert!(has_kernel, "no {name} in its binary");
-        let defines = Vec::from_iter(program.lines().map_while(|line| line.strip_prefix("#define ")));
+        let defines =
+            Vec::from_iter(program.lines().map_while(|line| line.strip_prefix("#define ")));
         reports.lock().unwrap().push(format!("{}\n{log}", defines.join(", ")));
         Ok(())
     }));

@@ -198,7 +198,8 @@ unsafe impl Runtime for Cuda {
         let address = self.context.call(|| unsafe { result::malloc_sync(bytes) });
         let address = address.map_err(not_allocated(bytes))? as usize;
         // SAFETY: the handle is this allocation.
-        let owner = self.context.manage(address, |address| unsafe { result::free_sync(address as _) });
+        let owner =
+            self.context.manage(address, |address| unsafe { result::free_sync(address as _) });
         Ok(Memory::new(address, bytes, owner))
     }
 
@@ -207,7 +208,8 @@ unsafe impl Runtime for Cuda {
         let address = self.context.call(|| unsafe { result::malloc_host(bytes, 0) });
         let address = address.map_err(not_allocated(bytes))? as usize;
         // SAFETY: the handle is this allocation.
-        let owner = self.context.manage(address, |address| unsafe { result::free_host(address as _) });
+        let owner =
+            self.context.manage(address, |address| unsafe { result::free_host(address as _) });
         Ok(Memory::new(address, bytes, owner))
     }
 
@@ -259,7 +261,8 @@ unsafe impl Runtime for Cuda {
             let place = |arg: &Arg| match arg {
                 Arg::Memory(address) => ptr::from_ref(address) as *mut c_void,
                 Arg::Value(bytes) => bytes.as_slice().as_ptr() as *mut c_void,
-                _ => ptr::from_ref(next_map.next().expect("every native argument is a tensor map")) as *mut c_void,
+                _ => ptr::from_ref(next_map.next().expect("every native argument is a tensor map"))
+                    as *mut c_void,
             };
             let mut args: Vec<_> = dispatch.args.iter().map(place).collect();
             // SAFETY: the driver copies the arguments, for which the caller vouches.

@@ -22,7 +22,8 @@ impl CudaStream {
         let stream = stream.map_err(failed("create a stream"))?;
         // SAFETY: the handle is a stream. The driver lets its work finish.
         Ok(Self(
-            context.manage(stream as usize, |stream| unsafe { result::stream::destroy(stream as _) }),
+            context
+                .manage(stream as usize, |stream| unsafe { result::stream::destroy(stream as _) }),
         ))
     }
 
@@ -75,18 +76,26 @@ unsafe impl Stream for CudaStream {
         if peer.backend != "cuda" {
             return Ok(false);
         }
-        let (context, mut peer_context): (_, sys::CUcontext) = (self.0.context, std::ptr::null_mut());
+        let (context, mut peer_context): (_, sys::CUcontext) =
+            (self.0.context, std::ptr::null_mut());
         let (to, from) = (to.address() as _, from.address() as _);
         // SAFETY: the caller vouches for the regions, and the query writes one handle.
         let copy = || unsafe {
             let attribute = sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_CONTEXT;
             sys::cuPointerGetAttribute((&raw mut peer_context).cast(), attribute, from).result()?;
             if !context.is(peer_context) {
-                // This fails if access is already enabled, or if the cards have no link. Without a link
-                // the driver stages the copy.
+                // This fails if access is already enabled, or if the cards have no link. Without a
+                // link the driver stages the copy.
                 sys::cuCtxEnablePeerAccess(peer_context, 0);
             }
-            result::memcpy_peer_async(context.handle(), to, peer_context, from, bytes, self.handle())
+            result::memcpy_peer_async(
+                context.handle(),
+                to,
+                peer_context,
+                from,
+                bytes,
+                self.handle(),
+            )
         };
         context.call(copy).map_err(failed("copy from another device"))?;
         self.sync().map(|()| true)
@@ -105,8 +114,8 @@ unsafe impl Stream for CudaStream {
         let record = || {
             let event = result::event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
             // SAFETY: the handle is an event. The driver keeps it until it has passed.
-            let owned =
-                context.manage(event as usize, |event| unsafe { result::event::destroy(event as _) });
+            let owned = context
+                .manage(event as usize, |event| unsafe { result::event::destroy(event as _) });
             // SAFETY: both handles are alive.
             unsafe { result::event::record(event, self.handle()) }.map(|()| Event::new(owned))
         };

@@ -20,7 +20,8 @@ pub(crate) fn tuning_tables(capability: i32) -> &'static [&'static str] {
         include_str!("../tuning/sm_80.toml"),
         include_str!("../tuning/cuda.toml"),
     ];
-    // The table for sm_80 serves its successors too, so it has no scope to keep it from older devices.
+    // The table for sm_80 serves its successors too, so it has no scope to keep it from older
+    // devices.
     if capability >= 80 { &TABLES } else { &TABLES[2..] }
 }
 

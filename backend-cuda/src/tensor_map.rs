@@ -24,8 +24,9 @@ pub(crate) struct TensorMap {
 }
 
 impl TensorMap {
-    /// Describes an operand, or returns `None` unless its columns are contiguous halves or `f32` that
-    /// start on 16-byte boundaries, a constant stride apart. A batch that repeats one matrix has one member.
+    /// Describes an operand, or returns `None` unless its columns are contiguous halves or `f32`
+    /// that start on 16-byte boundaries, a constant stride apart. A batch that repeats one matrix
+    /// has one member.
     pub fn of(operand: &Operand) -> Option<Self> {
         let layout = operand.layout;
         let count = if layout.batch_stride() == 0 { 1 } else { layout.count() };

@@ -58,8 +58,9 @@ macro_rules! table {
 
         #[cfg(feature = "link")]
         impl $table {
-            /// The functions as linked through `hip-sys`. This compiles only if each declaration agrees with `hip-sys`, once our integers and
-            /// untyped handles are read as its enum and typed pointers.
+            /// The functions as linked through `hip-sys`. This compiles only if each declaration
+            /// agrees with `hip-sys`, once our integers and untyped handles are read as its enum
+            /// and typed pointers.
             #[allow(clippy::missing_transmute_annotations)]
             pub fn linked() -> Self {
                 use hip_sys::hiprt::{

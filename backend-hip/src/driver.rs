@@ -90,8 +90,8 @@ impl Driver {
         Ok(properties.read(self.offsets))
     }
 
-    /// Turns a status into a result, and clears HIP's last error. ROCm 7 keeps a failure until it is
-    /// asked for, and the program would blame its next call for ours.
+    /// Turns a status into a result, and clears HIP's last error. ROCm 7 keeps a failure until it
+    /// is asked for, and the program would blame its next call for ours.
     fn check(&self, status: Status) -> Result<(), Status> {
         if status == api::SUCCESS {
             return Ok(());

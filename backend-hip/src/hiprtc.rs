@@ -16,7 +16,8 @@ const HEADERLESS: [&str; 2] = ["--hiprtc-no-builtin-header", "-DHEADERLESS"];
 
 /// A loaded hipRTC library.
 pub(crate) struct Hiprtc {
-    /// The library's file name and the runtime's version, for the kernel cache, since `hiprtcVersion` is the same in every release.
+    /// The library's file name and the runtime's version, for the kernel cache, since
+    /// `hiprtcVersion` is the same in every release.
     pub identity: String,
     /// The processors that hipRTC compiles for. Any other crashes it.
     pub processors: Vec<String>,
@@ -53,7 +54,8 @@ impl Hiprtc {
         })
     }
 
-    /// Compiles a program to a code object. The options must name one of the [`processors`](Self::processors).
+    /// Compiles a program to a code object. The options must name one of the
+    /// [`processors`](Self::processors).
     pub fn compile(&self, source: &str, options: &[String]) -> Result<Vec<u8>> {
         let plain = Vec::from_iter(options.iter().map(String::as_str));
         let headerless = [&plain, &HEADERLESS[..]].concat();
@@ -125,7 +127,8 @@ unsafe fn output(
     (status == SUCCESS).then_some(bytes)
 }
 
-/// The processors that comgr knows, which are the ends of names such as `amdgcn-amd-amdhsa--gfx942`.
+/// The processors that comgr knows, which are the ends of names such as
+/// `amdgcn-amd-amdhsa--gfx942`.
 fn processors(comgr: &Comgr) -> Vec<String> {
     let mut count = 0;
     // SAFETY: the call writes one size.

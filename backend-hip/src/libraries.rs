@@ -96,7 +96,8 @@ pub(crate) fn find<T>(
     Err(fault.unwrap_or_else(|| format!("{} was not found", names.join(" or "))))
 }
 
-/// Loads a library for good. ROCm's cannot be unloaded, since they leave threads and exit handlers behind.
+/// Loads a library for good. ROCm's cannot be unloaded, since they leave threads and exit handlers
+/// behind.
 fn open(path: &Path) -> Result<&'static Library, libloading::Error> {
     // SAFETY: the initialisers of ROCm's libraries are sound.
     unsafe { Library::new(path) }.map(|library| &*Box::leak(Box::new(library)))

@@ -1,7 +1,7 @@
 //! The plan of `gemm.hip`, for the matrix cores of CDNA.
 //!
-//! The kernel has not run on AMD hardware, so no shipped table names it. The tuner may choose it, once it has
-//! checked its answers on the device.
+//! The kernel has not run on AMD hardware, so no shipped table names it. The tuner may choose it,
+//! once it has checked its answers on the device.
 
 use tessal_core::Precision;
 use tessal_core::gpu::{Case, Header, Plan, Source, Variant};
@@ -57,17 +57,17 @@ fn plan(case: &Case) -> Option<Plan> {
     let (call, [tile_m, tile_n, tile_k, _, _, pad]) = case.tuned_call(&SOURCE, SIZES)?;
     let (b_transposed, c) = (op.b.transpose(), &op.c);
     let tiles = c.rows().div_ceil(tile_m) * c.cols().div_ceil(tile_n);
-    let call =
-        call.define("wide_output", c.precision() != op.precision())
-            .define("a_along_k", !op.a.runs_down_columns())
-            .define("b_along_k", !b_transposed.runs_down_columns())
-            .grid(tiles * c.count(), threads(case.entry))
-            .local_bytes((tile_m + tile_n + 2 * pad) * tile_k * op.precision().bytes())
-            .coefficient(&op.alpha)
-            .matrix(&op.a)
-            .matrix(&b_transposed)
-            .coefficient(&op.beta)
-            .matrix(c);
+    let call = call
+        .define("wide_output", c.precision() != op.precision())
+        .define("a_along_k", !op.a.runs_down_columns())
+        .define("b_along_k", !b_transposed.runs_down_columns())
+        .grid(tiles * c.count(), threads(case.entry))
+        .local_bytes((tile_m + tile_n + 2 * pad) * tile_k * op.precision().bytes())
+        .coefficient(&op.alpha)
+        .matrix(&op.a)
+        .matrix(&b_transposed)
+        .coefficient(&op.beta)
+        .matrix(c);
     Some(call.into())
 }
 
@@ -86,7 +86,8 @@ mod tests {
         device.limits.local_bytes = 64 << 10;
         device.limits.has_shuffles = true;
         device.variants = target.variants();
-        device.tables = [&[include_str!("../stand-in/tests/mfma.toml")], target.tuning_tables()].concat();
+        device.tables =
+            [&[include_str!("../stand-in/tests/mfma.toml")], target.tuning_tables()].concat();
         tessal_launches::check_arguments(device);
     }
 }

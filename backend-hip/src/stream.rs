@@ -10,7 +10,8 @@ pub(crate) struct HipStream(pub Owned);
 
 impl HipStream {
     pub fn new(card: Card, priority: Priority) -> Result<Self> {
-        // A normal stream gets 0, like the program's streams. The lowest priority would be below those.
+        // A normal stream gets 0, like the program's streams. The lowest priority would be below
+        // those.
         let mut level = 0;
         if priority == Priority::Urgent {
             // SAFETY: the call writes two integers.
@@ -73,10 +74,11 @@ unsafe impl Stream for HipStream {
         }
         let (card, peer_ordinal) = (self.0.card, peer.index() as _);
         if peer_ordinal != card.ordinal {
-            // This fails if access is already enabled, or if the cards have no link. Without a link HIP
-            // stages the copy.
+            // This fails if access is already enabled, or if the cards have no link. Without a link
+            // HIP stages the copy.
             // SAFETY: the call takes any number.
-            let _ = card.try_call(|api| unsafe { (api.hipDeviceEnablePeerAccess)(peer_ordinal, 0) });
+            let _ =
+                card.try_call(|api| unsafe { (api.hipDeviceEnablePeerAccess)(peer_ordinal, 0) });
         }
         let (to, from) = (to.address() as _, from.address() as _);
         // SAFETY: the caller vouches for the regions.

@@ -19,8 +19,9 @@ pub(crate) struct Target {
 }
 
 impl Target {
-    /// The target that HIP calls `name`, without features such as `:sramecc+:xnack-`. Code that names
-    /// no features runs whichever way they are set, and hipRTC crashes on one that it does not expect.
+    /// The target that HIP calls `name`, without features such as `:sramecc+:xnack-`. Code that
+    /// names no features runs whichever way they are set, and hipRTC crashes on one that it does
+    /// not expect.
     pub fn new(name: &str, wave: usize) -> Self {
         Self { processor: name.split(':').next().unwrap_or_default().to_owned(), wave }
     }

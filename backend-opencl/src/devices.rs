@@ -14,7 +14,8 @@ pub(crate) fn list() -> Result<Vec<Info>> {
     Ok(all()?.iter().map(|(_, info)| info.clone()).collect())
 }
 
-/// The usable devices. They are looked for once, since the numbering must not change, and since some drivers cannot start on two threads at once.
+/// The usable devices. They are looked for once, since the numbering must not change, and since
+/// some drivers cannot start on two threads at once.
 pub(crate) fn all() -> Result<&'static [(Device, Info)]> {
     static ALL: OnceLock<Result<Vec<(Device, Info)>>> = OnceLock::new();
     ALL.get_or_init(find).as_deref().map_err(Error::clone)

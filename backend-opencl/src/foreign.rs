@@ -24,7 +24,8 @@ pub(crate) unsafe fn queue(handle: usize) -> Result<(CommandQueue, Context, Devi
     }
     let (context, device) =
         (isize::from(ask(CL_QUEUE_CONTEXT)?) as _, isize::from(ask(CL_QUEUE_DEVICE)?) as _);
-    // SAFETY: the queue and its context are alive, and each wrapper releases what is retained for it.
+    // SAFETY: the queue and its context are alive, and each wrapper releases what is retained for
+    // it.
     unsafe {
         let context =
             retain_context(context).map(|()| Context::new(context, &[device])).map_err(refused)?;

@@ -89,8 +89,8 @@ impl OpenCl {
         }
     }
 
-    /// Explains a refused launch, if the kernel's limit on threads is the cause. That limit is not checked
-    /// beforehand, since some drivers launch more than they report.
+    /// Explains a refused launch, if the kernel's limit on threads is the cause. That limit is not
+    /// checked beforehand, since some drivers launch more than they report.
     fn too_many_threads(&self, kernel: &Kernel, threads: usize) -> Option<Error> {
         let most = kernel.get_work_group_size(self.device.id()).ok()?;
         let (name, device) = (kernel.function_name().ok()?, &self.info.name);
@@ -103,7 +103,8 @@ impl OpenCl {
     }
 }
 
-// SAFETY: each buffer is a new OpenCL object, queues are in order, and the variants compute their ops.
+// SAFETY: each buffer is a new OpenCL object, queues are in order, and the variants compute their
+// ops.
 unsafe impl Runtime for OpenCl {
     type Stream = ClStream;
     /// Arguments are state of the kernel object, so setting them and enqueueing go together.

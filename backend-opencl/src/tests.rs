@@ -1,5 +1,5 @@
-//! The arguments of the backend's plans, and conformance on a stand-in for the GPU of a laptop or a phone: the first real device, described
-//! as one, which refuses whatever such a GPU would.
+//! The arguments of the backend's plans, and conformance on a stand-in for the GPU of a laptop or a
+//! phone: the first real device, described as one, which refuses whatever such a GPU would.
 
 use std::io::Write;
 use std::sync::Arc;
@@ -10,9 +10,9 @@ use tessal_core::device::{Info, Kind, Memory, Priority};
 use tessal_core::gpu::{Arg, Dispatch, Gpu, Limits, Runtime};
 use tessal_core::{Context, Error, Matrix, Precision, Result, c64};
 
-use crate::{devices, variants};
 use crate::runtime::OpenCl;
 use crate::stream::ClStream;
+use crate::{devices, variants};
 
 const THREADS: usize = 64;
 const LOCAL_BYTES: u64 = 16 << 10;
@@ -37,7 +37,8 @@ impl SmallGpu {
             writeln!(std::io::stderr(), "SKIPPED the small GPU: {why}").unwrap();
             return None;
         }
-        // As a GPU it would get the fused kernels, which take PoCL minutes to compile. Oclgrind checks them.
+        // As a GPU it would get the fused kernels, which take PoCL minutes to compile. Oclgrind
+        // checks them.
         let mut info = Info::new("small", Kind::Cpu, 1 << 30);
         info.precisions.retain(|precision| precision.real() != Precision::F64);
         let limits = Limits::new(2, THREADS, LOCAL_BYTES as usize);

@@ -83,7 +83,8 @@ fn has_columns(a: &Operand) -> bool {
     }
 }
 
-/// The number of blocks into which to cut each member, so that every core has one if the work is worth it.
+/// The number of blocks into which to cut each member, so that every core has one if the work is
+/// worth it.
 fn blocks_per_member(case: &Case, a: &Operand) -> usize {
     case.limits.units.div_ceil(a.count()).min(a.rows() * a.cols() / LEAST_ELEMENTS).max(1)
 }
@@ -94,7 +95,8 @@ fn gemm(case: &Case) -> Option<Plan> {
         true => (&op.a, &op.b.transpose(), &*op.c),
         false => (&op.b.transpose(), &op.a, &op.c.transpose()),
     };
-    let (call, [width, vectors, columns, down, across, _]) = case.tuned_call(&GEMM, PACKED_NAMES)?;
+    let (call, [width, vectors, columns, down, across, _]) =
+        case.tuned_call(&GEMM, PACKED_NAMES)?;
     let strip = width * vectors / (1 + usize::from(c.precision().is_complex()));
     // Smaller blocks pack more for each product, so they are only for cores that would be idle.
     let wanted = case.limits.units.div_ceil(c.count());

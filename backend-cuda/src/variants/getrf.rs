@@ -64,7 +64,8 @@ fn plan(case: &Case, exchange: Exchange) -> Option<Plan> {
     let cluster_blocks = if exchange == Exchange::Cluster { case.limits.cluster_blocks } else { 0 };
     let candidate_bytes = candidate_bytes(strip, op.precision());
     // Each block has two sets of mailboxes, in which stamps double a candidate's size.
-    let mail_bytes = if grouping == Grouping::Cooperative { blocks * 4 * candidate_bytes } else { 0 };
+    let mail_bytes =
+        if grouping == Grouping::Cooperative { blocks * 4 * candidate_bytes } else { 0 };
     let candidates = 2 * (threads / WARP + cluster_blocks) + 1;
     // A padded column of L11 or U12 is as large as a candidate.
     let local_bytes = (candidates + width + 1) * candidate_bytes + width * size_of::<u32>();

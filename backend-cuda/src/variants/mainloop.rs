@@ -67,10 +67,12 @@ pub(super) fn is_valid(entry: &Entry, precision: Precision) -> bool {
         Arithmetic::Fma => ([8 * pack, 4 * pack], &[1]),
     };
     let threads = WARP * (tile_m / warp_m) * (tile_n / warp_n);
-    let registers = warp_m * warp_n * precision.acc().bytes() / (WARP * size_of::<u32>()) + OPERAND_REGISTERS;
+    let registers =
+        warp_m * warp_n * precision.acc().bytes() / (WARP * size_of::<u32>()) + OPERAND_REGISTERS;
     // With a single tile of sums, each `mma` needs the one before. NVRTC 13.0 leaves out that wait
     // between two turns of the loop, and a product is sometimes lost.
-    let is_one_chain = arithmetic == Arithmetic::DoubleMma && [warp_m, warp_n] == [least_m, least_n];
+    let is_one_chain =
+        arithmetic == Arithmetic::DoubleMma && [warp_m, warp_n] == [least_m, least_n];
     sizes.iter().all(|size| size.is_power_of_two())
         && !is_one_chain
         && (least_m..=tile_m).contains(&warp_m)
@@ -107,14 +109,18 @@ impl Input {
             if along_k { (rows, layout.row_stride()) } else { (cols, layout.col_stride()) };
         let bytes = |elements: usize| elements.wrapping_mul(operand.element.bytes());
         // A stride that is never taken does not count.
-        let step = |len: usize, stride: isize| if len > 1 { bytes(stride.unsigned_abs()) } else { 0 };
+        let step =
+            |len: usize, stride: isize| if len > 1 { bytes(stride.unsigned_abs()) } else { 0 };
         let starts = operand.address(0)
             | step(lines, line_stride)
             | step(layout.count(), layout.batch_stride());
         Some(Self {
             along_k,
             aligned: starts.is_multiple_of(PACK_BYTES)
-                && operand.offsets.as_ref().is_none_or(|offsets| offsets.are_aligned_to(PACK_BYTES))
+                && operand
+                    .offsets
+                    .as_ref()
+                    .is_none_or(|offsets| offsets.are_aligned_to(PACK_BYTES))
                 && (along_k
                     || operand.precision().is_half()
                     || bytes(rows).is_multiple_of(PACK_BYTES)),

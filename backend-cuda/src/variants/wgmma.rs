@@ -6,9 +6,9 @@ use tessal_core::op::{Op, Operand};
 use tessal_core::tuning::{Param, Space};
 use tessal_core::view::Structure;
 
+use super::WARP;
 use super::gemm::{HALVES, tiles_of, with_operands};
 use super::mainloop::BAND;
-use super::WARP;
 use crate::tensor_map::TensorMap;
 
 /// A block ends after `turns` tiles. Only then can a more urgent kernel have its multiprocessor.
@@ -51,7 +51,8 @@ fn input(operand: &Operand) -> Option<(TensorMap, bool)> {
 fn plan(case: &Case) -> Option<Plan> {
     let Op::Gemm(op) = case.op else { return None };
     let op = if op.c.layout.row_stride() == 1 { op } else { &op.transpose() };
-    let (call, [stages, cluster, band]) = case.tuned_call(&SOURCE, ["stages", "cluster", "band"])?;
+    let (call, [stages, cluster, band]) =
+        case.tuned_call(&SOURCE, ["stages", "cluster", "band"])?;
     let (a_map, a_along_k) = input(&op.a)?;
     let (b_map, b_along_k) = input(&op.b.transpose())?;
     let c_map = TensorMap::of(&op.c).filter(|_| op.c.structure == Structure::General);

@@ -13,8 +13,8 @@ use crate::handles::Handles;
 use crate::streams::STREAMS;
 use crate::{SUCCESS, Status, memory};
 
-/// The loaded modules. `None` stands for one of AMD's code objects, which is not run. A module has one copy of its local
-/// memory, and so runs one launch at a time.
+/// The loaded modules. `None` stands for one of AMD's code objects, which is not run. A module has
+/// one copy of its local memory, and so runs one launch at a time.
 static MODULES: Handles<Option<Arc<Mutex<Library>>>> = Handles::new("module");
 
 #[unsafe(no_mangle)]

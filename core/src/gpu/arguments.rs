@@ -195,7 +195,8 @@ impl KernelCall {
     }
 
     /// Adds the `MIXED_ARGUMENTS` of `mixed.h`, and defines `MIXED` to say whether the members of
-    /// `lead` have mixed sizes. Without this, a call that has a matrix of mixed sizes is passed over.
+    /// `lead` have mixed sizes. Without this, a call that has a matrix of mixed sizes is passed
+    /// over.
     pub fn mixed(mut self, lead: &Operand) -> Self {
         let sizes = lead.sizes.as_deref();
         self.reads_mixed_sizes = sizes.is_some();

@@ -31,7 +31,8 @@ impl DiskCache {
         Self { folder }
     }
 
-    /// The entry for a program, whose kernel is called `name`. Without a `compiler` nothing is kept.
+    /// The entry for a program, whose kernel is called `name`. Without a `compiler` nothing is
+    /// kept.
     pub fn entry(&self, name: &str, compiler: Option<&str>, program: &str) -> CacheEntry {
         let path = self.folder.as_ref().zip(compiler).map(|(folder, compiler)| {
             let hash = xxh3_128([compiler, program].join("\0").as_bytes());

@@ -1,4 +1,5 @@
-//! The GPU's side of a dry run: it notes the kernels that ops will need, and compiles them together.
+//! The GPU's side of a dry run: it notes the kernels that ops will need, and compiles them
+//! together.
 
 use std::collections::HashSet;
 use std::sync::Arc;

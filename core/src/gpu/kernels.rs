@@ -15,8 +15,8 @@ use crate::base::{Error, Result, lock};
 /// are tested with.
 const COMPILER_STACK: usize = 8 << 20;
 
-/// The place of one form's kernel. Each has a separate lock, so that threads compile different forms
-/// at once, and none twice.
+/// The place of one form's kernel. Each has a separate lock, so that threads compile different
+/// forms at once, and none twice.
 type Slot<K> = Arc<Mutex<Option<Arc<K>>>>;
 
 /// A runtime, and the kernels that it has loaded.
@@ -50,7 +50,8 @@ impl<R: Runtime> Kernels<R> {
         }
     }
 
-    /// Whether a form that `file` asks for can be built. One that cannot is tried once, with a warning.
+    /// Whether a form that `file` asks for can be built. One that cannot is tried once, with a
+    /// warning.
     pub fn builds(&self, form: &Form, file: &Path) -> bool {
         if lock(&self.refused).contains(form) {
             return false;

@@ -8,8 +8,9 @@ use crate::families::{Fill, Op};
 
 /// The steps that compute an op, each of which starts when the one before it has ended.
 ///
-/// Most plans are a single [`KernelCall`], which converts into one. All calls of a plan that ask for
-/// [scratch](KernelCall::scratch) get the same memory, so one can leave results there for the next.
+/// Most plans are a single [`KernelCall`], which converts into one. All calls of a plan that ask
+/// for [scratch](KernelCall::scratch) get the same memory, so one can leave results there for the
+/// next.
 #[derive(Debug)]
 #[must_use]
 pub struct Plan {

@@ -10,8 +10,8 @@ use crate::base::{Error, Result};
 /// A vendor's GPU driver and run-time compiler, for one device.
 ///
 /// # Safety
-/// `alloc` and `alloc_pinned` make the promises of [`Device`](crate::device::Device). The variants compute their
-/// ops, as [`Stream`] demands, and launches take effect in their stream's order.
+/// `alloc` and `alloc_pinned` make the promises of [`Device`](crate::device::Device). The variants
+/// compute their ops, as [`Stream`] demands, and launches take effect in their stream's order.
 pub unsafe trait Runtime: Send + Sync + 'static {
     /// The GPU driver's stream, which transfers data and waits. Its [`Stream::launch`] is never
     /// called.
@@ -25,7 +25,8 @@ pub unsafe trait Runtime: Send + Sync + 'static {
     /// What a launch may ask for.
     fn limits(&self) -> &Limits;
 
-    /// The text of `dialect.h`, which spells the portable kernels' macros in the compiler's language.
+    /// The text of `dialect.h`, which spells the portable kernels' macros in the compiler's
+    /// language.
     fn dialect(&self) -> &'static str;
 
     /// The kernels that the backend has beside the portable ones.
@@ -51,7 +52,8 @@ pub unsafe trait Runtime: Send + Sync + 'static {
     /// Allocates device memory, for [`Device::alloc`](crate::device::Device::alloc).
     fn alloc(&self, bytes: usize) -> Result<Memory>;
 
-    /// Allocates page-locked host memory, for [`Device::alloc_pinned`](crate::device::Device::alloc_pinned).
+    /// Allocates page-locked host memory, for
+    /// [`Device::alloc_pinned`](crate::device::Device::alloc_pinned).
     fn alloc_pinned(&self, bytes: usize) -> Result<Memory> {
         Memory::host(bytes)
     }
@@ -68,7 +70,8 @@ pub unsafe trait Runtime: Send + Sync + 'static {
         Err(Error::invalid("stream", format!("{} takes no foreign streams", self.info().name)))
     }
 
-    /// Whether a handle may be memory of this device, for [`Device::may_own`](crate::device::Device::may_own).
+    /// Whether a handle may be memory of this device, for
+    /// [`Device::may_own`](crate::device::Device::may_own).
     ///
     /// # Safety
     /// The conditions of `Device::may_own` hold.

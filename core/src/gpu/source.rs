@@ -49,9 +49,9 @@ impl Header {
 
 /// The text of a kernel.
 ///
-/// The compiler gets one text, which needs no files: each line `#include "name"` is replaced by that
-/// header the first time, and dropped after that. This happens before any `#if` is evaluated, so
-/// whatever a conditional header includes must also be included ahead of the condition.
+/// The compiler gets one text, which needs no files: each line `#include "name"` is replaced by
+/// that header the first time, and dropped after that. This happens before any `#if` is evaluated,
+/// so whatever a conditional header includes must also be included ahead of the condition.
 ///
 /// A name is looked up among the [source's headers](Self::with_headers), and then among these:
 ///
@@ -149,7 +149,9 @@ mod tests {
 
     fn resolved(text: &'static str) -> Result<String> {
         let mut program = String::new();
-        Source::new("kernel", text).with_headers(HEADERS).write_resolved("dialect", &mut program)?;
+        Source::new("kernel", text)
+            .with_headers(HEADERS)
+            .write_resolved("dialect", &mut program)?;
         Ok(program)
     }
 

@@ -46,8 +46,8 @@ impl Case<'_> {
         KernelCall::new(source, self.op.precision())
     }
 
-    /// Starts a [`call`](Self::call) in which the entry's parameters of these `names` are defined in
-    /// upper case, and returns their values too. Returns `None` if the entry lacks one.
+    /// Starts a [`call`](Self::call) in which the entry's parameters of these `names` are defined
+    /// in upper case, and returns their values too. Returns `None` if the entry lacks one.
     pub fn tuned_call<const N: usize>(
         &self,
         source: &'static Source,

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 
 use tessal_core::blas::Side;
-use tessal_core::internal::require;
 use tessal_core::lapack::Transpose;
+use tessal_core::require;
 use tessal_core::{Field, Queue, Result, Scalar};
 
 use super::reflectors::Reflectors;
@@ -20,6 +20,7 @@ use crate::{MatMut, MatRef};
 ///
 /// `v` is the first columns of the factored matrix, one for each of `tau`.
 #[doc(alias("psormqr", "pdormqr", "pcunmqr", "pzunmqr", "unmqr"))]
+#[inline(never)]
 pub fn ormqr<T: Field>(
     side: Side,
     transpose: Transpose,

@@ -1,15 +1,17 @@
 //! Calls that reach the kernel of a tuning entry.
 //!
 //! Most ops are reached through the routines of conformance that list them, and so need nothing
-//! here. The calls that are written out are for ops that no routine lists, and for forms of a kernel
-//! that a routine's plainest call would miss.
+//! here. The calls that are written out are for ops that no routine lists, and for forms of a
+//! kernel that a routine's plainest call would miss.
 
 use tessal_conformance::{FusedRoute, Routine, Workload};
 use tessal_core::blas::{self, Side};
 use tessal_core::lapack::{self, Eigenpairs, Pivots, Ranks, Stages, Status, Triplets};
 use tessal_core::sparse::{Analysis, Ordering, SparseMatrix, SparseQr};
 use tessal_core::tuning::{Entry, Shape, VERSION};
-use tessal_core::{Buffer, Field, Layout, Matrix, Precision, Queue, Result, Scalar, mixed, with_scalar};
+use tessal_core::{
+    Buffer, Field, Layout, Matrix, Precision, Queue, Result, Scalar, mixed, with_scalar,
+};
 
 /// The order of the matrices.
 const N: usize = 16;
@@ -44,7 +46,8 @@ fn launch_in<T: Scalar>(queue: &Queue, entry: &Entry) -> Result<()> {
 
 /// Calls each routine that lists an op.
 fn launch_declared(queue: &Queue, op: &str, precision: Precision) -> Result<()> {
-    let listing = Vec::from_iter(Routine::all().iter().filter(|routine| routine.ops().contains(&op)));
+    let listing =
+        Vec::from_iter(Routine::all().iter().filter(|routine| routine.ops().contains(&op)));
     assert!(!listing.is_empty(), "no routine of conformance lists the op `{op}`");
     listing
         .into_iter()
@@ -53,7 +56,12 @@ fn launch_declared(queue: &Queue, op: &str, precision: Precision) -> Result<()> 
         .try_for_each(|routine| call(queue, routine, precision, Shape::new(N, N, N, 1)))
 }
 
-fn call(queue: &Queue, routine: &'static Routine, precision: Precision, shape: Shape) -> Result<()> {
+fn call(
+    queue: &Queue,
+    routine: &'static Routine,
+    precision: Precision,
+    shape: Shape,
+) -> Result<()> {
     Workload::new(queue, routine, precision, shape, [false; 2])?.call(queue)
 }
 
@@ -67,7 +75,12 @@ pub fn is_fused(entry: &Entry) -> bool {
 }
 
 /// Launches a fused kernel at the largest size that its entry serves.
-fn launch_fused(queue: &Queue, route: &FusedRoute, entry: &Entry, precision: Precision) -> Result<()> {
+fn launch_fused(
+    queue: &Queue,
+    route: &FusedRoute,
+    entry: &Entry,
+    precision: Precision,
+) -> Result<()> {
     let most = |size| entry.max().find(|&(name, _)| name == size).map(|(_, bound)| bound);
     let order = most("m").unwrap_or(N);
     let shape = Shape::new(order, most("n").unwrap_or(order), order, 1);
@@ -76,7 +89,8 @@ fn launch_fused(queue: &Queue, route: &FusedRoute, entry: &Entry, precision: Pre
 
 /// A queue on which a driver has a parameter set, as in `leaf = 1`.
 fn with_driver(queue: &Queue, driver: &str, param: &str) -> Result<Queue> {
-    let table = format!("version = {VERSION}\nentry = [{{ routine = '{driver}', params.{param} }}]");
+    let table =
+        format!("version = {VERSION}\nentry = [{{ routine = '{driver}', params.{param} }}]");
     Ok(queue.with_tuning(queue.tuning().with_table(&table)?))
 }
 

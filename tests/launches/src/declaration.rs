@@ -1,7 +1,7 @@
 //! Reads a kernel's parameters from the text of its program, without a compiler.
 //!
-//! It knows only as much C as parameter lists use: pointers, `i64`, structs of `i64` and `real`, and
-//! macros such as `MATRIX` that stand for several of those.
+//! It knows only as much C as parameter lists use: pointers, `i64`, structs of `i64` and `real`,
+//! and macros such as `MATRIX` that stand for several of those.
 
 use tessal_core::gpu::Arg;
 
@@ -9,7 +9,9 @@ use tessal_core::gpu::Arg;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Kind {
     Pointer,
-    Value { bytes: usize },
+    Value {
+        bytes: usize,
+    },
     /// A value that the backend encodes, which is CUDA's `__grid_constant__` tensor map.
     Native,
 }
@@ -40,7 +42,8 @@ impl Declaration {
             .unwrap_or_else(|| panic!("the program does not define {name}"));
         let mut parameters = Vec::new();
         for written in split_list(list) {
-            parameters.extend(program.kinds(written).into_iter().map(|kind| (kind, written.into())));
+            parameters
+                .extend(program.kinds(written).into_iter().map(|kind| (kind, written.into())));
         }
         Self { name: name.to_owned(), parameters }
     }
@@ -48,7 +51,9 @@ impl Declaration {
     /// Compares a launch's arguments with the parameters, and describes the first difference.
     pub(crate) fn check(&self, arguments: &[Arg]) -> Result<(), String> {
         let name = &self.name;
-        for (index, (argument, (kind, written))) in arguments.iter().zip(&self.parameters).enumerate() {
+        for (index, (argument, (kind, written))) in
+            arguments.iter().zip(&self.parameters).enumerate()
+        {
             let given = Kind::of(argument);
             if given != *kind {
                 return Err(format!(

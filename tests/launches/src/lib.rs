@@ -1,8 +1,8 @@
 //! What the GPU backends' tests share, none of which needs a GPU.
 //!
-//! [`launch`] reaches the kernel of any tuning entry. On a [`Simulated`] device it runs nothing, and
-//! the arguments of each launch are held to the kernel's declaration. [`check_arguments`] does that
-//! for all variants of a device.
+//! [`launch`] reaches the kernel of any tuning entry. On a [`Simulated`] device it runs nothing,
+//! and the arguments of each launch are held to the kernel's declaration. [`check_arguments`] does
+//! that for all variants of a device.
 
 mod batches;
 mod calls;

@@ -13,11 +13,12 @@ use crate::{Simulated, check_arguments};
 /// The names of the kernels in a folder and those below it, which follow from their files' names.
 fn kernels_under(folder: &Path) -> Vec<String> {
     let paths = fs::read_dir(folder).unwrap().map(|file| file.unwrap().path());
-    let kernels = |path: &Path| match path.file_name().unwrap().to_str().unwrap().strip_suffix(".cl") {
-        Some(name) => vec![format!("tessal_{name}")],
-        None if path.is_dir() => kernels_under(path),
-        None => Vec::new(),
-    };
+    let kernels =
+        |path: &Path| match path.file_name().unwrap().to_str().unwrap().strip_suffix(".cl") {
+            Some(name) => vec![format!("tessal_{name}")],
+            None if path.is_dir() => kernels_under(path),
+            None => Vec::new(),
+        };
     paths.flat_map(|path| kernels(&path)).collect()
 }
 

@@ -32,8 +32,8 @@ pub struct Installation {
 }
 
 impl Installation {
-    /// An installation of a major version of ROCm, with `devices` as in `STAND_IN_DEVICES`. Its ROCm 5
-    /// is of the kind that has hipRTC inside the runtime.
+    /// An installation of a major version of ROCm, with `devices` as in `STAND_IN_DEVICES`. Its
+    /// ROCm 5 is of the kind that has hipRTC inside the runtime.
     pub fn new(major: u32, devices: &'static str) -> Self {
         let comgr = if major == 7 { 3 } else { 2 };
         let names = [format!("libamdhip64.so.{major}"), format!("libamd_comgr.so.{comgr}")];

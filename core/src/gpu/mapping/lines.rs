@@ -133,8 +133,8 @@ impl Lines {
         LineThreads { shift, along }
     }
 
-    /// Sets the grid of the first pass, and adds two arguments: the `Lines`, and the scratch for the
-    /// partial sums.
+    /// Sets the grid of the first pass, and adds two arguments: the `Lines`, and the scratch for
+    /// the partial sums.
     pub fn add_to(&self, call: KernelCall) -> KernelCall {
         let fields = |threads: LineThreads| [threads.shift as i64, threads.along.into()];
         let partial_sums = if self.parts > 1 { self.all * self.parts } else { 0 };

@@ -1,5 +1,5 @@
-//! Ways to map a batch onto threads, which the portable kernels of several families use. Each module
-//! is the host's side of the header of the same name in `../include`.
+//! Ways to map a batch onto threads, which the portable kernels of several families use. Each
+//! module is the host's side of the header of the same name in `../include`.
 
 pub mod block_group;
 pub mod elementwise;

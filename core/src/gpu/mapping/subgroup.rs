@@ -143,8 +143,8 @@ impl Subgroup {
         if self.panels { self.depth } else { 2 }
     }
 
-    /// Starts a call, and adds its `SUBGROUP_ARGUMENTS`. `lead` is one of the operands that may have
-    /// members of mixed sizes.
+    /// Starts a call, and adds its `SUBGROUP_ARGUMENTS`. `lead` is one of the operands that may
+    /// have members of mixed sizes.
     pub fn call(
         self,
         case: &Case,

@@ -63,14 +63,15 @@ fn reduce_columns(
 
 fn rotate(case: &Case) -> Option<Plan> {
     let Op::Rotate(op) = case.op else { return None };
-    // The kernel takes rotm's `param`: a flag, which is -1 for a full matrix, and its four elements.
+    // The kernel takes rotm's `param`: a flag, which is -1 for a full matrix, and its four
+    // elements.
     let (zero, full_matrix) = (Value::ZERO, Value::MINUS_ONE);
     let param = match &op.rotation {
         Rotation::Swap => [&zero; 5],
         Rotation::Plane(plane) => {
-let [cosine, sine] = &**plane;
-[&full_matrix, cosine, sine, sine, cosine]
-}
+            let [cosine, sine] = &**plane;
+            [&full_matrix, cosine, sine, sine, cosine]
+        }
         Rotation::Modified(param) => param.each_ref(),
     };
     let walk = Walk::over(case, source!("rotate"), &op.x)?

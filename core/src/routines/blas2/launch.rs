@@ -53,16 +53,17 @@ const TILED_SYMV_PARAMS: &[Param] = &[
     RESIDENT,
 ];
 
-const TILED_SYMV: Space = Space::kernel("symv", "tiled", TILED_SYMV_PARAMS).with_rule(|entry, _| {
-    let names = ["threads", "tile", "lanes", "kept", "items"];
-    let [threads, tile, lanes, kept, items] = entry.values(names);
-    are_powers_of_two(entry, names)
+const TILED_SYMV: Space =
+    Space::kernel("symv", "tiled", TILED_SYMV_PARAMS).with_rule(|entry, _| {
+        let names = ["threads", "tile", "lanes", "kept", "items"];
+        let [threads, tile, lanes, kept, items] = entry.values(names);
+        are_powers_of_two(entry, names)
         && (kept..=threads.min(tile)).contains(&lanes)
         // A shuffle reaches only 32 lanes.
         && (kept == lanes || lanes <= 32)
         && items * threads <= tile * lanes
         && tile <= 16 * lanes
-});
+    });
 
 fn tiled_symv(case: &Case) -> Option<Plan> {
     let Op::Gemv(op) = case.op else { return None };

@@ -17,8 +17,9 @@ const HEADERS: &[Header] = &[
 ];
 
 /// `blocks` is the most blocks that share a member.
-const SYTRF: Space = portable_in_fields("sytrf", &[THREADS, ITEMS, ("blocks", &[1, 16, 32, 64, 128])])
-    .with_rule(threads_are_a_power_of_two);
+const SYTRF: Space =
+    portable_in_fields("sytrf", &[THREADS, ITEMS, ("blocks", &[1, 16, 32, 64, 128])])
+        .with_rule(threads_are_a_power_of_two);
 
 fn sytrf(case: &Case) -> Option<Plan> {
     let Op::Sytrf(op) = case.op else { return None };

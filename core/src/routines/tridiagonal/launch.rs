@@ -191,7 +191,8 @@ fn steqr(case: &Case) -> Option<Plan> {
         ..fitted
     };
 
-    // A member's local memory has its logged rotations, its two diagonals and the order of its values.
+    // A member's local memory has its logged rotations, its two diagonals and the order of its
+    // values.
     let height = subgroup.height();
     let sides = 1 + usize::from(op.singular);
     let rotations = sides * (height + subgroup.depth + 3) * subgroup.depth;
