@@ -85,6 +85,11 @@ fn every_plan_passes_what_its_kernel_declares() {
 }
 
 #[test]
+fn the_tables_of_version_1_keep_their_meaning() {
+    tessal_launches::check_migration(&simulated(90).open(), &["cuda", "cuda-sm_80", "cuda-sm_90"]);
+}
+
+#[test]
 #[ignore = "needs NVRTC, and takes a few minutes"]
 fn every_kernel_compiles_for_sm_80() {
     compile_all(80);

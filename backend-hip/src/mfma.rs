@@ -78,8 +78,8 @@ mod tests {
 
     use crate::target::Target;
 
-    #[test]
-    fn every_plan_passes_what_its_kernel_declares() {
+    /// A gfx942 whose tables also choose the MFMA kernel.
+    fn simulated() -> Simulated {
         let target = Target::new("gfx942", super::WAVE);
         let mut device = Simulated::new("hip:0", Kind::Gpu);
         device.info.architecture = target.processor.clone();
@@ -88,6 +88,16 @@ mod tests {
         device.variants = target.variants();
         device.tables =
             [&[include_str!("../stand-in/tests/mfma.toml")], target.tuning_tables()].concat();
-        tessal_launches::check_arguments(device);
+        device
+    }
+
+    #[test]
+    fn every_plan_passes_what_its_kernel_declares() {
+        tessal_launches::check_arguments(simulated());
+    }
+
+    #[test]
+    fn the_tables_of_version_1_keep_their_meaning() {
+        tessal_launches::check_migration(&simulated().open(), &["hip", "hip-cdna", "hip-mfma", "hip-rdna"]);
     }
 }

@@ -9,6 +9,7 @@ use tessal_conformance::{Effort, Options, Verdict};
 use tessal_core::device::{Info, Kind, Memory, Priority};
 use tessal_core::gpu::{Arg, Dispatch, Gpu, Limits, Runtime};
 use tessal_core::{Context, Error, Matrix, Precision, Result, c64};
+use tessal_launches::Simulated;
 
 use crate::runtime::OpenCl;
 use crate::stream::ClStream;
@@ -164,12 +165,24 @@ fn the_stand_in_refuses_fp64() {
     assert!(gpu.compile(&(with_dialect("F64") + &program("float"))).is_err());
 }
 
-#[test]
-fn every_plan_passes_what_its_kernel_declares() {
-    let mut device = tessal_launches::Simulated::new("opencl:0", Kind::Cpu);
+fn simulated_cpu() -> Simulated {
+    let mut device = Simulated::new("opencl:0", Kind::Cpu);
     device.variants = variants::FOR_CPUS;
     device.tables = vec![include_str!("../tuning/cpu.toml")];
-    tessal_launches::check_arguments(device);
+    device
+}
+
+#[test]
+fn every_plan_passes_what_its_kernel_declares() {
+    tessal_launches::check_arguments(simulated_cpu());
+}
+
+#[test]
+fn the_tables_of_version_1_keep_their_meaning() {
+    tessal_launches::check_migration(&simulated_cpu().open(), &["opencl-cpu"]);
+    let mut gpu = Simulated::new("opencl:0", Kind::Gpu);
+    gpu.info.vendor = "nvidia".to_owned();
+    tessal_launches::check_migration(&gpu.open(), &["opencl-nvidia"]);
 }
 
 #[test]

@@ -2,17 +2,19 @@
 //!
 //! [`launch`] reaches the kernel of any tuning entry. On a [`Simulated`] device it runs nothing,
 //! and the arguments of each launch are held to the kernel's declaration. [`check_arguments`] does
-//! that for all variants of a device.
+//! that for all variants of a device, and [`check_migration`] opens its tuning tables of version 1.
 
 mod batches;
 mod calls;
 mod declaration;
+mod migration;
 mod simulated;
 
 use std::collections::BTreeSet;
 
 pub use batches::batch;
 pub use calls::{is_fused, launch};
+pub use migration::check_migration;
 pub use simulated::{Log, OnLoad, Simulated};
 
 /// Launches the kernel of every tuning entry of a device, in each of the entry's precisions, and

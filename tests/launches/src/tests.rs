@@ -1,14 +1,15 @@
-//! The arguments of the portable variants, and proof that the check finds mistakes.
+//! The checks of what every device shares, and proof that the check of arguments finds mistakes.
 
 use std::fs;
 use std::path::Path;
 
+use tessal_core::Context;
 use tessal_core::device::Kind;
 use tessal_core::gpu::{Case, KernelCall, Plan, Source, Variant};
 use tessal_core::op::{Op, Operand, Value};
 use tessal_core::tuning::Space;
 
-use crate::{Simulated, check_arguments};
+use crate::{Simulated, check_arguments, check_migration};
 
 /// The names of the kernels in a folder and those below it, which follow from their files' names.
 fn kernels_under(folder: &Path) -> Vec<String> {
@@ -28,6 +29,19 @@ fn every_portable_plan_passes_what_its_kernel_declares() {
     let mut all = kernels_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../core/src"));
     all.sort();
     assert_eq!(Vec::from_iter(launched), all);
+}
+
+#[test]
+fn the_default_tables_and_a_users_file_of_version_1_keep_their_meaning() {
+    let mut device = Simulated::new("gpu:0", Kind::Gpu);
+    device.info.model = "Simulated".to_owned();
+    check_migration(&device.open(), &["default", "fused", "user"]);
+}
+
+#[test]
+fn the_cpus_table_of_version_1_keeps_its_meaning() {
+    let context = Context::new(Box::new(tessal_backend_cpu::Cpu::new())).unwrap();
+    check_migration(&context.queue().unwrap(), &["cpu"]);
 }
 
 /// A backend's kernel, which uses a shared header.
