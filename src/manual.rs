@@ -10,6 +10,7 @@ macro_rules! pages {
 pages! {
     Readme: "../README.md",
     Accuracy: "../docs/accuracy.md",
+    Backends: "../docs/backends.md",
     Batches: "../docs/batches.md",
     Blas: "../docs/blas.md",
     Distributed: "../docs/distributed.md",
@@ -19,4 +20,5 @@ pages! {
     Migrating: "../docs/migrating.md",
     Solvers: "../docs/solvers.md",
     Sparse: "../docs/sparse.md",
+    Tuning: "../docs/tuning.md",
 }

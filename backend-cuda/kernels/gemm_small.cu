@@ -13,8 +13,8 @@ constexpr int ROW_BLOCKS = WARP_M / 8, MMAS_M = (WARP_M + 15) / 16, MMAS_N = WAR
 BOUNDED_KERNEL(32 * WARPS, RESIDENT)
 void tessal_gemm_small(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX(const scalar, b),
                        COEFFICIENT(beta), MATRIX(scalar, c), const i64 all_tiles) {
-  const u32 down = ((u32)c.rows + WARP_M - 1) / WARP_M,
-            across = ((u32)c.cols + WARP_N - 1) / WARP_N;
+  const u32 down = ((u32)c.rows + WARP_M - 1) / WARP_M;
+  const u32 across = ((u32)c.cols + WARP_N - 1) / WARP_N;
   const u32 tile = (u32)BLOCK * WARPS + threadIdx.x / 32, column = tile / down;
   if (tile >= all_tiles) return;
   const i64 member = column / across;

@@ -105,8 +105,8 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
         const bool singular = equals(pivot, 0);
         zero_pivot = singular ? min(zero_pivot, j) : zero_pivot;
         const real scale = scale_for_inverse(pivot);
-        const number divisor = times(scale, pivot),
-                     inverse = singular ? ZERO : rough_inverse(divisor);
+        const number divisor = times(scale, pivot);
+        const number inverse = singular ? ZERO : rough_inverse(divisor);
         number l[ROWS];
         UNROLL
         for (int r = 0; r < ROWS; r++) {

@@ -13,8 +13,8 @@
 #include "shuffle.h"
 #include "tile.h"
 
-constexpr int SIDE = TILE_M, LANES = 4, COLS = SIDE / LANES, ROW_STEP = THREADS / LANES,
-              ROWS = SIDE / ROW_STEP;
+constexpr int SIDE = TILE_M, LANES = 4, COLS = SIDE / LANES, ROW_STEP = THREADS / LANES;
+constexpr int ROWS = SIDE / ROW_STEP;
 
 FUNCTION int row_of(int r) { return r * ROW_STEP + THREAD / LANES; }
 FUNCTION int col_of(int s) { return s * LANES + THREAD % LANES; }

@@ -87,8 +87,8 @@ FUNCTION int factor(double (&x)[SIDE], double *columns, int width) {
   UNROLL
   for (int j = 0; j < SIDE; j++) {
     if (j % STEP == 0 && j >= width) break;
-    const double pivot = __shfl_sync(~0u, next, j), inverse = inverse_root(pivot),
-                 near = pivot * inverse;
+    const double pivot = __shfl_sync(~0u, next, j), inverse = inverse_root(pivot);
+    const double near = pivot * inverse;
     failed = !(pivot > 0) ? min(failed, j) : failed;
     x[j] *= inverse;
     // The next pivot does not wait for shared memory.

@@ -57,8 +57,8 @@ constexpr int SUMS_PITCH = TILE_M + 16 / sizeof(number);
 template <int THREADS>
 FUNCTION void store_tile(output *member, const Layout &c, const Tile &tile, const number *sums,
                          i64 k, number alpha, number beta) {
-  constexpr int STEP = THREADS / TILE_M,
-                MOST = 256 / sizeof(number) < 32 ? 256 / sizeof(number) : 32;
+  constexpr int STEP = THREADS / TILE_M;
+  constexpr int MOST = 256 / sizeof(number) < 32 ? 256 / sizeof(number) : 32;
   constexpr int BATCH = TILE_N / STEP < MOST ? TILE_N / STEP : MOST;
   const u32 row = threadIdx.x % TILE_M, first = threadIdx.x / TILE_M;
   const int diagonal = (int)max(-1LL, min64(tile.i0 + row - tile.j0, TILE_N));

@@ -28,8 +28,8 @@ void tessal_trsm_mma(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
   const bool down = runs_down_columns(l);
   UNROLL
   for (int half = 0; half < 2; half++) {
-    const int near = lane % 8, far = lane / 8 + 4 * half, r = down ? near : far,
-              s = down ? far : near;
+    const int near = lane % 8, far = lane / 8 + 4 * half, r = down ? near : far;
+    const int s = down ? far : near;
 #pragma unroll 1
     for (int i = 0; i < TILES; i++) {
 #pragma unroll 1
@@ -78,8 +78,8 @@ void tessal_trsm_mma(GRID, MATRIX(const scalar, l), MATRIX(scalar, b)) {
         solved[h] = x[j][h] * first.x * first.y;
         solved[h + 1] = fma(-coupling, solved[h], x[j][h + 1]) * second.x * second.y;
         if (turn < 3) {
-          const double p = __shfl_sync(~0u, solved[h], turn, 4),
-                       q = __shfl_sync(~0u, solved[h + 1], turn, 4);
+          const double p = __shfl_sync(~0u, solved[h], turn, 4);
+          const double q = __shfl_sync(~0u, solved[h + 1], turn, 4);
           const double2 u = upper[turn], v = lower[turn];
           if (t > turn) {
             x[j][h] = fma(-u.y, q, fma(-u.x, p, x[j][h]));

@@ -12,8 +12,8 @@
 #include "matrix.h"
 #include "shuffle.h"
 
-constexpr int ROW_THREADS = THREADS / STEP, ITEMS = STEP / ROW_THREADS, LANE_ROWS = STEP / 32,
-              WORDS = sizeof(number) / 4;
+constexpr int ROW_THREADS = THREADS / STEP, ITEMS = STEP / ROW_THREADS, LANE_ROWS = STEP / 32;
+constexpr int WORDS = sizeof(number) / 4;
 
 FUNCTION void post_element(volatile u64 *box, number x) {
   u32 words[WORDS];
@@ -39,11 +39,11 @@ void tessal_trsv_chain(GRID, MATRIX(const scalar, l), MATRIX(scalar, x), u64 *ma
 
   if (threadIdx.x == 0) ticket = atomicAdd(mail, 1ull);
   __syncthreads();
-  const i64 steps = div_ceil(l.rows, STEP), member = ticket / steps,
-            i0 = (ticket - member * steps) * STEP;
+  const i64 steps = div_ceil(l.rows, STEP), member = ticket / steps;
+  const i64 i0 = (ticket - member * steps) * STEP;
   const bool down = runs_down_columns(l);
-  const int row = down ? THREAD % STEP : THREAD / ROW_THREADS,
-            slice = down ? THREAD / STEP : THREAD % ROW_THREADS;
+  const int row = down ? THREAD % STEP : THREAD / ROW_THREADS;
+  const int slice = down ? THREAD / STEP : THREAD % ROW_THREADS;
   const int rows = (int)min64(l.rows - i0, STEP), below = (int)min64(l.below, STEP);
   const scalar *matrix = MEMBER(l, member);
   scalar *vector = MEMBER(x, member) + at(x, i0, 0);

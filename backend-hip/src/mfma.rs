@@ -98,6 +98,9 @@ mod tests {
 
     #[test]
     fn the_tables_of_version_1_keep_their_meaning() {
-        tessal_launches::check_migration(&simulated().open(), &["hip", "hip-cdna", "hip-mfma", "hip-rdna"]);
+        tessal_launches::check_migration(
+            &simulated().open(),
+            &["hip", "hip-cdna", "hip-mfma", "hip-rdna"],
+        );
     }
 }

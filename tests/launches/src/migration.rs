@@ -69,7 +69,10 @@ impl OldEntry {
             && self.min == new.min().map(owned).collect()
             && self.max == new.max().map(owned).collect()
             && self.params.len() == new.params().count()
-            && self.params.iter().all(|(name, &value)| new.param(self.param_today(name)) == Some(value))
+            && self
+                .params
+                .iter()
+                .all(|(name, &value)| new.param(self.param_today(name)) == Some(value))
     }
 }
 

@@ -61,16 +61,16 @@ typedef struct {
 
 FUNCTION Path path_of(const Layout layout, const Share share) {
   Path path;
-  path.first = place(layout, share.i, share.j);
-  path.step = place(layout, ROW(1), COL(1)) - path.first;
+  path.first = packed_at(layout, share.i, share.j);
+  path.step = packed_at(layout, ROW(1), COL(1)) - path.first;
   path.growth = layout.row_growth * share.di * share.di + layout.col_growth * share.dj;
   path.stored = (1u << share.items) - 1;
   if (!is_general(layout)) {
     // Each item's i - j differs from the last one's by `slope`. Far from the diagonal, only its
     // sign counts.
     const int unit = !!(layout.flags & UNIT), sign = layout.flags & LOWER ? 1 : -1;
-    const int first = clamp_to_int(share.i - share.j, -ITEMS * THREADS - 1, ITEMS * THREADS + 1),
-              slope = share.di - share.dj;
+    const int first = clamp_to_int(share.i - share.j, -ITEMS * THREADS - 1, ITEMS * THREADS + 1);
+    const int slope = share.di - share.dj;
     EACH_ITEM(t) path.stored &= ~((u32)(sign * (first + t * slope) < unit) << t);
   }
   return path;

@@ -17,6 +17,7 @@
 
 #define PARTS_PER_CARRY 64
 
+// A line has 2^shift threads, and neighbouring threads go `along` it or across the lines.
 typedef struct {
   i64 shift, along;
 } LineThreads;

@@ -59,8 +59,8 @@
     for (int k = COL(turn), is_due = DEPTH % ACROSS == 0 || k < DEPTH; is_due; is_due = 0)
 
 // LOCAL_ROWS declares local memory for two rows of the tile, which steps use in turn. LOCAL_ROW is
-// this thread column's part of the row for step j. ROW_PITCH is the smallest number of the form 4 k
-// + 2 that is at least COLS.
+// this thread column's part of the row for step j. ROW_PITCH is the smallest number of the form
+// `4 k + 2` that is at least COLS.
 #define ROW_PITCH (COLS / 4 * 4 + 2 + COLS % 4 / 3 * 4)
 #define LOCAL_ROWS(name) SHARED number name[2 * THREAD_COLUMNS * ROW_PITCH] ALIGNED(16)
 #define LOCAL_ROW(name, j) (name + ((j & 1) * THREAD_COLUMNS + THREAD_COLUMN) * ROW_PITCH)

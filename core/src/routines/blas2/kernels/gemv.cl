@@ -19,8 +19,8 @@ void tessal_gemv(GRID, const Lines lines, GLOBAL number *parts, const i64 grain,
   const number alpha = VALUE(alpha, role.member);
   GLOBAL const scalar *matrix = MEMBER(a, role.member), *vector = MEMBER(x, role.member);
   GLOBAL scalar *y_i = MEMBER(y, role.member) + at(y, i, 0);
-  const bool leads = role.exists && role.thread == 0,
-             finishes = leads && (lines.parts == 1 || role.adds_parts);
+  const bool leads = role.exists && role.thread == 0;
+  const bool finishes = leads && (lines.parts == 1 || role.adds_parts);
   RowEpilogue epilogue;
   load_epilogue(&epilogue, finishes, i, alpha, matrix, a, vector, x, VALUE(beta, role.member), y_i);
   number sum = ZERO;

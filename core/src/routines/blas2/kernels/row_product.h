@@ -122,8 +122,8 @@ FUNCTION void load_epilogue(RowEpilogue *epilogue, bool finishes, i64 i, number 
 // y(i) = alpha (A x)(i) + beta y(i), from the `sum` that leaves out a triangle's diagonal.
 FUNCTION void finish_row(number sum, const RowEpilogue epilogue, const Layout a, const Layout x,
                          GLOBAL scalar *y_i) {
-  const number stored = value_of(a, epilogue.diagonal),
-               old = scaled(epilogue.beta, widen(epilogue.old));
+  const number stored = value_of(a, epilogue.diagonal);
+  const number old = scaled(epilogue.beta, widen(epilogue.old));
   sum = add(sum, scaled(a.flags & HERMITIAN ? make(re_of(stored), 0) : stored,
                         value_of(x, epilogue.partner)));
   if (!equals(epilogue.alpha, 0))

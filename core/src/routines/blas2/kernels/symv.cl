@@ -19,8 +19,8 @@
 // The first tile of columns that contributes a part to a tile of rows.
 FUNCTION i64 first_part(i64 tile, i64 reach) { return max64(tile - reach, 0); }
 
-// The elements of a tile that are stored and off the matrix's diagonal: a size, and bounds on i -
-// j.
+// The elements of a tile that are stored and off the matrix's diagonal: a size, and bounds on
+// i - j.
 typedef struct {
   int rows, cols, lowest, highest;
 } StoredPart;
@@ -82,8 +82,8 @@ void tessal_symv(GRID, const Lines lines, GLOBAL number *parts, const i64 reach,
   const i64 tiles = div_ceil(a.rows, TILE);
   if (BLOCK >= lines.second_pass) {
     const Role role = role_of(lines, BLOCK);
-    const i64 tile = role.line / TILE,
-              count = min64(tile + reach + 1, tiles) - first_part(tile, reach);
+    const i64 tile = role.line / TILE;
+    const i64 count = min64(tile + reach + 1, tiles) - first_part(tile, reach);
     const bool finishes = role.exists && role.thread == 0;
     GLOBAL scalar *y_i = MEMBER(y, role.member) + at(y, role.line, 0);
     RowEpilogue epilogue;

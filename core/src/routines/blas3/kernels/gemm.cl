@@ -86,8 +86,8 @@ FUNCTION i64 first_fetched(const int rows, const Layout layout, i64 i0, i64 p0) 
 FUNCTION void fetch(scalar *held, const int rows, GLOBAL const scalar *next, const Layout layout,
                     int height, int depth) {
   // Adding !FETCHED only avoids a division by zero, in a form that never calls this.
-  const int cols_apart = THREADS / rows + !FETCHED(rows),
-            rows_apart = THREADS / TILE_K + !FETCHED(rows);
+  const int cols_apart = THREADS / rows + !FETCHED(rows);
+  const int rows_apart = THREADS / TILE_K + !FETCHED(rows);
   const bool down = runs_down_columns(layout);
   const i64 step = down ? at(layout, 0, cols_apart) : at(layout, rows_apart, 0);
   const int along =
@@ -124,8 +124,8 @@ void tessal_gemm(GRID, MIXED_ARGUMENTS, COEFFICIENT(alpha), MATRIX(const scalar,
   const i64 down = div_ceil(all_c.rows, TILE_M), across = div_ceil(all_c.cols, TILE_N);
   const i64 member = BLOCK / down / across;
   const i64 i0 = BLOCK % down * TILE_M, j0 = BLOCK / down % across * TILE_N;
-  const Layout a = LAYOUT_OF(all_a, member), b_transposed = LAYOUT_OF(all_b, member),
-               c = LAYOUT_OF(all_c, member);
+  const Layout a = LAYOUT_OF(all_a, member), b_transposed = LAYOUT_OF(all_b, member);
+  const Layout c = LAYOUT_OF(all_c, member);
   const int ti = THREAD % THREADS_M, tj = THREAD / THREADS_M;
   const number alpha = VALUE(alpha, member), beta = VALUE(beta, member);
   const bool stored = (!MIXED || (i0 < c.rows && j0 < c.cols)) &&
@@ -160,8 +160,8 @@ void tessal_gemm(GRID, MIXED_ARGUMENTS, COEFFICIENT(alpha), MATRIX(const scalar,
   GLOBAL const scalar *b_next = b_member + first_fetched(TILE_N, b_transposed, j0, first);
   const bool a_plain = FETCHED(TILE_M) && (!STRUCTURED || is_general(a));
   const bool b_plain = FETCHED(TILE_N) && (!STRUCTURED || is_general(b_transposed));
-  const int height = clamp_to_int(c.rows - i0, 0, TILE_M),
-            width = clamp_to_int(c.cols - j0, 0, TILE_N);
+  const int height = clamp_to_int(c.rows - i0, 0, TILE_M);
+  const int width = clamp_to_int(c.cols - j0, 0, TILE_N);
   // Each turn stages the slice at p0, and multiplies the one before it.
   int buffer = 0;
   for (i64 p0 = first; first < k && p0 < k + TILE_K; p0 += TILE_K) {

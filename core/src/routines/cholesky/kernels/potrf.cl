@@ -67,8 +67,8 @@ void tessal_potrf(GRID, SUBGROUP_ARGUMENTS, MATRIX(scalar, a), MATRIX(u32, statu
             if (r >= from && r < below && ROW(r) == j) pivots[THREAD_COLUMN] = re_of(tile[s][r]);
           barrier_column();
           if (TJ == t) {
-            const real pivot = pivots[THREAD_COLUMN], inverse = INVERSE_ROOT(pivot),
-                       near = pivot * inverse;
+            const real pivot = pivots[THREAD_COLUMN], inverse = INVERSE_ROOT(pivot);
+            const real near = pivot * inverse;
             // One step of Newton's method turns the approximate root into an accurate one.
             const real root = fma(fma(-near, near, pivot), inverse / 2, near);
             failed = !(pivot > 0) && left + j < failed ? left + j : failed;

@@ -10,8 +10,8 @@ void tessal_geam(GRID, const Walk walk, COEFFICIENT(alpha), MATRIX(const scalar,
   const Share share = share_of(walk, BLOCK);
   const number alpha = VALUE(alpha, share.member), beta = VALUE(beta, share.member);
   if (in_place && equals(alpha, 0) && equals(beta, 1)) return;
-  const int a_items = equals(alpha, 0) ? 0 : share.items,
-            b_items = equals(beta, 0) ? 0 : share.items;
+  const int a_items = equals(alpha, 0) ? 0 : share.items;
+  const int b_items = equals(beta, 0) ? 0 : share.items;
   LOCATE_ITEMS(const scalar, a);
   LOCATE_ITEMS(const scalar, b);
   LOCATE_ITEMS(scalar, c);

@@ -11,8 +11,8 @@
 
 // The step and the column that a thread's item s moves. Neighbouring threads go down a column if
 // the matrix is stored BY_COLUMNS, and otherwise along a row.
-#define STEP(s) (BY_COLUMNS ? THREAD : ((s)*THREADS + THREAD) / ITEMS)
-#define COL(s) (j + (BY_COLUMNS ? (s) : ((s)*THREADS + THREAD) % ITEMS))
+#define STEP_OF(s) (BY_COLUMNS ? THREAD : ((s)*THREADS + THREAD) / ITEMS)
+#define COL_OF(s) (j + (BY_COLUMNS ? (s) : ((s)*THREADS + THREAD) % ITEMS))
 
 KERNEL(THREADS)
 void tessal_swap_rows(GRID, MATRIX(scalar, a), MATRIX(const u32, pivots), const i64 first,
@@ -52,16 +52,19 @@ void tessal_swap_rows(GRID, MATRIX(scalar, a), MATRIX(const u32, pivots), const 
       scalar for_row[ITEMS], for_partner[ITEMS];
       UNROLL
       for (int s = 0; s < ITEMS; s++) {
-        if (COL(s) >= end_j) continue;
-        if (to_rows[STEP(s)] >= 0) for_row[s] = x[at(a, to_rows[STEP(s)], COL(s))];
-        if (to_partners[STEP(s)] >= 0) for_partner[s] = x[at(a, to_partners[STEP(s)], COL(s))];
+        if (COL_OF(s) >= end_j) continue;
+        if (to_rows[STEP_OF(s)] >= 0) for_row[s] = x[at(a, to_rows[STEP_OF(s)], COL_OF(s))];
+        if (to_partners[STEP_OF(s)] >= 0)
+          for_partner[s] = x[at(a, to_partners[STEP_OF(s)], COL_OF(s))];
       }
       barrier_global();
       UNROLL
       for (int s = 0; s < ITEMS; s++) {
-        if (COL(s) >= end_j) continue;
-        if (to_rows[STEP(s)] >= 0) x[at(a, start + direction * STEP(s), COL(s))] = for_row[s];
-        if (to_partners[STEP(s)] >= 0) x[at(a, partners[STEP(s)], COL(s))] = for_partner[s];
+        if (COL_OF(s) >= end_j) continue;
+        if (to_rows[STEP_OF(s)] >= 0)
+          x[at(a, start + direction * STEP_OF(s), COL_OF(s))] = for_row[s];
+        if (to_partners[STEP_OF(s)] >= 0)
+          x[at(a, partners[STEP_OF(s)], COL_OF(s))] = for_partner[s];
       }
     }
     barrier_global();

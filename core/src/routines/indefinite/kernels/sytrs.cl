@@ -114,8 +114,8 @@ KERNEL(THREADS)
 void tessal_sytrs(GRID, const i64 step, const i64 members, const i64 member_threads,
                   MATRIX(const scalar, a), const i64 pivoted, MATRIX(const u32, pivots),
                   const i64 first, MATRIX(scalar, out), MATRIX(u32, integers)) {
-  const i64 thread = BLOCK * THREADS + THREAD, member = thread / member_threads,
-            index = thread % member_threads;
+  const i64 thread = BLOCK * THREADS + THREAD, member = thread / member_threads;
+  const i64 index = thread % member_threads;
   if (member >= members) return;
   GLOBAL const scalar *x = MEMBER(a, member);
   GLOBAL const u32 *steps = pivoted ? MEMBER(pivots, member) : 0;

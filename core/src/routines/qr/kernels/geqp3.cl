@@ -31,16 +31,16 @@ void tessal_geqp3(GRID, MATRIX(scalar, a), MATRIX(scalar, tau), MATRIX(u32, pivo
 
   JOIN_BLOCK_GROUP(group);
   const bool is_second_pass = step_blocks > 0 && BLOCK >= members;
-  const bool leads = group.block == 0 && !is_second_pass,
-             updates = step_blocks == 0 || is_second_pass;
+  const bool leads = group.block == 0 && !is_second_pass;
+  const bool updates = step_blocks == 0 || is_second_pass;
   const i64 member = is_second_pass ? (BLOCK - members) / step_blocks : group.member;
   const i64 block = is_second_pass ? (BLOCK - members) % step_blocks : group.block;
   const i64 blocks = is_second_pass ? step_blocks : group.size;
 
   const bool down = runs_down_columns(a);
   const int column_threads = 1 << shift, across = THREADS >> shift, step = down ? 1 : across;
-  const int thread = THREAD / step % column_threads,
-            col_in_block = down ? THREAD / column_threads : THREAD % across;
+  const int thread = THREAD / step % column_threads;
+  const int col_in_block = down ? THREAD / column_threads : THREAD % across;
 
   GLOBAL scalar *x = MEMBER(a, member), *taus = MEMBER(tau, member);
   GLOBAL real *norm = MEMBER(norms, member);
@@ -102,8 +102,8 @@ void tessal_geqp3(GRID, MATRIX(scalar, a), MATRIX(scalar, tau), MATRIX(u32, pivo
 
       // The squares are relative to the old norm. One that underflows still counts for something,
       // so that the new norm is never too small to scale by.
-      const real old_scale = scale_for_inverse(make(old, 0)),
-                 inverse = old == 0 ? 0 : 1 / (old_scale * old);
+      const real old_scale = scale_for_inverse(make(old, 0));
+      const real inverse = old == 0 ? 0 : 1 / (old_scale * old);
       real shares = 0, all_shares = 0;
       for (i64 top = j + 1 + thread; top < end; top += ITEMS * column_threads) {
         number next[ITEMS];

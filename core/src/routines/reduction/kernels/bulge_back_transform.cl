@@ -1,9 +1,9 @@
 // BulgeBackTransform: Z = Q Z, where Q is the product of the reflectors from chasing bulges down a
 // band of BAND subdiagonals. Z should be stored by rows.
 //
-// The reflectors that SWEEPS consecutive sweeps have at one step lie on a window of SWEEPS + BAND -
-// 1 rows. A thread keeps that window of one column in registers, and slides it down a step at a
-// time, so no sum is shared between threads.
+// The reflectors that SWEEPS consecutive sweeps have at one step lie on a window of
+// SWEEPS + BAND - 1 rows. A thread keeps that window of one column in registers, and slides it down
+// a step at a time, so no sum is shared between threads.
 //
 // A block owns COLS columns, and has SETS sets of a thread for each. Each set takes the next SWEEPS
 // sweeps one step behind the set before it, whose rows it then finds in cache. SWEEPS, SETS and

@@ -2,9 +2,9 @@
 // sytrd_sb2st) or to bidiagonal form. Sweep s clears column s, and chases the bulge that this makes
 // down the band.
 //
-// Step k of sweep s needs only step k + 1 of the sweep before. So all steps on one wavefront, 2 s +
-// k, are independent, and the blocks of a block group share them out. Where blocks cannot wait for
-// each other, each wavefront is instead a launch, with `step_blocks` blocks for each member.
+// Step k of sweep s needs only step k + 1 of the sweep before. So all steps on one wavefront, 2
+// s + k, are independent, and the blocks of a block group share them out. Where blocks cannot wait
+// for each other, each wavefront is instead a launch, with `step_blocks` blocks for each member.
 //
 // A step has two BAND x BAND squares in local memory: the one on the diagonal, and the one to its
 // left. The first BAND threads make all sums, and all THREADS move and update the elements. THREADS
@@ -74,12 +74,12 @@ void tessal_bulge_chase(GRID, MATRIX(scalar, band), MATRIX(scalar, q), MATRIX(sc
   SHARED number left[BAND * PITCH], diagonal[BAND * PITCH], v[2 * BAND], u[2 * BAND], sums[2][BAND];
 
   JOIN_BLOCK_GROUP(group);
-  const i64 n = band.cols, ld = band.col_stride - 1,
-            blocks = step_blocks ? step_blocks : group.size;
+  const i64 n = band.cols, ld = band.col_stride - 1;
+  const i64 blocks = step_blocks ? step_blocks : group.size;
   const i64 member = step_blocks ? BLOCK / step_blocks % members : group.member;
   const i64 block = step_blocks ? BLOCK % step_blocks : group.block;
-  const i64 first = step_blocks ? BLOCK / step_blocks / members : 0,
-            end = step_blocks ? first + 1 : 2 * n - 3;
+  const i64 first = step_blocks ? BLOCK / step_blocks / members : 0;
+  const i64 end = step_blocks ? first + 1 : 2 * n - 3;
   // Element (i, j) of the band is a[i + j ld].
   GLOBAL scalar *a = MEMBER(band, member) + band.rows - 2 * BAND;
   GLOBAL scalar *of_q = MEMBER(q, member), *of_p = MEMBER(p, member);

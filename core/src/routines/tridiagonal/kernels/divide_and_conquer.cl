@@ -60,8 +60,8 @@ void tessal_divide_and_conquer(GRID, const i64 members, const i64 size, MATRIX(c
 #if STEP == LEAVES
   const int row_in_leaf = THREAD % (int)size, in_block = THREADS / (int)size;
   const i64 leaves = div_ceil(n, size), leaf = BLOCK * in_block + THREAD / (int)size;
-  const i64 member = min64(leaf / leaves, members - 1), start = leaf % leaves * size,
-            i = start + row_in_leaf;
+  const i64 member = min64(leaf / leaves, members - 1), start = leaf % leaves * size;
+  const i64 i = start + row_in_leaf;
   const bool works = THREAD < in_block * size && leaf < members * leaves && i < n;
   if (works) {
     real value = 0;

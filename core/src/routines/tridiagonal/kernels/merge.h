@@ -84,13 +84,13 @@ FUNCTION void sort_row(const Node *node, int row, GLOBAL const real *x, const La
   real z = 0;
   if (node->len > node->upper) {
     const bool is_lower = row >= node->upper;
-    const real e = x[at(a, joint, 1)],
-               root = SINGULAR ? 0 : sqrt(torn_share(x, a, joint, is_lower));
+    const real e = x[at(a, joint, 1)];
+    const real root = SINGULAR ? 0 : sqrt(torn_share(x, a, joint, is_lower));
     const real factor = SINGULAR ? x[at(a, joint, is_lower)] : is_lower && e < 0 ? -root : root;
     z = factor * vectors[at(layout, node->upper - !is_lower, is_lower ? row - node->upper : row)];
   }
-  const real size = fmax(fabs(value), FLOOR),
-             negligible = EPSILON * (SINGULAR ? 2 * size : sqrt(size));
+  const real size = fmax(fabs(value), FLOOR);
+  const real negligible = EPSILON * (SINGULAR ? 2 * size : sqrt(size));
   node->z[position] = position < node->zeros || fabs(z) > negligible ? z : 0;
   node->sorted[position] = value;
   node->rows[position] = row;

@@ -52,8 +52,8 @@ FUNCTION real squares_of(const Column *column, const Node *node, int part, int p
 // Writes one part of a column, given the `squares` of the whole. The rows of `to` are `step` apart.
 FUNCTION void write_part(const Column *column, const Node *node, int part, int parts, real squares,
                          GLOBAL real *to, i64 step) {
-  const int first = (int)((i64)node->len * part / parts),
-            end = (int)((i64)node->len * (part + 1) / parts);
+  const int first = (int)((i64)node->len * part / parts);
+  const int end = (int)((i64)node->len * (part + 1) / parts);
   // The rotations of the deflation are undone from the last, and each leaves an element for its
   // partner. So this starts at the position into which the part's last weight was rotated.
   int next = end;

@@ -77,8 +77,8 @@ void tessal_scale_and_select(GRID, const i64 step, const i64 members, MATRIX(con
     while (row < i) row = MEMBER(positions, member)[at(positions, row, 0)];
     result[at(index, i, 0)] = (u32)row;
   } else {
-    const real value = x[at(values, i, 0)],
-               bound = fmax(VALUE(first_number, member) * *x, SAFE_MIN);
+    const real value = x[at(values, i, 0)];
+    const real bound = fmax(VALUE(first_number, member) * *x, SAFE_MIN);
     MEMBER(out, member)[at(out, i, 0)] = value <= bound ? 0 : 1 / value;
     if (i == 0) *result = (u32)partition(x, values, bound, true);
   }
