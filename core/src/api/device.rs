@@ -1,4 +1,5 @@
-//! What a backend implements: a [`Device`] that owns memory, and in-order [`Stream`]s.
+//! What a backend implements: a [`Device`] that allocates memory, and in-order [`Stream`]s that run
+//! ops.
 //!
 //! Arguments are validated once, above this boundary, so a backend trusts what it is given. A
 //! backend with no kernels at all already works: an [`Op`](crate::op::Op) that it declines is split

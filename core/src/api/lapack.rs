@@ -5,8 +5,8 @@
 //! are stored as LAPACK stores them. Numerical failures go to a [`Status`] on the device, one for
 //! each member, and scratch comes from the context's pool.
 //!
-//! Only [`gesv_refine`] and [`posv_refine`] wait, and the factorizations and eigensolvers on a
-//! [hybrid](crate::Queue::with_host) queue.
+//! No routine waits for the device, except [`gesv_refine`] and [`posv_refine`], and the
+//! factorizations and eigensolvers on a [hybrid](crate::Queue::with_host) queue.
 
 pub use crate::routines::auxiliary;
 pub use crate::routines::options::Transpose;

@@ -11,7 +11,7 @@
 //! [[entry]]
 //! routine = "getrf"
 //! precisions = ["f64"]                 # default: all
-//! min = { n = 8192 }                   # and max; on m, n, k, batch and outputs = m n batch
+//! min = { n = 8192 }                   # or max; bounds m, n, k, batch or outputs = m n batch
 //! params = { block = 512, leaf = 128, look_ahead = 1 }
 //! ```
 //!

@@ -13,10 +13,10 @@ use crate::families::Op;
 /// # Safety
 /// `alloc` must return memory of at least the size asked for, aligned for every precision, that
 /// overlaps no other live allocation and is valid on all of this device's streams. `alloc_pinned`
-/// must return as much memory that the host can read and write at its handle, and `is_host` may say
-/// only what is so.
+/// must return as much memory that the host can read and write at its handle, and `is_host` may
+/// return true only if that is so.
 pub unsafe trait Device: Send + Sync {
-    /// What the device is.
+    /// The description of the device.
     fn info(&self) -> &Info;
 
     /// Allocates `bytes`, which is never 0. Exhaustion is [`Error::out_of_memory`].
@@ -24,12 +24,14 @@ pub unsafe trait Device: Send + Sync {
     /// The memory is dropped only once all work that uses it has finished.
     fn alloc(&self, bytes: usize) -> Result<Memory>;
 
-    /// Host memory, whose handle is its address, for the fastest transfers. It may hold anything.
+    /// Allocates page-locked host memory, for the fastest transfers. Its handle is its address, and
+    /// its contents are unspecified. The default is ordinary host memory.
     fn alloc_pinned(&self, bytes: usize) -> Result<Memory> {
         Memory::host(bytes)
     }
 
-    /// Whether its handles are host addresses, and its streams finish all work before they return.
+    /// Whether the device's handles are host addresses, and its streams finish all work before they
+    /// return.
     fn is_host(&self) -> bool {
         false
     }
@@ -37,8 +39,8 @@ pub unsafe trait Device: Send + Sync {
     /// Creates a stream.
     fn stream(&self, priority: Priority) -> Result<Box<dyn Stream>>;
 
-    /// The caller's own stream, by the handle that [`Stream::native`] would give. Dropping it
-    /// leaves that as it is.
+    /// Wraps a stream that the caller made, given by the handle that [`Stream::native`] would
+    /// return. Dropping the result does not destroy the caller's stream.
     ///
     /// # Safety
     /// The handle is a stream of this backend, and outlives the result.
@@ -47,55 +49,60 @@ pub unsafe trait Device: Send + Sync {
         Err(Error::invalid("stream", format!("{} has no native streams", self.info().name)))
     }
 
-    /// Whether the caller's own memory may be this device's, as far as the driver can tell.
+    /// Whether a handle that the caller supplies may be memory of this device, as far as the
+    /// vendor's driver can tell.
     ///
     /// # Safety
-    /// A handle that is no address is one of this backend's.
+    /// Where handles are objects and not addresses, as in OpenCL, the handle is such an object.
     unsafe fn may_own(&self, handle: usize) -> bool {
         let _ = handle;
         true
     }
 
-    /// A way to learn of ops before they are launched, for a device that compiles kernels, asks for
-    /// scratch or declines ops.
+    /// Starts a dry run, in which the device learns of ops before they are launched. A device that
+    /// compiles kernels, asks for scratch or declines ops should have one.
     fn dry_run(&self) -> Option<Box<dyn DryRun>> {
         None
     }
 
-    /// Whether its streams heed the [`sizes`](crate::op::Operand::sizes) of an operand, if only by
-    /// declining the op. Otherwise they get such members as padded copies.
+    /// Whether the device's streams heed the [`sizes`](crate::op::Operand::sizes) of an operand, if
+    /// only by declining the op. Otherwise they get members of mixed sizes as padded copies.
     fn takes_mixed(&self) -> bool {
         false
     }
 
-    /// The kernels that tuning entries may choose.
+    /// The tuning spaces of the device's kernels, among which tuning entries may choose.
     fn tuning_spaces(&self) -> Vec<Space> {
         Vec::new()
     }
 
-    /// The backend's tuning tables, as TOML. Those whose scope does not fit [`Info`] are ignored.
+    /// The backend's tuning tables, as TOML. A table whose scope does not fit the device's [`Info`]
+    /// is ignored.
     fn tuning_tables(&self) -> &[&'static str] {
         &[]
     }
 }
 
-/// Ops that will be launched later, whose kernels can then be compiled side by side.
+/// A list of the ops that a driver is about to launch, so that their kernels can be compiled in
+/// parallel beforehand.
 pub trait DryRun: Send {
-    /// Notes an op, and says what [`Stream::launch`] will. Its memory may not exist.
+    /// Adds an op to the list, and returns what [`Stream::launch`] will return for it. The op's
+    /// memory may not exist, and must not be touched.
     fn note(&mut self, op: &Op, tuning: &Tuning) -> Launch;
 
-    /// Compiles and loads what the ops so far need.
+    /// Compiles and loads the kernels that the ops so far need.
     fn compile(&mut self) -> Result<()>;
 }
 
-/// A sequence of work that takes effect in order.
+/// An in-order stream of work on a device, such as a `CUstream` or a `cl_command_queue`.
 ///
 /// # Safety
 /// Work must take effect in the order of the calls. An accepted op must compute what
 /// [`Operation::reference`](crate::op::Operation::reference) does, up to rounding, and touch
 /// nothing but its operands' elements.
 pub unsafe trait Stream: Send {
-    /// Copies `from` to the device. It has finished with `from` when it returns.
+    /// Copies the host's bytes `from` to the device. The bytes are no longer needed once it
+    /// returns.
     ///
     /// # Safety
     /// `to` is in this device's memory, `from` fits there, and no other stream is using that part.
@@ -107,8 +114,8 @@ pub unsafe trait Stream: Send {
     /// `from` is in this device's memory and is followed by at least `to.len()` bytes.
     unsafe fn read(&mut self, from: Region, to: &mut [u8]) -> Result<()>;
 
-    /// Copies from the device `peer`, which may be this one, and waits for that. Where there is no
-    /// way but through the host, it does nothing and returns false.
+    /// Copies `bytes` from the memory of the device `peer`, which may be this device, and waits for
+    /// the copy. If the only way is through the host, it does nothing and returns false.
     ///
     /// # Safety
     /// As for [`write`](Self::write), with `bytes` bytes from `from` on in the peer's memory, which
@@ -137,8 +144,8 @@ pub unsafe trait Stream: Send {
         Ok(Launch::Declined)
     }
 
-    /// Enqueues an op for which `launch` has asked for scratch. That holds anything, and is the
-    /// op's until it has finished.
+    /// Enqueues an op for which [`launch`](Self::launch) has asked for scratch. The contents of
+    /// `scratch` are unspecified, and the op may use it until it has finished.
     ///
     /// # Safety
     /// As for [`launch`](Self::launch), with `scratch` as large as it asked and among what is
@@ -148,7 +155,8 @@ pub unsafe trait Stream: Send {
         Ok(Launch::Declined)
     }
 
-    /// Marks the work so far. The default waits for it.
+    /// Records an event that passes when the work so far has finished. The default waits for that
+    /// work.
     fn record(&mut self) -> Result<Event> {
         self.sync().map(Event::new)
     }
@@ -160,7 +168,8 @@ pub unsafe trait Stream: Send {
         Ok(())
     }
 
-    /// The driver's own handle, such as a `CUstream` or a `cl_command_queue`, if there is one.
+    /// The vendor's handle for the stream, such as a `CUstream` or a `cl_command_queue`, if there
+    /// is one.
     fn native(&self) -> Option<usize> {
         None
     }
@@ -175,21 +184,24 @@ pub enum Launch {
     Accepted,
     /// The backend has no kernel for the op.
     Declined,
-    /// Nothing has been done, and the op is to come again with this many bytes from the pool.
+    /// Nothing has been done. The op must come again through [`Stream::launch_with`], with this
+    /// many bytes of scratch.
     NeedsScratch(usize),
 }
 
-/// Whose work starts first when two streams compete.
+/// The priority of a stream, which decides whose work starts first when two streams compete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Priority {
-    /// A queue's own work.
+    /// The priority of a queue's main stream.
     Normal,
-    /// The critical path of a factorization.
+    /// The higher priority of a look-ahead stream, which carries the critical path of a
+    /// factorization.
     Urgent,
 }
 
-/// A point in a stream, in whatever form its backend likes.
+/// A point in a stream that another stream can wait for. It wraps whatever the backend uses for
+/// that.
 #[derive(Debug)]
 pub struct Event(Box<dyn Any + Send>);
 
@@ -199,7 +211,7 @@ impl Event {
         Self(Box::new(event))
     }
 
-    /// The backend's event.
+    /// The backend's event, or an error if it is not an `E`.
     pub fn get<E: Any>(&self) -> Result<&E> {
         self.0.downcast_ref().ok_or_else(|| Error::device("an event came from another backend"))
     }

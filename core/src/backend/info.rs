@@ -17,29 +17,30 @@ pub enum Kind {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Info {
-    /// The name that selects it, such as `cuda:0`.
+    /// The name that selects the device, such as `cuda:0`.
     pub name: String,
-    /// Its backend, such as `cuda`.
+    /// The name of the device's backend, such as `cuda`.
     pub backend: String,
-    /// Its type.
+    /// Whether the device is a CPU or a GPU.
     pub kind: Kind,
     /// The product's name.
     pub model: String,
-    /// Its instruction set, such as `sm_90`.
+    /// The instruction set, such as `sm_90`.
     pub architecture: String,
-    /// Its maker, in lower case.
+    /// The maker's name, in lower case.
     pub vendor: String,
-    /// The size of its memory.
+    /// The size of the device's memory.
     pub memory_bytes: u64,
-    /// The precisions that it computes in. `f32` is among them, since ops on integers count as
-    /// that.
+    /// The precisions that the device computes in. `f32` must be among them, since ops on integers
+    /// count as `f32`.
     pub precisions: Vec<Precision>,
     /// Whether threads that need different kernels compile them at the same time.
     pub compiles_in_parallel: bool,
 }
 
 impl Info {
-    /// A device with every precision. The backend is the part of `name` before any colon.
+    /// Describes a device that has every precision. The backend is the part of `name` before any
+    /// colon.
     pub fn new(name: impl Into<String>, kind: Kind, memory_bytes: u64) -> Self {
         let name = name.into();
         Self {
@@ -55,7 +56,7 @@ impl Info {
         }
     }
 
-    /// The number after the colon in its name, or 0.
+    /// The number after the colon in the device's name, or 0.
     pub fn index(&self) -> usize {
         self.name.split_once(':').and_then(|(_, index)| index.parse().ok()).unwrap_or(0)
     }

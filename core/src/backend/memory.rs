@@ -16,7 +16,7 @@ pub struct Memory(Arc<Allocation>);
 struct Allocation {
     handle: usize,
     bytes: usize,
-    /// What the queues know of the work on it.
+    /// The runtime's record of which streams have work on the allocation.
     usage: OnceLock<Box<dyn Any + Send + Sync>>,
     _owner: Box<dyn Any + Send + Sync>,
 }
@@ -32,7 +32,7 @@ impl Memory {
         }))
     }
 
-    /// Zeroed host memory, whose handle is its address, on a 64-byte boundary.
+    /// Allocates zeroed host memory on a 64-byte boundary. Its handle is its address.
     pub fn host(bytes: usize) -> Result<Self> {
         struct Block(usize, alloc::Layout);
         impl Drop for Block {
@@ -67,18 +67,18 @@ impl Memory {
         self.0.handle
     }
 
-    /// The size of the allocation.
+    /// The size of the allocation in bytes.
     pub fn bytes(&self) -> usize {
         self.0.bytes
     }
 
-    /// The place `offset` bytes in.
+    /// The region that starts `offset` bytes into the allocation.
     pub fn at(&self, offset: usize) -> Region<'_> {
         Region { memory: self, offset }
     }
 
-    /// The record that the queues keep of the work on this allocation. Its type is theirs, and is
-    /// the same in every call.
+    /// The runtime's record of which streams have work on this allocation. The runtime chooses the
+    /// type `U`, which must be the same in every call.
     pub(crate) fn usage<U: Any + Default + Send + Sync>(&self) -> &U {
         let usage = self.0.usage.get_or_init(|| Box::new(U::default()));
         usage.downcast_ref().expect("an allocation has one type of record")
@@ -91,13 +91,14 @@ impl fmt::Debug for Memory {
     }
 }
 
-/// The device's end of a transfer. The host's slice gives its length.
+/// A place in a device's memory at which a transfer starts. The length comes from the host's side
+/// of the transfer.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Region<'a> {
     /// The allocation.
     pub memory: &'a Memory,
-    /// Bytes from its start.
+    /// The distance in bytes from the start of the allocation.
     pub offset: usize,
 }
 

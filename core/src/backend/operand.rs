@@ -13,11 +13,11 @@ use crate::base::{Layout, Precision, Result, Structure, c64};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Element {
-    /// A number.
+    /// A real or complex number of some precision.
     Scalar(Precision),
-    /// A `u32`, in pivots and status.
+    /// A `u32`, as in pivots and a status.
     Index,
-    /// A `u64`, which counts the elements of a vector.
+    /// A `u64`, which can number the elements of any vector.
     Position,
 }
 
@@ -31,7 +31,7 @@ impl Element {
         }
     }
 
-    /// The size of one element.
+    /// The size of one element in bytes.
     pub fn bytes(self) -> usize {
         match self {
             Self::Scalar(precision) => precision.bytes(),
@@ -44,30 +44,30 @@ impl Element {
 /// What an op does with an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
-    /// It only reads.
+    /// The op only reads the operand.
     Read,
-    /// It writes, and may read first.
+    /// The op writes the operand, and may read it first.
     Write,
 }
 
-/// A batch of matrices in device memory.
+/// A matrix or a batch of matrices in device memory, as an op refers to it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Operand {
-    /// The allocation.
+    /// The allocation that holds the elements.
     pub memory: Memory,
     /// The type of the elements.
     pub element: Element,
-    /// Where they lie. If there are none, the offset means nothing. Only where an op says so may it
-    /// be a [band](Layout::band) or [packed](Layout::growth).
+    /// Where the elements lie in the allocation. If there are none, the offset means nothing. The
+    /// storage is [band](Layout::band) or [packed](Layout::growth) only where an op allows that.
     pub layout: Layout,
-    /// Whether they are conjugated as they are read. Never so for real elements.
+    /// Whether the elements are conjugated as they are read. It is never set for real elements.
     pub conjugated: bool,
-    /// Which of them are stored. No others may be touched.
+    /// Which elements are stored. No others may be touched.
     pub structure: Structure,
-    /// What is added to each member's place, in a batch by table. Its batch stride is then 0.
+    /// In a batch by table, the offset that is added for each member. The batch stride is then 0.
     pub offsets: Option<Offsets>,
-    /// Each member's own place and size, in a mixed batch.
+    /// In a mixed batch, the place and the size of each member.
     pub sizes: Option<Arc<Sizes>>,
 }
 
@@ -147,7 +147,7 @@ impl Operand {
         rows.start.max(col.saturating_sub(above)).min(end)..end
     }
 
-    /// `Aᵀ`.
+    /// The transpose `Aᵀ`, over the same memory.
     pub fn transpose(&self) -> Self {
         Self {
             layout: self.layout.transpose(),
@@ -156,13 +156,13 @@ impl Operand {
         }
     }
 
-    /// One member alone, with no table and at its own size.
+    /// One member as a single matrix at its true size, with no table of offsets or sizes.
     pub fn member(&self, member: usize) -> Self {
         let layout = match &self.sizes {
             Some(sizes) => {
-                let own = sizes.layout(member, self.element.bytes());
-                let own = own.with_offset(own.offset().wrapping_add(self.layout.offset()));
-                if self.layout.row_stride() == 1 { own } else { own.transpose() }
+                let stored = sizes.layout(member, self.element.bytes());
+                let moved = stored.with_offset(stored.offset().wrapping_add(self.layout.offset()));
+                if self.layout.row_stride() == 1 { moved } else { moved.transpose() }
             }
             None => self.layout.with_offset(self.index(member, 0, 0)).with_batch(1, 0),
         };
@@ -175,8 +175,8 @@ impl Operand {
             offsets: self
                 .offsets
                 .as_ref()
-                .map(|own| own.part(own.first() + members.start, members.len())),
-            sizes: self.sizes.as_ref().map(|own| Arc::new(own.part(&members))),
+                .map(|offsets| offsets.part(offsets.first() + members.start, members.len())),
+            sizes: self.sizes.as_ref().map(|sizes| Arc::new(sizes.part(&members))),
             layout: self.layout.members(members)?,
             ..self.clone()
         })
@@ -187,7 +187,8 @@ impl Operand {
         (0..self.cols()).flat_map(|j| self.stored_rows(j).map(move |i| (i, j)))
     }
 
-    /// The most elements that a row can have beside its zeros.
+    /// The most elements of a row that can be other than zero: the width of a band, or else the
+    /// number of columns.
     pub(crate) fn width(&self) -> usize {
         let Some([below, above]) = self.layout.band() else { return self.cols() };
         ((below + above) * (1 + usize::from(self.structure.is_mirrored())) + 1).min(self.cols())
@@ -261,13 +262,14 @@ impl Deref for Output {
     }
 }
 
-/// A scalar argument of an op.
+/// A scalar argument of an op, such as `α`, on the host or on the device.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Value {
-    /// One value for all members, which the precision of the op's sums holds exactly.
+    /// One value for all members. The precision in which the op forms its sums holds it exactly.
     Host(c64),
-    /// A 1 × 1 matrix for each member, a stride apart. It may be real where the op is complex.
+    /// A 1 × 1 matrix for each member, a constant stride apart. It may be real where the op is
+    /// complex.
     Device(Operand),
 }
 
@@ -288,11 +290,12 @@ impl Value {
         }
     }
 
-    /// Whether the host knows it to equal `value`.
+    /// Whether the scalar is on the host and equals `value`.
     pub(crate) fn is(&self, value: f64) -> bool {
-        matches!(self, Self::Host(own) if *own == value.into())
+        matches!(self, Self::Host(known) if *known == value.into())
     }
 
+    /// The entry for `Operation::operands`, if the scalar is on the device.
     pub(crate) fn operand(&mut self) -> Option<(&mut Operand, Access)> {
         match self {
             Self::Host(_) => None,

@@ -1,4 +1,4 @@
-//! What all ops have in common.
+//! The trait that all ops implement.
 
 use enum_dispatch::enum_dispatch;
 
@@ -6,22 +6,23 @@ use super::operand::{Access, Operand};
 use super::tuning::Shape;
 use crate::base::Precision;
 
-/// What every op can tell about itself. Only Tessal implements it.
+/// What every op can tell about itself, and its reference implementation. Only Tessal implements
+/// this trait.
 #[enum_dispatch]
 pub trait Operation {
-    /// Its name in tuning tables.
+    /// The op's name in tuning tables.
     fn name(&self) -> &'static str;
 
-    /// The precision of its main operand.
+    /// The precision of the op's main operand.
     fn precision(&self) -> Precision;
 
-    /// Its sizes, by which a tuning entry is chosen.
+    /// The op's sizes, by which a tuning entry is chosen.
     fn shape(&self) -> Shape;
 
-    /// Its operands, including scalars on the device.
+    /// Lists the op's operands, including scalars on the device, each with whether it is written.
     fn operands(&mut self) -> Vec<(&mut Operand, Access)>;
 
-    /// Computes it with plain loops.
+    /// Computes the op on the host with plain loops. This defines what the op means.
     ///
     /// # Safety
     /// The op was made by a driver, its operands' handles are host addresses, and nothing else is

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use super::operand::{Operand, Value};
 use crate::base::{Field, Scalar, Structure, c64, scaled};
 
-/// One member of an operand whose elements are `T`.
+/// Access to one member of an operand in host memory, whose elements are `T`.
 pub(crate) struct Host<'a, T> {
     operand: &'a Operand,
     member: usize,
@@ -13,6 +13,8 @@ pub(crate) struct Host<'a, T> {
 }
 
 impl<'a, T: Copy> Host<'a, T> {
+    /// Gives access to one member of an operand.
+    ///
     /// # Safety
     /// The operand meets the conditions of `Operation::reference` for as long as this lives, and
     /// only an output is written.
@@ -21,20 +23,22 @@ impl<'a, T: Copy> Host<'a, T> {
         Self { operand, member, element: PhantomData }
     }
 
+    /// The address of element `(i, j)`.
     fn place(&self, i: usize, j: usize) -> *mut T {
         let Self { operand, member, .. } = self;
         assert!(i < operand.rows() && j < operand.cols());
         (operand.memory.handle() as *mut T).wrapping_add(operand.index(*member, i, j))
     }
 
-    /// What is stored at `(i, j)`.
+    /// The bits that are stored at `(i, j)`, whatever the operand's structure and conjugation.
     pub fn stored(&self, i: usize, j: usize) -> T {
         // SAFETY: the place is an element of the operand, for which `new`'s caller vouches.
         unsafe { self.place(i, j).read() }
     }
 
+    /// Stores a value at `(i, j)`.
     pub fn set(&mut self, i: usize, j: usize, value: T) {
-        // SAFETY: as in `stored`.
+        // SAFETY: the place is an element of the operand, for which `new`'s caller vouches.
         unsafe { self.place(i, j).write(value) }
     }
 
@@ -45,12 +49,13 @@ impl<'a, T: Copy> Host<'a, T> {
         unsafe { std::slice::from_raw_parts_mut(self.place(0, j), self.operand.rows()) }
     }
 
-    /// Its first columns, in the same way.
+    /// The first `N` columns of an output, which must be general and contiguous.
     pub fn columns<const N: usize>(&mut self) -> [&mut [T]; N] {
         // SAFETY: the columns of an output do not overlap.
         std::array::from_fn(|j| unsafe { &mut *std::ptr::from_mut(self.column(j)) })
     }
 
+    /// Exchanges two rows of an output.
     pub fn swap_rows(&mut self, first: usize, second: usize) {
         for j in 0..self.operand.cols() {
             let (x, y) = (self.stored(first, j), self.stored(second, j));
@@ -77,27 +82,28 @@ impl<T: Scalar> Host<'_, T> {
         if self.operand.conjugated { conjugate(value) } else { value }
     }
 
-    /// The same element, widened.
+    /// Element `(i, j)` as [`get`](Self::get) gives it, in the precision in which sums are formed.
     pub fn wide(&self, i: usize, j: usize) -> T::Acc {
         self.get(i, j).widen()
     }
 
-    /// `factor` times the element, which is not read if that is zero.
+    /// `factor` times element `(i, j)`. The element is not read if the factor is zero.
     pub fn times(&self, factor: T::Acc, i: usize, j: usize) -> T::Acc {
         if factor == T::Acc::ZERO { factor } else { scaled(factor, self.wide(i, j)) }
     }
 
-    /// Stores the nearest value, or its real part on the diagonal of a Hermitian matrix.
+    /// Rounds a value to `T` and stores it at `(i, j)`. The diagonal of a Hermitian matrix gets
+    /// only the real part.
     pub fn round(&mut self, i: usize, j: usize, value: T::Acc) {
         let real = i == j && matches!(self.operand.structure, Structure::Hermitian(_));
         self.set(i, j, T::narrow(if real { T::Acc::from_real(value.real()) } else { value }));
     }
 }
 
-/// The records in a table, which is one contiguous column of integers.
+/// Views a table, which is one contiguous column of integers, as a slice of records `R`.
 ///
 /// # Safety
-/// Its handle is a host address, and nothing writes it while they are in use.
+/// The table's handle is a host address, and nothing writes the table while the slice is in use.
 pub unsafe fn records<R: bytemuck::Pod>(table: &Operand) -> &[R] {
     match table.rows() * table.element.bytes() / size_of::<R>() {
         0 => &[],
@@ -106,13 +112,14 @@ pub unsafe fn records<R: bytemuck::Pod>(table: &Operand) -> &[R] {
     }
 }
 
-/// Contiguous elements, from so many after an operand's first.
+/// Views `len` contiguous elements as a slice, from `start` elements after an operand's first.
 ///
 /// # Safety
-/// As for [`Host::new`]. They are among the operand's, and nothing else uses any that are written.
+/// As for [`Host::new`]. The elements are among the operand's, and nothing else uses any that are
+/// written.
 #[allow(clippy::mut_from_ref, reason = "an operand names memory, and does not hold it")]
 pub(crate) unsafe fn elements<T>(operand: &Operand, start: u64, len: usize) -> &mut [T] {
-    // SAFETY: the caller vouches for them.
+    // SAFETY: the caller vouches for the elements.
     unsafe {
         std::slice::from_raw_parts_mut(
             (operand.address(0) as *mut T).wrapping_add(start as usize),
@@ -131,10 +138,10 @@ impl Host<'_, u32> {
 }
 
 impl Value {
-    /// The value for one member.
+    /// Reads the scalar of one member.
     ///
     /// # Safety
-    /// If it is on the device, its handle is a host address and nothing is writing it.
+    /// If the scalar is on the device, its handle is a host address and nothing is writing it.
     pub unsafe fn on_host(&self, member: usize) -> c64 {
         match self {
             Self::Host(value) => *value,
@@ -145,18 +152,21 @@ impl Value {
         }
     }
 
-    /// The value for one member, as a field.
+    /// Reads the scalar of one member, as a `T`.
     ///
     /// # Safety
     /// As for [`on_host`](Self::on_host).
     pub unsafe fn of<T: Field>(&self, member: usize) -> T {
-        // SAFETY: the conditions are the same.
+        // SAFETY: `on_host` has the conditions of this function.
         T::from_c64(unsafe { self.on_host(member) })
     }
 }
 
 /// Implements `Operation::reference` by calling `self.member::<T>(member)` on each member of an
-/// operand, for the precisions that `with_scalar` or `with_field` covers.
+/// operand, with `T` bound to the op's precision.
+///
+/// `(a)` covers the four fields, `(a, with_scalar)` all six precisions, and `(a in reals)` `f32`
+/// and `f64`.
 macro_rules! reference_by_member {
     ($operand:ident, $with:ident $(, $otherwise:expr)?) => {
         unsafe fn reference(&self) {

@@ -5,21 +5,23 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 
-/// A larger vector goes back to the system, and so does any beyond this many.
+/// The bytes of the largest vector that is kept for reuse.
 const LARGEST_KEPT: usize = 1 << 20;
+/// The most vectors that a thread keeps for reuse.
 const MOST_KEPT: usize = 32;
 
 thread_local! {
-    /// Empty vectors of any type.
+    /// The thread's empty vectors of any type, which await reuse.
     static SPARE: RefCell<Vec<Box<dyn Any>>> = const { RefCell::new(Vec::new()) };
 }
 
-/// A vector that leaves its memory to the thread's next one of the same type.
+/// A working vector whose memory is reused: when it is dropped, the thread keeps it for the next
+/// `Reused` of the same type. It dereferences to a `Vec`.
 #[allow(clippy::box_collection, reason = "the box is what is kept, whatever its type")]
 pub struct Reused<T: 'static>(Option<Box<Vec<T>>>);
 
 impl<T: Clone> Reused<T> {
-    /// `len` copies of a value.
+    /// A vector of `len` copies of a value.
     pub fn filled(value: T, len: usize) -> Self {
         std::iter::repeat_n(value, len).collect()
     }
@@ -28,7 +30,7 @@ impl<T: Clone> Reused<T> {
 impl<T> Default for Reused<T> {
     fn default() -> Self {
         let take = |spare: &RefCell<Vec<Box<dyn Any>>>| {
-            let place = spare.borrow().iter().rposition(|own| own.is::<Vec<T>>())?;
+            let place = spare.borrow().iter().rposition(|vector| vector.is::<Vec<T>>())?;
             spare.borrow_mut().swap_remove(place).downcast().ok()
         };
         Self(Some(SPARE.try_with(take).ok().flatten().unwrap_or_default()))
@@ -37,9 +39,9 @@ impl<T> Default for Reused<T> {
 
 impl<T> FromIterator<T> for Reused<T> {
     fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
-        let mut own = Self::default();
-        own.extend(values);
-        own
+        let mut vector = Self::default();
+        vector.extend(values);
+        vector
     }
 }
 
@@ -60,12 +62,13 @@ impl<T> DerefMut for Reused<T> {
 impl<T> Drop for Reused<T> {
     fn drop(&mut self) {
         self.clear();
-        let own = self.0.take().filter(|own| own.capacity() * size_of::<T>() <= LARGEST_KEPT);
+        let vector =
+            self.0.take().filter(|vector| vector.capacity() * size_of::<T>() <= LARGEST_KEPT);
         // A thread that is ending keeps nothing.
         let _ = SPARE.try_with(|spare| {
             let mut spare = spare.borrow_mut();
-            if let Some(own) = own.filter(|_| spare.len() < MOST_KEPT) {
-                spare.push(own);
+            if let Some(vector) = vector.filter(|_| spare.len() < MOST_KEPT) {
+                spare.push(vector);
             }
         });
     }

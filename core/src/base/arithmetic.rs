@@ -13,15 +13,15 @@ pub fn largest_part<T: Field>(x: T) -> T::Real {
     if !T::PRECISION.is_complex() || re.is_nan() | (re > im) { re } else { im }
 }
 
-/// Two to one exponent in single precision, and to another in double. It must be a normal number.
+/// `2^single` if `R` is `f32`, and `2^double` if it is `f64`. The result must be a normal number.
 #[inline(always)]
 pub(crate) fn power_of_two<R: Real>(single: i32, double: i32) -> R {
     let exponent = if R::PRECISION == Precision::F32 { single } else { double };
     R::from_c64(f64::from_bits(((exponent + 1023) as u64) << 52).into())
 }
 
-/// Adds a term to a sum, and the rounding error of that to what the sum has `lost`, by Knuth's
-/// two-sum.
+/// Adds a term to a compensated sum, by Knuth's two-sum. `sum` gets the rounded result, and `lost`
+/// collects the rounding errors.
 #[inline(always)]
 pub fn add_exactly<S: Field>([sum, lost]: &mut [S; 2], term: S) {
     let rounded = *sum + term;
@@ -30,7 +30,8 @@ pub fn add_exactly<S: Field>([sum, lost]: &mut [S; 2], term: S) {
     *sum = rounded;
 }
 
-/// `factor x`. A real factor multiplies each part, so an infinite one leaves the other a number.
+/// The product `factor x`. A real factor multiplies the two parts of `x` separately, so an infinity
+/// in one part does not make the other NaN.
 #[inline(always)]
 pub fn scaled<T: Field>(factor: T, x: T) -> T {
     match factor.imag() == T::Real::ZERO {

@@ -1,32 +1,37 @@
-//! Division that neither overflows nor underflows on the way to a quotient that does not.
+//! Complex division by Smith's method, which does not overflow or underflow unless the quotient
+//! does.
 
 use num_traits::Float;
 
 use super::arithmetic::power_of_two;
 use super::scalar::{Field, Scalar};
 
-/// Smith's form of a divisor `d`: `x / d = x turn / size`. There is no reciprocal, which a tiny
-/// divisor would overflow, and no part is squared.
+/// A divisor `d` that is prepared for Smith's method: `x / d = x turn / size`, where `size` is
+/// real.
+///
+/// No reciprocal is formed, which a tiny divisor would overflow, and no part is squared. LAPACK's
+/// counterpart is `ladiv`.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
+#[doc(alias = "ladiv")]
 pub struct Divisor<T: Field> {
     /// A multiple of the conjugate of `d`, or one if `T` is real.
     pub turn: T,
-    /// `d turn`.
+    /// The real number `d turn`.
     pub size: T::Real,
 }
 
 impl<T: Field> Divisor<T> {
-    /// The form of a divisor.
+    /// Prepares a divisor.
     #[inline(always)]
     pub fn new(divisor: T) -> Self {
         let (re, im, one) = (divisor.real(), divisor.imag(), T::Real::ONE);
         if !T::PRECISION.is_complex() {
             return Self { turn: T::ONE, size: re };
         }
-        let is_flat = re.abs() >= im.abs();
-        let (large, small) = if is_flat { (re, im) } else { (im, re) };
-        // Halving keeps a sum of two parts finite. Lifting keeps a subnormal one from being
+        let real_is_larger = re.abs() >= im.abs();
+        let (large, small) = if real_is_larger { (re, im) } else { (im, re) };
+        // Halving keeps a sum of two parts finite. Scaling up keeps a subnormal one from being
         // rounded.
         let half = power_of_two(-1, -1);
         let scale = if small != T::Real::ZERO && large.abs() >= half {
@@ -37,14 +42,14 @@ impl<T: Field> Divisor<T> {
             one
         };
         let ratio = small / large;
-        let turn = match is_flat {
+        let turn = match real_is_larger {
             true => T::from_parts(scale, -scale * ratio),
             false => T::from_parts(scale * ratio, -scale),
         };
         Self { turn, size: scale * large + scale * small * ratio }
     }
 
-    /// `x / d`.
+    /// The quotient `x / d`.
     #[inline(always)]
     pub fn divide(self, x: T) -> T {
         let x = if T::PRECISION.is_complex() { x * self.turn } else { x };

@@ -1,4 +1,4 @@
-//! The one error type.
+//! The error type of every call to Tessal.
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
@@ -29,7 +29,7 @@ pub enum Error {
         /// The argument's name in the routine's signature.
         #[serde(deserialize_with = "intern")]
         argument: FixedText,
-        /// What is wrong with it.
+        /// What is wrong with the argument.
         cause: String,
     },
     /// LU met a pivot that is exactly zero.
@@ -38,7 +38,7 @@ pub enum Error {
     Singular {
         /// The first member of the batch that failed.
         member: usize,
-        /// Its first zero pivot.
+        /// The first zero pivot of that member.
         pivot: usize,
     },
     /// Cholesky met a pivot that is negative, zero or NaN.
@@ -49,7 +49,7 @@ pub enum Error {
     NotPositiveDefinite {
         /// The first member of the batch that failed.
         member: usize,
-        /// The pivot at which it failed.
+        /// The pivot at which that member failed.
         pivot: usize,
     },
     /// A matrix holds NaN or an infinity.
@@ -82,7 +82,7 @@ pub enum Error {
     UnsupportedPrecision {
         /// The device's name.
         device: String,
-        /// The precision that it lacks.
+        /// The precision that the device lacks.
         precision: Precision,
     },
     /// An allocation failed. The queue is still usable.
@@ -118,23 +118,23 @@ pub enum Error {
 }
 
 impl Error {
-    /// A backend's report of a missing or failing device.
+    /// Makes an [`Error::Device`], with which a backend reports a missing or failing device.
     pub fn device(message: impl Into<String>) -> Self {
         Self::Device { message: message.into() }
     }
 
-    /// A backend's report of a failed allocation.
+    /// Makes an [`Error::OutOfMemory`], with which a backend reports a failed allocation.
     pub fn out_of_memory(bytes: usize) -> Self {
         Self::OutOfMemory { bytes }
     }
 
-    /// The refusal of an argument, by a binding or a backend.
+    /// Makes an [`Error::InvalidArgument`], with which a binding or a backend refuses an argument.
     pub fn invalid(argument: &'static str, cause: impl Into<String>) -> Self {
         Self::InvalidArgument { argument, cause: cause.into() }
     }
 
-    /// The report that a member of a batch holds NaN or an infinity, by a library that is built on
-    /// Tessal.
+    /// Makes an [`Error::NotFinite`], with which a library that is built on Tessal reports that a
+    /// member of a batch holds NaN or an infinity.
     pub fn not_finite(member: usize) -> Self {
         Self::NotFinite { member }
     }

@@ -1,22 +1,24 @@
-//! Host memory that grows with a problem. Rust aborts when a plain allocation is refused, and an
-//! embedded library must not.
+//! Allocation of host memory that fails with an error. Rust aborts when a plain allocation is
+//! refused, and a library inside another program must not.
 //!
-//! A large vector is allocated so that a refusal is an error. A step whose work is in plain
-//! vectors, ours or a dependency's, first asks for all that it may come to hold. Either leaves a
-//! margin for the small allocations around it.
+//! The functions here allocate a vector that grows with a problem, and return
+//! [`Error::OutOfMemory`] if it is refused. A step that uses plain vectors, ours or a dependency's,
+//! first calls [`check_available`] with all that it may come to hold. Either way a margin stays
+//! free for the small allocations around it.
 
 use std::cell::Cell;
 
 use super::error::{Error, Result};
 
-/// The bytes that must stay free, and those that may be taken from them before that is checked
-/// again.
+/// The bytes that must stay free.
 const MARGIN: usize = 4 << 20;
+/// The bytes that a thread may take before the margin is checked again.
 const UNCHECKED: usize = 1 << 20;
 
+// The bytes that the thread has taken since the last check.
 thread_local!(static TAKEN: Cell<usize> = const { Cell::new(0) });
 
-/// Checks that the host will grant the sum of some numbers of items, each of so many bytes.
+/// Checks that the host could allocate all of `items` at once. Each is a count and a size in bytes.
 pub fn check_available(items: &[(usize, usize)]) -> Result<()> {
     let bytes = items
         .iter()
@@ -24,11 +26,12 @@ pub fn check_available(items: &[(usize, usize)]) -> Result<()> {
     probe(bytes, bytes)
 }
 
-/// Checks that the margin is still there, now that so many bytes have been taken.
+/// Checks that the margin is still free, after the caller has allocated `taken` bytes.
 pub fn check_margin(taken: usize) -> Result<()> {
     probe(taken, 0)
 }
 
+/// Counts `taken` bytes, and if a check is due, tries to allocate `wanted` bytes and the margin.
 fn probe(taken: usize, wanted: usize) -> Result<()> {
     TAKEN.set(TAKEN.get().saturating_add(taken));
     if TAKEN.get() > UNCHECKED {
@@ -43,13 +46,13 @@ fn probe(taken: usize, wanted: usize) -> Result<()> {
     Ok(())
 }
 
-/// An empty vector that can take `len` items.
+/// Allocates an empty vector that can take `len` items.
 pub fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
     let mut items = Vec::new();
     reserve(&mut items, len).map(|()| items)
 }
 
-/// Makes space for `more` items.
+/// Makes space for `more` items in a vector.
 #[inline]
 pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
     if more <= items.capacity() - items.len() {
@@ -60,7 +63,7 @@ pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
     check_margin(items.capacity() * size_of::<T>())
 }
 
-/// Collects items.
+/// Collects items into a vector.
 pub fn collect<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
     let items = items.into_iter();
     let (least, most) = items.size_hint();
@@ -76,7 +79,7 @@ pub fn collect<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
     Ok(all)
 }
 
-/// `len` copies of a value.
+/// Allocates a vector of `len` copies of a value.
 pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     let mut items = with_capacity(len)?;
     items.resize(len, value);

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::error::{Error, Result};
 use super::structure::Uplo;
 
-/// Element `(i, j)` of member `b` is at `offset + i row_stride + j col_stride + b batch_stride`.
+/// Where the elements of a matrix or a batch lie in a buffer. Element `(i, j)` of member `b` is at
+/// `offset + i row_stride + j col_stride + b batch_stride`.
 ///
 /// Strides count elements and may be negative. The offset is that of the first element, which is
 /// not the lowest address if a stride is negative.
@@ -22,14 +23,16 @@ pub struct Layout {
     rows: Axis,
     cols: Axis,
     batch: Axis,
+    /// The numbers of diagonals below and above the main one, in band storage.
     band: Option<[usize; 2]>,
 }
 
+/// The rows, the columns or the members of a layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Axis {
     len: usize,
     stride: isize,
-    /// By how much each step is longer than the one before.
+    /// By how much each step is longer than the one before, which is 0 except in packed storage.
     growth: isize,
 }
 
@@ -58,7 +61,7 @@ impl Axis {
 }
 
 impl Layout {
-    /// One matrix whose columns follow each other.
+    /// The layout of one column-major matrix with no gaps.
     pub fn column_major(rows: usize, cols: usize) -> Self {
         Self::strided(rows, cols, 1, isize::try_from(rows).unwrap_or(isize::MAX))
     }
@@ -79,12 +82,12 @@ impl Layout {
         layout.check_within(len).map(|()| (layout, len))
     }
 
-    /// One matrix whose rows follow each other.
+    /// The layout of one row-major matrix with no gaps.
     pub fn row_major(rows: usize, cols: usize) -> Self {
         Self::column_major(cols, rows).transpose()
     }
 
-    /// One matrix with any strides. BLAS's leading dimension is the column stride.
+    /// The layout of one matrix with any strides. BLAS's leading dimension is the column stride.
     pub fn strided(rows: usize, cols: usize, row_stride: isize, col_stride: isize) -> Self {
         Self {
             offset: 0,
@@ -102,12 +105,12 @@ impl Layout {
         Self::strided(len, 1, increment, 0).with_offset(back)
     }
 
-    /// The same, with the first element at `offset`.
+    /// This layout with its first element at `offset`.
     pub fn with_offset(self, offset: usize) -> Self {
         Self { offset, ..self }
     }
 
-    /// A batch of `count` such matrices, `stride` elements apart.
+    /// The layout of a batch of `count` matrices like this one, `stride` elements apart.
     pub fn with_batch(self, count: usize, stride: isize) -> Self {
         Self { batch: Axis::new(count, stride), ..self }
     }
@@ -154,8 +157,8 @@ impl Layout {
         [self.rows.growth, self.cols.growth]
     }
 
-    /// How many diagonals below and above the main one have a place, in an
-    /// [`Operand`](crate::op::Operand) with band storage.
+    /// In an [`Operand`](crate::op::Operand) with band storage, the numbers of diagonals below and
+    /// above the main one that are stored.
     pub fn band(&self) -> Option<[usize; 2]> {
         self.band
     }
@@ -173,25 +176,25 @@ impl Layout {
             .wrapping_add(self.cols.distance(col))
     }
 
-    /// The same elements with rows and columns exchanged.
+    /// The layout of the transpose: rows and columns are exchanged.
     pub fn transpose(self) -> Self {
         let band = self.band.map(|[below, above]| [above, below]);
         Self { rows: self.cols, cols: self.rows, band, ..self }
     }
 
-    /// The same elements with the last row first.
+    /// The layout of the same elements with the last row first.
     pub fn reverse_rows(self) -> Self {
         let offset = self.index(0, self.rows.len.saturating_sub(1), 0);
         let stride = self.rows.stride_at(self.rows.len.wrapping_sub(2)).wrapping_neg();
         Self { offset, rows: Axis { stride, ..self.rows }, ..self }
     }
 
-    /// The same elements with the last column first.
+    /// The layout of the same elements with the last column first.
     pub fn reverse_cols(self) -> Self {
         self.transpose().reverse_rows().transpose()
     }
 
-    /// A square matrix with both indices reversed, which may be a band.
+    /// The layout of a square matrix, which may be a band, with both indices reversed.
     pub(crate) fn reverse(self) -> Self {
         Self { band: self.transpose().band, ..self.reverse_rows().reverse_cols() }
     }
@@ -203,19 +206,20 @@ impl Layout {
         Self { rows, cols: Axis::new(1, 0), ..self }
     }
 
-    /// The real parts of complex elements, counted in reals.
+    /// The layout of the real parts of complex elements, counted in reals.
     pub(crate) fn doubled(self) -> Self {
         let [rows, cols, batch] =
             self.axes().map(|axis| Axis::new(axis.len, axis.stride.wrapping_mul(2)));
         Self { offset: self.offset.wrapping_mul(2), rows, cols, batch, ..self }
     }
 
-    /// The same with `len` rows, `stride` apart.
+    /// This layout with `len` rows, `stride` apart.
     pub(crate) fn with_rows(self, len: usize, stride: isize) -> Self {
         Self { rows: Axis::new(len, stride), ..self }
     }
 
-    /// The matrix of `rows` rows whose element `(i, j)` is this one's `(above + i - j, j)`.
+    /// Reads this layout as BLAS's band storage. It gives the matrix of `rows` rows whose element
+    /// `(i, j)` is this one's `(above + i - j, j)`.
     pub(crate) fn as_band(self, rows: usize, below: usize, above: usize) -> Self {
         Self {
             offset: self.index(0, above, 0),
@@ -226,7 +230,8 @@ impl Layout {
         }
     }
 
-    /// The square matrix whose triangle this column lists, column by column.
+    /// Reads this column as BLAS's packed storage. It gives the square matrix whose triangle the
+    /// column lists, column by column.
     pub(crate) fn as_packed(self, order: usize, uplo: Uplo) -> Self {
         let step = self.rows.stride;
         let (stride, growth) = match uplo {
@@ -236,7 +241,7 @@ impl Layout {
         Self { rows: Axis::new(order, step), cols: Axis { len: order, stride, growth }, ..self }
     }
 
-    /// A sub-matrix of what is not a band.
+    /// The layout of a sub-matrix. This layout must not be a band.
     pub(crate) fn block(self, rows: Range<usize>, cols: Range<usize>) -> Result<Self> {
         Ok(Self {
             offset: self.index(0, rows.start, cols.start),
@@ -246,6 +251,7 @@ impl Layout {
         })
     }
 
+    /// The layout of some members of the batch.
     pub(crate) fn members(self, members: Range<usize>) -> Result<Self> {
         let offset = self.index(members.start, 0, 0);
         Ok(Self { offset, batch: part("members", self.batch, members)?, ..self })
@@ -267,13 +273,15 @@ impl Layout {
         [self.rows, self.cols, self.batch]
     }
 
-    /// The lowest and the highest index, if there are elements and their number has been checked.
+    /// The lowest and the highest index of an element. The layout must have elements, and their
+    /// number must have been checked not to overflow.
     pub(crate) fn ends(&self) -> [i128; 2] {
         [i128::min, i128::max].map(|side| {
             self.axes().iter().fold(self.offset as i128, |at, axis| at + side(axis.reach(), 0))
         })
     }
 
+    /// Checks that the layout has full storage, and that every element lies in a buffer of `len`.
     pub(crate) fn check_within(&self, len: usize) -> Result<()> {
         let plain = self.band.is_none() && self.growth() == [0, 0];
         require!(plain, "layout", "it is that of an operand with band or packed storage");
@@ -291,7 +299,8 @@ impl Layout {
         Ok(())
     }
 
-    /// Accepts a layout in which each axis steps over all that the finer axes span.
+    /// Checks that no two elements share a place. It accepts a layout in which each stride steps
+    /// over all that the smaller strides span.
     pub(crate) fn check_disjoint(&self) -> Result<()> {
         let mut axes = self.axes();
         axes.sort_by_key(|axis| axis.stride.unsigned_abs());
@@ -311,6 +320,7 @@ impl Layout {
     }
 }
 
+/// The axis of a `range` of positions, or an error about `argument` if the axis lacks them.
 fn part(argument: &'static str, axis: Axis, range: Range<usize>) -> Result<Axis> {
     let inside = range.start <= range.end && range.end <= axis.len;
     require!(inside, argument, "{range:?} is not within 0..{}", axis.len);

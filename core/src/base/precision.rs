@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-/// A scalar type as a value.
+/// A scalar type as a run-time value, which stands for the type below the generic API.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
 )]
@@ -26,7 +26,7 @@ pub enum Precision {
 impl Precision {
     /// Every precision.
     pub const ALL: &[Self] = &[Self::F16, Self::Bf16, Self::F32, Self::F64, Self::C32, Self::C64];
-    /// The precisions that implement [`Field`](crate::Field).
+    /// The precisions whose types implement [`Field`](crate::Field).
     pub const FIELDS: &[Self] = &[Self::F32, Self::F64, Self::C32, Self::C64];
 
     /// The name used on the command line and in tuning tables.
@@ -41,7 +41,7 @@ impl Precision {
         }
     }
 
-    /// The size of one element.
+    /// The size of one element in bytes.
     #[inline]
     pub const fn bytes(self) -> usize {
         match self {
@@ -58,13 +58,13 @@ impl Precision {
         matches!(self, Self::C32 | Self::C64)
     }
 
-    /// Whether it is `f16` or `bf16`.
+    /// Whether the precision is `f16` or `bf16`.
     #[inline]
     pub const fn is_half(self) -> bool {
         matches!(self, Self::F16 | Self::Bf16)
     }
 
-    /// The tag of [`Scalar::Real`](crate::Scalar::Real).
+    /// The precision of moduli and norms, which is that of [`Scalar::Real`](crate::Scalar::Real).
     #[inline]
     pub const fn real(self) -> Self {
         match self {
@@ -73,12 +73,12 @@ impl Precision {
         }
     }
 
-    /// The precision of `f32` or `c32`, whichever is in the same field as this one.
+    /// `c32` if this precision is complex, and else `f32`.
     pub(crate) const fn single(self) -> Self {
         if self.is_complex() { Self::C32 } else { Self::F32 }
     }
 
-    /// The precision of `f64` or `c64`, whichever is in the same field as this one.
+    /// `c64` if this precision is complex, and else `f64`.
     pub(crate) const fn double(self) -> Self {
         if self.is_complex() { Self::C64 } else { Self::F64 }
     }
@@ -94,7 +94,8 @@ impl Precision {
         if self.real() == Self::F64 { f64::EPSILON } else { f32::EPSILON.into() }
     }
 
-    /// The tag of [`Scalar::Acc`](crate::Scalar::Acc).
+    /// The precision in which sums are formed, which is that of
+    /// [`Scalar::Acc`](crate::Scalar::Acc).
     #[inline]
     pub const fn acc(self) -> Self {
         match self {

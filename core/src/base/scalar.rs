@@ -20,42 +20,42 @@ pub trait Sealed {}
 
 /// An element of a matrix: `f16`, `bf16`, `f32`, `f64`, `c32` or `c64`.
 pub trait Scalar: Sealed + bytemuck::Pod + Debug + Display + PartialEq + Send + Sync {
-    /// The type of moduli and norms, which is `f32` for the halves.
+    /// The type of moduli and norms, which is `f32` for `f16` and `bf16`.
     type Real: Real;
-    /// The type in which sums are formed, which is `f32` for the halves.
+    /// The type in which sums are accumulated: `f32` for `f16` and `bf16`, and otherwise this type.
     type Acc: Field<Real = Self::Real>;
-    /// The tag of this type.
+    /// This type as a run-time value.
     const PRECISION: Precision;
     /// Zero.
     const ZERO: Self;
     /// One.
     const ONE: Self;
 
-    /// The same value, exactly.
+    /// Converts to the type of sums, exactly.
     fn widen(self) -> Self::Acc;
-    /// The nearest value.
+    /// Rounds a sum to the nearest value of this type.
     fn narrow(value: Self::Acc) -> Self;
-    /// The same value, exactly.
+    /// Converts to `c64`, exactly.
     fn to_c64(self) -> c64;
-    /// The nearest value. A real type drops the imaginary part.
+    /// Rounds to the nearest value of this type. A real type drops the imaginary part.
     fn from_c64(value: c64) -> Self;
 }
 
 /// A scalar that factorizations accept: `f32`, `f64`, `c32` or `c64`.
 pub trait Field: Scalar<Acc = Self> + NumAssign + Neg<Output = Self> {
-    /// The same field in single precision: `f32` or `c32`.
+    /// The real or complex type of single precision that matches this one: `f32` or `c32`.
     type Single: Field<Real = f32>;
     /// The real or complex type of double precision that matches this one: `f64` or `c64`.
     type Double: Field<Real = f64>;
 
-    /// `re + i im`. A real type drops `im`.
+    /// Makes `re + i im`. A real type drops `im`.
     fn from_parts(re: Self::Real, im: Self::Real) -> Self;
     /// The real part.
     fn real(self) -> Self::Real;
     /// The imaginary part.
     fn imag(self) -> Self::Real;
 
-    /// `re` with no imaginary part.
+    /// Makes the number `re`, with no imaginary part.
     #[inline]
     fn from_real(re: Self::Real) -> Self {
         Self::from_parts(re, Self::Real::ZERO)
@@ -92,5 +92,5 @@ pub trait Field: Scalar<Acc = Self> + NumAssign + Neg<Output = Self> {
     fn quotient(self, divisor: Self) -> Self;
 }
 
-/// `f32` or `f64`.
+/// A real scalar that factorizations accept: `f32` or `f64`.
 pub trait Real: Field<Real = Self> + Float + Into<f64> {}

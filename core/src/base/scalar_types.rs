@@ -8,6 +8,8 @@ use super::divisor::Divisor;
 use super::precision::Precision;
 use super::scalar::{Field, Real, Scalar, Sealed, c32, c64};
 
+/// Implements [`Scalar`] for a type, from its precision, its real type, its type of sums, its zero
+/// and one, its conversions to and from `c64`, and for halves the rounding of a sum.
 macro_rules! scalar {
     ($type:ty, $tag:ident, $real:ty, $acc:ty, $zero:expr, $one:expr, $to:expr, $from:expr) => {
         scalar!($type, $tag, $real, $acc, $zero, $one, $to, $from, std::convert::identity);
@@ -46,8 +48,8 @@ macro_rules! scalar {
     };
 }
 
-/// An `f32` that rounds to the same half as `x` does: if inexact, the neighbour with an odd last
-/// bit.
+/// Rounds to `f32` so that a second rounding, to a half, gives what rounding `x` directly would. An
+/// inexact result is the neighbour whose last bit is odd.
 #[inline]
 fn round_to_odd(x: f64) -> f32 {
     let near = x as f32;
@@ -80,6 +82,7 @@ scalar!(
     bf16::from_f32
 );
 
+/// Implements the scalar traits for a real type and for its complex type.
 macro_rules! field_pair {
     ($real:ty, $real_tag:ident, $complex:ty, $complex_tag:ident) => {
         scalar!($real, $real_tag, $real, $real, 0.0, 1.0, |x| f64::from(x).into(), |z| z.re as _);

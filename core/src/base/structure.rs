@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// A side of the diagonal, which belongs to both.
+/// The lower or the upper triangle of a matrix, as BLAS's `uplo`. The diagonal belongs to both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Uplo {
     /// Elements with `i ≥ j`.
@@ -12,7 +12,7 @@ pub enum Uplo {
 }
 
 impl Uplo {
-    /// The other side.
+    /// The opposite triangle.
     pub fn flip(self) -> Self {
         match self {
             Self::Lower => Self::Upper,
@@ -25,21 +25,21 @@ impl Uplo {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Structure {
-    /// All are stored.
+    /// Every element is stored.
     General,
-    /// The others are zero.
+    /// One triangle is stored, and the other elements are zero.
     Triangular(Uplo),
-    /// The diagonal is not stored and is one; the others are zero.
+    /// One triangle is stored without its diagonal, which is one. The other elements are zero.
     UnitTriangular(Uplo),
-    /// The others mirror the triangle.
+    /// One triangle is stored, and the other elements mirror it.
     Symmetric(Uplo),
-    /// The others mirror the triangle, conjugated. The diagonal's imaginary part is zero, whatever
-    /// is stored.
+    /// One triangle is stored, and the other elements mirror it, conjugated. The diagonal's
+    /// imaginary part is zero, whatever is stored.
     Hermitian(Uplo),
 }
 
 impl Structure {
-    /// The stored triangle, unless all is stored.
+    /// The stored triangle. A general matrix has none.
     #[inline]
     pub fn uplo(self) -> Option<Uplo> {
         match self {
@@ -51,7 +51,7 @@ impl Structure {
         }
     }
 
-    /// Whether it is symmetric or Hermitian.
+    /// Whether the matrix is symmetric or Hermitian.
     #[inline]
     pub fn is_mirrored(self) -> bool {
         matches!(self, Self::Symmetric(_) | Self::Hermitian(_))

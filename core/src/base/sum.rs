@@ -7,8 +7,11 @@ use super::scalar::{Field, Real};
 /// The terms that are added one by one between two carries.
 const RUN: usize = 128;
 
-/// Adds a partial sum to a total, and leaves in its place what the total could not hold. Further
-/// terms go on from that, so the whole is as accurate as one run of terms.
+/// Adds a partial sum to a total, and replaces the partial sum with the rounding error of that
+/// addition.
+///
+/// Further terms are added to that error, so a sum of any length is as accurate as one run of terms
+/// between two carries.
 #[inline(always)]
 pub fn carry<T: Field>(total: &mut T, partial: &mut T) {
     let [re, re_rest] = two_sum(total.real(), partial.real());
@@ -16,7 +19,8 @@ pub fn carry<T: Field>(total: &mut T, partial: &mut T) {
     (*total, *partial) = (T::from_parts(re, im), T::from_parts(re_rest, im_rest));
 }
 
-/// Knuth's rounded sum and its exact error, which is zero if the sum is not finite.
+/// Knuth's two-sum: the rounded `x + y`, and its exact rounding error, which is zero if the sum is
+/// not finite.
 #[inline(always)]
 fn two_sum<R: Real>(x: R, y: R) -> [R; 2] {
     let sum = x + y;
@@ -25,7 +29,7 @@ fn two_sum<R: Real>(x: R, y: R) -> [R; 2] {
     [sum, if Float::is_finite(error) { error } else { R::ZERO }]
 }
 
-/// The sum of any number of terms.
+/// Adds up any number of terms, with a [`carry`] after every [`RUN`] of them.
 pub(crate) fn sum<T: Field>(terms: impl Iterator<Item = T>) -> T {
     let (mut total, mut partial) = (T::ZERO, T::ZERO);
     for (count, term) in (1usize..).zip(terms) {

@@ -1,8 +1,9 @@
-//! The everyday factorization of a Hermitian matrix that need not be definite.
+//! The `L D Lᴴ` factorization of a Hermitian [`Matrix`] that need not be definite.
 
-use super::factor::{copy_of_rhs, finite_norms, smallest_rcond};
 use super::log_det::{LogDet, split};
 use super::matrix::Matrix;
+use super::norm::{finite_norms, smallest_rcond};
+use super::rhs::copy_of_rhs;
 use crate::base::{Field, Result, Scalar};
 use crate::lapack;
 use crate::routines::factorization::driver::Status;
@@ -32,7 +33,7 @@ impl<T: Field> Matrix<T> {
         Self::from_view(self.queue(), self.view().lower())?.into_ldl()
     }
 
-    /// [`ldl`](Self::ldl) in the matrix's own memory.
+    /// Factors the matrix as [`ldl`](Self::ldl) does, but in place, with no copy.
     pub fn into_ldl(mut self) -> Result<Ldl<T>> {
         let queue = self.queue().clone();
         let order = self.view().check_square("self", &queue)?;
@@ -50,18 +51,20 @@ impl<T: Field> Matrix<T> {
 pub struct Ldl<T: Field> {
     factors: Matrix<T>,
     pivots: BlockPivots,
+    /// The 1-norm of each member before it was factored.
     norm: Matrix<T::Real>,
 }
 
 impl<T: Field> Ldl<T> {
-    /// `X` such that `A X = B`.
+    /// Solves `A X = B` with the factors. The solution is neither refined nor checked.
     pub fn solve(&self, b: &Matrix<T>) -> Result<Matrix<T>> {
         let mut x = copy_of_rhs(&self.factors, b)?;
         lapack::hetrs(self.factors.queue(), self.factors(), &self.pivots, x.view_mut())?;
         Ok(x)
     }
 
-    /// As [`Lu::rcond`](crate::Lu::rcond).
+    /// Estimates the reciprocal condition number, as [`Lu::rcond`](crate::Lu::rcond) does. It waits
+    /// for the queue.
     pub fn rcond(&self) -> Result<T::Real> {
         let queue = self.norm.queue();
         smallest_rcond(queue, self.norm.count(), |rcond| {
@@ -69,7 +72,8 @@ impl<T: Field> Ldl<T> {
         })
     }
 
-    /// The signs of each member's eigenvalues. It waits for the queue.
+    /// How many of each member's eigenvalues are positive, negative and zero. It waits for the
+    /// queue.
     pub fn inertia(&self) -> Result<Vec<Inertia>> {
         let queue = self.factors.queue();
         let mut out = Inertias::new(queue, self.factors.count())?;
@@ -108,7 +112,7 @@ impl<T: Field> Ldl<T> {
         crate::host::collect((0..a.count()).map(of_member))
     }
 
-    /// `L` and `D`, as [`lapack::hetrf`] stores them.
+    /// The factors `L` and `D`, as [`lapack::hetrf`] stores them.
     pub fn factors(&self) -> TriRef<'_, T> {
         self.factors.view().lower()
     }

@@ -8,20 +8,21 @@ use crate::runtime::{MatRef, Queue};
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct LogDet<T: Field> {
-    /// Of modulus 1, or 0 for a matrix with a zero pivot.
+    /// The determinant over its modulus, or 0 for a matrix with a zero pivot.
     pub sign: T,
-    /// The natural logarithm of its modulus.
+    /// The natural logarithm of the determinant's modulus.
     pub ln_abs: T::Real,
 }
 
-/// A number that is not zero as a positive size times a rest near one. Its own modulus might
-/// overflow, or be rounded to a subnormal.
+/// Writes a number that is not zero as `size × rest`, where `size` is positive and `rest` has a
+/// modulus near one. The number's modulus itself might overflow, or be rounded to a subnormal.
 pub(crate) fn split(x: c64) -> (f64, c64) {
     let size = largest_part(x).min(f64::MAX);
     (size, x.unscale(size))
 }
 
-/// For each member, the product of the diagonal to a power, with the sign of any interchanges.
+/// The determinant of each member, from its triangular factor: the product of the diagonal, to a
+/// `power`, with the sign of any interchanges. It waits for the queue.
 pub(crate) fn of_diagonal<T: Field>(
     queue: &Queue,
     factors: MatRef<T>,

@@ -1,4 +1,4 @@
-//! An owned matrix or batch.
+//! A matrix or a batch that owns its device memory.
 
 use crate::base::{Layout, Result, Scalar, host};
 use crate::blas;
@@ -6,7 +6,8 @@ use crate::runtime::{AnyMatrix, Buffer, MatMut, MatRef, Purpose, Queue, Structur
 
 /// A matrix, or a batch of matrices of one size, that owns its device memory.
 ///
-/// Its methods run on the queue that made it. Its views may be used on any queue of that device.
+/// A matrix's methods run on the queue that made it. Views of it may be used on any queue of that
+/// device.
 #[derive(Debug)]
 pub struct Matrix<T: Scalar> {
     buffer: Buffer<T>,
@@ -53,7 +54,7 @@ impl<T: Scalar> Matrix<T> {
         Ok(Self { buffer: Buffer::zeros(queue, len)?, layout, queue: queue.clone() })
     }
 
-    /// The identity of an order.
+    /// The identity matrix of an order.
     pub fn identity(queue: &Queue, order: usize) -> Result<Self> {
         let mut matrix = Self::zeros(queue, order, order)?;
         blas::fill(queue, T::ONE, matrix.view_mut().diagonal()).map(|()| matrix)
@@ -78,29 +79,30 @@ impl<T: Scalar> Matrix<T> {
         mut element: impl FnMut(usize, usize, usize) -> T,
     ) -> Result<Self> {
         /// The elements that the host holds at a time.
-        const PIECE: usize = 1 << 22;
+        const CHUNK: usize = 1 << 22;
         let mut matrix = Self::unwritten(queue, rows, cols, count)?;
-        for start in (0..matrix.buffer.len()).step_by(PIECE) {
-            let places = start..matrix.buffer.len().min(start + PIECE);
+        for start in (0..matrix.buffer.len()).step_by(CHUNK) {
+            let places = start..matrix.buffer.len().min(start + CHUNK);
             let values = places.map(|at| element(at / rows / cols, at % rows, at / rows % cols));
             matrix.buffer.write(queue, start, &host::collect(values)?)?;
         }
         Ok(matrix)
     }
 
-    /// The elements that a layout finds in a buffer, with no copy. They may not overlap.
+    /// Makes a matrix of the elements that a layout finds in a buffer, with no copy. The elements
+    /// may not overlap.
     pub fn from_buffer(queue: &Queue, mut buffer: Buffer<T>, layout: Layout) -> Result<Self> {
         buffer.view_mut(layout)?.check("buffer", queue)?;
         Ok(Self { buffer, layout, queue: queue.clone() })
     }
 
-    /// Its memory, and where its elements lie in that.
+    /// Takes the matrix apart into its buffer, and the layout of its elements in that.
     pub fn into_parts(self) -> (Buffer<T>, Layout) {
         (self.buffer, self.layout)
     }
 
-    /// Its memory, in which the [layout](crate::view::View::layout) of its views finds its
-    /// elements.
+    /// The matrix's buffer. The [layout](crate::view::View::layout) of its view says where the
+    /// elements lie in that.
     pub fn buffer(&self) -> &Buffer<T> {
         &self.buffer
     }
@@ -148,7 +150,7 @@ impl<T: Scalar> Matrix<T> {
         Ok(matrix)
     }
 
-    /// The members one after the other, each by columns. It waits for the queue.
+    /// Copies the members to the host one after the other, each by columns. It waits for the queue.
     pub fn to_column_major(&self) -> Result<Vec<T>> {
         if Layout::contiguous(self.rows(), self.cols(), self.count())?
             == (self.layout, self.buffer.len())
@@ -159,7 +161,8 @@ impl<T: Scalar> Matrix<T> {
         }
     }
 
-    /// The product `A B`.
+    /// Computes the product `A B`, where `A` is this matrix. If one of the two is a batch, the
+    /// other may be a single matrix.
     pub fn matmul(&self, b: &Self) -> Result<Self> {
         let count = if self.count() == 1 { b.count() } else { self.count() };
         let mut c = Self::unwritten(&self.queue, self.rows(), b.cols(), count)?;
@@ -182,17 +185,17 @@ impl<T: Scalar> Matrix<T> {
         self.layout.count()
     }
 
-    /// The queue on which its methods run.
+    /// The queue on which the matrix's methods run.
     pub fn queue(&self) -> &Queue {
         &self.queue
     }
 
-    /// Borrows it for reading.
+    /// Borrows the matrix for reading.
     pub fn view(&self) -> MatRef<'_, T> {
         self.buffer.view_unchecked(self.layout)
     }
 
-    /// Borrows it for writing.
+    /// Borrows the matrix for writing.
     pub fn view_mut(&mut self) -> MatMut<'_, T> {
         self.buffer.view_unchecked(self.layout)
     }

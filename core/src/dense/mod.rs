@@ -1,17 +1,26 @@
-//! The everyday layer: a matrix that owns its memory, its factors, and the solver that chooses its
-//! method and checks its answer.
+//! The high-level interface to dense matrices: a matrix that owns its memory, factorizations that
+//! own their results and report failures as errors, and the solver that chooses its method and
+//! checks its answer.
 
-mod factor;
+mod cholesky;
+mod eigh;
 mod ldl;
 mod least_squares;
 mod log_det;
+mod lu;
 mod matrix;
+mod norm;
+mod qr;
+mod rhs;
 pub mod solver;
-mod spectrum;
+mod svd;
 
-pub use factor::{Cholesky, Lu};
+pub use cholesky::Cholesky;
+pub use eigh::Eigh;
 pub use ldl::Ldl;
-pub use least_squares::{LeastSquares, Qr};
+pub use least_squares::LeastSquares;
 pub use log_det::LogDet;
+pub use lu::Lu;
 pub use matrix::Matrix;
-pub use spectrum::{Eigh, Svd};
+pub use qr::Qr;
+pub use svd::Svd;

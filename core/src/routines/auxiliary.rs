@@ -1,4 +1,4 @@
-//! Steps of LAPACK's drivers, for libraries that build drivers of their own on Tessal, as
+//! Steps of LAPACK's drivers, for libraries that build further drivers on Tessal, as
 //! `tessal::distributed` does.
 //!
 //! Like every routine, each of these checks its arguments, takes one matrix or a batch, and only
@@ -18,6 +18,8 @@ use crate::runtime::{AnyMut, MatMut, MatRef, Queue, Structured};
 ///
 /// `gram` is `k × k` and is overwritten; only what lies above its diagonal matters. `tau` is
 /// `k × 1`. The `k × k` output `t` gets zeros under its diagonal.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias = "larft")]
 pub fn larft_from_gram<T: Field>(
     queue: &Queue,
@@ -31,12 +33,16 @@ pub fn larft_from_gram<T: Field>(
 /// Records in `status` the first element on the diagonal of each member that is exactly zero, as
 /// LAPACK's `trtrs` does before it solves. [`Status::check`] then gives
 /// [`Error::Singular`](crate::Error::Singular).
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 pub fn find_zero_pivot<T: Field>(queue: &Queue, a: MatRef<T>, status: &mut Status) -> Result<()> {
     factorization::driver::find_zero_pivot(queue, a.untyped(), status)
 }
 
 /// Writes the largest `|re|` or `|im|` of each member of `a` to the 1 × 1 members of `out`. Unlike
 /// any norm it cannot overflow, so it is finite just if the member is.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 pub fn max_part<'a, T: Field>(
     queue: &Queue,
     a: impl Into<Structured<'a, T>>,
@@ -47,6 +53,8 @@ pub fn max_part<'a, T: Field>(
 
 /// Writes the sum of the moduli in each of the `n` columns of `a` to the `n × 1` output. The
 /// largest of those sums is the 1-norm.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 pub fn column_sums<'a, T: Field>(
     queue: &Queue,
     a: impl Into<Structured<'a, T>>,
@@ -59,8 +67,11 @@ pub fn column_sums<'a, T: Field>(
 /// that are known only by a solve with them. This is the loop around LAPACK's `lacn2`.
 ///
 /// `solve(Transpose::No, x)` must overwrite `x` with `A⁻¹ X`, and `solve(Transpose::Adjoint, x)`
-/// with `A⁻ᴴ X`. It is called nine times, with one or two columns. `norm` is [`Norm::One`] or
-/// [`Norm::Infinity`], and the 1 × 1 `a_norm` holds that norm of `A`.
+/// with `A⁻ᴴ X`. It is called nine times: first with two columns, and then with one. `norm` is
+/// [`Norm::One`] or [`Norm::Infinity`], the 1 × 1 `a_norm` holds that norm of `A`, and the estimate
+/// goes to the 1 × 1 `rcond`.
+///
+/// It waits only if `solve` does. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias = "lacn2")]
 pub fn estimate_rcond<T: Field>(
     queue: &Queue,
@@ -85,10 +96,12 @@ pub fn estimate_rcond<T: Field>(
 /// Takes a Hermitian band to tridiagonal form by bulge chasing, as LAPACK's `hetrd_hb2st` does, and
 /// finds eigenpairs of the tridiagonal matrix.
 ///
-/// The lower triangle of the square `a` holds the main diagonal and `band` diagonals under it, from
-/// 2 to 32, with a norm near one, since nothing is scaled. Whatever lies further down is left as it
-/// is. The upper triangle gets the reflectors, with which [`band_back_transform`] makes the vectors
-/// those of the dense matrix.
+/// The lower triangle of the square `a` holds the main diagonal and `band` diagonals under it,
+/// where `band` is from 2 to 32. Its norm must be near one, since nothing is scaled. Whatever lies
+/// further down is left as it is. The upper triangle gets the reflectors, with which
+/// [`band_back_transform`] turns the eigenvectors into those of the dense matrix.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("hetrd_hb2st", "sytrd_sb2st"))]
 pub fn band_eigenpairs<T: Field>(
     queue: &Queue,
@@ -106,6 +119,8 @@ pub fn band_eigenpairs<T: Field>(
 /// `a` is as that routine left it, and under its band it holds the reflectors that reduced a dense
 /// matrix to the band, as [`geqrf`](crate::lapack::geqrf) would store them there. `tau` has their
 /// `n − band` factors.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 pub fn band_back_transform<T: Field>(
     queue: &Queue,
     a: MatRef<T>,

@@ -15,7 +15,8 @@ use crate::base::{Result, lock};
 ///
 /// # Safety
 /// A handle is what [`Buffer::from_raw`](crate::Buffer::from_raw) takes. It has the bytes asked
-/// for, on a boundary of 64, and nothing else uses them between the two points in the stream.
+/// for, on a 64-byte boundary, and nothing else uses them from the point in the stream at which
+/// they are allocated to that at which they are freed.
 pub unsafe trait Allocator: Send + Sync {
     /// Allocates memory for the work that `stream` gets from now on. `bytes` is never 0.
     fn alloc(&self, bytes: usize, stream: Option<usize>) -> Result<usize>;
@@ -33,6 +34,7 @@ pub(super) struct AllocatorBlock {
     allocator: Arc<dyn Allocator>,
     /// The queue's root stream, which is the only one that the allocator knows.
     root: Arc<QueueStream>,
+    /// The stream that took the block.
     taker: StreamId,
 }
 

@@ -123,7 +123,8 @@ impl AnyMatrix {
         self.element.precision()
     }
 
-    /// The same memory as the transposed matrices, which are therefore stored by rows.
+    /// Turns the matrices into their transposes, which are therefore stored by rows. No element
+    /// moves.
     pub fn transpose(self) -> Self {
         Self { layout: self.layout.transpose(), ..self }
     }
@@ -136,8 +137,8 @@ impl AnyMatrix {
         View::new(&self.storage, self.layout, self.element)
     }
 
-    /// The same memory as `count` column-major matrices of `rows × cols` with no gaps, which must
-    /// fit in it.
+    /// Reuses the memory for `count` column-major matrices of `rows × cols` with no gaps, which
+    /// must fit in it.
     pub fn reshaped(self, rows: usize, cols: usize, count: usize) -> Result<Self> {
         let (layout, len) = Layout::contiguous(rows, cols, count)?;
         assert!(len * self.element.bytes() <= self.storage.memory.bytes());
@@ -159,7 +160,7 @@ impl AnyMatrix {
         Self { storage: buffer.into_storage(), layout, element: Element::Scalar(T::PRECISION) }
     }
 
-    /// Some of the members as a matrix of their own, which writes to this one's memory. It must be
+    /// Some of the members as a separate matrix, which writes to this one's memory. It must be
     /// dropped before this one is used again.
     pub fn alias_members(&mut self, members: Range<usize>) -> Result<Self> {
         Ok(Self {
@@ -189,7 +190,9 @@ impl AnyMatrix {
 
     /// [`read`](Self::read) for numbers of any precision, each of which is widened exactly.
     pub fn read_complex(&self, queue: &Queue) -> Result<Vec<c64>> {
-        with_scalar!(self.precision(), T => host::collect(self.read::<T>(queue)?.into_iter().map(T::to_c64)))
+        with_scalar!(self.precision(), T => {
+            host::collect(self.read::<T>(queue)?.into_iter().map(T::to_c64))
+        })
     }
 
     /// [`read`](Self::read) for real numbers. It checks that the host has space for the few lists

@@ -13,7 +13,7 @@ use crate::families;
 /// A flat array in device memory, which a [`Layout`] turns into a matrix or a batch.
 ///
 /// It may be dropped while work on it is enqueued. The drop waits for that work only if the memory
-/// does not fit in the [pool](Context::set_pool_limit).
+/// does not fit in the [pool](crate::Context::set_pool_limit).
 pub struct Buffer<T> {
     storage: Storage,
     len: usize,
@@ -27,7 +27,8 @@ impl<T: Scalar> Buffer<T> {
         Self::allocate(queue, len, Purpose::Buffer)
     }
 
-    /// A buffer of `len` unspecified values, with memory for a purpose.
+    /// A buffer of `len` unspecified values, whose memory comes from where the queue gets it for
+    /// this `purpose`.
     pub(crate) fn allocate(queue: &Queue, len: usize, purpose: Purpose) -> Result<Self> {
         queue.check_precision(T::PRECISION)?;
         let storage = queue.allocate(len.saturating_mul(size_of::<T>()), purpose)?;
@@ -48,15 +49,17 @@ impl<T: Scalar> Buffer<T> {
         Ok(buffer)
     }
 
-    /// Memory that something else owns, with no copy. Dropping the buffer neither waits nor frees.
+    /// Wraps memory that something else owns, with no copy. Dropping the buffer neither waits nor
+    /// frees.
     ///
     /// `handle` is a host address on the CPU, a device address in CUDA and HIP, and a `cl_mem` in
     /// OpenCL.
     ///
     /// # Safety
-    /// It is `len` elements of the queue's device, aligned to their size (on the CPU, to that of
-    /// their parts). Those that are used stay allocated until the work on them has finished, and
-    /// until then nothing else writes what that work reads, or touches what it writes.
+    /// The handle refers to `len` elements on the queue's device, aligned to their size (on the
+    /// CPU, to that of their parts). The elements that are used stay allocated until the work on
+    /// them has finished, and until then nothing else writes what that work reads, or touches what
+    /// it writes.
     pub unsafe fn from_raw(queue: &Queue, handle: usize, len: usize) -> Result<Self> {
         queue.check_precision(T::PRECISION)?;
         require!(len <= isize::MAX as usize / size_of::<T>(), "len", "{len} is beyond any memory");

@@ -1,8 +1,9 @@
 //! Reuse of device memory, since a backend's allocation is slow and its free waits.
 //!
 //! A block remembers the streams that used it, so its next owner is ordered after them like any
-//! other writer. The streams of one queue are exempt from that ordering, and so never trade blocks:
-//! neither directly, nor through another queue that takes a block and returns it unused.
+//! other writer. The streams of one queue are not ordered against each other in that way, and so
+//! never pass a block from one to another: neither directly, nor through another queue that takes a
+//! block and returns it unused.
 
 use std::collections::VecDeque;
 use std::sync::Mutex;

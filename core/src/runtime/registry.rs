@@ -9,7 +9,7 @@ use super::context::Context;
 use crate::backend::{Device, Info, Kind};
 use crate::base::{Error, Precision, Result, lock};
 
-/// A family of devices.
+/// A registered backend, which lists and opens its devices.
 #[derive(Debug)]
 pub struct Backend {
     name: &'static str,
@@ -19,14 +19,15 @@ pub struct Backend {
     around: Option<Around>,
 }
 
-/// Opens the device of a foreign stream, under the conditions of [`Device::adopt`].
+/// A function that opens the device to which a stream of the caller's belongs, under the conditions
+/// of [`Device::adopt`].
 pub type Around = unsafe fn(usize) -> Result<Box<dyn Device>>;
 
 inventory::collect!(Backend);
 
 impl Backend {
-    /// `list` describes the devices, or says why there are none. `open` takes the
-    /// [`Info::index`] of one of them.
+    /// Describes a backend. `list` describes its devices, or says why there are none. `open` opens
+    /// the device with an [`Info::index`].
     pub const fn new(
         name: &'static str,
         list: fn() -> Result<Vec<Info>>,
@@ -35,19 +36,21 @@ impl Backend {
         Self { name, rank: 0, list, open, around: None }
     }
 
-    /// Among devices of one [`Kind`], [`best`] prefers the higher rank. The default is 0.
+    /// Sets how much the backend is preferred: among devices of one [`Kind`], [`best`] takes that
+    /// of the backend with the highest number. The default is 0.
     pub const fn with_rank(mut self, rank: i32) -> Self {
         self.rank = rank;
         self
     }
 
-    /// For a backend whose foreign streams belong to contexts of their own.
+    /// Sets how to open the device of a stream that the caller made. A backend needs this if such a
+    /// stream brings a context with it, as an OpenCL queue does.
     pub const fn with_around(mut self, around: Around) -> Self {
         self.around = Some(around);
         self
     }
 
-    /// The name, such as `cuda`.
+    /// The backend's name, such as `cuda`.
     pub fn name(&self) -> &'static str {
         self.name
     }
@@ -79,14 +82,15 @@ impl Backend {
     }
 }
 
-/// Every linked backend, by name.
+/// Every linked backend, sorted by name.
 pub fn backends() -> Vec<&'static Backend> {
     let mut backends: Vec<_> = inventory::iter::<Backend>().collect();
     backends.sort_by_key(|backend| backend.name);
     backends
 }
 
-/// The device called `name`: a backend and an optional index, such as `cpu`, `cuda` or `opencl:1`.
+/// Opens the device called `name`, which is a backend and an optional index, such as `cpu`, `cuda`
+/// or `opencl:1`.
 pub fn open(name: &str) -> Result<Context> {
     let (family, index) = name.split_once(':').unwrap_or((name, "0"));
     let backends = backends();
@@ -109,14 +113,14 @@ pub(crate) unsafe fn open_around(name: &str, stream: usize) -> Result<Context> {
     let backend =
         backends().into_iter().find(|backend| name.split(':').next() == Some(backend.name));
     match backend.and_then(|backend| backend.around) {
-        // SAFETY: the conditions are the same.
+        // SAFETY: the backend's function has the conditions of this one.
         Some(around) => Context::new(unsafe { around(stream) }?),
         None => open(name),
     }
 }
 
-/// The device that `TESSAL_DEVICE` names or else the best there is: one with every precision before
-/// one without, then a GPU before a CPU, then a native backend before OpenCL.
+/// Opens the device that `TESSAL_DEVICE` names, or else the best there is: one with every precision
+/// before one without, then a GPU before a CPU, then a native backend before OpenCL.
 pub fn best() -> Result<Context> {
     match preferred() {
         Some(name) => open(&name),
@@ -124,9 +128,11 @@ pub fn best() -> Result<Context> {
     }
 }
 
-/// The device for the process at `place` among those of one machine, which take the GPUs of a
-/// backend in turn. That is the backend `name`, or the one that [`best`] would choose. A name with
-/// an index is the same device for all.
+/// Opens the device for one of several processes on a machine, which are dealt the GPUs of a
+/// backend round robin. `place` is the number of the process on its machine.
+///
+/// The backend is `name`, or else the one that [`best`] would choose. A name with an index is the
+/// same device for all processes.
 pub fn in_turn(name: Option<&str>, place: usize) -> Result<Context> {
     let Some(name) = name.map(str::to_owned).or_else(preferred) else { return best_from(place) };
     let backend = backends().into_iter().find(|backend| backend.name == name);
@@ -134,12 +140,13 @@ pub fn in_turn(name: Option<&str>, place: usize) -> Result<Context> {
     open(devices.iter().find(|info| info.kind == Kind::Gpu).map_or(&name, |info| &info.name))
 }
 
+/// The name in `TESSAL_DEVICE`, if there is one.
 fn preferred() -> Option<String> {
     let name = std::env::var_os("TESSAL_DEVICE").filter(|name| !name.is_empty())?;
     Some(name.to_string_lossy().into_owned())
 }
 
-/// A backend's GPUs, starting with that for a place, and then its other devices.
+/// A backend's GPUs, starting with the one for the process at `place`, and then its other devices.
 fn devices_from(backend: &Backend, place: usize) -> Vec<Info> {
     let (mut gpus, others): (Vec<_>, _) =
         backend.devices().unwrap_or_default().into_iter().partition(|info| info.kind == Kind::Gpu);
@@ -148,6 +155,7 @@ fn devices_from(backend: &Backend, place: usize) -> Vec<Info> {
     [gpus, others].concat()
 }
 
+/// Opens the best device for the process at `place`.
 fn best_from(place: usize) -> Result<Context> {
     let mut backends = backends();
     backends.sort_by_key(|backend| -backend.rank);

@@ -1,7 +1,7 @@
 //! Multifrontal sparse QR, with rank detection.
 //!
 //! A [`SparseMatrix`] and its [`Analysis`] live on the host. The factors, a [`SparseQr`], are made
-//! and kept on a device. [`lstsq`] takes all the steps for a system of any shape:
+//! and kept on a device. [`lstsq()`] takes all the steps for a system of any shape:
 //!
 //! ```
 //! # tessal_backend_cpu::link();

@@ -69,7 +69,7 @@ impl<P: DriverParameters> Driver<P> {
     }
 }
 
-/// The type of a driver's parameter, which a table gives as an integer.
+/// A type that a driver's parameter may have. It is made from the integer in a table.
 pub(crate) trait FromParam {
     fn from_param(value: usize) -> Self;
 }

@@ -1,4 +1,5 @@
-//! One choice, and the cases that it serves.
+//! One entry of a tuning table: a choice of kernel or of block sizes, and the problems that it
+//! serves.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use super::shape::Shape;
 use crate::backend::info::Info;
 use crate::base::Precision;
 
+/// A size of a problem that an entry's `min` or `max` may bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Size {
@@ -36,7 +38,8 @@ impl Size {
     }
 }
 
-/// The choice for one routine, in some precisions and a class of sizes.
+/// One entry of a tuning table: the choice for one op or driver, in some precisions and a range of
+/// sizes.
 #[derive(Clone, Debug)]
 pub struct Entry {
     written: Written,
@@ -60,7 +63,7 @@ pub enum Source {
     Defaults,
 }
 
-/// An entry as a table has it, before it has been held to its space.
+/// An entry as a table has it, before it has been checked against its space.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Written {
@@ -78,12 +81,14 @@ pub(super) struct Written {
 }
 
 impl Written {
+    /// Makes an entry of this text, which is still to be checked against its space.
     pub fn coming_from(mut self, source: Source) -> Entry {
         Entry { precisions: self.precisions.take(), written: self, aligned_only: false, source }
     }
 }
 
 impl Entry {
+    /// An entry that the program makes, for one precision and every size.
     pub(super) fn new<'a>(
         routine: &str,
         variant: Option<&str>,
@@ -105,73 +110,75 @@ impl Entry {
         &self.written.routine
     }
 
-    /// The precisions that it serves.
+    /// The precisions that the entry serves.
     pub fn precisions(&self) -> &[Precision] {
         self.precisions.as_deref().unwrap_or(Precision::ALL)
     }
 
-    /// The kernel that it chooses, unless it is for a driver.
+    /// The name of the kernel that the entry chooses. An entry for a driver has none.
     pub fn variant(&self) -> Option<&str> {
         self.written.variant.as_deref()
     }
 
-    /// Whether its kernel declines operands whose contiguous lines do not start on 16-byte
-    /// boundaries, so that a test must not offer it those.
+    /// Whether the entry's kernel declines operands whose contiguous rows or columns do not start
+    /// on 16-byte boundaries. A test must not offer it such operands.
     pub fn is_aligned_only(&self) -> bool {
         self.aligned_only
     }
 
-    /// One of its parameters.
+    /// The value of one parameter, if the entry sets it.
     pub fn param(&self, name: &str) -> Option<usize> {
         self.written.params.get(name).map(|&value| value as usize)
     }
 
-    /// Several of its parameters, with 0 for any that it lacks.
+    /// The values of several parameters, with 0 for any that the entry does not set.
     pub fn values<const N: usize>(&self, names: [&str; N]) -> [usize; N] {
         names.map(|name| self.param(name).unwrap_or(0))
     }
 
-    /// All of its parameters, by name.
+    /// The name and the value of each parameter that the entry sets.
     pub fn params(&self) -> impl Iterator<Item = (&str, u32)> {
         self.written.params.iter().map(|(name, &value)| (&**name, value))
     }
 
-    /// The least of each size that it bounds from below.
+    /// The entry's lower bounds, each with the name of its size.
     pub fn min(&self) -> impl Iterator<Item = (&'static str, usize)> {
         self.written.min.iter().map(|(size, &bound)| (size.name(), bound))
     }
 
-    /// The most of each size that it bounds from above.
+    /// The entry's upper bounds, each with the name of its size.
     pub fn max(&self) -> impl Iterator<Item = (&'static str, usize)> {
         self.written.max.iter().map(|(size, &bound)| (size.name(), bound))
     }
 
-    /// Where it came from.
+    /// Where the entry came from.
     pub fn source(&self) -> &Source {
         &self.source
     }
 
-    /// The devices that it is for, such as `architecture sm_90`.
+    /// Describes the devices that the entry is for, such as `architecture sm_90`.
     pub fn scope(&self) -> String {
         self.written.scope.clone().unwrap_or_default().to_string()
     }
 
-    /// How loosely its scope describes a device that it is for.
+    /// How loosely the entry's scope describes a device, as [`Scope::distance`] measures it.
     pub(super) fn distance(&self, info: &Info) -> Option<usize> {
         self.written.scope.as_ref()?.distance(info)
     }
 
-    /// The model of the device on which its values were timed, unless they never were.
+    /// The model of the device on which the entry's values were timed, if they were.
     pub fn measured_on(&self) -> Option<&str> {
         self.written.measured_on.as_deref()
     }
 
+    /// Whether the entry serves a problem.
     pub(super) fn fits(&self, precision: Precision, shape: Shape) -> bool {
         self.precisions().contains(&precision)
             && self.written.min.iter().all(|(size, &least)| size.of(shape) >= least)
             && self.written.max.iter().all(|(size, &most)| size.of(shape) <= most)
     }
 
+    /// A copy of the entry without its bounds on sizes.
     pub(super) fn for_every_size(&self) -> Self {
         let mut entry = self.clone();
         entry.written.min.clear();

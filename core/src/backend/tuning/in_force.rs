@@ -76,13 +76,13 @@ impl Tuning {
         Ok(Self::new(&self.0.target, entries.into_iter().chain(self.entries().iter().cloned())))
     }
 
-    /// This tuning with only the entries that pass a test.
+    /// A copy of this tuning with only the entries that are `wanted`.
     pub fn keeping(&self, wanted: impl FnMut(&&Entry) -> bool) -> Self {
         Self::new(&self.0.target, self.entries().iter().filter(wanted).cloned())
     }
 
-    /// This tuning with `entry` serving every size, and no other kernel behind it for the same op
-    /// and precision, so that a test reaches just that kernel.
+    /// A copy of this tuning in which `entry` serves every size, and no other kernel serves the
+    /// same op and precision. With it a test reaches just that kernel.
     ///
     /// An entry that a table for this device could not hold is left out with a warning, and nothing
     /// changes.

@@ -18,7 +18,9 @@ pub(super) struct Scope {
 }
 
 impl Scope {
-    /// How loosely it describes the device, from 0 for its very model; none if it does not.
+    /// How loosely the scope describes a device: 0 if it names the model, then more for the
+    /// architecture, the vendor, the kind, and none of them. There is no distance if the scope
+    /// leaves the device out.
     pub fn distance(&self, info: &Info) -> Option<usize> {
         let tests = [
             self.model.as_ref().map(|model| *model == info.model),
@@ -27,12 +29,12 @@ impl Scope {
             self.kind.map(|kind| kind == info.kind),
         ];
         let distance = tests.iter().position(Option::is_some).unwrap_or(tests.len());
-        let own_backend = self.backend.as_ref().is_none_or(|backend| *backend == info.backend);
-        (own_backend && !tests.contains(&Some(false))).then_some(distance)
+        let is_same_backend = self.backend.as_ref().is_none_or(|backend| *backend == info.backend);
+        (is_same_backend && !tests.contains(&Some(false))).then_some(distance)
     }
 }
 
-/// Its narrowest field.
+/// Shows the narrowest field of the scope.
 impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {

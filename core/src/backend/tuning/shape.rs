@@ -4,13 +4,13 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Shape {
-    /// Rows.
+    /// The number of rows.
     pub m: usize,
-    /// Columns.
+    /// The number of columns.
     pub n: usize,
-    /// The inner size.
+    /// The inner size, or the number of steps.
     pub k: usize,
-    /// Members.
+    /// The number of members in the batch.
     pub batch: usize,
 }
 

@@ -24,8 +24,8 @@ pub struct Space {
 }
 
 impl Space {
-    /// One way to compute the op called `routine`, in every precision. Its entries give every
-    /// parameter, from 1 to 32768.
+    /// The space of the kernel `variant` for the op called `routine`, in every precision. An entry
+    /// for it must give every parameter a value from 1 to 32768.
     pub const fn kernel(
         routine: &'static str,
         variant: &'static str,
@@ -34,24 +34,25 @@ impl Space {
         Self { variant: Some(variant), ..Self::driver(routine, params) }
     }
 
-    /// A driver, or other settings that choose no kernel. Its entries give any of its parameters.
+    /// The space of a driver, or of other settings that choose no kernel. An entry for it may give
+    /// any of the parameters.
     pub const fn driver(routine: &'static str, params: &'static [Param]) -> Self {
         let (precisions, aligned_only) = (Precision::ALL, &[]);
         Self { routine, variant: None, params, precisions, aligned_only, rule: |_, _| true }
     }
 
-    /// The same in these precisions alone.
+    /// Restricts the space to these precisions.
     pub const fn in_precisions(self, precisions: &'static [Precision]) -> Self {
         Self { precisions, ..self }
     }
 
-    /// The same for a kernel that, in these precisions, declines operands whose contiguous lines
-    /// do not start on 16-byte boundaries.
+    /// Declares that in these precisions the kernel declines operands whose contiguous rows or
+    /// columns do not start on 16-byte boundaries.
     pub const fn aligned_only_in(self, aligned_only: &'static [Precision]) -> Self {
         Self { aligned_only, ..self }
     }
 
-    /// The same with only those combinations that pass `rule`, on which the kernel may then rely.
+    /// Restricts the space to the entries that pass `rule`, on which the kernel may then rely.
     pub const fn with_rule(self, rule: fn(&Entry, Precision) -> bool) -> Self {
         Self { rule, ..self }
     }
@@ -61,22 +62,23 @@ impl Space {
         self.routine
     }
 
-    /// The name of the kernel, unless it is a driver.
+    /// The name of the kernel. A driver's space has none.
     pub fn variant(&self) -> Option<&'static str> {
         self.variant
     }
 
-    /// Its parameters.
+    /// The parameters, each with the values that the tuner tries.
     pub fn params(&self) -> &'static [Param] {
         self.params
     }
 
-    /// The precisions that it has.
+    /// The precisions in which the kernel or driver exists.
     pub fn precisions(&self) -> &'static [Precision] {
         self.precisions
     }
 
-    /// An entry for every size, with `values` for the parameters in turn, if they go together.
+    /// Makes an entry for every size, with `values` for the parameters in turn. There is none if
+    /// the space refuses those values.
     pub fn entry(&self, precision: Precision, values: &[u32]) -> Option<Entry> {
         let params = self.params.iter().zip(values).map(|(&(name, _), &value)| (name, value));
         self.admit(Entry::new(self.routine, self.variant, precision, params)).ok()
@@ -87,10 +89,13 @@ impl Space {
         self.routine == entry.routine() && self.variant == entry.variant()
     }
 
-    /// The entry with what the space implies filled in, or what is wrong with it.
+    /// Checks an entry against the space. It returns the entry with what the space implies filled
+    /// in, or what is wrong with it.
     pub(super) fn admit(&self, mut entry: Entry) -> Result<Entry, String> {
         let names = || self.params.iter().map(|&(name, _)| name);
-        if let Some((name, _)) = entry.params().find(|(name, _)| names().all(|own| own != *name)) {
+        if let Some((name, _)) =
+            entry.params().find(|(name, _)| names().all(|known| known != *name))
+        {
             return Err(format!("{self} has no parameter `{name}`, only {}", sorted_list(names())));
         }
         for name in names().filter(|_| self.variant.is_some()) {

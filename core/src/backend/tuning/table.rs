@@ -67,6 +67,7 @@ pub(super) fn read_table(text: &str, target: &Target, source: &Source) -> Result
     Ok(entries)
 }
 
+/// Parses the text of a table, and checks its version.
 fn parse(text: &str) -> Result<Table> {
     #[derive(Deserialize)]
     struct Versioned {

@@ -1,4 +1,4 @@
-//! The user's file.
+//! Finding and reading the user's tuning file.
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
@@ -9,12 +9,14 @@ use super::entry::{Entry, Source};
 use super::table::{Target, read_table};
 use crate::base::lock;
 
+/// Where the user's file is, unless `TESSAL_TUNING` names another.
 fn usual_file() -> Option<PathBuf> {
     dirs::config_dir().map(|folder| folder.join("tessal").join("tuning.toml"))
 }
 
-/// The file whose entries go before all others: the one that `TESSAL_TUNING` names, or else
-/// `tessal/tuning.toml` in the user's configuration folder. There is none if the variable is `off`.
+/// The user's tuning file, whose entries go before all others. It is the one that `TESSAL_TUNING`
+/// names, or else `tessal/tuning.toml` in the user's configuration folder. There is none if the
+/// variable is `off`.
 pub fn user_file() -> Option<PathBuf> {
     match std::env::var_os("TESSAL_TUNING").filter(|path| !path.is_empty()) {
         Some(path) if path == "off" => None,

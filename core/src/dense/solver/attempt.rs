@@ -1,19 +1,18 @@
-//! One method under one scaling, on every member of a batch.
+//! One attempt of the solver: factoring by one method under one scaling, then solving, refining and
+//! checking, for every member of a batch.
 
-use super::system::Inverse;
-use PointwiseFunction::Ldexp;
-
+use super::dense_operator::DenseOperator;
 use super::factors::Factors;
 use super::pivoted::Pivoted;
 use super::refine::{GAP, Iterate, Outcome};
 use super::report::{Method, Options, Report};
-use super::system::{DenseOperator, ScaledSystem, copy_with_rows, zero_scratch};
+use super::system::{Inverse, ScaledSystem, copy_with_rows, zero_scratch};
 use crate::base::{Error, Precision, Result, host};
 use crate::routines::factorization::driver::{Pivots, Status};
 use crate::routines::least_squares::driver::RankLevels;
 use crate::routines::refine::driver::{gesv_refine, posv_refine};
 use crate::routines::scaling::driver::{Equilibration, map, rank_tolerance, singularity_tolerance};
-use crate::routines::scaling::op::PointwiseFunction;
+use crate::routines::scaling::op::PointwiseFunction::Ldexp;
 use crate::runtime::{AnyMatrix, AnyRef, Queue};
 
 /// A batch of dense systems, none of them empty. `b` has a member for each.
@@ -26,13 +25,14 @@ pub(super) struct DenseProblem<'a> {
     pub epsilon: f64,
 }
 
-/// A solution, and what became of each member.
+/// The solution of an attempt, and the outcome for each member.
 pub(super) struct Answer {
     pub x: AnyMatrix,
     pub outcomes: Vec<Outcome>,
 }
 
 impl DenseProblem<'_> {
+    /// The rows and the columns of `A`.
     pub fn size(&self) -> [usize; 2] {
         [self.a.rows(), self.a.cols()]
     }
@@ -41,6 +41,7 @@ impl DenseProblem<'_> {
         self.a.precision()
     }
 
+    /// The highest rank that `A` can have.
     pub fn full_rank(&self) -> usize {
         self.a.rows().min(self.a.cols())
     }
@@ -57,14 +58,14 @@ impl DenseProblem<'_> {
                 }
             }
         }
-        let (operator, mut separations) =
-            (DenseOperator::new(queue, self.a, scaling)?, host::filled(None, count)?);
+        let operator = DenseOperator::new(queue, self.a, scaling)?;
+        let mut separations = host::filled(None, count)?;
         if !self.options.keeps_full_rank && failures.contains(&None) {
             let of_factors = if m == n { singularity_tolerance } else { rank_tolerance };
             let least = of_factors([m, n], self.precision().epsilon())
                 .max(singularity_tolerance([m, n], self.epsilon));
             for (member, found) in
-                factors.separations(queue, &operator, [m.min(n), count])?.into_iter().enumerate()
+                factors.separations(queue, &operator, m.min(n), count)?.into_iter().enumerate()
             {
                 separations[member] = Some(found);
                 if found <= least {
@@ -88,7 +89,8 @@ impl DenseProblem<'_> {
         )
     }
 
-    /// Solves by a method that finds the rank.
+    /// Solves by a method that reveals the rank: pivoted QR or the SVD. `scales_rows` says that
+    /// `scaling` changes the rows' weights, which the least-squares solution must then undo.
     pub fn at_any_rank(
         &self,
         method: Method,
@@ -109,9 +111,9 @@ impl DenseProblem<'_> {
             )?;
         }
         let ranks = host::collect(pivoted.ranks.iter().copied().zip(pivoted.least_pivots(queue)?))?;
-        let (factors, operator) =
-            (Factors::Pivoted(Box::new(pivoted)), DenseOperator::new(queue, self.a, &scaling)?);
-        let separations = factors.separations(queue, &operator, [self.full_rank(), ranks.len()])?;
+        let factors = Factors::Pivoted(Box::new(pivoted));
+        let operator = DenseOperator::new(queue, self.a, &scaling)?;
+        let separations = factors.separations(queue, &operator, self.full_rank(), ranks.len())?;
         let start = |((rank, least_pivot), separation): ((usize, f64), f64)| Outcome {
             report: Report::exact(method, rank),
             failure: None,
@@ -127,8 +129,8 @@ impl DenseProblem<'_> {
         )
     }
 
-    /// Solves with some factors, refines and checks. `known` has what the factorization found of
-    /// each member.
+    /// Solves with the factors, refines the solution and checks it. `known` has what the
+    /// factorization found out about each member.
     fn finish(
         &self,
         factors: &Factors,
@@ -170,23 +172,27 @@ impl DenseProblem<'_> {
         Ok(Answer { x: system.unscale(iterate.y, &mut outcomes)?, outcomes })
     }
 
-    /// Solves from factors in low precision, by Cholesky if the matrix `may_be_definite`. Those
-    /// factors are gone when the solution is checked, so its bound is only the normwise one.
+    /// Solves by mixed-precision refinement, from Cholesky factors if the matrix `may_be_definite`
+    /// and else from LU. Those factors are gone when the solution is checked, so its error bound is
+    /// only the normwise one.
     pub fn by_low_precision(
         &self,
         may_be_definite: bool,
         scaling: &Equilibration,
     ) -> Result<Answer> {
         let (queue, n, count) = (self.queue, self.a.rows(), self.a.count());
-        let (mut x, how) = (
-            queue.scratch(self.precision(), n, self.b.cols(), count)?,
-            self.options.refinement.with_rcond(true),
-        );
+        let mut x = queue.scratch(self.precision(), n, self.b.cols(), count)?;
+        let refinement = self.options.refinement.with_rcond(true);
         let (mut a, mut status) = (copy_with_rows(queue, self.a, n)?, Status::new(queue, count)?);
-        let all = match may_be_definite {
-            true => {
-                posv_refine(queue, a.view_mut().lower(), self.b, x.view_mut(), &mut status, how)
-            }
+        let all_refined = match may_be_definite {
+            true => posv_refine(
+                queue,
+                a.view_mut().lower(),
+                self.b,
+                x.view_mut(),
+                &mut status,
+                refinement,
+            ),
             false => {
                 let mut pivots = Pivots::new(queue, n, count)?;
                 gesv_refine(
@@ -196,13 +202,13 @@ impl DenseProblem<'_> {
                     self.b,
                     x.view_mut(),
                     &mut status,
-                    how,
+                    refinement,
                 )
             }
         }?;
         drop(a);
-        let (operator, mut b) =
-            (DenseOperator::new(queue, self.a, scaling)?, copy_with_rows(queue, self.b, n)?);
+        let operator = DenseOperator::new(queue, self.a, scaling)?;
+        let mut b = copy_with_rows(queue, self.b, n)?;
         let shifts = scaling.scale_right_hand_sides(queue, b.view_mut())?;
         let is_fit = vec![false; count];
         let system = ScaledSystem {
@@ -224,8 +230,9 @@ impl DenseProblem<'_> {
         let iterate = Iterate { residual, y, steps: vec![0; count] };
         let report =
             |&refined| Report { refined: Some(refined), ..Report::exact(Method::Refine, n) };
-        let mut outcomes = system.judge(&iterate, all.iter().map(report))?;
-        for ((outcome, refined), failure) in outcomes.iter_mut().zip(all).zip(status.errors(queue)?)
+        let mut outcomes = system.judge(&iterate, all_refined.iter().map(report))?;
+        for ((outcome, refined), failure) in
+            outcomes.iter_mut().zip(all_refined).zip(status.errors(queue)?)
         {
             let rcond = refined.rcond.unwrap_or(0.0);
             let bound = 2.0 * (outcome.report.backward_error + self.epsilon) / rcond;

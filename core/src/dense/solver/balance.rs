@@ -1,5 +1,6 @@
-//! Scalings of a matrix that its units do not decide. They are found on the host, for a matrix that
-//! still looks singular once its largest elements are 1.
+//! Balancing: scalings that give the same scaled matrix whatever the units of its rows and columns.
+//! They are found on the host, for a matrix that still looks singular once its largest elements are
+//! scaled to one. A *line* is a row or a column.
 //!
 //! Dividing by the largest elements cannot undo a scaling of both sides of a sparse matrix, since
 //! each row sees only a few columns. The method of Curtis and Reid (1972) can: it fits the
@@ -10,27 +11,32 @@
 use crate::base::{Result, host};
 use crate::routines::scaling::op::{ilogb, ldexp};
 
-/// The exponents of the rows, and then those of the columns.
+/// A scaling by powers of two: the exponents of the rows, and then those of the columns.
 pub(crate) type Exponents = Vec<i32>;
 
-/// The fits, and the most steps of conjugate gradients in each: to convergence, or so as to smooth
-/// only nearby units.
+/// How many times the fit is repeated with new weights.
 const ROUNDS: usize = 4;
+/// The most steps of conjugate gradients in a fit that is to converge.
 const GLOBAL_STEPS: usize = 200;
+/// The most steps of conjugate gradients in a fit that is only to even out the scales of nearby
+/// lines.
 const LOCAL_STEPS: usize = 8;
+/// The most steps of Ruiz's iteration.
 const RUIZ_STEPS: usize = 30;
 
-/// The largest exponent that is of use.
+/// The largest exponent that a usable scaling may have.
 const MOST_EXPONENT: i32 = 4000;
 
-/// A spread of exponents that is not worth another factorization.
+/// The range of exponents up to which a change of scaling is not worth another factorization.
 pub(crate) const NEGLIGIBLE: i32 = 3;
 
-/// The exponent by which a row must exceed the median to count as a weight.
+/// The exponent by which a row must exceed the median to count as heavy, which is to say
+/// deliberately weighted.
 const HEAVY: i32 = 10;
 
-/// The exponents that bring the heavy rows of a fit down to the median of their `sizes`, if it has
-/// such. Light rows stay, since one of them may be nothing but rounding errors.
+/// The exponents that bring the large rows of a least-squares problem down to the median of their
+/// `sizes`, if any row is [heavy](HEAVY). Small rows stay as they are, since one of them may be
+/// nothing but rounding errors.
 pub(crate) fn without_heavy_rows(sizes: &[f64]) -> Result<Option<Exponents>> {
     let mut all = host::collect(sizes.iter().filter(|&&size| size > 0.0).map(|&size| ilogb(size)))?;
     let Some(last) = all.len().checked_sub(1) else { return Ok(None) };
@@ -41,11 +47,12 @@ pub(crate) fn without_heavy_rows(sizes: &[f64]) -> Result<Option<Exponents>> {
 }
 
 /// The scalings that are worth trying for a matrix of an order, with the likeliest first. `entries`
-/// gives the row, column and magnitude of each element that is not zero. `tried` is left out.
+/// gives the row, column and magnitude of each element that is not zero. A scaling close to `tried`
+/// is left out.
 ///
-/// The first is the same whatever powers of two the matrix was scaled by. But along a chain of
-/// unsymmetric elements it drifts, and then a scaling that only smooths the caller's goes before
-/// it. `digits` is the drift that counts.
+/// The global scaling gives the same matrix whatever powers of two that was scaled by before. But
+/// along a chain of unsymmetric elements its exponents drift. If they drift by more than twice the
+/// precision's binary `digits`, a local scaling, which only evens out the caller's, goes before it.
 pub(crate) fn scalings(
     order: usize,
     entries: impl Iterator<Item = (usize, usize, f64)> + Clone,
@@ -99,16 +106,20 @@ pub(crate) fn exponent_range(exponents: impl Iterator<Item = i32> + Clone) -> i3
     exponents.clone().max().unwrap_or(0) - exponents.min().unwrap_or(0)
 }
 
+/// How far two scalings differ: the range of the differences of their exponents, over the rows or
+/// over the columns, whichever is wider.
 fn distance(one: &[i32], other: &[i32]) -> i32 {
     let (order, apart) = (one.len() / 2, |line: usize| one[line] - other[line]);
     exponent_range((0..order).map(apart)).max(exponent_range((order..2 * order).map(apart)))
 }
 
-/// An element, as an edge between its row and its column.
+/// An element of the matrix, as an edge between its row and its column.
 struct Edge {
+    /// The lines of the element's row and of its column.
     ends: [u32; 2],
-    /// The binary logarithm of its magnitude at the start.
+    /// The binary logarithm of the element's magnitude under the starting scaling.
     log: f32,
+    /// The element's weight in the least-squares fit.
     weight: f32,
 }
 
@@ -122,6 +133,7 @@ impl Edge {
         }
     }
 
+    /// The sum of the numbers of the element's row and of its column.
     fn sum(&self, of_lines: &[f64]) -> f64 {
         of_lines[self.ends[0] as usize] + of_lines[self.ends[1] as usize]
     }
@@ -183,12 +195,12 @@ fn centred(mut exponents: Exponents, roots: &[usize]) -> Exponents {
     exponents
 }
 
-/// The changes of the exponents that balance the edges.
+/// Finds the changes of the exponents that balance the edges, by fits of at most `steps` each.
 fn balance(edges: &mut [Edge], lines: usize, steps: usize) -> Vec<f64> {
     let (mut fitted, mut bounded) = (vec![0.0; lines], Vec::new());
     for _ in 0..ROUNDS {
         fit(edges, &mut fitted, steps);
-        bounded = bound(edges, fitted.clone());
+        bounded = ruiz(edges, fitted.clone());
         for edge in edges.iter_mut() {
             let below = (edge.log + edge.sum(&bounded) as f32) / 4.0;
             edge.weight = 1.0 / (1.0 + below * below);
@@ -230,7 +242,7 @@ fn fit(edges: &[Edge], exponents: &mut [f64], steps: usize) {
 }
 
 /// Ruiz's iteration, which brings the largest element of each line to 1.
-fn bound(edges: &[Edge], mut exponents: Vec<f64>) -> Vec<f64> {
+fn ruiz(edges: &[Edge], mut exponents: Vec<f64>) -> Vec<f64> {
     for _ in 0..RUIZ_STEPS {
         let mut largest = vec![f64::NEG_INFINITY; exponents.len()];
         for edge in edges {

@@ -1,9 +1,9 @@
 //! The checked solve of a dense system, from its arguments to its reports.
 
 use super::attempt::{Answer, DenseProblem};
-use super::ladder::is_better;
 use super::refine::Outcome;
 use super::report::{Method, Options, Report};
+use super::strategy::is_better;
 use super::system::{converted, zero_scratch};
 use crate::backend::Element;
 use crate::base::{Error, Precision, Result, host};
@@ -53,13 +53,13 @@ pub(super) fn solve_and_check(
         return Ok((x, host::collect((0..count).map(of_member))?));
     }
 
-    // One matrix takes the members of B side by side. With no right-hand side its rank is still
-    // wanted.
+    // A single matrix takes all members of B as one wide right-hand side. If B has no columns, a
+    // column of zeros stands in, since the rank is still wanted.
     let width = rhs_count * (count / a.count());
     let joined = zero_scratch(queue, precision, [m, width.max(1), a.count()])?;
-    let mut apart = joined.reshaped(m, rhs_count, count)?;
-    copy(queue, b, apart.view_mut())?;
-    let joined = apart.reshaped(m, width.max(1), a.count())?;
+    let mut by_member = joined.reshaped(m, rhs_count, count)?;
+    copy(queue, b, by_member.view_mut())?;
+    let joined = by_member.reshaped(m, width.max(1), a.count())?;
     let keeps_full_rank = match options.method {
         None => options.keeps_full_rank,
         Some(method) => !matches!(method, Method::PivotedQr | Method::Svd),
@@ -83,7 +83,8 @@ pub(super) fn solve_and_check(
     Ok((x, reports))
 }
 
-/// Whether a precision is single, and the device has its double.
+/// Whether a problem can be solved again in double precision: it is in single, and the device has
+/// double.
 pub(crate) fn can_promote(queue: &Queue, precision: Precision) -> bool {
     precision.real() == Precision::F32 && queue.check_precision(precision.double()).is_ok()
 }
@@ -91,9 +92,9 @@ pub(crate) fn can_promote(queue: &Queue, precision: Precision) -> bool {
 /// Solves again in double precision the members that single precision has not settled, if there is
 /// the memory.
 ///
-/// The factorization's own rounding then no longer blurs the small singular values. If those of a
-/// square matrix run on with no gap, it is ill conditioned rather than deficient, and its data are
-/// taken as exact.
+/// The rounding errors of the factorization then no longer blur the small singular values. If those
+/// of a square matrix run on with no gap, it is ill conditioned rather than deficient, and its data
+/// are taken as exact.
 fn promote(problem: &DenseProblem, answer: &mut Answer) -> Result<()> {
     let (queue, [m, n]) = (problem.queue, problem.size());
     let single = problem.precision();

@@ -1,11 +1,12 @@
-//! What a solution's backward error means for its digits.
+//! Estimates of the forward error: what a solution's backward error means for its digits.
 //!
 //! Errors `δ` in the equations move `X` by `C Â⁺ δ`. They are at most `|r| + ε (|Â| |y| + |b̂|)`.
 //! In least squares the columns' errors meet the residual too, and add `C (Âᴴ Â)⁺ δ` with `δ` at
-//! most `ε |Âᴴ| |r|`. The bound takes the worst signs for each `δ`, which Hager's method finds.
-//! That is too gloomy to warn by, so doubt is decided with random signs.
-
-use PointwiseFunction::{Ldexp, Magnitude, Ratio};
+//! most `ε |Âᴴ| |r|`.
+//!
+//! The error bound takes the worst signs for each `δ`, which Hager's method finds, as in LAPACK's
+//! `gerfs`. That is too pessimistic to warn by, so whether a solution is in doubt is decided with
+//! random signs.
 
 use super::refine::{Iterate, Outcome};
 use super::system::{Inverse, Magnitudes, ScaledSystem, converted, copy_with_rows, zero_scratch};
@@ -20,19 +21,31 @@ use crate::routines::options::{Side, Transpose};
 use crate::routines::scaling::driver::{
     map, map_in_place, map_to_real, random_scratch, rank_tolerance,
 };
-use crate::routines::scaling::op::PointwiseFunction;
+use crate::routines::scaling::op::PointwiseFunction::{Ldexp, Magnitude, Ratio};
 use crate::runtime::{AnyCoefficient, AnyMatrix, AnyRef, ONE};
 
 /// The relative change, under random errors of the size of rounding, from which a solution is in
 /// doubt.
 const DOUBTFUL: f64 = 0.1;
+/// The number of random errors that are tried.
 const SAMPLES: usize = 4;
 
-/// Bounds on some errors, each over the size of its column's solution. One column covers all
-/// right-hand rhs_count.
+/// The equations in which an error arises.
+#[derive(Clone, Copy, PartialEq)]
+enum ErrorSite {
+    /// The equations of a system whose residual should vanish.
+    ExactSystem,
+    /// The equations of a fit.
+    Fit,
+    /// The normal equations of a fit.
+    NormalEquations,
+}
+/// One kind of error `δ` in the equations.
 struct Perturbation {
+    /// A column with a bound on each element of `δ`, relative to the size of the solution. It
+    /// covers all right-hand sides.
     bounds: AnyMatrix,
-    /// Whether they are errors in the normal equations.
+    /// Whether the errors are in the normal equations.
     is_normal: bool,
     /// For each member, whether it has such errors.
     applies: Vec<bool>,
@@ -48,7 +61,8 @@ impl ScaledSystem<'_> {
         outcomes: &mut [Outcome],
         wants_bound: bool,
     ) -> Result<()> {
-        // A matrix this far from a lower rank leaves digits even to least squares.
+        // A matrix this far from a lower rank leaves correct digits even in a least-squares
+        // solution, whose error goes with the square of the condition number.
         let is_clear = |outcome: &Outcome| {
             outcome.is_stable && outcome.separation > Some(10.0 * self.precision().epsilon().sqrt())
         };
@@ -73,8 +87,8 @@ impl ScaledSystem<'_> {
             }
         }
         if needs_samples || self.is_fit.contains(&true) {
-            // Real errors need not have random signs. And a fit's residual is no error, but for the
-            // part that a further step would remove.
+            // Actual errors need not have random signs. And a fit's residual is not an error,
+            // except for the part that a further step would remove.
             let steps = self.next_steps(inverse, iterate)?;
             for (member, step) in steps.into_iter().enumerate() {
                 changes[member] += step;
@@ -83,10 +97,11 @@ impl ScaledSystem<'_> {
         }
         let n = iterate.y.rows();
         if wants_bound && outcomes.iter().any(|outcome| outcome.report.rank < n) {
-            for (member, turn) in self.null_space_change(inverse, iterate)?.into_iter().enumerate()
+            for (member, change) in
+                self.null_space_change(inverse, iterate)?.into_iter().enumerate()
             {
                 if outcomes[member].report.rank < n {
-                    bounds[member] += if turn.is_nan() { f64::INFINITY } else { turn };
+                    bounds[member] += if change.is_nan() { f64::INFINITY } else { change };
                 }
             }
         }
@@ -95,7 +110,8 @@ impl ScaledSystem<'_> {
             self.b.cols(),
         );
         for (member, outcome) in outcomes.iter_mut().enumerate() {
-            // Rounding errors turn a null space, from which the smallest solution then gets a part.
+            // Rounding errors rotate a null space, and the solution of minimum norm then gets a
+            // part in it.
             if let (true, Some(separation)) =
                 (outcome.report.rank < iterate.y.rows(), outcome.separation)
             {
@@ -123,7 +139,7 @@ impl ScaledSystem<'_> {
     }
 
     /// For each member, the relative size of what the smallest solution gains when errors in `A`
-    /// turn its null space. With `x = Aᴴ z`, that is the part of `δAᴴ z` in the null space, which
+    /// rotate its null space. With `x = Aᴴ z`, that is the part of `δAᴴ z` in the null space, which
     /// is sampled for `|δA| = ε |A|`.
     fn null_space_change(&self, inverse: &dyn Inverse, iterate: &Iterate) -> Result<Vec<f64>> {
         let (queue, shift, y) = (self.queue, self.common_shift()?, iterate.y.view());
@@ -154,7 +170,8 @@ impl ScaledSystem<'_> {
         host::collect(worst.into_iter().map(|size| level * size))
     }
 
-    /// For each row, the largest of its `bounds` over the size of their column's solution.
+    /// For each row, the largest of its `bounds`, each divided by the size of the solution in its
+    /// column.
     fn worst_share(&self, iterate: &Iterate, bounds: AnyRef) -> Result<AnyMatrix> {
         let sizes = (1.0, iterate.residual.sizes.view().transpose());
         let shares = map_to_real(self.queue, Ratio, bounds, &[sizes])?;
@@ -165,25 +182,27 @@ impl ScaledSystem<'_> {
         )
     }
 
+    /// The kinds of error that some member has: one for exact systems, and two for fits.
     fn perturbations(&self, iterate: &Iterate) -> Result<Vec<Perturbation>> {
         let (queue, residual, rounding) =
             (self.queue, &iterate.residual, self.precision().epsilon());
         let (r, mut all) = (residual.whole.view(), Vec::new());
-        let mut add = |bounds: AnyMatrix, is_normal, is_fit| -> Result<()> {
+        let mut add = |bounds: AnyMatrix, site: ErrorSite| -> Result<()> {
             let bounds = self.worst_share(iterate, bounds.view())?;
-            let applies =
-                self.is_fit.iter().map(|&member_is_fit| member_is_fit == is_fit).collect();
+            let is_for_fits = site != ErrorSite::ExactSystem;
+            let applies = self.is_fit.iter().map(|&is_fit| is_fit == is_for_fits).collect();
+            let is_normal = site == ErrorSite::NormalEquations;
             all.push(Perturbation { bounds, is_normal, applies });
             Ok(())
         };
         let weights = [(rounding, residual.weights.view())];
         if self.is_fit.contains(&false) {
-            add(map_to_real(queue, Magnitude, r, &weights)?, false, false)?;
+            add(map_to_real(queue, Magnitude, r, &weights)?, ErrorSite::ExactSystem)?;
         }
         if self.is_fit.contains(&true) {
             let none =
                 zero_scratch(queue, self.precision().real(), [r.rows(), r.cols(), r.count()])?;
-            add(map_to_real(queue, Magnitude, none.view(), &weights)?, false, true)?;
+            add(map_to_real(queue, Magnitude, none.view(), &weights)?, ErrorSite::Fit)?;
             let size = [iterate.y.rows(), r.cols(), r.count()];
             let (mut unused, mut sums) = (
                 zero_scratch(queue, self.precision(), size)?,
@@ -193,7 +212,7 @@ impl ScaledSystem<'_> {
             scal(queue, AnyCoefficient::Host(rounding.into()), factors.view_mut())?;
             let magnitudes = Magnitudes { factors: factors.view(), sums: sums.view_mut() };
             self.operator.subtract(queue, true, r, unused.view_mut(), Some(magnitudes))?;
-            add(sums, true, true)?;
+            add(sums, ErrorSite::NormalEquations)?;
         }
         Ok(all)
     }
@@ -212,6 +231,7 @@ impl ScaledSystem<'_> {
         inverse.solve(self.queue, signs.view())
     }
 
+    /// For each member, the relative change in the solution under errors with random signs.
     fn typical_change(
         &self,
         inverse: &dyn Inverse,
@@ -226,11 +246,14 @@ impl ScaledSystem<'_> {
         )?;
         let sizes = self.sizes(self.change(inverse, perturbation, signs)?.view())?;
         let worst = read_column_norms(self.queue, Reduction::Max, sizes.view())?;
+        // The samples are within ±1/16.
         Ok(worst.into_iter().map(|size| 16.0 * size).collect())
     }
 
-    /// Estimates the ∞-norm of the map from signs to changes, which is the 1-norm of its adjoint.
-    /// Zeros make that square.
+    /// For each member, the relative change in the solution under errors with the worst signs.
+    ///
+    /// That is the ∞-norm of the map from signs to changes, which is estimated as the 1-norm of its
+    /// adjoint. The map is padded with zeros to be square.
     fn largest_change(
         &self,
         inverse: &dyn Inverse,

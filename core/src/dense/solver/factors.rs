@@ -1,7 +1,5 @@
 //! The factors of an equilibrated dense matrix, by any method.
 
-use PointwiseFunction::Ldexp;
-
 use super::pivoted::Pivoted;
 use super::report::Method;
 use super::system::{Inverse, Operator, copy_with_rows, zero_scratch};
@@ -20,9 +18,10 @@ use crate::routines::lu::driver::{getrf, getrs};
 use crate::routines::options::{Side, Transpose};
 use crate::routines::qr::driver::geqrf;
 use crate::routines::scaling::driver::{Equilibration, map, map_in_place, two_norm};
-use crate::routines::scaling::op::PointwiseFunction;
+use crate::routines::scaling::op::PointwiseFunction::Ldexp;
 use crate::runtime::{AnyMatrix, AnyMut, AnyRef, AnyTriRef, ONE, Queue};
 
+/// The factors of `Â`, as one of the solver's methods leaves them.
 pub(super) enum Factors {
     Lu(AnyMatrix, Pivots),
     Cholesky(AnyMatrix),
@@ -37,8 +36,8 @@ pub(super) enum Factors {
 }
 
 impl Factors {
-    /// Factors `Â` in its own memory by a method that keeps full rank, and gives the failure of
-    /// each member.
+    /// Factors `Â` in place by a method that keeps full rank, and gives the failure of each member.
+    /// It waits for the queue.
     pub fn new(
         queue: &Queue,
         method: Method,
@@ -105,13 +104,15 @@ impl Factors {
         }
     }
 
-    /// Estimates the smallest singular value of what is kept of each member, over the largest. It
-    /// is 0 if that overflows.
+    /// Estimates the separation of each of `count` members: the smallest singular value of what is
+    /// kept, over the largest. It is 0 if the inverse overflows. `order` is the smaller size of the
+    /// matrix.
     pub fn separations(
         &self,
         queue: &Queue,
         operator: &dyn Operator,
-        [order, count]: [usize; 2],
+        order: usize,
+        count: usize,
     ) -> Result<Vec<f64>> {
         let precision = self.precision();
         let with_triangle = |r: AnyTriRef, is_inverse: bool, adjoint: bool, x: AnyRef| {
@@ -182,6 +183,7 @@ impl Factors {
         rconds.read_real(queue)
     }
 
+    /// Multiplies `b` by the inverse or pseudo-inverse of `Â`, or by its `adjoint`.
     fn solve_either(&self, queue: &Queue, adjoint: bool, b: AnyRef) -> Result<AnyMatrix> {
         let rows = match self {
             Self::Pivoted(pivoted) if adjoint => return pivoted.solve_adjoint(queue, b),

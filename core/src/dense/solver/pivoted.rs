@@ -1,8 +1,6 @@
 //! Factors that reveal the rank of an equilibrated dense matrix, and solve at that rank in the
 //! caller's variables.
 
-use PointwiseFunction::Ldexp;
-
 use super::system::{Inverse, copy_with_rows};
 use crate::base::{Precision, Result};
 use crate::routines::blas1::op::Reduction;
@@ -14,12 +12,12 @@ use crate::routines::least_squares::driver::{RankLevels, RowSpace, TruncatedSvd}
 use crate::routines::options::{Side, Transpose};
 use crate::routines::qr::driver::{geqp3, ormqr};
 use crate::routines::scaling::driver::map;
-use crate::routines::scaling::op::PointwiseFunction;
+use crate::routines::scaling::op::PointwiseFunction::Ldexp;
 use crate::routines::svd::driver::{AnyTriplets, gesdd};
 use crate::runtime::{AnyMatrix, AnyRef, ONE, Queue, ZERO};
 
-/// `Â ≈ W G`, where `W` has orthonormal columns and `G P` is the part of a triangle that the rank
-/// keeps.
+/// The rank-revealing factors `Â ≈ W G`, where `W` has orthonormal columns, and `G P` is the rows
+/// of a triangle that the rank keeps.
 pub(crate) struct Pivoted {
     /// The pivoted QR of `Â`, or after the SVD that of `Σ Vᴴ`.
     qr: AnyMatrix,
@@ -27,10 +25,12 @@ pub(crate) struct Pivoted {
     pivots: Pivots,
     /// After the SVD, `U`.
     left_vectors: Option<AnyMatrix>,
+    /// The row space of the kept part, which gives the solution of minimum norm.
     pub(super) space: RowSpace,
     /// If rows were scaled, the factors of the adjoint of the kept columns, which fit a right-hand
     /// side with the rows' true weights.
     range: Option<Box<Self>>,
+    /// The rank of each member.
     pub(super) ranks: Vec<usize>,
 }
 
@@ -60,7 +60,8 @@ impl Pivoted {
         })
     }
 
-    /// Factors it by the singular value decomposition.
+    /// Factors `a` as [`by_qr`](Self::by_qr) does, but decides the rank by the singular value
+    /// decomposition.
     pub(super) fn by_svd(
         queue: &Queue,
         mut a: AnyMatrix,
@@ -78,7 +79,7 @@ impl Pivoted {
         })
     }
 
-    /// Makes its solutions minimise the residual of the rows as they were before they were
+    /// Makes later solves minimise the residual of the rows as they were before they were
     /// multiplied by 2 to the `exponents`. `scaled` is the matrix that was factored.
     pub(super) fn weigh_rows(
         &mut self,
@@ -107,20 +108,21 @@ impl Pivoted {
             .collect())
     }
 
+    /// Multiplies `C` from the left by the `Q` of the pivoted QR, or by its adjoint.
     fn reflect(&self, queue: &Queue, form: Transpose, c: &mut AnyMatrix) -> Result<()> {
         let v = self.qr.view().leading(self.qr.rows(), self.tau.rows());
         ormqr(queue, Side::Left, form, v, self.tau.view(), c.view_mut())
     }
 
-    /// `W C`, for the first rows of `c`.
+    /// Computes `W C`, where `C` is as many first rows of `c` as `W` has columns.
     fn expand(&self, queue: &Queue, c: AnyRef) -> Result<AnyMatrix> {
         let mut y = copy_with_rows(queue, c.leading(self.tau.rows(), c.cols()), self.qr.rows())?;
         self.reflect(queue, Transpose::No, &mut y)?;
         self.left_vectors.iter().try_fold(y, |y, u| product(queue, u.view(), y.view()))
     }
 
-    /// Overwrites `X` with its orthogonal projection on the rows of the matrix as it was before its
-    /// scaling.
+    /// Overwrites `X` with its orthogonal projection on the row space of the matrix as it was
+    /// before its scaling.
     pub fn project(&self, queue: &Queue, x: &mut AnyMatrix) -> Result<()> {
         self.pivots.apply_untyped(queue, x.view_mut())?;
         self.space.project(queue, x.view_mut())?;
@@ -184,6 +186,7 @@ impl Inverse for Pivoted {
     }
 }
 
+/// Computes `A B` in new scratch.
 fn product(queue: &Queue, a: AnyRef, b: AnyRef) -> Result<AnyMatrix> {
     let mut c = queue.scratch(a.precision(), a.rows(), b.cols(), b.count())?;
     gemm(queue, ONE, a, b, ZERO, c.view_mut()).map(|()| c)

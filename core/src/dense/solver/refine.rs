@@ -1,4 +1,4 @@
-//! Iterative refinement in the working precision, and the verdict on what it leaves.
+//! Iterative refinement in the working precision, and the judging of the refined solution.
 //!
 //! Each column decides for itself when to stop, and its corrections are zeros from then on, so its
 //! result does not depend on the others.
@@ -14,9 +14,10 @@ use crate::runtime::{AnyMatrix, ONE};
 
 /// The backward error at which refinement stops, in machine epsilons.
 const GOAL: f64 = 2.0;
+/// The most steps of refinement.
 const MOST_STEPS: usize = 10;
 
-/// The factor by which one scaling must better the condition under another.
+/// The factor by which one scaling must raise the separation to count as better than another.
 pub(crate) const CLEARER: f64 = 4.0;
 
 /// A kept singular value under this many rank tolerances shows that the values run on with no gap
@@ -31,42 +32,57 @@ pub(crate) struct Iterate {
     pub steps: Vec<usize>,
 }
 
-/// What became of one member under one method.
+/// How one member fared in one attempt.
 #[derive(Clone, Debug)]
 pub(crate) struct Outcome {
     pub report: Report,
-    /// Why the solution is of no use.
+    /// Why the solution is of no use, if it is not.
     pub failure: Option<Error>,
-    /// Whether its componentwise backward error is at the level of rounding.
+    /// Whether the solution's componentwise backward error is at the level of rounding.
     pub is_stable: bool,
     /// An estimate of the smallest singular value that was kept over the largest, if the rank was
     /// in question.
     pub separation: Option<f64>,
-    /// Whether its rank was cut although no pivot was small and the singular values run on with no
+    /// Whether the rank was cut although no pivot was small and the singular values run on with no
     /// gap, as those of a discretised operator do.
     pub lacks_gap: bool,
 }
 
+/// How good an outcome is. Greater is better, and the fields count in their order.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Merit {
+    has_solution: bool,
+    rank: usize,
+    /// Whether the solution is not in doubt.
+    is_trusted: bool,
+    is_stable: bool,
+}
 impl Outcome {
     /// Whether no other method need be tried, for a matrix whose smaller size is `full_rank`.
     pub fn is_settled(&self, full_rank: usize) -> bool {
-        self.merit() == (true, full_rank, true, true)
+        self.merit()
+            == Merit { has_solution: true, rank: full_rank, is_trusted: true, is_stable: true }
     }
 
-    /// Whether it is the better of two. Other things being equal, that is the one whose scaling
-    /// gave the matrix a clearly better condition, since a backward error in heavy rows can hide
-    /// that of light ones.
+    /// Whether this outcome is better than `other`. At equal merit it is if its scaling gave the
+    /// matrix a clearly better condition, since a small backward error in heavy rows can hide a
+    /// large one in light rows.
     pub fn beats(&self, other: &Self) -> bool {
         let is_clearer =
             self.separation.zip(other.separation).is_some_and(|(new, old)| new > CLEARER * old);
         self.merit() > other.merit() || (self.merit() == other.merit() && is_clearer)
     }
 
-    /// Of two outcomes, that with the greater merit is the better.
-    pub fn merit(&self) -> (bool, usize, bool, bool) {
+    /// The measure by which outcomes are compared.
+    pub fn merit(&self) -> Merit {
         match self.failure {
-            Some(_) => (false, 0, false, false),
-            None => (true, self.report.rank, !self.report.is_in_doubt, self.is_stable),
+            Some(_) => Merit::default(),
+            None => Merit {
+                has_solution: true,
+                rank: self.report.rank,
+                is_trusted: !self.report.is_in_doubt,
+                is_stable: self.is_stable,
+            },
         }
     }
 }
@@ -102,15 +118,16 @@ impl ScaledSystem<'_> {
     /// for the queue.
     pub fn refine(&self, inverse: &dyn Inverse, mut y: AnyMatrix) -> Result<Iterate> {
         let (queue, rhs_count) = (self.queue, self.b.cols());
-        // Equations get every small unknown refined while that helps, and a floor only for what is
-        // then left.
+        // A fit has the floor of `residual` from the start. An exact system first has its small
+        // unknowns refined while that helps, and gets the floor only if its error is then still too
+        // large.
         let mut has_floor = host::collect(
             (0..rhs_count * y.count()).map(|column| self.is_fit[column / rhs_count]),
         )?;
         let (mut residual, mut steps) =
             (self.residual(y.view(), &has_floor)?, host::filled(0, y.count())?);
-        let is_short = |error: &BackwardError| error.componentwise > GOAL * self.epsilon;
-        let mut are_active = host::collect(residual.errors.iter().map(is_short))?;
+        let misses_goal = |error: &BackwardError| error.componentwise > GOAL * self.epsilon;
+        let mut are_active = host::collect(residual.errors.iter().map(misses_goal))?;
         for step in 0..MOST_STEPS {
             if !are_active.contains(&true) {
                 break;
@@ -129,12 +146,13 @@ impl ScaledSystem<'_> {
                 let (old, new) = (before[column], residual.errors[column]);
                 let has_gained =
                     new.componentwise <= old.componentwise / 2.0 || new.defect < old.defect / 2.0;
-                (*is_active, steps[column / rhs_count]) = (is_short(&new) && has_gained, step + 1);
+                (*is_active, steps[column / rhs_count]) =
+                    (misses_goal(&new) && has_gained, step + 1);
             }
         }
         let mut needs_floor = false;
         for (has_floor, error) in has_floor.iter_mut().zip(&residual.errors) {
-            if !*has_floor && is_short(error) {
+            if !*has_floor && misses_goal(error) {
                 (*has_floor, needs_floor) = (true, true);
             }
         }
@@ -144,8 +162,8 @@ impl ScaledSystem<'_> {
         Ok(Iterate { y, residual, steps })
     }
 
-    /// The outcome of each member, with what its residual adds to its report. A column of `B` that
-    /// is not finite spreads to its solution, and is not judged.
+    /// Makes the outcome of each member from its report and its residual. A column of `B` that is
+    /// not finite spreads to its solution, and is not judged.
     pub fn judge(
         &self,
         iterate: &Iterate,
@@ -185,8 +203,8 @@ impl ScaledSystem<'_> {
         host::collect(reports.into_iter().enumerate().map(outcome))
     }
 
-    /// `X`, from the solution of the equilibrated system. A member in which that overflows has
-    /// failed, and underflow widens its bound.
+    /// Turns the solution `Y` of the equilibrated system into `X`. A member in which that overflows
+    /// has failed, and underflow widens its error bound.
     pub fn unscale(&self, mut y: AnyMatrix, outcomes: &mut [Outcome]) -> Result<AnyMatrix> {
         let sizes = |y: &AnyMatrix| read_column_norms(self.queue, Reduction::MaxOfParts, y.view());
         let before = sizes(&y)?;

@@ -1,4 +1,4 @@
-//! What the solver is asked, and what it says of its answer.
+//! The solver's options, and its report on a solution.
 
 use std::fmt;
 
@@ -20,8 +20,8 @@ pub enum Method {
     Qr,
     /// QR with column pivoting, for any shape and rank.
     PivotedQr,
-    /// The singular value decomposition, for any shape and rank. It is slower, and surer of the
-    /// rank.
+    /// The singular value decomposition, for any shape and rank. It is slower than pivoted QR, and
+    /// finds the rank more reliably.
     Svd,
     /// LU or Cholesky in low precision, as by [`gesv_refine`](crate::lapack::gesv_refine).
     Refine,
@@ -74,58 +74,58 @@ impl Default for Options {
 }
 
 impl Options {
-    /// Uses this method and no other. Any but [`Method::PivotedQr`] and [`Method::Svd`] keeps full
-    /// rank.
+    /// Makes the solver use this method and no other. Any method but [`Method::PivotedQr`] and
+    /// [`Method::Svd`] keeps full rank.
     pub fn with_method(self, method: Method) -> Self {
         Self { method: Some(method), ..self }
     }
 
-    /// How [`Method::Refine`] factors and corrects.
+    /// Sets how [`Method::Refine`] factors and corrects.
     pub fn with_refinement(self, refinement: Refinement) -> Self {
         Self { refinement, ..self }
     }
 
-    /// Whether the rank is never cut. An exactly singular matrix is then
-    /// [`Error::Singular`](crate::Error::Singular), and a nearly singular one gets a solution that
+    /// Sets whether the solver insists on full rank. An exactly singular matrix is then
+    /// [`Error::Singular`], and a nearly singular one gets a solution that
     /// is [in doubt](Report::is_in_doubt).
     pub fn with_full_rank(self, keeps_full_rank: bool) -> Self {
         Self { keeps_full_rank, ..self }
     }
 
-    /// Whether to estimate [`Report::rcond`], as is the default. It takes ten solves with one
-    /// column.
+    /// Sets whether to estimate [`Report::rcond`], as is the default. It takes about ten solves
+    /// with one column.
     pub fn with_rcond(self, wants_rcond: bool) -> Self {
         Self { wants_rcond, ..self }
     }
 
-    /// Whether to estimate [`Report::error_bound`], as is the default. It takes ten solves with one
-    /// column, and thirty for least squares.
+    /// Sets whether to estimate [`Report::error_bound`], as is the default. It takes about ten
+    /// solves with one column, and thirty for least squares.
     pub fn with_error_bound(self, wants_error_bound: bool) -> Self {
         Self { wants_error_bound, ..self }
     }
 }
 
-/// How one member was solved, and what its solution is worth. Each error is that of its worst
+/// How one member was solved, and how accurate its solution is. Each error is that of the worst
 /// column.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Report {
     /// The method that gave the solution.
     pub method: Method,
-    /// The rank of the equilibrated matrix, at which the solution is the smallest.
+    /// The rank of the equilibrated matrix. The solution has minimum norm at this rank.
     pub rank: usize,
     /// The componentwise backward error, `max |b − A x| / (|A| |x| + |b|)`, which no choice of
     /// units changes. If the rank is below the number of rows, both vectors are first multiplied by
     /// `Aᴴ` and `|Aᴴ|`.
     pub backward_error: f64,
-    /// `‖b − A x‖₂`.
+    /// The norm of the residual, `‖b − A x‖₂`.
     pub residual_norm: f64,
     /// An estimated bound on `‖x − x*‖∞ / ‖x‖∞`, where `x*` is the exact solution at that rank for
     /// the data as they are given. The true error is usually far smaller.
     pub error_bound: Option<f64>,
     /// An estimate of `1 / (‖A‖₁ ‖A⁻¹‖₁)` in the caller's units. After QR it is that of the
-    /// triangle that was kept, and after the SVD the smallest kept value over the largest. Units
-    /// change it, so a small one is no sign of a bad answer.
+    /// triangle that was kept, and after the SVD the smallest kept value over the largest. Scaling
+    /// rows or columns changes it, so a small value is no sign of a bad answer.
     pub rcond: Option<f64>,
     /// Whether rounding errors may have left no correct digit in the solution.
     pub is_in_doubt: bool,
@@ -167,18 +167,19 @@ impl Report {
     }
 }
 
-/// What [`solve`](super::solve()) finds.
+/// The solution and the reports that [`solve`](super::solve()) returns.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Solution<T: Field> {
-    /// `X`, stored by columns.
+    /// The solution `X`, stored by columns.
     pub x: Matrix<T>,
-    /// One for each member.
+    /// A report for each member.
     pub reports: Vec<Report>,
 }
 
 impl<T: Field> Solution<T> {
-    /// Makes [`Error::Inaccurate`] of the first member that is [in doubt](Report::is_in_doubt).
+    /// Returns [`Error::Inaccurate`] for the first member that is [in doubt](Report::is_in_doubt),
+    /// if there is one.
     pub fn check(&self) -> Result<()> {
         let member = self.reports.iter().position(|report| report.is_in_doubt);
         member.map_or(Ok(()), |member| {

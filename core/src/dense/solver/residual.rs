@@ -1,7 +1,5 @@
 //! Residuals and their backward errors, after Oettli and Prager.
 
-use PointwiseFunction::{Flush, Ldexp, Magnitude, Ratio};
-
 use super::system::{Magnitudes, ScaledSystem, copy_with_rows, zero_scratch};
 use crate::base::{Result, c64, host};
 use crate::routines::blas1::driver::column_norms;
@@ -9,17 +7,17 @@ use crate::routines::blas1::op::Reduction;
 use crate::routines::condition::driver::{read_column_norms, scale_columns};
 use crate::routines::elementwise::driver::fill;
 use crate::routines::scaling::driver::{EXPONENT_ZERO, column_shifts, map, map_to_real};
-use crate::routines::scaling::op::PointwiseFunction;
+use crate::routines::scaling::op::PointwiseFunction::{Flush, Ldexp, Magnitude, Ratio};
 use crate::runtime::{AnyMatrix, AnyRef, Queue};
 
 /// The residual of a solution of the equilibrated system.
 pub(crate) struct Residual {
-    /// `B̂ − Â Y`.
+    /// The residual `B̂ − Â Y`.
     pub whole: AnyMatrix,
     /// The residual without the elements that rounding alone explains. Solving for those too would
     /// put their noise into the small unknowns, step after step.
     pub significant: AnyMatrix,
-    /// `|Â| |Y| + |B̂|`.
+    /// `|Â| |Y| + |B̂|`, against which the residual is measured.
     pub weights: AnyMatrix,
     /// The largest unknown of each column, in the caller's units up to a factor that its member
     /// shares.
@@ -31,8 +29,9 @@ pub(crate) struct Residual {
 /// The backward errors of one column.
 #[derive(Clone, Copy)]
 pub(crate) struct BackwardError {
+    /// The largest ratio of an element of the residual to its weight.
     pub componentwise: f64,
-    /// In the ∞-norm of the equilibrated system.
+    /// The ratio of the ∞-norms of the residual and of the weights, in the equilibrated system.
     pub normwise: f64,
     /// The largest significant element of the residual.
     pub defect: f64,
@@ -54,11 +53,11 @@ impl ScaledSystem<'_> {
         column_norms(self.queue, Reduction::Max, x.view())
     }
 
-    /// Measures a solution. It waits for the queue.
+    /// Computes the residual of a solution, and its backward errors. It waits for the queue.
     ///
     /// An unknown that should be zero never gets a correct digit. So in a column that `has_floor`,
-    /// each counts as no less than ε times the largest, in the caller's units and in the scaled
-    /// ones.
+    /// each unknown counts in the weights as no less than ε times the largest, in the caller's
+    /// units and in the scaled ones.
     pub fn residual(&self, y: AnyRef, has_floor: &[bool]) -> Result<Residual> {
         let (queue, b, sizes) = (self.queue, self.b.view(), self.sizes(y)?);
         let factors = if has_floor.contains(&true) {
@@ -87,16 +86,16 @@ impl ScaledSystem<'_> {
         };
         let error = |(column, defect): (usize, f64)| {
             let all = if self.is_fit[column / b.cols()] { &of_fits } else { &of_equations };
-            let [componentwise, normwise] = all[column];
+            let Ratios { componentwise, normwise } = all[column];
             BackwardError { componentwise, normwise, defect }
         };
         residual.errors = host::collect(defects.into_iter().enumerate().map(error))?;
         Ok(residual)
     }
 
-    /// The errors in the normal equations, `Âᴴ R⁻² (B̂ − Â Y) = 0`, whose rows have the caller's
-    /// weights.
-    fn normal_ratios(&self, residual: &Residual) -> Result<Vec<[f64; 2]>> {
+    /// The backward errors in the normal equations `Âᴴ R⁻² (B̂ − Â Y) = 0`, in which the rows have
+    /// the caller's weights.
+    fn normal_ratios(&self, residual: &Residual) -> Result<Vec<Ratios>> {
         let (queue, rows) = (self.queue, (-2.0, self.scaling.rows.view()));
         let shifts = column_shifts(queue, residual.weights.view(), &[rows], EXPONENT_ZERO)?;
         let terms = [rows, (1.0, shifts.view().transpose())];
@@ -132,13 +131,21 @@ impl ScaledSystem<'_> {
     }
 }
 
-/// For each column, the largest ratio of the elements, and the ratio of the largest elements.
-fn ratios(queue: &Queue, r: AnyRef, weights: AnyRef) -> Result<Vec<[f64; 2]>> {
+/// How large one column of a residual is against its weights.
+#[derive(Clone, Copy)]
+struct Ratios {
+    /// The largest ratio of two elements.
+    componentwise: f64,
+    /// The ratio of the two largest elements.
+    normwise: f64,
+}
+/// Measures each column of a residual `r` against its `weights`. It waits for the queue.
+fn ratios(queue: &Queue, r: AnyRef, weights: AnyRef) -> Result<Vec<Ratios>> {
     let each = map_to_real(queue, Ratio, r, &[(1.0, weights)])?;
     let [above, below] =
         [column_norms(queue, Reduction::Max, r)?, column_norms(queue, Reduction::Max, weights)?];
     let whole =
         map_to_real(queue, Ratio, above.view(), &[(1.0, below.view())])?.read_real(queue)?;
     let pairs = read_column_norms(queue, Reduction::Max, each.view())?.into_iter().zip(whole);
-    host::collect(pairs.map(|(each, whole)| [each, whole]))
+    host::collect(pairs.map(|(componentwise, normwise)| Ratios { componentwise, normwise }))
 }

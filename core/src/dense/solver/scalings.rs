@@ -1,5 +1,5 @@
-//! What the solver learns of a dense matrix before it factors: its symmetry, and the scalings to
-//! try. All of it waits.
+//! What the solver finds out about a dense matrix before it factors: whether it is Hermitian, and
+//! which scalings to try. Everything here waits for the queue.
 
 use PointwiseFunction::Exponent;
 
@@ -14,20 +14,26 @@ use crate::routines::scaling::driver::{EXPONENT_ZERO, Equilibration, column_shif
 use crate::routines::scaling::op::{EXPONENT_BIAS, PointwiseFunction, ilogb};
 use crate::runtime::{AnyRef, ONE, Queue};
 
-/// The most sweeps of Ruiz's iteration, each of which halves the exponents that are left.
-const SYMMETRIC_SWEEPS: usize = 12;
+/// The most steps of Ruiz's iteration, each of which halves the exponents that are left.
+const MOST_RUIZ_STEPS: usize = 12;
 
-/// From this order on, a matrix is spared balancing if each of its lines has this share of elements
-/// near 1.
+/// The order from which a matrix is not balanced if it is well filled, as [`FULL_SHARE`] defines
+/// that.
 const FULL_ORDER: usize = 512;
+/// A matrix is well filled if, after scaling by its largest elements, the mean modulus in every row
+/// and column is at least this.
 const FULL_SHARE: f64 = 1.0 / 64.0;
 
-/// A scaling, and for each member whether it is meant for that one.
-pub(super) type Rescaling = (Equilibration, Vec<bool>);
+/// A scaling for some members of a batch.
+pub(super) struct Rescaling {
+    pub scaling: Equilibration,
+    /// For each member, whether the scaling is meant for it.
+    pub members: Vec<bool>,
+}
 
 impl DenseProblem<'_> {
-    /// Whether every member is exactly Hermitian. A look at the first column saves most others the
-    /// whole pass.
+    /// Whether every member is exactly Hermitian. It compares the first row and column first, which
+    /// rules out most other matrices without a pass over all elements.
     pub fn is_hermitian(&self) -> Result<bool> {
         let (queue, [m, n]) = (self.queue, self.size());
         let mirrors = |width: usize| -> Result<bool> {
@@ -50,11 +56,11 @@ impl DenseProblem<'_> {
         self.symmetric(&Vec::from_iter(diagonal.into_iter().map(|x| -(ilogb(x) >> 1)))).map(Some)
     }
 
-    /// Ruiz's scaling of a Hermitian matrix, which keeps it so and brings the largest element of
-    /// each line near 1.
-    pub fn by_sweeps(&self) -> Result<Equilibration> {
+    /// Ruiz's scaling of a Hermitian matrix, which keeps it Hermitian and brings the largest
+    /// element of each row near 1.
+    pub fn by_ruiz(&self) -> Result<Equilibration> {
         let mut exponents = vec![0; self.a.rows() * self.a.count()];
-        for _ in 0..SYMMETRIC_SWEEPS {
+        for _ in 0..MOST_RUIZ_STEPS {
             let all =
                 map_to_real(self.queue, Exponent, self.a, &self.symmetric(&exponents)?.terms())?;
             let tops = read_column_norms(self.queue, Reduction::Max, all.view())?;
@@ -70,6 +76,7 @@ impl DenseProblem<'_> {
         self.symmetric(&exponents)
     }
 
+    /// Uploads the scaling that has the same `exponents` for the rows and for the columns.
     fn symmetric(&self, exponents: &[i32]) -> Result<Equilibration> {
         let side = || {
             upload_columns(
@@ -92,7 +99,7 @@ impl DenseProblem<'_> {
     }
 
     /// The scaling [without heavy rows](balance::without_heavy_rows) of the tall members that are
-    /// `wanted`, if any has such.
+    /// `wanted`, if any of them has heavy rows.
     pub fn without_heavy_rows(&self, wanted: &[bool]) -> Result<Option<Rescaling>> {
         let (queue, m) = (self.queue, self.a.rows());
         if !wanted.contains(&true) {
@@ -116,10 +123,10 @@ impl DenseProblem<'_> {
             exponents.into_iter().map(f64::from),
         )?;
         let cols = column_shifts(queue, self.a, &[(1.0, rows.view())], EXPONENT_ZERO)?;
-        Ok(Some((Equilibration { rows, cols }, members)))
+        Ok(Some(Rescaling { scaling: Equilibration { rows, cols }, members }))
     }
 
-    /// The [balanced](balance) scalings of the square members that are `wanted`, beside the one
+    /// The [balanced](balance) scalings of the square members that are `wanted`, other than the one
     /// that was `tried`.
     pub fn balanced(&self, wanted: &[bool], tried: &Equilibration) -> Result<Vec<Rescaling>> {
         let (queue, n, count) = (self.queue, self.a.rows(), self.a.count());
@@ -145,21 +152,23 @@ impl DenseProblem<'_> {
         let [rows, cols] =
             [read_exponents(queue, tried.rows.view())?, read_exponents(queue, tried.cols.view())?];
         let elements = copy_to_scratch(queue, self.a.into())?;
-        let found = with_field!(self.precision(), T => balance_members::<T>(&elements.read(queue)?, n, &wanted, &rows, &cols)?, _ => unreachable!("the solver takes only fields"));
+        let found = with_field!(self.precision(), T => {
+            balance_members::<T>(&elements.read(queue)?, n, &wanted, &rows, &cols)?
+        }, _ => unreachable!("the solver takes only fields"));
         drop(elements);
-        let of_turn = |turn: usize| {
+        let nth_scaling = |index: usize| {
             let side = |first: usize| {
                 let lines = found.iter().flat_map(|all| {
-                    (first..first + n).map(move |line| all.get(turn).map_or(0, |one| one[line]))
+                    (first..first + n).map(move |line| all.get(index).map_or(0, |one| one[line]))
                 });
                 upload_columns(queue, self.precision().real(), n, lines.map(f64::from))
             };
-            Ok((
-                Equilibration { rows: side(0)?, cols: side(n)? },
-                found.iter().map(|all| turn < all.len()).collect(),
-            ))
+            Ok(Rescaling {
+                scaling: Equilibration { rows: side(0)?, cols: side(n)? },
+                members: found.iter().map(|all| index < all.len()).collect(),
+            })
         };
-        (0..found.iter().map(Vec::len).max().unwrap_or(0)).map(of_turn).collect()
+        (0..found.iter().map(Vec::len).max().unwrap_or(0)).map(nth_scaling).collect()
     }
 }
 

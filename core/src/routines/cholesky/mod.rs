@@ -21,7 +21,10 @@ pub(crate) const FAMILY: Family = Family {
 /// The first pivot `j` that is not positive is recorded in `status`. That member's triangle then
 /// holds the factor of its leading `j × j` block, and unspecified values elsewhere.
 ///
-/// The tuning's `left_looking` chooses between the two forms of the algorithm.
+/// `status` needs a member for each of `a`. The algorithm is right-looking, unless the tuning sets
+/// `left_looking`.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -39,15 +42,21 @@ pub fn potrf<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -> Resu
     driver::potrf(queue, a.untyped(), status)
 }
 
-/// Overwrites the `n × r` matrix `B` with the solution of `A X = B`, from the triangle that
+/// Overwrites the `n × r` matrix `B` with the solution of `A X = B`, from the Cholesky factor that
 /// [`potrf`] gave.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("spotrs", "dpotrs", "cpotrs", "zpotrs"))]
 pub fn potrs<T: Field>(queue: &Queue, factor: TriRef<T>, b: MatMut<T>) -> Result<()> {
     driver::potrs(queue, factor.untyped(), b.untyped())
 }
 
-/// Solves `A X = B`: [`potrf`] on `a`, and then [`potrs`] on `b`. A member that is not positive
-/// definite gets unspecified values.
+/// Solves `A X = B` for a Hermitian positive definite `A` of order `n`, by [`potrf`] and [`potrs`].
+/// The triangle `a` is overwritten with its Cholesky factor, and the `n × r` matrix `B` with `X`.
+///
+/// A member that is not positive definite is recorded in `status`, and gets unspecified values.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sposv", "dposv", "cposv", "zposv"))]
 pub fn posv<T: Field>(
     queue: &Queue,
@@ -58,7 +67,9 @@ pub fn posv<T: Field>(
     driver::posv(queue, a.untyped(), b.untyped(), status)
 }
 
-/// Overwrites the triangle that [`potrf`] gave with that triangle of `A⁻¹`.
+/// Overwrites the Cholesky factor that [`potrf`] gave with the same triangle of `A⁻¹`.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("spotri", "dpotri", "cpotri", "zpotri"))]
 pub fn potri<T: Field>(queue: &Queue, factor: TriMut<T>) -> Result<()> {
     driver::potri(queue, factor.untyped())

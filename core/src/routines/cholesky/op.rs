@@ -1,4 +1,4 @@
-//! The Cholesky factorization.
+//! The op for the Cholesky factorization of a diagonal block, or of a whole small matrix.
 
 use num_traits::Float;
 
@@ -8,26 +8,29 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Scalar};
 
-/// Overwrites the lower triangle of `A` with `L`, where `A = L Lᴴ`.
+/// Overwrites the lower triangle of `A` with its Cholesky factor `L`, where `A = L Lᴴ`, as LAPACK's
+/// `potf2` does.
 ///
 /// If pivot `j` is not positive (or is NaN) and the status is 0, the status becomes
 /// `first + j + 1`. The triangle then holds the factor of the leading `j × j` block, and
 /// unspecified values elsewhere.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias = "potf2")]
 pub struct Potrf {
-    /// `n × n`, Hermitian with the lower triangle stored.
+    /// `A`, which is overwritten with `L`: `n × n`, Hermitian with the lower triangle stored.
     pub a: Output,
-    /// 1 × 1 indices.
+    /// The status, which keeps the first failure: 1 × 1 indices.
     pub status: Output,
-    /// The position of `A` on the diagonal of the whole matrix.
+    /// The row and column at which `A` starts in the whole matrix.
     pub first: usize,
-    /// Whether it is the whole routine for a batch, which tables call `potrf_fused`. Whatever the
-    /// status holds then counts as 0, and is overwritten.
+    /// Whether the op is the whole routine for a batch, which tuning tables call `potrf_fused`.
+    /// Whatever the status holds then counts as 0, and is overwritten.
     pub fused: bool,
 }
 
 impl Potrf {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let (mut a, mut status) =

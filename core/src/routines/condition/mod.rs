@@ -18,6 +18,8 @@ pub(crate) const FAMILY: Family =
 ///
 /// `a` may be a view, a triangle, or the symmetric or Hermitian matrix of a triangle. The norm is 0
 /// if it is empty, and NaN if it holds NaN.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("lange", "lansy", "lanhe", "lantr"))]
 pub fn norm<'a, T: Field>(
     queue: &Queue,
@@ -31,10 +33,12 @@ pub fn norm<'a, T: Field>(
 /// Estimates `1 / (‖A‖ ‖A⁻¹‖)` from the factors that [`getrf`](crate::lapack::getrf) gave, in the
 /// 1-norm or the infinity norm.
 ///
-/// `a_norm` holds that [`norm`] of `A` before it was factored; it and `rcond` are
-/// 1 × 1. Up to rounding the estimate is never below the true value, and it is seldom over three
-/// times that. It is 0 for a singular matrix or an
-/// `a_norm` that has overflowed, 1 for an empty one, and NaN if `a_norm` is.
+/// `a_norm` holds that [`norm()`] of `A` before it was factored. It and the output `rcond` are 1 ×
+/// 1 matrices. Up to rounding the estimate is never below the true value, and it is seldom over
+/// three times that. It is 0 for a singular matrix or an `a_norm` that has overflowed, 1 for an
+/// empty one, and NaN if `a_norm` is.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sgecon", "dgecon", "cgecon", "zgecon"))]
 pub fn gecon<T: Field>(
     queue: &Queue,
@@ -46,8 +50,11 @@ pub fn gecon<T: Field>(
     driver::gecon(queue, norm, lu.untyped(), a_norm.untyped(), rcond.untyped())
 }
 
-/// As [`gecon`], from the triangle that [`potrf`](crate::lapack::potrf) gave. The two norms are
-/// equal.
+/// Estimates `1 / (‖A‖₁ ‖A⁻¹‖₁)` as [`gecon`] does, from the Cholesky factor that
+/// [`potrf`](crate::lapack::potrf) gave. The 1 × 1 `a_norm` holds the 1-norm of `A`, which equals
+/// its infinity norm.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("spocon", "dpocon", "cpocon", "zpocon"))]
 pub fn pocon<T: Field>(
     queue: &Queue,
@@ -58,7 +65,10 @@ pub fn pocon<T: Field>(
     driver::pocon(queue, factor.untyped(), a_norm.untyped(), rcond.untyped())
 }
 
-/// As [`gecon`], for a square triangular matrix, whose norm it finds itself.
+/// Estimates `1 / (‖A‖ ‖A⁻¹‖)` as [`gecon`] does, for a square triangular matrix, whose norm it
+/// computes itself. The output `rcond` is 1 × 1.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("strcon", "dtrcon", "ctrcon", "ztrcon"))]
 pub fn trcon<T: Field>(
     queue: &Queue,
@@ -69,7 +79,11 @@ pub fn trcon<T: Field>(
     driver::trcon(queue, norm, a.untyped(), rcond.untyped())
 }
 
-/// As [`gecon`], from what [`sytrf`](crate::lapack::sytrf) gave. The two norms are equal.
+/// Estimates `1 / (‖A‖₁ ‖A⁻¹‖₁)` as [`gecon`] does, from the factors and pivots that
+/// [`sytrf`](crate::lapack::sytrf) gave. The 1 × 1 `a_norm` holds the 1-norm of `A`, which equals
+/// its infinity norm.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("ssycon", "dsycon", "csycon", "zsycon"))]
 pub fn sycon<T: Field>(
     queue: &Queue,
@@ -81,7 +95,10 @@ pub fn sycon<T: Field>(
     driver::sycon(queue, factors.untyped(), pivots, a_norm.untyped(), rcond.untyped())
 }
 
-/// [`sycon`] for what [`hetrf`](crate::lapack::hetrf) gave.
+/// Estimates `1 / (‖A‖₁ ‖A⁻¹‖₁)` as [`sycon`] does, from the factors and pivots that
+/// [`hetrf`](crate::lapack::hetrf) gave.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("checon", "zhecon"))]
 pub fn hecon<T: Field>(
     queue: &Queue,

@@ -1,4 +1,4 @@
-//! The steps between the solves of a condition estimate.
+//! The op for the steps between the solves of a condition estimate.
 
 use num_traits::Float;
 
@@ -8,41 +8,48 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Scalar, first_largest, max_or_nan};
 
-/// A step of the estimator of Hager and Higham. `s` is the root of the matrix's norm.
+/// Which step of Hager and Higham's estimator a [`NormEstimate`] makes. Here `s = √‖A‖`, and the
+/// columns are those of [`x`](NormEstimate::x).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum NormEstimateStep {
-    /// Sets the estimate to 0, column 0 to `s / n`, and element `i` of column 1 to
-    /// `s (−1)ⁱ (1 + i / max(n − 1, 1)) / (1.5 n)`. Neither has a 1-norm above `s`.
+    /// Makes the first two trial vectors, and sets the estimate to 0. Column 0 becomes `s / n`, and
+    /// element `i` of column 1 becomes `s (−1)ⁱ (1 + i / max(n − 1, 1)) / (1.5 n)`. Neither has a
+    /// 1-norm above `s`.
     Start,
     /// Raises the estimate to the 1-norm of each column, or to NaN. Then replaces each element `x`
     /// of column 0 with `s x / |x|`, or with `s` if it is zero.
     Signs,
-    /// Sets column 0 to `s` where its modulus was first largest, and to zero elsewhere.
+    /// Makes column 0 a multiple of a unit vector: `s` at its first element of largest modulus, and
+    /// zero elsewhere.
     Peak,
-    /// Replaces the estimate `e` with `1 / (e s)`; with 0 if `e s` is zero or NaN; with NaN if the
-    /// norm is NaN; and with 1 if `n` is 0.
+    /// Replaces the estimate `e` with the reciprocal condition number `1 / (e s)`. That is 0 if
+    /// `e s` is zero or NaN, NaN if the norm is NaN, and 1 if `n` is 0.
     Finish,
 }
 
-/// Makes the next trial vector for an estimate of `‖A⁻¹‖₁`, without a trip to the host.
+/// Makes one step of an estimate of `‖A⁻¹‖₁` on the device, as LAPACK's `lacn2` does between two
+/// solves. The driver solves with `A` or `Aᴴ` between the steps.
 ///
-/// Trial vectors have the size of `s`, half way between those of `A` and `A⁻¹`, so that the solves
+/// Trial vectors are scaled by `s = √‖A‖`, so that the solves
 /// stay in range however the matrix is scaled.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias = "lacn2")]
 pub struct NormEstimate {
-    /// The step.
+    /// Which step to make.
     pub step: NormEstimateStep,
-    /// `n × 2` or `n × 1`, general. It is only read, and may be empty, in the last step.
+    /// The trial vectors, which are overwritten: `n × 2` or `n × 1`, general.
+    /// [`Finish`](NormEstimateStep::Finish) does not write them, and they may then be empty.
     pub x: Output,
-    /// 1 × 1, real: the norm of the matrix.
+    /// `‖A‖`: 1 × 1, real.
     pub norm: Operand,
-    /// 1 × 1, real.
+    /// The estimate of `s ‖A⁻¹‖₁` so far, which is updated: 1 × 1, real.
     pub estimate: Output,
 }
 
 impl NormEstimate {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let (mut x, [norm, mut estimate]) = unsafe {

@@ -12,13 +12,16 @@ use crate::runtime::{MatRef, Queue, TriMut, TriRef};
 
 pub(crate) const FAMILY: Family = Family { drivers: &[], variants: &[], tables: &[] };
 
-/// Finds eigenvalues of a symmetric or Hermitian matrix, and orthonormal vectors if they are
-/// wanted: `A Z = Z Λ`. It says how it reduced the matrix.
+/// Finds eigenvalues of a symmetric or Hermitian matrix, and orthonormal eigenvectors if they are
+/// wanted: `A Z = Z Λ`. `a` is one triangle of the `n × n` matrix, and `out` says what is wanted
+/// and where it goes. It returns whether the reduction took one stage or two.
 ///
 /// A member that holds NaN or an infinity is recorded in `status`, and gets NaN for its values. So
-/// is one of a batch on which the QR iteration gives up. The small values of a graded matrix keep
-/// their digits, in whatever order its rows are. The scratch is about `n²` elements, and `2.5 n²`
-/// with vectors.
+/// is a member of a batch on which the QR iteration gives up. The small values of a graded matrix
+/// keep their digits, in whatever order its rows are. The scratch is about `n²` elements, and
+/// `2.5 n²` with vectors.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -44,7 +47,9 @@ pub fn heevd<T: Field>(
     driver::heevd(queue, a.untyped(), out.untyped(), status)
 }
 
-/// [`heevd`], by its name for real matrices.
+/// Finds eigenpairs of a real symmetric matrix. It is [`heevd`], by its name for real matrices.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 pub fn syevd<T: Real>(
     queue: &Queue,
     a: TriRef<T>,
@@ -54,7 +59,10 @@ pub fn syevd<T: Real>(
     heevd(queue, a, out, status)
 }
 
-/// [`heevd`] for the real symmetric tridiagonal matrix with the diagonal `d`, and `e` beside it.
+/// Finds eigenpairs of a real symmetric tridiagonal matrix, with the outputs and the status of
+/// [`heevd`]. `d` is the `n × 1` diagonal, and `e` the `(n − 1) × 1` off-diagonal.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sstedc", "dstedc", "cstedc", "zstedc", "stevd", "stebz", "sterf"))]
 pub fn stedc<T: Field>(
     queue: &Queue,
@@ -66,10 +74,13 @@ pub fn stedc<T: Field>(
     driver::stedc(queue, T::PRECISION, d.untyped(), e.untyped(), out.untyped(), status)
 }
 
-/// Overwrites a triangle of `A` with that of a matrix which has the eigenvalues of the pencil.
+/// Reduces a generalized Hermitian eigenproblem to standard form. It overwrites a triangle of the
+/// `n × n` matrix `A` with that of a matrix which has the eigenvalues of the pencil.
 ///
-/// `factor` is what [`potrf`](crate::lapack::potrf) made of `B = L Lᴴ`. The result is `L⁻¹ A L⁻ᴴ`
-/// for [`Pencil::AxBx`], and else `Lᴴ A L`. The scratch is `n²` elements.
+/// `factor` is the Cholesky factor of `B = L Lᴴ`, from [`potrf`](crate::lapack::potrf). The result
+/// is `L⁻¹ A L⁻ᴴ` for [`Pencil::AxBx`], and else `Lᴴ A L`. The scratch is `n²` elements.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("ssygst", "dsygst", "chegst", "zhegst"))]
 pub fn hegst<T: Field>(
     queue: &Queue,
@@ -80,7 +91,10 @@ pub fn hegst<T: Field>(
     driver::hegst(queue, pencil, a.untyped(), factor.untyped())
 }
 
-/// [`hegst`], by its name for real matrices.
+/// Reduces a real generalized eigenproblem to standard form. It is [`hegst`], by its name for real
+/// matrices.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 pub fn sygst<T: Real>(
     queue: &Queue,
     pencil: Pencil,
@@ -91,11 +105,13 @@ pub fn sygst<T: Real>(
 }
 
 /// Finds eigenvalues of a pencil of Hermitian matrices, of which `B` is positive definite, and
-/// their vectors if they are wanted. `b` is left with its Cholesky factor. All else is as in
-/// [`heevd`].
+/// their vectors if they are wanted. `a` and `b` are triangles of order `n`, and `b` is overwritten
+/// with its Cholesky factor. The outputs and the result are those of [`heevd`].
 ///
-/// A `B` that is not positive definite is recorded in `status` with its pivot, as an error apart
-/// from NaN and infinity. That member gets unspecified values.
+/// A `B` that is not positive definite is recorded in `status` with its pivot, which tells that
+/// failure apart from NaN or an infinity. That member gets unspecified values.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("ssygvd", "dsygvd", "chegvd", "zhegvd", "sygv", "hegv", "sygvx", "hegvx"))]
 pub fn hegvd<T: Field>(
     queue: &Queue,
@@ -108,7 +124,9 @@ pub fn hegvd<T: Field>(
     driver::hegvd(queue, pencil, a.untyped(), b.untyped(), out.untyped(), status)
 }
 
-/// [`hegvd`], by its name for real matrices.
+/// Finds eigenpairs of a real symmetric pencil. It is [`hegvd`], by its name for real matrices.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 pub fn sygvd<T: Real>(
     queue: &Queue,
     pencil: Pencil,

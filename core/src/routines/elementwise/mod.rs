@@ -15,7 +15,10 @@ use crate::runtime::{Coefficient, Exclusive, MatMut, MatRef, Queue, Structured, 
 pub(crate) const FAMILY: Family =
     Family { drivers: &[], variants: &[], tables: &[include_str!("default.toml")] };
 
-/// `to = from`, both `m × n`. A triangle or a band is expanded to the matrix that it stands for.
+/// Copies `from` to `to`, both `m × n`. A triangle or a band is expanded to the matrix that it
+/// stands for.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("lacpy", "omatcopy", "scopy", "dcopy", "ccopy", "zcopy"))]
 pub fn copy<'a, T: Scalar>(
     queue: &Queue,
@@ -25,7 +28,10 @@ pub fn copy<'a, T: Scalar>(
     driver::copy_structured(queue, from.into().untyped(), to.untyped())
 }
 
-/// [`copy`] of just the elements that a triangle stores, which leaves out a unit diagonal.
+/// Copies just the elements that the triangle `to` stores, which leaves out a unit diagonal. `from`
+/// has the same size, and is expanded as by [`copy`].
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("trttp", "tpttr"))]
 pub fn copy_triangle<'a, T: Scalar, S>(
     queue: &Queue,
@@ -35,20 +41,27 @@ pub fn copy_triangle<'a, T: Scalar, S>(
     driver::copy_triangle(queue, from.into().untyped(), to.untyped())
 }
 
-/// `to = from` in another precision, rounded once to the nearest value. What is too large becomes
-/// an infinity. To drop imaginary parts, pass the [`real_part`](crate::view::View::real_part).
+/// Copies `from` to a matrix of the same size in another precision, rounding once to the nearest
+/// value. What is too large becomes an infinity. To drop imaginary parts, pass the
+/// [`real_part`](crate::view::View::real_part).
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("lag2", "dlag2s", "slag2d", "zlag2c", "clag2z", "lacp2", "cast"))]
 pub fn convert<S: Scalar, T: Scalar>(queue: &Queue, from: MatRef<S>, to: MatMut<T>) -> Result<()> {
     driver::convert(queue, from.untyped(), to.untyped())
 }
 
 /// Sets every element of `to` to `value`.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias = "laset")]
 pub fn fill<T: Scalar>(queue: &Queue, value: T, to: MatMut<T>) -> Result<()> {
     driver::fill(queue, value.to_c64(), to.untyped())
 }
 
-/// [`fill`] of just the elements that a triangle stores, which leaves out a unit diagonal.
+/// Sets the elements that a triangle stores to `value`, which leaves out a unit diagonal.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 pub fn fill_triangle<T: Scalar, S>(
     queue: &Queue,
     value: T,
@@ -57,7 +70,10 @@ pub fn fill_triangle<T: Scalar, S>(
     driver::fill_triangle(queue, value.to_c64(), to.untyped())
 }
 
-/// `to(i, :) = from(rows[i], :)`. Rows may repeat.
+/// Gathers rows: `to(i, :) = from(rows[i], :)`, where `to` has a row for each index. Rows may
+/// repeat.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("lapmr", "take", "permute"))]
 pub fn gather_rows<T: Scalar>(
     queue: &Queue,
@@ -68,7 +84,10 @@ pub fn gather_rows<T: Scalar>(
     driver::gather_rows(queue, from.untyped(), rows, to.untyped())
 }
 
-/// `to(:, j) = from(:, cols[j])`. Columns may repeat.
+/// Gathers columns: `to(:, j) = from(:, cols[j])`, where `to` has a column for each index. Columns
+/// may repeat.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias = "lapmt")]
 pub fn gather_cols<T: Scalar>(
     queue: &Queue,
@@ -79,7 +98,10 @@ pub fn gather_cols<T: Scalar>(
     driver::gather_cols(queue, from.untyped(), cols, to.untyped())
 }
 
-/// `to(rows[i], :) = from(i, :)`. No row may repeat, and the others of `to` are left as they are.
+/// Scatters rows: `to(rows[i], :) = from(i, :)`, where `from` has a row for each index. No index
+/// may repeat, and the other rows of `to` are left as they are.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 pub fn scatter_rows<T: Scalar>(
     queue: &Queue,
     from: MatRef<T>,
@@ -89,8 +111,10 @@ pub fn scatter_rows<T: Scalar>(
     driver::scatter_rows(queue, from.untyped(), rows, to.untyped())
 }
 
-/// `to(:, cols[j]) = from(:, j)`. No column may repeat, and the others of `to` are left as they
-/// are.
+/// Scatters columns: `to(:, cols[j]) = from(:, j)`, where `from` has a column for each index. No
+/// index may repeat, and the other columns of `to` are left as they are.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 pub fn scatter_cols<T: Scalar>(
     queue: &Queue,
     from: MatRef<T>,
@@ -100,8 +124,10 @@ pub fn scatter_cols<T: Scalar>(
     driver::scatter_cols(queue, from.untyped(), cols, to.untyped())
 }
 
-/// `C = α A + β B`, all `m × n`. A matrix whose factor is zero is not read.
+/// Computes `C = α A + β B`, where all are `m × n`. A matrix whose factor is zero is not read.
 /// [`axpby`](crate::blas::axpby) works in place.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sgeam", "dgeam", "cgeam", "zgeam", "omatadd"))]
 pub fn geam<'a, T: Scalar>(
     queue: &Queue,
@@ -121,7 +147,10 @@ pub fn geam<'a, T: Scalar>(
     )
 }
 
-/// `C = diag(x) A` or `C = A diag(x)`, where `A` and `C` are `m × n`.
+/// Multiplies by a diagonal matrix: `C = diag(x) A` or `C = A diag(x)`, as `side` says. `A` and `C`
+/// are `m × n`, and `x` is a column of `m` or `n`.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sdgmm", "ddgmm", "cdgmm", "zdgmm"))]
 pub fn dgmm<T: Scalar>(
     queue: &Queue,
@@ -133,7 +162,10 @@ pub fn dgmm<T: Scalar>(
     driver::dgmm(queue, side, a.untyped(), x.untyped(), c.untyped())
 }
 
-/// `C = diag(x) C` or `C = C diag(x)`.
+/// Scales the rows or the columns of an `m × n` matrix in place: `C = diag(x) C` or
+/// `C = C diag(x)`, as `side` says. `x` is a column of `m` or `n`.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("lascl2", "lascl_diag"))]
 pub fn dgmm_in_place<T: Scalar>(
     queue: &Queue,

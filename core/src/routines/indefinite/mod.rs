@@ -18,8 +18,8 @@ pub(crate) const FAMILY: Family = Family {
     tables: &[include_str!("default.toml")],
 };
 
-/// Overwrites a triangle of a symmetric matrix with its factors: the lower with `L` and `D`, where
-/// `A = L D Lᵀ`, or the upper with `U` and `D`, where `A = U D Uᵀ`.
+/// Factors a symmetric matrix with Bunch-Kaufman pivoting. It overwrites a lower triangle with `L`
+/// and `D`, where `A = L D Lᵀ`, or an upper one with `U` and `D`, where `A = U D Uᵀ`.
 ///
 /// `D` has 1 × 1 and 2 × 2 blocks. `L` is a product of interchanges and unit triangles, one of each
 /// for a block, and so is `U`, which is found from the last column to the first. `pivots` and
@@ -27,6 +27,8 @@ pub(crate) const FAMILY: Family = Family {
 ///
 /// The first 1 × 1 block to be found zero or NaN is recorded in `status`, and the factorization
 /// goes on to its end.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -52,8 +54,10 @@ pub fn sytrf<T: Field>(
     driver::sytrf(queue, a.untyped(), pivots, status)
 }
 
-/// [`sytrf`] for a Hermitian matrix: `A = L D Lᴴ` or `A = U D Uᴴ`. The imaginary part of the
-/// diagonal is taken for zero, and becomes zero.
+/// Factors a Hermitian matrix as [`sytrf`] does a symmetric one: `A = L D Lᴴ` or `A = U D Uᴴ`. The
+/// imaginary part of the diagonal is taken for zero, and becomes zero.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("chetrf", "zhetrf"))]
 pub fn hetrf<T: Field>(
     queue: &Queue,
@@ -68,6 +72,8 @@ pub fn hetrf<T: Field>(
 /// that [`sytrf`] gave.
 ///
 /// A member that was singular gets infinities or NaN.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("ssytrs", "dsytrs", "csytrs", "zsytrs", "sytrs2"))]
 pub fn sytrs<T: Field>(
     queue: &Queue,
@@ -78,7 +84,10 @@ pub fn sytrs<T: Field>(
     driver::sytrs(queue, factors.untyped(), pivots, b.untyped())
 }
 
-/// [`sytrs`] for what [`hetrf`] gave.
+/// Overwrites the `n × r` matrix `B` with the solution of `A X = B`, as [`sytrs`] does, from the
+/// triangle and pivots that [`hetrf`] gave.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("chetrs", "zhetrs", "hetrs2"))]
 pub fn hetrs<T: Field>(
     queue: &Queue,
@@ -89,22 +98,26 @@ pub fn hetrs<T: Field>(
     driver::hetrs(queue, factors.untyped(), pivots, b.untyped())
 }
 
-/// Overwrites a triangle of a symmetric matrix with its factors: the lower with `L` and `T`, where
-/// `P A Pᵀ = L T Lᵀ`, or the upper with `U = Lᵀ` and `T`.
+/// Factors a symmetric matrix by Aasen's method. It overwrites a lower triangle with `L` and `T`,
+/// where `P A Pᵀ = L T Lᵀ`, or an upper one with `U = Lᵀ` and `T`.
 ///
-/// `T` is tridiagonal and lies in its own place. The first column of the unit triangle `L` is that
-/// of the identity, and the others lie below `T`, one column to the left. `pivots` needs `n` steps,
-/// and a member for each of `a`.
+/// `T` is tridiagonal, and takes the diagonal and the one beside it. The first column of the unit
+/// triangle `L` is that of the identity, and the others lie below `T`, one column to the left.
+/// `pivots` needs `n` steps, and a member for each of `a`.
 ///
 /// Every matrix has these factors, so there is no status: [`sytrs_aa`] finds out if `T` is
 /// singular.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("ssytrf_aa", "dsytrf_aa", "csytrf_aa", "zsytrf_aa", "aasen"))]
 pub fn sytrf_aa<T: Field>(queue: &Queue, a: TriMut<T>, pivots: &mut Pivots) -> Result<()> {
     driver::sytrf_aa(queue, a.untyped(), pivots)
 }
 
-/// [`sytrf_aa`] for a Hermitian matrix: `P A Pᵀ = L T Lᴴ`, and `U = Lᴴ`. The imaginary part of the
-/// diagonal is taken for zero, and becomes zero.
+/// Factors a Hermitian matrix as [`sytrf_aa`] does a symmetric one: `P A Pᵀ = L T Lᴴ`, and
+/// `U = Lᴴ`. The imaginary part of the diagonal is taken for zero, and becomes zero.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("chetrf_aa", "zhetrf_aa"))]
 pub fn hetrf_aa<T: Field>(queue: &Queue, a: TriMut<T>, pivots: &mut Pivots) -> Result<()> {
     driver::hetrf_aa(queue, a.untyped(), pivots)
@@ -115,6 +128,8 @@ pub fn hetrf_aa<T: Field>(queue: &Queue, a: TriMut<T>, pivots: &mut Pivots) -> R
 ///
 /// `T` is eliminated with partial pivoting. Its first pivot that is exactly zero is recorded in
 /// `status`, and that member gets infinities or NaN.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("ssytrs_aa", "dsytrs_aa", "csytrs_aa", "zsytrs_aa"))]
 pub fn sytrs_aa<T: Field>(
     queue: &Queue,
@@ -126,7 +141,10 @@ pub fn sytrs_aa<T: Field>(
     driver::sytrs_aa(queue, factors.untyped(), pivots, b.untyped(), status)
 }
 
-/// [`sytrs_aa`] for what [`hetrf_aa`] gave.
+/// Overwrites the `n × r` matrix `B` with the solution of `A X = B`, as [`sytrs_aa`] does, from the
+/// triangle and pivots that [`hetrf_aa`] gave.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("chetrs_aa", "zhetrs_aa"))]
 pub fn hetrs_aa<T: Field>(
     queue: &Queue,
@@ -138,19 +156,24 @@ pub fn hetrs_aa<T: Field>(
     driver::hetrs_aa(queue, factors.untyped(), pivots, b.untyped(), status)
 }
 
-/// Overwrites a triangle of a symmetric matrix with a diagonal `D` and a unit triangle: the lower
-/// with `L`, where `A = L D Lᵀ`, or the upper with `U = Lᵀ`.
+/// Factors a symmetric matrix without pivoting, as `A = L D Lᵀ` with a diagonal `D` and a unit
+/// triangle `L`. It overwrites a lower triangle with `D` and `L`, or an upper one with `D` and
+/// `U = Lᵀ`.
 ///
 /// It is stable only for matrices that need no pivoting, such as definite or diagonally dominant
 /// ones. The first pivot `j` that is zero or NaN is recorded in `status`. That member's triangle
 /// then holds the factors of its leading `j × j` block, and unspecified values elsewhere.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("ssytrf_nopiv", "dsytrf_nopiv", "csytrf_nopiv", "zsytrf_nopiv"))]
 pub fn sytrf_nopiv<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -> Result<()> {
     driver::sytrf_nopiv(queue, a.untyped(), status)
 }
 
-/// [`sytrf_nopiv`] for a Hermitian matrix: `A = L D Lᴴ`, and `U = Lᴴ`. The imaginary part of the
-/// diagonal is taken for zero, and becomes zero.
+/// Factors a Hermitian matrix as [`sytrf_nopiv`] does a symmetric one: `A = L D Lᴴ`, and `U = Lᴴ`.
+/// The imaginary part of the diagonal is taken for zero, and becomes zero.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("chetrf_nopiv", "zhetrf_nopiv"))]
 pub fn hetrf_nopiv<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -> Result<()> {
     driver::hetrf_nopiv(queue, a.untyped(), status)
@@ -158,11 +181,16 @@ pub fn hetrf_nopiv<T: Field>(queue: &Queue, a: TriMut<T>, status: &mut Status) -
 
 /// Overwrites the `n × r` matrix `B` with the solution of `A X = B`, from the triangle that
 /// [`sytrf_nopiv`] gave.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 pub fn sytrs_nopiv<T: Field>(queue: &Queue, factors: TriRef<T>, b: MatMut<T>) -> Result<()> {
     driver::sytrs_nopiv(queue, factors.untyped(), b.untyped())
 }
 
-/// [`sytrs_nopiv`] for what [`hetrf_nopiv`] gave.
+/// Overwrites the `n × r` matrix `B` with the solution of `A X = B`, from the triangle that
+/// [`hetrf_nopiv`] gave.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 pub fn hetrs_nopiv<T: Field>(queue: &Queue, factors: TriRef<T>, b: MatMut<T>) -> Result<()> {
     driver::hetrs_nopiv(queue, factors.untyped(), b.untyped())
 }
@@ -170,6 +198,8 @@ pub fn hetrs_nopiv<T: Field>(queue: &Queue, factors: TriRef<T>, b: MatMut<T>) ->
 /// Writes the inertia of each Hermitian or real symmetric matrix to `out`, from the triangle and
 /// pivots that [`hetrf`] gave, or with no pivots, from the triangle of
 /// [`hetrf_nopiv`]. For real matrices the `sy` routines give the same.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 pub fn inertia<T: Field>(
     queue: &Queue,
     factors: TriRef<T>,

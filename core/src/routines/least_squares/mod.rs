@@ -15,16 +15,19 @@ pub(crate) const FAMILY: Family =
     Family { drivers: &[], variants: &[], tables: &[include_str!("default.toml")] };
 
 /// Solves `A X = B`, or its transpose or adjoint, for an `m × n` matrix of full rank: by least
-/// squares if there are more equations than unknowns, and for the smallest `X` if there are fewer.
+/// squares if there are more equations than unknowns, and for the `X` of minimum norm if there are
+/// fewer.
 ///
 /// `b` has `max(m, n)` rows. It holds `B` at its top, and gets `X` there. After least squares, the
 /// rows under `X` have the norm of the residual in each column. `a` is left as
 /// [`geqrf`](crate::lapack::geqrf) leaves it, or [`gelqf`](crate::lapack::gelqf) if `m < n`.
 ///
-/// `A` and `B` may lie anywhere in the range, provided that `X` is finite.
+/// The elements of `A` and `B` may be near overflow or underflow, provided that `X` is finite.
 ///
 /// A zero on the diagonal of the triangle is recorded in `status`, and that member gets infinities
 /// or NaN. A matrix that is only near deficient rank goes unnoticed: see [`gelsy`].
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -48,7 +51,8 @@ pub fn gels<T: Field>(
     driver::gels(queue, transpose, a.untyped(), b.untyped(), status)
 }
 
-/// Finds the smallest `X` among those that minimise `‖A X − B‖`, for an `m × n` matrix of any rank.
+/// Finds the `X` of minimum norm among those that minimise `‖A X − B‖`, for an `m × n` matrix of
+/// any rank, by QR with column pivoting. `ranks` receives the rank of each member.
 ///
 /// `b` has `max(m, n)` rows. It holds `B` at its top, and gets `X` there. `pivots` and `pivoting`
 /// are those of [`geqp3`](crate::lapack::geqp3).
@@ -57,10 +61,12 @@ pub fn gels<T: Field>(
 /// number is estimated to be at least `tolerance`. The rest of `R` counts as zero. `a` is left with
 /// a lower triangle of order `r` in its corner, which has the singular values of what was kept.
 ///
-/// With no tolerance, units do not decide the rank. The columns are first scaled to one length, and
-/// the rows of a square matrix too if that gives it full rank, and the tolerance is the level of
-/// rounding. `X` is still the smallest in the caller's variables, but the triangle in `a` is that
-/// of the scaled columns.
+/// With no tolerance, the rank does not depend on the units of the unknowns. The columns are first
+/// scaled to one length, and the rows of a square matrix too if that gives it full rank, and the
+/// tolerance is the level of rounding. `X` is still the smallest in the caller's variables, but the
+/// triangle in `a` is that of the scaled columns.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -96,15 +102,18 @@ pub fn gelsy<T: Field>(
     )
 }
 
-/// Finds the smallest `X` among those that minimise `‖A X − B‖`, for an `m × n` matrix of any rank.
+/// Finds the `X` of minimum norm among those that minimise `‖A X − B‖`, for an `m × n` matrix of
+/// any rank, by the SVD. `ranks` receives the rank of each member.
 ///
 /// `b` has `max(m, n)` rows. It holds `B` at its top, and gets `X` there. At full rank, any rows
-/// under `X` have the norms of the residuals. `values` gets the singular values, and `a` is
-/// overwritten.
+/// under `X` have the norms of the residuals. The `min(m, n) × 1` `values` gets the singular
+/// values, and `a` is overwritten.
 ///
 /// Values of at most `tolerance` times the largest count as zero. With none, the rank is decided on
-/// the equilibrated matrix as by [`gelsy`], and `values` take a decomposition of their own. A
+/// the equilibrated matrix as by [`gelsy`], and `values` then cost a second decomposition. A
 /// member of `a` that holds NaN or an infinity is recorded in `status`.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sgelsd", "dgelsd", "cgelsd", "zgelsd", "gelss"))]
 pub fn gelsd<T: Field>(
     queue: &Queue,
@@ -126,8 +135,10 @@ pub fn gelsd<T: Field>(
     )
 }
 
-/// Writes the pseudo-inverse of an `m × n` matrix to `x`, which is `n × m`. The other arguments are
-/// those of [`gelsd`].
+/// Writes the pseudo-inverse of an `m × n` matrix to `x`, which is `n × m`. `tolerance`, `ranks`
+/// and `status` are as in [`gelsd`].
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("pseudo_inverse", "moore_penrose"))]
 pub fn pinv<T: Field>(
     queue: &Queue,

@@ -1,4 +1,4 @@
-//! The rank of a pivoted triangle, by Bischof's incremental condition estimate.
+//! The op that finds the rank of a pivoted triangle, by Bischof's incremental condition estimate.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,28 +6,37 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Real, Scalar, max_or_nan, scaled};
 
-/// Finds the order `r` of the largest leading triangle of `R` whose smallest singular value is
-/// estimated to be above zero, and no less than `tolerance` times its largest. NaN stops nothing.
+/// Estimates the rank of the triangle `R` from a QR factorization with column pivoting. This is the
+/// loop around `laic1` in LAPACK's `gelsy`.
 ///
-/// Each estimate is `‖xᴴ R‖` for a unit vector `x`, which is extended as best it can be for each
-/// new column. The other outputs let later ops act on `r` while it stays on the device.
+/// The rank is the order of the largest leading triangle whose smallest singular value is estimated
+/// to be above zero, and no less than `tolerance` times its largest. An estimate of NaN passes that
+/// test.
+///
+/// Each estimate is `‖xᴴ R‖` for a unit vector `x`, which gains an element with each column so that
+/// the norm is as large, or as small, as it can be. The last two outputs let later ops act on the
+/// rank while it stays on the device.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias = "laic1")]
 pub struct RankEstimate {
-    /// `k × k`, upper triangular.
+    /// `R`: `k × k`, upper triangular.
     pub r: Operand,
-    /// Real.
+    /// The least reciprocal condition number that is accepted, which is real.
     pub tolerance: Value,
-    /// 1 × 1 indices: `r`.
+    /// Receives the rank: 1 × 1 indices.
     pub rank: Output,
-    /// `k × 1` indices: the interchanges that reverse the first `r` rows of a matrix.
+    /// Receives the interchanges with which a [`SwapRows`](crate::op::SwapRows) reverses the first
+    /// `rank` rows of a matrix: `k × 1` indices.
     pub mirror: Output,
-    /// `k × 2`, general. Its first `r` rows become `(1, 0)`, and the others `(0, 1)`.
+    /// Receives the masks of the kept and of the dropped rows: `k × 2`, general. The first `rank`
+    /// rows become `(1, 0)`, and the others `(0, 1)`.
     pub masks: Output,
 }
 
-/// The larger singular value of `[s α; 0 γ]`, whose elements are not negative, and its left vector.
-fn larger<R: Real>([s, alpha, gamma]: [R; 3]) -> (R, [R; 2]) {
+/// The larger singular value of `[s α; 0 γ]`, whose elements are not negative, and its left
+/// singular vector.
+fn larger_singular_value<R: Real>([s, alpha, gamma]: [R; 3]) -> (R, [R; 2]) {
     let (size, two) = (max_or_nan(s, max_or_nan(alpha, gamma)), R::ONE + R::ONE);
     if size == R::ZERO {
         return (size, [R::ONE, R::ZERO]);
@@ -43,7 +52,7 @@ fn larger<R: Real>([s, alpha, gamma]: [R; 3]) -> (R, [R; 2]) {
     (size * (mean + radius).sqrt(), vector)
 }
 
-/// `weight x / |x|`, or `weight` for a zero.
+/// `weight` with the phase of `x`: `weight x / |x|`, or just `weight` if `x` is zero.
 fn in_phase<T: Field>(weight: T::Real, x: T) -> T {
     let size = x.modulus();
     let phase = if x == T::ZERO { T::ONE } else { T::from_parts(x.real() / size, x.imag() / size) };
@@ -51,6 +60,7 @@ fn in_phase<T: Field>(weight: T::Real, x: T) -> T {
 }
 
 impl RankEstimate {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let ([r, mut masks], [mut rank, mut mirror], tolerance) = unsafe {
@@ -60,7 +70,9 @@ impl RankEstimate {
                 self.tolerance.of::<T::Real>(member),
             )
         };
-        let (k, mut sizes) = (self.r.rows(), [r.get(0, 0).modulus(); 2]);
+        let k = self.r.rows();
+        // The estimates of the largest and of the smallest singular value, and the vector of each.
+        let mut sizes = [r.get(0, 0).modulus(); 2];
         let mut vectors = [T::ONE; 2].map(|one| Reused::filled(one, 1));
         let fails =
             |[most, least]: [T::Real; 2]| least == T::Real::ZERO || least < tolerance * most;
@@ -75,7 +87,8 @@ impl RankEstimate {
                 let size = &mut sizes[usize::from(smallest)];
                 let alpha =
                     (0..order).fold(T::ZERO, |sum, i| sum + x[i].conjugate() * r.get(i, order));
-                let (most, [c, s]) = larger([*size, alpha.modulus(), gamma.modulus()]);
+                let (most, [c, s]) =
+                    larger_singular_value([*size, alpha.modulus(), gamma.modulus()]);
                 // The product of the two singular values is the determinant.
                 *size = if smallest { *size / most * gamma.modulus() } else { most };
                 let [old, new] = if smallest { [-s, c] } else { [c, s] };

@@ -16,10 +16,13 @@ pub(crate) const FAMILY: Family = Family {
     tables: &[include_str!("gpu.toml"), include_str!("default.toml")],
 };
 
-/// Overwrites an `m × n` matrix with `L` and `U`, where `P A = L U`. The unit diagonal of `L` is
-/// not stored. `pivots` needs `min(m, n)` steps, and both it and `status` a member for each of `a`.
+/// Factors an `m × n` matrix with partial pivoting as `P A = L U`, and overwrites it with `L` and
+/// `U`. The unit diagonal of `L` is not stored. `pivots` needs `min(m, n)` steps, and both it and
+/// `status` a member for each of `a`.
 ///
 /// A pivot that is exactly zero is recorded in `status`, and the factorization goes on to its end.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -42,20 +45,25 @@ pub fn getrf<T: Field>(
     driver::getrf(queue, a.untyped(), pivots, status)
 }
 
-/// [`getrf`] with no interchanges: `A = L U`.
+/// Factors an `m × n` matrix without pivoting as `A = L U`, and stores the factors as [`getrf`]
+/// does.
 ///
 /// It is stable only for matrices that need no pivoting, such as diagonally dominant ones. The
 /// first pivot `j` that is exactly zero is recorded in `status`. That member then holds the factors
 /// of its leading `j × j` block, and unspecified values elsewhere.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sgetrf_nopiv", "dgetrf_nopiv", "cgetrf_nopiv", "zgetrf_nopiv"))]
 pub fn getrf_nopiv<T: Field>(queue: &Queue, a: MatMut<T>, status: &mut Status) -> Result<()> {
     driver::getrf_nopiv(queue, a.untyped(), status)
 }
 
-/// Overwrites the `n × r` matrix `B` with the solution `X`, from the factors and pivots that
-/// [`getrf`] gave for an `n × n` matrix.
+/// Solves `A X = B`, `Aᵀ X = B` or `Aᴴ X = B`, from the factors and pivots that [`getrf`] gave for
+/// an `n × n` matrix. It overwrites the `n × r` matrix `B` with `X`.
 ///
 /// A member that was singular gets infinities or NaN.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sgetrs", "dgetrs", "cgetrs", "zgetrs"))]
 pub fn getrs<T: Field>(
     queue: &Queue,
@@ -67,7 +75,10 @@ pub fn getrs<T: Field>(
     driver::getrs(queue, transpose, lu.untyped(), pivots, b.untyped())
 }
 
-/// [`getrs`] for what [`getrf_nopiv`] gave.
+/// Overwrites the `n × r` matrix `B` with the solution, as [`getrs`] does, from the factors that
+/// [`getrf_nopiv`] gave.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 pub fn getrs_nopiv<T: Field>(
     queue: &Queue,
     transpose: Transpose,
@@ -77,7 +88,12 @@ pub fn getrs_nopiv<T: Field>(
     driver::getrs_nopiv(queue, transpose, lu.untyped(), b.untyped())
 }
 
-/// Solves `A X = B`: [`getrf`] on the square `a`, and then [`getrs`] on `b`.
+/// Solves `A X = B` by LU with partial pivoting, with [`getrf`] and [`getrs`]. The `n × n` matrix
+/// `A` is overwritten with its factors, and the `n × r` matrix `B` with `X`.
+///
+/// A pivot that is exactly zero is recorded in `status`, and that member gets infinities or NaN.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sgesv", "dgesv", "cgesv", "zgesv", "solve"))]
 pub fn gesv<T: Field>(
     queue: &Queue,
@@ -93,6 +109,8 @@ pub fn gesv<T: Field>(
 ///
 /// A member that was singular gets infinities or NaN. The scratch is one panel. To solve a system,
 /// [`getrs`] is faster and more accurate.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sgetri", "dgetri", "cgetri", "zgetri", "inverse"))]
 pub fn getri<T: Field>(queue: &Queue, lu: MatMut<T>, pivots: &Pivots) -> Result<()> {
     driver::getri(queue, lu.untyped(), pivots)

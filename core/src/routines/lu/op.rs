@@ -1,4 +1,4 @@
-//! The LU factorization.
+//! The op for the LU factorization of a panel, or of a whole small matrix.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -7,33 +7,39 @@ use crate::backend::{
 use crate::base::{Field, Precision, first_largest};
 use crate::routines::factorization::op::SwapRows;
 
-/// Overwrites `A` with `L` and `U`, where `P A = L U`, with partial pivoting or none.
+/// Overwrites `A` with `L` and `U`, where `P A = L U`, as LAPACK's `getf2` does. It uses partial
+/// pivoting, or none.
 ///
 /// The pivot of a column is its first element with the largest `|re| + |im|`, or its first NaN.
 /// If pivot `j` is zero, its column is not scaled, and a status of 0 becomes `first + j + 1`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("getf2", "getrf2"))]
 pub struct Getrf {
-    /// `m × n` with `m ≥ n`, general. `first + m` is below 2³¹.
+    /// `A`, which is overwritten with its factors: `m × n` with `m ≥ n`, general. `first + m` is
+    /// below 2³¹.
     pub a: Output,
-    /// `n × 1` indices: entry `j` becomes `first` plus the row that was exchanged with row `j`.
-    /// With none, the pivots are the diagonal elements, and what follows a zero one is unspecified.
+    /// Receives the pivots: `n × 1` indices. Entry `j` becomes `first` plus the row that was
+    /// exchanged with row `j`. If they are absent, no rows are exchanged, and the factors after a
+    /// zero pivot are unspecified.
     pub pivots: Option<Output>,
-    /// 1 × 1 indices.
+    /// The status, which keeps the first failure: 1 × 1 indices.
     pub status: Output,
-    /// The position of `A` on the diagonal of the whole matrix.
+    /// The row and column at which `A` starts in the whole matrix.
     pub first: usize,
-    /// Whether it is the whole routine for a batch, which tables call `getrf_fused`.
+    /// Whether the op is the whole routine for a batch, which tuning tables call `getrf_fused`.
     pub fused: bool,
 }
 
 impl Getrf {
-    /// The op that moves the rows of `A`, for a kernel that factors them where they lie.
+    /// The op that applies this op's pivots to `A`, for a kernel that chooses pivots without moving
+    /// rows. There is none without pivots.
     pub fn interchanges(&self) -> Option<SwapRows> {
         let pivots = self.pivots.as_ref()?.to_input();
         Some(SwapRows { a: self.a.clone(), pivots, first: self.first, backward: false })
     }
 
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let (mut a, mut pivots, mut status) = unsafe {

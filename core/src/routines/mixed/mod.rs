@@ -1,14 +1,14 @@
 //! Batches whose members have different sizes.
 //!
 //! A [`Table`] says where the members lie in a [`Buffer`](crate::Buffer), and makes views of it.
-//! The routines are those of [`blas`](crate::blas) and [`lapack`](crate::lapack), for the four
-//! fields and with scalars on the host. They only enqueue, and check every member's sizes before
-//! they write.
+//! The routines are those of [`blas`](crate::blas) and [`lapack`](crate::lapack), for `f32`, `f64`,
+//! `c32` and `c64`, and with scalars on the host. They only enqueue, and check every member's sizes
+//! before they write.
 //!
-//! Members of about one size form a class, which is launched together, so the launches grow with
-//! the range of sizes and not with the batch. A class for which the device has no kernel is copied
-//! into scratch, padded to one size. For the eigensolver and the SVD that takes launches for each
-//! size that the class has.
+//! Members of about one size form a class, which is launched together, so the number of launches
+//! grows with the range of sizes and not with the batch. A class for which the device has no kernel
+//! is copied into scratch, padded to one size. The eigensolver and the SVD cannot pad, and then
+//! take launches for each size in the class.
 //!
 //! ```
 //! # tessal_backend_cpu::link();
@@ -48,7 +48,9 @@ pub(crate) const FAMILY: Family = Family {
     tables: &[include_str!("gpu.toml"), include_str!("default.toml")],
 };
 
-/// `C = α A B + β C` for each member, as [`blas::gemm`](crate::blas::gemm) has it.
+/// Computes `C = α A B + β C` for each member, as [`blas::gemm`](crate::blas::gemm) does.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("gemm_vbatched", "grouped_gemm"))]
 pub fn gemm<T: Field>(
     queue: &Queue,
@@ -61,7 +63,10 @@ pub fn gemm<T: Field>(
     driver::gemm(queue, alpha.to_c64(), a.untyped(), b.untyped(), beta.to_c64(), c.untyped())
 }
 
-/// `C = α A Aᵀ + β C` on a triangle of each member, as [`blas::syrk`](crate::blas::syrk) has it.
+/// Computes `C = α A Aᵀ + β C` on a triangle of each member, as [`blas::syrk`](crate::blas::syrk)
+/// does.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias = "syrk_vbatched")]
 pub fn syrk<T: Field>(
     queue: &Queue,
@@ -73,7 +78,10 @@ pub fn syrk<T: Field>(
     driver::syrk(queue, alpha.to_c64(), a.untyped(), beta.to_c64(), c.untyped())
 }
 
-/// `C = α A Aᴴ + β C` on a triangle of each member, as [`blas::herk`](crate::blas::herk) has it.
+/// Computes `C = α A Aᴴ + β C` on a triangle of each member, as [`blas::herk`](crate::blas::herk)
+/// does.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias = "herk_vbatched")]
 pub fn herk<T: Field>(
     queue: &Queue,
@@ -86,7 +94,9 @@ pub fn herk<T: Field>(
 }
 
 /// Overwrites each member of `B` with `X`, where `A X = α B` or `X A = α B`, as
-/// [`blas::trsm`](crate::blas::trsm) has it.
+/// [`blas::trsm`](crate::blas::trsm) does.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias = "trsm_vbatched")]
 pub fn trsm<T: Field>(
     queue: &Queue,
@@ -100,6 +110,8 @@ pub fn trsm<T: Field>(
 
 /// Overwrites a triangle of each member with its Cholesky factor, as
 /// [`lapack::potrf`](crate::lapack::potrf) does.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias = "potrf_vbatched")]
 pub fn potrf<T: Field>(
     queue: &Queue,
@@ -111,6 +123,8 @@ pub fn potrf<T: Field>(
 
 /// Overwrites each member of `B` with the solution of `A X = B`, from the triangles that [`potrf`]
 /// gave.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias = "potrs_vbatched")]
 pub fn potrs<T: Field>(queue: &Queue, factor: Triangle<T, Shared>, b: BatchMut<T>) -> Result<()> {
     driver::potrs(queue, factor.untyped(), b.untyped())
@@ -118,6 +132,8 @@ pub fn potrs<T: Field>(queue: &Queue, factor: Triangle<T, Shared>, b: BatchMut<T
 
 /// Overwrites each member, which is square, with `L` and `U`, as
 /// [`lapack::getrf`](crate::lapack::getrf) does.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias = "getrf_vbatched")]
 pub fn getrf<T: Field>(
     queue: &Queue,
@@ -130,6 +146,8 @@ pub fn getrf<T: Field>(
 
 /// Overwrites each member of `B` with its solution, from what [`getrf`] gave, as
 /// [`lapack::getrs`](crate::lapack::getrs) does.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias = "getrs_vbatched")]
 pub fn getrs<T: Field>(
     queue: &Queue,
@@ -142,7 +160,9 @@ pub fn getrs<T: Field>(
 }
 
 /// Factors each member as `A = Q R`, as [`lapack::geqrf`](crate::lapack::geqrf) does. For an
-/// `m × n` one, `tau` has `min(m, n) × 1`.
+/// `m × n` member, that of `tau` is `min(m, n) × 1`.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias = "geqrf_vbatched")]
 pub fn geqrf<T: Field>(queue: &Queue, a: BatchMut<T>, tau: BatchMut<T>) -> Result<()> {
     driver::geqrf(queue, a.untyped(), tau.untyped())
@@ -153,6 +173,8 @@ pub fn geqrf<T: Field>(queue: &Queue, a: BatchMut<T>, tau: BatchMut<T>) -> Resul
 ///
 /// `B` has `m` rows, and gets `X` at its top. The rows under that have the norm of the residual in
 /// each column. A member of deficient rank may get infinities or NaN.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias = "gels")]
 pub fn geqrs<T: Field>(
     queue: &Queue,
@@ -164,8 +186,10 @@ pub fn geqrs<T: Field>(
 }
 
 /// Finds all eigenvalues of each symmetric or Hermitian member, and their vectors if those are
-/// wanted, as [`lapack::heevd`](crate::lapack::heevd) does. For a member of order `n`, `values` has
-/// `n × 1` and `vectors` `n × n`.
+/// wanted, as [`lapack::heevd`](crate::lapack::heevd) does. For a member of order `n`, that of
+/// `values` is `n × 1`, and that of `vectors` is `n × n`.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("eigh", "syevd_vbatched"))]
 pub fn heevd<T: Field>(
     queue: &Queue,
@@ -177,7 +201,10 @@ pub fn heevd<T: Field>(
     driver::heevd(queue, a.untyped(), values.untyped(), vectors.map(Batch::untyped), status)
 }
 
-/// [`heevd`], by its name for real matrices.
+/// Finds the eigenpairs of each real symmetric member. It is [`heevd`], by its name for real
+/// matrices.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 pub fn syevd<T: Real>(
     queue: &Queue,
     a: Triangle<T, Shared>,
@@ -190,7 +217,9 @@ pub fn syevd<T: Real>(
 
 /// Finds the singular values of each member, and whichever of its vectors are wanted, as
 /// [`lapack::gesdd`](crate::lapack::gesdd) does. For an `m × n` member and `k = min(m, n)`,
-/// `values` has `k × 1`, `u` has `m × k` and `vt` has `k × n`.
+/// that of `values` is `k × 1`, that of `u` is `m × k`, and that of `vt` is `k × n`.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("svd", "gesvd_vbatched"))]
 pub fn gesdd<T: Field>(
     queue: &Queue,

@@ -1,4 +1,4 @@
-//! The copy between members of mixed sizes and a batch of one size.
+//! The op that copies between a batch of mixed sizes and a padded batch of one size.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,27 +6,32 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Structure};
 
-/// Copies the stored elements of each member to a corner of a larger matrix, and fills the rest of
-/// that in. A member that is not general counts only as far as it is square.
+/// Copies the stored elements of each member of a mixed batch to a corner of a larger matrix, and
+/// pads the rest. It also copies them [`back`](Self::back).
+///
+/// Of a member that is not general, only the rows up to its number of columns are copied. LAPACK
+/// has no counterpart; for one member this is `laset` and `lacpy`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Repack {
     /// The source: the [`mixed`](Self::mixed) batch, or on the way `back` the
     /// [`padded`](Self::padded) one.
     pub from: Operand,
-    /// The destination, which is the other of the two.
+    /// The destination: the padded batch, or on the way `back` the mixed one.
     pub to: Output,
-    /// Whether the filling has ones on its diagonal. All else is zero.
+    /// Whether the padding has ones on the diagonal. The rest of it is zero.
     pub ones: bool,
-    /// Whether the same elements go back instead.
+    /// Whether the copy goes from the padded batch to the mixed one.
     pub back: bool,
-    /// Whether members, which are then square, lie at the bottom right and not at the top left.
+    /// Whether each member, which is then square, lies at the bottom right of its padded matrix and
+    /// not at the top left.
     pub padding_first: bool,
-    /// The 1 × 1 status of a factorization of the padded matrix. On the way back, a failure loses
-    /// the padding's steps.
+    /// On the way back, the status of a factorization of the padded matrix: 1 × 1 indices. It is
+    /// renumbered in place, to count pivots from the member's first row.
     pub status: Option<Output>,
-    /// That factorization's pivots, and as many for the member. Those lose the padding's steps and
-    /// rows too, and end with steps that exchange nothing. They come only with a status.
+    /// On the way back, the pivots of that factorization, and an output of the same size for the
+    /// member's pivots. The output leaves out the padding's steps, counts rows from the member's
+    /// first, and ends with steps that exchange nothing. Pivots come only with a status.
     pub pivots: Option<(Operand, Output)>,
 }
 
@@ -50,17 +55,16 @@ impl Repack {
         if self.back { &self.to } else { &self.from }
     }
 
-    /// The batch of one size. It is general, and no smaller than the part of any member that
-    /// counts.
+    /// The batch of one size. It is general, and large enough for what is copied of any member.
     pub fn padded(&self) -> &Operand {
         if self.back { &self.from } else { &self.to }
     }
 
     /// Counts the status and the pivots from the member's first row, which is row `skipped` of the
     /// padded matrix.
-    unsafe fn renumber(&self, place: usize, skipped: usize) {
+    unsafe fn renumber(&self, member: usize, skipped: usize) {
         // SAFETY: the conditions of `reference` hold.
-        let indices = |operand| unsafe { Host::<u32>::new(operand, place) };
+        let indices = |operand| unsafe { Host::<u32>::new(operand, member) };
         if let Some(mut status) = self.status.as_deref().map(indices) {
             status.set(0, 0, status.stored(0, 0).saturating_sub(skipped as u32));
         }
@@ -75,17 +79,19 @@ impl Repack {
         }
     }
 
-    unsafe fn member<T: Field>(&self, place: usize) {
-        let own = self.mixed().member(place);
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
+    unsafe fn member<T: Field>(&self, member: usize) {
+        let unpadded = self.mixed().member(member);
         // SAFETY: the conditions of `reference` hold.
         let (mut a, mut padded) =
-            unsafe { (Host::<T>::new(&own, 0), Host::<T>::new(self.padded(), place)) };
-        let end = if own.structure == Structure::General { usize::MAX } else { own.cols() };
-        let skipped = if self.padding_first { self.padded().cols() - own.cols() } else { 0 };
+            unsafe { (Host::<T>::new(&unpadded, 0), Host::<T>::new(self.padded(), member)) };
+        let end =
+            if unpadded.structure == Structure::General { usize::MAX } else { unpadded.cols() };
+        let skipped = if self.padding_first { self.padded().cols() - unpadded.cols() } else { 0 };
         for col in 0..self.padded().cols() {
             // The padding's indices wrap around to lie outside the member.
             let j = col.wrapping_sub(skipped);
-            let stored = if j < own.cols() { own.stored_rows(j) } else { 0..0 };
+            let stored = if j < unpadded.cols() { unpadded.stored_rows(j) } else { 0..0 };
             let stored = stored.start..stored.end.min(end);
             if self.back {
                 stored.for_each(|i| a.set(i, j, padded.stored(i + skipped, col)));
@@ -94,7 +100,7 @@ impl Repack {
             for row in 0..self.padded().rows() {
                 let i = row.wrapping_sub(skipped);
                 let element = match stored.contains(&i) {
-                    true if own.conjugated => a.stored(i, j).conjugate(),
+                    true if unpadded.conjugated => a.stored(i, j).conjugate(),
                     true => a.stored(i, j),
                     false if self.ones && i == j => T::ONE,
                     false => T::ZERO,
@@ -102,8 +108,8 @@ impl Repack {
                 padded.set(row, col, element);
             }
         }
-        // SAFETY: the conditions are the same.
-        unsafe { self.renumber(place, skipped) }
+        // SAFETY: the callee has the conditions of this function.
+        unsafe { self.renumber(member, skipped) }
     }
 }
 

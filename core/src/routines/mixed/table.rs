@@ -10,20 +10,22 @@ use crate::backend::Member;
 use crate::base::{Error, Layout, Result, Scalar, host};
 use crate::runtime::{Buffer, Queue};
 
-/// The place and the size of each member. One table may serve many buffers and calls.
+/// Where each member of a mixed batch lies, and what size it has. One table may serve many buffers
+/// and calls.
 pub struct Table<T> {
     pub(super) members: Members,
     /// The length that a buffer needs.
     end: usize,
-    /// Found out when the table is first used for writing.
+    /// Whether the members share no element, which is checked when the table is first used for
+    /// writing.
     disjoint: OnceLock<Result<()>>,
     element: PhantomData<T>,
 }
 
 impl<T: Scalar> Table<T> {
-    /// A member for each layout, which is one matrix by columns with any leading dimension. Members
-    /// that are stored by rows are the [transposes](Batch::transpose) of such. It waits for the
-    /// transfer.
+    /// Makes a table with a member for each layout, which must be one column-major matrix with any
+    /// leading dimension. Members that are stored by rows are the [transposes](Batch::transpose) of
+    /// such. It waits for the transfer.
     pub fn new(queue: &Queue, layouts: &[Layout]) -> Result<Self> {
         require!(u32::try_from(layouts.len()).is_ok(), "layouts", "there are over {}", u32::MAX);
         let (mut all, mut end) = (Vec::with_capacity(layouts.len()), 0);
@@ -54,7 +56,8 @@ impl<T: Scalar> Table<T> {
         Ok(Self { members, end, disjoint: OnceLock::new(), element: PhantomData })
     }
 
-    /// Members of these rows and columns, one after the other. It waits for the transfer.
+    /// Makes a table of column-major members with these rows and columns, one after the other with
+    /// no gaps. It waits for the transfer.
     pub fn packed(queue: &Queue, sizes: &[[usize; 2]]) -> Result<Self> {
         let mut end = 0usize;
         let layout = |&[rows, cols]: &[usize; 2]| {
@@ -70,7 +73,7 @@ impl<T: Scalar> Table<T> {
         self.members.all.on_host.len()
     }
 
-    /// The elements that a buffer needs.
+    /// The number of elements that a buffer needs to hold all members.
     pub fn span(&self) -> usize {
         self.end
     }
@@ -80,12 +83,12 @@ impl<T: Scalar> Table<T> {
         self.members.all.on_host.iter().map(|member| member.layout(size_of::<T>()))
     }
 
-    /// The members in a buffer, for reading. They may overlap.
+    /// Views the members in a buffer, for reading. They may overlap.
     pub fn view<'a>(&'a self, buffer: &'a Buffer<T>) -> Result<BatchRef<'a, T>> {
         self.checked(buffer)
     }
 
-    /// The members in a buffer, for writing. They may share no element.
+    /// Views the members in a buffer, for writing. They may share no element.
     pub fn view_mut<'a>(&'a self, buffer: &'a mut Buffer<T>) -> Result<BatchMut<'a, T>> {
         let batch = self.checked(buffer)?;
         self.disjoint.get_or_init(|| self.find_overlap()).clone().map(|()| batch)
@@ -101,6 +104,7 @@ impl<T: Scalar> Table<T> {
 
     fn find_overlap(&self) -> Result<()> {
         let filled = || self.layouts().enumerate().filter(|(_, layout)| !layout.is_empty());
+        // Finds two members that overlap. Each run is a start, an end and the number of its member.
         let meeting = |mut runs: Vec<[usize; 3]>| {
             runs.sort_unstable();
             runs.windows(2)

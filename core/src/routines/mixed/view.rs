@@ -107,14 +107,14 @@ impl<'a, T, A> Batch<'a, T, A> {
             .map(|len| len as usize)
     }
 
-    /// The fewer of a member's rows and columns.
+    /// The smaller of a member's numbers of rows and of columns.
     pub(super) fn shorter_side(&self, member: usize) -> usize {
         let [rows, cols] = self.size(member);
         rows.min(cols)
     }
 
     /// Checks that the batch is on the queue's device, and has `count` members. `size` gives the
-    /// size that a member must have, from its number and the size that it has.
+    /// size that a member must have, from that member's number and its actual size.
     pub(super) fn check(
         &self,
         argument: &'static str,

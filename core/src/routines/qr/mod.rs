@@ -28,7 +28,9 @@ pub(crate) const FAMILY: Family = Family {
 /// [`ormqr`] applies `Q`, and [`orgqr`] forms it.
 ///
 /// A tall matrix is reduced in parts, side by side, and still gets these ordinary reflectors.
-/// Columns near an end of the range are scaled, so nothing overflows unless `R` does.
+/// Columns near overflow or underflow are scaled, so nothing overflows unless `R` does.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -47,8 +49,10 @@ pub fn geqrf<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatMut<T>) -> Result<()
 
 /// Factors an `m × n` matrix as `A = L Q`. The lower triangle becomes `L`.
 ///
-/// `Q = Hₖᴴ ⋯ H₁ᴴ`, and row `j` holds the conjugate of `vⱼ` to the right of the diagonal. All else
-/// is as in [`geqrf`].
+/// `Q = Hₖᴴ ⋯ H₁ᴴ`, and row `j` holds the conjugate of `vⱼ` to the right of the diagonal. `k` and
+/// `tau` are as in [`geqrf`].
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sgelqf", "dgelqf", "cgelqf", "zgelqf", "lq"))]
 pub fn gelqf<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatMut<T>) -> Result<()> {
     driver::gelqf(queue, a.untyped(), tau.untyped())
@@ -58,18 +62,25 @@ pub fn gelqf<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatMut<T>) -> Result<()
 /// the last element.
 ///
 /// `Q = Hₖ ⋯ H₁`. Element `m − k + j` of `vⱼ` is one, and those before it are left in column
-/// `n − k + j`. All else is as in [`geqrf`].
+/// `n − k + j`. `k` and `tau` are as in [`geqrf`].
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sgeqlf", "dgeqlf", "cgeqlf", "zgeqlf", "ql"))]
 pub fn geqlf<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatMut<T>) -> Result<()> {
     driver::geqlf(queue, a.untyped(), tau.untyped())
 }
 
 /// Factors an `m × n` matrix as `A P = Q R`, with the storage of [`geqrf`], so that the
-/// diagonal of `R` falls and reveals the rank.
+/// diagonal of `R` decreases in size and reveals the rank.
 ///
 /// `pivots` needs `min(m, n)` steps, of which step `j` exchanges column `j` with a later one: see
-/// [`Pivots::to_permutations`]. A sketch has a fixed seed, so it too gives the same bits each time.
-/// Its diagonal falls only roughly.
+/// [`Pivots::to_permutations`]. `tau` is `min(m, n) × 1`.
+///
+/// By default the pivots of a large matrix are chosen from a random sketch, and the diagonal then
+/// decreases only roughly: see [`ColumnPivoting`]. The sketch has a fixed seed, so every call gives
+/// the same bits.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sgeqp3", "dgeqp3", "cgeqp3", "zgeqp3", "rrqr"))]
 pub fn geqp3<T: Field>(
     queue: &Queue,
@@ -85,6 +96,8 @@ pub fn geqp3<T: Field>(
 ///
 /// `tau` is `k × 1`, and the first `k` columns hold the reflectors under their diagonal, where
 /// `k ≤ n ≤ m`. Nothing else is read. The scratch is one panel.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sorgqr", "dorgqr", "cungqr", "zungqr", "ungqr"))]
 pub fn orgqr<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatRef<T>) -> Result<()> {
     driver::orgqr(queue, a.untyped(), tau.untyped())
@@ -92,6 +105,8 @@ pub fn orgqr<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatRef<T>) -> Result<()
 
 /// Overwrites an `m × n` matrix with the first `m` rows of the `Q` of [`gelqf`], whose
 /// `k ≤ m ≤ n` reflectors are in its first rows.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sorglq", "dorglq", "cunglq", "zunglq", "unglq"))]
 pub fn orglq<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatRef<T>) -> Result<()> {
     driver::orglq(queue, a.untyped(), tau.untyped())
@@ -99,15 +114,20 @@ pub fn orglq<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatRef<T>) -> Result<()
 
 /// Overwrites an `m × n` matrix with the last `n` columns of the `Q` of [`geqlf`], whose
 /// `k ≤ n ≤ m` reflectors are in its last columns.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sorgql", "dorgql", "cungql", "zungql", "ungql"))]
 pub fn orgql<T: Field>(queue: &Queue, a: MatMut<T>, tau: MatRef<T>) -> Result<()> {
     driver::orgql(queue, a.untyped(), tau.untyped())
 }
 
-/// Multiplies `C` from a side by the `Q` of [`geqrf`], or by its transpose or adjoint.
+/// Multiplies `C` in place, from the left or the right, by the `Q` of [`geqrf`], or by its
+/// transpose or adjoint.
 ///
 /// `v` is the first `k` columns of the factored matrix, where `tau` is `k × 1`, and has as many
 /// rows as `Q`. Only what lies under its diagonal is read.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sormqr", "dormqr", "cunmqr", "zunmqr", "unmqr"))]
 pub fn ormqr<T: Field>(
     queue: &Queue,
@@ -120,7 +140,10 @@ pub fn ormqr<T: Field>(
     driver::ormqr(queue, side, transpose, v.untyped(), tau.untyped(), c.untyped())
 }
 
-/// [`ormqr`] for the `Q` of [`gelqf`]. `v` is the first `k` rows of the factored matrix.
+/// Multiplies `C` by the `Q` of [`gelqf`], as [`ormqr`] does by that of QR. `v` is the first `k`
+/// rows of the factored matrix, and `tau` is `k × 1`.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sormlq", "dormlq", "cunmlq", "zunmlq", "unmlq"))]
 pub fn ormlq<T: Field>(
     queue: &Queue,
@@ -133,7 +156,10 @@ pub fn ormlq<T: Field>(
     driver::ormlq(queue, side, transpose, v.untyped(), tau.untyped(), c.untyped())
 }
 
-/// [`ormqr`] for the `Q` of [`geqlf`]. `v` is the last `k` columns of the factored matrix.
+/// Multiplies `C` by the `Q` of [`geqlf`], as [`ormqr`] does by that of QR. `v` is the last `k`
+/// columns of the factored matrix, and `tau` is `k × 1`.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sormql", "dormql", "cunmql", "zunmql", "unmql"))]
 pub fn ormql<T: Field>(
     queue: &Queue,

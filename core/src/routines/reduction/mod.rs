@@ -1,6 +1,6 @@
 //! Reductions by unitary transformations: to tridiagonal, bidiagonal and Hessenberg form.
 //!
-//! The first two are the reduction to a band of one diagonal. The eigensolver and the SVD may
+//! The first two are reductions to a band with one off-diagonal. The eigensolver and the SVD may
 //! instead reduce to a wider band, which takes products of level 3 alone, and finish by bulge
 //! chasing.
 
@@ -31,13 +31,16 @@ pub(crate) const FAMILY: Family = Family {
 
 /// Reduces a symmetric or Hermitian matrix to a real tridiagonal one: `A = Q T Qᴴ`.
 ///
-/// `d` gets the diagonal of `T`, and `e` the `n − 1` elements beside it. The triangle is left with
-/// both, and with the vectors of the `n − 1` reflectors whose product is `Q`. A lower one holds
-/// them as [`geqrf`](crate::lapack::geqrf) would under its first row, and an upper one as
+/// The column `d` gets the `n` elements of the diagonal of `T`, `e` the `n − 1` beside it, and
+/// `tau` the `n − 1` factors of the reflectors. The triangle is left with both diagonals, and with
+/// the vectors of the `n − 1` reflectors whose product is `Q`. A lower one holds them as
+/// [`geqrf`](crate::lapack::geqrf) would under its first row, and an upper one as
 /// [`geqlf`](crate::lapack::geqlf) would over its last.
 ///
-/// Half of the work is in level 2. [`heevd`](crate::lapack::heevd) has a faster way for large
-/// matrices.
+/// Half of the work is in level 2 of BLAS. [`heevd`](crate::lapack::heevd) has a faster way for
+/// large matrices.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("ssytrd", "dsytrd", "chetrd", "zhetrd"))]
 pub fn hetrd<T: Field>(
     queue: &Queue,
@@ -49,7 +52,10 @@ pub fn hetrd<T: Field>(
     driver::hetrd(queue, a.untyped(), d.untyped(), e.untyped(), tau.untyped())
 }
 
-/// [`hetrd`], by its name for real matrices.
+/// Reduces a real symmetric matrix to a tridiagonal one. It is [`hetrd`], by its name for real
+/// matrices.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 pub fn sytrd<T: Real>(
     queue: &Queue,
     a: TriMut<T>,
@@ -60,13 +66,19 @@ pub fn sytrd<T: Real>(
     hetrd(queue, a, d, e, tau)
 }
 
-/// Overwrites the whole of a matrix with the `Q` that [`hetrd`] left in one of its triangles.
+/// Forms the `Q` of [`hetrd`]. `a` is the whole `n × n` matrix, whose triangle `uplo` holds the
+/// reflectors, and is overwritten with `Q`. `tau` is `(n − 1) × 1`.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sorgtr", "dorgtr", "cungtr", "zungtr", "ungtr"))]
 pub fn orgtr<T: Field>(queue: &Queue, uplo: Uplo, a: MatMut<T>, tau: MatRef<T>) -> Result<()> {
     driver::orgtr(queue, uplo, a.untyped(), tau.untyped())
 }
 
-/// Multiplies `C` from a side by the `Q` of [`hetrd`], or by its transpose or adjoint.
+/// Multiplies `C` in place, from the left or the right, by the `Q` of [`hetrd`], or by its
+/// transpose or adjoint. `a` and `tau` are as that routine left them.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sormtr", "dormtr", "cunmtr", "zunmtr", "unmtr"))]
 pub fn ormtr<T: Field>(
     queue: &Queue,
@@ -85,8 +97,10 @@ pub fn ormtr<T: Field>(
 /// is left with both, with the vectors of `Q` under them, and with the conjugates of those of `P`
 /// to their right. `tauq` and `taup` get the `k` factors of each one's reflectors.
 ///
-/// Half of the work is in level 2. [`gesdd`](crate::lapack::gesdd) has a faster way for large
-/// matrices.
+/// Half of the work is in level 2 of BLAS. [`gesdd`](crate::lapack::gesdd) has a faster way for
+/// large matrices.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sgebrd", "dgebrd", "cgebrd", "zgebrd"))]
 pub fn gebrd<T: Field>(
     queue: &Queue,
@@ -102,9 +116,11 @@ pub fn gebrd<T: Field>(
 /// Overwrites a matrix with the first columns of the `Q` of [`gebrd`], or with the first rows of
 /// `Pᴴ`.
 ///
-/// For `Q`, `a` has the rows of the reduced matrix, and starts with its columns, of which there
-/// were `other`. It has at least `min(rows, other)` columns, and is not wide. For `Pᴴ`, exchange
-/// rows and columns. `tau` is that factor's.
+/// For `Q`, the reduced matrix was `m × other`. Then `a` is `m × n` with `min(m, other) ≤ n ≤ m`,
+/// and its first columns hold those of the reduced matrix. For `Pᴴ`, exchange rows and columns.
+/// `tau` is `tauq` or `taup`, whichever goes with the factor.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sorgbr", "dorgbr", "cungbr", "zungbr", "ungbr"))]
 pub fn orgbr<T: Field>(
     queue: &Queue,
@@ -116,8 +132,11 @@ pub fn orgbr<T: Field>(
     driver::orgbr(queue, factor, a.untyped(), other, tau.untyped())
 }
 
-/// Multiplies `C` from a side by the `Q` or the `P` of [`gebrd`], or by its transpose or adjoint.
-/// `a` is the whole of the reduced matrix, and `tau` is that factor's.
+/// Multiplies `C` in place, from the left or the right, by the `Q` or the `P` of [`gebrd`], or by
+/// its transpose or adjoint. `a` is the whole of the reduced matrix, and `tau` is `tauq` or `taup`,
+/// whichever goes with the factor.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sormbr", "dormbr", "cunmbr", "zunmbr", "unmbr"))]
 pub fn ormbr<T: Field>(
     queue: &Queue,
@@ -134,8 +153,11 @@ pub fn ormbr<T: Field>(
 /// Reduces a square matrix to upper Hessenberg form: `A = Q H Qᴴ`.
 ///
 /// It works on the `active` rows and columns, which are `0..n` unless the matrix is known to be
-/// triangular outside them. `H` takes its place, and the vectors of the reflectors the rest. `tau`
-/// has `n − 1` factors, which are zero for the columns that need no reflector.
+/// triangular outside them. `H` overwrites the upper triangle and the subdiagonal, and the vectors
+/// of the reflectors overwrite the rest. `tau` has `n − 1` factors, which are zero for the columns
+/// that need no reflector.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sgehrd", "dgehrd", "cgehrd", "zgehrd"))]
 pub fn gehrd<T: Field>(
     queue: &Queue,
@@ -147,6 +169,8 @@ pub fn gehrd<T: Field>(
 }
 
 /// Overwrites a matrix with the `Q` that [`gehrd`] left in it, for the same `active` rows.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sorghr", "dorghr", "cunghr", "zunghr", "unghr"))]
 pub fn orghr<T: Field>(
     queue: &Queue,
@@ -157,7 +181,10 @@ pub fn orghr<T: Field>(
     driver::orghr(queue, a.untyped(), active, tau.untyped())
 }
 
-/// Multiplies `C` from a side by the `Q` of [`gehrd`], or by its transpose or adjoint.
+/// Multiplies `C` in place, from the left or the right, by the `Q` of [`gehrd`], or by its
+/// transpose or adjoint. `a`, `active` and `tau` are those of that routine.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sormhr", "dormhr", "cunmhr", "zunmhr", "unmhr"))]
 pub fn ormhr<T: Field>(
     queue: &Queue,

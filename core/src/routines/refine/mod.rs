@@ -15,12 +15,14 @@ pub(crate) const FAMILY: Family = Family {
     tables: &[include_str!("default.toml")],
 };
 
-/// Solves `A X = B` by LU in low precision and iterative refinement, and says how for each member.
-/// It waits for the queue.
+/// Solves `A X = B` by LU in low precision and iterative refinement, where `A` is `n × n`, and `B`
+/// and `X` are `n × r`. It returns how each member was solved.
 ///
 /// `a` is only read, unless refinement fails for a member. Then that member is solved as by
 /// [`gesv`](crate::lapack::gesv), and `a`, `pivots` and `status` hold its factors. The pivots of
 /// other members are those of a scaled copy in single precision, which is most of the scratch.
+///
+/// It waits for the queue. Arguments that do not fit each other give `InvalidArgument`.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -50,8 +52,11 @@ pub fn gesv_refine<T: Field>(
     driver::gesv_refine(queue, a.untyped(), pivots, b.untyped(), x.untyped(), status, refinement)
 }
 
-/// [`gesv_refine`] by Cholesky, for a triangle of a Hermitian positive definite matrix. A member
-/// that falls back is solved as by [`posv`](crate::lapack::posv).
+/// Solves `A X = B` as [`gesv_refine`] does, but by Cholesky, for a triangle of a Hermitian
+/// positive definite matrix. A member for which refinement fails is solved as by
+/// [`posv`](crate::lapack::posv).
+///
+/// It waits for the queue. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("dsposv", "zcposv", "posv-refine"))]
 pub fn posv_refine<T: Field>(
     queue: &Queue,

@@ -15,11 +15,14 @@ use crate::runtime::{MatRef, Queue};
 pub(crate) const FAMILY: Family = Family { drivers: &[], variants: &[], tables: &[] };
 
 /// Finds the singular values of a matrix of any shape, and whichever of its vectors are wanted:
-/// `A = U Σ Vᴴ`. It says how it reduced the matrix.
+/// `A = U Σ Vᴴ`. `out` says what is wanted and where it goes. It returns whether the reduction took
+/// one stage or two.
 ///
 /// A member that holds NaN or an infinity is recorded in `status`, and gets NaN for its values. So
-/// is one of a batch on which the QR iteration gives up. A matrix that is far from square is first
-/// factored by QR. The scratch is a copy of `A`, and up to `3 k²` elements for `k` values.
+/// is a member of a batch on which the QR iteration gives up. A matrix that is far from square is
+/// first factored by QR. The scratch is a copy of `A`, and up to `3 k²` elements for `k` values.
+///
+/// It waits only on a hybrid queue. Arguments that do not fit each other give `InvalidArgument`.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
@@ -44,10 +47,13 @@ pub fn gesdd<T: Field>(
     driver::gesdd(queue, a.untyped(), out.untyped(), status)
 }
 
-/// [`gesdd`] for the real upper bidiagonal matrix with the diagonal `d`, and `e` above it.
+/// Finds the SVD of a real upper bidiagonal matrix, with the outputs and the status of [`gesdd`].
+/// `d` is the `n × 1` diagonal, and `e` the `(n − 1) × 1` superdiagonal.
 ///
-/// Values that are found alone keep their digits however small they are. With vectors, those of a
-/// graded matrix do.
+/// Without vectors, the values keep their digits however small they are. With vectors, the values
+/// of a graded matrix still do.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("sbdsdc", "dbdsdc", "bdsqr"))]
 pub fn bdsdc<T: Field>(
     queue: &Queue,

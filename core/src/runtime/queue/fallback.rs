@@ -27,11 +27,11 @@ pub(super) unsafe fn run_on_host(stream: &mut dyn Stream, mut op: Op) -> Result<
             outputs.push((device, copy, start, runs));
         }
     }
-    // SAFETY: every operand that has elements is now in host memory of its own.
+    // SAFETY: every operand that has elements is now in a separate copy in host memory.
     unsafe { op.reference() };
     for (device, copy, start, runs) in outputs {
         for run in &runs {
-            // SAFETY: as for the reads.
+            // SAFETY: the run is part of an output, and `copy` spans all of its runs.
             unsafe { stream.write(device.at(run.start), &*bytes(&copy, start, run)) }?;
         }
     }

@@ -31,7 +31,7 @@ impl Queue {
         self.submit(op.into(), IfDeclined::Return)
     }
 
-    /// Enqueues an op, and says whether it is taken care of.
+    /// Enqueues an op, and says whether it has run or will run, on the device or on the host.
     fn submit(&self, mut op: Op, if_declined: IfDeclined) -> Result<bool> {
         self.check_precision(op.precision())?;
         let must_run = if_declined == IfDeclined::RunOnHost;

@@ -7,6 +7,7 @@ use super::Queue;
 use crate::base::Result;
 use crate::runtime::stream::QueueStream;
 
+/// A sequence of calls on the queue that it is given.
 type Calls<'a> = Box<dyn FnOnce(&Queue) -> Result<()> + 'a>;
 
 /// Orders a stream after its look-ahead stream when dropped, so that they rejoin even if a closure
@@ -54,6 +55,7 @@ impl Queue {
         self.fork_and_join(Box::new(urgent), Box::new(bulk))
     }
 
+    /// Runs `urgent` on the look-ahead stream and `bulk` on this one, and then rejoins the two.
     fn fork_and_join(&self, urgent: Calls, bulk: Calls) -> Result<()> {
         let streams = self.streams.look_ahead(&self.context)?;
         streams.current.wait_for(self.stream())?;

@@ -1,5 +1,5 @@
-//! The in-order queue on which every routine runs. This file has its settings; the others add one
-//! ability each.
+//! The in-order queue on which every routine runs. This file has the type and its settings, and
+//! each module under it adds one group of methods.
 
 mod allocate;
 mod dry_run;
@@ -8,6 +8,7 @@ mod foreign;
 mod launch;
 mod look_ahead;
 mod prepare;
+mod stand_in;
 mod transfer;
 
 use std::fmt;
@@ -142,9 +143,9 @@ impl Queue {
         self.context.info()
     }
 
-    /// The sweeps for each value after which the QR iteration of a batch gives
-    /// [`Error::NotConverged`]. It is what `TESSAL_SWEEPS` said when the queue was made, or else 30.
-    /// About two are needed.
+    /// The number of QR sweeps, for each eigenvalue or singular value, after which the QR iteration
+    /// of a batch gives up with [`Error::NotConverged`]. It is what `TESSAL_SWEEPS` said when the
+    /// queue was made, or else 30. About two are needed.
     pub fn most_sweeps(&self) -> usize {
         self.most_sweeps
     }

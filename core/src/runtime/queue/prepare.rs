@@ -3,15 +3,13 @@
 use std::sync::{Arc, Mutex};
 
 use super::Queue;
-use crate::backend::tuning::Tuning;
-use crate::backend::{Device, DryRun, Info, Launch, Memory, Priority, Region, Stream};
-use crate::base::{Error, Result, lock};
-use crate::families::Op;
+use super::stand_in::StandIn;
+use crate::base::{Result, lock};
 use crate::runtime::context::Context;
-use crate::runtime::reserve::{Reserve, placeholder_memory};
+use crate::runtime::reserve::Reserve;
 use crate::runtime::storage::Purpose;
 
-/// The most shapes that are all tried. Of more, a sample is.
+/// The most shapes that are all tried. If there are more, only a sample is tried.
 const ALL_SHAPES: usize = 4096;
 
 impl Queue {
@@ -20,16 +18,19 @@ impl Queue {
     /// allocate nor wait, and can be captured in a CUDA graph. It therefore has no
     /// [host](Self::with_host).
     ///
-    /// `calls` makes them for given sizes. It gets a stand-in of the device that computes nothing
-    /// and takes no memory, and must make its operands on that, in the layouts that will be used.
-    /// Any [`Pivots`](crate::lapack::Pivots) and [`Status`](crate::lapack::Status) that it makes
-    /// are reserved too. A queue that is prepared again keeps both.
+    /// `calls` makes those calls for given sizes. It gets a stand-in of the device that computes
+    /// nothing and takes no memory, and must make its operands on that, in the layouts that will be
+    /// used. Any [`Pivots`](crate::lapack::Pivots) and [`Status`](crate::lapack::Status) that it
+    /// makes are reserved too. A queue that is prepared again stays ready for the earlier calls
+    /// too.
     ///
-    /// Up to 4096 shapes are all tried. Of more, each size on each axis and a sample of their
-    /// combinations are. A call that needs something else compiles or allocates as on any queue.
+    /// If there are at most 4096 shapes, all are tried. Otherwise each size on each axis is tried,
+    /// and a sample of their combinations. A call that needs something else compiles or allocates
+    /// as on any queue.
     ///
     /// # Errors
-    /// Any error of `calls`, which cannot read a result, and a failed compile or allocation.
+    /// Any error of `calls`, or a failed compilation or allocation. Reading a result inside `calls`
+    /// is an error.
     ///
     /// ```
     /// # tessal_backend_cpu::link();
@@ -99,25 +100,27 @@ impl Queue {
     }
 }
 
-/// All shapes up to the bounds, or else a sample that favours the edges of tiles.
+/// The shapes to try: all up to the bounds, or if those are too many, each size along each axis and
+/// then a sample that favours the edges of tiles.
 fn shapes<const N: usize>(bounds: [usize; N]) -> impl Iterator<Item = [usize; N]> {
     let all = bounds.iter().fold(1usize, |all, &bound| all.saturating_mul(bound));
-    let swept = bounds.map(|bound| bound.min(ALL_SHAPES));
-    let count = if all <= ALL_SHAPES { all } else { swept.iter().sum::<usize>() + ALL_SHAPES / 2 };
-    (0..count).map(move |mut turn| {
+    let in_sequence = bounds.map(|bound| bound.min(ALL_SHAPES));
+    let count =
+        if all <= ALL_SHAPES { all } else { in_sequence.iter().sum::<usize>() + ALL_SHAPES / 2 };
+    (0..count).map(move |mut index| {
         std::array::from_fn(|axis| {
             let bound = bounds[axis];
             if all <= ALL_SHAPES {
-                let digit = turn % bound;
-                turn /= bound;
+                let digit = index % bound;
+                index /= bound;
                 return bound - digit;
             }
             let draw =
-                xxhash_rust::xxh3::xxh3_64_with_seed(&turn.to_le_bytes(), axis as u64) as usize;
+                xxhash_rust::xxh3::xxh3_64_with_seed(&index.to_le_bytes(), axis as u64) as usize;
             let power = 1usize << ((draw >> 8) % (bound.ilog2() as usize + 2)).min(62);
-            let step = turn.wrapping_sub(swept[..axis].iter().sum());
+            let step = index.wrapping_sub(in_sequence[..axis].iter().sum());
             let size = match draw % 4 {
-                _ if step < swept[axis] => step + 1,
+                _ if step < in_sequence[axis] => step + 1,
                 0 => bound - (draw >> 16 & 1),
                 1 => power + (draw >> 16 & 1),
                 2 => 1 + (draw >> 16) % power,
@@ -126,56 +129,4 @@ fn shapes<const N: usize>(bounds: [usize; N]) -> impl Iterator<Item = [usize; N]
             size.clamp(1, bound)
         })
     })
-}
-
-/// A device, and its streams, that only note what they are asked to do. Its separate context keeps
-/// what it pretends to compute away from the real one.
-#[derive(Clone)]
-struct StandIn {
-    real: Context,
-    dry_run: Arc<Mutex<Option<Box<dyn DryRun>>>>,
-}
-
-// SAFETY: nothing ever reaches its memory.
-unsafe impl Device for StandIn {
-    fn info(&self) -> &Info {
-        self.real.info()
-    }
-
-    fn alloc(&self, bytes: usize) -> Result<Memory> {
-        Ok(placeholder_memory(bytes))
-    }
-
-    fn stream(&self, _: Priority) -> Result<Box<dyn Stream>> {
-        Ok(Box::new(self.clone()))
-    }
-
-    fn takes_mixed(&self) -> bool {
-        self.real.device().takes_mixed()
-    }
-}
-
-// SAFETY: no result can be read.
-unsafe impl Stream for StandIn {
-    unsafe fn write(&mut self, _: Region, _: &[u8]) -> Result<()> {
-        Ok(())
-    }
-
-    unsafe fn read(&mut self, _: Region, _: &mut [u8]) -> Result<()> {
-        Err(Error::invalid("calls", "they read from the device, and what waits cannot be prepared"))
-    }
-
-    fn sync(&mut self) -> Result<()> {
-        Ok(())
-    }
-
-    unsafe fn launch(&mut self, op: &Op, tuning: &Tuning) -> Result<Launch> {
-        Ok(lock(&self.dry_run)
-            .as_mut()
-            .map_or(Launch::Accepted, |dry_run| dry_run.note(op, tuning)))
-    }
-
-    unsafe fn launch_with(&mut self, _: &Op, _: &Tuning, _: &Memory) -> Result<Launch> {
-        Ok(Launch::Accepted)
-    }
 }

@@ -96,12 +96,12 @@ impl Queue {
     ) -> Result<()> {
         assert!([to, from].iter().all(|end| end.offset + bytes <= end.memory.bytes()));
         let uses = [(to.memory.clone(), Access::Write)];
-        // SAFETY: the bytes fit, this stream now follows the other users, and the caller vouches
-        // for `from`.
-        if self
-            .stream()
-            .enqueue(&uses, |stream| unsafe { stream.fetch(to, peer.info(), from, bytes) })?
-        {
+        let is_copied = self.stream().enqueue(&uses, |stream| {
+            // SAFETY: the bytes fit, this stream now follows the other users, and the caller
+            // vouches for `from`.
+            unsafe { stream.fetch(to, peer.info(), from, bytes) }
+        })?;
+        if is_copied {
             return Ok(());
         }
         let mut staging = vec![0; bytes.min(STAGED_BYTES)];

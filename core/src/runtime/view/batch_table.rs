@@ -31,14 +31,15 @@ pub struct BatchTable<T> {
     layout: Layout,
     /// The length that a buffer needs.
     end: usize,
-    /// Found out when the table is first used for writing.
+    /// Whether the members share no element, which is checked when the table is first used for
+    /// writing.
     disjoint: OnceLock<Result<()>>,
     element: PhantomData<T>,
 }
 
 impl<T: Scalar> BatchTable<T> {
-    /// Member `b` is the one matrix of `member`, moved on by `offsets[b]` elements. It waits for
-    /// the transfer.
+    /// Makes the table in which member `b` has the layout `member`, moved on by `offsets[b]`
+    /// elements. `member` is a single matrix. It waits for the transfer.
     pub fn new(queue: &Queue, member: Layout, offsets: &[usize]) -> Result<Self> {
         require!(member.count() == 1, "member", "it is a batch of {}", member.count());
         let (layout, most) =
@@ -63,6 +64,7 @@ impl<T: Scalar> BatchTable<T> {
         self.layout.count()
     }
 
+    /// Views the members in an allocation of `len` elements, after checking that they fit.
     pub(crate) fn view<'a, A>(
         &'a self,
         storage: &'a Storage,
@@ -83,6 +85,7 @@ impl<T: Scalar> BatchTable<T> {
             .by_table(&self.offsets, 0))
     }
 
+    /// Checks that no two members share an element.
     pub(crate) fn check_disjoint(&self) -> Result<()> {
         self.disjoint.get_or_init(|| self.find_overlap()).clone()
     }
@@ -93,7 +96,8 @@ impl<T: Scalar> BatchTable<T> {
         }
         let member = self.layout.with_batch(1, 0);
         member.check_disjoint()?;
-        // Two members that meet, if each has runs of `len` elements `step` apart from `starts` on.
+        // Finds two members that overlap, where a member is one run from each of `starts`, and a
+        // run is `len` elements that lie `step` apart.
         let meeting = |starts: &[usize], len: usize, step: usize| {
             let mut runs = Vec::new();
             for (b, bytes) in self.offsets.bytes().iter().enumerate() {

@@ -81,7 +81,8 @@ impl<'a, T, A> View<'a, T, A> {
         Self { storage, layout, element, table: None, conjugated: false, marker: PhantomData }
     }
 
-    /// The view with another layout, type or access. The caller answers for all three.
+    /// The view with another layout, type or access. The caller must make sure that all three are
+    /// valid.
     pub(super) fn with_layout<U, B>(&self, layout: Layout) -> View<'a, U, B> {
         let Self { storage, element, table, conjugated, .. } = *self;
         View { storage, layout, element, table, conjugated, marker: PhantomData }
@@ -121,7 +122,8 @@ impl<'a, T, A> View<'a, T, A> {
         self.layout.count()
     }
 
-    /// Where the elements lie in their buffer, before the offsets of any [`BatchTable`] are added.
+    /// Where the elements lie in their buffer, before the offsets of any
+    /// [`BatchTable`](crate::BatchTable) are added.
     pub fn layout(&self) -> Layout {
         self.layout
     }
@@ -261,6 +263,7 @@ impl<'a, T, A> View<'a, T, A> {
         View { element, conjugated: false, ..self.with_layout(layout) }
     }
 
+    /// The real parts of the elements, for a typed or an untyped view.
     pub(super) fn real_parts<R>(self) -> View<'a, R, A> {
         self.in_reals(if self.precision().is_complex() {
             self.layout.doubled()
@@ -269,11 +272,14 @@ impl<'a, T, A> View<'a, T, A> {
         })
     }
 
+    /// The imaginary parts of the elements, for a typed or an untyped view.
     pub(super) fn imaginary_parts<R>(self) -> Result<View<'a, R, A>> {
         let layout = self.layout_of_real_parts()?;
         Ok(self.in_reals(layout.with_offset(layout.offset.wrapping_add(1))))
     }
 
+    /// The real matrix with each real part above its imaginary part, for a typed or an untyped
+    /// view.
     pub(super) fn interleaved_parts<R>(self) -> Result<View<'a, R, A>> {
         let (layout, stride) = (self.layout_of_real_parts()?, self.layout.row_stride());
         require!(stride == 1 || self.rows() <= 1, "self", "its row stride is {stride}, not 1");
@@ -336,7 +342,7 @@ impl<'a, T> MatMut<'a, T> {
         self.with_layout(self.layout)
     }
 
-    /// Gives up writing for the rest of the borrow.
+    /// Turns the view into one for reading, for the rest of its borrow.
     pub fn into_ref(self) -> MatRef<'a, T> {
         self.with_layout(self.layout)
     }

@@ -14,8 +14,8 @@ pub enum Full {}
 
 /// One triangle of a matrix. The other is never touched.
 ///
-/// `S` is its storage: [`Full`], as in [`TriRef`] and [`TriMut`], or [`Band`](crate::view::Band) or
-/// [`Packed`](crate::view::Packed), which level 2 of BLAS takes.
+/// `S` is the storage. It is [`Full`] in [`TriRef`] and [`TriMut`]. The routines of level 2 of BLAS
+/// also take [`Band`](crate::view::Band) and [`Packed`](crate::view::Packed).
 pub struct Triangle<'a, T, A, S = Full> {
     pub(crate) view: View<'a, T, A>,
     uplo: Uplo,
@@ -95,7 +95,7 @@ impl<'a, T, A, S> Triangle<'a, T, A, S> {
         Self { view, uplo: self.uplo.flip(), ..self }
     }
 
-    /// The structure of the triangular matrix.
+    /// The structure of the triangular matrix, with or without its diagonal.
     pub(super) fn structure(&self) -> Structure {
         if self.unit {
             Structure::UnitTriangular(self.uplo)

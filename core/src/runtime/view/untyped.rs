@@ -83,7 +83,7 @@ impl<'a, A> AnyView<'a, A> {
 
     /// The real matrix of twice as many rows, with each element's real part above its imaginary
     /// part. The elements must be complex and not conjugated, and columns contiguous.
-    pub(crate) fn as_real(self) -> Result<Self> {
+    pub(crate) fn split_into_reals(self) -> Result<Self> {
         self.interleaved_parts()
     }
 
@@ -138,8 +138,8 @@ impl<'a, A> AnyView<'a, A> {
         self.with_layout(layout.with_offset(self.layout().offset() + layout.offset()))
     }
 
-    /// Whether the view is stored by columns rather than by rows, as [`Operand::runs_down_columns`]
-    /// decides it.
+    /// Whether the view is stored by columns rather than by rows, as
+    /// [`Operand::runs_down_columns`](crate::op::Operand::runs_down_columns) decides it.
     pub(crate) fn runs_down_columns(&self) -> bool {
         self.operand().runs_down_columns()
     }

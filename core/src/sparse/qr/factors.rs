@@ -31,24 +31,15 @@ use crate::sparse::multifrontal::gather;
 ///
 /// ```
 /// # tessal_backend_cpu::link();
-
 /// # use tessal_core::{Matrix, Queue, sparse::{Analysis, Options, Ordering, SparseMatrix, SparseQr}};
-
 /// # let queue = Queue::open("cpu")?;
-
 /// let mut a = SparseMatrix::from_triplets(2, 2, [(0, 0, 1.0), (0, 1, 1.0), (1, 1, 1.0)])?;
-
 /// let b = Matrix::from_column_major(&queue, 2, 1, &[6.0, 4.0])?;
-
 /// let analysis = Analysis::new(&a, &Ordering::Auto)?;
-
 /// for (scale, x) in [(1.0, [2.0, 4.0]), (2.0, [1.0, 2.0])] {
 ///     a.values_mut().fill(scale);
-
 ///     let qr = SparseQr::new(&queue, &analysis, &a, &Options::default())?;
-
 ///     assert_eq!(qr.solve(b.view())?.to_column_major()?, x);
-
 /// }
 /// # Ok::<(), tessal_core::Error>(())
 /// ```

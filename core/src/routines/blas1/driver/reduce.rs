@@ -69,8 +69,8 @@ pub(crate) fn iamin(queue: &Queue, x: AnyRef, out: &mut Positions) -> Result<()>
     out.find(queue, Reduction::Smallest, x)
 }
 
-/// A row for each column of each member of a batch, on the device: what
-/// [`iamax`](crate::blas::iamax) and [`iamin`](crate::blas::iamin) find.
+/// The output of [`iamax`](crate::blas::iamax) and [`iamin`](crate::blas::iamin): a row index for
+/// each column of each member of a batch, on the device.
 pub struct Positions {
     rows: AnyMatrix,
     is_written: bool,

@@ -1,4 +1,4 @@
-//! The inner products of columns.
+//! The op for the inner products of columns.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,19 +6,24 @@ use crate::backend::{
 };
 use crate::base::{Precision, Scalar, sum};
 
-/// `out(j) = X(:, j)ᵀ Y(:, j)`.
+/// Computes the inner product of each pair of columns: `out(j) = X(:, j)ᵀ Y(:, j)`.
+///
+/// This is BLAS's `dot` and `dotu`, and `dotc` if `x` is conjugated.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("dotu", "dotc"))]
 pub struct Dot {
-    /// `m × n`, general. `m` may be 0.
+    /// `X`: `m × n`, general. `m` may be 0.
     pub x: Operand,
-    /// `m × n`, general.
+    /// `Y`: `m × n`, general.
     pub y: Operand,
-    /// `n × 1`, general, in the precision of the sums.
+    /// Receives the products: `n × 1`, general. It is `f32` for halves, and otherwise in the
+    /// precision of `X`.
     pub out: Output,
 }
 
 impl Dot {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let ([x, y], mut out) = unsafe {

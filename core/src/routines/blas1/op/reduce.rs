@@ -1,4 +1,4 @@
-//! The norms of columns, and the positions of their extremes.
+//! The op for the norms of columns, and for the positions of their largest and smallest elements.
 
 use num_traits::Float;
 
@@ -8,49 +8,56 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Scalar, first_largest, largest_part, max_or_nan, sum};
 
-/// What is made of a column. Each norm is NaN if an element is, and each position is then that of
-/// the first NaN. Positions count from 1, and that in an empty column is 0.
-
+/// What a [`Reduce`] computes for each column: a norm, or the position of an element.
+///
+/// A norm is NaN if an element is, and a position is then that of the first NaN. Positions count
+/// from 1, as in BLAS, and the position in an empty column is 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reduction {
-    /// The sum of the moduli.
+    /// The sum of the moduli, which is the 1-norm.
     Sum,
-    /// The largest modulus.
+    /// The largest modulus, which is the infinity norm.
     Max,
-    /// The root of the sum of squares, with no overflow or underflow that the result does not have.
+    /// The 2-norm, with no overflow or underflow that the result does not have: `nrm2`.
     Euclidean,
-    /// The sum of `|re| + |im|`.
+    /// The sum of `|re| + |im|`: `asum`.
     SumOfParts,
-    /// The position of the first largest `|re| + |im|`.
+    /// The position of the first largest `|re| + |im|`: `iamax`.
     Largest,
-    /// The position of the first smallest `|re| + |im|`.
+    /// The position of the first smallest `|re| + |im|`: `iamin`.
     Smallest,
     /// The largest `|re|` or `|im|`, which is finite just if every element is.
     MaxOfParts,
 }
 
-/// `out(j)` is a reduction of column `j`. Twice over, it gives any norm of a matrix.
+/// Reduces each column to one number: `out(j) = reduction(A(:, j))`.
+///
+/// This is BLAS's `asum`, `nrm2`, `iamax` and `iamin`. A second `Reduce` of the results gives a
+/// norm of the matrix, as LAPACK's `lange` does.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("asum", "nrm2", "iamax", "iamin", "lange"))]
 pub struct Reduce {
-    /// What is made of each column.
+    /// What is computed for each column.
     pub reduction: Reduction,
-    /// `m × n`, of any structure and storage. `m` may be 0, and the norms are then 0.
+    /// `A`: `m × n`, of any structure and storage. `m` may be 0, and the norms are then 0.
     pub a: Operand,
-    /// `n × 1`, general, of positions or in the real precision of `A`.
+    /// Receives the results: `n × 1`, general. It holds positions, or norms in the real precision
+    /// of `A`.
     pub out: Output,
 }
 
 impl Reduce {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let a = unsafe { Host::<T>::new(&self.a, member) };
-        // SAFETY: as above.
+        // SAFETY: the conditions of `reference` hold.
         let set_norm = |j, norm| unsafe { Host::<T::Real>::new(&self.out, member) }.set(j, 0, norm);
         let set_position = |j, position: usize| {
             let counted = (position + 1).min(self.a.rows()) as u64;
-            // SAFETY: as above.
+            // SAFETY: the conditions of `reference` hold.
             unsafe { Host::<u64>::new(&self.out, member) }.set(j, 0, counted);
         };
         let zero = T::Real::ZERO;

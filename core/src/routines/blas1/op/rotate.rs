@@ -1,4 +1,4 @@
-//! Plane rotations and the exchange of two matrices.
+//! The op that applies a plane rotation to two matrices, or exchanges them.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,39 +6,46 @@ use crate::backend::{
 };
 use crate::base::{Precision, Scalar, c64, scaled};
 
-/// A map of each pair of elements `(x, y)`.
+/// What a [`Rotate`] does to each pair of elements `(x, y)`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Rotation {
-    /// To `(y, x)`, with every bit kept.
+    /// `swap`: the pair becomes `(y, x)`, with every bit kept.
     Swap,
-    /// `[c, s]`, where `c` is real: to `(c x + s y, c y − s̄ x)`.
+    /// `rot`, with the scalars `[c, s]`, where `c` is real: the pair becomes
+    /// `(c x + s y, c y − s̄ x)`.
     Plane(Box<[Value; 2]>),
-    /// The real `[flag, h11, h21, h12, h22]`: to `(h11 x + h12 y, h21 x + h22 y)`. A flag of −2
-    /// leaves the pairs untouched. One of 0 stands for `h11 = h22 = 1`, and a positive one for
-    /// `h12 = 1` and `h21 = −1`, whatever those hold.
+    /// `rotm`, with its real `param`, which is `[flag, h11, h21, h12, h22]`: the pair becomes
+    /// `(h11 x + h12 y, h21 x + h22 y)`.
+    ///
+    /// A flag of −2 leaves the pairs untouched. A flag of 0 stands for `h11 = h22 = 1`, and a
+    /// positive flag for `h12 = 1` and `h21 = −1`, whatever those entries hold.
     Modified(Box<[Value; 5]>),
 }
 
-/// Maps each pair `(X(i, j), Y(i, j))`: rot, rotm and swap.
+/// Overwrites each pair `(X(i, j), Y(i, j))` with its image under a [`Rotation`].
+///
+/// This is BLAS's `rot`, `rotm` and `swap`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("rot", "rotm", "swap"))]
 pub struct Rotate {
-    /// The map.
+    /// The rotation or exchange to apply.
     pub rotation: Rotation,
-    /// `m × n`, general.
+    /// `X`, which is overwritten: `m × n`, general.
     pub x: Output,
-    /// `m × n`, general.
+    /// `Y`, which is overwritten: `m × n`, general.
     pub y: Output,
 }
 
 impl Rotation {
-    /// The matrix `[h11, h21, h12, h22]` of one member, or none if the pairs are not multiplied.
+    /// Reads the matrix `[h11, h21, h12, h22]` of one member. There is none for a swap, or for a
+    /// flag of −2.
     ///
     /// # Safety
     /// As for [`Value::on_host`].
     pub unsafe fn on_host(&self, member: usize) -> Option<[c64; 4]> {
-        // SAFETY: the conditions are the same.
+        // SAFETY: the callee has the conditions of this function.
         let read = |value: &Value| unsafe { value.on_host(member) };
         match self {
             Self::Swap => None,
@@ -57,6 +64,7 @@ impl Rotation {
 }
 
 impl Rotate {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let (h, [mut x, mut y]) = unsafe {

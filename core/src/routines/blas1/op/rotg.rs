@@ -1,4 +1,4 @@
-//! The making of a plane rotation.
+//! The op that generates a Givens rotation.
 
 use num_traits::Float;
 
@@ -8,34 +8,36 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Scalar, largest_part, scaled};
 
-/// Finds the rotation `[c s; −s̄ c]` that takes `(a, b)` to `(r, 0)`, and overwrites `a` with `r`.
+/// Finds the Givens rotation `[c s; −s̄ c]` that takes `(a, b)` to `(r, 0)`, as BLAS's `rotg` does.
 ///
 /// A real `r` has the sign of the larger of `a` and `b`, and `b` becomes BLAS's `z`, from which `c`
 /// and `s` can be recovered. A complex `r` has the phase of `a`, and `b` is left as it is.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias = "givens")]
 pub struct Rotg {
-    /// 1 × 1.
+    /// `a`, which is overwritten with `r`: 1 × 1.
     pub a: Output,
-    /// 1 × 1.
+    /// `b`, which is overwritten with `z` if it is real: 1 × 1.
     pub b: Output,
-    /// 1 × 1, in the real precision.
+    /// Receives the cosine: 1 × 1, in the real precision.
     pub c: Output,
-    /// 1 × 1, in the precision of the sums.
+    /// Receives the sine: 1 × 1. It is `f32` for halves, and otherwise in the precision of `a`.
     pub s: Output,
 }
 
+/// `x / divisor`, part by part.
 fn divided<T: Field>(x: T, divisor: T::Real) -> T {
     T::from_parts(x.real() / divisor, x.imag() / divisor)
 }
 
-/// `x / |x|`, or one for zero.
+/// The phase `x / |x|`, or one if `x` is zero.
 fn phase<T: Field>(x: T) -> T {
     let near_one = if x == T::ZERO { T::ONE } else { divided(x, largest_part(x)) };
     divided(near_one, near_one.modulus())
 }
 
-/// `(c, s, r)`.
+/// The cosine, the sine and the `r` of the rotation that takes `(a, b)` to `(r, 0)`.
 fn rotation<T: Field>(a: T, b: T) -> (T::Real, T, T) {
     if b == T::ZERO {
         return (T::Real::ONE, T::ZERO, a);
@@ -53,6 +55,7 @@ fn rotation<T: Field>(a: T, b: T) -> (T::Real, T, T) {
 }
 
 impl Rotg {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let ([mut a, mut b], mut cosine, mut sine) = unsafe {

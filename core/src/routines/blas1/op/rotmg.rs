@@ -1,4 +1,4 @@
-//! The making of a modified plane rotation.
+//! The op that generates a modified Givens rotation.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,28 +6,31 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Real, Scalar};
 
-/// Finds the `H` that clears the second element of `(√d1 x1, √d2 y1)`, without a square root, and
-/// updates `d1`, `d2` and `x1`. All are `f32` or `f64`.
+/// Finds the modified Givens rotation `H` that clears the second element of `(√d1 x1, √d2 y1)`,
+/// without a square root, as BLAS's `rotmg` does.
+///
+/// All operands are `f32`, or all are `f64`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Rotmg {
-    /// 1 × 1.
+    /// The weight of the first row, which is updated: 1 × 1.
     pub d1: Output,
-    /// 1 × 1.
+    /// The weight of the second row, which is updated: 1 × 1.
     pub d2: Output,
-    /// 1 × 1.
+    /// The first element, which is updated: 1 × 1.
     pub x1: Output,
-    /// 1 × 1, only read.
+    /// The element to clear: 1 × 1.
     pub y1: Operand,
-    /// 5 × 1, as in [`Rotation::Modified`](crate::op::Rotation). What the flag implies is not
-    /// written.
+    /// Receives the flag and `H`, as [`Rotation::Modified`](crate::op::Rotation::Modified) takes
+    /// them: 5 × 1. The entries that the flag implies are not written.
     pub param: Output,
 }
 
-/// The weights are kept within the square of this, either side of one.
+/// BLAS's `gam`. The weights are rescaled to lie between `1 / GAMMA²` and `GAMMA²`.
 const GAMMA: f64 = 4096.0;
 
-/// The flag and the rows of `H`, unless `H` is the identity.
+/// Updates the weights `d` and the element `x`, and returns the flag and the rows of `H`. It
+/// returns nothing if `H` is the identity.
 fn transform<R: Real>(d: &mut [R; 2], x: &mut R, y: R) -> Option<(f64, [[R; 2]; 2])> {
     let (zero, one, [d1, d2]) = (R::ZERO, R::ONE, *d);
     let (p1, p2) = (d1 * *x, d2 * y);
@@ -47,9 +50,9 @@ fn transform<R: Real>(d: &mut [R; 2], x: &mut R, y: R) -> Option<(f64, [[R; 2]; 
     *x = if x_leads { *x } else { y } * determinant;
 
     let gamma = R::from_c64(GAMMA.into());
-    let usual = |size: R| (gamma * gamma).recip() < size && size < gamma * gamma;
+    let is_in_range = |size: R| (gamma * gamma).recip() < size && size < gamma * gamma;
     for (row, weight) in d.iter_mut().enumerate() {
-        while *weight != zero && weight.is_finite() && !usual(weight.abs()) {
+        while *weight != zero && weight.is_finite() && !is_in_range(weight.abs()) {
             let factor = if weight.abs() < one { gamma.recip() } else { gamma };
             (flag, h[row]) = (-1.0, h[row].map(|entry| entry * factor));
             *weight /= factor * factor;
@@ -60,6 +63,7 @@ fn transform<R: Real>(d: &mut [R; 2], x: &mut R, y: R) -> Option<(f64, [[R; 2]; 
 }
 
 impl Rotmg {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         let operands = [&self.d1, &self.d2, &self.x1, &self.y1, &self.param];
         // SAFETY: the conditions of `reference` hold.

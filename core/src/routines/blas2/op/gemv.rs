@@ -1,4 +1,4 @@
-//! The product of a matrix and a vector.
+//! The op for the product of a matrix and a vector.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,31 +6,37 @@ use crate::backend::{
 };
 use crate::base::{Precision, Scalar, scaled, sum};
 
-/// `y = α A x + β y`: all the products of level 2.
+/// Computes a matrix-vector product: `y = α A x + β y`.
+///
+/// This is every product of level 2 of BLAS: `gemv`, `symv`, `hemv` and `trmv`, and their band and
+/// packed forms.
 ///
 /// Zeros in `α` and `β` are as in [`Gemm`](crate::op::Gemm). The zeros outside a triangle or band
 /// multiply nothing, so an infinity in `x` does not spread through them.
 ///
-/// A backend keeps its sums blocked, however long they are.
+/// A backend must add up a long row in blocks, and not in one running sum. Drivers rely on that for
+/// accuracy.
 ///
 /// In tuning tables it is `symv` if `A` is symmetric or Hermitian, and else `gemv`. Its `m × n` is
 /// the size of `A`, and `k` the most elements that a row has within the band.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("gbmv", "symv", "hemv", "sbmv", "hbmv", "spmv", "hpmv", "trmv", "tbmv", "tpmv"))]
 pub struct Gemv {
-    /// The factor of the product.
+    /// `α`, the factor of the product.
     pub alpha: Value,
-    /// `m × n`, of any structure and storage. `n` is not 0.
+    /// `A`: `m × n`, of any structure and storage. `n` is not 0.
     pub a: Operand,
-    /// `n × 1`, general.
+    /// `x`: `n × 1`, general.
     pub x: Operand,
-    /// The factor of `y`.
+    /// `β`, the factor of `y`.
     pub beta: Value,
-    /// `m × 1`, general.
+    /// `y`, which is overwritten: `m × 1`, general.
     pub y: Output,
 }
 
 impl Gemv {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let ([alpha, beta], [a, x, mut y]) = unsafe {

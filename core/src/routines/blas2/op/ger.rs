@@ -1,4 +1,4 @@
-//! The updates of rank one and two.
+//! The op for updates of rank one and two.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,26 +6,32 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Scalar, Structure, scaled};
 
-/// `A += U` on the stored part of `A`, where `U = α x yᵀ`: all the updates of level 2.
+/// Adds an update of rank one or two to the stored part of `A`: `A += U`, where `U = α x yᵀ`.
+///
+/// This is every update of level 2 of BLAS: `ger`, `syr`, `her`, `syr2` and `her2`, and their
+/// packed forms. For `yᴴ`, the operand `y` is conjugated.
 ///
 /// If `α` is zero, nothing is touched. Otherwise a Hermitian `A` gets a diagonal whose imaginary
 /// part is zero.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("geru", "gerc", "syr", "her", "syr2", "her2", "spr", "hpr", "spr2", "hpr2"))]
 pub struct Ger {
-    /// The factor of the update.
+    /// `α`, the factor of the update.
     pub alpha: Value,
-    /// `m × 1`, general.
+    /// `x`: `m × 1`, general.
     pub x: Operand,
-    /// `n × 1`, general.
+    /// `y`: `n × 1`, general.
     pub y: Operand,
-    /// `m × n`: general, or square, symmetric or Hermitian, and perhaps packed.
+    /// `A`, which is updated: `m × n`. It is general, or else square, symmetric or Hermitian, and
+    /// perhaps packed.
     pub a: Output,
-    /// Whether a symmetric `A` takes `U + Uᵀ`, and a Hermitian one `U + Uᴴ`.
+    /// Whether the update is `U + Uᵀ` for a symmetric `A`, or `U + Uᴴ` for a Hermitian one.
     pub rank_two: bool,
 }
 
 impl Ger {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let (alpha, [x, y, mut a]) = unsafe {

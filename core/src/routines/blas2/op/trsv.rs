@@ -1,4 +1,4 @@
-//! The triangular solve for one vector.
+//! The op for a triangular solve with one right-hand side.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,17 +6,20 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Scalar, Structure};
 
-/// `x = L⁻¹ x`, by substitution. An upper triangle arrives reversed, as in
-/// [`Trsm`](crate::op::Trsm).
+/// Solves a lower triangular system by forward substitution: `x = L⁻¹ x`.
+///
+/// This is BLAS's `trsv`, `tbsv` and `tpsv`. An upper triangle arrives with both indices reversed,
+/// as in [`Trsm`](crate::op::Trsm).
 ///
 /// For halves each element is summed in `f32`, and rounded before the later ones use it. In tuning
 /// tables `k` is the most elements that a row has within the band.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("tbsv", "tpsv"))]
 pub struct Trsv {
-    /// `m × m`, lower triangular or unit lower triangular, in any storage.
+    /// `L`: `m × m`, lower triangular or unit lower triangular, in any storage.
     pub l: Operand,
-    /// `m × 1`, general.
+    /// The right-hand side, which is overwritten with the solution: `m × 1`, general.
     pub x: Output,
 }
 
@@ -26,6 +29,7 @@ impl Trsv {
         matches!(self.l.structure, Structure::UnitTriangular(_))
     }
 
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let [l, mut x] = [&self.l, &self.x].map(|v| unsafe { Host::<T>::new(v, member) });

@@ -91,8 +91,8 @@ impl SplitK {
     }
 }
 
-/// Whether the total is formed in scratch and then copied to `C`. The parts cannot be added
-/// straight into a triangle, or into halves.
+/// Whether `C` is staged: the total is formed in scratch, and then copied to `C`. The parts cannot
+/// be added straight into a triangle, or into halves.
 fn is_staged(op: &Gemm) -> bool {
     op.c.structure != Structure::General || op.c.precision().is_half()
 }

@@ -1,4 +1,4 @@
-//! The matrix product.
+//! The op for the product of two matrices.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,7 +6,10 @@ use crate::backend::{
 };
 use crate::base::{Precision, Scalar, Structure, sum};
 
-/// `C = α A B + β C`, on the stored part of `C`: all the products of level 3.
+/// Computes a matrix product on the stored part of `C`: `C = α A B + β C`.
+///
+/// This is every product of level 3 of BLAS: `gemm`, with a structured `A` also `symm`, `hemm` and
+/// `trmm`, and with a structured `C` also `syrk`, `herk` and `gemmt`.
 ///
 /// If `α` is zero, `A` and `B` are not read. If `β` is zero, `C` is not read. If there is no
 /// product to add and `β` is one, `C` is not touched. Otherwise a Hermitian `C` gets a diagonal
@@ -17,23 +20,26 @@ use crate::base::{Precision, Scalar, Structure, sum};
 /// In tuning tables it is `gemm_structured` if `A` is not general, and else `gemm_tf32` or `gemm`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("symm", "hemm", "trmm", "syrk", "herk", "gemmt"))]
 pub struct Gemm {
-    /// The factor of the product.
+    /// `α`, the factor of the product.
     pub alpha: Value,
-    /// `m × k`, where `k` may be 0: general, or square and of any structure if `C` is general. The
-    /// zeros of a triangle may be skipped.
+    /// `A`: `m × k`, where `k` may be 0. It is general, or if `C` is general it may be square and
+    /// of any structure. A kernel may multiply by the zeros beside a triangle, or skip them.
     pub a: Operand,
-    /// `k × n`, general.
+    /// `B`: `k × n`, general.
     pub b: Operand,
-    /// The factor of `C`.
+    /// `β`, the factor of `C`.
     pub beta: Value,
-    /// `m × n`: general, or square and symmetric or Hermitian.
+    /// `C`, which is overwritten: `m × n`. It is general, or else square and symmetric or
+    /// Hermitian.
     pub c: Output,
     /// Whether `A` and `B`, which are then `f32`, may be rounded to TF32.
     pub tf32: bool,
 }
 
 impl Gemm {
+    /// The op `C = α A B + β C`, with no rounding to TF32.
     pub(crate) fn new(alpha: Value, a: Operand, b: Operand, beta: Value, c: Output) -> Self {
         Self { alpha, a, b, beta, c, tf32: false }
     }
@@ -42,7 +48,7 @@ impl Gemm {
     /// members have mixed sizes.
     pub(crate) const LONGEST_SUM: usize = 1 << 15;
 
-    /// The same op as `Cᵀ = α Bᵀ Aᵀ + β Cᵀ`.
+    /// The equivalent op on the transposes: `Cᵀ = α Bᵀ Aᵀ + β Cᵀ`.
     pub fn transpose(&self) -> Self {
         Self {
             a: self.b.transpose(),
@@ -52,7 +58,7 @@ impl Gemm {
         }
     }
 
-    /// The op on one member alone, with no table.
+    /// The op on one member of the batch, whose operands then need no table of offsets.
     pub(crate) fn for_member(&self, member: usize) -> Self {
         let [alpha, beta] = [&self.alpha, &self.beta].map(|value| match value {
             Value::Device(operand) => Value::Device(operand.member(member)),
@@ -63,6 +69,7 @@ impl Gemm {
         Self { alpha, a, b, beta, c, tf32: self.tf32 }
     }
 
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         unsafe {
@@ -73,6 +80,7 @@ impl Gemm {
         }
     }
 
+    /// Computes one member, where `A` and `B` hold `T` and `C` holds `U`.
     unsafe fn member_into<T: Scalar, U: Scalar<Acc = T::Acc>>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let ([alpha, beta], [a, b], mut c) = unsafe {

@@ -1,4 +1,4 @@
-//! Products in which a minimum takes the place of a sum or a product.
+//! The op for matrix products in which a minimum takes the place of the sum or of the product.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,37 +6,42 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Scalar, max_or_nan, sum};
 
-/// How the terms `a = α A(i, p)`, `b = α B(p, j)` and `c = β C(i, j)` combine.
+/// How a [`Semiring`] combines the terms `a = α A(i, p)`, `b = α B(p, j)` and `c = β C(i, j)` into
+/// the new `C(i, j)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Algebra {
-    /// The least of `c` and of `a + b` for each `p`.
+    /// The tropical product: `min(c, minₚ (a + b))`.
     MinPlus,
-    /// The sum of `c` and of `min(a, b)` for each `p`.
+    /// The sum of minima: `c + Σₚ min(a, b)`.
     PlusMin,
 }
 
-/// Overwrites `C` with a product of real matrices in another algebra.
+/// Overwrites `C` with a product of real matrices in another [`Algebra`].
+///
+/// BLAS has no counterpart. It is rocBLAS's `geam_ex`.
 ///
 /// A matrix whose factor is zero is not read, and counts as zeros. A minimum with NaN is NaN.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias = "geam_ex")]
 pub struct Semiring {
-    /// The operations.
+    /// The two operations that take the places of the sum and the product.
     pub algebra: Algebra,
-    /// The factor of `A` and of `B`.
+    /// `α`, the factor of both `A` and `B`.
     pub alpha: Value,
-    /// `m × k`, general. `k` may be 0.
+    /// `A`: `m × k`, general. `k` may be 0.
     pub a: Operand,
-    /// `k × n`, general.
+    /// `B`: `k × n`, general.
     pub b: Operand,
-    /// The factor of `C`.
+    /// `β`, the factor of `C`.
     pub beta: Value,
-    /// `m × n`, general.
+    /// `C`, which is overwritten: `m × n`, general.
     pub c: Output,
 }
 
 impl Semiring {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let ([alpha, beta], [a, b, mut c]) = unsafe {

@@ -1,4 +1,5 @@
-//! Taking back the NaN that a fast product with a triangle makes of its zeros.
+//! The op that removes the NaN which a triangular product gets from multiplying the zeros beside
+//! the triangle.
 
 use num_traits::Float;
 
@@ -8,25 +9,29 @@ use crate::backend::{
 };
 use crate::base::{Precision, Scalar, largest_part, sum};
 
-/// `C` holds `α A B`, from a product that may have multiplied the zeros of `A`. This computes each
-/// element that is NaN again, without them.
+/// Recomputes elements of a triangular product `C = α A B` that are NaN, leaving out the zeros of
+/// `A`: `C(i, j) = α A(i, i..k) B(i..k, j)`.
 ///
-/// The first row of `A` has no zeros. So where that of `C` is finite, so is the column of `B`, and
-/// nothing more is read.
+/// A [`Gemm`](crate::op::Gemm) may multiply those zeros, which gives NaN where `B` holds NaN or an
+/// infinity. BLAS's `trmm` never touches them, so BLAS has no counterpart of this op.
+///
+/// The first row of `A` meets every element of a column of `B`. So if `C(0, j)` is finite, column
+/// `j` needs no repair, and nothing more of it is read.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct TrmmRepair {
-    /// The factor of the product.
+    /// `α`, the factor of the product.
     pub alpha: Value,
-    /// `m × k` with `m ≤ k`: upper triangular, perhaps with a unit diagonal.
+    /// `A`: `m × k` with `m ≤ k`, upper triangular, perhaps with a unit diagonal.
     pub a: Operand,
-    /// `k × n`, general.
+    /// `B`: `k × n`, general.
     pub b: Operand,
-    /// `m × n`, general.
+    /// `C`, which holds the product and is repaired in place: `m × n`, general.
     pub c: Output,
 }
 
 impl TrmmRepair {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let (alpha, [a, b, mut c]) = unsafe {
@@ -38,9 +43,9 @@ impl TrmmRepair {
             if largest_part(c.stored(0, j).widen()).is_finite() {
                 continue;
             }
-            // The rows down to the last NaN of `B` have earned theirs.
-            let earned = (0..k).rfind(|&p| is_nan(b.wide(p, j))).unwrap_or(0);
-            for i in earned + 1..self.c.rows() {
+            // The rows of C down to the last NaN in B are rightly NaN.
+            let last_nan = (0..k).rfind(|&p| is_nan(b.wide(p, j))).unwrap_or(0);
+            for i in last_nan + 1..self.c.rows() {
                 if is_nan(c.wide(i, j)) {
                     c.round(i, j, alpha * sum((i..k).map(|p| a.wide(i, p) * b.wide(p, j))));
                 }

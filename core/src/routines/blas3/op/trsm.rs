@@ -1,4 +1,4 @@
-//! The triangular solve.
+//! The op for a triangular solve with several right-hand sides.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,16 +6,17 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Structure};
 
-/// `B = L⁻¹ B`, by substitution.
+/// Solves a lower triangular system by forward substitution: `B = L⁻¹ B`.
 ///
-/// The other sides and triangles arrive in this form too: a solve from the right as its transpose,
-/// and an upper triangle with both indices reversed, and so with negative strides.
+/// This is BLAS's `trsm` with `α = 1`. The other sides and triangles arrive in this form too: a
+/// solve from the right as its transpose, and an upper triangle with both indices reversed, and so
+/// with negative strides.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Trsm {
-    /// `m × m`, lower triangular or unit lower triangular.
+    /// `L`: `m × m`, lower triangular or unit lower triangular.
     pub l: Operand,
-    /// `m × n`, general.
+    /// The right-hand sides, which are overwritten with the solutions: `m × n`, general.
     pub b: Output,
 }
 
@@ -25,6 +26,7 @@ impl Trsm {
         matches!(self.l.structure, Structure::UnitTriangular(_))
     }
 
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let (l, mut b) =

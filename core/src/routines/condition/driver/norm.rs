@@ -5,7 +5,7 @@ use crate::routines::blas1::driver::column_norms_of_operand;
 use crate::routines::blas1::op::{Reduce, Reduction};
 use crate::runtime::{AnyMut, AnyStructured, Queue};
 
-/// A measure of a matrix's size.
+/// Which norm of a matrix is meant, as LAPACK's `norm` argument says it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Norm {

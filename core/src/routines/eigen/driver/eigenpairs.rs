@@ -10,25 +10,18 @@ use crate::routines::tridiagonal::driver::{FusedOutputs, TwoDiagonals, ValuesAnd
 use crate::routines::tridiagonal::op::{ScaleAndSelect, ScaleAndSelectStep};
 use crate::runtime::{AnyMatrix, AnyMut, AnyRef, MatMut, Queue};
 
-/// The outputs of an eigensolver: by default, all values and no vectors.
+/// Which eigenvalues and eigenvectors are wanted, and where they go. By default all values are, and
+/// no vectors.
 ///
 /// ```
 /// # tessal_backend_cpu::link();
-
 /// # use tessal_core::{Matrix, Queue, lapack::{self, Eigenpairs, Status}};
-
 /// # let queue = Queue::open("cpu")?;
-
 /// let a = Matrix::from_column_major(&queue, 2, 2, &[7.0, 0.0, 0.0, 5.0])?;
-
 /// let (mut w, mut z) = (Matrix::zeros(&queue, 1, 1)?, Matrix::zeros(&queue, 2, 1)?);
-
 /// let largest = Eigenpairs::values(w.view_mut()).with_vectors(z.view_mut()).starting_at(1);
-
 /// lapack::heevd(&queue, a.view().lower(), largest, &mut Status::new(&queue, 1)?)?;
-
 /// assert_eq!((w.to_column_major()?, z.to_column_major()?), (vec![7.0], vec![1.0, 0.0]));
-
 /// # Ok::<(), tessal_core::Error>(())
 /// ```
 #[derive(Debug)]

@@ -108,7 +108,8 @@ pub(crate) fn stedc(
     }
 }
 
-/// Makes the second stage on the lower band of `a`, and finds eigenpairs of the tridiagonal matrix.
+/// Reduces the lower band of `a` by bulge chasing, which is the second stage of a reduction, and
+/// finds eigenpairs of the tridiagonal matrix.
 pub(crate) fn band_eigenpairs(
     queue: &Queue,
     mut a: AnyMut,

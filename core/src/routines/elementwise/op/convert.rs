@@ -1,4 +1,4 @@
-//! The change of precision.
+//! The op that copies a matrix to another precision.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,27 +6,33 @@ use crate::backend::{
 };
 use crate::base::{Precision, Scalar, c64};
 
-/// `to = from` on the stored part of `to`, rounded once to the nearest value.
+/// Copies a matrix to another precision: `to = from` on the stored part of `to`, rounded once to
+/// the nearest value.
+///
+/// This is LAPACK's `dlag2s`, `slag2d`, `dlat2s`, `lacp2` and their relatives.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("lag2", "lat2", "lacp2"))]
 pub struct Convert {
-    /// `m × n`, with the structure of `to`, in another precision. It is real if `to` is.
+    /// The source: `m × n`, with the structure of `to`, in another precision. It is real if `to`
+    /// is.
     pub from: Operand,
-    /// `m × n`: general, or a triangle, which may be unit.
+    /// Receives the copy: `m × n`. It is general, or a triangle, which may be unit.
     pub to: Output,
-    /// Whether it takes what that rounding leaves out, itself rounded. It is then a half, from
-    /// `f32`.
+    /// Whether `to` receives the rounding error instead: `round(x − round(x))` for an element `x`.
+    /// Then `from` is `f32`, and `to` holds halves.
     pub remainder: bool,
 }
 
 impl Convert {
-    /// What an element becomes.
+    /// The value that the op stores for the element `x`.
     #[inline]
     pub fn rounded<T: Scalar>(&self, x: c64) -> T {
         let nearest = T::from_c64(x);
         if self.remainder { T::from_c64(x - nearest.to_c64()) } else { nearest }
     }
 
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         with_scalar!(self.from.precision(), S => {
             // SAFETY: the conditions of `reference` hold.

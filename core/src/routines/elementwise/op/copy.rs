@@ -1,4 +1,4 @@
-//! The copy of a matrix.
+//! The op that copies a matrix.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,17 +6,22 @@ use crate::backend::{
 };
 use crate::base::{Precision, Scalar};
 
-/// `to = from` on the stored part of `to`, in one precision.
+/// Copies a matrix within one precision: `to = from` on the stored part of `to`.
+///
+/// This is BLAS's `copy` and LAPACK's `lacpy`, `trttp` and `tpttr`. In tuning tables it is `copy`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("copy", "lacpy", "trttp", "tpttr"))]
 pub struct CopyMatrix {
-    /// `m × n`, of any structure and storage, which is expanded.
+    /// The source: `m × n`, of any structure and storage. It is expanded to the matrix that it
+    /// stands for.
     pub from: Operand,
-    /// `m × n`: general, or a triangle, which may be unit or packed.
+    /// Receives the copy: `m × n`. It is general, or a triangle, which may be unit or packed.
     pub to: Output,
 }
 
 impl CopyMatrix {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let (from, mut to) =

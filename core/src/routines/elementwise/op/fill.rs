@@ -1,4 +1,4 @@
-//! The filling of a matrix with one value.
+//! The op that fills a matrix with one value.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,24 +6,28 @@ use crate::backend::{
 };
 use crate::base::{Precision, Scalar, c64};
 
-/// `to(i, j) = value`, on the stored part of `to`.
+/// Sets every stored element to one value: `to(i, j) = value`.
+///
+/// This is LAPACK's `laset`, with the same value on the diagonal as off it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias = "laset")]
 pub struct Fill {
-    /// A value that the precision holds exactly.
+    /// The value, which the precision of `to` holds exactly.
     pub value: c64,
-    /// A member for which this is not zero is left as it is.
+    /// A switch for each member: a member for which it is not zero is left as it is.
     pub unless: Value,
-    /// `m × n`: general, or a triangle, which may be unit or packed.
+    /// The matrix to overwrite: `m × n`. It is general, or a triangle, which may be unit or packed.
     pub to: Output,
 }
 
 impl Fill {
-    /// Fills every member.
+    /// The op that fills every member.
     pub(crate) fn new(value: c64, to: Output) -> Self {
         Self { value, unless: Value::ZERO, to }
     }
 
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let (unless, mut to) =

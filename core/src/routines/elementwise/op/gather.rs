@@ -1,4 +1,4 @@
-//! The gathering and scattering of rows.
+//! The op that gathers or scatters rows.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,21 +6,26 @@ use crate::backend::{
 };
 use crate::base::{Precision, Scalar};
 
-/// `to(i, :) = from(rows(i), :)`, or to scatter, `to(rows(i), :) = from(i, :)`.
+/// Gathers rows, `to(i, :) = from(rows(i), :)`, or scatters them, `to(rows(i), :) = from(i, :)`.
+///
+/// LAPACK's nearest are `lapmr` and `lapmt`, which permute in place.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("lapmr", "lapmt", "scatter"))]
 pub struct Gather {
-    /// General, with `n` columns, and `m` rows if they are scattered.
+    /// The source: general, with `n` columns. It has `m` rows if the op scatters.
     pub from: Operand,
-    /// `m × 1` positions from 0, with `m > 0`. They are in range, and distinct if they scatter.
+    /// The chosen rows, counted from 0: `m × 1` positions, with `m > 0`. They are in range, and
+    /// distinct if the op scatters.
     pub rows: Operand,
-    /// General, with `n` columns, and `m` rows if they are gathered.
+    /// Receives the rows: general, with `n` columns. It has `m` rows if the op gathers.
     pub to: Output,
-    /// Whether `rows` are those of `to`.
+    /// Whether the op scatters, so that `rows` index `to` and not `from`.
     pub scatter: bool,
 }
 
 impl Gather {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let ([from, mut to], rows) = unsafe {

@@ -1,4 +1,4 @@
-//! The sum of two matrices.
+//! The op for the sum of two scaled matrices.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,25 +6,30 @@ use crate::backend::{
 };
 use crate::base::{Precision, Scalar};
 
-/// `C = α A + β B`: geam, axpy and axpby.
+/// Adds two scaled matrices: `C = α A + β B`.
+///
+/// This is BLAS's `axpy`, and the extensions `axpby` and `geam`.
 ///
 /// A matrix whose factor is zero is not read. A real factor multiplies each part of an element.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("axpy", "axpby"))]
 pub struct Geam {
-    /// The factor of `A`.
+    /// `α`, the factor of `A`.
     pub alpha: Value,
-    /// `m × n`, general.
+    /// `A`: `m × n`, general.
     pub a: Operand,
-    /// The factor of `B`.
+    /// `β`, the factor of `B`.
     pub beta: Value,
-    /// `m × n`, general. With none, `B` is `C`, which is not touched if `α` is zero and `β` one.
+    /// `B`: `m × n`, general. If it is absent, `B` is `C`, which is then not touched if `α` is zero
+    /// and `β` is one.
     pub b: Option<Operand>,
-    /// `m × n`, general.
+    /// `C`, which is overwritten: `m × n`, general.
     pub c: Output,
 }
 
 impl Geam {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         let b = self.b.as_ref().unwrap_or(&self.c);
         // SAFETY: the conditions of `reference` hold.

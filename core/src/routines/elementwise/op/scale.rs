@@ -1,4 +1,4 @@
-//! The scaling of elements.
+//! The op that multiplies each element of a matrix by a factor.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,38 +6,43 @@ use crate::backend::{
 };
 use crate::base::{Precision, Scalar, scaled};
 
-/// What the elements of a matrix are multiplied by.
+/// What a [`Scale`] multiplies the elements of its matrix by.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Multiplier {
-    /// One number.
+    /// One factor for all elements.
     Scalar(Value),
-    /// `m × n`, general: a number for each. A stride of 0 makes it one for each row or column.
+    /// A factor for each element: `m × n`, general. With a stride of 0 it is one factor for each
+    /// row or column.
     Elements(Operand),
 }
 
-/// `C(i, j) = by(i, j) A(i, j)`: scal and dgmm.
+/// Multiplies each element by a factor: `C(i, j) = by(i, j) A(i, j)`.
+///
+/// This is BLAS's `scal`, and the extension `dgmm`, which multiplies by a diagonal matrix.
 ///
 /// A factor of zero multiplies like any other. A real one multiplies each part of an element.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("scal", "dgmm", "lascl2"))]
 pub struct Scale {
-    /// The factors.
+    /// The factor, or the factors.
     pub by: Multiplier,
-    /// `m × n`, general. With none, `A` is `C`.
+    /// `A`: `m × n`, general. If it is absent, `C` is scaled in place.
     pub a: Option<Operand>,
-    /// `m × n`, general.
+    /// `C`, which is overwritten: `m × n`, general.
     pub c: Output,
 }
 
 impl Scale {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let host = |operand| unsafe { Host::<T>::new(operand, member) };
         let (a, mut c) = (host(self.a.as_ref().unwrap_or(&self.c)), host(&self.c));
         for (i, j) in self.c.stored() {
             let factor = match &self.by {
-                // SAFETY: as above.
+                // SAFETY: the conditions of `reference` hold.
                 Multiplier::Scalar(value) => unsafe { value.of(member) },
                 Multiplier::Elements(factors) => host(factors).wide(i, j),
             };

@@ -15,7 +15,7 @@ pub struct Counts(AnyMatrix);
 pub type Ranks = Counts;
 
 impl Counts {
-    /// A count of zero for each of `count` members.
+    /// Allocates a count of zero for each of `count` members.
     pub fn new(queue: &Queue, count: usize) -> Result<Self> {
         let mut counts =
             Self(AnyMatrix::new(queue, Purpose::Integers, Element::Index, 1, 1, count)?);

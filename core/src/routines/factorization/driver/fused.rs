@@ -28,7 +28,7 @@ pub(crate) const INVERSE: Driver<Fusing> = Driver::new("inverse");
 /// Offers a fused op if the tuning says that it `pays`, and says whether the backend took it. If
 /// not, no operand has changed.
 ///
-/// Members of mixed sizes would otherwise be copied, so for them it always pays.
+/// An op on members of mixed sizes is always offered, since they would otherwise be copied.
 pub(crate) fn offer_fused(queue: &Queue, pays: bool, op: impl Into<Op>) -> Result<bool> {
     let mut op = op.into();
     let is_wanted = pays || op.operands().iter().any(|(operand, _)| operand.sizes.is_some());

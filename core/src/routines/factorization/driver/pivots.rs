@@ -96,8 +96,8 @@ impl Pivots {
         self.indices.read_indices(queue)
     }
 
-    /// For each member in turn, where each row of `P A`, or each column of `A P`, lay in `A`. This
-    /// is LAPACK's `jpvt`, counted from 0. It waits for the queue.
+    /// Reads the permutation of each member in turn: where each row of `P A`, or each column of
+    /// `A P`, lay in `A`. This is LAPACK's `jpvt`, counted from 0. It waits for the queue.
     pub fn to_permutations(&self, queue: &Queue) -> Result<Vec<usize>> {
         let (rows, steps, indices) = (self.rows()?, self.steps(), self.to_vec(queue)?);
         let of_member = |member: usize| {

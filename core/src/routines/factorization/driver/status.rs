@@ -32,7 +32,7 @@ pub struct Status {
 }
 
 impl Status {
-    /// A status for `count` members, with no failures.
+    /// Allocates a status for `count` members, with no failures.
     pub fn new(queue: &Queue, count: usize) -> Result<Self> {
         AnyMatrix::new(queue, Purpose::Integers, Element::Index, 1, 1, count).map(Self::unwritten)
     }
@@ -51,9 +51,9 @@ impl Status {
         self.info.count()
     }
 
-    /// For each member, the pivot at which it failed, counted from 0. That is 0 for a member that
-    /// an eigensolver found not to be finite, or on which it did not converge. It waits for the
-    /// queue.
+    /// Reads, for each member, the pivot at which it failed, counted from 0. That is 0 for a member
+    /// that an eigensolver found not to be finite, or on which it did not converge. It waits for
+    /// the queue.
     pub fn failures(&self, queue: &Queue) -> Result<Vec<Option<usize>>> {
         let pivot = |info: usize| match info as u32 {
             NOT_FINITE | NOT_CONVERGED => Some(0),
@@ -62,7 +62,7 @@ impl Status {
         host::collect(self.read(queue)?.into_iter().map(pivot))
     }
 
-    /// For each member, why it failed. It waits for the queue.
+    /// Reads, for each member, why it failed. It waits for the queue.
     ///
     /// ```
     /// # tessal_backend_cpu::link();

@@ -10,8 +10,9 @@ use crate::routines::elementwise::driver::copy;
 use crate::routines::elementwise::op::Convert;
 use crate::runtime::{AnyCoefficient, AnyMut, AnyRef, ONE, Queue, ZERO};
 
-/// What the large products of the factorization are made from. Its sums, panels and storage are
-/// always in single precision.
+/// The precision of the factors in the trailing updates of a factorization, for
+/// [`Refinement::with_updates`](crate::lapack::Refinement::with_updates). The sums, the panels and
+/// the storage are always in single precision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Updates {
@@ -163,10 +164,10 @@ fn subtract_in_halves(
         let mut unconjugated_b = queue.scratch_like(b)?;
         copy(queue, b, unconjugated_b.view_mut())?;
         copy(queue, a, a_by_columns.view_mut())?;
-        round_part(0, a_by_columns.view().as_real()?, unconjugated_b.view().real_part())?;
+        round_part(0, a_by_columns.view().split_into_reals()?, unconjugated_b.view().real_part())?;
         axpby(queue, AnyCoefficient::Host(c64::I), a, ZERO, a_by_columns.view_mut())?;
-        round_part(1, a_by_columns.view().as_real()?, unconjugated_b.view().imag_part()?)?;
-        c.as_real()?
+        round_part(1, a_by_columns.view().split_into_reals()?, unconjugated_b.view().imag_part()?)?;
+        c.split_into_reals()?
     };
     for first in (0..n).step_by(strip) {
         let (rows, cols) = (parts * first..m, first..n.min(first + strip));

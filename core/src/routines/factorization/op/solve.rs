@@ -1,4 +1,4 @@
-//! The solve with one triangle or two.
+//! The fused op that solves with the factors of a small matrix, or inverts it.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,28 +6,38 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Structure, Uplo, c64, scaled};
 
-/// `B = α U⁻¹ L⁻¹ P B`, or `B = α Pᵀ U⁻¹ L⁻¹ B`, by substitution.
+/// Solves with one or two triangular factors and any row interchanges, by substitution:
+/// `B = α U⁻¹ L⁻¹ P B`, or `B = α Pᵀ U⁻¹ L⁻¹ B`.
+///
+/// This is the fused form of LAPACK's `getrs` and `potrs`, and of `trsm` if there is one triangle.
+/// If it [`inverts`](Self::inverts), it is `getri` or `potri`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("getrs", "potrs", "getri", "potri"))]
 pub struct Solve {
-    /// `L`, `m × m`, triangular or unit triangular. There is this, or `U`, or both.
+    /// `L`: `m × m`, lower triangular or unit lower triangular. At least one of `L` and `U` is
+    /// present.
     pub lower: Option<Operand>,
-    /// `U`, in the same way.
+    /// `U`: `m × m`, upper triangular or unit upper triangular.
     pub upper: Option<Operand>,
-    /// `m × 1` indices below `m`, which make `P` as those of [`SwapRows`](crate::op::SwapRows) do.
+    /// The interchanges that make `P`, as in [`SwapRows`](crate::op::SwapRows): `m × 1` indices
+    /// below `m`. If they are absent, `P` is the identity.
     pub pivots: Option<Operand>,
-    /// Whether `Pᵀ` comes last.
+    /// Whether `Pᵀ` is applied last, instead of `P` first, as in a solve with a transposed matrix.
     pub undoes: bool,
-    /// `α`, which is not zero.
+    /// `α`, the factor of the right-hand sides, which is not zero.
     pub alpha: c64,
-    /// `m × n`: general, or if it `inverts`, maybe Hermitian with the lower triangle stored.
+    /// The right-hand sides, which are overwritten with the solutions: `m × n`, general. If the op
+    /// inverts, it may instead be Hermitian with the lower triangle stored.
     pub b: Output,
-    /// Whether `α B` is the identity. The triangles then lie in `b`, which the result replaces.
+    /// Whether the op computes an inverse, by taking the identity for `α B`. The triangles then lie
+    /// in the memory of `b`, and the result replaces them.
     pub inverts: bool,
 }
 
 impl Solve {
-    /// With triangles of different sides.
+    /// The op that solves with a lower triangle, an upper one, or one of each. It has no pivots,
+    /// and `α = 1`.
     pub(crate) fn new(triangles: impl IntoIterator<Item = Operand>, b: Output) -> Self {
         let (mut lower, mut upper) = (None, None);
         for triangle in triangles {
@@ -37,6 +47,7 @@ impl Solve {
         Self { lower, upper, pivots: None, undoes: false, alpha: c64::ONE, b, inverts: false }
     }
 
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let (host, pivots) = unsafe {

@@ -1,4 +1,4 @@
-//! Row interchanges.
+//! The op that applies a sequence of row interchanges.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,21 +6,25 @@ use crate::backend::{
 };
 use crate::base::{Precision, Scalar};
 
-/// Exchanges row `i` of `A` with row `pivots(i) − first`, for each `i` in turn.
+/// Exchanges row `i` of `A` with row `pivots(i) − first`, for each `i` in turn, as LAPACK's `laswp`
+/// does.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias = "laswp")]
 pub struct SwapRows {
-    /// `m × n`, general.
+    /// `A`, whose rows are exchanged in place: `m × n`, general.
     pub a: Output,
-    /// `k × 1` indices in `first..first + m`, with `0 < k ≤ m`. `first + m` is below 2³¹.
+    /// For each step, the row of the whole matrix to exchange with: `k × 1` indices in
+    /// `first..first + m`, with `0 < k ≤ m`. `first + m` is below 2³¹.
     pub pivots: Operand,
-    /// The position of the first row of `A` in the whole matrix.
+    /// The row at which `A` starts in the whole matrix.
     pub first: usize,
     /// Whether to start from the last `i`, which undoes the interchanges.
     pub backward: bool,
 }
 
 impl SwapRows {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Scalar>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let (mut a, pivots) =

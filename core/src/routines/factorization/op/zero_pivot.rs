@@ -1,4 +1,4 @@
-//! The search of a diagonal for a zero.
+//! The op that searches the diagonal of a triangular factor for a zero.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,17 +6,20 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision};
 
-/// If element `j` is the first that is zero, a status of 0 becomes `j + 1`.
+/// Records the first zero on a diagonal: if that is element `j`, a status of 0 becomes `j + 1`.
+///
+/// LAPACK has no such routine. This is the test for singularity with which `trtrs` begins.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ZeroPivot {
-    /// `n × 1`, general, with `n` below 2³¹.
+    /// The diagonal, as a column: `n × 1`, general, with `n` below 2³¹.
     pub diagonal: Operand,
-    /// 1 × 1 indices.
+    /// The status, which keeps the first failure: 1 × 1 indices.
     pub status: Output,
 }
 
 impl ZeroPivot {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let (diagonal, mut status) = unsafe {

@@ -56,7 +56,7 @@ impl BlockPivots {
     }
 
     /// Uploads the pivots of triangles that were factored elsewhere: one for each column of each
-    /// member in as_lower. It waits for the transfer.
+    /// member in turn. It waits for the transfer.
     ///
     /// # Errors
     /// Half of a 2 × 2 block, or a row that is outside the matrix or was already eliminated.

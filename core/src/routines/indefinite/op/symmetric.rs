@@ -1,13 +1,14 @@
-//! What the references of the ops on symmetric indefinite matrices share.
+//! What the references of `Sytrf` and `Sytrs` share: fast access to elements, and the solve with a
+//! 2 × 2 pivot.
 
 use std::slice;
 
 use crate::backend::Operand;
 use crate::base::{Field, Structure};
 
-/// One member of an operand in full storage, with its place worked out once, since the CPU backend
-/// runs these loops too.
-pub(crate) struct Dense<T> {
+/// One member of an operand in full storage, in host memory. Unlike `Host` it works its address out
+/// once, since the CPU backend runs these loops too.
+pub(crate) struct Strided<T> {
     start: *mut T,
     size: [usize; 2],
     strides: [isize; 2],
@@ -15,7 +16,9 @@ pub(crate) struct Dense<T> {
     hermitian: bool,
 }
 
-impl<T: Copy> Dense<T> {
+impl<T: Copy> Strided<T> {
+    /// Gives access to one member of an operand.
+    ///
     /// # Safety
     /// As for `Host::new`.
     pub unsafe fn new(operand: &Operand, member: usize) -> Self {
@@ -29,6 +32,7 @@ impl<T: Copy> Dense<T> {
         }
     }
 
+    /// The address of element `(i, j)`.
     #[inline]
     fn place(&self, i: usize, j: usize) -> *mut T {
         assert!(i < self.size[0] && j < self.size[1]);
@@ -43,40 +47,43 @@ impl<T: Copy> Dense<T> {
         unsafe { self.place(i, j).read() }
     }
 
+    /// Stores a value at `(i, j)`.
     #[inline]
     pub fn set(&mut self, i: usize, j: usize, value: T) {
-        // SAFETY: as in `stored`.
+        // SAFETY: `place` gives only elements of the operand, for which `new`'s caller vouches.
         unsafe { self.place(i, j).write(value) }
     }
 
+    /// Exchanges two stored elements.
     #[inline]
     pub fn swap(&mut self, (i, j): (usize, usize), (p, q): (usize, usize)) {
-        // SAFETY: as in `stored`.
+        // SAFETY: `place` gives only elements of the operand, for which `new`'s caller vouches.
         unsafe { self.place(i, j).swap(self.place(p, q)) }
     }
 
-    /// A contiguous column, from a row that it has.
+    /// Column `j` from row `top` down. The column must be contiguous, and have that row.
     pub fn column(&mut self, top: usize, j: usize) -> &mut [T] {
         assert!(self.strides[0] == 1);
-        // SAFETY: as in `stored`, for elements that follow each other.
+        // SAFETY: these are contiguous elements of the operand, for which `new`'s caller vouches.
         unsafe { slice::from_raw_parts_mut(self.place(top, j), self.size[0] - top) }
     }
 }
 
-impl<T: Field> Dense<T> {
-    /// The element across the diagonal from one of this value.
+impl<T: Field> Strided<T> {
+    /// The value across the diagonal from `x`: its conjugate in a Hermitian matrix, and otherwise
+    /// `x`.
     #[inline]
     pub fn mirror(&self, x: T) -> T {
         if self.hermitian { x.conjugate() } else { x }
     }
 
-    /// As much of a value as the diagonal can hold.
+    /// `x` as an element of the diagonal, which is real in a Hermitian matrix.
     #[inline]
     pub fn on_diagonal(&self, x: T) -> T {
         if self.hermitian { T::from_real(x.real()) } else { x }
     }
 
-    /// Any element of the matrix that the lower triangle stands for.
+    /// Element `(i, j)` of the whole matrix that the lower triangle stands for.
     #[inline]
     pub fn entry(&self, i: usize, j: usize) -> T {
         let x = self.stored(i.max(j), i.min(j));
@@ -89,8 +96,8 @@ impl<T: Field> Dense<T> {
     }
 }
 
-/// The solver of `[a b; c d] x = y`. It divides by `b` and `c` first, which in a 2 × 2 pivot are
-/// large enough to keep every product in range.
+/// Returns the function that solves `[a b; c d] x = y` for `x`. It divides by `b` and `c` first,
+/// which in a 2 × 2 pivot are large enough to keep every product in range.
 pub(crate) fn pair_solver<T: Field>([a, b, c, d]: [T; 4]) -> impl Fn([T; 2]) -> [T; 2] {
     let (p, q) = (a.quotient(b), d.quotient(c));
     let scale = T::ONE.quotient(p * q - T::ONE);

@@ -1,71 +1,87 @@
-//! A panel of a symmetric indefinite factorization.
+//! The op that factors one panel of a symmetric or Hermitian indefinite matrix.
 
 use std::ops::Range;
 
 use num_traits::Float;
 
-use super::symmetric::{Dense, pair_solver};
+use super::symmetric::{Strided, pair_solver};
 use crate::backend::tuning::Shape;
 use crate::backend::{
     Access, Host, Operand, Operation, Output, list_operands, reference_by_member,
 };
 use crate::base::{Field, Precision, Scalar, first_largest, max_or_nan};
 
-/// `(1 + √17) / 8`, with which a 2 × 2 pivot allows as much growth as two 1 × 1 pivots.
+/// Bunch and Kaufman's threshold `(1 + √17) / 8`, with which a 2 × 2 pivot allows as much growth as
+/// two 1 × 1 pivots.
 const ALPHA: f64 = 0.640_388_203_202_207_6;
 
-/// How a [`Sytrf`] chooses its pivots. Sizes are `|re| + |im|`; the first of a tie, or the first
-/// NaN, is the largest.
+/// How a [`Sytrf`] chooses its pivots, and where it writes them.
+///
+/// Elements are compared by `|re| + |im|`. The first of a tie, or the first NaN, counts as the
+/// largest.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Pivoting {
-    /// `L D Lᴴ` with a diagonal `D`.
+    /// No pivoting: `A = L D Lᴴ` with a diagonal `D`.
     None,
-    /// `L D Lᴴ` with 1 × 1 and 2 × 2 blocks, in which no interchange moves an earlier step's
-    /// multipliers. Of the `n × 2` indices, `(k, 0)` becomes the row that was exchanged with row
-    /// `k`, and `(k, 1)` becomes 1 if a 2 × 2 block starts there, or else 0.
+    /// Bunch-Kaufman pivoting, as in `lasyf`: `A = L D Lᴴ`, where `D` has 1 × 1 and 2 × 2 blocks.
+    /// No interchange moves an earlier step's multipliers.
+    ///
+    /// The output is `n × 2` indices. Entry `(k, 0)` becomes the row that was exchanged with row
+    /// `k`, and entry `(k, 1)` becomes 1 if a 2 × 2 block starts there, or else 0.
     ///
     /// A block that starts in the panel's last column takes the next one too, which the next panel
     /// then skips.
     BunchKaufman(Output),
-    /// `L T Lᴴ` with a tridiagonal `T`, and column `k + 1` of `L` stored below it in column `k`.
-    /// Of the `n × 1` indices, entry `k + 1` is written with column `k`.
+    /// Aasen's method, as in `lasyf_aa`: `P A Pᵀ = L T Lᴴ` with a tridiagonal `T`. Column `k + 1`
+    /// of `L` is stored below `T` in column `k`.
+    ///
+    /// The output is `n × 1` indices. The step on column `k` writes entry `k + 1`, the row that it
+    /// exchanged with row `k + 1`.
     Aasen(Output),
 }
 
-/// Factors some columns of `A`, to which all earlier panels' updates have been applied.
+/// Factors one panel of a symmetric or Hermitian indefinite matrix, as LAPACK's `lasyf` or
+/// `lasyf_aa` does. The updates of all earlier panels have been applied to `A`.
 ///
-/// The matrix after them takes the interchanges, and is left for the caller to update: from row and
-/// column `first + width` on, `A -= left rightᴴ`. For a symmetric `A`, read `ᵀ` for each `ᴴ`.
+/// The op makes its interchanges in the trailing matrix too, but leaves the update of that matrix
+/// to the driver: from row and column `first + width` on, `A -= left rightᴴ`. For a symmetric `A`,
+/// read `ᵀ` for each `ᴴ`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("lasyf", "lahef", "lasyf_aa", "lahef_aa"))]
 pub struct Sytrf {
-    /// `n × n`, symmetric or Hermitian, lower. `n` is below 2³¹.
+    /// The whole matrix `A`, in which the panel is overwritten with its factors: `n × n`, symmetric
+    /// or Hermitian with the lower triangle stored. `n` is below 2³¹.
     pub a: Output,
     /// The panel's first column.
     pub first: usize,
-    /// Its number of columns, from 1 to `n − first`.
+    /// The panel's number of columns, from 1 to `n − first`.
     pub width: usize,
-    /// The method, and its pivots.
+    /// The method, with the output for its pivots.
     pub pivoting: Pivoting,
+    /// Receives the left factor of the trailing update, which is `L`, or `L T` in Aasen's method:
     /// `n × (width + 1)`, with contiguous columns. Rows before `first + width` become unspecified.
     pub left: Output,
-    /// The same.
+    /// Receives the right factor of the trailing update, which is `L D`, or `L` in Aasen's method.
+    /// It has the shape and the unspecified rows of `left`.
     pub right: Output,
-    /// `n × 2`, with contiguous columns: room for the columns among which a pivot is chosen.
+    /// Scratch for the two columns among which a pivot is chosen: `n × 2`, with contiguous columns.
     pub candidates: Output,
-    /// 1 × 1 indices. If a 1 × 1 block `k` of `D` is zero or NaN, 0 becomes `origin + k + 1`.
-    /// Aasen's method has none.
+    /// The status: 1 × 1 indices. If the 1 × 1 block in column `k` of `D` is zero or NaN, a status
+    /// of 0 becomes `origin + k + 1`. Aasen's method has no status.
     pub status: Option<Output>,
-    /// The position of `A` on the diagonal of the whole matrix.
+    /// The row and column at which `A` starts in a larger matrix.
     pub origin: usize,
-    /// Whether the status counts from the other end, and so becomes `n − k`.
+    /// Whether `A` is an upper triangle with both indices reversed. The status then counts from the
+    /// other end, and becomes `n − k`.
     pub reversed: bool,
 }
 
 impl Sytrf {
-    /// Computes one member, and leaves nearly all of the arithmetic to `add_product(rows, cols, x,
-    /// y)`, which is to add that block of `left` times `x` to `y`.
+    /// Computes one member on the host. Nearly all of the arithmetic is left to
+    /// `add_product(rows, cols, x, y)`, which must compute `y += left(rows, cols) x`, so that a
+    /// backend can supply a fast gemv.
     ///
     /// # Safety
     /// As for [`reference`](Operation::reference), and `T` is the op's precision.
@@ -78,8 +94,8 @@ impl Sytrf {
         let ([a, left, right, candidates], pivots, mut status) = unsafe {
             let matrices = [&self.a, &self.left, &self.right, &self.candidates];
             (
-                matrices.map(|operand| Dense::new(operand, member)),
-                self.pivots().map(|operand| Dense::new(operand, member)),
+                matrices.map(|operand| Strided::new(operand, member)),
+                self.pivots().map(|operand| Strided::new(operand, member)),
                 self.status.as_ref().map(|operand| Host::<u32>::new(operand, member)),
             )
         };
@@ -95,7 +111,7 @@ impl Sytrf {
         }
     }
 
-    /// The indices of its method.
+    /// The output for the pivots, unless the method has none.
     pub fn pivots(&self) -> Option<&Operand> {
         match &self.pivoting {
             Pivoting::None => None,
@@ -103,6 +119,7 @@ impl Sytrf {
         }
     }
 
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         unsafe {
@@ -116,23 +133,25 @@ impl Sytrf {
     }
 }
 
-/// One member's panel. Column `k` of `A` has column `k − first` of `left` and `right`.
+/// The factorization of one member's panel, which is columns `first..end` of `A`. Column `k` of `A`
+/// goes with column `k − first` of `left` and `right`.
 struct Panel<T, F> {
-    a: Dense<T>,
-    left: Dense<T>,
-    right: Dense<T>,
-    candidates: Dense<T>,
+    a: Strided<T>,
+    left: Strided<T>,
+    right: Strided<T>,
+    candidates: Strided<T>,
     n: usize,
     first: usize,
     end: usize,
-    /// 1 if the panel before took column `first`.
+    /// 1 if a 2 × 2 pivot of the previous panel took column `first`, and else 0.
     skipped: usize,
+    /// The gemv of [`Sytrf::on_host`].
     add_product: F,
 }
 
 impl<T: Field, F: Fn(Range<usize>, Range<usize>, &[T], &mut [T])> Panel<T, F> {
-    /// Makes a candidate of column `col`, from row `k` on, with the updates of the steps before
-    /// `k`.
+    /// Copies column `col` of `A`, from row `k` on, to a column of `candidates`, and applies the
+    /// updates of the panel's steps before `k` to it.
     fn update(&mut self, k: usize, col: usize, candidate: usize) {
         let steps = self.skipped..k - self.first;
         let x = Vec::from_iter(steps.clone().map(|j| -self.a.mirror(self.right.stored(col, j))));
@@ -142,7 +161,8 @@ impl<T: Field, F: Fn(Range<usize>, Range<usize>, &[T], &mut [T])> Panel<T, F> {
         y[col - k] = self.a.on_diagonal(y[col - k]);
     }
 
-    /// The row and size of a candidate's largest element from row `k` on, other than row `col`'s.
+    /// The row and the size of the largest element in a column of `candidates`, from row `k` on.
+    /// Row `col`, which holds the diagonal element, is left out.
     fn largest(&mut self, k: usize, col: usize, candidate: usize) -> (usize, T::Real) {
         let y = self.candidates.column(k, candidate);
         let size = |i: usize| if k + i == col { -T::Real::ONE } else { y[i].abs1() };
@@ -174,18 +194,20 @@ impl<T: Field, F: Fn(Range<usize>, Range<usize>, &[T], &mut [T])> Panel<T, F> {
         }
     }
 
-    /// The order of the pivot at `k`, and the row that becomes its last. That row's column is left
-    /// as the second candidate, unless it is `k`.
+    /// Chooses the pivot of step `k` by the rule of Bunch and Kaufman. It returns the pivot's
+    /// order, 1 or 2, and the row that is to become its last. Unless that row is `k`, its column is
+    /// left as the second candidate.
     fn choose(&mut self, k: usize) -> (usize, usize) {
         let alpha = T::Real::from_c64(ALPHA.into());
-        let (own, (row, in_column)) = (self.candidates.stored(k, 0).abs1(), self.largest(k, k, 0));
-        if own >= alpha * in_column || own.is_nan() {
+        let on_diagonal = self.candidates.stored(k, 0).abs1();
+        let (row, in_column) = self.largest(k, k, 0);
+        if on_diagonal >= alpha * in_column || on_diagonal.is_nan() {
             return (1, k);
         }
         self.update(k, row, 1);
         // The two columns share an element, but have rounded it differently.
         let in_row = max_or_nan(self.largest(k, row, 1).1, in_column);
-        if own > T::Real::ZERO && own >= alpha * in_column * (in_column / in_row) {
+        if on_diagonal > T::Real::ZERO && on_diagonal >= alpha * in_column * (in_column / in_row) {
             (1, k)
         } else if self.candidates.stored(row, 1).abs1() >= alpha * in_row {
             (1, row)
@@ -194,8 +216,9 @@ impl<T: Field, F: Fn(Range<usize>, Range<usize>, &[T], &mut [T])> Panel<T, F> {
         }
     }
 
-    /// `left` is `L`, and `right` is `L D`.
-    fn bunch_kaufman(&mut self, mut pivots: Option<Dense<u32>>, mut fail: impl FnMut(usize)) {
+    /// Factors the panel as `L D Lᴴ`, with no pivoting if there are no `pivots`. It writes `L` to
+    /// `left` and `L D` to `right`, and calls `fail` with each column whose pivot is zero or NaN.
+    fn bunch_kaufman(&mut self, mut pivots: Option<Strided<u32>>, mut fail: impl FnMut(usize)) {
         let Self { n, first, end, .. } = *self;
         let before = pivots.as_ref().zip(first.checked_sub(1));
         self.skipped = before.map_or(0, |(pivots, k)| pivots.stored(k, 1) as usize);
@@ -255,8 +278,8 @@ impl<T: Field, F: Fn(Range<usize>, Range<usize>, &[T], &mut [T])> Panel<T, F> {
         }
     }
 
-    /// `left` is `H = L T`, and `right` is `L`.
-    fn aasen(&mut self, mut pivots: Dense<u32>) {
+    /// Factors the panel by Aasen's method. It writes `H = L T` to `left`, and `L` to `right`.
+    fn aasen(&mut self, mut pivots: Strided<u32>) {
         let Self { n, first, end, .. } = *self;
         if first == 0 {
             pivots.set(0, 0, 0);
@@ -265,7 +288,8 @@ impl<T: Field, F: Fn(Range<usize>, Range<usize>, &[T], &mut [T])> Panel<T, F> {
         for i in first + 1..n {
             self.right.set(i, 0, if first == 0 { T::ZERO } else { self.a.stored(i, first - 1) });
         }
-        // T(k − 1, k), of which the update before the panel has taken care at its start.
+        // `above` is T(k − 1, k). In the panel's first column, the previous trailing update has
+        // included it.
         let mut above = T::ZERO;
         for k in first..end {
             let j = k - first;
@@ -306,7 +330,7 @@ impl<T: Field, F: Fn(Range<usize>, Range<usize>, &[T], &mut [T])> Panel<T, F> {
     }
 }
 
-/// A zero pivot eliminates nothing.
+/// The multiplier `x / pivot`. A zero pivot leaves `x` as it is.
 #[inline]
 fn multiplier<T: Field>(x: T, pivot: T) -> T {
     if pivot == T::ZERO { x } else { x.quotient(pivot) }

@@ -1,62 +1,72 @@
-//! The steps that use a symmetric indefinite factorization, other than those of BLAS.
+//! The op for the steps of a symmetric indefinite solve that are not BLAS, and for the inertia.
 
 use num_traits::Float;
 
-use super::symmetric::{Dense, pair_solver};
+use super::symmetric::{Strided, pair_solver};
 use crate::backend::tuning::Shape;
 use crate::backend::{
     Access, Host, Operand, Operation, Output, list_operands, reference_by_member,
 };
 use crate::base::{Field, Precision, Scalar};
 
-/// What a [`Sytrs`] does.
+/// Which step a [`Sytrs`] makes, and what its output [`out`](Sytrs::out) is in that step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SytrsStep {
-    /// Writes the multipliers of the `w` columns from `first` on below the diagonal of the
-    /// `(n − first) × w` output, with their rows in the order that those steps' interchanges leave.
+    /// Copies a panel of the Bunch-Kaufman `L` into a form that BLAS can use, as `syconv` does. The
+    /// multipliers of the `w` columns from `first` on go below the diagonal of the
+    /// `(n − first) × w` output, with their rows in the order that those columns' interchanges
+    /// leave.
     Unpack {
-        /// The first column.
+        /// The panel's first column.
         first: usize,
     },
-    /// Overwrites the `n × r` output `B` with `D⁻¹ B`.
+    /// Solves with the block diagonal `D`: the `n × r` output `B` is overwritten with `D⁻¹ B`.
     Divide,
-    /// Factors the tridiagonal part of `A` with partial pivoting. Row `k` of the `n × 5` output
-    /// gets the three elements of row `k` of `U`, the multiplier, and 1 if rows were exchanged or
-    /// else 0. The first zero pivot is recorded in the status.
+    /// Factors Aasen's tridiagonal `T` by LU with partial pivoting, as `gttrf` does. Row `k` of the
+    /// `n × 5` output receives the three elements of row `k` of `U`, then the multiplier, and then
+    /// 1 if rows were exchanged or else 0. The first zero pivot is recorded in the status.
     Eliminate,
-    /// Overwrites the `n × r` output `B` with `T⁻¹ B`, where `A` is what `Eliminate` wrote.
+    /// Solves with `T`, as `gttrs` does: the `n × r` output `B` is overwritten with `T⁻¹ B`. The
+    /// op's `a` is then what `Eliminate` wrote.
     Substitute,
-    /// Writes how many eigenvalues of a Hermitian `D` are positive, negative and zero to 3 × 1
-    /// indices. A block that holds NaN adds to none.
+    /// Finds the inertia of a Hermitian `D`: the 3 × 1 indices of the output receive how many of
+    /// its eigenvalues are positive, negative and zero. A block that holds NaN adds to none of
+    /// them.
     Count,
 }
 
-/// A step of a solve with the factors from [`Sytrf`](crate::op::Sytrf), or their inertia.
+/// Makes one step of a solve with the factors from [`Sytrf`](crate::op::Sytrf), or counts their
+/// inertia.
+///
+/// These are the parts of LAPACK's `sytrs2` and `sytrs_aa` that are not calls of BLAS.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("syconv", "gttrf", "gttrs"))]
 pub struct Sytrs {
-    /// Which step.
+    /// Which step to make.
     pub step: SytrsStep,
-    /// The factors: `n × n`, symmetric or Hermitian, lower.
+    /// The factors: `n × n`, symmetric or Hermitian with the lower triangle stored. For
+    /// [`Substitute`](SytrsStep::Substitute) it is the `n × 5` factors of `T` instead.
     pub a: Operand,
-    /// Those of [Bunch and Kaufman](crate::op::Pivoting::BunchKaufman), which `Unpack` needs.
-    /// Without them `D` is diagonal.
+    /// The `n × 2` pivots of [Bunch and Kaufman](crate::op::Pivoting::BunchKaufman), which `Unpack`
+    /// needs. Without them `D` is diagonal.
     pub pivots: Option<Operand>,
-    /// General.
+    /// The output, which is general. Each step gives its size and meaning.
     pub out: Output,
-    /// 1 × 1 indices, for `Eliminate`.
+    /// The status, which only `Eliminate` writes: 1 × 1 indices.
     pub status: Option<Output>,
 }
 
 impl Sytrs {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
-        // SAFETY: the conditions of `reference` hold, and each step's output has its own type.
+        // SAFETY: the conditions of `reference` hold, and the step says what `out` holds.
         unsafe {
-            let (a, n) = (Dense::<T>::new(&self.a, member), self.a.rows());
-            let pivots = self.pivots.as_ref().map(|pivots| Dense::new(pivots, member));
+            let (a, n) = (Strided::<T>::new(&self.a, member), self.a.rows());
+            let pivots = self.pivots.as_ref().map(|pivots| Strided::new(pivots, member));
             let (factors, cols) = (Factors { a, pivots, n }, self.out.cols());
-            let out = || Dense::new(&self.out, member);
+            let out = || Strided::new(&self.out, member);
             match self.step {
                 SytrsStep::Unpack { first } => factors.unpack(first, cols, out()),
                 SytrsStep::Divide => factors.divide(cols, out()),
@@ -76,9 +86,10 @@ impl Sytrs {
     }
 }
 
+/// One member's factors, of order `n`.
 struct Factors<T> {
-    a: Dense<T>,
-    pivots: Option<Dense<u32>>,
+    a: Strided<T>,
+    pivots: Option<Strided<u32>>,
     n: usize,
 }
 
@@ -88,6 +99,7 @@ impl<T: Field> Factors<T> {
         self.pivots.as_ref().map_or(k, |pivots| pivots.stored(k, 0) as usize)
     }
 
+    /// Whether a 2 × 2 block of `D` starts in row `k`.
     fn starts_pair(&self, k: usize) -> bool {
         self.pivots.as_ref().is_some_and(|pivots| pivots.stored(k, 1) == 1)
     }
@@ -97,7 +109,8 @@ impl<T: Field> Factors<T> {
         (0..self.n).filter(|&k| k == 0 || !self.starts_pair(k - 1))
     }
 
-    fn unpack(&self, first: usize, width: usize, mut out: Dense<T>) {
+    /// The step [`SytrsStep::Unpack`].
+    fn unpack(&self, first: usize, width: usize, mut out: Strided<T>) {
         for (j, k) in (first..first + width).enumerate() {
             (k + 1..self.n).for_each(|i| out.set(i - first, j, self.a.entry(i, k)));
             // The first column of a pair is stored with the interchange of the second made.
@@ -111,7 +124,8 @@ impl<T: Field> Factors<T> {
         }
     }
 
-    fn divide(&self, cols: usize, mut b: Dense<T>) {
+    /// The step [`SytrsStep::Divide`], for `cols` right-hand sides.
+    fn divide(&self, cols: usize, mut b: Strided<T>) {
         let a = &self.a;
         for k in self.blocks() {
             if self.starts_pair(k) {
@@ -129,27 +143,28 @@ impl<T: Field> Factors<T> {
         }
     }
 
-    /// It returns the first zero pivot.
-    fn eliminate(&self, mut lu: Dense<T>) -> Option<usize> {
+    /// The step [`SytrsStep::Eliminate`]. It returns the first zero pivot, if there is one.
+    fn eliminate(&self, mut lu: Strided<T>) -> Option<usize> {
         let entry =
             |i: usize, j: usize| if i.max(j) < self.n { self.a.entry(i, j) } else { T::ZERO };
-        let (mut own, mut zero) = ([entry(0, 0), entry(0, 1), T::ZERO], None);
+        let (mut current, mut zero) = ([entry(0, 0), entry(0, 1), T::ZERO], None);
         for k in 0..self.n {
             let next = [k, k + 1, k + 2].map(|j| entry(k + 1, j));
-            let exchange = next[0].abs1() > own[0].abs1();
-            let (upper, lower) = if exchange { (next, own) } else { (own, next) };
+            let exchange = next[0].abs1() > current[0].abs1();
+            let (upper, lower) = if exchange { (next, current) } else { (current, next) };
             if upper[0] == T::ZERO {
                 zero.get_or_insert(k);
             }
             let l = lower[0].quotient(upper[0]);
             let row = [upper[0], upper[1], upper[2], l, if exchange { T::ONE } else { T::ZERO }];
             (0..).zip(row).for_each(|(j, value)| lu.set(k, j, value));
-            own = [lower[1] - l * upper[1], lower[2] - l * upper[2], T::ZERO];
+            current = [lower[1] - l * upper[1], lower[2] - l * upper[2], T::ZERO];
         }
         zero
     }
 
-    fn substitute(&self, cols: usize, mut b: Dense<T>) {
+    /// The step [`SytrsStep::Substitute`], for `cols` right-hand sides.
+    fn substitute(&self, cols: usize, mut b: Strided<T>) {
         let lu = &self.a;
         for j in 0..cols {
             for k in 0..self.n - 1 {
@@ -167,16 +182,17 @@ impl<T: Field> Factors<T> {
         }
     }
 
+    /// The numbers of positive, negative and zero eigenvalues of `D`.
     fn count(&self) -> [u32; 3] {
         let (mut counts, zero) = ([0; 3], T::Real::ZERO);
-        let mut tally = |x: T::Real| {
+        let mut count_sign = |x: T::Real| {
             let kinds = [x > zero, x < zero, x == zero];
             counts.iter_mut().zip(kinds).for_each(|(count, is)| *count += u32::from(is));
         };
         for k in self.blocks() {
             let first = self.a.entry(k, k).real();
             if !self.starts_pair(k) {
-                tally(first);
+                count_sign(first);
                 continue;
             }
             let (size, second) =
@@ -189,7 +205,7 @@ impl<T: Field> Factors<T> {
                 false if determinant.is_nan() => [determinant; 2],
                 false => [sign, sign * determinant],
             };
-            signs.into_iter().for_each(&mut tally);
+            signs.into_iter().for_each(&mut count_sign);
         }
         counts
     }

@@ -3,8 +3,6 @@
 //!
 //! The arguments have been checked, and the matrix is not empty. Nothing waits.
 
-use PointwiseFunction::Ldexp;
-
 use super::row_choice::equilibrate_for_rank;
 use super::row_space::{RankLevels, RowSpace};
 use super::truncate::{TruncatedSvd, reduce_to_square};
@@ -15,7 +13,7 @@ use crate::routines::factorization::driver::{Pivots, Ranks};
 use crate::routines::options::{Side, Transpose};
 use crate::routines::qr::driver::{ColumnPivoting, geqp3, ormqr};
 use crate::routines::scaling::driver::{Equilibration, map_in_place, rank_tolerance};
-use crate::routines::scaling::op::PointwiseFunction;
+use crate::routines::scaling::op::PointwiseFunction::Ldexp;
 use crate::runtime::{AnyMatrix, AnyMut, AnyRef, ONE, Queue, ZERO};
 
 fn tolerance_for(a: AnyRef) -> f64 {

@@ -4,8 +4,6 @@
 //! A decision is an indicator: a real 1 × 1 matrix for each member that holds 1 or 0. Multiplying
 //! two is "and", and an indicator selects a scaling by being its coefficient.
 
-use PointwiseFunction::{Exponent, Flush, Ldexp, Ratio};
-
 use crate::base::{Result, c64};
 use crate::routines::blas1::driver::{axpy, column_norms, scal};
 use crate::routines::blas1::op::Reduction;
@@ -17,7 +15,7 @@ use crate::routines::options::Transpose;
 use crate::routines::scaling::driver::{
     Equilibration, Term, map, map_in_place, map_to_real, rank_tolerance, two_norm,
 };
-use crate::routines::scaling::op::PointwiseFunction;
+use crate::routines::scaling::op::PointwiseFunction::{Exponent, Flush, Ldexp, Ratio};
 use crate::runtime::{AnyMatrix, AnyMut, AnyRef, ONE, Queue, ZERO};
 
 /// The times that the rows and then the columns of a square matrix are brought to one length.

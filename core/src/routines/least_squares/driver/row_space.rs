@@ -8,14 +8,12 @@
 //! 1. Elements of `N` that are only rounding errors become zeros. Else the columns in small units
 //!    would seem to depend on those in large ones, and the smallest solution would make use of
 //!    that.
-//! 2. `M = C⁻¹ P [I N]ᴴ` spans the rows of `A`. Its own rows differ in size as much as the units
-//!    do, which QR does not bear. So it is factored as `L U` first, and only the well conditioned
-//!    `L` by QR (Peters and Wilkinson, 1970).
+//! 2. `M = C⁻¹ P [I N]ᴴ` spans the rows of `A`. The rows of `M` differ in size as much as the units
+//!    do, and QR would lose the small ones. So it is factored as `L U` first, and only the well
+//!    conditioned `L` by QR (Peters and Wilkinson, 1970).
 //!
 //! The rank stays on the device, so every step has the size of the whole and masks pick the rows.
 //! Nothing waits.
-
-use PointwiseFunction::{Flush, Ldexp};
 
 use super::gels::{solve_least_norm, solve_least_squares};
 use crate::backend::Value;
@@ -32,7 +30,7 @@ use crate::routines::qr::driver::{geqrf, ormqr};
 use crate::routines::scaling::driver::{
     EXPONENT_ZERO, column_shifts, map, map_in_place, random_scratch, shift_rows_safely,
 };
-use crate::routines::scaling::op::PointwiseFunction;
+use crate::routines::scaling::op::PointwiseFunction::{Flush, Ldexp};
 use crate::runtime::{AnyMatrix, AnyMut, AnyRef, AnyTriRef, ONE, Queue, ZERO};
 
 /// The levels that decide a rank, as shares of the matrix's largest singular value.
@@ -62,7 +60,7 @@ impl RankLevels {
 pub(crate) struct RowSpace {
     /// `k × n`: the elements of `[I N]` that became zeros.
     flushed: AnyMatrix,
-    /// `k × k`: `R₁₁`, beside an identity.
+    /// `k × k`: `R₁₁`, padded with an identity to order `k`.
     triangle: AnyMatrix,
     /// A column with ones down to the rank and zeros under it, and a column with the opposite.
     masks: AnyMatrix,
@@ -82,7 +80,7 @@ pub(crate) struct RowSpace {
 
 impl RowSpace {
     /// Finds the `ranks`, from what geqp3 gave for a batch that is not empty.
-    /// The `exponents` are those of `C`, in the matrix's first order.
+    /// The `exponents` are those of `C`, in the order of the columns before pivoting.
     pub fn new(
         queue: &Queue,
         qr: AnyRef,
@@ -162,7 +160,7 @@ impl RowSpace {
         self.masks.view().leading(self.masks.rows(), 1)
     }
 
-    /// `R₁₁`, beside an identity.
+    /// `R₁₁`, padded with an identity to order `k`.
     pub fn triangle(&self) -> AnyTriRef<'_> {
         self.triangle.view().upper()
     }

@@ -83,7 +83,7 @@ impl Pivots {
         })
     }
 
-    /// For each member, the row that each step exchanged with the step's own row, counted from 0.
+    /// Reads, for each member, the row that each step `i` exchanged with row `i`, counted from 0.
     /// It waits for the queue.
     pub fn to_vecs(&self, queue: &Queue) -> Result<Vec<Vec<usize>>> {
         self.check_written()?;

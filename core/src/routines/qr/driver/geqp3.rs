@@ -38,8 +38,8 @@ pub(crate) const GEQP3: Driver<Geqp3Parameters> = Driver::new("geqp3");
 /// The rows that a sketch has beyond the pivots that it chooses.
 const OVERSAMPLING: usize = 16;
 
-/// How [`geqp3`](crate::lapack::geqp3) chooses its pivots. By default a sketch chooses those of a
-/// large matrix.
+/// How [`geqp3`](crate::lapack::geqp3) chooses its pivots. By default those of a small matrix are
+/// the columns of largest norm, and those of a large matrix come from a random sketch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ColumnPivoting {
     classical: bool,
@@ -47,8 +47,9 @@ pub struct ColumnPivoting {
 }
 
 impl ColumnPivoting {
-    /// Sets whether each step takes the column of largest norm at any size, as in LAPACK. The
-    /// diagonal of `R` then never grows, but every step passes over all that is left of the matrix.
+    /// Sets whether each step takes the column of largest norm however large the matrix is, as in
+    /// LAPACK. The diagonal of `R` then never grows, but every step passes over all that is left of
+    /// the matrix.
     pub fn with_classical(self, classical: bool) -> Self {
         Self { classical, ..self }
     }
@@ -107,7 +108,7 @@ impl PivotedSteps<'_> {
     }
 }
 
-/// Factors `A P = Q R`, so that the diagonal of `R` falls.
+/// Factors `A P = Q R`, so that the diagonal of `R` decreases in size.
 pub(crate) fn geqp3(
     queue: &Queue,
     mut a: AnyMut,

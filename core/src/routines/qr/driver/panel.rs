@@ -131,9 +131,9 @@ impl Panel {
 struct Columns<'a> {
     a: AnyMut<'a>,
     tau: AnyMut<'a>,
-    /// These columns of `R`, down to their diagonal block.
+    /// The matching columns of `R`, down to their diagonal block.
     r: AnyMut<'a>,
-    /// Their diagonal block of `T`.
+    /// The diagonal block of `T` for these columns.
     t: AnyMut<'a>,
 }
 
@@ -246,7 +246,7 @@ impl Columns<'_> {
         Ok(())
     }
 
-    /// Factors a matrix that lies elsewhere, into outputs that hold anything.
+    /// Factors a matrix that lies elsewhere, into outputs that need not have been cleared.
     fn factor_from(mut self, queue: &Queue, source: AnyRef) -> Result<()> {
         if queue.offer(self.op(Some(source)))? {
             return Ok(());

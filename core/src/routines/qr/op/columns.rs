@@ -1,10 +1,11 @@
-//! Reflectors on contiguous columns, for the references that the CPU backend runs as they are.
+//! Householder reflectors and level 1 operations on contiguous columns. They are fast enough for
+//! the references that the CPU backend runs as they are.
 
 use super::reflector::Reflector;
 use crate::base::{Field, Scalar, max_or_nan, scaled, sum};
 use crate::routines::scaling::op::Rescale;
 
-/// `xᴴ y`.
+/// The inner product `xᴴ y`, with a rounding error that does not grow with the length.
 pub(crate) fn dot<T: Field>(x: &[T], y: &[T]) -> T {
     const RUN: usize = 512;
     match x.len() {
@@ -13,7 +14,7 @@ pub(crate) fn dot<T: Field>(x: &[T], y: &[T]) -> T {
     }
 }
 
-/// `xᴴ y`, in several chains whose additions overlap.
+/// The inner product `xᴴ y`, in four independent sums whose additions overlap.
 #[inline(always)]
 fn short_dot<T: Field>(x: &[T], y: &[T]) -> T {
     let (mut sums, (xs, x_rest), (ys, y_rest)) =
@@ -25,11 +26,13 @@ fn short_dot<T: Field>(x: &[T], y: &[T]) -> T {
     x_rest.iter().zip(y_rest).fold(sum, |sum, (x, &y)| sum + x.conjugate() * y)
 }
 
+/// `y += factor x`, as BLAS's `axpy` computes it.
 pub(crate) fn add_multiple<T: Field>(y: &mut [T], factor: T, x: &[T]) {
     y.iter_mut().zip(x).for_each(|(y, &x)| *y += factor * x);
 }
 
-/// Overwrites a column with the vector of its reflector, and gives `β` and `τ`.
+/// Overwrites a column with the vector `v` of its Householder reflector, and returns `[β, τ]`, as
+/// LAPACK's `larfg` defines them.
 pub(crate) fn make_reflector<T: Field>(x: &mut [T]) -> [T; 2] {
     let scale = Reflector::<T>::scale(x.iter().map(|x| x.abs1()).fold(T::Real::ZERO, max_or_nan));
     x.iter_mut().for_each(|x| *x = scaled(T::from_real(scale), *x));
@@ -39,12 +42,12 @@ pub(crate) fn make_reflector<T: Field>(x: &mut [T]) -> [T; 2] {
     [T::from_real(beta / scale), tau]
 }
 
-/// `x = (I − τ v vᴴ) x`.
+/// Applies a reflector to a column, as LAPACK's `larf` does: `x = (I − τ v vᴴ) x`.
 pub(crate) fn reflect<T: Field>(tau: T, v: &[T], x: &mut [T]) {
     add_multiple(x, -tau * dot(v, x), v);
 }
 
-/// Applies a linear map to a column, at a scale that keeps it clear of both ends of the range.
+/// Applies a linear map to a column, which is scaled meanwhile if it is near overflow or underflow.
 pub(crate) fn in_range<T: Field>(x: &mut [T], map: impl FnOnce(&mut [T])) {
     // A sum that overflows still asks for the right factor.
     let factor = Rescale::factor(x.iter().fold(T::Real::ZERO, |size, x| size + x.abs1()));

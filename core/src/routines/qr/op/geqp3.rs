@@ -1,4 +1,4 @@
-//! Steps of the QR factorization with column pivoting.
+//! The op for steps of the QR factorization with column pivoting.
 
 use num_traits::Float;
 
@@ -8,35 +8,40 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Scalar, first_largest, max_or_nan, sum};
 
-/// Makes steps `done..done + k` of `A P = Q R`, with the storage of [`Geqrf`](crate::op::Geqrf).
+/// Makes steps `done..done + k` of the QR factorization with column pivoting, `A P = Q R`, as
+/// LAPACK's `laqp2` does. The factors are stored as by [`Geqrf`](crate::op::Geqrf).
 ///
-/// Step `j` exchanges column `j` with the first of the largest norm from there on, or the first
-/// with a norm of NaN. Norms are summed afresh after each step, so none is lost to cancellation.
+/// Step `j` exchanges column `j` with the first remaining column of largest norm, or with the first
+/// whose norm is NaN. Norms are summed afresh after each step and not downdated, so none is lost to
+/// cancellation.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias = "laqp2")]
 pub struct Geqp3 {
-    /// `m × n`, general, with at least `done + k` of each. `first + n` is below 2³¹.
+    /// `A`, which is overwritten: `m × n`, general, with at least `done + k` rows and columns.
+    /// `first + n` is below 2³¹.
     pub a: Output,
-    /// `k × 1`.
+    /// Receives the `τ` of each step's reflector: `k × 1`.
     pub tau: Output,
-    /// `k × 1` indices: each becomes `first` plus the column that its step took.
+    /// Receives, for each step, `first` plus the column that it chose: `k × 1` indices.
     pub pivots: Output,
-    /// `n × 1`, real. From `done` on, the norms of the columns from row `done` down, which are kept
-    /// up to date. That of a column which one step has shrunk by half the exponent range may be too
-    /// large.
+    /// The 2-norms of the columns from `done` on, taken from row `done` down, which the op keeps up
+    /// to date: `n × 1`, real. The norm of a column that one step has shrunk by half the exponent
+    /// range may be too large.
     pub norms: Output,
-    /// The position of the first column of `A` in the whole matrix.
+    /// The column at which `A` starts in the whole matrix.
     pub first: usize,
-    /// The steps that have been made on `A`.
+    /// The number of steps that earlier ops have made on `A`.
     pub done: usize,
     /// The number of leading columns that keep their place.
     pub fixed: usize,
-    /// Whether it is the whole routine for a batch, which tables call `geqp3_fused`. It then makes
-    /// all steps, and `norms` is only room.
+    /// Whether the op is the whole routine for a batch, which tuning tables call `geqp3_fused`. It
+    /// then makes all steps and computes the first norms itself, so `norms` is only scratch.
     pub fused: bool,
 }
 
 impl Geqp3 {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         let by_columns = self.a.transpose();
         // SAFETY: the conditions of `reference` hold.

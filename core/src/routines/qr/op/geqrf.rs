@@ -1,4 +1,4 @@
-//! The QR factorization.
+//! The op for the QR factorization of a panel, or of a whole small matrix.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -10,33 +10,43 @@ use crate::base::{Field, Precision};
 /// declines. Every kernel of [`Geqrf`] must therefore take this many.
 pub(crate) const SMALLEST_HEIGHT: usize = 64;
 
-/// Factors `A`, from row `first` down, as `H₁ ⋯ Hₙ R`, with one [`Reflector`](crate::op::Reflector)
-/// a column. `R` takes the upper triangle of those rows, and the tails of the vectors the rest.
+/// Factors the rows of `A` from `first` down as `H₁ ⋯ Hₙ R`, with one Householder
+/// [`Reflector`](crate::op::Reflector) for each column, as LAPACK's `geqr2` does.
+///
+/// `R` overwrites the upper triangle of those rows, and the vectors, without their leading ones,
+/// overwrite the rest. The op can also form the `T` of the block reflector, as `larft` does.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("geqr2", "geqrt2", "larft"))]
 pub struct Geqrf {
-    /// `(first + m) × n` with `m ≥ n`, general.
+    /// `A`, which is overwritten with its factors: `(first + m) × n` with `m ≥ n`, general.
     pub a: Output,
-    /// Where `A` is read from, if not from `a`. It has the same size, and `first` is 0.
+    /// A matrix to factor in place of what `a` holds. It has the size of `a`, and comes only with a
+    /// `first` of zero.
     pub source: Option<Operand>,
-    /// `n × 1`.
+    /// Receives the `τ` of each reflector: `n × 1`.
     pub tau: Output,
-    /// The number of rows that earlier reflectors have finished.
+    /// The number of top rows that earlier reflectors have finished, and that belong to `R`.
     pub first: usize,
-    /// `[R, T]`, which make the result ready for products. The finished rows and `R` then move to
-    /// the first, `(first + n) × n`, and `a` is left with the vectors `V` in full. The second is
-    /// `n × n` and upper triangular, with `H₁ ⋯ Hₙ = I − V T Vᴴ`. All three get their zeros.
+    /// Separate outputs `[R, T]`, which make the result ready for gemm.
+    ///
+    /// The finished rows and `R` then move to the first output, which is `(first + n) × n`, and `a`
+    /// is left with the vectors `V` and their ones. The second output receives the `n × n` upper
+    /// triangle `T`, for which `H₁ ⋯ Hₙ = I − V T Vᴴ`. The zeros of `V`, `R` and `T` are all
+    /// written.
     pub apart: Option<[Output; 2]>,
-    /// Whether it is the whole routine for a batch, which tables call `geqrf_fused`. It then has no
-    /// `source` and nothing `apart`, and `first` is 0.
+    /// Whether the op is the whole routine for a batch, which tuning tables call `geqrf_fused`. It
+    /// then has no `source` and no separate outputs, and `first` is 0.
     pub fused: bool,
 }
 
 impl Geqrf {
+    /// The op that factors all of `a` in place, in LAPACK's storage.
     pub(crate) fn new(a: Output, tau: Output) -> Self {
         Self { a, source: None, tau, first: 0, apart: None, fused: false }
     }
 
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let host = |operand| unsafe { Host::<T>::new(operand, member) };

@@ -1,4 +1,4 @@
-//! The product with reflectors, one at a time.
+//! The fused op that applies Householder reflectors one at a time, or forms their product.
 
 use super::columns::{in_range, reflect};
 use crate::backend::tuning::Shape;
@@ -7,22 +7,30 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision};
 
-/// `C = Q C` or `C = Qᴴ C`, where `Q = H₁ ⋯ Hₖ` and `Hⱼ = I − τⱼ vⱼ vⱼᴴ`.
+/// Multiplies by a product of reflectors: `C = Q C` or `C = Qᴴ C`, where `Q = H₁ ⋯ Hₖ` and
+/// `Hⱼ = I − τⱼ vⱼ vⱼᴴ`.
+///
+/// This is LAPACK's `orm2r` from the left. Without `v` it forms `Q`, as `org2r` does.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("orm2r", "unm2r", "org2r", "ung2r"))]
 pub struct Ormqr {
-    /// At least `m × k`. Column `j` has `vⱼ` under its head, which is a one in row `j + shift`. If
-    /// there is none, `C` has the vectors, and becomes the first columns of `Q`.
+    /// The vectors, in a matrix of at least `m × k`. The leading one of `vⱼ` is in row `j + shift`
+    /// and is not stored, and column `j` holds the rest under it. If `v` is absent, `C` holds the
+    /// vectors, and is overwritten with the first columns of `Q`.
     pub v: Option<Operand>,
-    /// `k × 1`. A vector whose head would lie under the last row is left out.
+    /// The `τ` of each reflector: `k × 1`. A reflector whose leading one would lie under the last
+    /// row is left out.
     pub tau: Operand,
-    /// `m × n`, general.
+    /// `C`, which is overwritten: `m × n`, general.
     pub c: Output,
-    /// 0, or else 1 where there is a `v`.
+    /// How far under the diagonal the vectors start: 0 after a QR factorization, or 1 after a
+    /// reduction to tridiagonal form. It is 0 if `v` is absent.
     pub shift: usize,
-    /// Whether it is `Qᴴ`, for which there is a `v`.
+    /// Whether the op multiplies by `Qᴴ`, which needs `v`.
     pub adjoint: bool,
-    /// `m × 1` indices, all different: the row of `C` to which each row of the product goes.
+    /// A permutation of the result: `m × 1` distinct indices. Row `i` of the product goes to row
+    /// `rows(i)` of `C`.
     pub rows: Option<Operand>,
 }
 
@@ -32,14 +40,15 @@ impl Ormqr {
         Self { v, tau, c, shift: 0, adjoint: false, rows: None }
     }
 
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         let operands = [self.v.as_ref().unwrap_or(&self.c), &self.tau, &self.c];
         // SAFETY: the conditions of `reference` hold.
         let [v, tau, mut c] = operands.map(|operand| unsafe { Host::<T>::new(operand, member) });
-        // SAFETY: as above.
+        // SAFETY: the conditions of `reference` hold.
         let rows = self.rows.as_ref().map(|rows| unsafe { Host::<u32>::new(rows, member) });
         let row = |i: usize| rows.as_ref().map_or(i, |rows| rows.stored(i, 0) as usize);
-        let (m, forms) = (self.c.rows(), self.v.is_none());
+        let (m, forms_q) = (self.c.rows(), self.v.is_none());
         let (k, shift) = (self.tau.rows().min(m - self.shift), self.shift);
         let element = |i: usize, j: usize| if i > j + shift { v.get(i, j) } else { T::ONE };
         let vectors = Reused::from_iter(
@@ -49,8 +58,8 @@ impl Ormqr {
         for col in 0..self.c.cols() {
             let unit = |i| if i == col { T::ONE } else { T::ZERO };
             let mut x =
-                Reused::from_iter((0..m).map(|i| if forms { unit(i) } else { c.stored(i, col) }));
-            let k = if forms { k.min(col + 1) } else { k };
+                Reused::from_iter((0..m).map(|i| if forms_q { unit(i) } else { c.stored(i, col) }));
+            let k = if forms_q { k.min(col + 1) } else { k };
             in_range(&mut x, |x| {
                 for j in (0..k).map(|turn| if self.adjoint { turn } else { k - 1 - turn }) {
                     let tau = if self.adjoint { taus[j].conjugate() } else { taus[j] };

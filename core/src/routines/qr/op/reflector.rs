@@ -1,4 +1,5 @@
-//! The making of one Householder reflector.
+//! The arithmetic that generates one Householder reflector, which references and kernels must do
+//! alike.
 
 use num_traits::Float;
 
@@ -6,21 +7,24 @@ use super::columns::{in_range, reflect};
 use crate::backend::{Host, Reused};
 use crate::base::{Field, Scalar, max_or_nan, power_of_two, scaled, sum};
 
-/// `H = I − τ v vᴴ`, for which `Hᴴ (α, x) = (β, 0)`, as LAPACK's `larfg` defines it.
+/// A Householder reflector `H = I − τ v vᴴ`, for which `Hᴴ (α, x) = (β, 0)`, as LAPACK's `larfg`
+/// defines it.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
+#[doc(alias = "larfg")]
 pub struct Reflector<T: Field> {
     /// `β`, whose sign is opposite to that of the real part of `α` unless `τ` is zero.
     pub beta: T::Real,
     /// `τ`, which is zero if `x` is and `α` is real.
     pub tau: T,
-    /// `v` is `(1, factor x)`.
+    /// The factor that makes the vector: `v = (1, factor x)`.
     pub factor: T,
 }
 
 impl<T: Field> Reflector<T> {
-    /// A power of two that takes a column of about this size to where its squares are just clear of
-    /// overflow. Whatever then underflows is far below the column's rounding errors.
+    /// The power of two that takes a column, whose largest element is about `size`, to where its
+    /// squares are just clear of overflow. Whatever then underflows is far below the column's
+    /// rounding errors.
     pub fn scale(size: T::Real) -> T::Real {
         let mut scale = power_of_two::<T::Real>(-96, -576);
         for step in [power_of_two(32, 256), power_of_two(8, 32)] {
@@ -48,17 +52,17 @@ impl<T: Field> Reflector<T> {
 
 impl<T: Field> Host<'_, T> {
     /// Replaces column `j`, from row `top` down, with `β` and the tail of `v`, applies `Hᴴ` to the
-    /// columns after it, and returns `τ`.
+    /// later columns, and returns `τ`. It works within the leading `rows × cols` block.
     pub(crate) fn reflect(&mut self, top: usize, j: usize, [rows, cols]: [usize; 2]) -> T {
         let size = (top..rows).map(|i| self.get(i, j).abs1()).fold(T::Real::ZERO, max_or_nan);
         let scale = Reflector::<T>::scale(size);
-        let lifted = |x| scaled(T::from_real(scale), x);
-        let tail = (top + 1..rows).map(|i| lifted(self.get(i, j)));
+        let rescaled = |x| scaled(T::from_real(scale), x);
+        let tail = (top + 1..rows).map(|i| rescaled(self.get(i, j)));
         let squares = sum(tail.map(|x| (x.conjugate() * x).real()));
-        let Reflector { beta, tau, factor } = Reflector::new(lifted(self.get(top, j)), squares);
+        let Reflector { beta, tau, factor } = Reflector::new(rescaled(self.get(top, j)), squares);
         self.set(top, j, T::ONE);
         for i in top + 1..rows {
-            self.set(i, j, factor * lifted(self.get(i, j)));
+            self.set(i, j, factor * rescaled(self.get(i, j)));
         }
         let v = Reused::from_iter((top..rows).map(|i| self.get(i, j)));
         for col in j + 1..cols {

@@ -14,7 +14,8 @@ use crate::runtime::{AnyMut, AnyRef, Queue};
 /// The reflectors that bulge chasing made.
 #[derive(Clone, Copy)]
 pub(super) struct ChaseReflectors<'a> {
-    /// A square whose unit lower triangle holds them, as [`BulgeChase`] stores them.
+    /// A square whose unit lower triangle holds them, as [`BulgeChase`](crate::op::BulgeChase)
+    /// stores them.
     pub vectors: AnyRef<'a>,
     /// The diagonals that the band had beside its main one.
     pub band: usize,

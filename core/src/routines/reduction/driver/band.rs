@@ -2,8 +2,8 @@
 //! band of one diagonal this is LAPACK's `latrd` and `labrd`, and for a wider one the first stage
 //! of `sytrd_2stage`.
 //!
-//! Until the update the matrix stands for itself less `L Rᵀ`, or less `L Rᴴ` if it is Hermitian. So
-//! a panel reads the matrix once for each side, and never writes it.
+//! Until that update is made, the trailing matrix is what is stored minus `L Rᵀ`, or minus `L Rᴴ`
+//! if it is Hermitian. So a panel reads the matrix once for each side, and never writes it.
 
 use crate::base::{Result, c64};
 use crate::routines::blas2::driver::hemv;

@@ -7,14 +7,15 @@ use crate::routines::recursion::{BLOCK_SIZES, NEVER, OFF_OR_ON, panel_width};
 use crate::routines::reduction::op::WIDEST_BAND;
 use crate::runtime::{AnyRef, Queue};
 
-/// How a dense matrix is reduced to two diagonals.
+/// In how many stages an eigensolver or the SVD reduces a dense matrix to tridiagonal or bidiagonal
+/// form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Stages {
-    /// Directly, which reads the matrix for every column.
+    /// The reduction is direct, and reads the matrix once for every column.
     One,
-    /// To a band first, and then by bulge chasing. That is faster for a large matrix, but doubles
-    /// the work on its vectors.
+    /// The matrix is reduced to a band, and that by bulge chasing. That is faster for a large
+    /// matrix, but doubles the work on its vectors.
     Two,
 }
 

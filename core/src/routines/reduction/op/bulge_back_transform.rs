@@ -1,4 +1,4 @@
-//! The product with the reflectors that chased the bulges of a band.
+//! The op that applies the reflectors of bulge chasing to eigenvectors or singular vectors.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,19 +6,24 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision};
 
-/// `Z = Q Z`, where `Q` is one of the factors of a [`BulgeChase`](crate::op::BulgeChase).
+/// Multiplies by a unitary factor of a [`BulgeChase`](crate::op::BulgeChase): `Z = Q Z`.
+///
+/// This is the back-transformation of the second stage of a reduction in two stages. LAPACK has no
+/// counterpart, since its drivers in two stages find no vectors.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct BulgeBackTransform {
-    /// `n × n`, as the chase left them, or their conjugates.
+    /// The reflectors, as the chase wrote them to [`q`](crate::op::BulgeChase::q) or
+    /// [`p`](crate::op::BulgeChase::p), and perhaps conjugated: `n × n`, a unit lower triangle.
     pub reflectors: Operand,
-    /// The width of the band.
+    /// The number of subdiagonals that the band had, which is the length of a reflector.
     pub width: usize,
-    /// `n × m`, general.
+    /// `Z`, which is overwritten: `n × m`, general.
     pub z: Output,
 }
 
 impl BulgeBackTransform {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let [v, mut z] = [&self.reflectors, &self.z].map(|x| unsafe { Host::<T>::new(x, member) });

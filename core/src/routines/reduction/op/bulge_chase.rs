@@ -1,4 +1,4 @@
-//! The reduction of a band to two diagonals, by chasing bulges.
+//! The op that reduces a band to tridiagonal or bidiagonal form, by bulge chasing.
 
 use std::ops::Range;
 
@@ -12,56 +12,72 @@ use crate::routines::qr::op::{Reflector, add_multiple, dot, reflect};
 /// The most diagonals that a band may have beside the main one for [`BulgeChase`].
 pub const WIDEST_BAND: usize = 32;
 
-/// Reduces a lower band `A` of `width` subdiagonals to one, which is real: as `Qᴴ A Q` if it is
-/// Hermitian, and else as `Qᴴ A P`. Its norm must be near one, since nothing is scaled.
+/// Reduces a lower band `A` with `width` subdiagonals to a real band with one: to the tridiagonal
+/// `Qᴴ A Q` if `A` is Hermitian, and else to the bidiagonal `Qᴴ A P`.
 ///
-/// Sweep `s` clears column `s`, and chases the bulge that this makes down the band. Its step `k`
-/// has one [`Reflector`] for each side, on the `width` rows from `s + 1 + k width` on. A side's
-/// factor is the product of those, sweep after sweep.
+/// The Hermitian form is LAPACK's `hetrd_hb2st`. The other does the job of `gbbrd`, with reflectors
+/// in place of rotations. The norm of `A` must be near one, since nothing is scaled.
+///
+/// Sweep `s` clears column `s`, and chases the bulge that this makes down the band. Step `k` of
+/// that sweep has one [`Reflector`] for each side, which acts on the `width` rows from
+/// `s + 1 + k width` on. `Q` and `P` are the products of their reflectors, sweep after sweep.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("hb2st", "sb2st", "hetrd_hb2st", "sytrd_sb2st", "gbbrd"))]
 pub struct BulgeChase {
-    /// `n` contiguous columns, which hold element `(i, j)` in row [`above`](Self::above) `+ i − j`.
-    /// They have `2 width` rows from the diagonal on, and zeros outside the band.
+    /// `A` in band storage, which is overwritten with the reduced matrix. It has `n` contiguous
+    /// columns, and element `(i, j)` lies in row [`above`](Self::above) `+ i − j`. There are
+    /// `2 width` rows from the diagonal on, to hold the bulges, and zeros outside the band.
     pub band: Output,
-    /// From 2 to `WIDEST_BAND`.
+    /// The number of subdiagonals, from 2 to [`WIDEST_BAND`].
     pub width: usize,
-    /// `n × n`, a unit lower triangle. Column `s` gets the vectors of that sweep for `Q`, each in
-    /// its own rows, with `τ` in place of its one.
+    /// Receives the reflectors of `Q`: `n × n`, a unit lower triangle. Column `s` holds the vectors
+    /// of sweep `s`, each in the rows on which it acts, with `τ` in place of its leading one.
     pub q: Output,
-    /// The same for `P`, unless `A` is Hermitian.
+    /// Receives the reflectors of `P`, stored like those of `Q`. It is absent just if `A` is
+    /// Hermitian.
     pub p: Option<Output>,
 }
 
-/// `τ` and a vector.
-type Made<T> = (T, Reused<T>);
+/// The reflector `I − τ v vᴴ`.
+struct Householder<T: 'static> {
+    tau: T,
+    v: Reused<T>,
+}
 
 impl BulgeChase {
-    /// The rows of `band` above the diagonal.
+    /// The number of rows of `band` that lie above the main diagonal.
     pub fn above(&self) -> usize {
         self.band.rows() - 2 * self.width
     }
 
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let host = |operand| unsafe { Host::<T>::new(operand, member) };
         let (mut band, mut q, mut p) =
             (host(&self.band), host(&self.q), self.p.as_deref().map(host));
         let (n, above) = (self.band.cols(), self.above());
-        let mut x = Reused::default();
+        let mut scratch = Reused::default();
         for sweep in 0..n - 1 {
-            let (mut cols, mut before) = (sweep..sweep + 1, (T::ZERO, Reused::filled(T::ONE, 1)));
+            let mut cols = sweep..sweep + 1;
+            // The latest reflector, which starts as the identity.
+            let mut last = Householder { tau: T::ZERO, v: Reused::filled(T::ONE, 1) };
             while cols.end < n {
                 let rows = cols.end..n.min(cols.end + self.width);
                 let place = |i: usize, j: usize| (above + i - j, j);
-                before = band.change(&mut x, [&rows, &cols], place, false, |x| push(x, &before));
-                q.record(&rows, sweep, &before);
+                last = band.with_block(&mut scratch, [&rows, &cols], place, false, |block| {
+                    chase_step(block, &last)
+                });
+                q.record(&rows, sweep, &last);
                 if let Some(p) = &mut p {
                     let place = |j, i| place(i, j);
-                    before = band.change(&mut x, [&rows; 2], place, true, |x| push(x, &before));
-                    p.record(&rows, sweep, &before);
+                    last = band.with_block(&mut scratch, [&rows; 2], place, true, |block| {
+                        chase_step(block, &last)
+                    });
+                    p.record(&rows, sweep, &last);
                 } else {
-                    band.reflect_both_sides(&rows, &before);
+                    band.reflect_both_sides(&rows, &last);
                 }
                 cols = rows;
             }
@@ -69,8 +85,9 @@ impl BulgeChase {
     }
 }
 
-/// Applies one reflector from the right, and then from the left that of the first column.
-fn push<T: Field>(x: &mut [T], (tau, v): &Made<T>) -> Made<T> {
+/// Applies a reflector from the right to the column-major block `x`, which makes a bulge. Then it
+/// clears the block's first column with a new reflector from the left, which it returns.
+fn chase_step<T: Field>(x: &mut [T], Householder { tau, v }: &Householder<T>) -> Householder<T> {
     let rows = x.len() / v.len();
     let mut sums = Reused::filled(T::ZERO, rows);
     x.chunks(rows).zip(v.iter()).for_each(|(column, &v)| add_multiple(&mut sums, *tau * v, column));
@@ -88,35 +105,43 @@ fn push<T: Field>(x: &mut [T], (tau, v): &Made<T>) -> Made<T> {
     for column in rest.chunks_mut(rows) {
         reflect(tau.conjugate(), &sums, column);
     }
-    (tau, sums)
+    Householder { tau, v: sums }
 }
 
 impl<T: Field> Host<'_, T> {
-    /// Gives `change` a block by columns in `room`, or its conjugate.
-    fn change<R>(
+    /// Copies a block of the band to `scratch` by columns, lets `change` work on that, and copies
+    /// it back. `place` says where an element of the block is stored. With `conjugated`, `change`
+    /// sees the conjugate of the block.
+    fn with_block<R>(
         &mut self,
-        room: &mut Vec<T>,
+        scratch: &mut Vec<T>,
         [rows, cols]: [&Range<usize>; 2],
         place: impl Fn(usize, usize) -> (usize, usize) + Copy,
         conjugated: bool,
         change: impl FnOnce(&mut [T]) -> R,
     ) -> R {
         let places = || cols.clone().flat_map(|j| rows.clone().map(move |i| place(i, j)));
-        let turn = |x: T| if conjugated { x.conjugate() } else { x };
-        room.clear();
-        places().for_each(|(i, j)| room.push(turn(self.stored(i, j))));
-        let outcome = change(room);
-        places().enumerate().for_each(|(index, (i, j))| self.set(i, j, turn(room[index])));
+        let oriented = |x: T| if conjugated { x.conjugate() } else { x };
+        scratch.clear();
+        places().for_each(|(i, j)| scratch.push(oriented(self.stored(i, j))));
+        let outcome = change(scratch);
+        places().enumerate().for_each(|(index, (i, j))| self.set(i, j, oriented(scratch[index])));
         outcome
     }
 
-    fn record(&mut self, rows: &Range<usize>, sweep: usize, (tau, v): &Made<T>) {
+    /// Stores a reflector that acts on `rows` in the column of its sweep.
+    fn record(
+        &mut self,
+        rows: &Range<usize>,
+        sweep: usize,
+        Householder { tau, v }: &Householder<T>,
+    ) {
         rows.clone().zip(v.iter()).for_each(|(i, &x)| self.set(i, sweep, x));
         self.set(rows.start, sweep, *tau);
     }
 
-    /// `D = Hᴴ D H`, for a diagonal block of a Hermitian band.
-    fn reflect_both_sides(&mut self, rows: &Range<usize>, (tau, v): &Made<T>) {
+    /// Applies a reflector to both sides of a diagonal block of a Hermitian band: `D = Hᴴ D H`.
+    fn reflect_both_sides(&mut self, rows: &Range<usize>, Householder { tau, v }: &Householder<T>) {
         // D -= v wᴴ + w vᴴ, where w = τ D v − |τ|² (vᴴ D v) v / 2
         let mut w = Reused::filled(T::ZERO, v.len());
         for (j, col) in rows.clone().enumerate() {

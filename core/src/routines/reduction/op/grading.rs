@@ -7,11 +7,12 @@
 use crate::backend::Reused;
 use crate::base::{Real, power_of_two};
 
-/// The rows from the largest to the smallest, or as they are if they are all within a factor of 64.
-/// Each comes as the size of its element of the diagonal, and that of its largest element.
+/// The order that sorts the rows from the largest scale to the smallest, or the identity if all are
+/// within a factor of 64. Each row is given as its diagonal element and the size of its largest
+/// element.
 ///
-/// The scale of a row of `D H D` is the square of its element of `D`. The diagonal has that unless
-/// `H` is small there.
+/// A graded matrix is `D H D` with a diagonal `D`, and the scale of row `i` is `D(i)²`. The
+/// diagonal element shows that scale unless `H(i, i)` is small, and then the largest element does.
 pub(crate) fn falling_order<R: Real>(rows: &[[R; 2]]) -> Reused<u32> {
     let most = rows.iter().fold(R::min_positive_value(), |most, row| most.max(row[1]));
     let scale = |i: u32| {

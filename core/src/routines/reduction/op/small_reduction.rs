@@ -1,4 +1,4 @@
-//! The reduction of a whole small matrix to two diagonals.
+//! The fused op that reduces a whole small matrix to tridiagonal or bidiagonal form.
 
 use num_traits::Float;
 
@@ -10,31 +10,37 @@ use crate::backend::{
 use crate::base::{Field, Precision, Real, Scalar, Structure, largest_part, max_or_nan, scaled};
 use crate::routines::qr::op::{add_multiple, dot, make_reflector, reflect};
 
-/// `A(order, order) = s Q T Qᴴ` with a real tridiagonal `T` if `A` is Hermitian, and else
-/// `A = s Q B Pᴴ` with a real upper bidiagonal `B`. In tuning tables it is `sytrd_fused` or
-/// `gebrd_fused`.
+/// Scales a small matrix and reduces it to two real diagonals.
+///
+/// If `A` is Hermitian, `A(order, order) = s Q T Qᴴ` with a tridiagonal `T`, as by LAPACK's
+/// `hetd2`. If `A` is general, `A = s Q B Pᴴ` with an upper bidiagonal `B`, as by `gebd2`. In
+/// tuning tables it is `sytrd_fused` or `gebrd_fused`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("sytd2", "hetd2", "gebd2"))]
 pub struct SmallReduction {
-    /// `m × n` with `m ≥ n`: general, or Hermitian with the lower triangle stored.
+    /// `A`: `m × n` with `m ≥ n`. It is general, or Hermitian with the lower triangle stored.
     pub a: Operand,
-    /// `m × n`, general. It gets the vectors of `Q` as [`Ormqr`](crate::op::Ormqr) takes them, with
-    /// a shift for `T`. The transpose of its top square gets those of `P`, with a shift.
+    /// Receives the reflectors' vectors as [`Ormqr`](crate::op::Ormqr) takes them: `m × n`,
+    /// general. The vectors of `Q` are in its columns, with a `shift` of 1 if `A` is Hermitian. The
+    /// vectors of `P` are in the transpose of its top square, with a `shift` of 1.
     pub v: Output,
-    /// `n × 2`, for `Q` and for `P`. What has no vector is unspecified.
+    /// Receives the `τ` of `Q` in one column and those of `P` in the other: `n × 2`. An entry that
+    /// has no reflector is unspecified.
     pub tau: Output,
-    /// `n × 2`, real: the diagonal, and the one beside it with a last zero.
+    /// Receives `T` or `B`: `n × 2`, real. The columns are the diagonal, and the off-diagonal with
+    /// a last zero.
     pub diagonals: Output,
-    /// `s`, 1 × 1 and real: a power of two that keeps the rest in range, or NaN if `A` is not
-    /// finite.
+    /// Receives `s`, a power of two that keeps the reduction in range, or NaN if `A` is not finite:
+    /// 1 × 1, real.
     pub scale: Output,
-    /// `n × 1` indices, written only if `A` is Hermitian: the row that comes to each place, so that
-    /// a graded matrix falls.
+    /// Receives the row of `A` that comes to each place, if `A` is Hermitian: `n × 1` indices. This
+    /// order sorts the rows of a graded matrix from the largest to the smallest.
     pub order: Output,
 }
 
-/// The power of two at or under a size, or the nearest one that has a normal inverse. It is NaN
-/// unless the size is finite.
+/// The largest power of two that is at most `size`, or the nearest one that has a normal inverse.
+/// It is NaN unless `size` is finite.
 pub(crate) fn power_under<R: Real>(size: R) -> R {
     let least = R::min_positive_value();
     let bits = Into::<f64>::into(size.max(least).min(least.recip())).to_bits();
@@ -42,11 +48,12 @@ pub(crate) fn power_under<R: Real>(size: R) -> R {
 }
 
 impl SmallReduction {
-    /// Whether the result is bidiagonal.
+    /// Whether the result is bidiagonal, for an SVD, and not tridiagonal.
     pub fn is_singular(&self) -> bool {
         self.a.structure == Structure::General
     }
 
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let ([a, mut v, mut taus], [mut diagonals, mut scale]) = unsafe {
@@ -55,13 +62,13 @@ impl SmallReduction {
                 [&self.diagonals, &self.scale].map(|x| Host::<T::Real>::new(x, member)),
             )
         };
-        let (m, n, singular) = (self.a.rows(), self.a.cols(), self.is_singular());
+        let (m, n, is_bidiagonal) = (self.a.rows(), self.a.cols(), self.is_singular());
         let mut x = Reused::from_iter(self.v.stored().map(|(i, j)| a.get(i, j)));
         let sizes = x.iter().map(|&x| largest_part(x));
         let power = power_under(sizes.fold(T::Real::ZERO, max_or_nan));
         scale.set(0, 0, power);
         x.iter_mut().for_each(|x| *x = scaled(T::from_real(power.recip()), *x));
-        if !singular {
+        if !is_bidiagonal {
             let largest = |column: &[T]| {
                 column.iter().map(|&x| largest_part(x)).fold(T::Real::ZERO, Float::max)
             };
@@ -81,54 +88,56 @@ impl SmallReduction {
             }
         }
         for j in 0..n {
-            let ((column, rest), head) = (x[j * m..].split_at_mut(m), j + usize::from(!singular));
+            let ((column, rest), head) =
+                (x[j * m..].split_at_mut(m), j + usize::from(!is_bidiagonal));
             if head < m {
                 let [beta, tau] = make_reflector(&mut column[head..]);
-                match singular {
+                match is_bidiagonal {
                     true => rest
                         .chunks_mut(m)
-                        .for_each(|own| reflect(tau.conjugate(), &column[j..], &mut own[j..])),
+                        .for_each(|later| reflect(tau.conjugate(), &column[j..], &mut later[j..])),
                     false => reflect_both_sides(tau, &column[head..], rest, m),
                 }
                 column[head] = beta;
                 taus.set(j, 0, tau);
             }
-            if singular && j + 1 < n {
+            if is_bidiagonal && j + 1 < n {
                 taus.set(j, 1, reduce_row(rest, m, j));
             }
-            let beside = if singular { rest.get(j) } else { column.get(head) };
+            let off_diagonal = if is_bidiagonal { rest.get(j) } else { column.get(head) };
             diagonals.set(j, 0, column[j].real());
-            diagonals.set(j, 1, beside.map_or(T::Real::ZERO, |x| x.real()));
+            diagonals.set(j, 1, off_diagonal.map_or(T::Real::ZERO, |x| x.real()));
         }
         self.v.stored().zip(x.iter()).for_each(|((i, j), &x)| v.set(i, j, x));
     }
 }
 
-/// `A = Hᴴ A H`, for the square at the foot of some columns of `m` rows.
+/// Applies a reflector to both sides of the square at the foot of some `columns` of `m` rows:
+/// `A = Hᴴ A H`.
 fn reflect_both_sides<T: Field>(tau: T, v: &[T], columns: &mut [T], m: usize) {
     // A -= v wᴴ + w vᴴ, where w = τ A v − |τ|² (vᴴ A v) v / 2
     let top = m - v.len();
-    let mut w = Reused::from_iter(columns.chunks(m).map(|own| tau * dot(&own[top..], v)));
+    let mut w = Reused::from_iter(columns.chunks(m).map(|column| tau * dot(&column[top..], v)));
     let share = (tau.conjugate() * dot(v, &w)).real() / (T::Real::ONE + T::Real::ONE);
     add_multiple(&mut w, T::from_real(-share), v);
-    for (j, own) in columns.chunks_mut(m).enumerate() {
-        add_multiple(&mut own[top..], -w[j].conjugate(), v);
-        add_multiple(&mut own[top..], -v[j].conjugate(), &w);
+    for (j, column) in columns.chunks_mut(m).enumerate() {
+        add_multiple(&mut column[top..], -w[j].conjugate(), v);
+        add_multiple(&mut column[top..], -v[j].conjugate(), &w);
     }
 }
 
-/// `A = A H` under a row of some columns of `m` rows, which gets `β` and the tail of the vector. It
-/// gives `τ`.
+/// Clears a `row` of some `columns` of `m` rows with a reflector from the right, and applies that
+/// to the rows below. The row receives `β` and the tail of the vector. It returns `τ`.
 fn reduce_row<T: Field>(columns: &mut [T], m: usize, row: usize) -> T {
-    let mut u = Reused::from_iter(columns.chunks(m).map(|own| own[row].conjugate()));
+    let mut u = Reused::from_iter(columns.chunks(m).map(|column| column[row].conjugate()));
     let ([beta, tau], mut sums) = (make_reflector(&mut u), Reused::filled(T::ZERO, m - row - 1));
     columns
         .chunks(m)
         .zip(u.iter())
-        .for_each(|(own, &u)| add_multiple(&mut sums, u, &own[row + 1..]));
-    for (own, &u) in columns.chunks_mut(m).zip(u.iter()) {
-        add_multiple(&mut own[row + 1..], -tau * u.conjugate(), &sums);
-        own[row] = u;
+        .for_each(|(column, &u)| add_multiple(&mut sums, u, &column[row + 1..]));
+    for (column, &u) in columns.chunks_mut(m).zip(u.iter()) {
+        add_multiple(&mut column[row + 1..], -tau * u.conjugate(), &sums);
+        column[row] = u;
     }
     columns[row] = beta;
     tau

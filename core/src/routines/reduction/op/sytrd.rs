@@ -1,4 +1,4 @@
-//! The reduction of a small Hermitian matrix to a tridiagonal one.
+//! The op that reduces a small Hermitian matrix to tridiagonal form in place.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,18 +6,25 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Scalar};
 
-/// `A = Q T Qᴴ`, where `T` is real and tridiagonal. `T` takes its own diagonals, and the tails of
-/// the [`Reflector`](crate::op::Reflector)s of `Q` the rest. The norm of `A` must be near one.
+/// Reduces a Hermitian matrix to a real tridiagonal one in place, `A = Q T Qᴴ`, as LAPACK's `hetd2`
+/// does.
+///
+/// The norm of `A` must be near one, since nothing is scaled. If a backend declines the op, the
+/// driver reduces the matrix by panels, as `latrd` does.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("sytd2", "hetd2"))]
 pub struct Sytrd {
-    /// `n × n`, Hermitian with the lower triangle stored.
+    /// `A`: `n × n`, Hermitian with the lower triangle stored. `T` overwrites the diagonal and the
+    /// subdiagonal, and the vectors of the [`Reflector`](crate::op::Reflector)s of `Q` overwrite
+    /// the rest.
     pub a: Output,
-    /// `(n − 1) × 1`.
+    /// Receives the `τ` of each reflector: `(n − 1) × 1`.
     pub tau: Output,
 }
 
 impl Sytrd {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let [mut a, mut taus] = [&self.a, &self.tau].map(|x| unsafe { Host::<T>::new(x, member) });

@@ -125,8 +125,7 @@ pub(super) fn gmres_cycle(
     let weights = Vec::from_iter(projections.iter().map(Projection::weights));
     set_to_zero(queue, next.view_mut())?;
     for (j, mut z) in directions.into_iter().enumerate() {
-        let factors =
-            weights.iter().map(|projection| projection.get(j).copied().unwrap_or_default());
+        let factors = weights.iter().map(|of_column| of_column.get(j).copied().unwrap_or_default());
         scale_columns(queue, factors, z.view_mut())?;
         axpy(queue, ONE, z.view(), next.view_mut())?;
     }

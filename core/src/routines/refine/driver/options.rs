@@ -1,4 +1,4 @@
-//! How to refine, and how it went.
+//! The settings of the refining solvers, and their report on each member.
 
 use std::fmt;
 
@@ -11,7 +11,8 @@ pub enum Correction {
     /// One solve with the factors. It converges while the condition number times their error is
     /// well under one.
     Classical,
-    /// Flexible GMRES with the factors as its preconditioner, which takes worse conditions.
+    /// Flexible GMRES with the factors as its preconditioner, which converges for larger condition
+    /// numbers.
     Gmres,
 }
 
@@ -27,8 +28,8 @@ pub struct Refinement {
 }
 
 impl Refinement {
-    /// Sets what the trailing updates are made from. By default the tuning's `halves` chooses: 0 is
-    /// `f32`, 1 is `f16`, and 2 is pairs of `f16`.
+    /// Sets the precision of the factors in the trailing updates. By default the tuning's `halves`
+    /// chooses: 0 is `f32`, 1 is `f16`, and 2 is pairs of `f16`.
     pub fn with_updates(self, updates: Updates) -> Self {
         Self { updates: Some(updates), ..self }
     }
@@ -56,21 +57,22 @@ impl Refinement {
     }
 }
 
-/// How one member was solved.
+/// How [`gesv_refine`](crate::lapack::gesv_refine) or [`posv_refine`](crate::lapack::posv_refine)
+/// solved one member.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Refined {
     /// The solves with the factors after the first, for the column that took most.
     pub iterations: usize,
-    /// Why the member was factored in its own precision after all, if it was.
+    /// Why the member was factored in the precision of the input after all, if it was.
     pub fallback: Option<Fallback>,
     /// The updates that were tried.
     pub updates: Updates,
     /// The correction that was tried.
     pub correction: Correction,
     /// If asked for, an estimate of `1 / (‖A‖₁ ‖A⁻¹‖₁)` from the factors that were used. GMRES can
-    /// converge with factors too rough to show how ill conditioned `A` is, and it is then too
-    /// large.
+    /// converge with factors too rough to show how ill conditioned `A` is, and the estimate is then
+    /// too large.
     pub rcond: Option<f64>,
 }
 

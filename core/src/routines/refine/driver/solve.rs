@@ -29,7 +29,7 @@ driver_parameters! {
 pub(crate) const GESV_REFINE: Driver<RefineParameters> = Driver::new("gesv-refine");
 pub(crate) const POSV_REFINE: Driver<RefineParameters> = Driver::new("posv-refine");
 
-/// The default number of iterations after which a member falls back to its own precision.
+/// The default number of iterations after which a member falls back to the precision of the input.
 const MOST_ITERATIONS: usize = 50;
 
 /// The right-hand sides that classical refinement takes at a time.
@@ -130,7 +130,8 @@ impl<'a> RefinedProblem<'a> {
         })
     }
 
-    /// Refines every member, and then solves those for which that failed in their own precision.
+    /// Refines every member, and then solves those for which that failed in the precision of the
+    /// input.
     fn solve(
         mut self,
         queue: &Queue,

@@ -1,4 +1,4 @@
-//! Functions of single elements, from which equilibration and backward errors are made.
+//! The op for functions of single elements, from which equilibration and backward errors are made.
 
 use num_traits::Float;
 
@@ -8,31 +8,34 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Real, Scalar, largest_part};
 
-/// What [`PointwiseFunction::Exponent`] adds, so that every exponent is above the 0 that stands for
-/// a zero.
+/// What [`PointwiseFunction::Exponent`] adds to every exponent, so that all are positive and 0 can
+/// stand for an element that is zero.
 pub const EXPONENT_BIAS: f64 = 32768.0;
 
-/// What becomes of an element `a`, where `s` is the sum of the terms at its place.
+/// What a [`Pointwise`] computes from an element `a`, and from the sum `s` of the
+/// [`terms`](Pointwise::terms) at its place.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PointwiseFunction {
-    /// `a 2ˢ`, for an integer `s`, with no overflow or underflow that the result does not have.
+    /// The scaled element `a 2ˢ`, for an integer `s`, with no overflow or underflow that the result
+    /// does not have.
     Ldexp,
-    /// Real: [`EXPONENT_BIAS`] `+ s + ⌊log₂ max(|re a|, |im a|)⌋`, or 0 for a zero or NaN. An
-    /// infinity counts as the largest number.
+    /// The biased exponent of `a 2ˢ`, which is real: [`EXPONENT_BIAS`]
+    /// `+ s + ⌊log₂ max(|re a|, |im a|)⌋`. It is 0 for a zero or NaN, and an infinity counts as the
+    /// largest number.
     Exponent,
-    /// Real: what must be added to the biased exponent `a` to bring it within the bounds, or 0 if
-    /// `a` is 0.
+    /// The real number that must be added to the biased exponent `a` to bring it within the
+    /// unbiased bounds `[low, high]`, or 0 if `a` is 0.
     Shift([f64; 2]),
-    /// Real: `|re a| + |im a| + s`.
+    /// The real sum `|re a| + |im a| + s`.
     Magnitude,
-    /// Real: `(|re a| + |im a|) / s`, or 0 if `a` is 0.
+    /// The real quotient `(|re a| + |im a|) / s`, or 0 if `a` is 0.
     Ratio,
-    /// `a`, or 0 if `|re a| + |im a| ≤ s`.
+    /// The element `a` itself, or 0 if `|re a| + |im a| ≤ s`.
     Flush,
 }
 
 impl PointwiseFunction {
-    /// Whether its result is real even for a complex element.
+    /// Whether the function's result is real even for a complex element.
     pub fn is_real(self) -> bool {
         !matches!(self, Self::Ldexp | Self::Flush)
     }
@@ -63,7 +66,7 @@ impl PointwiseFunction {
     }
 }
 
-/// `x 2^power`, with no overflow or underflow that the result does not have.
+/// Computes `x 2^power`, with no overflow or underflow that the result does not have.
 #[inline(always)]
 pub fn ldexp<R: Real>(x: R, power: i32) -> R {
     const STEP: i32 = 1000;
@@ -76,7 +79,7 @@ pub fn ldexp<R: Real>(x: R, power: i32) -> R {
     R::from_c64((x * two_to(power)).into())
 }
 
-/// `⌊log₂ x⌋` of a positive finite number.
+/// The exponent `⌊log₂ x⌋` of a positive finite number.
 #[inline(always)]
 pub fn ilogb(x: f64) -> i32 {
     match (x.to_bits() >> 52) as i32 {
@@ -85,28 +88,32 @@ pub fn ilogb(x: f64) -> i32 {
     }
 }
 
-/// `out(i, j)` is a function of `a(i, j)` and of a weighted sum of two real matrices at that place.
+/// Applies a function to each element: `out(i, j) = function(a(i, j), s)`, where
+/// `s = w₁ T₁(i, j) + w₂ T₂(i, j)` is the sum of the terms.
+///
+/// LAPACK has no counterpart. It has such loops inside `geequb`, `laqge` and `gerfs`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Pointwise {
-    /// The function.
+    /// The function to apply.
     pub function: PointwiseFunction,
-    /// `m × n`, general. With none, it is `out`.
+    /// The input: `m × n`, general. If it is absent, the op works in place on `out`.
     pub a: Option<Operand>,
-    /// Each a weight and a real `m × n` matrix. A stride of 0 gives one number for each row or
-    /// column.
+    /// Up to two terms, each a weight `w` and a real `m × n` matrix `T`. With a stride of 0, a
+    /// matrix has one number for each row or column.
     pub terms: [Option<(f64, Operand)>; 2],
-    /// `m × n`, general, in the precision of `a`, or its real one if the function [is
-    /// real](PointwiseFunction::is_real).
+    /// Receives the results: `m × n`, general. It is in the precision of the input, or in its real
+    /// precision if [`PointwiseFunction::is_real`].
     pub out: Output,
 }
 
 impl Pointwise {
-    /// The operand that is read.
+    /// The operand that is read: `a`, or else `out`.
     pub fn input(&self) -> &Operand {
         self.a.as_ref().unwrap_or(&self.out)
     }
 
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold, and the function says what `out` holds.
         let (fields, reals) = unsafe {

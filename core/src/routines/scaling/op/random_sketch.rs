@@ -1,4 +1,4 @@
-//! The random matrix of a sketch.
+//! The op that generates a pseudo-random matrix, for sketches and estimates.
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
@@ -6,12 +6,15 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision};
 
-/// Fills a matrix with real numbers that are spread evenly over `±1/16`. Each is a hash of its row
-/// and column, and so the same in every member, call and precision.
+/// Fills a matrix with real pseudo-random numbers, uniform in `±1/16`.
+///
+/// LAPACK's nearest is `larnv`. Here each number is a hash of its row and column, and so is the
+/// same in every member, call and precision.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias = "larnv")]
 pub struct RandomSketch {
-    /// `m × n`, general.
+    /// The matrix to overwrite: `m × n`, general.
     pub to: Output,
 }
 
@@ -23,6 +26,7 @@ fn mix(x: u32) -> u32 {
 }
 
 impl RandomSketch {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let mut to = unsafe { Host::new(&self.to, member) };

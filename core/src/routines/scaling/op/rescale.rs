@@ -1,4 +1,5 @@
-//! Scaling by powers of two that keeps a computation clear of both ends of the range.
+//! The op that scales a matrix by powers of two, to keep a computation clear of overflow and
+//! underflow.
 
 use num_traits::Float;
 
@@ -8,20 +9,25 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Real, Scalar, power_of_two, scaled};
 
+/// Scales a matrix that is near overflow or underflow, or undoes such a scaling:
 /// `C(i, j) = C(i, j) f(times(i, j)) / f(over(i, j))`, where `f` is [`Rescale::factor`].
+///
+/// This does the job of `lascl` in LAPACK's drivers, with the decision made on the device.
 ///
 /// Nearly always every factor is one, and `C` is then neither read nor written.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias = "lascl")]
 pub struct Rescale {
-    /// `m × n`: general, or the stored part of a triangle.
+    /// `C`, which is scaled in place: `m × n`. It is general, or the stored part of a triangle.
     pub c: Output,
-    /// `m × n` real sizes, whose factors multiply. A stride of 0 makes it one size for each row or
-    /// column.
+    /// The sizes whose factors multiply: `m × n`, real. With a stride of 0 there is one size for
+    /// each row or column. If they are absent, those factors are one.
     pub times: Option<Operand>,
-    /// Sizes like `times`, whose factors divide.
+    /// The sizes whose factors divide, in the form of `times`.
     pub over: Option<Operand>,
-    /// Whether the square root of the quotient takes its place, as suits a Cholesky factor.
+    /// Whether `C` is multiplied by the square root of the quotient of the factors, as suits a
+    /// Cholesky factor.
     pub root: bool,
 }
 
@@ -45,6 +51,7 @@ impl Rescale {
         self.times.iter().chain(&self.over).all(|sizes| sizes.layout.row_stride() == 0)
     }
 
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let (mut c, [times, over]) = unsafe {
@@ -52,7 +59,7 @@ impl Rescale {
                 .map(|sizes| sizes.as_ref().map(|sizes| Host::<T::Real>::new(sizes, member)));
             (Host::<T>::new(&self.c, member), sizes)
         };
-        let is_idle = |(sizes, operand): (&Host<T::Real>, &Operand)| {
+        let are_all_one = |(sizes, operand): (&Host<T::Real>, &Operand)| {
             let distinct = |len: usize, stride: isize| 0..if stride == 0 { 1 } else { len };
             let layout = operand.layout;
             distinct(layout.cols(), layout.col_stride()).all(|j| {
@@ -60,7 +67,7 @@ impl Rescale {
                     .all(|i| Self::factor(sizes.stored(i, j)) == T::Real::ONE)
             })
         };
-        if times.iter().zip(&self.times).chain(over.iter().zip(&self.over)).all(is_idle) {
+        if times.iter().zip(&self.times).chain(over.iter().zip(&self.over)).all(are_all_one) {
             return;
         }
         let factor = |i, j| {

@@ -7,8 +7,8 @@ use crate::routines::factorization::driver::{PivotFailure, Status};
 use crate::routines::reduction::driver::Stages;
 use crate::runtime::{AnyMut, MatMut, Queue};
 
-/// The outputs of `A = U Σ Vᴴ` for an `m × n` matrix, where `k = min(m, n)`: by default, only the
-/// values.
+/// Which parts of the SVD `A = U Σ Vᴴ` are wanted, and where they go. By default only the values
+/// are. Here `A` is `m × n`, and `k = min(m, n)`.
 #[derive(Debug)]
 #[must_use]
 pub struct Triplets<'a, T: Field>(AnyTriplets<'a>, PhantomData<T>);
@@ -60,7 +60,7 @@ impl<'a> AnyTriplets<'a> {
         Self { values, left: u, right: vt.map(AnyMut::transpose), stages: None }
     }
 
-    /// The same outputs for the decomposition of `Aᵀ`.
+    /// The outputs with their sides exchanged, for the decomposition of `Aᵀ`.
     pub(super) fn transpose(self) -> Self {
         Self { left: self.right, right: self.left, ..self }
     }

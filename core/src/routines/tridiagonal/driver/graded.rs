@@ -1,5 +1,5 @@
-//! Sorting a graded matrix so that its rows and columns fall in size, which lets a reduction keep
-//! the digits of its small values.
+//! Sorting a graded matrix so that its rows and columns decrease in size, which lets a reduction
+//! keep the digits of its small values.
 
 use crate::base::Result;
 use crate::routines::blas1::op::{Reduce, Reduction};

@@ -1,4 +1,4 @@
-//! The small steps around an eigensolver.
+//! The op for the small steps around an eigensolver or an SVD: scaling, sorting and selecting.
 
 use std::iter::successors;
 
@@ -10,45 +10,59 @@ use crate::base::{Precision, Real};
 use crate::routines::factorization::op::NOT_FINITE;
 use crate::routines::reduction::op::{falling_order, power_under};
 
-/// What a [`ScaleAndSelect`] makes of its values.
+/// Which step a [`ScaleAndSelect`] makes, and what its operands are in that step.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum ScaleAndSelectStep {
-    /// From the size of a matrix, `out` gets the power of two that takes it to between this power
-    /// of two and the next, as far as normal numbers go, and then its inverse. For a size of zero
-    /// they are 1 and 0. For one that is not finite they are 0 and NaN, and an `index` of 0 becomes
-    /// [`NOT_FINITE`].
+    /// Finds the scaling of a matrix, whose largest part is the one number in `values`.
+    ///
+    /// The 2 × 1 `out` receives a power of two and its inverse. That power takes the size to
+    /// between the given target, a power of two, and twice the target, as far as normal numbers
+    /// allow. For a size of zero `out` receives 1 and 0. For a size that is not finite it receives
+    /// 0 and NaN, and `index` is a status, in which 0 becomes [`NOT_FINITE`].
     Normalize(f64),
-    /// `index` counts the ascending values that are above the first bound and not above the second.
-    /// `out` gets positions from the first of those on, which stop at the last value.
+    /// Finds the ascending `values` that lie in the interval `(low, high]`.
+    ///
+    /// `index` receives their number. `out` receives consecutive positions from that of the first
+    /// such value on, but none beyond that of the last of all values.
     Select([f64; 2]),
-    /// `index` counts the descending values that are normal, and above this share of the first.
-    /// `out` gets their inverses, and zeros for the other numbers.
+    /// Inverts the descending singular `values` for a pseudo-inverse.
+    ///
+    /// The values that are normal numbers, and above the given share of the first, are kept.
+    /// `index` receives their number. `out` receives their inverses, and zeros for the other
+    /// numbers.
     Invert(f64),
-    /// From the diagonal of a finite Hermitian matrix beside the largest part of each row, `out`
-    /// gets as positions the row that is to come to each place, so that a graded matrix falls. For
-    /// another matrix both columns have the largest parts. `index` is not used.
+    /// Finds the order that sorts the rows of a finite graded matrix from the largest to the
+    /// smallest.
+    ///
+    /// The second column of `values` has the largest part in each row. The first has the diagonal
+    /// if the matrix is Hermitian, and else repeats the second. `out` receives, as positions, the
+    /// row that is to come to each place. `index` is not used.
     Order,
-    /// `out` has such positions, and `index` gets the `n × 1` interchanges that bring the rows
-    /// there.
+    /// Turns the order that [`Order`](Self::Order) left in `out` into row interchanges, which the
+    /// `n × 1` `index` receives for a [`SwapRows`](crate::op::SwapRows).
     Interchange,
 }
 
-/// A step on a column of real numbers.
+/// Makes one of the small steps around an eigensolver or an SVD on the device, so that the driver
+/// need not wait for a number.
+///
+/// LAPACK has no counterpart. Its drivers make such steps in scalar code.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ScaleAndSelect {
-    /// Which.
+    /// Which step to make.
     pub step: ScaleAndSelectStep,
-    /// `n × 1` with `n > 0`, or `n × 2` for an order.
+    /// The real input: `n × 1` with `n > 0`, or `n × 2` for the steps that sort.
     pub values: Operand,
-    /// A column.
+    /// A column of real numbers or of positions, as the step says.
     pub out: Output,
-    /// Indices: 1 × 1, but for interchanges.
+    /// The output of indices: 1 × 1, or `n × 1` for the steps that sort.
     pub index: Output,
 }
 
 impl ScaleAndSelect {
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<R: Real>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold, and the step says what `out` holds.
         let (values, mut index, reals, positions) = unsafe {
@@ -93,8 +107,8 @@ impl ScaleAndSelect {
             ScaleAndSelectStep::Interchange => {
                 let positions = positions();
                 for place in 0..n {
-                    // An earlier interchange has sent the row at its place to where its own row
-                    // was.
+                    // An earlier interchange may have moved the wanted row. Each such move sent it
+                    // to where that step's row came from.
                     let source = |&row: &usize| Some(positions.stored(row, 0) as usize);
                     let mut moves = successors(source(&place), source).take(place + 1);
                     index.set(place, 0, moves.find(|&row| row >= place).unwrap_or(place) as u32);
@@ -104,6 +118,7 @@ impl ScaleAndSelect {
     }
 }
 
+/// The factor of [`ScaleAndSelectStep::Normalize`], and its inverse.
 fn normalizer<R: Real>(size: R, target: R) -> [R; 2] {
     if !size.is_finite() {
         return [R::ZERO, R::nan()];

@@ -54,7 +54,7 @@ impl Job<'_> {
         let pivots = a.rb().leading(tested, tested).diagonal();
         let has_dead = with_field!(self.precision, T => {
             let pivots = pivots.typed::<T>().to_column_major(self.queue)?;
-            pivots.iter().any(|x| f64::from(x.abs1()) <= self.scaling.tolerance)
+            pivots.iter().any(|x| Into::<f64>::into(x.abs1()) <= self.scaling.tolerance)
         }, _ => unreachable!("a sparse matrix has the elements of a field"));
         if has_dead {
             return Ok(None);

@@ -1,14 +1,8 @@
-//! Divide and conquer for two diagonals, after Cuppen, and Gu and Eisenstat.
+//! The op for the steps of divide and conquer on a tridiagonal or bidiagonal matrix, after Cuppen,
+//! and Gu and Eisenstat.
 //!
-//! A node is a run of rows, and a level cuts the matrix into nodes of one size but for the last.
-//! The vectors of a level are kept as a tall matrix, in which each node has its own rows.
-//!
-//! A node of a tridiagonal matrix is its diagonal block, less its shares of the elements that join
-//! it to its neighbours: see [`tear`]. Its values ascend.
-//!
-//! An upper bidiagonal matrix is given a column of zeros, and so has one more row in these
-//! operands. A node is its diagonal block with zeros for the last row, which joins it to the next.
-//! Its values descend to that row's zero, whose left vector is the row itself.
+//! This file has the op and the walk over its nodes. `node` merges two nodes, and `secular` solves
+//! the secular equation of a merge.
 
 mod node;
 mod secular;
@@ -23,56 +17,77 @@ use crate::backend::{
 };
 use crate::base::{Precision, Real, power_of_two};
 
-/// A step of [`DivideAndConquer`].
+/// Which step a [`DivideAndConquer`] makes, with the operands of that step. Each operand has as
+/// many rows as [`state`](DivideAndConquer::state).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 #[allow(clippy::large_enum_variant, reason = "a box would allocate for each launch")]
 pub enum DivideAndConquerStep {
-    /// Finds the values and vectors of the nodes, whose size is at most
-    /// [`DivideAndConquer::LARGEST_LEAF`].
+    /// Finds the values and vectors of every node, whose size is at most
+    /// [`DivideAndConquer::LARGEST_LEAF`]. This is the job of LAPACK's `steqr` or `lasdq` at the
+    /// leaves.
     Leaves {
-        /// The right vectors, or the eigenvectors. It has a column for each row of a node.
+        /// Receives the eigenvectors, or the right singular vectors, in `size` columns.
         right: Output,
-        /// The left vectors, if they are wanted.
+        /// Receives the left singular vectors in `size` columns, if they are wanted.
         left: Option<Output>,
-        /// Scratch of twice as many columns.
+        /// Scratch of `2 size` columns.
         scratch: Output,
     },
-    /// Replaces the values of each pair of nodes with those of the node that they make.
+    /// Merges each pair of nodes, and replaces their values with those of the merged node. It
+    /// deflates and solves the secular equation, as `laed2` and `laed4`, or `lasd2` and `lasd4`,
+    /// do.
     Merge {
-        /// The right vectors of the nodes.
+        /// The eigenvectors, or the right singular vectors, of the nodes before the merge.
         right: Operand,
     },
-    /// Writes out some columns of the last merge's factor. The rows of a node's vectors, times its
-    /// rows of the factor, are its rows of the merged vectors. Columns that a last, short node
-    /// lacks get zeros.
+    /// Writes out some columns of the last merge's factor, the matrix that `laed3` or `lasd3`
+    /// multiplies by. A node's vectors, times its rows of the factor, are its rows of the merged
+    /// vectors. Columns that a last, short node lacks receive zeros.
     Factor {
-        /// Whether it is for the left vectors.
+        /// Whether the factor is that of the left singular vectors.
         is_left: bool,
-        /// The first column.
+        /// The first column of the factor to write.
         first: usize,
-        /// Where they go.
+        /// Receives the columns from `first` on.
         to: Output,
     },
 }
 
-/// A step towards the eigenvectors of a tridiagonal matrix, or the singular vectors of a bidiagonal
-/// one.
+/// Makes one step of divide and conquer, towards the eigenvectors of a real symmetric tridiagonal
+/// matrix or the singular vectors of an upper bidiagonal one. These are the steps of LAPACK's
+/// `stedc` and `bdsdc` other than their calls of gemm.
+///
+/// A *node* is a run of rows, and a level of the tree cuts the matrix into nodes of one size, but
+/// for the last. The vectors of a level are kept as one tall matrix, with each node's vectors in
+/// that node's rows.
+///
+/// A node of a tridiagonal matrix is its diagonal block, less its shares of the rank-one terms that
+/// join it to its neighbours. Its values ascend.
+///
+/// A bidiagonal matrix is given a column of zeros, and so has one more row in these operands. A
+/// node is its diagonal block with zeros for the last row, which joins it to the next node. Its
+/// values descend to that row's zero, whose left vector is the unit vector of that row.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias(
+    "laed0", "laed1", "laed2", "laed3", "laed4", "lasd0", "lasd1", "lasd2", "lasd3", "lasd4"
+))]
 pub struct DivideAndConquer {
-    /// Which.
+    /// Which step to make.
     pub step: DivideAndConquerStep,
-    /// The size of the nodes, before any merge.
+    /// The rows of each node, before any merge that the step makes or writes out.
     pub size: usize,
-    /// `n × 2`: the diagonal, and the one beside it with a last zero. The largest is below 2, or
-    /// for a bidiagonal matrix below twice [`SINGULAR_SIZE`](Self::SINGULAR_SIZE), and is at least
-    /// half of that unless all are zero.
+    /// The matrix: `n × 2`, real. The columns are the diagonal, and the off-diagonal with a last
+    /// zero. Unless all are zero, the largest element is from 1 up to 2 in size, times
+    /// [`SINGULAR_SIZE`](Self::SINGULAR_SIZE) if the matrix is bidiagonal.
     pub diagonals: Operand,
-    /// The values in the first of [`STATE`](Self::STATE) contiguous columns, and the last merge in
-    /// the others. It has `n + 1` rows if the matrix is bidiagonal, and else `n`.
+    /// The real numbers that one step leaves for the next, in [`STATE`](Self::STATE) contiguous
+    /// columns. The first column has the nodes' values, and the others describe the last merge. It
+    /// has `n + 1` rows if the matrix is bidiagonal, and else `n`.
     pub state: Output,
-    /// [`LINKS`](Self::LINKS) contiguous columns of indices, with the rest of the last merge.
+    /// The indices that describe the last merge, in [`LINKS`](Self::LINKS) contiguous columns, with
+    /// as many rows as `state`.
     pub links: Output,
 }
 
@@ -82,38 +97,41 @@ impl DivideAndConquer {
     /// The size to which a bidiagonal matrix is scaled. Its values are squared, so they need more
     /// range.
     pub const SINGULAR_SIZE: f64 = 4096.0;
-    /// The columns of `state`.
+    /// The number of columns of [`state`](Self::state).
     pub const STATE: usize = 9;
-    /// The columns of `links`.
+    /// The number of columns of [`links`](Self::links).
     pub const LINKS: usize = 5;
 
-    /// Whether the matrix is bidiagonal.
+    /// Whether the matrix is bidiagonal, and not tridiagonal.
     pub fn is_singular(&self) -> bool {
         self.state.rows() > self.diagonals.rows()
     }
 
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<R: Real>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let host = |operand| unsafe { Host::<R>::new(operand, member) };
-        // SAFETY: as above.
+        // SAFETY: the conditions of `reference` hold.
         let mut links = unsafe { Host::<u32>::new(&self.links, member) };
-        let (a, mut state, singular) =
+        let (a, mut state, is_bidiagonal) =
             (host(&self.diagonals), host(&self.state), self.is_singular());
         let order = self.diagonals.rows();
-        let mut tree = Tree { a, state: state.columns(), links: links.columns(), singular, order };
+        let mut tree =
+            Tree { a, state: state.columns(), links: links.columns(), is_bidiagonal, order };
         let all = 0..self.state.rows();
         match &self.step {
             DivideAndConquerStep::Leaves { right, left, .. } => {
                 let mut sides = [&**right, left.as_deref().unwrap_or(right)].map(host);
                 let sides = &mut sides[..1 + usize::from(left.is_some())];
-                runs(all, self.size).for_each(|leaf| tree.solve(leaf, self.size, sides));
+                nodes_of(all, self.size).for_each(|leaf| tree.solve(leaf, self.size, sides));
             }
             DivideAndConquerStep::Merge { right } => {
-                runs(all, 2 * self.size).for_each(|rows| tree.merge(rows, self.size, &host(right)));
+                nodes_of(all, 2 * self.size)
+                    .for_each(|rows| tree.merge(rows, self.size, &host(right)));
             }
             DivideAndConquerStep::Factor { is_left, first, to } => {
                 let (cols, mut to) = (to.cols(), host(to));
-                for rows in runs(all, 2 * self.size) {
+                for rows in nodes_of(all, 2 * self.size) {
                     let node = tree.node(rows.clone(), self.size);
                     for j in 0..cols {
                         node.column(first + j, *is_left, |i, x| to.set(rows.start + i, j, x));
@@ -124,7 +142,8 @@ impl DivideAndConquer {
     }
 }
 
-fn runs(rows: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+/// Cuts `rows` into nodes of `size` rows, of which the last may be shorter.
+fn nodes_of(rows: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
     rows.clone().step_by(size).map(move |first| first..rows.end.min(first + size))
 }
 
@@ -133,13 +152,15 @@ fn resolution<R: Real>() -> R {
     power_of_two(-64, -512)
 }
 
-/// What the two nodes beside a joint take from their diagonals. The product is the square of the
-/// element between them, so the rest is of rank one. Each share is in proportion to its own
-/// diagonal, as far as the norm allows: equal shares would round away the smaller side of a graded
-/// matrix.
-fn tear<R: Real>([above, beside, below]: [R; 3]) -> [R; 2] {
+/// Cuppen's rank-one tearing: what the two nodes on either side of an off-diagonal element subtract
+/// from the diagonal elements `above` and `below` it.
+///
+/// The product of the two shares is the square of that element, so what is torn out has rank one.
+/// Each share is in proportion to its diagonal element, as far as the norm allows: equal shares
+/// would round away the smaller side of a graded matrix.
+fn tear<R: Real>([above, off_diagonal, below]: [R; 3]) -> [R; 2] {
     let (larger, smaller) = (above.abs().max(below.abs()), above.abs().min(below.abs()));
-    let (size, floor) = (beside.abs(), resolution::<R>());
+    let (size, floor) = (off_diagonal.abs(), resolution::<R>());
     let ratio = (larger / smaller.max(floor)).sqrt().min(larger / size.max(floor)).max(R::ONE);
     if above.abs() >= below.abs() {
         [size * ratio, size / ratio]
@@ -148,35 +169,37 @@ fn tear<R: Real>([above, beside, below]: [R; 3]) -> [R; 2] {
     }
 }
 
-/// One member.
+/// The matrix and the state of one member of the batch.
 struct Tree<'a, R> {
     a: Host<'a, R>,
     state: [&'a mut [R]; DivideAndConquer::STATE],
     links: [&'a mut [u32]; DivideAndConquer::LINKS],
-    singular: bool,
+    is_bidiagonal: bool,
     /// The rows of `a`.
     order: usize,
 }
 
 impl<R: Real> Tree<'_, R> {
+    /// The node that two nodes make, where the first has `upper` of the `rows`.
     fn node(&mut self, rows: Range<usize>, upper: usize) -> Node<'_, R> {
         let state = self.state.each_mut().map(|column| &mut column[rows.clone()]);
         let links = self.links.each_mut().map(|column| &mut column[rows.clone()]);
-        Node::new(state, links, upper, self.singular)
+        Node::new(state, links, upper, self.is_bidiagonal)
     }
 
-    /// A row's element of the diagonal, the one beside it, and the next of the diagonal, unless it
-    /// is the last row.
+    /// The elements that join a row to the next: its diagonal element, the off-diagonal one, and
+    /// the next diagonal element. The last row has none.
     fn joint(&self, row: usize) -> Option<[R; 3]> {
         (row + 1 < self.order)
             .then(|| [self.a.get(row, 0), self.a.get(row, 1), self.a.get(row + 1, 0)])
     }
 
-    /// Merges the first `upper` of some rows with any others.
+    /// Merges the node in the first `upper` of the `rows` with the node in the rest, if there is
+    /// one.
     fn merge(&mut self, rows: Range<usize>, upper: usize, right: &Host<R>) {
         let last = rows.start + upper - 1;
         let factors = (rows.len() > upper).then(|| match self.joint(last) {
-            Some(joint @ [_, e, _]) if !self.singular => {
+            Some(joint @ [_, e, _]) if !self.is_bidiagonal => {
                 let [above, below] = tear(joint);
                 [above.sqrt(), below.sqrt().copysign(e)]
             }
@@ -186,11 +209,12 @@ impl<R: Real> Tree<'_, R> {
         self.node(rows, upper).merge(factors, edge);
     }
 
-    /// Merges a leaf up from single rows.
+    /// Finds the values and vectors of a leaf, by merging it up from single rows. `sides` has the
+    /// output for the right vectors, and then any for the left.
     fn solve(&mut self, leaf: Range<usize>, size: usize, sides: &mut [Host<R>]) {
         for i in leaf.clone() {
             let shares = |i: usize| self.joint(i).map_or([R::ZERO; 2], tear);
-            self.state[0][i] = match self.singular {
+            self.state[0][i] = match self.is_bidiagonal {
                 true => R::ZERO,
                 false => {
                     self.a.get(i, 0)
@@ -203,14 +227,14 @@ impl<R: Real> Tree<'_, R> {
             }
         }
         for upper in (0..).map(|level| 1 << level).take_while(|&upper| upper < size) {
-            for rows in runs(leaf.clone(), 2 * upper) {
+            for rows in nodes_of(leaf.clone(), 2 * upper) {
                 self.merge(rows.clone(), upper, &sides[0]);
                 let (node, len) = (self.node(rows.clone(), upper), rows.len());
                 for (index, side) in sides.iter_mut().enumerate() {
                     let mut merged = Reused::filled(R::ZERO, len * len);
                     for (j, column) in merged.chunks_mut(len).enumerate() {
                         node.column(j, index == 1, |p, x| {
-                            for i in runs(0..len, upper).nth(p / upper).into_iter().flatten() {
+                            for i in nodes_of(0..len, upper).nth(p / upper).into_iter().flatten() {
                                 column[i] += side.stored(rows.start + i, p % upper) * x;
                             }
                         });
@@ -238,14 +262,14 @@ impl Operation for DivideAndConquer {
     }
 
     fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
-        let (a, own) = (&mut self.diagonals, [&mut self.state, &mut self.links]);
+        let (a, shared) = (&mut self.diagonals, [&mut self.state, &mut self.links]);
         match &mut self.step {
             DivideAndConquerStep::Leaves { right, left, scratch } => {
-                list_operands([a], own.into_iter().chain([right, scratch]).chain(left), [])
+                list_operands([a], shared.into_iter().chain([right, scratch]).chain(left), [])
             }
-            DivideAndConquerStep::Merge { right } => list_operands([a, right], own, []),
+            DivideAndConquerStep::Merge { right } => list_operands([a, right], shared, []),
             DivideAndConquerStep::Factor { to, .. } => {
-                list_operands([a], own.into_iter().chain([to]), [])
+                list_operands([a], shared.into_iter().chain([to]), [])
             }
         }
     }

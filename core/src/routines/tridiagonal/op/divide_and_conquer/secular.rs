@@ -4,24 +4,36 @@ use crate::backend::Reused;
 use crate::base::Real;
 use crate::routines::tridiagonal::op::bisect::middle;
 
-/// After so many steps, every other one bisects.
+/// The steps of the root finder after which every other step is a bisection.
 const TRUSTED_STEPS: usize = 12;
-/// More than bisection needs over the whole range.
+/// The most steps for one root, which is more than bisection needs over the whole range.
 const MOST_STEPS: usize = 250;
 
-/// Ascending poles that are apart, and weights that are not zero.
+/// A secular equation after deflation: its poles ascend and are distinct, and no weight is zero.
 #[derive(Clone, Copy)]
 pub(super) struct Equation<'a, R> {
     pub poles: &'a [R],
     pub weights: &'a [R],
     /// Whether `p` and `λ` are the squares of the poles and of the value.
-    pub singular: bool,
+    pub is_bidiagonal: bool,
 }
 
-/// The terms of the poles on one side of a root.
+/// A root of the secular equation. It is kept as an offset from a pole, so that its distance from
+/// every pole is known to full relative accuracy.
+#[derive(Clone, Copy)]
+pub(super) struct Root<R> {
+    /// The eigenvalue or singular value.
+    pub value: R,
+    /// The pole that is nearest to the root.
+    pub anchor: R,
+    /// `λ − p` for that pole.
+    pub offset: R,
+}
+/// The sum of the terms of the poles on one side of a root.
 #[derive(Clone, Copy)]
 struct Side<R> {
     sum: R,
+    /// The derivative of the sum by `λ`.
     slope: R,
     /// The sizes of the partial sums, which bound the rounding error.
     sizes: R,
@@ -31,9 +43,10 @@ impl<R: Real> Equation<'_, R> {
     /// The difference of the `p` of two poles, to full relative accuracy.
     #[inline(always)]
     fn gap(&self, pole: R, anchor: R) -> R {
-        (pole - anchor) * if self.singular { pole + anchor } else { R::ONE }
+        (pole - anchor) * if self.is_bidiagonal { pole + anchor } else { R::ONE }
     }
 
+    /// Sums the terms of some `slots`, for the `λ` at an `offset` from the pole `anchor`.
     fn side(&self, slots: impl Iterator<Item = usize>, anchor: R, offset: R) -> Side<R> {
         slots.fold(Side { sum: R::ZERO, slope: R::ZERO, sizes: R::ZERO }, |side, slot| {
             let ratio = self.weights[slot] / (self.gap(self.poles[slot], anchor) - offset);
@@ -42,15 +55,18 @@ impl<R: Real> Equation<'_, R> {
         })
     }
 
-    /// The value of the root after a pole, the pole nearest to it, and its offset from that.
+    /// Finds the root that follows the pole in `slot`, as LAPACK's `laed4` and `lasd4` do.
     ///
-    /// A step keeps the two nearest poles, and moves the others to one of those with the value and
-    /// slope that they have. It is the farther, until that gains too little.
-    pub fn root(&self, slot: usize) -> [R; 3] {
-        let (Self { poles, weights, singular }, two) = (*self, R::ONE + R::ONE);
+    /// Each step solves a model with the two nearest poles. The terms of the other poles are
+    /// replaced with a constant and with more weight on those two, so that the value and the slope
+    /// stay. That weight goes to the farther of the two, and is shared between them when a step
+    /// gains too little.
+    pub fn root(&self, slot: usize) -> Root<R> {
+        let (Self { poles, weights, is_bidiagonal }, two) = (*self, R::ONE + R::ONE);
         let (len, square) = (poles.len(), |slot: usize| weights[slot] * weights[slot]);
         if len == 1 {
-            return [if singular { weights[0] } else { poles[0] + square(0) }, poles[0], R::ONE];
+            let value = if is_bidiagonal { weights[0] } else { poles[0] + square(0) };
+            return Root { value, anchor: poles[0], offset: R::ONE };
         }
         let (is_last, lower) = (slot == len - 1, slot.min(len - 2));
         let mut offset = match is_last {
@@ -61,7 +77,8 @@ impl<R: Real> Equation<'_, R> {
         // A root that is nearer to its pole would underflow, and the exact weights make up for
         // that.
         let least = R::min_positive_value() * two.powi(6);
-        let (mut bounds, mut before, mut to_far) = ([least, two * offset], R::ZERO, true);
+        let mut bounds = [least, two * offset];
+        let (mut previous_f, mut to_far) = (R::ZERO, true);
         for step in 0..MOST_STEPS {
             let below = self.side(0..lower, poles[near], offset);
             let above = self.side((lower + 2..len).rev(), poles[near], offset);
@@ -79,8 +96,8 @@ impl<R: Real> Equation<'_, R> {
                 break;
             }
 
-            to_far ^= f * before > R::ZERO && f.abs() * two.powi(3) > before.abs();
-            before = f;
+            to_far ^= f * previous_f > R::ZERO && f.abs() * two.powi(3) > previous_f.abs();
+            previous_f = f;
             let (behind, beyond) = if offset < R::ZERO { (above, below) } else { (below, above) };
             let [at_near, at_far] = if to_far {
                 [R::ZERO, behind.slope + beyond.slope]
@@ -115,10 +132,12 @@ impl<R: Real> Equation<'_, R> {
             offset = next;
         }
         let anchor = poles[near];
-        [if singular { (anchor * anchor + offset).sqrt() } else { anchor + offset }, anchor, offset]
+        let value = if is_bidiagonal { (anchor * anchor + offset).sqrt() } else { anchor + offset };
+        Root { value, anchor, offset }
     }
 
-    /// The weight for which the roots that were found are exact. That keeps the vectors orthogonal.
+    /// The weight in `slot` for which the computed roots are exact, by Löwner's formula. Using it
+    /// keeps the vectors orthogonal, as Gu and Eisenstat showed.
     pub fn exact_weight(&self, slot: usize, anchors: &[R], offsets: &[R]) -> R {
         let pole = self.poles[slot];
         let distance = |root: usize| offsets[root] - self.gap(pole, anchors[root]);
@@ -127,11 +146,12 @@ impl<R: Real> Equation<'_, R> {
         (ratios.fold(R::ONE, R::mul) * distance(slot)).sqrt().copysign(self.weights[slot])
     }
 
-    /// The unit vector of a root, from the exact weights.
+    /// The normalized vector of a root, from the exact `weights`. It is the left singular vector if
+    /// `is_left`.
     pub fn vector(
         &self,
         weights: &[R],
-        [value, anchor, offset]: [R; 3],
+        Root { value, anchor, offset }: Root<R>,
         is_left: bool,
     ) -> Reused<R> {
         if self.poles.len() == 1 {

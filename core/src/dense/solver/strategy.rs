@@ -1,7 +1,7 @@
-//! The methods in their order, from the fastest to the surest.
+//! Which methods and scalings the solver tries, in order from the fastest to the most robust.
 //!
-//! A rung runs on the whole batch if any member needs it, and only those that do take its result.
-//! So a member's bits do not depend on what the others need.
+//! An attempt runs on the whole batch if any member needs it, and only the members that do take its
+//! result. So a member's bits do not depend on what the others need.
 
 use super::attempt::{Answer, DenseProblem};
 use super::refine::Outcome;
@@ -14,8 +14,13 @@ use crate::routines::refine::driver::Fallback;
 use crate::routines::scaling::driver::{Equilibration, rank_tolerance};
 use crate::runtime::Queue;
 
-/// The members whose rank is in question, and the balanced scalings that were found for them.
-type Known<'a> = (&'a [bool], Vec<Rescaling>);
+/// What the attempts at full rank hand on to the search for a lower rank.
+struct EarlierAttempts<'a> {
+    /// For each member, whether its rank is in question.
+    failed: &'a [bool],
+    /// The balanced scalings that were found.
+    balanced: Vec<Rescaling>,
+}
 
 impl Answer {
     /// For each member, whether its outcome meets a condition.
@@ -23,7 +28,8 @@ impl Answer {
         self.outcomes.iter().map(condition).collect()
     }
 
-    /// Takes from `other` the members that are `wanted`, and for which it `is_better` than this.
+    /// Takes a member's solution and outcome from `other` if the member is `wanted`, and
+    /// `is_better(new, old)` holds for its two outcomes.
     pub fn improve(
         &mut self,
         queue: &Queue,
@@ -40,7 +46,7 @@ impl Answer {
                 *kept = new;
             }
         }
-        // A member whose factor is zero is not read, so this is a choice and no sum.
+        // axpby does not read a member whose coefficient is zero, so this selects and does not add.
         let [taken, kept] = [true, false].map(|side| {
             upload_columns(
                 queue,
@@ -76,7 +82,7 @@ impl DenseProblem<'_> {
             Some(method @ (Method::Cholesky | Method::Ldl)) => {
                 let by_diagonal =
                     if method == Method::Cholesky { self.by_diagonal()? } else { None };
-                self.at_full_rank(method, &by_diagonal.map_or_else(|| self.by_sweeps(), Ok)?)
+                self.at_full_rank(method, &by_diagonal.map_or_else(|| self.by_ruiz(), Ok)?)
             }
             Some(Method::Refine) => self.by_refinement(),
             _ if m != n => self.rectangular(),
@@ -85,9 +91,9 @@ impl DenseProblem<'_> {
         }
     }
 
-    /// Lowers the rank of a square member that kept it narrowly, if its other singular values lie
-    /// far above. That is the mark of a singular matrix whose elements were summed with rounding
-    /// errors, as the degrees in a Laplacian are.
+    /// Lowers the rank of a square member that only just kept full rank, if its other singular
+    /// values lie far above the smallest. That is the mark of a singular matrix whose elements were
+    /// summed with rounding errors, as the degrees in a graph Laplacian are.
     fn cut_at_gap(&self, mut answer: Answer) -> Result<Answer> {
         let (n, noise) = (self.full_rank(), rank_tolerance(self.size(), self.epsilon));
         let wanted = answer.which(|outcome| {
@@ -102,26 +108,28 @@ impl DenseProblem<'_> {
         Ok(answer)
     }
 
+    /// For each member, whether another method should be tried.
     fn unsettled(&self, answer: &Answer) -> Vec<bool> {
         answer.which(|outcome| !outcome.is_settled(self.full_rank()))
     }
 
-    /// Runs a rung if any member is `wanted`.
-    fn climb(
+    /// Makes another attempt if any member is `wanted`, and keeps its result for those members that
+    /// it improves.
+    fn retry(
         &self,
         answer: &mut Answer,
         wanted: &[bool],
-        rung: impl FnOnce() -> Result<Answer>,
+        attempt: impl FnOnce() -> Result<Answer>,
     ) -> Result<()> {
         if wanted.contains(&true) {
-            answer.improve(self.queue, rung()?, wanted, is_better)
+            answer.improve(self.queue, attempt()?, wanted, is_better)
         } else {
             Ok(())
         }
     }
 
-    /// The answer by Cholesky or LDL, if one of them suits and settles it. A batch is left to LU,
-    /// since one member would else choose for another.
+    /// Solves a single Hermitian matrix by Cholesky or LDL, and gives the answer if that settles
+    /// it. A batch is left to LU, since otherwise one member would choose the method for another.
     fn hermitian(&self) -> Result<Option<Answer>> {
         if self.a.count() > 1 || !self.is_hermitian()? {
             return Ok(None);
@@ -134,30 +142,35 @@ impl DenseProblem<'_> {
             matches!(answer.outcomes[0].failure, Some(Error::NotPositiveDefinite { .. }))
         });
         if is_indefinite {
-            answer = Some(self.at_full_rank(Method::Ldl, &self.by_sweeps()?)?);
+            answer = Some(self.at_full_rank(Method::Ldl, &self.by_ruiz()?)?);
         }
         Ok(answer.filter(|answer| self.unsettled(answer) == [false]))
     }
 
-    /// LU or QR under each scaling, and then the search for a lower rank.
+    /// Solves a square system by LU or QR under each scaling in turn, and then searches for a lower
+    /// rank if that is allowed.
     fn square(&self, method: Method) -> Result<Answer> {
         let by_largest = Equilibration::of_largest(self.queue, self.a)?;
         let mut answer = self.stably(method, &by_largest)?;
         let balanced = self.balanced(&self.unsettled(&answer), &by_largest)?;
-        for (scaling, members) in &balanced {
+        for Rescaling { scaling, members } in &balanced {
             let wanted = both(&self.unsettled(&answer), members);
-            self.climb(&mut answer, &wanted, || self.stably(method, scaling))?;
+            self.retry(&mut answer, &wanted, || self.stably(method, scaling))?;
         }
         if !self.options.keeps_full_rank {
             let wanted = answer.which(|outcome| outcome.failure.is_some());
-            self.climb(&mut answer, &wanted, || {
-                self.reveal_rank(Method::PivotedQr, Some((&wanted, balanced)))
+            self.retry(&mut answer, &wanted, || {
+                self.reveal_rank(
+                    Method::PivotedQr,
+                    Some(EarlierAttempts { failed: &wanted, balanced }),
+                )
             })?;
         }
         Ok(answer)
     }
 
-    /// Solves at full rank, and again by QR where the solver's own choice of LU was unstable.
+    /// Solves at full rank, and again by QR for the members on which LU was unstable, unless the
+    /// caller chose the method.
     fn stably(&self, method: Method, scaling: &Equilibration) -> Result<Answer> {
         let mut answer = self.at_full_rank(method, scaling)?;
         let wanted = answer.which(|outcome| match outcome.failure {
@@ -165,66 +178,67 @@ impl DenseProblem<'_> {
             None => !outcome.is_stable,
             Some(ref failure) => matches!(failure, Error::Inaccurate { .. }),
         });
-        self.climb(&mut answer, &wanted, || self.at_full_rank(Method::Qr, scaling)).map(|()| answer)
+        self.retry(&mut answer, &wanted, || self.at_full_rank(Method::Qr, scaling)).map(|()| answer)
     }
 
+    /// Solves a system that is not square by QR, and then by pivoted QR if its rank is unclear.
     fn rectangular(&self) -> Result<Answer> {
         let (queue, [m, n]) = (self.queue, self.size());
         // Scaling its columns would change which solution of a wide system is the smallest.
         let scaling = match m < n {
             true => Equilibration::of_columns(queue, self.a.transpose())
-                .map(|turned| Equilibration { rows: turned.cols, cols: turned.rows })?,
+                .map(|transposed| Equilibration { rows: transposed.cols, cols: transposed.rows })?,
             false => Equilibration::of_columns(queue, self.a)?,
         };
         let mut answer = self.at_full_rank(Method::Qr, &scaling)?;
         if self.options.keeps_full_rank {
             return Ok(answer);
         }
-        // So its condition may be only that of its units, and that of a tall one may be that of its
-        // weights. The pivoted factors bear both.
-        let is_blurred = |outcome: &Outcome| outcome.separation < Some(self.epsilon.cbrt());
+        // A wide matrix may thus look ill conditioned only for the scales of its columns, and a
+        // tall one only for the weights of its rows. Pivoted QR copes with both.
+        let is_unclear = |outcome: &Outcome| outcome.separation < Some(self.epsilon.cbrt());
         let wanted =
-            answer.which(|outcome| !outcome.is_settled(m.min(n)) || (m < n && is_blurred(outcome)));
+            answer.which(|outcome| !outcome.is_settled(m.min(n)) || (m < n && is_unclear(outcome)));
         if wanted.contains(&true) {
             let pivoted = self.reveal_rank(Method::PivotedQr, None)?;
             answer.improve(queue, pivoted, &wanted, |new, old| new.merit() >= old.merit())?;
         }
         let wanted =
-            answer.which(|outcome| m > n && (!outcome.is_settled(n) || is_blurred(outcome)));
-        if let Some((scaling, members)) = self.without_heavy_rows(&wanted)? {
-            self.climb(&mut answer, &members, || {
+            answer.which(|outcome| m > n && (!outcome.is_settled(n) || is_unclear(outcome)));
+        if let Some(Rescaling { scaling, members }) = self.without_heavy_rows(&wanted)? {
+            self.retry(&mut answer, &members, || {
                 self.at_any_rank(Method::PivotedQr, scaling, true)
             })?;
         }
         Ok(answer)
     }
 
-    /// Solves at the highest rank that any scaling shows.
-    fn reveal_rank(&self, method: Method, known: Option<Known>) -> Result<Answer> {
+    /// Solves by pivoted QR or the SVD, at the highest rank that any scaling shows.
+    fn reveal_rank(&self, method: Method, earlier: Option<EarlierAttempts>) -> Result<Answer> {
         let (queue, [m, n]) = (self.queue, self.size());
         let mut answer =
             self.at_any_rank(method, Equilibration::of_columns(queue, self.a)?, false)?;
-        let needed = known
+        let needed = earlier
             .as_ref()
-            .map_or_else(|| vec![true; self.a.count()], |(needed, _)| needed.to_vec());
-        // The smallest solution may rest on a few large columns, whose own condition the separation
+            .map_or_else(|| vec![true; self.a.count()], |earlier| earlier.failed.to_vec());
+        // The smallest solution may rest on a few large columns, whose condition the separation
         // does not show.
-        let is_blurred = |outcome: &Outcome| {
+        let is_unclear = |outcome: &Outcome| {
             m < n || !outcome.is_settled(n) || outcome.separation < Some(self.epsilon.cbrt())
         };
-        if m > n || !both(&needed, &answer.which(is_blurred)).contains(&true) {
+        if m > n || !both(&needed, &answer.which(is_unclear)).contains(&true) {
             return Ok(answer);
         }
         let by_largest = Equilibration::of_largest(queue, self.a)?;
-        let mut scalings = match known {
-            Some((_, balanced)) => balanced,
-            None if m == n => self.balanced(&answer.which(is_blurred), &by_largest)?,
+        let mut scalings = match earlier {
+            Some(earlier) => earlier.balanced,
+            None if m == n => self.balanced(&answer.which(is_unclear), &by_largest)?,
             None => Vec::new(),
         };
         let uneven = self.are_uneven(by_largest.rows.view())?;
-        scalings.insert(0, (by_largest, uneven));
-        for (scaling, members) in scalings {
-            let wanted = both(&both(&needed, &members), &answer.which(is_blurred));
+        scalings.insert(0, Rescaling { scaling: by_largest, members: uneven });
+        for Rescaling { scaling, members } in scalings {
+            let wanted = both(&both(&needed, &members), &answer.which(is_unclear));
             // Scaled rows keep the rounding errors of heavy equations from the light ones, so they
             // win a tie.
             if wanted.contains(&true) {
@@ -239,7 +253,8 @@ impl DenseProblem<'_> {
         Ok(answer)
     }
 
-    /// Factors in low precision, and in the working one where that is not enough.
+    /// Solves by mixed-precision refinement, and then in the working precision for the members that
+    /// this does not settle.
     fn by_refinement(&self) -> Result<Answer> {
         let scaling = Equilibration::of_largest(self.queue, self.a)?;
         let may_be_definite =
@@ -264,6 +279,7 @@ impl DenseProblem<'_> {
     }
 }
 
+/// For each member, whether it is in both sets.
 fn both(one: &[bool], other: &[bool]) -> Vec<bool> {
     one.iter().zip(other).map(|(&one, &other)| one && other).collect()
 }

@@ -1,12 +1,11 @@
-//! The everyday level of eigenvalues and singular values.
+//! The eigenvalues and eigenvectors of a Hermitian [`Matrix`].
 
-use super::factor::copy_of_rhs;
 use super::matrix::Matrix;
+use super::rhs::copy_of_rhs;
 use crate::base::{Field, Result};
 use crate::lapack;
 use crate::routines::eigen::driver::{Eigenpairs, Pencil};
-use crate::routines::factorization::driver::{Ranks, Status};
-use crate::routines::svd::driver::Triplets;
+use crate::routines::factorization::driver::Status;
 use crate::runtime::Queue;
 
 impl<T: Field> Matrix<T> {
@@ -78,6 +77,7 @@ impl<T: Field> Matrix<T> {
         })
     }
 
+    /// Allocates all eigenpairs of `count` members, and lets `solve` write them.
     fn eigenpairs<R>(
         &self,
         count: usize,
@@ -89,79 +89,11 @@ impl<T: Field> Matrix<T> {
         let out = Eigenpairs::values(values.view_mut()).with_vectors(vectors.view_mut());
         checked(queue, count, |status| solve(out, status)).map(|()| Eigh { values, vectors })
     }
-
-    /// The singular value decomposition of an `m × n` matrix, with `min(m, n)` vectors on each
-    /// side. It waits, and fails, as [`eigh`](Self::eigh) does.
-    ///
-    /// ```
-    /// # tessal_backend_cpu::link();
-    /// # use tessal_core::{Error, Matrix, Queue};
-    /// # let queue = Queue::open("cpu")?;
-    /// let a = Matrix::from_row_major(&queue, 3, 2, &[3.0, 0.0, 0.0, 4.0, 0.0, 0.0])?;
-    /// let svd = a.svd()?;
-    /// assert_eq!(svd.values().to_column_major()?, [4.0, 3.0]);
-    /// assert_eq!((svd.u().cols(), a.full_svd()?.u().cols()), (2, 3));
-    ///
-    /// let spoiled = Matrix::from_column_major(&queue, 2, 1, &[1.0, f64::INFINITY])?;
-    /// assert!(matches!(spoiled.svd(), Err(Error::NotFinite { .. })));
-    /// # Ok::<(), tessal_core::Error>(())
-    /// ```
-    pub fn svd(&self) -> Result<Svd<T>> {
-        self.decompose([self.rows().min(self.cols()); 2])
-    }
-
-    /// [`svd`](Self::svd) with a square `U` and a square `Vᴴ`.
-    pub fn full_svd(&self) -> Result<Svd<T>> {
-        self.decompose([self.rows(), self.cols()])
-    }
-
-    fn decompose(&self, [left, right]: [usize; 2]) -> Result<Svd<T>> {
-        let (queue, m, n, count) = (self.queue(), self.rows(), self.cols(), self.count());
-        let mut values = Matrix::unwritten(queue, m.min(n), 1, count)?;
-        let (mut u, mut vt) =
-            (Self::unwritten(queue, m, left, count)?, Self::unwritten(queue, right, n, count)?);
-        let out =
-            Triplets::values(values.view_mut()).with_left(u.view_mut()).with_right(vt.view_mut());
-        checked(queue, count, |status| lapack::gesdd(queue, self.view(), out, status))?;
-        Ok(Svd { u, values, vt })
-    }
-
-    /// The singular values alone, in descending order. It waits, and fails, as [`eigh`](Self::eigh)
-    /// does.
-    #[doc(alias = "svdvals")]
-    pub fn singular_values(&self) -> Result<Matrix<T::Real>> {
-        let (queue, count) = (self.queue(), self.count());
-        let mut values = Matrix::unwritten(queue, self.rows().min(self.cols()), 1, count)?;
-        let out = Triplets::values(values.view_mut());
-        checked(queue, count, |status| lapack::gesdd(queue, self.view(), out, status))
-            .map(|()| values)
-    }
-
-    /// The pseudo-inverse, at the rank that the matrix has once its units are taken out, as by
-    /// [`lapack::pinv`] with no tolerance. It waits, and fails, as [`eigh`](Self::eigh) does.
-    ///
-    /// ```
-    /// # tessal_backend_cpu::link();
-    /// # use tessal_core::{Matrix, Queue};
-    /// # let queue = Queue::open("cpu")?;
-    /// let x = Matrix::from_column_major(&queue, 2, 3, &[1.0f64; 6])?.pinv()?;
-    /// assert_eq!((x.rows(), x.cols()), (3, 2));
-    /// assert!(x.to_column_major()?.iter().all(|x| (6.0 * x - 1.0).abs() < 1e-14));
-    /// # Ok::<(), tessal_core::Error>(())
-    /// ```
-    pub fn pinv(&self) -> Result<Self> {
-        let (queue, count) = (self.queue(), self.count());
-        let (mut x, mut ranks) =
-            (Self::unwritten(queue, self.cols(), self.rows(), count)?, Ranks::new(queue, count)?);
-        checked(queue, count, |status| {
-            lapack::pinv(queue, self.view(), x.view_mut(), None, &mut ranks, status)
-        })?;
-        Ok(x)
-    }
 }
 
-/// Runs a routine, and gives the error of the first member that fails.
-fn checked<R>(
+/// Runs a routine with a new status for `count` members, and returns the error of the first member
+/// that fails. It waits for the queue.
+pub(super) fn checked<R>(
     queue: &Queue,
     count: usize,
     routine: impl FnOnce(&mut Status) -> Result<R>,
@@ -171,7 +103,7 @@ fn checked<R>(
     status.check(queue)
 }
 
-/// What [`Matrix::eigh`] finds.
+/// The eigenvalues and eigenvectors that [`Matrix::eigh`] finds.
 #[derive(Debug)]
 pub struct Eigh<T: Field> {
     values: Matrix<T::Real>,
@@ -184,43 +116,13 @@ impl<T: Field> Eigh<T> {
         &self.values
     }
 
-    /// A column for each value.
+    /// The eigenvectors, with a column for each value.
     pub fn vectors(&self) -> &Matrix<T> {
         &self.vectors
     }
 
-    /// The values and the vectors, to keep.
+    /// Takes the values and the vectors out.
     pub fn into_parts(self) -> (Matrix<T::Real>, Matrix<T>) {
         (self.values, self.vectors)
-    }
-}
-
-/// `A = U Σ Vᴴ`.
-#[derive(Debug)]
-pub struct Svd<T: Field> {
-    u: Matrix<T>,
-    values: Matrix<T::Real>,
-    vt: Matrix<T>,
-}
-
-impl<T: Field> Svd<T> {
-    /// `U`.
-    pub fn u(&self) -> &Matrix<T> {
-        &self.u
-    }
-
-    /// The diagonal of `Σ`, as a column in descending order.
-    pub fn values(&self) -> &Matrix<T::Real> {
-        &self.values
-    }
-
-    /// `Vᴴ`.
-    pub fn vt(&self) -> &Matrix<T> {
-        &self.vt
-    }
-
-    /// `U`, the values and `Vᴴ`, to keep.
-    pub fn into_parts(self) -> (Matrix<T>, Matrix<T::Real>, Matrix<T>) {
-        (self.u, self.values, self.vt)
     }
 }
