@@ -27,7 +27,7 @@ fn info(index: usize) -> Info {
 }
 
 inventory::submit! {
-    Backend::new("card", || Ok((0..4).map(info).collect()), |index| Ok(Box::new(Card(info(index))))).with_rank(100)
+    Backend::new("card", || Ok((0..4).map(info).collect()), |index| Ok(Box::new(Card(info(index))))).with_preference(100)
 }
 
 #[test]

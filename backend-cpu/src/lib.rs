@@ -31,7 +31,7 @@ use tessal_core::tuning::{Space, Tuning};
 use kernel::Level;
 
 inventory::submit! {
-    Backend::new("cpu", || Ok(vec![Cpu::new().info]), |_| Ok(Box::new(Cpu::new()))).with_rank(1)
+    Backend::new("cpu", || Ok(vec![Cpu::new().info]), |_| Ok(Box::new(Cpu::new()))).with_preference(1)
 }
 
 /// Keeps this backend in the program: the linker drops a crate that nothing refers to.

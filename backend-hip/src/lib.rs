@@ -20,7 +20,7 @@ use tessal_core::gpu::Gpu;
 use tessal_core::registry::Backend;
 
 inventory::submit! {
-    Backend::new("hip", devices::list, |index| Ok(Box::new(Gpu::new(runtime::Hip::open(index)?)))).with_rank(2)
+    Backend::new("hip", devices::list, |index| Ok(Box::new(Gpu::new(runtime::Hip::open(index)?)))).with_preference(2)
 }
 
 /// Keeps this backend in the program: the linker drops a crate that nothing refers to.

@@ -19,7 +19,7 @@ use tessal_core::registry::Backend;
 inventory::submit! {
     Backend::new("opencl", devices::list, |index| Ok(Box::new(Gpu::new(runtime::OpenCl::open(index)?))))
         // SAFETY: the conditions are the same.
-        .with_around(|queue| Ok(Box::new(Gpu::new(unsafe { runtime::OpenCl::around(queue) }?))))
+        .with_foreign_streams(|queue| Ok(Box::new(Gpu::new(unsafe { runtime::OpenCl::around(queue) }?))))
 }
 
 /// Keeps this backend in the program: the linker drops a crate that nothing refers to.

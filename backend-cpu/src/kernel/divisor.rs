@@ -12,5 +12,8 @@ use crate::simd::{Vector, parts};
 #[inline(always)]
 pub unsafe fn divide_vector<T: Field, V: Vector<Real = T::Real>>(x: V, divisor: Divisor<T>) -> V {
     // SAFETY: the caller vouches for the instruction set.
-    unsafe { if parts::<T>() == 1 { x } else { x.scale(divisor.turn) }.div(V::splat(divisor.size)) }
+    unsafe {
+        if parts::<T>() == 1 { x } else { x.scale(divisor.multiplier) }
+            .div(V::splat(divisor.denominator))
+    }
 }

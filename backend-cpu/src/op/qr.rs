@@ -31,11 +31,11 @@ pub unsafe fn geqrf<T: Field>(op: &Geqrf, kernels: &Kernels<T>, threads: Threads
             |v| factor(kernels, v, [r, t], scratch.at(2 * n * n)),
         )?;
         (0..n).for_each(|j| tau.set(j, 0, t.get(j, j)));
-        let Some(apart) = &op.apart else {
+        let Some(r_and_t) = &op.r_and_t else {
             (0..n).for_each(|j| copy(r.block(0..j + 1, j..j + 1), a.block(first..rows, j..n)));
             return Ok(());
         };
-        let [to_r, to_t] = apart.each_ref().map(|operand| Mat::of(operand, member));
+        let [to_r, to_t] = r_and_t.each_ref().map(|operand| Mat::of(operand, member));
         copy(a.block(0..first, 0..n), to_r);
         (0..n).for_each(|j| (0..first).for_each(|i| a.set(i, j, T::ZERO)));
         copy(r, to_r.block(first..first + n, 0..n));

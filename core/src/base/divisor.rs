@@ -6,8 +6,8 @@ use num_traits::Float;
 use super::arithmetic::power_of_two;
 use super::scalar::{Field, Scalar};
 
-/// A divisor `d` that is prepared for Smith's method: `x / d = x turn / size`, where `size` is
-/// real.
+/// A divisor `d` that is prepared for Smith's method: `x / d = x multiplier / denominator`, where
+/// `denominator` is real.
 ///
 /// No reciprocal is formed, which a tiny divisor would overflow, and no part is squared. LAPACK's
 /// counterpart is `ladiv`.
@@ -16,9 +16,9 @@ use super::scalar::{Field, Scalar};
 #[doc(alias = "ladiv")]
 pub struct Divisor<T: Field> {
     /// A multiple of the conjugate of `d`, or one if `T` is real.
-    pub turn: T,
-    /// The real number `d turn`.
-    pub size: T::Real,
+    pub multiplier: T,
+    /// The real number `d multiplier`.
+    pub denominator: T::Real,
 }
 
 impl<T: Field> Divisor<T> {
@@ -27,7 +27,7 @@ impl<T: Field> Divisor<T> {
     pub fn new(divisor: T) -> Self {
         let (re, im, one) = (divisor.real(), divisor.imag(), T::Real::ONE);
         if !T::PRECISION.is_complex() {
-            return Self { turn: T::ONE, size: re };
+            return Self { multiplier: T::ONE, denominator: re };
         }
         let real_is_larger = re.abs() >= im.abs();
         let (large, small) = if real_is_larger { (re, im) } else { (im, re) };
@@ -42,17 +42,17 @@ impl<T: Field> Divisor<T> {
             one
         };
         let ratio = small / large;
-        let turn = match real_is_larger {
+        let multiplier = match real_is_larger {
             true => T::from_parts(scale, -scale * ratio),
             false => T::from_parts(scale * ratio, -scale),
         };
-        Self { turn, size: scale * large + scale * small * ratio }
+        Self { multiplier, denominator: scale * large + scale * small * ratio }
     }
 
     /// The quotient `x / d`.
     #[inline(always)]
     pub fn divide(self, x: T) -> T {
-        let x = if T::PRECISION.is_complex() { x * self.turn } else { x };
-        T::from_parts(x.real() / self.size, x.imag() / self.size)
+        let x = if T::PRECISION.is_complex() { x * self.multiplier } else { x };
+        T::from_parts(x.real() / self.denominator, x.imag() / self.denominator)
     }
 }

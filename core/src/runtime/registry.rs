@@ -13,15 +13,15 @@ use crate::base::{Error, Precision, Result, lock};
 #[derive(Debug)]
 pub struct Backend {
     name: &'static str,
-    rank: i32,
+    preference: i32,
     list: fn() -> Result<Vec<Info>>,
     open: fn(usize) -> Result<Box<dyn Device>>,
-    around: Option<Around>,
+    open_foreign: Option<OpenForStream>,
 }
 
 /// A function that opens the device to which a stream of the caller's belongs, under the conditions
 /// of [`Device::adopt`].
-pub type Around = unsafe fn(usize) -> Result<Box<dyn Device>>;
+pub type OpenForStream = unsafe fn(usize) -> Result<Box<dyn Device>>;
 
 inventory::collect!(Backend);
 
@@ -33,20 +33,20 @@ impl Backend {
         list: fn() -> Result<Vec<Info>>,
         open: fn(usize) -> Result<Box<dyn Device>>,
     ) -> Self {
-        Self { name, rank: 0, list, open, around: None }
+        Self { name, preference: 0, list, open, open_foreign: None }
     }
 
     /// Sets how much the backend is preferred: among devices of one [`Kind`], [`best`] takes that
     /// of the backend with the highest number. The default is 0.
-    pub const fn with_rank(mut self, rank: i32) -> Self {
-        self.rank = rank;
+    pub const fn with_preference(mut self, preference: i32) -> Self {
+        self.preference = preference;
         self
     }
 
     /// Sets how to open the device of a stream that the caller made. A backend needs this if such a
     /// stream brings a context with it, as an OpenCL queue does.
-    pub const fn with_around(mut self, around: Around) -> Self {
-        self.around = Some(around);
+    pub const fn with_foreign_streams(mut self, open_foreign: OpenForStream) -> Self {
+        self.open_foreign = Some(open_foreign);
         self
     }
 
@@ -109,12 +109,12 @@ pub fn open(name: &str) -> Result<Context> {
 ///
 /// # Safety
 /// As for [`Device::adopt`].
-pub(crate) unsafe fn open_around(name: &str, stream: usize) -> Result<Context> {
+pub(crate) unsafe fn open_for_stream(name: &str, stream: usize) -> Result<Context> {
     let backend =
         backends().into_iter().find(|backend| name.split(':').next() == Some(backend.name));
-    match backend.and_then(|backend| backend.around) {
+    match backend.and_then(|backend| backend.open_foreign) {
         // SAFETY: the backend's function has the conditions of this one.
-        Some(around) => Context::new(unsafe { around(stream) }?),
+        Some(open_foreign) => Context::new(unsafe { open_foreign(stream) }?),
         None => open(name),
     }
 }
@@ -158,7 +158,7 @@ fn devices_from(backend: &Backend, place: usize) -> Vec<Info> {
 /// Opens the best device for the process at `place`.
 fn best_from(place: usize) -> Result<Context> {
     let mut backends = backends();
-    backends.sort_by_key(|backend| -backend.rank);
+    backends.sort_by_key(|backend| -backend.preference);
     let mut cpus = Vec::new();
     let mut partial = Vec::new();
     // Backends are asked in turn, since starting a driver that is not needed takes time.

@@ -18,7 +18,7 @@ const GOAL: f64 = 2.0;
 const MOST_STEPS: usize = 10;
 
 /// The factor by which one scaling must raise the separation to count as better than another.
-pub(crate) const CLEARER: f64 = 4.0;
+pub(crate) const CLEAR_GAIN: f64 = 4.0;
 
 /// A kept singular value under this many rank tolerances shows that the values run on with no gap
 /// at the cut.
@@ -69,7 +69,7 @@ impl Outcome {
     /// large one in light rows.
     pub fn beats(&self, other: &Self) -> bool {
         let is_clearer =
-            self.separation.zip(other.separation).is_some_and(|(new, old)| new > CLEARER * old);
+            self.separation.zip(other.separation).is_some_and(|(new, old)| new > CLEAR_GAIN * old);
         self.merit() > other.merit() || (self.merit() == other.merit() && is_clearer)
     }
 

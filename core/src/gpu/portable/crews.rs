@@ -246,11 +246,11 @@ fn solve(case: &Case) -> Option<Plan> {
 fn condense(case: &Case) -> Option<Plan> {
     let Op::SmallReduction(op) = case.op else { return None };
     let crew = Crew::fitted(case, false).filter(|crew| !crew.panels)?;
-    let room = Room::with_tallies(if op.is_singular() { 4 + crew.across } else { 3 });
+    let room = Room::with_tallies(if op.is_bidiagonal() { 4 + crew.across } else { 3 });
     let bytes = crew.threads() * op.precision().bytes();
     let plan = crew.plan(case, of_crews!("condense"), &op.a, Room { bytes, ..room })?;
     let operands = [&op.a, &op.v, &op.tau, &op.diagonals, &op.scale, &op.order];
-    Some(operands.into_iter().fold(plan.define("singular", op.is_singular()), Plan::matrix))
+    Some(operands.into_iter().fold(plan.define("singular", op.is_bidiagonal()), Plan::matrix))
 }
 
 fn steqr(case: &Case) -> Option<Plan> {
@@ -260,10 +260,10 @@ fn steqr(case: &Case) -> Option<Plan> {
     let members = case.entry.param("threads")? / crew.down;
     let crew = Crew { across: 1, cols: 1, members, panels: false, registers, ..crew };
     let (height, [right, left]) = (crew.height(), op.vectors.each_ref().map(Option::as_ref));
-    let logged = (1 + usize::from(op.singular)) * (height + crew.depth + 3) * crew.depth;
+    let logged = (1 + usize::from(op.is_bidiagonal)) * (height + crew.depth + 3) * crew.depth;
     let room = Room { bytes: (2 * logged + 3 * height) * real * members, ..Room::with_tallies(0) };
     let plan =
-        crew.plan(case, of_crews!("steqr"), &op.values, room)?.define("singular", op.singular);
+        crew.plan(case, of_crews!("steqr"), &op.values, room)?.define("singular", op.is_bidiagonal);
     let [one, other] = [right, left].map(|vectors| vectors.unwrap_or(&op.values));
     let operands = [&op.diagonals, &op.scale, &op.values, one, other, &op.status];
     let wanted = [right, left].map(|vectors| usize::from(vectors.is_some()));

@@ -40,7 +40,7 @@ fn geqrf(case: &Case) -> Option<Plan> {
     let blocks = (shape.m - shape.n).div_ceil(rows * groups).max(1);
     let of_team = usize::from(case.limits.cooperative_blocks > 0) * (threads + width);
     let elements = width * (width + groups + 7) + (rows + 1) * groups + of_team;
-    let [r, t] = op.apart.as_ref().map_or([&op.tau; 2], |apart| apart.each_ref());
+    let [r, t] = op.r_and_t.as_ref().map_or([&op.tau; 2], |apart| apart.each_ref());
     (shape.n <= width && blocks <= case.largest_team(shape.batch)).then(|| {
         plan.define("threads", threads)
             .local_bytes(elements * op.precision().bytes())
@@ -50,7 +50,7 @@ fn geqrf(case: &Case) -> Option<Plan> {
             .matrix(r)
             .matrix(t)
             .integer(op.first)
-            .integer(op.apart.is_some())
+            .integer(op.r_and_t.is_some())
             .teams(case, [shape.batch, blocks, threads], 2 * width)
     })
 }
@@ -94,7 +94,7 @@ fn rank(case: &Case) -> Option<Plan> {
     let Op::RankEstimate(op) = case.op else { return None };
     let (plan, [threads]) = case.plan(source!("rank", "block.h"), ["threads"])?;
     let plan = plan.grid(op.r.count(), threads).local_bytes(threads * BLOCK_BYTES).matrix(&op.r);
-    Some(plan.coefficient(&op.tolerance).matrix(&op.rank).matrix(&op.mirror).matrix(&op.masks))
+    Some(plan.coefficient(&op.tolerance).matrix(&op.rank).matrix(&op.reversal).matrix(&op.masks))
 }
 
 fn rescale(case: &Case) -> Option<Plan> {

@@ -43,7 +43,7 @@ fn bisect(case: &Case) -> Option<Plan> {
     let plan = plan.grid((values << depth).div_ceil(threads), threads);
     Some(
         (plan.local_bytes(threads * size_of::<u32>()).matrix(&op.diagonals))
-            .integer(op.singular)
+            .integer(op.is_bidiagonal)
             .integer(op.first)
             .matrix(&op.values)
             .integer(count)
@@ -61,7 +61,7 @@ fn conquer(case: &Case) -> Option<Plan> {
         _ => "threads",
     })?;
     let plan =
-        case.plan(source, [])?.0.define("threads", threads).define("singular", op.is_singular());
+        case.plan(source, [])?.0.define("threads", threads).define("singular", op.is_bidiagonal());
     let (n, count, size) = (op.state.rows(), op.state.count(), op.size);
     // A step's own operands stand in for those that it does not have.
     let (plan, [right, left, scratch], is_left, [first, spread]) = match &op.step {

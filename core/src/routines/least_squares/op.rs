@@ -28,7 +28,7 @@ pub struct RankEstimate {
     pub rank: Output,
     /// Receives the interchanges with which a [`SwapRows`](crate::op::SwapRows) reverses the first
     /// `rank` rows of a matrix: `k × 1` indices.
-    pub mirror: Output,
+    pub reversal: Output,
     /// Receives the masks of the kept and of the dropped rows: `k × 2`, general. The first `rank`
     /// rows become `(1, 0)`, and the others `(0, 1)`.
     pub masks: Output,
@@ -63,10 +63,10 @@ impl RankEstimate {
     /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
-        let ([r, mut masks], [mut rank, mut mirror], tolerance) = unsafe {
+        let ([r, mut masks], [mut rank, mut reversal], tolerance) = unsafe {
             (
                 [&self.r, &self.masks].map(|operand| Host::<T>::new(operand, member)),
-                [&self.rank, &self.mirror].map(|operand| Host::<u32>::new(operand, member)),
+                [&self.rank, &self.reversal].map(|operand| Host::<u32>::new(operand, member)),
                 self.tolerance.of::<T::Real>(member),
             )
         };
@@ -99,7 +99,7 @@ impl RankEstimate {
         }
         rank.set(0, 0, order as u32);
         for i in 0..k {
-            mirror.set(i, 0, if 2 * i < order { order - 1 - i } else { i } as u32);
+            reversal.set(i, 0, if 2 * i < order { order - 1 - i } else { i } as u32);
             masks.set(i, 0, if i < order { T::ONE } else { T::ZERO });
             masks.set(i, 1, if i < order { T::ZERO } else { T::ONE });
         }
@@ -120,7 +120,7 @@ impl Operation for RankEstimate {
     }
 
     fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
-        let outputs = [&mut self.rank, &mut self.mirror, &mut self.masks];
+        let outputs = [&mut self.rank, &mut self.reversal, &mut self.masks];
         list_operands([&mut self.r], outputs, [&mut self.tolerance])
     }
 

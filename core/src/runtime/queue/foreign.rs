@@ -19,7 +19,7 @@ impl Queue {
     /// [`Matrix`](crate::Matrix) that is made on the queue has a clone.
     pub unsafe fn from_native(name: &str, stream: usize) -> Result<Self> {
         // SAFETY: both calls have the conditions of this function.
-        unsafe { registry::open_around(name, stream)?.queue_on(stream) }
+        unsafe { registry::open_for_stream(name, stream)?.queue_on(stream) }
     }
 }
 

@@ -20,7 +20,7 @@ use super::qr::options::Options;
 use crate::base::{Error, Field, Result, Scalar, host, largest_part};
 use crate::dense::Matrix;
 use crate::dense::solver::driver::can_promote;
-use crate::dense::solver::refine::{CLEARER, Outcome};
+use crate::dense::solver::refine::{CLEAR_GAIN, Outcome};
 use crate::dense::solver::system::{converted, zero_scratch};
 use crate::dense::solver::{Method, Report, balance};
 use crate::routines::blas1::op::Reduction;
@@ -272,7 +272,7 @@ impl<T: Field> Problem<'_, T> {
             outcome => outcome?,
         }
         let (kept, clearer) =
-            (attempt.factored.least_kept, CLEARER * solved.attempt.factored.least_kept);
+            (attempt.factored.least_kept, CLEAR_GAIN * solved.attempt.factored.least_kept);
         // The columns that are kept may yet be exchanged for better ones, so only a sound condition
         // is final.
         let is_final = is_sound

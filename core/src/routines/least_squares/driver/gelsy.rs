@@ -56,7 +56,7 @@ pub(crate) fn gelsy(
         r: r.rb().left(k)?.upper().operand(),
         tolerance: Value::Host(tolerance.unwrap_or(0.0).into()),
         rank: ranks.output(),
-        mirror: reversal.view_mut().output(),
+        reversal: reversal.view_mut().output(),
         masks: masks.view_mut().output(),
     })?;
 

@@ -94,12 +94,12 @@ impl RowSpace {
         let scratch = |rows, cols| queue.scratch(precision, rows, cols, count);
         let (mut kept_rows, mut masks) = (scratch(k, n)?, scratch(k, 2)?);
         copy(queue, qr.leading(k, n).upper(), kept_rows.view_mut())?;
-        let mut unused_mirror = queue.index_scratch(k, 1, count)?;
+        let mut unused_reversal = queue.index_scratch(k, 1, count)?;
         queue.launch(RankEstimate {
             r: kept_rows.view().leading(k, k).upper().operand(),
             tolerance: Value::Host(tolerance.into()),
             rank: ranks.output(),
-            mirror: unused_mirror.view_mut().output(),
+            reversal: unused_reversal.view_mut().output(),
             masks: masks.view_mut().output(),
         })?;
         let (kept, dropped) = masks.view().split_cols(1)?;

@@ -151,7 +151,7 @@ impl Columns<'_> {
             tau: self.tau.output(),
             fused: false,
             first: self.first(),
-            apart: Some([self.r.output(), self.t.output()]),
+            r_and_t: Some([self.r.output(), self.t.output()]),
         }
     }
 

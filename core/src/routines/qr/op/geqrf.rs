@@ -34,7 +34,7 @@ pub struct Geqrf {
     /// is left with the vectors `V` and their ones. The second output receives the `n × n` upper
     /// triangle `T`, for which `H₁ ⋯ Hₙ = I − V T Vᴴ`. The zeros of `V`, `R` and `T` are all
     /// written.
-    pub apart: Option<[Output; 2]>,
+    pub r_and_t: Option<[Output; 2]>,
     /// Whether the op is the whole routine for a batch, which tuning tables call `geqrf_fused`. It
     /// then has no `source` and no separate outputs, and `first` is 0.
     pub fused: bool,
@@ -43,7 +43,7 @@ pub struct Geqrf {
 impl Geqrf {
     /// The op that factors all of `a` in place, in LAPACK's storage.
     pub(crate) fn new(a: Output, tau: Output) -> Self {
-        Self { a, source: None, tau, first: 0, apart: None, fused: false }
+        Self { a, source: None, tau, first: 0, r_and_t: None, fused: false }
     }
 
     /// Computes one member of the batch, under the conditions of [`Operation::reference`].
@@ -59,7 +59,7 @@ impl Geqrf {
             tau.set(j, 0, a.reflect(first + j, j, [rows, n]));
         }
         let Some([mut r, mut t]) =
-            self.apart.as_ref().map(|apart| apart.each_ref().map(|part| host(part)))
+            self.r_and_t.as_ref().map(|r_and_t| r_and_t.each_ref().map(|part| host(part)))
         else {
             return;
         };
@@ -95,7 +95,7 @@ impl Operation for Geqrf {
 
     fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
         let outputs = [&mut self.a, &mut self.tau].into_iter();
-        list_operands(&mut self.source, outputs.chain(self.apart.iter_mut().flatten()), [])
+        list_operands(&mut self.source, outputs.chain(self.r_and_t.iter_mut().flatten()), [])
     }
 
     reference_by_member!(a);

@@ -2,7 +2,7 @@
 
 use num_traits::Float;
 
-use super::grading::falling_order;
+use super::grading::graded_order;
 use crate::backend::tuning::Shape;
 use crate::backend::{
     Access, Host, Operand, Operation, Output, Reused, list_operands, reference_by_member,
@@ -41,7 +41,7 @@ pub struct SmallReduction {
 
 /// The largest power of two that is at most `size`, or the nearest one that has a normal inverse.
 /// It is NaN unless `size` is finite.
-pub(crate) fn power_under<R: Real>(size: R) -> R {
+pub(crate) fn floor_power_of_two<R: Real>(size: R) -> R {
     let least = R::min_positive_value();
     let bits = Into::<f64>::into(size.max(least).min(least.recip())).to_bits();
     if size.is_finite() { R::from_c64(f64::from_bits(bits >> 52 << 52).into()) } else { R::nan() }
@@ -49,7 +49,7 @@ pub(crate) fn power_under<R: Real>(size: R) -> R {
 
 impl SmallReduction {
     /// Whether the result is bidiagonal, for an SVD, and not tridiagonal.
-    pub fn is_singular(&self) -> bool {
+    pub fn is_bidiagonal(&self) -> bool {
         self.a.structure == Structure::General
     }
 
@@ -62,10 +62,10 @@ impl SmallReduction {
                 [&self.diagonals, &self.scale].map(|x| Host::<T::Real>::new(x, member)),
             )
         };
-        let (m, n, is_bidiagonal) = (self.a.rows(), self.a.cols(), self.is_singular());
+        let (m, n, is_bidiagonal) = (self.a.rows(), self.a.cols(), self.is_bidiagonal());
         let mut x = Reused::from_iter(self.v.stored().map(|(i, j)| a.get(i, j)));
         let sizes = x.iter().map(|&x| largest_part(x));
-        let power = power_under(sizes.fold(T::Real::ZERO, max_or_nan));
+        let power = floor_power_of_two(sizes.fold(T::Real::ZERO, max_or_nan));
         scale.set(0, 0, power);
         x.iter_mut().for_each(|x| *x = scaled(T::from_real(power.recip()), *x));
         if !is_bidiagonal {
@@ -77,7 +77,7 @@ impl SmallReduction {
             );
             // SAFETY: the conditions of `reference` hold.
             let (order, mut to) =
-                (falling_order(&rows), unsafe { Host::<u32>::new(&self.order, member) });
+                (graded_order(&rows), unsafe { Host::<u32>::new(&self.order, member) });
             order.iter().enumerate().for_each(|(place, &row)| to.set(place, 0, row));
             if !order.is_sorted() {
                 x = self
@@ -145,7 +145,7 @@ fn reduce_row<T: Field>(columns: &mut [T], m: usize, row: usize) -> T {
 
 impl Operation for SmallReduction {
     fn name(&self) -> &'static str {
-        if self.is_singular() { "gebrd_fused" } else { "sytrd_fused" }
+        if self.is_bidiagonal() { "gebrd_fused" } else { "sytrd_fused" }
     }
 
     fn precision(&self) -> Precision {

@@ -44,7 +44,7 @@ impl TwoDiagonals {
         } else {
             queue.launch(Bisect {
                 diagonals: diagonals.operand(),
-                singular: self.is_bidiagonal,
+                is_bidiagonal: self.is_bidiagonal,
                 first,
                 values: values.output(),
             })?;

@@ -31,11 +31,11 @@ pub(crate) fn offer_fused_decomposition(
     out: FusedOutputs,
 ) -> Result<bool> {
     let (m, n, count, precision) = (a.rows(), a.cols(), a.count(), a.precision());
-    let singular = a.structure == Structure::General;
+    let is_bidiagonal = a.structure == Structure::General;
     // Members of mixed sizes count as a huge batch, since they would otherwise have launches for
     // each size.
     let shape = Shape::new(m, n, n, if a.sizes.is_some() { usize::MAX } else { count });
-    if !queue.parameters(if singular { &GESDD } else { &SYEVD }, precision, shape).fused
+    if !queue.parameters(if is_bidiagonal { &GESDD } else { &SYEVD }, precision, shape).fused
         || out.values.is_empty()
     {
         return Ok(false);
@@ -58,7 +58,7 @@ pub(crate) fn offer_fused_decomposition(
     let iteration = Steqr {
         diagonals: diagonals.view().operand(),
         scale: scale.view().operand(),
-        singular,
+        is_bidiagonal,
         first,
         sweeps: queue.most_sweeps(),
         values,
@@ -73,10 +73,10 @@ pub(crate) fn offer_fused_decomposition(
     let back_transform = |v: AnyRef, tau: AnyRef, shift: usize, vectors: Option<Output>| {
         let Some(vectors) = vectors else { return Ok(true) };
         let op = Ormqr::new(Some(v.operand()), tau.leading(n - shift, 1).operand(), vectors);
-        queue.offer(Ormqr { shift, rows: (!singular).then(|| order.view().operand()), ..op })
+        queue.offer(Ormqr { shift, rows: (!is_bidiagonal).then(|| order.view().operand()), ..op })
     };
     let (v, (tau_q, tau_p)) = (v.view(), tau.view().split_cols(1)?);
-    match singular {
+    match is_bidiagonal {
         true => Ok(back_transform(v.leading(n, n).adjoint(), tau_p.conjugate(), 1, right)?
             && back_transform(v, tau_q, 0, left)?),
         false => back_transform(v, tau_q, 1, right),

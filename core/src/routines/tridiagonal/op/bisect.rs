@@ -22,7 +22,7 @@ pub struct Bisect {
     /// zero. Every element is below 2 in size.
     pub diagonals: Operand,
     /// Whether the matrix is bidiagonal, so that its singular values are wanted.
-    pub singular: bool,
+    pub is_bidiagonal: bool,
     /// The index of the first value that is wanted.
     pub first: usize,
     /// Receives the values from `first` on: a real column with a row for each.
@@ -57,7 +57,7 @@ impl Bisect {
         // Each row is a diagonal element and the square of the off-diagonal one. The singular
         // values and their negatives are the eigenvalues of the Golub-Kahan tridiagonal matrix,
         // whose diagonal is zero.
-        let rows = match self.singular {
+        let rows = match self.is_bidiagonal {
             true => Reused::from_iter((0..2 * n).map(|i| [R::ZERO, a.get(i / 2, i % 2).powi(2)])),
             false => Reused::from_iter((0..n).map(|i| [a.get(i, 0), a.get(i, 1).powi(2)])),
         };
@@ -74,7 +74,7 @@ impl Bisect {
             }
             counts.map(|count| count as usize)
         };
-        let (negatives, wanted) = match (self.singular, self.first + self.values.rows()) {
+        let (negatives, wanted) = match (self.is_bidiagonal, self.first + self.values.rows()) {
             (true, end) => (0, 2 * n - end..2 * n - self.first),
             (false, end) => (sturm_counts([R::ZERO; INTERLEAVED])[0], self.first..end),
         };
@@ -97,7 +97,7 @@ impl Bisect {
                 // The interval cannot be cut further. Its values are never at its left end.
                 let value = if right.abs() < limit * tiny { R::ZERO } else { right };
                 for index in indices {
-                    let position = if self.singular { 2 * n - 1 - index } else { index };
+                    let position = if self.is_bidiagonal { 2 * n - 1 - index } else { index };
                     values.set(position - self.first, 0, value);
                 }
             }

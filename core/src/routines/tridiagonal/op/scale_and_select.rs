@@ -8,7 +8,7 @@ use crate::backend::{
 };
 use crate::base::{Precision, Real};
 use crate::routines::factorization::op::NOT_FINITE;
-use crate::routines::reduction::op::{falling_order, power_under};
+use crate::routines::reduction::op::{floor_power_of_two, graded_order};
 
 /// Which step a [`ScaleAndSelect`] makes, and what its operands are in that step.
 #[derive(Clone, Copy, Debug)]
@@ -100,7 +100,7 @@ impl ScaleAndSelect {
             }
             ScaleAndSelectStep::Order => {
                 let rows = Reused::from_iter((0..n).map(|i| [values[i], given.get(i, 1)]));
-                for (place, &row) in falling_order(&rows).iter().enumerate() {
+                for (place, &row) in graded_order(&rows).iter().enumerate() {
                     positions().set(place, 0, row.into());
                 }
             }
@@ -125,7 +125,7 @@ fn normalizer<R: Real>(size: R, target: R) -> [R; 2] {
     } else if size == R::ZERO {
         return [R::ONE, R::ZERO];
     }
-    let power = (power_under(size) / target).max(R::min_positive_value());
+    let power = (floor_power_of_two(size) / target).max(R::min_positive_value());
     [power.recip(), power]
 }
 

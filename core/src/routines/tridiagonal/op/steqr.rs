@@ -9,7 +9,7 @@ use crate::backend::{
 };
 use crate::base::{Field, Precision, Real, Scalar, max_or_nan, power_of_two};
 use crate::routines::factorization::op::{NOT_CONVERGED, NOT_FINITE};
-use crate::routines::reduction::op::power_under;
+use crate::routines::reduction::op::floor_power_of_two;
 
 /// Decomposes a small tridiagonal or bidiagonal matrix by the implicit QR algorithm, as LAPACK's
 /// `steqr` or `bdsqr` does. Tuning tables call it by those two names.
@@ -31,7 +31,7 @@ pub struct Steqr {
     /// `s`, the factor of the values: 1 × 1, real.
     pub scale: Operand,
     /// Whether the matrix is bidiagonal, so that its singular values are wanted.
-    pub singular: bool,
+    pub is_bidiagonal: bool,
     /// The index of the first value that is wanted, which is 0 for singular values.
     pub first: usize,
     /// The bound on the iteration: it gives up after `n` times this many QR sweeps.
@@ -71,10 +71,10 @@ impl<R: Real> Tolerance<R> {
 
     /// The tolerance after so many sweeps for each value. It grows with them, since a sweep need
     /// not shrink what is as small as the error of its shift.
-    fn after(sweeps: usize, singular: bool) -> Self {
+    fn after(sweeps: usize, is_bidiagonal: bool) -> Self {
         let roundings = if sweeps >= Self::STRICT_SWEEPS {
             32.0
-        } else if singular {
+        } else if is_bidiagonal {
             4.0
         } else {
             1.0
@@ -198,10 +198,10 @@ impl<R: Real> Iteration<R> {
 
     /// Iterates until the matrix is diagonal, and says whether that took fewer than `sweeps` for
     /// each value.
-    fn run(&mut self, singular: bool, sweeps: usize) -> bool {
+    fn run(&mut self, is_bidiagonal: bool, sweeps: usize) -> bool {
         let (n, mut high) = (self.d.len(), self.d.len() - 1);
         for sweep in 0..sweeps.saturating_mul(n) {
-            let tolerance = Tolerance::after(sweep / n, singular);
+            let tolerance = Tolerance::after(sweep / n, is_bidiagonal);
             let is_significant =
                 |&i: &usize| tolerance.is_significant([self.d[i], self.e[i], self.d[i + 1]]);
             let Some(last) = (0..high).rfind(is_significant) else { return true };
@@ -209,7 +209,7 @@ impl<R: Real> Iteration<R> {
             split.inspect(|&i| self.e[i] = R::ZERO);
             let low = split.map_or(0, |i| i + 1);
             high = last + 1;
-            if !singular {
+            if !is_bidiagonal {
                 self.sweep_symmetric(low, high);
                 continue;
             }
@@ -242,7 +242,7 @@ impl Steqr {
         let (n, zero, one) = (self.diagonals.rows(), T::Real::ZERO, T::Real::ONE);
         let element = |i: usize, k: usize| if i + k < n { a.get(i, k) } else { zero };
         let sizes = self.diagonals.stored().map(|(i, k)| element(i, k).abs());
-        let power = power_under(sizes.fold(zero, max_or_nan));
+        let power = floor_power_of_two(sizes.fold(zero, max_or_nan));
         let unit = |i: usize, j: usize| if i == j { one } else { zero };
         let [d, e] = [0, 1]
             .map(|k| Reused::from_iter((0..n).map(|i| element(i, k) / power * working_size())));
@@ -257,17 +257,17 @@ impl Steqr {
             vectors: self.vectors.each_ref().map(|vectors| identity(vectors.as_deref())),
         };
         let is_finite = power.is_finite() && scale.get(0, 0).is_finite();
-        if !(is_finite && iteration.run(self.singular, self.sweeps)) {
+        if !(is_finite && iteration.run(self.is_bidiagonal, self.sweeps)) {
             self.values.stored().for_each(|(i, _)| values.set(i, 0, T::Real::nan()));
             return status.set(0, 0, if is_finite { NOT_CONVERGED } else { NOT_FINITE });
         }
         let key = |j: usize| -> f64 {
-            if self.singular { -iteration.d[j].abs() } else { iteration.d[j] }.into()
+            if self.is_bidiagonal { -iteration.d[j].abs() } else { iteration.d[j] }.into()
         };
         let mut order = Reused::from_iter(0..n);
         order.sort_unstable_by(|&x, &y| key(x).total_cmp(&key(y)).then(x.cmp(&y)));
         for (i, &j) in order[self.first..].iter().take(self.values.rows()).enumerate() {
-            let value = if self.singular { iteration.d[j].abs() } else { iteration.d[j] };
+            let value = if self.is_bidiagonal { iteration.d[j].abs() } else { iteration.d[j] };
             values.set(i, 0, value / working_size() * power * scale.get(0, 0));
         }
         for (side, pair) in vectors.into_iter().enumerate() {
@@ -288,7 +288,7 @@ impl Steqr {
 
 impl Operation for Steqr {
     fn name(&self) -> &'static str {
-        if self.singular { "bdsqr" } else { "steqr" }
+        if self.is_bidiagonal { "bdsqr" } else { "steqr" }
     }
 
     fn precision(&self) -> Precision {

@@ -103,7 +103,7 @@ impl DivideAndConquer {
     pub const LINKS: usize = 5;
 
     /// Whether the matrix is bidiagonal, and not tridiagonal.
-    pub fn is_singular(&self) -> bool {
+    pub fn is_bidiagonal(&self) -> bool {
         self.state.rows() > self.diagonals.rows()
     }
 
@@ -114,7 +114,7 @@ impl DivideAndConquer {
         // SAFETY: the conditions of `reference` hold.
         let mut links = unsafe { Host::<u32>::new(&self.links, member) };
         let (a, mut state, is_bidiagonal) =
-            (host(&self.diagonals), host(&self.state), self.is_singular());
+            (host(&self.diagonals), host(&self.state), self.is_bidiagonal());
         let order = self.diagonals.rows();
         let mut tree =
             Tree { a, state: state.columns(), links: links.columns(), is_bidiagonal, order };
