@@ -1,7 +1,9 @@
 //! Householder reflectors and level 1 operations on contiguous columns. They are fast enough for
-//! the references that the CPU backend runs as they are.
+//! the references that the CPU backend runs as they are. The methods at the end apply them to an
+//! operand of any layout.
 
 use super::reflector::Reflector;
+use crate::backend::{Host, Reused};
 use crate::base::{Field, Scalar, max_or_nan, scaled, sum};
 use crate::routines::scaling::op::Rescale;
 
@@ -57,4 +59,34 @@ pub(crate) fn in_range<T: Field>(x: &mut [T], map: impl FnOnce(&mut [T])) {
     x.iter_mut().for_each(|x| *x = scaled(T::from_real(factor), *x));
     map(x);
     x.iter_mut().for_each(|x| *x = scaled(T::from_real(T::Real::ONE / factor), *x));
+}
+
+impl<T: Field> Host<'_, T> {
+    /// Replaces column `j`, from row `top` down, with `β` and the tail of `v`, applies `Hᴴ` to the
+    /// later columns, and returns `τ`. It works within the leading `rows × cols` block.
+    pub(crate) fn reflect(&mut self, top: usize, j: usize, [rows, cols]: [usize; 2]) -> T {
+        let size = (top..rows).map(|i| self.get(i, j).abs1()).fold(T::Real::ZERO, max_or_nan);
+        let scale = Reflector::<T>::scale(size);
+        let rescaled = |x| scaled(T::from_real(scale), x);
+        let tail = (top + 1..rows).map(|i| rescaled(self.get(i, j)));
+        let squares = sum(tail.map(|x| (x.conjugate() * x).real()));
+        let Reflector { beta, tau, factor } = Reflector::new(rescaled(self.get(top, j)), squares);
+        self.set(top, j, T::ONE);
+        for i in top + 1..rows {
+            self.set(i, j, factor * rescaled(self.get(i, j)));
+        }
+        let v = Reused::from_iter((top..rows).map(|i| self.get(i, j)));
+        for col in j + 1..cols {
+            let mut x = Reused::from_iter((top..rows).map(|i| self.get(i, col)));
+            in_range(&mut x, |x| reflect(tau.conjugate(), &v, x));
+            (top..).zip(x.iter()).for_each(|(i, &x)| self.set(i, col, x));
+        }
+        self.set(top, j, T::from_real(beta / scale));
+        tau
+    }
+
+    /// The inner product of two columns over some rows, with the first conjugated.
+    pub(crate) fn dot(&self, rows: std::ops::Range<usize>, first: usize, second: usize) -> T {
+        sum(rows.map(|i| self.get(i, first).conjugate() * self.get(i, second)))
+    }
 }

@@ -3,9 +3,7 @@
 
 use num_traits::Float;
 
-use super::columns::{in_range, reflect};
-use crate::backend::{Host, Reused};
-use crate::base::{Field, Scalar, max_or_nan, power_of_two, scaled, sum};
+use crate::base::{Field, Scalar, power_of_two};
 
 /// A Householder reflector `H = I − τ v vᴴ`, for which `Hᴴ (α, x) = (β, 0)`, as LAPACK's `larfg`
 /// defines it.
@@ -47,35 +45,5 @@ impl<T: Field> Reflector<T> {
         let beta = if re < T::Real::ZERO { total.sqrt() } else { -total.sqrt() };
         let factor = if reduced { T::ZERO } else { T::ONE.quotient(alpha - T::from_real(beta)) };
         Self { beta, tau: T::from_parts((beta - re) / beta, -im / beta), factor }
-    }
-}
-
-impl<T: Field> Host<'_, T> {
-    /// Replaces column `j`, from row `top` down, with `β` and the tail of `v`, applies `Hᴴ` to the
-    /// later columns, and returns `τ`. It works within the leading `rows × cols` block.
-    pub(crate) fn reflect(&mut self, top: usize, j: usize, [rows, cols]: [usize; 2]) -> T {
-        let size = (top..rows).map(|i| self.get(i, j).abs1()).fold(T::Real::ZERO, max_or_nan);
-        let scale = Reflector::<T>::scale(size);
-        let rescaled = |x| scaled(T::from_real(scale), x);
-        let tail = (top + 1..rows).map(|i| rescaled(self.get(i, j)));
-        let squares = sum(tail.map(|x| (x.conjugate() * x).real()));
-        let Reflector { beta, tau, factor } = Reflector::new(rescaled(self.get(top, j)), squares);
-        self.set(top, j, T::ONE);
-        for i in top + 1..rows {
-            self.set(i, j, factor * rescaled(self.get(i, j)));
-        }
-        let v = Reused::from_iter((top..rows).map(|i| self.get(i, j)));
-        for col in j + 1..cols {
-            let mut x = Reused::from_iter((top..rows).map(|i| self.get(i, col)));
-            in_range(&mut x, |x| reflect(tau.conjugate(), &v, x));
-            (top..).zip(x.iter()).for_each(|(i, &x)| self.set(i, col, x));
-        }
-        self.set(top, j, T::from_real(beta / scale));
-        tau
-    }
-
-    /// The inner product of two columns over some rows, with the first conjugated.
-    pub(crate) fn dot(&self, rows: std::ops::Range<usize>, first: usize, second: usize) -> T {
-        sum(rows.map(|i| self.get(i, first).conjugate() * self.get(i, second)))
     }
 }

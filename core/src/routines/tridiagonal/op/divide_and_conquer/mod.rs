@@ -9,13 +9,13 @@ mod secular;
 
 use std::ops::Range;
 
-use node::Node;
+use node::{LINK_COLUMNS, Node, STATE_COLUMNS, resolution};
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
     Access, Host, Operand, Operation, Output, Reused, list_operands, reference_by_member,
 };
-use crate::base::{Precision, Real, power_of_two};
+use crate::base::{Precision, Real};
 
 /// Which step a [`DivideAndConquer`] makes, with the operands of that step. Each operand has as
 /// many rows as [`state`](DivideAndConquer::state).
@@ -98,9 +98,9 @@ impl DivideAndConquer {
     /// range.
     pub const SINGULAR_SIZE: f64 = 4096.0;
     /// The number of columns of [`state`](Self::state).
-    pub const STATE: usize = 9;
+    pub const STATE: usize = STATE_COLUMNS;
     /// The number of columns of [`links`](Self::links).
-    pub const LINKS: usize = 5;
+    pub const LINKS: usize = LINK_COLUMNS;
 
     /// Whether the matrix is bidiagonal, and not tridiagonal.
     pub fn is_bidiagonal(&self) -> bool {
@@ -145,11 +145,6 @@ impl DivideAndConquer {
 /// Cuts `rows` into nodes of `size` rows, of which the last may be shorter.
 fn nodes_of(rows: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
     rows.clone().step_by(size).map(move |first| first..rows.end.min(first + size))
-}
-
-/// The size below which eigenvalues, or the squares of singular values, are not told apart.
-fn resolution<R: Real>() -> R {
-    power_of_two(-64, -512)
 }
 
 /// Cuppen's rank-one tearing: what the two nodes on either side of an off-diagonal element subtract

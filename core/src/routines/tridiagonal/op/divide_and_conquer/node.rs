@@ -12,16 +12,25 @@
 //! pole. So the small values of a graded matrix keep their digits, down to the [`resolution`].
 
 use super::secular::{Equation, Root};
-use super::{DivideAndConquer, resolution};
 use crate::backend::Reused;
-use crate::base::Real;
+use crate::base::{Real, power_of_two};
+
+/// The columns of real numbers that a [`Node`] has.
+pub(super) const STATE_COLUMNS: usize = 9;
+/// The columns of indices that a [`Node`] has.
+pub(super) const LINK_COLUMNS: usize = 5;
 
 /// The slot of a position that was deflated because its weight was negligible.
 const NEGLIGIBLE: u32 = u32::MAX;
 /// The slot of a position that was deflated by rotating its weight into a later position.
 const ROTATED: u32 = u32::MAX - 1;
 
-/// A merged node: its rows of the columns of a [`DivideAndConquer`]'s `state` and `links`, in their
+/// The size below which eigenvalues, or the squares of singular values, are not told apart.
+pub(super) fn resolution<R: Real>() -> R {
+    power_of_two(-64, -512)
+}
+
+/// A merged node: its rows of the columns of a `DivideAndConquer`'s `state` and `links`, in their
 /// order.
 ///
 /// A *position* numbers the old values of both nodes in ascending order. A *slot* numbers those
@@ -65,8 +74,8 @@ impl<'a, R: Real> Node<'a, R> {
     /// Names the columns of a node, of whose rows the first `upper` belong to the first of its two
     /// halves.
     pub fn new(
-        state: [&'a mut [R]; DivideAndConquer::STATE],
-        [rows, slots, partners, order, kept]: [&'a mut [u32]; DivideAndConquer::LINKS],
+        state: [&'a mut [R]; STATE_COLUMNS],
+        [rows, slots, partners, order, kept]: [&'a mut [u32]; LINK_COLUMNS],
         upper: usize,
         is_bidiagonal: bool,
     ) -> Self {
