@@ -35,7 +35,8 @@ fn transferred(outcome: Result<cl_event, cl_int>, region: Region) -> Result<()> 
 unsafe impl Stream for ClStream {
     unsafe fn write(&mut self, to: Region, from: &[u8]) -> Result<()> {
         let (queue, buffer) = (self.queue.get(), to.memory.handle() as _);
-        // SAFETY: the caller vouches for the region, and the call has finished with `from` on return.
+        // SAFETY: the caller vouches for the region, and the call has finished with `from` on
+        // return.
         let outcome = unsafe {
             enqueue_write_buffer(
                 queue,

@@ -17,6 +17,7 @@
 //! Unlike the dense routines, these take one matrix, and wait for the queue.
 
 mod instances;
+mod launch;
 mod lstsq;
 mod matrix;
 mod multifrontal;
@@ -37,6 +38,6 @@ use crate::families::Family;
 
 pub(crate) const FAMILY: Family = Family {
     drivers: &[qr::numeric::SPARSE_QR.space()],
-    variants: &[],
+    variants: launch::VARIANTS,
     tables: &[include_str!("default.toml")],
 };
