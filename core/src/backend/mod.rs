@@ -22,5 +22,6 @@ pub use operation::Operation;
 pub use reference::records;
 pub(crate) use reference::{Host, elements, reference_by_member};
 pub use reused::Reused;
+pub(crate) use reused::sorted_indices;
 pub use sizes::Sizes;
 pub(crate) use sizes::{Member, size_class};

@@ -51,7 +51,7 @@ pub enum Access {
 }
 
 /// A matrix or a batch of matrices in device memory, as an op refers to it.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct Operand {
     /// The allocation that holds the elements.
@@ -71,6 +71,16 @@ pub struct Operand {
     pub sizes: Option<Arc<Sizes>>,
 }
 
+// A derived copy would be inlined, with three reference counts, for each field of each op.
+impl Clone for Operand {
+    #[inline(never)]
+    fn clone(&self) -> Self {
+        let (memory, offsets, sizes) =
+            (self.memory.clone(), self.offsets.clone(), self.sizes.clone());
+        Self { memory, offsets, sizes, ..*self }
+    }
+}
+
 impl Operand {
     /// A general operand that is not conjugated.
     pub(crate) fn new(memory: Memory, element: Element, layout: Layout) -> Self {
@@ -79,6 +89,7 @@ impl Operand {
     }
 
     /// The operand with another layout in the same allocation.
+    #[inline(never)]
     pub(crate) fn with_layout(&self, layout: Layout) -> Self {
         Self { layout, ..self.clone() }
     }
@@ -148,6 +159,7 @@ impl Operand {
     }
 
     /// The transpose `Aᵀ`, over the same memory.
+    #[inline(never)]
     pub fn transpose(&self) -> Self {
         Self {
             layout: self.layout.transpose(),
@@ -157,6 +169,7 @@ impl Operand {
     }
 
     /// One member as a single matrix at its true size, with no table of offsets or sizes.
+    #[inline(never)]
     pub fn member(&self, member: usize) -> Self {
         let layout = match &self.sizes {
             Some(sizes) => {
@@ -170,6 +183,7 @@ impl Operand {
     }
 
     /// A part of the batch, or an error if it has no such members.
+    #[inline(never)]
     pub fn members(&self, members: Range<usize>) -> Result<Self> {
         Ok(Self {
             offsets: self
@@ -233,6 +247,7 @@ impl Output {
     }
 
     /// The output with another layout, which must keep to the same elements.
+    #[inline(never)]
     pub(crate) fn with_layout(&self, layout: Layout) -> Self {
         Self(self.0.with_layout(layout))
     }
@@ -305,6 +320,7 @@ impl Value {
 }
 
 /// Lists an op's inputs, outputs and scalars as `Operation::operands` must.
+#[inline(never)]
 pub(crate) fn list_operands<'a>(
     inputs: impl IntoIterator<Item = &'a mut Operand>,
     outputs: impl IntoIterator<Item = &'a mut Output>,

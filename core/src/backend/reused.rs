@@ -20,6 +20,16 @@ thread_local! {
 #[allow(clippy::box_collection, reason = "the box is what is kept, whatever its type")]
 pub struct Reused<T: 'static>(Option<Box<Vec<T>>>);
 
+/// The indices `0..len` in the ascending order of their keys, which must all differ in their second
+/// part.
+///
+/// The references that sort share this one instance of the sort, which is slow to compile.
+pub(crate) fn sorted_indices(len: usize, key: &dyn Fn(usize) -> (f64, usize)) -> Reused<usize> {
+    let mut keyed = Reused::from_iter((0..len).map(|index| (key(index), index)));
+    keyed.sort_unstable_by(|(x, _), (y, _)| x.0.total_cmp(&y.0).then(x.1.cmp(&y.1)));
+    keyed.iter().map(|&(_, index)| index).collect()
+}
+
 impl<T: Clone> Reused<T> {
     /// A vector of `len` copies of a value.
     pub fn filled(value: T, len: usize) -> Self {

@@ -129,6 +129,8 @@ impl Error {
     }
 
     /// Makes an [`Error::InvalidArgument`], with which a binding or a backend refuses an argument.
+    #[cold]
+    #[inline(never)]
     pub fn invalid(argument: &'static str, cause: impl Into<String>) -> Self {
         Self::InvalidArgument { argument, cause: cause.into() }
     }

@@ -74,6 +74,7 @@ impl Layout {
 
     /// `count` column-major matrices that follow each other with no gaps, and the number of their
     /// elements. A size that no memory could hold is [`Error::OutOfMemory`].
+    #[inline(never)]
     pub(crate) fn contiguous(rows: usize, cols: usize, count: usize) -> Result<(Self, usize)> {
         let member = rows.checked_mul(cols).and_then(|len| isize::try_from(len).ok());
         let len = member.and_then(|member| count.checked_mul(member as usize));
@@ -242,6 +243,7 @@ impl Layout {
     }
 
     /// The layout of a sub-matrix. This layout must not be a band.
+    #[inline(never)]
     pub(crate) fn block(self, rows: Range<usize>, cols: Range<usize>) -> Result<Self> {
         Ok(Self {
             offset: self.index(0, rows.start, cols.start),
@@ -252,6 +254,7 @@ impl Layout {
     }
 
     /// The layout of some members of the batch.
+    #[inline(never)]
     pub(crate) fn members(self, members: Range<usize>) -> Result<Self> {
         let offset = self.index(members.start, 0, 0);
         Ok(Self { offset, batch: part("members", self.batch, members)?, ..self })
@@ -259,6 +262,7 @@ impl Layout {
 
     /// The layout as an input to a batch of `count`: a single member is repeated, and any other
     /// number of members must be `count`.
+    #[inline(never)]
     pub(crate) fn broadcast(self, argument: &'static str, count: usize) -> Result<Self> {
         let given = self.count();
         require!(

@@ -21,6 +21,7 @@ pub(crate) struct AnyMatrix {
 
 impl Queue {
     /// Scratch for `count` column-major matrices of `rows × cols`. Dropping scratch never waits.
+    #[inline(never)]
     pub(crate) fn scratch(
         &self,
         precision: Precision,
@@ -33,6 +34,7 @@ impl Queue {
 
     /// [`scratch`](Self::scratch) with a [padded](Layout::padded_leading_dimension) leading
     /// dimension, for an input of gemm.
+    #[inline(never)]
     pub(crate) fn padded_scratch(
         &self,
         precision: Precision,
@@ -52,6 +54,7 @@ impl Queue {
     }
 
     /// [`scratch_like`](Self::scratch_like) in another precision.
+    #[inline(never)]
     pub(crate) fn scratch_like_in(&self, precision: Precision, view: AnyRef) -> Result<AnyMatrix> {
         if view.runs_down_columns() {
             return self.scratch(precision, view.rows(), view.cols(), view.count());
@@ -92,6 +95,7 @@ impl Queue {
 
 impl AnyMatrix {
     /// Allocates `count` column-major matrices with no gaps.
+    #[inline(never)]
     pub fn new(
         queue: &Queue,
         purpose: Purpose,

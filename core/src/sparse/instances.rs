@@ -10,7 +10,8 @@ use super::qr::analysis::Analysis;
 use super::qr::factors::SparseQr;
 use crate::base::{Field, c32, c64};
 
-static _INSTANCES: [fn(); 4] =
+#[allow(dead_code, reason = "it only makes the compiler generate the instances")]
+static INSTANCES: [fn(); 4] =
     [instantiate::<f32>, instantiate::<f64>, instantiate::<c32>, instantiate::<c64>];
 
 fn instantiate<T: Field>() {

@@ -21,12 +21,14 @@ enum IfDeclined {
 impl Queue {
     /// Enqueues an op that a driver has validated. If the backend declines the op, it runs on the
     /// host.
+    #[inline(never)]
     pub(crate) fn launch(&self, op: impl Into<Op>) -> Result<()> {
         self.submit(op.into(), IfDeclined::RunOnHost).map(drop)
     }
 
     /// Offers an op to the backend, and says whether the backend took it. A declined op has no
     /// effect.
+    #[inline(never)]
     pub(crate) fn offer(&self, op: impl Into<Op>) -> Result<bool> {
         self.submit(op.into(), IfDeclined::Return)
     }

@@ -232,6 +232,7 @@ impl Queue {
     }
 
     /// A driver's parameters for one problem, from the tuning in force.
+    #[inline(never)]
     pub(crate) fn parameters<P: DriverParameters>(
         &self,
         driver: &Driver<P>,

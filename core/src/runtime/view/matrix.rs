@@ -75,6 +75,8 @@ pub struct View<'a, T, A> {
     marker: PhantomData<(T, A)>,
 }
 
+// A view takes some twenty words, and drivers make hundreds of them. Inlining what makes or checks
+// one would save nanoseconds beside a launch, and make the crate much slower to compile.
 impl<'a, T, A> View<'a, T, A> {
     /// A view of a layout that has been checked, under a borrow of `storage` that suits `A`.
     pub(in crate::runtime) fn new(storage: &'a Storage, layout: Layout, element: Element) -> Self {
@@ -139,21 +141,25 @@ impl<'a, T, A> View<'a, T, A> {
     }
 
     /// The view with its last row first.
+    #[inline(never)]
     pub fn reverse_rows(self) -> Self {
         self.with_layout(self.layout.reverse_rows())
     }
 
     /// The view with its last column first.
+    #[inline(never)]
     pub fn reverse_cols(self) -> Self {
         self.with_layout(self.layout.reverse_cols())
     }
 
     /// A sub-matrix.
+    #[inline(never)]
     pub fn block(self, rows: Range<usize>, cols: Range<usize>) -> Result<Self> {
         Ok(self.with_layout(self.layout.block(rows, cols)?))
     }
 
     /// The leading block of at most this size.
+    #[inline(never)]
     pub(crate) fn leading(self, rows: usize, cols: usize) -> Self {
         let cut = |layout: Layout, len: usize| {
             layout.with_rows(len.min(layout.rows()), layout.row_stride()).transpose()
@@ -166,6 +172,7 @@ impl<'a, T, A> View<'a, T, A> {
     ///
     /// # Errors
     /// The view is a batch already, the blocks overlap, or the last block ends beyond the rows.
+    #[inline(never)]
     pub fn row_blocks(self, height: usize, step: usize, count: usize) -> Result<Self> {
         require!(self.count() == 1, "self", "it is a batch of {}", self.count());
         require!(step >= height || count <= 1, "step", "{step} is less than the height {height}");
@@ -182,6 +189,7 @@ impl<'a, T, A> View<'a, T, A> {
     }
 
     /// A part of the batch.
+    #[inline(never)]
     pub fn members(self, members: Range<usize>) -> Result<Self> {
         let part: Self = self.with_layout(self.layout.members(members.clone())?);
         Ok(match self.table {
@@ -191,11 +199,13 @@ impl<'a, T, A> View<'a, T, A> {
     }
 
     /// The main diagonal, as a column.
+    #[inline(never)]
     pub fn diagonal(self) -> Self {
         self.with_layout(self.layout.diagonal())
     }
 
     /// The rows before `row`, and the rest.
+    #[inline(never)]
     pub fn split_rows(self, row: usize) -> Result<(Self, Self)> {
         let part =
             |rows| self.layout.block(rows, 0..self.cols()).map(|part| self.with_layout(part));
@@ -203,6 +213,7 @@ impl<'a, T, A> View<'a, T, A> {
     }
 
     /// The columns before `col`, and the rest.
+    #[inline(never)]
     pub fn split_cols(self, col: usize) -> Result<(Self, Self)> {
         let part =
             |cols| self.layout.block(0..self.rows(), cols).map(|part| self.with_layout(part));
@@ -210,6 +221,7 @@ impl<'a, T, A> View<'a, T, A> {
     }
 
     /// `(A11, A12, A21, A22)`, where `A11` is `row × col`.
+    #[inline(never)]
     pub fn split_at(self, row: usize, col: usize) -> Result<(Self, Self, Self, Self)> {
         let (top, bottom) = self.split_rows(row)?;
         let ((a11, a12), (a21, a22)) = (top.split_cols(col)?, bottom.split_cols(col)?);
@@ -217,6 +229,7 @@ impl<'a, T, A> View<'a, T, A> {
     }
 
     /// The view as a backend sees it, which gives foreign code its address.
+    #[inline(never)]
     pub fn operand(&self) -> Operand {
         Operand {
             memory: self.storage.memory.clone(),
@@ -230,6 +243,7 @@ impl<'a, T, A> View<'a, T, A> {
     }
 
     /// Checks that the view is on the queue's device.
+    #[inline(never)]
     pub(crate) fn check(&self, argument: &'static str, queue: &Queue) -> Result<()> {
         queue.check_context(argument, self.storage)
     }
@@ -237,6 +251,7 @@ impl<'a, T, A> View<'a, T, A> {
     /// Checks that the view is on the queue's device and is `rows × cols`, as a routine checks the
     /// argument called `argument`. Otherwise the error is
     /// [`InvalidArgument`](crate::Error::InvalidArgument).
+    #[inline(never)]
     pub fn check_size(
         &self,
         argument: &'static str,
@@ -250,6 +265,7 @@ impl<'a, T, A> View<'a, T, A> {
     }
 
     /// Checks that the view is on the queue's device and is square, and returns its order.
+    #[inline(never)]
     pub(crate) fn check_square(&self, argument: &'static str, queue: &Queue) -> Result<usize> {
         let (m, n) = (self.rows(), self.cols());
         require!(m == n, argument, "it is {m} × {n}, but must be square");
@@ -264,6 +280,7 @@ impl<'a, T, A> View<'a, T, A> {
     }
 
     /// The real parts of the elements, for a typed or an untyped view.
+    #[inline(never)]
     pub(super) fn real_parts<R>(self) -> View<'a, R, A> {
         self.in_reals(if self.precision().is_complex() {
             self.layout.doubled()
@@ -273,6 +290,7 @@ impl<'a, T, A> View<'a, T, A> {
     }
 
     /// The imaginary parts of the elements, for a typed or an untyped view.
+    #[inline(never)]
     pub(super) fn imaginary_parts<R>(self) -> Result<View<'a, R, A>> {
         let layout = self.layout_of_real_parts()?;
         Ok(self.in_reals(layout.with_offset(layout.offset.wrapping_add(1))))
@@ -280,6 +298,7 @@ impl<'a, T, A> View<'a, T, A> {
 
     /// The real matrix with each real part above its imaginary part, for a typed or an untyped
     /// view.
+    #[inline(never)]
     pub(super) fn interleaved_parts<R>(self) -> Result<View<'a, R, A>> {
         let (layout, stride) = (self.layout_of_real_parts()?, self.layout.row_stride());
         require!(stride == 1 || self.rows() <= 1, "self", "its row stride is {stride}, not 1");
@@ -325,12 +344,14 @@ impl<T> MatRef<'_, T> {
     }
 
     /// The adjoint `Aᴴ`, which is `Aᵀ` for a real matrix.
+    #[inline(never)]
     pub fn adjoint(self) -> Self {
         self.transpose().conjugate()
     }
 
     /// The view as an input to a batch of `count`: a single member is repeated, and any other
     /// number of members must be `count`.
+    #[inline(never)]
     pub(crate) fn broadcast(self, argument: &'static str, count: usize) -> Result<Self> {
         Ok(self.with_layout(self.layout.broadcast(argument, count)?))
     }

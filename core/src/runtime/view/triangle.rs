@@ -74,6 +74,7 @@ impl<'a, T, A, S> Triangle<'a, T, A, S> {
     }
 
     /// Refuses a triangle with a unit diagonal.
+    #[inline(never)]
     pub(crate) fn with_diagonal(self, argument: &'static str) -> Result<Self> {
         require!(!self.unit, argument, "its diagonal is needed, so it cannot be a unit one");
         Ok(self)
@@ -90,6 +91,7 @@ impl<'a, T, A, S> Triangle<'a, T, A, S> {
     }
 
     /// The other triangle of the square matrix with both indices reversed.
+    #[inline(never)]
     pub(crate) fn reverse(self) -> Self {
         let view = self.view.with_layout(self.view.layout().reverse());
         Self { view, uplo: self.uplo.flip(), ..self }
@@ -105,6 +107,7 @@ impl<'a, T, A, S> Triangle<'a, T, A, S> {
     }
 
     /// The triangular matrix as a backend sees it.
+    #[inline(never)]
     pub(crate) fn operand(&self) -> Operand {
         Structured::from(self.rb()).operand()
     }
@@ -173,6 +176,7 @@ impl<T> Structured<'_, T> {
         self.transpose().conjugate()
     }
 
+    #[inline(never)]
     pub(crate) fn operand(&self) -> Operand {
         Operand { structure: self.structure, ..self.view.operand() }
     }

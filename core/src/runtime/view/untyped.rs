@@ -88,40 +88,47 @@ impl<'a, A> AnyView<'a, A> {
     }
 
     /// The sub-matrix from element `(row, col)` to the last row and column.
+    #[inline(never)]
     pub(crate) fn trailing(self, row: usize, col: usize) -> Result<Self> {
         let (rows, cols) = (self.rows(), self.cols());
         self.block(row..rows, col..cols)
     }
 
     /// The first `rows` rows.
+    #[inline(never)]
     pub(crate) fn top(self, rows: usize) -> Result<Self> {
         Ok(self.split_rows(rows)?.0)
     }
 
     /// The rows from `row` on.
+    #[inline(never)]
     pub(crate) fn below(self, row: usize) -> Result<Self> {
         Ok(self.split_rows(row)?.1)
     }
 
     /// The first `cols` columns.
+    #[inline(never)]
     pub(crate) fn left(self, cols: usize) -> Result<Self> {
         Ok(self.split_cols(cols)?.0)
     }
 
     /// The view with its last row and its last column first. That makes an upper triangle a lower
     /// one.
+    #[inline(never)]
     pub(crate) fn reversed(self) -> Self {
         self.reverse_rows().reverse_cols()
     }
 
     /// The view in which the triangle `uplo` of a square is the lower one, by
     /// [reversal](Self::reversed) if it is the upper.
+    #[inline(never)]
     pub(crate) fn reversed_if_upper(self, uplo: Uplo) -> Self {
         if uplo == Uplo::Lower { self } else { self.reversed() }
     }
 
     /// A view of `rows × cols` whose column `j` starts `step j` rows further down, which turns
     /// diagonals into rows or back. Only the elements that lie within this view may be touched.
+    #[inline(never)]
     pub(crate) fn sheared(self, rows: usize, cols: usize, step: isize) -> Self {
         let layout = self.layout();
         let down = layout.row_stride();
@@ -133,6 +140,7 @@ impl<'a, A> AnyView<'a, A> {
 
     /// The elements that a layout finds in this view, which is one contiguous column. The layout's
     /// offset counts from the column's first element.
+    #[inline(never)]
     pub(crate) fn reshaped(self, layout: Layout) -> Self {
         debug_assert!(layout.check_within(self.rows()).is_ok());
         self.with_layout(layout.with_offset(self.layout().offset() + layout.offset()))
@@ -140,6 +148,7 @@ impl<'a, A> AnyView<'a, A> {
 
     /// Whether the view is stored by columns rather than by rows, as
     /// [`Operand::runs_down_columns`](crate::op::Operand::runs_down_columns) decides it.
+    #[inline(never)]
     pub(crate) fn runs_down_columns(&self) -> bool {
         self.operand().runs_down_columns()
     }
@@ -153,6 +162,7 @@ impl<'a, A> AnyView<'a, A> {
 impl AnyRef<'_> {
     /// Checks an argument that must be `rows × cols` and on the queue's device, and gives it as an
     /// input to a batch of `count`.
+    #[inline(never)]
     pub(crate) fn check_input(
         self,
         argument: &'static str,
@@ -168,6 +178,7 @@ impl AnyRef<'_> {
 
 impl AnyMut<'_> {
     /// Checks an argument that must be `count` matrices of `rows × cols` on the queue's device.
+    #[inline(never)]
     pub(crate) fn check_output(
         &self,
         argument: &'static str,
@@ -183,6 +194,7 @@ impl AnyMut<'_> {
     }
 
     /// The view as an operand that an op writes.
+    #[inline(never)]
     pub(crate) fn output(&mut self) -> Output {
         // SAFETY: this view is the only one of its elements, and is borrowed mutably.
         unsafe { Output::assume_exclusive(self.operand()) }
@@ -192,6 +204,7 @@ impl AnyMut<'_> {
 impl<A> AnyTriangle<'_, A> {
     /// Checks a triangle that stands for a symmetric or Hermitian matrix, or holds its factors, and
     /// returns its order. It must be square, on the queue's device, and have a stored diagonal.
+    #[inline(never)]
     pub(crate) fn check_mirrored(&self, argument: &'static str, queue: &Queue) -> Result<usize> {
         self.rb().with_diagonal(argument)?.view.check_square(argument, queue)
     }
@@ -210,6 +223,7 @@ impl AnyTriRef<'_> {
 
 impl AnyTriMut<'_> {
     /// The triangle as an operand that an op writes.
+    #[inline(never)]
     pub(crate) fn output(&mut self) -> Output {
         let structure = self.structure();
         self.view.output().with_structure(structure)
@@ -217,6 +231,7 @@ impl AnyTriMut<'_> {
 
     /// Checks the triangle as the output of an update of a symmetric or Hermitian matrix of an
     /// order, and gives it with that `structure`.
+    #[inline(never)]
     pub(crate) fn mirrored_output(
         &mut self,
         argument: &'static str,

@@ -5,6 +5,7 @@
 //! digits.
 
 use crate::backend::Reused;
+use crate::backend::sorted_indices;
 use crate::base::{Real, power_of_two};
 
 /// The order that sorts the rows from the largest scale to the smallest, or the identity if all are
@@ -19,10 +20,10 @@ pub(crate) fn graded_order<R: Real>(rows: &[[R; 2]]) -> Reused<u32> {
         let [diagonal, largest] = rows[i as usize];
         diagonal.abs().max(largest / most * largest)
     };
-    let mut order = Reused::from_iter(0..rows.len() as u32);
-    if order.iter().any(|&i| scale(i) < most * power_of_two(-6, -6)) {
-        let key = |i: u32| -> f64 { scale(i).into() };
-        order.sort_unstable_by(|&x, &y| key(y).total_cmp(&key(x)).then(x.cmp(&y)));
+    let indices = 0..rows.len() as u32;
+    if !indices.clone().any(|i| scale(i) < most * power_of_two(-6, -6)) {
+        return indices.collect();
     }
-    order
+    let descending = sorted_indices(rows.len(), &|i| ((-scale(i as u32)).into(), i));
+    descending.iter().map(|&i| i as u32).collect()
 }

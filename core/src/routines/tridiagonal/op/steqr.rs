@@ -3,6 +3,7 @@
 
 use num_traits::Float;
 
+use crate::backend::sorted_indices;
 use crate::backend::tuning::Shape;
 use crate::backend::{
     Access, Host, Operand, Operation, Output, Reused, list_operands, reference_by_member,
@@ -264,8 +265,7 @@ impl Steqr {
         let key = |j: usize| -> f64 {
             if self.is_bidiagonal { -iteration.d[j].abs() } else { iteration.d[j] }.into()
         };
-        let mut order = Reused::from_iter(0..n);
-        order.sort_unstable_by(|&x, &y| key(x).total_cmp(&key(y)).then(x.cmp(&y)));
+        let order = sorted_indices(n, &|j| (key(j), j));
         for (i, &j) in order[self.first..].iter().take(self.values.rows()).enumerate() {
             let value = if self.is_bidiagonal { iteration.d[j].abs() } else { iteration.d[j] };
             values.set(i, 0, value / working_size() * power * scale.get(0, 0));

@@ -13,6 +13,7 @@
 
 use super::secular::{Equation, Root};
 use crate::backend::Reused;
+use crate::backend::sorted_indices;
 use crate::base::{Real, power_of_two};
 
 /// The columns of real numbers that a [`Node`] has.
@@ -261,10 +262,7 @@ impl<'a, R: Real> Node<'a, R> {
 
 /// The indices that sort `values` in ascending order. `tie` orders equal values.
 fn ascending<R: Real>(values: &[R], tie: impl Fn(usize) -> usize) -> Reused<usize> {
-    let mut order = Reused::from_iter(0..values.len());
-    let key = |index: usize| -> f64 { (values[index] + R::ZERO).into() };
-    order.sort_unstable_by(|&x, &y| key(x).total_cmp(&key(y)).then(tie(x).cmp(&tie(y))));
-    order
+    sorted_indices(values.len(), &|index| ((values[index] + R::ZERO).into(), tie(index)))
 }
 
 /// The cosine, the sine and the length of the vector `(x, y)`.
