@@ -21,6 +21,7 @@ pub(crate) struct AnyMatrix {
 
 impl Queue {
     /// Scratch for `count` column-major matrices of `rows × cols`. Dropping scratch never waits.
+    #[inline(never)]
     pub(crate) fn scratch(
         &self,
         precision: Precision,
@@ -33,6 +34,7 @@ impl Queue {
 
     /// [`scratch`](Self::scratch) with a [padded](Layout::padded_leading_dimension) leading
     /// dimension, for an input of gemm.
+    #[inline(never)]
     pub(crate) fn padded_scratch(
         &self,
         precision: Precision,
@@ -52,6 +54,7 @@ impl Queue {
     }
 
     /// [`scratch_like`](Self::scratch_like) in another precision.
+    #[inline(never)]
     pub(crate) fn scratch_like_in(&self, precision: Precision, view: AnyRef) -> Result<AnyMatrix> {
         if view.runs_down_columns() {
             return self.scratch(precision, view.rows(), view.cols(), view.count());
@@ -92,6 +95,7 @@ impl Queue {
 
 impl AnyMatrix {
     /// Allocates `count` column-major matrices with no gaps.
+    #[inline(never)]
     pub fn new(
         queue: &Queue,
         purpose: Purpose,
@@ -123,7 +127,8 @@ impl AnyMatrix {
         self.element.precision()
     }
 
-    /// The same memory as the transposed matrices, which are therefore stored by rows.
+    /// Turns the matrices into their transposes, which are therefore stored by rows. No element
+    /// moves.
     pub fn transpose(self) -> Self {
         Self { layout: self.layout.transpose(), ..self }
     }
@@ -136,8 +141,8 @@ impl AnyMatrix {
         View::new(&self.storage, self.layout, self.element)
     }
 
-    /// The same memory as `count` column-major matrices of `rows × cols` with no gaps, which must
-    /// fit in it.
+    /// Reuses the memory for `count` column-major matrices of `rows × cols` with no gaps, which
+    /// must fit in it.
     pub fn reshaped(self, rows: usize, cols: usize, count: usize) -> Result<Self> {
         let (layout, len) = Layout::contiguous(rows, cols, count)?;
         assert!(len * self.element.bytes() <= self.storage.memory.bytes());
@@ -159,7 +164,7 @@ impl AnyMatrix {
         Self { storage: buffer.into_storage(), layout, element: Element::Scalar(T::PRECISION) }
     }
 
-    /// Some of the members as a matrix of their own, which writes to this one's memory. It must be
+    /// Some of the members as a separate matrix, which writes to this one's memory. It must be
     /// dropped before this one is used again.
     pub fn alias_members(&mut self, members: Range<usize>) -> Result<Self> {
         Ok(Self {
@@ -189,7 +194,9 @@ impl AnyMatrix {
 
     /// [`read`](Self::read) for numbers of any precision, each of which is widened exactly.
     pub fn read_complex(&self, queue: &Queue) -> Result<Vec<c64>> {
-        with_scalar!(self.precision(), T => host::collect(self.read::<T>(queue)?.into_iter().map(T::to_c64)))
+        with_scalar!(self.precision(), T => {
+            host::collect(self.read::<T>(queue)?.into_iter().map(T::to_c64))
+        })
     }
 
     /// [`read`](Self::read) for real numbers. It checks that the host has space for the few lists

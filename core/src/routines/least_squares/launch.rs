@@ -20,7 +20,7 @@ fn rank_estimate(case: &Case) -> Option<Plan> {
         .matrix(&op.r)
         .coefficient(&op.tolerance)
         .matrix(&op.rank)
-        .matrix(&op.mirror)
+        .matrix(&op.reversal)
         .matrix(&op.masks);
     Some(call.into())
 }

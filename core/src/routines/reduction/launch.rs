@@ -74,14 +74,14 @@ fn bulge_back_transform(case: &Case) -> Option<Plan> {
 fn small_reduction(case: &Case) -> Option<Plan> {
     let Op::SmallReduction(op) = case.op else { return None };
     let subgroup = Subgroup::holding_all(case)?;
-    let columns = if op.is_singular() { 4 + subgroup.across } else { 3 };
+    let columns = if op.is_bidiagonal() { 4 + subgroup.across } else { 3 };
     let local = LocalMemory {
         other_bytes: subgroup.threads() * op.precision().bytes(),
         ..LocalMemory::with_reductions(columns)
     };
     let call = subgroup
         .call(case, source!("small_reduction"), &op.a, local)
-        .define("singular", op.is_singular())
+        .define("singular", op.is_bidiagonal())
         .matrix(&op.a)
         .matrix(&op.v)
         .matrix(&op.tau)

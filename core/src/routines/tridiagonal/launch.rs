@@ -43,7 +43,7 @@ fn bisect(case: &Case) -> Option<Plan> {
         .grid((values << depth).div_ceil(threads), threads)
         .local_bytes(threads * size_of::<u32>())
         .matrix(&op.diagonals)
-        .integer(op.singular)
+        .integer(op.is_bidiagonal)
         .integer(op.first)
         .matrix(&op.values)
         .integer(members)
@@ -113,7 +113,7 @@ fn divide_and_conquer(case: &Case) -> Option<Plan> {
     let call = case
         .call(source!("divide_and_conquer", HEADERS))
         .define("threads", threads)
-        .define("singular", op.is_singular())
+        .define("singular", op.is_bidiagonal())
         .integer(members)
         .integer(op.size)
         .matrix(&op.diagonals)
@@ -194,7 +194,7 @@ fn steqr(case: &Case) -> Option<Plan> {
     // A member's local memory has its logged rotations, its two diagonals and the order of its
     // values.
     let height = subgroup.height();
-    let sides = 1 + usize::from(op.singular);
+    let sides = 1 + usize::from(op.is_bidiagonal);
     let rotations = sides * (height + subgroup.depth + 3) * subgroup.depth;
     let local = LocalMemory {
         other_bytes: (2 * rotations + 3 * height) * real_bytes * subgroup.per_block,
@@ -207,7 +207,7 @@ fn steqr(case: &Case) -> Option<Plan> {
     // The values stand in for vectors that are not wanted.
     let call = subgroup
         .call(case, source!("steqr"), &op.values, local)
-        .define("singular", op.singular)
+        .define("singular", op.is_bidiagonal)
         .matrix(&op.diagonals)
         .matrix(&op.scale)
         .matrix(&op.values)

@@ -21,17 +21,19 @@ enum IfDeclined {
 impl Queue {
     /// Enqueues an op that a driver has validated. If the backend declines the op, it runs on the
     /// host.
+    #[inline(never)]
     pub(crate) fn launch(&self, op: impl Into<Op>) -> Result<()> {
         self.submit(op.into(), IfDeclined::RunOnHost).map(drop)
     }
 
     /// Offers an op to the backend, and says whether the backend took it. A declined op has no
     /// effect.
+    #[inline(never)]
     pub(crate) fn offer(&self, op: impl Into<Op>) -> Result<bool> {
         self.submit(op.into(), IfDeclined::Return)
     }
 
-    /// Enqueues an op, and says whether it is taken care of.
+    /// Enqueues an op, and says whether it has run or will run, on the device or on the host.
     fn submit(&self, mut op: Op, if_declined: IfDeclined) -> Result<bool> {
         self.check_precision(op.precision())?;
         let must_run = if_declined == IfDeclined::RunOnHost;

@@ -14,8 +14,8 @@ pub enum Full {}
 
 /// One triangle of a matrix. The other is never touched.
 ///
-/// `S` is its storage: [`Full`], as in [`TriRef`] and [`TriMut`], or [`Band`](crate::view::Band) or
-/// [`Packed`](crate::view::Packed), which level 2 of BLAS takes.
+/// `S` is the storage. It is [`Full`] in [`TriRef`] and [`TriMut`]. The routines of level 2 of BLAS
+/// also take [`Band`](crate::view::Band) and [`Packed`](crate::view::Packed).
 pub struct Triangle<'a, T, A, S = Full> {
     pub(crate) view: View<'a, T, A>,
     uplo: Uplo,
@@ -74,6 +74,7 @@ impl<'a, T, A, S> Triangle<'a, T, A, S> {
     }
 
     /// Refuses a triangle with a unit diagonal.
+    #[inline(never)]
     pub(crate) fn with_diagonal(self, argument: &'static str) -> Result<Self> {
         require!(!self.unit, argument, "its diagonal is needed, so it cannot be a unit one");
         Ok(self)
@@ -90,12 +91,13 @@ impl<'a, T, A, S> Triangle<'a, T, A, S> {
     }
 
     /// The other triangle of the square matrix with both indices reversed.
+    #[inline(never)]
     pub(crate) fn reverse(self) -> Self {
         let view = self.view.with_layout(self.view.layout().reverse());
         Self { view, uplo: self.uplo.flip(), ..self }
     }
 
-    /// The structure of the triangular matrix.
+    /// The structure of the triangular matrix, with or without its diagonal.
     pub(super) fn structure(&self) -> Structure {
         if self.unit {
             Structure::UnitTriangular(self.uplo)
@@ -105,6 +107,7 @@ impl<'a, T, A, S> Triangle<'a, T, A, S> {
     }
 
     /// The triangular matrix as a backend sees it.
+    #[inline(never)]
     pub(crate) fn operand(&self) -> Operand {
         Structured::from(self.rb()).operand()
     }
@@ -173,6 +176,7 @@ impl<T> Structured<'_, T> {
         self.transpose().conjugate()
     }
 
+    #[inline(never)]
     pub(crate) fn operand(&self) -> Operand {
         Operand { structure: self.structure, ..self.view.operand() }
     }

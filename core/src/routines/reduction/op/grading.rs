@@ -5,23 +5,25 @@
 //! digits.
 
 use crate::backend::Reused;
+use crate::backend::sorted_indices;
 use crate::base::{Real, power_of_two};
 
-/// The rows from the largest to the smallest, or as they are if they are all within a factor of 64.
-/// Each comes as the size of its element of the diagonal, and that of its largest element.
+/// The order that sorts the rows from the largest scale to the smallest, or the identity if all are
+/// within a factor of 64. Each row is given as its diagonal element and the size of its largest
+/// element.
 ///
-/// The scale of a row of `D H D` is the square of its element of `D`. The diagonal has that unless
-/// `H` is small there.
-pub(crate) fn falling_order<R: Real>(rows: &[[R; 2]]) -> Reused<u32> {
+/// A graded matrix is `D H D` with a diagonal `D`, and the scale of row `i` is `D(i)²`. The
+/// diagonal element shows that scale unless `H(i, i)` is small, and then the largest element does.
+pub(crate) fn graded_order<R: Real>(rows: &[[R; 2]]) -> Reused<u32> {
     let most = rows.iter().fold(R::min_positive_value(), |most, row| most.max(row[1]));
     let scale = |i: u32| {
         let [diagonal, largest] = rows[i as usize];
         diagonal.abs().max(largest / most * largest)
     };
-    let mut order = Reused::from_iter(0..rows.len() as u32);
-    if order.iter().any(|&i| scale(i) < most * power_of_two(-6, -6)) {
-        let key = |i: u32| -> f64 { scale(i).into() };
-        order.sort_unstable_by(|&x, &y| key(y).total_cmp(&key(x)).then(x.cmp(&y)));
+    let indices = 0..rows.len() as u32;
+    if !indices.clone().any(|i| scale(i) < most * power_of_two(-6, -6)) {
+        return indices.collect();
     }
-    order
+    let descending = sorted_indices(rows.len(), &|i| ((-scale(i as u32)).into(), i));
+    descending.iter().map(|&i| i as u32).collect()
 }
