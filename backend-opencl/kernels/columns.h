@@ -16,7 +16,7 @@ typedef WITH_WIDTH(double, WIDTH) reals;
 typedef WITH_WIDTH(float, WIDTH) reals;
 #endif
 
-// These loads and stores need no more alignment than a real has.
+// LOAD_REALS and STORE_REALS need no more alignment than a real has.
 #define LOAD_REALS(address) WITH_WIDTH(vload, WIDTH)(0, address)
 #define STORE_REALS(address, x) WITH_WIDTH(vstore, WIDTH)(x, 0, address)
 

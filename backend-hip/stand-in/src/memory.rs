@@ -42,8 +42,8 @@ fn check_on(device: c_int, address: usize, bytes: usize) {
 #[unsafe(no_mangle)]
 extern "C" fn hipMalloc(address: &mut usize, bytes: usize) -> Status {
     let mut live = LIVE.lock().unwrap();
-    let own = live.values().filter(|allocation| allocation.device == current());
-    if bytes > MEMORY_BYTES - own.map(|allocation| allocation.bytes).sum::<usize>() {
+    let on_device = live.values().filter(|allocation| allocation.device == current());
+    if bytes > MEMORY_BYTES - on_device.map(|allocation| allocation.bytes).sum::<usize>() {
         return devices::fail(OUT_OF_MEMORY);
     }
     let mut storage = vec![POISON; bytes + 3 * MARGIN];

@@ -36,8 +36,7 @@ pub struct Declaration {
 impl Declaration {
     /// Finds the kernel called `name` in a program.
     pub(crate) fn new(program: &str, name: &str) -> Self {
-        let code = program.lines().map(|line| line.split("//").next().unwrap_or_default());
-        let program = Program(Vec::from_iter(code).join("\n").replace("\\\n", " "));
+        let program = Program(program);
         let (_, list) = (program.0.split_once(&format!("void {name}(")))
             .unwrap_or_else(|| panic!("the program does not define {name}"));
         let mut parameters = Vec::new();
@@ -99,16 +98,18 @@ fn split_type(declaration: &str) -> (&str, &str) {
     parts.unwrap_or_else(|| panic!("`{declaration}` is neither a declaration nor a known macro"))
 }
 
-/// The text of a program, without comments or continued lines.
-struct Program(String);
+/// The text of a program.
+struct Program<'a>(&'a str);
 
-impl Program {
+impl Program<'_> {
     /// The kinds of the parameters that one item of a parameter list stands for.
     fn kinds(&self, item: &str) -> Vec<Kind> {
         // A macro's arguments are names, or types that are pointed to, so they change no kind.
         let name = item.split('(').next().unwrap_or_default();
-        if let Some(body) = self.macro_body(name) {
-            return split_list(body).into_iter().flat_map(|item| self.kinds(item)).collect();
+        if !name.contains(' ')
+            && let Some(body) = self.macro_body(name)
+        {
+            return split_list(&body).into_iter().flat_map(|item| self.kinds(item)).collect();
         }
         vec![match item {
             _ if item.contains('*') => Kind::Pointer,
@@ -117,10 +118,20 @@ impl Program {
         }]
     }
 
-    fn macro_body(&self, name: &str) -> Option<&str> {
-        self.0.lines().find_map(|line| {
-            let rest = line.strip_prefix("#define ")?.strip_prefix(name)?;
-            rest.strip_prefix(' ').or_else(|| Some(rest.strip_prefix('(')?.split_once(')')?.1))
+    /// The text that a macro stands for, with any continued lines joined.
+    fn macro_body(&self, name: &str) -> Option<String> {
+        let start = format!("#define {name}");
+        self.0.match_indices(&start).find_map(|(index, _)| {
+            let rest = &self.0[index + start.len()..];
+            let mut body = String::new();
+            let after_parameters = || Some(rest.strip_prefix('(')?.split_once(')')?.1);
+            for line in rest.strip_prefix(' ').or_else(after_parameters)?.lines() {
+                body.push_str(line.trim_end_matches('\\'));
+                if !line.ends_with('\\') {
+                    break;
+                }
+            }
+            Some(body)
         })
     }
 
@@ -144,10 +155,11 @@ impl Program {
             Some(len) => len.parse().expect("an array's length is a number"),
             None => 1,
         };
-        let size_of_line = |line| {
+        let size_of_line = |line: &str| {
             let (field_type, declarators) = split_type(line);
             self.size_of(field_type) * declarators.split(',').map(elements).sum::<usize>()
         };
-        fields.split(';').filter(|line| !line.trim().is_empty()).map(size_of_line).sum()
+        let code = String::from_iter(fields.lines().flat_map(|line| line.split("//").next()));
+        code.split(';').filter(|line| !line.trim().is_empty()).map(size_of_line).sum()
     }
 }

@@ -16,27 +16,33 @@ pub use batches::batch;
 pub use calls::{is_fused, launch};
 pub use migration::check_migration;
 pub use simulated::{Log, OnLoad, Simulated};
+use tessal_core::gpu::Variant;
 
-/// Launches the kernel of every tuning entry of a device, in each of the entry's precisions, and
-/// returns the names of the kernel functions that were reached.
+/// Launches the variants of a device's backend, or the portable ones if the backend has none, from
+/// each of their tuning entries and in each precision. Returns the names of the kernel functions
+/// that were reached.
 ///
 /// # Panics
 /// If the arguments of a launch differ from the kernel's parameters in number, kind or size, or if
-/// one of the device's variants is never launched.
+/// one of those variants is never launched.
 pub fn check_arguments(device: Simulated) -> BTreeSet<String> {
     let log = device.log.clone();
+    let mut spaces = Vec::from_iter(device.variants.iter().map(Variant::space));
     let queue = device.open();
     let tuning = queue.tuning();
-    for entry in tuning.entries().iter().filter(|entry| entry.variant().is_some()) {
+    if spaces.is_empty() {
+        spaces.extend(tuning.spaces().iter().filter(|space| space.variant().is_some()));
+    }
+    for entry in
+        tuning.entries().iter().filter(|entry| spaces.iter().any(|space| space.is_for(entry)))
+    {
         let queue = queue.with_tuning(tuning.forcing(entry));
         for &precision in entry.precisions() {
             let launched = launch(&queue, entry, precision);
             launched.unwrap_or_else(|error| panic!("{} in {precision}: {error}", entry.routine()));
         }
     }
-    let missed = Vec::from_iter(tuning.spaces().iter().filter(|space| {
-        space.variant().is_some_and(|variant| !log.has_launched(space.routine(), variant))
-    }));
+    let missed = Vec::from_iter(spaces.iter().filter(|space| !log.has_launched(space)));
     assert!(
         missed.is_empty(),
         "never launched: {missed:?}. Each needs a tuning entry, and a routine of conformance that \

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use tessal_core::device::{Info, Kind, Memory, Priority, Region, Stream};
 use tessal_core::gpu::{Dispatch, Gpu, Limits, Runtime, Variant};
+use tessal_core::tuning::Space;
 use tessal_core::{Context, Error, Queue, Result};
 
 use crate::declaration::Declaration;
@@ -23,8 +24,9 @@ pub struct Log {
 }
 
 impl Log {
-    pub(crate) fn has_launched(&self, op: &str, variant: &str) -> bool {
-        self.variants.lock().unwrap().contains(&(op.to_owned(), variant.to_owned()))
+    pub(crate) fn has_launched(&self, space: &Space) -> bool {
+        let variant = (space.routine().to_owned(), space.variant().unwrap_or_default().to_owned());
+        self.variants.lock().unwrap().contains(&variant)
     }
 
     /// The names of the kernel functions that were launched.

@@ -50,6 +50,10 @@ static FILL: Source = Source::new(
     "#include \"matrix.h\"\nvoid test_fill(GRID, COEFFICIENT(value), MATRIX(scalar, to)) {}",
 );
 
+fn one() -> Value {
+    Value::Host(1.0.into())
+}
+
 /// Plans `FILL` with the arguments that `add` gives it.
 fn fill(case: &Case, add: fn(KernelCall, &Operand) -> KernelCall) -> Option<Plan> {
     let Op::Fill(op) = case.op else { return None };
@@ -66,13 +70,13 @@ fn check_fill(plan: fn(&Case) -> Option<Plan>) {
 
 #[test]
 fn a_backend_with_right_arguments_passes() {
-    check_fill(|case| fill(case, |call, to| call.coefficient(&Value::ONE).matrix(to)));
+    check_fill(|case| fill(case, |call, to| call.coefficient(&one()).matrix(to)));
 }
 
 #[test]
 #[should_panic = "argument 2 of test_fill is a Pointer, but `COEFFICIENT(value)` needs a Value"]
 fn swapped_arguments_are_found() {
-    check_fill(|case| fill(case, |call, to| call.matrix(to).coefficient(&Value::ONE)));
+    check_fill(|case| fill(case, |call, to| call.matrix(to).coefficient(&one())));
 }
 
 #[test]
@@ -84,7 +88,7 @@ fn an_argument_of_the_wrong_size_is_found() {
 #[test]
 #[should_panic = "test_fill has 6 parameters, but gets 3"]
 fn a_missing_argument_is_found() {
-    check_fill(|case| fill(case, |call, _| call.coefficient(&Value::ONE)));
+    check_fill(|case| fill(case, |call, _| call.coefficient(&one())));
 }
 
 #[test]

@@ -46,7 +46,8 @@ fn forbidden(routine: &str) -> &'static [&'static str] {
         [".private_segment_fixed_size", ".vgpr_spill_count", ".sgpr_spill_count"];
     match routine {
         "gemm" => &COUNTS,
-        // These park a few scalars in the lanes of a vector register, which touches no memory.
+        // The kernels of these ops park a few scalars in the lanes of a vector register, which
+        // touches no memory.
         "gemm_structured" | "semiring" => &COUNTS[..2],
         _ => &[],
     }

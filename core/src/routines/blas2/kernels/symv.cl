@@ -25,6 +25,10 @@ typedef struct {
   int rows, cols, lowest, highest;
 } StoredPart;
 
+// The row after the last stored element of the tile's column j.
+#define END_ROW(part, j)                                                                           \
+  (j >= part.cols ? 0 : j + part.highest < part.rows ? j + part.highest + 1 : part.rows)
+
 // Multiplies this thread's elements of a tile by x, adding to `sum` for the tile's rows and writing
 // `of_columns` for its mirror image. `next` is the thread's first element, and `x_of_columns` the
 // element of x for that column. A `whole` tile is all stored, in contiguous columns.
@@ -41,8 +45,7 @@ FUNCTION void multiply_tile(bool whole, const StoredPart part, GLOBAL const scal
     for (int t = 0; t < ITEMS; t++) {
       const int j = first + t * SUBGROUPS;
       top[t] = j + part.lowest - lane;
-      const int stored_end = j + part.highest < part.rows ? j + part.highest + 1 : part.rows;
-      end[t] = (j >= part.cols ? 0 : stored_end) - lane;
+      end[t] = END_ROW(part, j) - lane;
       UNROLL
       for (int r = 0; r < ROWS; r++)
         element[t][r] =

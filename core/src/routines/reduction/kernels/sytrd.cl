@@ -38,7 +38,7 @@ FUNCTION number total(LOCAL const number *parts, int line) {
 KERNEL(THREADS)
 void tessal_sytrd(GRID, MATRIX(scalar, a), MATRIX(scalar, tau), BLOCK_GROUP_ARGUMENTS) {
   SHARED number terms[(COLS + 1) * PITCH], parts[(COLS + 1) * (PARTS + 1)];
-  // These have an element for each of the block's columns, and some a last one for the column x.
+  // An element for each of the block's columns. `heads` and `ps` have a last one for the column x.
   SHARED number heads[COLS + 1], vs[COLS], ps[COLS + 1];
 
   JOIN_BLOCK_GROUP(group);
