@@ -44,7 +44,7 @@ pub fn is_left_to_drivers(op: &Op) -> bool {
     matches!(op, Op::Solve(_) | Op::Sytrd(_)) || matches!(op, Op::Geqp3(op) if op.fused)
 }
 
-/// Runs an op, or declines it.
+/// Runs an op, or declines it. An op with no faster form here runs as its reference.
 ///
 /// # Safety
 /// See the module.
@@ -54,23 +54,6 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
     let outcome = unsafe {
         match op {
             _ if is_left_to_drivers(op) => None,
-            Op::BulgeChase(_)
-            | Op::DivideAndConquer(_)
-            | Op::NormEstimate(_)
-            | Op::Ormqr(_)
-            | Op::RandomSketch(_)
-            | Op::RankEstimate(_)
-            | Op::Repack(_)
-            | Op::Rescale(_)
-            | Op::Rotg(_)
-            | Op::Rotmg(_)
-            | Op::ScaleAndSelect(_)
-            | Op::SegmentedSum(_)
-            | Op::SmallReduction(_)
-            | Op::Steqr(_)
-            | Op::Sytrs(_)
-            | Op::TrmmRepair(_)
-            | Op::ZeroPivot(_) => Some(by_reference::run(op, threads)),
             Op::Bisect(op) => Some(by_reference::bisect(op, threads)),
             Op::FrontAssembly(op) => Some(by_reference::front_assembly(op, threads)),
             Op::FrontSolve(op) => Some(by_reference::front_solve(op, threads)),
@@ -90,7 +73,8 @@ pub unsafe fn run(op: &Op, level: Level, tuning: &Tuning) -> Result<Launch> {
                 }
             }
             _ => with_field!(precision, T => of_field::<T>(op, level, tuning, threads), _ => None)
-                .or_else(|| with_scalar!(precision, T => of_scalar::<T>(op, level, threads))),
+                .or_else(|| with_scalar!(precision, T => of_scalar::<T>(op, level, threads)))
+                .or_else(|| Some(by_reference::run(op, threads))),
         }
     };
     outcome.map_or(Ok(Launch::Declined), |done| done.map(|()| Launch::Accepted))
