@@ -1,6 +1,8 @@
 //! Compiles the generic sparse routines in this crate, once for each field.
 //!
-//! Their values are on the host, so unlike the dense drivers they cannot drop their type. But the compiler lets other crates link to an instance of a generic function that is `#[inline(never)]`, where they would otherwise each compile it again.
+//! Their values are on the host, so unlike the dense drivers they cannot drop their type. But the
+//! compiler lets other crates link to an instance of a generic function that is `#[inline(never)]`,
+//! where they would otherwise each compile it again.
 
 use std::hint::black_box;
 
@@ -14,6 +16,7 @@ use crate::base::{Field, c32, c64};
 static INSTANCES: [fn(); 4] =
     [instantiate::<f32>, instantiate::<f64>, instantiate::<c32>, instantiate::<c64>];
 
+#[allow(dead_code, reason = "it exists to be compiled, and is never called")]
 fn instantiate<T: Field>() {
     black_box([
         lstsq::<T> as *const (),

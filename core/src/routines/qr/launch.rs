@@ -42,7 +42,7 @@ fn geqrf(case: &Case) -> Option<Plan> {
     let group_sums = if case.limits.cooperative_blocks > 0 { threads + width } else { 0 };
     let local_elements = width * (width + groups + 7) + (rows + 1) * groups + group_sums;
     // `tau` stands in for an R and a T that are not wanted.
-    let [r, t] = op.r_and_t.as_ref().map_or([&op.tau; 2], |apart| apart.each_ref());
+    let [r, t] = op.r_and_t.as_ref().map_or([&op.tau; 2], |outputs| outputs.each_ref());
     let call = call
         .define("threads", threads)
         .local_bytes(local_elements * op.precision().bytes())
