@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use crate::backend::{Access, Memory, Operand, Operation, Stream};
 use crate::base::Result;
-use crate::families::Op;
+
 
 /// Copies the operands to the host, runs the reference there, and copies the outputs back.
 ///
 /// # Safety
 /// As for [`Stream::launch`].
-pub(super) unsafe fn run_on_host(stream: &mut dyn Stream, mut op: Op) -> Result<()> {
+pub(super) unsafe fn run_on_host(stream: &mut dyn Stream, op: &mut dyn Operation) -> Result<()> {
     let mut outputs = Vec::new();
     for (operand, access) in op.operands() {
         let runs = runs(operand);

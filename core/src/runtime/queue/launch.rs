@@ -75,7 +75,7 @@ impl Queue {
         if launch != Launch::Accepted && must_run {
             self.host_fallbacks.fetch_add(1, Ordering::Relaxed);
             // SAFETY: the fallback has the conditions of a launch, which hold for this op.
-            stream.enqueue(&uses, |stream| unsafe { run_on_host(stream, op) })?;
+            stream.enqueue(&uses, |stream| unsafe { run_on_host(stream, &mut op) })?;
         }
         Ok(launch == Launch::Accepted || must_run)
     }

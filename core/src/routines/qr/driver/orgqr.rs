@@ -12,7 +12,7 @@ pub(crate) fn orgqr(queue: &Queue, mut a: AnyMut, tau: AnyRef) -> Result<()> {
     span!("orgqr", queue, a.precision());
     let (m, n, k) = (a.rows(), a.cols(), tau.rows());
     require!(n <= m, "a", "{n} vectors of length {m} cannot be orthogonal");
-    require!(k <= n, "tau", "it has {k} reflectors, but the matrix has room for {n}");
+    require!(k <= n, "tau", "it has {k} reflectors, but the matrix has space for {n}");
     a.check("a", queue)?;
     let tau_of_each = tau.check_input("tau", queue, k, 1, a.count())?.operand();
     if a.is_empty() || offer_fused_ormqr(queue, Ormqr::new(None, tau_of_each, a.output()))? {
