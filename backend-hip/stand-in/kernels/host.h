@@ -49,7 +49,8 @@ template <class... A> constexpr Word pointers(void (*)(A...)) {
 
 } // namespace stand_in
 
-// Local memory is a separate section, so that it can be measured and filled with NaN for each block.
+// Local memory is a separate section, so that it can be measured and filled with NaN for each
+// block.
 extern "C" __attribute__((visibility("hidden"))) char __start_local[], __stop_local[];
 asm(".pushsection local, \"aw\"; .popsection");
 
