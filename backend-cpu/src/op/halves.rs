@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use tessal_core::{Result, Scalar};
 
-use super::gemm::Product;
 use super::packed::{self, Blocks, nonzero_cols};
+use super::product::Product;
 use crate::kernel::Kernels;
 use crate::mat::{overlap, pieces};
 use crate::scratch::Scratch;

@@ -18,6 +18,7 @@ mod norm;
 mod packed;
 mod pointwise;
 mod position;
+mod product;
 mod qr;
 mod runs;
 mod semiring;

@@ -9,7 +9,7 @@ use tessal_core::tuning::{Shape, Space, Tuning};
 use tessal_core::view::Structure;
 use tessal_core::{Field, Precision, Result, Scalar, Uplo};
 
-use super::gemm::Product;
+use super::product::Product;
 use super::slivers;
 use crate::kernel::Kernels;
 use crate::mat::{overlap, piece, pieces};

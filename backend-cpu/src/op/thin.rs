@@ -9,7 +9,7 @@ use tessal_core::op::scaled;
 use tessal_core::view::Structure;
 use tessal_core::{Field, Result, Scalar};
 
-use super::gemm::Product;
+use super::product::Product;
 use super::runs::{COLUMN_RUN, DOT_RUN, in_runs};
 use super::stored_blocks::each_stored_block;
 use crate::kernel::{Kernels, SIDE_BY_SIDE};

@@ -5,7 +5,6 @@ use std::ops::Range;
 use crate::backend::{Access, Memory, Operand, Operation, Stream};
 use crate::base::Result;
 
-
 /// Copies the operands to the host, runs the reference there, and copies the outputs back.
 ///
 /// # Safety
