@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::arguments::Arg;
-use super::plan::Scratch;
-use super::runtime::Limits;
+use super::arg::Arg;
+
+use super::limits::Limits;
 use super::source::Source;
 use crate::base::Precision;
 
@@ -26,6 +26,14 @@ pub enum Grouping {
     Cooperative,
     /// Thread block clusters of this size, whose blocks can also reach each other's local memory.
     Clusters(usize),
+}
+
+/// The memory that a call or a plan needs from the pool. The default is none.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Scratch {
+    pub bytes: usize,
+    /// Whether the memory must be full of zeros when the plan starts.
+    pub zeroed: bool,
 }
 
 /// A kernel, its grid and its arguments. [`Case::call`](super::Case::call) starts one.

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::choice::variants;
 use super::dry_run::NeededKernels;
 use super::kernels::Kernels;
 use super::runtime::Runtime;
 use super::stream::GpuStream;
-use super::variant::{Variant, variants};
+use super::variant::Variant;
 use crate::backend::tuning::Space;
 use crate::backend::{Device, DryRun, Info, Memory, Priority, Stream};
 use crate::base::Result;

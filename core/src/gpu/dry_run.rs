@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::call::Form;
+use super::choice::plans;
 use super::kernels::Kernels;
 use super::plan::Step;
 use super::runtime::Runtime;
-use super::variant::plans;
 use crate::backend::tuning::{Source, Tuning};
 use crate::backend::{DryRun, Launch, Memory};
 use crate::base::Result;

@@ -13,12 +13,15 @@
 //! work-item, and *local memory* is CUDA's shared memory. A *unit* is a multiprocessor, and a
 //! *member* is one matrix of a batch.
 
+mod arg;
 mod arguments;
 mod cache;
 mod call;
+mod choice;
 mod device;
 mod dry_run;
 mod kernels;
+mod limits;
 pub(crate) mod mapping;
 mod plan;
 mod runtime;
@@ -27,11 +30,12 @@ pub(crate) mod spaces;
 mod stream;
 mod variant;
 
-pub use arguments::{Arg, Bytes};
+pub use arg::{Arg, Bytes};
 pub use call::{Grouping, KernelCall};
 pub use device::Gpu;
+pub use limits::Limits;
 pub use plan::Plan;
-pub use runtime::{Dispatch, Limits, Runtime};
+pub use runtime::{Dispatch, Runtime};
 pub(crate) use source::source;
 pub use source::{Header, Source};
 pub use variant::{Case, Variant};

@@ -1,7 +1,7 @@
 //! The sequence of launches that computes an op.
 
-use super::call::{Form, KernelCall};
-use super::runtime::Limits;
+use super::call::{Form, KernelCall, Scratch};
+use super::limits::Limits;
 use crate::backend::{Element, Memory, Operand, Output};
 use crate::base::{Layout, c64};
 use crate::families::{Fill, Op};
@@ -22,14 +22,6 @@ pub struct Plan {
 pub(super) enum Step {
     Kernel(KernelCall),
     Op(Box<Op>),
-}
-
-/// The memory that a call or a plan needs from the pool. The default is none.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Scratch {
-    pub bytes: usize,
-    /// Whether the memory must be full of zeros when the plan starts.
-    pub zeroed: bool,
 }
 
 impl From<KernelCall> for Plan {

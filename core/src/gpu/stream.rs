@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::arguments::Arg;
+use super::arg::Arg;
 use super::call::KernelCall;
+use super::choice::plans;
 use super::kernels::Kernels;
 use super::plan::{Plan, Step};
 use super::runtime::{Dispatch, Runtime};
-use super::variant::plans;
 use crate::backend::tuning::{Entry, Source, Tuning};
 use crate::backend::{Event, Info, Launch, Memory, Operation, Region, Stream};
 use crate::base::{Error, Result};

@@ -1,18 +1,18 @@
-//! The ways to compute an op, and the choice among them.
+//! The ways to compute an op.
 
 use super::call::KernelCall;
+use super::limits::Limits;
 use super::plan::Plan;
-use super::runtime::{Limits, Runtime};
 use super::source::Source;
 use crate::backend::Operation;
-use crate::backend::tuning::{Entry, Space, Tuning};
-use crate::families::{self, Op};
+use crate::backend::tuning::{Entry, Space};
+use crate::families::Op;
 
 /// One way to compute an op. A tuning entry chooses it by `routine` and `variant`.
 #[derive(Debug)]
 pub struct Variant {
     space: Space,
-    plan: fn(&Case) -> Option<Plan>,
+    pub(super) plan: fn(&Case) -> Option<Plan>,
 }
 
 impl Variant {
@@ -61,24 +61,4 @@ impl Case<'_> {
         }
         Some((call, values))
     }
-}
-
-/// All variants of a device: the backend's, and then the portable ones.
-pub(super) fn variants(runtime: &impl Runtime) -> impl Iterator<Item = &'static Variant> {
-    runtime.variants().iter().chain(families::portable_variants())
-}
-
-/// The plans for an op that fit the device, best first, each with the entry that chose it.
-pub(super) fn plans<'a>(
-    runtime: &impl Runtime,
-    op: &Op,
-    tuning: &'a Tuning,
-) -> impl Iterator<Item = (&'a Entry, Plan)> {
-    let limits = runtime.limits();
-    let entries = tuning.matching(op.name(), op.precision(), op.shape());
-    entries.filter(|entry| entry.variant().is_some()).filter_map(move |entry| {
-        let variant = variants(runtime).find(|variant| variant.space.is_for(entry))?;
-        let plan = (variant.plan)(&Case { op, entry, limits })?;
-        plan.fits(limits).then_some((entry, plan))
-    })
 }
