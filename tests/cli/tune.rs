@@ -117,7 +117,7 @@ fn a_faulty_file_is_named_passed_over_and_never_overwritten() {
         (gemm("variant = 'cpu_packed'\nparams.mc = 8"), "needs the parameter `kc`"),
         (gemm("variant = 'cpu_packed'\nparams = { mc = 0, kc = 8, nc = 8 }"), "`mc` is 0"),
         (gemm(portable), "cannot take these parameters together"),
-        ("version = 2\nnew = true\n".into(), "it has version 2"),
+        ("version = 3\nnew = true\n".into(), "it has version 3"),
     ] {
         fs::write(folder.path().join("bad.toml"), &text).unwrap();
         let show = Run::of(&mut with_file(folder.path(), "bad.toml", "tune --show"));
