@@ -99,7 +99,7 @@ fn scratch_comes_from_the_callers_allocator_and_goes_back() {
         let prepared = queue.prepare([12], |queue, [n]| eigenvalues(queue, n).map(drop)).unwrap();
         *lender.left.lock().unwrap() = 0;
         (1..=12).for_each(|n| assert_counts_up(eigenvalues(&prepared, n).unwrap()));
-        let lent: usize = lender.lent.lock().unwrap().values().map(|own| 4 * own.len()).sum();
+        let lent: usize = lender.lent.lock().unwrap().values().map(|block| 4 * block.len()).sum();
         assert!(lent > 0 && lent == prepared.reserved_bytes());
         drop(prepared);
         assert!(lender.lent.lock().unwrap().is_empty());
@@ -125,8 +125,8 @@ fn a_matrix_takes_a_buffer_in_any_layout_and_gives_it_back() {
     for context in contexts() {
         let queue = context.queue().unwrap();
         let buffer = || Buffer::from_slice(&queue, &[0f32, 1.0, 2.0, 3.0, 4.0, 5.0]).unwrap();
-        let (own, layout) = (buffer(), Layout::strided(2, 2, 1, 3).with_offset(1));
-        let (handle, matrix) = (own.as_raw(), Matrix::from_buffer(&queue, own, layout).unwrap());
+        let (given, layout) = (buffer(), Layout::strided(2, 2, 1, 3).with_offset(1));
+        let (handle, matrix) = (given.as_raw(), Matrix::from_buffer(&queue, given, layout).unwrap());
         assert_eq!(matrix.to_column_major().unwrap(), [1.0, 2.0, 4.0, 5.0]);
         assert_eq!(matrix.into_parts().0.as_raw(), handle);
         assert!(Matrix::from_buffer(&queue, buffer(), Layout::strided(2, 2, 1, 1)).is_err());

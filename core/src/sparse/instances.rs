@@ -1,8 +1,8 @@
 //! Compiles the generic sparse routines in this crate, once for each field.
 //!
-//! Their values are on the host, so unlike the dense drivers they cannot drop their type. But the
-//! compiler lets other crates link to an instance of a generic function that is `#[inline(never)]`,
-//! where they would otherwise each compile it again.
+//! Sparse values are on the host, so unlike the dense drivers these routines cannot drop their
+//! type. But the compiler lets other crates link to an instance of a generic function that is
+//! `#[inline(never)]`, where they would otherwise each compile it again.
 
 use std::hint::black_box;
 

@@ -7,7 +7,7 @@ use crate::base::{Field, Result, host};
 
 /// A sparse matrix on the host, by compressed columns.
 ///
-/// Its constructors take entries in any order, and add up those that are repeated. An entry that is
+/// The constructors take entries in any order, and add up those that are repeated. An entry that is
 /// given as zero stays in the pattern. Indices count from 0, and rows and columns may each number
 /// up to 2³¹ − 1.
 #[derive(Clone, Debug, PartialEq)]

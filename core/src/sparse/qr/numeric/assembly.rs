@@ -16,7 +16,7 @@ use crate::sparse::op::{RowMove, Strip};
 struct PassedRow {
     /// The row of `A` that it stands for.
     id: u32,
-    /// Its first column, counted among the front's columns beyond the pivots.
+    /// The row's first column, counted among the front's columns beyond the pivots.
     first: u32,
 }
 
