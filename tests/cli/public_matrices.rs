@@ -1,4 +1,8 @@
 //! Matrices of the SuiteSparse collection and NIST's regressions, on every device.
+//!
+//! The data is not in the repository, and without it the tests pass and print `SKIPPED`. They need
+//! the folders `matrices` and `nist` where [`folder`] looks. Each has an `index.tsv`, with a row of
+//! expected figures for each problem. The columns `spqr_*` are those of SuiteSparseQR.
 
 use std::fs;
 use std::path::Path;
@@ -6,7 +10,8 @@ use std::path::Path;
 use super::public::{devices, folder, index};
 use super::{Run, tessal, values};
 
-/// The square, nonsingular ones of order up to 3000, and the method that `auto` should choose.
+/// Square, nonsingular matrices of order up to 3000, and the method that `tessal solve` should
+/// choose for each.
 const MATRICES: &[(&str, &str)] = &[
     ("494_bus.mtx", "cholesky"),
     ("bcsstk02_array.mtx", "cholesky"),
@@ -20,7 +25,7 @@ const MATRICES: &[(&str, &str)] = &[
 ];
 
 #[test]
-fn every_device_solves_them_to_a_small_backward_error() {
+fn every_device_solves_square_matrices_to_a_small_backward_error() {
     let (devices, Some(folder)) = (devices(), folder("matrices")) else { return };
     for device in devices {
         for (file, method) in MATRICES {
@@ -33,8 +38,8 @@ fn every_device_solves_them_to_a_small_backward_error() {
     }
 }
 
-/// The right-hand side of the index's figures.
-fn write_side(path: &Path, rows: usize) {
+/// Writes the right-hand side for which `index.tsv` gives `residual_norm` and `solution_norm`.
+fn write_right_hand_side(path: &Path, rows: usize) {
     let body = String::from_iter((0..rows).map(|i| format!("{}\n", 1.0 + (i % 7) as f64 / 7.0)));
     fs::write(path, format!("%%MatrixMarket matrix array real general\n{rows} 1\n{body}")).unwrap();
 }
@@ -46,10 +51,10 @@ fn sparse_qr_gives_the_listed_figures_with_little_fill_and_in_stages_too() {
     let (b, x) = (scratch.path().join("b.mtx"), scratch.path().join("x.mtx"));
     for row in index(&folder).iter().filter(|row| row["rank"] != "NA") {
         let file = &row["file"];
-        let number = |name: &str| row[name].parse::<f64>().unwrap();
-        write_side(&b, number("rows") as usize);
+        let listed = |name: &str| row[name].parse::<f64>().unwrap();
+        write_right_hand_side(&b, listed("rows") as usize);
         // PoCL is too slow for the large ones.
-        let is_small = number("spqr_flops") < 1e7;
+        let is_small = listed("spqr_flops") < 1e7;
         for device in devices.iter().filter(|device| is_small || !device.starts_with("opencl")) {
             let solve = |more: &str| {
                 let arguments =
@@ -62,25 +67,28 @@ fn sparse_qr_gives_the_listed_figures_with_little_fill_and_in_stages_too() {
                 found("backward_error") < 1e-14 && found("host_fallbacks") == 0.0,
                 "{file}: {report}"
             );
-            assert!(found("nnz_r") <= 1.1 * number("spqr_nnz_R"), "{file}: {report}");
+            assert!(found("nnz_r") <= 1.1 * listed("spqr_nnz_R"), "{file}: {report}");
+            // Without a clear gap at the rank, the rank and the solution depend on the tolerance.
             if row["rank_gap"].parse().is_ok_and(|gap: f64| gap < 1e3) {
                 continue;
             }
             assert_eq!(
                 (found("rank"), &report["rank_in_doubt"]),
-                (number("rank"), &false.into()),
+                (listed("rank"), &false.into()),
                 "{file}"
             );
-            let is_near = f64::abs(found("residual_norm") / number("residual_norm") - 1.0) < 1e-8;
+            // At full row rank the residual is only rounding errors, and is not compared.
+            let is_near = f64::abs(found("residual_norm") / listed("residual_norm") - 1.0) < 1e-8;
             assert!(row["rank"] == row["rows"] || is_near, "{file}: {report}");
             if row["rank"] != row["cols"] {
                 let norm = values(&x).into_iter().fold(0.0, f64::hypot);
-                assert!(f64::abs(norm / number("solution_norm") - 1.0) < 1e-9, "{file}: {norm}");
+                assert!(f64::abs(norm / listed("solution_norm") - 1.0) < 1e-9, "{file}: {norm}");
             }
+            // Too little memory splits the factorization into stages, which must change no bit.
             if file == "dwt_878.mtx" {
-                let (staged, in_stages) = solve("--memory-limit 400kB");
+                let (staged, staged_solution) = solve("--memory-limit 400kB");
                 assert!(
-                    staged["stages"].as_u64() > Some(1) && in_stages == solution,
+                    staged["stages"].as_u64() > Some(1) && staged_solution == solution,
                     "{file}: {staged}"
                 );
             }
@@ -89,26 +97,26 @@ fn sparse_qr_gives_the_listed_figures_with_little_fill_and_in_stages_too() {
 }
 
 #[test]
-fn those_of_other_shapes_and_ranks_give_their_listed_figures() {
+fn rectangular_and_deficient_matrices_give_their_listed_figures() {
     let (devices, Some(folder)) = (devices(), folder("matrices")) else { return };
     let scratch = tempfile::tempdir().unwrap();
     let (b, x) = (scratch.path().join("b.mtx"), scratch.path().join("x.mtx"));
     let kinds = ["least-squares", "lp-underdetermined", "rank-deficient"];
-    let listed = index(&folder).into_iter().filter(|row| kinds.contains(&&*row["kind"]));
-    let small = Vec::from_iter(listed.filter(|row| row["cols"].parse::<usize>().unwrap() < 1000));
+    let of_kinds = index(&folder).into_iter().filter(|row| kinds.contains(&&*row["kind"]));
+    let small = Vec::from_iter(of_kinds.filter(|row| row["cols"].parse::<usize>().unwrap() < 1000));
     assert_eq!(small.len(), 9);
     for row in small {
         let file = &row["file"];
-        let number = |name: &str| row[name].parse::<f64>().unwrap();
-        write_side(&b, number("rows") as usize);
+        let listed = |name: &str| row[name].parse::<f64>().unwrap();
+        write_right_hand_side(&b, listed("rows") as usize);
         for (device, method) in
             devices.iter().flat_map(|device| [(device, "auto"), (device, "svd")])
         {
             let arguments = format!("solve {file} --device {device} --method {method} --json -o");
             let mut command = tessal(&folder, &arguments);
             let report = Run::of(command.args([&x, &b])).json();
-            let near = |found: f64, name| (found / number(name) - 1.0).abs() < 1e-9;
-            assert_eq!(report["rank"].as_f64(), Some(number("rank")), "{file}: {report}");
+            let near = |found: f64, name| (found / listed(name) - 1.0).abs() < 1e-9;
+            assert_eq!(report["rank"].as_f64(), Some(listed("rank")), "{file}: {report}");
             assert!(report["backward_error"].as_f64().unwrap() < 1e-14, "{file}: {report}");
             let residual = report["residual_norm"].as_f64().unwrap();
             assert!(

@@ -1,4 +1,7 @@
 //! A run of the tuner, which shares the budget among the classes and keeps each winner.
+//!
+//! A class is a [`SizeClass`]: a range of sizes of one op or driver. A candidate is a kernel and
+//! values for its parameters or the driver's, and the winner is the best that beats those in force.
 
 use std::fmt;
 use std::ops::ControlFlow;
@@ -70,19 +73,20 @@ pub struct ClassResult {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Summary {
-    /// The queue's tuning, with every winner in front.
+    /// The queue's tuning, with the winners' entries first, so that they take precedence.
     pub tuning: Tuning,
     /// A result for each class and precision that was tuned, in order.
     pub results: Vec<ClassResult>,
-    /// The classes and precisions that were too large for the budget or the device.
+    /// The classes and precisions that were too large for the device, or for the time left.
     pub left_out: Vec<(SizeClass, Precision)>,
 }
 
 /// A planned run of the tuner on one device.
 pub struct Tuner {
     queue: Queue,
-    /// The classes and precisions to tune, in order.
+    /// What can be chosen for each class and precision, in the order in which they are tuned.
     plan: Vec<Choices>,
+    /// The seconds for the whole run.
     budget: f64,
 }
 
@@ -106,7 +110,8 @@ impl Tuner {
 
         let mut plan = Vec::new();
         for class in options.classes(tuning) {
-            // A processor has no other host to share the work with.
+            // A hybrid class gives panels to the CPU, so the device must be something else. A run
+            // tunes either the fused kernels of batches or all the rest.
             let lacks_host = class.is_hybrid() && info.kind == Kind::Cpu;
             if !lacks_host && class.is_fused == options.is_batched {
                 plan.extend(precisions.clone().filter_map(|&p| Choices::of(&class, p, tuning)));
@@ -125,8 +130,9 @@ impl Tuner {
     pub fn run(&self, file: Option<&TuningFile>, progress: Progress) -> Result<Summary> {
         file.map(TuningFile::create).transpose()?;
         let start = Instant::now();
-        let mut tuner = ClassTuner::new(self.queue.clone())?;
+        let mut class_tuner = ClassTuner::new(self.queue.clone())?;
         let (mut results, mut left_out) = (Vec::new(), Vec::new());
+        // The time that is left is shared by weight, which grows with the number of parameters.
         let weight = |choices: &Choices| (choices.dimensions() as f64).powf(1.5);
         for (index, choices) in self.plan.iter().enumerate() {
             let (class, precision) = (&choices.class, choices.precision);
@@ -134,23 +140,25 @@ impl Tuner {
             let mut tell = |event: Event| is_stopped |= progress(event).is_break();
             tell(Event::Started { class, precision });
 
-            let left = self.budget - start.elapsed().as_secs_f64();
-            let share = left * weight(choices) / self.plan[index..].iter().map(weight).sum::<f64>();
-            let seconds = share.max(LEAST_SECONDS).min(left);
+            let seconds_left = self.budget - start.elapsed().as_secs_f64();
+            let share =
+                seconds_left * weight(choices) / self.plan[index..].iter().map(weight).sum::<f64>();
+            let seconds = share.max(LEAST_SECONDS).min(seconds_left);
             let mut on_wrong = |candidate: &str, cause: &str| {
                 tell(Event::WrongAnswer { class, precision, candidate, cause })
             };
-            let outcome = match index == 0 || left > LEAST_SECONDS / 2.0 {
-                true => tuner.tune(choices, seconds, &mut on_wrong)?,
+            // The first class is tried however short the budget is.
+            let outcome = match index == 0 || seconds_left > LEAST_SECONDS / 2.0 {
+                true => class_tuner.tune(choices, seconds, &mut on_wrong)?,
                 false => None,
             };
 
             if let Some((result, winner)) = outcome {
                 if let Some(point) = winner {
-                    file.map(|file| file.add(choices.entries(&point), tuner.queue.info()))
+                    file.map(|file| file.add(choices.entries(&point), class_tuner.queue.info()))
                         .transpose()?;
-                    let tuning = choices.applied(&point, tuner.queue.tuning())?;
-                    tuner.queue = tuner.queue.with_tuning(tuning);
+                    let tuning = choices.applied(&point, class_tuner.queue.tuning())?;
+                    class_tuner.queue = class_tuner.queue.with_tuning(tuning);
                 }
                 tell(Event::Finished(&result));
                 results.push(result);
@@ -161,7 +169,7 @@ impl Tuner {
                 break;
             }
         }
-        Ok(Summary { tuning: tuner.queue.tuning().clone(), results, left_out })
+        Ok(Summary { tuning: class_tuner.queue.tuning().clone(), results, left_out })
     }
 }
 

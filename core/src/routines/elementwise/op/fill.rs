@@ -15,14 +15,15 @@ use crate::base::{Precision, Scalar, c64};
 pub struct Fill {
     /// The value, which the precision of `to` holds exactly.
     pub value: c64,
-    /// A switch for each member: a member for which it is not zero is left as it is.
+    /// A scalar for each member of the batch. Only the members for which it is zero are filled. So
+    /// trsm can clear the members whose `α` is zero, without reading `α` back from the device.
     pub unless: Value,
     /// The matrix to overwrite: `m × n`. It is general, or a triangle, which may be unit or packed.
     pub to: Output,
 }
 
 impl Fill {
-    /// The op that fills every member.
+    /// The op that fills every member of the batch.
     pub(crate) fn new(value: c64, to: Output) -> Self {
         Self { value, unless: Value::ZERO, to }
     }

@@ -7,13 +7,19 @@
 // local memory. The member's subgroup of subgroup.h, which is one thread column, then streams the
 // vectors through all those rotations at once, with ROWS rows for each thread. The vectors stay in
 // global memory, so a member takes little more of the multiprocessor than its log.
+//
+// The host defines SINGULAR, DEPTH, ROWS, DOWN (the threads of a subgroup), SUBGROUPS (the members
+// of a block) and RESIDENT. subgroup.h has HEIGHT = DOWN ROWS, TI (the thread's index in its
+// subgroup) and ROW. op/steqr.rs has the same algorithm in plain loops, so read that first.
 
 #include "float_bits.h"
 #include "subgroup.h"
 
+// Side 0 is the right vectors, and side 1 the left singular vectors.
 #define SIDES (1 + SINGULAR)
-// The columns of the vectors that are loaded at once, and the times for which a log has rotations.
+// The number of columns of the vectors that are loaded at once.
 #define RUN 4
+// The number of time steps in a log. A step has one rotation of each sweep, or the identity.
 #define LOGGED ((HEIGHT + DEPTH + RUN - 1) / RUN * RUN)
 // The index in the log of a rotation. Sweep q rotates columns i and i + 1 at the time i + 1 + q.
 #define LOG(side, time, q) (((side)*LOGGED + (time)) * DEPTH + (q)) * SUBGROUPS
@@ -22,14 +28,14 @@
 #define E(i) matrix[(HEIGHT + (i)) * SUBGROUPS]
 
 // The size to which the largest element is scaled, and the tolerances of `Tolerance` in
-// op/steqr.rs. They are relaxed once the sweeps for each value exceed USUAL_SWEEPS, and become
-// absolute at twice that.
+// op/steqr.rs. They are relaxed after STRICT_SWEEPS times HEIGHT sweeps, and become absolute after
+// twice as many. SLACK loosens the test of an element against its neighbours.
 #define SCALED_SIZE BY_PRECISION(0x1p32f, 0x1p400)
 #define ROUNDING BY_PRECISION(0x1p-24f, 0x1p-53)
 #define STRICT ((SINGULAR ? 4 : 1) * ROUNDING)
 #define RELAXED (32 * ROUNDING)
 #define FLOOR BY_PRECISION(0x1p-48f, 0x1p-470)
-#define USUAL_SWEEPS 5
+#define STRICT_SWEEPS 5
 #define SLACK 16
 
 typedef struct {
@@ -38,9 +44,9 @@ typedef struct {
 
 // Whether the off-diagonal element of row i is too large to be neglected.
 FUNCTION bool is_significant(LOCAL const real *matrix, int i, const Tolerance tolerance) {
-  const real beside = fabs(E(i)), relative = SLACK * tolerance.relative;
-  if (beside > tolerance.relative * SCALED_SIZE) return true;
-  return beside > tolerance.floor && beside * beside > fabs(relative * D(i) * relative * D(i + 1));
+  const real e = fabs(E(i)), relative = SLACK * tolerance.relative;
+  if (e > tolerance.relative * SCALED_SIZE) return true;
+  return e > tolerance.floor && e * e > fabs(relative * D(i) * relative * D(i + 1));
 }
 
 typedef struct ALIGNED(2 * REAL_BYTES) {
@@ -65,25 +71,25 @@ FUNCTION Rotation annihilate(real f, real g, real *r) {
 // Golub and Kahan's sweep over the rows from `low` to `high`, or Demmel and Kahan's with no shift,
 // which keeps the digits of small values and sends a zero on the diagonal to the end.
 FUNCTION void sweep(LOCAL real *matrix, LOCAL Rotation *log, int low, int high, bool is_unshifted,
-                    real zero) {
+                    real negligible) {
   real r;
   if (is_unshifted) {
     Rotation right = rotation(1, 0), left = right;
     for (int i = low; i < high; i++) {
-      right = annihilate(fabs(D(i)) > zero ? D(i) * right.c : 0, E(i), &r);
+      right = annihilate(fabs(D(i)) > negligible ? D(i) * right.c : 0, E(i), &r);
       if (i > low) E(i - 1) = left.s * r;
-      left = annihilate(left.c * r, fabs(D(i + 1)) > zero ? D(i + 1) * right.s : 0, &r);
+      left = annihilate(left.c * r, fabs(D(i + 1)) > negligible ? D(i + 1) * right.s : 0, &r);
       D(i) = r;
       log[LOG(0, i, 0)] = right, log[LOG(1, i, 0)] = left;
     }
-    r = fabs(D(high)) > zero ? D(high) * right.c : 0;
+    r = fabs(D(high)) > negligible ? D(high) * right.c : 0;
     D(high) = r * left.c, E(high - 1) = r * left.s;
     return;
   }
   // The smaller singular value of the last block of order 2.
-  const real p = fabs(D(high - 1)), q = fabs(D(high)), beside = E(high - 1) * E(high - 1);
+  const real p = fabs(D(high - 1)), q = fabs(D(high)), e_squared = E(high - 1) * E(high - 1);
   const real shift =
-      2 * p * q * INVERSE(sqrt(fma(p + q, p + q, beside)) + sqrt(fma(p - q, p - q, beside)));
+      2 * p * q * INVERSE(sqrt(fma(p + q, p + q, e_squared)) + sqrt(fma(p - q, p - q, e_squared)));
   real d = D(low), e = E(low), f = (fabs(d) - shift) * (fabs(d) + shift) * INVERSE(d), g = e;
   for (int i = low; i < high; i++) {
     const real next = D(i + 1), further = E(i + 1);
@@ -99,12 +105,13 @@ FUNCTION void sweep(LOCAL real *matrix, LOCAL Rotation *log, int low, int high, 
   D(high) = d, E(high - 1) = f;
 }
 #else
-// A sweep over the rows from `low` to `high`, with Wilkinson's shift.
+// A sweep over the rows from `low` to `high`, with Wilkinson's shift. The last two parameters serve
+// only the bidiagonal sweep.
 FUNCTION void sweep(LOCAL real *matrix, LOCAL Rotation *log, int low, int high, bool is_unshifted,
-                    real zero) {
-  const real gap = (D(high - 1) - D(high)) / 2, beside = E(high - 1) * E(high - 1);
-  const real root = sqrt(fma(gap, gap, beside));
-  real d = D(low), g = d - D(high) + beside * INVERSE(gap + (gap < 0 ? -root : root)), p = 0, r;
+                    real negligible) {
+  const real gap = (D(high - 1) - D(high)) / 2, e_squared = E(high - 1) * E(high - 1);
+  const real root = sqrt(fma(gap, gap, e_squared));
+  real d = D(low), g = d - D(high) + e_squared * INVERSE(gap + (gap < 0 ? -root : root)), p = 0, r;
   Rotation turn = rotation(1, 1);
   for (int i = low; i < high; i++) {
     const real b = turn.c * E(i), next = D(i + 1), rest = d - p;
@@ -191,7 +198,7 @@ FUNCTION void apply_log(GLOBAL real *z, LOCAL const Rotation *log, int n, int lo
   }
 }
 
-// Writes the columns of z in the given `order`, and the identity beyond its n rows and columns. If
+// Writes the columns of z, permuted by `order`, and the identity beyond its n rows and columns. If
 // `signs` is not null, a column whose sign is negative is negated.
 FUNCTION void write_vectors(GLOBAL scalar *to, const Layout layout, GLOBAL const real *z, int n,
                             LOCAL const int *order, LOCAL const real *signs) {
@@ -223,6 +230,7 @@ void tessal_steqr(GRID, SUBGROUP_ARGUMENTS, MATRIX(const real, diagonals),
   const real factor = *MEMBER(scale, MEMBER_INDEX);
   LOCAL real *matrix = all + SUBGROUP;
   real given[2][ROWS];
+  // The matrix is scaled by its largest exponent. A factor that is not finite makes that too large.
   u32 exponent = factor - factor == 0 ? 0 : ~0u;
   EACH(k, 2)
     EACH(r, ROWS) {
@@ -240,6 +248,7 @@ void tessal_steqr(GRID, SUBGROUP_ARGUMENTS, MATRIX(const real, diagonals),
   if (TI == 0) last_rows[SUBGROUP] = n - 1;
   barrier_local();
 
+  // Each wanted side's vectors start as the identity.
   const int sides = (int)(wanted % 2 + wanted / 2);
   GLOBAL real *z[2];
   EACH(side, SIDES) {
@@ -249,6 +258,9 @@ void tessal_steqr(GRID, SUBGROUP_ARGUMENTS, MATRIX(const real, diagonals),
         if (ROW(r) < n) z[side][j * HEIGHT + ROW(r)] = ROW(r) == j;
   }
 
+  // Each pass logs DEPTH sweeps, and applies them. While sweeping, thread t serves the block's
+  // member t, whichever subgroup it is in. `last_rows` has each member's last row that has not
+  // converged, and `lows` and `highs` the columns that the pass rotates.
   for (i64 made = 0; made < sweeps * diagonals.rows; made += DEPTH) {
     for (int e = THREAD; e < (wanted ? LOG(SIDES, 0, 0) : 0); e += THREADS)
       logs[e] = rotation(1, 0);
@@ -256,8 +268,8 @@ void tessal_steqr(GRID, SUBGROUP_ARGUMENTS, MATRIX(const real, diagonals),
     if (THREAD < SUBGROUPS) {
       int high = highs[THREAD] = last_rows[THREAD];
       Tolerance tolerance;
-      tolerance.relative = made < USUAL_SWEEPS * HEIGHT ? STRICT : RELAXED;
-      tolerance.floor = made < 2 * USUAL_SWEEPS * HEIGHT ? FLOOR : RELAXED * SCALED_SIZE;
+      tolerance.relative = made < STRICT_SWEEPS * HEIGHT ? STRICT : RELAXED;
+      tolerance.floor = made < 2 * STRICT_SWEEPS * HEIGHT ? FLOOR : RELAXED * SCALED_SIZE;
       lows[THREAD] = make_sweeps(all + THREAD, logs + THREAD, &high, tolerance);
       last_rows[THREAD] = high;
     }
@@ -272,8 +284,9 @@ void tessal_steqr(GRID, SUBGROUP_ARGUMENTS, MATRIX(const real, diagonals),
     if (is_done) break;
   }
 
+  // The values are sorted by counting those before each, and scaled back. A failure makes them NaN.
   const bool has_failed = !is_finite || last_rows[SUBGROUP] > 0;
-  const real back = has_failed ? FLOAT_FROM_BITS(~0u) : power_of(exponent, false);
+  const real unscale = has_failed ? FLOAT_FROM_BITS(~0u) : power_of(exponent, false);
   LOCAL int *order = orders + SUBGROUP;
   EACH(r, ROWS) {
     if (ROW(r) >= n) continue;
@@ -285,7 +298,7 @@ void tessal_steqr(GRID, SUBGROUP_ARGUMENTS, MATRIX(const real, diagonals),
     }
     order[position * SUBGROUPS] = ROW(r);
     if (position >= first && position - first < member_values.rows) {
-      const real value = (SINGULAR ? -key : key) * (1 / SCALED_SIZE) * back * factor;
+      const real value = (SINGULAR ? -key : key) * (1 / SCALED_SIZE) * unscale * factor;
       DATA_OF(values)[at(member_values, position - first, 0)] = value;
     }
   }

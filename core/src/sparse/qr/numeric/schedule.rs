@@ -1,8 +1,14 @@
-//! The rounds of all tiled fronts of a wave, in batches.
+//! Plans, on the host, the order in which the tiled fronts of a wave are factored.
 //!
-//! The schedule after a pivot depends on whether that pivot is live. A careful run asks the device
-//! after each round. A speculative one goes on as if no value made a column dead, and asks once at
-//! the end.
+//! A *bundle* is some rows of a front, which one small QR factors within one tile of columns. In a
+//! *round*, the bundles of all fronts are factored side by side, and then update the columns to
+//! their right. `buckets.rs` chooses the bundles of one front. A *batch* here is not a batch of
+//! matrices, but consecutive rounds whose tables go to the device together.
+//!
+//! The device *tests* each pivot column, and finds it *dead* if it depends on earlier ones, or else
+//! *live*. The rounds that follow depend on the answer. A careful run waits for it after each round
+//! with a test. A speculative one goes on as if no value made a column dead, and asks once at the
+//! end.
 
 use std::ops::Range;
 
@@ -23,8 +29,9 @@ pub(super) struct PendingTest {
 /// The tiled fronts of a wave that still have work.
 pub(super) struct Schedule<'a> {
     busy: Vec<(Buckets, &'a mut ActiveFront)>,
-    /// The first column of each of the wave's rows.
+    /// For each of the wave's rows, the first column that may be nonzero.
     lefts: &'a mut [u32],
+    /// About how many tasks a round's near updates are cut into, and likewise its far ones.
     update_tasks: usize,
 }
 
@@ -39,9 +46,11 @@ impl<'a> Schedule<'a> {
     }
 
     /// Plans the next rounds. Unless it may `speculate`, the batch ends at the first round that
-    /// tests a pivot, and must be [settled](Self::settle) before the next.
+    /// tests a pivot, and must be [settled](Self::settle) before the next. Returns `None` once all
+    /// fronts are finished.
     pub fn next_batch(&mut self, speculate: bool) -> Option<(BundleBatch, Vec<PendingTest>)> {
         let (mut batch, mut pending) = (BundleBatch::default(), Vec::new());
+        // The size of the tables is estimated, since the updates are not listed until later.
         while (speculate || pending.is_empty())
             && batch.lists.len() + batch.rounds.len() * self.update_tasks * 4 < BATCH_WORDS
         {
@@ -58,6 +67,7 @@ impl<'a> Schedule<'a> {
             for (position, (buckets, front)) in self.busy.iter_mut().enumerate() {
                 front.rounds += 1;
                 let Some(last) = buckets.round(self.lefts, &mut batch) else { continue };
+                // `tested` and `expected` are masks, with a bit for each of the bundle's columns.
                 if speculate || last.tested == 0 {
                     buckets.settle(&batch.bundles[last.index], last.expected, self.lefts);
                 }
@@ -81,13 +91,15 @@ impl<'a> Schedule<'a> {
 
 /// Which of a batch's updates belong to one round.
 pub(super) struct RoundUpdates {
-    /// The updates of the next tile of columns, which the next round's panels need.
+    /// The updates of the next tile of columns, which the next round's bundles need. Without
+    /// look-ahead, all updates are near.
     pub near: Range<usize>,
     /// The updates of all later columns.
     pub far: Range<usize>,
 }
 
-/// Lists the updates of a batch, round by round.
+/// Lists the updates of a batch, round by round. Each is one task for the device: it applies a
+/// bundle's reflectors to a whole number of tiles of columns, or to all that remain.
 pub(super) fn updates(
     batch: &BundleBatch,
     settings: Settings,
@@ -102,14 +114,15 @@ pub(super) fn updates(
             (index as u32, if is_far { middle..end } else { first..middle })
         });
         let total: usize = columns.clone().map(|(_, cols)| cols.len()).sum();
-        let (start, run) = (all.len(), total.div_ceil(update_tasks).max(1).next_multiple_of(width));
+        let (start, task_cols) =
+            (all.len(), total.div_ceil(update_tasks).max(1).next_multiple_of(width));
         for (bundle, cols) in columns {
             let task = |first: usize| BundleUpdate {
                 bundle,
                 first: first as u32,
-                cols: run.min(cols.end - first) as u32,
+                cols: task_cols.min(cols.end - first) as u32,
             };
-            all.extend(cols.clone().step_by(run).map(task));
+            all.extend(cols.clone().step_by(task_cols).map(task));
         }
         start..all.len()
     };
@@ -122,7 +135,8 @@ pub(super) fn updates(
 }
 
 /// Lets each round's reflectors overwrite those of two rounds before, for a batch whose reflectors
-/// are not kept. Returns the elements that are then needed.
+/// are not kept. Those of the round before must stay, since its far updates run beside this round.
+/// Returns the elements that are then needed.
 pub(super) fn overlay_reflectors(batch: &mut BundleBatch) -> usize {
     // The most that an even round takes, and an odd one.
     let mut most = [0; 2];
