@@ -61,6 +61,10 @@ impl<'a> Lines<'a> {
             let left = self.allowance.checked_sub(self.bytes.len() as u64);
             self.allowance = left
                 .ok_or_else(|| self.error("there are over 16 MiB of comments and blank space"))?;
+            if self.bytes.trim_ascii().is_empty() {
+                self.text.clear();
+                continue;
+            }
             let text = String::from_utf8_lossy(&self.bytes);
             text.trim_start_matches('\u{feff}').trim().clone_into(&mut self.text);
             if !self.text.is_empty() {
