@@ -53,5 +53,5 @@ numpy_example() {
   done
 }
 
-# The letters of the precisions to test on a device. OPENCL_LETTERS narrows those of OpenCL, whose kernels compile slowly.
-letters() { [ "$1" = opencl ] && echo "${OPENCL_LETTERS:-z c d s}" || echo z c d s; }
+# The letters of the precisions to test on a device. OPENCL_LETTERS and CPU_LETTERS narrow them.
+letters() { [ "$1" = opencl ] && echo "${OPENCL_LETTERS:-z c d s}" || echo "${CPU_LETTERS:-z c d s}"; }

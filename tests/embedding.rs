@@ -126,7 +126,8 @@ fn a_matrix_takes_a_buffer_in_any_layout_and_gives_it_back() {
         let queue = context.queue().unwrap();
         let buffer = || Buffer::from_slice(&queue, &[0f32, 1.0, 2.0, 3.0, 4.0, 5.0]).unwrap();
         let (given, layout) = (buffer(), Layout::strided(2, 2, 1, 3).with_offset(1));
-        let (handle, matrix) = (given.as_raw(), Matrix::from_buffer(&queue, given, layout).unwrap());
+        let (handle, matrix) =
+            (given.as_raw(), Matrix::from_buffer(&queue, given, layout).unwrap());
         assert_eq!(matrix.to_column_major().unwrap(), [1.0, 2.0, 4.0, 5.0]);
         assert_eq!(matrix.into_parts().0.as_raw(), handle);
         assert!(Matrix::from_buffer(&queue, buffer(), Layout::strided(2, 2, 1, 1)).is_err());
