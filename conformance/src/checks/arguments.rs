@@ -48,8 +48,9 @@ pub fn check(trial: &Trial, routine: &Routine) -> Outcome {
         }
         if !argument.any_rows {
             let taller = argument.map(|_, a| Mat::constant(a.rows + 1, a.cols, 1.0.into()));
-            refused(&replaced(taller), None, &all_names)
-                .map_err(|why| format!("with a row too many in `{name}`: {why}"))?;
+            refused(&replaced(taller), None, &all_names).map_err(|why| {
+                format!("with a row too many in `{name}`, which is not `with_any_rows`: {why}")
+            })?;
         }
     }
     Ok(())

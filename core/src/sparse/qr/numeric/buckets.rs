@@ -33,7 +33,7 @@ pub(super) struct LastBundle {
     /// The position of the bundle in its batch.
     pub index: usize,
     /// A bit for each of the bundle's columns that is a pivot.
-    pub tested: u64,
+    pub pivot_mask: u64,
     /// A bit for each pivot that is live unless values say otherwise.
     pub expected: u64,
 }
@@ -118,14 +118,14 @@ impl Buckets {
         let (rows, start) = (&self.buckets[self.first], self.first * self.settings.width);
         let end = self.cols.min(start + self.settings.width);
         let pivots = self.pivots.clamp(start, end) - start;
-        let (mut tested, mut expected) = (0, 0u64);
+        let (mut pivot_mask, mut expected) = (0, 0u64);
         for j in 0..pivots {
             let head = rows.get(expected.count_ones() as usize);
             expected |=
                 u64::from(head.is_some_and(|&row| lefts[row as usize] as usize <= start + j)) << j;
-            tested |= 1 << j;
+            pivot_mask |= 1 << j;
         }
-        LastBundle { index: batch.add(rows, start..end, pivots, self.cols), tested, expected }
+        LastBundle { index: batch.add(rows, start..end, pivots, self.cols), pivot_mask, expected }
     }
 
     /// Finishes the first bucket, now that the mask of its last bundle's `live` pivots is known.

@@ -67,11 +67,11 @@ impl<'a> Schedule<'a> {
             for (position, (buckets, front)) in self.busy.iter_mut().enumerate() {
                 front.rounds += 1;
                 let Some(last) = buckets.round(self.lefts, &mut batch) else { continue };
-                // `tested` and `expected` are masks, with a bit for each of the bundle's columns.
-                if speculate || last.tested == 0 {
+
+                if speculate || last.pivot_mask == 0 {
                     buckets.settle(&batch.bundles[last.index], last.expected, self.lefts);
                 }
-                if last.tested != 0 {
+                if last.pivot_mask != 0 {
                     pending.push(PendingTest { front: position, bundle: last });
                 }
             }

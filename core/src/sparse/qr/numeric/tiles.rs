@@ -56,7 +56,7 @@ impl Job<'_> {
         for (masks, pending) in &guesses {
             let live = self.read_masks(masks, pending)?;
             let is_wrong = |PendingTest { bundle, .. }: &PendingTest| {
-                live[bundle.index] & bundle.tested != bundle.expected
+                live[bundle.index] & bundle.pivot_mask != bundle.expected
             };
             if pending.iter().any(is_wrong) {
                 first_kept.inspect(|&place| self.budget.stores[Kept::Q as usize].rewind(place));
