@@ -1,4 +1,5 @@
-//! `tessal devices`, which lists the devices and says why a backend has none.
+//! `tessal devices`, which lists the devices and says why a GPU is left out or a backend has
+//! none.
 
 use serde::Serialize;
 use tessal::device::Info;
@@ -31,8 +32,13 @@ pub fn run(global: &Global) -> Result<()> {
         devices.push(global.queue()?.info().clone().into());
     } else {
         for backend in registry::backends() {
+            let left_out = backend.left_out();
+            absent.extend(
+                left_out.iter().map(|why| format!("{:<9} left out: {why}", backend.name())),
+            );
             match backend.devices() {
                 Ok(found) => devices.extend(found.into_iter().map(Report::from)),
+                Err(_) if !left_out.is_empty() => {}
                 Err(reason) => absent.push(format!("{:<9} no device: {reason}", backend.name())),
             }
         }

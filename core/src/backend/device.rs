@@ -59,6 +59,13 @@ pub unsafe trait Device: Send + Sync {
         true
     }
 
+    /// Makes a call with this device as the thread's current one, for a library that is given the
+    /// device's memory, such as MPI. The thread's previous device is restored afterwards.
+    fn with_current(&self, call: &mut dyn FnMut()) -> Result<()> {
+        call();
+        Ok(())
+    }
+
     /// Starts a dry run, in which the device learns of ops before they are launched. A device that
     /// compiles kernels, asks for scratch or declines ops should have one.
     fn dry_run(&self) -> Option<Box<dyn DryRun>> {
@@ -91,6 +98,10 @@ pub trait DryRun: Send {
     fn note(&mut self, op: &Op, tuning: &Tuning) -> Launch;
 
     /// Compiles and loads the kernels that the ops so far need.
+    ///
+    /// # Errors
+    /// [`Error::KernelRefused`] means that some op has lost its kernel. If the ops are noted again,
+    /// they get others.
     fn compile(&mut self) -> Result<()>;
 }
 
@@ -185,7 +196,7 @@ pub enum Launch {
     /// The backend has no kernel for the op.
     Declined,
     /// Nothing has been done. The op must come again through [`Stream::launch_with`], with this
-    /// many bytes of scratch.
+    /// many bytes of scratch. That call may ask anew, if it finds that it needs another kernel.
     NeedsScratch(usize),
 }
 

@@ -108,6 +108,14 @@ pub enum Error {
         /// The cause and, where one is known, the remedy.
         message: String,
     },
+    /// A kernel could not be built or launched, and nothing was enqueued. Only backends meet this
+    /// error: Tessal takes another way, or reports an [`Error::Device`] if there is none.
+    #[error("{cause}")]
+    #[non_exhaustive]
+    KernelRefused {
+        /// What the compiler or the GPU's driver said.
+        cause: String,
+    },
     /// A tuning table is malformed.
     #[error("invalid tuning table: {cause}")]
     #[non_exhaustive]
@@ -121,6 +129,11 @@ impl Error {
     /// Makes an [`Error::Device`], with which a backend reports a missing or failing device.
     pub fn device(message: impl Into<String>) -> Self {
         Self::Device { message: message.into() }
+    }
+
+    /// Makes an [`Error::KernelRefused`], with which a backend has a kernel passed over.
+    pub fn kernel_refused(cause: impl Into<String>) -> Self {
+        Self::KernelRefused { cause: cause.into() }
     }
 
     /// Makes an [`Error::OutOfMemory`], with which a backend reports a failed allocation.

@@ -199,6 +199,13 @@ impl KernelCall {
         self.with_scratch(Scratch { bytes: bytes.next_multiple_of(size_of::<u32>()), zeroed: true })
     }
 
+    /// Adds a pointer to the [word](super::Runtime::stall_flag) that the kernel sets if it gives up
+    /// waiting for another block.
+    pub fn stall_flag(mut self) -> Self {
+        self.stall_argument = Some(self.args.len());
+        self.argument(Arg::Memory(0))
+    }
+
     fn with_scratch(mut self, scratch: Scratch) -> Self {
         if scratch.bytes > 0 {
             self.scratch = scratch;

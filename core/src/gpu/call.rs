@@ -1,9 +1,9 @@
 //! A kernel with its defines, its grid and its resources. `arguments.rs` adds the arguments.
 
 use std::fmt;
+use std::mem::discriminant;
 
 use super::arg::Arg;
-
 use super::limits::Limits;
 use super::source::Source;
 use crate::base::Precision;
@@ -17,7 +17,7 @@ pub(super) struct Form {
 }
 
 /// Which blocks of a launch must run at the same time, so that they may wait for each other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Grouping {
     /// No block waits for another.
@@ -26,6 +26,30 @@ pub enum Grouping {
     Cooperative,
     /// Thread block clusters of this size, whose blocks can also reach each other's local memory.
     Clusters(usize),
+}
+
+/// What a launch needs of the device at one time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Demands {
+    /// Threads in a block.
+    pub threads: usize,
+    /// Local memory beyond what the kernel declares.
+    pub dynamic_local_bytes: usize,
+    /// Which blocks must run at the same time.
+    pub grouping: Grouping,
+    /// How many blocks must run at the same time.
+    pub resident_blocks: usize,
+}
+
+impl Demands {
+    /// Whether a device that refuses `other` must refuse these demands too.
+    pub(super) fn include(&self, other: &Self) -> bool {
+        discriminant(&self.grouping) == discriminant(&other.grouping)
+            && self.threads >= other.threads
+            && self.dynamic_local_bytes >= other.dynamic_local_bytes
+            && self.resident_blocks >= other.resident_blocks
+    }
 }
 
 /// The memory that a call or a plan needs from the pool. The default is none.
@@ -57,6 +81,8 @@ pub struct KernelCall {
     pub(super) scratch: Scratch,
     /// The index in `args` of the pointer to the plan's scratch.
     pub(super) scratch_argument: Option<usize>,
+    /// The index in `args` of the pointer to the device's stall flag.
+    pub(super) stall_argument: Option<usize>,
     /// Whether some matrix argument has members of mixed sizes.
     pub(super) has_mixed_sizes: bool,
     /// Whether the kernel is compiled to read such sizes.
@@ -78,6 +104,7 @@ impl KernelCall {
             args: Vec::with_capacity(20),
             scratch: Scratch::default(),
             scratch_argument: None,
+            stall_argument: None,
             has_mixed_sizes: false,
             reads_mixed_sizes: false,
         };
@@ -122,6 +149,16 @@ impl KernelCall {
     /// Asks for blocks to run at the same time.
     pub fn grouping(self, grouping: Grouping) -> Self {
         Self { grouping, ..self }
+    }
+
+    pub(super) fn demands(&self) -> Demands {
+        let Self { threads, dynamic_local_bytes, grouping, .. } = *self;
+        let resident_blocks = match grouping {
+            Grouping::Independent => 1,
+            Grouping::Cooperative => self.blocks,
+            Grouping::Clusters(size) => size,
+        };
+        Demands { threads, dynamic_local_bytes, grouping, resident_blocks }
     }
 
     /// Whether a device can run the call, and the kernel can read its operands.

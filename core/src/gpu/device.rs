@@ -54,6 +54,10 @@ unsafe impl<R: Runtime> Device for Gpu<R> {
         unsafe { self.0.runtime.may_own(handle) }
     }
 
+    fn with_current(&self, call: &mut dyn FnMut()) -> Result<()> {
+        self.0.runtime.with_current(call)
+    }
+
     fn dry_run(&self) -> Option<Box<dyn DryRun>> {
         Some(Box::new(NeededKernels::new(self.0.clone())))
     }

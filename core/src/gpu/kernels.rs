@@ -1,78 +1,138 @@
 //! A device's kernels, compiled on first use.
 
-use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Instant;
 
 use super::cache::DiskCache;
-use super::call::Form;
+use super::call::{Demands, Form};
 use super::runtime::Runtime;
+use crate::backend::tuning::Source;
 use crate::base::{Error, Result, lock};
 
 /// The stack of a thread that compiles. It is as large as a main thread's, which is what compilers
 /// are tested with.
 const COMPILER_STACK: usize = 8 << 20;
 
-/// The place of one form's kernel. Each has a separate lock, so that threads compile different
-/// forms at once, and none twice.
-type Slot<K> = Arc<Mutex<Option<Arc<K>>>>;
+/// A kernel that is on the device.
+pub(super) struct Loaded<K> {
+    pub kernel: K,
+    /// What the device has refused at a launch of this kernel.
+    refused: Mutex<Vec<Demands>>,
+}
+
+impl<K> Loaded<K> {
+    /// Notes that the device has refused a launch, so that no such launch is planned again.
+    pub fn note_refusal(&self, demands: Demands) {
+        lock(&self.refused).push(demands);
+    }
+}
+
+/// What has become of a form so far.
+enum State<K> {
+    Untried,
+    Loaded(Arc<Loaded<K>>),
+    /// The compiler or the device will not take the form.
+    Refused {
+        cause: String,
+        is_reported: bool,
+    },
+}
+
+/// The state of one form. Each has a separate lock, so that threads compile different forms at
+/// once, and none twice.
+type Slot<K> = Arc<Mutex<State<K>>>;
 
 /// A runtime, and the kernels that it has loaded.
 pub(super) struct Kernels<R: Runtime> {
-    loaded: Mutex<HashMap<Form, Slot<R::Kernel>>>,
-    /// The forms that the user's tuning file asked for, and that did not compile.
-    refused: Mutex<HashSet<Form>>,
+    slots: Mutex<HashMap<Form, Slot<R::Kernel>>>,
     disk: DiskCache,
     pub runtime: R,
 }
 
 impl<R: Runtime> Kernels<R> {
     pub fn new(runtime: R) -> Self {
-        Self {
-            loaded: Mutex::default(),
-            refused: Mutex::default(),
-            disk: DiskCache::from_environment(),
-            runtime,
+        Self { slots: Mutex::default(), disk: DiskCache::from_environment(), runtime }
+    }
+
+    /// Returns the kernel of a form, or `None` if the device cannot launch it with these demands.
+    /// It is built if this is its first use.
+    ///
+    /// # Errors
+    /// [`Error::KernelRefused`] if the form cannot be built. The first time, a warning names the
+    /// `source` of the tuning entry that asked for it.
+    pub fn launchable(
+        &self,
+        form: &Form,
+        demands: &Demands,
+        source: &Source,
+    ) -> Result<Option<Arc<Loaded<R::Kernel>>>> {
+        let slot = self.slot(form);
+        let mut state = lock(&slot);
+        self.try_once(form, &mut state)?;
+        let loaded = match &mut *state {
+            State::Untried => unreachable!("the form has just been tried"),
+            State::Loaded(loaded) => loaded.clone(),
+            State::Refused { cause, is_reported } => {
+                if *source != Source::Program && !std::mem::replace(is_reported, true) {
+                    let table = match source {
+                        Source::File(path) => path.display().to_string(),
+                        _ => "Tessal's tuning".to_owned(),
+                    };
+                    tracing::warn!("passing over an entry of {table}: {cause}");
+                }
+                return Err(Error::kernel_refused(cause.clone()));
+            }
+        };
+        drop(state);
+        if lock(&loaded.refused).iter().any(|refused| demands.include(refused)) {
+            return Ok(None);
+        }
+        match self.runtime.check_launch(&loaded.kernel, demands) {
+            Err(Error::KernelRefused { cause }) => {
+                tracing::debug!("passing over {}: {cause}", form.source.name);
+                Ok(None)
+            }
+            checked => checked.map(|()| Some(loaded)),
         }
     }
 
-    /// Returns the kernel of a form, which is built if this is its first use.
-    pub fn get(&self, form: &Form) -> Result<Arc<R::Kernel>> {
-        let known = lock(&self.loaded).get(form).cloned();
-        let slot =
-            known.unwrap_or_else(|| lock(&self.loaded).entry(form.clone()).or_default().clone());
-        let mut slot = lock(&slot);
-        match &*slot {
-            Some(kernel) => Ok(kernel.clone()),
-            None => Ok(slot.insert(Arc::new(self.build(form)?)).clone()),
-        }
+    /// Whether a form has been built or refused.
+    pub fn has_tried(&self, form: &Form) -> bool {
+        !matches!(*lock(&self.slot(form)), State::Untried)
     }
 
-    /// Whether a form that `file` asks for can be built. One that cannot is tried once, with a
-    /// warning.
-    pub fn builds(&self, form: &Form, file: &Path) -> bool {
-        if lock(&self.refused).contains(form) {
-            return false;
+    fn slot(&self, form: &Form) -> Slot<R::Kernel> {
+        let mut slots = lock(&self.slots);
+        if let Some(slot) = slots.get(form) {
+            return slot.clone();
         }
-        let Err(error) = self.get(form) else { return true };
-        if lock(&self.refused).insert(form.clone()) {
-            tracing::warn!("passing over an entry of {}: {error}", file.display());
-        }
-        false
+        slots.entry(form.clone()).or_insert(Arc::new(Mutex::new(State::Untried))).clone()
     }
 
-    /// Builds the forms that are not yet loaded, on as many threads as there are cores.
-    pub fn build_all(&self, mut forms: HashSet<Form>) {
-        forms.retain(|form| !lock(&self.loaded).contains_key(form));
+    /// Builds a form that is untried. After a failure that may pass, it stays untried.
+    fn try_once(&self, form: &Form, state: &mut State<R::Kernel>) -> Result<()> {
+        if matches!(state, State::Untried) {
+            *state = match self.build(form) {
+                Ok(kernel) => State::Loaded(Arc::new(Loaded { kernel, refused: Mutex::default() })),
+                Err(Error::KernelRefused { cause }) => State::Refused { cause, is_reported: false },
+                Err(error) => return Err(error),
+            };
+        }
+        Ok(())
+    }
+
+    /// Builds those of the forms that are untried, on as many threads as there are cores.
+    pub fn build_all(&self, forms: Vec<&Form>) {
         let threads = thread::available_parallelism().map_or(1, usize::from).min(forms.len());
         let forms = Mutex::new(forms.into_iter());
         let next = || lock(&forms).next();
         thread::scope(|scope| {
             for _ in 0..threads {
                 // Whatever is not built here, for want of a thread too, is left to its launch.
-                let work = || std::iter::from_fn(next).for_each(|form| drop(self.get(&form)));
+                let build = |form| drop(self.try_once(form, &mut lock(&self.slot(form))));
+                let work = move || std::iter::from_fn(next).for_each(build);
                 let _ = thread::Builder::new().stack_size(COMPILER_STACK).spawn_scoped(scope, work);
             }
         });
@@ -89,11 +149,12 @@ impl<R: Runtime> Kernels<R> {
             return Ok(kernel);
         }
         let start = Instant::now();
-        let binary = self.runtime.compile(&program).map_err(|error| {
-            Error::device(format!(
+        let binary = self.runtime.compile(&program).map_err(|error| match error {
+            Error::OutOfMemory { .. } => error,
+            _ => Error::kernel_refused(format!(
                 "{} in {precision} with {defines:?} did not compile: {error}",
                 source.name
-            ))
+            )),
         })?;
         tracing::debug!(
             "compiled {} in {precision} with {defines:?} in {:.2?}",

@@ -1,6 +1,6 @@
 //! The sequence of launches that computes an op.
 
-use super::call::{Form, KernelCall, Scratch};
+use super::call::{Grouping, KernelCall, Scratch};
 use super::limits::Limits;
 use crate::backend::{Element, Memory, Operand, Output};
 use crate::base::{Layout, c64};
@@ -43,16 +43,17 @@ impl Plan {
         self
     }
 
-    fn calls(&self) -> impl Iterator<Item = &KernelCall> {
+    pub(super) fn calls(&self) -> impl Iterator<Item = &KernelCall> {
         self.steps.iter().filter_map(|step| match step {
             Step::Kernel(call) => Some(call),
             Step::Op(_) => None,
         })
     }
 
-    /// The compiled forms that the plan's calls need.
-    pub(super) fn forms(&self) -> impl Iterator<Item = &Form> {
-        self.calls().map(|call| &call.form)
+    /// The blocks of the plan's largest cooperative launch, or 0 if it has none.
+    pub(super) fn cooperative_blocks(&self) -> usize {
+        let cooperative = self.calls().filter(|call| call.grouping == Grouping::Cooperative);
+        cooperative.map(|call| call.blocks).max().unwrap_or(0)
     }
 
     /// The scratch that satisfies every call.

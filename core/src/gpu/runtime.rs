@@ -1,7 +1,7 @@
 //! All that a GPU backend must supply.
 
 use super::arg::Arg;
-use super::call::Grouping;
+use super::call::{Demands, Grouping};
 use super::limits::Limits;
 use super::variant::Variant;
 use crate::backend::tuning::Entry;
@@ -45,10 +45,27 @@ pub unsafe trait Runtime: Send + Sync + 'static {
     fn compiler(&self) -> Option<&str>;
 
     /// Compiles a program, whose includes have been resolved, to a binary that can be kept on disk.
+    /// After any error but [`Error::OutOfMemory`], the program is not tried again.
     fn compile(&self, source: &str) -> Result<Vec<u8>>;
 
-    /// Loads the kernel called `name` from what `compile` returned.
+    /// Loads the kernel called `name` from what `compile` returned. [`Error::KernelRefused`] means
+    /// that the device will never take this binary.
     fn load(&self, binary: &[u8], name: &str) -> Result<Self::Kernel>;
+
+    /// Asks whether the device can launch this kernel so, which may depend on its registers and its
+    /// local memory. On [`Error::KernelRefused`] the plan is passed over. This comes before every
+    /// launch, so what the GPU's driver has answered once should be kept.
+    fn check_launch(&self, kernel: &Self::Kernel, demands: &Demands) -> Result<()> {
+        let _ = (kernel, demands);
+        Ok(())
+    }
+
+    /// The handle of a word that a kernel sets when it gives up waiting for another block. The
+    /// streams must then fail their next wait. Only a device with cooperative launches or clusters
+    /// needs one.
+    fn stall_flag(&self) -> usize {
+        0
+    }
 
     /// Allocates device memory, for [`Device::alloc`](crate::device::Device::alloc).
     fn alloc(&self, bytes: usize) -> Result<Memory>;
@@ -81,7 +98,15 @@ pub unsafe trait Runtime: Send + Sync + 'static {
         true
     }
 
-    /// Enqueues a kernel.
+    /// Makes a call with this device current, for
+    /// [`Device::with_current`](crate::device::Device::with_current).
+    fn with_current(&self, call: &mut dyn FnMut()) -> Result<()> {
+        call();
+        Ok(())
+    }
+
+    /// Enqueues a kernel. [`Error::KernelRefused`] means that the device lacks the resources, and
+    /// that the stream is as it was.
     ///
     /// # Safety
     /// The arguments match the kernel's, and it is sound to run with them.

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::arg::Arg;
 use super::call::KernelCall;
-use super::choice::plans;
-use super::kernels::Kernels;
-use super::plan::{Plan, Step};
+use super::choice::{Choice, choose};
+use super::kernels::{Kernels, Loaded};
+use super::plan::Step;
 use super::runtime::{Dispatch, Runtime};
-use crate::backend::tuning::{Entry, Source, Tuning};
+use crate::backend::tuning::{Entry, Tuning};
 use crate::backend::{Event, Info, Launch, Memory, Operation, Region, Stream};
 use crate::base::{Error, Result};
 use crate::families::Op;
@@ -20,52 +20,91 @@ pub(super) struct GpuStream<R: Runtime> {
 }
 
 impl<R: Runtime> GpuStream<R> {
-    /// The best plan for an op, and its entry. An entry of the user's file is passed over if its
-    /// kernel does not compile: the file may have been edited, or have outlived the GPU driver that
-    /// it was tuned with.
-    fn plan<'a>(&self, op: &Op, tuning: &'a Tuning) -> Option<(&'a Entry, Plan)> {
-        plans(&self.kernels.runtime, op, tuning).find(|(entry, plan)| match entry.source() {
-            Source::File(path) => plan.forms().all(|form| self.kernels.builds(form, path)),
-            _ => true,
-        })
-    }
-
-    /// Enqueues the steps of a plan.
+    /// Enqueues an op by the best plan that the device takes. `scratch` is what an earlier call
+    /// for this op asked for.
     ///
     /// # Safety
-    /// The conditions of [`Stream::launch`] hold for the plan's op, and `scratch` is what the plan
+    /// The conditions of [`Stream::launch`] hold, and those of [`Stream::launch_with`] for any
+    /// scratch.
+    unsafe fn run(&mut self, op: &Op, tuning: &Tuning, scratch: Option<&Memory>) -> Result<Launch> {
+        loop {
+            let kernel_for = |entry: &Entry, call: &KernelCall| {
+                self.kernels.launchable(&call.form, &call.demands(), entry.source())
+            };
+            let Some(choice) = choose(&self.kernels.runtime, op, tuning, kernel_for)? else {
+                return Ok(Launch::Declined);
+            };
+            let needed = choice.plan.scratch();
+            if needed.bytes > scratch.map_or(0, Memory::bytes) {
+                return Ok(Launch::NeedsScratch(needed.bytes));
+            }
+            if let Some(clearing) = scratch.and_then(|scratch| needed.clearing(scratch)) {
+                // SAFETY: the scratch is this op's, and large enough.
+                unsafe { self.run_part(&clearing, tuning) }?;
+            }
+            // SAFETY: the caller vouches for the op and its scratch.
+            if unsafe { self.run_plan(choice, scratch, tuning) }? {
+                return Ok(Launch::Accepted);
+            }
+        }
+    }
+
+    /// Enqueues the steps of a plan. It returns false if the device refuses the first launch. Then
+    /// nothing has been done, and the op will get another plan.
+    ///
+    /// # Safety
+    /// The conditions of [`run`](Self::run) hold for the plan's op, and `scratch` is what the plan
     /// asks for.
-    unsafe fn run(
+    unsafe fn run_plan(
         &mut self,
-        entry: &Entry,
-        plan: Plan,
+        Choice { entry, plan, kernels }: Choice<Arc<Loaded<R::Kernel>>>,
         scratch: Option<&Memory>,
         tuning: &Tuning,
-    ) -> Result<()> {
-        // SAFETY: each step is a part of the op that the caller vouches for.
-        plan.steps.into_iter().try_for_each(|step| unsafe {
-            match step {
-                Step::Kernel(call) => self.run_call(entry, call, scratch),
-                Step::Op(op) => self.run_part(&op, tuning),
+    ) -> Result<bool> {
+        let (mut kernels, mut has_started) = (kernels.iter(), false);
+        for step in plan.steps {
+            let call = match step {
+                Step::Kernel(call) => call,
+                Step::Op(op) => {
+                    // SAFETY: each step is a part of the op that the caller vouches for.
+                    unsafe { self.run_part(&op, tuning) }?;
+                    continue;
+                }
+            };
+            let (loaded, demands) = (kernels.next().expect("each call has one"), call.demands());
+            // SAFETY: the call is a part of the op, and its kernel is of its form.
+            match unsafe { self.run_call(entry, &loaded.kernel, call, scratch, &mut has_started) } {
+                Err(Error::KernelRefused { cause }) => {
+                    loaded.note_refusal(demands);
+                    tracing::debug!("passing over an entry for {}: {cause}", entry.routine());
+                    return if has_started { Err(Error::device(cause)) } else { Ok(false) };
+                }
+                launched => launched?,
             }
-        })
+        }
+        Ok(true)
     }
 
     /// Enqueues the launches of a call. A grid that is too large for the device is cut into pieces.
+    /// `has_started` is set once a launch is enqueued.
     ///
     /// # Safety
-    /// The conditions of [`run`](Self::run) hold for the call's plan.
+    /// The conditions of [`run_plan`](Self::run_plan) hold for the call's plan.
     unsafe fn run_call(
         &mut self,
         entry: &Entry,
+        kernel: &R::Kernel,
         mut call: KernelCall,
         scratch: Option<&Memory>,
+        has_started: &mut bool,
     ) -> Result<()> {
-        let kernel = self.kernels.get(&call.form)?;
         let runtime = &self.kernels.runtime;
         let most_blocks = runtime.limits().blocks;
         if let Some((index, scratch)) = call.scratch_argument.zip(scratch) {
             call.args[index] = Arg::Memory(scratch.handle());
+        }
+        if let Some(index) = call.stall_argument {
+            call.args[index] = Arg::Memory(runtime.stall_flag());
         }
         for launch in 0..call.launches {
             let start = call.first_block + launch * call.blocks;
@@ -81,7 +120,8 @@ impl<R: Runtime> GpuStream<R> {
                     entry,
                 };
                 // SAFETY: a variant's plan keeps to the op's operands and the plan's scratch.
-                unsafe { runtime.launch(&mut self.raw, &kernel, &dispatch) }?;
+                unsafe { runtime.launch(&mut self.raw, kernel, &dispatch) }?;
+                *has_started = true;
             }
         }
         Ok(())
@@ -92,12 +132,15 @@ impl<R: Runtime> GpuStream<R> {
     /// # Safety
     /// The conditions of [`Stream::launch`] hold.
     unsafe fn run_part(&mut self, op: &Op, tuning: &Tuning) -> Result<()> {
-        let missing =
-            || Error::Tuning { cause: format!("no entry for `{}` fits the device", op.name()) };
-        let planned = self.plan(op, tuning).filter(|(_, plan)| plan.scratch().bytes == 0);
-        let (entry, plan) = planned.ok_or_else(missing)?;
-        // SAFETY: the caller vouches for the op, and the plan needs no scratch.
-        unsafe { self.run(entry, plan, None, tuning) }
+        // SAFETY: the caller vouches for the op.
+        match unsafe { self.run(op, tuning, None) } {
+            Ok(Launch::Accepted) => Ok(()),
+            Ok(_) => Err(Error::Tuning {
+                cause: format!("no entry for `{}` fits the device", op.name()),
+            }),
+            Err(Error::KernelRefused { cause }) => Err(Error::device(cause)),
+            Err(error) => Err(error),
+        }
     }
 }
 
@@ -129,22 +172,13 @@ unsafe impl<R: Runtime> Stream for GpuStream<R> {
     }
 
     unsafe fn launch(&mut self, op: &Op, tuning: &Tuning) -> Result<Launch> {
-        let Some((entry, plan)) = self.plan(op, tuning) else { return Ok(Launch::Declined) };
-        match plan.scratch().bytes {
-            // SAFETY: the caller vouches for the op, and the plan needs no scratch.
-            0 => unsafe { self.run(entry, plan, None, tuning) }.map(|()| Launch::Accepted),
-            bytes => Ok(Launch::NeedsScratch(bytes)),
-        }
+        // SAFETY: the caller vouches for the op.
+        unsafe { self.run(op, tuning, None) }
     }
 
     unsafe fn launch_with(&mut self, op: &Op, tuning: &Tuning, scratch: &Memory) -> Result<Launch> {
-        let Some((entry, plan)) = self.plan(op, tuning) else { return Ok(Launch::Declined) };
-        if let Some(clearing) = plan.scratch().clearing(scratch) {
-            // SAFETY: the scratch is this op's, and as large as the same plan asked in `launch`.
-            unsafe { self.run_part(&clearing, tuning) }?;
-        }
         // SAFETY: the caller vouches for the op and its scratch.
-        unsafe { self.run(entry, plan, Some(scratch), tuning) }.map(|()| Launch::Accepted)
+        unsafe { self.run(op, tuning, Some(scratch)) }
     }
 
     fn record(&mut self) -> Result<Event> {

@@ -2,7 +2,8 @@
 //!
 //! A backend registers itself with `inventory::submit! { Backend::new("name", list, open) }`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
 use std::sync::Mutex;
 
 use super::context::Context;
@@ -17,6 +18,7 @@ pub struct Backend {
     list: fn() -> Result<Vec<Info>>,
     open: fn(usize) -> Result<Box<dyn Device>>,
     open_foreign: Option<OpenForStream>,
+    left_out: fn() -> Vec<Error>,
 }
 
 /// A function that opens the device to which a stream of the caller's belongs, under the conditions
@@ -33,7 +35,7 @@ impl Backend {
         list: fn() -> Result<Vec<Info>>,
         open: fn(usize) -> Result<Box<dyn Device>>,
     ) -> Self {
-        Self { name, preference: 0, list, open, open_foreign: None }
+        Self { name, preference: 0, list, open, open_foreign: None, left_out: Vec::new }
     }
 
     /// Sets how much the backend is preferred: among devices of one [`Kind`], [`best`] takes that
@@ -50,6 +52,13 @@ impl Backend {
         self
     }
 
+    /// Sets how to find the GPUs that are present but cannot work. Each error names one, and gives
+    /// the reason.
+    pub const fn with_left_out(mut self, left_out: fn() -> Vec<Error>) -> Self {
+        self.left_out = left_out;
+        self
+    }
+
     /// The backend's name, such as `cuda`.
     pub fn name(&self) -> &'static str {
         self.name
@@ -61,6 +70,11 @@ impl Backend {
             devices if devices.is_empty() => Err(Error::device("no device was found")),
             devices => Ok(devices),
         }
+    }
+
+    /// The GPUs that are present but cannot work, each with the reason.
+    pub fn left_out(&self) -> Vec<Error> {
+        (self.left_out)()
     }
 
     /// Opens a device once for the process, so that all its queues share memory and kernels.
@@ -121,6 +135,9 @@ pub(crate) unsafe fn open_for_stream(name: &str, stream: usize) -> Result<Contex
 
 /// Opens the device that `TESSAL_DEVICE` names, or else the best there is: one with every precision
 /// before one without, then a GPU before a CPU, then a native backend before OpenCL.
+///
+/// A GPU that is passed over because it cannot work gets a warning through `tracing`, or on
+/// standard error if the program takes no such warnings.
 pub fn best() -> Result<Context> {
     match preferred() {
         Some(name) => open(&name),
@@ -163,6 +180,7 @@ fn best_from(place: usize) -> Result<Context> {
     let mut partial = Vec::new();
     // Backends are asked in turn, since starting a driver that is not needed takes time.
     for backend in backends {
+        backend.left_out().iter().for_each(|reason| warn_once(reason.to_string()));
         for info in devices_from(backend, place) {
             let index = info.index();
             if info.precisions.len() < Precision::ALL.len() {
@@ -172,7 +190,7 @@ fn best_from(place: usize) -> Result<Context> {
             } else {
                 match backend.context(index) {
                     Ok(context) => return Ok(context),
-                    Err(error) => tracing::warn!("passing over {}: {error}", info.name),
+                    Err(error) => warn_once(format!("{} ({}): {error}", info.name, info.model)),
                 }
             }
         }
@@ -181,4 +199,19 @@ fn best_from(place: usize) -> Result<Context> {
         Error::device("no device was found: enable the `cpu` feature of `tessal`")
     })?;
     backend.context(*index)
+}
+
+/// Tells the user why a GPU is not used. The program may otherwise be a hundred times slower with
+/// no sign of the cause, so the warning goes to standard error if nothing else would show it.
+fn warn_once(reason: String) {
+    static TOLD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let warning = format!("a GPU is not used: {reason}");
+    if !lock(&TOLD).insert(reason) {
+        return;
+    }
+    if tracing::enabled!(tracing::Level::WARN) {
+        tracing::warn!("{warning}");
+    } else {
+        let _ = writeln!(io::stderr(), "tessal: warning: {warning}");
+    }
 }

@@ -82,7 +82,8 @@ impl Tuning {
     }
 
     /// A copy of this tuning in which `entry` serves every size, and no other kernel serves the
-    /// same op and precision. With it a test reaches just that kernel.
+    /// same op and precision. With it a test reaches just that kernel, and fails if that does
+    /// not compile.
     ///
     /// An entry that a table for this device could not hold is left out with a warning, and nothing
     /// changes.
@@ -101,7 +102,9 @@ impl Tuning {
             }
             (!other.precisions().is_empty()).then_some(other)
         });
-        Self::new(&self.0.target, [entry.for_every_size()].into_iter().chain(others))
+        let mut forced = entry.for_every_size();
+        forced.source = Source::Program;
+        Self::new(&self.0.target, [forced].into_iter().chain(others))
     }
 
     /// The `other` tuning, less the entries that this device cannot take. A tuning that was made

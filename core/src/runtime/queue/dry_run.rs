@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use super::Queue;
 use crate::backend::Operand;
-use crate::base::{Result, lock};
+use crate::base::{Error, Result, lock};
 use crate::runtime::context::ProblemClass;
 
 impl Queue {
@@ -29,7 +29,11 @@ impl Queue {
         if is_first && let Some(dry_run) = self.context.device().dry_run() {
             let dry_run = Arc::new(Mutex::new(dry_run));
             driver(&Self { dry_run: Some(Arc::clone(&dry_run)), ..self.clone() })?;
-            lock(&dry_run).compile()?;
+            match lock(&dry_run).compile() {
+                // The kernels that take a refused one's place compile at their launch.
+                Err(Error::KernelRefused { .. }) => {}
+                compiled => compiled?,
+            }
         }
         driver(self)
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use super::Queue;
 use super::fallback::run_on_host;
 use crate::backend::{Access, Launch, Operation};
-use crate::base::{Result, lock};
+use crate::base::{Error, Result, lock};
 use crate::families::Op;
 use crate::runtime::storage::Purpose;
 
@@ -61,17 +61,23 @@ impl Queue {
         let (stream, tuning) = (self.stream(), &self.tuning);
         // SAFETY: drivers make ops from checked views of this context's buffers, and the stream
         // follows their other users.
-        let mut launch = stream.enqueue(&uses, |stream| unsafe { stream.launch(&op, tuning) })?;
-        if let Launch::NeedsScratch(bytes) = launch {
+        let mut launch = stream.enqueue(&uses, |stream| unsafe { stream.launch(&op, tuning) });
+        while let Ok(Launch::NeedsScratch(bytes)) = launch {
             let scratch = self.allocate(bytes, Purpose::Scratch)?;
             uses.push((scratch.memory.clone(), Access::Write));
             // SAFETY: the op is as sound as in the first launch, and the pool orders the scratch's
             // next owner after this stream.
             launch = stream.enqueue(&uses, |stream| unsafe {
                 stream.launch_with(&op, tuning, &scratch.memory)
-            })?;
+            });
             uses.pop();
         }
+        let launch = match launch {
+            // Loops on the host would hide a broken compiler behind a very slow call.
+            Err(Error::KernelRefused { cause }) if must_run => return Err(Error::device(cause)),
+            Err(Error::KernelRefused { .. }) => Launch::Declined,
+            launch => launch?,
+        };
         if launch != Launch::Accepted && must_run {
             self.host_fallbacks.fetch_add(1, Ordering::Relaxed);
             // SAFETY: the fallback has the conditions of a launch, which hold for this op.

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::Queue;
 use super::stand_in::StandIn;
-use crate::base::{Result, lock};
+use crate::base::{Error, Result, lock};
 use crate::runtime::context::Context;
 use crate::runtime::reserve::Reserve;
 use crate::runtime::storage::Purpose;
@@ -91,7 +91,12 @@ impl Queue {
         let needs = Arc::new(Reserve::recording(self.reserve.as_deref()));
         let dry = Self { reserve: Some(needs), ..context.queue()? };
         calls(&dry)?;
-        lock(&dry_run).as_mut().map_or(Ok(()), |dry_run| dry_run.compile()).map(|()| dry)
+        let compiled = lock(&dry_run).as_mut().map_or(Ok(()), |dry_run| dry_run.compile());
+        match compiled {
+            // Other kernels take the refused one's place, and may need other scratch.
+            Err(Error::KernelRefused { .. }) => self.run_on_stand_in(calls),
+            compiled => compiled.map(|()| dry),
+        }
     }
 
     /// The bytes of scratch that the queue owns since it was [prepared](Self::prepare).
