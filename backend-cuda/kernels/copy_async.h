@@ -1,8 +1,13 @@
-// Asynchronous copies from global to shared memory with cp.async, from sm_80 on.
+// Copies from global to shared memory. From sm_80 on they are asynchronous, with cp.async. Before
+// that they pass through registers.
 
 #pragma once
 
 #include "dialect.h"
+
+#define HAS_ASYNC_COPIES (__CUDA_ARCH__ >= 800)
+
+#if HAS_ASYNC_COPIES
 
 // Starts a copy of 4, 8 or 16 BYTES to shared memory. Only `valid` bytes are read; the rest are
 // zero.
@@ -46,3 +51,39 @@ FUNCTION void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memor
 template <int PENDING> FUNCTION void wait_for_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
+
+#else
+
+// The registers that hold a copy of 4, 8 or 16 BYTES on its way.
+template <int BYTES> struct __align__(BYTES) Staged {
+  u32 words[BYTES / 4];
+
+  // Loads `valid` bytes, an even number, and makes the rest zero. It goes past L1, since another
+  // block may have written them.
+  __device__ void load(const void *from, int valid = BYTES) {
+    if (valid == BYTES) {
+      if constexpr (BYTES == 16) *(uint4 *)words = __ldcg((const uint4 *)from);
+      if constexpr (BYTES == 8) *(uint2 *)words = __ldcg((const uint2 *)from);
+      if constexpr (BYTES == 4) *words = __ldcg((const u32 *)from);
+      return;
+    }
+    const auto half = [&](int index) -> u32 {
+      return 2 * index < valid ? __ldcg((const unsigned short *)from + index) : 0;
+    };
+    UNROLL
+    for (int w = 0; w < BYTES / 4; w++) words[w] = half(2 * w) | half(2 * w + 1) << 16;
+  }
+
+  __device__ void store(void *to) const { *(Staged *)to = *this; }
+};
+
+// Copies at once, so there is nothing to commit or wait for.
+template <int BYTES> FUNCTION void copy_async(void *to, const void *from, int valid) {
+  Staged<BYTES> staged;
+  staged.load(from, valid);
+  staged.store(to);
+}
+FUNCTION void commit_copies() {}
+template <int PENDING> FUNCTION void wait_for_copies() {}
+
+#endif

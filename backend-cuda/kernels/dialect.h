@@ -87,8 +87,20 @@ FUNCTION unsigned short float_to_half(float x) {
 
 // The rest is for block groups, and for the kernels that only CUDA has.
 
-// A wait that takes this many polls has lost a block. A trap is better than a hang.
-constexpr u32 MOST_POLLS = 1u << 27;
+// A wait that takes this many polls has lost a block.
+#ifndef MOST_POLLS
+#define MOST_POLLS (1u << 27)
+#endif
+
+// Whether a wait that has failed so many `polls` should go on. One that gives up sets `stalled`, a
+// word in the host's memory, which ends all other waits soon and makes the host fail the call. The
+// kernel then runs on to its end, with wrong values but valid indices: a trap would destroy the
+// context, which other libraries share.
+FUNCTION bool keeps_waiting(u32 polls, volatile u32 *stalled) {
+  if (__builtin_expect(polls % 1024 != 0, 1)) return true;
+  if (polls >= MOST_POLLS) *stalled = 1;
+  return *stalled == 0;
+}
 
 // The 32-bit address by which PTX knows a location in shared memory.
 FUNCTION u32 shared_address(const void *shared) { return (u32)__cvta_generic_to_shared(shared); }
@@ -96,7 +108,13 @@ FUNCTION u32 shared_address(const void *shared) { return (u32)__cvta_generic_to_
 // The mailboxes of block_group.h. A mailbox of 16 bytes holds a word in two halves, each beside the
 // stamp of its round, since only 8 bytes are sure to arrive together.
 
+#if __CUDA_ARCH__ >= 700
 #define fence_device() asm volatile("fence.acq_rel.gpu;" ::: "memory")
+#define RELAXED ".relaxed.gpu"
+#else
+#define fence_device() asm volatile("membar.gl;" ::: "memory")
+#define RELAXED ".volatile"
+#endif
 
 FUNCTION u64 word_of(float x) { return __float_as_uint(x); }
 FUNCTION u64 word_of(double x) { return __double_as_longlong(x); }
@@ -105,26 +123,27 @@ FUNCTION void from_word(u64 word, double &x) { x = __longlong_as_double(word); }
 FUNCTION void from_word(u64 word, u64 &x) { x = word; }
 
 FUNCTION void mailbox_post(u64 *box, u64 word, u64 stamp) {
-  asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(box),
+  asm volatile("st" RELAXED ".global.v2.u64 [%0], {%1, %2};" ::"l"(box),
                "l"((u32)word | stamp << 32), "l"(word >> 32 | stamp << 32));
 }
 
-// Waits until several mailboxes all have the stamp, and reads their words.
+// Waits until several mailboxes all have the stamp, and reads their words. It returns false if it
+// gives up, and the words then mean nothing.
 template <class T, int N>
-FUNCTION void mailbox_collect(u64 *const (&boxes)[N], u32 stamp, T (&words)[N]) {
+FUNCTION bool mailbox_collect(u64 *const (&boxes)[N], u32 stamp, T (&words)[N], u32 *stalled) {
 #pragma unroll 1
-  for (u32 polls = 0; polls < MOST_POLLS; polls++) {
+  for (u32 polls = 1;; polls++) {
     bool fresh = true;
     UNROLL
     for (int e = 0; e < N; e++) {
       u64 low, high;
-      asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+      asm volatile("ld" RELAXED ".global.v2.u64 {%0, %1}, [%2];"
                    : "=l"(low), "=l"(high)
                    : "l"(boxes[e]));
       fresh &= (low >> 32 == stamp) & (high >> 32 == stamp);
       from_word((u32)low | high << 32, words[e]);
     }
-    if (fresh) return;
+    if (fresh) return true;
+    if (!keeps_waiting(polls, stalled)) return false;
   }
-  __trap();
 }

@@ -199,7 +199,7 @@ void tessal_gemm_wgmma(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX
                        COEFFICIENT(beta), MATRIX(output, c), const i64 tiles, const i64 all_tiles,
                        const __grid_constant__ TensorMap a_map,
                        const __grid_constant__ TensorMap b_map,
-                       const __grid_constant__ TensorMap c_map) {
+                       const __grid_constant__ TensorMap c_map, u32 *stalled) {
   extern __shared__ char dynamic_shared[];
   __shared__ u64 barriers[STAGES][2];
 
@@ -232,7 +232,7 @@ void tessal_gemm_wgmma(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX
     while (threadIdx.x % 32 == 0 && next_tile()) {
 #pragma unroll 1
       for (int p = 0; p < slices * DEPTH; p += DEPTH, ring.advance()) {
-        mbarrier_wait(ring.empty(), ring.lap + 1);
+        mbarrier_wait(ring.empty(), ring.lap + 1, stalled);
         mbarrier_arrive_expect(ring.full(), STAGE);
         UNROLL
         for (int turn = 0; turn < A_BOXES / CLUSTER; turn++) {
@@ -248,7 +248,7 @@ void tessal_gemm_wgmma(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX
       const int boxes = equals(VALUE(beta, member), 0) ? 0 : A_BOXES;
 #pragma unroll 1
       for (int turn = 0; turn < (DIRECT ? 0 : PARTS * WARPGROUPS); turn++, ring.advance()) {
-        mbarrier_wait(ring.empty(), ring.lap + 1);
+        mbarrier_wait(ring.empty(), ring.lap + 1, stalled);
         mbarrier_arrive_expect(ring.full(), boxes * BOX);
         for (int box = 0; box < boxes; box++)
           tma_load<1>(ring.buffer() + box * BOX, ring.full(), c_map,
@@ -269,7 +269,7 @@ void tessal_gemm_wgmma(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX
       for (int slice = 0; slice < slices; slice++, ring.advance()) {
         if (DIRECT && slice == max(slices - 16, 0) && !equals(VALUE(beta, member), 0))
           prefetch_c(MEMBER(c, (i64)member), c, i0, j0 + warpgroup * SIDE);
-        mbarrier_wait(ring.full(), ring.lap);
+        mbarrier_wait(ring.full(), ring.lap, stalled);
         asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
         UNROLL
         for (int part = 0; part < 4; part++) {
@@ -298,7 +298,7 @@ void tessal_gemm_wgmma(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a), MATRIX
         u32 buffer = 0;
         UNROLL
         for (int owner = 0; owner < WARPGROUPS; owner++, ring.advance()) {
-          mbarrier_wait(ring.full(), ring.lap);
+          mbarrier_wait(ring.full(), ring.lap, stalled);
           if (owner == warpgroup) buffer = ring.buffer(), held = ring.empty();
         }
         // The whole warpgroup must have seen the other's buffer full before that can be filled

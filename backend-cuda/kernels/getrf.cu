@@ -15,7 +15,7 @@
 constexpr int PHASES = STRIP >= 16 ? 4 : 2, PHASE = STRIP / PHASES;
 constexpr int REST = WIDTH > STRIP ? WIDTH - STRIP : 1;
 // Columns right of the strip that a thread updates at a time.
-constexpr int UPDATE_COLS = 32 / sizeof(number);
+constexpr int UPDATE_COLS = ROWS > 2 ? 1 : 32 / sizeof(number);
 constexpr int PITCH = STRIP + 16 / sizeof(number);
 
 // Loads from L2, past this multiprocessor's L1, since another block may have written the element.
@@ -35,7 +35,8 @@ FUNCTION number rough_inverse(number x) {
 
 BOUNDED_KERNEL(THREADS, 1)
 void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX(u32, status),
-                            const i64 first, const i64 blocks_in_panel, ulonglong2 *mail) {
+                            const i64 first, const i64 blocks_in_panel, ulonglong2 *mail,
+                            u32 *stalled) {
   __shared__ PivotSearch search;
   __shared__ u32 pivot_rows[WIDTH];
   // The strip's triangle L11, and its rows U12 to the right of that, each stored by columns.
@@ -98,7 +99,7 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
             }
           }
         }
-        const Candidate &winner = search.find(round++, block, blocks, mail);
+        const Candidate &winner = search.find(round++, block, blocks, mail, stalled);
 
         const Key key = winner.key;
         const number pivot = winner.values[0];
@@ -125,12 +126,14 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
           for (int r = 0; r < ROWS; r++) strip[r][s - 1] = mul_sub(l[r], u, strip[r][s]);
         }
         if (warp == WARPS - 1) {
-          if (lane == 0) pivot_rows[j] = key.row;
-          if (block == key.row / (THREADS * ROWS)) {
-            if (lane == 0) MEMBER(pivots, member)[at(pivots, j, 0)] = (u32)first + key.position;
+          // After a wait has given up, the key may be of no row.
+          const u32 last = (u32)a.rows - 1, row = min(key.row, last);
+          if (lane == 0) pivot_rows[j] = row;
+          if (block == row / (THREADS * ROWS)) {
+            if (lane == 0)
+              MEMBER(pivots, member)[at(pivots, j, 0)] = (u32)first + min(key.position, last);
 #pragma unroll 1
-            for (int s = lane; j + s < end; s += 32)
-              panel[at(a, key.row, j + s)] = winner.values[s];
+            for (int s = lane; j + s < end; s += 32) panel[at(a, row, j + s)] = winner.values[s];
           }
         }
       }
@@ -151,7 +154,7 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
       // visible.
       __threadfence();
       if (lane == 0) search.of_warps[round % 2][warp].key = no_row();
-      search.find(round++, block, blocks, mail);
+      search.find(round++, block, blocks, mail, stalled);
       __threadfence();
 #pragma unroll 8
       for (int item = threadIdx.x; item < STRIP * (STRIP + rest); item += THREADS) {

@@ -40,18 +40,44 @@ FUNCTION void mbarrier_arrive_in(u32 block, u32 barrier) {
 }
 
 // Waits for the end of an mbarrier's `phase`, which must be the current one or the one before.
-FUNCTION void mbarrier_wait(u32 barrier, u32 phase) {
+FUNCTION void mbarrier_wait(u32 barrier, u32 phase, u32 *stalled) {
 #pragma unroll 1
-  for (u32 polls = 0; polls < MOST_POLLS; polls++) {
+  for (u32 polls = 1;; polls++) {
     u32 ended;
     asm volatile(
         "{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
         : "=r"(ended)
         : "r"(barrier), "r"(phase % 2)
         : "memory");
-    if (ended) return;
+    if (ended || !keeps_waiting(polls, stalled)) return;
   }
-  __trap();
+}
+
+// PTX has `st.async` from CUDA 12.1 on. Without it, the whole cluster waits for the stores.
+#define HAS_ASYNC_STORES (__CUDACC_VER_MAJOR__ > 12 || __CUDACC_VER_MINOR__ > 0)
+
+// Starts to store 16 bytes in another block of the cluster, where they count at `barrier`.
+FUNCTION void store_in_cluster(u32 to, ulonglong2 x, u32 barrier) {
+#if HAS_ASYNC_STORES
+  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.b64 [%0], {%1, %2}, "
+               "[%3];" ::"r"(to),
+               "l"(x.x), "l"(x.y), "r"(barrier)
+               : "memory");
+#else
+  asm volatile("st.shared::cluster.v2.b64 [%0], {%1, %2};" ::"r"(to), "l"(x.x), "l"(x.y)
+               : "memory");
+#endif
+}
+
+// Waits for the so many `bytes` that `store_in_cluster` brings to this block in a `phase` of a
+// barrier that expects one arrival. Every thread of the cluster must call.
+FUNCTION void await_stores_in_cluster(u32 barrier, u32 phase, u32 bytes, u32 *stalled) {
+#if HAS_ASYNC_STORES
+  if (threadIdx.x == blockDim.x - 1) mbarrier_arrive_expect(barrier, bytes);
+  mbarrier_wait(barrier, phase, stalled);
+#else
+  cluster_sync();
+#endif
 }
 
 // A CUtensorMap, which describes a batch of matrices to the TMA. src/tensor_map.rs encodes it.

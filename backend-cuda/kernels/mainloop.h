@@ -3,7 +3,8 @@
 //
 // Slices TILE_K deep stream through STAGES buffers of shared memory with cp.async, and from there
 // through two sets of fragments STEP_K deep, so that the arithmetic waits for neither memory nor
-// the barrier.
+// the barrier. Before sm_80 a slice waits in registers while the one before is multiplied, and two
+// stages are enough.
 //
 // A_ALONG_K and B_ALONG_K say which axis of each input is contiguous, and VECTOR how many elements
 // their alignment lets one copy move. A_CONJUGATED and B_CONJUGATED make conjugation free.
@@ -17,12 +18,12 @@
 // Each of these defines a warp's `Fragments` and `Sums`, and the layout that it needs in a slice.
 #if LOW_PRECISION
 #include "warp_low_precision.h"
+#elif STEP_K == 1
+#include "warp_fma.h"
 #elif defined(PRECISION_F64)
 #include "warp_f64.h"
-#elif defined(PRECISION_C64)
-#include "warp_c64.h"
 #else
-#include "warp_fma.h"
+#include "warp_c64.h"
 #endif
 
 #define THREADS (32 * (TILE_M / WARP_M) * (TILE_N / WARP_N))
@@ -44,6 +45,9 @@ template <int OUTER, bool ALONG_K> struct Slice {
   const scalar *next;
   i64 line_stride;
   int outer_left;
+#if !HAS_ASYNC_COPIES
+  Staged<BYTES> staged[COPIES];
+#endif
 
   __device__ static int index(int outer, int p) {
     return BY_K ? outer * PITCH + p : p * PITCH + outer;
@@ -87,13 +91,31 @@ template <int OUTER, bool ALONG_K> struct Slice {
       const bool inside = (!ALONG_K && LINES % LINE_STEP == 0 ? 0 : ahead) < lines;
       if (copy * parts / COPIES != part) continue;
       // Halves are too small to move one at a time, so their lines may end inside a copy.
-      if constexpr (sizeof(scalar) == 2 && !ALONG_K)
-        copy_part_async_if(inside, slice + place(ahead, 0), next + ahead * line_stride,
-                           min(outer_left - position(), ITEMS) * 2);
+      constexpr bool MAY_BE_SHORT = sizeof(scalar) == 2 && !ALONG_K;
+      const int valid = MAY_BE_SHORT ? min(outer_left - position(), ITEMS) * 2 : BYTES;
+      const scalar *from = next + ahead * line_stride;
+#if HAS_ASYNC_COPIES
+      if constexpr (MAY_BE_SHORT)
+        copy_part_async_if(inside, slice + place(ahead, 0), from, valid);
       else
-        copy_async_if<BYTES>(inside, slice + place(ahead, 0), next + ahead * line_stride);
+        copy_async_if<BYTES>(inside, slice + place(ahead, 0), from);
+#else
+      if (inside) staged[copy].load(from, valid);
+#endif
     }
     if (part == parts - 1) next += ALONG_K ? TILE_K : TILE_K * line_stride;
+  }
+
+  // Ends the copies of `fetch`, if they pass through registers.
+  __device__ void deliver(scalar *slice) const {
+#if !HAS_ASYNC_COPIES
+    slice += place(line(), position());
+    UNROLL
+    for (int copy = 0; copy < COPIES; copy++) {
+      if (LINES % LINE_STEP == 0 || line() + copy * LINE_STEP < LINES)
+        staged[copy].store(slice + place(copy * LINE_STEP, 0));
+    }
+#endif
   }
 };
 
@@ -119,10 +141,18 @@ struct Inputs {
     if (part == parts - 1) commit_copies();
   }
 
+  __device__ void deliver(int stage) const {
+    a.deliver(stages + stage * STAGE_SIZE);
+    b.deliver(stages + stage * STAGE_SIZE + SliceA::SIZE);
+  }
+
   // Fills the pipeline for a sum over so many `slices`, from stage `first` on.
   __device__ void start(int first, int slices) {
 #pragma unroll 1
-    for (int stage = first; stage < STAGES - 1; stage++) fetch(stage, stage < slices, 0, 1);
+    for (int stage = first; stage < STAGES - 1; stage++) {
+      fetch(stage, stage < slices, 0, 1);
+      deliver(stage);
+    }
   }
 
   // Adds the products of the slices that `start` began. The stages are free after the next barrier.
@@ -138,20 +168,23 @@ struct Inputs {
     __syncthreads();
     read(0, 0);
 
+    // Asynchronous copies are shared out among the steps. Others start at once, to arrive in time.
+    constexpr int PARTS = HAS_ASYNC_COPIES ? STEPS - 1 : 1;
     int reading = 0;
 #pragma unroll 1
     for (int left = slices; left > 0; left--) {
+      const int filling = (reading == 0 ? STAGES : reading) - 1;
       UNROLL
       for (int step = 0; step < STEPS; step++) {
         if (step == STEPS - 1) {
           // The last step's fragments are in registers, so the stage is free and the next is due.
+          deliver(filling);
           wait_for_copies<STAGES - 2>();
           __syncthreads();
           reading = reading == STAGES - 1 ? 0 : reading + 1;
         }
         read(reading, (step + 1) % STEPS);
-        if (step < STEPS - 1)
-          fetch((reading == 0 ? STAGES : reading) - 1, left >= STAGES, step, STEPS - 1);
+        if (step < PARTS) fetch(filling, left >= STAGES, step, PARTS);
         sums.add(fragments[step % 2]);
       }
     }

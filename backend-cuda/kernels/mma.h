@@ -1,4 +1,4 @@
-// Products on tensor cores with mma.sync, from sm_80 on.
+// Products on tensor cores with mma.sync. Those in f64 need sm_80.
 
 #pragma once
 

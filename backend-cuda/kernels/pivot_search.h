@@ -47,14 +47,25 @@ FUNCTION Key better(const Key &x, const Key &y) {
 
 FUNCTION Key no_row() { return {0, RETIRED, 0}; }
 
+// The largest x in a warp.
+FUNCTION u32 warp_max(u32 x) {
+#ifdef WARP_MAX
+  return WARP_MAX(x);
+#else
+  UNROLL
+  for (int mask = 16; mask > 0; mask /= 2) x = max(x, SHUFFLE_XOR(x, mask));
+  return x;
+#endif
+}
+
 // A mask of the lane with the best key. The upper half of the size nearly always decides.
 FUNCTION u32 best_lane(const Key &key) {
   const u32 high = (u32)(key.size >> 32), low = (u32)key.size;
-  bool best = high == __reduce_max_sync(~0u, high);
+  bool best = high == warp_max(high);
   u32 lanes = __ballot_sync(~0u, best);
   if (__builtin_expect(lanes & (lanes - 1), 0)) {
-    best &= low == __reduce_max_sync(~0u, best ? low : 0);
-    best &= key.position == __reduce_min_sync(~0u, best ? key.position : RETIRED);
+    best &= low == warp_max(best ? low : 0);
+    best &= ~key.position == warp_max(best ? ~key.position : 0);
     lanes = __ballot_sync(~0u, best);
     lanes &= -lanes;
   }
@@ -82,7 +93,7 @@ struct PivotSearch {
   __device__ void close() { cluster_sync(); }
 
   // Returns the best candidate of all blocks, once each warp has written its element of `of_warps`.
-  __device__ const Candidate &find(u32 round, int block, int blocks, ulonglong2 *) {
+  __device__ const Candidate &find(u32 round, int block, int blocks, ulonglong2 *, u32 *stalled) {
     const int set = round % 2, lane = threadIdx.x % 32;
     __syncthreads();
     const Candidate &of_block = best_of(of_warps[set], WARPS);
@@ -92,15 +103,11 @@ struct PivotSearch {
       const ulonglong2 piece = ((const ulonglong2 *)&of_block)[lane];
 #pragma unroll 1
       for (int to = threadIdx.x / 32; to < blocks; to += WARPS) {
-        asm volatile(
-            "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.b64 [%0], {%1, %2}, "
-            "[%3];" ::"r"(address_in(to, shared_address(&of_blocks[set][block]) + 16 * lane)),
-            "l"(piece.x), "l"(piece.y), "r"(address_in(to, barrier))
-            : "memory");
+        store_in_cluster(address_in(to, shared_address(&of_blocks[set][block]) + 16 * lane), piece,
+                         address_in(to, barrier));
       }
     }
-    if (threadIdx.x == THREADS - 1) mbarrier_arrive_expect(barrier, blocks * sizeof(Candidate));
-    mbarrier_wait(barrier, round / 2);
+    await_stores_in_cluster(barrier, round / 2, blocks * sizeof(Candidate), stalled);
     return best_of(of_blocks[set], blocks);
   }
 };
@@ -113,16 +120,18 @@ struct PivotSearch {
   __device__ void open() {}
   __device__ void close() {}
 
-  // Waits for two neighbouring words.
-  __device__ static ulonglong2 collect_pair(ulonglong2 *box, u32 stamp) {
+  // Waits for two neighbouring words. If they never come, it returns those of `no_row`.
+  __device__ static ulonglong2 collect_pair(ulonglong2 *box, u32 stamp, u32 *stalled) {
     u64 words[2];
-    mailbox_collect({(u64 *)box, (u64 *)(box + 1)}, stamp, words);
+    if (!mailbox_collect({(u64 *)box, (u64 *)(box + 1)}, stamp, words, stalled))
+      return make_ulonglong2(0, RETIRED);
     return make_ulonglong2(words[0], words[1]);
   }
 
   // Returns the best candidate of all blocks, once each warp has written its element of `of_warps`.
   // `mail` starts as zeros, and has two sets of WORDS mailboxes for each block.
-  __device__ const Candidate &find(u32 round, int block, int blocks, ulonglong2 *mail) {
+  __device__ const Candidate &find(u32 round, int block, int blocks, ulonglong2 *mail,
+                                   u32 *stalled) {
     const int set = round % 2, lane = threadIdx.x;
     __syncthreads();
     if (blocks == 1) return best_of(of_warps[set], WARPS);
@@ -138,12 +147,13 @@ struct PivotSearch {
       Key best = no_row();
 #pragma unroll 1
       for (int from = lane; from < blocks; from += 32) {
-        const ulonglong2 words = collect_pair(mail + from * WORDS, round + 1);
+        const ulonglong2 words = collect_pair(mail + from * WORDS, round + 1, stalled);
         best = better({words.x, (u32)words.y, (u32)(words.y >> 32)}, best);
       }
       const u32 from = __shfl_sync(~0u, best.row, 31 - __clz(best_lane(best))) / (THREADS * ROWS);
       if (lane < WORDS / 2)
-        ((ulonglong2 *)&winner)[lane] = collect_pair(mail + from * WORDS + 2 * lane, round + 1);
+        ((ulonglong2 *)&winner)[lane] =
+            collect_pair(mail + from * WORDS + 2 * lane, round + 1, stalled);
     }
     __syncthreads();
     return winner;

@@ -38,17 +38,16 @@ FUNCTION void for_each_element(scalar *tile, const Layout &a, int height, int be
 
 // Waits until two rows of tiles both have more than `seen` tiles finished, and returns the smaller
 // count.
-FUNCTION int await_tiles(const u32 *one, const u32 *other, int seen) {
+FUNCTION int await_tiles(const u32 *one, const u32 *other, int seen, u32 *stalled) {
   __shared__ int finished;
   __syncthreads();
   if (THREAD == 0) {
     u32 polls = 0, count;
     do {
       count = min(*(const volatile u32 *)one, *(const volatile u32 *)other);
-      if (++polls == MOST_POLLS) __trap();
-    } while (count <= seen);
+    } while (count <= seen && keeps_waiting(++polls, stalled));
     fence_device();
-    finished = count;
+    finished = max(count, seen + 1);
   }
   __syncthreads();
   return finished;
@@ -96,7 +95,7 @@ FUNCTION void eliminate(number (&held)[COLS][ROWS], number *columns, const real 
 // `counts` is zeroed, and has a counter of blocks and then one for each row of tiles.
 BOUNDED_KERNEL(THREADS, RESIDENT)
 void tessal_potrf_chain(GRID, MATRIX(scalar, a), MATRIX(u32, status), const i64 first,
-                        const i64 members, u32 *counts) {
+                        const i64 members, u32 *counts, u32 *stalled) {
   __shared__ u32 ticket, failed;
   __shared__ real inverses[SIDE];
 
@@ -112,7 +111,7 @@ void tessal_potrf_chain(GRID, MATRIX(scalar, a), MATRIX(u32, status), const i64 
 
   Sums sums = {};
   for (int summed = 0; summed < across;) {
-    const int ready = min(await_tiles(counts + down, counts + across, summed), across);
+    const int ready = min(await_tiles(counts + down, counts + across, summed, stalled), across);
     const scalar *left = matrix + summed * SIDE * a.col_stride;
     Inputs inputs = {{left + i0 * a.row_stride, a.row_stride, a.col_stride, a.rows - i0},
                      {left + j0 * a.row_stride, a.row_stride, a.col_stride, a.rows - j0}};
@@ -145,7 +144,7 @@ void tessal_potrf_chain(GRID, MATRIX(scalar, a), MATRIX(u32, status), const i64 
       if (!(pivot > 0)) atomicMin(&failed, THREAD);
     }
   } else {
-    await_tiles(counts + across, counts + across, across);
+    await_tiles(counts + across, counts + across, across, stalled);
     for_each_element(matrix + at(a, j0, j0), a, SIDE, 1, [&](int s, int r, scalar &x) {
       copy_async<sizeof x>(shared(s, r), &x, sizeof x);
     });

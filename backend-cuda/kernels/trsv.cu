@@ -22,18 +22,17 @@ FUNCTION void post_element(volatile u64 *box, number x) {
   for (int w = 0; w < WORDS; w++) box[w] = 1ull << 32 | words[w];
 }
 
-FUNCTION u32 collect_word(const volatile u64 *box) {
+FUNCTION u32 collect_word(const volatile u64 *box, u32 *stalled) {
 #pragma unroll 1
-  for (u32 polls = 0; polls < MOST_POLLS; polls++) {
+  for (u32 polls = 1;; polls++) {
     const u64 stamped = *box;
-    if (stamped >> 32) return (u32)stamped;
+    if (stamped >> 32 || !keeps_waiting(polls, stalled)) return (u32)stamped;
   }
-  __trap();
 }
 
 // `mail` is zeroed, and has a counter and then a box for each word of each element.
 KERNEL(THREADS)
-void tessal_trsv_chain(GRID, MATRIX(const scalar, l), MATRIX(scalar, x), u64 *mail) {
+void tessal_trsv_chain(GRID, MATRIX(const scalar, l), MATRIX(scalar, x), u64 *mail, u32 *stalled) {
   __shared__ number diagonal[STEP][STEP + 1], sums[ROW_THREADS][STEP], solved[2][STEP];
   __shared__ i64 ticket;
 
@@ -72,7 +71,7 @@ void tessal_trsv_chain(GRID, MATRIX(const scalar, l), MATRIX(scalar, x), u64 *ma
     for (int t = 0; t < ITEMS; t++, next += step, step += l.col_growth * ROW_THREADS * ROW_THREADS)
       tile[t] = t * ROW_THREADS >= skipped ? value_of(l, *next) : ZERO;
     if (THREAD < STEP * WORDS)
-      ((u32 *)solved[turn])[THREAD] = collect_word(mail + p0 * WORDS + THREAD);
+      ((u32 *)solved[turn])[THREAD] = collect_word(mail + p0 * WORDS + THREAD, stalled);
     __syncthreads();
     number pair[2] = {sum, ZERO};
     UNROLL

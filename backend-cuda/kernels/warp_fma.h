@@ -1,5 +1,6 @@
-// A warp's part of mainloop.h in f32 or c32, with an outer product of fused multiply-adds for each
-// step. Tensor cores would round the inputs.
+// A warp's part of mainloop.h with an outer product of fused multiply-adds for each step. It serves
+// f32 and c32, whose inputs tensor cores would round, and f64 and c64 where there are none for
+// them.
 //
 // Lanes lie 8 down by 4 across, and own packs of 16 bytes, cyclically. They are interleaved so that
 // near lanes read the same pack of both A and B, which halves the passes that a load takes.

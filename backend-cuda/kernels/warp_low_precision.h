@@ -1,7 +1,8 @@
 // A warp's part of mainloop.h on tensor cores, in f16 or bf16, or in f32 rounded to TF32.
 //
 // A step is 32 bytes deep. Counted in 32-bit words of two halves or one float, the fragments of all
-// three are those of the 16 x 8 x 8 product in mma.h.
+// three are those of the 16 x 8 x 8 product in mma.h. Turing has only f16, and takes a step as
+// two products of half the depth.
 
 #pragma once
 
@@ -63,6 +64,24 @@ struct Fragments {
 };
 
 struct Sums : Accumulators<float, MMAS_M, MMAS_N> {
+#if __CUDA_ARCH__ < 800
+  __device__ void add(const Fragments &x) {
+    UNROLL
+    for (int q = 0; q < 2; q++) {
+      UNROLL
+      for (int s = 0; s < MMAS_N; s++) {
+        UNROLL
+        for (int r = 0; r < MMAS_M; r++) {
+          float(&d)[4] = sum[s][r];
+          asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
+              "{%0,%1,%2,%3};"
+              : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
+              : "r"(x.a[r][2 * q]), "r"(x.a[r][2 * q + 1]), "r"(x.b[s / 2][2 * q + s % 2]));
+        }
+      }
+    }
+  }
+#else
   __device__ void add(const Fragments &x) {
     UNROLL
     for (int s = 0; s < MMAS_N; s++) {
@@ -76,4 +95,5 @@ struct Sums : Accumulators<float, MMAS_M, MMAS_N> {
       }
     }
   }
+#endif
 };

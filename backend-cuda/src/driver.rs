@@ -1,119 +1,168 @@
 //! Starting the CUDA driver, and making a device's context current for a call.
 
-use std::ptr;
+use std::ffi::{c_int, c_uint};
+use std::path::Path;
 use std::sync::OnceLock;
 
-use cudarc::driver::sys::{self, CUdevice_attribute, CUresult};
-use cudarc::driver::{DriverError, result};
+use cudarc::driver::sys::CUresult::{
+    CUDA_ERROR_NO_DEVICE, CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_STUB_LIBRARY,
+};
+use cudarc::driver::sys::{CUcontext, CUdevice};
+use libloading::Library;
 use tessal_core::{Error, Result};
 
-/// Describes the failure of a call that was to do `what`.
-pub(crate) fn failed(what: &'static str) -> impl Fn(DriverError) -> Error {
-    move |error| {
-        let cause =
-            error.error_string().map_or("an unknown error".into(), |cause| cause.to_string_lossy());
-        Error::device(format!("CUDA could not {what}: {cause}"))
-    }
+use crate::api::{Api, Status, output};
+use crate::libraries::driver_paths;
+
+/// A driver that has started.
+pub(crate) struct Driver {
+    pub api: Api,
+    /// The major version of CUDA that the driver supports.
+    pub major: i32,
 }
 
-/// Starts the driver, and returns the major version of CUDA that it supports. Nothing else may
-/// call the driver first, because `cudarc` panics if the library or a function is missing.
-pub(crate) fn start() -> Result<i32> {
-    static STARTED: OnceLock<Result<i32>> = OnceLock::new();
-    let start = || {
-        // SAFETY: the driver's initialisers are sound.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(Error::device("the NVIDIA driver (libcuda) was not found"));
+/// Why there is no driver to use.
+pub(crate) enum NoDriver {
+    /// Nothing suggests that the machine has an NVIDIA GPU.
+    Absent(Error),
+    /// A driver is installed, but cannot work.
+    Broken(Error),
+}
+
+impl Driver {
+    /// The driver, which is started at the first call.
+    pub fn get() -> Result<&'static Self, &'static NoDriver> {
+        static STARTED: OnceLock<Result<Driver, NoDriver>> = OnceLock::new();
+        STARTED.get_or_init(Self::find).as_ref()
+    }
+
+    fn find() -> Result<Self, NoDriver> {
+        let mut cause = "the NVIDIA driver (libcuda) was not found";
+        for path in driver_paths() {
+            // SAFETY: the driver's initialisers are sound.
+            let Ok(library) = (unsafe { Library::new(path) }) else { continue };
+            match Self::start(library) {
+                Some(started) => return started,
+                None => cause = "libcuda is a toolkit's stub, and the NVIDIA driver was not found",
+            }
         }
-        let mut version = 0;
-        // SAFETY: the call writes one integer.
-        unsafe { sys::cuDriverGetVersion(&mut version) }
-            .result()
-            .map_err(failed("tell its version"))?;
+        // The kernel's module makes this file, and a container gets it with the GPU.
+        Err(match Path::new("/dev/nvidiactl").exists() {
+            true => NoDriver::Broken(Error::device(cause)),
+            false => NoDriver::Absent(Error::device(cause)),
+        })
+    }
+
+    /// Starts the driver in a library, or returns `None` if that is a stub.
+    fn start(library: Library) -> Option<Result<Self, NoDriver>> {
+        let broken = |cause: String| NoDriver::Broken(Error::device(cause));
+        // SAFETY: every version of the driver has these functions, with these types.
+        let (started, version) = unsafe {
+            let init = library.get::<unsafe extern "C" fn(c_uint) -> Status>("cuInit").ok()?;
+            let version = library
+                .get::<unsafe extern "C" fn(*mut c_int) -> Status>("cuDriverGetVersion")
+                .ok()?;
+            (init(0), output(|out| version(out)).unwrap_or(0))
+        };
+        if started.is(CUDA_ERROR_STUB_LIBRARY) {
+            return None;
+        }
+        // A driver that has been started has threads, and must stay loaded.
+        let library = &*Box::leak(Box::new(library));
+        if started.is(CUDA_ERROR_NO_DEVICE) {
+            return Some(Err(NoDriver::Absent(Error::device("the NVIDIA driver finds no GPU"))));
+        }
         let (major, minor) = (version / 1000, version % 1000 / 10);
-        if major < 12 {
-            return Err(Error::device(format!(
+        if (1..12).contains(&major) {
+            return Some(Err(broken(format!(
                 "the NVIDIA driver is for CUDA {major}.{minor}; 12.0 or later is needed"
-            )));
+            ))));
         }
-        result::init().map(|()| major).map_err(failed("start"))
-    };
-    STARTED.get_or_init(start).clone()
-}
-
-/// A device, before it has a context.
-#[derive(Clone, Copy)]
-pub(crate) struct Card(pub sys::CUdevice);
-
-impl Card {
-    pub fn attribute(self, attribute: CUdevice_attribute) -> Result<usize> {
-        // SAFETY: the handle came from the driver.
-        let value = unsafe { result::device::get_attribute(self.0, attribute) };
-        value.map(|value| value as usize).map_err(failed("describe a device"))
+        // SAFETY: the library has answered as a CUDA driver.
+        Some(match unsafe { Api::new(library) } {
+            Err(name) => Err(broken(format!("the NVIDIA driver has no {name}"))),
+            Ok(api) => match started.result() {
+                Ok(()) => Ok(Self { api, major }),
+                Err(status) => Err(broken(format!(
+                    "the NVIDIA driver could not start: {}",
+                    api.describe(status)
+                ))),
+            },
+        })
     }
 
-    /// The compute capability, such as 90 for 9.0.
-    pub fn capability(self) -> Result<i32> {
-        let major =
-            self.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-        let minor =
-            self.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        Ok((10 * major + minor) as i32)
+    /// Describes the failure of a call that was to do `what`.
+    pub fn failed(&self, what: &str, status: Status) -> Error {
+        Error::device(format!("CUDA could not {what}: {}", self.api.describe(status)))
     }
 }
 
 /// A device's primary context. It is retained for the rest of the process, as the device stays
 /// open.
 #[derive(Clone, Copy)]
-pub(crate) struct Primary(usize);
+pub(crate) struct Primary {
+    pub driver: &'static Driver,
+    handle: usize,
+}
 
 impl Primary {
-    pub fn retain(card: Card) -> Result<Self> {
+    pub fn retain(driver: &'static Driver, device: CUdevice) -> Result<Self> {
         // SAFETY: the handle came from the driver.
-        let context = unsafe { result::primary_ctx::retain(card.0) };
-        context.map(|context| Self(context as usize)).map_err(failed("create a context"))
+        let handle = output(|out| unsafe { (driver.api.cuDevicePrimaryCtxRetain)(out, device) });
+        let handle = handle.map_err(|status| driver.failed("create a context", status))?;
+        Ok(Self { driver, handle: handle as usize })
     }
 
-    pub fn handle(self) -> sys::CUcontext {
-        self.0 as _
-    }
-
-    pub fn is(self, context: sys::CUcontext) -> bool {
-        self.0 == context as usize
+    pub fn handle(self) -> CUcontext {
+        self.handle as _
     }
 
     /// Calls the driver with this context current, and then restores the context that the thread
     /// had.
-    pub fn call<T>(self, call: impl FnOnce() -> Result<T, DriverError>) -> Result<T, DriverError> {
+    pub fn try_call<T>(self, call: impl FnOnce(&Api) -> Result<T, Status>) -> Result<T, Status> {
+        let api = &self.driver.api;
         // SAFETY: the context is never released.
-        unsafe { sys::cuCtxPushCurrent_v2(self.0 as _) }.result()?;
-        let outcome = call();
+        unsafe { (api.cuCtxPushCurrent_v2)(self.handle()) }.result()?;
+        let outcome = call(api);
         // SAFETY: this undoes the push above.
-        let popped: CUresult = unsafe { sys::cuCtxPopCurrent_v2(&mut ptr::null_mut()) };
-        popped.result().and(outcome)
+        output(|out| unsafe { (api.cuCtxPopCurrent_v2)(out) }).and(outcome)
+    }
+
+    /// Makes a call that is to do `what`, as [`try_call`](Self::try_call) does, and describes any
+    /// failure.
+    pub fn call<T>(self, what: &str, call: impl FnOnce(&Api) -> Result<T, Status>) -> Result<T> {
+        self.try_call(call).map_err(|status| self.driver.failed(what, status))
+    }
+
+    /// Makes a [`call`](Self::call) that allocates so many bytes.
+    pub fn allocate<T>(
+        self,
+        bytes: usize,
+        call: impl FnOnce(&Api) -> Result<T, Status>,
+    ) -> Result<T> {
+        self.try_call(call).map_err(|status| match status.is(CUDA_ERROR_OUT_OF_MEMORY) {
+            true => Error::out_of_memory(bytes),
+            false => self.driver.failed("allocate", status),
+        })
     }
 
     /// Takes ownership of a handle of this context, which `release` frees.
-    pub fn manage(
-        self,
-        handle: usize,
-        release: unsafe fn(usize) -> Result<(), DriverError>,
-    ) -> Owned {
+    pub fn manage(self, handle: usize, release: unsafe fn(&Api, usize) -> Status) -> Owned {
         Owned { context: self, handle, release }
     }
 }
 
 /// A handle of memory, a stream, an event or a module, which is released on drop.
 pub(crate) struct Owned {
-    pub context: Primary,
+    context: Primary,
     pub handle: usize,
-    release: unsafe fn(usize) -> Result<(), DriverError>,
+    release: unsafe fn(&Api, usize) -> Status,
 }
 
 impl Drop for Owned {
     fn drop(&mut self) {
         // This fails only if the context is lost, and the handle with it.
         // SAFETY: the handle is of this context, and is released once.
-        let _ = self.context.call(|| unsafe { (self.release)(self.handle) });
+        let _ = self.context.try_call(|api| unsafe { (self.release)(api, self.handle) }.result());
     }
 }

@@ -6,10 +6,14 @@
 //! the CUDA runtime and its libraries share, and a call leaves the thread's current context as it
 //! was.
 
+mod api;
+mod devices;
 mod driver;
+mod kernel;
 mod libraries;
 mod nvrtc;
 mod runtime;
+mod stall;
 mod stream;
 mod target;
 mod tensor_map;
@@ -24,7 +28,9 @@ use tessal_core::gpu::Gpu;
 use tessal_core::registry::Backend;
 
 inventory::submit! {
-    Backend::new("cuda", runtime::list, |index| Ok(Box::new(Gpu::new(runtime::Cuda::open(index)?)))).with_preference(2)
+    Backend::new("cuda", devices::list, |index| Ok(Box::new(Gpu::new(runtime::Cuda::open(index)?).probed()?)))
+        .with_left_out(devices::left_out)
+        .with_preference(2)
 }
 
 /// Keeps this backend in the program: the linker drops a crate that nothing refers to.

@@ -19,14 +19,70 @@ const FOLDERS: &[&str] = if cfg!(windows) {
     &["lib64", "lib", "lib/python3*/*-packages/nvidia/*/lib"]
 };
 
-/// The paths to try for one of NVIDIA's libraries, best first.
+/// The folders that may hold NVIDIA's libraries, best first.
 ///
-/// For each of `file_names` in turn: the bare name, which the system's loader looks up, and then
-/// the files found in CUDA toolkits, conda environments and pip's `nvidia-*` packages. The files
-/// are sought under `CUDA_HOME`, `CUDA_PATH`, `CONDA_PREFIX`, `VIRTUAL_ENV`, the parents of the
-/// folders in `PATH`, and the usual places.
+/// They are those of `LD_LIBRARY_PATH`, and then those of CUDA toolkits, conda environments and
+/// pip's `nvidia-*` packages. These are sought under `CUDA_HOME`, `CUDA_PATH`, `CONDA_PREFIX`,
+/// `VIRTUAL_ENV`, the parents of the folders in `PATH`, and the usual places.
+pub(crate) struct Folders(Vec<PathBuf>);
+
+impl Folders {
+    pub fn search() -> Self {
+        Self([loader_folders(), Self::under(&roots()).0].concat())
+    }
+
+    fn under(roots: &[String]) -> Self {
+        let patterns = roots
+            .iter()
+            .flat_map(|root| FOLDERS.iter().map(move |folder| format!("{root}/{folder}")));
+        Self(patterns.filter_map(|pattern| glob(&pattern).ok()).flatten().flatten().collect())
+    }
+
+    /// The paths to try for a library: its bare name, which the system's loader looks up, and then
+    /// the files of that name.
+    pub fn paths(&self, file_name: &str) -> Vec<PathBuf> {
+        let mut paths = vec![PathBuf::from(file_name)];
+        for path in self.0.iter().map(|folder| folder.join(file_name)) {
+            if path.is_file() && !paths.contains(&path) {
+                paths.push(path);
+            }
+        }
+        paths
+    }
+}
+
+/// The paths to try for one of NVIDIA's libraries, which may have any of `file_names`, best first.
 pub fn find_library(file_names: &[&str]) -> Vec<PathBuf> {
-    find_under(&roots(), file_names)
+    let folders = Folders::search();
+    file_names.iter().flat_map(|name| folders.paths(name)).collect()
+}
+
+/// The paths to try for the driver, best first.
+///
+/// A toolkit has a stub of the driver, to link against. Its file is `libcuda.so`, so that name is
+/// never tried. Some containers also link the driver's name to the stub, and so the places of the
+/// real one follow.
+pub(crate) fn driver_paths() -> Vec<PathBuf> {
+    if cfg!(windows) {
+        return vec!["nvcuda.dll".into()];
+    }
+    let multiarch = format!("/usr/lib/{}-linux-gnu", env::consts::ARCH);
+    let system = [
+        &multiarch,
+        "/usr/lib64",
+        "/usr/lib",
+        "/usr/lib/wsl/lib",
+        "/usr/local/nvidia/lib64",
+        "/run/opengl-driver/lib",
+    ];
+    Folders([loader_folders(), system.map(PathBuf::from).to_vec()].concat()).paths("libcuda.so.1")
+}
+
+/// The folders of `LD_LIBRARY_PATH`. The loader stops at the first that has a library, which need
+/// not be the best.
+fn loader_folders() -> Vec<PathBuf> {
+    let path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
 }
 
 /// Glob patterns for the roots of the installations to search, best first.
@@ -54,23 +110,6 @@ fn roots() -> Vec<String> {
     roots
 }
 
-fn find_under(roots: &[String], file_names: &[&str]) -> Vec<PathBuf> {
-    let patterns =
-        roots.iter().flat_map(|root| FOLDERS.iter().map(move |folder| format!("{root}/{folder}")));
-    let folders: Vec<_> =
-        patterns.filter_map(|pattern| glob(&pattern).ok()).flatten().flatten().collect();
-    let mut paths = Vec::new();
-    for name in file_names {
-        paths.push(PathBuf::from(name));
-        for path in folders.iter().map(|folder| folder.join(name)) {
-            if path.is_file() && !paths.contains(&path) {
-                paths.push(path);
-            }
-        }
-    }
-    paths
-}
-
 #[cfg(all(test, unix))]
 mod tests {
     use super::*;
@@ -90,7 +129,8 @@ mod tests {
             std::fs::write(file, "").unwrap();
         }
         let roots = [Pattern::escape(root.path().to_str().unwrap())];
-        let found = find_under(&roots, &["libnvrtc.so.13", "libnvrtc.so.12"]);
+        let folders = Folders::under(&roots);
+        let found = [folders.paths("libnvrtc.so.13"), folders.paths("libnvrtc.so.12")].concat();
         let [toolkit, conda, pip, older_pip] = files;
         assert_eq!(
             found,

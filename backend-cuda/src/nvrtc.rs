@@ -4,18 +4,38 @@
 //! functions are bound here.
 
 use std::ffi::{CString, c_char, c_int, c_void};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::ptr;
 
 use libloading::Library;
 use tessal_core::{Error, Result};
 
-use crate::find_library;
+use crate::libraries::Folders;
 
 type Program = *mut c_void;
 type GetSize = unsafe extern "C" fn(Program, *mut usize) -> c_int;
 type GetBytes = unsafe extern "C" fn(Program, *mut u8) -> c_int;
 type Strings = *const *const c_char;
+
+/// `NVRTC_ERROR_OUT_OF_MEMORY`.
+const OUT_OF_MEMORY: c_int = 1;
+
+/// The minor versions that are looked for, which is more than any major version has had.
+const MINOR_VERSIONS: Range<c_int> = 0..16;
+
+fn file_name(major: c_int) -> String {
+    if cfg!(windows) { format!("nvrtc64_{major}0_0.dll") } else { format!("libnvrtc.so.{major}") }
+}
+
+/// The name of the library that NVRTC opens when it compiles. Unlike NVRTC's, it has the minor
+/// version in it.
+fn builtins_name((major, minor): (c_int, c_int)) -> String {
+    match cfg!(windows) {
+        true => format!("nvrtc-builtins64_{major}{minor}.dll"),
+        false => format!("libnvrtc-builtins.so.{major}.{minor}"),
+    }
+}
 
 /// A loaded NVRTC library.
 pub(crate) struct Nvrtc {
@@ -50,16 +70,10 @@ impl Nvrtc {
         }
         // CUDA 13 dropped the architectures before Turing.
         let newest = driver_major.min(if capability < 75 { 12 } else { 13 });
-        let name = |major| {
-            if cfg!(windows) {
-                format!("nvrtc64_{major}0_0.dll")
-            } else {
-                format!("libnvrtc.so.{major}")
-            }
-        };
-        let names: Vec<_> = (12..=newest).rev().map(name).collect();
-        let paths = find_library(&names.iter().map(String::as_str).collect::<Vec<_>>());
-        paths.iter().find_map(|path| Self::open(path, capability).ok()).ok_or_else(|| {
+        let folders = Folders::search();
+        let of_major = |major| Self::find_of_major(&folders, major, capability);
+        (12..=newest).rev().find_map(of_major).ok_or_else(|| {
+            let names = Vec::from_iter((12..=newest).rev().map(file_name));
             let wheel = if newest == 12 { "nvidia-cuda-nvrtc-cu12" } else { "\"nvidia-cuda-nvrtc==13.*\"" };
             Error::device(format!(
                 "no NVRTC for sm_{capability} was found ({}). Get it with `pip install {wheel}`, with \
@@ -68,6 +82,24 @@ impl Nvrtc {
                 names.join(" or ")
             ))
         })
+    }
+
+    /// Loads the newest library of a major version. They all have the same name, and the first that
+    /// a process loads would serve its other libraries too. So the newest is found by its builtins.
+    fn find_of_major(folders: &Folders, major: c_int, capability: i32) -> Option<Self> {
+        let name = file_name(major);
+        let of_minor = |minor| {
+            let beside = |builtins: &PathBuf| {
+                // SAFETY: the library holds only data.
+                let _builtins = unsafe { Library::new(builtins) }.ok()?;
+                let nvrtc = Self::open(&builtins.with_file_name(&name), capability).ok()?;
+                (nvrtc.version >= (major, minor)).then_some(nvrtc)
+            };
+            folders.paths(&builtins_name((major, minor))).iter().find_map(beside)
+        };
+        let of_any =
+            || folders.paths(&name).iter().find_map(|path| Self::open(path, capability).ok());
+        MINOR_VERSIONS.rev().find_map(of_minor).or_else(of_any)
     }
 
     /// Loads the library at `path`, if it knows the compute capability.
@@ -100,17 +132,14 @@ impl Nvrtc {
                 log: (*library.get("nvrtcGetProgramLogSize")?, *library.get("nvrtcGetProgramLog")?),
             };
             // NVRTC opens this by name, which works outside the loader's path only if it is loaded.
-            let builtins = match cfg!(windows) {
-                true => format!("nvrtc-builtins64_{major}{minor}.dll"),
-                false => format!("libnvrtc-builtins.so.{major}.{minor}"),
-            };
+            let builtins = builtins_name(nvrtc.version);
             std::mem::forget((library, Library::new(path.with_file_name(builtins))));
             Ok(nvrtc)
         }
     }
 
-    /// Compiles a program, and returns its cubin and the compiler's log.
-    pub fn compile(&self, source: &str, options: &[String]) -> Result<(Vec<u8>, String)> {
+    /// Compiles a program, and returns its cubin.
+    pub fn compile(&self, source: &str, options: &[String]) -> Result<Vec<u8>> {
         let text =
             |text: &str| CString::new(text).map_err(|error| Error::device(error.to_string()));
         let (source, options) =
@@ -146,10 +175,10 @@ impl Nvrtc {
             (self.destroy)(&mut program);
             (status, cubin, String::from_utf8_lossy(&log).trim_end_matches('\0').to_owned())
         };
-        if status == 0 {
-            Ok((cubin, log))
-        } else {
-            Err(Error::device(format!("NVRTC error {status}\n{log}")))
+        match status {
+            0 => Ok(cubin),
+            OUT_OF_MEMORY => Err(Error::out_of_memory(source.count_bytes())),
+            _ => Err(Error::device(format!("NVRTC error {status}\n{log}"))),
         }
     }
 }

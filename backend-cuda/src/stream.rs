@@ -1,52 +1,82 @@
 //! A CUDA stream.
 
-use cudarc::driver::result::{self, stream::StreamKind};
-use cudarc::driver::sys::{self, CUevent_flags, CUevent_wait_flags, CUstream, cuStreamGetCtx};
+use std::ffi::c_uint;
+use std::thread::{self, ThreadId};
+
+use cudarc::driver::sys::CUevent_flags::CU_EVENT_DISABLE_TIMING;
+use cudarc::driver::sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_CONTEXT;
+use cudarc::driver::sys::CUstream_flags::CU_STREAM_NON_BLOCKING;
+use cudarc::driver::sys::{CUcontext, CUstream};
 use tessal_core::device::{Event, Info, Priority, Region, Stream};
 use tessal_core::{Error, Result};
 
-use crate::driver::{Owned, Primary, failed};
+use crate::api::{Api, output};
+use crate::driver::{Owned, Primary};
+use crate::stall::StallFlag;
+
+/// `CU_STREAM_LEGACY`.
+const LEGACY: usize = 1;
 
 /// `CU_STREAM_PER_THREAD`.
 const PER_THREAD: usize = 2;
 
-pub(crate) struct CudaStream(Owned);
+pub(crate) struct CudaStream {
+    context: Primary,
+    stall_flag: StallFlag,
+    origin: Origin,
+}
+
+/// Whose stream it is.
+enum Origin {
+    Created(Owned),
+    /// The program made the stream, or it is the legacy default stream.
+    Adopted(usize),
+    /// It is the default stream of this thread.
+    OfThread(ThreadId),
+}
 
 impl CudaStream {
-    pub fn new(context: Primary, priority: Priority) -> Result<Self> {
-        let stream = context.call(|| {
-            let (lowest, highest) = result::stream::get_priority_range()?;
+    pub fn new(context: Primary, stall_flag: StallFlag, priority: Priority) -> Result<Self> {
+        // SAFETY: each call writes only its outputs.
+        let stream = context.call("create a stream", |api| unsafe {
+            let (mut lowest, mut highest) = (0, 0);
+            (api.cuCtxGetStreamPriorityRange)(&mut lowest, &mut highest).result()?;
             let level = if priority == Priority::Urgent { highest } else { lowest };
-            result::stream::create_with_priority(StreamKind::NonBlocking, level)
-        });
-        let stream = stream.map_err(failed("create a stream"))?;
+            output(|out| {
+                (api.cuStreamCreateWithPriority)(out, CU_STREAM_NON_BLOCKING as c_uint, level)
+            })
+        })?;
         // SAFETY: the handle is a stream. The driver lets its work finish.
-        Ok(Self(
-            context
-                .manage(stream as usize, |stream| unsafe { result::stream::destroy(stream as _) }),
-        ))
+        let owned = context.manage(stream as usize, |api, stream| unsafe {
+            (api.cuStreamDestroy_v2)(stream as _)
+        });
+        Ok(Self { context, stall_flag, origin: Origin::Created(owned) })
     }
 
-    /// Wraps a stream that the program made, which may be the legacy default stream.
-    pub fn adopt(context: Primary, handle: usize) -> Result<Self> {
-        if handle == PER_THREAD {
-            return Err(Error::invalid(
-                "stream",
-                "the per-thread default stream is another for each thread",
-            ));
-        }
-        let mut stream_context = std::ptr::null_mut();
+    /// Wraps a stream that the program made, or a default stream.
+    pub fn adopt(context: Primary, stall_flag: StallFlag, handle: usize) -> Result<Self> {
         // SAFETY: the query writes one handle.
-        let ask = || unsafe { cuStreamGetCtx(handle as _, &mut stream_context) }.result();
-        context.call(ask).map_err(failed("use a stream"))?;
-        match context.is(stream_context) {
-            true => Ok(Self(context.manage(handle, |_| Ok(())))),
-            false => Err(Error::invalid("stream", "it is not of this device's primary context")),
+        let ask = |api: &Api| output(|out| unsafe { (api.cuStreamGetCtx)(handle as _, out) });
+        if context.call("use a stream", ask)? != context.handle() {
+            return Err(Error::invalid("stream", "it is not of this device's primary context"));
         }
+        let origin = match handle {
+            PER_THREAD => Origin::OfThread(thread::current().id()),
+            _ => Origin::Adopted(handle),
+        };
+        Ok(Self { context, stall_flag, origin })
     }
 
+    /// The handle with which the calling thread reaches the stream.
     pub fn handle(&self) -> CUstream {
-        self.0.handle as CUstream
+        (match &self.origin {
+            Origin::Created(owned) => owned.handle,
+            Origin::Adopted(handle) => *handle,
+            Origin::OfThread(thread) if *thread == thread::current().id() => PER_THREAD,
+            // No handle names another thread's default stream. But that and the legacy stream wait
+            // for each other, so the order is kept.
+            Origin::OfThread(_) => LEGACY,
+        }) as CUstream
     }
 }
 
@@ -54,15 +84,29 @@ impl CudaStream {
 unsafe impl Stream for CudaStream {
     unsafe fn write(&mut self, to: Region, from: &[u8]) -> Result<()> {
         // SAFETY: the caller vouches for the region, and `from` outlives the wait below.
-        let copy = || unsafe { result::memcpy_htod_async(to.address() as _, from, self.handle()) };
-        self.0.context.call(copy).map_err(failed("copy to the device"))?;
+        self.context.call("copy to the device", |api| unsafe {
+            (api.cuMemcpyHtoDAsync_v2)(
+                to.address() as _,
+                from.as_ptr().cast(),
+                from.len(),
+                self.handle(),
+            )
+            .result()
+        })?;
         self.sync()
     }
 
     unsafe fn read(&mut self, from: Region, to: &mut [u8]) -> Result<()> {
         // SAFETY: the caller vouches for the region, and `to` outlives the wait below.
-        let copy = || unsafe { result::memcpy_dtoh_async(to, from.address() as _, self.handle()) };
-        self.0.context.call(copy).map_err(failed("copy from the device"))?;
+        self.context.call("copy from the device", |api| unsafe {
+            (api.cuMemcpyDtoHAsync_v2)(
+                to.as_mut_ptr().cast(),
+                from.address() as _,
+                to.len(),
+                self.handle(),
+            )
+            .result()
+        })?;
         self.sync()
     }
 
@@ -76,66 +120,49 @@ unsafe impl Stream for CudaStream {
         if peer.backend != "cuda" {
             return Ok(false);
         }
-        let (context, mut peer_context): (_, sys::CUcontext) =
-            (self.0.context, std::ptr::null_mut());
-        let (to, from) = (to.address() as _, from.address() as _);
+        let (context, to, from) = (self.context.handle(), to.address() as _, from.address() as _);
         // SAFETY: the caller vouches for the regions, and the query writes one handle.
-        let copy = || unsafe {
-            let attribute = sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_CONTEXT;
-            sys::cuPointerGetAttribute((&raw mut peer_context).cast(), attribute, from).result()?;
-            if !context.is(peer_context) {
+        self.context.call("copy from another device", |api| unsafe {
+            let peer_context = output::<CUcontext>(|out| {
+                (api.cuPointerGetAttribute)(out.cast(), CU_POINTER_ATTRIBUTE_CONTEXT, from)
+            })?;
+            if peer_context != context {
                 // This fails if access is already enabled, or if the cards have no link. Without a
                 // link the driver stages the copy.
-                sys::cuCtxEnablePeerAccess(peer_context, 0);
+                let _ = (api.cuCtxEnablePeerAccess)(peer_context, 0);
             }
-            result::memcpy_peer_async(
-                context.handle(),
-                to,
-                peer_context,
-                from,
-                bytes,
-                self.handle(),
-            )
-        };
-        context.call(copy).map_err(failed("copy from another device"))?;
+            (api.cuMemcpyPeerAsync)(to, context, from, peer_context, bytes, self.handle()).result()
+        })?;
         self.sync().map(|()| true)
     }
 
     fn sync(&mut self) -> Result<()> {
         // SAFETY: the stream is alive.
-        self.0
-            .context
-            .call(|| unsafe { result::stream::synchronize(self.handle()) })
-            .map_err(failed("finish its work"))
+        let wait = |api: &Api| unsafe { (api.cuStreamSynchronize)(self.handle()) }.result();
+        self.context.call("finish its work", wait)?;
+        self.stall_flag.check()
     }
 
     fn record(&mut self) -> Result<Event> {
-        let context = self.0.context;
-        let record = || {
-            let event = result::event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
-            // SAFETY: the handle is an event. The driver keeps it until it has passed.
-            let owned = context
-                .manage(event as usize, |event| unsafe { result::event::destroy(event as _) });
-            // SAFETY: both handles are alive.
-            unsafe { result::event::record(event, self.handle()) }.map(|()| Event::new(owned))
-        };
-        context.call(record).map_err(failed("record an event"))
+        // SAFETY: the stream is alive. The driver keeps an event until it has passed.
+        self.context.call("record an event", |api| unsafe {
+            let event = output(|out| (api.cuEventCreate)(out, CU_EVENT_DISABLE_TIMING as c_uint))?;
+            let owned = self
+                .context
+                .manage(event as usize, |api, event| (api.cuEventDestroy_v2)(event as _));
+            (api.cuEventRecord)(event, self.handle()).result().map(|()| Event::new(owned))
+        })
     }
 
     fn wait(&mut self, event: &Event) -> Result<()> {
         let event = event.get::<Owned>()?.handle;
         // SAFETY: both handles are alive.
-        let wait = || unsafe {
-            result::stream::wait_event(
-                self.handle(),
-                event as _,
-                CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT,
-            )
-        };
-        self.0.context.call(wait).map_err(failed("wait for an event"))
+        let wait =
+            |api: &Api| unsafe { (api.cuStreamWaitEvent)(self.handle(), event as _, 0) }.result();
+        self.context.call("wait for an event", wait)
     }
 
     fn native(&self) -> Option<usize> {
-        Some(self.0.handle)
+        Some(self.handle() as usize)
     }
 }

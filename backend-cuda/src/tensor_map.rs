@@ -2,10 +2,11 @@
 
 use std::mem::MaybeUninit;
 
-use cudarc::driver::DriverError;
 use cudarc::driver::sys::{self, CUtensorMap, CUtensorMapDataType as Element};
 use tessal_core::Precision;
 use tessal_core::op::Operand;
+
+use crate::api::{Api, Status};
 
 /// The bytes of each column in the box that one TMA copy moves.
 const BOX_COLUMN_BYTES: u32 = 128;
@@ -60,12 +61,12 @@ impl TensorMap {
     }
 
     /// Has the driver encode the map. The device's context must be current.
-    pub fn encode(&self) -> Result<CUtensorMap, DriverError> {
+    pub fn encode(&self, api: &Api) -> Result<CUtensorMap, Status> {
         let mut map = MaybeUninit::uninit();
         let bytes = if self.element == Element::CU_TENSOR_MAP_DATA_TYPE_UINT16 { 2 } else { 4 };
         // SAFETY: each array has the length that a rank of 3 implies, and success fills `map`.
         unsafe {
-            sys::cuTensorMapEncodeTiled(
+            (api.cuTensorMapEncodeTiled)(
                 map.as_mut_ptr(),
                 self.element,
                 3,

@@ -5,15 +5,25 @@ use tessal_core::op::{Gemm, Op, Operand, Operation};
 use tessal_core::tuning::Space;
 use tessal_core::{Precision, Uplo};
 
-use super::mainloop::{self, PARAMS, RESIDENT, is_valid};
+use super::mainloop::{self, PARAMS, RESIDENT, is_valid, is_valid_before_sm_80};
 use super::{SIZE_LIMIT, WARP};
 
 pub(super) const HALVES: &[Precision] = &[Precision::F16, Precision::Bf16];
+const ALL_BUT_BF16: &[Precision] =
+    &[Precision::F16, Precision::F32, Precision::F64, Precision::C32, Precision::C64];
 
 pub(super) const PIPELINED: Variant = Variant::new(
     Space::kernel("gemm", "pipelined", PARAMS).aligned_only_in(HALVES).with_rule(is_valid),
     pipelined,
 );
+/// The pipelined kernel without tensor cores, for Pascal and Volta.
+pub(super) const PIPELINED_SM_60: Variant = Variant::new(
+    PIPELINED.space().in_precisions(Precision::FIELDS).with_rule(is_valid_before_sm_80),
+    pipelined,
+);
+/// The pipelined kernel for Turing, whose tensor cores take only f16.
+pub(super) const PIPELINED_SM_75: Variant =
+    Variant::new(PIPELINED_SM_60.space().in_precisions(ALL_BUT_BF16), pipelined);
 pub(super) const TF32: Variant = Variant::new(
     Space::kernel("gemm_tf32", "pipelined", PARAMS)
         .in_precisions(&[Precision::F32])

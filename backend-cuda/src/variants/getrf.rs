@@ -24,7 +24,7 @@ pub(super) const COOPERATIVE: Variant =
 static SOURCE: Source = source!("tessal_getrf_registers", "getrf.cu");
 
 const PARAMS: &[Param] =
-    &[THREADS, ("rows", &[1, 2]), ("strip", &[8, 16, 32]), ("width", &[16, 32, 64, 128])];
+    &[THREADS, ("rows", &[1, 2, 4, 8]), ("strip", &[8, 16, 32]), ("width", &[16, 32, 64, 128])];
 
 const fn space(variant: &'static str) -> Space {
     let space = Space::kernel("getrf", variant, PARAMS).in_precisions(Precision::FIELDS);
@@ -79,6 +79,7 @@ fn plan(case: &Case, exchange: Exchange) -> Option<Plan> {
         .matrix(&op.status)
         .integer(op.first)
         .integer(panel_blocks)
-        .zeroed_scratch(mail_bytes);
+        .zeroed_scratch(mail_bytes)
+        .stall_flag();
     Some(Plan::from(call).then_op(interchanges))
 }

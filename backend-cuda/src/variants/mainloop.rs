@@ -14,7 +14,7 @@ pub(super) const RESIDENT: Param = ("resident", &[1, 2, 3, 4, 6]);
 pub(super) const PARAMS: &[Param] = &[
     ("tile_m", &[32, 64, 128, 256]),
     ("tile_n", &[16, 32, 64, 128]),
-    ("tile_k", &[8, 16, 32]),
+    ("tile_k", &[8, 16, 32, 64]),
     ("warp_m", &[16, 32, 64]),
     ("warp_n", &[8, 16, 32, 64]),
     ("step_k", &[1, 4, 8, 16]),
@@ -37,8 +37,8 @@ enum Arithmetic {
 impl Arithmetic {
     fn of(precision: Precision, entry: &Entry) -> Self {
         match precision {
-            Precision::F64 | Precision::C64 => Self::DoubleMma,
             _ if precision.is_half() || entry.routine() == "gemm_tf32" => Self::LowPrecisionMma,
+            Precision::F64 | Precision::C64 if entry.param("step_k") != Some(1) => Self::DoubleMma,
             _ => Self::Fma,
         }
     }
@@ -82,6 +82,11 @@ pub(super) fn is_valid(entry: &Entry, precision: Precision) -> bool {
         && stages >= 2
         && threads >= tile_m.max(tile_n).max(tile_k)
         && registers <= (REGISTERS / (threads * resident)).min(THREAD_REGISTERS)
+}
+
+/// Whether an entry is valid on a device before sm_80, which has no tensor cores for doubles.
+pub(super) fn is_valid_before_sm_80(entry: &Entry, precision: Precision) -> bool {
+    is_valid(entry, precision) && Arithmetic::of(precision, entry) != Arithmetic::DoubleMma
 }
 
 /// An input of a product, with `k` along its columns.

@@ -1,5 +1,4 @@
-//! The variants that only CUDA has, whose kernels lie in `kernels/`. All need sm_80, and those with
-//! clusters or `wgmma` need sm_90.
+//! The variants that only CUDA has, whose kernels lie in `kernels/`.
 
 /// The `Source` of the kernel called `$name`, from a file in `kernels/`.
 macro_rules! source {
@@ -25,19 +24,29 @@ mod wgmma;
 use tessal_core::gpu::{Header, Variant};
 use tessal_core::tuning::Param;
 
-pub(crate) const VARIANTS: &[Variant] = &[
-    gemm::PIPELINED,
-    gemm::SMALL,
-    gemm::TF32,
-    wgmma::OF_HALVES,
-    wgmma::TF32,
-    potrf::BATCH,
-    potrf::CHAIN,
-    getrf::CLUSTER,
-    getrf::COOPERATIVE,
-    triangular::TRSM,
-    triangular::TRSV,
-];
+/// The variants whose instructions a compute capability has.
+pub(crate) fn of(capability: i32) -> &'static [Variant] {
+    match capability {
+        ..75 => &[gemm::PIPELINED_SM_60, potrf::CHAIN_SM_60, getrf::COOPERATIVE, triangular::TRSV],
+        75..80 => {
+            &[gemm::PIPELINED_SM_75, potrf::CHAIN_SM_60, getrf::COOPERATIVE, triangular::TRSV]
+        }
+        // Those that need Hopper are passed over elsewhere, so a tuning file may name them.
+        80.. => &[
+            gemm::PIPELINED,
+            gemm::SMALL,
+            gemm::TF32,
+            wgmma::OF_HALVES,
+            wgmma::TF32,
+            potrf::BATCH,
+            potrf::CHAIN,
+            getrf::CLUSTER,
+            getrf::COOPERATIVE,
+            triangular::TRSM,
+            triangular::TRSV,
+        ],
+    }
+}
 
 /// The headers in `kernels/`, which any of the kernels may include.
 const HEADERS: &[Header] = headers![

@@ -3,26 +3,34 @@
 use tessal_core::Precision;
 use tessal_core::gpu::{Case, Plan, Source, Variant};
 use tessal_core::op::{Op, Operand};
-use tessal_core::tuning::Space;
+use tessal_core::tuning::{Entry, Space};
 use tessal_core::view::Structure;
 
 use super::mainloop::{self, PARAMS};
 use super::{SIZE_LIMIT, WARP};
 
 pub(super) const CHAIN: Variant = Variant::new(
-    Space::kernel("potrf", "chain", PARAMS).in_precisions(Precision::FIELDS).with_rule(
-        |entry, precision| {
-            let [side, tile_n, tile_k, warp_m, warp_n] =
-                entry.values(["tile_m", "tile_n", "tile_k", "warp_m", "warp_n"]);
-            mainloop::is_valid(entry, precision)
-                && side == tile_n
-                && (tile_k..=64).contains(&side)
-                // Four threads share a row, and every thread must get one.
-                && 8 * side <= warp_m * warp_n
-        },
-    ),
+    Space::kernel("potrf", "chain", PARAMS)
+        .in_precisions(Precision::FIELDS)
+        .with_rule(|entry, precision| mainloop::is_valid(entry, precision) && suits_chain(entry)),
     chain,
 );
+
+/// The chain without tensor cores, for the devices before sm_80.
+pub(super) const CHAIN_SM_60: Variant = Variant::new(
+    CHAIN.space().with_rule(|entry, precision| {
+        mainloop::is_valid_before_sm_80(entry, precision) && suits_chain(entry)
+    }),
+    chain,
+);
+
+/// Whether `potrf.cu` can factor the tiles of an entry.
+fn suits_chain(entry: &Entry) -> bool {
+    let [side, tile_n, tile_k, warp_m, warp_n] =
+        entry.values(["tile_m", "tile_n", "tile_k", "warp_m", "warp_n"]);
+    // Four threads share a row, and every thread must get one.
+    side == tile_n && (tile_k..=64).contains(&side) && 8 * side <= warp_m * warp_n
+}
 
 static CHAIN_SOURCE: Source = source!("tessal_potrf_chain", "potrf.cu");
 
@@ -47,7 +55,8 @@ fn chain(case: &Case) -> Option<Plan> {
         .matrix(&op.status)
         .integer(op.first)
         .integer(members)
-        .zeroed_scratch(counters * size_of::<u32>());
+        .zeroed_scratch(counters * size_of::<u32>())
+        .stall_flag();
     Some(call.into())
 }
 

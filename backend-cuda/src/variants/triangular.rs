@@ -64,6 +64,7 @@ fn trsv(case: &Case) -> Option<Plan> {
         .local_bytes((step * (step + 3) + threads + 1) * element_bytes)
         .matrix(&op.l)
         .matrix(&op.x)
-        .zeroed_scratch(size_of::<u64>() + 2 * order * members * element_bytes);
+        .zeroed_scratch(size_of::<u64>() + 2 * order * members * element_bytes)
+        .stall_flag();
     Some(call.into())
 }

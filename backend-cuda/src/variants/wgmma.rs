@@ -79,6 +79,7 @@ fn plan(case: &Case) -> Option<Plan> {
         .native(a_map)
         .native(b_map)
         // A direct store uses no map, so any will do.
-        .native(c_map.unwrap_or(a_map));
+        .native(c_map.unwrap_or(a_map))
+        .stall_flag();
     Some(call.into())
 }

@@ -92,6 +92,34 @@ impl Workload {
         workload.restore(queue).map(|()| workload)
     }
 
+    /// Allocates the operands as [`new`](Self::new) does, but leaves them zero. That takes no time at
+    /// any size, and serves a call of which only the launches matter.
+    ///
+    /// # Panics
+    /// If the routine does not have the precision.
+    pub fn of_zeros(
+        queue: &Queue,
+        routine: &'static Routine,
+        precision: Precision,
+        shape: Shape,
+        transposed: [bool; 2],
+    ) -> Result<Self> {
+        let case = timed_case(routine, precision, shape, transposed);
+        let mut problem = (routine.problem)(&Case { batch: 1, ..case });
+        // One member's pivots serve all, where they are its only integers.
+        let members = if problem.indices.given().is_empty() { case.batch } else { 1 };
+        if let Indices::Inertia(_) = problem.indices {
+            problem = (routine.problem)(&case);
+        }
+        let allocate_for = |argument: &Argument| {
+            allocate(queue, argument, if argument.on_host { 1 } else { case.batch })
+        };
+        let slots = problem.arguments.iter().map(allocate_for).collect::<Result<_>>()?;
+        let mut stage = Stage::new(queue, &Case { batch: members, ..case }, &problem, slots)?;
+        stage.status = Status::new(queue, case.batch)?;
+        Ok(Self { routine, case, problem, stage, originals: Vec::new() })
+    }
+
     /// Compiles the kernels of a routine for sizes up to a bound, with its first two operands by rows and by columns.
     /// One that [waits](Routine::waits) is run instead, at sizes that halve from the bound.
     ///
@@ -116,26 +144,9 @@ impl Workload {
             |axis: usize| if axis < routine.dimensions().len() { [m, n, k][axis] } else { 1 };
         queue.compile([taken(0), taken(1), taken(2)], |queue, [m, n, k]| {
             for by_rows in 0..1 << routine.transposable().max(1) {
-                let case = timed_case(
-                    routine,
-                    precision,
-                    Shape::new(m, n, k, batch),
-                    [by_rows & 1 > 0, by_rows > 1],
-                );
-                let mut problem = (routine.problem)(&Case { batch: 1, ..case });
-                // One member's pivots serve all, where they are its only integers.
-                let members = if problem.indices.given().is_empty() { batch } else { 1 };
-                if let Indices::Inertia(_) = problem.indices {
-                    problem = (routine.problem)(&case);
-                }
-                let allocate_for = |argument: &Argument| {
-                    allocate(queue, argument, if argument.on_host { 1 } else { batch })
-                };
-                let slots = problem.arguments.iter().map(allocate_for).collect::<Result<_>>()?;
-                let mut stage =
-                    Stage::new(queue, &Case { batch: members, ..case }, &problem, slots)?;
-                stage.status = Status::new(queue, batch)?;
-                (routine.call)(queue, &case, &mut stage)?;
+                let (shape, transposed) =
+                    (Shape::new(m, n, k, batch), [by_rows & 1 > 0, by_rows > 1]);
+                Self::of_zeros(queue, routine, precision, shape, transposed)?.call(queue)?;
             }
             Ok(())
         })?;

@@ -3,15 +3,17 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::call::Form;
 use super::choice::variants;
 use super::dry_run::NeededKernels;
 use super::kernels::Kernels;
 use super::runtime::Runtime;
+use super::source::Source;
 use super::stream::GpuStream;
 use super::variant::Variant;
 use crate::backend::tuning::Space;
 use crate::backend::{Device, DryRun, Info, Memory, Priority, Stream};
-use crate::base::Result;
+use crate::base::{Error, Precision, Result};
 
 /// A device that runs compiled kernels through a [`Runtime`].
 pub struct Gpu<R: Runtime>(Arc<Kernels<R>>);
@@ -21,6 +23,18 @@ impl<R: Runtime> Gpu<R> {
     /// user's cache folder, or nowhere if the variable is `off`.
     pub fn new(runtime: R) -> Self {
         Self(Arc::new(Kernels::new(runtime)))
+    }
+
+    /// Returns the device if an empty kernel compiles and loads on it, and otherwise the reason why
+    /// it cannot work.
+    pub fn probed(self) -> Result<Self> {
+        const TEXT: &str = "#include \"dialect.h\"\nKERNEL(1) void tessal_probe(const i64 grid) {}";
+        static PROBE: Source = Source::new("tessal_probe", TEXT);
+        match self.0.build(&Form { source: &PROBE, precision: Precision::F32, defines: Vec::new() })
+        {
+            Err(Error::KernelRefused { cause }) => Err(Error::device(cause)),
+            built => built.map(drop).map(|()| self),
+        }
     }
 }
 

@@ -139,7 +139,7 @@ impl<R: Runtime> Kernels<R> {
     }
 
     /// Loads a kernel from the disk cache, or else compiles it and adds it to the cache.
-    fn build(&self, form: &Form) -> Result<R::Kernel> {
+    pub fn build(&self, form: &Form) -> Result<R::Kernel> {
         let Form { source, precision, defines } = form;
         let program = self.program(form)?;
         let entry = self.disk.entry(source.name, self.runtime.compiler(), &program);

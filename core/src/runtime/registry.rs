@@ -88,7 +88,9 @@ impl Backend {
         let devices = self.devices().map_err(|error| unavailable(error.to_string()))?;
         if devices.iter().all(|info| info.index() != index) {
             let names = Vec::from_iter(devices.into_iter().map(|info| info.name));
-            return Err(unavailable(format!("there is only {}", names.join(", "))));
+            let reasons = self.left_out().into_iter().map(|reason| format!("; left out: {reason}"));
+            let reasons = String::from_iter(reasons);
+            return Err(unavailable(format!("there is only {}{reasons}", names.join(", "))));
         }
         // The lock is not held here: a backend may wrap a device of another.
         let context = Context::new((self.open)(index)?)?;

@@ -25,7 +25,9 @@ fn kernels_under(folder: &Path) -> Vec<String> {
 
 #[test]
 fn every_portable_plan_passes_what_its_kernel_declares() {
-    let launched = check_arguments(Simulated::new("gpu:0", Kind::Gpu));
+    let mut device = Simulated::new("gpu:0", Kind::Gpu);
+    device.limits.cooperative_blocks = device.limits.units;
+    let launched = check_arguments(device);
     let mut all = kernels_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../core/src"));
     all.sort();
     assert_eq!(Vec::from_iter(launched), all);

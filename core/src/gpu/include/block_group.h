@@ -18,17 +18,22 @@ typedef struct {
   int block, size; // this block's number in the group, and the number of blocks
   u32 round;
   GLOBAL u64 *mail;
+  GLOBAL u32 *stalled; // set by a wait that gives up
 } BlockGroup;
 
 // A kernel's last parameters, and the statement that declares the BlockGroup `name` from them.
-#define BLOCK_GROUP_ARGUMENTS const i64 group_size, GLOBAL u64 *mailboxes
+#define BLOCK_GROUP_ARGUMENTS const i64 group_size, GLOBAL u64 *mailboxes, GLOBAL u32 *stalled
 #define JOIN_BLOCK_GROUP(name)                                                                     \
   BlockGroup name;                                                                                 \
   name.size = COOPERATIVE ? (int)group_size : 1;                                                   \
   name.member = BLOCK / name.size;                                                                 \
   name.block = (int)(BLOCK - name.member * name.size);                                             \
+  name.stalled = stalled;                                                                          \
   name.round = 1;                                                                                  \
   name.mail = mailboxes + (name.size > 1 ? name.member * name.size * 4 * SLOTS : 0)
+
+// The scratch that follows the mailboxes of so many `members`, if a group has several blocks.
+#define AFTER_MAILBOXES(group, members) (mailboxes + (members) * (group).size * 4 * SLOTS)
 
 #if COOPERATIVE
 // The mailbox that a block writes for a slot in this round. A mailbox is two words.
@@ -50,7 +55,7 @@ FUNCTION real group_sum(const BlockGroup *group, int slot, int first, int step) 
     UNROLL
     for (int e = 0; e < 4; e++)
       boxes[e] = mailbox_of(group, from + e * step < group->size ? from + e * step : from, slot);
-    mailbox_collect(boxes, group->round, parts);
+    mailbox_collect(boxes, group->round, parts, group->stalled);
     UNROLL
     for (int e = 0; e < 4; e++) sum += from + e * step < group->size ? parts[e] : 0;
   }
@@ -75,7 +80,7 @@ FUNCTION void group_largest(BlockGroup *group, LOCAL real *values, LOCAL i64 *po
   for (int from = THREAD; from < group->size; from += THREADS) {
     GLOBAL u64 *boxes[2] = {mailbox_of(group, from, 0), mailbox_of(group, from, 1)};
     u64 words[2];
-    mailbox_collect(boxes, group->round, words);
+    if (!mailbox_collect(boxes, group->round, words, group->stalled)) continue;
     fence_device();
     real other;
     from_word(words[0], other);

@@ -45,6 +45,17 @@ impl StepSharing {
 impl KernelCall {
     /// Sets the grid of a kernel that uses `block_group.h`, and adds its `BLOCK_GROUP_ARGUMENTS`.
     pub(crate) fn block_groups(self, case: &Case, groups: BlockGroups) -> Self {
+        self.block_groups_with_scratch(case, groups, 0)
+    }
+
+    /// Does what [`block_groups`](Self::block_groups) does, and asks for so many more bytes of
+    /// scratch after the mailboxes of all groups.
+    pub(crate) fn block_groups_with_scratch(
+        self,
+        case: &Case,
+        groups: BlockGroups,
+        bytes: usize,
+    ) -> Self {
         const MAILBOX_BYTES: usize = 16;
         /// Rounds use two sets of mailboxes in turn.
         const SETS: usize = 2;
@@ -58,6 +69,7 @@ impl KernelCall {
             .grid(members * size, threads)
             .grouping(grouping)
             .integer(size)
-            .zeroed_scratch(mail_bytes)
+            .zeroed_scratch(mail_bytes + bytes)
+            .stall_flag()
     }
 }

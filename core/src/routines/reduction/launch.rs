@@ -2,7 +2,8 @@
 
 use super::op::WIDEST_BAND;
 use crate::backend::Operation;
-use crate::backend::tuning::{Param, Space};
+use crate::backend::tuning::{Entry, Param, Space};
+use crate::base::Precision;
 use crate::families::Op;
 use crate::gpu::mapping::block_group::{BlockGroups, StepSharing, largest_group};
 use crate::gpu::mapping::subgroup::{self, LocalMemory, Subgroup};
@@ -14,7 +15,8 @@ pub(super) const VARIANTS: &[Variant] = &[
     Variant::new(BULGE_CHASE, bulge_chase),
     Variant::new(subgroup::space("gebrd_fused"), small_reduction),
     Variant::new(subgroup::space("sytrd_fused"), small_reduction),
-    Variant::new(SYTRD, sytrd),
+    Variant::new(SYTRD, |case| sytrd(case, 1)),
+    Variant::new(SYTRD_IN_TURNS, |case| sytrd(case, 16)),
 ];
 
 const BULGE_CHASE: Space = portable_in_fields("bulge_chase", &[THREADS])
@@ -94,27 +96,41 @@ fn small_reduction(case: &Case) -> Option<Plan> {
 const SYTRD_PARAMS: &[Param] =
     &[THREADS, ("rows", &[1, 2, 4, 6, 8]), ("cols", &[4, 8, 12, 16, 32])];
 
-const SYTRD: Space = portable_in_fields("sytrd", SYTRD_PARAMS).with_rule(|entry, precision| {
+const SYTRD: Space = portable_in_fields("sytrd", SYTRD_PARAMS).with_rule(suits_sytrd);
+
+/// The space of the same kernel where a block may have to take several tiles in turn.
+const SYTRD_IN_TURNS: Space = Space::kernel("sytrd", "turns", SYTRD_PARAMS)
+    .in_precisions(Precision::FIELDS)
+    .with_rule(suits_sytrd);
+
+fn suits_sytrd(entry: &Entry, precision: Precision) -> bool {
     let [threads, rows, cols] = entry.values(["threads", "rows", "cols"]);
     let fits_registers = rows * cols * precision.bytes() <= 600;
     are_powers_of_two(entry, ["threads"]) && (2..=threads).contains(&cols) && fits_registers
-});
+}
 
 /// Reduces a matrix to tridiagonal form in the registers of a block group.
-fn sytrd(case: &Case) -> Option<Plan> {
+fn sytrd(case: &Case, most_turns: usize) -> Option<Plan> {
     let Op::Sytrd(op) = case.op else { return None };
     let (call, [threads, rows, cols]) =
         case.tuned_call(source!("sytrd"), ["threads", "rows", "cols"])?;
     let (n, members) = (op.a.rows(), op.a.count());
-    let size = n.div_ceil(cols);
-    if n > threads * rows || size > largest_group(case, members) {
+    let (tiles, element_bytes) = (n.div_ceil(cols), op.precision().bytes());
+    let size = tiles.min(largest_group(case, members));
+    // Each value of this is a compilation.
+    let turns = tiles.div_ceil(size).next_power_of_two();
+    if n > threads * rows || turns > most_turns || turns > 1 && size == 1 {
         return None;
     }
+    let waiting_bytes = if turns > 1 { members * tiles * cols * n * element_bytes } else { 0 };
+    let groups = BlockGroups { members, size, threads, slots: 4 * cols * turns };
     // Each column has a term from every thread, up to 16 partial sums, padding and three scalars.
     let call = call
-        .local_bytes((cols + 1) * (threads + 21) * op.precision().bytes())
+        .define("turns", turns)
+        .local_bytes((cols + 1) * (threads + 21) * element_bytes)
         .matrix(&op.a)
         .matrix(&op.tau)
-        .block_groups(case, BlockGroups { members, size, threads, slots: 4 * cols });
+        .integer(members)
+        .block_groups_with_scratch(case, groups, waiting_bytes);
     Some(call.into())
 }

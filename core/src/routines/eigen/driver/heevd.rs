@@ -8,7 +8,7 @@ use crate::base::{Precision, Result};
 use crate::routines::elementwise::driver::make_diagonal_real;
 use crate::routines::factorization::driver::Status;
 use crate::routines::reduction::driver::{
-    SYEVD, Stages, Tridiagonalization, chase_hermitian_band, hermitian_factor,
+    SYEVD, StageChoice, Stages, Tridiagonalization, chase_hermitian_band, hermitian_factor,
 };
 use crate::routines::reduction::op::WIDEST_BAND;
 use crate::routines::scaling::driver::RangeScale;
@@ -35,18 +35,25 @@ pub(crate) fn heevd(
         return Ok(Stages::One);
     }
     let stages = choose_stages(queue, &out, a_of_each.view);
+    let mut taken = stages.preferred;
     if n > 0 && count > 0 {
-        queue.with_dry_run(dry_run_name(&out, stages), &a.operand(), &mut |queue| {
+        queue.with_dry_run(dry_run_name(&out, taken), &a.operand(), &mut |queue| {
             let mut working = working_copy(queue, a.hermitian(), count)?;
-            solve_in_place(queue, working.view_mut(), None, &mut out, stages, status.rb_mut())
+            taken =
+                solve_in_place(queue, working.view_mut(), None, &mut out, stages, status.rb_mut())?;
+            Ok(())
         })?;
     }
-    Ok(stages)
+    Ok(taken)
 }
 
 /// The stages that the caller asked for, or else the tuning's choice for `a`.
-pub(super) fn choose_stages(queue: &Queue, out: &AnyEigenpairs, a: AnyRef) -> Stages {
-    out.stages.unwrap_or_else(|| queue.parameters(&SYEVD, a.precision(), a.factor_shape()).stages)
+pub(super) fn choose_stages(queue: &Queue, out: &AnyEigenpairs, a: AnyRef) -> StageChoice {
+    let tuned = queue.parameters(&SYEVD, a.precision(), a.factor_shape());
+    StageChoice {
+        preferred: out.stages.unwrap_or(tuned.stages),
+        fallback: out.stages.unwrap_or(tuned.fallback_stages),
+    }
 }
 
 /// Names the path through the driver for its dry run, since each path needs other kernels.
@@ -60,15 +67,15 @@ pub(super) fn dry_run_name(out: &AnyEigenpairs, stages: Stages) -> &'static str 
 }
 
 /// Finds eigenpairs of a matrix that has both triangles, is not empty, and may be overwritten. The
-/// values are those from before any `earlier` scaling.
+/// values are those from before any `earlier` scaling. It returns the stages that it took.
 pub(super) fn solve_in_place(
     queue: &Queue,
     mut a: AnyMut,
     earlier: Option<&RangeScale>,
     out: &mut AnyEigenpairs,
-    stages: Stages,
+    stages: StageChoice,
     mut status: AnyMut,
-) -> Result<()> {
+) -> Result<Stages> {
     let normalization =
         Normalization::apply(queue, a.rb_mut(), SIZE_FOR_REDUCTION, status.rb_mut())?;
     let order = GradedOrder::sort_hermitian(queue, a.rb_mut())?;
@@ -81,9 +88,11 @@ pub(super) fn solve_in_place(
     };
     out.solve_tridiagonal(queue, diagonals, &unscale, status)?;
     // Z = Q Z
-    let Some(z) = &mut out.vectors else { return Ok(()) };
-    reduction.q()?.apply(queue, z.rb_mut())?;
-    order.undo(queue, z.rb_mut())
+    if let Some(z) = &mut out.vectors {
+        reduction.q()?.apply(queue, z.rb_mut())?;
+        order.undo(queue, z.rb_mut())?;
+    }
+    Ok(reduction.stages())
 }
 
 /// Finds eigenpairs of the real symmetric tridiagonal matrix with the diagonal `d`, and `e` beside

@@ -63,11 +63,12 @@ pub(crate) fn hegvd(
     span!("hegvd", queue, a.precision());
     let (n, count) = (a.check_mirrored("a", queue)?, out.count());
     let stages = choose_stages(queue, &out, a.view.broadcast("a", count)?);
+    let mut taken = stages.preferred;
     b.view.check_output("b", queue, n, n, count)?;
     check_as_lower("b", queue, b.rb_mut())?;
     let mut status = out.begin(queue, n, status)?;
     if n == 0 || count == 0 {
-        return Ok(stages);
+        return Ok(taken);
     }
     // This records a B that is not finite, before Cholesky can blame a pivot.
     Normalization::of(queue, b.rb().hermitian(), 1.0, status.rb_mut())?;
@@ -81,17 +82,18 @@ pub(crate) fn hegvd(
     )?;
     of_b.undo_root(queue, b.output())?;
     let l = check_lower_factor(queue, b.rb(), count)?;
-    queue.with_dry_run(dry_run_name(&out, stages), &a.operand(), &mut |queue| {
+    queue.with_dry_run(dry_run_name(&out, taken), &a.operand(), &mut |queue| {
         let mut c = working_copy(queue, a.hermitian(), count)?;
         let of_a = RangeScale::whole(queue, c.view_mut().output())?;
         pencil.to_standard_form(queue, c.view_mut(), l)?;
         mirror_lower(queue, c.view_mut())?;
-        solve_in_place(queue, c.view_mut(), Some(&of_a), &mut out, stages, status.rb_mut())?;
+        taken =
+            solve_in_place(queue, c.view_mut(), Some(&of_a), &mut out, stages, status.rb_mut())?;
         // X = L Z, or X = L⁻ᴴ Z
         out.vectors.iter_mut().try_for_each(|z| match pencil {
             Pencil::BAx => trmm(queue, Side::Left, ONE, l, z.rb_mut()),
             _ => trsm(queue, Side::Left, ONE, l.adjoint(), z.rb_mut()),
         })
     })?;
-    Ok(stages)
+    Ok(taken)
 }

@@ -173,7 +173,8 @@ impl Columns<'_> {
             queue.launch(self.op(None))
         } else if queue.offer(self.op(None))? {
             Ok(())
-        } else if is_narrow {
+        } else if is_narrow || m > n + 2 * part {
+            // A device with few multiprocessors cannot hold a leaf as tall as the tuning allows.
             self.by_tree(queue, part, usage)
         } else {
             self.by_halves(queue, split_point(n, leaf), usage)

@@ -25,11 +25,22 @@ impl FromParam for Stages {
     }
 }
 
+/// The stages of a Hermitian reduction, which may depend on what the backend takes.
+#[derive(Clone, Copy)]
+pub(crate) struct StageChoice {
+    pub preferred: Stages,
+    /// The stages in place of one that the backend declines to make as a single op.
+    pub fallback: Stages,
+}
+
 driver_parameters! {
     /// How the eigensolver or the SVD reduces a matrix.
     pub(crate) struct DecompositionParameters {
         /// Whether there is a band between the dense matrix and its two diagonals.
         stages: Stages = Stages::One, tuned &[1, 2];
+        /// The stages of the eigensolver in place of one, if the backend declines to make that as a
+        /// single op.
+        fallback_stages: Stages = Stages::One, tuned NEVER;
         /// The diagonals that the first of two stages leaves beside the main one.
         band: usize = 2, tuned &[8, 16, 32];
         /// The columns whose updates the first of two stages makes together.
@@ -57,14 +68,13 @@ pub(crate) fn has_valid_band(entry: &Entry, _: Precision) -> bool {
     entry.param("band").is_none_or(|band| (2..=WIDEST_BAND).contains(&band))
 }
 
-/// The widths with which a driver reduces `a` to a band, if it takes two stages.
+/// The widths with which a driver reduces `a` to a band.
 pub(super) fn first_stage_widths(
     queue: &Queue,
     driver: &Driver<DecompositionParameters>,
-    stages: Stages,
     a: AnyRef,
-) -> Option<BandWidths> {
+) -> BandWidths {
     let DecompositionParameters { band, block, .. } =
         queue.parameters(driver, a.precision(), a.factor_shape());
-    (stages == Stages::Two).then(|| BandWidths { band, block: panel_width(block, a.rows()) })
+    BandWidths { band, block: panel_width(block, a.rows()) }
 }

@@ -7,7 +7,7 @@
 use super::back_transform::{ChaseReflectors, ReductionFactor};
 use super::band::{BandWidths, general_to_band, hermitian_to_band};
 use super::bidiagonal::to_bidiagonal;
-use super::parameters::{GESDD, SYEVD, Stages, first_stage_widths};
+use super::parameters::{GESDD, SYEVD, StageChoice, Stages, first_stage_widths};
 use super::shared::{read_diagonals, shifted_square};
 use super::tridiagonal::to_tridiagonal;
 use crate::backend::Output;
@@ -67,26 +67,31 @@ pub(crate) struct Tridiagonalization<'a> {
 impl<'a> Tridiagonalization<'a> {
     /// Reduces a matrix that has both triangles and has been scaled, and gives the diagonals of
     /// `T`.
-    pub fn new(queue: &Queue, mut a: AnyMut<'a>, stages: Stages) -> Result<(Self, AnyMatrix)> {
-        let widths = first_stage_widths(queue, &SYEVD, stages, a.rb());
-        let band = widths.map(|widths| widths.band);
-        let mut tau = queue.scratch(
-            a.precision(),
-            a.rows().saturating_sub(band.unwrap_or(1)),
-            1,
-            a.count(),
-        )?;
-        let diagonals = if let Some(widths) = widths {
-            hermitian_to_band(queue, a.rb_mut(), tau.view_mut(), widths)?;
-            chase_hermitian_band(queue, a.rb_mut(), widths.band)?
-        } else {
+    pub fn new(queue: &Queue, mut a: AnyMut<'a>, stages: StageChoice) -> Result<(Self, AnyMatrix)> {
+        let (n, precision, count) = (a.rows(), a.precision(), a.count());
+        let tau_for = |band| queue.scratch(precision, n.saturating_sub(band), 1, count);
+        if stages.preferred == Stages::One {
+            let mut tau = tau_for(1)?;
             let lower = a.output().with_structure(Structure::Hermitian(Uplo::Lower));
-            if !queue.offer(Sytrd { a: lower, tau: tau.view_mut().output() })? {
-                to_tridiagonal(queue, a.rb_mut(), tau.view_mut())?;
+            let is_taken = queue.offer(Sytrd { a: lower, tau: tau.view_mut().output() })?;
+            if is_taken || stages.fallback == Stages::One {
+                if !is_taken {
+                    to_tridiagonal(queue, a.rb_mut(), tau.view_mut())?;
+                }
+                let diagonals = copy_diagonals(queue, a.rb())?;
+                return Ok((Self { a: a.into_ref(), tau, band: None }, diagonals));
             }
-            copy_diagonals(queue, a.rb())?
-        };
-        Ok((Self { a: a.into_ref(), tau, band }, diagonals))
+        }
+        let widths = first_stage_widths(queue, &SYEVD, a.rb());
+        let mut tau = tau_for(widths.band)?;
+        hermitian_to_band(queue, a.rb_mut(), tau.view_mut(), widths)?;
+        let diagonals = chase_hermitian_band(queue, a.rb_mut(), widths.band)?;
+        Ok((Self { a: a.into_ref(), tau, band: Some(widths.band) }, diagonals))
+    }
+
+    /// The stages that the reduction took.
+    pub fn stages(&self) -> Stages {
+        if self.band.is_some() { Stages::Two } else { Stages::One }
     }
 
     /// The unitary factor `Q`.
@@ -130,8 +135,9 @@ impl<'a> Bidiagonalization<'a> {
         let (n, precision, count) = (a.cols(), a.precision(), a.count());
         let mut tau = queue.scratch(precision, n, 2, count)?;
         let (tau_q, tau_p) = tau.view_mut().split_cols(1)?;
-        let (diagonals, chase) = match first_stage_widths(queue, &GESDD, stages, a.rb()) {
-            Some(widths @ BandWidths { band, .. }) => {
+        let (diagonals, chase) = match stages {
+            Stages::Two => {
+                let widths @ BandWidths { band, .. } = first_stage_widths(queue, &GESDD, a.rb());
                 general_to_band(queue, a.rb_mut(), tau_q, tau_p, widths)?;
                 // The op takes a lower band, so it chases the adjoint, whose two factors are
                 // exchanged.
@@ -141,7 +147,7 @@ impl<'a> Bidiagonalization<'a> {
                 let for_q = vectors.view_mut().reversed().lower().unit().output();
                 (chase_bulges(queue, copied, band, for_p, Some(for_q))?, Some((vectors, band)))
             }
-            None => {
+            Stages::One => {
                 to_bidiagonal(queue, a.rb_mut(), tau_q, tau_p)?;
                 (copy_diagonals(queue, a.rb().leading(n, n).transpose())?, None)
             }
