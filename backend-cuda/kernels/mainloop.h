@@ -8,6 +8,7 @@
 //
 // A_ALONG_K and B_ALONG_K say which axis of each input is contiguous, and VECTOR how many elements
 // their alignment lets one copy move. A_CONJUGATED and B_CONJUGATED make conjugation free.
+// Halves are too small to move one at a time, and with RAGGED their lines may end inside a copy.
 
 #pragma once
 
@@ -90,8 +91,7 @@ template <int OUTER, bool ALONG_K> struct Slice {
       const int ahead = copy * LINE_STEP;
       const bool inside = (!ALONG_K && LINES % LINE_STEP == 0 ? 0 : ahead) < lines;
       if (copy * parts / COPIES != part) continue;
-      // Halves are too small to move one at a time, so their lines may end inside a copy.
-      constexpr bool MAY_BE_SHORT = sizeof(scalar) == 2 && !ALONG_K;
+      constexpr bool MAY_BE_SHORT = RAGGED && !ALONG_K;
       const int valid = MAY_BE_SHORT ? min(outer_left - position(), ITEMS) * 2 : BYTES;
       const scalar *from = next + ahead * line_stride;
 #if HAS_ASYNC_COPIES

@@ -24,15 +24,17 @@ pub(super) const COOPERATIVE: Variant =
 static SOURCE: Source = source!("tessal_getrf_registers", "getrf.cu");
 
 const PARAMS: &[Param] =
-    &[THREADS, ("rows", &[1, 2, 4, 8]), ("strip", &[8, 16, 32]), ("width", &[16, 32, 64, 128])];
+    &[THREADS, ("rows", &[1, 2, 4, 8]), ("strip", &[4, 8, 16, 32]), ("width", &[16, 32, 64, 128])];
 
 const fn space(variant: &'static str) -> Space {
     let space = Space::kernel("getrf", variant, PARAMS).in_precisions(Precision::FIELDS);
     space.with_rule(|entry, precision| {
         let [threads, strip, width] = entry.values(["threads", "strip", "width"]);
         threads % WARP == 0
-            && strip % 8 == 0
+            && strip % 2 == 0
             && width % strip == 0
+            && (strip * precision.bytes()) % 16 == 0
+            && (strip < 16 || strip % 4 == 0)
             // A thread solves for one column to the right of the strip.
             && (SMALLEST_SPLIT..=threads + strip).contains(&width)
             // One warp sends a candidate, 16 bytes from each lane.

@@ -96,6 +96,8 @@ struct Input {
     /// Whether every contiguous line starts on a 16-byte boundary, and also ends on one unless it
     /// runs along `k` or is of halves.
     aligned: bool,
+    /// Whether the lines run across `k`, and end between two such boundaries.
+    ragged: bool,
 }
 
 impl Input {
@@ -119,16 +121,16 @@ impl Input {
         let starts = operand.address(0)
             | step(lines, line_stride)
             | step(layout.count(), layout.batch_stride());
+        let ragged = !along_k && !bytes(rows).is_multiple_of(PACK_BYTES);
         Some(Self {
             along_k,
+            ragged,
             aligned: starts.is_multiple_of(PACK_BYTES)
                 && operand
                     .offsets
                     .as_ref()
                     .is_none_or(|offsets| offsets.are_aligned_to(PACK_BYTES))
-                && (along_k
-                    || operand.precision().is_half()
-                    || bytes(rows).is_multiple_of(PACK_BYTES)),
+                && (!ragged || operand.precision().is_half()),
         })
     }
 }
@@ -174,6 +176,7 @@ pub(super) fn call(
         .define("b_along_k", right.along_k)
         .define("a_conjugated", a.conjugated)
         .define("b_conjugated", b.conjugated)
+        .define("ragged", aligned && (left.ragged || right.ragged))
         .define("vector", if aligned { pack } else { 1 })
         .dynamic_local_bytes((stages * stage_bytes).max(sum_bytes));
     Some((call, WARP * (tile_m / warp_m) * (tile_n / warp_n)))

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
+use std::mem::ManuallyDrop;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -30,8 +31,8 @@ fn stand_in() -> PathBuf {
 /// # Safety
 /// `F` is the function's type.
 pub unsafe fn function<F: Copy>(name: &str) -> F {
-    // SAFETY: it has no initialisers, and the backend keeps it loaded.
-    unsafe { *Library::new(stand_in()).unwrap().get(name).unwrap() }
+    // SAFETY: it has no initialisers, and is never unloaded.
+    unsafe { *ManuallyDrop::new(Library::new(stand_in()).unwrap()).get(name).unwrap() }
 }
 
 /// The number of launches that the cards have refused.
@@ -115,7 +116,11 @@ impl Machine {
         let [output, errors] =
             [ran.stdout, ran.stderr].map(|text| String::from_utf8(text).unwrap());
         print!("{output}");
-        assert!(ran.status.success() && output.contains("running 1 test"), "{errors}");
+        assert!(
+            ran.status.success() && output.contains("running 1 test"),
+            "{}\n{errors}",
+            ran.status
+        );
         errors
     }
 }

@@ -2,7 +2,8 @@
 
 use super::op::SMALLEST_HEIGHT;
 use crate::backend::Operation;
-use crate::backend::tuning::{Param, SMALLEST_SPLIT, Space};
+use crate::backend::tuning::{Entry, Param, SMALLEST_SPLIT, Space};
+use crate::base::Precision;
 use crate::families::Op;
 use crate::gpu::mapping::block_group::{BlockGroups, StepSharing, largest_group};
 use crate::gpu::mapping::subgroup::{self, LocalMemory, Subgroup, Tile};
@@ -11,7 +12,8 @@ use crate::gpu::spaces::{THREADS, portable_in_fields, threads_are_a_power_of_two
 use crate::gpu::{Case, Plan, Variant, source};
 
 pub(super) const VARIANTS: &[Variant] = &[
-    Variant::new(GEQRF, geqrf),
+    Variant::new(GEQRF, |case| geqrf(case, false)),
+    Variant::new(GEQRF_OVERFLOWING, |case| geqrf(case, true)),
     Variant::new(subgroup::space("geqrf_fused"), geqrf_fused),
     Variant::new(GEQP3, geqp3),
     Variant::new(subgroup::space("geqp3_fused"), geqp3_fused),
@@ -22,21 +24,32 @@ const GEQRF_PARAMS: &[Param] =
     &[("width", &[16, 32]), ("cols", &[2, 4]), ("groups", &[8, 16, 32]), ("rows", &[4, 8, 16, 32])];
 
 const GEQRF: Space = portable_in_fields("geqrf", GEQRF_PARAMS).with_rule(|entry, precision| {
-    let [width, cols, groups, rows] = entry.values(["width", "cols", "groups", "rows"]);
-    let fits_registers = rows * cols * precision.bytes() <= 512;
-    let takes_smallest_leaf = width >= SMALLEST_SPLIT && rows * groups >= SMALLEST_HEIGHT;
-    width % cols == 0 && groups % cols == 0 && fits_registers && takes_smallest_leaf
+    let [groups, rows] = entry.values(["groups", "rows"]);
+    suits_geqrf(entry, precision) && rows * groups >= SMALLEST_HEIGHT
 });
 
+/// The space of the same kernel where rows that the blocks cannot hold stay in global memory.
+const GEQRF_OVERFLOWING: Space = Space::kernel("geqrf", "overflow", GEQRF_PARAMS)
+    .in_precisions(Precision::FIELDS)
+    .with_rule(suits_geqrf);
+
+fn suits_geqrf(entry: &Entry, precision: Precision) -> bool {
+    let [width, cols, groups, rows] = entry.values(["width", "cols", "groups", "rows"]);
+    let fits_registers = rows * cols * precision.bytes() <= 512;
+    width % cols == 0 && groups % cols == 0 && fits_registers && width >= SMALLEST_SPLIT
+}
+
 /// Factors a tall panel in the registers of a block group.
-fn geqrf(case: &Case) -> Option<Plan> {
+fn geqrf(case: &Case, may_overflow: bool) -> Option<Plan> {
     let Op::Geqrf(op) = case.op else { return None };
     let (call, [width, cols, groups, rows]) =
         case.tuned_call(source!("geqrf"), ["width", "cols", "groups", "rows"])?;
     let shape = op.shape();
     let threads = width / cols * groups;
-    let size = (shape.m - shape.n).div_ceil(rows * groups).max(1);
-    if shape.n > width || size > largest_group(case, shape.batch) {
+    let (below, held) = (shape.m - shape.n, rows * groups);
+    let size = below.div_ceil(held).clamp(1, largest_group(case, shape.batch));
+    let excess = below.div_ceil(size).saturating_sub(held).next_multiple_of(groups);
+    if shape.n > width || excess > if may_overflow { i32::MAX as usize / 2 } else { 0 } {
         return None;
     }
     let group_sums = if case.limits.cooperative_blocks > 0 { threads + width } else { 0 };
@@ -45,6 +58,7 @@ fn geqrf(case: &Case) -> Option<Plan> {
     let [r, t] = op.r_and_t.as_ref().map_or([&op.tau; 2], |outputs| outputs.each_ref());
     let call = call
         .define("threads", threads)
+        .define("overflow", may_overflow)
         .local_bytes(local_elements * op.precision().bytes())
         .matrix(op.source.as_ref().unwrap_or(&op.a))
         .matrix(&op.a)
@@ -53,6 +67,7 @@ fn geqrf(case: &Case) -> Option<Plan> {
         .matrix(t)
         .integer(op.first)
         .integer(op.r_and_t.is_some())
+        .integer(excess)
         .block_groups(case, BlockGroups { members: shape.batch, size, threads, slots: 2 * width });
     Some(call.into())
 }

@@ -174,7 +174,7 @@ impl Columns<'_> {
         } else if queue.offer(self.op(None))? {
             Ok(())
         } else if is_narrow || m > n + 2 * part {
-            // A device with few multiprocessors cannot hold a leaf as tall as the tuning allows.
+            // What a device can hold may be less than `tallest`, above all in a batch.
             self.by_tree(queue, part, usage)
         } else {
             self.by_halves(queue, split_point(n, leaf), usage)

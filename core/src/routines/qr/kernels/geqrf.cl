@@ -11,6 +11,9 @@
 //
 // Each column is first scaled by a power of two, so that these sums neither overflow nor underflow.
 // A pivot column is multiplied by its reflector's factor only when it is stored.
+//
+// With OVERFLOW, the device has too few blocks to hold the panel. Each block then also has `excess`
+// rows that stay in the output, and which it reads twice in each step.
 
 #include "block_group.h"
 #include "larfg.h"
@@ -61,10 +64,71 @@ FUNCTION number add_columns(BlockGroup *group, LOCAL number *parts, int j, real 
 #define FIRST_COL (runs_down_columns(a) ? THREAD / GROUPS : THREAD % COL_THREADS)
 #define COL(s) ((s)*COL_THREADS + first_col)
 
+// The loads of so many excess rows are in flight together.
+#define BATCH 4
+
+// The excess rows of a thread, which are GROUPS apart.
+typedef struct {
+  GLOBAL scalar *first;
+  i64 step;
+  int count;
+} Excess;
+
+// Reads element `col` of the excess row k, or zero if there is no such element.
+FUNCTION number read_excess(const Excess rows, const Layout a, const int k, const int col) {
+  if (k >= rows.count || col >= a.cols) return ZERO;
+  return rows.first[k * rows.step + col * a.col_stride];
+}
+
+// Stores a thread's elements of the excess rows `from` in the rows `to`, with each column times its
+// element of `factors`.
+FUNCTION void scale_excess(const Excess from, const Layout source, const Excess to, const Layout a,
+                           const int first_col, LOCAL const number *factors) {
+  for (int k = 0; k < to.count; k += BATCH) {
+    number x[COLS][BATCH];
+    EACH(s, COLS)
+      EACH(e, BATCH) x[s][e] = read_excess(from, source, k + e, COL(s));
+    EACH(s, COLS)
+      EACH(e, BATCH) {
+        if (k + e < to.count && COL(s) < a.cols)
+          to.first[(k + e) * to.step + COL(s) * a.col_stride] = mul(factors[COL(s)], x[s][e]);
+      }
+  }
+}
+
+// Adds the products of a thread's columns with column j, over its excess rows, to `sums`.
+FUNCTION void add_excess_products(const Excess rows, const Layout a, const int first_col,
+                                  const int j, number sums[COLS]) {
+  for (int k = 0; k < rows.count; k += BATCH) {
+    EACH(e, BATCH) {
+      const number x = conjugate(read_excess(rows, a, k + e, j));
+      EACH(s, COLS) sums[s] = mul_add(x, read_excess(rows, a, k + e, COL(s)), sums[s]);
+    }
+  }
+}
+
+// Subtracts column j, times their `steps`, from a thread's later columns of its excess rows.
+FUNCTION void update_excess(const Excess rows, const Layout a, const int first_col, const int j,
+                            LOCAL const number *steps) {
+  for (int k = 0; k < rows.count; k += BATCH) {
+    number x[BATCH], y[COLS][BATCH];
+    EACH(e, BATCH) {
+      x[e] = read_excess(rows, a, k + e, j);
+      EACH(s, COLS) y[s][e] = read_excess(rows, a, COL(s) > j ? k + e : rows.count, COL(s));
+    }
+    EACH(s, COLS)
+      EACH(e, BATCH) {
+        if (k + e < rows.count && COL(s) > j && COL(s) < a.cols)
+          rows.first[(k + e) * rows.step + COL(s) * a.col_stride] =
+              mul_sub(x[e], steps[COL(s)], y[s][e]);
+      }
+  }
+}
+
 KERNEL(THREADS)
 void tessal_geqrf(GRID, MATRIX(const scalar, source), MATRIX(scalar, a), MATRIX(scalar, tau),
                   MATRIX(scalar, r), MATRIX(scalar, t), const i64 first, const i64 apart,
-                  BLOCK_GROUP_ARGUMENTS) {
+                  const i64 excess, BLOCK_GROUP_ARGUMENTS) {
   SHARED number parts[WIDTH * (GROUPS + 1 + COOPERATIVE * (SETS + 1))], pivot_column[HELD * GROUPS];
   SHARED number heads[WIDTH], steps[WIDTH], taus[WIDTH];
   // Row j has R from the diagonal on, and the products of v(j) with the earlier vectors.
@@ -72,7 +136,7 @@ void tessal_geqrf(GRID, MATRIX(const scalar, source), MATRIX(scalar, a), MATRIX(
 
   JOIN_BLOCK_GROUP(group);
   const int g = FIRST_ROW, first_col = FIRST_COL, n = (int)a.cols;
-  const i64 start = first + n + (i64)group.block * ROWS * GROUPS;
+  const i64 start = first + n + (i64)group.block * (ROWS * GROUPS + OVERFLOW * excess);
   const int height = clamp_to_int(a.rows - start, 0, ROWS * GROUPS);
   const bool leads = THREAD < WIDTH;
 
@@ -90,9 +154,18 @@ void tessal_geqrf(GRID, MATRIX(const scalar, source), MATRIX(scalar, a), MATRIX(
       next += step;
     }
   }
+  const i64 beyond = start + ROWS * GROUPS + g;
+  const int count =
+      OVERFLOW ? (clamp_to_int(a.rows - beyond, 0, (int)excess - g) + GROUPS - 1) / GROUPS : 0;
+  const Excess given = {(GLOBAL scalar *)from + at(source, beyond, 0), GROUPS * source.row_stride,
+                        count};
+  const Excess kept = {MEMBER(a, group.member) + at(a, beyond, 0), GROUPS * a.row_stride, count};
   EACH(s, COLS) {
     real size = 0;
     EACH(k, HELD) size += abs1(tile[s][k]);
+    for (int k = 0; k < count; k += BATCH) {
+      EACH(e, BATCH) size += abs1(read_excess(given, source, k + e, COL(s)));
+    }
     parts[COL(s) * (GROUPS + 1) + g] = make(size, 0);
   }
   real squares = 0, inverse_scale = 1;
@@ -106,6 +179,7 @@ void tessal_geqrf(GRID, MATRIX(const scalar, source), MATRIX(scalar, a), MATRIX(
     const real scale = re_of(steps[COL(s)]);
     EACH(k, HELD) tile[s][k] = times(scale, tile[s][k]);
   }
+  scale_excess(given, source, kept, a, first_col, steps);
 
   number column_factor = ZERO;
   for (int j = 0; j < n; j++) {
@@ -117,11 +191,18 @@ void tessal_geqrf(GRID, MATRIX(const scalar, source), MATRIX(scalar, a), MATRIX(
         }
       }
     }
+#if OVERFLOW
+    barrier_global();
+#else
     barrier_local();
+#endif
+    number of_excess[COLS];
+    EACH(s, COLS) of_excess[s] = ZERO;
+    add_excess_products(kept, a, first_col, j, of_excess);
     number x[HELD];
     EACH(k, HELD) x[k] = pivot_column[k * GROUPS + g];
     EACH(s, COLS) {
-      number sum = ZERO;
+      number sum = of_excess[s];
       EACH(k, TOPS) {
         if (k * GROUPS + g == j) heads[COL(s)] = tile[s][k];
         if (group.block == 0 && k * GROUPS + g > j) sum = mul_add(conjugate(x[k]), tile[s][k], sum);
@@ -153,10 +234,12 @@ void tessal_geqrf(GRID, MATRIX(const scalar, source), MATRIX(scalar, a), MATRIX(
         EACH(k, HELD) tile[s][k] = mul_sub(x[k], step, tile[s][k]);
       }
     }
+    update_excess(kept, a, first_col, j, steps);
   }
 
   if (leads) heads[THREAD] = column_factor;
-  barrier_local();
+  barrier_global();
+  scale_excess(kept, a, kept, a, first_col, heads);
 
   // The first block stores the top square, and the last moves the finished rows and makes T.
   GLOBAL scalar *to = MEMBER(a, group.member), *to_r = MEMBER(r, group.member);
