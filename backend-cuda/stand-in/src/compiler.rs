@@ -55,7 +55,7 @@ impl Program {
             // Only the kernels whose spills are looked at repay the optimiser.
             options.push("--Ofast-compile=max".to_owned());
         } else {
-            options.push("--ptxas-options=-O0".to_owned());
+            options.push("--ptxas-options=-O1".to_owned());
         }
         let options =
             Vec::from_iter(options.into_iter().map(|option| CString::new(option).unwrap()));

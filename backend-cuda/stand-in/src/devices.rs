@@ -132,6 +132,12 @@ unsafe fn green_context(device: CUdevice) -> CUcontext {
     context
 }
 
+/// Refuses NVRTC the private functions through which it would use the driver's cache.
+#[unsafe(no_mangle)]
+extern "C" fn cuGetExportTable() -> CUresult {
+    CUDA_ERROR_NOT_SUPPORTED
+}
+
 passed_through! {
     fn cuDriverGetVersion(version: *mut c_int) {
         *version = setting("VERSION").unwrap_or(13000);

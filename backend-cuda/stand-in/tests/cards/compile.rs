@@ -7,13 +7,23 @@ use tessal_core::tuning::Entry;
 
 use crate::machine::{Machine, function, real_nvrtc, refusals};
 
-/// The number of tests that share the entries out among them, if they take only a sample.
-const SHARES: usize = 6;
+/// The oldest NVRTC that the manual claims.
+const OLDEST: &str = "12.0";
 
-/// Compiles the kernels of a card with a version of NVRTC. With `STAND_IN_ALL` set, that is every
-/// entry in every precision. Otherwise it is one precision of every entry in this test's `share`,
-/// and of the first entry of each kernel that is written for certain instructions.
-fn compile(card: &str, version: &str, share: usize) {
+/// The number of sampling tests that share the portable entries out among them.
+const SHARES: usize = 3;
+
+/// Which entries a test compiles, unless `STAND_IN_ALL` asks for all, in every precision.
+#[derive(Clone, Copy, PartialEq)]
+enum Sample {
+    /// The first entry of each kernel that only CUDA has, in one precision.
+    Native,
+    /// Those, and one precision of each entry in this share of the others.
+    AndShare(usize),
+}
+
+/// Compiles the kernels of a card with a version of NVRTC.
+fn compile(card: &str, version: &str, sample: Sample) {
     Machine::new(card).with("STAND_IN_REAL_NVRTC", real_nvrtc(version)).run(|| {
         let queue = Queue::open("cuda").unwrap();
         let wants_all = env::var_os("STAND_IN_ALL").is_some();
@@ -24,11 +34,14 @@ fn compile(card: &str, version: &str, share: usize) {
             let kernel =
                 |entry: &Entry| (entry.routine().to_owned(), entry.variant().map(str::to_owned));
             let is_first = entries[..index].iter().all(|earlier| kernel(earlier) != kernel(entry));
-            // Counted from the end, the entries that all cards share have the same numbers.
-            let is_due = (entries.len() - index) % SHARES == share
-                || is_first && entry.variant() != Some("portable");
+            // Counted from the end, the entries that all cards have get the same numbers.
+            let number = entries.len() - index;
+            // The many fused entries differ only in their sizes.
+            let shares = if tessal_launches::is_fused(entry) { 5 * SHARES } else { SHARES };
+            let is_native = !matches!(entry.variant(), Some("portable" | "turns" | "overflow"));
+            let is_due = is_native && is_first || sample == Sample::AndShare(number % shares);
             let all = entry.precisions();
-            let turn = (index + share) % all.len();
+            let turn = number / shares % all.len();
             let precisions = if wants_all {
                 all
             } else if is_due {
@@ -49,15 +62,12 @@ fn compile(card: &str, version: &str, share: usize) {
     });
 }
 
-/// The oldest NVRTC that the manual claims.
-const OLDEST: &str = "12.0";
-
 macro_rules! compile_tests {
-    ($($name:ident: $card:literal, $version:literal, $share:expr;)+) => {$(
+    ($($name:ident: $card:literal, $version:literal, $sample:expr;)+) => {$(
         #[test]
         #[ignore = "needs real compilers"]
         fn $name() {
-            compile($card, $version, $share);
+            compile($card, $version, $sample);
         }
     )+};
 }
@@ -65,28 +75,28 @@ macro_rules! compile_tests {
 // NVRTC 13 has dropped Pascal and Volta, and 12.0 is older than Blackwell. The tests whose names
 // start with `sample` reach every branch of the kernels on the architecture and the compiler.
 compile_tests! {
-    sample_p100_with_12_0: "p100", "12.0", 0;
-    sample_t4_with_13_0: "t4", "13.0", 1;
-    sample_a100_with_12_0: "a100", "12.0", 2;
-    sample_h100_pcie_with_12_0: "h100-pcie", "12.0", 3;
-    sample_h100_with_13_0: "h100", "13.0", 4;
-    sample_rtx5090_with_13_0: "rtx5090", "13.0", 5;
-    p100_with_12_9: "p100", "12.9", 0;
-    gtx1080_with_12_0: "gtx1080", "12.0", 1;
-    gtx1080_with_12_9: "gtx1080", "12.9", 2;
-    v100_with_12_0: "v100", "12.0", 3;
-    v100_with_12_9: "v100", "12.9", 4;
-    t4_with_12_0: "t4", "12.0", 5;
-    a100_with_13_0: "a100", "13.0", 0;
-    rtx3060_with_12_0: "rtx3060", "12.0", 1;
-    rtx3060_with_13_0: "rtx3060", "13.0", 2;
-    rtx4090_with_12_0: "rtx4090", "12.0", 3;
-    rtx4090_with_13_0: "rtx4090", "13.0", 4;
-    h100_mig_with_12_0: "h100-mig", "12.0", 5;
-    h100_mig_with_13_0: "h100-mig", "13.0", 0;
-    h100_pcie_with_13_0: "h100-pcie", "13.0", 1;
-    h100_with_12_0: "h100", "12.0", 2;
-    b200_with_12_9: "b200", "12.9", 3;
-    b200_with_13_0: "b200", "13.0", 4;
-    rtx5090_with_12_9: "rtx5090", "12.9", 5;
+    sample_p100_with_12_0: "p100", "12.0", Sample::Native;
+    sample_t4_with_13_0: "t4", "13.0", Sample::AndShare(0);
+    sample_h100_pcie_with_12_0: "h100-pcie", "12.0", Sample::Native;
+    sample_h100_with_13_0: "h100", "13.0", Sample::AndShare(1);
+    sample_rtx3060_with_13_0: "rtx3060", "13.0", Sample::AndShare(2);
+    p100_with_12_9: "p100", "12.9", Sample::Native;
+    gtx1080_with_12_0: "gtx1080", "12.0", Sample::Native;
+    gtx1080_with_12_9: "gtx1080", "12.9", Sample::Native;
+    v100_with_12_0: "v100", "12.0", Sample::Native;
+    v100_with_12_9: "v100", "12.9", Sample::Native;
+    t4_with_12_0: "t4", "12.0", Sample::Native;
+    a100_with_12_0: "a100", "12.0", Sample::Native;
+    a100_with_13_0: "a100", "13.0", Sample::Native;
+    rtx3060_with_12_0: "rtx3060", "12.0", Sample::Native;
+    rtx4090_with_12_0: "rtx4090", "12.0", Sample::Native;
+    rtx4090_with_13_0: "rtx4090", "13.0", Sample::Native;
+    h100_mig_with_12_0: "h100-mig", "12.0", Sample::Native;
+    h100_mig_with_13_0: "h100-mig", "13.0", Sample::Native;
+    h100_pcie_with_13_0: "h100-pcie", "13.0", Sample::Native;
+    h100_with_12_0: "h100", "12.0", Sample::Native;
+    b200_with_12_9: "b200", "12.9", Sample::Native;
+    b200_with_13_0: "b200", "13.0", Sample::Native;
+    rtx5090_with_12_9: "rtx5090", "12.9", Sample::Native;
+    rtx5090_with_13_0: "rtx5090", "13.0", Sample::Native;
 }

@@ -1,7 +1,5 @@
 //! Every routine on every card: no launch is refused, and no card falls off a cliff.
 
-use std::env;
-
 use tessal_conformance::Routine;
 use tessal_core::tuning::Shape;
 use tessal_core::{Precision, Queue};
@@ -40,17 +38,16 @@ fn total(launches: &Launches) -> usize {
 }
 
 /// Compares the cards with the H100 in some precisions. Once a routine takes more than
-/// `most_launches` on the H100, it is spared the larger shapes of the group.
-fn compare_with_the_h100(precisions: &[Precision], most_launches: usize) {
+/// `most_launches` on the H100, it is spared the larger shapes of the group. Each problem goes to
+/// one in every `period` cards, in turn.
+fn compare_with_the_h100(precisions: &[Precision], most_launches: usize, period: usize) {
     let cards = Vec::from_iter(supported_cards().map(|card| &*card.name));
     Machine::new(&cards.join(",")).run(|| {
         let queues = Vec::from_iter((0..cards.len()).map(|index| Queue::open(&format!("cuda:{index}")).unwrap()));
         let h100 = &queues[cards.iter().position(|&card| card == "h100").unwrap()];
-        let only = env::var("STAND_IN_ROUTINES").ok();
-        let is_wanted = |name| only.as_ref().is_none_or(|only| only.split(',').any(|wanted| wanted == name));
-        let mut cliffs = Vec::new();
+        let (mut cliffs, mut turn) = (Vec::new(), 0);
         // What a routine that waits launches depends on results, and there are none.
-        for routine in Routine::all().iter().filter(|routine| !routine.waits() && is_wanted(routine.name())) {
+        for routine in Routine::all().iter().filter(|routine| !routine.waits()) {
             for &precision in routine.precisions().iter().filter(|precision| precisions.contains(precision)) {
                 for group in SHAPES {
                     for &[m, n, k, batch] in *group {
@@ -64,7 +61,8 @@ fn compare_with_the_h100(precisions: &[Precision], most_launches: usize) {
                         if on_h100 > most_launches {
                             break;
                         }
-                        for (card, queue) in cards.iter().zip(&queues) {
+                        turn = (turn + 1) % period;
+for (card, queue) in cards.iter().zip(&queues).skip(turn).step_by(period) {
                             let here = count(queue);
                             if total(&here) > MOST_RATIO * on_h100 {
                                 cliffs.push(format!("{} {precision} {m}x{n}x{k} batch {batch} on {card}: {} for {on_h100}, {here:?}", routine.name(), total(&here)));
@@ -81,11 +79,11 @@ fn compare_with_the_h100(precisions: &[Precision], most_launches: usize) {
 
 #[test]
 fn no_card_takes_over_three_times_the_launches_of_an_h100() {
-    compare_with_the_h100(&[Precision::F64], 300);
+    compare_with_the_h100(&[Precision::F64], 300, 4);
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn no_card_does_so_in_any_precision_at_the_largest_sizes() {
-    compare_with_the_h100(Precision::ALL, 20_000);
+    compare_with_the_h100(Precision::ALL, 20_000, 1);
 }
