@@ -40,5 +40,10 @@ void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
   Sums sums = {};
   inputs.add_to(sums, slices);
   const number *gathered = gather_sums(sums);
-  store_tile<THREADS>(c_data + kept.start, c, kept.tile, gathered, kept.k, kept.alpha, kept.beta);
+  output *const member = c_data + kept.start;
+  // Only in low precisions is the sum so fast that the epilogue repays a second form.
+  if (LOW_PRECISION && is_whole_and_aligned(member, c, kept.tile))
+    store_whole_tile<THREADS>(member, c, kept.tile, gathered, kept.k, kept.alpha, kept.beta);
+  else
+    store_tile<THREADS>(member, c, kept.tile, gathered, kept.k, kept.alpha, kept.beta);
 }

@@ -8,6 +8,9 @@
 //
 // A step shifts the strip left by one column, which keeps register indices constant without
 // unrolling the steps. Only PHASES copies of the step exist, each for a narrower remainder.
+//
+// With IN_TURNS, the blocks of all members could not run at once. A group of blocks then takes one
+// member after another.
 
 #include "matrix.h"
 #include "pivot_search.h"
@@ -33,31 +36,25 @@ FUNCTION number rough_inverse(number x) {
 #endif
 }
 
-BOUNDED_KERNEL(THREADS, 1)
-void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX(u32, status),
-                            const i64 first, const i64 blocks_in_panel, ulonglong2 *mail,
-                            u32 *stalled) {
-  __shared__ PivotSearch search;
+// Factors one member's `panel`, with the other `blocks` of a group. `round` counts their searches.
+FUNCTION void factor_panel(scalar *const panel, const Layout &a, u32 *const chosen,
+                           const Layout &pivots, u32 *const status, const i64 first,
+                           const int block, const int blocks, PivotSearch &search, u32 &round,
+                           ulonglong2 *const mail, u32 *stalled) {
   __shared__ u32 pivot_rows[WIDTH];
   // The strip's triangle L11, and its rows U12 to the right of that, each stored by columns.
   __shared__ __align__(16) number l11[WIDTH > STRIP ? STRIP : 1][PITCH], u12[REST][PITCH];
 
-  const int blocks = (int)blocks_in_panel, block = (int)(BLOCK % blocks);
-  const i64 member = BLOCK / blocks;
   const int width = (int)a.cols, lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   const u32 first_row = block * THREADS * ROWS + threadIdx.x;
-  scalar *const panel = MEMBER(a, member);
   scalar *const thread_rows = panel + first_row * a.row_stride;
   const i64 next_row = THREADS * a.row_stride;
-  mail += member * 2 * blocks * WORDS;
 
   u32 position[ROWS];
   UNROLL
   for (int r = 0; r < ROWS; r++)
     position[r] = first_row + r * THREADS < a.rows ? first_row + r * THREADS : RETIRED;
-  u32 round = 0;
   int zero_pivot = width;
-  search.open();
 
 #pragma unroll 1
   for (int start = 0; start < width; start += STRIP) {
@@ -130,8 +127,7 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
           const u32 last = (u32)a.rows - 1, row = min(key.row, last);
           if (lane == 0) pivot_rows[j] = row;
           if (block == row / (THREADS * ROWS)) {
-            if (lane == 0)
-              MEMBER(pivots, member)[at(pivots, j, 0)] = (u32)first + min(key.position, last);
+            if (lane == 0) chosen[at(pivots, j, 0)] = (u32)first + min(key.position, last);
 #pragma unroll 1
             for (int s = lane; j + s < end; s += 32) panel[at(a, row, j + s)] = winner.values[s];
           }
@@ -224,6 +220,22 @@ void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX
   }
 
   if (block == 0 && threadIdx.x == 0 && zero_pivot < width)
-    report_pivot(MEMBER(status, member), first + zero_pivot);
+    report_pivot(status, first + zero_pivot);
+}
+
+BOUNDED_KERNEL(THREADS, 1)
+void tessal_getrf_registers(GRID, MATRIX(scalar, a), MATRIX(u32, pivots), MATRIX(u32, status),
+                            const i64 first, const i64 blocks_in_panel, const i64 members,
+                            const i64 groups, ulonglong2 *mail, u32 *stalled) {
+  __shared__ PivotSearch search;
+  const int blocks = (int)blocks_in_panel, block = (int)(BLOCK % blocks);
+  i64 member = BLOCK / blocks;
+  mail += member * 2 * blocks * WORDS;
+  u32 round = 0;
+  search.open();
+  do {
+    factor_panel(MEMBER(a, member), a, MEMBER(pivots, member), pivots, MEMBER(status, member),
+                 first, block, blocks, search, round, mail, stalled);
+  } while (IN_TURNS && (member += groups) < members);
   search.close();
 }

@@ -85,3 +85,43 @@ FUNCTION void store_tile(output *member, const Layout &c, const Tile &tile, cons
     }
   }
 }
+
+// The outputs that one access of 16 bytes moves.
+constexpr int RUN = 16 / sizeof(output);
+struct __align__(16) Run {
+  output items[RUN];
+};
+
+// Whether all of a tile is stored, in columns that start on 16-byte boundaries.
+FUNCTION bool is_whole_and_aligned(const output *member, const Layout &c, const Tile &tile) {
+  return !(c.flags & (LOWER | UPPER)) && tile.i0 + TILE_M <= c.rows && tile.j0 + TILE_N <= c.cols &&
+         c.row_stride == 1 && c.col_stride % RUN == 0 && (u64)member % sizeof(Run) == 0;
+}
+
+// Does what `store_tile` does, for a tile that `is_whole_and_aligned`, in runs of 16 bytes.
+template <int THREADS>
+FUNCTION void store_whole_tile(output *member, const Layout &c, const Tile &tile,
+                               const number *sums, i64 k, number alpha, number beta) {
+  constexpr int DOWN = TILE_M / RUN, STEP = THREADS / DOWN, TURNS = (TILE_N + STEP - 1) / STEP;
+  constexpr int BATCH = TURNS < 16 ? TURNS : 16;
+  const u32 row = threadIdx.x % DOWN * RUN, first = threadIdx.x / DOWN;
+  const i64 stride = STEP * c.col_stride / RUN;
+  Run *to = (Run *)(member + at(c, tile.i0 + row, tile.j0 + first));
+#pragma unroll 1
+  for (int col = first; col < TILE_N; col += BATCH * STEP, to += BATCH * stride) {
+    Run runs[BATCH];
+    UNROLL
+    for (int e = 0; e < BATCH; e++) runs[e] = equals(beta, 0) ? Run{} : to[e * stride];
+    UNROLL
+    for (int e = 0; e < BATCH; e++) {
+      const number *sum =
+          (const number *)__builtin_assume_aligned(sums + (col + e * STEP) * SUMS_PITCH + row, 16);
+      UNROLL
+      for (int i = 0; i < RUN; i++) {
+        output &x = runs[e].items[i];
+        x = to_output(gemm_epilogue(alpha, sum[i], k, beta, from_output(x), false));
+      }
+      to[e * stride] = runs[e];
+    }
+  }
+}

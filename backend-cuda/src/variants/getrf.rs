@@ -57,12 +57,17 @@ fn plan(case: &Case, exchange: Exchange) -> Option<Plan> {
         return None;
     }
     let panel_blocks = op.a.rows().div_ceil(threads * rows);
-    let blocks = panel_blocks * op.a.count();
     let grouping = match exchange {
         _ if panel_blocks == 1 => Grouping::Independent,
         Exchange::Cluster => Grouping::Clusters(panel_blocks),
         Exchange::Cooperative => Grouping::Cooperative,
     };
+    let members = op.a.count();
+    let groups = match grouping {
+        Grouping::Cooperative => (case.limits.cooperative_blocks / panel_blocks).clamp(1, members),
+        _ => members,
+    };
+    let blocks = panel_blocks * groups;
     let cluster_blocks = if exchange == Exchange::Cluster { case.limits.cluster_blocks } else { 0 };
     let candidate_bytes = candidate_bytes(strip, op.precision());
     // Each block has two sets of mailboxes, in which stamps double a candidate's size.
@@ -73,6 +78,7 @@ fn plan(case: &Case, exchange: Exchange) -> Option<Plan> {
     let local_bytes = (candidates + width + 1) * candidate_bytes + width * size_of::<u32>();
     let call = call
         .define("cluster", cluster_blocks)
+        .define("in_turns", groups < members)
         .grid(blocks, threads)
         .local_bytes(local_bytes)
         .grouping(grouping)
@@ -81,6 +87,8 @@ fn plan(case: &Case, exchange: Exchange) -> Option<Plan> {
         .matrix(&op.status)
         .integer(op.first)
         .integer(panel_blocks)
+        .integer(members)
+        .integer(groups)
         .zeroed_scratch(mail_bytes)
         .stall_flag();
     Some(Plan::from(call).then_op(interchanges))

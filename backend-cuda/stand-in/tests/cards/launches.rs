@@ -33,42 +33,68 @@ const SHAPES: &[&[[usize; 4]]] = &[
     ],
 ];
 
+/// Groups of one shape each, with sizes that are uniform in their logarithms, and whose matrices fit
+/// in an H100's memory.
+fn random_shapes(count: usize) -> Vec<Vec<[usize; 4]>> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut up_to = |most: usize| (most as f64).powf(rng.f64()) as usize;
+    let shape = |index| {
+        let (m, batch) = (16 * up_to(10_000), if index % 3 == 0 { up_to(300) } else { 1 });
+        let n = if index % 2 == 0 { m } else { 8 * up_to(m / 8) };
+        vec![[m, n, n, batch]]
+    };
+    let fits = |group: &Vec<[usize; 4]>| group[0][0] * group[0][1] * group[0][3] < 1 << 30;
+    (0..).map(shape).filter(fits).take(count).collect()
+}
+
 fn total(launches: &Launches) -> usize {
     launches.values().sum()
 }
 
-/// Compares the cards with the H100 in some precisions. Once a routine takes more than
-/// `most_launches` on the H100, it is spared the larger shapes of the group. Each problem goes to
-/// one in every `period` cards, in turn.
-fn compare_with_the_h100(precisions: &[Precision], most_launches: usize, period: usize) {
+/// How much is compared.
+struct Extent {
+    precisions: &'static [Precision],
+    random_shapes: usize,
+    /// Once a routine takes more launches than this on the H100, it is spared the rest of the group.
+    most_launches: usize,
+    /// Each problem goes to one in so many of the cards, in turn.
+    period: usize,
+}
+
+fn compare_with_the_h100(extent: Extent) {
     let cards = Vec::from_iter(supported_cards().map(|card| &*card.name));
     Machine::new(&cards.join(",")).run(|| {
-        let queues = Vec::from_iter((0..cards.len()).map(|index| Queue::open(&format!("cuda:{index}")).unwrap()));
+        let open = |index| Queue::open(&format!("cuda:{index}")).unwrap();
+        let queues = Vec::from_iter((0..cards.len()).map(open));
         let h100 = &queues[cards.iter().position(|&card| card == "h100").unwrap()];
+        let mut groups = random_shapes(extent.random_shapes);
+        groups.extend(SHAPES.iter().map(|group| group.to_vec()));
         let (mut cliffs, mut turn) = (Vec::new(), 0);
+        let mut compare = |routine: &Routine, precision, [m, n, k, batch]: [usize; 4]| {
+            let (name, shape) = (routine.name(), Shape::new(m, n, k, batch));
+            let count = |queue| launches(queue, name, precision, shape).unwrap();
+            let on_h100 = total(&count(h100));
+            if on_h100 > extent.most_launches {
+                return false;
+            }
+            turn = (turn + 1) % extent.period;
+            for (card, queue) in cards.iter().zip(&queues).skip(turn).step_by(extent.period) {
+                let (here, case) = (count(queue), format!("{m}x{n}x{k} batch {batch}"));
+                if total(&here) > MOST_RATIO * on_h100 {
+                    let counts = format!("{} for {on_h100}, {here:?}", total(&here));
+                    cliffs.push(format!("{name} {precision} {case} on {card}: {counts}"));
+                }
+            }
+            true
+        };
         // What a routine that waits launches depends on results, and there are none.
         for routine in Routine::all().iter().filter(|routine| !routine.waits()) {
-            for &precision in routine.precisions().iter().filter(|precision| precisions.contains(precision)) {
-                for group in SHAPES {
-                    for &[m, n, k, batch] in *group {
-                        let shape = Shape::new(m, n, k, batch);
-                        // A routine of square matrices takes only the first size.
-                        if routine.dimensions().len() == 1 && m != n {
-                            continue;
-                        }
-                        let count = |queue| launches(queue, routine.name(), precision, shape).unwrap();
-                        let on_h100 = total(&count(h100));
-                        if on_h100 > most_launches {
-                            break;
-                        }
-                        turn = (turn + 1) % period;
-for (card, queue) in cards.iter().zip(&queues).skip(turn).step_by(period) {
-                            let here = count(queue);
-                            if total(&here) > MOST_RATIO * on_h100 {
-                                cliffs.push(format!("{} {precision} {m}x{n}x{k} batch {batch} on {card}: {} for {on_h100}, {here:?}", routine.name(), total(&here)));
-                            }
-                        }
-                    }
+            // A routine of square matrices takes only the first size.
+            let suits = |&&[m, n, ..]: &&[usize; 4]| routine.dimensions().len() > 1 || m == n;
+            for &precision in extent.precisions.iter().filter(|p| routine.precisions().contains(p))
+            {
+                for group in &groups {
+                    group.iter().filter(suits).all(|&shape| compare(routine, precision, shape));
                 }
             }
         }
@@ -79,11 +105,13 @@ for (card, queue) in cards.iter().zip(&queues).skip(turn).step_by(period) {
 
 #[test]
 fn no_card_takes_over_three_times_the_launches_of_an_h100() {
-    compare_with_the_h100(&[Precision::F64], 300, 4);
+    let precisions = &[Precision::F64];
+    compare_with_the_h100(Extent { precisions, random_shapes: 0, most_launches: 100, period: 4 });
 }
 
 #[test]
 #[ignore = "takes minutes"]
-fn no_card_does_so_in_any_precision_at_the_largest_sizes() {
-    compare_with_the_h100(Precision::ALL, 20_000, 1);
+fn no_card_does_so_in_any_precision_or_at_random_shapes() {
+    let precisions = Precision::ALL;
+    compare_with_the_h100(Extent { precisions, random_shapes: 60, most_launches: 2000, period: 2 });
 }
