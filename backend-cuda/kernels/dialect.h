@@ -92,14 +92,17 @@ FUNCTION unsigned short float_to_half(float x) {
 #define MOST_POLLS (1u << 27)
 #endif
 
-// Whether a wait that has failed so many `polls` should go on. One that gives up sets `stalled`, a
-// word in the host's memory, which ends all other waits soon and makes the host fail the call. The
-// kernel then runs on to its end, with wrong values but valid indices: a trap would destroy the
-// context, which other libraries share.
+// Whether some wait of this kernel has given up, in this launch or an earlier one.
+static __device__ volatile bool has_given_up;
+
+// Whether a wait that has failed so many `polls` should go on. One that gives up soon ends all the
+// others, and sets `stalled`, a word in the host's memory, so that the host fails the call. The
+// kernel runs on to its end, with wrong values but valid indices: a trap would destroy the context,
+// which other libraries share.
 FUNCTION bool keeps_waiting(u32 polls, volatile u32 *stalled) {
   if (__builtin_expect(polls % 1024 != 0, 1)) return true;
-  if (polls >= MOST_POLLS) *stalled = 1;
-  return *stalled == 0;
+  if (polls >= MOST_POLLS) *stalled = 1, has_given_up = true;
+  return !has_given_up;
 }
 
 // The 32-bit address by which PTX knows a location in shared memory.

@@ -10,7 +10,7 @@ use tessal_core::{Error, Matrix, Precision, Queue, Result};
 use crate::machine::{Launches, Machine, function, launches, refusals};
 
 fn call(routine: &str, m: usize, n: usize) -> Result<Launches> {
-    launches(&Queue::open("cuda")?, routine, Precision::F64, Shape::new(m, n, n, 1))
+    launches(&Queue::open("cuda")?, routine, Precision::F64, Shape::new(m, n, n, 1), [false; 2])
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Every routine on every card: no launch is refused, and no card falls off a cliff.
 
 use tessal_conformance::Routine;
-use tessal_core::tuning::Shape;
+use tessal_core::tuning::{Entry, Shape};
 use tessal_core::{Precision, Queue};
 
 use crate::machine::{Launches, Machine, launches, refusals, supported_cards};
@@ -69,10 +69,11 @@ fn compare_with_the_h100(extent: Extent) {
         let h100 = &queues[cards.iter().position(|&card| card == "h100").unwrap()];
         let mut groups = random_shapes(extent.random_shapes);
         groups.extend(SHAPES.iter().map(|group| group.to_vec()));
-        let (mut cliffs, mut turn) = (Vec::new(), 0);
+        let (mut cliffs, mut turn, mut rng) = (Vec::new(), 0, fastrand::Rng::with_seed(1));
         let mut compare = |routine: &Routine, precision, [m, n, k, batch]: [usize; 4]| {
             let (name, shape) = (routine.name(), Shape::new(m, n, k, batch));
-            let count = |queue| launches(queue, name, precision, shape).unwrap();
+            let by_rows = [rng.bool(), rng.bool()];
+            let count = |queue| launches(queue, name, precision, shape, by_rows).unwrap();
             let on_h100 = total(&count(h100));
             if on_h100 > extent.most_launches {
                 return false;
@@ -100,6 +101,27 @@ fn compare_with_the_h100(extent: Extent) {
         }
         assert!(cliffs.is_empty(), "{}", cliffs.join("\n"));
         assert_eq!(refusals(), 0);
+    });
+}
+
+/// The shared memory of a pipelined kernel depends on how its inputs are stored.
+#[test]
+fn every_pipelined_entry_fits_its_cards_in_every_storage_order() {
+    let cards = Vec::from_iter(supported_cards().map(|card| &*card.name));
+    Machine::new(&cards.join(",")).run(|| {
+        for index in 0..cards.len() {
+            let queue = Queue::open(&format!("cuda:{index}")).unwrap();
+            let is_pipelined = |entry: &&Entry| entry.param("step_k").is_some();
+            for entry in queue.tuning().entries().iter().filter(is_pipelined) {
+                let queue = queue.with_tuning(queue.tuning().forcing(entry));
+                for &precision in entry.precisions() {
+                    for by_rows in [[false, true], [true, false], [false; 2], [true; 2]] {
+                        let shape = Shape::new(16, 16, 16, 1);
+                        launches(&queue, entry.routine(), precision, shape, by_rows).unwrap();
+                    }
+                }
+            }
+        }
     });
 }
 

@@ -41,17 +41,18 @@ pub fn refusals() -> usize {
     unsafe { function::<extern "C" fn() -> usize>("stand_in_refusals")() }
 }
 
-/// Calls a routine on operands that are stored by columns, and gives its launches.
+/// Calls a routine, and gives its launches. `by_rows` says how its first two operands are stored.
 pub fn launches(
     queue: &Queue,
     routine: &str,
     precision: Precision,
     shape: Shape,
+    by_rows: [bool; 2],
 ) -> Result<Launches> {
     // SAFETY: that is the function's type, and one compiler has built both sides.
     let take = unsafe { function::<fn() -> Launches>("stand_in_take_launches") };
     let routine = Routine::named(routine).unwrap();
-    let mut workload = Workload::of_zeros(queue, routine, precision, shape, [false; 2])?;
+    let mut workload = Workload::of_zeros(queue, routine, precision, shape, by_rows)?;
     take();
     workload.call(queue)?;
     assert_eq!(queue.host_fallbacks(), 0, "{} declined {routine:?}", queue.info().model);
