@@ -16,7 +16,7 @@ const SHARES: usize = 3;
 /// Which entries a test compiles, unless `STAND_IN_ALL` asks for all, in every precision.
 #[derive(Clone, Copy, PartialEq)]
 enum Sample {
-    /// The first entry of each kernel that only CUDA has, in one precision.
+    /// The first entry of each kernel that only CUDA has, and of QR, in one precision.
     Native,
     /// Those, and one precision of each entry in this share of the others.
     AndShare(usize),
@@ -39,7 +39,9 @@ fn compile(card: &str, version: &str, sample: Sample) {
             // The many fused entries differ only in their sizes.
             let shares = if tessal_launches::is_fused(entry) { 5 * SHARES } else { SHARES };
             let is_native = !matches!(entry.variant(), Some("portable" | "turns" | "overflow"));
-            let is_due = is_native && is_first || sample == Sample::AndShare(number % shares);
+            // The panel of QR stands for the kernels whose blocks wait for each other.
+            let is_due = (is_native || entry.routine() == "geqrf") && is_first
+                || sample == Sample::AndShare(number % shares);
             let all = entry.precisions();
             let turn = number / shares % all.len();
             let precisions = if wants_all {
