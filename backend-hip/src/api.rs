@@ -1,7 +1,8 @@
 //! Every function of ROCm that the backend calls, by library.
 //!
 //! None has changed its binary interface from ROCm 5 to 7, except that the layout of
-//! [`Properties`] goes with the symbol. Attributes are not used, since their numbers have moved.
+//! [`Properties`] goes with the symbol. A device's attributes are not used, since their numbers
+//! have moved.
 
 #![allow(non_snake_case)]
 
@@ -18,12 +19,21 @@ type Stream = Handle;
 type Event = Handle;
 type Module = Handle;
 type Function = Handle;
+/// A `hipFunction_attribute`.
+pub(crate) type Attribute = c_uint;
 type Strings = *const *const c_char;
 
 pub(crate) const SUCCESS: Status = 0;
 pub(crate) const OUT_OF_MEMORY: Status = 2;
+pub(crate) const INVALID_CONFIGURATION: Status = 9;
 pub(crate) const NO_DEVICE: Status = 100;
 pub(crate) const INVALID_DEVICE: Status = 101;
+pub(crate) const INVALID_IMAGE: Status = 200;
+pub(crate) const NO_BINARY_FOR_GPU: Status = 209;
+pub(crate) const INVALID_KERNEL_FILE: Status = 218;
+pub(crate) const LAUNCH_OUT_OF_RESOURCES: Status = 701;
+pub(crate) const MAX_THREADS_PER_BLOCK: Attribute = 0;
+pub(crate) const SHARED_SIZE_BYTES: Attribute = 1;
 pub(crate) const STREAM_NON_BLOCKING: c_uint = 1;
 pub(crate) const EVENT_DISABLE_TIMING: c_uint = 2;
 
@@ -65,7 +75,7 @@ macro_rules! table {
             pub fn linked() -> Self {
                 use hip_sys::hiprt::{
                     self, hipDeviceProp_t as Properties, hipError_t as Status, hipEvent_t as Event,
-                    hipFunction_t as Function, hipModule_t as Module, hipStream_t as Stream,
+                    hipFunction_attribute as Attribute, hipFunction_t as Function, hipModule_t as Module, hipStream_t as Stream,
                 };
                 Self {$($name: {
                     let bound: unsafe extern "C" fn($($argument),*) -> $result = hiprt::$name;
@@ -105,6 +115,7 @@ table!(Api, also linked {
     fn hipEventDestroy(Event) -> Status;
     fn hipModuleLoadData(*mut Module, *const c_void) -> Status;
     fn hipModuleGetFunction(*mut Function, Module, *const c_char) -> Status;
+    fn hipFuncGetAttribute(*mut c_int, Attribute, Function) -> Status;
     fn hipModuleUnload(Module) -> Status;
     fn hipModuleLaunchKernel(
         Function, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Stream,
@@ -131,12 +142,20 @@ table!(Comgr {
 
 #[cfg(feature = "link")]
 const _: () = {
+    use hip_sys::hiprt::hipFunction_attribute::*;
     use hip_sys::hiprt::{self, hipError_t};
     assert!(size_of::<Status>() == size_of::<hipError_t>());
     assert!(SUCCESS == hipError_t::hipSuccess as Status);
     assert!(OUT_OF_MEMORY == hipError_t::hipErrorOutOfMemory as Status);
     assert!(NO_DEVICE == hipError_t::hipErrorNoDevice as Status);
     assert!(INVALID_DEVICE == hipError_t::hipErrorInvalidDevice as Status);
+    assert!(INVALID_CONFIGURATION == hipError_t::hipErrorInvalidConfiguration as Status);
+    assert!(INVALID_IMAGE == hipError_t::hipErrorInvalidImage as Status);
+    assert!(NO_BINARY_FOR_GPU == hipError_t::hipErrorNoBinaryForGpu as Status);
+    assert!(INVALID_KERNEL_FILE == hipError_t::hipErrorInvalidKernelFile as Status);
+    assert!(LAUNCH_OUT_OF_RESOURCES == hipError_t::hipErrorLaunchOutOfResources as Status);
+    assert!(MAX_THREADS_PER_BLOCK == HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK as Attribute);
+    assert!(SHARED_SIZE_BYTES == HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES as Attribute);
     assert!(STREAM_NON_BLOCKING == hiprt::hipStreamNonBlocking);
     assert!(EVENT_DISABLE_TIMING == hiprt::hipEventDisableTiming);
 };

@@ -7,7 +7,7 @@ use tessal_core::device::{Info, Kind};
 use tessal_core::gpu::Limits;
 use tessal_core::{Error, Result};
 
-use crate::driver::Driver;
+use crate::driver::{Driver, NotStarted};
 use crate::hiprtc::Hiprtc;
 use crate::target::Target;
 
@@ -25,22 +25,48 @@ pub(crate) struct Found {
     pub target: Target,
 }
 
+/// The outcome of the search for ROCm and its devices.
+struct Survey {
+    rocm: Result<Rocm>,
+    /// The reason for each GPU that cannot be used.
+    left_out: Vec<Error>,
+}
+
 /// Loads ROCm and describes its devices, once for the process.
-pub(crate) fn rocm() -> Result<&'static Rocm> {
-    static ROCM: OnceLock<Result<Rocm>> = OnceLock::new();
-    // Without this warning, a program that asks for the best device would get the CPU and no hint.
-    let warn = |error: &Error| tracing::warn!("an AMD GPU is not used: {error}");
-    let find = || {
-        let (driver, count) = Driver::start()?;
-        let hiprtc = Hiprtc::find(&driver).inspect_err(warn)?;
-        let all = (0..count).map(|ordinal| describe(&driver, &hiprtc, ordinal).inspect_err(warn));
-        let all = Vec::from_iter(all);
-        // A card that cannot be used does not hide the others.
-        let usable = all.iter().any(Result::is_ok);
-        let devices = all.into_iter().filter(|found| found.is_ok() || !usable);
-        Ok(Rocm { devices: devices.collect::<Result<_>>()?, driver, hiprtc })
+fn survey() -> &'static Survey {
+    static SURVEY: OnceLock<Survey> = OnceLock::new();
+    SURVEY.get_or_init(|| match Driver::start() {
+        Ok((driver, count)) => survey_devices(driver, count),
+        Err(NotStarted { error, hides_gpu }) => {
+            Survey { left_out: Vec::from_iter(hides_gpu.then(|| error.clone())), rocm: Err(error) }
+        }
+    })
+}
+
+/// Describes each device of a runtime. A card that cannot be used does not hide the others.
+fn survey_devices(driver: Driver, count: c_int) -> Survey {
+    let hiprtc = Hiprtc::find(&driver);
+    let (mut devices, mut left_out) = (Vec::new(), Vec::new());
+    for ordinal in 0..count {
+        let hiprtc = hiprtc.as_ref().map_err(Error::clone);
+        match hiprtc.and_then(|hiprtc| describe(&driver, hiprtc, ordinal)) {
+            Ok(found) => devices.push(found),
+            Err(error) => left_out.push(Error::device(format!("hip:{ordinal}: {error}"))),
+        }
+    }
+    let rocm = match left_out.first() {
+        Some(error) if devices.is_empty() => Err(error.clone()),
+        _ => hiprtc.map(|hiprtc| Rocm { driver, hiprtc, devices }),
     };
-    ROCM.get_or_init(find).as_ref().map_err(Error::clone)
+    Survey { rocm, left_out }
+}
+
+pub(crate) fn rocm() -> Result<&'static Rocm> {
+    survey().rocm.as_ref().map_err(Error::clone)
+}
+
+pub(crate) fn left_out() -> Vec<Error> {
+    survey().left_out.clone()
 }
 
 fn describe(driver: &Driver, hiprtc: &Hiprtc, ordinal: c_int) -> Result<Found> {

@@ -1,6 +1,8 @@
 //! Starting the HIP runtime, and making a device current for a call.
 
 use std::ffi::{CStr, c_int};
+use std::fs::File;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::ptr;
 
@@ -15,10 +17,20 @@ use crate::properties::{self, Description, Offsets, Properties};
 pub(crate) struct Driver {
     pub api: Api,
     pub version: Version,
-    /// Where to look for the rest of ROCm, starting beside the runtime.
-    pub folders: Vec<PathBuf>,
+    /// The runtime's file, beside which the rest of ROCm is sought.
+    pub path: PathBuf,
     offsets: &'static Offsets,
 }
+
+/// Why the runtime has not started.
+pub(crate) struct NotStarted {
+    pub error: Error,
+    /// Whether that leaves a GPU unused on a machine that has ROCm.
+    pub hides_gpu: bool,
+}
+
+/// The file through which Linux gives access to AMD's GPUs. It exists only if there is one.
+const KERNEL_DRIVER: &str = "/dev/kfd";
 
 fn version(api: &Api) -> Version {
     let mut version = 0;
@@ -29,9 +41,8 @@ fn version(api: &Api) -> Version {
 
 impl Driver {
     #[cfg(not(feature = "link"))]
-    fn load() -> Result<Self> {
-        let mut folders = libraries::folders();
-        let found = libraries::find(&folders, &libraries::RUNTIME, |library| {
+    fn load() -> Result<Self, NotStarted> {
+        let found = libraries::Search::runtime().find(|library| {
             let load = |properties| {
                 let symbol =
                     |name| if name == "hipGetDeviceProperties" { properties } else { name };
@@ -43,24 +54,25 @@ impl Driver {
                 _ => Ok((load("hipGetDeviceProperties")?, &properties::ORIGINAL)),
             }
         });
-        let ((api, offsets), path) = found.map_err(|cause| {
-            Error::device(format!(
-                "{cause}. Install ROCm 5, 6 or 7, or set ROCM_PATH to its folder"
-            ))
+        let ((api, offsets), path) = found.map_err(|failure| {
+            let remedy = "Install ROCm 5, 6 or 7, or set ROCM_PATH to its folder";
+            let has_gpu = cfg!(windows) || std::path::Path::new(KERNEL_DRIVER).exists();
+            NotStarted {
+                error: Error::device(format!("{}. {remedy}", failure.cause)),
+                hides_gpu: failure.is_installed && has_gpu,
+            }
         })?;
-        folders.insert(0, path.with_file_name(""));
-        Ok(Self { version: version(&api), api, folders, offsets })
+        Ok(Self { version: version(&api), api, path, offsets })
     }
 
     #[cfg(feature = "link")]
-    fn load() -> Result<Self> {
-        let api = Api::linked();
-        let version = version(&api);
-        Ok(Self { api, version, folders: libraries::folders(), offsets: &properties::ORIGINAL })
+    fn load() -> Result<Self, NotStarted> {
+        let (api, path) = (Api::linked(), libraries::loaded_runtime().unwrap_or_default());
+        Ok(Self { version: version(&api), api, path, offsets: &properties::ORIGINAL })
     }
 
     /// Loads and starts the runtime, and returns it with its number of devices.
-    pub fn start() -> Result<(Self, c_int)> {
+    pub fn start() -> Result<(Self, c_int), NotStarted> {
         let (driver, mut count) = (Self::load()?, 0);
         // SAFETY: the flags must be 0, and the count is one integer.
         let started = unsafe {
@@ -69,17 +81,24 @@ impl Driver {
                 .and_then(|()| driver.check((driver.api.hipGetDeviceCount)(&mut count)))
         };
         let (major, minor) = (driver.version.major(), driver.version.minor());
-        match started {
-            Ok(()) if count > 0 && (5..=7).contains(&major) => Ok((driver, count)),
-            Ok(()) if count > 0 => Err(Error::device(format!(
-                "HIP is of version {major}.{minor}; ROCm 5, 6 or 7 is needed"
-            ))),
-            Ok(()) | Err(api::NO_DEVICE | api::INVALID_DEVICE) => Err(Error::device(format!(
-                "HIP {major}.{minor} finds no AMD GPU. On Linux it needs the amdgpu driver, and \
-                 access to /dev/kfd and /dev/dri"
-            ))),
-            Err(status) => Err(driver.failed("start", status)),
-        }
+        let (error, hides_gpu) = match started {
+            Ok(()) if count > 0 && (5..=7).contains(&major) => return Ok((driver, count)),
+            Ok(()) if count > 0 => {
+                let cause = format!("HIP is of version {major}.{minor}; ROCm 5, 6 or 7 is needed");
+                (Error::device(cause), true)
+            }
+            Ok(()) | Err(api::NO_DEVICE | api::INVALID_DEVICE) => {
+                let cause = format!(
+                    "HIP {major}.{minor} finds no AMD GPU. On Linux it needs the amdgpu driver, and \
+                     access to /dev/kfd and /dev/dri"
+                );
+                let access = File::options().read(true).write(true).open(KERNEL_DRIVER);
+                let is_denied = access.is_err_and(|why| why.kind() == ErrorKind::PermissionDenied);
+                (Error::device(cause), is_denied)
+            }
+            Err(status) => (driver.failed("start", status), true),
+        };
+        Err(NotStarted { error, hides_gpu })
     }
 
     pub fn describe(&self, ordinal: c_int) -> Result<Description> {
@@ -109,6 +128,20 @@ impl Driver {
             if text.is_null() { c"an unknown error" } else { CStr::from_ptr(text) }
         };
         Error::device(format!("HIP could not {what}: {} (error {status})", cause.to_string_lossy()))
+    }
+
+    /// Describes the failure of a call that was to load or launch a kernel. If the kernel is the
+    /// cause, the error has it passed over.
+    pub fn failed_for_kernel(&self, what: &str, status: Status) -> Error {
+        let error = self.failed(what, status);
+        match status {
+            api::INVALID_IMAGE
+            | api::NO_BINARY_FOR_GPU
+            | api::INVALID_KERNEL_FILE
+            | api::INVALID_CONFIGURATION
+            | api::LAUNCH_OUT_OF_RESOURCES => Error::kernel_refused(error.to_string()),
+            _ => error,
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use tessal_core::{Error, Result};
 
 use crate::api::{Comgr, Handle, Rtc, SUCCESS, Status};
 use crate::driver::Driver;
-use crate::libraries;
+use crate::libraries::{Failure, Search};
 
 /// The options that leave out hipRTC's built-in header. That takes half a second to parse, which is
 /// longer than most kernels take.
@@ -30,22 +30,17 @@ pub(crate) struct Hiprtc {
 
 impl Hiprtc {
     pub fn find(driver: &Driver) -> Result<Self> {
-        let Driver { folders, version, .. } = driver;
-        let missing = |cause| {
+        let version = driver.version;
+        let missing = |Failure { cause, .. }| {
             let major = version.major();
             Error::device(format!("{cause}. Install hipRTC and comgr of ROCm {major}"))
         };
-        let (rtc, path) = libraries::find(folders, &libraries::hiprtc(*version), |library| {
-            // SAFETY: a library of such a name holds hipRTC.
-            unsafe { Rtc::load(library, |name| name) }
-        })
-        .map_err(missing)?;
-        let folders = [&[path.with_file_name("")], &folders[..]].concat();
-        let (comgr, _) = libraries::find(&folders, &libraries::comgr(*version), |library| {
-            // SAFETY: a library of such a name is comgr.
-            unsafe { Comgr::load(library, |name| name) }
-        })
-        .map_err(missing)?;
+        // SAFETY: a library of such a name holds hipRTC.
+        let bind = |library| unsafe { Rtc::load(library, |name| name) };
+        let (rtc, path) = Search::hiprtc(&driver.path, version).find(bind).map_err(missing)?;
+        // SAFETY: a library of such a name is comgr.
+        let bind = |library| unsafe { Comgr::load(library, |name| name) };
+        let (comgr, _) = Search::comgr(&path, version).find(bind).map_err(missing)?;
         Ok(Self {
             identity: format!("{:?} of HIP {}", path.file_name().unwrap_or_default(), version.0),
             processors: processors(&comgr),

@@ -13,6 +13,7 @@ mod driver;
 mod hiprtc;
 mod libraries;
 mod mfma;
+mod process;
 mod properties;
 mod runtime;
 mod stream;
@@ -22,7 +23,9 @@ use tessal_core::gpu::Gpu;
 use tessal_core::registry::Backend;
 
 inventory::submit! {
-    Backend::new("hip", devices::list, |index| Ok(Box::new(Gpu::new(runtime::Hip::open(index)?)))).with_preference(2)
+    Backend::new("hip", devices::list, |index| Ok(Box::new(Gpu::new(runtime::Hip::open(index)?))))
+        .with_preference(2)
+        .with_left_out(devices::left_out)
 }
 
 /// Keeps this backend in the program: the linker drops a crate that nothing refers to.

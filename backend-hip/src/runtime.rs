@@ -4,10 +4,10 @@ use std::ffi::{CString, c_int, c_uint, c_void};
 use std::ptr;
 
 use tessal_core::device::{Info, Memory, Priority};
-use tessal_core::gpu::{Arg, Dispatch, Limits, Runtime, Variant};
+use tessal_core::gpu::{Arg, Demands, Dispatch, Limits, Runtime, Variant};
 use tessal_core::{Error, Result};
 
-use crate::api::Api;
+use crate::api::{self, Api};
 use crate::devices::{self, Found};
 use crate::driver::{Card, Owned};
 use crate::hiprtc::Hiprtc;
@@ -25,6 +25,10 @@ pub(crate) struct Hip {
 /// A loaded kernel, with what keeps it alive.
 pub(crate) struct Kernel {
     function: usize,
+    /// The most threads in a block, if HIP says.
+    most_threads: Option<usize>,
+    /// The local memory that the kernel declares.
+    local_bytes: usize,
     _module: Owned,
     /// The code object, which some releases of HIP go on reading after they have loaded it. It is
     /// dropped last.
@@ -84,12 +88,41 @@ unsafe impl Runtime for Hip {
             let load = |api: &Api, module| (api.hipModuleLoadData)(module, image.as_ptr().cast());
             card.create(load, card.driver.api.hipModuleUnload)
         };
-        let module = module.map_err(|status| card.driver.failed("load a kernel", status))?;
+        let module =
+            module.map_err(|status| card.driver.failed_for_kernel("load a kernel", status))?;
         // SAFETY: the module is alive, and stays so while the function is used.
         card.call("find a kernel", |api| unsafe {
             (api.hipModuleGetFunction)(&mut function, module.handle(), name.as_ptr())
         })?;
-        Ok(Kernel { function: function as usize, _module: module, _image: image })
+        let attribute = |attribute| {
+            let mut value = 0;
+            // SAFETY: the function is alive, and the call writes one integer.
+            card.call("describe a kernel", |api| unsafe {
+                (api.hipFuncGetAttribute)(&mut value, attribute, function)
+            })
+            .map(|()| value.max(0) as usize)
+        };
+        Ok(Kernel {
+            function: function as usize,
+            most_threads: Some(attribute(api::MAX_THREADS_PER_BLOCK)?).filter(|&most| most > 0),
+            local_bytes: attribute(api::SHARED_SIZE_BYTES)?,
+            _module: module,
+            _image: image,
+        })
+    }
+
+    fn check_launch(&self, kernel: &Kernel, demands: &Demands) -> Result<()> {
+        let (threads, local_bytes) =
+            (demands.threads, kernel.local_bytes + demands.dynamic_local_bytes);
+        let most_bytes = self.found.limits.local_bytes;
+        let cause = match kernel.most_threads {
+            Some(most) if threads > most => format!("HIP allows it {most} threads, not {threads}"),
+            _ if local_bytes > most_bytes => {
+                format!("it needs {local_bytes} bytes of local memory, and there are {most_bytes}")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::kernel_refused(cause))
     }
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {
@@ -124,6 +157,13 @@ unsafe impl Runtime for Hip {
         }
     }
 
+    fn with_current(&self, call: &mut dyn FnMut()) -> Result<()> {
+        self.card.call("make a device current", |_| {
+            call();
+            api::SUCCESS
+        })
+    }
+
     unsafe fn launch(
         &self,
         stream: &mut HipStream,
@@ -138,7 +178,7 @@ unsafe impl Runtime for Hip {
         let mut args = dispatch.args.iter().map(place).collect::<Result<Vec<_>>>()?;
         // SAFETY: HIP copies the arguments, for which the caller vouches. The limits allow no
         // grouping, and keep the sizes within 32 bits.
-        self.card.call("launch a kernel", |api| unsafe {
+        let launched = self.card.try_call(|api| unsafe {
             (api.hipModuleLaunchKernel)(
                 kernel.function as _,
                 dispatch.blocks as c_uint,
@@ -152,6 +192,7 @@ unsafe impl Runtime for Hip {
                 args.as_mut_ptr(),
                 ptr::null_mut(),
             )
-        })
+        });
+        launched.map_err(|status| self.card.driver.failed_for_kernel("launch a kernel", status))
     }
 }

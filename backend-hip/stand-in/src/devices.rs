@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::env;
 use std::ffi::{c_char, c_int, c_uint};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::{SUCCESS, Status};
 
@@ -23,6 +24,9 @@ static TARGETS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let targets = env::var("STAND_IN_DEVICES").unwrap_or("gfx942:sramecc+:xnack-,gfx1100".into());
     targets.split_terminator(',').map(str::to_owned).collect()
 });
+
+/// Whether no device can be made current any more.
+static IS_LOST: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     static CURRENT: Cell<c_int> = const { Cell::new(0) };
@@ -86,8 +90,17 @@ extern "C" fn hipGetDevice(device: &mut c_int) -> Status {
 #[unsafe(no_mangle)]
 extern "C" fn hipSetDevice(device: c_int) -> Status {
     assert!((device as usize) < TARGETS.len(), "there is no device {device}");
+    if IS_LOST.load(Ordering::Relaxed) {
+        return fail(INVALID_DEVICE);
+    }
     CURRENT.set(device);
     SUCCESS
+}
+
+/// For tests of faults: makes `hipSetDevice` fail from now on.
+#[unsafe(no_mangle)]
+extern "C" fn stand_in_lose_devices() {
+    IS_LOST.store(true, Ordering::Relaxed);
 }
 
 #[unsafe(no_mangle)]

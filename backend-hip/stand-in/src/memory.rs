@@ -15,6 +15,8 @@ const MARGIN: usize = 256;
 
 struct Allocation {
     device: c_int,
+    /// Whether this is page-locked memory of the host.
+    is_pinned: bool,
     bytes: usize,
     storage: Vec<u8>,
 }
@@ -39,8 +41,21 @@ fn check_on(device: c_int, address: usize, bytes: usize) {
     assert!(inside, "{bytes} bytes at {address:#x} are not memory of device {device}");
 }
 
+/// For tests of MPI: the device whose memory holds an address, or -1 for the host.
+#[unsafe(no_mangle)]
+extern "C" fn stand_in_device_of(address: usize) -> c_int {
+    match LIVE.lock().unwrap().range(..=address).next_back() {
+        Some((start, found)) if !found.is_pinned && address < start + found.bytes => found.device,
+        _ => -1,
+    }
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn hipMalloc(address: &mut usize, bytes: usize) -> Status {
+    allocate(address, bytes, false)
+}
+
+fn allocate(address: &mut usize, bytes: usize, is_pinned: bool) -> Status {
     let mut live = LIVE.lock().unwrap();
     let on_device = live.values().filter(|allocation| allocation.device == current());
     if bytes > MEMORY_BYTES - on_device.map(|allocation| allocation.bytes).sum::<usize>() {
@@ -48,7 +63,7 @@ extern "C" fn hipMalloc(address: &mut usize, bytes: usize) -> Status {
     }
     let mut storage = vec![POISON; bytes + 3 * MARGIN];
     *address = (storage.as_mut_ptr() as usize + MARGIN).next_multiple_of(MARGIN);
-    live.insert(*address, Allocation { device: current(), bytes, storage });
+    live.insert(*address, Allocation { device: current(), is_pinned, bytes, storage });
     SUCCESS
 }
 
@@ -93,7 +108,7 @@ unsafe extern "C" fn hipMemcpyDtoHAsync(
 
 #[unsafe(no_mangle)]
 extern "C" fn hipHostMalloc(address: &mut usize, bytes: usize, _: c_uint) -> Status {
-    hipMalloc(address, bytes)
+    allocate(address, bytes, true)
 }
 
 #[unsafe(no_mangle)]

@@ -1,8 +1,8 @@
 //! Loading and launching.
 
-use std::ffi::{CStr, c_char, c_uint};
-use std::sync::{Arc, Mutex};
-use std::{fs, slice};
+use std::ffi::{CStr, c_char, c_int, c_uint};
+use std::sync::{Arc, LazyLock, Mutex};
+use std::{env, fs, slice};
 
 use libloading::Library;
 
@@ -16,6 +16,21 @@ use crate::{SUCCESS, Status, memory};
 /// The loaded modules. `None` stands for one of AMD's code objects, which is not run. A module has
 /// one copy of its local memory, and so runs one launch at a time.
 static MODULES: Handles<Option<Arc<Mutex<Library>>>> = Handles::new("module");
+
+const LAUNCH_OUT_OF_RESOURCES: Status = 701;
+
+static KERNEL_THREADS: LazyLock<c_uint> = LazyLock::new(|| threads_in("STAND_IN_KERNEL_THREADS"));
+static LAUNCH_THREADS: LazyLock<c_uint> = LazyLock::new(|| threads_in("STAND_IN_LAUNCH_THREADS"));
+
+fn threads_in(variable: &str) -> c_uint {
+    env::var(variable).map_or(THREADS as c_uint, |threads| threads.parse().unwrap())
+}
+
+/// The kernel of a module.
+fn kernel_of(library: &Library) -> &Kernel {
+    // SAFETY: `EXPORT` of `host.h` defines this.
+    unsafe { &**library.get::<*const Kernel>("stand_in_kernel").unwrap() }
+}
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn hipModuleLoadData(module: &mut usize, image: *const u8) -> Status {
@@ -54,6 +69,22 @@ unsafe extern "C" fn hipModuleGetFunction(
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn hipFuncGetAttribute(value: &mut c_int, attribute: c_uint, function: usize) -> Status {
+    const MAX_THREADS_PER_BLOCK: c_uint = 0;
+    const SHARED_SIZE_BYTES: c_uint = 1;
+    let (threads, local_bytes) = MODULES.get(function).map_or((c_uint::MAX, 0), |library| {
+        let library = library.lock().unwrap();
+        (kernel_of(&library).threads, kernel_of(&library).local_bytes())
+    });
+    *value = match attribute {
+        MAX_THREADS_PER_BLOCK => threads.min(*KERNEL_THREADS) as c_int,
+        SHARED_SIZE_BYTES => local_bytes as c_int,
+        _ => panic!("the stand-in has no attribute {attribute}"),
+    };
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn hipModuleUnload(module: usize) -> Status {
     MODULES.destroy(module)
 }
@@ -80,11 +111,15 @@ unsafe extern "C" fn hipModuleLaunchKernel(
         "{blocks} blocks of {threads}"
     );
     assert!(blocks.checked_mul(threads).is_some(), "a grid of 2^32 threads or more");
+    assert!(threads <= *KERNEL_THREADS, "{threads} threads are more than were reported");
+    if threads > *LAUNCH_THREADS {
+        return devices::fail(LAUNCH_OUT_OF_RESOURCES);
+    }
     let Some(library) = MODULES.get(function) else { return SUCCESS };
     let library = library.lock().unwrap();
-    // SAFETY: `EXPORT` of `host.h` defines this, and the caller passes the kernel's arguments.
+    let kernel = kernel_of(&library);
+    // SAFETY: the caller passes the kernel's arguments.
     unsafe {
-        let kernel = &**library.get::<*const Kernel>("stand_in_kernel").unwrap();
         assert!(threads <= kernel.threads, "{threads} threads are beyond the launch bounds");
         assert!(kernel.local_bytes() <= LOCAL_BYTES, "too much local memory");
         for index in (0..u64::BITS as usize).filter(|index| kernel.pointers >> index & 1 == 1) {

@@ -1,12 +1,24 @@
 //! Finding and describing devices.
 
 use tessal_core::device::Info;
+use tessal_core::registry::Backend;
 use tessal_core::{Precision, Queue, Result, registry};
 
 use crate::installation::Installation;
 
+fn backend() -> &'static Backend {
+    registry::backends().into_iter().find(|backend| backend.name() == "hip").unwrap()
+}
+
 fn devices() -> Result<Vec<Info>> {
-    registry::backends().iter().find(|backend| backend.name() == "hip").unwrap().devices()
+    backend().devices()
+}
+
+/// Asserts that the GPUs that are left out have reasons that contain these texts.
+fn assert_left_out(expected: &[&str]) {
+    let reasons = Vec::from_iter(backend().left_out().iter().map(ToString::to_string));
+    let matches = reasons.iter().zip(expected).all(|(reason, text)| reason.contains(text));
+    assert!(reasons.len() == expected.len() && matches, "{reasons:?}");
 }
 
 fn is_described_by(major: u32) {
@@ -22,6 +34,7 @@ fn is_described_by(major: u32) {
             assert_eq!(gemv.unwrap().param("run"), Some(wave));
         }
         assert_eq!(Queue::best().unwrap().info().name, "hip:0");
+        assert_left_out(&[]);
     });
 }
 
@@ -45,6 +58,7 @@ fn a_machine_without_a_gpu_says_so() {
     Installation::new(6, "").run(|| {
         let reason = devices().unwrap_err().to_string();
         assert!(reason.contains("HIP 6.2 finds no AMD GPU"), "{reason}");
+        assert_left_out(&[]);
     });
 }
 
@@ -60,6 +74,22 @@ fn a_target_that_the_compiler_lacks_is_refused() {
 fn a_refused_device_does_not_hide_the_others() {
     Installation::new(6, "gfx9999,gfx1100").run(|| {
         assert_eq!(Vec::from_iter(devices().unwrap().iter().map(Info::index)), [1]);
+        assert_left_out(&["hip:0: the hipRTC of ROCm 6.2 cannot compile for `gfx9999`"]);
+    });
+}
+
+#[test]
+fn without_hiprtc_every_gpu_is_left_out() {
+    Installation::new(7, "gfx942,gfx1100").without("libhiprtc").run(|| {
+        assert!(devices().is_err());
+        assert_left_out(&["hip:0: libhiprtc.so.7 was not found", "hip:1: libhiprtc.so.7"]);
+    });
+}
+
+#[test]
+fn a_runtime_of_an_unknown_version_leaves_its_gpus_out() {
+    Installation::new(7, "gfx942").with_variable("STAND_IN_ROCM", "8").run(|| {
+        assert_left_out(&["HIP is of version 8.2"]);
     });
 }
 

@@ -11,7 +11,7 @@ use libloading::Library;
 const INSIDE: &str = "STAND_IN_TEST";
 
 /// The path of the stand-in library, which Cargo leaves beside the test.
-fn stand_in() -> PathBuf {
+pub fn stand_in() -> PathBuf {
     env::current_exe().unwrap().with_file_name("libtessal_hip_stand_in.so")
 }
 
@@ -29,6 +29,8 @@ pub struct Installation {
     devices: &'static str,
     /// Each library's name, and the file behind it.
     libraries: Vec<(String, PathBuf)>,
+    /// Further variables of the stand-in, with their values.
+    variables: Vec<(&'static str, &'static str)>,
 }
 
 impl Installation {
@@ -38,7 +40,19 @@ impl Installation {
         let comgr = if major == 7 { 3 } else { 2 };
         let names = [format!("libamdhip64.so.{major}"), format!("libamd_comgr.so.{comgr}")];
         let names = names.into_iter().chain((major > 5).then(|| format!("libhiprtc.so.{major}")));
-        Self { major, devices, libraries: names.map(|name| (name, stand_in())).collect() }
+        let libraries = names.map(|name| (name, stand_in())).collect();
+        Self { major, devices, libraries, variables: Vec::new() }
+    }
+
+    /// Leaves out the library whose name starts so.
+    pub fn without(mut self, library: &str) -> Self {
+        self.libraries.retain(|(name, _)| !name.starts_with(library));
+        self
+    }
+
+    pub fn with_variable(mut self, name: &'static str, value: &'static str) -> Self {
+        self.variables.push((name, value));
+        self
     }
 
     /// Takes the compiler from a real ROCm 6, so that only the runtime is the stand-in.
@@ -78,6 +92,8 @@ impl Installation {
             .env("STAND_IN_DEVICES", self.devices)
             .env("TESSAL_CACHE", root.path().join("cache"))
             .env("TESSAL_TUNING", root.path().join("tuning.toml"))
+            .envs(self.variables)
+            .env_remove("CONDA_PREFIX")
             .env_remove("TESSAL_DEVICE")
             .output()
             .unwrap();

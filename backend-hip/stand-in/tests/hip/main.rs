@@ -4,6 +4,8 @@
 
 mod devices;
 mod installation;
+mod kernel_limits;
+mod libraries;
 mod offline;
 mod runtime;
 

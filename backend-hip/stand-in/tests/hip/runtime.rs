@@ -46,6 +46,15 @@ fn memory_streams_and_events_are_released_on_their_device() {
     });
 }
 
+#[test]
+fn another_library_is_called_with_the_device_current() {
+    Installation::new(6, "gfx942,gfx1100").run(|| {
+        let (queue, mut seen) = (Queue::open("hip:1").unwrap(), Vec::new());
+        queue.context().device().with_current(&mut || seen.push(current_device())).unwrap();
+        assert_eq!((seen, current_device()), (vec![1], 0));
+    });
+}
+
 /// ROCm 5 also takes the path on which kernels compile with hipRTC's built-in header.
 fn threads_share_two_devices(major: u32) {
     Installation::new(major, "gfx90a,gfx1100").run(|| {
