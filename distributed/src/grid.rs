@@ -73,7 +73,9 @@ impl Grid {
             open(place).and_then(|queue| transport.attach_device(&queue).map(|()| queue))
         });
         consensus.leave(&transport, queue.as_ref().err().cloned())?;
-        Ok(Self::new(Box::new(transport), queue?, shape, communicator.rank() as usize))
+        let queue = queue?;
+        transport.agree_on_broadcasts(&queue);
+        Ok(Self::new(Box::new(transport), queue, shape, communicator.rank() as usize))
     }
 
     fn new(transport: Box<dyn Transport>, queue: Queue, shape: [usize; 2], rank: usize) -> Self {

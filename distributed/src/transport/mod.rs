@@ -37,7 +37,7 @@ pub enum Data<'a> {
     Device(Endpoint<'a>, Region<'a>, usize),
 }
 
-impl Data<'_> {
+impl<'a> Data<'a> {
     pub fn len(&self) -> usize {
         match self {
             Self::Host(bytes) => bytes.len(),
@@ -78,11 +78,14 @@ impl Data<'_> {
         }
     }
 
-    /// Whether the data are in the host's memory, as the CPU backend's are.
-    fn is_on_host(&self) -> bool {
+    /// The endpoint whose GPU holds the data, unless they are in the host's memory, as the CPU
+    /// backend's are.
+    fn gpu(&self) -> Option<Endpoint<'a>> {
         match self {
-            Self::Host(_) => true,
-            Self::Device(endpoint, ..) => endpoint.queue.context().device().is_host(),
+            Self::Device(endpoint, ..) if !endpoint.queue.context().device().is_host() => {
+                Some(*endpoint)
+            }
+            _ => None,
         }
     }
 }

@@ -4,12 +4,17 @@
 //! pinned staging buffers unless MPI takes the device's addresses. On the CPU backend, the root of
 //! a broadcast leaves its last pieces in those buffers and goes on, so that it can do its update
 //! while the others fetch them. A failure within MPI ends the job, as is MPI's default.
+//!
+//! A GPU's addresses go only to `MPI_Isend`, `MPI_Irecv` and `MPI_Bcast`, since without UCX Open MPI
+//! takes none in a non-blocking collective. MPI copies with the GPU driver's calls, so the GPU is
+//! current from the start of such a message to its end.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
 
+use mpi::collective::SystemOperation;
 use mpi::datatype::PartitionMut;
 use mpi::ffi::{self, MPI_Request};
 use mpi::topology::{Color, SimpleCommunicator};
@@ -20,6 +25,7 @@ use tessal_core::{Queue, Result};
 
 use super::{Data, Transport};
 use crate::axis::Group;
+use crate::endpoint::Endpoint;
 
 /// The most bytes in one MPI call, and the size of a staging buffer.
 const PIECE_BYTES: usize = 8 << 20;
@@ -34,8 +40,20 @@ pub struct Mpi {
     /// The communicators of this rank's column and row of the grid, each under its group's
     /// `[size, stride]`.
     subcommunicators: Vec<([usize; 2], SimpleCommunicator)>,
-    /// Whether MPI is given the device's addresses, with no staging.
+    /// Whether MPI takes the addresses of this rank's device, so that they need no staging.
     takes_addresses: bool,
+    /// Whether all ranks have a GPU whose addresses MPI takes. Only then does a broadcast get those
+    /// addresses, since the ranks must all make the same call, on one kind of memory.
+    broadcasts_from_gpus: bool,
+}
+
+/// How a piece of a message reaches MPI.
+#[derive(Clone, Copy, PartialEq)]
+enum Route {
+    /// MPI gets the address of the data.
+    Direct,
+    /// MPI gets a staging buffer.
+    Staged,
 }
 
 /// An active MPI request. Dropping it waits for the request.
@@ -88,6 +106,7 @@ impl Mpi {
             world,
             subcommunicators: Vec::new(),
             takes_addresses: false,
+            broadcasts_from_gpus: false,
         }
     }
 
@@ -123,30 +142,58 @@ impl Mpi {
         stages.collect::<Result<_>>().map(|stages| self.stages = RefCell::new(stages))
     }
 
-    /// Returns the piece of `data` that starts at byte `at`. It gets a staging buffer if MPI cannot
-    /// take its address, or if the send `is_deferred`, and so may outlast the call.
-    fn piece(&self, data: &mut Data, at: usize, is_deferred: bool) -> Piece {
+    /// Agrees with all ranks on how to broadcast, once each has attached its queue's device.
+    pub fn agree_on_broadcasts(&mut self, queue: &Queue) {
+        let is_direct = self.takes_addresses && !queue.context().device().is_host();
+        let all = SystemOperation::logical_and();
+        self.world.all_reduce_into(&is_direct, &mut self.broadcasts_from_gpus, all);
+    }
+
+    /// Calls `transfer` once, with the route that the memory of `gpu` can take. For the direct route
+    /// the GPU has finished its work, and is current. A GPU that has failed is kept from MPI, which
+    /// would end the job over it.
+    fn with_gpu(&self, gpu: Endpoint, mut transfer: impl FnMut(Route)) {
+        let mut is_done = false;
+        if self.takes_addresses {
+            gpu.compute(|queue| {
+                queue.sync()?;
+                queue.context().device().with_current(&mut || {
+                    transfer(Route::Direct);
+                    is_done = true;
+                })
+            });
+        }
+        if !is_done {
+            transfer(Route::Staged);
+        }
+    }
+
+    /// The route of data that are in the host's memory.
+    fn route_on_host(&self, data: &Data) -> Route {
+        match data {
+            Data::Device(..) if !self.takes_addresses => Route::Staged,
+            _ => Route::Direct,
+        }
+    }
+
+    /// Returns the piece of `data` that starts at byte `at`.
+    fn piece(&self, data: &mut Data, at: usize, route: Route) -> Piece {
         let bytes = at..data.len().min(at + PIECE_BYTES);
-        let (address, stage) = match data {
-            Data::Host(all) if !is_deferred => (all[at..].as_mut_ptr().cast(), None),
-            Data::Device(_, region, _) if !is_deferred && self.takes_addresses => {
-                ((region.address() + at) as _, None)
-            }
-            _ => {
+        let (address, stage) = match (route, data) {
+            (Route::Direct, Data::Host(all)) => (all[at..].as_mut_ptr().cast(), None),
+            (Route::Direct, Data::Device(_, region, _)) => ((region.address() + at) as _, None),
+            (Route::Staged, _) => {
                 let (stage, _) =
                     self.stages.borrow_mut().pop_front().expect("at most two are in use");
                 (stage.handle() as _, Some(stage))
             }
         };
-        if stage.is_none() {
-            data.wait();
-        }
         Piece { address, bytes, stage }
     }
 
     /// Returns a [`piece`](Self::piece) that is ready to be sent.
-    fn outgoing(&self, data: &mut Data, at: usize, is_deferred: bool) -> Piece {
-        let mut piece = self.piece(data, at, is_deferred);
+    fn outgoing(&self, data: &mut Data, at: usize, route: Route) -> Piece {
+        let mut piece = self.piece(data, at, route);
         piece.staged().into_iter().for_each(|stage| data.read(at, stage));
         piece
     }
@@ -177,22 +224,43 @@ fn takes_addresses_of(backend: &str) -> bool {
     })
 }
 
-impl Transport for Mpi {
-    fn broadcast(&self, group: Group, root: usize, mut data: Data) -> Result<()> {
-        let communicator = self
-            .subcommunicators
-            .iter()
-            .find(|(size_and_stride, _)| *size_and_stride == [group.size, group.stride]);
-        let (ranks, is_root) = (
-            communicator.map_or(&self.world, |(_, communicator)| communicator),
-            group.place() == root,
-        );
-        let is_deferred = data.is_on_host();
+impl Mpi {
+    /// Broadcasts with `MPI_Bcast`, which may be given a GPU's addresses.
+    fn broadcast_blocking(
+        &self,
+        ranks: &SimpleCommunicator,
+        root: usize,
+        data: &mut Data,
+        route: Route,
+    ) {
+        let is_root = ranks.rank() as usize == root;
+        for at in (0..data.len()).step_by(PIECE_BYTES) {
+            let piece =
+                if is_root { self.outgoing(data, at, route) } else { self.piece(data, at, route) };
+            // SAFETY: the piece is memory that MPI takes, and nothing else is using it.
+            unsafe {
+                ffi::MPI_Bcast(
+                    piece.address,
+                    piece.count(),
+                    ffi::RSMPI_UINT8_T,
+                    root as c_int,
+                    ranks.as_raw(),
+                );
+            }
+            self.finish(piece, (!is_root).then_some(&mut *data));
+        }
+    }
+
+    /// Broadcasts with `MPI_Ibcast`, which is given only host memory. The root stages its pieces,
+    /// and leaves the last of them under way.
+    fn broadcast_deferred(&self, ranks: &SimpleCommunicator, root: usize, data: &mut Data) {
+        let is_root = ranks.rank() as usize == root;
+        let route = if data.gpu().is_some() { Route::Staged } else { self.route_on_host(data) };
         for at in (0..data.len()).step_by(PIECE_BYTES) {
             let piece = if is_root {
-                self.outgoing(&mut data, at, is_deferred)
+                self.outgoing(data, at, Route::Staged)
             } else {
-                self.piece(&mut data, at, false)
+                self.piece(data, at, route)
             };
             // SAFETY: the piece is not used again until the message has been awaited.
             let pending = unsafe {
@@ -213,30 +281,33 @@ impl Transport for Mpi {
                 }
                 _ => {
                     drop(pending);
-                    self.finish(piece, Some(&mut data));
+                    self.finish(piece, Some(data));
                 }
             }
         }
-        // Nothing would move a device's last pieces on while this thread waits for that device.
-        if !is_deferred {
-            self.flush();
-        }
-        Ok(())
     }
 
-    fn exchange(
+    /// Sends and receives a piece at a time. What lies on the GPU takes `gpu_route`.
+    fn exchange_pieces(
         &self,
-        mut send: Option<(usize, Data)>,
-        mut receive: Option<(usize, Data)>,
-    ) -> Result<()> {
+        send: &mut Option<(usize, Data)>,
+        receive: &mut Option<(usize, Data)>,
+        gpu_route: Route,
+    ) {
+        let route = |data: &Data| data.gpu().map_or(self.route_on_host(data), |_| gpu_route);
         let (world, longest) =
-            (self.world.as_raw(), send.iter().chain(&receive).map(|(_, data)| data.len()).max());
+            (self.world.as_raw(), send.iter().chain(&*receive).map(|(_, data)| data.len()).max());
         for at in (0..longest.unwrap_or(0)).step_by(PIECE_BYTES) {
             let send = send.as_mut().filter(|(_, data)| at < data.len());
             let mut receive = receive.as_mut().filter(|(_, data)| at < data.len());
-            let out = send.map(|(to, data)| (*to as c_int, self.outgoing(data, at, false)));
-            let into =
-                receive.as_mut().map(|(from, data)| (*from as c_int, self.piece(data, at, false)));
+            let out = send.map(|(to, data)| {
+                let route = route(data);
+                (*to as c_int, self.outgoing(data, at, route))
+            });
+            let into = receive.as_mut().map(|(from, data)| {
+                let route = route(data);
+                (*from as c_int, self.piece(data, at, route))
+            });
             // SAFETY: both messages are awaited at the end of the block.
             unsafe {
                 let _sent = out.as_ref().map(|(to, piece)| {
@@ -269,6 +340,40 @@ impl Transport for Mpi {
             out.into_iter().for_each(|(_, piece)| self.finish(piece, None));
             into.into_iter()
                 .for_each(|(_, piece)| self.finish(piece, receive.take().map(|(_, data)| data)));
+        }
+    }
+}
+
+impl Transport for Mpi {
+    fn broadcast(&self, group: Group, root: usize, mut data: Data) -> Result<()> {
+        let communicator = self
+            .subcommunicators
+            .iter()
+            .find(|(size_and_stride, _)| *size_and_stride == [group.size, group.stride]);
+        let ranks = communicator.map_or(&self.world, |(_, communicator)| communicator);
+        match data.gpu() {
+            Some(gpu) if self.broadcasts_from_gpus => {
+                self.with_gpu(gpu, |route| self.broadcast_blocking(ranks, root, &mut data, route))
+            }
+            _ => self.broadcast_deferred(ranks, root, &mut data),
+        }
+        // Nothing would move the last pieces on while this thread waits for its GPU.
+        if data.gpu().is_some() {
+            self.flush();
+        }
+        Ok(())
+    }
+
+    fn exchange(
+        &self,
+        mut send: Option<(usize, Data)>,
+        mut receive: Option<(usize, Data)>,
+    ) -> Result<()> {
+        let gpu = send.iter().chain(&receive).find_map(|(_, data)| data.gpu());
+        let mut transfer = |route| self.exchange_pieces(&mut send, &mut receive, route);
+        match gpu {
+            Some(gpu) => self.with_gpu(gpu, transfer),
+            None => transfer(Route::Staged),
         }
         Ok(())
     }

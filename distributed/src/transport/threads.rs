@@ -61,7 +61,7 @@ impl Threads {
     /// Offers data to some ranks, runs `meanwhile`, and waits until any loan has been returned.
     fn send(&self, to: &[usize], data: Data, meanwhile: impl FnOnce() -> Result<()>) -> Result<()> {
         let message = match &data {
-            Data::Device(endpoint, region, _) if !data.is_on_host() => {
+            Data::Device(endpoint, region, _) if data.gpu().is_some() => {
                 data.wait();
                 Message::Loan(endpoint.queue.clone(), region.memory.clone(), region.offset)
             }
