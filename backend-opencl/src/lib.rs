@@ -3,6 +3,7 @@
 //! The ICD loader is opened at run time, so a program starts without one. The kernels are the
 //! portable ones of `tessal-core`, and a separate gemm, gemv and ger for CPUs.
 
+mod compiler;
 mod devices;
 mod foreign;
 mod runtime;
@@ -18,6 +19,7 @@ use tessal_core::registry::Backend;
 
 inventory::submit! {
     Backend::new("opencl", devices::list, |index| Ok(Box::new(Gpu::new(runtime::OpenCl::open(index)?))))
+        .with_left_out(devices::left_out)
         // SAFETY: the registry's caller vouches for the queue.
         .with_foreign_streams(|queue| Ok(Box::new(Gpu::new(unsafe { runtime::OpenCl::around(queue) }?))))
 }

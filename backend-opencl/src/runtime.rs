@@ -1,25 +1,34 @@
 //! Memory, compilation and launches on one OpenCL device.
 
 use std::ffi::c_void;
-use std::hash::{BuildHasher, RandomState};
 use std::ptr;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use opencl3::context::Context;
-use opencl3::device::{CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device};
+use opencl3::device::Device;
 use opencl3::error_codes::{
-    CL_INVALID_BUFFER_SIZE, CL_INVALID_WORK_GROUP_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE,
-    CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, ClError,
+    CL_INVALID_BUFFER_SIZE, CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE,
+    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, ClError,
 };
-use opencl3::kernel::{Kernel, set_kernel_arg};
+use opencl3::kernel::{Kernel as ClKernel, set_kernel_arg};
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
-use opencl3::program::Program;
 use tessal_core::device::{Info, Kind, Memory, Priority};
-use tessal_core::gpu::{Arg, Dispatch, Limits, Runtime, Variant};
+use tessal_core::gpu::{Arg, Demands, Dispatch, Limits, Runtime, Variant};
 use tessal_core::{Error, Result};
 
+use crate::compiler::Compiler;
 use crate::stream::ClStream;
 use crate::{devices, failed, foreign, variants};
+
+/// The backend's tuning tables, each of which names the devices that it is for.
+pub(crate) const TABLES: &[&str] = &[
+    include_str!("../tuning/amd.toml"),
+    include_str!("../tuning/apple.toml"),
+    include_str!("../tuning/arm.toml"),
+    include_str!("../tuning/cpu.toml"),
+    include_str!("../tuning/intel.toml"),
+    include_str!("../tuning/nvidia.toml"),
+];
 
 /// An open OpenCL device.
 pub(crate) struct OpenCl {
@@ -27,14 +36,17 @@ pub(crate) struct OpenCl {
     context: Context,
     info: Info,
     limits: Limits,
-    options: String,
-    compiler: String,
+    compiler: Compiler,
 }
 
-/// Programs are built one at a time. The standard allows more, but not every driver survives it.
-fn compilers_turn() -> MutexGuard<'static, ()> {
-    static COMPILER: Mutex<()> = Mutex::new(());
-    COMPILER.lock().unwrap_or_else(PoisonError::into_inner)
+/// A loaded kernel, and what the driver reports of it.
+pub(crate) struct Kernel {
+    /// Arguments are state of the kernel object, so setting them and enqueueing go together.
+    object: Mutex<ClKernel>,
+    /// The most threads in a block, which may depend on the kernel's registers.
+    most_threads: usize,
+    /// The local memory that the kernel declares, and any that the driver adds.
+    pub local_bytes: usize,
 }
 
 impl OpenCl {
@@ -54,52 +66,22 @@ impl OpenCl {
         // SAFETY: the caller vouches for the handle.
         let (_, context, device) = unsafe { foreign::queue(queue) }?;
         let index = devices::all()?.iter().position(|(known, _)| known.id() == device.id());
-        let info = devices::describe(device, index.unwrap_or(0));
-        info.and_then(|info| Self::on(device, context, info)).map_err(failed("open the device"))
+        let info = devices::admit(device, index.unwrap_or(0))?;
+        Self::on(device, context, info).map_err(failed("open the device"))
     }
 
-    fn on(device: Device, context: Context, info: Info) -> Result<Self, ClError> {
+    pub fn on(device: Device, context: Context, info: Info) -> Result<Self, ClError> {
         let threads = device
             .max_work_item_sizes()?
             .into_iter()
             .take(1)
             .fold(device.max_work_group_size()?, usize::min);
         let limits = Limits::new(
-            device.max_compute_units()? as usize,
+            device.max_compute_units()?.max(1) as usize,
             threads,
             device.local_mem_size()? as usize,
         );
-        let mut options = "-cl-std=CL1.2 -w".to_owned();
-        if device.single_fp_config()? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0 {
-            options.push_str(" -cl-fp32-correctly-rounded-divide-sqrt");
-        }
-        let compiler = [&info.model, &device.version()?, &device.driver_version()?, &options]
-            .map(String::as_str)
-            .join("; ");
-        Ok(Self { device, context, info, limits, options, compiler })
-    }
-
-    fn build(&self, mut program: Program, options: &str) -> Result<Program> {
-        match program.build(&[self.device.id()], options) {
-            Ok(()) => Ok(program),
-            Err(error) => {
-                let log = program.get_build_log(self.device.id()).unwrap_or_default();
-                Err(Error::device(format!("OpenCL could not build a program: {error}\n{log}")))
-            }
-        }
-    }
-
-    /// Explains a refused launch, if the kernel's limit on threads is the cause. That limit is not
-    /// checked beforehand, since some drivers launch more than they report.
-    fn too_many_threads(&self, kernel: &Kernel, threads: usize) -> Option<Error> {
-        let most = kernel.get_work_group_size(self.device.id()).ok()?;
-        let (name, device) = (kernel.function_name().ok()?, &self.info.name);
-        (most < threads).then(|| {
-            Error::device(format!(
-                "{device} can run {name} with at most {most} threads in a block, not {threads}: \
-                 give it fewer in a tuning table"
-            ))
-        })
+        Ok(Self { device, context, info, limits, compiler: Compiler::new(device)? })
     }
 }
 
@@ -107,8 +89,7 @@ impl OpenCl {
 // ops.
 unsafe impl Runtime for OpenCl {
     type Stream = ClStream;
-    /// Arguments are state of the kernel object, so setting them and enqueueing go together.
-    type Kernel = Mutex<Kernel>;
+    type Kernel = Kernel;
 
     fn info(&self) -> &Info {
         &self.info
@@ -127,34 +108,40 @@ unsafe impl Runtime for OpenCl {
     }
 
     fn tuning_tables(&self) -> &[&'static str] {
-        &[include_str!("../tuning/cpu.toml"), include_str!("../tuning/nvidia.toml")]
+        TABLES
     }
 
     fn compiler(&self) -> Option<&str> {
-        Some(&self.compiler)
+        Some(&self.compiler.identity)
     }
 
     fn compile(&self, source: &str) -> Result<Vec<u8>> {
-        let _turn = compilers_turn();
-        let program = Program::create_from_source(&self.context, source)
-            .map_err(failed("create a program"))?;
-        // PoCL exports from a folder named after the source and options. A build of the same
-        // program by another process would replace files there, and the binary would be damaged.
-        let unique = format!("{} -DTESSAL_BUILD={}", self.options, RandomState::new().hash_one(()));
-        let binaries = self.build(program, &unique)?.get_binaries();
-        binaries
-            .map_err(failed("export a program"))?
-            .pop()
-            .ok_or_else(|| Error::device("OpenCL exported no binary"))
+        self.compiler.compile(&self.context, source)
     }
 
-    fn load(&self, binary: &[u8], name: &str) -> Result<Self::Kernel> {
-        let _turn = compilers_turn();
-        // SAFETY: the device belongs to the context.
-        let program =
-            unsafe { Program::create_from_binary(&self.context, &[self.device.id()], &[binary]) };
-        let program = self.build(program.map_err(failed("import a program"))?, &self.options)?;
-        Kernel::create(&program, name).map(Mutex::new).map_err(failed("create a kernel"))
+    fn load(&self, image: &[u8], name: &str) -> Result<Kernel> {
+        let (object, device) = (self.compiler.load(&self.context, image, name)?, self.device.id());
+        let unanswered = failed("describe a kernel");
+        Ok(Kernel {
+            most_threads: object.get_work_group_size(device).map_err(&unanswered)?,
+            local_bytes: object.get_local_mem_size(device).map_err(&unanswered)? as usize,
+            object: Mutex::new(object),
+        })
+    }
+
+    fn check_launch(&self, kernel: &Kernel, demands: &Demands) -> Result<()> {
+        let (Kernel { most_threads, local_bytes, .. }, threads) = (kernel, demands.threads);
+        let most_bytes = self.limits.local_bytes;
+        // NVIDIA's driver launches kernels with more threads than it reports for them. There only a
+        // refused launch shows the limit.
+        let cause = if threads > *most_threads && self.info.vendor != "nvidia" {
+            format!("OpenCL allows it {most_threads} threads, not {threads}")
+        } else if *local_bytes > most_bytes {
+            format!("it needs {local_bytes} bytes of local memory, and there are {most_bytes}")
+        } else {
+            return Ok(());
+        };
+        Err(Error::kernel_refused(cause))
     }
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {
@@ -195,10 +182,10 @@ unsafe impl Runtime for OpenCl {
     unsafe fn launch(
         &self,
         stream: &mut ClStream,
-        kernel: &Self::Kernel,
+        kernel: &Kernel,
         dispatch: &Dispatch,
     ) -> Result<()> {
-        let kernel = kernel.lock().unwrap_or_else(PoisonError::into_inner);
+        let object = kernel.object.lock().unwrap_or_else(PoisonError::into_inner);
         for (index, arg) in (0..).zip(dispatch.args) {
             let (value, size): (*const c_void, _) = match arg {
                 Arg::Memory(handle) => (ptr::from_ref(handle).cast(), size_of::<usize>()),
@@ -206,24 +193,27 @@ unsafe impl Runtime for OpenCl {
                 _ => unreachable!("no variant of this backend has such an argument"),
             };
             // SAFETY: `value` has `size` bytes, and the caller vouches that they suit the kernel.
-            unsafe { set_kernel_arg(kernel.get(), index, size, value) }
+            unsafe { set_kernel_arg(object.get(), index, size, value) }
                 .map_err(|code| failed("set an argument")(ClError(code)))?;
         }
         let (all, local) = (dispatch.blocks * dispatch.threads, dispatch.threads);
         // SAFETY: the sizes are for one dimension, and the caller vouches for the kernel.
         let launched = unsafe {
-            stream.queue.enqueue_nd_range_kernel(kernel.get(), 1, ptr::null(), &all, &local, &[])
+            stream.queue.enqueue_nd_range_kernel(object.get(), 1, ptr::null(), &all, &local, &[])
         };
-        const LAUNCH: &str = "launch a kernel";
-        launched.map(drop).map_err(|error| match error {
-            // Drivers allocate on first use, and do not say which buffer it was.
-            ClError(CL_MEM_OBJECT_ALLOCATION_FAILURE) => {
-                Error::device("out of device memory, found when OpenCL first used a buffer")
+        launched.map(drop).map_err(|error| {
+            let refused =
+                || Error::kernel_refused(format!("OpenCL refuses {local} threads: {error}"));
+            match error.0 {
+                // Drivers allocate on first use, and do not say which buffer it was.
+                CL_MEM_OBJECT_ALLOCATION_FAILURE => {
+                    Error::device("out of device memory, found when OpenCL first used a buffer")
+                }
+                CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE => refused(),
+                // Within the kernel's limit, this code means that the device has a fault.
+                CL_OUT_OF_RESOURCES if local > kernel.most_threads => refused(),
+                _ => failed("launch a kernel")(error),
             }
-            ClError(CL_INVALID_WORK_GROUP_SIZE | CL_OUT_OF_RESOURCES) => {
-                self.too_many_threads(&kernel, local).unwrap_or_else(|| failed(LAUNCH)(error))
-            }
-            _ => failed(LAUNCH)(error),
         })
     }
 }

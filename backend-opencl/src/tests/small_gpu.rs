@@ -1,7 +1,6 @@
-//! The arguments of the backend's plans, and conformance on a stand-in for the GPU of a laptop or a
-//! phone: the first real device, described as one, which refuses whatever such a GPU would.
+//! Conformance on a stand-in for the GPU of a laptop or a phone: the first real device, described as
+//! one, which refuses whatever such a GPU would.
 
-use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -9,11 +8,10 @@ use tessal_conformance::{Effort, Options, Verdict};
 use tessal_core::device::{Info, Kind, Memory, Priority};
 use tessal_core::gpu::{Arg, Dispatch, Gpu, Limits, Runtime};
 use tessal_core::{Context, Error, Matrix, Precision, Result, c64};
-use tessal_launches::Simulated;
 
+use super::has_device;
 use crate::runtime::OpenCl;
 use crate::stream::ClStream;
-use crate::{devices, variants};
 
 const THREADS: usize = 64;
 const LOCAL_BYTES: u64 = 16 << 10;
@@ -31,11 +29,7 @@ struct SmallGpu {
 impl SmallGpu {
     /// Returns `None` if there is no OpenCL device, unless `TESSAL_REQUIRE` lists `opencl`.
     fn open() -> Option<Self> {
-        if let Err(why) = devices::all() {
-            let required = std::env::var("TESSAL_REQUIRE").unwrap_or_default();
-            assert!(!required.contains("opencl"), "TESSAL_REQUIRE lists opencl, but {why}");
-            // The test harness captures `eprintln!`, which would hide a skip.
-            writeln!(std::io::stderr(), "SKIPPED the small GPU: {why}").unwrap();
+        if !has_device() {
             return None;
         }
         // As a GPU it would get the fused kernels, which take PoCL minutes to compile. Oclgrind
@@ -91,7 +85,7 @@ unsafe impl Runtime for SmallGpu {
 
     fn load(&self, binary: &[u8], name: &str) -> Result<Self::Kernel> {
         let kernel = self.real.load(binary, name)?;
-        let bytes = kernel.lock().unwrap().get_local_mem_size(devices::all()?[0].0.id()).unwrap();
+        let bytes = kernel.local_bytes as u64;
         self.local_bytes_seen.fetch_max(bytes, Ordering::Relaxed);
         require(bytes <= LOCAL_BYTES, "so much local memory").map(|()| kernel)
     }
@@ -165,30 +159,10 @@ fn the_stand_in_refuses_fp64() {
     assert!(gpu.compile(&(with_dialect("F64") + &program("float"))).is_err());
 }
 
-fn simulated_cpu() -> Simulated {
-    let mut device = Simulated::new("opencl:0", Kind::Cpu);
-    device.variants = variants::FOR_CPUS;
-    device.tables = vec![include_str!("../tuning/cpu.toml")];
-    device
-}
-
-#[test]
-fn every_plan_passes_what_its_kernel_declares() {
-    tessal_launches::check_arguments(simulated_cpu());
-}
-
-#[test]
-fn the_tables_of_version_1_keep_their_meaning() {
-    tessal_launches::check_migration(&simulated_cpu().open(), &["opencl-cpu"]);
-    let mut gpu = Simulated::new("opencl:0", Kind::Gpu);
-    gpu.info.vendor = "nvidia".to_owned();
-    tessal_launches::check_migration(&gpu.open(), &["opencl-nvidia"]);
-}
-
 #[test]
 fn the_table_for_nvidia_suits_the_portable_kernels() {
     let Some(gpu) = SmallGpu::open() else { return };
-    let lines = include_str!("../tuning/nvidia.toml").lines();
+    let lines = include_str!("../../tuning/nvidia.toml").lines();
     let unscoped = Vec::from_iter(lines.filter(|line| !line.starts_with("scope"))).join("\n");
     let tuning = gpu.context().tuning().keeping(|_| false).with_table(&unscoped).unwrap();
     assert_eq!(tuning.entries().len(), unscoped.matches("[[entry]]").count());
