@@ -75,7 +75,8 @@ macro_rules! table {
             pub fn linked() -> Self {
                 use hip_sys::hiprt::{
                     self, hipDeviceProp_t as Properties, hipError_t as Status, hipEvent_t as Event,
-                    hipFunction_attribute as Attribute, hipFunction_t as Function, hipModule_t as Module, hipStream_t as Stream,
+                    hipFunction_attribute as Attribute, hipFunction_t as Function,
+                    hipModule_t as Module, hipStream_t as Stream,
                 };
                 Self {$($name: {
                     let bound: unsafe extern "C" fn($($argument),*) -> $result = hiprt::$name;

@@ -89,8 +89,8 @@ impl Driver {
             }
             Ok(()) | Err(api::NO_DEVICE | api::INVALID_DEVICE) => {
                 let cause = format!(
-                    "HIP {major}.{minor} finds no AMD GPU. On Linux it needs the amdgpu driver, and \
-                     access to /dev/kfd and /dev/dri"
+                    "HIP {major}.{minor} finds no AMD GPU. On Linux it needs the amdgpu driver, \
+                     and access to /dev/kfd and /dev/dri"
                 );
                 let access = File::options().read(true).write(true).open(KERNEL_DRIVER);
                 let is_denied = access.is_err_and(|why| why.kind() == ErrorKind::PermissionDenied);

@@ -1,7 +1,7 @@
 //! Where ROCm's libraries are, and what each version calls them.
 //!
-//! A process must have only one HIP runtime, since one copy does not know the memory and the streams
-//! of another. So the runtime is the one that is loaded, or else the one that PyTorch would load.
+//! A process must have only one HIP runtime, since one copy does not know another's memory and
+//! streams. So the runtime is the one that is loaded, or else the one that PyTorch would load.
 
 use std::env;
 use std::error::Error;

@@ -25,8 +25,8 @@ pub(crate) struct Compiler {
     options: String,
     /// Everything but the source that decides an image, for the kernel cache.
     pub identity: String,
-    /// The programs that have been compiled and not yet loaded, by their source. They spare a driver
-    /// that refuses its binaries a second compilation.
+    /// The programs that have been compiled and not yet loaded, by their source. They spare a
+    /// driver that refuses its binaries a second compilation.
     unloaded: Mutex<HashMap<String, Program>>,
 }
 

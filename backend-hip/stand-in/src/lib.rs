@@ -15,7 +15,7 @@
 //! | `STAND_IN_ROCM` | The major version to pose as. The default is 6 |
 //! | `STAND_IN_DEVICES` | Targets, with commas between. The default is a gfx942 and a gfx1100 |
 //! | `STAND_IN_KERNEL_THREADS` | The most threads that it reports and allows for any kernel |
-//! | `STAND_IN_LAUNCH_THREADS` | The most threads of a launch, which it does not report beforehand |
+//! | `STAND_IN_LAUNCH_THREADS` | The most threads of a launch, which it does not report |
 //! | `STAND_IN_OPTIMISE` | The level for `g++`. The default, `-O0`, suits small cases, and `-O1` larger ones |
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]

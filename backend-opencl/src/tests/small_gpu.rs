@@ -1,5 +1,5 @@
-//! Conformance on a stand-in for the GPU of a laptop or a phone: the first real device, described as
-//! one, which refuses whatever such a GPU would.
+//! Conformance on a stand-in for the GPU of a laptop or a phone: the first real device, described
+//! as one, which refuses whatever such a GPU would.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -5,9 +5,9 @@
 //! a broadcast leaves its last pieces in those buffers and goes on, so that it can do its update
 //! while the others fetch them. A failure within MPI ends the job, as is MPI's default.
 //!
-//! A GPU's addresses go only to `MPI_Isend`, `MPI_Irecv` and `MPI_Bcast`, since without UCX Open MPI
-//! takes none in a non-blocking collective. MPI copies with the GPU driver's calls, so the GPU is
-//! current from the start of such a message to its end.
+//! A GPU's addresses go only to `MPI_Isend`, `MPI_Irecv` and `MPI_Bcast`, since without UCX Open
+//! MPI takes none in a non-blocking collective. MPI copies with the GPU driver's calls, so the GPU
+//! is current from the start of such a message to its end.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -149,9 +149,9 @@ impl Mpi {
         self.world.all_reduce_into(&is_direct, &mut self.broadcasts_from_gpus, all);
     }
 
-    /// Calls `transfer` once, with the route that the memory of `gpu` can take. For the direct route
-    /// the GPU has finished its work, and is current. A GPU that has failed is kept from MPI, which
-    /// would end the job over it.
+    /// Calls `transfer` once, with the route that the memory of `gpu` can take. For the direct
+    /// route the GPU has finished its work, and is current. A GPU that has failed is kept from MPI,
+    /// which would end the job over it.
     fn with_gpu(&self, gpu: Endpoint, mut transfer: impl FnMut(Route)) {
         let mut is_done = false;
         if self.takes_addresses {

@@ -1,5 +1,5 @@
-//! Which copy of ROCm the backend takes, in a process that has or will get one from a wheel. Another
-//! ROCm is installed each time, and `ROCM_PATH` names it.
+//! Which copy of ROCm the backend takes, in a process that has or will get one from a wheel.
+//! Another ROCm is installed each time, and `ROCM_PATH` names it.
 
 use std::collections::BTreeSet;
 use std::fs;
