@@ -27,6 +27,8 @@ pub fn check(trial: &Trial, routine: &Routine) -> Outcome {
     // A separate queue keeps these fallbacks out of the count.
     let queue = trial.queue.context().queue()?.with_tuning(trial.queue.tuning().clone());
     let plainest = Case { precision: trial.precision, repeats: 0, ..Case::new([8; 3]) };
+    // As it is, that case may reach another op: a conversion to the same precision is a copy.
+    let plainest = (routine.for_workload)(plainest);
     let outcome =
         answer::check(&Trial { queue: queue.clone(), ..trial.clone() }, routine, &plainest);
     if queue.host_fallbacks() > 0 {
