@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tessal::{Error, Layout, Matrix, Queue, Result, Scalar, Structured, blas};
 
 use crate::QueueState;
-use crate::dlpack::{Device, Dtype, Output, Tensor, row_major_strides};
+use crate::dlpack::{Dtype, Output, Tensor, row_major_strides};
 use crate::stack::Stack;
 
 /// The queue of one call, and the leading `axes` to which its inputs broadcast.
@@ -14,7 +14,6 @@ pub struct Call<'a> {
     pub queue: &'a Queue,
     state: &'a Arc<QueueState>,
     axes: Vec<i64>,
-    device: Device,
 }
 
 /// Which of a matrix's two axes a result has in Python. An axis that is dropped has length one.
@@ -52,7 +51,7 @@ impl<'a> Call<'a> {
         }
         let count = axes.iter().try_fold(1i64, |count, &len| count.checked_mul(len));
         count.ok_or(Error::out_of_memory(usize::MAX))?;
-        Ok(Self { queue: &state.queue, state, axes, device: inputs[0].device })
+        Ok(Self { queue: &state.queue, state, axes })
     }
 
     /// Returns the number of members in the call's batch.
@@ -117,6 +116,6 @@ impl<'a> Call<'a> {
             shape.push(len as i64);
             strides.push(stride as i64);
         }
-        Tensor { data, device: self.device, dtype, shape, strides }
+        Tensor { data, device: self.state.device, dtype, shape, strides }
     }
 }

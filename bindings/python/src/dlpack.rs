@@ -5,10 +5,12 @@ use std::any::Any;
 use std::ffi::{CStr, c_void};
 use std::sync::Arc;
 
-use pyo3::exceptions::{PyBufferError, PyTypeError};
+use pyo3::exceptions::{PyAttributeError, PyBufferError, PyTypeError};
 use pyo3::ffi;
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
 use tessal::Precision;
+use tessal::device::Info;
 
 const LEGACY_CAPSULE: &CStr = c"dltensor";
 const VERSIONED_CAPSULE: &CStr = c"dltensor_versioned";
@@ -21,18 +23,54 @@ mod type_code {
     pub const COMPLEX: u8 = 5;
 }
 
+/// The values of `DLDeviceType` that Tessal uses.
+mod device_type {
+    pub const CPU: i32 = 1;
+    pub const CUDA: i32 = 2;
+    /// Host memory that CUDA has pinned.
+    pub const CUDA_HOST: i32 = 3;
+    pub const ROCM: i32 = 10;
+    /// Host memory that ROCm has pinned.
+    pub const ROCM_HOST: i32 = 11;
+    pub const CUDA_MANAGED: i32 = 13;
+}
+
 /// `DLDevice`.
 #[repr(C)]
 #[derive(Clone, Copy, PartialEq)]
 pub struct Device {
     /// A `DLDeviceType`.
-    pub kind: i32,
-    pub index: i32,
+    kind: i32,
+    index: i32,
 }
 
 impl Device {
-    /// `kDLCPU`.
-    pub const CPU: i32 = 1;
+    /// Describes the ordinary memory of one of Tessal's devices, if arrays can lie on it.
+    pub fn of(info: &Info) -> Option<Self> {
+        let kind = match info.name.split(':').next()? {
+            "cpu" => device_type::CPU,
+            "cuda" => device_type::CUDA,
+            "hip" => device_type::ROCM,
+            _ => return None,
+        };
+        Some(Self { kind, index: info.index() as i32 })
+    }
+
+    /// Whether the host can read this memory.
+    pub fn is_host_accessible(self) -> bool {
+        use device_type::{CPU, CUDA_HOST, CUDA_MANAGED, ROCM_HOST};
+        matches!(self.kind, CPU | CUDA_HOST | ROCM_HOST | CUDA_MANAGED)
+    }
+
+    /// Whether this device can read `memory`. Every CUDA device can read managed memory, whose
+    /// index is 0 from some libraries, and that of the allocating device from others.
+    pub fn can_access(self, memory: Self) -> bool {
+        match (self.kind, memory.kind) {
+            (device_type::CPU, _) => memory.is_host_accessible(),
+            (device_type::CUDA, device_type::CUDA_MANAGED) => true,
+            _ => self == memory,
+        }
+    }
 }
 
 /// `DLDataType`.
@@ -278,5 +316,30 @@ impl Output {
     fn __dlpack_device__(&self) -> (i32, i32) {
         let Device { kind, index } = self.tensor().device;
         (kind, index)
+    }
+
+    /// Describes a result on the host to NumPy, whose `from_dlpack` gives read-only arrays before
+    /// version 2.2.5. The array keeps this object alive.
+    #[getter]
+    fn __array_interface__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let Tensor { data, device, dtype, shape, strides } = self.tensor();
+        let kind = match dtype.code {
+            _ if !device.is_host_accessible() => None,
+            type_code::INT => Some('i'),
+            type_code::FLOAT => Some('f'),
+            type_code::COMPLEX => Some('c'),
+            _ => None,
+        };
+        let kind =
+            kind.ok_or_else(|| PyAttributeError::new_err("NumPy cannot view this result"))?;
+        let (bytes, is_read_only) = (i64::from(dtype.bits / 8), false);
+        let interface = PyDict::new(py);
+        interface.set_item("version", 3)?;
+        interface.set_item("data", (data, is_read_only))?;
+        interface.set_item("typestr", format!("={kind}{bytes}"))?;
+        interface.set_item("shape", PyTuple::new(py, shape)?)?;
+        interface
+            .set_item("strides", PyTuple::new(py, strides.iter().map(|step| step * bytes))?)?;
+        Ok(interface)
     }
 }

@@ -16,7 +16,7 @@ use tessal::{Error, Precision, Uplo, registry, with_field, with_scalar};
 
 use allocator::LibraryAllocator;
 use call::{Call, KeptAxes};
-use dlpack::{Output, Tensor};
+use dlpack::{Device, Output, Tensor};
 
 pyo3::import_exception!(tessal._errors, LinAlgError);
 
@@ -41,6 +41,8 @@ fn to_python_error(error: Error) -> PyErr {
 /// A queue and its settings, which each of its results keeps alive.
 struct QueueState {
     queue: tessal::Queue,
+    /// The queue's device, as DLPack names it. Results are labelled so, whatever the inputs' memory.
+    device: Device,
     /// Whether results are stored by rows.
     by_rows: bool,
     /// Whether a call waits for its work, which it must unless it runs on the arrays' stream.
@@ -55,8 +57,8 @@ struct QueueState {
 #[pyclass(frozen, module = "tessal._core")]
 struct Queue(Arc<QueueState>);
 
-/// Returns the precision that all inputs share, after checking that they also share a device.
-fn precision(inputs: &[&Tensor]) -> PyResult<Precision> {
+/// Returns the precision that all inputs share, after checking that `device` can read them.
+fn precision(device: Device, inputs: &[&Tensor]) -> PyResult<Precision> {
     let all = inputs.iter().map(|tensor| tensor.dtype.precision()).collect::<Option<Vec<_>>>();
     let all = all.ok_or_else(|| {
         PyTypeError::new_err("an array's elements are not floating-point numbers")
@@ -67,7 +69,7 @@ fn precision(inputs: &[&Tensor]) -> PyResult<Precision> {
             all[0]
         )));
     }
-    match inputs.iter().all(|tensor| tensor.device == inputs[0].device) {
+    match inputs.iter().all(|tensor| device.can_access(tensor.device)) {
         true => Ok(all[0]),
         false => Err(PyValueError::new_err("the arrays are on different devices")),
     }
@@ -81,7 +83,8 @@ impl Queue {
         inputs: &[&Tensor],
         routine: impl FnOnce(&Call, Precision) -> Option<tessal::Result<R>> + Send,
     ) -> PyResult<R> {
-        let (precision, state) = (precision(inputs)?, &self.0);
+        let state = &self.0;
+        let precision = precision(state.device, inputs)?;
         let outcome = py.detach(|| {
             let outcome = routine(&Call::new(state, inputs)?, precision).transpose();
             // Work that was enqueued before a failure reads the inputs too.
@@ -131,8 +134,11 @@ impl Queue {
         let queue = py
             .detach(|| stream.map_or_else(|| tessal::Queue::open(device), wrap))
             .map_err(to_python_error)?;
+        let device = Device::of(queue.info())
+            .ok_or_else(|| PyValueError::new_err(format!("no array can lie on {device}")))?;
         Ok(Self(Arc::new(QueueState {
             queue,
+            device,
             by_rows: stream.is_none(),
             waits: stream.is_none(),
             allocator: None,

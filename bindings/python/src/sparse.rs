@@ -4,15 +4,15 @@ use tessal::sparse::{self, Options, Ordering, SparseMatrix};
 use tessal::{Error, Field, Result};
 
 use crate::call::{Call, KeptAxes};
-use crate::dlpack::{Device, Dtype, Output, Tensor};
+use crate::dlpack::{Dtype, Output, Tensor};
 use crate::solver::{ReportFields, report_fields};
 
 /// Borrows the elements of a contiguous vector on the host, whose type must be `dtype`.
 fn slice<T>(tensor: &Tensor, dtype: Dtype) -> Result<&[T]> {
-    match (tensor.device.kind, &tensor.shape[..], &tensor.strides[..]) {
-        (Device::CPU, [0], _) => Ok(&[]),
+    match (tensor.device.is_host_accessible(), &tensor.shape[..], &tensor.strides[..]) {
+        (true, [0], _) => Ok(&[]),
         // SAFETY: its capsule keeps the elements, which have that type.
-        (Device::CPU, &[len], &[step]) if tensor.dtype == dtype && (step == 1 || len == 1) => unsafe {
+        (true, &[len], &[step]) if tensor.dtype == dtype && (step == 1 || len == 1) => unsafe {
             Ok(std::slice::from_raw_parts(tensor.data as *const T, len as usize))
         },
         _ => Err(Error::invalid("a", "its arrays are not contiguous vectors of the right types")),

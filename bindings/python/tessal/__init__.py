@@ -1,9 +1,9 @@
 """Dense and sparse linear algebra on NumPy, PyTorch, CuPy and JAX arrays."""
 
 from tessal import linalg, sparse
-from tessal._arrays import devices
 from tessal._core import __version__
 from tessal._errors import AccuracyWarning, LinAlgError, RankWarning
+from tessal._queues import devices
 from tessal._report import Report
 from tessal._solver import Solution, solve
 

@@ -1,64 +1,47 @@
 """Importing each library's arrays as DLPack capsules, with a queue that keeps their order."""
 
-import ctypes
 import functools
-import importlib.metadata
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from tessal import _core, _torch
+from tessal import _torch
 from tessal._core import Output, Queue
+from tessal._queues import queue_on
 
 # A queue, the capsules, and the function that wraps a result as the caller's kind of array.
 Imported = tuple[Queue, list[object], Callable[[Output], Any]]
 Importer = Callable[[Sequence[Any]], Imported]
 
-# The backend for each `DLDeviceType`. 3 and 11 are pinned memory on the host.
+# The backend for each `DLDeviceType`. 3 and 11 are pinned host memory, and 13 is managed memory.
 _BACKENDS = {1: "cpu", 2: "cuda", 3: "cpu", 10: "hip", 11: "cpu", 13: "cuda"}
 
-
-@functools.cache
-def _load_nvrtc() -> None:
-    """Loads the NVRTC of the package's `cuda` extra, if it is installed, for Tessal to find."""
-    for package in importlib.metadata.distributions(name="nvidia-cuda-nvrtc"):
-        for name in ("libnvrtc-builtins.so", "libnvrtc.so"):
-            for file in package.files or ():
-                if file.name.startswith(name):
-                    ctypes.CDLL(str(file.locate()))
+# Whether `numpy.from_dlpack`, on which other libraries build, makes every array read-only.
+_IMPORTS_ARE_READ_ONLY = np.lib.NumpyVersion(np.__version__) < "2.2.5"
 
 
-def devices() -> list[str]:
-    """Returns the names of the devices that Tessal can use, such as "cpu" and "cuda:0"."""
-    _load_nvrtc()
-    return _core.devices()
+def _device(arrays: Sequence[Any]) -> str:
+    """Returns Tessal's name for the device of all the arrays, or else raises `ValueError`."""
+    names = set()
+    for array in arrays:
+        kind, index = array.__dlpack_device__()
+        if kind not in _BACKENDS:
+            raise ValueError(f"Tessal has no backend for the array's device, {kind!r}")
+        names.add("cpu" if _BACKENDS[kind] == "cpu" else f"{_BACKENDS[kind]}:{index}")
+    if len(names) > 1:
+        raise ValueError(f"the arrays are on different devices: {' and '.join(sorted(names))}")
+    return names.pop()
 
 
-_QUEUES: dict[tuple[str, int | None, int], Queue] = {}
-_MAX_QUEUES = 64
-
-
-def _queue(device: str, stream: int | None = None, owner: object = None) -> Queue:
-    """Returns the cached queue on a library's stream, or else this thread's, whose calls wait."""
-    key = (device, stream, threading.get_ident() if stream is None else 0)
-    if (queue := _QUEUES.get(key)) is None:
-        if device.startswith("cuda"):
-            _load_nvrtc()
-        if len(_QUEUES) >= _MAX_QUEUES:
-            _QUEUES.clear()
-        queue = _QUEUES[key] = Queue(device, stream, owner)
-    return queue
-
-
-def _device(array: Any) -> str:
-    """Returns Tessal's name for an array's device, or raises `ValueError` if it has none."""
-    kind, index = array.__dlpack_device__()
-    if kind not in _BACKENDS:
-        raise ValueError(f"Tessal has no backend for the array's device, {kind!r}")
-    return "cpu" if _BACKENDS[kind] == "cpu" else f"{_BACKENDS[kind]}:{index}"
+def _capsule(array: Any, stream: int | None) -> object:
+    """Exports an array for use in `stream`. Only DLPack 1 can export a read-only array."""
+    try:
+        return array.__dlpack__(stream=stream, max_version=(1, 0))
+    except (TypeError, ValueError):
+        # The argument `max_version` is new in version 2023.12 of the array API.
+        return array.__dlpack__(stream=stream)
 
 
 def field(*dtypes: Any) -> np.dtype[Any]:
@@ -80,9 +63,9 @@ def host_capsule(array: Any, dtype: Any) -> object:
     return array.__dlpack__(max_version=(1, 0))
 
 
-def _from_host(output: Any) -> Any:
+def _from_host(output: Output) -> Any:
     """Returns a result as a NumPy array, or as a scalar if it has no axes."""
-    array = np.from_dlpack(output)
+    array = np.asarray(output)
     return array if array.ndim else array[()]
 
 
@@ -90,7 +73,7 @@ def _import_numpy(arrays: Sequence[Any]) -> Imported:
     """Imports NumPy arrays and lists, promoted to one type."""
     arrays = [np.asarray(array) for array in arrays]
     dtype = field(*(array.dtype for array in arrays))
-    return _queue("cpu"), [host_capsule(array, dtype) for array in arrays], _from_host
+    return queue_on("cpu"), [host_capsule(array, dtype) for array in arrays], _from_host
 
 
 def _import_torch(tensors: Sequence[Any]) -> Imported:
@@ -105,9 +88,9 @@ def _import_tensors(tensors: Sequence[Any]) -> Imported:
     _torch.refuse_transforms(torch, tensors)
     if first.is_cuda:
         index, backend = first.get_device(), "hip" if torch.version.hip else "cuda"
-        queue = _queue(f"{backend}:{index}", torch.cuda.current_stream(index).cuda_stream)
+        queue = queue_on(f"{backend}:{index}", torch.cuda.current_stream(index).cuda_stream)
     else:
-        queue = _queue(_device(first))
+        queue = queue_on(_device([first]))
     allocate = functools.partial(_torch.uncompiled(_torch.allocate), torch, first.device)
     queue = queue.with_allocator(allocate)
     dlpack = torch.utils.dlpack
@@ -130,25 +113,25 @@ def _import_cupy(arrays: Sequence[Any]) -> Imported:
         return cupy.ndarray(shape, dtype, memory, tuple(step * dtype.itemsize for step in strides))
 
     stream = cupy.cuda.get_current_stream(device.id)
-    queue = _queue(_device(arrays[0]), stream.ptr, stream).with_allocator(allocate)
+    queue = queue_on(_device(arrays), stream.ptr, stream).with_allocator(allocate)
     return queue, [array.__dlpack__(stream=-1) for array in arrays], wrap
 
 
 def _import_any(arrays: Sequence[Any]) -> Imported:
     """Imports the arrays of JAX or of any other library of the array API, on Tessal's stream."""
-    queue, library = _queue(_device(arrays[0])), arrays[0].__array_namespace__()
+    queue, library = queue_on(_device(arrays)), arrays[0].__array_namespace__()
 
     def wrap(output: Output) -> Any:
         view = library.from_dlpack(output)
         if queue.stream is None:
-            return view
+            return library.asarray(view, copy=True) if _IMPORTS_ARE_READ_ONLY else view
         # A library may let go of memory that its streams have yet to read. So it gets a copy of its
         # own, and exporting that makes Tessal's stream wait for it before the memory is reused.
         copy = library.asarray(view, copy=True)
-        copy.__dlpack__(stream=queue.stream)
+        _capsule(copy, queue.stream)
         return copy
 
-    return queue, [array.__dlpack__(stream=queue.stream) for array in arrays], wrap
+    return queue, [_capsule(array, queue.stream) for array in arrays], wrap
 
 
 def _find_importer(kind: type) -> Importer:
