@@ -14,7 +14,11 @@ static HOST: LazyLock<Info> = LazyLock::new(|| {
     system.refresh_cpu_list(CpuRefreshKind::nothing());
     let mut info = Info::new("cpu", Kind::Cpu, system.total_memory());
     if let Some(cpu) = system.cpus().first() {
-        info.model = cpu.brand().trim().to_owned();
+        // An Arm processor reports only a part number, which may be too new to have a known name.
+        info.model = match cpu.brand().trim() {
+            "" => std::env::consts::ARCH.to_owned(),
+            brand => brand.to_owned(),
+        };
         info.vendor = match cpu.vendor_id() {
             "AuthenticAMD" => "amd".to_owned(),
             "GenuineIntel" => "intel".to_owned(),

@@ -12,15 +12,16 @@ struct Report {
     name: String,
     backend: String,
     model: String,
+    architecture: String,
     memory_bytes: u64,
     precisions: Vec<&'static str>,
 }
 
 impl From<Info> for Report {
     fn from(info: Info) -> Self {
-        let Info { name, backend, model, memory_bytes, precisions, .. } = info;
+        let Info { name, backend, model, architecture, memory_bytes, precisions, .. } = info;
         let precisions = precisions.iter().map(|precision| precision.name()).collect();
-        Self { name, backend, model, memory_bytes, precisions }
+        Self { name, backend, model, architecture, memory_bytes, precisions }
     }
 }
 

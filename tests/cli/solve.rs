@@ -17,7 +17,7 @@ fn devices_lists_the_cpu_and_accounts_for_every_backend() {
     let json = Folder::new().run("devices --json").json();
     let text = Folder::new().run("devices");
     let cpu = json.as_array().unwrap().iter().find(|device| device["name"] == "cpu").unwrap();
-    assert_eq!(keys(cpu), "backend memory_bytes model name precisions");
+    assert_eq!(keys(cpu), "architecture backend memory_bytes model name precisions");
     assert!(cpu["memory_bytes"].as_u64().unwrap() > 0);
     for backend in tessal::registry::backends() {
         assert!(

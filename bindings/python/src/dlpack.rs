@@ -47,7 +47,7 @@ pub struct Device {
 impl Device {
     /// Describes the ordinary memory of one of Tessal's devices, if arrays can lie on it.
     pub fn of(info: &Info) -> Option<Self> {
-        let kind = match info.name.split(':').next()? {
+        let kind = match info.backend.as_str() {
             "cpu" => device_type::CPU,
             "cuda" => device_type::CUDA,
             "hip" => device_type::ROCM,
