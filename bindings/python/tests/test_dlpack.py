@@ -121,7 +121,7 @@ def test_arrays_on_different_devices_are_refused(labels):
 def mock_cupy(monkeypatch):
     """A CuPy whose arrays are in managed memory, with queues that run on the CPU.
 
-    Like CUDA's, a queue on the per-thread stream works only for the thread that opened it.
+    A queue on the per-thread stream may serve only the thread whose stream that is.
     """
 
     class Array(Labelled):
