@@ -69,6 +69,10 @@ unsafe impl Device for Counting {
         unsafe { self.0.device().may_own(handle) }
     }
 
+    fn with_current(&self, call: &mut dyn FnMut()) -> Result<()> {
+        self.0.device().with_current(call)
+    }
+
     fn dry_run(&self) -> Option<Box<dyn DryRun>> {
         self.0.device().dry_run()
     }

@@ -41,7 +41,7 @@ fn to_python_error(error: Error) -> PyErr {
 /// A queue and its settings, which each of its results keeps alive.
 struct QueueState {
     queue: tessal::Queue,
-    /// The queue's device, as DLPack names it. Results are labelled so, whatever the inputs' memory.
+    /// The queue's device, as DLPack names it. It labels each result.
     device: Device,
     /// Whether results are stored by rows.
     by_rows: bool,
