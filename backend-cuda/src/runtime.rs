@@ -113,8 +113,8 @@ unsafe impl Runtime for Cuda {
     }
 
     unsafe fn may_own(&self, handle: usize) -> bool {
-        // SAFETY: the query takes any number, and writes one address.
         let ask = |api: &Api| {
+            // SAFETY: the query takes any number, and writes one address.
             output::<u64>(|out| unsafe {
                 (api.cuPointerGetAttribute)(
                     out.cast(),

@@ -3,17 +3,15 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::call::Form;
 use super::choice::variants;
 use super::dry_run::NeededKernels;
-use super::kernels::Kernels;
+use super::kernels::{Kernels, empty_form};
 use super::runtime::Runtime;
-use super::source::Source;
 use super::stream::GpuStream;
 use super::variant::Variant;
 use crate::backend::tuning::Space;
 use crate::backend::{Device, DryRun, Info, Memory, Priority, Stream};
-use crate::base::{Error, Precision, Result};
+use crate::base::{Error, Result};
 
 /// A device that runs compiled kernels through a [`Runtime`].
 pub struct Gpu<R: Runtime>(Arc<Kernels<R>>);
@@ -28,10 +26,7 @@ impl<R: Runtime> Gpu<R> {
     /// Returns the device if an empty kernel compiles and loads on it, and otherwise the reason why
     /// it cannot work.
     pub fn probed(self) -> Result<Self> {
-        const TEXT: &str = "#include \"dialect.h\"\nKERNEL(1) void tessal_probe(const i64 grid) {}";
-        static PROBE: Source = Source::new("tessal_probe", TEXT);
-        match self.0.build(&Form { source: &PROBE, precision: Precision::F32, defines: Vec::new() })
-        {
+        match self.0.build(&empty_form()) {
             Err(Error::KernelRefused { cause }) => Err(Error::device(cause)),
             built => built.map(drop).map(|()| self),
         }

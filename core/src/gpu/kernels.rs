@@ -8,12 +8,20 @@ use std::time::Instant;
 use super::cache::DiskCache;
 use super::call::{Demands, Form};
 use super::runtime::Runtime;
+use super::source;
 use crate::backend::tuning::Source;
-use crate::base::{Error, Result, lock};
+use crate::base::{Error, Precision, Result, lock};
 
 /// The stack of a thread that compiles. It is as large as a main thread's, which is what compilers
 /// are tested with.
 const COMPILER_STACK: usize = 8 << 20;
+
+/// The form of a kernel that does nothing, which any working compiler and device take.
+pub(super) fn empty_form() -> Form {
+    const TEXT: &str = "#include \"dialect.h\"\nKERNEL(1) void tessal_empty(const i64 grid) {}";
+    static EMPTY: source::Source = source::Source::new("tessal_empty", TEXT);
+    Form { source: &EMPTY, precision: Precision::F32, defines: Vec::new() }
+}
 
 /// A kernel that is on the device.
 pub(super) struct Loaded<K> {
@@ -149,13 +157,7 @@ impl<R: Runtime> Kernels<R> {
             return Ok(kernel);
         }
         let start = Instant::now();
-        let binary = self.runtime.compile(&program).map_err(|error| match error {
-            Error::OutOfMemory { .. } => error,
-            _ => Error::kernel_refused(format!(
-                "{} in {precision} with {defines:?} did not compile: {error}",
-                source.name
-            )),
-        })?;
+        let binary = self.compile(form, &program)?;
         tracing::debug!(
             "compiled {} in {precision} with {defines:?} in {:.2?}",
             source.name,
@@ -163,6 +165,27 @@ impl<R: Runtime> Kernels<R> {
         );
         // A binary that the driver cannot take must not reach other processes.
         self.runtime.load(&binary, source.name).inspect(|_| entry.write(&binary))
+    }
+
+    /// Compiles the program of a form. A failure is [`Error::KernelRefused`] only if it is the
+    /// program's fault: if it recurs, while an empty kernel compiles. A compiler may also fail for
+    /// a while, as on a full disk.
+    fn compile(&self, form: &Form, program: &str) -> Result<Vec<u8>> {
+        let describe = |error: Error| {
+            let Form { source, precision, defines } = form;
+            format!("{} in {precision} with {defines:?} did not compile: {error}", source.name)
+        };
+        match self.runtime.compile(program) {
+            Err(error @ Error::OutOfMemory { .. }) => Err(error),
+            Err(error) if self.runtime.compile(&self.program(&empty_form())?).is_err() => {
+                Err(Error::device(describe(error)))
+            }
+            Err(_) => self
+                .runtime
+                .compile(program)
+                .map_err(|error| Error::kernel_refused(describe(error))),
+            compiled => compiled,
+        }
     }
 
     /// The whole text that the compiler gets: the defines, and the kernel with its headers.

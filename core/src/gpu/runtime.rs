@@ -45,7 +45,7 @@ pub unsafe trait Runtime: Send + Sync + 'static {
     fn compiler(&self) -> Option<&str>;
 
     /// Compiles a program, whose includes have been resolved, to a binary that can be kept on disk.
-    /// After any error but [`Error::OutOfMemory`], the program is not tried again.
+    /// A program that keeps failing while others compile is passed over.
     fn compile(&self, source: &str) -> Result<Vec<u8>>;
 
     /// Loads the kernel called `name` from what `compile` returned. [`Error::KernelRefused`] means

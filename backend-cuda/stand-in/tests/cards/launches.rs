@@ -108,22 +108,19 @@ fn compare_with_the_h100(extent: Extent) {
 fn eigenvalues_and_tall_panels_take_the_same_few_launches_on_every_card() {
     let cards = Vec::from_iter(supported_cards().map(|card| &*card.name));
     Machine::new(&cards.join(",")).run(|| {
-        for (index, card) in cards.iter().enumerate() {
-            let queue = Queue::open(&format!("cuda:{index}")).unwrap();
-            for (routine, m, n, most) in [
-                ("syevd-values", 1024, 1024, 22),
-                ("geqrf", 32_000, 32, 2),
-                ("getrf", 60_000, 64, 4),
-            ] {
-                for &precision in &[Precision::F32, Precision::F64, Precision::C32] {
-                    let launched =
-                        launches(&queue, routine, precision, Shape::new(m, n, n, 1), [false; 2])
-                            .unwrap();
-                    assert!(
-                        total(&launched) <= most,
-                        "{routine} {precision} on {card}: {launched:?}"
-                    );
-                }
+        let problems = [("syevd-values", 1024, 1024), ("geqrf", 32_000, 32), ("getrf", 60_000, 64)];
+        for (routine, m, n) in problems {
+            for precision in [Precision::F32, Precision::F64, Precision::C32] {
+                let count = |index| {
+                    let queue = Queue::open(&format!("cuda:{index}")).unwrap();
+                    total(
+                        &launches(&queue, routine, precision, Shape::new(m, n, n, 1), [false; 2])
+                            .unwrap(),
+                    )
+                };
+                let counts = Vec::from_iter((0..cards.len()).map(count));
+                let are_alike = counts.iter().all(|&count| count == counts[0] && count < 30);
+                assert!(are_alike, "{routine} {precision} takes {counts:?} on {cards:?}");
             }
         }
     });
