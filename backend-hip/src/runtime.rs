@@ -147,14 +147,7 @@ unsafe impl Runtime for Hip {
     }
 
     unsafe fn adopt(&self, native: usize) -> Result<HipStream> {
-        const PER_THREAD: usize = 2;
-        match native {
-            PER_THREAD => Err(Error::invalid(
-                "stream",
-                "the per-thread default stream is another for each thread",
-            )),
-            _ => Ok(HipStream(self.card.borrow(native))),
-        }
+        Ok(HipStream::adopt(self.card, native))
     }
 
     fn with_current(&self, call: &mut dyn FnMut()) -> Result<()> {

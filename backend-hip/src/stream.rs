@@ -1,12 +1,22 @@
 //! A HIP stream.
 
+use std::ptr;
+use std::thread::{self, ThreadId};
+
 use tessal_core::Result;
 use tessal_core::device::{Event, Info, Priority, Region, Stream};
 
 use crate::api::{self, Api, Handle};
 use crate::driver::{Card, Owned};
 
-pub(crate) struct HipStream(pub Owned);
+/// `hipStreamPerThread`.
+const PER_THREAD: usize = 2;
+
+pub(crate) struct HipStream {
+    stream: Owned,
+    /// The thread whose default stream this is, if it is one.
+    thread: Option<ThreadId>,
+}
 
 impl HipStream {
     pub fn new(card: Card, priority: Priority) -> Result<Self> {
@@ -26,11 +36,24 @@ impl HipStream {
             };
             card.create(create, card.driver.api.hipStreamDestroy)
         };
-        stream.map(Self).map_err(|status| card.driver.failed("create a stream", status))
+        let stream = stream.map_err(|status| card.driver.failed("create a stream", status))?;
+        Ok(Self { stream, thread: None })
     }
 
+    /// Wraps a stream that the program made, or a default stream.
+    pub fn adopt(card: Card, handle: usize) -> Self {
+        let thread = (handle == PER_THREAD).then(|| thread::current().id());
+        Self { stream: card.borrow(handle), thread }
+    }
+
+    /// The handle with which the calling thread reaches the stream.
     pub fn handle(&self) -> Handle {
-        self.0.handle()
+        match self.thread {
+            // No handle names another thread's default stream. But that and the null stream wait
+            // for each other, so the order is kept.
+            Some(thread) if thread != thread::current().id() => ptr::null_mut(),
+            _ => self.stream.handle(),
+        }
     }
 }
 
@@ -38,7 +61,7 @@ impl HipStream {
 unsafe impl Stream for HipStream {
     unsafe fn write(&mut self, to: Region, from: &[u8]) -> Result<()> {
         // SAFETY: the caller vouches for the region. `from` is only read, and outlives the wait.
-        self.0.card.call("copy to the device", |api| unsafe {
+        self.stream.card.call("copy to the device", |api| unsafe {
             (api.hipMemcpyHtoDAsync)(
                 to.address() as _,
                 from.as_ptr() as _,
@@ -51,7 +74,7 @@ unsafe impl Stream for HipStream {
 
     unsafe fn read(&mut self, from: Region, to: &mut [u8]) -> Result<()> {
         // SAFETY: the caller vouches for the region, and `to` outlives the wait.
-        self.0.card.call("copy from the device", |api| unsafe {
+        self.stream.card.call("copy from the device", |api| unsafe {
             (api.hipMemcpyDtoHAsync)(
                 to.as_mut_ptr().cast(),
                 from.address() as _,
@@ -72,7 +95,7 @@ unsafe impl Stream for HipStream {
         if peer.backend != "hip" {
             return Ok(false);
         }
-        let (card, peer_ordinal) = (self.0.card, peer.index() as _);
+        let (card, peer_ordinal) = (self.stream.card, peer.index() as _);
         if peer_ordinal != card.ordinal {
             // This fails if access is already enabled, or if the cards have no link. Without a link
             // HIP stages the copy.
@@ -90,13 +113,13 @@ unsafe impl Stream for HipStream {
 
     fn sync(&mut self) -> Result<()> {
         // SAFETY: the stream is alive.
-        self.0
+        self.stream
             .card
             .call("finish its work", |api| unsafe { (api.hipStreamSynchronize)(self.handle()) })
     }
 
     fn record(&mut self) -> Result<Event> {
-        let card = self.0.card;
+        let card = self.stream.card;
         // SAFETY: the call writes one handle, which is an event. HIP keeps it until it has passed.
         let event = unsafe {
             let create =
@@ -114,7 +137,7 @@ unsafe impl Stream for HipStream {
     fn wait(&mut self, event: &Event) -> Result<()> {
         let event = event.get::<Owned>()?;
         // SAFETY: both handles are alive.
-        self.0.card.call("wait for an event", |api| unsafe {
+        self.stream.card.call("wait for an event", |api| unsafe {
             (api.hipStreamWaitEvent)(self.handle(), event.handle(), 0)
         })
     }

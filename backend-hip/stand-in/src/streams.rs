@@ -11,6 +11,14 @@ pub static STREAMS: Handles<()> = Handles::new("stream");
 /// The live events, and whether each has been recorded.
 pub static EVENTS: Handles<Arc<AtomicBool>> = Handles::new("event");
 
+/// Panics unless a handle is a default stream, or a live stream of the current device.
+pub fn check_stream(stream: usize) {
+    const DEFAULT_STREAMS: [usize; 2] = [0, 2];
+    if !DEFAULT_STREAMS.contains(&stream) {
+        STREAMS.get(stream);
+    }
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn hipDeviceGetStreamPriorityRange(least: &mut c_int, greatest: &mut c_int) -> Status {
     (*least, *greatest) = (1, -1);
@@ -30,13 +38,13 @@ extern "C" fn hipStreamCreateWithPriority(
 
 #[unsafe(no_mangle)]
 extern "C" fn hipStreamSynchronize(stream: usize) -> Status {
-    STREAMS.get(stream);
+    check_stream(stream);
     SUCCESS
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn hipStreamWaitEvent(stream: usize, event: usize, flags: c_uint) -> Status {
-    STREAMS.get(stream);
+    check_stream(stream);
     assert!(EVENTS.get(event).load(Ordering::Relaxed), "the event has not been recorded");
     assert_eq!(flags, 0);
     SUCCESS
@@ -55,7 +63,7 @@ extern "C" fn hipEventCreateWithFlags(event: &mut usize, flags: c_uint) -> Statu
 
 #[unsafe(no_mangle)]
 extern "C" fn hipEventRecord(event: usize, stream: usize) -> Status {
-    STREAMS.get(stream);
+    check_stream(stream);
     EVENTS.get(event).store(true, Ordering::Relaxed);
     SUCCESS
 }

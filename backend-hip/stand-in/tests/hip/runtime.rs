@@ -87,3 +87,15 @@ fn threads_share_two_devices_of_rocm_5() {
 fn threads_share_two_devices_of_rocm_7() {
     threads_share_two_devices(7);
 }
+
+#[test]
+fn a_threads_default_stream_is_reached_from_others_through_the_null_stream() {
+    const PER_THREAD: usize = 2;
+    Installation::new(6, "gfx942").run(|| {
+        // SAFETY: the default stream lives as long as the thread.
+        let queue = unsafe { Queue::from_native("hip:0", PER_THREAD) }.unwrap();
+        let handle = || queue.sync().map(|()| queue.native_stream()).unwrap();
+        assert_eq!(handle(), Some(PER_THREAD));
+        assert_eq!(std::thread::scope(|scope| scope.spawn(handle).join().unwrap()), Some(0));
+    });
+}
