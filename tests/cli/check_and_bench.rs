@@ -219,7 +219,11 @@ fn openblas_gives_the_same_answers() {
         ("sbmv", "33x20", real),
         ("hbmv geru gerc hemm her2k herkx", "33x20", complex),
     ] {
-        let options = format!("--size {size} --precision {precisions} --transpose NT,TN --runs 1");
+        let is_transposable =
+            |name| tessal_conformance::Routine::named(name).unwrap().transposable() > 0;
+        let transpose =
+            if routines.split(' ').any(is_transposable) { "--transpose NT,TN" } else { "" };
+        let options = format!("--size {size} --precision {precisions} --runs 1 {transpose}");
         for line in json_lines(Path::new("."), &format!("bench {routines} {options} --peer")) {
             assert!(
                 line["peer"].as_str().is_some_and(|peer| peer.starts_with("OpenBLAS")),

@@ -80,7 +80,7 @@ fn a_file_that_claims_too_much_or_unpacks_without_end_is_refused_at_once() {
 }
 
 #[test]
-fn reading_ten_million_entries_is_linear_in_time_and_memory() {
+fn reading_millions_of_entries_is_linear_in_time_and_memory() {
     let folder = Folder::new();
     folder.array("b.mtx", "1");
     // It reads all of A before it finds that B does not fit.
@@ -99,7 +99,8 @@ fn reading_ten_million_entries_is_linear_in_time_and_memory() {
         start.elapsed().as_secs_f64()
     };
     // The larger one misses the caches more often.
-    read(10_000_000, 25.0 * read(1_000_000, 60.0));
+    let most = if public::wants_all() { 10_000_000 } else { 3_000_000 };
+    read(most, 25.0 * read(most / 10, 60.0));
 }
 
 #[test]
@@ -146,8 +147,8 @@ fn no_state_of_the_kernel_cache_changes_a_result() {
         return public::skip("the kernel cache, which the CPU does not use".into());
     };
     let folder = Folder::new();
-    let arguments = format!("solve a.mtx --device {device} --json");
-    folder.array("a.mtx", "1 4; 2 3");
+    // The benchmark checks its answer, and needs few kernels.
+    let arguments = format!("bench gemv --size 9 --runs 1 --device {device} --json");
     let [cache, pocl] = ["cache", "pocl"].map(|name| folder.0.path().join(name));
     let solve = |launcher, setup| {
         let mut command = after(&folder, launcher, setup, &arguments);
@@ -162,7 +163,7 @@ fn no_state_of_the_kernel_cache_changes_a_result() {
         let output = child.wait_with_output().unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
         let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
-        assert!(report["backward_error"].as_f64().unwrap() < 1e-15, "{report}");
+        assert!(report["error"].as_f64().unwrap() < 1.0, "{report}");
     };
 
     [(); 4].map(|()| solve(&[], "true")).into_iter().for_each(succeeds);

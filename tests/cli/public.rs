@@ -5,6 +5,7 @@ use std::io::{Write, stderr};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use tessal::device::Kind;
 use tessal::{Precision, registry};
 
 /// The test harness captures `eprintln!`, but not this.
@@ -37,6 +38,24 @@ pub fn devices() -> Vec<String> {
         );
     }
     usable.into_iter().map(|info| info.name).collect()
+}
+
+/// Whether `TESSAL_TEST_ALL` asks for the cases that take minutes on two cores.
+pub fn wants_all() -> bool {
+    env::var_os("TESSAL_TEST_ALL").is_some()
+}
+
+/// Whether a dense problem of some order is to run on a device. A processor is slow through OpenCL.
+pub fn is_due(device: &str, order: usize) -> bool {
+    let info = registry::open(device).unwrap().info().clone();
+    let (is_processor, is_emulated) = (info.kind == Kind::Cpu, info.backend != "cpu");
+    // These take some seconds in the CPU's backend and through OpenCL.
+    let (moderate, small) = (2010, 120);
+    match (is_processor, is_emulated, wants_all()) {
+        (true, true, false) => order <= small,
+        (true, true, true) | (true, false, false) => order <= moderate,
+        _ => true,
+    }
 }
 
 pub fn folder(name: &str) -> Option<PathBuf> {

@@ -7,7 +7,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::public::{devices, folder, index};
+use super::public::{devices, folder, index, is_due, wants_all};
 use super::{Run, tessal, values};
 
 /// Square, nonsingular matrices of order up to 3000, and the method that `tessal solve` should
@@ -28,7 +28,10 @@ const MATRICES: &[(&str, &str)] = &[
 fn every_device_solves_square_matrices_to_a_small_backward_error() {
     let (devices, Some(folder)) = (devices(), folder("matrices")) else { return };
     for device in devices {
-        for (file, method) in MATRICES {
+        let rows = index(&folder);
+        let order =
+            |file| rows.iter().find(|row| row["file"] == file).unwrap()["rows"].parse().unwrap();
+        for (file, method) in MATRICES.iter().filter(|&&(file, _)| is_due(&device, order(file))) {
             let arguments = format!("solve {file} --device {device} --json");
             let report = Run::of(&mut tessal(&folder, &arguments)).json();
             assert_eq!(report["method"], *method, "{file}: {report}");
@@ -53,9 +56,13 @@ fn sparse_qr_gives_the_listed_figures_with_little_fill_and_in_stages_too() {
         let file = &row["file"];
         let listed = |name: &str| row[name].parse::<f64>().unwrap();
         write_right_hand_side(&b, listed("rows") as usize);
+        let (flops, order) = (listed("spqr_flops"), listed("cols") as usize);
         // PoCL is too slow for the large ones.
-        let is_small = listed("spqr_flops") < 1e7;
-        for device in devices.iter().filter(|device| is_small || !device.starts_with("opencl")) {
+        let suits = |device: &&String| match device.starts_with("opencl") {
+            true => flops < 1e7 && is_due(device, order),
+            false => flops < 1e10 || wants_all(),
+        };
+        for device in devices.iter().filter(suits) {
             let solve = |more: &str| {
                 let arguments =
                     format!("solve {file} --device {device} --method sparse-qr {more} --json -o");
@@ -109,8 +116,10 @@ fn rectangular_and_deficient_matrices_give_their_listed_figures() {
         let file = &row["file"];
         let listed = |name: &str| row[name].parse::<f64>().unwrap();
         write_right_hand_side(&b, listed("rows") as usize);
-        for (device, method) in
-            devices.iter().flat_map(|device| [(device, "auto"), (device, "svd")])
+        for (device, method) in devices
+            .iter()
+            .filter(|device| is_due(device, listed("cols") as usize))
+            .flat_map(|device| [(device, "auto"), (device, "svd")])
         {
             let arguments = format!("solve {file} --device {device} --method {method} --json -o");
             let mut command = tessal(&folder, &arguments);

@@ -4,11 +4,10 @@
 use std::fs;
 use std::path::Path;
 
-use tessal::device::Kind;
 use tessal::lapack::{self, Eigenpairs, Norm, Stages, Status, Triplets};
 use tessal::{MatRef, Matrix, Queue, blas};
 
-use super::public::{devices, folder, index};
+use super::public::{devices, folder, index, is_due};
 use super::values;
 
 /// LAPACK's limit on an error, in units of the order times epsilon times the norm.
@@ -99,8 +98,7 @@ fn they_give_their_listed_values_with_small_residuals_and_orthogonal_vectors() {
     for (row, device) in rows.iter().flat_map(|row| devices.iter().map(move |device| (row, device)))
     {
         let (queue, n) = (&Queue::open(device).unwrap(), row["n"].parse().unwrap());
-        // The largest takes minutes on a processor through OpenCL.
-        if n > 1000 && queue.info().kind == Kind::Cpu && queue.info().backend != "cpu" {
+        if !is_due(device, n) {
             continue;
         }
         let (file, bidiagonal) = (&row["file"], row["kind"] == "upper-bidiagonal");
