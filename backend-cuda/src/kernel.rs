@@ -16,14 +16,13 @@ use crate::api::{Api, Status, output};
 use crate::driver::{Owned, Primary};
 use crate::tensor_map::TensorMap;
 
-/// The answers with which the driver refuses a binary or a launch, and stays as it was.
+/// The answers with which the driver refuses a binary or a launch's demands, and stays as it was.
+/// A refusal is remembered, so none of them may be the fault of an argument or a stream.
 const REFUSALS: &[CUresult] = &[
     CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
     CUDA_ERROR_INVALID_CLUSTER_SIZE,
     CUDA_ERROR_INVALID_IMAGE,
-    CUDA_ERROR_INVALID_VALUE,
     CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
-    CUDA_ERROR_NOT_SUPPORTED,
     CUDA_ERROR_NO_BINARY_FOR_GPU,
 ];
 
@@ -100,8 +99,17 @@ impl Kernel {
         let mut granted = self.granted.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         if !granted.contains(demands) {
             let resident = self.context.try_call(|api| self.most_resident_blocks(api, demands));
-            let resident = resident
-                .map_err(|status| refused_or_failed(self.context, "place a kernel", status))?;
+            let resident = match resident {
+                // The query has no argument but the demands.
+                Err(status)
+                    if status.is(CUDA_ERROR_INVALID_VALUE)
+                        || status.is(CUDA_ERROR_NOT_SUPPORTED) =>
+                {
+                    0
+                }
+                answer => answer
+                    .map_err(|status| refused_or_failed(self.context, "place a kernel", status))?,
+            };
             if resident < demands.resident_blocks {
                 return refused();
             }

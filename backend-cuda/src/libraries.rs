@@ -31,6 +31,13 @@ impl Folders {
         Self([loader_folders(), Self::under(&roots()).0].concat())
     }
 
+    /// The folders of the active conda environment or virtual environment.
+    pub fn of_environment() -> Self {
+        let roots = ["CONDA_PREFIX", "VIRTUAL_ENV"].into_iter().filter_map(env::var_os);
+        let roots = roots.filter(|root| Path::new(root).is_absolute());
+        Self::under(&Vec::from_iter(roots.map(|root| Pattern::escape(&root.to_string_lossy()))))
+    }
+
     fn under(roots: &[String]) -> Self {
         let patterns = roots
             .iter()
@@ -41,7 +48,12 @@ impl Folders {
     /// The paths to try for a library: its bare name, which the system's loader looks up, and then
     /// the files of that name.
     pub fn paths(&self, file_name: &str) -> Vec<PathBuf> {
-        let mut paths = vec![PathBuf::from(file_name)];
+        [vec![PathBuf::from(file_name)], self.files(file_name)].concat()
+    }
+
+    /// The files of a name in these folders.
+    pub fn files(&self, file_name: &str) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
         for path in self.0.iter().map(|folder| folder.join(file_name)) {
             if path.is_file() && !paths.contains(&path) {
                 paths.push(path);
@@ -49,6 +61,18 @@ impl Folders {
         }
         paths
     }
+}
+
+/// Whether the process has loaded a library of this name.
+pub(crate) fn is_loaded(file_name: &str) -> bool {
+    // SAFETY: no library is loaded, so no initialiser runs.
+    #[cfg(unix)]
+    let found = unsafe {
+        libloading::os::unix::Library::open(Some(file_name), libc::RTLD_NOLOAD | libc::RTLD_LAZY)
+    };
+    #[cfg(windows)]
+    let found = libloading::os::windows::Library::open_already_loaded(file_name);
+    found.is_ok()
 }
 
 /// The paths to try for one of NVIDIA's libraries, which may have any of `file_names`, best first.

@@ -11,7 +11,7 @@ use std::ptr;
 use libloading::Library;
 use tessal_core::{Error, Result};
 
-use crate::libraries::Folders;
+use crate::libraries::{Folders, is_loaded};
 
 type Program = *mut c_void;
 type GetSize = unsafe extern "C" fn(Program, *mut usize) -> c_int;
@@ -55,7 +55,7 @@ pub(crate) struct Nvrtc {
 }
 
 impl Nvrtc {
-    /// Loads the library that `TESSAL_NVRTC` names, or else the newest whose code a driver for CUDA
+    /// Loads the library that `TESSAL_NVRTC` names, or else one whose code a driver for CUDA
     /// `driver_major` can run and that knows the compute capability.
     pub fn find(driver_major: i32, capability: i32) -> Result<Self> {
         if let Some(path) =
@@ -84,10 +84,13 @@ impl Nvrtc {
         })
     }
 
-    /// Loads the newest library of a major version. They all have the same name, and the first that
-    /// a process loads would serve its other libraries too. So the newest is found by its builtins.
+    /// Loads a library of a major version. They all have the same name, and the first that a
+    /// process loads serves its other libraries too. So the one that is loaded already comes first,
+    /// then that of the active environment, and then the newest, which is found by its builtins.
     fn find_of_major(folders: &Folders, major: c_int, capability: i32) -> Option<Self> {
         let name = file_name(major);
+        let first_of =
+            |paths: Vec<PathBuf>| paths.iter().find_map(|path| Self::open(path, capability).ok());
         let of_minor = |minor| {
             let beside = |builtins: &PathBuf| {
                 // SAFETY: the library holds only data.
@@ -97,9 +100,10 @@ impl Nvrtc {
             };
             folders.paths(&builtins_name((major, minor))).iter().find_map(beside)
         };
-        let of_any =
-            || folders.paths(&name).iter().find_map(|path| Self::open(path, capability).ok());
-        MINOR_VERSIONS.rev().find_map(of_minor).or_else(of_any)
+        first_of(Vec::from_iter(is_loaded(&name).then(|| name.clone().into())))
+            .or_else(|| first_of(Folders::of_environment().files(&name)))
+            .or_else(|| MINOR_VERSIONS.rev().find_map(of_minor))
+            .or_else(|| first_of(folders.paths(&name)))
     }
 
     /// Loads the library at `path`, if it knows the compute capability.

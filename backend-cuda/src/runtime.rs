@@ -79,7 +79,7 @@ unsafe impl Runtime for Cuda {
     }
 
     fn stall_flag(&self) -> usize {
-        self.stall_flag.address()
+        self.stall_flag.address
     }
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {

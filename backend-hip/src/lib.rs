@@ -23,7 +23,7 @@ use tessal_core::gpu::Gpu;
 use tessal_core::registry::Backend;
 
 inventory::submit! {
-    Backend::new("hip", devices::list, |index| Ok(Box::new(Gpu::new(runtime::Hip::open(index)?))))
+    Backend::new("hip", devices::list, |index| Ok(Box::new(Gpu::new(runtime::Hip::open(index)?).probed()?)))
         .with_preference(2)
         .with_left_out(devices::left_out)
 }

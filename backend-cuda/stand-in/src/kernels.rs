@@ -13,7 +13,7 @@ use cudarc::driver::sys::CUresult::{self, *};
 use crate::cubin::Cubin;
 use crate::devices::{DEFAULT_SHARED_BYTES, MOST_THREADS, current_card};
 use crate::real::is_held;
-use crate::streams::FIRST_PINNED;
+use crate::streams::REGISTERED;
 use crate::{Card, setting};
 
 /// The largest cluster that needs no permission.
@@ -44,7 +44,8 @@ impl Kernel {
         }
     }
 
-    /// Why the card would refuse a launch, if it would. A multiprocessor is taken to hold one block.
+    /// Why the card would refuse a launch, if it would. A multiprocessor is taken to hold one
+    /// block.
     unsafe fn refusal(&self, config: &CUlaunchConfig) -> Option<CUresult> {
         static UNANNOUNCED: LazyLock<Option<usize>> =
             LazyLock::new(|| setting("COOPERATIVE_BLOCKS"));
@@ -216,7 +217,7 @@ unsafe extern "C" fn cuLaunchKernelEx(
         return real!(DRIVER, cuLaunchKernelEx(&raw const config, kernel.real, arguments, extra));
     }
     if loses_block {
-        AtomicU32::from_ptr(FIRST_PINNED.load(Ordering::Relaxed) as _).store(1, Ordering::Relaxed);
+        AtomicU32::from_ptr(REGISTERED.load(Ordering::Relaxed) as _).store(1, Ordering::Relaxed);
     }
     CUDA_SUCCESS
 }

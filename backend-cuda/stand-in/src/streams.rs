@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::devices::current_context;
 
-/// The first block of the host's memory that was allocated, which is the backend's stall flag.
-pub static FIRST_PINNED: AtomicUsize = AtomicUsize::new(0);
+/// The host's memory that was last registered, which is the backend's stall flag.
+pub static REGISTERED: AtomicUsize = AtomicUsize::new(0);
 
 /// The stream that was last waited for.
 static LAST_AWAITED: AtomicUsize = AtomicUsize::new(0);
@@ -30,9 +30,14 @@ passed_through! {
     fn cuMemFree_v2(_address: usize) {}
     fn cuMemHostAlloc(address: *mut usize, bytes: usize, _flags: c_uint) {
         *address = vec![0u128; bytes.div_ceil(16)].leak().as_mut_ptr() as usize;
-        let _ = FIRST_PINNED.compare_exchange(0, *address, Ordering::Relaxed, Ordering::Relaxed);
     }
 
+    fn cuMemHostRegister_v2(address: usize, _bytes: usize, _flags: c_uint) {
+        REGISTERED.store(address, Ordering::Relaxed);
+    }
+    fn cuMemHostGetDevicePointer_v2(on_device: *mut usize, on_host: usize, _flags: c_uint) {
+        *on_device = on_host;
+    }
     fn cuMemFreeHost(_address: usize) {}
     fn cuPointerGetAttribute(value: *mut usize, _attribute: c_uint, _address: usize) {
         *value = current_context();

@@ -136,3 +136,12 @@ fn a_gpu_without_64_bit_integers_is_left_out() {
 fn a_gpu_that_cannot_be_described_is_left_out() {
     is_left_out("mute", "could not describe a device: CL_OUT_OF_RESOURCES");
 }
+
+#[test]
+fn a_gpu_whose_compiler_builds_nothing_is_not_opened() {
+    posing(|| {
+        Pose::default().with("vendor", "ARM").with("defect", "broken compiler").take();
+        let error = registry::open("opencl:0").unwrap_err();
+        assert!(error.to_string().contains("did not compile"), "{error}");
+    });
+}

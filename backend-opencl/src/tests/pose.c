@@ -11,7 +11,7 @@
 //   added_local_bytes   Local memory that the driver adds to what a kernel declares.
 //   binaries            The step at which binaries fail: export, import, build or kernel. With
 //                       `each`, a program has a binary for each of two devices, built or not.
-//   defect              What is wrong with the first device, as in clGetDeviceInfo below.
+//   defect              What is wrong with the first device, as in the functions below.
 //
 // It appends a line to the file `log` there for each program, launch and refusal.
 
@@ -162,6 +162,7 @@ Handle clCreateProgramWithBinary(Handle context, unsigned count, const Handle *d
 int clBuildProgram(Handle program, unsigned count, const Handle *devices, const char *options,
                    void *callback, void *data) {
   if (program == imported && is("binaries", "build")) return CL_BUILD_PROGRAM_FAILURE;
+  if (is("defect", "broken compiler")) return CL_BUILD_PROGRAM_FAILURE;
   built_for = devices[0];
   return REAL(clBuildProgram)(program, count, devices, options, callback, data);
 }

@@ -92,8 +92,8 @@ impl Workload {
         workload.restore(queue).map(|()| workload)
     }
 
-    /// Allocates the operands as [`new`](Self::new) does, but leaves them zero. That takes no time at
-    /// any size, and serves a call of which only the launches matter.
+    /// Allocates the operands as [`new`](Self::new) does, but leaves them zero. That takes no time
+    /// at any size, and serves a call of which only the launches matter.
     ///
     /// # Panics
     /// If the routine does not have the precision.
@@ -120,8 +120,9 @@ impl Workload {
         Ok(Self { routine, case, problem, stage, originals: Vec::new() })
     }
 
-    /// Compiles the kernels of a routine for sizes up to a bound, with its first two operands by rows and by columns.
-    /// One that [waits](Routine::waits) is run instead, at sizes that halve from the bound.
+    /// Compiles the kernels of a routine for sizes up to a bound, with its first two operands by
+    /// rows and by columns. One that [waits](Routine::waits) is run instead, at sizes that halve
+    /// from the bound.
     ///
     /// # Panics
     /// If the routine does not have the precision.
@@ -153,8 +154,8 @@ impl Workload {
         Ok(())
     }
 
-    /// Replaces the first operand with `U Σ Vᴴ`, from random unitary factors. Where that operand is a
-    /// triangle, `V` is `U`.
+    /// Replaces the first operand with `U Σ Vᴴ`, from random unitary factors. Where that operand is
+    /// a triangle, `V` is `U`.
     ///
     /// # Panics
     /// Unless the routine [has a spectrum](Routine::has_spectrum).

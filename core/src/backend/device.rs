@@ -97,6 +97,12 @@ pub trait DryRun: Send {
     /// memory may not exist, and must not be touched.
     fn note(&mut self, op: &Op, tuning: &Tuning) -> Launch;
 
+    /// The error that [`Stream::launch`] will return in place of declining the op that was last
+    /// noted, if it will.
+    fn last_error(&mut self) -> Option<Error> {
+        None
+    }
+
     /// Compiles and loads the kernels that the ops so far need.
     ///
     /// # Errors

@@ -16,6 +16,7 @@ mod scalar;
 mod scalar_types;
 mod structure;
 mod sum;
+mod warning;
 
 pub use arithmetic::{add_exactly, largest_part, scaled};
 pub(crate) use arithmetic::{first_largest, max_or_nan, power_of_two};
@@ -29,3 +30,4 @@ pub use scalar_types::{bf16, f16};
 pub use structure::{Structure, Uplo};
 pub use sum::carry;
 pub(crate) use sum::sum;
+pub(crate) use warning::warn_once;

@@ -19,6 +19,7 @@ pub(super) struct NeededKernels<R: Runtime> {
     kernels: Arc<Kernels<R>>,
     /// The forms that are yet to be built, and are meanwhile assumed to work.
     untried: HashMap<Form, Needed>,
+    last_error: Option<Error>,
 }
 
 /// How a form will be launched, and where the entry that first asked for it came from.
@@ -29,7 +30,7 @@ struct Needed {
 
 impl<R: Runtime> NeededKernels<R> {
     pub fn new(kernels: Arc<Kernels<R>>) -> Self {
-        Self { kernels, untried: HashMap::new() }
+        Self { kernels, untried: HashMap::new(), last_error: None }
     }
 
     fn add(&mut self, entry: &Entry, call: KernelCall) {
@@ -51,9 +52,9 @@ impl<R: Runtime> DryRun for NeededKernels<R> {
             let kernel = self.kernels.launchable(&call.form, &call.demands(), entry.source())?;
             Ok(kernel.map(|_| false))
         };
-        let Ok(Some(Choice { entry, plan, kernels: untried })) =
-            choose(&self.kernels.runtime, op, tuning, is_untried)
-        else {
+        let choice = choose(&self.kernels.runtime, op, tuning, is_untried);
+        self.last_error = choice.as_ref().err().cloned();
+        let Ok(Some(Choice { entry, plan, kernels: untried })) = choice else {
             return Launch::Declined;
         };
         let scratch = plan.scratch();
@@ -74,6 +75,10 @@ impl<R: Runtime> DryRun for NeededKernels<R> {
             0 => Launch::Accepted,
             bytes => Launch::NeedsScratch(bytes),
         }
+    }
+
+    fn last_error(&mut self) -> Option<Error> {
+        self.last_error.take()
     }
 
     fn compile(&mut self) -> Result<()> {

@@ -10,7 +10,7 @@ use super::call::{Demands, Form};
 use super::runtime::Runtime;
 use super::source;
 use crate::backend::tuning::Source;
-use crate::base::{Error, Precision, Result, lock};
+use crate::base::{Error, Precision, Result, lock, warn_once};
 
 /// The stack of a thread that compiles. It is as large as a main thread's, which is what compilers
 /// are tested with.
@@ -83,12 +83,13 @@ impl<R: Runtime> Kernels<R> {
             State::Untried => unreachable!("the form has just been tried"),
             State::Loaded(loaded) => loaded.clone(),
             State::Refused { cause, is_reported } => {
-                if *source != Source::Program && !std::mem::replace(is_reported, true) {
-                    let table = match source {
-                        Source::File(path) => path.display().to_string(),
-                        _ => "Tessal's tuning".to_owned(),
-                    };
-                    tracing::warn!("passing over an entry of {table}: {cause}");
+                match source {
+                    _ if std::mem::replace(is_reported, true) => {}
+                    Source::Program => {}
+                    Source::File(path) => {
+                        tracing::warn!("passing over an entry of {}: {cause}", path.display())
+                    }
+                    _ => warn_once(format!("passing over one of Tessal's kernels: {cause}")),
                 }
                 return Err(Error::kernel_refused(cause.clone()));
             }

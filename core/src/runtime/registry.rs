@@ -2,13 +2,12 @@
 //!
 //! A backend registers itself with `inventory::submit! { Backend::new("name", list, open) }`.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Write};
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use super::context::Context;
 use crate::backend::{Device, Info, Kind};
-use crate::base::{Error, Precision, Result, lock};
+use crate::base::{Error, Precision, Result, lock, warn_once};
 
 /// A registered backend, which lists and opens its devices.
 #[derive(Debug)]
@@ -182,7 +181,10 @@ fn best_from(place: usize) -> Result<Context> {
     let mut partial = Vec::new();
     // Backends are asked in turn, since starting a driver that is not needed takes time.
     for backend in backends {
-        backend.left_out().iter().for_each(|reason| warn_once(reason.to_string()));
+        backend
+            .left_out()
+            .iter()
+            .for_each(|reason| warn_once(format!("a GPU is not used: {reason}")));
         for info in devices_from(backend, place) {
             let index = info.index();
             if info.precisions.len() < Precision::ALL.len() {
@@ -192,7 +194,10 @@ fn best_from(place: usize) -> Result<Context> {
             } else {
                 match backend.context(index) {
                     Ok(context) => return Ok(context),
-                    Err(error) => warn_once(format!("{} ({}): {error}", info.name, info.model)),
+                    Err(error) => warn_once(format!(
+                        "a GPU is not used: {} ({}): {error}",
+                        info.name, info.model
+                    )),
                 }
             }
         }
@@ -201,19 +206,4 @@ fn best_from(place: usize) -> Result<Context> {
         Error::device("no device was found: enable the `cpu` feature of `tessal`")
     })?;
     backend.context(*index)
-}
-
-/// Tells the user why a GPU is not used. The program may otherwise be a hundred times slower with
-/// no sign of the cause, so the warning goes to standard error if nothing else would show it.
-fn warn_once(reason: String) {
-    static TOLD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let warning = format!("a GPU is not used: {reason}");
-    if !lock(&TOLD).insert(reason) {
-        return;
-    }
-    if tracing::enabled!(tracing::Level::WARN) {
-        tracing::warn!("{warning}");
-    } else {
-        let _ = writeln!(io::stderr(), "tessal: warning: {warning}");
-    }
 }

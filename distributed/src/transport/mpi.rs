@@ -92,7 +92,8 @@ impl Piece {
 
     /// Returns the piece's bytes in its staging buffer, if it has one.
     fn staged(&mut self) -> Option<&mut [u8]> {
-        // SAFETY: the stage is host memory of at least this length, on which no message is under way.
+        // SAFETY: the stage is host memory of at least this length, on which no message is under
+        // way.
         self.stage.as_ref().map(|_| unsafe {
             std::slice::from_raw_parts_mut(self.address.cast(), self.bytes.len())
         })
@@ -155,13 +156,14 @@ impl Mpi {
     fn with_gpu(&self, gpu: Endpoint, mut transfer: impl FnMut(Route)) {
         let mut is_done = false;
         if self.takes_addresses {
-            gpu.compute(|queue| {
-                queue.sync()?;
-                queue.context().device().with_current(&mut || {
-                    transfer(Route::Direct);
-                    is_done = true;
-                })
-            });
+            // An earlier failure, such as a lack of memory, does not keep this rank from the kind
+            // of memory that the others use.
+            let mut direct = || {
+                transfer(Route::Direct);
+                is_done = true;
+            };
+            let device = gpu.queue.context().device();
+            gpu.record_failure(gpu.queue.sync().and_then(|()| device.with_current(&mut direct)));
         }
         if !is_done {
             transfer(Route::Staged);

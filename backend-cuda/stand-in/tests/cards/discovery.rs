@@ -6,6 +6,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use libloading::Library;
 use tessal_core::{Queue, registry};
 
 use crate::machine::{Machine, real_nvrtc};
@@ -95,14 +96,16 @@ fn a_card_that_is_left_out_hides_no_other() {
 }
 
 /// Asserts which real NVRTC a card gets, with 12.0 on the loader's path and two later ones in
-/// environments.
-fn assert_compiles_with(card: &str, driver: &str, expected: &str) {
+/// toolkits. The program has loaded the version `preloaded` before.
+fn assert_compiles_with(card: &str, driver: &str, preloaded: Option<&str>, expected: &str) {
     let root = |version| real_nvrtc(version).ancestors().nth(2).map(Path::to_owned).unwrap();
     let machine = Machine::new(card);
     let path = env::join_paths([machine.folder.path(), &root("12.0").join("lib")]).unwrap();
     let machine = machine.with("LD_LIBRARY_PATH", path).with("TESSAL_NVRTC", "");
-    let machine = machine.with("VIRTUAL_ENV", root("12.9")).with("CONDA_PREFIX", root("13.0"));
+    let machine = machine.with("CUDA_HOME", root("12.9")).with("CUDA_PATH", root("13.0"));
     machine.with("STAND_IN_VERSION", driver).run(|| {
+        // SAFETY: NVRTC's initialisers are sound.
+        let _held = preloaded.map(|version| unsafe { Library::new(real_nvrtc(version)) }.unwrap());
         assert_best_is("cuda:0");
         let maps = fs::read_to_string("/proc/self/maps").unwrap();
         let expected = real_nvrtc(expected).canonicalize().unwrap();
@@ -115,17 +118,23 @@ fn assert_compiles_with(card: &str, driver: &str, expected: &str) {
 #[test]
 #[ignore = "needs real compilers"]
 fn sample_an_old_nvrtc_on_the_path_hides_no_newer_one() {
-    assert_compiles_with("h100", "12020", "12.9");
+    assert_compiles_with("h100", "12020", None, "12.9");
 }
 
 #[test]
 #[ignore = "needs real compilers"]
 fn sample_a_driver_for_cuda_13_gets_nvrtc_13() {
-    assert_compiles_with("h100", "13000", "13.0");
+    assert_compiles_with("h100", "13000", None, "13.0");
 }
 
 #[test]
 #[ignore = "needs real compilers"]
 fn sample_pascal_gets_nvrtc_12_from_any_driver() {
-    assert_compiles_with("p100", "13000", "12.9");
+    assert_compiles_with("p100", "13000", None, "12.9");
+}
+
+#[test]
+#[ignore = "needs real compilers"]
+fn sample_the_nvrtc_that_the_program_has_loaded_gets_no_second_copy() {
+    assert_compiles_with("h100", "12020", Some("12.0"), "12.0");
 }

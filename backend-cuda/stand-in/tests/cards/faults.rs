@@ -15,11 +15,16 @@ fn call(routine: &str, m: usize, n: usize) -> Result<Launches> {
 
 #[test]
 fn a_shipped_kernel_that_does_not_compile_gives_way_to_the_portable_one() {
-    Machine::new("h100").with("STAND_IN_UNCOMPILABLE", "tessal_getrf_registers").run(|| {
-        let launched = call("getrf", 2000, 2000).unwrap();
-        assert!(launched.contains_key("tessal_getrf"), "{launched:?}");
-        assert_eq!(call("getrf", 2000, 2000).unwrap(), launched);
-    });
+    let errors =
+        Machine::new("h100").with("STAND_IN_UNCOMPILABLE", "tessal_getrf_registers").run(|| {
+            let launched = call("getrf", 2000, 2000).unwrap();
+            assert!(launched.contains_key("tessal_getrf"), "{launched:?}");
+            assert_eq!(call("getrf", 2000, 2000).unwrap(), launched);
+        });
+    assert!(
+        errors.starts_with("tessal: warning: passing over one of Tessal's kernels"),
+        "{errors}"
+    );
 }
 
 #[test]
@@ -34,6 +39,12 @@ fn an_op_none_of_whose_kernels_compiles_fails_and_does_not_run_on_the_host() {
     Machine::new("a100").with("STAND_IN_UNCOMPILABLE", "void tessal_gemm").run(|| {
         let error = call("gemm", 100, 100).unwrap_err();
         assert!(matches!(error, Error::Device { .. }), "{error:?}");
+        assert!(error.to_string().contains("the stand-in cannot compile this"), "{error}");
+        let gemm = |queue: &Queue, []: [usize; 0]| {
+            launches(queue, "gemm", Precision::F32, Shape::new(100, 100, 100, 1), [false; 2])
+                .map(drop)
+        };
+        let error = Queue::open("cuda").unwrap().prepare([], gemm).unwrap_err();
         assert!(error.to_string().contains("the stand-in cannot compile this"), "{error}");
         call("axpy", 100, 100).unwrap();
     });

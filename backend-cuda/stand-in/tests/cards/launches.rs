@@ -33,8 +33,8 @@ const SHAPES: &[&[[usize; 4]]] = &[
     ],
 ];
 
-/// Groups of one shape each, with sizes that are uniform in their logarithms, and whose matrices fit
-/// in an H100's memory.
+/// Groups of one shape each, with sizes that are uniform in their logarithms, and whose matrices
+/// fit in an H100's memory.
 fn random_shapes(count: usize) -> Vec<Vec<[usize; 4]>> {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut up_to = |most: usize| (most as f64).powf(rng.f64()) as usize;
@@ -55,7 +55,8 @@ fn total(launches: &Launches) -> usize {
 struct Extent {
     precisions: &'static [Precision],
     random_shapes: usize,
-    /// Once a routine takes more launches than this on the H100, it is spared the rest of the group.
+    /// Once a routine takes more launches than this on the H100, it is spared the rest of the
+    /// group.
     most_launches: usize,
     /// Each problem goes to one in so many of the cards, in turn.
     period: usize,

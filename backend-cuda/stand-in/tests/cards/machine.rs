@@ -106,7 +106,8 @@ impl Machine {
     }
 
     /// Runs the calling test again in a separate process, since the backend finds its driver only
-    /// once, and returns what that wrote to standard error. There it runs `test` instead, and exits.
+    /// once, and returns what that wrote to standard error. There it runs `test` instead, and
+    /// exits.
     pub fn run(mut self, test: impl FnOnce()) -> String {
         if env::var_os(INSIDE).is_some() {
             test();

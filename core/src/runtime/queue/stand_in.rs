@@ -51,9 +51,9 @@ unsafe impl Stream for StandIn {
     }
 
     unsafe fn launch(&mut self, op: &Op, tuning: &Tuning) -> Result<Launch> {
-        Ok(lock(&self.dry_run)
-            .as_mut()
-            .map_or(Launch::Accepted, |dry_run| dry_run.note(op, tuning)))
+        let Some(dry_run) = &mut *lock(&self.dry_run) else { return Ok(Launch::Accepted) };
+        let launch = dry_run.note(op, tuning);
+        dry_run.last_error().map_or(Ok(launch), Err)
     }
 
     unsafe fn launch_with(&mut self, _: &Op, _: &Tuning, _: &Memory) -> Result<Launch> {
