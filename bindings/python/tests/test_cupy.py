@@ -55,25 +55,26 @@ def test_the_per_thread_stream_may_be_cupys_default(cupy):
     program = """
 import cupy, tessal
 assert cupy.cuda.get_current_stream().ptr == 2
-assert tessal.linalg.solve(2 * cupy.eye(3), cupy.ones(3)).tolist() == [0.5] * 3
+assert tessal.linalg.solve(4 * cupy.eye(3), cupy.ones(3)).tolist() == [0.25] * 3
 """
     environment = {**os.environ, "CUPY_CUDA_PER_THREAD_DEFAULT_STREAM": "1"}
     subprocess.run([sys.executable, "-c", program], env=environment, check=True)
 
 
 def test_managed_and_ordinary_arrays_mix_and_results_follow_the_allocator(cupy):
-    ordinary = 2 * cupy.eye(3)
+    # Cholesky solves these, and is exact if the diagonal has exact roots.
+    ordinary = 4 * cupy.eye(3)
     with cupy.cuda.using_allocator(cupy.cuda.MemoryPool(cupy.cuda.malloc_managed).malloc):
-        managed = 4 * cupy.eye(3)
+        managed = 16 * cupy.eye(3)
         assert managed.__dlpack_device__()[0] == CUDA_MANAGED
         x = linalg.solve(ordinary, managed)
         assert x.__dlpack_device__()[0] == CUDA_MANAGED
-        np.testing.assert_array_equal(x.get(), 2 * np.eye(3))
+        np.testing.assert_array_equal(x.get(), 4 * np.eye(3))
         # An empty array has no memory, so CuPy labels it as ordinary.
         assert linalg.matmul(cupy.empty((0, 3)), managed).shape == (0, 3)
     x = linalg.solve(managed, ordinary)
     assert x.__dlpack_device__()[0] == CUDA
-    np.testing.assert_array_equal(x.get(), np.eye(3) / 2)
+    np.testing.assert_array_equal(x.get(), np.eye(3) / 4)
 
 
 def test_another_librarys_result_of_managed_arrays_is_not_labelled_as_managed(cupy):
@@ -103,8 +104,8 @@ def test_another_librarys_result_of_managed_arrays_is_not_labelled_as_managed(cu
 
 def test_numpy_may_view_managed_memory(cupy):
     with cupy.cuda.using_allocator(cupy.cuda.malloc_managed):
-        managed = 2 * cupy.eye(3)
+        managed = 4 * cupy.eye(3)
     cupy.cuda.Device().synchronize()
     x = linalg.solve(np.from_dlpack(managed), np.ones(3))
-    np.testing.assert_array_equal(x, [0.5] * 3)
+    np.testing.assert_array_equal(x, [0.25] * 3)
     assert x.__dlpack_device__() == (1, 0)

@@ -18,7 +18,7 @@ const COMPILER_STACK: usize = 8 << 20;
 
 /// The form of a kernel that does nothing, which any working compiler and device take.
 pub(super) fn empty_form() -> Form {
-    const TEXT: &str = "#include \"dialect.h\"\nKERNEL(1) void tessal_empty(const i64 grid) {}";
+    const TEXT: &str = "#include \"dialect.h\"\nKERNEL(1)\nvoid tessal_empty(const i64 grid) {}";
     static EMPTY: source::Source = source::Source::new("tessal_empty", TEXT);
     Form { source: &EMPTY, precision: Precision::F32, defines: Vec::new() }
 }
