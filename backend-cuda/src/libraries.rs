@@ -21,9 +21,10 @@ const FOLDERS: &[&str] = if cfg!(windows) {
 
 /// The folders that may hold NVIDIA's libraries, best first.
 ///
-/// They are those of `LD_LIBRARY_PATH`, and then those of CUDA toolkits, conda environments and
-/// pip's `nvidia-*` packages. These are sought under `CUDA_HOME`, `CUDA_PATH`, `CONDA_PREFIX`,
-/// `VIRTUAL_ENV`, the parents of the folders in `PATH`, and the usual places.
+/// The folders of `LD_LIBRARY_PATH` come first, and then the folders of CUDA toolkits, conda
+/// environments and pip's `nvidia-*` packages. Such installations are sought under `CUDA_HOME`,
+/// `CUDA_PATH`, `CONDA_PREFIX`, `VIRTUAL_ENV`, the parents of the folders in `PATH`, and the usual
+/// places.
 pub(crate) struct Folders(Vec<PathBuf>);
 
 impl Folders {

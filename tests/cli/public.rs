@@ -49,7 +49,7 @@ pub fn wants_all() -> bool {
 pub fn is_due(device: &str, order: usize) -> bool {
     let info = registry::open(device).unwrap().info().clone();
     let (is_processor, is_emulated) = (info.kind == Kind::Cpu, info.backend != "cpu");
-    // These take some seconds in the CPU's backend and through OpenCL.
+    // The orders that take some seconds: in the CPU's backend, and on a processor through OpenCL.
     let (moderate, small) = (2010, 120);
     match (is_processor, is_emulated, wants_all()) {
         (true, true, false) => order <= small,

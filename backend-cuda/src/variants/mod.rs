@@ -31,7 +31,7 @@ pub(crate) fn of(capability: i32) -> &'static [Variant] {
         75..80 => {
             &[gemm::PIPELINED_SM_75, potrf::CHAIN_SM_60, getrf::COOPERATIVE, triangular::TRSV]
         }
-        // Those that need Hopper are passed over elsewhere, so a tuning file may name them.
+        // The variants for Hopper are passed over on other cards, so a tuning file may name them.
         80.. => &[
             gemm::PIPELINED,
             gemm::SMALL,

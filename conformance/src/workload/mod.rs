@@ -70,10 +70,7 @@ impl Workload {
         let case = timed_case(routine, precision, shape, transposed);
         // Allocating comes first, since it refuses absurd sizes before the host works on them.
         let arguments = (routine.problem)(&Case { batch: 0, ..case }).arguments;
-        let mut slots = Vec::new();
-        for argument in &arguments {
-            slots.push(allocate(queue, argument, if argument.on_host { 1 } else { case.batch })?);
-        }
+        let mut slots = allocate_all(queue, &arguments, case.batch)?;
         let (problem, mut originals) = ((routine.problem)(&case), Vec::new());
         for (index, (slot, argument)) in slots.iter_mut().zip(&problem.arguments).enumerate() {
             if argument.is_output {
@@ -111,10 +108,7 @@ impl Workload {
         if let Indices::Inertia(_) = problem.indices {
             problem = (routine.problem)(&case);
         }
-        let allocate_for = |argument: &Argument| {
-            allocate(queue, argument, if argument.on_host { 1 } else { case.batch })
-        };
-        let slots = problem.arguments.iter().map(allocate_for).collect::<Result<_>>()?;
+        let slots = allocate_all(queue, &problem.arguments, case.batch)?;
         let mut stage = Stage::new(queue, &Case { batch: members, ..case }, &problem, slots)?;
         stage.status = Status::new(queue, case.batch)?;
         Ok(Self { routine, case, problem, stage, originals: Vec::new() })
@@ -290,6 +284,12 @@ fn timed_case(
         places: [a, b, Place::PACKED],
         ..Case::new([shape.m, shape.n, shape.k])
     })
+}
+
+/// Allocates each argument, full of zeros. An argument on the host serves the whole batch.
+fn allocate_all(queue: &Queue, arguments: &[Argument], batch: usize) -> Result<Vec<Slot>> {
+    let count = |argument: &Argument| if argument.on_host { 1 } else { batch };
+    arguments.iter().map(|argument| allocate(queue, argument, count(argument))).collect()
 }
 
 impl fmt::Debug for Workload {

@@ -18,7 +18,7 @@ const SHARES: usize = 3;
 enum Sample {
     /// The first entry of each kernel that only CUDA has, and of QR, in one precision.
     Native,
-    /// Those, and one precision of each entry in this share of the others.
+    /// The entries of `Native`, and one precision of each other entry in the share of this number.
     AndShare(usize),
 }
 
