@@ -3,21 +3,28 @@
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tessal_core::Result;
+use tessal_core::device::{WORK_BETWEEN_CHECKS, check_interrupt, interruptible, is_interruptible};
 use tessal_core::op::{Op, Operation};
 use tessal_core::tuning::{Space, Tuning};
 
-use crate::mat::piece;
+use crate::mat::{piece, pieces};
 
 /// Work is counted in multiply-adds of a product. A thread is woken for no less than `least_share`.
 pub const SPACE: Space = Space::driver("threads", &[("least_share", &[])]);
 
 /// The work of moving one element to or from memory.
 pub const MOVE: usize = 8;
+
+/// The most work that the pool is left to finish with no check for an interrupt. Watching the pool
+/// takes a second wake-up of the caller, which short work would notice.
+const MOST_UNWATCHED: usize = 16 * WORK_BETWEEN_CHECKS;
 
 /// The backend's pool of threads, if the system grants them. An op waits for them while it holds its
 /// queue's lock, so they cannot be the program's, which may all be waiting for that lock.
@@ -34,6 +41,37 @@ fn pool() -> Option<&'static ThreadPool> {
     let start =
         || ThreadPoolBuilder::new().thread_name(|index| format!("tessal-{index}")).build().ok();
     POOL.get_or_init(start).as_ref()
+}
+
+/// Runs tasks `0..tasks` on the pool, while the calling thread checks for an interrupt.
+fn run_watched(
+    pool: &ThreadPool,
+    tasks: usize,
+    task: &(dyn Fn(usize) -> Result<()> + Sync),
+) -> Result<()> {
+    const CHECK_EVERY: Duration = Duration::from_millis(10);
+    let must_stop = &AtomicBool::new(false);
+    let is_interrupted = || must_stop.load(Ordering::Relaxed);
+    let (sender, receiver) = mpsc::channel();
+    pool.in_place_scope(|scope| {
+        scope.spawn(move |_| {
+            let outcome = (0..tasks).into_par_iter().try_for_each(|index| {
+                interruptible(&is_interrupted, || {
+                    check_interrupt(WORK_BETWEEN_CHECKS).and_then(|()| task(index))
+                })
+            });
+            _ = sender.send(outcome);
+        });
+        loop {
+            match receiver.recv_timeout(CHECK_EVERY) {
+                Ok(outcome) => return outcome,
+                Err(RecvTimeoutError::Timeout) => must_stop
+                    .store(check_interrupt(WORK_BETWEEN_CHECKS).is_err(), Ordering::Relaxed),
+                // A task has panicked, and the scope passes that on.
+                Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            }
+        }
+    })
 }
 
 /// Whether an op may use the pool.
@@ -63,7 +101,7 @@ impl Threads {
         }
     }
 
-    /// Runs tasks `0..tasks`, which together take `work`.
+    /// Runs tasks `0..tasks`, which together take `work`. It stops early at an interrupt.
     pub fn each(
         self,
         tasks: usize,
@@ -74,10 +112,18 @@ impl Threads {
             && self.count(work) > 1
             && let Some(pool) = pool()
         {
-            pool.install(|| (0..tasks).into_par_iter().try_for_each(task))
-        } else {
-            (0..tasks).try_for_each(task)
+            check_interrupt(work)?;
+            return match work > MOST_UNWATCHED && is_interruptible() {
+                true => run_watched(pool, tasks, task),
+                false => pool.install(|| (0..tasks).into_par_iter().try_for_each(task)),
+            };
         }
+        if work <= WORK_BETWEEN_CHECKS {
+            return check_interrupt(work).and_then(|()| (0..tasks).try_for_each(task));
+        }
+        pieces(0..tasks, tasks.div_ceil(work / WORK_BETWEEN_CHECKS).max(1)).try_for_each(
+            |mut run| check_interrupt(WORK_BETWEEN_CHECKS).and_then(|()| run.try_for_each(task)),
+        )
     }
 
     /// Runs a task on each piece of `0..len`, where one index takes `work`.

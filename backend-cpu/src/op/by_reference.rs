@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use tessal_core::device::WORK_BETWEEN_CHECKS;
 use tessal_core::op::{Bisect, FrontAssembly, FrontSolve, Op, Operation, RowMove, Strip, records};
 use tessal_core::{Layout, Result};
 
@@ -96,7 +97,9 @@ fn share_out(
     threads: Threads,
     task: &(dyn Fn(Range<usize>) + Sync),
 ) -> Result<()> {
-    let size = all.len().div_ceil(4 * threads.count(work) - 3).max(1);
+    // An interrupt is noticed between pieces, so even one thread takes long work in several.
+    let pieces = (4 * threads.count(work) - 3).max(work / WORK_BETWEEN_CHECKS);
+    let size = all.len().div_ceil(pieces).max(1);
     threads.each(all.len().div_ceil(size), work, &|index| {
         task(piece(all, size, index));
         Ok(())

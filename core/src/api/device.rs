@@ -8,4 +8,5 @@
 
 pub use crate::backend::{
     Device, DryRun, Event, Info, Kind, Launch, Memory, Priority, Region, Stream,
+    WORK_BETWEEN_CHECKS, check_interrupt, interruptible, is_interruptible,
 };

@@ -31,7 +31,8 @@ pub unsafe trait Device: Send + Sync {
     }
 
     /// Whether the device's handles are host addresses, and its streams finish all work before they
-    /// return.
+    /// return. Such a device should make streams cheaply, and call
+    /// [`check_interrupt`](crate::device::check_interrupt) during long ops.
     fn is_host(&self) -> bool {
         false
     }

@@ -3,6 +3,7 @@
 
 mod device;
 mod info;
+mod interrupt;
 mod memory;
 mod offsets;
 mod operand;
@@ -14,6 +15,7 @@ pub(crate) mod tuning;
 
 pub use device::{Device, DryRun, Event, Launch, Priority, Stream};
 pub use info::{Info, Kind};
+pub use interrupt::{WORK_BETWEEN_CHECKS, check_interrupt, interruptible, is_interruptible};
 pub use memory::{Memory, Region};
 pub use offsets::Offsets;
 pub(crate) use operand::list_operands;

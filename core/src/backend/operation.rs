@@ -22,7 +22,8 @@ pub trait Operation {
     /// Lists the op's operands, including scalars on the device, each with whether it is written.
     fn operands(&mut self) -> Vec<(&mut Operand, Access)>;
 
-    /// Computes the op on the host with plain loops. This defines what the op means.
+    /// Computes the op on the host with plain loops. This defines what the op means. A long op
+    /// returns early if [`check_interrupt`](crate::device::check_interrupt) fails.
     ///
     /// # Safety
     /// The op was made by a driver, its operands' handles are host addresses, and nothing else is

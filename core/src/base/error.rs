@@ -92,6 +92,10 @@ pub enum Error {
         /// The size of the request.
         bytes: usize,
     },
+    /// The callback of [`Queue::with_interrupt`](crate::Queue::with_interrupt) stopped the routine.
+    /// Its outputs are unspecified, and the queue is still usable.
+    #[error("the call was interrupted")]
+    Interrupted,
     /// No backend of this build has such a name.
     #[error("unknown device `{name}`: {expected}")]
     #[non_exhaustive]

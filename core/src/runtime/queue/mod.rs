@@ -5,6 +5,7 @@ mod allocate;
 mod dry_run;
 mod fallback;
 mod foreign;
+mod interrupt;
 mod launch;
 mod look_ahead;
 mod prepare;
@@ -15,6 +16,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
+use self::interrupt::Interrupt;
 use super::allocator::{Allocator, DeferredFrees};
 use super::context::Context;
 use super::reserve::Reserve;
@@ -49,6 +51,8 @@ pub struct Queue {
     host: Option<Arc<Queue>>,
     /// The sweeps for each value after which a QR iteration gives up.
     most_sweeps: usize,
+    /// What says whether a routine should stop.
+    interrupt: Option<Interrupt>,
     context: Context,
 }
 
@@ -125,6 +129,7 @@ impl Queue {
                 .ok()
                 .and_then(|text| text.parse().ok())
                 .unwrap_or(MOST_SWEEPS),
+            interrupt: None,
             context: context.clone(),
         }
     }
@@ -187,7 +192,10 @@ impl Queue {
     /// the work, which needs none of the device's kernels.
     pub(crate) fn on_host(&self, work: impl FnOnce(&Queue) -> Result<()>) -> Result<bool> {
         match &self.host {
-            Some(host) if self.dry_run.is_none() => work(host).map(|()| true),
+            Some(host) if self.dry_run.is_none() => {
+                work(&Self { interrupt: self.interrupt.clone(), ..Self::clone(host) })
+                    .map(|()| true)
+            }
             host => Ok(host.is_some()),
         }
     }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
-    Access, Host, Operand, Operation, Output, Reused, list_operands, reference_by_member,
+    Access, Host, Operand, Operation, Output, Reused, check_interrupt, list_operands,
+    reference_by_member,
 };
 use crate::base::{Field, Precision, Scalar};
 use crate::routines::qr::op::{Reflector, add_multiple, dot, reflect};
@@ -60,6 +61,9 @@ impl BulgeChase {
         let (n, above) = (self.band.cols(), self.above());
         let mut scratch = Reused::default();
         for sweep in 0..n - 1 {
+            if check_interrupt((n - sweep) * self.width).is_err() {
+                return;
+            }
             let mut cols = sweep..sweep + 1;
             // The latest reflector, which starts as the identity.
             let mut last = Householder { tau: T::ZERO, v: Reused::filled(T::ONE, 1) };

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
-    Access, Host, Operand, Operation, Output, Reused, list_operands, reference_by_member,
+    Access, Host, Operand, Operation, Output, Reused, check_interrupt, list_operands,
+    reference_by_member,
 };
 use crate::base::{Precision, Real};
 
@@ -102,6 +103,9 @@ impl Bisect {
                 }
             }
             for group in open.chunks(INTERLEAVED) {
+                if check_interrupt(rows.len() * INTERLEAVED).is_err() {
+                    return;
+                }
                 let counts =
                     sturm_counts(std::array::from_fn(|slot| group[slot.min(group.len() - 1)].0[1]));
                 for (&([left, cut, right], ref indices), count) in group.iter().zip(counts) {

@@ -13,9 +13,10 @@ use node::{LINK_COLUMNS, Node, STATE_COLUMNS, resolution};
 
 use crate::backend::tuning::Shape;
 use crate::backend::{
-    Access, Host, Operand, Operation, Output, Reused, list_operands, reference_by_member,
+    Access, Host, Operand, Operation, Output, Reused, check_interrupt, list_operands,
+    reference_by_member,
 };
-use crate::base::{Precision, Real};
+use crate::base::{Precision, Real, Result};
 
 /// Which step a [`DivideAndConquer`] makes, with the operands of that step. Each operand has as
 /// many rows as [`state`](DivideAndConquer::state).
@@ -109,6 +110,12 @@ impl DivideAndConquer {
 
     /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<R: Real>(&self, member: usize) {
+        // SAFETY: the conditions are passed on. The queue reports an interrupt.
+        _ = unsafe { self.make_step::<R>(member) };
+    }
+
+    /// Computes one member as [`member`](Self::member) does, and fails if it is interrupted.
+    unsafe fn make_step<R: Real>(&self, member: usize) -> Result<()> {
         // SAFETY: the conditions of `reference` hold.
         let host = |operand| unsafe { Host::<R>::new(operand, member) };
         // SAFETY: the conditions of `reference` hold.
@@ -123,20 +130,20 @@ impl DivideAndConquer {
             DivideAndConquerStep::Leaves { right, left, .. } => {
                 let mut sides = [&**right, left.as_deref().unwrap_or(right)].map(host);
                 let sides = &mut sides[..1 + usize::from(left.is_some())];
-                nodes_of(all, self.size).for_each(|leaf| tree.solve(leaf, self.size, sides));
+                nodes_of(all, self.size).try_for_each(|leaf| tree.solve(leaf, self.size, sides))
             }
-            DivideAndConquerStep::Merge { right } => {
-                nodes_of(all, 2 * self.size)
-                    .for_each(|rows| tree.merge(rows, self.size, &host(right)));
-            }
+            DivideAndConquerStep::Merge { right } => nodes_of(all, 2 * self.size)
+                .try_for_each(|rows| tree.merge(rows, self.size, &host(right))),
             DivideAndConquerStep::Factor { is_left, first, to } => {
                 let (cols, mut to) = (to.cols(), host(to));
                 for rows in nodes_of(all, 2 * self.size) {
                     let node = tree.node(rows.clone(), self.size);
                     for j in 0..cols {
+                        check_interrupt(rows.len())?;
                         node.column(first + j, *is_left, |i, x| to.set(rows.start + i, j, x));
                     }
                 }
+                Ok(())
             }
         }
     }
@@ -191,7 +198,7 @@ impl<R: Real> Tree<'_, R> {
 
     /// Merges the node in the first `upper` of the `rows` with the node in the rest, if there is
     /// one.
-    fn merge(&mut self, rows: Range<usize>, upper: usize, right: &Host<R>) {
+    fn merge(&mut self, rows: Range<usize>, upper: usize, right: &Host<R>) -> Result<()> {
         let last = rows.start + upper - 1;
         let factors = (rows.len() > upper).then(|| match self.joint(last) {
             Some(joint @ [_, e, _]) if !self.is_bidiagonal => {
@@ -201,12 +208,13 @@ impl<R: Real> Tree<'_, R> {
             _ => [0, 1].map(|which| self.a.get(last, which)),
         });
         let edge = |i: usize| right.stored(last + i / upper, i % upper);
-        self.node(rows, upper).merge(factors, edge);
+        self.node(rows, upper).merge(factors, edge)
     }
 
     /// Finds the values and vectors of a leaf, by merging it up from single rows. `sides` has the
     /// output for the right vectors, and then any for the left.
-    fn solve(&mut self, leaf: Range<usize>, size: usize, sides: &mut [Host<R>]) {
+    fn solve(&mut self, leaf: Range<usize>, size: usize, sides: &mut [Host<R>]) -> Result<()> {
+        check_interrupt(size.pow(3))?;
         for i in leaf.clone() {
             let shares = |i: usize| self.joint(i).map_or([R::ZERO; 2], tear);
             self.state[0][i] = match self.is_bidiagonal {
@@ -223,7 +231,7 @@ impl<R: Real> Tree<'_, R> {
         }
         for upper in (0..).map(|level| 1 << level).take_while(|&upper| upper < size) {
             for rows in nodes_of(leaf.clone(), 2 * upper) {
-                self.merge(rows.clone(), upper, &sides[0]);
+                self.merge(rows.clone(), upper, &sides[0])?;
                 let (node, len) = (self.node(rows.clone(), upper), rows.len());
                 for (index, side) in sides.iter_mut().enumerate() {
                     let mut merged = Reused::filled(R::ZERO, len * len);
@@ -240,6 +248,7 @@ impl<R: Real> Tree<'_, R> {
                 }
             }
         }
+        Ok(())
     }
 }
 

@@ -12,9 +12,8 @@
 //! pole. So the small values of a graded matrix keep their digits, down to the [`resolution`].
 
 use super::secular::{Equation, Root};
-use crate::backend::Reused;
-use crate::backend::sorted_indices;
-use crate::base::{Real, power_of_two};
+use crate::backend::{Reused, check_interrupt, sorted_indices};
+use crate::base::{Real, Result, power_of_two};
 
 /// The columns of real numbers that a [`Node`] has.
 pub(super) const STATE_COLUMNS: usize = 9;
@@ -141,12 +140,13 @@ impl<'a, R: Real> Node<'a, R> {
     ///
     /// `edge` gives the element of each old vector that is next to the joint between the nodes. The
     /// vector's weight is that element times its node's entry in `factors`, which are absent if
-    /// there is no second node.
-    pub fn merge(&mut self, factors: Option<[R; 2]>, edge: impl Fn(usize) -> R) {
+    /// there is no second node. It fails only if it is interrupted.
+    pub fn merge(&mut self, factors: Option<[R; 2]>, edge: impl Fn(usize) -> R) -> Result<()> {
         self.sort(factors, edge);
         self.deflate();
         for position in 0..self.values.len() {
             if let slot @ ..ROTATED = self.slots[position] {
+                check_interrupt(self.values.len())?;
                 let (root, slot) = (self.equation().root(slot as usize), slot as usize);
                 self.sorted[position] = root.value;
                 self.anchors[slot] = root.anchor;
@@ -154,6 +154,7 @@ impl<'a, R: Real> Node<'a, R> {
             }
         }
         for slot in 0..self.kept[0] as usize {
+            check_interrupt(self.values.len())?;
             self.z[slot] = self.equation().exact_weight(slot, self.anchors, self.offsets);
         }
         let mut order = ascending(self.sorted, |position| position);
@@ -163,6 +164,7 @@ impl<'a, R: Real> Node<'a, R> {
         for (index, &position) in order.iter().enumerate() {
             (self.values[index], self.order[index]) = (self.sorted[position], position as u32);
         }
+        Ok(())
     }
 
     /// Sorts the old values into their positions, and sets their weights. A negligible weight
