@@ -85,6 +85,8 @@ FUNCTION double shuffle_xor(double x, int mask) {
   FUNCTION type ldexp(type x, int power) { return __ocml_ldexp_f##bits(x, power); }                \
   extern "C" __device__ __attribute__((const)) int __ocml_ilogb_f##bits(type);                     \
   FUNCTION int ilogb(type x) { return __ocml_ilogb_f##bits(x); }                                   \
+  extern "C" __device__ __attribute__((const)) type __ocml_log_f##bits(type);                      \
+  FUNCTION type log(type x) { return __ocml_log_f##bits(x); }                                      \
   FUNCTION type sqrt(type x) { return __builtin_sqrt##suffix(x); }                                 \
   FUNCTION type fabs(type x) { return __builtin_fabs##suffix(x); }                                 \
   FUNCTION type fmax(type x, type y) { return __builtin_fmax##suffix(x, y); }                      \

@@ -56,7 +56,7 @@ families! {
     blas2: Gemv, Ger, Trsv;
     blas3: Gemm, Semiring, TrmmRepair, Trsm;
     scaling: Pointwise, RandomSketch, Rescale;
-    factorization: Solve, SwapRows, ZeroPivot;
+    factorization: AnyFailure, CheckPivots, Determinant, Solve, SwapRows, ZeroPivot;
     lu: Getrf;
     cholesky: Potrf;
     indefinite: Sytrf, Sytrs;
@@ -67,7 +67,7 @@ families! {
     svd;
     least_squares: RankEstimate;
     condition: NormEstimate;
-    refine;
+    refine: CheckedSolve;
     mixed: Repack;
     sparse: FrontAssembly, FrontSolve, FrontTileQr, SegmentedSum;
     clients;

@@ -4,6 +4,7 @@
 
 #![allow(clippy::needless_range_loop, reason = "counted loops unroll into registers")]
 
+mod checked_solve;
 mod column;
 mod divisor;
 mod factor;
@@ -13,6 +14,7 @@ mod tile;
 
 use std::ops::Range;
 
+use tessal_core::op::CheckedSolve;
 use tessal_core::{Field, c32, c64};
 
 pub use column::first_largest;
@@ -31,6 +33,8 @@ type OfRows<T> = unsafe fn(&[*mut T], Range<usize>, *mut T, usize);
 /// The kernels for one field, compiled for one instruction set.
 #[derive(Clone, Copy)]
 pub struct Kernels<T> {
+    /// [`checked_solve::checked_solve`].
+    pub checked_solve: unsafe fn(&CheckedSolve, Range<usize>, &Self),
     /// The rows of a register tile, and of a sliver of packed `A`.
     pub mr: usize,
     /// The columns of a register tile, and of a sliver of packed `B`.
@@ -110,6 +114,9 @@ macro_rules! kernels {
         const MR: usize = $mv * <$V>::LANES / parts::<T>();
         const NR: usize = $nv / parts::<T>();
         Kernels {
+            checked_solve: compiled!($on |op: &CheckedSolve, members: Range<usize>, all: &Kernels<T>| {
+                checked_solve::checked_solve(op, members, all.getrf)
+            }),
             mr: MR,
             nr: NR,
             pack_a: compiled!($on |a: Mat<T>, to: *mut T| { pack::pack::<T, MR>(a, to) }),

@@ -6,6 +6,7 @@
 
 mod bulge_back_transform;
 mod by_reference;
+mod checked_solve;
 mod columns;
 mod copy;
 mod dot;
@@ -139,6 +140,7 @@ unsafe fn of_field<T: Element>(
     Some(unsafe {
         match op {
             Op::Gemm(op) => gemm::run::<T, T>(op, packed::multiply, kernels, tuning, threads),
+            Op::CheckedSolve(op) => checked_solve::run(op, kernels, threads),
             Op::FrontTileQr(op) => front_tile_qr::run(op, kernels, threads),
             Op::Geqp3(op) => qr::geqp3(op, kernels, threads),
             Op::Geqrf(op) => qr::geqrf(op, kernels, threads),

@@ -81,6 +81,8 @@ inline int __builtin_amdgcn_ds_bpermute(int address, int bits) {
 extern "C" inline float __ocml_hypot_f32(float x, float y) { return __builtin_hypotf(x, y); }
 extern "C" inline float __ocml_ldexp_f32(float x, int power) { return __builtin_ldexpf(x, power); }
 extern "C" inline double __ocml_ldexp_f64(double x, int power) { return __builtin_ldexp(x, power); }
+extern "C" inline float __ocml_log_f32(float x) { return __builtin_logf(x); }
+extern "C" inline double __ocml_log_f64(double x) { return __builtin_log(x); }
 extern "C" inline int __ocml_ilogb_f32(float x) { return __builtin_ilogbf(x); }
 extern "C" inline int __ocml_ilogb_f64(double x) { return __builtin_ilogb(x); }
 extern "C" inline double __ocml_hypot_f64(double x, double y) { return __builtin_hypot(x, y); }

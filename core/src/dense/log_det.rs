@@ -1,7 +1,8 @@
 //! Determinants, as a sign and a logarithm, since most would overflow.
 
-use crate::base::{Field, Result, Scalar, c64, largest_part};
-use crate::routines::factorization::driver::Pivots;
+use super::matrix::Matrix;
+use crate::base::{Field, Result, Scalar, c64, host, largest_part};
+use crate::routines::factorization::driver::{Determinants, Pivots, multiply_diagonal};
 use crate::runtime::{MatRef, Queue};
 
 /// A determinant, as `sign × exp(ln_abs)`.
@@ -29,22 +30,19 @@ pub(crate) fn of_diagonal<T: Field>(
     power: f64,
     pivots: Option<&Pivots>,
 ) -> Result<Vec<LogDet<T>>> {
-    let (order, diagonals) = (factors.rows(), factors.diagonal().to_column_major(queue)?);
-    let rows = pivots.map(|pivots| pivots.to_vec(queue)).transpose()?;
-    let of_member = |member: usize| {
-        let (mut sign, mut ln_abs) = (c64::ONE, 0.0);
-        for step in 0..order {
-            let pivot = diagonals[member * order + step].to_c64();
-            let swapped = rows.as_ref().is_some_and(|rows| rows[member * order + step] != step);
-            if pivot == c64::ZERO {
-                (sign, ln_abs) = (c64::ZERO, f64::NEG_INFINITY);
-                break;
-            }
-            let (size, rest) = split(pivot);
-            sign *= rest.unscale(if swapped { -rest.norm() } else { rest.norm() });
-            ln_abs += power * (size.ln() + rest.norm().ln());
-        }
-        LogDet { sign: T::from_c64(sign), ln_abs: T::Real::from_c64(ln_abs.into()) }
+    let count = factors.count();
+    let [mut value, mut sign] =
+        [Matrix::<T>::scratch(queue, 1, 1, count)?, Matrix::scratch(queue, 1, 1, count)?];
+    let mut ln_abs = Matrix::<T::Real>::scratch(queue, 1, 1, count)?;
+    let out = Determinants {
+        value: value.view_mut().untyped(),
+        sign: sign.view_mut().untyped(),
+        ln_abs: ln_abs.view_mut().untyped(),
     };
-    crate::host::collect((0..factors.count()).map(of_member))
+    multiply_diagonal(queue, factors.untyped(), pivots.map(Pivots::written).transpose()?, out)?;
+    let (pairs, power) = (
+        sign.to_column_major()?.into_iter().zip(ln_abs.to_column_major()?),
+        T::Real::from_c64(power.into()),
+    );
+    host::collect(pairs.map(|(sign, ln_abs)| LogDet { sign, ln_abs: power * ln_abs }))
 }

@@ -6,6 +6,7 @@ mod cholesky;
 mod eigh;
 mod ldl;
 mod least_squares;
+pub mod linalg;
 mod log_det;
 mod lu;
 mod matrix;

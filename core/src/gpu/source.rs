@@ -23,6 +23,7 @@ const SHARED_HEADERS: &[Header] = &[
     Header::new("block.h", include_str!("include/block.h")),
     Header::new("block_group.h", include_str!("include/block_group.h")),
     Header::new("elementwise.h", include_str!("include/elementwise.h")),
+    Header::new("sketch.h", include_str!("include/sketch.h")),
     Header::new("float_bits.h", include_str!("include/float_bits.h")),
     Header::new("householder.h", include_str!("include/householder.h")),
     Header::new("larfg.h", include_str!("include/larfg.h")),
@@ -58,6 +59,7 @@ impl Header {
 /// | Header | Contents |
 /// |---|---|
 /// | `dialect.h` | The backend's [`dialect`](super::Runtime::dialect) |
+/// | `sketch.h` | Pseudo-random numbers |
 /// | `scalar.h`, `float_bits.h` | Arithmetic in the op's precision; exponents and powers of two |
 /// | `matrix.h`, `mixed.h` | The arguments that a [`KernelCall`](super::KernelCall) passes |
 /// | `block.h`, `block_group.h` | Reductions over a block, and over several cooperating blocks |

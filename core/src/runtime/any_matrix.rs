@@ -164,6 +164,19 @@ impl AnyMatrix {
         Self { storage: buffer.into_storage(), layout, element: Element::Scalar(T::PRECISION) }
     }
 
+    /// Takes the bits of a buffer for `count` columns of `len` indices, which must fill it.
+    pub fn indices_in(buffer: Buffer<f32>, len: usize, count: usize) -> Result<Self> {
+        let ((layout, needed), given) = (Layout::contiguous(len, 1, count)?, buffer.len());
+        require!(given == needed, "buffer", "it has {given} elements, not {count} times {len}");
+        Ok(Self { storage: buffer.into_storage(), layout, element: Element::Index })
+    }
+
+    /// All elements of a batch that has no gaps, as one column.
+    pub fn as_column(&self) -> AnyRef<'_> {
+        let len = self.contiguous_bytes() / self.element.bytes();
+        View::new(&self.storage, Layout::column_major(len, 1), self.element)
+    }
+
     /// Some of the members as a separate matrix, which writes to this one's memory. It must be
     /// dropped before this one is used again.
     pub fn alias_members(&mut self, members: Range<usize>) -> Result<Self> {

@@ -19,6 +19,23 @@ pub(super) fn solve_and_check(
     b: AnyRef,
     options: &Options,
 ) -> Result<(AnyMatrix, Vec<Report>)> {
+    let (x, outcomes) = solve_members(queue, a, b, options)?;
+    match outcomes.iter().find_map(|(_, failure)| failure.clone()) {
+        Some(failure) => Err(failure),
+        None => Ok((x, host::collect(outcomes.into_iter().map(|(report, _)| report))?)),
+    }
+}
+
+/// A member's report, and why its solution is of no use if it is not.
+type Verdict = (Report, Option<Error>);
+
+/// [`solve_and_check`], in which only a matrix that is not finite fails the whole batch.
+pub(crate) fn solve_members(
+    queue: &Queue,
+    a: AnyRef,
+    b: AnyRef,
+    options: &Options,
+) -> Result<(AnyMatrix, Vec<Verdict>)> {
     let precision = a.precision();
     span!("solver::solve", queue, precision);
     let (m, n, rhs_count) = (a.rows(), a.cols(), b.cols());
@@ -48,8 +65,9 @@ pub(super) fn solve_and_check(
             &read_column_norms(queue, Reduction::Euclidean, b)?,
             rhs_count.max(1),
         );
-        let of_member =
-            |member| Report { residual_norm: norms.get(member).copied().unwrap_or(0.0), ..report };
+        let of_member = |member| {
+            (Report { residual_norm: norms.get(member).copied().unwrap_or(0.0), ..report }, None)
+        };
         return Ok((x, host::collect((0..count).map(of_member))?));
     }
 
@@ -74,13 +92,9 @@ pub(super) fn solve_and_check(
     if options.method.is_none() && can_promote(queue, precision) {
         promote(&problem, &mut answer)?;
     }
-    if let Some(failure) = answer.outcomes.iter().find_map(|outcome| outcome.failure.clone()) {
-        return Err(failure);
-    }
     copy(queue, answer.x.reshaped(n, rhs_count, count)?.view(), x.view_mut())?;
-    let reports =
-        host::collect(answer.outcomes.iter().map(|outcome| outcome.report).cycle().take(count))?;
-    Ok((x, reports))
+    let verdicts = answer.outcomes.iter().map(|outcome| (outcome.report, outcome.failure.clone()));
+    Ok((x, host::collect(verdicts.cycle().take(count))?))
 }
 
 /// Whether a problem can be solved again in double precision: it is in single, and the device has

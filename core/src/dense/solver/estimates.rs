@@ -18,6 +18,7 @@ use crate::routines::condition::driver::{
 };
 use crate::routines::elementwise::driver::{copy, dgmm_in_place, fill, set_to_zero};
 use crate::routines::options::{Side, Transpose};
+use crate::routines::refine::op::ERROR_SAMPLES;
 use crate::routines::scaling::driver::{
     map, map_in_place, map_to_real, random_scratch, rank_tolerance,
 };
@@ -27,8 +28,6 @@ use crate::runtime::{AnyCoefficient, AnyMatrix, AnyRef, ONE};
 /// The relative change, under random errors of the size of rounding, from which a solution is in
 /// doubt.
 const DOUBTFUL: f64 = 0.1;
-/// The number of random errors that are tried.
-const SAMPLES: usize = 4;
 
 /// The equations in which an error arises.
 #[derive(Clone, Copy, PartialEq)]
@@ -153,7 +152,8 @@ impl ScaledSystem<'_> {
         let factors = map_to_real(queue, Magnitude, z.view(), &[])?;
         let magnitudes = Magnitudes { factors: factors.view(), sums: sums.view_mut() };
         self.operator.subtract(queue, true, z.view(), unused.view_mut(), Some(magnitudes))?;
-        let mut samples = random_scratch(queue, self.precision(), y.rows(), SAMPLES, y.count())?;
+        let mut samples =
+            random_scratch(queue, self.precision(), y.rows(), ERROR_SAMPLES, y.count())?;
         dgmm_in_place(
             queue,
             Side::Left,
@@ -161,7 +161,8 @@ impl ScaledSystem<'_> {
             samples.view_mut(),
         )?;
         map_in_place(queue, Ldexp, samples.view_mut(), &units(-2.0))?;
-        let mut image = zero_scratch(queue, self.precision(), [self.b.rows(), SAMPLES, y.count()])?;
+        let mut image =
+            zero_scratch(queue, self.precision(), [self.b.rows(), ERROR_SAMPLES, y.count()])?;
         self.operator.subtract(queue, false, samples.view(), image.view_mut(), None)?;
         axpy(queue, ONE, inverse.solve(queue, image.view())?.view(), samples.view_mut())?;
         let worst = read_column_norms(queue, Reduction::Max, self.sizes(samples.view())?.view())?;
@@ -241,7 +242,7 @@ impl ScaledSystem<'_> {
             self.queue,
             self.precision(),
             perturbation.bounds.rows(),
-            SAMPLES,
+            ERROR_SAMPLES,
             self.b.count(),
         )?;
         let sizes = self.sizes(self.change(inverse, perturbation, signs)?.view())?;

@@ -10,6 +10,7 @@ use crate::base::{Error, Result, host};
 use crate::routines::blas1::driver::axpy;
 use crate::routines::blas1::op::Reduction;
 use crate::routines::condition::driver::{largest_by_member, read_column_norms, scale_columns};
+use crate::routines::refine::op::stable_backward_error;
 use crate::runtime::{AnyMatrix, ONE};
 
 /// The backward error at which refinement stops, in machine epsilons.
@@ -178,9 +179,8 @@ impl ScaledSystem<'_> {
         let (componentwise, normwise) =
             (worst(&|j| errors[j].componentwise), worst(&|j| errors[j].normwise));
         let residual_norms = largest_by_member(&self.residual_norms(&iterate.residual)?, rhs_count);
-        let longer = self.b.rows().max(iterate.y.rows()) as f64;
         let limit = self.epsilon.sqrt();
-        let stable = ((32.0 + 16.0 * longer.sqrt()) * self.epsilon).min(limit);
+        let stable = stable_backward_error(self.epsilon, self.b.rows().max(iterate.y.rows()));
         let outcome = |(member, report): (usize, Report)| {
             let cause = match normwise[member] {
                 error if error <= limit => None,

@@ -123,9 +123,11 @@ FUNCTION number coefficient(GLOBAL const real *data, const Coefficient place, i6
   return make(data[0], place.conjugated ? -im : im);
 }
 
-// The status of a member that holds NaN or an infinity, and of one on which an iteration gave up.
+// The values of a status that name no pivot, which factorization/op/status.rs explains.
 #define NOT_FINITE 0xffffffffu
 #define NOT_CONVERGED 0xfffffffeu
+#define IN_DOUBT 0xfffffffcu
+#define INVALID_PIVOT 0xfffffffbu
 
 // Records a failure at `pivot` in a member's status, as LAPACK's info, unless it has an earlier
 // one.

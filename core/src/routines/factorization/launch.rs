@@ -1,17 +1,23 @@
 //! The plans of the family's portable kernels, which lie in `kernels/`.
 
-use crate::backend::Value;
 use crate::backend::tuning::{Param, Space};
+use crate::backend::{Operation, Value};
+use crate::base::Precision;
 use crate::families::Op;
 use crate::gpu::mapping::BLOCK_REDUCTION_BYTES;
 use crate::gpu::mapping::subgroup::{self, LocalMemory, Subgroup, Tile};
-use crate::gpu::spaces::{ITEMS, THREADS, portable_in_fields, threads_are_a_power_of_two};
+use crate::gpu::spaces::{
+    ITEMS, THREADS, portable, portable_in_fields, threads_are_a_power_of_two,
+};
 use crate::gpu::{Case, Plan, Variant, source};
 
 pub(super) const VARIANTS: &[Variant] = &[
     Variant::new(subgroup::space("solve"), solve),
     Variant::new(portable_in_fields("swap_rows", SWAP_ROWS_PARAMS), swap_rows),
     Variant::new(ZERO_PIVOT, zero_pivot),
+    Variant::new(of_indices("any_failure"), any_failure),
+    Variant::new(of_indices("check_pivots"), check_pivots),
+    Variant::new(portable_in_fields("determinant", UNTIMED_THREADS), determinant),
 ];
 
 fn solve(case: &Case) -> Option<Plan> {
@@ -82,5 +88,58 @@ fn zero_pivot(case: &Case) -> Option<Plan> {
         .local_bytes(threads * BLOCK_REDUCTION_BYTES)
         .matrix(&op.diagonal)
         .matrix(&op.status);
+    Some(call.into())
+}
+
+/// The parameter of a kernel that takes too little of any routine's time for the tuner to try values.
+const UNTIMED_THREADS: &[Param] = &[("threads", &[])];
+
+/// The space of an op whose operands are all indices, which count as `f32`.
+const fn of_indices(op: &'static str) -> Space {
+    portable(op, UNTIMED_THREADS).in_precisions(&[Precision::F32])
+}
+
+fn any_failure(case: &Case) -> Option<Plan> {
+    let Op::AnyFailure(op) = case.op else { return None };
+    let (call, [threads]) = case.tuned_call(source!("any_failure"), ["threads"])?;
+    let call = call
+        .grid(op.runs.rows(), threads)
+        .local_bytes(threads * size_of::<u32>())
+        .matrix(&op.status)
+        .matrix(&op.runs);
+    Some(call.into())
+}
+
+fn check_pivots(case: &Case) -> Option<Plan> {
+    let Op::CheckPivots(op) = case.op else { return None };
+    let (call, [threads]) = case.tuned_call(source!("check_pivots"), ["threads"])?;
+    let members = op.pivots.count();
+    let call = call
+        .grid((members * op.pivots.rows()).div_ceil(threads), threads)
+        .integer(members)
+        .integer(op.rows)
+        .matrix(&op.given)
+        .matrix(&op.pivots)
+        .matrix(&op.status);
+    Some(call.into())
+}
+
+fn determinant(case: &Case) -> Option<Plan> {
+    let Op::Determinant(op) = case.op else { return None };
+    let (call, [threads]) = case.tuned_call(source!("determinant"), ["threads"])?;
+    let members = op.diagonal.count();
+    let lanes = if op.diagonal.rows() > threads { threads } else { 1 };
+    // The diagonal stands in for pivots that are absent.
+    let call = call
+        .grid((members * lanes).div_ceil(threads), threads)
+        .local_bytes(threads * (op.precision().bytes() + size_of::<i64>()))
+        .integer(members)
+        .integer(lanes)
+        .matrix(&op.diagonal)
+        .integer(op.pivots.is_some())
+        .matrix(op.pivots.as_ref().unwrap_or(&op.diagonal))
+        .matrix(&op.value)
+        .matrix(&op.sign)
+        .matrix(&op.ln_abs);
     Some(call.into())
 }

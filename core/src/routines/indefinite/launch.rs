@@ -61,7 +61,8 @@ fn sytrs(case: &Case) -> Option<Plan> {
         SytrsStep::Divide => (1, rows * cols),
         SytrsStep::Eliminate => (2, 1),
         SytrsStep::Substitute => (3, cols),
-        SytrsStep::Count => (4, 1),
+        SytrsStep::Blocks => (4, rows * cols),
+        SytrsStep::Count => (5, 1),
     };
     let first = if let SytrsStep::Unpack { first } = op.step { first } else { 0 };
     // The output stands in for the operands that a step does not have.

@@ -1,6 +1,9 @@
-//! Solvers that factor in low precision and refine the solution.
+//! Solvers that refine their solution: from factors in low precision, or with a check of its errors.
 
 pub(crate) mod driver;
+mod launch;
+#[allow(unsafe_code)]
+pub(crate) mod op;
 
 pub use driver::{Correction, Fallback, Refined, Refinement};
 
@@ -10,9 +13,13 @@ use crate::routines::factorization::driver::{Pivots, Status};
 use crate::runtime::{MatMut, MatRef, Queue, TriMut};
 
 pub(crate) const FAMILY: Family = Family {
-    drivers: &[driver::GESV_REFINE.space(), driver::POSV_REFINE.space()],
-    variants: &[],
-    tables: &[include_str!("default.toml")],
+    drivers: &[
+        driver::GESV_REFINE.space(),
+        driver::POSV_REFINE.space(),
+        driver::CHECKED_SOLVE.space(),
+    ],
+    variants: launch::VARIANTS,
+    tables: &[include_str!("gpu.toml"), include_str!("default.toml")],
 };
 
 /// Solves `A X = B` by LU in low precision and iterative refinement, where `A` is `n × n`, and `B`

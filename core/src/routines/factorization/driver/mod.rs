@@ -1,6 +1,7 @@
 //! The drivers of the `factorization` family, compiled once for all precisions.
 
 mod counts;
+mod determinant;
 mod fused;
 mod hybrid;
 mod interchanges;
@@ -9,6 +10,7 @@ mod status;
 mod trailing;
 
 pub use counts::*;
+pub(crate) use determinant::*;
 pub(crate) use fused::*;
 pub(crate) use hybrid::*;
 pub(crate) use interchanges::*;

@@ -3,9 +3,11 @@
 use std::fmt;
 
 use super::interchanges::Interchanges;
+use super::status::{PivotFailure, Status};
 use crate::backend::Element;
 use crate::base::{Error, Field, Result, host};
-use crate::runtime::{AnyMatrix, AnyMut, AnyRef, MatMut, Purpose, Queue};
+use crate::routines::factorization::op::CheckPivots;
+use crate::runtime::{AnyMatrix, AnyMut, AnyRef, Buffer, MatMut, MatRef, Purpose, Queue};
 
 /// The most rows that a pivoted matrix may have, so that a row fits a 32-bit integer of either
 /// sign.
@@ -30,6 +32,36 @@ impl Pivots {
     pub fn new(queue: &Queue, len: usize, count: usize) -> Result<Self> {
         let indices = AnyMatrix::new(queue, Purpose::Integers, Element::Index, len, 1, count)?;
         Ok(Self { indices, rows: None })
+    }
+
+    /// Makes pivots of a buffer that has `len` elements for each of `count` members. A factorization
+    /// writes 32-bit integers there, which are those of [`to_vec`](Self::to_vec). With
+    /// [`Buffer::from_raw`] they reach the caller's memory with no wait.
+    pub fn in_buffer(buffer: Buffer<f32>, len: usize, count: usize) -> Result<Self> {
+        Ok(Self { indices: AnyMatrix::indices_in(buffer, len, count)?, rows: None })
+    }
+
+    /// Copies pivots that lie on the device, and were chosen among so many `rows`. Each member of
+    /// `indices` is a column whose bits are 32-bit integers, counted from 0. It does not wait.
+    ///
+    /// An index that is no row is left out of the interchanges, and is recorded in `status`. That has a
+    /// member for each of the pivots', and a single member of `indices` serves them all.
+    pub fn from_device(
+        queue: &Queue,
+        rows: usize,
+        indices: MatRef<f32>,
+        status: &mut Status,
+    ) -> Result<Self> {
+        let (steps, count) = (indices.rows(), status.count());
+        require!(rows <= MOST_PIVOTED_ROWS, "rows", "{rows} is more than {MOST_PIVOTED_ROWS}");
+        require!(steps <= rows, "indices", "there are {steps} for {rows} rows");
+        let given = indices.untyped().check_input("indices", queue, steps, 1, count)?.operand();
+        let mut checked = Self::new(queue, steps, count)?;
+        let status = status.begin(queue, count, PivotFailure::Singular)?.output();
+        checked.write(rows, |mut pivots| {
+            queue.launch(CheckPivots { given, rows, pivots: pivots.output(), status })
+        })?;
+        Ok(checked)
     }
 
     /// Pivots in scratch, for a routine that another driver calls.

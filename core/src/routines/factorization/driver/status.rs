@@ -6,9 +6,12 @@ use std::sync::Arc;
 
 use crate::backend::Element;
 use crate::base::{Error, Result, c64, host};
+use crate::routines::elementwise::driver::copy;
 use crate::routines::elementwise::op::Fill;
-use crate::routines::factorization::op::{NOT_CONVERGED, NOT_FINITE, ZeroPivot};
-use crate::runtime::{AnyMatrix, AnyMut, AnyRef, Purpose, Queue};
+use crate::routines::factorization::op::{
+    AnyFailure, IN_DOUBT, INACCURATE, INVALID_PIVOT, NOT_CONVERGED, NOT_FINITE, ZeroPivot,
+};
+use crate::runtime::{AnyMatrix, AnyMut, AnyRef, Buffer, Purpose, Queue};
 
 /// What it means that a routine records a pivot in a status.
 #[derive(Clone, Copy)]
@@ -27,7 +30,7 @@ pub struct Status {
     /// The member that each index is for, if the last routine's batch was mixed and so was taken in
     /// another order.
     order: Option<Arc<[u32]>>,
-    /// The meaning of a pivot, once a routine has written the status.
+    /// The meaning of a pivot, unless it is known that no member has failed.
     failure: Option<PivotFailure>,
 }
 
@@ -35,6 +38,14 @@ impl Status {
     /// Allocates a status for `count` members, with no failures.
     pub fn new(queue: &Queue, count: usize) -> Result<Self> {
         AnyMatrix::new(queue, Purpose::Integers, Element::Index, 1, 1, count).map(Self::unwritten)
+    }
+
+    /// Makes a status of a buffer, with a member for each of its elements. Routines write 32-bit
+    /// integers there, which are those of [`infos`](Self::infos). With [`Buffer::from_raw`] they
+    /// reach the caller's memory with no wait.
+    pub fn in_buffer(buffer: Buffer<f32>) -> Result<Self> {
+        let count = buffer.len();
+        AnyMatrix::indices_in(buffer, 1, count).map(Self::unwritten)
     }
 
     /// A status in scratch, for a routine that another driver calls.
@@ -52,14 +63,36 @@ impl Status {
     }
 
     /// Reads, for each member, the pivot at which it failed, counted from 0. That is 0 for a member
-    /// that an eigensolver found not to be finite, or on which it did not converge. It waits for
-    /// the queue.
+    /// whose failure has no pivot, such as one that is not finite. It waits for the queue.
     pub fn failures(&self, queue: &Queue) -> Result<Vec<Option<usize>>> {
-        let pivot = |info: usize| match info as u32 {
-            NOT_FINITE | NOT_CONVERGED => Some(0),
-            _ => info.checked_sub(1),
-        };
-        host::collect(self.read(queue)?.into_iter().map(pivot))
+        let pivot = |info: i32| (info != 0).then(|| info.max(1) as usize - 1);
+        host::collect(self.infos(queue)?.into_iter().map(pivot))
+    }
+
+    /// Reads each member's `info`. It is 0 for success, one more than the pivot that failed, or one of
+    /// the negative values that start at [`NOT_FINITE`](crate::op::NOT_FINITE). It waits for the queue.
+    pub fn infos(&self, queue: &Queue) -> Result<Vec<i32>> {
+        host::collect(self.read(queue)?.into_iter().map(u32::cast_signed))
+    }
+
+    /// Lists the members that failed. It waits for the queue, but if none failed it reads only a few
+    /// bytes, however large the batch.
+    pub fn failed_members(&self, queue: &Queue) -> Result<Vec<usize>> {
+        /// Reading the status of so many members takes about as long as a launch.
+        const FEW: usize = 8192;
+        const RUNS: usize = 256;
+        if self.failure.is_none() {
+            return Ok(Vec::new());
+        }
+        if self.count() > FEW {
+            let (all, mut runs) = (self.info.as_column(), queue.index_scratch(RUNS, 1, 1)?);
+            queue.launch(AnyFailure { status: all.operand(), runs: runs.view_mut().output() })?;
+            if runs.read::<u32>(queue)?.iter().all(|&any| any == 0) {
+                return Ok(Vec::new());
+            }
+        }
+        let infos = self.read(queue)?.into_iter().enumerate();
+        host::collect(infos.filter_map(|(member, info)| (info != 0).then_some(member)))
     }
 
     /// Reads, for each member, why it failed. It waits for the queue.
@@ -75,9 +108,17 @@ impl Status {
     /// # Ok::<(), tessal_core::Error>(())
     /// ```
     pub fn errors(&self, queue: &Queue) -> Result<Vec<Option<Error>>> {
-        let error = |(member, info): (usize, usize)| {
-            let pivot = info.checked_sub(1)?;
-            Some(match (info as u32, self.failure?) {
+        let error = |(member, info): (usize, u32)| {
+            let pivot = info.checked_sub(1)? as usize;
+            Some(match (info, self.failure?) {
+                (INACCURATE, _) => Error::Inaccurate { member, cause: "no method finds one" },
+                (IN_DOUBT, _) => {
+                    Error::Inaccurate { member, cause: "the matrix is too near a lower rank" }
+                }
+                (INVALID_PIVOT, _) => Error::invalid(
+                    "pivots",
+                    format!("member {member} has one that is no row of its matrix"),
+                ),
                 (NOT_FINITE, _) => Error::NotFinite { member },
                 (NOT_CONVERGED, _) => Error::NotConverged { member },
                 (_, PivotFailure::Singular) => Error::Singular { member, pivot },
@@ -91,20 +132,39 @@ impl Status {
 
     /// Returns the error of the first member that failed, if any did. It waits for the queue.
     pub fn check(&self, queue: &Queue) -> Result<()> {
+        if self.failed_members(queue)?.is_empty() {
+            return Ok(());
+        }
         self.errors(queue)?.into_iter().flatten().next().map_or(Ok(()), Err)
     }
 
     /// The `info` of each member, in the members' order.
-    fn read(&self, queue: &Queue) -> Result<Vec<usize>> {
+    pub(crate) fn read(&self, queue: &Queue) -> Result<Vec<u32>> {
         if self.failure.is_none() {
             return host::filled(0, self.count());
         }
-        let stored = self.info.read_indices(queue)?;
-        let mut by_member = host::collect(stored.iter().copied())?;
-        for (&member, info) in self.order.iter().flat_map(|order| order.iter()).zip(stored) {
-            by_member[member as usize] = info;
-        }
+        let stored = self.info.read::<u32>(queue)?;
+        let Some(order) = &self.order else { return Ok(stored) };
+        let mut by_member = host::filled(0, stored.len())?;
+        order.iter().zip(stored).for_each(|(&member, info)| by_member[member as usize] = info);
         Ok(by_member)
+    }
+
+    /// Uploads each member's `info`, in which a pivot is a zero one. It waits for the transfer.
+    pub(crate) fn write(&mut self, queue: &Queue, infos: &[u32]) -> Result<()> {
+        self.mark_written(PivotFailure::Singular);
+        self.info.write(queue, infos)
+    }
+
+    /// Gives every member the outcome of the single member of `other`.
+    pub(crate) fn copy_from(&mut self, queue: &Queue, other: &Self) -> Result<()> {
+        (self.failure, self.order) = (other.failure, None);
+        copy(queue, other.info.view(), self.view_mut())
+    }
+
+    /// Notes that the host has seen a 0 for every member, so that no one need wait to read it again.
+    pub(crate) fn mark_clear(&mut self) {
+        self.failure = None;
     }
 
     /// Checks the argument `status` against a batch of `count`.

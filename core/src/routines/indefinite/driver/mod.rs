@@ -7,6 +7,7 @@ mod panels;
 mod symmetry;
 mod sytrf;
 mod sytrs;
+mod unpack;
 mod unpivoted;
 
 pub(crate) use aasen::*;
@@ -15,4 +16,5 @@ pub use inertia::*;
 pub(crate) use panels::*;
 pub(crate) use sytrf::*;
 pub(crate) use sytrs::*;
+pub(crate) use unpack::*;
 pub(crate) use unpivoted::*;

@@ -2,16 +2,17 @@
 // share a kernel to save compilations.
 //
 // A member has `member_threads` threads, none of which depends on another. There is one for each
-// row of a panel to unpack, for each element to divide or for each column to substitute in, and a
-// single one to eliminate or to count. THREADS is tuned.
+// row of a panel to unpack, for each element to divide or to write or for each column to substitute
+// in, and a single one to eliminate or to count. THREADS is tuned.
 
 #include "symmetric.h"
 
-// The values of `step`, which `SytrsStep` defines. The last, 4, counts the inertia.
+// The values of `step`, which `SytrsStep` defines. The last, 5, counts the inertia.
 #define UNPACK 0
 #define DIVIDE 1
 #define ELIMINATE 2
 #define SUBSTITUTE 3
+#define BLOCKS 4
 
 // Whether a 2 x 2 pivot starts at row k. `steps` is null if there are no pivots.
 FUNCTION bool starts_pair(GLOBAL const u32 *steps, const Layout pivots, i64 k) {
@@ -131,6 +132,10 @@ void tessal_sytrs(GRID, const i64 step, const i64 members, const i64 member_thre
     eliminate(x, a, MEMBER(out, member), out, MEMBER(integers, member));
   } else if (step == SUBSTITUTE) {
     substitute(x, a, MEMBER(out, member) + at(out, 0, index), out.row_stride);
+  } else if (step == BLOCKS) {
+    const i64 i = index % out.rows, j = index / out.rows, top = min64(i, j);
+    const bool is_in_block = i == j || (i + j == 2 * top + 1 && starts_pair(steps, pivots, top));
+    MEMBER(out, member)[at(out, i, j)] = is_in_block ? load_symmetric(x, a, i, j) : ZERO;
   } else {
     u32 positive = 0, negative = 0, zero = 0;
     for (i64 k = 0; k < a.rows; k++) {

@@ -21,6 +21,8 @@ pub enum SytrsStep {
         /// The panel's first column.
         first: usize,
     },
+    /// Writes the block diagonal `D` to the `n × n` output, with all its zeros.
+    Blocks,
     /// Solves with the block diagonal `D`: the `n × r` output `B` is overwritten with `D⁻¹ B`.
     Divide,
     /// Factors Aasen's tridiagonal `T` by LU with partial pivoting, as `gttrf` does. Row `k` of the
@@ -69,6 +71,7 @@ impl Sytrs {
             let out = || Strided::new(&self.out, member);
             match self.step {
                 SytrsStep::Unpack { first } => factors.unpack(first, cols, out()),
+                SytrsStep::Blocks => factors.write_blocks(out()),
                 SytrsStep::Divide => factors.divide(cols, out()),
                 SytrsStep::Eliminate => {
                     if let Some((zero, status)) = factors.eliminate(out()).zip(self.status.as_ref())
@@ -121,6 +124,14 @@ impl<T: Field> Factors<T> {
             for later in j + 1..width {
                 out.swap((later, j), (self.partner(first + later) - first, j));
             }
+        }
+    }
+
+    /// The step [`SytrsStep::Blocks`].
+    fn write_blocks(&self, mut d: Strided<T>) {
+        for (i, j) in (0..self.n).flat_map(|j| (0..self.n).map(move |i| (i, j))) {
+            let is_in_block = i == j || (i.abs_diff(j) == 1 && self.starts_pair(i.min(j)));
+            d.set(i, j, if is_in_block { self.a.entry(i, j) } else { T::ZERO });
         }
     }
 

@@ -4,8 +4,10 @@ mod gmres;
 mod iterate;
 mod method;
 mod options;
+mod scaled_lu;
 mod solve;
 mod system;
 
 pub use options::*;
+pub(crate) use scaled_lu::*;
 pub(crate) use solve::*;

@@ -20,6 +20,17 @@ pub(crate) fn map(
     launch_pointwise(queue, function, Some(a), terms, out.view_mut()).map(|()| out)
 }
 
+/// Writes a function of each element of `a` to `out`, which has its size.
+pub(crate) fn map_into(
+    queue: &Queue,
+    function: PointwiseFunction,
+    a: AnyRef,
+    terms: &[Term],
+    out: AnyMut,
+) -> Result<()> {
+    launch_pointwise(queue, function, Some(a), terms, out)
+}
+
 /// Writes a [real](PointwiseFunction::is_real) function of each element of `a` to new real scratch.
 pub(crate) fn map_to_real(
     queue: &Queue,

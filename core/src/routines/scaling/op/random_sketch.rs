@@ -25,14 +25,18 @@ fn mix(x: u32) -> u32 {
     x ^ x >> 16
 }
 
+/// Element `(i, j)` of a [`RandomSketch`].
+pub fn sketch_element(i: usize, j: usize) -> f64 {
+    f64::from(mix(mix(j as u32 + 1).wrapping_add(i as u32)) as i32 >> 8) / f64::from(1 << 27)
+}
+
 impl RandomSketch {
     /// Computes one member of the batch, under the conditions of [`Operation::reference`].
     unsafe fn member<T: Field>(&self, member: usize) {
         // SAFETY: the conditions of `reference` hold.
         let mut to = unsafe { Host::new(&self.to, member) };
         for (i, j) in self.to.stored() {
-            let bits = mix(mix(j as u32 + 1).wrapping_add(i as u32)) as i32 >> 8;
-            to.set(i, j, T::from_c64((f64::from(bits) / f64::from(1 << 27)).into()));
+            to.set(i, j, T::from_c64(sketch_element(i, j).into()));
         }
     }
 }
