@@ -1,4 +1,4 @@
-//! Taking one call's results and scratch from the allocator of PyTorch or CuPy.
+//! Taking one call's scratch from the allocator of PyTorch or CuPy.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -9,10 +9,6 @@ use tessal::{Allocator, Error, Result};
 
 /// The most bytes of dropped scratch that a call keeps while it asks for more.
 const MAX_SPARE_BYTES: usize = 64 << 20;
-
-/// Requests are rounded up to this many bytes, which hold a whole number of elements of any type,
-/// as a library expects of an array's storage.
-const GRANULE: usize = 16;
 
 /// The allocator for one call, which gets its memory from the library of the call's arrays.
 ///
@@ -31,15 +27,13 @@ struct State {
     lent: HashMap<usize, Block>,
     /// The blocks that the call has dropped, and may reuse.
     spare: Vec<Block>,
-    /// Once the call has ended, only its results come back, and those belong to the caller.
-    has_ended: bool,
     /// What `allocate` raised, if that was no lack of memory.
     exception: Option<PyErr>,
 }
 
 /// An allocation, with the library's object that keeps it alive.
 struct Block {
-    owner: Py<PyAny>,
+    _owner: Py<PyAny>,
     address: usize,
     bytes: usize,
 }
@@ -54,14 +48,8 @@ impl LibraryAllocator {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The library's object that owns the block at an address.
-    pub fn owner(&self, py: Python, address: usize) -> Option<Py<PyAny>> {
-        self.state().lent.get(&address).map(|block| block.owner.clone_ref(py))
-    }
-
     /// Gives the call's scratch back, and raises what interrupted an allocation.
     pub fn end_call(&self) -> PyResult<()> {
-        self.state().has_ended = true;
         self.release_spare();
         self.state().exception.take().map_or(Ok(()), Err)
     }
@@ -87,7 +75,7 @@ impl LibraryAllocator {
             self.release_spare();
         }
         match self.allocate.bind(py).call1((bytes,)).and_then(|block| block.extract()) {
-            Ok((owner, address)) => Ok(Block { owner, address, bytes }),
+            Ok((owner, address)) => Ok(Block { _owner: owner, address, bytes }),
             Err(error) if error.is_instance_of::<PyMemoryError>(py) => match self.release_spare() {
                 true => self.request(py, bytes),
                 false => Err(Error::out_of_memory(bytes)),
@@ -107,7 +95,6 @@ unsafe impl Allocator for LibraryAllocator {
         if bytes > isize::MAX as usize / 2 {
             return Err(Error::out_of_memory(bytes));
         }
-        let bytes = bytes.next_multiple_of(GRANULE);
         let block =
             self.reuse(bytes).map_or_else(|| Python::attach(|py| self.request(py, bytes)), Ok)?;
         let address = block.address;
@@ -116,10 +103,8 @@ unsafe impl Allocator for LibraryAllocator {
     }
 
     unsafe fn free(&self, handle: usize, _: usize, _: Option<usize>) {
-        let block = self.state().lent.remove(&handle);
         let mut state = self.state();
-        if !state.has_ended {
-            state.spare.extend(block);
-        }
+        let block = state.lent.remove(&handle);
+        state.spare.extend(block);
     }
 }

@@ -1,11 +1,11 @@
 //! Sparse least squares, from a matrix on the host.
 
 use tessal::sparse::{self, Options, Ordering, SparseMatrix};
-use tessal::{Error, Field, Result};
+use tessal::{Error, Field, Result, blas};
 
-use crate::call::{Call, KeptAxes};
-use crate::dlpack::{Dtype, Output, Tensor};
+use crate::call::Call;
 use crate::solver::{ReportFields, report_fields};
+use crate::tensor::{Dtype, Tensor};
 
 /// Borrows the elements of a contiguous vector on the host, whose type must be `dtype`.
 fn slice<T>(tensor: &Tensor, dtype: Dtype) -> Result<&[T]> {
@@ -19,8 +19,8 @@ fn slice<T>(tensor: &Tensor, dtype: Dtype) -> Result<&[T]> {
     }
 }
 
-/// The solution, its report, a reciprocal condition estimate, and whether the factors contradict the rank.
-pub type Found = (Output, ReportFields, f64, bool);
+/// The report on the solution, a reciprocal condition estimate, and whether the factors contradict the rank.
+pub type Found = (ReportFields, f64, bool);
 
 /// A sparse matrix in coordinate form, as three vectors on the host.
 pub struct Triplets {
@@ -39,12 +39,10 @@ fn parse_ordering(name: &str) -> Result<Ordering> {
     ordering.ok_or_else(|| Error::invalid("ordering", format!("it is none of {names}")))
 }
 
-/// Finds the smallest `X` that minimises `‖A X − B‖`, by multifrontal QR.
+/// Finds the smallest `X` that minimises `‖A X − B‖`, by multifrontal QR. `B` is the call's input, and `X` its output.
 pub fn lstsq<T: Field>(
     call: &Call,
     a: &Triplets,
-    b: &Tensor,
-    kept: KeptAxes,
     ordering: &str,
     tolerance: Option<f64>,
     wants_bound: bool,
@@ -61,13 +59,8 @@ pub fn lstsq<T: Field>(
         n,
         entries.map(|((&i, &j), &value)| (i as usize, j as usize, value)),
     )?;
-    let found = sparse::lstsq(call.queue, &a, call.input::<T>(b)?.view()?, &ordering, &options)?;
-    let (x, condition) =
-        (call.copy([n, found.x.cols()], found.x.view())?, found.factors.condition()?);
-    Ok((
-        call.output(x, kept),
-        report_fields(&found.report),
-        condition.rcond,
-        condition.contradicts_rank,
-    ))
+    let found = sparse::lstsq(call.queue, &a, call.matrix::<T>(0)?.view()?, &ordering, &options)?;
+    blas::copy(call.queue, found.x.view(), call.output::<T>(0)?.view_mut()?)?;
+    let condition = found.factors.condition()?;
+    Ok((report_fields(&found.report), condition.rcond, condition.contradicts_rank))
 }

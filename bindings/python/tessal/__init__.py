@@ -3,8 +3,9 @@
 from tessal import linalg, sparse
 from tessal._core import __version__
 from tessal._errors import AccuracyWarning, LinAlgError, RankWarning
-from tessal._queues import devices
+from tessal._queues import device, devices
 from tessal._report import Report
+from tessal._routing import Routing, route_torch
 from tessal._solver import Solution, solve
 
 __all__ = [
@@ -12,10 +13,13 @@ __all__ = [
     "LinAlgError",
     "RankWarning",
     "Report",
+    "Routing",
     "Solution",
     "__version__",
+    "device",
     "devices",
     "linalg",
+    "route_torch",
     "solve",
     "sparse",
 ]

@@ -1,8 +1,30 @@
 """The exceptions that the routines raise, and their warnings."""
 
+import os
+import re
+import sys
+import traceback
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
+
+# The values of a status that name no pivot.
+NOT_FINITE, NOT_CONVERGED, INACCURATE, IN_DOUBT, INVALID_PIVOT = -1, -2, -3, -4, -5
+
+SINGULAR = "is singular: pivot {} is zero (counting from 0)"
+NOT_POSITIVE_DEFINITE = "is not positive definite: pivot {} is not positive (counting from 0)"
+_CAUSES = {
+    NOT_FINITE: "holds NaN or an infinity",
+    NOT_CONVERGED: "has values whose iteration did not converge",
+    INACCURATE: "has no accurate solution in this precision",
+    IN_DOUBT: "is nearly singular: its solution may have no correct digit",
+    INVALID_PIVOT: "has a pivot that is none of its rows, which count from 0",
+}
+
+
+def _name(index: Sequence[int]) -> str:
+    return f"matrix {tuple(index) if len(index) > 1 else sum(index)}"
 
 
 class LinAlgError(np.linalg.LinAlgError):
@@ -10,6 +32,18 @@ class LinAlgError(np.linalg.LinAlgError):
 
     It is also raised if an iteration for its values does not converge.
     """
+
+    index: tuple[int, ...] | None
+    """The index in its stack or list of the first matrix that failed, unless a shape is wrong."""
+
+    def __init__(self, message: str = "", index: tuple[int, ...] | None = None) -> None:
+        super().__init__(message)
+        self.index = index
+
+    def _move_to(self, index: tuple[int, ...]) -> None:
+        """Makes the error name its matrix by another index."""
+        self.args = (re.sub(r"matrix (\d+|\(.*?\))", _name(index), str(self), count=1),)
+        self.index = index
 
 
 class AccuracyWarning(RuntimeWarning):
@@ -23,8 +57,21 @@ class RankWarning(RuntimeWarning):
     """
 
 
-def warn_of_doubt(member: int | None) -> None:
-    """Warns a public routine's caller that this member's solution is in doubt, unless `None`."""
-    if member is not None:
-        text = f"matrix {member} is nearly singular: its solution may have no correct digit"
-        warnings.warn(text, AccuracyWarning, stacklevel=3)
+def index_in(stack: Sequence[int], member: int) -> tuple[int, ...]:
+    """Returns the index in a stack of a member that is counted with the last axis fastest."""
+    return tuple(map(int, np.unravel_index(member, stack)))
+
+
+def describe(index: Sequence[int], info: int, pivot_failure: str = SINGULAR) -> str:
+    """Says what a status means for the matrix at an index."""
+    return f"{_name(index)} {_CAUSES.get(info) or pivot_failure.format(info - 1)}"
+
+
+def warn(message: str, category: type[Warning] = AccuracyWarning) -> None:
+    """Issues a warning at the line that called into the package."""
+    package = os.path.dirname(__file__) + os.sep
+    frames = enumerate(traceback.walk_stack(sys._getframe()), start=2)
+    level = max(
+        level for level, (frame, _) in frames if frame.f_code.co_filename.startswith(package)
+    )
+    warnings.warn(message, category, stacklevel=level)

@@ -1,6 +1,9 @@
 """The devices, and the queues that are kept open on them between calls."""
 
+import contextlib
+import contextvars
 import threading
+from collections.abc import Iterator
 
 from tessal import _core, _nvrtc
 from tessal._core import Queue
@@ -24,11 +27,29 @@ class _ThreadState(threading.local):
 _SHARED: _Queues = {}
 _THREAD = _ThreadState()
 
+DEVICE_FOR_NUMPY = contextvars.ContextVar("tessal.device", default="cpu")
+
 
 def devices() -> list[str]:
     """Returns the names of the devices that Tessal can use, such as "cpu" and "cuda:0"."""
     _nvrtc.load()
     return _core.devices()
+
+
+@contextlib.contextmanager
+def device(name: str) -> Iterator[None]:
+    """Within a `with` block, runs this thread's calls with NumPy arrays on the device of a name.
+
+    Each call copies its arguments to the device, and its results back. The arrays of other
+    libraries stay on their own devices. Raises `ValueError` or `RuntimeError` if there is no such
+    device.
+    """
+    queue_on(name)
+    token = DEVICE_FOR_NUMPY.set(name)
+    try:
+        yield
+    finally:
+        DEVICE_FOR_NUMPY.reset(token)
 
 
 def queue_on(device: str, stream: int | None = None, owner: object = None) -> Queue:

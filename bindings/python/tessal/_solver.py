@@ -3,25 +3,27 @@
 from typing import Any, NamedTuple
 
 from tessal import sparse
-from tessal._arrays import import_arrays
+from tessal._errors import LinAlgError, index_in
+from tessal._libraries import Array, in_field
+from tessal._primitives import LSTSQ
 from tessal._report import Report
 
 
 class Solution(NamedTuple):
     """The result of `solve`: the solution `x`, and how accurate it is."""
 
-    x: Any
+    x: Array
     reports: list[Report]
     """One for each member of a stack, with the last axis fastest."""
 
 
-def solve(a: Any, b: Any) -> Solution:
+def solve(a: Any, b: Array) -> Solution:
     """Finds the smallest `x` that minimises `|a @ x - b|`, and reports how accurate it is.
 
     `a` is an `(m, n)` matrix of any rank, a stack of them, or one of SciPy's sparse matrices. `b`
     is `(m,)` or `(m, r)`. The solver scales away their units, chooses a factorization, and refines
     and checks the solution. Returns a `Solution`. One that may have no correct digit gives no
-    warning, but has `in_doubt` in its report.
+    warning, but has `in_doubt` in its report. It has no derivative, and cannot be traced.
 
     Raises `LinAlgError` if the shapes do not agree, if `a` is not finite, or if the solution
     overflows or stays inaccurate, and the errors that all of `tessal.linalg` may raise.
@@ -29,6 +31,17 @@ def solve(a: Any, b: Any) -> Solution:
     if hasattr(a, "tocoo"):
         x, report, _, _ = sparse._solve(a, b, None, "auto", wants_bound=True)
         return Solution(x, [report])
-    queue, (matrix, rhs), wrap = import_arrays(a, b)
-    result, reports = queue.solve_with_reports(matrix, rhs)
-    return Solution(wrap(result), [Report(*report) for report in reports])
+    library, (a, b) = in_field(a, b)
+    columns = b[:, None] if b.ndim == 1 else b
+    stack, (shape, *_) = LSTSQ.describe([a.shape, columns.shape], (-1.0,))
+
+    def routine(queue: Any, inputs: list[object], outputs: list[object], allocate: Any) -> Any:
+        return queue.solve_with_reports(inputs, outputs, len(stack), allocate)
+
+    try:
+        x, reports = library.solve_opaquely(routine, (a, columns), shape)
+    except LinAlgError as error:
+        if error.index is not None:
+            error._move_to(index_in(stack, error.index[0]))
+        raise
+    return Solution(x[..., 0] if b.ndim == 1 else x, [Report(*report) for report in reports])

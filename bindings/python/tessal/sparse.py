@@ -1,12 +1,12 @@
 """Least squares with SciPy's sparse matrices, by multifrontal QR."""
 
-import warnings
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from tessal._arrays import field, host_capsule, is_on_host, import_arrays
-from tessal._errors import RankWarning, warn_of_doubt
+from tessal._errors import IN_DOUBT, LinAlgError, RankWarning, describe, warn
+from tessal._libraries import NUMPY, library_of
+from tessal._libraries.numpy import plain_copies
 from tessal._report import Report
 
 __all__ = ["lstsq"]
@@ -45,8 +45,9 @@ def lstsq(
     x, report, rcond, contradicts_rank = _solve(a, b, tol, ordering, wants_bound=False)
     if contradicts_rank:
         text = f"at this tolerance the rank is under {report.rank}: rcond is {rcond:.1e}"
-        warnings.warn(text, RankWarning, stacklevel=2)
-    warn_of_doubt(0 if report.in_doubt else None)
+        warn(text, RankWarning)
+    if report.in_doubt:
+        warn(describe((), IN_DOUBT))
     return LstsqResult(x, report.rank, rcond)
 
 
@@ -59,16 +60,24 @@ def _solve(
     a = a.tocoo()
     if a.ndim != 2:
         raise ValueError(f"`a` has {a.ndim} axes, not two")
-    if is_on_host(b):
-        b = np.asarray(b)
-        b = b.astype(field(a.dtype, b.dtype), copy=False)
+    library = library_of(b)
+    # For NumPy, the type of `a` counts in that of the solution.
+    b = library.in_field([b, a.data[:0]] if library is NUMPY else [b])[0]
     dtype = str(b.dtype).rpartition(".")[2]
     if a.dtype.kind == "c" and "complex" not in dtype:
         raise TypeError(f"`a` is complex, but `b` is {dtype}")
-    queue, (rhs,), wrap = import_arrays(b)
+    if b.ndim not in (1, 2) or b.shape[0] != a.shape[0]:
+        raise LinAlgError(f"`b` has the shape {tuple(b.shape)}, and must have {a.shape[0]} rows")
+    columns = b[:, None] if b.ndim == 1 else b
     arrays = zip((a.row, a.col, a.data), (np.int64, np.int64, dtype), strict=True)
-    triplets = [host_capsule(np.ascontiguousarray(array), kind) for array, kind in arrays]
-    x, report, rcond, contradicts_rank = queue.sparse_lstsq(
-        rhs, a.shape, triplets, ordering, tol, wants_bound
+    triplets = plain_copies([np.asarray(array, kind) for array, kind in arrays])
+
+    def routine(queue: Any, inputs: list[object], outputs: list[object], allocate: Any) -> Any:
+        return queue.sparse_lstsq(
+            inputs, outputs, 0, allocate, a.shape, triplets, ordering, tol, wants_bound
+        )
+
+    x, (report, rcond, contradicts_rank) = library.solve_opaquely(
+        routine, [columns], (a.shape[1], columns.shape[1])
     )
-    return wrap(x), Report(*report), rcond, contradicts_rank
+    return x[:, 0] if b.ndim == 1 else x, Report(*report), rcond, contradicts_rank

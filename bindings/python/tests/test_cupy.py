@@ -4,6 +4,7 @@ import concurrent.futures
 import os
 import subprocess
 import sys
+import types
 
 import numpy as np
 import pytest
@@ -62,7 +63,6 @@ assert tessal.linalg.solve(4 * cupy.eye(3), cupy.ones(3)).tolist() == [0.25] * 3
 
 
 def test_managed_and_ordinary_arrays_mix_and_results_follow_the_allocator(cupy):
-    # Cholesky solves these, and is exact if the diagonal has exact roots.
     ordinary = 4 * cupy.eye(3)
     with cupy.cuda.using_allocator(cupy.cuda.MemoryPool(cupy.cuda.malloc_managed).malloc):
         managed = 16 * cupy.eye(3)
@@ -77,29 +77,42 @@ def test_managed_and_ordinary_arrays_mix_and_results_follow_the_allocator(cupy):
     np.testing.assert_array_equal(x.get(), np.eye(3) / 4)
 
 
-def test_another_librarys_result_of_managed_arrays_is_not_labelled_as_managed(cupy):
-    labels = []
-
-    class Namespace:
-        asarray = staticmethod(cupy.array)
-
-        @staticmethod
-        def from_dlpack(result):
-            labels.append(result.__dlpack_device__())
-            return cupy.from_dlpack(result)
+def test_another_librarys_arrays_on_a_gpu_may_be_managed(cupy):
+    namespace = types.ModuleType("mock")
+    vars(namespace).update(
+        asarray=lambda x, device=None: x,
+        astype=lambda x, dtype, copy: x,
+        result_type=lambda *arrays: arrays[0].dtype,
+        finfo=np.finfo,
+        isdtype=np.isdtype,
+    )
 
     class ApiArray:
         def __init__(self, array):
-            self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+            self.array = array
+
+        def __getattr__(self, name):
+            return getattr(self.array, name)
 
         def __array_namespace__(self):
-            return Namespace
+            return namespace
 
     with cupy.cuda.using_allocator(cupy.cuda.malloc_managed):
         managed = 2 * cupy.eye(3)
     x = linalg.matmul(ApiArray(managed), ApiArray(4 * cupy.eye(3)))
-    np.testing.assert_array_equal(x.get(), 8 * np.eye(3))
-    assert labels == [(CUDA, 0)]
+    np.testing.assert_array_equal(x, 8 * np.eye(3))
+
+
+def test_a_graph_captures_a_call_that_would_wait(cupy):
+    a, stream = 4 * cupy.eye(3), cupy.cuda.Stream(non_blocking=True)
+    cupy.cuda.Device().synchronize()
+    with stream:
+        linalg.cholesky(a)
+        cupy.where(cupy.zeros((), "i")[..., None, None] != 0, float("nan"), a)
+        stream.begin_capture()
+        factor = linalg.cholesky(a)
+        stream.end_capture().launch(stream)
+        assert factor.trace() == 6
 
 
 def test_numpy_may_view_managed_memory(cupy):

@@ -1,5 +1,6 @@
 """The DLPack protocol, with mock producers that put any device's label on host memory."""
 
+import contextlib
 import ctypes
 import sys
 import threading
@@ -24,6 +25,7 @@ class Labelled:
 
     def __init__(self, array, kind=CPU, index=0):
         self.array, self.label = array, (kind, index)
+        self.shape, self.ndim, self.dtype = array.shape, array.ndim, array.dtype
 
     def __dlpack_device__(self):
         return self.label
@@ -36,11 +38,23 @@ class Labelled:
         return capsule
 
 
+NAMESPACE = types.ModuleType("mock")
+vars(NAMESPACE).update(
+    asarray=lambda x, device=None: x,
+    astype=lambda x, dtype, copy: x,
+    result_type=lambda *arrays: arrays[0].dtype,
+    finfo=np.finfo,
+    isdtype=np.isdtype,
+)
+
+
 class ApiArray(Labelled):
     """An array of the array API. Results come back as NumPy's, which keep their labels."""
 
+    device = "cpu"
+
     def __array_namespace__(self):
-        return np
+        return NAMESPACE
 
 
 def test_results_are_writable():
@@ -141,18 +155,24 @@ def mock_cupy(monkeypatch):
             self.thread = threading.current_thread() if stream == PER_THREAD_STREAM else None
             cupy.queues_opened += 1
 
-        def with_allocator(self, allocate):
+        def run(self, *arguments):
             assert self.thread in (None, threading.current_thread())
-            return tessal._core.Queue("cpu", None, None).with_allocator(allocate)
+            return tessal._core.Queue("cpu", None, None).run(*arguments)
 
-    cupy = types.SimpleNamespace(ndarray=Array, stream=types.SimpleNamespace(), queues_opened=0)
+    cupy = types.SimpleNamespace(ndarray=Array, queues_opened=0)
+    cupy.stream = types.SimpleNamespace(is_capturing=lambda: False)
+    vars(cupy).update(asarray=lambda x, dtype: x, result_type=lambda x: x.dtype, finfo=np.finfo)
     cupy.cuda = types.SimpleNamespace(
-        alloc=alloc, Device=lambda _: threading.Lock(), get_current_stream=lambda _: cupy.stream
+        alloc=alloc,
+        Device=lambda _: contextlib.nullcontext(),
+        get_current_stream=lambda _: cupy.stream,
     )
     monkeypatch.setitem(sys.modules, "cupy", cupy)
+    monkeypatch.delitem(sys.modules, "tessal._libraries.cupy", raising=False)
     monkeypatch.setattr(tessal._queues, "Queue", MockQueue)
     monkeypatch.setattr(tessal._queues, "_SHARED", {})
-    return cupy
+    yield cupy
+    del sys.modules["tessal._libraries.cupy"]
 
 
 @pytest.mark.parametrize(("stream", "queues"), [(PER_THREAD_STREAM, 3), (0x1000, 1)])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 import tessal
+from cases import CASES, TESTS_ALL, as_tuple
 from tessal import linalg
 
 
@@ -39,12 +40,35 @@ def test_results_are_of_the_callers_kind(library):
     permuted = np.take_along_axis(host, numpys(p)[..., None, :], -1)
     np.testing.assert_allclose(numpys(linalg.matmul(q, r)), permuted, atol=1e-4)
     np.testing.assert_allclose(numpys(x), np.linalg.solve(host, host[0, 0]), atol=1e-4)
-    with pytest.raises(TypeError, match="different libraries"):
-        linalg.solve(q, host)
-    with pytest.raises(TypeError, match="different types"):
-        linalg.matmul(q, theirs(host.astype(np.complex64)))
-    with pytest.raises(TypeError, match="floating-point"):
-        linalg.inv(theirs(host.astype(np.int32)))
+    if "jax" not in type(q).__module__:
+        with pytest.raises(TypeError, match="different libraries"):
+            linalg.solve(q, host)
+    assert numpys(linalg.matmul(q, theirs(host.astype(np.complex64)))).dtype == np.complex64
+    assert numpys(linalg.inv(theirs(np.int32([[4]])))) == 0.25
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_each_function_gives_what_it_does_for_numpy(name, library, monkeypatch):
+    theirs, numpys = library
+    arguments = CASES[name].arguments("float32")
+    given = [theirs(x) for x in arguments]
+    if not TESTS_ALL and type(given[0]).__module__.startswith(("jax", "torch")):
+        pytest.skip("the tests of derivatives cover this library")
+    if hasattr(given[0], "__array_namespace__") and not hasattr(given[0], "conj"):
+        # The cases use these methods, which the array API has only as functions.
+        xp = given[0].__array_namespace__()
+        methods = {
+            "conj": lambda x: x,
+            "sum": xp.sum,
+            "reshape": lambda x, *shape: xp.reshape(x, shape),
+        }
+        for method, function in methods.items():
+            monkeypatch.setattr(type(given[0]), method, function, raising=False)
+    function = CASES[name].function
+    for ours, expected in zip(
+        as_tuple(function(*given)), as_tuple(function(*arguments)), strict=True
+    ):
+        np.testing.assert_allclose(numpys(ours), expected, rtol=2e-3, atol=2e-3)
 
 
 def test_a_sparse_solve_is_of_the_kind_of_its_right_side(library):
@@ -104,11 +128,3 @@ def test_jax_reads_a_dropped_result_before_its_memory_is_reused(gpu):
         late = read_late(linalg.matmul(ones, ones), large)
         linalg.matmul(twos, twos)
         np.testing.assert_array_equal(late, 1024)
-
-
-def test_jaxs_transforms_are_refused():
-    jax = pytest.importorskip("jax")
-    a = jax.numpy.eye(2)
-    for transform in (jax.jit, jax.grad, jax.vmap, jax.jacfwd):
-        with pytest.raises((TypeError, AttributeError), match="(?i)trace"):
-            transform(lambda a: linalg.matmul(a, a).sum())(a)

@@ -5,38 +5,12 @@ import threading
 import numpy as np
 import pytest
 import scipy.linalg
+from matrices import DTYPES, adjoint, definite, orthonormal, random, same
 from tessal import linalg
 
-DTYPES = [np.float32, np.float64, np.complex64, np.complex128]
 STACKS = [(), (3,), (2, 1, 2), (0,)]
 SHAPES = [(5, 5), (7, 4), (4, 7), (1, 1), (0, 0), (3, 0), (0, 3)]
 SQUARES = [shape for shape in SHAPES if shape[0] == shape[1]]
-
-
-def random(shape, dtype=np.float64, seed=0):
-    rng = np.random.default_rng([seed, *shape])
-    parts = rng.uniform(-1, 1, (2, *shape))
-    return (parts[0] + 1j * parts[1] if np.dtype(dtype).kind == "c" else parts[0]).astype(dtype)
-
-
-def adjoint(a):
-    return a.conj().mT
-
-
-def definite(shape, dtype):
-    a = random(shape, dtype)
-    return a @ adjoint(a) + np.eye(shape[-1], dtype=dtype)
-
-
-def same(ours, theirs):
-    assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
-    tolerance = 200 * np.finfo(ours.dtype).eps
-    np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
-
-
-def orthonormal(q):
-    product = adjoint(q) @ q
-    same(product, np.broadcast_to(np.eye(q.shape[-1], dtype=q.dtype), product.shape))
 
 
 def cases(shapes):
@@ -145,16 +119,16 @@ def test_lists_and_mixed_types_are_promoted_and_results_are_writable():
         (lambda: linalg.cholesky(-np.eye(2)), linalg.LinAlgError, "not positive definite"),
         (lambda: linalg.svd([[np.inf]]), linalg.LinAlgError, "infinity"),
         (lambda: linalg.eigh(np.ones((2, 3))), linalg.LinAlgError, "must be square"),
-        (lambda: linalg.qr(np.ones(2)), linalg.LinAlgError, "two or more"),
+        (lambda: linalg.qr(np.ones(2)), linalg.LinAlgError, "2 or more"),
         (lambda: linalg.solve(np.eye(2), np.ones(3)), ValueError, "3 rows"),
         (lambda: linalg.matmul(np.ones((2, 1, 1)), np.ones((3, 1, 1))), ValueError, "broadcast"),
-        (lambda: linalg.inv(np.eye(2, dtype=np.float16)), TypeError, "only matmul"),
-        (lambda: linalg.inv([["a"]]), TypeError, "cannot compute"),
-        (lambda: linalg.qr(np.eye(2), "raw"), ValueError, "mode"),
+        (lambda: linalg.inv(np.eye(2, dtype=np.float16)), TypeError, "float16 is unsupported"),
+        (lambda: linalg.inv([["a"]]), TypeError, "unsupported"),
+        (lambda: linalg.qr(np.eye(2), "full"), ValueError, "mode"),
         (
             lambda: linalg.inv(np.broadcast_to(1.0, (1 << 25, 1 << 25))),
             MemoryError,
-            "out of memory",
+            "allocate",
         ),
     ],
 )
@@ -179,3 +153,22 @@ def test_other_threads_run_during_a_call():
     done.set()
     thread.join()
     assert during > 5
+
+
+def test_single_precision_is_as_accurate_as_numpys():
+    a = (1 / np.add.outer(range(6), range(1, 7))).astype("f")
+    same(linalg.inv(a), np.linalg.inv(a))
+    same(linalg.solve(a, np.ones(6, "f")), np.linalg.solve(a, np.ones(6, "f")))
+
+
+def test_integers_are_multiplied_exactly():
+    a = np.array([[1, 1], [1, 0]])
+    assert (
+        linalg.matrix_power(a, 90)[0, 1]
+        == linalg.matmul(a, linalg.matrix_power(a, 89))[0, 1]
+        == 2880067194370816120
+    )
+
+
+def test_every_function_of_numpys_but_the_unsymmetric_eigensolvers_is_there():
+    assert set(np.linalg.__all__) - set(linalg.__all__) == {"eig", "eigvals"}

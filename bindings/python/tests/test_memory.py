@@ -17,14 +17,9 @@ def resident():
 
 
 @pytest.mark.skipif(not STATM.exists(), reason="the system does not report resident memory")
-@pytest.mark.parametrize("order", [200, 1000, 3000])
-@pytest.mark.parametrize("end", [0, -1])
-def test_dropped_results_leave_little_resident(order, end):
-    column, before = np.ones((order, 1)), resident()
-    results = [linalg.matmul(column, column.T) for _ in range(50_000_000 // order**2)]
-    assert resident() - before > 250 << 20
-    while results:
-        results.pop(end)
+def test_scratch_is_not_kept():
+    a, before = np.broadcast_to(np.eye(3), (4_000_000, 3, 3)), resident()
+    assert linalg.det(a).sum() == len(a)
     assert resident() - before < 100 << 20
 
 

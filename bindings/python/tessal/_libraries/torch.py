@@ -1,0 +1,248 @@
+"""PyTorch's tensors. Importing this module registers the custom ops `torch.ops.tessal.*`."""
+
+import functools
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
+
+from tessal import _errors, _primitives
+from tessal._libraries import torch_ops
+from tessal._libraries.base import Array, Routine
+from tessal._libraries.eager import StreamLibrary, strides_of
+from tessal._primitives import INTEGER, SAME, Options, Primitive, Shape
+from tessal._queues import queue_on
+
+_GPU_BACKEND = "hip" if torch.version.hip else "cuda"
+_FIELDS = (torch.float32, torch.float64, torch.complex64, torch.complex128)
+
+# The dispatch keys that leave a call's meaning as it is, unless a gradient is wanted.
+_PLAIN_KEYS = {"", "BackendSelect", "ADInplaceOrView", "CPU", "CUDA"}
+_PLAIN_KEYS |= {kind + device for kind in ("Autograd", "Autocast") for device in ("CPU", "CUDA")}
+_ARE_PLAIN: dict[int, bool] = {}
+
+
+class LinAlgError(_errors.LinAlgError, torch.linalg.LinAlgError):  # type: ignore[misc]
+    """Tessal's error, which a program that expects PyTorch's catches too."""
+
+
+def _are_plain(keys: Any) -> bool:
+    if (bits := keys.raw_repr()) not in _ARE_PLAIN:
+        _ARE_PLAIN[bits] = (
+            set(repr(keys).removeprefix("DispatchKeySet(")[:-1].split(", ")) <= _PLAIN_KEYS
+        )
+    return _ARE_PLAIN[bits]
+
+
+def _is_unobserved(tensors: Sequence[Array]) -> bool:
+    """Whether no gradient, transform, tracer, mode or subclass needs to see a call."""
+    if torch.compiler.is_compiling() or forward_ad._current_level >= 0:
+        return False
+    records = torch.is_grad_enabled()
+    for x in tensors:
+        if type(x) not in (torch.Tensor, torch.nn.Parameter) or (records and x.requires_grad):
+            return False
+        if not _are_plain(torch._C._dispatch_keys(x)):
+            return False
+    return _are_plain(torch._C._dispatch_tls_local_include_set())
+
+
+@functools.cache
+def _hidden(function: Callable[..., Any]) -> Callable[..., Any]:
+    hidden: Callable[..., Any] = torch.compiler.disable(function)
+    return hidden
+
+
+def _uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Hides a function from `torch.compile` if that is loaded. Loading it would take seconds."""
+    return _hidden(function) if "torch._dynamo" in sys.modules else function
+
+
+def _allocate(device: Any, size: int) -> tuple[object, int]:
+    try:
+        storage = torch.UntypedStorage(size, device=device)
+    except RuntimeError as error:
+        raise _as_memory_error(device, error) from error
+    return storage, storage.data_ptr()
+
+
+def _as_memory_error(device: Any, error: RuntimeError) -> Exception:
+    # The CPU's allocator has no exception of its own.
+    is_lack = device.type == "cpu" or isinstance(error, torch.cuda.OutOfMemoryError)
+    return OutOfMemoryError(str(error)) if is_lack else error
+
+
+class OutOfMemoryError(MemoryError, torch.cuda.OutOfMemoryError):  # type: ignore[misc]
+    """A lack of memory, which a program that expects PyTorch's error catches too."""
+
+
+class Torch(StreamLibrary):
+    """Calls run in PyTorch's current stream, with memory from its allocator."""
+
+    xp = torch
+
+    def call(
+        self,
+        primitive: Primitive,
+        inputs: Sequence[Array],
+        options: Options = (),
+        checks: bool = False,
+    ) -> Sequence[Array]:
+        # The dispatcher would take longer than a small call does.
+        if _is_unobserved(inputs):
+            return self.kernel(primitive, inputs, options, checks)
+        outputs = getattr(torch.ops.tessal, primitive.name).default(*inputs, *options, checks)
+        return outputs if len(primitive.outputs) > 1 else (outputs,)  # type: ignore[no-any-return]
+
+    def kernel(
+        self, primitive: Primitive, inputs: Sequence[Array], options: Options, checks: bool
+    ) -> list[Array]:
+        """Computes a primitive, with errors of the types that PyTorch's programs catch."""
+        try:
+            outputs: list[Array] = _uncompiled(Torch.compute)(
+                self, primitive, inputs, options, checks
+            )
+        except _errors.LinAlgError as error:
+            raise LinAlgError(str(error), error.index) from None
+        except MemoryError as error:
+            raise OutOfMemoryError(str(error)) from None
+        return outputs
+
+    def solve_opaquely(
+        self, routine: Routine, inputs: Sequence[Array], shape: Shape
+    ) -> tuple[Array, Any]:
+        found: tuple[Array, Any] = _uncompiled(Torch._solve_untraced)(self, routine, inputs, shape)
+        return found
+
+    def _solve_untraced(
+        self, routine: Routine, inputs: Sequence[Array], shape: Shape
+    ) -> tuple[Array, Any]:
+        inputs = [x.resolve_conj().resolve_neg() for x in inputs]
+        if not _is_unobserved(inputs):
+            raise ValueError(
+                "this routine has no gradients, and cannot be traced or transformed: detach its"
+                " tensors, or use tessal.linalg"
+            )
+        return super().solve_opaquely(routine, inputs, shape)
+
+    def empty(self, like: Array, shape: Shape, kind: int, by_columns: bool) -> Array:
+        dtype = (
+            like.dtype if kind == SAME else torch.int32 if kind == INTEGER else like.dtype.to_real()
+        )
+        try:
+            if by_columns and like.is_cuda:
+                return like.new_empty_strided(shape, strides_of(shape, True), dtype=dtype)
+            return like.new_empty(shape, dtype=dtype)
+        except RuntimeError as error:
+            raise _as_memory_error(like.device, error) from error
+
+    def run(self, routine: Routine, inputs: Sequence[Array], outputs: Sequence[Array]) -> Any:
+        first, export = inputs[0], torch.utils.dlpack.to_dlpack
+        if first.is_cuda:
+            index = first.get_device()
+            queue = queue_on(f"{_GPU_BACKEND}:{index}", torch._C._cuda_getCurrentRawStream(index))
+        elif first.is_cpu:
+            queue = queue_on("cpu")
+        else:
+            raise ValueError(f"Tessal has no backend for the tensor's device, {first.device}")
+        allocate = functools.partial(_allocate, first.device)
+        return routine(queue, [export(x) for x in inputs], [export(x) for x in outputs], allocate)
+
+    def is_capturing(self, x: Array) -> bool:
+        return bool(x.is_cuda and torch.cuda.is_current_stream_capturing())
+
+    def kind(self, x: Array) -> str:
+        return "c" if x.is_complex() else "f" if x.is_floating_point() else "i"
+
+    def is_field(self, x: Array) -> bool:
+        return x.dtype in _FIELDS
+
+    def can_multiply(self, x: Array) -> bool:
+        return x.dtype in _FIELDS or x.dtype in (torch.float16, torch.bfloat16)
+
+    def has_ops_for(self, x: Array) -> bool:
+        """Whether a tensor is no subclass with its own ops, as a distributed or a quantized one is."""
+        return not is_traceable_wrapper_subclass(x)
+
+    def astype(self, x: Array, dtype: Any) -> Array:
+        return x if x.dtype == dtype else x.to(dtype)
+
+    def as_float(self, x: Array) -> Array:
+        return x if self.is_inexact(x) else x.to(torch.get_default_dtype())
+
+    def asarray(self, x: Any, like: Array | None = None) -> Array:
+        if like is None:
+            return x
+        if isinstance(x, int | float):
+            return like.new_full((), x)
+        return torch.as_tensor(x, dtype=like.dtype, device=like.device)
+
+    def promote(self, arrays: Sequence[Array]) -> list[Array]:
+        dtype = arrays[0].dtype
+        for x in arrays[1:]:
+            dtype = dtype if x.dtype == dtype else torch.promote_types(dtype, x.dtype)
+        return [self.astype(x, dtype) for x in arrays]
+
+    def in_field(self, arrays: Sequence[Array]) -> list[Array]:
+        dtype = arrays[0].dtype
+        if dtype in _FIELDS and len(arrays) <= 2 and arrays[-1].dtype == dtype:
+            return list(arrays)
+        return super().in_field(arrays)
+
+    def detach(self, x: Array) -> Array:
+        return x.detach()
+
+    def may_differentiate(self, *arrays: Array) -> bool:
+        return not _is_unobserved(arrays)
+
+    def is_traced(self, x: Array) -> bool:
+        if torch.compiler.is_compiling() or not _are_plain(
+            torch._C._dispatch_tls_local_include_set()
+        ):
+            return True
+        return self.is_capturing(x)
+
+    def zeros(self, shape: Shape, like: Array) -> Array:
+        return torch.zeros(shape, dtype=like.dtype, device=like.device)
+
+    def eye(self, rows: int, columns: int, like: Array) -> Array:
+        return torch.eye(rows, columns, dtype=like.dtype, device=like.device)
+
+    def arange(self, count: int, like: Array) -> Array:
+        return torch.arange(count, dtype=like.dtype, device=like.device)
+
+    def copy(self, x: Array) -> Array:
+        return x.clone()
+
+    def transpose(self, x: Array) -> Array:
+        return x.transpose(-1, -2)
+
+    def permute(self, x: Array, axes: Sequence[int]) -> Array:
+        return x.permute(tuple(axes))
+
+    def flip(self, x: Array, axes: tuple[int, ...]) -> Array:
+        return x.flip(axes)
+
+    def concat(self, arrays: Sequence[Array], axis: int) -> Array:
+        return torch.cat(list(arrays), axis)
+
+    def take_along_last(self, x: Array, indices: Array) -> Array:
+        return x.gather(-1, indices.expand(x.shape))
+
+    def triangle(self, x: Array, lower: bool, strict: bool = False) -> Array:
+        return x.tril(-int(strict)) if lower else x.triu(int(strict))
+
+    def diagonal_matrix(self, x: Array) -> Array:
+        return torch.diag_embed(x)
+
+    def extreme(self, x: Array, axes: tuple[int, ...], is_max: bool) -> Array:
+        return x.amax(axes) if is_max else x.amin(axes)
+
+
+TORCH = Torch()
+
+for _primitive in _primitives.ALL:
+    torch_ops.register(TORCH, _primitive, TORCH.kernel)

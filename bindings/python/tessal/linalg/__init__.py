@@ -1,0 +1,95 @@
+"""The functions of `numpy.linalg` and some of `scipy.linalg`, on the device of their arrays.
+
+Arguments are NumPy, PyTorch, CuPy or JAX arrays, and results are of the same kind. No argument is
+overwritten. Shapes are those of one matrix: any leading axes are a stack, and stacks broadcast. A
+function that factors or solves also takes lists of matrices of mixed sizes, and then returns lists.
+
+Beside the errors that it lists, each function raises `LinAlgError` for a matrix of the wrong shape,
+`TypeError` for a wrong element type or arrays of different libraries, `ValueError` for a wrong
+option or arrays on different devices, `MemoryError` if memory runs out, and `RuntimeError` if the
+device fails. Under `jax.jit` and in a CUDA graph, a matrix that fails gets NaN and raises nothing.
+"""
+
+from tessal._errors import LinAlgError
+from tessal.linalg._factorizations import cho_factor, cholesky, det, ldl, lu, lu_factor, qr, slogdet
+from tessal.linalg._norms import cond, matrix_norm, norm, rcond, vector_norm
+from tessal.linalg._products import (
+    cross,
+    diagonal,
+    matmul,
+    matrix_power,
+    matrix_transpose,
+    multi_dot,
+    outer,
+    tensordot,
+    trace,
+    vecdot,
+)
+from tessal.linalg._results import EighResult, QRResult, SlogdetResult, SVDResult
+from tessal.linalg._solvers import (
+    cho_solve,
+    inv,
+    lstsq,
+    lu_solve,
+    pinv,
+    solve,
+    solve_refined,
+    solve_triangular,
+    tensorinv,
+    tensorsolve,
+)
+from tessal.linalg._spectra import eigh, eigvalsh, matrix_rank, polar, svd, svdvals
+from tessal.linalg._with_status import cholesky_ex, eigh_ex, inv_ex, lu_factor_ex, solve_ex, svd_ex
+
+__all__ = [
+    "EighResult",
+    "LinAlgError",
+    "QRResult",
+    "SVDResult",
+    "SlogdetResult",
+    "cho_factor",
+    "cho_solve",
+    "cholesky",
+    "cholesky_ex",
+    "cond",
+    "cross",
+    "det",
+    "diagonal",
+    "eigh",
+    "eigh_ex",
+    "eigvalsh",
+    "inv",
+    "inv_ex",
+    "ldl",
+    "lstsq",
+    "lu",
+    "lu_factor",
+    "lu_factor_ex",
+    "lu_solve",
+    "matmul",
+    "matrix_norm",
+    "matrix_power",
+    "matrix_rank",
+    "matrix_transpose",
+    "multi_dot",
+    "norm",
+    "outer",
+    "pinv",
+    "polar",
+    "qr",
+    "rcond",
+    "slogdet",
+    "solve",
+    "solve_ex",
+    "solve_refined",
+    "solve_triangular",
+    "svd",
+    "svd_ex",
+    "svdvals",
+    "tensordot",
+    "tensorinv",
+    "tensorsolve",
+    "trace",
+    "vecdot",
+    "vector_norm",
+]
