@@ -75,7 +75,9 @@ impl Tensor {
             let strides = if raw.strides.is_null() {
                 row_major_strides(&shape, 1)
             } else {
-                list(raw.strides)
+                // CuPy divides a negative stride by the element's size as an unsigned number.
+                let bytes = raw.dtype.bytes().max(1) as i64;
+                list(raw.strides).iter().map(|stride| stride.wrapping_mul(bytes) / bytes).collect()
             };
             Ok(Self {
                 data: raw.data + raw.byte_offset as usize,

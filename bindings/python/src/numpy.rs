@@ -38,15 +38,19 @@ impl Tensor {
             let raw = raw.as_ref().ok_or_else(|| PyErr::fetch(array.py()))?;
             let bytes = raw.element_bytes as isize;
             let axes = 0..raw.axes as usize;
+            let shape = Vec::from_iter(axes.clone().map(|axis| *raw.shape.add(axis) as i64));
+            let is_whole = |axis: usize| {
+                shape[axis] == 1 || (*raw.strides.add(axis)).checked_rem(bytes) == Some(0)
+            };
             let is_readable = raw.two == 2
                 && raw.flags & ALIGNED_AND_NATIVE == ALIGNED_AND_NATIVE
-                && axes.clone().all(|axis| (*raw.strides.add(axis)).checked_rem(bytes) == Some(0));
+                && (shape.contains(&0) || axes.clone().all(is_whole));
             let dtype = Dtype::of_kind(raw.kind, bytes as usize).filter(|_| is_readable);
             Ok(Self {
                 data: raw.data,
                 device: Device::HOST,
                 dtype: dtype.ok_or_else(|| PyBufferError::new_err("the array must be copied"))?,
-                shape: axes.clone().map(|axis| *raw.shape.add(axis) as i64).collect(),
+                shape,
                 strides: axes.map(|axis| (*raw.strides.add(axis) / bytes) as i64).collect(),
             })
         }

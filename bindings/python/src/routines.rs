@@ -65,7 +65,15 @@ fn matmul<T: Scalar>(call: &Call, options: Options) -> Result<()> {
         if options.flag(0) { a.adjoint() } else { a },
         if options.flag(1) { b.adjoint() } else { b },
     );
-    blas::gemm(call.queue, T::Acc::ONE, a, b, T::Acc::ZERO, call.output(0)?.view_mut()?)
+    let (mut c, [one, zero]) = (call.output(0)?, [T::Acc::ONE, T::Acc::ZERO]);
+    let c = c.view_mut()?;
+    match (c.rows(), c.cols()) {
+        (1.., 1) if a.cols() > 0 => blas::gemv(call.queue, one, a, b, zero, c),
+        (1, 1..) if a.cols() > 0 => {
+            blas::gemv(call.queue, one, b.transpose(), a.transpose(), zero, c.transpose())
+        }
+        _ => blas::gemm(call.queue, one, a, b, zero, c),
+    }
 }
 
 /// Writes `P B` or `Pᵀ B` to `x`, for the pivots in the second input.
@@ -125,6 +133,11 @@ fn in_field<T: Field>(name: &str, options: Options, call: &Call) -> Result<Optio
             };
             let a = if options.flag(2) { a.adjoint() } else { a };
             blas::trsm(queue, Side::Left, T::ONE, a, right_hand_sides()?.view_mut()?).map(|()| None)
+        }
+        "multiply_triangular" => {
+            let a = a.triangle(options.uplo(0));
+            let a = if options.flag(1) { a.adjoint() } else { a };
+            blas::trmm(queue, Side::Left, T::ONE, a, right_hand_sides()?.view_mut()?).map(|()| None)
         }
         "lu_factor" => with_status(&mut |status| {
             linalg::lu(queue, a, output(0)?.view_mut()?, &mut call.pivots(1)?, status)

@@ -16,7 +16,7 @@ from tessal._primitives import Primitive
 from tessal._tangents import Deferred, Rule, Tangent
 
 Tangents: TypeAlias = Sequence[Deferred]
-Solve: TypeAlias = Callable[[Array, bool], Array]
+Operator: TypeAlias = Callable[[Array, bool], Array]
 
 ROWS, COLUMNS = -2, -1
 
@@ -49,28 +49,35 @@ def rule_of(primitive: Primitive) -> Rule:
 # Steps that several rules share.
 
 
-def _by_triangle(library: Library, a: Array, lower: bool, unit: bool = False) -> Solve:
+def _by_triangle(library: Library, a: Array, lower: bool, unit: bool = False) -> Operator:
     """The solve with a triangle of `a`."""
     return lambda x, adjoint: library.call(
         primitives.SOLVE_TRIANGULAR, (a, x), (lower, unit, adjoint)
     )[0]
 
 
-def _by_pivots(library: Library, pivots: Array) -> Solve:
+def _times_triangle(library: Library, a: Array, lower: bool) -> Operator:
+    """The product with a triangle of `a`."""
+    return lambda x, adjoint: library.call(
+        primitives.MULTIPLY_TRIANGULAR, (a, x), (lower, adjoint)
+    )[0]
+
+
+def _by_pivots(library: Library, pivots: Array) -> Operator:
     """The product with the permutation `P` of some pivots."""
     return lambda x, undoes: library.call(primitives.PERMUTE_ROWS, (x, pivots), (undoes,))[0]
 
 
-def _from_right(tangent: Tangent, solve: Solve) -> Tangent:
+def _from_right(tangent: Tangent, solve: Operator) -> Tangent:
     """Applies a solve from the right."""
-    return tangent.adjoint().solve(solve, adjoint=True).adjoint()
+    return tangent.adjoint().apply(solve, adjoint=True).adjoint()
 
 
 def _half_triangle(library: Library, like: Array, lower: bool) -> Array:
     """The weights that take a triangle of a square like this one, with half of its diagonal."""
-    n = like.shape[-1]
-    eye = library.eye(n, n, library.real(like))
-    return library.triangle(1 - eye / 2, lower)
+    rows = library.arange(like.shape[-1], library.real(like))
+    rows = rows if lower else -rows
+    return library.xp.clip((rows + 0.5)[:, None] - rows, 0.0, 1.0)
 
 
 def _unit_lower(library: Library, lu: Array) -> Array:
@@ -127,16 +134,24 @@ def _solve_triangular(
 ) -> Tangents:
     # dX = A⁻¹ (dB − dA X)
     change = da.triangle(lower, strict=unit).adjoint(adjoint).right(x)
-    return [(db - change).solve(_by_triangle(library, a, lower, unit), adjoint)]
+    return [(db - change).apply(_by_triangle(library, a, lower, unit), adjoint)]
+
+
+@_rule(primitives.MULTIPLY_TRIANGULAR)
+def _multiply_triangular(
+    library: Library, a: Array, b: Array, da: Tangent, db: Tangent, lower: bool, adjoint: bool
+) -> Tangents:
+    change = da.triangle(lower).adjoint(adjoint).right(b)
+    return [change + db.apply(_times_triangle(library, a, lower), adjoint)]
 
 
 @_rule(primitives.CHOLESKY)
 def _cholesky(library: Library, factor: Array, da: Tangent, lower: bool) -> Tangents:
     # dL = L Φ(L⁻¹ dA L⁻ᴴ), where Φ takes the lower triangle with half of the diagonal.
     solve = _by_triangle(library, factor, lower)
-    whitened = da.hermitian().solve(solve, not lower).adjoint().solve(solve, not lower)
-    dl = whitened.times(_half_triangle(library, factor, True)).left(factor, not lower)
-    return [dl.adjoint(not lower)]
+    whitened = da.hermitian().apply(solve, not lower).adjoint().apply(solve, not lower)
+    half = whitened.times(_half_triangle(library, factor, True))
+    return [half.apply(_times_triangle(library, factor, lower), not lower).adjoint(not lower)]
 
 
 @_rule(primitives.CHO_SOLVE)
@@ -149,7 +164,7 @@ def _cho_solve(
         db -= dl.right(library.matmul(factor, x, lower)) + dl.adjoint().right(x).left(
             factor, not lower
         )
-    return [db.solve(lambda b, _: library.call(primitives.CHO_SOLVE, (a, b), (lower,))[0])]
+    return [db.apply(lambda b, _: library.call(primitives.CHO_SOLVE, (a, b), (lower,))[0])]
 
 
 # LU and LDL.
@@ -157,7 +172,7 @@ def _cho_solve(
 
 @_rule(primitives.PERMUTE_ROWS)
 def _permute_rows(library: Library, pivots: Array, db: Tangent, undoes: bool) -> Tangents:
-    return [db.solve(_by_pivots(library, pivots), undoes)]
+    return [db.apply(_by_pivots(library, pivots), undoes)]
 
 
 @_rule(primitives.LU_FACTOR)
@@ -169,9 +184,9 @@ def _lu_factor(library: Library, lu: Array, pivots: Array, da: Tangent) -> Tange
         _by_triangle(library, square, True, unit=True),
         _by_triangle(library, square, False),
     )
-    da = da.solve(_by_pivots(library, pivots))
+    da = da.apply(_by_pivots(library, pivots))
     # L⁻¹ P dA U⁻¹ = L⁻¹ dL + dU U⁻¹, whose terms are the two triangles.
-    both = _from_right(da.part(ROWS, 0, k, m).part(COLUMNS, 0, k, n).solve(by_l), by_u)
+    both = _from_right(da.part(ROWS, 0, k, m).part(COLUMNS, 0, k, n).apply(by_l), by_u)
     dl = both.triangle(True, strict=True).left(_unit_lower(library, square))
     du = both.triangle(False).right(library.triangle(square, False))
     dlu = (dl + du).placed(ROWS, 0, k, m).placed(COLUMNS, 0, k, n)
@@ -180,7 +195,7 @@ def _lu_factor(library: Library, lu: Array, pivots: Array, da: Tangent) -> Tange
         dlu += _from_right(rest, by_u).placed(ROWS, k, m, m)
     if n > k:
         rest = da.part(COLUMNS, k, n, n) - dl.right(lu[..., :, k:])
-        dlu += rest.solve(by_l).placed(COLUMNS, k, n, n)
+        dlu += rest.apply(by_l).placed(COLUMNS, k, n, n)
     return [dlu]
 
 
@@ -199,14 +214,14 @@ def _lu_solve(
                 library.matmul(lower, y, True)
             )
         else:
-            db -= (dl.right(library.matmul(upper, x)) + du.right(x).left(lower)).solve(
+            db -= (dl.right(library.matmul(upper, x)) + du.right(x).left(lower)).apply(
                 permute, True
             )
 
     def solve(b: Array, adjoint: bool) -> Array:
         return library.call(primitives.LU_SOLVE, (a, b, pivots), (adjoint,))[0]
 
-    return [db.solve(solve, adjoint)]
+    return [db.apply(solve, adjoint)]
 
 
 @_rule(primitives.INV)
@@ -250,7 +265,7 @@ def _ldl(
         return tangent.adjoint() if hermitian else tangent.transpose()
 
     def reduce(tangent: Tangent) -> Tangent:
-        return tangent.solve(_by_pivots(library, pivots)).solve(
+        return tangent.apply(_by_pivots(library, pivots)).apply(
             _by_triangle(library, factor, True, unit=True)
         )
 
@@ -274,7 +289,7 @@ def _solve(
     def solve(b: Array, adjoint: bool) -> Array:
         return library.call(primitives.SOLVE, (a, b), (solver, adjoint))[0]
 
-    return [(db - da.adjoint(adjoint).right(x)).solve(solve, adjoint)]
+    return [(db - da.adjoint(adjoint).right(x)).apply(solve, adjoint)]
 
 
 @_rule(primitives.SOLVE_FACTORED)
@@ -295,7 +310,7 @@ def _solve_factored(
             primitives.SOLVE_FACTORED, (a, b, lu, pivots, shifts), (solver, adjoint)
         )[0]
 
-    return [(db - da.adjoint(adjoint).right(x)).solve(solve, adjoint)]
+    return [(db - da.adjoint(adjoint).right(x)).apply(solve, adjoint)]
 
 
 # QR.
@@ -333,7 +348,7 @@ def _qr_r(library: Library, a: Array, da: Tangent) -> Tangents:
 
 @_rule(primitives.QR_PIVOTED)
 def _qr_pivoted(library: Library, q: Array, r: Array, pivots: Array, da: Tangent) -> Tangents:
-    return _qr(library, q, r, da.transpose().solve(_by_pivots(library, pivots)).transpose())
+    return _qr(library, q, r, da.transpose().apply(_by_pivots(library, pivots)).transpose())
 
 
 # Eigenvalues and singular values.

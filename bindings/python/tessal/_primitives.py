@@ -5,7 +5,6 @@ Each is one routine of `src/routines.rs`, one custom op of PyTorch and one primi
 """
 
 import dataclasses
-import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -59,13 +58,6 @@ class Primitive:
             members.append(tuple(shape[len(shape) - axes :]))
         outputs = [*self.shapes(*members, *options), *[()] * self.has_status]
         return stack, [(*stack, *shape) for shape in outputs]
-
-    @functools.lru_cache(maxsize=1024)  # noqa: B019 (primitives live as long as the package)
-    def describe_known(
-        self, shapes: tuple[Shape, ...], options: Options
-    ) -> tuple[Shape, list[Shape]]:
-        """Returns what `describe` does, for shapes that are not symbolic."""
-        return self.describe(shapes, options)
 
     def report(self, stack: Shape, failures: Iterable[tuple[int, int]]) -> None:
         """Raises the error of the first member that failed, or else issues any warning.
@@ -183,6 +175,9 @@ MIRROR = _declare("mirror", _A, {**_LOWER, "hermitian": bool}, {"full": SAME}, _
 ZERO_PIVOT = _declare("zero_pivot", _A, {}, _INFO, lambda a: [])
 SOLVE_TRIANGULAR = _declare(
     "solve_triangular", _SYSTEM, {**_LOWER, "unit": bool, "adjoint": bool}, {"x": SAME}, _solution
+)
+MULTIPLY_TRIANGULAR = _declare(
+    "multiply_triangular", _SYSTEM, {**_LOWER, "adjoint": bool}, {"x": SAME}, _solution
 )
 CHOLESKY = _declare(
     "cholesky", _A, _LOWER, {"factor": SAME, **_INFO}, _like_square, NOT_POSITIVE_DEFINITE

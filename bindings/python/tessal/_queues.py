@@ -14,7 +14,7 @@ _PER_THREAD_STREAM = 2
 _MAX_SHARED = 64
 
 # Queues by their device and stream.
-_Queues = dict[tuple[str, int | None], Queue]
+_Queues = dict[tuple[str, int], Queue]
 
 
 class _ThreadState(threading.local):
@@ -22,6 +22,7 @@ class _ThreadState(threading.local):
 
     def __init__(self) -> None:
         self.queues: _Queues = {}
+        self.private: dict[str, Queue] = {}
 
 
 _SHARED: _Queues = {}
@@ -44,7 +45,7 @@ def device(name: str) -> Iterator[None]:
     libraries stay on their own devices. Raises `ValueError` or `RuntimeError` if there is no such
     device.
     """
-    queue_on(name)
+    private_queue(name)
     token = DEVICE_FOR_NUMPY.set(name)
     try:
         yield
@@ -52,16 +53,26 @@ def device(name: str) -> Iterator[None]:
         DEVICE_FOR_NUMPY.reset(token)
 
 
-def queue_on(device: str, stream: int | None = None, owner: object = None) -> Queue:
-    """Returns the queue on a library's stream, which `owner` keeps alive.
+def _open(device: str, stream: int | None, owner: object) -> Queue:
+    if device.startswith("cuda"):
+        _nvrtc.load()
+    return Queue(device, stream, owner)
 
-    With no stream, it returns this thread's queue on the device, whose calls wait.
-    """
-    queues = _THREAD.queues if stream in (None, _PER_THREAD_STREAM) else _SHARED
+
+def private_queue(device: str) -> Queue:
+    """Returns this thread's queue on a device, whose calls wait."""
+    try:
+        return _THREAD.private[device]
+    except KeyError:
+        pass
+    return _THREAD.private.setdefault(device, _open(device, None, None))
+
+
+def queue_on(device: str, stream: int, owner: object = None) -> Queue:
+    """Returns the queue on a library's stream, which `owner` keeps alive."""
+    queues = _THREAD.queues if stream == _PER_THREAD_STREAM else _SHARED
     if (queue := queues.get((device, stream))) is None:
-        if device.startswith("cuda"):
-            _nvrtc.load()
         if len(_SHARED) >= _MAX_SHARED:
             _SHARED.clear()
-        queue = queues[device, stream] = Queue(device, stream, owner)
+        queue = queues[device, stream] = _open(device, stream, owner)
     return queue

@@ -61,9 +61,9 @@ class Tangent:
             lambda x: matmul(x, b, False, adjoint), lambda x: matmul(x, b, False, not adjoint)
         )
 
-    def solve(self, solve: Callable[[Array, bool], Array], adjoint: bool = False) -> Tangent:
-        """Applies `solve(x, adjoint)`, which multiplies by some matrix or by its adjoint."""
-        return self.map(lambda x: solve(x, adjoint), lambda x: solve(x, not adjoint))
+    def apply(self, operator: Callable[[Array, bool], Array], adjoint: bool = False) -> Tangent:
+        """Applies `operator(x, adjoint)`, which multiplies by some matrix or by its adjoint."""
+        return self.map(lambda x: operator(x, adjoint), lambda x: operator(x, not adjoint))
 
     def conj(self) -> Tangent:
         return self._by_symmetric(self.library.conj)

@@ -177,6 +177,12 @@ def _cases():
         (2, 2),
         (2, 2),
     )
+    yield case(
+        "eigvalsh, generalized",
+        lambda a, b: linalg.eigvalsh(hermitian(a), b=definite(b), type=2),
+        (2, 2),
+        (2, 2),
+    )
     yield case("eigvalsh", lambda a: linalg.eigvalsh(hermitian(a)), SQUARE)
     yield case("svd, tall", lambda a: of_svd(linalg.svd(a)), TALL)
     yield case("svd, wide", lambda a: of_svd(linalg.svd(a)), WIDE)

@@ -39,13 +39,13 @@ CALLS = {
     "matrix_power": lambda la, a, p, t: la.matrix_power(a, -3),
     "matrix_rank": lambda la, a, p, t: (
         la.matrix_rank(t @ t.mH, hermitian=True),
-        la.matrix_rank(a, atol=2.0),
+        la.matrix_rank(a, atol=8.5),
     ),
     "norm": lambda la, a, p, t: (la.norm(t[0], 2), la.norm(t)),
     "pinv": lambda la, a, p, t: (
         la.pinv(t),
         la.pinv(p, hermitian=True),
-        la.pinv(a, atol=2.0).detach(),
+        la.pinv(a, atol=8.5).detach(),
     ),
     "qr": lambda la, a, p, t: (
         la.qr(t),
@@ -88,6 +88,8 @@ def test_every_routed_function_is_tested():
 def test_results_and_gradients_are_pytorchs(name, dtype):
     torch.manual_seed(0)
     a, tall = torch.randn(3, 4, 4, dtype=dtype), torch.randn(3, 4, 2, dtype=dtype)
+    # Each pivot is clear, whichever measure of a complex number chooses it.
+    a, tall = a + 9 * torch.eye(4).roll(1, 0), tall + 9 * torch.eye(4, 2).roll(1, 0)
     inputs = [x.requires_grad_() for x in (a, a @ a.mH + torch.eye(4), tall)]
 
     def run():

@@ -115,7 +115,8 @@ struct XlaAllocator(Execution);
 // SAFETY: XLA orders its memory by the call's stream, and all blocks come back before the call returns.
 unsafe impl Allocator for XlaAllocator {
     fn alloc(&self, bytes: usize, _: Option<usize>) -> Result<usize> {
-        self.0.allocate(bytes, 64).ok_or(Error::out_of_memory(bytes))
+        // XLA refuses to promise more than 16 bytes, but aligns all memory on a GPU to 256.
+        self.0.allocate(bytes, 16).ok_or(Error::out_of_memory(bytes))
     }
 
     unsafe fn free(&self, handle: usize, bytes: usize, _: Option<usize>) {

@@ -1,11 +1,12 @@
 """The array libraries. No library is imported until one of its arrays has been seen."""
 
 import sys
+from collections.abc import Sequence
 
 import numpy as np
 
 from tessal._libraries.base import Array, Library
-from tessal._libraries.numpy import NUMPY
+from tessal._libraries.numpy import FIELDS, NUMPY
 
 __all__ = ["NUMPY", "Array", "Library", "in_field", "library_of"]
 
@@ -15,17 +16,17 @@ def _library_of_one(array: Array) -> Library:
         return NUMPY
     # `torch.compile` runs these imports for real, so a first call can be traced too.
     if "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor):
-        from tessal._libraries.torch import TORCH
+        import tessal._libraries.torch as for_torch
 
-        return TORCH
+        return for_torch.TORCH
     if "cupy" in sys.modules and isinstance(array, sys.modules["cupy"].ndarray):
-        from tessal._libraries.cupy import CUPY
+        import tessal._libraries.cupy as for_cupy
 
-        return CUPY
+        return for_cupy.CUPY
     if "jax" in sys.modules and isinstance(array, sys.modules["jax"].Array):
-        from tessal._libraries.jax import JAX
+        import tessal._libraries.jax as for_jax
 
-        return JAX
+        return for_jax.JAX
     if hasattr(array, "__array_namespace__") and not isinstance(array, np.generic):
         from tessal._libraries.standard import library_for
 
@@ -40,7 +41,7 @@ def library_of(*arrays: Array) -> Library:
     """
     library = _library_of_one(arrays[0])
     for array in arrays[1:]:
-        other = _library_of_one(array)
+        other = library if type(array) is type(arrays[0]) else _library_of_one(array)
         if library is NUMPY and other.takes_numpy:
             library = other
         elif other is not library and not (other is NUMPY and library.takes_numpy):
@@ -49,7 +50,14 @@ def library_of(*arrays: Array) -> Library:
     return library
 
 
-def in_field(*arrays: Array) -> tuple[Library, list[Array]]:
-    """Returns the library of a call's arrays, and the arrays in one type that can be factored."""
+def in_field(*arrays: Array) -> tuple[Library, Sequence[Array]]:
+    """Returns the library of one or two arrays, and the arrays in one type that can be factored."""
+    first, last = arrays[0], arrays[-1]
+    if (
+        type(first) is type(last) is np.ndarray
+        and first.dtype is last.dtype
+        and first.dtype in FIELDS
+    ):
+        return NUMPY, arrays
     library = library_of(*arrays)
     return library, library.in_field(arrays)

@@ -138,6 +138,10 @@ class Library(abc.ABC):
     def copy(self, x: Array) -> Array:
         return x.copy()
 
+    def scalar(self, x: Array) -> Array:
+        """Returns a result as the library would, which for NumPy is a scalar if it has no axes."""
+        return x
+
     def conj(self, x: Array) -> Array:
         return self.xp.conj(x) if self.is_complex(x) else x
 

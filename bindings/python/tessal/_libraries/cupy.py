@@ -6,12 +6,18 @@ from typing import Any
 
 import cupy
 
-from tessal._libraries.base import Array, Routine
-from tessal._libraries.eager import StreamLibrary, strides_of
+from tessal._core import Queue
+from tessal._libraries.base import Allocate, Array
+from tessal._libraries.eager import Layout, StreamLibrary
 from tessal._libraries.numpy import OUTPUT_TYPES
 from tessal._libraries.standard import device_of
-from tessal._primitives import Options, Primitive, Shape
+from tessal._primitives import Options, Primitive
 from tessal._queues import queue_on
+
+
+def _allocate(index: int, size: int) -> Any:
+    with cupy.cuda.Device(index):
+        return cupy.cuda.alloc(size)
 
 
 class CuPy(StreamLibrary):
@@ -29,24 +35,29 @@ class CuPy(StreamLibrary):
         with cupy.cuda.Device(inputs[0].device.id):
             return self.compute(primitive, inputs, options, checks)
 
-    def empty(self, like: Array, shape: Shape, kind: int, by_columns: bool) -> Array:
-        dtype = OUTPUT_TYPES[like.dtype][kind]
-        with cupy.cuda.Device(like.device.id):
-            memory = cupy.cuda.alloc(math.prod(shape) * dtype.itemsize)
-        strides = [stride * dtype.itemsize for stride in strides_of(shape, by_columns)]
-        return cupy.ndarray(shape, dtype, memory, tuple(strides))
+    @staticmethod
+    def export(x: Array) -> object:
+        return x.__dlpack__(stream=-1)
 
-    def run(self, routine: Routine, inputs: Sequence[Array], outputs: Sequence[Array]) -> Any:
+    def connect(self, inputs: Sequence[Array]) -> tuple[Queue, Allocate, bool]:
         index = inputs[0].device.id
 
         def allocate(size: int) -> tuple[object, int]:
-            with cupy.cuda.Device(index):
-                memory = cupy.cuda.alloc(size)
+            memory = _allocate(index, size)
             return memory, memory.ptr
 
         stream = cupy.cuda.get_current_stream(index)
-        given, written = ([x.__dlpack__(stream=-1) for x in arrays] for arrays in (inputs, outputs))
-        return routine(queue_on(device_of(inputs), stream.ptr, stream), given, written, allocate)
+        return queue_on(device_of(inputs), stream.ptr, stream), allocate, True
+
+    def empty(self, like: Array, layouts: Sequence[Layout]) -> list[Array]:
+        outputs = []
+        for shape, strides, kind in layouts:
+            dtype = OUTPUT_TYPES[like.dtype][kind]
+            memory = _allocate(like.device.id, math.prod(shape) * dtype.itemsize)
+            outputs.append(
+                cupy.ndarray(shape, dtype, memory, tuple(step * dtype.itemsize for step in strides))
+            )
+        return outputs
 
     def is_capturing(self, x: Array) -> bool:
         # HIP cannot be asked about its default stream, which is never captured.

@@ -1,12 +1,15 @@
 """Running a primitive at once, on arrays that are in memory."""
 
 import abc
+import functools
 import math
-from collections.abc import Sequence
-from typing import Any
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
+from tessal._core import Queue
 from tessal._formulas import FORMULAS
-from tessal._libraries.base import Array, Library, Routine
+from tessal._libraries.base import Allocate, Array, Library, Routine
 from tessal._primitives import (
     LSTSQ,
     MATMUL,
@@ -34,59 +37,72 @@ def is_by_columns(primitive: Primitive) -> bool:
     return primitive is not MATMUL
 
 
+# An output's shape, its strides in elements, and its kind of type.
+Layout: TypeAlias = tuple[Shape, Sequence[int], int]
+
+
+def plan(
+    primitive: Primitive, options: Options, is_on_gpu: bool, *shapes: Shape
+) -> tuple[Shape, list[Layout]]:
+    """Returns the stack of a call whose inputs have some shapes, and the layouts of its outputs."""
+    stack, outputs = primitive.describe(shapes, options)
+    by_columns = is_on_gpu and is_by_columns(primitive)
+    return stack, [
+        (shape, strides_of(shape, by_columns and len(shape) == len(stack) + 2), kind)
+        for shape, kind in zip(outputs, primitive.outputs.values(), strict=True)
+    ]
+
+
+_known_plan = functools.lru_cache(maxsize=1024)(plan)
+_shape = operator.attrgetter("shape")
+
+
 class StreamLibrary(Library):
     """A library whose arrays may lie on a GPU, where Tessal works in its stream and its memory."""
 
-    @abc.abstractmethod
-    def empty(self, like: Array, shape: Shape, kind: int, by_columns: bool) -> Array:
-        """Allocates an output, for a first input `like` it."""
+    export: Callable[[Array], object]
+    """Makes the DLPack capsule of an array, with no ordering of streams."""
 
     @abc.abstractmethod
-    def run(self, routine: Routine, inputs: Sequence[Array], outputs: Sequence[Array]) -> Any:
-        """Runs a routine in the current stream of the first input's device."""
+    def connect(self, inputs: Sequence[Array]) -> tuple[Queue, Allocate, bool]:
+        """Returns the queue for a call, the source of its scratch, and whether it is on a GPU."""
+
+    @abc.abstractmethod
+    def empty(self, like: Array, layouts: Sequence[Layout]) -> list[Array]:
+        """Allocates outputs, for a first input `like` this one."""
 
     @abc.abstractmethod
     def is_capturing(self, x: Array) -> bool:
         """Whether the current stream of an array's device is being captured in a graph."""
 
-    def allocate(
-        self, primitive: Primitive, like: Array, stack: Shape, shapes: Sequence[Shape]
-    ) -> list[Array]:
-        """Allocates a primitive's outputs."""
-        by_columns = is_by_columns(primitive)
-        return [
-            self.empty(like, shape, kind, by_columns and len(shape) == len(stack) + 2)
-            for shape, kind in zip(shapes, primitive.outputs.values(), strict=True)
-        ]
-
     def compute(
         self, primitive: Primitive, inputs: Sequence[Array], options: Options, checks: bool
     ) -> list[Array]:
         """Does what `Library.call` says, with no regard to derivatives."""
-        stack, shapes = primitive.describe_known(tuple([x.shape for x in inputs]), options)
-        outputs = self.allocate(primitive, inputs[0], stack, shapes)
+        queue, allocate, is_on_gpu = self.connect(inputs)
+        stack, layouts = _known_plan(primitive, options, is_on_gpu, *map(_shape, inputs))
+        outputs = self.empty(inputs[0], layouts)
         if primitive in FORMULAS:
             return _write(outputs, FORMULAS[primitive](self, *inputs, *options, checks))
-        may_wait = not primitive.has_status or not self.is_capturing(inputs[0])
-        if not may_wait:
-            options = _without_waiting(primitive, options)
-        if len(stack) > 1:
+        if (checks or "solver" in primitive.options) and is_on_gpu and self.is_capturing(inputs[0]):
+            options, marks_failures, checks = _without_waiting(primitive, options), checks, False
+        else:
+            marks_failures = False
+        if len(stack) > 1 and is_on_gpu:
             axes = primitive.inputs.values()
             inputs = [
                 self._one_stride_apart(x, stack, n) for x, n in zip(inputs, axes, strict=True)
             ]
-
-        def routine(queue: Any, given: list[object], written: list[object], allocate: Any) -> Any:
-            reads_status = checks and may_wait
-            return queue.run(
-                primitive.name, options, given, written, len(stack), reads_status, allocate
-            )
-
-        if failures := self.run(routine, inputs, outputs):
+        given, written = [*map(self.export, inputs)], [*map(self.export, outputs)]
+        if failures := queue.run(
+            primitive.name, options, given, written, len(stack), checks, allocate
+        ):
             primitive.report(stack, failures)
-        if checks and not may_wait:
-            return _write(outputs, primitive.mark_failures(self.xp, outputs))
-        return outputs
+        return (
+            _write(outputs, primitive.mark_failures(self.xp, outputs))
+            if marks_failures
+            else outputs
+        )
 
     def _one_stride_apart(self, x: Array, stack: Shape, member_axes: int) -> Array:
         """Broadcasts an input to a stack, with a copy unless one stride leads through its members.
@@ -100,8 +116,9 @@ class StreamLibrary(Library):
     def solve_opaquely(
         self, routine: Routine, inputs: Sequence[Array], shape: Shape
     ) -> tuple[Array, Any]:
-        x = self.empty(inputs[0], shape, SAME, by_columns=False)
-        return x, self.run(routine, inputs, [x])
+        queue, allocate, _ = self.connect(inputs)
+        (x,) = self.empty(inputs[0], [(shape, strides_of(shape, False), SAME)])
+        return x, routine(queue, [*map(self.export, inputs)], [self.export(x)], allocate)
 
 
 def _write(outputs: list[Array], values: Sequence[Array]) -> list[Array]:

@@ -1,6 +1,8 @@
 """NumPy's arrays, and whatever NumPy makes an array of."""
 
 import contextlib
+import functools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,9 +12,9 @@ from tessal import _primitives
 from tessal._formulas import FORMULAS
 from tessal._libraries.base import Array, Library, Routine
 from tessal._primitives import Options, Primitive, Shape
-from tessal._queues import DEVICE_FOR_NUMPY, queue_on
+from tessal._queues import DEVICE_FOR_NUMPY, private_queue
 
-_FIELDS = frozenset(map(np.dtype, "fdFD"))
+FIELDS = frozenset(map(np.dtype, "fdFD"))
 
 # For the type of a first input, the type of each kind of output.
 OUTPUT_TYPES = {
@@ -35,9 +37,19 @@ def plain_copies(arrays: Sequence[Array]) -> list[Any]:
     return [np.require(x, requirements="AF" if x.flags.f_contiguous else "AC") for x in arrays]
 
 
-def _is_in_double(primitive: Primitive, options: Options) -> bool:
+_shape = operator.attrgetter("shape")
+
+
+@functools.lru_cache(maxsize=1024)
+def _plan(
+    primitive: Primitive, options: Options, dtype: np.dtype[Any], *shapes: Shape
+) -> tuple[Shape, list[Shape], list[np.dtype[Any]], bool]:
+    """Returns a call's stack, its outputs' shapes and types, and whether it belongs in double."""
+    stack, outputs = primitive.describe(shapes, options)
     # With no tolerance, the rank depends on the precision in which the matrix was given.
-    return primitive in _IN_DOUBLE or (primitive is _primitives.LSTSQ and options[0] >= 0)
+    is_in_double = primitive in _IN_DOUBLE or (primitive is _primitives.LSTSQ and options[0] >= 0)
+    dtypes = [OUTPUT_TYPES[dtype][kind] for kind in primitive.outputs.values()]
+    return stack, outputs, dtypes, is_in_double and dtype in _DOUBLES
 
 
 class NumPy(Library):
@@ -52,50 +64,35 @@ class NumPy(Library):
         options: Options = (),
         checks: bool = False,
     ) -> Sequence[Array]:
-        stack, shapes = primitive.describe_known(tuple([x.shape for x in inputs]), options)
+        dtype, device = inputs[0].dtype, DEVICE_FOR_NUMPY.get()
+        stack, shapes, dtypes, is_in_double = _plan(primitive, options, dtype, *map(_shape, inputs))
         if primitive in FORMULAS:
             return FORMULAS[primitive](self, *inputs, *options, checks)
-        types, device = OUTPUT_TYPES[inputs[0].dtype], DEVICE_FOR_NUMPY.get()
-        if device == "cpu" and types[0] in _DOUBLES and _is_in_double(primitive, options):
-            doubles = [x.astype(_DOUBLES[types[0]]) for x in inputs]
-            pairs = zip(
-                self.call(primitive, doubles, options, checks),
-                primitive.outputs.values(),
-                strict=True,
-            )
-            with self.without_warnings():
-                return [x.astype(types[kind]) for x, kind in pairs]
-        outputs = [
-            np.empty(shape, types[kind]) for shape, kind in zip(shapes, primitive.outputs.values())
-        ]  # noqa: B905 (a check would slow tiny calls)
-        run = queue_on(device).run
         if device != "cpu":
             inputs = plain_copies(inputs)
-        try:
-            failures = run(primitive.name, options, inputs, outputs, len(stack), checks, None)
-        except BufferError:
-            failures = run(
-                primitive.name, options, plain_copies(inputs), outputs, len(stack), checks, None
+        elif is_in_double:
+            doubles = self.call(
+                primitive, [x.astype(_DOUBLES[dtype]) for x in inputs], options, checks
             )
+            with self.without_warnings():
+                return [x.astype(single) for x, single in zip(doubles, dtypes, strict=True)]
+        outputs, queue = [*map(np.empty, shapes, dtypes)], private_queue(device)
+        try:
+            failures = queue.run(primitive.name, options, inputs, outputs, len(stack), checks, None)
+        except BufferError:
+            return self.call(primitive, plain_copies(inputs), options, checks)
         if failures:
             primitive.report(stack, failures)
-        return outputs if stack else [x if x.ndim else x[()] for x in outputs]
+        return outputs
 
     def solve_opaquely(
         self, routine: Routine, inputs: Sequence[Array], shape: Shape
     ) -> tuple[Array, Any]:
-        x, queue = np.empty(shape, inputs[0].dtype), queue_on(DEVICE_FOR_NUMPY.get())
+        x, queue = np.empty(shape, inputs[0].dtype), private_queue(DEVICE_FOR_NUMPY.get())
         return x, routine(queue, plain_copies(inputs), [x], None)
 
     def asarray(self, x: Any, like: Array | None = None) -> Array:
         return np.asarray(x, dtype=None if like is None else like.dtype)
-
-    def in_field(self, arrays: Sequence[Array]) -> list[Array]:
-        first, last = arrays[0], arrays[-1]
-        is_plain = type(first) is type(last) is np.ndarray and len(arrays) <= 2
-        if is_plain and first.dtype is last.dtype and first.dtype in _FIELDS:
-            return list(arrays)
-        return super().in_field(arrays)
 
     def promote(self, arrays: Sequence[Array]) -> list[Array]:
         first, last = arrays[0], arrays[-1]
@@ -109,6 +106,9 @@ class NumPy(Library):
 
     def is_field(self, x: Array) -> bool:
         return x.dtype.char in "fdFD"
+
+    def scalar(self, x: Array) -> Array:
+        return x[()]
 
     def without_warnings(self) -> contextlib.AbstractContextManager[object]:
         return np.errstate(all="ignore")

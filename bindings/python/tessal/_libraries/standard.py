@@ -10,7 +10,7 @@ from tessal._formulas import FORMULAS
 from tessal._libraries.base import Array, Library, Routine
 from tessal._libraries.numpy import OUTPUT_TYPES
 from tessal._primitives import Options, Primitive, Shape
-from tessal._queues import queue_on
+from tessal._queues import private_queue
 
 # The backend for each `DLDeviceType`. 3 and 11 are pinned host memory, and 13 is managed memory.
 _BACKENDS = {1: "cpu", 2: "cuda", 3: "cpu", 10: "hip", 11: "cpu", 13: "cuda"}
@@ -45,7 +45,7 @@ def run_through_host(routine: Routine, inputs: Sequence[Array], outputs: list[An
 
     The array API has no way to write to a library's memory.
     """
-    queue = queue_on(device_of(inputs))
+    queue = private_queue(device_of(inputs))
     return routine(queue, [_capsule(x, queue.stream) for x in inputs], outputs, None)
 
 
@@ -62,7 +62,7 @@ class Standard(Library):
         options: Options = (),
         checks: bool = False,
     ) -> Sequence[Array]:
-        stack, shapes = primitive.describe_known(tuple([x.shape for x in inputs]), options)
+        stack, shapes = primitive.describe([x.shape for x in inputs], options)
         if primitive in FORMULAS:
             return FORMULAS[primitive](self, *inputs, *options, checks)
         types, kinds = OUTPUT_TYPES[self._numpy_type(inputs[0])], primitive.outputs.values()

@@ -10,14 +10,21 @@ from torch.autograd import forward_ad
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 from tessal import _errors, _primitives
+from tessal._core import Queue
 from tessal._libraries import torch_ops
-from tessal._libraries.base import Array, Routine
-from tessal._libraries.eager import StreamLibrary, strides_of
-from tessal._primitives import INTEGER, SAME, Options, Primitive, Shape
-from tessal._queues import queue_on
+from tessal._libraries.base import Allocate, Array, Routine
+from tessal._libraries.eager import Layout, StreamLibrary
+from tessal._primitives import Options, Primitive, Shape
+from tessal._queues import private_queue, queue_on
 
 _GPU_BACKEND = "hip" if torch.version.hip else "cuda"
 _FIELDS = (torch.float32, torch.float64, torch.complex64, torch.complex128)
+
+# For the type of a first input, the type of each kind of output.
+_OUTPUT_TYPES = {
+    dtype: (dtype, dtype.to_real(), torch.int32)
+    for dtype in (*_FIELDS, torch.float16, torch.bfloat16, torch.int32)
+}
 
 # The dispatch keys that leave a call's meaning as it is, unless a gradient is wanted.
 _PLAIN_KEYS = {"", "BackendSelect", "ADInplaceOrView", "CPU", "CUDA"}
@@ -67,6 +74,17 @@ def _allocate(device: Any, size: int) -> tuple[object, int]:
     except RuntimeError as error:
         raise _as_memory_error(device, error) from error
     return storage, storage.data_ptr()
+
+
+@functools.cache
+def _device(device: Any) -> tuple[str, int | None, Allocate]:
+    """Returns Tessal's name for a device, its index if it is a GPU, and its allocator."""
+    if device.type not in ("cpu", "cuda"):
+        raise ValueError(f"Tessal has no backend for the tensor's device, {device}")
+    name, index = (
+        ("cpu", None) if device.type == "cpu" else (f"{_GPU_BACKEND}:{device.index}", device.index)
+    )
+    return name, index, lambda size: _allocate(device, size)
 
 
 def _as_memory_error(device: Any, error: RuntimeError) -> Exception:
@@ -128,28 +146,23 @@ class Torch(StreamLibrary):
             )
         return super().solve_opaquely(routine, inputs, shape)
 
-    def empty(self, like: Array, shape: Shape, kind: int, by_columns: bool) -> Array:
-        dtype = (
-            like.dtype if kind == SAME else torch.int32 if kind == INTEGER else like.dtype.to_real()
-        )
-        try:
-            if by_columns and like.is_cuda:
-                return like.new_empty_strided(shape, strides_of(shape, True), dtype=dtype)
-            return like.new_empty(shape, dtype=dtype)
-        except RuntimeError as error:
-            raise _as_memory_error(like.device, error) from error
+    export = staticmethod(torch.utils.dlpack.to_dlpack)
 
-    def run(self, routine: Routine, inputs: Sequence[Array], outputs: Sequence[Array]) -> Any:
-        first, export = inputs[0], torch.utils.dlpack.to_dlpack
-        if first.is_cuda:
-            index = first.get_device()
-            queue = queue_on(f"{_GPU_BACKEND}:{index}", torch._C._cuda_getCurrentRawStream(index))
-        elif first.is_cpu:
-            queue = queue_on("cpu")
-        else:
-            raise ValueError(f"Tessal has no backend for the tensor's device, {first.device}")
-        allocate = functools.partial(_allocate, first.device)
-        return routine(queue, [export(x) for x in inputs], [export(x) for x in outputs], allocate)
+    def connect(self, inputs: Sequence[Array]) -> tuple[Queue, Allocate, bool]:
+        name, index, allocate = _device(inputs[0].device)
+        if index is None:
+            return private_queue(name), allocate, False
+        return queue_on(name, torch._C._cuda_getCurrentRawStream(index)), allocate, True
+
+    def empty(self, like: Array, layouts: Sequence[Layout]) -> list[Array]:
+        dtypes, device = _OUTPUT_TYPES[like.dtype], like.device
+        try:
+            return [
+                torch.empty_strided(shape, strides, dtype=dtypes[kind], device=device)
+                for shape, strides, kind in layouts
+            ]
+        except RuntimeError as error:
+            raise _as_memory_error(device, error) from error
 
     def is_capturing(self, x: Array) -> bool:
         return bool(x.is_cuda and torch.cuda.is_current_stream_capturing())
@@ -182,6 +195,8 @@ class Torch(StreamLibrary):
 
     def promote(self, arrays: Sequence[Array]) -> list[Array]:
         dtype = arrays[0].dtype
+        if len(arrays) <= 2 and arrays[-1].dtype == dtype:
+            return list(arrays)
         for x in arrays[1:]:
             dtype = dtype if x.dtype == dtype else torch.promote_types(dtype, x.dtype)
         return [self.astype(x, dtype) for x in arrays]

@@ -15,7 +15,7 @@ from torch.autograd.function import _SingleLevelFunction
 
 from tessal._derivatives import arrays_for, rule_of
 from tessal._libraries.base import Array
-from tessal._libraries.eager import StreamLibrary
+from tessal._libraries.eager import StreamLibrary, plan
 from tessal._primitives import INTEGER, Options, Primitive
 
 _OPS = torch.library.Library("tessal", "DEF")
@@ -45,10 +45,9 @@ def register(library: StreamLibrary, primitive: Primitive, kernel: Kernel) -> No
         return packed(kernel(primitive, arguments[:count], arguments[count:-1], arguments[-1]))
 
     def fake(*arguments: Any) -> Any:
-        stack, shapes = primitive.describe(
-            [x.shape for x in arguments[:count]], arguments[count:-1]
-        )
-        return packed(library.allocate(primitive, arguments[0], stack, shapes))
+        first, shapes = arguments[0], [x.shape for x in arguments[:count]]
+        _, layouts = plan(primitive, arguments[count:-1], first.is_cuda, *shapes)
+        return packed(library.empty(first, layouts))
 
     def batch(_: Any, mapped_axes: Sequence[int | None], *arguments: Any) -> tuple[Any, Any]:
         inputs = primitive.align(torch, arguments[:count], mapped_axes[:count])

@@ -11,6 +11,8 @@ from tessal._libraries import NUMPY, Array, Library, library_of
 
 Function = Callable[..., Any]
 
+_CONTAINERS = (list, tuple, np.ndarray)
+
 
 def on_matrices(function: Function) -> Function:
     """Lets a function take lists of matrices of mixed sizes, and keep a subclass of NumPy's array."""
@@ -18,7 +20,7 @@ def on_matrices(function: Function) -> Function:
     @functools.wraps(function)
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
         for argument in (*arguments, *keywords.values()) if keywords else arguments:
-            if type(argument) is not np.ndarray and isinstance(argument, (list, tuple, np.ndarray)):
+            if type(argument) is not np.ndarray and isinstance(argument, _CONTAINERS):
                 return _with_containers(function, arguments, keywords)
         return function(*arguments, **keywords)
 
@@ -52,7 +54,7 @@ def in_class_of(like: Any, x: Array) -> Array:
 
 
 def _is_list_of_arrays(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(hasattr(x, "shape") for x in value)
+    return isinstance(value, list) and len(value) > 0 and all(hasattr(x, "shape") for x in value)
 
 
 def _lists_in(values: Sequence[Any]) -> list[list[Array]]:
@@ -79,7 +81,7 @@ def _by_size(
     groups: dict[object, list[int]] = {}
     for index in range(count):
         key = tuple(
-            (tuple(x[index].shape), x[index].dtype, getattr(x[index], "device", None))
+            (tuple(x[index].shape), x[index].dtype, str(getattr(x[index], "device", None)))
             for x in lists
         )
         groups.setdefault(key, []).append(index)

@@ -148,7 +148,7 @@ def qr(a: Array, mode: str = "reduced", *, pivoting: bool = False) -> Any:
 def det(a: Array) -> Array:
     """Returns the determinant of an `(n, n)` matrix. It overflows only if it is out of range."""
     library, arrays = in_field(a)
-    return library.call(primitives.DET, arrays)[0]
+    return library.scalar(library.call(primitives.DET, arrays)[0])
 
 
 @on_matrices
@@ -158,4 +158,4 @@ def slogdet(a: Array) -> SlogdetResult:
     A complex matrix has a sign of modulus one. A singular matrix gives 0 and `-inf`.
     """
     library, arrays = in_field(a)
-    return SlogdetResult(*library.call(primitives.SLOGDET, arrays))
+    return SlogdetResult(*map(library.scalar, library.call(primitives.SLOGDET, arrays)))

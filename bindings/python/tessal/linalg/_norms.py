@@ -167,7 +167,9 @@ def cond(x: Array, p: Order = None) -> Array:
             inverse, info = library.call(primitives.INV, (finite,))
             product = matrix_norm(finite, ord=p) * matrix_norm(finite_or_zero(inverse), ord=p)
             ratio = xp.where((info != 0) | anywhere(~xp.isfinite(inverse)), math.inf, product)
-    return xp.where(anywhere(xp.isnan(a)), math.nan, xp.where(xp.isnan(ratio), math.inf, ratio))[()]
+    return library.scalar(
+        xp.where(anywhere(xp.isnan(a)), math.nan, xp.where(xp.isnan(ratio), math.inf, ratio))
+    )
 
 
 @on_matrices
@@ -208,6 +210,8 @@ def rcond(
         else:
             factor = library.call(primitives.CHOLESKY, (a,), (bool(lower),), True)[0]
     size = library.astype(matrix_norm(full, ord=p), library.real(factor).dtype)
-    return library.call(
-        primitives.RCOND, (factor, library.asarray(size)), (kind, p != 1, bool(lower))
-    )[0]
+    return library.scalar(
+        library.call(
+            primitives.RCOND, (factor, library.asarray(size)), (kind, p != 1, bool(lower))
+        )[0]
+    )

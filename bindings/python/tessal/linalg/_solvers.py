@@ -265,7 +265,7 @@ def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array,
     return (
         x[..., 0] if b.ndim == 1 else x,
         in_class_of(given, residuals),
-        library.as_index(rank),
+        library.scalar(library.as_index(rank)),
         values,
     )
 

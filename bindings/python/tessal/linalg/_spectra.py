@@ -38,7 +38,9 @@ def _of_pencil(
         )[0]
 
     def multiply(x: Array, adjoint: bool) -> Array:
-        return library.matmul(factor, x, adjoint == lower)
+        return library.call(primitives.MULTIPLY_TRIANGULAR, (factor, x), (lower, adjoint == lower))[
+            0
+        ]
 
     # The standard problem has L⁻¹ A L⁻ᴴ for type 1, and else Lᴴ A L.
     reduce, adjoint = (solve, False) if kind == 1 else (multiply, True)

@@ -18,8 +18,7 @@ fn checked_solve(case: &Case) -> Option<Plan> {
     let (height, members) = (op.a.rows().next_power_of_two().max(4), op.x.count());
     let threads = case.entry.param("threads")?.max(height);
     let precision = op.precision();
-    let bytes_of_thread =
-        (height + ERROR_SAMPLES) * precision.bytes() + 2 * precision.real().bytes();
+    let bytes_of_thread = (height + ERROR_SAMPLES) * precision.bytes() + 2 * size_of::<u32>();
     let mut call = case
         .call(source!("checked_solve"))
         .define("height", height)

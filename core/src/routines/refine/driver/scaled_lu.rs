@@ -8,7 +8,7 @@ use crate::backend::tuning::Driver;
 use crate::base::{Result, host};
 use crate::routines::blas1::driver::{axpy, column_norms};
 use crate::routines::blas1::op::Reduction;
-use crate::routines::blas3::driver::gemm;
+use crate::routines::blas3::driver::gemm_or_gemv;
 use crate::routines::condition::driver::read_column_norms;
 use crate::routines::elementwise::driver::{convert, dgmm_in_place};
 use crate::routines::elementwise::driver::{copy, copy_to_scratch};
@@ -24,6 +24,9 @@ use crate::routines::scaling::op::PointwiseFunction;
 use crate::runtime::{AnyMatrix, AnyMut, AnyRef, ONE, Queue};
 
 pub(crate) const CHECKED_SOLVE: Driver<Fusing> = Driver::new("checked_solve");
+
+/// The order from which a solve takes far longer than its launches.
+const LARGE: usize = 512;
 
 /// Offers the fused op for arguments that have been checked, and says whether the backend took it.
 pub(crate) fn offer_checked_solve(
@@ -80,6 +83,12 @@ pub(crate) struct ScaledLu<'a> {
 impl ScaledLu<'_> {
     /// `X = A⁻¹ X`.
     fn substitute(&self, queue: &Queue, mut x: AnyMut) -> Result<()> {
+        // A large solve with a few columns is a long chain of small ops, but with a batch of single
+        // columns it is one.
+        if x.count() == 1 && x.rows() >= LARGE && x.cols() <= ERROR_SAMPLES {
+            let cols = x.cols();
+            x = x.transpose().row_blocks(1, 1, cols)?.transpose();
+        }
         let scale = |x: AnyMut| map_in_place(queue, Ldexp, x, &[(1.0, self.shifts)]);
         if self.is_adjoint {
             getrs(queue, Transpose::Adjoint, self.lu, self.pivots, x.rb_mut())?;
@@ -93,7 +102,7 @@ impl ScaledLu<'_> {
     /// `B − A X`.
     fn residual(&self, queue: &Queue, b: AnyRef, x: AnyRef) -> Result<AnyMatrix> {
         let mut residual = copy_to_scratch(queue, b.into())?;
-        gemm(queue, -ONE, self.a, x, ONE, residual.view_mut()).map(|()| residual)
+        gemm_or_gemv(queue, -ONE, self.a, x, ONE, residual.view_mut()).map(|()| residual)
     }
 
     /// Solves, and takes one step of refinement.
@@ -109,7 +118,7 @@ impl ScaledLu<'_> {
     ) -> Result<()> {
         copy(queue, b, x.rb_mut())?;
         self.substitute(queue, x.rb_mut())?;
-        if will_be_checked && b.rows() >= 512 && b.cols() >= 64 {
+        if will_be_checked && b.rows() >= LARGE && b.cols() >= 64 {
             return Ok(());
         }
         let mut step = self.residual(queue, b, x.rb())?;
@@ -124,7 +133,7 @@ impl ScaledLu<'_> {
         let magnitudes = |a| map_to_real(queue, Magnitude, a, &[]);
         // W = |B| + |A| |X|
         let (residual, mut weights) = (self.residual(queue, b, x)?, magnitudes(b)?);
-        gemm(
+        gemm_or_gemv(
             queue,
             ONE,
             magnitudes(self.a)?.view(),
