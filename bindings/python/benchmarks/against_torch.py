@@ -3,6 +3,7 @@
 Each line gives Tessal's time, and the ratio of PyTorch's to it. Arguments choose lines by their start.
 """
 
+import functools
 import statistics
 import sys
 import time
@@ -35,7 +36,7 @@ def forward_and_backward(name: str) -> Use:
         leaves = [x.detach().requires_grad_() for x in inputs]
         outputs = getattr(library, name)(*leaves)
         outputs = outputs if isinstance(outputs, tuple) else (outputs,)
-        return torch.autograd.grad(sum(x.square().square().sum() for x in outputs), leaves)
+        return tuple(torch.autograd.grad(sum(x.square().square().sum() for x in outputs), leaves))
 
     return use
 
@@ -44,7 +45,7 @@ def compare(label: str, use: Use, *inputs: torch.Tensor) -> None:
     label = f"{label} {str(inputs[0].dtype)[6:]} {' '.join(str(tuple(x.shape)) for x in inputs)}"
     if sys.argv[1:] and not label.startswith(tuple(sys.argv[1:])):
         return
-    calls = [lambda library=library: use(library, *inputs) for library in (linalg, torch.linalg)]
+    calls = [functools.partial(use, library, *inputs) for library in (linalg, torch.linalg)]
     ours, theirs = (call()[0] for call in calls)
     difference = float((ours - theirs).norm() / theirs.norm())
     # A run of the slower side takes about 20 ms, or one call.

@@ -77,7 +77,7 @@ def _half_triangle(library: Library, like: Array, lower: bool) -> Array:
     """The weights that take a triangle of a square like this one, with half of its diagonal."""
     rows = library.arange(like.shape[-1], library.real(like))
     rows = rows if lower else -rows
-    return library.xp.clip((rows + 0.5)[:, None] - rows, 0.0, 1.0)
+    return library.xp.clip((rows + 0.5)[:, None] - rows[None, :], 0.0, 1.0)
 
 
 def _unit_lower(library: Library, lu: Array) -> Array:

@@ -1,23 +1,34 @@
 """The solver that takes any system, and reports on its answer."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, overload
 
 from tessal import sparse
 from tessal._errors import LinAlgError, index_in
 from tessal._libraries import Array, in_field
 from tessal._primitives import LSTSQ
 from tessal._report import Report
+from tessal._typing import ArrayT, Floats, NumPyLike
 
 
-class Solution(NamedTuple):
-    """The result of `solve`: the solution `x`, and how accurate it is."""
+if TYPE_CHECKING:
+    # A named tuple can be generic only from Python 3.11 on.
+    class Solution(NamedTuple, Generic[ArrayT]):
+        x: ArrayT
+        reports: list[Report]
+else:
 
-    x: Array
-    reports: list[Report]
-    """One for each member of a stack, with the last axis fastest."""
+    class Solution(NamedTuple):
+        """The solution `x`, and a report on each member of its stack, with the last axis fastest."""
+
+        x: Array
+        reports: list[Report]
 
 
-def solve(a: Any, b: Array) -> Solution:
+@overload
+def solve(a: object, b: NumPyLike) -> "Solution[Floats]": ...
+@overload
+def solve(a: object, b: ArrayT) -> "Solution[ArrayT]": ...
+def solve(a: Any, b: Array) -> "Solution[Array]":
     """Finds the smallest `x` that minimises `|a @ x - b|`, and reports how accurate it is.
 
     `a` is an `(m, n)` matrix of any rank, a stack of them, or one of SciPy's sparse matrices. `b`

@@ -10,11 +10,9 @@ from typing import Any, NamedTuple
 import torch
 
 from tessal import _primitives as primitives
-from tessal import linalg
 from tessal._libraries.torch import TORCH
-from tessal.linalg import _solvers, _spectra
-from tessal.linalg._results import LuFactorExResult
-from tessal.linalg._with_status import solve_on_side
+from tessal.linalg import _factorizations, _norms, _products, _solvers, _spectra, _with_status
+from tessal.linalg._results import LuFactorExResult, QRResult
 
 Tensor = Any
 Tolerance = Tensor | float | None
@@ -39,7 +37,7 @@ class LstsqResult(NamedTuple):
 
 
 def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Any:
-    return solve_on_side(TORCH, A, B, left, primitives.CHECKED, True).result
+    return _with_status.solve_on_side(TORCH, A, B, left, primitives.CHECKED, True).result
 
 
 def solve_triangular(
@@ -53,14 +51,14 @@ def solve_triangular(
 def lu(A: Tensor, *, pivot: bool = True) -> Any:
     if not pivot:
         return NotImplemented
-    p, lower, upper = linalg.lu(A)
+    p, lower, upper = _factorizations.lu(A)
     return LuResult(p.to(A.dtype), lower, upper)
 
 
 def lu_factor_ex(A: Tensor, *, pivot: bool = True, check_errors: bool = False) -> Any:
     if not pivot:
         return NotImplemented
-    factors, pivots, info = linalg.lu_factor_ex(A, check_errors=check_errors)
+    factors, pivots, info = _with_status.lu_factor_ex(A, check_errors=check_errors)
     return LuFactorExResult(factors, pivots + 1, info)
 
 
@@ -80,21 +78,21 @@ def lu_solve(
 
 
 def eigvalsh(A: Tensor, UPLO: str = "L") -> Any:
-    return linalg.eigvalsh(A, UPLO)
+    return _spectra.eigvalsh(A, UPLO)
 
 
 def svd(A: Tensor, full_matrices: bool = True, *, driver: str | None = None) -> Any:
-    return linalg.svd(A, full_matrices)
+    return _spectra.svd(A, full_matrices)
 
 
 def svdvals(A: Tensor, *, driver: str | None = None) -> Any:
-    return linalg.svdvals(A)
+    return _spectra.svdvals(A)
 
 
 def qr(A: Tensor, mode: str = "reduced") -> Any:
     if mode == "r":
-        return linalg.QRResult(A.new_empty(0), linalg.qr(A, "r"))
-    return linalg.qr(A, mode) if mode in ("reduced", "complete") else NotImplemented
+        return QRResult(A.new_empty(0), _factorizations.qr(A, "r"))
+    return _factorizations.qr(A, mode) if mode in ("reduced", "complete") else NotImplemented
 
 
 def _tolerances(atol: Tolerance, rtol: Tolerance) -> tuple[Tolerance, Tolerance] | None:
@@ -133,7 +131,7 @@ def matrix_rank(
 
 def lstsq(A: Tensor, B: Tensor, rcond: float | None = None, *, driver: str | None = None) -> Any:
     is_vector = B.ndim == 1 or (B.ndim == A.ndim - 1 and B.shape == A.shape[:-1])
-    x, residuals, rank, values = linalg.lstsq(A, B[..., None] if is_vector else B, rcond)
+    x, residuals, rank, values = _solvers.lstsq(A, B[..., None] if is_vector else B, rcond)
     # PyTorch leaves empty what its driver would not have found.
     driver = driver or ("gels" if A.is_cuda else "gelsy")
     return LstsqResult(
@@ -145,14 +143,14 @@ def lstsq(A: Tensor, B: Tensor, rcond: float | None = None, *, driver: str | Non
 
 
 def cond(A: Tensor, p: Any = None) -> Any:
-    return linalg.cond(A, p) if A.numel() else NotImplemented
+    return _norms.cond(A, p) if A.numel() else NotImplemented
 
 
 def matrix_norm(
     A: Tensor, ord: Any = "fro", dim: Any = (-2, -1), keepdim: bool = False, *, dtype: Any = None
 ) -> Any:
     needs_svd = ord in (2, -2, "nuc") and dtype is None and len(dim) == 2
-    return linalg.norm(A, ord, tuple(dim), keepdim) if needs_svd else NotImplemented
+    return _norms.norm(A, ord, tuple(dim), keepdim) if needs_svd else NotImplemented
 
 
 def norm(
@@ -167,14 +165,26 @@ def norm(
 
 
 def tensorsolve(A: Tensor, B: Tensor, dims: Any = None) -> Any:
-    return linalg.tensorsolve(A, B, dims)
+    return _solvers.tensorsolve(A, B, dims)
 
 
 REPLACEMENTS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
-        *(linalg.cholesky, linalg.cholesky_ex, linalg.det, linalg.eigh, linalg.inv, linalg.inv_ex),
-        *(linalg.matrix_power, linalg.slogdet, linalg.solve_ex, linalg.tensorinv),
+        *(
+            _factorizations.cholesky,
+            _with_status.cholesky_ex,
+            _factorizations.det,
+            _spectra.eigh,
+            _solvers.inv,
+            _with_status.inv_ex,
+        ),
+        *(
+            _products.matrix_power,
+            _factorizations.slogdet,
+            _with_status.solve_ex,
+            _solvers.tensorinv,
+        ),
         *(
             cond,
             eigvalsh,
@@ -227,4 +237,5 @@ def routed(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
         return original(*arguments, **keywords)
 
     function.__name__, function.__doc__ = name, original.__doc__
+    function.__code__ = function.__code__.replace(co_name=name)
     return function

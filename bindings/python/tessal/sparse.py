@@ -1,6 +1,6 @@
 """Least squares with SciPy's sparse matrices, by multifrontal QR."""
 
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, overload
 
 import numpy as np
 
@@ -8,25 +8,40 @@ from tessal._errors import IN_DOUBT, LinAlgError, RankWarning, describe, warn
 from tessal._libraries import NUMPY, library_of
 from tessal._libraries.numpy import plain_copies
 from tessal._report import Report
+from tessal._typing import ArrayT, Floats, NumPyLike
 
 __all__ = ["lstsq"]
 
 
-class LstsqResult(NamedTuple):
-    """The solution, the rank, and an estimate of the reciprocal condition number of `R`."""
+_Ordering = Literal["auto", "colamd", "amd", "nested-dissection", "natural"]
 
-    x: Any
-    rank: int
-    rcond: float
+if TYPE_CHECKING:
+    # A named tuple can be generic only from Python 3.11 on.
+    class LstsqResult(NamedTuple, Generic[ArrayT]):
+        x: ArrayT
+        rank: int
+        rcond: float
+else:
+
+    class LstsqResult(NamedTuple):
+        """The solution, the rank, and an estimate of the reciprocal condition number of `R`."""
+
+        x: Any
+        rank: int
+        rcond: float
 
 
+@overload
 def lstsq(
-    a: Any,
-    b: Any,
-    *,
-    tol: float | None = None,
-    ordering: Literal["auto", "colamd", "amd", "nested-dissection", "natural"] = "auto",
-) -> LstsqResult:
+    a: object, b: NumPyLike, *, tol: float | None = None, ordering: _Ordering = "auto"
+) -> "LstsqResult[Floats]": ...
+@overload
+def lstsq(
+    a: object, b: ArrayT, *, tol: float | None = None, ordering: _Ordering = "auto"
+) -> "LstsqResult[ArrayT]": ...
+def lstsq(
+    a: Any, b: Any, *, tol: float | None = None, ordering: _Ordering = "auto"
+) -> "LstsqResult[Any]":
     """Finds the smallest `x` that minimises `|a @ x - b|`, for a sparse `(m, n)` matrix.
 
     `a` is one of SciPy's sparse matrices, and `b` is a dense `(m,)` or `(m, r)` array, on whose
@@ -69,7 +84,7 @@ def _solve(
     if b.ndim not in (1, 2) or b.shape[0] != a.shape[0]:
         raise LinAlgError(f"`b` has the shape {tuple(b.shape)}, and must have {a.shape[0]} rows")
     columns = b[:, None] if b.ndim == 1 else b
-    arrays = zip((a.row, a.col, a.data), (np.int64, np.int64, dtype), strict=True)
+    arrays = zip((a.row, a.col, a.data), ("int64", "int64", dtype), strict=True)
     triplets = plain_copies([np.asarray(array, kind) for array, kind in arrays])
 
     def routine(queue: Any, inputs: list[object], outputs: list[object], allocate: Any) -> Any:

@@ -101,3 +101,20 @@ def test_calls_work_with_jit_disabled_and_in_halves():
 def test_the_solver_that_reports_cannot_be_traced():
     with pytest.raises(TypeError, match="traced"):
         jax.jit(lambda a: tessal.solve(a, a).x)(jnp.eye(2))
+
+
+def test_a_shared_argument_of_shard_map_gets_its_gradient():
+    a, b = CASES["lu_solve"].arguments("float64", (2,))
+    spec, mesh = jax.sharding.PartitionSpec, jax.sharding.Mesh(jax.devices()[:1], "i")
+
+    def gradients(library):
+        def of_shard(a, b):
+            return library.solve(a, b) * library.det(a)
+
+        mapped = jax.shard_map(
+            of_shard, mesh=mesh, in_specs=(spec(), spec("i")), out_specs=spec("i")
+        )
+        return jax.jit(jax.grad(lambda *x: mapped(*x).sum(), (0, 1)))(a[0], b)
+
+    for ours, theirs in zip(gradients(linalg), gradients(jnp.linalg)):
+        np.testing.assert_allclose(ours, theirs)

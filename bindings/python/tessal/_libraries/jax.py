@@ -38,7 +38,9 @@ class Jax(Library):
         options: Options = (),
         checks: bool = False,
     ) -> Sequence[Array]:
-        outputs: list[Array] = _BOUND[primitive].bind(*inputs, options=options, checks=checks)
+        outputs: list[Array] = _BOUND[primitive].bind(
+            *_vary_alike([_gathered(x) for x in inputs]), options=options, checks=checks
+        )
         return outputs
 
     def solve_opaquely(
@@ -59,6 +61,14 @@ class Jax(Library):
     def as_index(self, x: Array) -> Array:
         return x.astype(int)
 
+    def extreme(self, x: Array, axes: tuple[int, ...], is_max: bool) -> Array:
+        # The derivative of `jnp.max` looks for elements that equal it, and is NaN if XLA has computed
+        # them again with other rounding errors.
+        for axis in sorted((axis % x.ndim for axis in axes), reverse=True):
+            position = (jnp.argmax if is_max else jnp.argmin)(x, axis=axis, keepdims=True)
+            x = jnp.take_along_axis(x, position, axis=axis).squeeze(axis)
+        return x
+
     def detach(self, x: Array) -> Array:
         return jax.lax.stop_gradient(x)
 
@@ -70,6 +80,34 @@ class Jax(Library):
 
 
 JAX = Jax()
+
+
+def _whole(aval: Any) -> Any:
+    """Returns the sharding in which each device of an array's mesh has all of it."""
+    return aval.sharding.update(spec=jax.sharding.PartitionSpec())
+
+
+def _gathered(x: Array) -> Array:
+    """Gathers an array whose type says that it is split among devices."""
+    aval = jax.typeof(x)
+    return jax.sharding.reshard(x, _whole(aval)) if any(aval.sharding.spec) else x
+
+
+def _varying_axes(aval: Any) -> frozenset[object]:
+    """Returns the axes of a `shard_map` along which an array differs from device to device."""
+    if hasattr(aval, "manual_axis_type"):
+        return frozenset(aval.manual_axis_type.varying)
+    return frozenset(aval.vma)
+
+
+def _vary_alike(inputs: Sequence[Array]) -> list[Array]:
+    """Lets all inputs vary along the same axes, so that the gradient of a shared one is summed."""
+    each = [_varying_axes(jax.typeof(x)) for x in inputs]
+    missing = [tuple(frozenset().union(*each) - axes) for axes in each]
+    return [
+        jax.lax.pcast(x, axes, to="varying") if axes else x
+        for x, axes in zip(inputs, missing, strict=True)
+    ]
 
 
 def _types(
@@ -87,7 +125,12 @@ def _types(
 
 
 def _abstract(primitive: Primitive, *inputs: Any, options: Options, checks: bool) -> list[Any]:
-    return [jax.core.ShapedArray(x.shape, x.dtype) for x in _types(primitive, inputs, options)[1]]
+    first, outputs = inputs[0], _types(primitive, inputs, options)[1]
+    # Outputs are not split among devices, but within a `shard_map` they vary as the inputs do.
+    whole = _whole(first)
+    return [
+        first.update(shape=x.shape, dtype=x.dtype, weak_type=False, sharding=whole) for x in outputs
+    ]
 
 
 def _lower(
@@ -160,7 +203,8 @@ def _jvp(
     names = [*primitive.inputs, *primitive.outputs]
     arrays = dict(zip(names, map(jnp.asarray, [*inputs, *outputs]), strict=True))
     given = [None if isinstance(x, ad.Zero) else jnp.asarray(x) for x in tangents]
-    found = rule_of(primitive).forward(JAX, arrays, options, given)
+    with jax.numpy_rank_promotion("allow"):
+        found = rule_of(primitive).forward(JAX, arrays, options, given)
     return outputs, [
         ad.Zero(jax.typeof(x).to_tangent_aval())
         if tangent is None

@@ -34,7 +34,7 @@ _DOUBLES = {np.dtype("f"): np.dtype("d"), np.dtype("F"): np.dtype("D")}
 
 def plain_copies(arrays: Sequence[Array]) -> list[Any]:
     """Returns arrays that are aligned and have no gaps, with a copy of any that was not so."""
-    return [np.require(x, requirements="AF" if x.flags.f_contiguous else "AC") for x in arrays]
+    return [np.require(x, requirements=["A", "F" if x.flags.f_contiguous else "C"]) for x in arrays]
 
 
 _shape = operator.attrgetter("shape")

@@ -26,6 +26,8 @@ _OUTPUT_TYPES = {
     for dtype in (*_FIELDS, torch.float16, torch.bfloat16, torch.int32)
 }
 
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+
 # The dispatch keys that leave a call's meaning as it is, unless a gradient is wanted.
 _PLAIN_KEYS = {"", "BackendSelect", "ADInplaceOrView", "CPU", "CUDA"}
 _PLAIN_KEYS |= {kind + device for kind in ("Autograd", "Autocast") for device in ("CPU", "CUDA")}
@@ -46,11 +48,11 @@ def _are_plain(keys: Any) -> bool:
 
 def _is_unobserved(tensors: Sequence[Array]) -> bool:
     """Whether no gradient, transform, tracer, mode or subclass needs to see a call."""
-    if torch.compiler.is_compiling() or forward_ad._current_level >= 0:
+    if torch.compiler.is_dynamo_compiling() or forward_ad._current_level >= 0:
         return False
     records = torch.is_grad_enabled()
     for x in tensors:
-        if type(x) not in (torch.Tensor, torch.nn.Parameter) or (records and x.requires_grad):
+        if type(x) not in _PLAIN_TYPES or (records and x.requires_grad):
             return False
         if not _are_plain(torch._C._dispatch_keys(x)):
             return False
@@ -113,21 +115,18 @@ class Torch(StreamLibrary):
         if _is_unobserved(inputs):
             return self.kernel(primitive, inputs, options, checks)
         outputs = getattr(torch.ops.tessal, primitive.name).default(*inputs, *options, checks)
-        return outputs if len(primitive.outputs) > 1 else (outputs,)  # type: ignore[no-any-return]
+        return outputs if len(primitive.outputs) > 1 else (outputs,)
 
     def kernel(
         self, primitive: Primitive, inputs: Sequence[Array], options: Options, checks: bool
     ) -> list[Array]:
         """Computes a primitive, with errors of the types that PyTorch's programs catch."""
         try:
-            outputs: list[Array] = _uncompiled(Torch.compute)(
-                self, primitive, inputs, options, checks
-            )
+            return self.compute(primitive, inputs, options, checks)
         except _errors.LinAlgError as error:
             raise LinAlgError(str(error), error.index) from None
         except MemoryError as error:
             raise OutOfMemoryError(str(error)) from None
-        return outputs
 
     def solve_opaquely(
         self, routine: Routine, inputs: Sequence[Array], shape: Shape
@@ -259,5 +258,10 @@ class Torch(StreamLibrary):
 
 TORCH = Torch()
 
+
+def _kernel_of_op(*arguments: Any) -> Any:
+    return _uncompiled(Torch.kernel)(TORCH, *arguments)
+
+
 for _primitive in _primitives.ALL:
-    torch_ops.register(TORCH, _primitive, TORCH.kernel)
+    torch_ops.register(TORCH, _primitive, _kernel_of_op)

@@ -24,6 +24,8 @@ def on_matrices(function: Function) -> Function:
                 return _with_containers(function, arguments, keywords)
         return function(*arguments, **keywords)
 
+    # `torch.compile` allows each code object only a few graphs, so no two functions share one.
+    wrapper.__code__ = wrapper.__code__.replace(co_name=function.__name__)
     return wrapper
 
 

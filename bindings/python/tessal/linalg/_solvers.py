@@ -299,7 +299,7 @@ def pinv(
     """
     library, (a,) = in_field(a)
     require_matrix(a)
-    is_unset = rtol is _UNSET or rtol is np._NoValue  # type: ignore[attr-defined]
+    is_unset = rtol is _UNSET or rtol is np._NoValue
     if rcond is not None and not is_unset:
         raise ValueError("`rtol` and `rcond` can't be both set.")
     a = as_general(library, a, "hermitian", True) if hermitian else a
