@@ -2,13 +2,14 @@
 //! the truncated SVD.
 
 use crate::base::Result;
+use crate::routines::blas3::driver::gemm;
 use crate::routines::elementwise::driver::{convert, dgmm_in_place, zero_below_diagonal};
 use crate::routines::options::{Side, Transpose};
 use crate::routines::qr::driver::{geqrf, ormqr};
 use crate::routines::scaling::driver::{map, map_to_real};
 use crate::routines::scaling::op::PointwiseFunction;
 use crate::routines::svd::driver::{AnyTriplets, SvdInput, decompose};
-use crate::runtime::{AnyMatrix, AnyMut, Queue};
+use crate::runtime::{AnyMatrix, AnyMut, ONE, Queue, ZERO};
 
 /// If `a` is tall, factors `A = Q R`, and leaves `R` with its zeros at the top of `a` and `Qᴴ B` in
 /// `b`.
@@ -29,12 +30,13 @@ pub(super) fn reduce_to_square(queue: &Queue, mut a: AnyMut, b: AnyMut) -> Resul
 pub(crate) struct TruncatedSvd {
     /// `m × min(m, n)`.
     pub u: AnyMatrix,
-    /// `Σ Vᴴ`, which is `min(m, n) × n`.
+    /// `Uᴴ A`, which is `min(m, n) × n`. That is `Σ Vᴴ` up to rounding. But at full rank
+    /// `G Y = Uᴴ B` has the solution of `A Y = B`, whatever errors the SVD has made.
     pub g: AnyMatrix,
 }
 
 impl TruncatedSvd {
-    /// Decomposes `a`, which it overwrites, and drops the singular values up to `tolerance` times
+    /// Decomposes `a`, and drops the singular values up to `tolerance` times
     /// the largest. A member that is not finite is recorded in `status`.
     pub fn new(queue: &Queue, a: AnyMut, tolerance: f64, status: AnyMut) -> Result<Self> {
         let (m, n, count, precision) = (a.rows(), a.cols(), a.count(), a.precision());
@@ -42,8 +44,8 @@ impl TruncatedSvd {
         let scratch = |rows, cols| queue.scratch(precision, rows, cols, count);
         let (mut u, mut g, mut factors) = (scratch(m, k)?, scratch(k, n)?, scratch(k, 1)?);
         let mut values = queue.scratch(precision.real(), k, 1, count)?;
-        let out = AnyTriplets::new(values.view_mut(), Some(u.view_mut()), Some(g.view_mut()));
-        decompose(queue, SvdInput::Overwritten(a), out, status)?;
+        let out = AnyTriplets::new(values.view_mut(), Some(u.view_mut()), None);
+        decompose(queue, SvdInput::Kept(a.rb()), out, status)?;
 
         let kept = map(
             queue,
@@ -51,11 +53,10 @@ impl TruncatedSvd {
             values.view(),
             &[(tolerance, values.view().leading(1, 1))],
         )?;
-        convert(queue, kept.view(), factors.view_mut())?;
-        dgmm_in_place(queue, Side::Left, factors.view(), g.view_mut())?;
         let ones_if_kept =
             map_to_real(queue, PointwiseFunction::Ratio, kept.view(), &[(1.0, kept.view())])?;
         convert(queue, ones_if_kept.view(), factors.view_mut())?;
-        dgmm_in_place(queue, Side::Right, factors.view(), u.view_mut()).map(|()| Self { u, g })
+        dgmm_in_place(queue, Side::Right, factors.view(), u.view_mut())?;
+        gemm(queue, ONE, u.view().adjoint(), a.rb(), ZERO, g.view_mut()).map(|()| Self { u, g })
     }
 }
