@@ -4,7 +4,8 @@
 //!   set.
 //! - `kernel` holds the inner loops, each written once over that interface for all four fields.
 //! - `mat` and `shaped` address a matrix, and `lines` has the loops that the compiler vectorises.
-//! - `op` cuts an op into calls of those loops, and shares the calls among threads.
+//! - `op` cuts an op into calls of those loops, and shares the calls among threads. Its
+//!   `small_` modules serve matrices that do not repay packing or blocking.
 //!
 //! Results do not depend on the number of threads. A call made from inside a rayon pool stays on the calling thread.
 

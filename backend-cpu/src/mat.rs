@@ -27,10 +27,18 @@ unsafe impl<T: Send> Sync for Mat<T> {}
 
 impl<T: Copy> Mat<T> {
     /// One member of an operand.
+    #[inline(always)]
     pub fn of(operand: &Operand, member: usize) -> Self {
         let (rows, cols) = (operand.rows(), operand.cols());
+        let start = match operand.offsets {
+            Some(_) => operand.address(member) as *mut T,
+            None => {
+                (operand.memory.handle() as *mut T).wrapping_add(operand.layout.index(member, 0, 0))
+            }
+        };
+        debug_assert_eq!(start as usize, operand.address(member));
         Self {
-            start: operand.address(member) as *mut T,
+            start,
             rows,
             cols,
             down: operand.layout.row_stride(),

@@ -24,6 +24,11 @@ pub struct Shaped<T> {
 
 const NO_BAND: [usize; 2] = [usize::MAX / 2; 2];
 
+/// Whether an operand is in neither band nor packed storage, so that a [`Mat`] addresses it.
+pub fn has_full_storage(operand: &Operand) -> bool {
+    operand.layout.band().is_none() && operand.layout.growth() == [0; 2]
+}
+
 impl<T: Scalar> Shaped<T> {
     /// One member of an operand.
     pub fn of(operand: &Operand, member: usize) -> Self {

@@ -311,7 +311,8 @@ scenario!(lu, |case, queue| {
         lapack::getrs(queue, transpose, a.view(), &pivots, case.random(n, sides).view_mut())?;
     }
     let (norm, mut rcond) = (case.matrix((1, 1), |_, _, x| x + 3.0), case.random(1, 1));
-    lapack::gecon(queue, Norm::One, a.view(), norm.view(), rcond.view_mut())
+    lapack::gecon(queue, Norm::One, a.view(), norm.view(), rcond.view_mut())?;
+    lapack::getri(queue, a.view_mut(), &pivots)
 });
 
 scenario!(cholesky, |case, queue| {
@@ -319,8 +320,99 @@ scenario!(cholesky, |case, queue| {
     let mut a = case.triangle::<T>(n, uplo, c64::new(2.0, f64::NAN));
     let mut status = Status::new(queue, case.count)?;
     lapack::potrf(queue, a.view_mut().triangle(uplo), &mut status)?;
-    status.check(queue)
+    status.check(queue)?;
+    let sides = case.size();
+    lapack::potrs(queue, a.view().triangle(uplo), case.random(n, sides).view_mut())?;
+    lapack::potri(queue, a.view_mut().triangle(uplo))
 });
+
+scenario!(reflectors, |case, queue| {
+    let (m, sides) = (case.size().min(50), case.size().min(25));
+    let n = case.size().min(m);
+    // A dominant diagonal keeps the reflectors well conditioned.
+    let mut a = case.matrix::<T>((m, n), |i, j, x| if i == j { x + 2.0 } else { x / m as f64 });
+    let mut tau = case.random(n, 1);
+    lapack::geqrf(queue, a.view_mut(), tau.view_mut())?;
+    for transpose in [Transpose::No, Transpose::Yes, Transpose::Adjoint] {
+        let mut c = case.random(m, sides);
+        lapack::ormqr(queue, blas::Side::Left, transpose, a.view(), tau.view(), c.view_mut())?;
+    }
+    lapack::orgqr(queue, a.view_mut(), tau.view())
+});
+
+scenario!(many_tiny_members, |case, queue| {
+    let (m, n, alpha) = (case.rng.usize(1..6), case.rng.usize(1..6), case.factor::<T>());
+    case.count = case.rng.choice([6, 70]).unwrap();
+    let (a, mut b) = (case.random::<T>(m, n), case.random(m, n));
+    blas::axpby(queue, alpha, case.conjugate_or_not(a.view()), case.factor::<T>(), b.view_mut())?;
+    blas::scal(queue, alpha, b.view_mut())?;
+    blas::dgmm(queue, blas::Side::Left, a.view(), case.random(m, 1).view(), b.view_mut())?;
+    blas::fill(queue, alpha, b.view_mut())
+});
+
+/// The largest `|(Uᴴ A V − diag(w))ᵢⱼ| / √(wᵢ wⱼ)` of a single matrix.
+fn distance_from_diagonal<T: Field>([u, a, v]: [MatRef<T>; 3], w: &[f64]) -> Result<f64> {
+    let queue = &Queue::open("cpu")?;
+    let (m, n) = (a.rows(), a.cols());
+    let (mut av, mut product) = (Matrix::zeros(queue, m, n)?, Matrix::zeros(queue, n, n)?);
+    blas::gemm(queue, T::ONE, a, v, T::ZERO, av.view_mut())?;
+    blas::gemm(queue, T::ONE, u.adjoint(), av.view(), T::ZERO, product.view_mut())?;
+    let errors = product.to_column_major()?.into_iter().enumerate().map(|(at, x)| {
+        let (i, j) = (at % n, at / n);
+        ((x.to_c64() - if i == j { w[i] } else { 0.0 }).norm() / w[i].sqrt() / w[j].sqrt()).abs()
+    });
+    Ok(errors.max_by(f64::total_cmp).unwrap())
+}
+
+/// Checks the eigenpairs of `D H D` and the SVD of `D G D` on one instruction set. Each value must
+/// keep its digits, although the diagonal `D` spans so many `decades` in no order.
+fn check_decompositions<T: Field>(level: Level, n: usize, decades: f64) -> Result<()> {
+    let queue = &Context::new(Box::new(Cpu::with_level(level)))?.queue()?;
+    let mut rng = Rng::with_seed(n as u64);
+    let mut d = Vec::from_iter((0..n).map(|i| 10f64.powf(-decades * i as f64 / n as f64)));
+    rng.shuffle(&mut d);
+    let noise = Vec::from_iter((0..n * n).map(|_| c64::new(rng.f64() - 0.5, rng.f64() - 0.5)));
+    let general =
+        |i: usize, j: usize| (noise[i + j * n] / n as f64 + f64::from(i == j)) * d[i] * d[j];
+    let g = |i, j| T::from_c64(general(i, j));
+    let h = |i, j| T::from_c64(general(i, j) + general(j, i).conj());
+    let (eigh, svd) =
+        (Matrix::from_fn(queue, n, n, h)?.eigh()?, Matrix::from_fn(queue, n, n, g)?.svd()?);
+
+    let host = &Queue::open("cpu")?;
+    let moved = |x: &Matrix<T>| Matrix::from_column_major(host, n, n, &x.to_column_major()?);
+    let (z, u, vt) = (moved(eigh.vectors())?, moved(svd.u())?, moved(svd.vt())?);
+    let (h, g) = (Matrix::from_fn(host, n, n, h)?, Matrix::from_fn(host, n, n, g)?);
+    for (factors, values) in [
+        ([z.view(), h.view(), z.view()], eigh.values()),
+        ([u.view(), g.view(), vt.view().adjoint()], svd.values()),
+    ] {
+        let w = Vec::from_iter(values.to_column_major()?.into_iter().map(Into::into));
+        let error = distance_from_diagonal(factors, &w)?;
+        // An error in proportion to the largest value would be far over one.
+        let bound = if size_of::<T::Real>() == size_of::<f32>() { 1e-3 } else { 1e-10 };
+        let case = (level.name(), T::PRECISION, n, decades);
+        assert!(error < bound, "{case:?} is off by {error:e} of its values");
+    }
+    Ok(())
+}
+
+#[test]
+fn small_decompositions_keep_the_digits_of_graded_matrices() -> Result<()> {
+    for level in Level::available().into_iter().chain([Level::widest_emulated()]) {
+        for n in [1, 2, 3, 5, 16, 37] {
+            for decades in [0.0, 4.0] {
+                check_decompositions::<f32>(level, n, decades)?;
+                check_decompositions::<c32>(level, n, decades)?;
+                check_decompositions::<f64>(level, n, 2.5 * decades)?;
+                check_decompositions::<c64>(level, n, 2.5 * decades)?;
+            }
+        }
+        // Neighbouring values differ by more than 1 / ε.
+        check_decompositions::<f64>(level, 4, 48.0)?;
+    }
+    Ok(())
+}
 
 scenario!(norms_and_copies, |case, queue| {
     let (m, n, uplo) = (case.size(), case.size(), case.uplo());

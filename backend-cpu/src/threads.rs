@@ -82,7 +82,7 @@ pub struct Threads {
 }
 
 impl Threads {
-    const ALONE: Self = Self { least_share: None };
+    pub const ALONE: Self = Self { least_share: None };
 
     /// A rayon worker that waited for the pool would take up its other jobs while it holds its
     /// queue's lock, and one of them may want that lock. So only other threads use the pool.
@@ -136,6 +136,18 @@ impl Threads {
     ) -> Result<()> {
         let work = work.saturating_mul(len);
         self.each(len.div_ceil(size), work, &|index| task(piece(&(0..len), size, index)))
+    }
+
+    /// Runs a task on runs of the members of a batch, where one takes `work`. A run is long enough
+    /// to repay setting up its scratch.
+    pub fn each_run(
+        self,
+        members: usize,
+        work: usize,
+        task: &(dyn Fn(Range<usize>) -> Result<()> + Sync),
+    ) -> Result<()> {
+        const WORK_A_RUN: usize = 1 << 17;
+        self.each_piece(members, WORK_A_RUN.div_ceil(work.max(1)), work, task)
     }
 
     /// Runs a task on each member of a batch, where one takes `work`. Threads go to different

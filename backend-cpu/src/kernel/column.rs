@@ -195,19 +195,34 @@ pub unsafe fn divide<T: Field, V: Vector<Real = T::Real>>(x: &mut [T], divisor: 
 #[inline(always)]
 pub fn first_largest<T: Field>(x: &[T], key: impl Fn(T) -> T::Real) -> usize {
     const RUN: usize = 32;
-    let (mut position, mut largest) = (0, T::Real::neg_infinity());
+    let mut best = (0, T::Real::neg_infinity());
     for (run, values) in x.chunks(RUN).enumerate() {
         // Few runs hold a new record, and this test has no branch to keep it from vectors.
-        if values.iter().fold(true, |all, &x| all & (key(x) <= largest)) {
+        if run > 0 && values.iter().fold(true, |all, &x| all & (key(x) <= best.1)) {
             continue;
         }
-        for (i, size) in values.iter().map(|&x| key(x)).enumerate() {
-            if size.is_nan() {
-                return run * RUN + i;
-            } else if size > largest {
-                (position, largest) = (run * RUN + i, size);
-            }
+        if let Some(nan) =
+            find_largest(&mut best, (run * RUN..).zip(values.iter().map(|&x| key(x))))
+        {
+            return nan;
         }
     }
-    position
+    best.0
+}
+
+/// Leaves in `best` the first position and size that no later size exceeds. It stops at a NaN, and
+/// returns its position.
+#[inline(always)]
+pub fn find_largest<R: Float>(
+    best: &mut (usize, R),
+    sizes: impl Iterator<Item = (usize, R)>,
+) -> Option<usize> {
+    for (position, size) in sizes {
+        if size.is_nan() {
+            return Some(position);
+        }
+        best.0 = std::hint::select_unpredictable(size > best.1, position, best.0);
+        best.1 = if size > best.1 { size } else { best.1 };
+    }
+    None
 }

@@ -6,18 +6,21 @@
 
 mod checked_solve;
 mod column;
+mod direct;
 mod divisor;
 mod factor;
 mod pack;
 mod reflect;
+mod rotate;
 mod tile;
 
 use std::ops::Range;
 
-use tessal_core::op::CheckedSolve;
-use tessal_core::{Field, c32, c64};
+use tessal_core::op::{CheckedSolve, RotateColumns};
+use tessal_core::{Field, Scalar, c32, c64};
 
 pub use column::first_largest;
+pub use factor::{SCALAR_GETRF, scalar_potrf_order};
 
 use self::column::Columns;
 pub use self::column::SIDE_BY_SIDE;
@@ -30,11 +33,16 @@ type Swaps = Option<Mat<u32>>;
 /// A move between rows that lie anywhere and slivers.
 type OfRows<T> = unsafe fn(&[*mut T], Range<usize>, *mut T, usize);
 
+/// A product that is given `[α, β]`, `A`, `B` and `C`.
+type SmallProduct<T> = unsafe fn([T; 2], &Mat<T>, &Mat<T>, &Mat<T>);
+
 /// The kernels for one field, compiled for one instruction set.
 #[derive(Clone, Copy)]
-pub struct Kernels<T> {
+pub struct Kernels<T: Field> {
     /// [`checked_solve::checked_solve`].
     pub checked_solve: unsafe fn(&CheckedSolve, Range<usize>, &Self),
+    /// The elements in a vector, which is a power of two.
+    pub lanes: usize,
     /// The rows of a register tile, and of a sliver of packed `A`.
     pub mr: usize,
     /// The columns of a register tile, and of a sliver of packed `B`.
@@ -61,10 +69,26 @@ pub struct Kernels<T> {
     pub add_both: unsafe fn(Mat<T>, *const T, *mut T, Columns<T>),
     /// [`reflect::reflect`].
     pub reflect: unsafe fn(Mat<T>, *mut T),
+    /// [`reflect::reflect_rows`].
+    pub reflect_rows: unsafe fn(&Mat<T>, T, &Mat<T>),
+    /// [`direct::multiply`].
+    pub multiply_small: SmallProduct<T>,
+    /// [`direct::substitute`].
+    pub substitute: unsafe fn(&Mat<T>, bool, &Mat<T>, bool),
+    /// [`rotate::rotate`].
+    pub rotate: RotateColumns<T::Real>,
     /// [`factor::getrf`].
     pub getrf: unsafe fn(Mat<T>, Swaps, usize) -> Option<usize>,
     /// [`factor::potrf`].
     pub potrf: unsafe fn(Mat<T>) -> Option<usize>,
+}
+
+impl<T: Field> Kernels<T> {
+    /// Rounds a number of elements down to whole vectors.
+    #[inline(always)]
+    pub fn whole_vectors(&self, len: usize) -> usize {
+        len & !(self.lanes - 1)
+    }
 }
 
 /// An instruction set that this processor has.
@@ -111,12 +135,14 @@ macro_rules! compiled {
 macro_rules! kernels {
     ($on:tt, $T:ty, $V:ty, $mv:literal, $nv:literal) => {{
         type T = $T;
+        type R = <T as Scalar>::Real;
         const MR: usize = $mv * <$V>::LANES / parts::<T>();
         const NR: usize = $nv / parts::<T>();
         Kernels {
             checked_solve: compiled!($on |op: &CheckedSolve, members: Range<usize>, all: &Kernels<T>| {
                 checked_solve::checked_solve(op, members, all.getrf)
             }),
+            lanes: <$V>::LANES / parts::<T>(),
             mr: MR,
             nr: NR,
             pack_a: compiled!($on |a: Mat<T>, to: *mut T| { pack::pack::<T, MR>(a, to) }),
@@ -146,6 +172,18 @@ macro_rules! kernels {
                 column::add_dots::<T, $V>(a, x, y, Some(also))
             }),
             reflect: compiled!($on |v: Mat<T>, z: *mut T| { reflect::reflect::<T, $V, $mv>(v, z) }),
+            reflect_rows: compiled!($on |v: &Mat<T>, tau: T, z: &Mat<T>| {
+                reflect::reflect_rows::<T, $V>(*v, tau, *z)
+            }),
+            multiply_small: compiled!($on |factors: [T; 2], a: &Mat<T>, b: &Mat<T>, c: &Mat<T>| {
+                direct::multiply::<T, $V>(factors, a, b, c)
+            }),
+            substitute: compiled!($on |l: &Mat<T>, unit: bool, x: &Mat<T>, is_lower: bool| {
+                direct::substitute::<T, $V>(l, unit, x, is_lower)
+            }),
+            rotate: compiled!($on |x: &mut [R], y: &mut [R], c: R, s: R| {
+                rotate::rotate::<$V>(x, y, c, s)
+            }),
             getrf: compiled!($on |a: Mat<T>, pivots: Option<Mat<u32>>, first: usize| -> Option<usize> {
                 factor::getrf::<T, $V>(a, pivots, first)
             }),

@@ -1,6 +1,8 @@
 //! The ops whose references are fast enough, shared among threads.
 //!
-//! They are the making of rotations; the ops that take an order of n less time than the routine around them, such as the steps of a condition estimate, the merges of divide and conquer and the assembly of fronts; and the eigensolvers and products with `Q` for small members.
+//! They are the making of rotations, and the ops that take an order of n less time than the routine
+//! around them, such as the steps of a condition estimate, the merges of divide and conquer and the
+//! assembly of fronts.
 
 use std::ops::Range;
 
@@ -17,10 +19,13 @@ use crate::threads::{MOVE, Threads};
 /// See the parent module.
 pub unsafe fn run(op: &Op, threads: Threads) -> Result<()> {
     let shape = op.shape();
-    let is_cubic = matches!(op, Op::SmallReduction(_) | Op::Ormqr(_) | Op::Steqr(_));
-    let across = if is_cubic { shape.n * MOVE } else { MOVE };
+    let across = if matches!(op, Op::Ormqr(_)) { shape.n * MOVE } else { MOVE };
     let work = (shape.m * shape.k.max(MOVE) * across).saturating_mul(shape.batch);
     share_out(&(0..shape.batch), work, threads, &|members| {
+        if members.len() == shape.batch {
+            // SAFETY: the conditions are passed on.
+            return unsafe { op.reference() };
+        }
         let mut part = op.clone();
         for (operand, _) in part.operands() {
             *operand = operand.members(members.clone()).expect("the op has these members");

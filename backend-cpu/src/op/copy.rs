@@ -1,12 +1,17 @@
 //! The ops that only move elements: filling, copying, converting and gathering.
 
-use tessal_core::op::{Convert, CopyMatrix, Fill, Gather};
+use tessal_core::op::{Convert, CopyMatrix, Fill, Gather, Operand, Value};
+use tessal_core::view::Structure;
 use tessal_core::{Result, Scalar, c64, with_scalar};
 
-use super::walk::each_block;
+use super::walk::{Block, each_block, each_uniform_block};
 use crate::lines::{conjugate_if, map, zip};
 use crate::mat::Mat;
-use crate::threads::Threads;
+use crate::shaped::has_full_storage;
+use crate::threads::{MOVE, Threads};
+
+/// The largest size of a matrix that is copied with no regard for the cache.
+const LARGEST_SMALL: usize = 32;
 
 /// Sets the stored elements to one value.
 ///
@@ -15,12 +20,16 @@ use crate::threads::Threads;
 pub unsafe fn fill<T: Scalar>(op: &Fill, threads: Threads) -> Result<()> {
     let value = T::from_c64(op.value);
     // SAFETY: the operands are valid, and each task has a block to itself.
-    each_block(&op.to, &[], threads, &|block| unsafe {
+    let task = |block: &Block| unsafe {
         if op.unless.on_host(block.member) == c64::ZERO {
             let to = block.of::<T>(&op.to);
             block.each_stored(&to, |rows, j| zip([to.column(rows, j)], |[to]| *to = value));
         }
-    })
+    };
+    match op.unless {
+        Value::Host(_) => each_uniform_block(&op.to, &[], &[], threads, &task),
+        _ => each_block(&op.to, &[], threads, &task),
+    }
 }
 
 /// Copies a matrix, and expands its structure.
@@ -28,10 +37,60 @@ pub unsafe fn fill<T: Scalar>(op: &Fill, threads: Threads) -> Result<()> {
 /// # Safety
 /// See the parent module.
 pub unsafe fn run<T: Scalar>(op: &CopyMatrix, threads: Threads) -> Result<()> {
+    let (from, to) = (&op.from, &*op.to);
+    let is_plain = |x: &Operand| has_full_storage(x) && !x.conjugated && !x.structure.is_mirrored();
+    if to.rows().max(to.cols()) <= LARGEST_SMALL
+        && to.structure == Structure::General
+        && [from, to].into_iter().all(is_plain)
+    {
+        // SAFETY: the conditions are passed on.
+        return unsafe { copy_small::<T>(from, to, threads) };
+    }
     // SAFETY: the operands are valid, and each task has a block to itself.
     each_block(&op.to, &[&op.from], threads, &|block| unsafe {
         let [from, to] = [&op.from, &op.to].map(|operand| block.of::<T>(operand));
         block.each_stored(&to, |rows, j| from.expand(rows.clone(), j, to.column(rows, j), |x| x));
+    })
+}
+
+/// [`run`] for small members in full storage, where `from` is general or triangular and `to` is
+/// general.
+///
+/// # Safety
+/// See the parent module.
+unsafe fn copy_small<T: Scalar>(from: &Operand, to: &Operand, threads: Threads) -> Result<()> {
+    let transposed = !to.runs_down_columns();
+    let structure = if transposed { from.structure.transpose() } else { from.structure };
+    let of = |operand, member| {
+        let matrix = Mat::<T>::of(operand, member);
+        if transposed { matrix.transpose() } else { matrix }
+    };
+    let (m, n) = (of(to, 0).rows, of(to, 0).cols);
+    let has_no_gaps = |x: Mat<T>| (m == 1 || x.down == 1) && (n == 1 || x.along == m as isize);
+    let is_target_contiguous = has_no_gaps(of(to, 0));
+    let is_one_piece =
+        structure == Structure::General && is_target_contiguous && has_no_gaps(of(from, 0));
+    // SAFETY: the operands are valid, and each task has members to itself.
+    threads.each_run(to.count(), m * n * MOVE, &|members| unsafe {
+        for member in members {
+            let (from, to) = (of(from, member), of(to, member));
+            if is_one_piece {
+                from.at(0, 0).copy_to(to.at(0, 0), m * n);
+                continue;
+            }
+            if structure != Structure::General && is_target_contiguous {
+                to.at(0, 0).write_bytes(0, m * n);
+            } else if structure != Structure::General {
+                (0..n).for_each(|j| (0..m).for_each(|i| to.set(i, j, T::ZERO)));
+            }
+            for j in 0..n {
+                structure.stored_rows(m, j).for_each(|i| to.set(i, j, from.get(i, j)));
+            }
+            if matches!(structure, Structure::UnitTriangular(_)) {
+                (0..m.min(n)).for_each(|j| to.set(j, j, T::ONE));
+            }
+        }
+        Ok(())
     })
 }
 
@@ -41,7 +100,7 @@ pub unsafe fn run<T: Scalar>(op: &CopyMatrix, threads: Threads) -> Result<()> {
 /// See the parent module.
 pub unsafe fn convert<T: Scalar>(op: &Convert, threads: Threads) -> Result<()> {
     // SAFETY: the operands are valid, and each task has a block to itself.
-    each_block(&op.to, &[&op.from], threads, &|block| unsafe {
+    each_uniform_block(&op.to, &[&op.from], &[], threads, &|block| unsafe {
         let to = block.of::<T>(&op.to);
         block.each_stored(&to, |rows, j| {
             with_scalar!(op.from.precision(), S => {

@@ -1,9 +1,9 @@
 //! The ops that make each element of a few others: sums, scalings, rotations and rank updates.
 
-use tessal_core::op::{Geam, Ger, Multiplier, Rotate, Rotation, Scale, scaled};
+use tessal_core::op::{Geam, Ger, Multiplier, Rotate, Rotation, Scale, Value, scaled};
 use tessal_core::{Field, Result, Scalar};
 
-use super::walk::each_block;
+use super::walk::{Block, each_block, each_uniform_block};
 use crate::kernel::Kernels;
 use crate::lines::{conjugate_if, in_place, map, zip};
 use crate::mat::Mat;
@@ -58,7 +58,7 @@ pub unsafe fn geam<T: Scalar>(
 ) -> Result<()> {
     let operands = [&op.a, op.b.as_ref().unwrap_or(&op.c), &op.c];
     // SAFETY: the operands are valid, and each task has a block to itself.
-    each_block(&op.c, &operands, threads, &|block| unsafe {
+    let task = |block: &Block| unsafe {
         let [alpha, beta] = [&op.alpha, &op.beta].map(|v| v.of::<T::Acc>(block.member));
         let (matrices, zero) = (operands.map(|operand| block.of::<T>(operand).plain), T::Acc::ZERO);
         if op.b.is_none() && alpha == zero && beta == T::Acc::ONE {
@@ -77,7 +77,13 @@ pub unsafe fn geam<T: Scalar>(
                 _ => zip([a, b, c], |[x, y, z]| *z = sum(*x, *y)),
             }
         });
-    })
+    };
+    match (&op.alpha, &op.beta) {
+        (Value::Host(_), Value::Host(_)) => {
+            each_uniform_block(&op.c, &operands, &[], threads, &task)
+        }
+        _ => each_block(&op.c, &operands, threads, &task),
+    }
 }
 
 /// Multiplies each element by a scalar, or by an element of another matrix.
@@ -87,7 +93,7 @@ pub unsafe fn geam<T: Scalar>(
 pub unsafe fn scale<T: Scalar>(op: &Scale, threads: Threads) -> Result<()> {
     let operands = [op.a.as_ref().unwrap_or(&op.c), &op.c];
     // SAFETY: the operands are valid, and each task has a block to itself.
-    each_block(&op.c, &operands, threads, &|block| unsafe {
+    let task = |block: &Block| unsafe {
         let matrices = operands.map(|operand| block.of::<T>(operand).plain);
         block.each_line(|rows, j| {
             let [a, c] = matrices.map(|matrix| matrix.block(rows.clone(), j..j + 1));
@@ -103,7 +109,16 @@ pub unsafe fn scale<T: Scalar>(op: &Scale, threads: Threads) -> Result<()> {
                 _ => zip([by, a, c], |[f, x, z]| *z = T::narrow(scaled(wide(by, *f), wide(a, *x)))),
             }
         });
-    })
+    };
+    match &op.by {
+        Multiplier::Elements(by) => {
+            each_uniform_block(&op.c, &operands, &[Some(by)], threads, &task)
+        }
+        Multiplier::Scalar(Value::Host(_)) => {
+            each_uniform_block(&op.c, &operands, &[], threads, &task)
+        }
+        _ => each_block(&op.c, &operands, threads, &task),
+    }
 }
 
 /// Applies a plane rotation, or a swap, to pairs of elements.

@@ -24,6 +24,11 @@ mod qr;
 mod runs;
 mod semiring;
 mod slivers;
+mod small_product;
+mod small_qr;
+mod small_reduction;
+mod small_solve;
+mod steqr;
 mod stored_blocks;
 mod swap_rows;
 mod sytrf;
@@ -31,6 +36,7 @@ mod thin;
 mod trsm;
 mod trsv;
 mod walk;
+mod working_rows;
 
 pub use packed::SPACE as PACKED;
 use tessal_core::device::Launch;
@@ -38,12 +44,13 @@ use tessal_core::op::{Algebra, Gemm, Multiplier, Op, Operation, Reduction, Rotat
 use tessal_core::tuning::Tuning;
 use tessal_core::{Precision, Result, Scalar, bf16, f16, with_field, with_scalar};
 
+use self::small_solve::Systems;
 use crate::kernel::{Element, Level};
 use crate::threads::Threads;
 
 /// Whether an op is a whole routine in one launch, which the blocked drivers do better on a CPU.
 pub fn is_left_to_drivers(op: &Op) -> bool {
-    matches!(op, Op::Solve(_) | Op::Sytrd(_)) || matches!(op, Op::Geqp3(op) if op.fused)
+    matches!(op, Op::Sytrd(_)) || matches!(op, Op::Geqp3(op) if op.fused)
 }
 
 /// Runs an op, or declines it. An op with no faster form here runs as its reference.
@@ -139,6 +146,18 @@ unsafe fn of_field<T: Element>(
     // SAFETY: the conditions are passed on.
     Some(unsafe {
         match op {
+            Op::Gemm(op) if small_product::takes(op) => small_product::run(op, kernels, threads),
+            Op::Geqrf(op) if small_qr::takes(op) => small_qr::geqrf(op, kernels, threads),
+            Op::Ormqr(op) if op.c.rows() <= small_qr::TALLEST => {
+                small_qr::ormqr(op, kernels, threads)
+            }
+            Op::SmallReduction(op) => small_reduction::run(op, kernels, threads),
+            Op::Solve(op) => Systems::of(op).solve(kernels, threads),
+            Op::Steqr(op) => steqr::run(op, kernels, threads),
+            Op::Trsm(op) if let Some(systems) = Systems::if_small(&op.l, &op.b) => {
+                systems.solve(kernels, threads)
+            }
+            Op::Trsv(op) => Systems::if_small(&op.l, &op.x)?.solve(kernels, threads),
             Op::Gemm(op) => gemm::run::<T, T>(op, packed::multiply, kernels, tuning, threads),
             Op::CheckedSolve(op) => checked_solve::run(op, kernels, threads),
             Op::FrontTileQr(op) => front_tile_qr::run(op, kernels, threads),

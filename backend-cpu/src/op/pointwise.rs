@@ -3,7 +3,7 @@
 use tessal_core::op::{Pointwise, PointwiseFunction};
 use tessal_core::{Field, Result, Scalar};
 
-use super::walk::{Block, each_block};
+use super::walk::{Block, each_uniform_block};
 use crate::lines::conjugate_if;
 use crate::mat::Mat;
 use crate::threads::Threads;
@@ -14,8 +14,9 @@ use crate::threads::Threads;
 /// See the parent module.
 pub unsafe fn run<T: Field>(op: &Pointwise, threads: Threads) -> Result<()> {
     use PointwiseFunction::*;
+    let terms = op.terms.each_ref().map(|term| term.as_ref().map(|(_, matrix)| matrix));
     // SAFETY: the operands are valid, each task has a block to itself, and the function says what `out` holds.
-    each_block(&op.out, &[op.input()], threads, &|block| unsafe {
+    each_uniform_block(&op.out, &[op.input()], &terms, threads, &|block| unsafe {
         match op.function {
             Ldexp => apply(op, block, |a: T, s| Ldexp.of(a, s)),
             Flush => apply(op, block, |a: T, s| Flush.of(a, s)),

@@ -12,6 +12,9 @@ use crate::mat::Mat;
 use crate::scratch::{Scratch, by_columns};
 use crate::threads::{MOVE, Threads};
 
+/// A shorter column does not repay a call of a kernel.
+const SHORT: usize = 32;
+
 /// Factors a panel, as LAPACK's geqrt2 does.
 ///
 /// # Safety
@@ -200,6 +203,9 @@ unsafe fn products<T: Field>(kernels: &Kernels<T>, mut v: Mat<T>, x: *const T, w
 
 /// `‖x‖²`, which may have overflowed or underflowed.
 pub(super) fn squares<T: Field>(kernels: &Kernels<T>, x: &[T]) -> T::Real {
+    if x.len() < SHORT {
+        return x.iter().fold(T::Real::ZERO, |sum, &x| sum + (x.conjugate() * x).real());
+    }
     let (column, mut sum) = (Mat::column_major(x.as_ptr().cast_mut(), x.len(), 1), T::ZERO);
     // SAFETY: the column is only read, and kernels exist only for this processor's instructions.
     unsafe { products(kernels, column, x.as_ptr(), &mut sum) };
@@ -219,8 +225,6 @@ fn scale_of<T: Field>(x: &[T]) -> T {
 
 /// Scales a column so that reflectors can be applied to it, and gives the factor that undoes that.
 fn bring_into_range<T: Field>(kernels: &Kernels<T>, x: &mut [T]) -> T {
-    /// A shorter column does not repay a call of a kernel.
-    const SHORT: usize = 32;
     let size = match x.len() {
         ..SHORT => x.iter().fold(T::Real::ZERO, |sum, x| sum + x.abs1()),
         _ => squares(kernels, x),
@@ -246,9 +250,9 @@ fn length<T: Field>(kernels: &Kernels<T>, x: &[T]) -> T::Real {
 }
 
 /// Overwrites a column with the vector of its reflector, and returns `β` and `τ`, as LAPACK's larfg does.
-fn reflect<T: Field>(kernels: &Kernels<T>, x: &mut [T]) -> (T, T) {
+pub(super) fn reflect<T: Field>(kernels: &Kernels<T>, x: &mut [T]) -> (T, T) {
     let (mut scale, mut sum) = (T::ONE, squares(kernels, &x[1..]));
-    if !is_safe(sum) || !is_safe(sum + x[0].abs1().powi(2)) {
+    if x.len() > 1 && !is_safe(sum) || !is_safe(sum + x[0].abs1().powi(2)) {
         scale = scale_of(x);
         x.iter_mut().for_each(|x| *x = scaled(scale, *x));
         sum = squares(kernels, &x[1..]);

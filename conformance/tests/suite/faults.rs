@@ -18,6 +18,7 @@ fn in_small_blocks(queue: &Queue, stages: u32) -> Queue {
         ("leaf", 4),
         ("look_ahead", 1),
         ("band", 2),
+        ("fused", 0),
         ("stages", stages),
         ("width", 4),
     ];

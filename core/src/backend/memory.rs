@@ -63,6 +63,7 @@ impl Memory {
     }
 
     /// The address or handle that the backend gave.
+    #[inline]
     pub fn handle(&self) -> usize {
         self.0.handle
     }

@@ -32,6 +32,7 @@ impl Element {
     }
 
     /// The size of one element in bytes.
+    #[inline]
     pub fn bytes(self) -> usize {
         match self {
             Self::Scalar(precision) => precision.bytes(),
@@ -127,19 +128,21 @@ impl Operand {
     /// The index in the allocation of element `(row, col)` of a member.
     #[inline]
     pub fn index(&self, member: usize, row: usize, col: usize) -> usize {
-        let moved = self.offsets.as_ref().map_or(0, |offsets| offsets.bytes()[member]);
-        self.layout.index(member, row, col).wrapping_add(moved / self.element.bytes())
+        let moved = |offsets: &Offsets| offsets.bytes()[member] / self.element.bytes();
+        self.layout.index(member, row, col).wrapping_add(self.offsets.as_ref().map_or(0, moved))
     }
 
     /// The address of a member's first element, where handles are addresses.
     #[inline]
     pub fn address(&self, member: usize) -> usize {
-        let offset = self.index(member, 0, 0).wrapping_mul(self.element.bytes());
-        self.memory.handle().wrapping_add(offset)
+        let moved = self.offsets.as_ref().map_or(0, |offsets| offsets.bytes()[member]);
+        let offset = self.layout.index(member, 0, 0).wrapping_mul(self.element.bytes());
+        self.memory.handle().wrapping_add(offset).wrapping_add(moved)
     }
 
     /// Whether a step down a column is no longer than a step along a row. A single row or column
     /// runs along its length.
+    #[inline]
     pub fn runs_down_columns(&self) -> bool {
         let (down, along) = (self.layout.row_stride(), self.layout.col_stride());
         let nearer = match self.layout.growth() {

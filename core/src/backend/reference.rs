@@ -1,15 +1,13 @@
 //! Element access to operands in host memory, for the references.
 
-use std::marker::PhantomData;
-
 use super::operand::{Operand, Value};
 use crate::base::{Field, Scalar, Structure, c64, scaled};
 
 /// Access to one member of an operand in host memory, whose elements are `T`.
 pub(crate) struct Host<'a, T> {
     operand: &'a Operand,
-    member: usize,
-    element: PhantomData<T>,
+    /// The address of the member's first element.
+    start: *mut T,
 }
 
 impl<'a, T: Copy> Host<'a, T> {
@@ -20,14 +18,14 @@ impl<'a, T: Copy> Host<'a, T> {
     /// only an output is written.
     pub unsafe fn new(operand: &'a Operand, member: usize) -> Self {
         assert!(member < operand.count() && size_of::<T>() == operand.element.bytes());
-        Self { operand, member, element: PhantomData }
+        Self { operand, start: operand.address(member) as *mut T }
     }
 
     /// The address of element `(i, j)`.
     fn place(&self, i: usize, j: usize) -> *mut T {
-        let Self { operand, member, .. } = self;
-        assert!(i < operand.rows() && j < operand.cols());
-        (operand.memory.handle() as *mut T).wrapping_add(operand.index(*member, i, j))
+        let layout = &self.operand.layout;
+        assert!(i < layout.rows() && j < layout.cols());
+        self.start.wrapping_add(layout.index(0, i, j).wrapping_sub(layout.offset()))
     }
 
     /// The bits that are stored at `(i, j)`, whatever the operand's structure and conjugation.
@@ -40,6 +38,15 @@ impl<'a, T: Copy> Host<'a, T> {
     pub fn set(&mut self, i: usize, j: usize, value: T) {
         // SAFETY: the place is an element of the operand, for which `new`'s caller vouches.
         unsafe { self.place(i, j).write(value) }
+    }
+
+    /// Stores `value(i)` in each row `i` of a column of an output, which must be general.
+    pub fn set_column(&mut self, j: usize, value: impl Fn(usize) -> T) {
+        let (top, step) = (self.place(0, j), self.operand.layout.row_stride());
+        for i in 0..self.operand.rows() {
+            // SAFETY: the place is an element of the operand, for which `new`'s caller vouches.
+            unsafe { top.wrapping_offset(step.wrapping_mul(i as isize)).write(value(i)) }
+        }
     }
 
     /// A column of an output, which must be general and contiguous.

@@ -4,6 +4,7 @@ mod allocator;
 mod any_matrix;
 mod buffer;
 mod context;
+mod interrupt;
 mod pool;
 mod queue;
 pub mod registry;

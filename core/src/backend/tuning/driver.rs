@@ -61,8 +61,10 @@ impl<P: DriverParameters> Driver<P> {
     pub fn parameters(&self, tuning: &Tuning, precision: Precision, shape: Shape) -> P {
         let mut values = [None; MOST_PARAMETERS];
         for entry in tuning.matching_driver(self.space.routine(), precision, shape) {
-            for (value, (name, _)) in values.iter_mut().zip(P::PARAMS) {
-                *value = value.or_else(|| entry.param(name));
+            for (name, value) in entry.params() {
+                if let Some(index) = P::PARAMS.iter().position(|param| param.0 == name) {
+                    values[index].get_or_insert(value as usize);
+                }
             }
         }
         P::from_values(values.into_iter())

@@ -128,7 +128,7 @@ impl Entry {
 
     /// The value of one parameter, if the entry sets it.
     pub fn param(&self, name: &str) -> Option<usize> {
-        self.written.params.get(name).map(|&value| value as usize)
+        self.params().find(|param| param.0 == name).map(|param| param.1 as usize)
     }
 
     /// The values of several parameters, with 0 for any that the entry does not set.

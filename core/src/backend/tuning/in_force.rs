@@ -1,7 +1,9 @@
 //! The tuning entries in force for a device, and the look-up of those that fit a problem.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::entry::{Entry, Source};
 use super::shape::Shape;
@@ -28,17 +30,18 @@ pub struct Tuning(Arc<Entries>);
 #[derive(Debug)]
 struct Entries {
     all: Vec<Entry>,
-    /// The indices in `all` of each routine's entries, since every launch looks them up.
-    of_routine: HashMap<String, Vec<usize>>,
+    /// The indices in `all` of each routine's entries, since every launch looks them up. The key is
+    /// the hash of the routine's name.
+    of_routine: BTreeMap<u64, Vec<usize>>,
     target: Arc<Target>,
 }
 
 impl Tuning {
     fn new(target: &Arc<Target>, entries: impl Iterator<Item = Entry>) -> Self {
         let all = Vec::from_iter(entries);
-        let mut of_routine = HashMap::<_, Vec<_>>::new();
+        let mut of_routine = BTreeMap::<_, Vec<_>>::new();
         for (index, entry) in all.iter().enumerate() {
-            of_routine.entry(entry.routine().to_owned()).or_default().push(index);
+            of_routine.entry(xxh3_64(entry.routine().as_bytes())).or_default().push(index);
         }
         Self(Arc::new(Entries { all, of_routine, target: target.clone() }))
     }
@@ -155,7 +158,7 @@ impl Tuning {
     }
 
     fn of_routine(&self, routine: &str) -> impl Iterator<Item = &Entry> + use<'_> {
-        let indices = self.0.of_routine.get(routine).into_iter().flatten();
-        indices.map(|&index| &self.0.all[index])
+        let indices = self.0.of_routine.get(&xxh3_64(routine.as_bytes()));
+        indices.map_or(&[][..], Vec::as_slice).iter().map(|&index| &self.0.all[index])
     }
 }

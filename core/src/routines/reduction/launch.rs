@@ -75,7 +75,7 @@ fn bulge_back_transform(case: &Case) -> Option<Plan> {
 /// Reduces each small member of a batch to tridiagonal or bidiagonal form, in registers.
 fn small_reduction(case: &Case) -> Option<Plan> {
     let Op::SmallReduction(op) = case.op else { return None };
-    let subgroup = Subgroup::holding_all(case)?;
+    let subgroup = Subgroup::holding_all(case).filter(|_| op.row_order.is_none())?;
     let columns = if op.is_bidiagonal() { 4 + subgroup.across } else { 3 };
     let local = LocalMemory {
         other_bytes: subgroup.threads() * op.precision().bytes(),

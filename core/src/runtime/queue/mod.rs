@@ -5,7 +5,6 @@ mod allocate;
 mod dry_run;
 mod fallback;
 mod foreign;
-mod interrupt;
 mod launch;
 mod look_ahead;
 mod prepare;
@@ -16,9 +15,9 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use self::interrupt::Interrupt;
 use super::allocator::{Allocator, DeferredFrees};
 use super::context::Context;
+use super::interrupt::Interrupt;
 use super::reserve::Reserve;
 use super::storage::Storage;
 use super::stream::QueueStream;
@@ -149,8 +148,8 @@ impl Queue {
     }
 
     /// The number of QR sweeps, for each eigenvalue or singular value, after which the QR iteration
-    /// of a batch gives up with [`Error::NotConverged`]. It is what `TESSAL_SWEEPS` said when the
-    /// queue was made, or else 30. About two are needed.
+    /// on a small matrix gives up with [`Error::NotConverged`]. It is what `TESSAL_SWEEPS` said
+    /// when the queue was made, or else 30. About two are needed.
     pub fn most_sweeps(&self) -> usize {
         self.most_sweeps
     }
@@ -158,6 +157,27 @@ impl Queue {
     /// A queue on this stream with another bound on the [sweeps](Self::most_sweeps).
     pub fn with_most_sweeps(&self, most_sweeps: usize) -> Self {
         Self { most_sweeps, ..self.clone() }
+    }
+
+    /// A queue on this stream whose routines stop with [`Error::Interrupted`] when `is_interrupted`
+    /// returns true. Their outputs are then unspecified, and the queue still works.
+    ///
+    /// The callback runs on the thread that called the routine, between ops and, on the CPU, within
+    /// long ones. It first runs 50 ms after this call, and then at most every 50 ms on each thread.
+    /// No lock is held meanwhile, so it may block, or call Tessal. Work that a GPU has been given
+    /// runs to its end, and so does a wait for that work.
+    ///
+    /// ```
+    /// # tessal_backend_cpu::link();
+    /// # use std::sync::Arc;
+    /// # use tessal_core::{Error, Matrix, Queue};
+    /// let queue = Queue::open("cpu")?.with_interrupt(Arc::new(|| true));
+    /// let mut attempts = std::iter::repeat_with(|| Matrix::<f64>::identity(&queue, 100));
+    /// assert_eq!(attempts.find_map(Result::err), Some(Error::Interrupted));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn with_interrupt(&self, is_interrupted: Arc<dyn Fn() -> bool + Send + Sync>) -> Self {
+        Self { interrupt: Some(Interrupt::new(is_interrupted)), ..self.clone() }
     }
 
     /// The block sizes and kernel choices in force.
@@ -181,6 +201,11 @@ impl Queue {
     #[doc(alias = "hybrid")]
     pub fn with_host(&self, host: &Queue) -> Self {
         Self { host: Some(Arc::new(Self { host: None, ..host.clone() })), ..self.clone() }
+    }
+
+    /// Whether the queue is hybrid.
+    pub(crate) fn has_host(&self) -> bool {
+        self.host.is_some()
     }
 
     /// The queue for one factorization: this one, without its host unless `is_hybrid`.

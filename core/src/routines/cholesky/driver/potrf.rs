@@ -82,7 +82,14 @@ pub(crate) fn factor_cholesky(
     trailing: Trailing,
 ) -> Result<()> {
     let routine = if trailing.is_full() { "potrf" } else { "potrf in halves" };
-    let PotrfParameters { left_looking, hybrid, .. } = parameters(queue, a.rb());
+    let PotrfParameters { block, leaf, left_looking, hybrid, .. } = parameters(queue, a.rb());
+    if trailing.is_full()
+        && a.cols() <= block.min(leaf)
+        && !queue.has_host()
+        && queue.offer(Potrf { fused: false, ..fused_potrf_op(a.output(), status.output()) })?
+    {
+        return Ok(());
+    }
     queue_for_factoring(queue, a.rb(), hybrid).with_dry_run(routine, &a.operand(), &mut |queue| {
         // Looking left would round all of L to halves again for each panel.
         match left_looking && trailing.is_full() {

@@ -143,8 +143,13 @@ pub(crate) fn factor_lu(
     if a.is_empty() || may_fuse && offer_fused_getrf(queue, a.output(), outputs.rb_mut())? {
         return Ok(());
     }
+    let GetrfParameters { block, leaf, hybrid, .. } = parameters(queue, a.rb());
+    let is_one_leaf = a.rows() == a.cols() && a.cols() <= block.min(leaf);
+    if may_fuse && is_one_leaf && !queue.has_host() && queue.offer(outputs.op(a.output()))? {
+        return Ok(());
+    }
     let routine = if trailing.is_full() { "getrf" } else { "getrf in halves" };
-    let queue = queue_for_factoring(queue, a.rb(), parameters(queue, a.rb()).hybrid);
+    let queue = queue_for_factoring(queue, a.rb(), hybrid);
     queue.with_dry_run(routine, &a.operand(), &mut |queue| {
         factor_blocked(queue, a.rb_mut(), outputs.rb_mut(), trailing)
     })

@@ -34,6 +34,7 @@ impl<T: Field> Reflector<T> {
     }
 
     /// The reflector of a column that has been [scaled](Self::scale), from `α` and `‖x‖²`.
+    #[inline]
     pub fn new(alpha: T, squares: T::Real) -> Self {
         let (re, im, negligible) = (alpha.real(), alpha.imag(), power_of_two(-96, -960));
         let reduced = squares < negligible && (re * re + im * im).is_finite();

@@ -52,6 +52,9 @@ driver_parameters! {
         hybrid: usize = 0, tuned &[0, 5, 10, 15, 20, 25, 30, 40, 50, 60];
         /// Whether a batch is first offered to the kernels that decompose a small member whole.
         fused: bool = false, tuned OFF_OR_ON;
+        /// Whether the fused SVD sorts a graded matrix, as the blocked one always does. The kernels
+        /// of GPUs decline to.
+        fused_sorts: bool = false, tuned NEVER;
     }
 }
 

@@ -14,7 +14,7 @@ use crate::base::{Real, power_of_two};
 ///
 /// A graded matrix is `D H D` with a diagonal `D`, and the scale of row `i` is `D(i)²`. The
 /// diagonal element shows that scale unless `H(i, i)` is small, and then the largest element does.
-pub(crate) fn graded_order<R: Real>(rows: &[[R; 2]]) -> Reused<u32> {
+pub fn graded_order<R: Real>(rows: &[[R; 2]]) -> Reused<u32> {
     let most = rows.iter().fold(R::min_positive_value(), |most, row| most.max(row[1]));
     let scale = |i: u32| {
         let [diagonal, largest] = rows[i as usize];

@@ -8,6 +8,6 @@ mod sytrd;
 
 pub use bulge_back_transform::*;
 pub use bulge_chase::*;
-pub(crate) use grading::*;
+pub use grading::*;
 pub use small_reduction::*;
 pub use sytrd::*;

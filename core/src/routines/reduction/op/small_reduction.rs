@@ -13,8 +13,8 @@ use crate::routines::qr::op::{add_multiple, dot, make_reflector, reflect};
 /// Scales a small matrix and reduces it to two real diagonals.
 ///
 /// If `A` is Hermitian, `A(order, order) = s Q T Qᴴ` with a tridiagonal `T`, as by LAPACK's
-/// `hetd2`. If `A` is general, `A = s Q B Pᴴ` with an upper bidiagonal `B`, as by `gebd2`. In
-/// tuning tables it is `sytrd_fused` or `gebrd_fused`.
+/// `hetd2`. If `A` is general, `A(row_order, order) = s Q B Pᴴ` with an upper bidiagonal `B`, as by
+/// `gebd2`. In tuning tables it is `sytrd_fused` or `gebrd_fused`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 #[doc(alias("sytd2", "hetd2", "gebd2"))]
@@ -23,7 +23,8 @@ pub struct SmallReduction {
     pub a: Operand,
     /// Receives the reflectors' vectors as [`Ormqr`](crate::op::Ormqr) takes them: `m × n`,
     /// general. The vectors of `Q` are in its columns, with a `shift` of 1 if `A` is Hermitian. The
-    /// vectors of `P` are in the transpose of its top square, with a `shift` of 1.
+    /// vectors of `P` are in the transpose of its top square, with a `shift` of 1. The other
+    /// elements are unspecified.
     pub v: Output,
     /// Receives the `τ` of `Q` in one column and those of `P` in the other: `n × 2`. An entry that
     /// has no reflector is unspecified.
@@ -34,14 +35,18 @@ pub struct SmallReduction {
     /// Receives `s`, a power of two that keeps the reduction in range, or NaN if `A` is not finite:
     /// 1 × 1, real.
     pub scale: Output,
-    /// Receives the row of `A` that comes to each place, if `A` is Hermitian: `n × 1` indices. This
-    /// order sorts the rows of a graded matrix from the largest to the smallest.
+    /// Receives the column of `A` that comes to each place, if `A` is Hermitian or there is a
+    /// `row_order`: `n × 1` indices. This is the [`graded_order`].
     pub order: Output,
+    /// Receives the row of a general `A` that comes to each place: `m × 1` indices. If it is
+    /// absent, neither the rows nor the columns of a general `A` move.
+    pub row_order: Option<Output>,
 }
 
 /// The largest power of two that is at most `size`, or the nearest one that has a normal inverse.
 /// It is NaN unless `size` is finite.
-pub(crate) fn floor_power_of_two<R: Real>(size: R) -> R {
+#[inline]
+pub fn floor_power_of_two<R: Real>(size: R) -> R {
     let least = R::min_positive_value();
     let bits = Into::<f64>::into(size.max(least).min(least.recip())).to_bits();
     if size.is_finite() { R::from_c64(f64::from_bits(bits >> 52 << 52).into()) } else { R::nan() }
@@ -68,24 +73,24 @@ impl SmallReduction {
         let power = floor_power_of_two(sizes.fold(T::Real::ZERO, max_or_nan));
         scale.set(0, 0, power);
         x.iter_mut().for_each(|x| *x = scaled(T::from_real(power.recip()), *x));
-        if !is_bidiagonal {
-            let largest = |column: &[T]| {
-                column.iter().map(|&x| largest_part(x)).fold(T::Real::ZERO, Float::max)
+        if !is_bidiagonal || self.row_order.is_some() {
+            // Sorts the lines of `len` elements that start `apart`, and gives their order.
+            let sort = |to: &Output, apart: usize, step: usize, len: usize| {
+                let keys = Reused::from_iter((0..to.rows()).map(|line| {
+                    let sizes = (0..len).map(|k| largest_part(x[line * apart + k * step]));
+                    let largest = sizes.fold(T::Real::ZERO, Float::max);
+                    [if is_bidiagonal { largest } else { x[line * (n + 1)].real() }, largest]
+                }));
+                // SAFETY: the conditions of `reference` hold.
+                let (order, mut to) =
+                    (graded_order(&keys), unsafe { Host::<u32>::new(to, member) });
+                order.iter().enumerate().for_each(|(place, &line)| to.set(place, 0, line));
+                order
             };
-            let rows = Reused::from_iter(
-                x.chunks(n).enumerate().map(|(j, column)| [column[j].real(), largest(column)]),
-            );
-            // SAFETY: the conditions of `reference` hold.
-            let (order, mut to) =
-                (graded_order(&rows), unsafe { Host::<u32>::new(&self.order, member) });
-            order.iter().enumerate().for_each(|(place, &row)| to.set(place, 0, row));
-            if !order.is_sorted() {
-                x = self
-                    .v
-                    .stored()
-                    .map(|(i, j)| x[order[i] as usize + order[j] as usize * n])
-                    .collect();
-            }
+            let cols = sort(&self.order, m, 1, m);
+            let rows = self.row_order.as_ref().map(|to| sort(to, 1, m, n));
+            let rows = rows.as_ref().unwrap_or(&cols);
+            x = self.v.stored().map(|(i, j)| x[rows[i] as usize + cols[j] as usize * m]).collect();
         }
         for j in 0..n {
             let ((column, rest), head) =
@@ -159,7 +164,9 @@ impl Operation for SmallReduction {
     fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
         list_operands(
             [&mut self.a],
-            [&mut self.v, &mut self.tau, &mut self.diagonals, &mut self.scale, &mut self.order],
+            [&mut self.v, &mut self.tau, &mut self.diagonals, &mut self.scale, &mut self.order]
+                .into_iter()
+                .chain(&mut self.row_order),
             [],
         )
     }

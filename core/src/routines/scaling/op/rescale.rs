@@ -36,6 +36,7 @@ impl Rescale {
     /// lack the headroom for sums and for an ill-conditioned solve, or their rounding errors are
     /// near underflow. It moves them no further than it must, so that much smaller numbers beside
     /// them survive.
+    #[inline]
     pub fn factor<R: Real>(size: R) -> R {
         if size > power_of_two(102, 970) {
             power_of_two(-26, -54)

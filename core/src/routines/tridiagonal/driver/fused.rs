@@ -1,4 +1,4 @@
-//! The eigenpairs or the SVD of a batch of small matrices, in three or four fused ops: the
+//! The eigenpairs or the SVD of small matrices, in three or four fused ops: the
 //! reduction, the QR iteration, and the back-transformation of each side.
 
 use crate::backend::tuning::Shape;
@@ -8,7 +8,7 @@ use crate::routines::qr::op::Ormqr;
 use crate::routines::reduction::driver::{GESDD, SYEVD};
 use crate::routines::reduction::op::SmallReduction;
 use crate::routines::tridiagonal::op::Steqr;
-use crate::runtime::{AnyRef, Queue};
+use crate::runtime::{AnyMatrix, AnyRef, Queue};
 
 /// The outputs of a fused decomposition, as [`Steqr`] takes them. Their members may have mixed
 /// sizes.
@@ -35,9 +35,8 @@ pub(crate) fn offer_fused_decomposition(
     // Members of mixed sizes count as a huge batch, since they would otherwise have launches for
     // each size.
     let shape = Shape::new(m, n, n, if a.sizes.is_some() { usize::MAX } else { count });
-    if !queue.parameters(if is_bidiagonal { &GESDD } else { &SYEVD }, precision, shape).fused
-        || out.values.is_empty()
-    {
+    let tuned = queue.parameters(if is_bidiagonal { &GESDD } else { &SYEVD }, precision, shape);
+    if !tuned.fused || out.values.is_empty() {
         return Ok(false);
     }
     let a = if a.structure.uplo() == Some(Uplo::Upper) { a.transpose().conjugate() } else { a };
@@ -46,6 +45,8 @@ pub(crate) fn offer_fused_decomposition(
     let reals = |rows, cols| queue.scratch(precision.real(), rows, cols, count);
     let (mut diagonals, mut scale) = (reals(n, 2)?, reals(1, 1)?);
     let mut order = queue.index_scratch(n, 1, count)?;
+    let sorts_rows = is_bidiagonal && tuned.fused_sorts;
+    let mut row_order = sorts_rows.then(|| queue.index_scratch(m, 1, count)).transpose()?;
     let reduction = SmallReduction {
         a,
         v: v.view_mut().output(),
@@ -53,6 +54,7 @@ pub(crate) fn offer_fused_decomposition(
         diagonals: diagonals.view_mut().output(),
         scale: scale.view_mut().output(),
         order: order.view_mut().output(),
+        row_order: row_order.as_mut().map(|order| order.view_mut().output()),
     };
     let FusedOutputs { first, values, right, left, status } = out;
     let iteration = Steqr {
@@ -70,15 +72,16 @@ pub(crate) fn offer_fused_decomposition(
     }
 
     // Reflectors with a shift of 1 start one row under the diagonal.
-    let back_transform = |v: AnyRef, tau: AnyRef, shift: usize, vectors: Option<Output>| {
+    let back_transform = |v: AnyRef, tau: AnyRef, shift, order: Option<&AnyMatrix>, vectors| {
         let Some(vectors) = vectors else { return Ok(true) };
         let op = Ormqr::new(Some(v.operand()), tau.leading(n - shift, 1).operand(), vectors);
-        queue.offer(Ormqr { shift, rows: (!is_bidiagonal).then(|| order.view().operand()), ..op })
+        queue.offer(Ormqr { shift, rows: order.map(|order| order.view().operand()), ..op })
     };
     let (v, (tau_q, tau_p)) = (v.view(), tau.view().split_cols(1)?);
-    match is_bidiagonal {
-        true => Ok(back_transform(v.leading(n, n).adjoint(), tau_p.conjugate(), 1, right)?
-            && back_transform(v, tau_q, 0, left)?),
-        false => back_transform(v, tau_q, 1, right),
+    if !is_bidiagonal {
+        return back_transform(v, tau_q, 1, Some(&order), right);
     }
+    let column_order = sorts_rows.then_some(&order);
+    Ok(back_transform(v.leading(n, n).adjoint(), tau_p.conjugate(), 1, column_order, right)?
+        && back_transform(v, tau_q, 0, row_order.as_ref(), left)?)
 }

@@ -1,18 +1,17 @@
 //! The fused op for the values and vectors of a small tridiagonal or bidiagonal matrix, by the
-//! implicit QR algorithm.
+//! QR algorithm.
+
+use std::ops::Range;
 
 use num_traits::Float;
 
-use crate::backend::sorted_indices;
 use crate::backend::tuning::Shape;
-use crate::backend::{
-    Access, Host, Operand, Operation, Output, Reused, list_operands, reference_by_member,
-};
+use crate::backend::{Access, Host, Operand, Operation, Output, Reused, list_operands};
 use crate::base::{Field, Precision, Real, Scalar, max_or_nan, power_of_two};
 use crate::routines::factorization::op::{NOT_CONVERGED, NOT_FINITE};
 use crate::routines::reduction::op::floor_power_of_two;
 
-/// Decomposes a small tridiagonal or bidiagonal matrix by the implicit QR algorithm, as LAPACK's
+/// Decomposes a small tridiagonal or bidiagonal matrix by the QR algorithm, as LAPACK's
 /// `steqr` or `bdsqr` does. Tuning tables call it by those two names.
 ///
 /// For a symmetric tridiagonal `T` it finds `s T = V Λ Vᵀ`, with ascending values. For an upper
@@ -21,7 +20,7 @@ use crate::routines::reduction::op::floor_power_of_two;
 /// matrix keep their digits.
 ///
 /// If `s` or the matrix is not finite, the status becomes [`NOT_FINITE`], and if the sweeps do not
-/// suffice, [`NOT_CONVERGED`]. The values are then NaN.
+/// suffice, [`NOT_CONVERGED`]. The values are then NaN, and the vectors are of no use.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 #[doc(alias = "bdsqr")]
@@ -110,60 +109,97 @@ struct Givens<R> {
     s: R,
     r: R,
 }
-/// The QR iteration on one matrix, whose largest element is about the [`working_size`].
-struct Iteration<R: Real> {
-    /// The diagonal.
-    d: Reused<R>,
-    /// The off-diagonal.
-    e: Reused<R>,
-    /// `V` and `U` so far, by columns. One that is not wanted is empty.
-    vectors: [Reused<R>; 2],
+
+/// A function that takes two columns `x` and `y`, and `c` and `s`, and replaces the columns with
+/// `c x + s y` and `c y − s x`.
+pub type RotateColumns<R> = unsafe fn(&mut [R], &mut [R], R, R);
+
+fn rotate_columns<R: Real>(x: &mut [R], y: &mut [R], c: R, s: R) {
+    for (x, y) in x.iter_mut().zip(y) {
+        (*x, *y) = (c * *x + s * *y, c * *y - s * *x);
+    }
 }
 
-impl<R: Real> Iteration<R> {
+/// The length of `(x, y)`, where `y` is a significant element. At the [`working_size`] its square
+/// neither overflows nor underflows.
+fn length<R: Real>(x: R, y: R) -> R {
+    (x * x + y * y).sqrt()
+}
+
+/// The QR iteration on one matrix, whose largest element is about the [`working_size`].
+struct Iteration<'a, R> {
+    /// The diagonal.
+    d: &'a mut [R],
+    /// The off-diagonal.
+    e: &'a mut [R],
+    /// `V` and `U` so far, by columns. One that is not wanted is empty.
+    vectors: [&'a mut [R]; 2],
+    /// The leading dimension of the vectors.
+    leading: usize,
+    /// A rotation that is safe to call on columns of `leading` elements.
+    rotate_columns: RotateColumns<R>,
+}
+
+impl<R: Real> Iteration<'_, R> {
+    /// Applies a rotation to columns `i` and `i + 1` of the vectors of a `side`.
+    #[inline(always)]
+    fn rotate_vectors(&mut self, side: usize, i: usize, c: R, s: R) {
+        if let Some(pair) = self.vectors[side].get_mut(i * self.leading..(i + 2) * self.leading) {
+            let (before, after) = pair.split_at_mut(self.leading);
+            // SAFETY: both columns have `leading` elements.
+            unsafe { (self.rotate_columns)(before, after, c, s) }
+        }
+    }
+
     /// Finds the rotation that takes `(f, g)` to `(r, 0)`, and applies it to columns `i` and
     /// `i + 1` of the vectors of a `side`.
+    #[inline(always)]
     fn rotate(&mut self, side: usize, i: usize, [f, g]: [R; 2]) -> Givens<R> {
-        // A tiny vector is not rotated, which drops its `g`. That is far below the rounding errors.
-        let (squares, n) = (f * f + g * g, self.d.len());
-        let (is_tiny, r) = (squares * R::epsilon() < R::min_positive_value(), squares.sqrt());
-        let (c, s, r) = if is_tiny { (R::ONE, R::ZERO, f) } else { (f / r, g / r, r) };
-        let Some(pair) = self.vectors[side].get_mut(i * n..(i + 2) * n) else {
-            return Givens { c, s, r };
-        };
-        let (before, after) = pair.split_at_mut(n);
-        for (x, y) in before.iter_mut().zip(after) {
-            (*x, *y) = (c * *x + s * *y, c * *y - s * *x);
+        let squares = f * f + g * g;
+        if squares * R::epsilon() < R::min_positive_value() {
+            // A tiny vector is not rotated, which drops its `g`. That is far below the rounding
+            // errors.
+            std::hint::cold_path();
+            return Givens { c: R::ONE, s: R::ZERO, r: f };
         }
+        let r = squares.sqrt();
+        let (c, s) = (f / r, g / r);
+        self.rotate_vectors(side, i, c, s);
         Givens { c, s, r }
     }
 
     /// Makes a QR sweep with Wilkinson's shift on rows `low..=high` of a tridiagonal matrix.
+    ///
+    /// The shift is explicit, in the recurrences of LAPACK's `sterf`. Chasing a bulge would take
+    /// each rotation from a difference that cancels in a steeply graded matrix.
     fn sweep_symmetric(&mut self, low: usize, high: usize) {
         let (gap, off_diagonal) =
             ((self.d[high - 1] - self.d[high]) / (R::ONE + R::ONE), self.e[high - 1]);
         let shift = self.d[high]
-            - off_diagonal * off_diagonal / (gap + gap.hypot(off_diagonal).copysign(gap));
-        let (mut g, mut p, mut c, mut s) = (self.d[low] - shift, R::ZERO, R::ONE, R::ONE);
+            - off_diagonal * off_diagonal / (gap + length(gap, off_diagonal).copysign(gap));
+        // `pivot` is the diagonal element of T − σ I after the rotations from the left so far, and
+        // `gamma` is that element after those from the right too.
+        let mut pivot = self.d[low] - shift;
+        let (mut gamma, mut c, mut s) = (pivot, R::ONE, R::ZERO);
         for i in low..high {
-            let (b, rest) = (c * self.e[i], self.d[i] - p);
-            let rotation = self.rotate(RIGHT, i, [g, s * self.e[i]]);
-            (c, s) = (rotation.c, rotation.s);
+            let (e, next) = (self.e[i], self.d[i + 1]);
+            let r = length(pivot, e);
             if i > low {
-                self.e[i - 1] = rotation.r;
+                self.e[i - 1] = s * r;
             }
-            let r = (self.d[i + 1] - rest) * s + (b + b) * c;
-            (p, g) = (s * r, c * r - b);
-            self.d[i] = rest + p;
+            (pivot, c, s) = ((pivot * (next - shift) - c * e * e) / r, pivot / r, e / r);
+            self.d[i] = gamma + (next - c * pivot);
+            gamma = c * pivot;
+            self.rotate_vectors(RIGHT, i, c, s);
         }
-        (self.d[high], self.e[high - 1]) = (self.d[high] - p, g);
+        (self.d[high], self.e[high - 1]) = (shift + gamma, s * pivot);
     }
 
     /// Makes a sweep of Golub and Kahan on rows `low..=high` of a bidiagonal matrix. The shift is
     /// the smaller singular value of the last 2 × 2 block.
     fn sweep_singular(&mut self, low: usize, high: usize) {
         let (p, q, off_diagonal) = (self.d[high - 1].abs(), self.d[high].abs(), self.e[high - 1]);
-        let shift = (p + p) * q / ((p + q).hypot(off_diagonal) + (p - q).hypot(off_diagonal));
+        let shift = (p + p) * q / (length(p + q, off_diagonal) + length(p - q, off_diagonal));
         let (mut d, mut e) = (self.d[low], self.e[low]);
         let mut pair = [(d.abs() - shift) * (d.abs() + shift) / d, e];
         for i in low..high {
@@ -201,8 +237,11 @@ impl<R: Real> Iteration<R> {
     /// each value.
     fn run(&mut self, is_bidiagonal: bool, sweeps: usize) -> bool {
         let (n, mut high) = (self.d.len(), self.d.len() - 1);
+        let mut tolerance = Tolerance::after(0, is_bidiagonal);
         for sweep in 0..sweeps.saturating_mul(n) {
-            let tolerance = Tolerance::after(sweep / n, is_bidiagonal);
+            if sweep >= Tolerance::<R>::STRICT_SWEEPS * n {
+                tolerance = Tolerance::after(sweep / n, is_bidiagonal);
+            }
             let is_significant =
                 |&i: &usize| tolerance.is_significant([self.d[i], self.e[i], self.d[i + 1]]);
             let Some(last) = (0..high).rfind(is_significant) else { return true };
@@ -215,8 +254,9 @@ impl<R: Real> Iteration<R> {
                 continue;
             }
             let sizes = self.d[low..=high].iter().map(|d| d.abs());
-            let (least, most) =
-                sizes.fold((R::infinity(), R::ZERO), |(x, y), d| (x.min(d), y.max(d)));
+            let (least, most) = sizes.fold((R::infinity(), R::ZERO), |(least, most), d| {
+                (if d < least { d } else { least }, if d > most { d } else { most })
+            });
             // A shift that is lost in the square of the largest element would only round the
             // smallest away.
             match least <= tolerance.floor.max(most * power_of_two(-12, -26)) {
@@ -229,58 +269,105 @@ impl<R: Real> Iteration<R> {
 }
 
 impl Steqr {
-    /// Computes one member of the batch, under the conditions of [`Operation::reference`].
-    unsafe fn member<T: Field>(&self, member: usize) {
+    /// The real numbers of scratch that [`compute`](Self::compute) needs with these `lanes`.
+    pub fn scratch_len(&self, lanes: usize) -> usize {
+        let n = self.diagonals.rows();
+        (self.vectors.iter().flatten().count() * n.next_multiple_of(lanes) + 2) * n
+    }
+
+    /// Computes some members as the reference does, but with a host backend's function for rotating
+    /// the vectors. Their columns lie at the start of `scratch`, padded to multiples of `lanes`.
+    ///
+    /// # Safety
+    /// As for [`Operation::reference`], where `T` has the op's precision. `rotate_columns` is safe
+    /// to call on two columns of one length, if that is a multiple of `lanes`.
+    pub unsafe fn compute<T: Field>(
+        &self,
+        members: Range<usize>,
+        scratch: &mut [T::Real],
+        lanes: usize,
+        rotate_columns: RotateColumns<T::Real>,
+    ) {
+        let n = self.diagonals.rows();
+        let leading = n.next_multiple_of(lanes);
+        let [of_right, of_left] = self.vectors.each_ref().map(|x| usize::from(x.is_some()));
+        let (right, rest) = scratch.split_at_mut(of_right * leading * n);
+        let (left, rest) = rest.split_at_mut(of_left * leading * n);
+        let (d, e) = rest[..2 * n].split_at_mut(n);
+        let mut iteration = Iteration { d, e, vectors: [right, left], leading, rotate_columns };
+        let mut order = Reused::filled(0, n);
         // SAFETY: the conditions of `reference` hold.
-        let ([a, scale, mut values], vectors, mut status) = unsafe {
-            (
-                [&self.diagonals, &self.scale, &self.values]
-                    .map(|x| Host::<T::Real>::new(x, member)),
-                self.vectors.each_ref().map(|x| x.as_ref().map(|x| (x, Host::<T>::new(x, member)))),
-                Host::<u32>::new(&self.status, member),
-            )
+        members.for_each(|member| unsafe { self.member::<T>(member, &mut iteration, &mut order) });
+    }
+
+    /// Computes one member of the batch, under the conditions of [`Operation::reference`]. `order`
+    /// is scratch for `n` indices.
+    unsafe fn member<T: Field>(
+        &self,
+        member: usize,
+        iteration: &mut Iteration<T::Real>,
+        order: &mut [usize],
+    ) {
+        // SAFETY: the conditions of `reference` hold.
+        let (a, scale, mut values) = unsafe {
+            let reals = |operand| Host::<T::Real>::new(operand, member);
+            (reals(&self.diagonals), reals(&self.scale).stored(0, 0), reals(&self.values))
         };
-        let (n, zero, one) = (self.diagonals.rows(), T::Real::ZERO, T::Real::ONE);
-        let element = |i: usize, k: usize| if i + k < n { a.get(i, k) } else { zero };
-        let sizes = self.diagonals.stored().map(|(i, k)| element(i, k).abs());
-        let power = floor_power_of_two(sizes.fold(zero, max_or_nan));
-        let unit = |i: usize, j: usize| if i == j { one } else { zero };
-        let [d, e] = [0, 1]
-            .map(|k| Reused::from_iter((0..n).map(|i| element(i, k) / power * working_size())));
-        let identity = |side: Option<&Operand>| {
-            let mut all = Reused::filled(zero, side.as_ref().map_or(0, |_| n * n));
-            all.iter_mut().step_by(n + 1).for_each(|x| *x = one);
-            all
-        };
-        let mut iteration = Iteration {
-            d,
-            e,
-            vectors: self.vectors.each_ref().map(|vectors| identity(vectors.as_deref())),
-        };
-        let is_finite = power.is_finite() && scale.get(0, 0).is_finite();
+        let (n, leading, zero, one) = (order.len(), iteration.leading, T::Real::ZERO, T::Real::ONE);
+        let mut largest = zero;
+        for i in 0..n {
+            let (d, e) = (a.stored(i, 0), if i + 1 < n { a.stored(i, 1) } else { zero });
+            largest = max_or_nan(largest, max_or_nan(d.abs(), e.abs()));
+            (iteration.d[i], iteration.e[i]) = (d, e);
+        }
+        let power = floor_power_of_two(largest);
+        for x in iteration.d.iter_mut().chain(&mut *iteration.e) {
+            *x = *x * power.recip() * working_size();
+        }
+        for vectors in iteration.vectors.iter_mut().filter(|vectors| !vectors.is_empty()) {
+            vectors.fill(zero);
+            (0..n).for_each(|i| vectors[i * (leading + 1)] = one);
+        }
+        let is_finite = power.is_finite() && scale.is_finite();
         if !(is_finite && iteration.run(self.is_bidiagonal, self.sweeps)) {
             self.values.stored().for_each(|(i, _)| values.set(i, 0, T::Real::nan()));
+            for operand in self.vectors.iter().flatten() {
+                // SAFETY: the conditions of `reference` hold.
+                let mut to = unsafe { Host::<T>::new(operand, member) };
+                (0..operand.cols()).for_each(|j| to.set_column(j, |_| T::from_real(Float::nan())));
+            }
+            // SAFETY: the conditions of `reference` hold.
+            let mut status = unsafe { Host::<u32>::new(&self.status, member) };
             return status.set(0, 0, if is_finite { NOT_CONVERGED } else { NOT_FINITE });
         }
-        let key = |j: usize| -> f64 {
-            if self.is_bidiagonal { -iteration.d[j].abs() } else { iteration.d[j] }.into()
-        };
-        let order = sorted_indices(n, &|j| (key(j), j));
-        for (i, &j) in order[self.first..].iter().take(self.values.rows()).enumerate() {
-            let value = if self.is_bidiagonal { iteration.d[j].abs() } else { iteration.d[j] };
-            values.set(i, 0, value / working_size() * power * scale.get(0, 0));
+        let (d, keys) = (&*iteration.d, &mut *iteration.e);
+        for (key, &d) in keys.iter_mut().zip(d) {
+            *key = if self.is_bidiagonal { -d.abs() } else { d };
         }
-        for (side, pair) in vectors.into_iter().enumerate() {
-            let Some((operand, mut to)) = pair else { continue };
-            for (i, j) in operand.stored() {
-                let x = match order.get(self.first + j).filter(|_| i < n) {
-                    Some(&col) if side == LEFT && iteration.d[col] < zero => {
-                        -iteration.vectors[side][col * n + i]
-                    }
-                    Some(&col) => iteration.vectors[side][col * n + i],
-                    None => unit(i, j),
+        // Counting the keys that come first has no branch to mispredict.
+        for (j, &key) in keys.iter().enumerate() {
+            let before = keys[..j].iter().filter(|&&other| other <= key).count();
+            order[before + keys[j..].iter().filter(|&&other| other < key).count()] = j;
+        }
+        for (i, &j) in order[self.first..].iter().take(self.values.rows()).enumerate() {
+            let value = if self.is_bidiagonal { d[j].abs() } else { d[j] };
+            values.set(i, 0, value / working_size() * power * scale);
+        }
+        for (side, operand) in self.vectors.iter().enumerate() {
+            let Some(operand) = operand else { continue };
+            // SAFETY: the conditions of `reference` hold.
+            let mut to = unsafe { Host::<T>::new(operand, member) };
+            for j in 0..operand.cols() {
+                let (column, sign) = match order.get(self.first + j) {
+                    Some(&col) => (
+                        &iteration.vectors[side][col * leading..][..n],
+                        if side == LEFT && d[col] < zero { -one } else { one },
+                    ),
+                    None => (&[][..], one),
                 };
-                to.set(i, j, T::from_real(x));
+                let unit = |i| if i == j { one } else { zero };
+                let element = |i| column.get(i).map_or(unit(i), |&x| sign * x);
+                to.set_column(j, |i| T::from_real(element(i)));
             }
         }
     }
@@ -306,5 +393,11 @@ impl Operation for Steqr {
         list_operands(inputs, outputs.chain(self.vectors.iter_mut().flatten()), [])
     }
 
-    reference_by_member!(values);
+    unsafe fn reference(&self) {
+        with_field!(self.precision(), T => {
+            let mut scratch = Reused::filled(<T as Scalar>::Real::ZERO, self.scratch_len(1));
+            // SAFETY: the conditions are the same, and the rotation takes columns of any length.
+            unsafe { self.compute::<T>(0..self.values.count(), &mut scratch, 1, rotate_columns) }
+        }, _ => unreachable!("drivers make this op for fields"))
+    }
 }
