@@ -13,7 +13,7 @@
 //! | `gpu` | The layer that GPU backends share: plans, compilation and the kernel cache |
 //! | `runtime` | `Context`, `Queue`, the memory pool, buffers and views |
 //! | `routines` | One folder for each family of BLAS and LAPACK routines |
-//! | `dense` | `Matrix`, its factors, and the solver that chooses its method and checks its answer |
+//! | `dense` | `Matrix` and its factors, `linalg`, and the solver that checks its answer |
 //! | `sparse` | Sparse matrices and their QR factorization |
 //! | `api` | The public modules, such as [`blas`] and [`lapack`], which only re-export |
 

@@ -1,5 +1,6 @@
 //! The LU factorization of a [`Matrix`], with the solve, the inverse and the determinant.
 
+use super::linalg::{self, Solver};
 use super::log_det::{LogDet, of_diagonal};
 use super::matrix::Matrix;
 use super::norm::{finite_norms, smallest_rcond};
@@ -52,10 +53,26 @@ impl<T: Field> Matrix<T> {
     /// may have no correct digit. [`lstsq`](Self::lstsq) solves such a system at a lower rank, and
     /// [`Lu::solve`] with no check.
     pub fn solve(&self, b: &Self) -> Result<Self> {
-        self.view().check_square("self", self.queue())?;
+        let queue = self.queue();
+        let n = self.view().check_square("self", queue)?;
+        // A batch gains from a first try that passes most members at once. A single matrix gains
+        // more from a method that suits it, such as Cholesky.
+        if self.count() > 1 && b.cols() > 0 {
+            let mut x = Self::batch_of_zeros(queue, n, b.cols(), self.count())?;
+            let mut status = Status::new(queue, self.count())?;
+            linalg::solve(
+                queue,
+                Solver::Checked,
+                self.view(),
+                b.view(),
+                x.view_mut(),
+                &mut status,
+            )?;
+            return status.check(queue).map(|()| x);
+        }
         let options =
             Options::default().with_full_rank(true).with_rcond(false).with_error_bound(false);
-        let solution = solver::solve(self.queue(), self.view(), b.view(), &options)?;
+        let solution = solver::solve(queue, self.view(), b.view(), &options)?;
         solution.check().map(|()| solution.x)
     }
 

@@ -19,7 +19,8 @@ pub fn cholesky<T: Field>(
 ) -> Result<()> {
     let (a, mut factor) = (a.untyped(), factor.untyped());
     let n = a.check_mirrored("a", queue)?;
-    factor.check_output("factor", queue, n, n, status.count())?;
+    factor.check_size("factor", queue, n, n)?;
+    status.check_output(queue, factor.count())?;
     copy(queue, a.broadcast("a", factor.count())?, factor.rb_mut())?;
     potrf(queue, factor.triangle(a.uplo()), status)
 }
@@ -33,17 +34,20 @@ pub fn lu<T: Field>(
     pivots: &mut Pivots,
     status: &mut Status,
 ) -> Result<()> {
-    factor_copy(queue, a.untyped(), factors.untyped(), pivots, status)
+    factor_copy(queue, a.untyped(), "factors", factors.untyped(), pivots, status)
 }
 
+/// Checks the arguments, of which `factors` has a `name`, and factors a copy of `a`.
 fn factor_copy(
     queue: &Queue,
     a: AnyRef,
+    name: &'static str,
     mut factors: AnyMut,
     pivots: &mut Pivots,
     status: &mut Status,
 ) -> Result<()> {
-    let a = a.check_input("a", queue, factors.rows(), factors.cols(), factors.count())?;
+    let a = a.check_input("a", queue, a.rows(), a.cols(), factors.count())?;
+    factors.check_size(name, queue, a.rows(), a.cols())?;
     pivots.check_output(queue, a)?;
     status.check_output(queue, a.count())?;
     copy(queue, a, factors.rb_mut())?;
@@ -60,14 +64,14 @@ pub fn inverse<T: Field>(
 ) -> Result<()> {
     let (a, mut x) = (a.untyped(), x.untyped());
     let mut pivots = Pivots::scratch(queue, a.check_square("a", queue)?, x.count())?;
-    factor_copy(queue, a, x.rb_mut(), &mut pivots, status)?;
+    factor_copy(queue, a, "x", x.rb_mut(), &mut pivots, status)?;
     getri(queue, x, &pivots)
 }
 
 /// The outputs of [`det`], each of which is 1 × 1 for each member.
 #[derive(Debug)]
 pub struct Determinant<'a, T: Field> {
-    /// The determinant, which overflows or underflows only if it is out of range.
+    /// The product of the pivots, which overflows or underflows only if it is out of range.
     pub value: MatMut<'a, T>,
     /// The determinant over its modulus, or 0 for a matrix with a zero pivot.
     pub sign: MatMut<'a, T>,
@@ -175,7 +179,7 @@ pub fn ldl<T: Field>(
     pivots.check_output(queue, a)?;
     let mut factors = copy_to_scratch(queue, a.lower().into())?;
     let (mut blocks, mut status) =
-        (BlockPivots::new(queue, n, count)?, Status::scratch(queue, count)?);
+        (BlockPivots::scratch(queue, n, count)?, Status::scratch(queue, count)?);
     let factor = if is_hermitian { hetrf } else { sytrf };
     factor(queue, factors.view_mut().lower(), &mut blocks, &mut status)?;
     unpack_ldl(queue, is_hermitian, factors.view(), &blocks, [l, d], pivots)

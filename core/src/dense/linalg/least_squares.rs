@@ -9,8 +9,8 @@ use crate::routines::least_squares::driver::gelsd;
 use crate::routines::svd::driver::{AnyTriplets, gesdd};
 use crate::runtime::{AnyMut, AnyRef, MatMut, MatRef, Queue};
 
-/// Finds the `X` of minimum norm among those that minimise `‖A X − B‖`, for an `m × n` matrix of any
-/// rank, and returns each member's rank. The `min(m, n) × 1` `values` get the singular values.
+/// Finds the `X` of minimum norm among those that minimise `‖A X − B‖`, for an `m × n` matrix of
+/// any rank, and returns each member's rank. The `min(m, n) × 1` `values` get the singular values.
 ///
 /// Values of at most `tolerance` times the largest count as zero. With no tolerance, the
 /// [checked solver](crate::solver) decides the rank and solves, and the status is as from

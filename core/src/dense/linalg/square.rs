@@ -3,7 +3,7 @@
 use super::unsettled::{settle, solve_each};
 use crate::base::{Field, Result};
 use crate::dense::solver::{Method, Options};
-use crate::routines::elementwise::driver::copy;
+use crate::routines::elementwise::driver::{copy, copy_to_scratch};
 use crate::routines::factorization::driver::{PivotFailure, Pivots, Status, find_zero_pivot};
 use crate::routines::refine::driver::{ScaledLu, factor_scaled, offer_checked_solve};
 use crate::runtime::{AnyMut, AnyRef, MatMut, MatRef, Queue};
@@ -15,12 +15,13 @@ pub enum Solver {
     /// LU with scaled rows and one step of refinement. It never waits, and the status gets only a
     /// zero pivot.
     Unchecked,
-    /// The same first, and then a check of each solution. The few members that fail it go to the
-    /// [checked solver](crate::solver), and the status says if that finds one singular, not finite,
-    /// inaccurate or in doubt. All but the last get NaN for a solution. It waits for the queue.
+    /// LU as for [`Unchecked`](Self::Unchecked), and then a check of each solution. The few members
+    /// that fail it go to the [checked solver](crate::solver), and the status says if that finds
+    /// one singular, not finite, inaccurate or in doubt. All but the last get NaN for a solution.
+    /// It waits for the queue.
     Checked,
-    /// The checked solver's [`Method::Refine`], which factors in low precision, with the same
-    /// status. It waits for the queue.
+    /// The checked solver's [`Method::Refine`], which factors in low precision, with the status
+    /// of [`Checked`](Self::Checked). It waits for the queue.
     MixedPrecision,
 }
 
@@ -44,8 +45,11 @@ fn check_system<'a>(
     status.check_output(queue, x.count()).map(|()| b)
 }
 
-/// Solves `A X = B`, where `A` is `n × n`, and `B` and `X` are `n × r`. A single `A` is factored
-/// once for all members of `B`.
+/// Solves `A X = B`, where `A` is `n × n`, and `B` and `X` are `n × r`. If `X` is empty, `A` is not
+/// read.
+///
+/// A single `A` is factored once for all members of `B`. Above order 32, those of them that fail
+/// the check go to the checked solver as one system, and share its status.
 #[doc(alias = "gesvx")]
 pub fn solve<T: Field>(
     queue: &Queue,
@@ -114,27 +118,25 @@ fn solve_system(
     status: &mut Status,
 ) -> Result<()> {
     let (n, cols, count) = (x.rows(), x.cols(), x.count());
-    if count > 1
-        && system.a.count() == 1
-        && system.lu.count() == 1
-        && system.shifts.count() == 1
-        && system.pivots.count() == 1
-    {
-        // The members of B become the columns of one system, whose status they all get.
-        let mut joined_b = queue.scratch(x.precision(), n, cols, count)?;
-        copy(queue, b, joined_b.view_mut())?;
-        let joined_b = joined_b.reshaped(n, cols * count, 1)?;
+    let try_first = |b: AnyRef, x: AnyMut| match checks {
+        true => system.solve_and_check(queue, b, x, count),
+        false => system.solve(queue, b, x).map(|()| Vec::new()),
+    };
+    let counts =
+        [system.a.count(), system.lu.count(), system.shifts.count(), system.pivots.count()];
+    let unsettled = if count > 1 && counts == [1; 4] {
+        // The members of B become the columns of one system.
+        let joined_b = copy_to_scratch(queue, b.into())?.reshaped(n, cols * count, 1)?;
         let mut joined_x = queue.scratch(x.precision(), n, cols * count, 1)?;
-        let mut shared = Status::scratch(queue, 1)?;
-        solve_system(queue, checks, system, joined_b.view(), joined_x.view_mut(), &mut shared)?;
-        copy(queue, joined_x.reshaped(n, cols, count)?.view(), x)?;
-        return status.copy_from(queue, &shared);
-    }
-    system.solve(queue, b, x.rb_mut(), checks)?;
+        let unsettled = try_first(joined_b.view(), joined_x.view_mut())?;
+        copy(queue, joined_x.reshaped(n, cols, count)?.view(), x.rb_mut())?;
+        unsettled
+    } else {
+        try_first(b, x.rb_mut())?
+    };
     if !checks {
         return find_zero_pivot(queue, system.lu.broadcast("lu", count)?, status);
     }
-    let unsettled = system.unsettled(queue, b, x.rb())?;
     status.begin(queue, count, PivotFailure::Singular)?;
     settle(queue, system.a, b, x, &unsettled, &at_full_rank(), status)
 }
@@ -167,8 +169,8 @@ pub fn factor_for_solves<T: Field>(
     factor_scaled(queue, a, lu, pivots, shifts, &mut Status::scratch(queue, count)?)
 }
 
-/// Solves `A X = B`, or with `is_adjoint` `Aᴴ X = B`, as [`solve`] does but from the factors of `A`.
-/// The `solver` is [`Solver::Unchecked`] or [`Solver::Checked`].
+/// Solves `A X = B`, or with `is_adjoint` `Aᴴ X = B`, as [`solve`] does but from the factors of
+/// `A`. The `solver` is [`Solver::Unchecked`] or [`Solver::Checked`].
 #[allow(clippy::too_many_arguments, reason = "they are those of `solve`, with the factors")]
 pub fn solve_factored<T: Field>(
     queue: &Queue,

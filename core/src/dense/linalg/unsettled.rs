@@ -27,7 +27,8 @@ pub(super) struct Each {
 pub(super) fn solve_each(queue: &Queue, a: AnyRef, b: AnyRef, options: &Options) -> Result<Each> {
     let sizes = largest_parts(queue, a.operand())?.read_real(queue)?;
     let mut finite = None;
-    if sizes.iter().any(|size| !size.is_finite()) {
+    // A batch is always copied, so that no member's NaN changes the layout of the others.
+    if sizes.len() > 1 || sizes.iter().any(|size| !size.is_finite()) {
         // axpby does not read a member whose coefficient is zero, and so makes it zero.
         let kept = upload_columns(
             queue,
@@ -63,11 +64,11 @@ pub(super) fn solve_each(queue: &Queue, a: AnyRef, b: AnyRef, options: &Options)
     Ok(Each { x, infos, reports: host::collect(outcomes.into_iter().map(|outcome| outcome.0))? })
 }
 
-/// Solves the listed `members` again by [`solve_each`], and writes their solutions and their status.
-/// The status of all others is 0 already. It waits for the queue.
+/// Solves the listed `members` again by [`solve_each`], and writes their solutions and their
+/// status. The status of all others is 0 already. It waits for the queue.
 ///
-/// The members are taken in chunks whose size depends only on that of the batch. So few hard members
-/// cost little, and no member's bits depend on how many others are hard.
+/// The members are taken in chunks whose size depends only on that of the batch. So few hard
+/// members cost little, and no member's bits depend on how many others are hard.
 pub(super) fn settle(
     queue: &Queue,
     a: AnyRef,
@@ -80,12 +81,18 @@ pub(super) fn settle(
     const MOST_CHUNKS: usize = 64;
     /// A chunk has at least so many elements of `A`, if the batch has.
     const LEAST_ELEMENTS: usize = 1 << 12;
+    /// Up to this order, each member gets a copy of a shared `A`, and so is solved by itself.
+    const LARGEST_COPIED: usize = 32;
     let (n, cols, count) = (x.rows(), x.cols(), x.count());
     if members.is_empty() {
         status.mark_clear();
         return Ok(());
     }
-    let len = count.div_ceil(MOST_CHUNKS).max(LEAST_ELEMENTS / (n * n)).min(count);
+    let is_joined = a.count() == 1 && n > LARGEST_COPIED;
+    let len = match is_joined {
+        true => members.len(),
+        false => count.div_ceil(MOST_CHUNKS).max(LEAST_ELEMENTS / (n * n)).min(count),
+    };
     let mut infos = host::filled(0, count)?;
     // Each member becomes one column, so that members can be gathered and scattered.
     let as_columns = |view: AnyRef| {
@@ -94,24 +101,20 @@ pub(super) fn settle(
     let all_a = (a.count() > 1).then(|| as_columns(a)).transpose()?;
     let (all_b, mut all_x) = (as_columns(b)?, as_columns(x.rb())?);
     for chunk in members.chunks(len) {
-        let padded = Selection::new(
-            queue,
-            len,
-            1,
-            &host::collect(chunk.iter().copied().cycle().take(len))?,
-        )?;
+        // The batch's first members fill a chunk up, since they are likely to be easy.
+        let padded = host::collect(chunk.iter().copied().chain(0..count).take(len))?;
+        let padded = Selection::new(queue, len, 1, &padded)?;
         let gather = |all: &AnyMatrix, cols| {
             let mut some = queue.scratch(all.precision(), all.rows(), len, 1)?;
             gather_cols(queue, all.view(), &padded, some.view_mut())?;
             some.reshaped(n, cols, len)
         };
         let some_a = all_a.as_ref().map(|all| gather(all, n)).transpose()?;
-        let each = solve_each(
-            queue,
-            some_a.as_ref().map_or(a, AnyMatrix::view),
-            gather(&all_b, cols)?.view(),
-            options,
-        )?;
+        let some_a = match &some_a {
+            Some(gathered) => gathered.view(),
+            None => a.broadcast("a", if is_joined { 1 } else { len })?,
+        };
+        let each = solve_each(queue, some_a, gather(&all_b, cols)?.view(), options)?;
         let solutions = each.x.reshaped(n * cols, len, 1)?;
         let places = Selection::new(queue, chunk.len(), 1, chunk)?;
         scatter_cols(queue, solutions.view().left(chunk.len())?, &places, all_x.view_mut())?;

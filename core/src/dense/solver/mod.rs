@@ -1,9 +1,9 @@
 //! The solver that chooses its method and checks its answer.
 //!
 //! [`solve`] takes a dense system of any shape and rank, or a batch of them.
-//! [`Matrix::solve`](crate::Matrix::solve), [`Matrix::lstsq`](crate::Matrix::lstsq), the C and
-//! Python interfaces and the command all call it, and [`sparse::lstsq`](crate::sparse::lstsq())
-//! shares its checks.
+//! [`Matrix::solve`](crate::Matrix::solve), [`Matrix::lstsq`](crate::Matrix::lstsq),
+//! [`linalg`](crate::linalg), the C and Python interfaces and the command all call it, and
+//! [`sparse::lstsq`](crate::sparse::lstsq()) shares its checks.
 //!
 //! 1. Rows and columns are scaled by powers of two, so that the units of the equations and of the
 //!    unknowns decide neither the pivots nor the rank.

@@ -91,7 +91,8 @@ fn zero_pivot(case: &Case) -> Option<Plan> {
     Some(call.into())
 }
 
-/// The parameter of a kernel that takes too little of any routine's time for the tuner to try values.
+/// The parameter of a kernel that takes too little of any routine's time for the tuner to try
+/// values.
 const UNTIMED_THREADS: &[Param] = &[("threads", &[])];
 
 /// The space of an op whose operands are all indices, which count as `f32`.

@@ -11,7 +11,8 @@ pub(super) const VARIANTS: &[Variant] = &[Variant::new(CHECKED_SOLVE, checked_so
 
 /// A block has `threads`, or one for each row if that is more.
 const CHECKED_SOLVE: Space =
-    portable_in_fields("checked_solve", &[("threads", &[])]).with_rule(threads_are_a_power_of_two);
+    portable_in_fields("checked_solve", &[("threads", &[32, 64, 128, 256])])
+        .with_rule(threads_are_a_power_of_two);
 
 fn checked_solve(case: &Case) -> Option<Plan> {
     let Op::CheckedSolve(op) = case.op else { return None };

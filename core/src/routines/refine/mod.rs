@@ -1,4 +1,5 @@
-//! Solvers that refine their solution: from factors in low precision, or with a check of its errors.
+//! Solvers that refine their solution: from factors in low precision, or with a check of its
+//! errors.
 
 pub(crate) mod driver;
 mod launch;

@@ -14,17 +14,22 @@ use crate::routines::scaling::op::{ilogb, ldexp, sketch_element};
 pub const ERROR_SAMPLES: usize = 4;
 
 /// What a solution must meet to pass its check without a closer look.
+///
+/// Each equation has the weight `w = |A| |x| + |b|`, and is taken to be in error by its residual
+/// plus `ε w`. If the residual before refinement was beyond the backward error's bound, it counts
+/// too: the factors are then so inexact that they may hide a singular matrix.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Bounds {
     /// The machine epsilon, which is the relative size of a rounding error.
     pub epsilon: f64,
-    /// The absolute error that stands for underflow in each equation.
+    /// The size below which underflow may have taken digits. A weight must be 0 or at least this,
+    /// and it is added to an error wherever that is scaled.
     pub underflow: f64,
-    /// The largest componentwise backward error, `max |b − A x| / (|A| |x| + |b|)`.
+    /// The largest componentwise backward error, `max |b − A x| / w`.
     pub backward_error: f64,
-    /// The largest relative change of the solution under the residual and such errors, with
-    /// random signs.
+    /// The largest relative change of the solution under the equations' errors, with random
+    /// signs.
     pub change: f64,
 }
 
@@ -35,7 +40,8 @@ impl Bounds {
         Self {
             epsilon,
             underflow: precision.smallest_normal() / epsilon,
-            backward_error: stable_backward_error(epsilon, order),
+            // A step of refinement that converges leaves only the rounding of the residual.
+            backward_error: stable_backward_error(epsilon, order) / 8.0,
             // This is half the change at which the checked solver doubts a solution.
             change: 0.05,
         }
@@ -76,7 +82,8 @@ pub struct SmallSystem<T: Field> {
     pivots: Vec<u32>,
     /// One column of `B`, of `X` and of the residual.
     columns: Vec<T>,
-    /// The factors of the rows, `|A| |x| + |b|`, and the relative errors of the equations.
+    /// For each equation: its factor, its weight, the size of its residual before refinement, and
+    /// its error relative to the solution.
     reals: Vec<T::Real>,
     /// The random signs of the errors, from −1 to 1.
     signs: Vec<[T::Real; ERROR_SAMPLES]>,
@@ -91,15 +98,15 @@ impl<T: Field> SmallSystem<T> {
             matrices: vec![T::ZERO; 2 * n * n],
             pivots: vec![0; n],
             columns: vec![T::ZERO; 3 * n],
-            reals: vec![T::Real::ZERO; 3 * n],
+            reals: vec![T::Real::ZERO; 4 * n],
             signs: (0..n).map(|i| std::array::from_fn(|j| sign(i, j))).collect(),
             samples: vec![[T::ZERO; ERROR_SAMPLES]; n],
         }
     }
 
-    /// Solves one member of a [`CheckedSolve`] of order `n` with `cols` right-hand sides, and returns
-    /// its status. `a` and `b` read an element, and `x` writes one. `getrf` factors a matrix and
-    /// writes its pivots, as [`factor_small`] does.
+    /// Solves one member of a [`CheckedSolve`] of order `n` with `cols` right-hand sides, and
+    /// returns its status. `a` and `b` read an element, and `x` writes one. `getrf` factors a
+    /// matrix and writes its pivots, as [`factor_small`] does.
     #[inline(always)]
     pub fn solve(
         &mut self,
@@ -114,8 +121,9 @@ impl<T: Field> SmallSystem<T> {
         let (matrix, lu) = self.matrices[..2 * n * n].split_at_mut(n * n);
         let (given, rest) = self.columns[..3 * n].split_at_mut(n);
         let (solution, residual) = rest.split_at_mut(n);
-        let (scales, rest) = self.reals[..3 * n].split_at_mut(n);
-        let (weights, shares) = rest.split_at_mut(n);
+        let (scales, rest) = self.reals[..4 * n].split_at_mut(n);
+        let (weights, rest) = rest.split_at_mut(n);
+        let (unrefined, shares) = rest.split_at_mut(n);
         let pivots = &mut self.pivots[..n];
 
         scales.fill(T::Real::ZERO);
@@ -135,7 +143,8 @@ impl<T: Field> SmallSystem<T> {
         let zero_pivot = getrf(lu, pivots);
 
         let mut is_stable = true;
-        shares.fill(T::Real::ZERO);
+        let underflow = real(bounds.map_or(0.0, |bounds| bounds.underflow));
+        shares.fill(underflow);
         for j in 0..cols {
             for i in 0..n {
                 given[i] = b(i, j);
@@ -147,7 +156,9 @@ impl<T: Field> SmallSystem<T> {
                 (0..n).fold(true, |all, i| all & (residual[i].abs1() <= real(bound) * weights[i]))
             };
             // A step gains nothing once the backward error is that of rounding.
-            if !find_residual(solution, residual, T::PRECISION.epsilon()) {
+            let needs_step = !find_residual(solution, residual, T::PRECISION.epsilon());
+            (0..n).for_each(|i| unrefined[i] = residual[i].abs1());
+            if needs_step {
                 (0..n).for_each(|i| residual[i] = times(scales[i], residual[i]));
                 substitute(n, lu, pivots, residual.as_chunks_mut::<1>().0);
                 for i in (0..n).filter(|&i| residual[i].abs1().is_finite()) {
@@ -161,10 +172,13 @@ impl<T: Field> SmallSystem<T> {
                 let size =
                     solution.iter().map(|&x| largest_part(x)).fold(T::Real::ZERO, max_or_nan);
                 for i in 0..n {
+                    let weight = weights[i];
+                    is_stable &= (weight == T::Real::ZERO) | (weight >= underflow);
+                    let has_grown = unrefined[i] > real(bounds.backward_error) * weight;
                     let error = residual[i].abs1()
-                        + real(bounds.epsilon) * weights[i]
-                        + real(bounds.underflow);
-                    shares[i] = max_or_nan(shares[i], scales[i] * error / size);
+                        + real(bounds.epsilon) * weight
+                        + if has_grown { unrefined[i] } else { underflow };
+                    shares[i] = max_or_nan(shares[i], (scales[i] * error + underflow) / size);
                 }
             }
         }
@@ -186,11 +200,13 @@ fn times<T: Field>(factor: T::Real, x: T) -> T {
     T::from_parts(factor * x.real(), factor * x.imag())
 }
 
-/// The power of two that brings a size to between 1 and 2, or as near as a normal number can.
+/// The power of two that brings a size to between 1 and 2, or as near as a normal number can. It
+/// is NaN for an infinite size, which would otherwise leave a finite solution.
 #[inline(always)]
 fn inverse_power<T: Field>(size: T::Real) -> T::Real {
     let least = T::Real::min_positive_value();
-    ldexp(T::Real::ONE, -ilogb(size.max(least).min(least.recip()).into()))
+    let power = ldexp(T::Real::ONE, -ilogb(size.max(least).min(least.recip()).into()));
+    if size.is_finite() { power } else { T::Real::nan() }
 }
 
 /// Computes `residual = b − A x` and `weights = |b| + |A| |x|`.

@@ -34,9 +34,9 @@ impl Pivots {
         Ok(Self { indices, rows: None })
     }
 
-    /// Makes pivots of a buffer that has `len` elements for each of `count` members. A factorization
-    /// writes 32-bit integers there, which are those of [`to_vec`](Self::to_vec). With
-    /// [`Buffer::from_raw`] they reach the caller's memory with no wait.
+    /// Makes pivots of a buffer that has `len` elements for each of `count` members. A
+    /// factorization writes 32-bit integers there, which are those of [`to_vec`](Self::to_vec).
+    /// With [`Buffer::from_raw`] they reach the caller's memory with no wait.
     pub fn in_buffer(buffer: Buffer<f32>, len: usize, count: usize) -> Result<Self> {
         Ok(Self { indices: AnyMatrix::indices_in(buffer, len, count)?, rows: None })
     }
@@ -44,8 +44,8 @@ impl Pivots {
     /// Copies pivots that lie on the device, and were chosen among so many `rows`. Each member of
     /// `indices` is a column whose bits are 32-bit integers, counted from 0. It does not wait.
     ///
-    /// An index that is no row is left out of the interchanges, and is recorded in `status`. That has a
-    /// member for each of the pivots', and a single member of `indices` serves them all.
+    /// An index that is no row is left out of the interchanges, and is recorded in `status`. That
+    /// has a member for each of the pivots', and a single member of `indices` serves them all.
     pub fn from_device(
         queue: &Queue,
         rows: usize,

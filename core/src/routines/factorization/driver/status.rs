@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use crate::backend::Element;
 use crate::base::{Error, Result, c64, host};
-use crate::routines::elementwise::driver::copy;
 use crate::routines::elementwise::op::Fill;
 use crate::routines::factorization::op::{
     AnyFailure, IN_DOUBT, INACCURATE, INVALID_PIVOT, NOT_CONVERGED, NOT_FINITE, ZeroPivot,
@@ -69,14 +68,15 @@ impl Status {
         host::collect(self.infos(queue)?.into_iter().map(pivot))
     }
 
-    /// Reads each member's `info`. It is 0 for success, one more than the pivot that failed, or one of
-    /// the negative values that start at [`NOT_FINITE`](crate::op::NOT_FINITE). It waits for the queue.
+    /// Reads each member's `info`. It is 0 for success, one more than the pivot that failed, or one
+    /// of the negative values that start at [`NOT_FINITE`](crate::op::NOT_FINITE). It waits for the
+    /// queue.
     pub fn infos(&self, queue: &Queue) -> Result<Vec<i32>> {
         host::collect(self.read(queue)?.into_iter().map(u32::cast_signed))
     }
 
-    /// Lists the members that failed. It waits for the queue, but if none failed it reads only a few
-    /// bytes, however large the batch.
+    /// Lists the members that failed. It waits for the queue, but if none failed it reads only a
+    /// few bytes, however large the batch.
     pub fn failed_members(&self, queue: &Queue) -> Result<Vec<usize>> {
         /// Reading the status of so many members takes about as long as a launch.
         const FEW: usize = 8192;
@@ -156,13 +156,8 @@ impl Status {
         self.info.write(queue, infos)
     }
 
-    /// Gives every member the outcome of the single member of `other`.
-    pub(crate) fn copy_from(&mut self, queue: &Queue, other: &Self) -> Result<()> {
-        (self.failure, self.order) = (other.failure, None);
-        copy(queue, other.info.view(), self.view_mut())
-    }
-
-    /// Notes that the host has seen a 0 for every member, so that no one need wait to read it again.
+    /// Notes that the host has seen a 0 for every member, so that no one need wait to read it
+    /// again.
     pub(crate) fn mark_clear(&mut self) {
         self.failure = None;
     }

@@ -10,7 +10,8 @@ use crate::base::Precision;
 pub struct AnyFailure {
     /// The status of `n` members, as one column of indices.
     pub status: Operand,
-    /// Receives an index for each of `p` runs of `⌈n / p⌉` members, which is 0 just if all of theirs are.
+    /// Receives an index for each of `p` runs of `⌈n / p⌉` members, which is 0 just if all of
+    /// theirs are.
     pub runs: Output,
 }
 

@@ -55,6 +55,11 @@ impl BlockPivots {
         })
     }
 
+    /// Pivots in scratch, for a routine that another driver calls.
+    pub(crate) fn scratch(queue: &Queue, order: usize, count: usize) -> Result<Self> {
+        Ok(Self { indices: queue.index_scratch(order, 2, count)?, uplo: None })
+    }
+
     /// Uploads the pivots of triangles that were factored elsewhere: one for each column of each
     /// member in turn. It waits for the transfer.
     ///

@@ -95,7 +95,7 @@ FUNCTION void substitute(LOCAL const number *lu, LOCAL number *solved, int n, co
   }
 }
 
-// `bound` is the largest backward error, and `change` the largest change of the solution.
+// `epsilon`, `underflow`, `bound` and `change` are the fields of `Bounds` in op.rs.
 KERNEL(THREADS)
 void tessal_checked_solve(GRID, const i64 members, MATRIX(const scalar, a), MATRIX(const scalar, b),
                           MATRIX(scalar, x), MATRIX(u32, status), const i64 checks,
@@ -119,7 +119,8 @@ void tessal_checked_solve(GRID, const i64 members, MATRIX(const scalar, a), MATR
       exponent = exponent_of(elements[t]) > exponent ? exponent_of(elements[t]) : exponent;
     }
   }
-  const real scale = power_of(exponent, true);
+  // An infinity becomes NaN, since it could leave a finite solution.
+  const real scale = exponent > 2 * BIAS ? FLOAT_FROM_BITS(0x7fc00000u) : power_of(exponent, true);
   for (int j = 0; j < n; j++) LU(THREAD, j) = times(scale, LU(THREAD, j));
   Pivot pivot;
   pivot.step = factor(lu, keys, n, &info);
@@ -129,14 +130,16 @@ void tessal_checked_solve(GRID, const i64 members, MATRIX(const scalar, a), MATR
 
   // `share` is the error of the thread's equation, relative to the size of the solution.
   number y[SAMPLES];
-  real share = 0;
+  const real least = re_of(VALUE(underflow, 0)), limit = re_of(VALUE(bound, 0));
+  real share = least;
   bool passes = true;
   for (i64 col = 0; col < b.cols; col++) {
     const number given = load(MEMBER(b, member), b, i, col);
     number residual = given, unknown = ZERO;
-    real weight = 0, size = 0;
+    real weight = 0, size = 0, unrefined = 0;
     // The first pass solves, and the second refines.
     for (int pass = 0; pass < 2; pass++) {
+      unrefined = abs1(residual);
       y[0] = times(scale, residual);
       substitute(lu, solved, n, pivot, y, 1);
       const number correction = SOLVED(i, 0);
@@ -155,11 +158,11 @@ void tessal_checked_solve(GRID, const i64 members, MATRIX(const scalar, a), MATR
       }
     }
     if (stores) MEMBER(x, member)[at(x, i, col)] = unknown;
-    passes = passes && abs1(residual) <= re_of(VALUE(bound, 0)) * weight;
+    passes = passes && abs1(residual) <= limit * weight && (weight == 0 || weight >= least);
+    const real error = abs1(residual) + re_of(VALUE(epsilon, 0)) * weight +
+                       (unrefined > limit * weight ? unrefined : least);
     // A right-hand side of zeros has an exact solution.
-    const real error =
-        abs1(residual) + re_of(VALUE(epsilon, 0)) * weight + re_of(VALUE(underflow, 0));
-    if (size != 0 || !equals(given, 0)) share = max_or_nan(share, scale * error / size);
+    if (size != 0 || !equals(given, 0)) share = max_or_nan(share, (scale * error + least) / size);
   }
 
   barrier_local();
