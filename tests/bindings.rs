@@ -30,11 +30,12 @@ fn python_entries() -> Vec<String> {
     for file in
         std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/bindings/python/tessal")).unwrap()
     {
-        let file = file.unwrap().file_name().into_string().unwrap();
-        let module = match file.strip_suffix(".py") {
-            Some("__init__") => "tessal".to_owned(),
-            Some(name) if !name.starts_with('_') => format!("tessal.{name}"),
-            _ => continue,
+        let name = file.unwrap().file_name().into_string().unwrap();
+        let (module, file) = match name.strip_suffix(".py") {
+            Some("__init__") => ("tessal".to_owned(), name),
+            _ if name.starts_with('_') || name == "py.typed" => continue,
+            Some(stem) => (format!("tessal.{stem}"), name),
+            None => (format!("tessal.{name}"), format!("{name}/__init__.py")),
         };
         let source = read(&format!("python/tessal/{file}"));
         let (_, list) = source.split_once("__all__ = [").expect("a public module has `__all__`");

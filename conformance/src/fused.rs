@@ -1,4 +1,5 @@
-//! Which routines reach the fused kernels, which take a whole small matrix of a batch in one launch.
+//! Which routines reach the fused kernels, which take a whole small matrix of a batch in one
+//! launch.
 
 use tessal_core::Result;
 use tessal_core::tuning::{Entry, Tuning, VERSION};
@@ -25,6 +26,11 @@ const ROUTES: &[FusedRoute] = &[
         routines: &["getrs", "getrs_nopiv", "potrs", "gels"],
         driver: "solve",
         ops: &["solve"],
+    },
+    FusedRoute {
+        routines: &["gesvx-unchecked", "gesvx"],
+        driver: "checked_solve",
+        ops: &["checked_solve"],
     },
     FusedRoute { routines: &["getri", "potri"], driver: "inverse", ops: &["solve"] },
     FusedRoute {

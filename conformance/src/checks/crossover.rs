@@ -48,7 +48,7 @@ pub fn crossings(
         [[7, 7, 5], [8, 5, 5], [1, 1, 1], [5, 8, 1], [33, 33, 33], [100, 70, 3], [20, 50, 9]];
     let mut all = vec![fused("shapes", &shapes[..effort.pick(3, 7, 7)])];
     let has_kernels = entries.iter().any(|entry| entry.variant() == Some("portable"));
-    if has_kernels && !matches!(route.driver(), "geqp3" | "syevd" | "gesdd") {
+    if has_kernels && !matches!(route.driver(), "geqp3" | "checked_solve" | "syevd" | "gesdd") {
         let entries = format!(
             "{{ routine = '{}', variant = 'portable', params = {{ {NARROW} }} }}",
             route.ops()[0]
@@ -94,10 +94,14 @@ pub fn fused_case(routine: &str, case: Case, size: [usize; 3]) -> Case {
     let step = match routine {
         // With an option that is a multiple of three, these leave the stages to the driver.
         "syevd" | "syevd-values" | "syevx" | "gesdd" | "gesdd-values" => 3,
+        // Other options solve from factors, for which there is no fused kernel.
+        "gesvx" | "gesvx-unchecked" => 3,
         // An even option multiplies from the left, so the rows are those of Q.
         "ormqr" if size[1] < size[0] => 2,
         _ => 1,
     };
+    // A hard member of gesvx would go to the checked solver, which has other checks and is slow.
+    let case = if routine == "gesvx" { Case { data: Data::Random, ..case } } else { case };
     let batch = if size[0] <= 16 && case.data != Data::Clear { 19 } else { 3 };
     Case { size, batch, option: case.option * step, blocks: None, repeats: 0, ..case }
 }

@@ -52,7 +52,11 @@ impl<'a> Guarded<'a> {
             self.check_unchanged(index, &outside)?;
         }
         let indices = stage.read_indices(queue, self.problem)?;
-        Ok(Results { outputs, indices, failures: status.insert(stage.status).failures(queue)? })
+        let status = status.insert(stage.status);
+        let (failures, listed) = (status.failures(queue)?, status.failed_members(queue)?);
+        let failed = (0..failures.len()).filter(|&member| failures[member].is_some());
+        ensure!(failed.eq(listed), "`failed_members` differs from `failures`");
+        Ok(Results { outputs, indices, failures })
     }
 
     /// Makes each argument's buffer on the queue that `home` gives for its position.

@@ -8,6 +8,7 @@ mod everyday;
 mod faults;
 mod indefinite;
 mod least_squares;
+mod linalg;
 mod memory;
 mod refine;
 mod runner;

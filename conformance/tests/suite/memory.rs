@@ -124,7 +124,8 @@ fn a_sole_allocator_serves_both_streams_in_the_order_of_the_main_one() {
         }
         assert_eq!([x, y, z].map(|x| x.to_column_major().unwrap()[0]), [64.0, 80.0, 800.0]);
         assert_eq!(context.memory_use().peak, 0);
-        // Look-ahead reuses its block, which comes back only after the main stream has taken another.
+        // Look-ahead reuses its block, which comes back only after the main stream has taken
+        // another.
         assert_eq!([blocks.free.lock().unwrap().len(), blocks.all.lock().unwrap().len()], [5, 5]);
     }
 }
@@ -192,7 +193,7 @@ fn scratch_is_a_few_columns() {
     let single =
         Routine::all().iter().filter(|routine| routine.precisions().contains(&Precision::F32));
     let is_lean = |name: &&str| {
-        let others = [&PANELLED[..], &INDEFINITE, &HOUSEHOLDER, &REFINED, &["sparse-qr"]];
+        let others = [&PANELLED[..], &INDEFINITE, &HOUSEHOLDER, &REFINED, &COPYING, &["sparse-qr"]];
         !others.iter().any(|some| some.contains(name))
             && !SPECTRAL.iter().any(|(listed, _)| listed == name)
     };
@@ -231,8 +232,8 @@ fn reflectors_take_a_few_panels() {
     }
 }
 
-/// Each with the matrices of scratch that it takes beside panels. The last three run with no tolerance, so
-/// they also hold a basis of the rows in the caller's units.
+/// Each with the matrices of scratch that it takes beside panels. The last three run with no
+/// tolerance, so they also hold a basis of the rows in the caller's units.
 const SPECTRAL: [(&str, f64); 23] = [
     ("sytrd", 0.0),
     ("orgtr", 0.0),
@@ -277,6 +278,19 @@ fn refinement_takes_a_copy_in_single_precision_and_a_strip() {
     for name in REFINED {
         let bytes = peak_scratch(name, Shape::new(n, 1, 1, 1));
         assert!(bytes <= (n + 160) * n * 4, "{name}: {bytes}");
+    }
+}
+
+/// The routines that keep their input, and so factor a copy.
+const COPYING: [&str; 4] = ["gesvx", "gesvx-unchecked", "det", "ldl"];
+
+#[test]
+fn keeping_the_input_takes_one_copy_and_checking_a_solution_another() {
+    let n = 1024;
+    for name in COPYING {
+        let (bytes, copies) =
+            (peak_scratch(name, Shape::new(n, 1, 1, 1)), 1 + usize::from(name == "gesvx"));
+        assert!(bytes <= (copies * n + 264) * n * 4, "{name}: {bytes}");
     }
 }
 

@@ -32,6 +32,7 @@ fn launch_in<T: Scalar>(queue: &Queue, entry: &Entry) -> Result<()> {
         "gemm" | "gemm_tf32" => multiply::<T>(queue, entry),
         "trmm_repair" => trmm::<T>(queue),
         "geqp3" | "pointwise" | "random_sketch" => sketched_least_squares::<T::Acc>(queue),
+        "any_failure" => read_long_status(queue),
         "repack" => repack::<T::Acc>(queue),
         "sytrd" => eigenvalues_in_one_stage::<T::Acc>(queue),
         "bulge_back_transform" | "bulge_chase" | "divide_and_conquer" => {
@@ -123,6 +124,13 @@ fn sketched_least_squares<T: Field>(queue: &Queue) -> Result<()> {
     let (mut a, mut b) = (Matrix::<T>::zeros(queue, N, N)?, Matrix::zeros(queue, N, 1)?);
     let (pivots, ranks) = (&mut Pivots::new(queue, N, 1)?, &mut Ranks::new(queue, 1)?);
     lapack::gelsy(queue, a.view_mut(), b.view_mut(), None, pivots, ranks, Default::default())
+}
+
+/// Reads a status that has so many members that the device first condenses it.
+fn read_long_status(queue: &Queue) -> Result<()> {
+    let (indices, mut status) = (Matrix::zeros(queue, 0, 1)?, Status::new(queue, 1 << 14)?);
+    Pivots::from_device(queue, 0, indices.view(), &mut status)?;
+    status.failed_members(queue).map(drop)
 }
 
 /// Calls a routine that has no kernel for mixed sizes, and so pads its members.

@@ -55,8 +55,8 @@ use in_fields;
 /// The largest order that is worth the many launches of tiny blocks.
 const SMALL: usize = 8;
 
-/// Runs a check on each way through the drivers that matrices of an order can take: the device's choice, the fused kernels,
-/// and tiny blocks.
+/// Runs a check on each way through the drivers that matrices of an order can take: the device's
+/// choice, the fused kernels, and tiny blocks.
 fn on_every_path(trial: &Trial, order: usize, check: &dyn Fn(&Queue) -> Outcome) -> Outcome {
     let tuning = trial.queue.tuning();
     let is_affordable = trial.effort.pick(false, order <= SMALL, true);
@@ -99,14 +99,14 @@ fn missing_fused_entries(tuning: &Tuning) -> String {
 }
 
 /// Copies matrices of one size to the device, as a batch.
-fn upload<T: Field>(queue: &Queue, members: &[Mat]) -> Result<Matrix<T>> {
+pub(super) fn upload<T: Field>(queue: &Queue, members: &[Mat]) -> Result<Matrix<T>> {
     let element = |a: &Mat| Vec::from_iter(a.positions().map(|(i, j)| T::from_c64(a.at(i, j))));
     let values = Vec::from_iter(members.iter().flat_map(element));
     Matrix::batch_from_column_major(queue, members[0].rows, members[0].cols, members.len(), &values)
 }
 
 /// Copies each member of a batch to the host.
-fn download<T: Scalar>(queue: &Queue, a: MatRef<T>) -> Result<Vec<Mat>> {
+pub(super) fn download<T: Scalar>(queue: &Queue, a: MatRef<T>) -> Result<Vec<Mat>> {
     let (values, len) = (a.to_column_major(queue)?, a.rows() * a.cols());
     let member = |index: usize| {
         let wide: Vec<c64> = values[index * len..][..len].iter().map(|x| x.to_c64()).collect();

@@ -3,6 +3,7 @@
 
 mod cases;
 mod deficient;
+mod first_try;
 mod solvers;
 mod units;
 
@@ -33,6 +34,9 @@ pub const CHECKS: &[(&str, Effort, Check)] = &[
     ("heavy rows", Effort::Standard, cases::heavy_rows),
     ("regressions", Effort::Standard, cases::regressions),
     ("members that need different methods", Effort::Standard, cases::batch),
+    ("a first try at singular systems", Effort::Quick, first_try::singular),
+    ("a first try in any units", Effort::Standard, first_try::well_posed),
+    ("a first try beside hard members", Effort::Standard, first_try::independent),
 ];
 
 fn epsilon(precision: Precision) -> f64 {

@@ -5,6 +5,7 @@
 
 pub(crate) mod aasen;
 pub(crate) mod inertia;
+pub(crate) mod ldl;
 pub(crate) mod sytrf;
 pub(crate) mod sytrs;
 pub(crate) mod unpivoted;
@@ -29,6 +30,7 @@ pub static ROUTINES: &[&Routine] = &[
     &sytrs::SYCON,
     &sytrs::HECON,
     &inertia::INERTIA,
+    &ldl::LDL,
     &aasen::SYTRF_AA,
     &aasen::HETRF_AA,
     &aasen::SYTRS_AA,
@@ -121,10 +123,10 @@ fn with_defect(source: Source, a: Mat) -> Mat {
     }
 }
 
-/// Declares the matrix that a factorization with pivoting overwrites.
-fn to_factor<const HERMITIAN: bool>(case: &Case) -> Argument {
+/// The generator of a matrix for a factorization with pivoting.
+fn values_to_factor(case: &Case) -> impl Fn(Source) -> Mat + use<> {
     let (n, data, kind) = (case.size[0], case.data, case.choose(&[0, 1, 2]));
-    let values = move |source: Source| match data {
+    move |source: Source| match data {
         Data::Clear => paired(source, n),
         // No diagonal, a saddle point, and a graded matrix whose largest elements come last.
         Data::IllConditioned => uniform(source, n).map(move |i, j, z| match kind {
@@ -133,8 +135,12 @@ fn to_factor<const HERMITIAN: bool>(case: &Case) -> Argument {
             _ => z * 2f64.powi((8 * (i + j) / n) as i32),
         }),
         _ => with_defect(source, uniform(source, n)),
-    };
-    Argument::output(case, "a", 0, values).stored_as(structure::<HERMITIAN>(case))
+    }
+}
+
+/// Declares the matrix that a factorization with pivoting overwrites.
+fn to_factor<const HERMITIAN: bool>(case: &Case) -> Argument {
+    Argument::output(case, "a", 0, values_to_factor(case)).stored_as(structure::<HERMITIAN>(case))
 }
 
 /// Declares the factors that a routine reads, which are singular in some members.

@@ -54,15 +54,19 @@ pub fn verify(answer: &Answer, factors: Accuracy) -> Outcome<Accuracy> {
     Ok(Accuracy { error, max_distance: None })
 }
 
-/// Holds each column of the second output to a backward error of `allowed` times `max(√n, 4) u`,
-/// unless the first argument has no inverse.
+/// Applies [`check_backward_errors`] to the second output, unless the first argument has no
+/// inverse.
 pub fn check_solution(answer: &Answer, allowed: f64) -> Outcome<Accuracy> {
-    let a = &answer.before[0];
-    let b = &answer.before[1];
-    let x = &answer.outputs[1].values;
-    if answer.failure.is_some() || answer.has_non_finite(a) {
+    if answer.failure.is_some() || answer.has_non_finite(&answer.before[0]) {
         return Ok(Accuracy::UNSPECIFIED);
     }
+    check_backward_errors(answer, &answer.outputs[1].values, allowed)
+}
+
+/// Holds each column of `x` to a backward error of `allowed` times `max(√n, 4) u`, in the system of
+/// the first two arguments.
+pub fn check_backward_errors(answer: &Answer, x: &Mat, allowed: f64) -> Outcome<Accuracy> {
+    let (a, b) = (&answer.before[0], &answer.before[1]);
     let cols = if answer.is_workload { x.cols.min(2) } else { x.cols };
     let (x, b) = (x.leading(x.rows, cols), b.leading(b.rows, cols));
     let product = if a.rows > 200 { a.times_in_threads(&x) } else { a.times(&x) };

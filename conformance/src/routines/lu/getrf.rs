@@ -43,7 +43,8 @@ fn tied_rows(m: usize, j: usize) -> [usize; 2] {
     [m / 3 + j, m - 1 - j]
 }
 
-fn matrix(source: Source, data: Data, m: usize, n: usize) -> Mat {
+/// Makes an `m × n` matrix to factor.
+pub fn matrix(source: Source, data: Data, m: usize, n: usize) -> Mat {
     match data {
         Data::Clear => {
             let (a, shift) = (source.dominant(m, n), source.index(0, m));

@@ -1,9 +1,11 @@
-//! LU factorization, and the solves and the inverse from its factors.
+//! LU factorization, and the solves, the inverse and the determinant from its factors.
 
+pub mod det;
 pub mod gesv;
 pub mod getrf;
 pub mod getri;
 pub mod getrs;
+pub mod laswp;
 pub mod nopiv;
 
 use super::Routine;
@@ -16,4 +18,6 @@ pub static ROUTINES: &[&Routine] = &[
     &nopiv::GETRF_NOPIV,
     &nopiv::GETRS_NOPIV,
     &getri::GETRI,
+    &det::DET,
+    &laswp::LASWP,
 ];

@@ -1,4 +1,7 @@
-//! `A X = B` by iterative refinement, from factors in low precision.
+//! `A X = B` by iterative refinement, from factors in low precision. `gesvx` refines in the working
+//! precision.
+
+pub mod gesvx;
 
 use tessal_core::lapack::{self, Correction, Refinement, Updates};
 use tessal_core::{Field, Queue, Result};
@@ -14,7 +17,8 @@ use crate::routines::{DEFAULTS, Group, Routine};
 use crate::stage::{Place, Stage, unpack};
 
 /// The family's routines, in the order in which they are listed.
-pub static ROUTINES: &[&Routine] = &[&POSV_REFINE, &GESV_REFINE];
+pub static ROUTINES: &[&Routine] =
+    &[&POSV_REFINE, &GESV_REFINE, &gesvx::GESVX, &gesvx::GESVX_UNCHECKED];
 
 pub static GESV_REFINE: Routine = Routine {
     name: "gesv-refine",
