@@ -11,16 +11,17 @@
 //! # Ok::<(), tessal::Error>(())
 //! ```
 //!
-//! There are three levels:
+//! There are four levels:
 //!
-//! - [`Matrix`] and its factors, such as [`Lu`] and [`Qr`], own their results and report failures as
-//!   errors.
+//! - [`Matrix`] and its factors, such as [`Lu`] and [`Qr`], own their results and report failures
+//!   as errors.
+//! - [`linalg`] keeps its inputs, writes to the caller's views, and gives each member a status.
 //! - [`blas`] and [`lapack`] work in place on views, for one matrix or a batch, and only enqueue.
 //! - [`device`], [`op`] and [`gpu`] are for the authors of backends.
 //!
-//! [`mixed`] has batches whose members differ in size, [`sparse`] has sparse matrices and their
-//! QR factorization, and [`distributed`] has matrices that span several devices. With the default feature
-//! `io`, the module of that name reads and writes Matrix Market and `.npy` files.
+//! [`mixed`] has batches whose members differ in size, [`sparse`] has sparse matrices and their QR
+//! factorization, and [`distributed`] has matrices that span several devices. With the default
+//! feature `io`, the module of that name reads and writes Matrix Market and `.npy` files.
 
 pub use tessal_core::*;
 pub use tessal_distributed as distributed;
