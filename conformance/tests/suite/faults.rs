@@ -203,8 +203,8 @@ fn a_failed_compile_is_told_and_tried_again() {
             let info = Info::new("idle", Kind::Gpu, 1 << 30);
             let context = open(Gpu::new(Idle(info, Limits::new(4, 256, 32 << 10), fuse.clone())));
             let queue = context.queue().unwrap();
-            let mut subject = <Workload as Subject>::new(&queue, routine, routine.precisions()[0]);
             let live = context.memory_use().live;
+            let mut subject = <Workload as Subject>::new(&queue, routine, routine.precisions()[0]);
             fuse.set(k..usize::MAX);
             let outcome = subject.run(&queue);
             if fuse.set(0..0) <= k {
@@ -213,6 +213,7 @@ fn a_failed_compile_is_told_and_tried_again() {
             }
             assert!(outcome.unwrap_err().to_string().contains(Fuse::MESSAGE));
             subject.run(&queue).unwrap();
+            drop(subject);
             assert_eq!((context.memory_use().live, queue.host_fallbacks()), (live, 0));
         }
     }
