@@ -15,6 +15,8 @@ pub struct Call<'a> {
     pub inputs: &'a [Tensor],
     pub outputs: &'a [Tensor],
     pub stack_axes: usize,
+    /// Whether the caller is about to wait for the results, so that a routine may as well.
+    pub may_wait: bool,
 }
 
 /// Finds an array of a type.

@@ -6,7 +6,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 
-use crate::tensor::{Device, Dtype, Tensor, row_major_strides};
+use crate::tensor::{Axes, Device, Dtype, Tensor, row_major_strides};
 
 const LEGACY_CAPSULE: &CStr = c"dltensor";
 const VERSIONED_CAPSULE: &CStr = c"dltensor_versioned";
@@ -66,7 +66,7 @@ impl Tensor {
                 }
             };
             let list = |start: *const i64| {
-                Vec::from_iter((0..raw.ndim as usize).map(|axis| *start.add(axis)))
+                Axes::from_iter((0..raw.ndim as usize).map(|axis| *start.add(axis)))
             };
             let shape = list(raw.shape);
             if raw.data == 0 && !shape.contains(&0) {

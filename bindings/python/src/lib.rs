@@ -6,6 +6,7 @@ mod call;
 mod dlpack;
 mod errors;
 mod numpy;
+mod plan;
 mod queue;
 mod routines;
 mod signals;
@@ -42,6 +43,7 @@ fn xla_handler(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
 #[pymodule]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<plan::Plan>()?;
     module.add_class::<queue::Queue>()?;
     module.add_function(wrap_pyfunction!(xla_handler, module)?)?;
     module.add_function(wrap_pyfunction!(devices, module)?)

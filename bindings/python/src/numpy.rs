@@ -6,7 +6,7 @@ use pyo3::exceptions::PyBufferError;
 use pyo3::prelude::*;
 use pyo3::{ffi, intern};
 
-use crate::tensor::{Device, Dtype, Tensor};
+use crate::tensor::{Axes, Device, Dtype, Tensor};
 
 /// The start of `PyArrayInterface`.
 #[repr(C)]
@@ -38,7 +38,7 @@ impl Tensor {
             let raw = raw.as_ref().ok_or_else(|| PyErr::fetch(array.py()))?;
             let bytes = raw.element_bytes as isize;
             let axes = 0..raw.axes as usize;
-            let shape = Vec::from_iter(axes.clone().map(|axis| *raw.shape.add(axis) as i64));
+            let shape = Axes::from_iter(axes.clone().map(|axis| *raw.shape.add(axis) as i64));
             let is_whole = |axis: usize| {
                 shape[axis] == 1 || (*raw.strides.add(axis)).checked_rem(bytes) == Some(0)
             };

@@ -9,13 +9,14 @@ use tessal::{Error, with_field};
 
 use crate::allocator::LibraryAllocator;
 use crate::call::Call;
-use crate::errors::{Failure, first_failures, to_python_error};
-use crate::routines::{self, Options};
+use crate::errors::to_python_error;
+
 use crate::staging::Staged;
 use crate::tensor::{Device, Tensor};
 use crate::{signals, solver, sparse};
 
-/// The routines, on one stream of one device. Each releases the GIL.
+/// One stream of one device, on which a [`Plan`](crate::plan::Plan) and the solvers here run. Each
+/// releases the GIL.
 ///
 /// An array is a NumPy array or a DLPack capsule. `allocate`, if it is given, is the source of the
 /// call's scratch: see [`LibraryAllocator`].
@@ -31,30 +32,42 @@ pub struct Queue {
 
 type Array<'py> = Bound<'py, PyAny>;
 
-fn tensors(arrays: &[Array]) -> PyResult<Vec<Tensor>> {
-    let tensor = |array: &Array| match array.is_instance_of::<PyCapsule>() {
-        true => Tensor::from_capsule(array),
-        false => Tensor::from_numpy(array),
-    };
-    arrays.iter().map(tensor).collect()
+impl Tensor {
+    /// Describes a NumPy array or a DLPack capsule.
+    pub fn of(array: &Array) -> PyResult<Self> {
+        match array.is_instance_of::<PyCapsule>() {
+            true => Self::from_capsule(array),
+            false => Self::from_numpy(array),
+        }
+    }
 }
 
-/// The arguments that every call has.
-struct Arrays {
-    inputs: Vec<Tensor>,
-    outputs: Vec<Tensor>,
-    stack_axes: usize,
+fn tensors(arrays: &[Array]) -> PyResult<Vec<Tensor>> {
+    arrays.iter().map(Tensor::of).collect()
+}
+
+/// The arguments that every call has, as [`Call`] explains them.
+pub struct Arrays {
+    pub inputs: Vec<Tensor>,
+    pub outputs: Vec<Tensor>,
+    pub stack_axes: usize,
+    pub may_wait: bool,
 }
 
 impl Arrays {
     fn new(inputs: &[Array], outputs: &[Array], stack_axes: usize) -> PyResult<Self> {
-        Ok(Self { inputs: tensors(inputs)?, outputs: tensors(outputs)?, stack_axes })
+        Ok(Self {
+            inputs: tensors(inputs)?,
+            outputs: tensors(outputs)?,
+            stack_axes,
+            may_wait: true,
+        })
     }
 }
 
 impl Queue {
     /// Runs a routine without the GIL.
-    fn call<R: Send>(
+    pub fn call<R: Send>(
         &self,
         py: Python,
         mut arrays: Arrays,
@@ -88,14 +101,14 @@ impl Queue {
         arrays: &mut Arrays,
         routine: impl FnOnce(&Call) -> tessal::Result<R>,
     ) -> tessal::Result<R> {
-        let Arrays { inputs, outputs, stack_axes } = arrays;
+        let &mut Arrays { ref mut inputs, ref mut outputs, stack_axes, may_wait } = arrays;
         let stage = |all: &mut [Tensor]| {
             let remote = all.iter_mut().filter(|tensor| !self.device.can_access(tensor.device));
             remote.map(|tensor| Staged::new(queue, tensor)).collect::<tessal::Result<Vec<_>>>()
         };
         let (uploads, downloads) = (stage(inputs)?, stage(outputs)?);
         uploads.iter().try_for_each(|staged| staged.upload(queue))?;
-        let result = routine(&Call { queue, inputs, outputs, stack_axes: *stack_axes })?;
+        let result = routine(&Call { queue, inputs, outputs, stack_axes, may_wait })?;
         downloads.iter().try_for_each(|staged| staged.download(queue)).map(|()| result)
     }
 }
@@ -138,27 +151,6 @@ impl Queue {
     #[getter]
     fn stream(&self) -> Option<usize> {
         self.queue.native_stream()
-    }
-
-    /// Runs the routine of a name. If it `reads_status`, it waits, and returns the first member with
-    /// each kind of failure.
-    fn run(
-        &self,
-        py: Python,
-        name: &str,
-        options: Vec<f64>,
-        inputs: Vec<Array>,
-        outputs: Vec<Array>,
-        stack_axes: usize,
-        reads_status: bool,
-        allocate: Option<Py<PyAny>>,
-    ) -> PyResult<Vec<Failure>> {
-        self.call(py, Arrays::new(&inputs, &outputs, stack_axes)?, allocate, |call| {
-            match routines::run(name, Options(&options), call)? {
-                Some(status) if reads_status => first_failures(call.queue, &status),
-                _ => Ok(Vec::new()),
-            }
-        })
     }
 
     /// Solves a system of any shape and rank, and returns a report on each member.

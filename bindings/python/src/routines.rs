@@ -257,6 +257,9 @@ fn in_field<T: Field>(name: &str, options: Options, call: &Call) -> Result<Optio
         "svdvals" => with_status(&mut |status| {
             lapack::gesdd(queue, a, Triplets::values(real_output(0)?.view_mut()?), status).map(drop)
         }),
+        "pinv" if call.may_wait => {
+            with_status(&mut |status| linalg::pinv(queue, a, output(0)?.view_mut()?, status))
+        }
         "pinv" => with_status(&mut |status| {
             let ranks = &mut lapack::Ranks::new(queue, call.count())?;
             lapack::pinv(queue, a, output(0)?.view_mut()?, None, ranks, status)

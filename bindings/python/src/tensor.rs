@@ -1,5 +1,6 @@
 //! The description of an array in another library's memory. Its types are those of DLPack.
 
+use smallvec::SmallVec;
 use tessal::Precision;
 use tessal::device::Info;
 
@@ -109,18 +110,21 @@ impl Dtype {
     }
 }
 
+/// A number for each axis of an array.
+pub type Axes = SmallVec<[i64; 4]>;
+
 /// The address, type and shape of an array's elements. Its strides count elements.
 #[derive(Clone)]
 pub struct Tensor {
     pub data: usize,
     pub device: Device,
     pub dtype: Dtype,
-    pub shape: Vec<i64>,
-    pub strides: Vec<i64>,
+    pub shape: Axes,
+    pub strides: Axes,
 }
 
 /// Returns the strides of a contiguous row-major array whose last axis has the stride `step`.
-pub fn row_major_strides(shape: &[i64], step: i64) -> Vec<i64> {
+pub fn row_major_strides(shape: &[i64], step: i64) -> Axes {
     (1..=shape.len()).map(|axis| step * shape[axis..].iter().product::<i64>()).collect()
 }
 

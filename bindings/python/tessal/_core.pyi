@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
-from typing import TypeAlias, final
+from typing import Any, TypeAlias, final
 
-__all__ = ["Queue", "__version__", "devices", "xla_handler"]
+__all__ = ["Plan", "Queue", "__version__", "devices", "xla_handler"]
 __version__: str
 
 _Allocate: TypeAlias = Callable[[int], tuple[object, int]] | None
@@ -14,16 +14,6 @@ class Queue:
     def __new__(cls, device: str, stream: int | None, owner: object) -> Queue: ...
     @property
     def stream(self) -> int | None: ...
-    def run(
-        self,
-        name: str,
-        options: Sequence[float],
-        inputs: Sequence[object],
-        outputs: Sequence[object],
-        stack_axes: int,
-        reads_status: bool,
-        allocate: _Allocate,
-    ) -> list[tuple[int, int]]: ...
     def solve_with_reports(
         self,
         inputs: Sequence[object],
@@ -43,3 +33,17 @@ class Queue:
         tolerance: float | None,
         wants_bound: bool,
     ) -> tuple[_ReportFields, float, bool]: ...
+
+@final
+class Plan:
+    def __new__(
+        cls,
+        routine: str,
+        options: Sequence[float],
+        stack_axes: int,
+        outputs: Sequence[Callable[[], object]],
+        report: Callable[[list[tuple[int, int]]], None] | None,
+        export: Callable[[Any], object] | None = None,
+        allocate: _Allocate = None,
+    ) -> Plan: ...
+    def run(self, queue: Queue, inputs: Sequence[object]) -> list[Any]: ...

@@ -155,9 +155,13 @@ def mock_cupy(monkeypatch):
             self.thread = threading.current_thread() if stream == PER_THREAD_STREAM else None
             cupy.queues_opened += 1
 
-        def run(self, *arguments):
-            assert self.thread in (None, threading.current_thread())
-            return tessal._core.Queue("cpu", None, None).run(*arguments)
+    class MockPlan:
+        def __init__(self, *arguments):
+            self.plan = tessal._core.Plan(*arguments)
+
+        def run(self, queue, inputs):
+            assert queue.thread in (None, threading.current_thread())
+            return self.plan.run(tessal._core.Queue("cpu", None, None), inputs)
 
     cupy = types.SimpleNamespace(ndarray=Array, queues_opened=0)
     cupy.stream = types.SimpleNamespace(is_capturing=lambda: False)
@@ -170,6 +174,7 @@ def mock_cupy(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", cupy)
     monkeypatch.delitem(sys.modules, "tessal._libraries.cupy", raising=False)
     monkeypatch.setattr(tessal._queues, "Queue", MockQueue)
+    monkeypatch.setattr("tessal._libraries.eager.Plan", MockPlan)
     monkeypatch.setattr(tessal._queues, "_SHARED", {})
     yield cupy
     del sys.modules["tessal._libraries.cupy"]

@@ -68,7 +68,8 @@ fn execute(frame: &CallFrame) -> Result<()> {
             strides.copy_from_slice(&[1, rows]);
         }
     }
-    let call = Call { queue: &queue, inputs: &inputs, outputs: &outputs, stack_axes };
+    let call =
+        Call { queue: &queue, inputs: &inputs, outputs: &outputs, stack_axes, may_wait: false };
     routines::run(name, Options(options), &call).map(drop)
 }
 
@@ -83,7 +84,7 @@ fn tensors(buffers: &Buffers, device: Device) -> Result<Vec<Tensor>> {
             device,
             dtype,
             strides: row_major_strides(&shape, 1),
-            shape,
+            shape: shape.into(),
         })
     };
     buffers.iter().map(tensor).collect()

@@ -8,7 +8,7 @@ import numpy as np
 from tessal._libraries.base import Array, Library
 from tessal._libraries.numpy import FIELDS, NUMPY
 
-__all__ = ["NUMPY", "Array", "Library", "in_field", "library_of"]
+__all__ = ["FIELDS", "NUMPY", "Array", "Library", "in_field", "library_of"]
 
 
 def _library_of_one(array: Array) -> Library:
@@ -59,5 +59,5 @@ def in_field(*arrays: Array) -> tuple[Library, Sequence[Array]]:
         and first.dtype in FIELDS
     ):
         return NUMPY, arrays
-    library = library_of(*arrays)
+    library = _library_of_one(first) if type(first) is type(last) else library_of(*arrays)
     return library, library.in_field(arrays)

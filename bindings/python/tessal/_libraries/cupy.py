@@ -1,5 +1,6 @@
 """CuPy's arrays."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -7,17 +8,28 @@ from typing import Any
 import cupy
 
 from tessal._core import Queue
-from tessal._libraries.base import Allocate, Array
-from tessal._libraries.eager import Layout, StreamLibrary
+from tessal._libraries.base import Array
+from tessal._libraries.eager import Layout, Memory, StreamLibrary
 from tessal._libraries.numpy import OUTPUT_TYPES
 from tessal._libraries.standard import device_of
 from tessal._primitives import Options, Primitive
 from tessal._queues import queue_on
 
 
-def _allocate(index: int, size: int) -> Any:
-    with cupy.cuda.Device(index):
-        return cupy.cuda.alloc(size)
+@functools.cache
+def _memory(index: int) -> Memory:
+    def allocate(size: int) -> tuple[Any, int]:
+        with cupy.cuda.Device(index):
+            pointer = cupy.cuda.alloc(size)
+        return pointer, pointer.ptr
+
+    def empty(first: Any, layout: Layout) -> Array:
+        shape, strides, kind = layout
+        dtype = OUTPUT_TYPES[first][kind]
+        pointer, _ = allocate(math.prod(shape) * dtype.itemsize)
+        return cupy.ndarray(shape, dtype, pointer, tuple(step * dtype.itemsize for step in strides))
+
+    return Memory(True, allocate, empty, lambda x: x.__dlpack__(stream=-1))
 
 
 class CuPy(StreamLibrary):
@@ -35,29 +47,10 @@ class CuPy(StreamLibrary):
         with cupy.cuda.Device(inputs[0].device.id):
             return self.compute(primitive, inputs, options, checks)
 
-    @staticmethod
-    def export(x: Array) -> object:
-        return x.__dlpack__(stream=-1)
-
-    def connect(self, inputs: Sequence[Array]) -> tuple[Queue, Allocate, bool]:
+    def connect(self, inputs: Sequence[Array]) -> tuple[Queue, Memory]:
         index = inputs[0].device.id
-
-        def allocate(size: int) -> tuple[object, int]:
-            memory = _allocate(index, size)
-            return memory, memory.ptr
-
         stream = cupy.cuda.get_current_stream(index)
-        return queue_on(device_of(inputs), stream.ptr, stream), allocate, True
-
-    def empty(self, like: Array, layouts: Sequence[Layout]) -> list[Array]:
-        outputs = []
-        for shape, strides, kind in layouts:
-            dtype = OUTPUT_TYPES[like.dtype][kind]
-            memory = _allocate(like.device.id, math.prod(shape) * dtype.itemsize)
-            outputs.append(
-                cupy.ndarray(shape, dtype, memory, tuple(step * dtype.itemsize for step in strides))
-            )
-        return outputs
+        return queue_on(device_of(inputs), stream.ptr, stream), _memory(index)
 
     def is_capturing(self, x: Array) -> bool:
         # HIP cannot be asked about its default stream, which is never captured.

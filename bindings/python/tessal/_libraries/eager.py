@@ -1,13 +1,14 @@
 """Running a primitive at once, on arrays that are in memory."""
 
 import abc
+import dataclasses
 import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from tessal._core import Queue
+from tessal._core import Plan, Queue
 from tessal._formulas import FORMULAS
 from tessal._libraries.base import Allocate, Array, Library, Routine
 from tessal._primitives import (
@@ -41,7 +42,7 @@ def is_by_columns(primitive: Primitive) -> bool:
 Layout: TypeAlias = tuple[Shape, Sequence[int], int]
 
 
-def plan(
+def layouts(
     primitive: Primitive, options: Options, is_on_gpu: bool, *shapes: Shape
 ) -> tuple[Shape, list[Layout]]:
     """Returns the stack of a call whose inputs have some shapes, and the layouts of its outputs."""
@@ -53,23 +54,39 @@ def plan(
     ]
 
 
-_known_plan = functools.lru_cache(maxsize=1024)(plan)
+@dataclasses.dataclass(frozen=True, eq=False)
+class Memory:
+    """A library's memory on one device."""
+
+    is_on_gpu: bool
+    allocate: Allocate
+    empty: Callable[[Any, Layout], Array]
+    """Allocates an output, given the type of the first input."""
+    export: Callable[[Array], object]
+    """Makes the DLPack capsule of an array, with no ordering of streams."""
+
+
+@functools.lru_cache(maxsize=1024)
+def _plan(
+    memory: Memory, primitive: Primitive, options: Options, checks: bool, dtype: Any, *shapes: Shape
+) -> tuple[Shape, Plan]:
+    stack, outputs = layouts(primitive, options, memory.is_on_gpu, *shapes)
+    allocators = [functools.partial(memory.empty, dtype, layout) for layout in outputs]
+    report = functools.partial(primitive.report, stack) if checks else None
+    return stack, Plan(
+        primitive.name, options, len(stack), allocators, report, memory.export, memory.allocate
+    )
+
+
 _shape = operator.attrgetter("shape")
 
 
 class StreamLibrary(Library):
     """A library whose arrays may lie on a GPU, where Tessal works in its stream and its memory."""
 
-    export: Callable[[Array], object]
-    """Makes the DLPack capsule of an array, with no ordering of streams."""
-
     @abc.abstractmethod
-    def connect(self, inputs: Sequence[Array]) -> tuple[Queue, Allocate, bool]:
-        """Returns the queue for a call, the source of its scratch, and whether it is on a GPU."""
-
-    @abc.abstractmethod
-    def empty(self, like: Array, layouts: Sequence[Layout]) -> list[Array]:
-        """Allocates outputs, for a first input `like` this one."""
+    def connect(self, inputs: Sequence[Array]) -> tuple[Queue, Memory]:
+        """Returns the queue for a call, and the memory of its device."""
 
     @abc.abstractmethod
     def is_capturing(self, x: Array) -> bool:
@@ -79,30 +96,27 @@ class StreamLibrary(Library):
         self, primitive: Primitive, inputs: Sequence[Array], options: Options, checks: bool
     ) -> list[Array]:
         """Does what `Library.call` says, with no regard to derivatives."""
-        queue, allocate, is_on_gpu = self.connect(inputs)
-        stack, layouts = _known_plan(primitive, options, is_on_gpu, *map(_shape, inputs))
-        outputs = self.empty(inputs[0], layouts)
+        queue, memory = self.connect(inputs)
         if primitive in FORMULAS:
+            _, wanted = layouts(primitive, options, memory.is_on_gpu, *map(_shape, inputs))
+            outputs = [memory.empty(inputs[0].dtype, layout) for layout in wanted]
             return _write(outputs, FORMULAS[primitive](self, *inputs, *options, checks))
-        if (checks or "solver" in primitive.options) and is_on_gpu and self.is_capturing(inputs[0]):
-            options, marks_failures, checks = _without_waiting(primitive, options), checks, False
+        if (checks or "solver" in primitive.options) and self.is_capturing(inputs[0]):
+            marks_failures, options, checks = checks, _without_waiting(primitive, options), False
         else:
             marks_failures = False
-        if len(stack) > 1 and is_on_gpu:
+        stack, plan = _plan(
+            memory, primitive, options, checks, inputs[0].dtype, *map(_shape, inputs)
+        )
+        if len(stack) > 1 and memory.is_on_gpu:
             axes = primitive.inputs.values()
             inputs = [
                 self._one_stride_apart(x, stack, n) for x, n in zip(inputs, axes, strict=True)
             ]
-        given, written = [*map(self.export, inputs)], [*map(self.export, outputs)]
-        if failures := queue.run(
-            primitive.name, options, given, written, len(stack), checks, allocate
-        ):
-            primitive.report(stack, failures)
-        return (
-            _write(outputs, primitive.mark_failures(self.xp, outputs))
-            if marks_failures
-            else outputs
-        )
+        outputs = plan.run(queue, inputs)
+        if marks_failures:
+            return _write(outputs, primitive.mark_failures(self.xp, outputs))
+        return outputs
 
     def _one_stride_apart(self, x: Array, stack: Shape, member_axes: int) -> Array:
         """Broadcasts an input to a stack, with a copy unless one stride leads through its members.
@@ -116,9 +130,9 @@ class StreamLibrary(Library):
     def solve_opaquely(
         self, routine: Routine, inputs: Sequence[Array], shape: Shape
     ) -> tuple[Array, Any]:
-        queue, allocate, _ = self.connect(inputs)
-        (x,) = self.empty(inputs[0], [(shape, strides_of(shape, False), SAME)])
-        return x, routine(queue, [*map(self.export, inputs)], [self.export(x)], allocate)
+        queue, memory = self.connect(inputs)
+        x = memory.empty(inputs[0].dtype, (shape, strides_of(shape, False), SAME))
+        return x, routine(queue, [*map(memory.export, inputs)], [memory.export(x)], memory.allocate)
 
 
 def _write(outputs: list[Array], values: Sequence[Array]) -> list[Array]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tessal import _primitives
+from tessal._core import Plan
 from tessal._formulas import FORMULAS
 from tessal._libraries.base import Array, Library, Routine
 from tessal._primitives import Options, Primitive, Shape
@@ -41,15 +42,22 @@ _shape = operator.attrgetter("shape")
 
 
 @functools.lru_cache(maxsize=1024)
-def _plan(
-    primitive: Primitive, options: Options, dtype: np.dtype[Any], *shapes: Shape
-) -> tuple[Shape, list[Shape], list[np.dtype[Any]], bool]:
-    """Returns a call's stack, its outputs' shapes and types, and whether it belongs in double."""
+def plan_on_host(
+    primitive: Primitive, options: Options, checks: bool, dtype: np.dtype[Any], *shapes: Shape
+) -> Plan:
+    """Returns the plan of a call whose outputs are NumPy's arrays."""
     stack, outputs = primitive.describe(shapes, options)
+    allocators = [
+        functools.partial(np.empty, shape, OUTPUT_TYPES[dtype][kind])
+        for shape, kind in zip(outputs, primitive.outputs.values(), strict=True)
+    ]
+    report = functools.partial(primitive.report, stack) if checks else None
+    return Plan(primitive.name, options, len(stack), allocators, report)
+
+
+def _is_in_double(primitive: Primitive, options: Options) -> bool:
     # With no tolerance, the rank depends on the precision in which the matrix was given.
-    is_in_double = primitive in _IN_DOUBLE or (primitive is _primitives.LSTSQ and options[0] >= 0)
-    dtypes = [OUTPUT_TYPES[dtype][kind] for kind in primitive.outputs.values()]
-    return stack, outputs, dtypes, is_in_double and dtype in _DOUBLES
+    return primitive in _IN_DOUBLE or (primitive is _primitives.LSTSQ and options[0] >= 0)
 
 
 class NumPy(Library):
@@ -65,25 +73,29 @@ class NumPy(Library):
         checks: bool = False,
     ) -> Sequence[Array]:
         dtype, device = inputs[0].dtype, DEVICE_FOR_NUMPY.get()
-        stack, shapes, dtypes, is_in_double = _plan(primitive, options, dtype, *map(_shape, inputs))
         if primitive in FORMULAS:
             return FORMULAS[primitive](self, *inputs, *options, checks)
         if device != "cpu":
             inputs = plain_copies(inputs)
-        elif is_in_double:
-            doubles = self.call(
-                primitive, [x.astype(_DOUBLES[dtype]) for x in inputs], options, checks
-            )
-            with self.without_warnings():
-                return [x.astype(single) for x, single in zip(doubles, dtypes, strict=True)]
-        outputs, queue = [*map(np.empty, shapes, dtypes)], private_queue(device)
+        elif dtype in _DOUBLES and _is_in_double(primitive, options):
+            return self._call_in_double(primitive, inputs, options, checks)
+        plan = plan_on_host(primitive, options, checks, dtype, *map(_shape, inputs))
         try:
-            failures = queue.run(primitive.name, options, inputs, outputs, len(stack), checks, None)
+            return plan.run(private_queue(device), inputs)
         except BufferError:
-            return self.call(primitive, plain_copies(inputs), options, checks)
-        if failures:
-            primitive.report(stack, failures)
-        return outputs
+            return plan.run(private_queue(device), plain_copies(inputs))
+
+    def _call_in_double(
+        self, primitive: Primitive, inputs: Sequence[Array], options: Options, checks: bool
+    ) -> list[Array]:
+        single, kinds = inputs[0].dtype, primitive.outputs.values()
+        outputs = self.call(
+            primitive, [x.astype(_DOUBLES[single]) for x in inputs], options, checks
+        )
+        with self.without_warnings():
+            return [
+                x.astype(OUTPUT_TYPES[single][kind]) for x, kind in zip(outputs, kinds, strict=True)
+            ]
 
     def solve_opaquely(
         self, routine: Routine, inputs: Sequence[Array], shape: Shape
@@ -93,13 +105,6 @@ class NumPy(Library):
 
     def asarray(self, x: Any, like: Array | None = None) -> Array:
         return np.asarray(x, dtype=None if like is None else like.dtype)
-
-    def promote(self, arrays: Sequence[Array]) -> list[Array]:
-        first, last = arrays[0], arrays[-1]
-        is_plain = type(first) is type(last) is np.ndarray and len(arrays) <= 2
-        if is_plain and first.dtype is last.dtype and first.dtype.isnative:
-            return list(arrays)
-        return super().promote(arrays)
 
     def can_multiply(self, x: Array) -> bool:
         return x.dtype.char in "efdFD"

@@ -8,7 +8,7 @@ import numpy as np
 
 from tessal._formulas import FORMULAS
 from tessal._libraries.base import Array, Library, Routine
-from tessal._libraries.numpy import OUTPUT_TYPES
+from tessal._libraries.numpy import plan_on_host
 from tessal._primitives import Options, Primitive, Shape
 from tessal._queues import private_queue
 
@@ -62,16 +62,12 @@ class Standard(Library):
         options: Options = (),
         checks: bool = False,
     ) -> Sequence[Array]:
-        stack, shapes = primitive.describe([x.shape for x in inputs], options)
         if primitive in FORMULAS:
             return FORMULAS[primitive](self, *inputs, *options, checks)
-        types, kinds = OUTPUT_TYPES[self._numpy_type(inputs[0])], primitive.outputs.values()
-        outputs = [np.empty(shape, types[kind]) for shape, kind in zip(shapes, kinds, strict=True)]
-
-        def routine(queue: Any, given: list[object], written: list[object], allocate: Any) -> Any:
-            return queue.run(primitive.name, options, given, written, len(stack), checks, allocate)
-
-        primitive.report(stack, run_through_host(routine, inputs, outputs))
+        dtype, shapes = self._numpy_type(inputs[0]), [tuple(x.shape) for x in inputs]
+        plan = plan_on_host(primitive, options, checks, dtype, *shapes)
+        queue = private_queue(device_of(inputs))
+        outputs = plan.run(queue, [_capsule(x, queue.stream) for x in inputs])
         return [self.xp.asarray(x, device=inputs[0].device) for x in outputs]
 
     def solve_opaquely(

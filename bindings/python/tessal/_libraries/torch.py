@@ -6,14 +6,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch._C import _dispatch_keys, _dispatch_tls_local_include_set
 from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 from tessal import _errors, _primitives
 from tessal._core import Queue
 from tessal._libraries import torch_ops
-from tessal._libraries.base import Allocate, Array, Routine
-from tessal._libraries.eager import Layout, StreamLibrary
+from tessal._libraries.base import Array, Routine
+from tessal._libraries.eager import Layout, Memory, StreamLibrary
 from tessal._primitives import Options, Primitive, Shape
 from tessal._queues import private_queue, queue_on
 
@@ -48,15 +50,14 @@ def _are_plain(keys: Any) -> bool:
 
 def _is_unobserved(tensors: Sequence[Array]) -> bool:
     """Whether no gradient, transform, tracer, mode or subclass needs to see a call."""
-    if torch.compiler.is_dynamo_compiling() or forward_ad._current_level >= 0:
+    if is_dynamo_compiling() or forward_ad._current_level >= 0:
         return False
-    records = torch.is_grad_enabled()
     for x in tensors:
-        if type(x) not in _PLAIN_TYPES or (records and x.requires_grad):
+        if type(x) not in _PLAIN_TYPES or (x.requires_grad and torch.is_grad_enabled()):
             return False
-        if not _are_plain(torch._C._dispatch_keys(x)):
+        if not _are_plain(_dispatch_keys(x)):
             return False
-    return _are_plain(torch._C._dispatch_tls_local_include_set())
+    return _are_plain(_dispatch_tls_local_include_set())
 
 
 @functools.cache
@@ -78,15 +79,27 @@ def _allocate(device: Any, size: int) -> tuple[object, int]:
     return storage, storage.data_ptr()
 
 
+def _empty(device: Any, first: Any, layout: Layout) -> Array:
+    shape, strides, kind = layout
+    try:
+        return torch.empty_strided(shape, strides, dtype=_OUTPUT_TYPES[first][kind], device=device)
+    except RuntimeError as error:
+        raise _as_memory_error(device, error) from error
+
+
 @functools.cache
-def _device(device: Any) -> tuple[str, int | None, Allocate]:
-    """Returns Tessal's name for a device, its index if it is a GPU, and its allocator."""
+def _device(device: Any) -> tuple[str, int | None, Memory]:
+    """Returns Tessal's name for a device, its index if it is a GPU, and its memory."""
     if device.type not in ("cpu", "cuda"):
         raise ValueError(f"Tessal has no backend for the tensor's device, {device}")
-    name, index = (
-        ("cpu", None) if device.type == "cpu" else (f"{_GPU_BACKEND}:{device.index}", device.index)
+    is_gpu = device.type == "cuda"
+    empty, export = functools.partial(_empty, device), torch.utils.dlpack.to_dlpack
+    memory = Memory(is_gpu, lambda size: _allocate(device, size), empty, export)
+    return (
+        (f"{_GPU_BACKEND}:{device.index}", device.index, memory)
+        if is_gpu
+        else ("cpu", None, memory)
     )
-    return name, index, lambda size: _allocate(device, size)
 
 
 def _as_memory_error(device: Any, error: RuntimeError) -> Exception:
@@ -145,23 +158,11 @@ class Torch(StreamLibrary):
             )
         return super().solve_opaquely(routine, inputs, shape)
 
-    export = staticmethod(torch.utils.dlpack.to_dlpack)
-
-    def connect(self, inputs: Sequence[Array]) -> tuple[Queue, Allocate, bool]:
-        name, index, allocate = _device(inputs[0].device)
+    def connect(self, inputs: Sequence[Array]) -> tuple[Queue, Memory]:
+        name, index, memory = _device(inputs[0].device)
         if index is None:
-            return private_queue(name), allocate, False
-        return queue_on(name, torch._C._cuda_getCurrentRawStream(index)), allocate, True
-
-    def empty(self, like: Array, layouts: Sequence[Layout]) -> list[Array]:
-        dtypes, device = _OUTPUT_TYPES[like.dtype], like.device
-        try:
-            return [
-                torch.empty_strided(shape, strides, dtype=dtypes[kind], device=device)
-                for shape, strides, kind in layouts
-            ]
-        except RuntimeError as error:
-            raise _as_memory_error(device, error) from error
+            return private_queue(name), memory
+        return queue_on(name, torch._C._cuda_getCurrentRawStream(index)), memory
 
     def is_capturing(self, x: Array) -> bool:
         return bool(x.is_cuda and torch.cuda.is_current_stream_capturing())
@@ -213,9 +214,7 @@ class Torch(StreamLibrary):
         return not _is_unobserved(arrays)
 
     def is_traced(self, x: Array) -> bool:
-        if torch.compiler.is_compiling() or not _are_plain(
-            torch._C._dispatch_tls_local_include_set()
-        ):
+        if torch.compiler.is_compiling() or not _are_plain(_dispatch_tls_local_include_set()):
             return True
         return self.is_capturing(x)
 
@@ -264,4 +263,4 @@ def _kernel_of_op(*arguments: Any) -> Any:
 
 
 for _primitive in _primitives.ALL:
-    torch_ops.register(TORCH, _primitive, _kernel_of_op)
+    torch_ops.register(TORCH, _primitive, _kernel_of_op, _empty)

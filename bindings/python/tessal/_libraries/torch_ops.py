@@ -15,7 +15,7 @@ from torch.autograd.function import _SingleLevelFunction
 
 from tessal._derivatives import arrays_for, rule_of
 from tessal._libraries.base import Array
-from tessal._libraries.eager import StreamLibrary, plan
+from tessal._libraries.eager import Layout, StreamLibrary, layouts
 from tessal._primitives import INTEGER, Options, Primitive
 
 _OPS = torch.library.Library("tessal", "DEF")
@@ -31,7 +31,12 @@ def _schema(primitive: Primitive) -> str:
     return f"{primitive.name}({', '.join(arguments)}, bool checks) -> {results}"
 
 
-def register(library: StreamLibrary, primitive: Primitive, kernel: Kernel) -> None:
+def register(
+    library: StreamLibrary,
+    primitive: Primitive,
+    kernel: Kernel,
+    empty: Callable[[Any, Any, Layout], Array],
+) -> None:
     """Defines the op `tessal::name` for a primitive. Its last argument is that of `Library.call`."""
     name, count = primitive.name, len(primitive.inputs)
     _OPS.define(_schema(primitive), tags=(torch.Tag.pt2_compliant_tag, torch.Tag.flexible_layout))
@@ -46,8 +51,8 @@ def register(library: StreamLibrary, primitive: Primitive, kernel: Kernel) -> No
 
     def fake(*arguments: Any) -> Any:
         first, shapes = arguments[0], [x.shape for x in arguments[:count]]
-        _, layouts = plan(primitive, arguments[count:-1], first.is_cuda, *shapes)
-        return packed(library.empty(first, layouts))
+        _, outputs = layouts(primitive, arguments[count:-1], first.is_cuda, *shapes)
+        return packed([empty(first.device, first.dtype, layout) for layout in outputs])
 
     def batch(_: Any, mapped_axes: Sequence[int | None], *arguments: Any) -> tuple[Any, Any]:
         inputs = primitive.align(torch, arguments[:count], mapped_axes[:count])

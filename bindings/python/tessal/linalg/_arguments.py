@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from types import FunctionType
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,7 +26,8 @@ def on_matrices(function: Function) -> Function:
         return function(*arguments, **keywords)
 
     # `torch.compile` allows each code object only a few graphs, so no two functions share one.
-    wrapper.__code__ = wrapper.__code__.replace(co_name=function.__name__)
+    plain = cast(FunctionType, wrapper)
+    plain.__code__ = plain.__code__.replace(co_name=function.__name__)
     return wrapper
 
 

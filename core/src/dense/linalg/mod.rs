@@ -6,7 +6,8 @@
 //!
 //! Every routine takes one matrix or a batch. The outputs give the number of members, and an input
 //! with one member serves them all. Each output is overwritten whole. Numerical failures go to a
-//! [`Status`](crate::lapack::Status), and only [`solve`], [`solve_factored`] and [`lstsq`] wait.
+//! [`Status`](crate::lapack::Status), and only [`solve`], [`solve_factored`], [`lstsq`] and
+//! [`pinv`] wait.
 //!
 //! ```
 //! # tessal_backend_cpu::link();
@@ -23,10 +24,11 @@
 //! ```
 
 mod factor;
+mod full_rank;
 mod least_squares;
 mod square;
 mod unsettled;
 
 pub use factor::{Determinant, cholesky, det, inverse, ldl, lu, qr};
-pub use least_squares::lstsq;
+pub use least_squares::{lstsq, pinv};
 pub use square::{Factors, Solver, factor_for_solves, solve, solve_factored};
