@@ -62,6 +62,8 @@ TRACERS = {
 
 @pytest.mark.parametrize("name", TRACERS)
 def test_a_trace_holds_the_call_and_not_its_result(name):
+    if name == "trace" and not hasattr(torch.jit, "trace"):
+        pytest.skip("this PyTorch has no torch.jit.trace")
     traced, a = TRACERS[name](torch.eye(3)), torch.eye(3) + 1
     torch.testing.assert_close(traced(a), a @ a + a)
 

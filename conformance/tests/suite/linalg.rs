@@ -1,7 +1,7 @@
 //! Tests of the routines of `tessal::linalg` that only copy and call a routine of LAPACK, and of
 //! what the declarations of the others leave out.
 
-use tessal_core::lapack::{Pivots, Status};
+use tessal_core::lapack::{self, Pivots, Ranks, Status};
 use tessal_core::linalg::{self, Determinant, Factors, Solver};
 use tessal_core::op::{IN_DOUBT, NOT_FINITE};
 use tessal_core::{Buffer, Error, MatRef, Matrix, Queue, blas, c64};
@@ -156,6 +156,51 @@ fn lstsq_gives_each_member_its_rank_and_status() {
             linalg::lstsq(queue, a.view(), b.view(), None, x.view_mut(), values.view_mut(), status);
         assert_eq!(ranks.unwrap(), [m.min(n); 2]);
         assert_near(&x, &Matrix::batch_of_zeros(queue, n, cols, 2).unwrap());
+    }
+}
+
+/// A member that takes the quick way and one that cannot, which lacks a row and a column.
+fn easy_and_hard(queue: &Queue, m: usize, n: usize) -> Matrix<c64> {
+    let values = random(queue, m, n).to_column_major().unwrap();
+    let at = |member, i, j| match member == 1 && (i == 0 || j == 0) {
+        true => c64::ZERO,
+        false => values[(member * n + j) * m + i],
+    };
+    Matrix::batch_from_fn(queue, m, n, 2, at).unwrap()
+}
+
+#[test]
+fn pinv_and_lstsq_agree_with_the_svd_at_any_shape_rank_and_size() {
+    let queue = &cpu();
+    for (m, n) in [(5, 5), (7, 3), (3, 7)] {
+        for size in [1.0, 1e-300, 1e300] {
+            let (mut a, b) = (easy_and_hard(queue, m, n), random(queue, m, 2));
+            let (mut expected, mut x) = (output(queue, n, m), output(queue, n, m));
+            let (ranks, status) =
+                (&mut Ranks::new(queue, 2).unwrap(), &mut Status::new(queue, 2).unwrap());
+            lapack::pinv(queue, a.view(), expected.view_mut(), Some(1e-10), ranks, status).unwrap();
+            blas::scal(queue, c64::from(size), a.view_mut()).unwrap();
+
+            linalg::pinv(queue, a.view(), x.view_mut(), status).unwrap();
+            blas::scal(queue, c64::from(size), x.view_mut()).unwrap();
+            assert_near(&x, &expected);
+            assert_eq!(status.infos(queue).unwrap(), [0, 0]);
+
+            let mut x = output(queue, n, 2);
+            let mut values = Matrix::batch_of_zeros(queue, m.min(n), 1, 2).unwrap();
+            let ranks = linalg::lstsq(
+                queue,
+                a.view(),
+                b.view(),
+                None,
+                x.view_mut(),
+                values.view_mut(),
+                status,
+            );
+            blas::scal(queue, c64::from(size), x.view_mut()).unwrap();
+            assert_near(&x, &product(queue, expected.view(), b.view()));
+            assert_eq!(ranks.unwrap(), [m.min(n), m.min(n) - 1]);
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! A kernel with its defines, its grid and its resources. `arguments.rs` adds the arguments.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
 
 use super::arg::Arg;
@@ -9,11 +10,19 @@ use super::source::Source;
 use crate::base::Precision;
 
 /// A kernel as it is compiled. Sizes and strides are arguments, and so no part of the form.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Form {
     pub source: &'static Source,
     pub precision: Precision,
     pub defines: Vec<(&'static str, usize)>,
+}
+
+impl Hash for Form {
+    /// Every launch looks its form up, so this leaves out the defines' names, which seldom differ.
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let fold = |all: usize, (_, value): &(_, usize)| all.wrapping_mul(31).wrapping_add(*value);
+        (self.source, self.defines.iter().fold(self.precision as usize, fold)).hash(hasher);
+    }
 }
 
 /// Which blocks of a launch must run at the same time, so that they may wait for each other.

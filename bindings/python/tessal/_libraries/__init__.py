@@ -8,10 +8,11 @@ import numpy as np
 from tessal._libraries.base import Array, Library
 from tessal._libraries.numpy import FIELDS, NUMPY
 
-__all__ = ["FIELDS", "NUMPY", "Array", "Library", "in_field", "library_of"]
+__all__ = ["NUMPY", "Array", "Library", "in_field", "library_of", "library_of_one"]
 
 
-def _library_of_one(array: Array) -> Library:
+def library_of_one(array: Array) -> Library:
+    """Returns the library of an array, or NumPy for anything that is none."""
     if isinstance(array, np.ndarray):
         return NUMPY
     # `torch.compile` runs these imports for real, so a first call can be traced too.
@@ -39,9 +40,9 @@ def library_of(*arrays: Array) -> Library:
 
     Raises `TypeError` for arrays of different libraries. Only JAX takes NumPy's beside its own.
     """
-    library = _library_of_one(arrays[0])
+    library = library_of_one(arrays[0])
     for array in arrays[1:]:
-        other = library if type(array) is type(arrays[0]) else _library_of_one(array)
+        other = library if type(array) is type(arrays[0]) else library_of_one(array)
         if library is NUMPY and other.takes_numpy:
             library = other
         elif other is not library and not (other is NUMPY and library.takes_numpy):
@@ -59,5 +60,5 @@ def in_field(*arrays: Array) -> tuple[Library, Sequence[Array]]:
         and first.dtype in FIELDS
     ):
         return NUMPY, arrays
-    library = _library_of_one(first) if type(first) is type(last) else library_of(*arrays)
+    library = library_of_one(first) if type(first) is type(last) else library_of(*arrays)
     return library, library.in_field(arrays)

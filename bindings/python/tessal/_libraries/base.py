@@ -135,6 +135,13 @@ class Library(abc.ABC):
         """Multiplies stacks of matrices of one type by Tessal, which never rounds them to TF32."""
         return self.call(MATMUL, (a, b), (adjoint_a, adjoint_b))[0]
 
+    def quick_product(self, a: Array, b: Array) -> Array | None:
+        """Multiplies two arrays of one class in few steps, or gives `None` unless both are plain.
+
+        A small product takes less time than the general way to it.
+        """
+        return None
+
     def copy(self, x: Array) -> Array:
         return x.copy()
 

@@ -67,9 +67,10 @@ class Memory:
 
 
 @functools.lru_cache(maxsize=1024)
-def _plan(
+def plan_in(
     memory: Memory, primitive: Primitive, options: Options, checks: bool, dtype: Any, *shapes: Shape
 ) -> tuple[Shape, Plan]:
+    """Returns the stack and the plan of a call whose outputs and scratch are in some memory."""
     stack, outputs = layouts(primitive, options, memory.is_on_gpu, *shapes)
     allocators = [functools.partial(memory.empty, dtype, layout) for layout in outputs]
     report = functools.partial(primitive.report, stack) if checks else None
@@ -105,7 +106,7 @@ class StreamLibrary(Library):
             marks_failures, options, checks = checks, _without_waiting(primitive, options), False
         else:
             marks_failures = False
-        stack, plan = _plan(
+        stack, plan = plan_in(
             memory, primitive, options, checks, inputs[0].dtype, *map(_shape, inputs)
         )
         if len(stack) > 1 and memory.is_on_gpu:

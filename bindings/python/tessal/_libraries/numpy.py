@@ -60,6 +60,14 @@ def _is_in_double(primitive: Primitive, options: Options) -> bool:
     return primitive in _IN_DOUBLE or (primitive is _primitives.LSTSQ and options[0] >= 0)
 
 
+@functools.lru_cache(maxsize=1024)
+def _product_plan(dtype: np.dtype[Any], a: Shape, b: Shape) -> Plan | None:
+    is_plain = dtype in FIELDS and len(a) > 1 and len(b) > 1
+    return (
+        plan_on_host(_primitives.MATMUL, (False, False), False, dtype, a, b) if is_plain else None
+    )
+
+
 class NumPy(Library):
     """Calls run on the CPU, or on the device that `tessal.device` names. They always wait."""
 
@@ -96,6 +104,15 @@ class NumPy(Library):
             return [
                 x.astype(OUTPUT_TYPES[single][kind]) for x, kind in zip(outputs, kinds, strict=True)
             ]
+
+    def quick_product(self, a: Array, b: Array) -> Array | None:
+        if type(a) is not np.ndarray or a.dtype is not b.dtype or DEVICE_FOR_NUMPY.get() != "cpu":
+            return None
+        plan = _product_plan(a.dtype, a.shape, b.shape)
+        try:
+            return plan and plan.run(private_queue("cpu"), (a, b))[0]
+        except BufferError:
+            return None
 
     def solve_opaquely(
         self, routine: Routine, inputs: Sequence[Array], shape: Shape

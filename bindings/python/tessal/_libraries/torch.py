@@ -12,10 +12,10 @@ from torch.compiler import is_dynamo_compiling
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 from tessal import _errors, _primitives
-from tessal._core import Queue
+from tessal._core import Plan, Queue
 from tessal._libraries import torch_ops
 from tessal._libraries.base import Array, Routine
-from tessal._libraries.eager import Layout, Memory, StreamLibrary
+from tessal._libraries.eager import Layout, Memory, StreamLibrary, plan_in
 from tessal._primitives import Options, Primitive, Shape
 from tessal._queues import private_queue, queue_on
 
@@ -102,6 +102,20 @@ def _device(device: Any) -> tuple[str, int | None, Memory]:
     )
 
 
+@functools.lru_cache(maxsize=1024)
+def _product_plan(device: Any, dtype: Any, a: Shape, b: Shape) -> tuple[str, int, Plan | None]:
+    """Returns the name and the index of a GPU, and the plan of a product there, if that is plain."""
+    is_plain = dtype.is_floating_point and dtype in _OUTPUT_TYPES and {len(a), len(b)} <= {2, 3}
+    name, _, memory = _device(device)
+    if not is_plain:
+        return name, device.index, None
+    return (
+        name,
+        device.index,
+        plan_in(memory, _primitives.MATMUL, (False, False), False, dtype, a, b)[1],
+    )
+
+
 def _as_memory_error(device: Any, error: RuntimeError) -> Exception:
     # The CPU's allocator has no exception of its own.
     is_lack = device.type == "cpu" or isinstance(error, torch.cuda.OutOfMemoryError)
@@ -140,6 +154,24 @@ class Torch(StreamLibrary):
             raise LinAlgError(str(error), error.index) from None
         except MemoryError as error:
             raise OutOfMemoryError(str(error)) from None
+
+    def quick_product(self, a: Array, b: Array) -> Array | None:
+        if is_dynamo_compiling() or type(a) is not torch.Tensor or not a.is_cuda:
+            return None
+        # These are the parts of `_is_unobserved` that a real tensor with memory can fail.
+        if a.requires_grad or b.requires_grad or a.is_neg() or b.is_neg() or a.dtype is not b.dtype:
+            return None
+        if forward_ad._current_level >= 0 or not _are_plain(_dispatch_tls_local_include_set()):
+            return None
+        try:
+            name, index, plan = _product_plan(a.device, a.dtype, a.shape, b.shape)
+            return (
+                plan
+                and plan.run(queue_on(name, torch._C._cuda_getCurrentRawStream(index)), (a, b))[0]
+            )
+        except (BufferError, MemoryError, RuntimeError, TypeError, ValueError):
+            # The general way takes what has no memory to export, and gives each error its type.
+            return None
 
     def solve_opaquely(
         self, routine: Routine, inputs: Sequence[Array], shape: Shape

@@ -5,11 +5,8 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from tessal._errors import LinAlgError
-from tessal._libraries import FIELDS, NUMPY, Array, Library, library_of
-from tessal._primitives import MATMUL
+from tessal._libraries import Array, Library, library_of, library_of_one
 from tessal.linalg._arguments import axis_index, on_matrices, require_matrix
 from tessal.linalg._solvers import inv
 
@@ -24,26 +21,24 @@ def _multiply(library: Library, a: Array, b: Array) -> Array:
     return library.matmul(a, b) if library.can_multiply(a) else a @ b
 
 
-@on_matrices
 def matmul(x1: Array, x2: Array, /) -> Array:
     """Returns the product `x1 @ x2` of an `(m, k)` and a `(k, n)` matrix.
 
     Either may be a vector, as in NumPy. `float16` and `bfloat16` are summed in `float32`.
     """
-    # A small product takes less time than a few calls in Python, so the plainest case makes few.
-    if type(x1) is type(x2) is np.ndarray and x1.dtype is x2.dtype and x1.dtype in FIELDS:
-        library: Library = NUMPY
-        a, b = x1, x2
-    else:
-        library = library_of(x1, x2)
-        a, b = library.promote((x1, x2))
-        if not library.can_multiply(a) and a.ndim > 0 and b.ndim > 0:
-            return a @ b
+    if type(x1) is type(x2) and (c := library_of_one(x1).quick_product(x1, x2)) is not None:
+        return c
+    return _product(x1, x2)
+
+
+@on_matrices
+def _product(x1: Array, x2: Array) -> Array:
+    library, (a, b) = _promote(x1, x2)
     if a.ndim > 1 and b.ndim > 1:
-        return library.call(MATMUL, (a, b), (False, False))[0]
+        return _multiply(library, a, b)
     if a.ndim == 0 or b.ndim == 0:
         raise LinAlgError("matmul takes no numbers")
-    product = library.matmul(a[None, :] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b)
+    product = _multiply(library, a[None, :] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b)
     if a.ndim == b.ndim:
         return product[0, 0]
     return product[..., 0, :] if a.ndim == 1 else product[..., 0]
