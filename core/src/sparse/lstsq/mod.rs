@@ -25,6 +25,7 @@ use crate::dense::solver::system::{converted, zero_scratch};
 use crate::dense::solver::{Method, Report, balance};
 use crate::routines::blas1::op::Reduction;
 use crate::routines::condition::driver::{largest_by_member, read_column_norms};
+use crate::routines::refine::op::stable_backward_error;
 use crate::routines::scaling::op::ilogb;
 use crate::runtime::{AnyMatrix, MatRef, Queue};
 
@@ -119,6 +120,13 @@ impl<T: Field> Problem<'_, T> {
         solved.outcome.is_settled(self.full_rank())
     }
 
+    /// Whether a square system is settled, and refinement has not stalled short of rounding level,
+    /// as it does where the scaling lets errors of heavy equations into light ones.
+    fn is_sharp(&self, solved: &Solved<T>) -> bool {
+        let stable = stable_backward_error(T::PRECISION.epsilon(), self.a.rows());
+        self.is_settled(solved) && solved.outcome.report.backward_error <= stable / 8.0
+    }
+
     fn has_full_rank(&self, attempt: &Attempt<T>) -> bool {
         attempt.factored.qr.rank() == self.full_rank() && attempt.factored.is_verified(self.options)
     }
@@ -174,7 +182,7 @@ impl<T: Field> Problem<'_, T> {
             }
             unscaled = by_largest.is_none().then_some(first);
         }
-        if let Some(solved) = best.take_if(|solved| self.is_settled(solved)) {
+        if let Some(solved) = best.take_if(|solved| self.is_sharp(solved)) {
             return Ok(solved);
         }
         let n = self.a.cols();
@@ -189,10 +197,12 @@ impl<T: Field> Problem<'_, T> {
             let attempt = self.factor(timer, Some(copied(&exponents[..n])?), Some(&analysis))?;
             if self.has_full_rank(&attempt) {
                 let solved = self.solve(timer, attempt)?;
-                if self.is_settled(&solved) {
+                if self.is_sharp(&solved) {
                     return Ok(solved);
                 }
-                best = best.filter(|best| !solved.outcome.beats(&best.outcome)).or(Some(solved));
+                best = best
+                    .filter(|best| !is_sharper(&solved.outcome, &best.outcome))
+                    .or(Some(solved));
             }
         }
         if let Some(solved) = best.filter(|solved| solved.outcome.failure.is_none()) {
@@ -205,7 +215,7 @@ impl<T: Field> Problem<'_, T> {
                 return Ok(solved);
             }
             let other = self.solve(timer, attempt)?;
-            return Ok(if other.outcome.beats(&solved.outcome) { other } else { solved });
+            return Ok(if is_sharper(&other.outcome, &solved.outcome) { other } else { solved });
         }
         let unscaled = unscaled.map_or_else(|| self.factor(timer, None, Some(&analysis)), Ok)?;
         let mut solved = self.at_any_rank(timer, unscaled)?;
@@ -348,6 +358,11 @@ impl<T: Field> Problem<'_, T> {
             self.factor(timer, rows, Some(&model.factored.analysis))
         }
     }
+}
+
+/// Whether an outcome beats another, or ties with it and has the smaller backward error.
+fn is_sharper(new: &Outcome, old: &Outcome) -> bool {
+    new.beats(old) || (!old.beats(new) && new.report.backward_error < old.report.backward_error)
 }
 
 /// A copy, unless the host has no memory for it.
