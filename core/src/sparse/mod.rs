@@ -25,6 +25,7 @@ pub(crate) mod op;
 mod ordering;
 mod pattern;
 mod qr;
+mod threads;
 
 pub use lstsq::{Solution, lstsq};
 pub use matrix::SparseMatrix;

@@ -1,15 +1,26 @@
-//! Orders of the columns that keep `R` sparse.
+//! Orders of the columns of a matrix, or of the vertices of a graph, that keep its factors sparse.
 
 mod colamd;
+mod column_graph;
+mod dissection;
+mod graph;
+#[allow(dead_code)]
+pub(crate) mod matching;
+mod minimum_degree;
 mod singletons;
+mod symmetric;
+#[cfg(test)]
+mod tests;
 mod tree;
 
-use feral_metis::{CscPattern, OrderingError};
+use column_graph::ColumnGraph;
+pub(crate) use graph::Graph;
 use singletons::Rest;
 pub(super) use singletons::Singletons;
+pub(crate) use symmetric::{GraphOrdering, order_graph};
 pub(super) use tree::Tree;
 
-use crate::base::{Error, Result, host};
+use crate::base::Result;
 use crate::sparse::pattern::inverse;
 
 /// `Auto` tries another ordering if the best so far leaves this many times the operations that it
@@ -20,11 +31,6 @@ const WORTH_TRYING: [(Ordering, f64); 2] =
 /// The share of the best fill so far under which another ordering wins. A closer call says nothing
 /// of the time.
 const CLEARLY_LESS: f64 = 0.95;
-
-/// Bounds on what the orderings of the graph of `Aᴴ A` hold for each of its entries and columns.
-const AMD_EDGE_BYTES: usize = 16;
-const DISSECTION_EDGE_BYTES: usize = 96;
-const VERTEX_BYTES: usize = 512;
 
 /// How the columns are ordered. Whichever it is, singletons come first, and the columns of each
 /// subtree are then put together, which adds no fill.
@@ -81,18 +87,7 @@ impl Ordering {
     /// Orders the columns. Returns the ordering that was used, which is never `Auto`, and the
     /// elimination tree.
     pub(super) fn apply(&self, a: &Rest) -> Result<(Self, Tree)> {
-        let by_graph = |order: fn(&CscPattern) -> Result<Vec<i32>, OrderingError>| {
-            let (starts, indices) = graph(a)?;
-            let edge_bytes =
-                if *self == Self::Amd { AMD_EDGE_BYTES } else { DISSECTION_EDGE_BYTES };
-            host::check_available(&[(indices.len(), edge_bytes), (starts.len(), VERTEX_BYTES)])?;
-            let graph =
-                CscPattern::new(a.cols.len(), &starts, &indices).expect("the lists are sorted");
-            let order = order(&graph).map_err(|why| {
-                Error::invalid("ordering", format!("{} failed: {why}", self.name()))
-            })?;
-            Ok::<_, Error>(order.into_iter().map(|j| j as usize).collect())
-        };
+        let by_graph = |method| ColumnGraph::new(a)?.order(method);
         let mut order = Vec::from_iter(0..a.cols.len());
         match self {
             Self::Auto => return best(a),
@@ -103,8 +98,8 @@ impl Ordering {
             _ if a.by_columns.indices.is_empty() => {}
             Self::Natural => {}
             Self::Colamd => order = colamd::order(a),
-            Self::Amd => order = by_graph(feral_amd::amd_order)?,
-            Self::NestedDissection => order = by_graph(feral_metis::metis_order)?,
+            Self::Amd => order = by_graph(GraphOrdering::MinimumDegree)?,
+            Self::NestedDissection => order = by_graph(GraphOrdering::NestedDissection)?,
         }
         Ok((self.clone(), Tree::new(a, &order)))
     }
@@ -132,28 +127,4 @@ fn sparse_rows(a: &Rest) -> impl Iterator<Item = &[usize]> {
     (0..a.by_rows.len())
         .map(|i| &a.by_rows[i])
         .filter(|row| !Rest::is_dense(row.len(), a.cols.len()))
-}
-
-/// The pattern of `Aᴴ A` beside its diagonal, by compressed columns.
-fn graph(a: &Rest) -> Result<(Vec<i32>, Vec<i32>)> {
-    let (mut starts, mut indices, mut seen_by) =
-        (vec![0], Vec::new(), vec![usize::MAX; a.cols.len()]);
-    for j in 0..a.cols.len() {
-        seen_by[j] = j;
-        let rows = a.by_columns[j]
-            .iter()
-            .map(|&i| &a.by_rows[i])
-            .filter(|row| !Rest::is_dense(row.len(), a.cols.len()));
-        let new = rows.flatten().filter(|&&other| std::mem::replace(&mut seen_by[other], j) != j);
-        host::reserve(&mut indices, a.cols.len())?;
-        indices.extend(new.map(|&other| other as i32));
-        indices[starts[j] as usize..].sort_unstable();
-        require!(
-            indices.len() <= i32::MAX as usize,
-            "ordering",
-            "Aᴴ A has over 2^31 entries, so only COLAMD can order it"
-        );
-        starts.push(indices.len() as i32);
-    }
-    Ok((starts, indices))
 }
