@@ -36,7 +36,7 @@ pub struct SparseArguments {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum OrderingArgument {
-    /// COLAMD, or the least fill of three if the job is large
+    /// Minimum degree, or nested dissection if it pays
     Auto,
     /// Column approximate minimum degree
     Colamd,

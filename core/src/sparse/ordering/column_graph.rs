@@ -7,15 +7,19 @@ use crate::base::{Result, host};
 use crate::sparse::pattern::Lists;
 use crate::sparse::threads::Threads;
 
-/// The graph of `Aᴴ A` without the dense rows of `A`. Columns of one pattern are one vertex.
-pub struct ColumnGraph {
-    graph: Graph,
+/// The graph of `Aᴴ A` without the dense rows of `A`. Columns of one pattern are one vertex, and
+/// each row is a clique of vertices.
+pub struct ColumnGraph<'a> {
+    a: &'a Rest,
     /// The columns of each vertex.
     columns: Groups,
+    /// Where each row's clique starts in `members`. A dense or repeated row has none.
+    starts: Vec<usize>,
+    members: Vec<u32>,
 }
 
-impl ColumnGraph {
-    pub fn new(a: &Rest) -> Result<Self> {
+impl<'a> ColumnGraph<'a> {
+    pub fn new(a: &'a Rest) -> Result<Self> {
         let (m, n) = (a.by_rows.len(), a.cols.len());
         require!(m.max(n) < 1 << 31, "ordering", "only COLAMD can order 2^31 rows or columns");
         let threads = Threads::for_entries(a.by_columns.indices.len());
@@ -30,7 +34,6 @@ impl ColumnGraph {
         }
         let columns = Groups::new(&vertex_of, count as usize)?;
 
-        // Each row is a clique of vertices. Dense rows and repeated rows are left empty.
         let mut starts = host::with_capacity(m + 1)?;
         let mut members = host::with_capacity(a.by_rows.indices.len())?;
         starts.push(0);
@@ -41,19 +44,24 @@ impl ColumnGraph {
             }
             starts.push(members.len());
         }
-        let cliques = |v: usize| {
-            let rows = a.by_columns[columns.of(v)[0] as usize].iter();
-            rows.map(|&i| &members[starts[i]..starts[i + 1]])
-        };
-        let graph = union_of_cliques(columns.len(), cliques, threads)?;
-        Ok(Self { graph, columns })
+        Ok(Self { a, columns, starts, members })
+    }
+
+    /// The pairs of vertices in all cliques, which is the work of listing the edges.
+    pub fn pairs(&self) -> f64 {
+        self.starts.windows(2).map(|span| ((span[1] - span[0]) as f64).powi(2)).sum()
     }
 
     /// The columns in the order of their elimination.
     pub fn order(&self, method: GraphOrdering) -> Result<Vec<usize>> {
-        let columns = &self.columns;
+        let Self { a, columns, starts, members } = self;
+        let cliques = |v: usize| {
+            let rows = a.by_columns[columns.of(v)[0] as usize].iter();
+            rows.map(|&i| &members[starts[i]..starts[i + 1]])
+        };
+        let graph = union_of_cliques(columns.len(), cliques, Threads::for_entries(members.len()))?;
         let weights = host::collect((0..columns.len()).map(|v| columns.of(v).len() as u32))?;
-        let vertices = order_graph(&self.graph, Some(&weights), method)?;
+        let vertices = order_graph(&graph, Some(&weights), method)?;
         host::collect(vertices.iter().flat_map(|&v| columns.of(v as usize)).map(|&j| j as usize))
     }
 }

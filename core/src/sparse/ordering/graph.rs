@@ -1,5 +1,6 @@
 //! Undirected graphs, and the subgraphs that the orderings take of them.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use crate::base::{Error, Result, host};
@@ -10,6 +11,8 @@ pub(super) const NONE: u32 = u32::MAX;
 
 /// The entries of the lists of neighbours that one task takes.
 pub(super) const TASK_ENTRIES: usize = 1 << 17;
+/// The vertices that one task takes, where their lists do not matter.
+pub(super) const TASK_VERTICES: usize = 1 << 14;
 
 /// The graph of a symmetric pattern. Each edge is listed at both its ends, once and in any order.
 /// No vertex is its own neighbour.
@@ -22,7 +25,7 @@ pub(crate) struct Graph {
 
 /// A graph in which a vertex stands for several unknowns. Its lists may have gaps between them, so
 /// that tasks can write them side by side without counting first.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Weighted {
     /// Where each vertex's neighbours start and end.
     pub spans: Vec<[u32; 2]>,
@@ -30,7 +33,7 @@ pub(super) struct Weighted {
     pub weights: Vec<u32>,
 }
 
-/// What the two kinds of graph have in common.
+/// A graph that lists the neighbours of each vertex.
 pub(super) trait Adjacency: Sync {
     /// The neighbours of a vertex.
     fn of(&self, v: u32) -> &[u32];
@@ -163,12 +166,18 @@ pub(super) fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
     host::check_margin(bytes).map(|()| items)
 }
 
+/// The items of some vertices.
+pub(super) fn gather<T: Copy>(items: &[T], vertices: &[u32]) -> Result<Vec<T>> {
+    host::collect(vertices.iter().map(|&v| items[v as usize]))
+}
+
 /// Scatters the bits of a number, as the generator SplitMix64 does.
 #[inline]
 pub(super) fn scramble(number: u64) -> u64 {
     let x = number.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    x ^ (x >> 27)
+    let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    x ^ (x >> 31)
 }
 
 /// Vertices sorted into groups.
@@ -192,6 +201,23 @@ impl Groups {
             *place += 1;
         }
         starts.pop();
+        Ok(Self { starts, members })
+    }
+
+    /// Sorts vertices into groups 0, 1 and 2, faster than [`new`](Self::new) can.
+    pub fn of_three(group_of: &[u8]) -> Result<Self> {
+        let count = |group| group_of.iter().filter(|&&other| other == group).count() as u32;
+        let (mut first, mut second) = (0, count(0));
+        let mut third = second + count(1);
+        let starts = vec![first, second, third, group_of.len() as u32];
+        let mut members = zeros(group_of.len())?;
+        for (v, &group) in (0..).zip(group_of) {
+            let place = select_unpredictable(group == 0, first, second);
+            members[select_unpredictable(group == 2, third, place) as usize] = v;
+            first += u32::from(group == 0);
+            second += u32::from(group == 1);
+            third += u32::from(group == 2);
+        }
         Ok(Self { starts, members })
     }
 

@@ -10,8 +10,15 @@ use std::ops::Range;
 use super::graph::{NONE, Weighted};
 use crate::base::{Result, host};
 
-const SCORE: usize = 0;
-const FIFO: usize = 1;
+/// Which variable is eliminated among those of the least degree.
+#[derive(Clone, Copy)]
+pub enum Ties {
+    /// The one whose degree changed last, which usually fills a little less.
+    Newest,
+    /// The one whose degree changed first. Successive pivots are then seldom neighbours, which
+    /// keeps the elimination tree shallow.
+    Oldest,
+}
 
 #[derive(Clone, Copy)]
 struct Variable {
@@ -45,24 +52,24 @@ struct Element {
     pivot: u32,
 }
 
-/// The variables by their scores. Each score has a ring, whose head follows the variables in
+/// The variables by their degrees. Each degree has a ring, whose head follows the variables in
 /// `links`.
 struct Queue {
     /// The previous and the next in the ring.
     links: Vec<[u32; 2]>,
     variables: usize,
-    /// A score that no variable is under.
+    /// A degree that no variable is under.
     lowest: usize,
+    ties: Ties,
 }
 
 impl Queue {
-    fn insert(&mut self, v: u32, score: usize) {
-        let head = (self.variables + score).min(self.links.len() - 1);
+    fn insert(&mut self, v: u32, degree: u32) {
+        let head = (self.variables + degree as usize).min(self.links.len() - 1);
         self.lowest = self.lowest.min(head - self.variables);
-        let [previous, next] = if FIFO == 1 {
-            [self.links[head][0], head as u32]
-        } else {
-            [head as u32, self.links[head][1]]
+        let [previous, next] = match self.ties {
+            Ties::Newest => [head as u32, self.links[head][1]],
+            Ties::Oldest => [self.links[head][0], head as u32],
         };
         self.links[v as usize] = [previous, next];
         self.links[previous as usize][1] = v;
@@ -75,7 +82,7 @@ impl Queue {
         self.links[next as usize][0] = previous;
     }
 
-    /// Removes a variable of the lowest score. The queue must not be empty.
+    /// Removes a variable of the lowest degree. The queue must not be empty.
     fn pop(&mut self) -> u32 {
         loop {
             let first = self.links[self.variables + self.lowest][1];
@@ -110,8 +117,8 @@ struct Quotient {
 }
 
 /// The vertices in the order of their elimination, without the last `halo` ones.
-pub fn order(graph: Weighted, halo: usize) -> Result<Vec<u32>> {
-    let mut graph = Quotient::new(graph, halo)?;
+pub fn order(graph: Weighted, halo: usize, ties: Ties) -> Result<Vec<u32>> {
+    let mut graph = Quotient::new(graph, halo, ties)?;
     while graph.order.len() < graph.halo as usize {
         let pivot = graph.queue.pop();
         graph.make_space(pivot)?;
@@ -125,7 +132,7 @@ pub fn order(graph: Weighted, halo: usize) -> Result<Vec<u32>> {
 }
 
 impl Quotient {
-    fn new(graph: Weighted, halo: usize) -> Result<Self> {
+    fn new(graph: Weighted, halo: usize, ties: Ties) -> Result<Self> {
         let (n, count) = (graph.len(), graph.len() - halo);
         let remaining: u32 = graph.weights.iter().sum();
         let variables = host::collect((0..n as u32).map(|v| {
@@ -134,11 +141,12 @@ impl Quotient {
             let degree = graph.neighbours[span].iter().map(|&u| graph.weights[u as usize]).sum();
             Variable { start, elements: 0, len, degree, twin: v, hash: 0 }
         }))?;
-        let heads = count + (remaining as usize).min(16 * n) * if SCORE != 0 { 4 } else { 1 } + 1;
-        let links = host::collect((0..heads as u32).map(|link| [link; 2]))?;
-        let mut queue = Queue { links, variables: count, lowest: 0 };
-        (0..count)
-            .for_each(|v| queue.insert(v as u32, score(variables[v].degree, 0, graph.weights[v])));
+        // Degrees that only huge weights can reach share the last ring.
+        let rings = (remaining as usize).min(16 * n + 256) + 1;
+        require!(count + rings < NONE as usize, "ordering", "the graph has too many vertices");
+        let links = host::collect((0..(count + rings) as u32).map(|link| [link; 2]))?;
+        let mut queue = Queue { links, variables: count, lowest: 0, ties };
+        (0..count).for_each(|v| queue.insert(v as u32, variables[v].degree));
         Ok(Self {
             variables,
             weights: bytemuck::cast_vec(graph.weights),
@@ -325,7 +333,7 @@ impl Quotient {
             let degree = &mut self.variables[v as usize].degree;
             *degree = (*degree + total).min(self.remaining) - weight;
             if v < self.halo {
-                self.queue.insert(v, score(*degree, total - weight, weight));
+                self.queue.insert(v, *degree);
             }
         }
         self.cliques.truncate(end);
@@ -333,21 +341,4 @@ impl Quotient {
         self.elements[pivot as usize] =
             Element { start: clique.start, len, weight: total, outside: 0, pivot: NONE };
     }
-}
-
-fn score(degree: u32, clique: u32, weight: u32) -> usize {
-    if SCORE == 0 {
-        return degree as usize;
-    }
-    let (d, c, w) = (degree as f32, clique as f32, weight as f32);
-    let fill = d * (d - 1.0) - c * (c - 1.0);
-    (4.0 * (fill
-        / if SCORE == 1 {
-            1.0
-        } else if SCORE == 2 {
-            w
-        } else {
-            w.sqrt()
-        })
-    .sqrt()) as usize
 }

@@ -1,5 +1,6 @@
 //! Orders of the columns of a matrix, or of the vertices of a graph, that keep its factors sparse.
 
+mod assignment;
 mod colamd;
 mod column_graph;
 mod dissection;
@@ -23,10 +24,14 @@ pub(super) use tree::Tree;
 use crate::base::Result;
 use crate::sparse::pattern::inverse;
 
-/// `Auto` tries another ordering if the best so far leaves this many times the operations that it
-/// would take.
-const WORTH_TRYING: [(Ordering, f64); 2] =
-    [(Ordering::Amd, 2e3), (Ordering::NestedDissection, 1e4)];
+/// `Auto` tries other orderings if the first leaves this many operations for each pair of columns
+/// in a row, which measures their time.
+const WORTH_TRYING: f64 = 3e3;
+
+/// `Auto` starts with AMD if merging repeated columns and rows leaves at most this share of those
+/// pairs, and at most so many for each entry. COLAMD would go through all the repeats.
+const MOST_PAIRS_LEFT: f64 = 0.25;
+const MOST_PAIRS_PER_ENTRY: f64 = 32.0;
 
 /// The share of the best fill so far under which another ordering wins. A closer call says nothing
 /// of the time.
@@ -37,16 +42,16 @@ const CLEARLY_LESS: f64 = 0.95;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Ordering {
-    /// COLAMD, unless the job is large enough to pay for trying AMD and nested dissection, and one
-    /// has clearly less fill.
+    /// COLAMD, or AMD if most columns or rows repeat a pattern. If the job is large enough to
+    /// pay for it, nested dissection and then AMD are tried, and taken for clearly less fill.
     #[default]
     Auto,
     /// Column approximate minimum degree, which does not form `Aᴴ A`.
     Colamd,
     /// Approximate minimum degree on the pattern of `Aᴴ A`.
     Amd,
-    /// Multilevel nested dissection of the pattern of `Aᴴ A`. It is the slowest, and usually the
-    /// best for large meshes.
+    /// Multilevel nested dissection of the pattern of `Aᴴ A`. It runs on all cores, and is
+    /// usually the best for large meshes.
     #[doc(alias = "metis")]
     NestedDissection,
     /// The order that the columns have.
@@ -105,26 +110,26 @@ impl Ordering {
     }
 }
 
-/// Orders by COLAMD, and tries the other orderings where they are [worth it](WORTH_TRYING).
+/// Orders by minimum degree, and tries the other orderings where they are [worth it](WORTH_TRYING).
 fn best(a: &Rest) -> Result<(Ordering, Tree)> {
-    let mut best = Ordering::Colamd.apply(a)?;
-    let pairs: f64 = sparse_rows(a).map(|row| (row.len() as f64).powi(2)).sum();
-    for (ordering, cost) in WORTH_TRYING {
-        let least_flops: f64 = best.1.counts.iter().map(|&count| (count as f64).powi(2)).sum();
-        // An ordering that cannot take the matrix loses.
-        if least_flops > cost * pairs
-            && let Ok(other) = ordering.apply(a)
-            && (other.1.fill() as f64) < CLEARLY_LESS * best.1.fill() as f64
-        {
-            best = other;
-        }
-    }
-    Ok(best)
-}
+    let lengths = (0..a.by_rows.len()).map(|i| a.by_rows[i].len());
+    let sparse_lengths = lengths.filter(|&len| !Rest::is_dense(len, a.cols.len()));
+    let all_pairs: f64 = sparse_lengths.map(|len| (len as f64).powi(2)).sum();
+    // An ordering that cannot take the matrix loses.
+    let Ok(graph) = ColumnGraph::new(a) else { return Ordering::Colamd.apply(a) };
+    let by_graph = |ordering, method| Some((ordering, Tree::new(a, &graph.order(method).ok()?)));
+    let amd = || by_graph(Ordering::Amd, GraphOrdering::MinimumDegree);
+    let dissection = || by_graph(Ordering::NestedDissection, GraphOrdering::NestedDissection);
 
-/// The rows that are not dense.
-fn sparse_rows(a: &Rest) -> impl Iterator<Item = &[usize]> {
-    (0..a.by_rows.len())
-        .map(|i| &a.by_rows[i])
-        .filter(|row| !Rest::is_dense(row.len(), a.cols.len()))
+    let (pairs, entries) = (graph.pairs(), a.by_rows.indices.len() as f64);
+    let has_repeats = pairs < (MOST_PAIRS_LEFT * all_pairs).min(MOST_PAIRS_PER_ENTRY * entries);
+    let first = has_repeats.then(amd).flatten().map_or_else(|| Ordering::Colamd.apply(a), Ok)?;
+    let flops: f64 = first.1.counts.iter().map(|&count| (count as f64).powi(2)).sum();
+    if flops <= WORTH_TRYING * pairs {
+        return Ok(first);
+    }
+    let most_fill = CLEARLY_LESS * first.1.fill() as f64;
+    let wins = |other: &(Ordering, Tree)| (other.1.fill() as f64) < most_fill;
+    let winner = dissection().filter(wins).or_else(|| (!has_repeats).then(amd)?.filter(wins));
+    Ok(winner.unwrap_or(first))
 }

@@ -1,10 +1,12 @@
 //! Fill-reducing orders of the vertices of a graph.
 //!
 //! Vertices that have the same neighbours, counting themselves, are *indistinguishable*, and are
-//! ordered as one (Ashcraft, SIAM J. Sci. Comput. 16(6), 1995). Dense vertices are ordered last.
+//! ordered as one (Ashcraft, SIAM J. Sci. Comput. 16(6), 1995). A *pendant* vertex, whose only
+//! neighbour has others, causes no fill and is ordered first. Dense vertices are ordered last.
 
+use super::dissection;
 use super::graph::{Adjacency, Graph, Groups, NONE, TASK_ENTRIES, Weighted, scramble, zeros};
-use super::{dissection, minimum_degree};
+use super::minimum_degree::{self, Ties};
 use crate::base::{Result, host};
 use crate::sparse::threads::Threads;
 
@@ -37,10 +39,10 @@ pub(super) fn order_on(
     let n = graph.len();
     let unknowns = weights.map_or(n as u64, |all| all.iter().map(|&w| u64::from(w)).sum());
     require!(unknowns < 1 << 31, "ordering", "the graph has over 2^31 vertices");
-    let dense_degree = dense_degree(graph);
+    debug_assert!(weights.is_none_or(|weights| weights.len() == n && !weights.contains(&0)));
 
     // The first of each set of indistinguishable vertices stands for the set.
-    let mut group_of = first_twins(graph, dense_degree, threads)?;
+    let mut group_of = first_twins(graph, threads)?;
     let mut numbers = host::filled(NONE, n)?;
     let (mut firsts, mut sums) = (host::with_capacity(n)?, host::with_capacity::<u32>(n)?);
     for v in 0..n {
@@ -59,16 +61,18 @@ pub(super) fn order_on(
     drop((numbers, firsts));
 
     let groups = match method {
-        GraphOrdering::MinimumDegree => minimum_degree::order(compressed, 0)?,
+        GraphOrdering::MinimumDegree => minimum_degree::order(compressed, 0, Ties::Newest)?,
         GraphOrdering::NestedDissection => dissection::order(&compressed, threads)?,
     };
     if groups.len() == n {
         return Ok(groups);
     }
     let (twins, mut order) = (Groups::new(&group_of, groups.len())?, host::with_capacity(n)?);
+    let aside = (0..n as u32).filter(|&v| group_of[v as usize] == NONE);
+    order.extend(aside.clone().filter(|&v| graph.of(v).len() == 1));
     groups.iter().for_each(|&group| order.extend(twins.of(group as usize)));
     let sparse = order.len();
-    order.extend((0..n as u32).filter(|&v| group_of[v as usize] == NONE));
+    order.extend(aside.filter(|&v| graph.of(v).len() > 1));
     order[sparse..].sort_unstable_by_key(|&v| (graph.of(v).len(), v));
     Ok(order)
 }
@@ -78,11 +82,11 @@ fn dense_degree(graph: &Graph) -> usize {
     (10 * graph.len().isqrt()).max(16).max(4 * graph.neighbours.len() / graph.len().max(1))
 }
 
-/// For each vertex, the first that is indistinguishable from it, or `NONE` if it is dense.
+/// The first vertex that is indistinguishable from each, or `NONE` for a pendant or dense one.
 ///
 /// Vertices are compared by a hash of 64 bits alone. A collision could only cost some fill.
-fn first_twins(graph: &Graph, dense_degree: usize, threads: Threads) -> Result<Vec<u32>> {
-    let n = graph.len();
+fn first_twins(graph: &Graph, threads: Threads) -> Result<Vec<u32>> {
+    let (n, dense_degree) = (graph.len(), dense_degree(graph));
     let chunk = (TASK_ENTRIES / (1 + graph.neighbours.len() / n.max(1))).max(1);
     let mut hashes = zeros::<u64>(n)?;
     threads.for_each_chunk(&mut hashes, chunk, |first, hashes| {
@@ -97,7 +101,12 @@ fn first_twins(graph: &Graph, dense_degree: usize, threads: Threads) -> Result<V
         for (v, twin) in (first as u32..).zip(twins) {
             let (neighbours, hash) = (graph.of(v), hashes[v as usize]);
             let alike = neighbours.iter().copied().filter(|&u| hashes[u as usize] == hash);
-            *twin = if neighbours.len() > dense_degree { NONE } else { alike.fold(v, u32::min) };
+            let is_pendant = matches!(neighbours, &[u] if graph.of(u).len() > 1);
+            *twin = if is_pendant || neighbours.len() > dense_degree {
+                NONE
+            } else {
+                alike.fold(v, u32::min)
+            };
         }
         Ok(())
     })?;

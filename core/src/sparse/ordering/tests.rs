@@ -8,6 +8,7 @@ use super::graph::{Adjacency, Graph};
 use super::matching::{UNMATCHED, contract_pairs, match_columns, match_symmetric};
 use super::symmetric::GraphOrdering::{MinimumDegree, NestedDissection};
 use super::symmetric::{order_graph, order_on};
+use super::{Ordering, Singletons};
 use crate::sparse::pattern::Lists;
 use crate::sparse::threads::Threads;
 
@@ -86,10 +87,13 @@ fn random_graphs_get_permutations() {
 
 #[test]
 fn the_order_does_not_depend_on_the_threads() {
-    let graph = mesh(150, 130, true);
-    let order = |threads| order_on(threads, &graph, None, NestedDissection).unwrap();
-    let alone = order(Threads::ALONE);
-    assert!([2, 5].into_iter().all(|count| order(Threads::exactly(count)) == alone));
+    let pools = [2, 5].map(Threads::exactly);
+    for graph in [mesh(150, 130, true), mesh(90, 90, false)] {
+        let order = |threads| order_on(threads, &graph, None, NestedDissection).unwrap();
+        let alone = order(Threads::ALONE);
+        fill_and_height(&graph, &alone);
+        assert!(pools.into_iter().all(|threads| order(threads) == alone));
+    }
 }
 
 #[test]
@@ -108,7 +112,7 @@ fn meshes_fill_little() {
 
 #[test]
 fn dissection_gives_thin_graphs_shallow_trees() {
-    for (width, most) in [(1, 100), (3, 80)] {
+    for (width, most) in [(1, 30), (3, 70)] {
         let graph = mesh(width, 6000, false);
         let order = order_graph(&graph, None, NestedDissection).unwrap();
         let (_, height) = fill_and_height(&graph, &order);
@@ -128,10 +132,30 @@ fn diagonal_and_arrow_matrices_do_not_fill() {
 
 #[test]
 fn weights_count_towards_degrees() {
-    // On a ring, only the vertices opposite to the heavy ones have two light neighbours.
+    // On this ring, only vertex 4 has two light neighbours.
     let ring = graph_of(6, (0..6).map(|v| (v, (v + 1) % 6)));
     let order = order_graph(&ring, Some(&[9, 9, 9, 1, 5, 1]), MinimumDegree).unwrap();
     assert_eq!(order[0], 4);
+}
+
+#[test]
+fn qr_merges_repeated_columns_and_keeps_them_together() {
+    // Each node of the mesh has three unknowns, which lie far apart.
+    let (graph, n) = (mesh(20, 20, false), 400);
+    let mut pattern = Lists::default();
+    for v in (0..3 * n).map(|j| (j % n) as u32) {
+        let nodes = graph.of(v).iter().copied().chain([v]);
+        pattern.push(nodes.flat_map(|u| [0, n, 2 * n].map(|first| first + u as usize)));
+    }
+    let a = Singletons::default().rest(&pattern, 3 * n);
+    let (ordering, by_default) = Ordering::Auto.apply(&a).unwrap();
+    assert_eq!(ordering, Ordering::Amd);
+    let natural = Ordering::Natural.apply(&a).unwrap().1;
+    for tree in [by_default, Ordering::NestedDissection.apply(&a).unwrap().1] {
+        assert_eq!(BTreeSet::from_iter(&tree.cols).len(), 3 * n);
+        assert!(tree.cols.chunks(3).all(|node| node.iter().all(|j| j % n == node[0] % n)));
+        assert!(4 * tree.fill() < natural.fill());
+    }
 }
 
 /// A small matrix of magnitudes by columns, with ties or with the whole range of exponents. Some
@@ -202,6 +226,29 @@ fn matchings_are_optimal_and_scale_their_entries_to_one() {
         let matched = matching.rows.iter().filter(|&&i| i != UNMATCHED).count();
         assert_eq!((rows.len(), matched), (size, size), "{a:?}");
         assert!(size < a.len() || sum > best - 0.003, "{a:?}");
+    }
+}
+
+#[test]
+fn long_augmenting_paths_keep_the_scaling_that_proves_them_optimal() {
+    let mut random = Rng::with_seed(4);
+    // Random values need searches from all free columns. Convection makes those give up.
+    for is_convection in [false, true] {
+        let (graph, mut pattern) = (mesh(70, 70, false), Lists::default());
+        (0..4900).for_each(|v| pattern.push(graph.of(v).iter().map(|&u| u as usize)));
+        let magnitudes = Vec::from_iter(pattern.pairs().map(|(j, i)| match is_convection {
+            true => 6.0 + 2.0 * f64::from(i > j),
+            false => (4.0 * random.f64()).exp2(),
+        }));
+        let matching = match_columns(&pattern, &magnitudes).unwrap();
+        let mut rows = BTreeSet::new();
+        for ((j, i), magnitude) in pattern.pairs().zip(magnitudes) {
+            let exponent = matching.row_exponents[i] + matching.column_exponents[j];
+            let scaled = magnitude.log2() + f64::from(exponent);
+            assert!(scaled <= SCALED_BOUND);
+            assert!(matching.rows[j] != i as u32 || (scaled >= -SCALED_BOUND && rows.insert(i)));
+        }
+        assert_eq!(rows.len(), 4900);
     }
 }
 

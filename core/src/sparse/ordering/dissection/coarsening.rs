@@ -1,13 +1,15 @@
 //! Coarser graphs, each of whose vertices is an *aggregate* of a few neighbours in the finer one.
 
+use std::hint::select_unpredictable;
+
 use crate::base::{Result, host};
 use crate::sparse::ordering::graph::{Groups, NONE, Run, Weighted, scramble, zeros};
 use crate::sparse::threads::Threads;
 
-/// Seeds are visited in a random order within blocks of so many vertices, which stay in the cache.
+/// Vertices are visited in a random order within blocks of so many, which stay in the cache.
 const BLOCK: usize = 256;
-const SHARE: f32 = 0.5;
-const JOIN: usize = 1;
+/// A vertex takes no neighbour whose tie is under this share of its strongest.
+const WEAKEST_TIE: f32 = 0.5;
 
 /// A graph, and how it was made from a finer one.
 pub struct Coarse {
@@ -18,7 +20,7 @@ pub struct Coarse {
     pub aggregates: Vec<u32>,
 }
 
-/// How large an aggregate may be.
+/// How many vertices an aggregate starts with at most, and how heavy it may become.
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub vertices: usize,
@@ -37,8 +39,21 @@ pub fn coarsen(
     contract(graph, edge_weights, aggregates, weights, threads)
 }
 
-/// Each vertex that is still free takes the free neighbours to which it is most strongly tied. One
-/// that has none joins a neighbour's aggregate. Returns each vertex's aggregate, and their weights.
+/// The numbers `0..n`, shuffled within each block.
+fn shuffled(n: usize, seed: u64) -> impl Iterator<Item = u32> {
+    (0..n).step_by(BLOCK).flat_map(move |first| {
+        let size = (n - first).min(BLOCK).next_power_of_two();
+        let random = scramble(seed ^ first as u64);
+        let (shift, odd) = (random as usize % BLOCK, ((random >> 32) as usize % BLOCK) | 1);
+        // Triangular numbers take every value modulo a power of two.
+        let offsets = (0..size).map(move |k| (k * (k + 1) / 2 * odd + shift) & (size - 1));
+        offsets.map(move |offset| first + offset).filter(move |&v| v < n).map(|v| v as u32)
+    })
+}
+
+/// Each vertex that is still free takes the free neighbours to which it is most strongly *tied*,
+/// by the weight of the edge over that of the neighbour. One that takes none joins a neighbour's
+/// aggregate if it can. Returns each vertex's aggregate, and the weights of the aggregates.
 fn aggregate(
     graph: &Weighted,
     edge_weights: &[u32],
@@ -47,75 +62,64 @@ fn aggregate(
 ) -> Result<(Vec<u32>, Vec<u32>)> {
     let n = graph.len();
     let (mut aggregates, mut weights) = (host::filled(NONE, n)?, host::with_capacity::<u32>(n)?);
-    let tie = |place: usize| edge_weights.get(place).map_or(1.0, |&weight| weight as f32);
-    let mut free: Vec<(f32, u32)> = Vec::new();
-    for first in (0..n).step_by(BLOCK) {
-        let len = (n - first).min(BLOCK);
-        let (mask, random) = (len.next_power_of_two() - 1, scramble(seed + first as u64) as usize);
-        for step in 0..=mask {
-            // Triangular numbers visit every residue of a power of two.
-            let offset =
-                (step * (step + 1) / 2).wrapping_mul(random >> 16 | 1).wrapping_add(random) & mask;
-            let v = first + offset;
-            if offset >= len || aggregates[v] != NONE {
-                continue;
-            }
-            let (span, mut weight) = (graph.span(v as u32), graph.weights[v]);
-            free.clear();
-            host::reserve(&mut free, span.len())?;
-            free.resize(span.len(), (0.0, 0));
-            let (mut count, mut strongest) = (0, 0.0f32);
-            for place in span.clone() {
-                let u = graph.neighbours[place];
-                let strength = tie(place) / graph.weights[u as usize] as f32;
-                free[count] = (strength, u);
-                count += usize::from(aggregates[u as usize] == NONE);
-                strongest = if strength > strongest { strength } else { strongest };
-            }
-            let mut taken = 1;
-            while count > 0 && taken < limits.vertices {
-                let start = (scramble((v + taken) as u64 + seed) as u32 as usize * count) >> 32;
-                let mut best = start;
-                if !edge_weights.is_empty() {
-                    for i in 0..count {
-                        if free[i].0 > free[best].0 {
-                            best = i
-                        }
-                    }
-                }
-                let (strength, u) = free[best];
-                count -= 1;
-                free[best] = free[count];
-                if strength < SHARE * strongest && (taken > 1 || JOIN == 2) {
-                    break;
-                }
-                if weight + graph.weights[u as usize] <= limits.weight {
-                    aggregates[u as usize] = weights.len() as u32;
-                    weight += graph.weights[u as usize];
-                    taken += 1;
-                }
-            }
-            if taken == 1 && JOIN > 0 {
-                let (mut best, mut strongest) = (NONE, 0.0);
-                for place in span {
-                    let other = aggregates[graph.neighbours[place] as usize];
-                    if let Some(&sum) = weights.get(other as usize) {
-                        let strength = tie(place) / sum as f32;
-                        if strength > strongest && sum + weight <= limits.weight {
-                            (best, strongest) = (other, strength);
-                        }
-                    }
-                }
-                if best != NONE {
-                    aggregates[v] = best;
-                    weights[best as usize] += weight;
-                    continue;
-                }
-            }
-            aggregates[v] = weights.len() as u32;
-            weights.push(weight);
+    let tie = |place: usize, weight: u32| {
+        edge_weights.get(place).map_or(1.0, |&edge| edge as f32) / weight as f32
+    };
+    let most_neighbours = graph.spans.iter().map(|[start, end]| end - start).max().unwrap_or(0);
+    let mut free = host::filled((0.0, NONE), most_neighbours as usize)?;
+    shuffled(n, seed).for_each(|v| {
+        if aggregates[v as usize] != NONE {
+            return;
         }
-    }
+        let (mut count, mut strongest) = (0, 0.0);
+        for place in graph.span(v) {
+            let u = graph.neighbours[place];
+            let strength = tie(place, graph.weights[u as usize]);
+            free[count] = (strength, u);
+            count += usize::from(aggregates[u as usize] == NONE);
+            strongest = if strength > strongest { strength } else { strongest };
+        }
+
+        let (mut taken, mut weight) = (1, graph.weights[v as usize]);
+        for _ in 1..limits.vertices.min(count + 1) {
+            // Among equal ties the choice is random, or a mesh's aggregates would all lie one way.
+            let random = scramble(seed ^ (u64::from(v) << 32 | count as u64)) >> 32;
+            let first = ((random * count as u64) >> 32) as usize;
+            let stronger = |best: (usize, f32), (other, &(strength, _)): (usize, &(f32, u32))| {
+                select_unpredictable(strength > best.1, (other, strength), best)
+            };
+            let (best, strength) =
+                free[..count].iter().enumerate().fold((first, free[first].0), stronger);
+            if strength < WEAKEST_TIE * strongest {
+                break;
+            }
+            let u = free[best].1 as usize;
+            count -= 1;
+            free[best] = free[count];
+            if weight + graph.weights[u] <= limits.weight {
+                aggregates[u] = weights.len() as u32;
+                (taken, weight) = (taken + 1, weight + graph.weights[u]);
+            }
+        }
+
+        let (mut joined, mut strongest) = (weights.len(), 0.0);
+        if taken == 1 {
+            for place in graph.span(v) {
+                let other = aggregates[graph.neighbours[place] as usize] as usize;
+                if let Some(&sum) = weights.get(other)
+                    && sum + weight <= limits.weight
+                    && tie(place, sum) > strongest
+                {
+                    (joined, strongest) = (other, tie(place, sum));
+                }
+            }
+        }
+        aggregates[v as usize] = joined as u32;
+        match weights.get_mut(joined) {
+            Some(sum) => *sum += weight,
+            None => weights.push(weight),
+        }
+    });
     Ok((aggregates, weights))
 }
 
@@ -149,7 +153,7 @@ fn contract(
                 let last = &mut listed[other as usize];
                 let is_new = *last <= start;
                 end += u32::from(is_new);
-                *last = std::hint::select_unpredictable(is_new, end, *last);
+                *last = select_unpredictable(is_new, end, *last);
                 neighbours[*last as usize - 1] = other;
                 sums[*last as usize - 1] += weight;
             };

@@ -1,118 +1,87 @@
-//! Breadth-first searches. They find the components of a graph, and its *levels*: the sets of
-//! vertices at one distance from a *landmark*. Each level is a separator.
+//! Separators that are *levels*: the sets of vertices at one distance from a *landmark*.
 //!
 //! On a regular mesh, the levels from the corners are often better than any separator that
 //! coarsening finds. They remain separators in every subgraph, so they are found only once.
 
+use super::search::{Components, distances_from};
 use super::separator::{BETWEEN, Separator, cost};
 use crate::base::{Result, host};
-use crate::sparse::ordering::graph::{Adjacency, NONE, Weighted, scramble, zeros};
+use crate::sparse::ordering::graph::{TASK_VERTICES, Weighted, zeros};
 use crate::sparse::threads::Threads;
 
+/// The most landmarks of a graph, enough for the corners of a cube.
 pub const LANDMARKS: usize = 8;
 
 /// A vertex's distance from each landmark, or the largest number if it is further.
 pub type Distances = [u16; LANDMARKS];
 
-/// Visits the component of `root`, whose `distances` are `NONE` before. Its vertices are written to
-/// `visited`, which has a spare place, and their number is returned.
-fn search(graph: &Weighted, root: u32, distances: &mut [u32], visited: &mut [u32]) -> usize {
-    (distances[root as usize], visited[0]) = (0, root);
-    let (mut next, mut end) = (0, 1);
-    while next < end {
-        let v = visited[next];
-        let further = distances[v as usize] + 1;
-        for &u in graph.of(v) {
-            let distance = &mut distances[u as usize];
-            visited[end] = u;
-            end += usize::from(*distance == NONE);
-            *distance = further.min(*distance);
-        }
-        next += 1;
+/// Levels are trusted once their costs, as shares of those of the multilevel separators that they
+/// have beaten in a row, multiply to less than this.
+const CLEAR_LEAD: f64 = 0.92;
+/// A trusted level may have so many times the [`thickness`] of the thickest of those winners.
+const SLACK: f64 = 2.0;
+
+/// The record of levels against multilevel separators in the graphs that a piece was cut from.
+/// Where levels keep winning, the time for multilevel bisection is saved.
+#[derive(Clone, Copy)]
+pub struct Trust {
+    lead: f64,
+    thickest: f64,
+}
+
+impl Trust {
+    pub const UNEARNED: Self = Self { lead: 1.0, thickest: 0.0 };
+
+    pub fn record(&mut self, level: Option<&Separator>, multilevel: &Separator) {
+        *self = match level.filter(|level| level.cost() <= multilevel.cost()) {
+            Some(level) => Self {
+                lead: self.lead * level.cost() / multilevel.cost(),
+                thickest: self.thickest.max(thickness(level)),
+            },
+            None => Self::UNEARNED,
+        };
     }
-    end
+
+    pub fn is_earned(&self) -> bool {
+        self.lead < CLEAR_LEAD
+    }
+
+    /// Whether a level is like those that won. It is not if the landmarks lack the direction in
+    /// which the piece should be cut.
+    pub fn accepts(&self, level: &Separator) -> bool {
+        thickness(level) <= SLACK * self.thickest
+    }
 }
 
-/// The connected components of a graph.
-pub struct Components {
-    /// The vertices of each component, by their distance from its first.
-    visited: Vec<u32>,
-    /// Where each component starts, followed by the number of vertices.
-    starts: Vec<u32>,
-    /// The distance of each vertex from the first of its component.
-    pub distances: Vec<u32>,
+/// The cube of a separator's cost over the square of its graph's weight, which in a solid mesh does
+/// not depend on the size.
+fn thickness(separator: &Separator) -> f64 {
+    let (cost, weight) = (separator.cost(), f64::from(separator.weights.iter().sum::<u32>()));
+    cost * cost * cost / (weight * weight)
 }
 
-impl Components {
-    pub fn of(graph: &Weighted) -> Result<Self> {
-        let n = graph.len();
-        let (mut distances, mut visited) = (host::filled(NONE, n)?, zeros(n + 1)?);
-        let (mut starts, mut end) = (vec![0], 0);
-        let first = (scramble(n as u64) % n as u64) as usize;
-        for root in (first..n).chain(0..first) {
-            if distances[root] == NONE {
-                end += search(graph, root as u32, &mut distances, &mut visited[end..]);
-                host::reserve(&mut starts, 1)?;
-                starts.push(end as u32);
+/// The distances in a connected graph from its landmarks, which are its most prominent peaks.
+pub fn landmark_distances(
+    graph: &Weighted,
+    search: Components,
+    threads: Threads,
+) -> Result<Vec<Distances>> {
+    let peaks = search.peaks(graph)?;
+    drop(search);
+    let mut columns = vec![Vec::new(); peaks.len().min(LANDMARKS)];
+    threads.for_each(columns.iter_mut().zip(peaks), |(column, peak)| {
+        distances_from(graph, peak).map(|distances| *column = distances)
+    })?;
+    let mut all = zeros::<Distances>(graph.len())?;
+    threads.for_each_chunk(&mut all, TASK_VERTICES, |first, chunk| {
+        for (index, column) in columns.iter().enumerate() {
+            for (distances, &distance) in chunk.iter_mut().zip(&column[first..]) {
+                distances[index] = distance.min(u16::MAX.into()) as u16;
             }
         }
-        Ok(Self { visited, starts, distances })
-    }
-
-    /// The vertices of each component.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u32]> {
-        self.starts.windows(2).map(|span| &self.visited[span[0] as usize..span[1] as usize])
-    }
-
-    /// The vertices of the component of the largest weight.
-    pub fn heaviest(&self, graph: &Weighted) -> &[u32] {
-        self.iter().max_by_key(|vertices| weight(graph, vertices)).expect("there is a vertex")
-    }
-
-    /// Deals the components to two sides, unless one has over three quarters of the weight. Returns
-    /// the side of each vertex.
-    pub fn halves(&self, graph: &Weighted) -> Result<Option<Vec<u8>>> {
-        let heaviest = self.heaviest(graph);
-        let mut sums = [0, weight(graph, heaviest)];
-        if 4 * u64::from(sums[1]) > 3 * u64::from(graph.weights.iter().sum::<u32>()) {
-            return Ok(None);
-        }
-        let mut places = host::filled(1, graph.len())?;
-        for vertices in self.iter().filter(|vertices| vertices[0] != heaviest[0]) {
-            let side = u8::from(sums[1] < sums[0]);
-            sums[side as usize] += weight(graph, vertices);
-            vertices.iter().for_each(|&v| places[v as usize] = side);
-        }
-        Ok(Some(places))
-    }
-
-    /// The distances in a connected graph from its landmarks. These are far vertices at which the
-    /// search ended, as it does in each corner of a mesh.
-    pub fn landmark_distances(&self, graph: &Weighted, threads: Threads) -> Result<Vec<Distances>> {
-        let n = graph.len();
-        let distance = |v: u32| self.distances[v as usize];
-        let is_end = |v: &u32| graph.of(*v).iter().all(|&u| distance(u) <= distance(*v));
-        let ends = host::collect(self.visited[..n].iter().rev().copied().filter(is_end))?;
-        let mut columns: [Vec<u32>; LANDMARKS] = Default::default();
-        threads.for_each(columns.iter_mut().enumerate(), |(index, column)| {
-            *column = host::filled(NONE, n)?;
-            search(graph, ends[index * ends.len() / LANDMARKS], column, &mut zeros(n + 1)?);
-            Ok(())
-        })?;
-        let mut all = zeros::<Distances>(n)?;
-        threads.for_each_chunk(&mut all, 1 << 15, |first, chunk| {
-            for (v, distances) in (first..).zip(chunk) {
-                *distances =
-                    std::array::from_fn(|index| columns[index][v].min(u16::MAX.into()) as u16);
-            }
-            Ok(())
-        })?;
-        Ok(all)
-    }
-}
-
-fn weight(graph: &Weighted, vertices: &[u32]) -> u32 {
-    vertices.iter().map(|&v| graph.weights[v as usize]).sum()
+        Ok(())
+    })?;
+    Ok(all)
 }
 
 /// The cheapest level from any landmark, if there is one with vertices on both sides.

@@ -1,213 +1,211 @@
 //! Nested dissection. A separator cuts the graph into pieces and is ordered after them, and each
 //! piece is ordered in the same way. The small pieces, the *leaves*, are ordered by minimum degree.
 //!
+//! A separator is the better of a [`multilevel`] one and one of the graph's [`levels`].
+//!
 //! Every random choice is seeded by the piece that it is made for, so the order does not depend on
 //! which thread takes which piece.
 
 mod coarsening;
+mod leaf;
 mod levels;
 mod multilevel;
+mod search;
 mod separator;
 
-use levels::{Components, Distances};
-use separator::{BETWEEN, Refiner, Separator};
+use std::borrow::Cow;
 
-use super::graph::{Adjacency, Groups, NONE, Weighted, scramble, split};
-use super::minimum_degree;
+use levels::{Distances, Trust};
+use search::Components;
+use separator::{Refiner, Separator};
+
+use super::graph::{Groups, NONE, Weighted, gather, scramble, split, zeros};
 use crate::base::{Result, host};
 use crate::sparse::threads::Threads;
 
 /// The most vertices of a leaf.
-const LEAF: usize = 120;
+const LEAF: usize = 150;
 /// A piece with fewer vertices stays on one thread.
 const LEAST_SHARED: usize = 2000;
-const USE_LEVELS: usize = 1;
-const TRUST: f64 = 0.0;
+/// A level is refined if it costs under so many times what the multilevel separator does.
 const PROMISING: f64 = 1.3;
+/// A graph whose levels have at most `NARROW` vertices is cut at one in `STRIDE` of them.
+const NARROW: usize = 10;
+const STRIDE: u32 = 16;
 
 /// The vertices in the order of their elimination.
 pub fn order(graph: &Weighted, threads: Threads) -> Result<Vec<u32>> {
     let mut order = host::collect(0..graph.len() as u32)?;
-    let dissection = Dissection { whole: graph, threads };
-    match graph.len() <= LEAF {
-        true => dissection.order_leaf(&mut order)?,
-        false => dissection.dissect(graph, Inherited::default(), &mut order)?,
+    if graph.len() <= LEAF {
+        leaf::order(graph, &mut order)?;
+    } else {
+        let piece = Piece { graph: Cow::Borrowed(graph), distances: Vec::new() };
+        Dissection { whole: graph, threads, trust: Trust::UNEARNED }.dissect(piece, &mut order)?;
     }
     Ok(order)
 }
 
 /// What a piece takes over from the graph that it was cut from.
-#[derive(Default)]
-struct Inherited {
-    /// The distances of each vertex from the landmarks, or nothing if none have been chosen.
-    distances: Vec<Distances>,
-    wins: u32,
-}
-
 #[derive(Clone, Copy)]
 struct Dissection<'a> {
     whole: &'a Weighted,
     threads: Threads,
+    trust: Trust,
+}
+
+/// A subgraph that is too large for a leaf.
+struct Piece<'a> {
+    graph: Cow<'a, Weighted>,
+    /// The distances of each vertex from the landmarks, or nothing until those are chosen.
+    distances: Vec<Distances>,
+}
+
+/// The vertices of a graph in groups, which are ordered in turn.
+struct Cut {
+    groups: Groups,
+    /// The first so many groups have no edges between them. The rest are separators.
+    pieces: usize,
 }
 
 impl Dissection<'_> {
-    /// Orders a piece. `names` has its vertices as the whole graph numbers them, and is permuted.
-    fn dissect(
-        mut self,
-        graph: &Weighted,
-        mut inherited: Inherited,
-        names: &mut [u32],
-    ) -> Result<()> {
-        if graph.len() < LEAST_SHARED {
+    /// Orders a piece by permuting `names`, its vertices as the whole graph numbers them.
+    fn dissect(mut self, mut piece: Piece, names: &mut [u32]) -> Result<()> {
+        if names.len() < LEAST_SHARED {
             self.threads = Threads::ALONE;
         }
-        if inherited.distances.is_empty() {
-            let components = Components::of(graph)?;
-            if components.iter().len() > 1 {
-                let mut piece_of = host::filled(NONE, graph.len())?;
-                let (mut count, mut filled) = (0, LEAF);
-                for vertices in components.iter() {
-                    if filled + vertices.len() > LEAF {
-                        (count, filled) = (count + 1, 0);
-                    }
-                    filled += vertices.len();
-                    vertices.iter().for_each(|&v| piece_of[v as usize] = count - 1);
-                }
-                return self.recurse(
-                    graph,
-                    &inherited,
-                    &Groups::new(&piece_of, count as usize)?,
-                    count as usize,
-                    names,
-                );
-            }
-            inherited.distances = components.landmark_distances(graph, self.threads)?;
-        }
-        let seed = scramble(u64::from(names[0]) << 32 | names.len() as u64) >> 8;
-        let level = || {
-            if USE_LEVELS == 1 { levels::best_level(graph, &inherited.distances) } else { Ok(None) }
+        let cut = match piece.distances.is_empty() {
+            true => self.first_cut(&mut piece, seed(names))?,
+            false => cut_sides(self.bisect(&piece, seed(names))?)?,
         };
-        let separator = if TRUST > 0.0
-            && inherited.wins >= TRUST as u32
-            && let Some(mut level) = level()?
-        {
-            Refiner::new(graph.len())?.refine(graph, &mut level)?;
-            level
-        } else {
-            let (separator, level) =
-                self.threads.join(|| multilevel::bisect(graph, seed, self.threads), level);
-            let separator: Separator = separator?;
-            let wins = std::mem::take(&mut inherited.wins);
-            match level? {
-                Some(mut level) if level.cost() < PROMISING * separator.cost() => {
-                    if level.cost() <= separator.cost() {
-                        inherited.wins = wins + 1
-                    }
-                    Refiner::new(graph.len())?.refine(graph, &mut level)?;
-                    level.or_better(separator)
-                }
-                _ => separator,
-            }
-        };
-        let [first, second, _] = separator.weights;
-        if first.min(second) <= first.max(second) / 20 {
-            return self.order_leaf(names);
-        }
-        let piece_of = host::collect(separator.places.iter().map(|&place| u32::from(place)))?;
-        self.recurse(graph, &inherited, &Groups::new(&piece_of, 3)?, BETWEEN.into(), names)
-    }
-
-    /// Orders the groups in turn. The first `pieces` have no edges between them, and are dissected.
-    fn recurse(
-        self,
-        graph: &Weighted,
-        inherited: &Inherited,
-        groups: &Groups,
-        pieces: usize,
-        names: &mut [u32],
-    ) -> Result<()> {
-        let before = host::collect(names.iter().copied())?;
-        names.iter_mut().zip(groups.members()).for_each(|(name, &v)| *name = before[v as usize]);
-        drop(before);
-        let mut numbers = host::filled(NONE, graph.len())?;
-        for piece in 0..pieces {
-            (0..).zip(groups.of(piece)).for_each(|(number, &v)| numbers[v as usize] = number);
-        }
-        let names = split(names, (0..pieces).map(|piece| groups.of(piece).len()));
-        self.threads.for_each(names.enumerate(), |(piece, names)| {
-            let vertices = groups.of(piece);
-            if vertices.len() <= LEAF {
-                return self.order_leaf(names);
-            }
-            let weights = gather(&graph.weights, vertices)?;
-            let graph = Weighted::induced(graph, vertices, weights, &numbers, self.threads)?;
-            let distances = gather(&inherited.distances, vertices)?;
-            self.dissect(&graph, Inherited { distances, ..*inherited }, names)
+        let Some(cut) = cut else { return leaf::order(self.whole, names) };
+        names.copy_from_slice(&gather(names, cut.groups.members())?);
+        let parts = self.extract(piece, &cut)?;
+        let names = split(names, (0..cut.pieces).map(|index| cut.groups.of(index).len()));
+        self.threads.for_each(parts.into_iter().zip(names), |(part, names)| match part {
+            Some(part) => self.dissect(*part, names),
+            None => leaf::order(self.whole, names),
         })
     }
 
-    /// Orders some vertices by minimum degree, with their other neighbours as the halo.
-    fn order_leaf(self, names: &mut [u32]) -> Result<()> {
-        let entries: usize = names.iter().map(|&v| self.whole.of(v).len()).sum();
-        let most = (names.len() + entries).min(self.whole.len());
-        // An open hash table gives each vertex that is met its number in the leaf.
-        let mut table = host::filled(NONE, (2 * most).next_power_of_two())?;
-        let mut met = host::with_capacity::<u32>(most)?;
-        let mut number = |v: u32| {
-            let mut slot = (u64::from(v).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize;
-            loop {
-                slot &= table.len() - 1;
-                if table[slot] == NONE {
-                    table[slot] = met.len() as u32;
-                    met.push(v);
-                }
-                if met[table[slot] as usize] == v {
-                    return table[slot];
-                }
-                slot += 1;
-            }
+    /// Cuts a piece that has no landmarks. It gets those if it is connected and not narrow.
+    fn first_cut(&mut self, piece: &mut Piece, seed: u64) -> Result<Option<Cut>> {
+        let (graph, threads) = (&*piece.graph, self.threads);
+        let components = Components::of(graph)?;
+        if components.iter().len() > 1 {
+            return cut_components(graph, &components).map(Some);
+        }
+        if let Some(levels) = components.narrow_levels(graph, NARROW)? {
+            return cut_levels(levels).map(Some);
+        }
+        let (distances, multilevel) = threads.join(
+            || levels::landmark_distances(graph, components, threads),
+            || multilevel::bisect(graph, seed, threads),
+        );
+        piece.distances = distances?;
+        cut_sides(self.choose(graph, multilevel?, levels::best_level(graph, &piece.distances)?)?)
+    }
+
+    /// A separator of a piece that has landmarks.
+    fn bisect(&mut self, piece: &Piece, seed: u64) -> Result<Separator> {
+        let (graph, threads) = (&*piece.graph, self.threads);
+        let find_level = || levels::best_level(graph, &piece.distances);
+        let find_multilevel = || multilevel::bisect(graph, seed, threads);
+        if !self.trust.is_earned() {
+            let (multilevel, level) = threads.join(find_multilevel, find_level);
+            return self.choose(graph, multilevel?, level?);
+        }
+        match find_level()? {
+            Some(level) if self.trust.accepts(&level) => refined(graph, level),
+            level => self.choose(graph, find_multilevel()?, level),
+        }
+    }
+
+    /// The better of a multilevel separator and a level.
+    fn choose(
+        &mut self,
+        graph: &Weighted,
+        multilevel: Separator,
+        level: Option<Separator>,
+    ) -> Result<Separator> {
+        self.trust.record(level.as_ref(), &multilevel);
+        match level.filter(|level| level.cost() < PROMISING * multilevel.cost()) {
+            Some(level) => Ok(refined(graph, level)?.or_better(multilevel)),
+            None => Ok(multilevel),
+        }
+    }
+
+    /// The pieces of a cut, or `None` for each that is a leaf.
+    fn extract(self, piece: Piece, cut: &Cut) -> Result<Vec<Option<Box<Piece<'static>>>>> {
+        let (graph, threads) = (&*piece.graph, self.threads);
+        let mut parts = host::collect((0..cut.pieces).map(|_| None))?;
+        let large = || {
+            (0..cut.pieces)
+                .map(|index| cut.groups.of(index))
+                .map(|vertices| Some(vertices).filter(|vertices| vertices.len() > LEAF))
         };
-        names.iter().for_each(|&v| _ = number(v));
-        let mut leaf = Weighted::default();
-        host::reserve(&mut leaf.spans, most)?;
-        host::reserve(&mut leaf.neighbours, 2 * entries)?;
-        for &v in &*names {
-            let start = leaf.neighbours.len() as u32;
-            leaf.neighbours.extend(self.whole.of(v).iter().map(|&u| number(u)));
-            leaf.spans.push([start, leaf.neighbours.len() as u32]);
+        let mut numbers = host::filled(NONE, graph.len())?;
+        for vertices in large().flatten() {
+            (0..).zip(vertices).for_each(|(number, &v)| numbers[v as usize] = number);
         }
-        // The halo's lists mirror the edges that lead to it.
-        let count = names.len();
-        leaf.spans.resize(met.len(), [0; 2]);
-        leaf.neighbours
-            .iter()
-            .filter(|&&u| u as usize >= count)
-            .for_each(|&u| leaf.spans[u as usize][1] += 1);
-        let mut end = entries as u32;
-        for span in &mut leaf.spans[count..] {
-            (*span, end) = ([end; 2], end + span[1]);
-        }
-        leaf.neighbours.resize(end as usize, 0);
-        for v in 0..count as u32 {
-            for place in leaf.span(v) {
-                let u = leaf.neighbours[place] as usize;
-                if u >= count {
-                    leaf.neighbours[leaf.spans[u][1] as usize] = v;
-                    leaf.spans[u][1] += 1;
-                }
-            }
-        }
-        leaf.weights = gather(&self.whole.weights, &met)?;
-        let order = minimum_degree::order(leaf, met.len() - count)?;
-        names.iter_mut().zip(order).for_each(|(name, v)| *name = met[v as usize]);
-        Ok(())
+        let tasks = large().zip(&mut parts).filter_map(|(vertices, part)| Some((vertices?, part)));
+        threads.for_each(tasks, |(vertices, part)| {
+            let weights = gather(&graph.weights, vertices)?;
+            let (subgraph, distances) = threads.join(
+                || Weighted::induced(graph, vertices, weights, &numbers, threads),
+                || {
+                    gather(
+                        &piece.distances,
+                        if piece.distances.is_empty() { &[] } else { vertices },
+                    )
+                },
+            );
+            *part = Some(Box::new(Piece { graph: Cow::Owned(subgraph?), distances: distances? }));
+            Ok(())
+        })?;
+        Ok(parts)
     }
 }
 
-/// The items of some vertices, or nothing if there are no items.
-fn gather<T: Copy>(items: &[T], vertices: &[u32]) -> Result<Vec<T>> {
-    if items.is_empty() {
-        return Ok(Vec::new());
+fn refined(graph: &Weighted, mut separator: Separator) -> Result<Separator> {
+    Refiner::new(graph.len())?.refine(graph, &mut separator).map(|()| separator)
+}
+
+/// Cuts a graph at a separator, unless that takes off so little that the recursion could be deep.
+fn cut_sides(separator: Separator) -> Result<Option<Cut>> {
+    let [first, second, _] = separator.weights;
+    if first.min(second) <= first.max(second) / 20 {
+        return Ok(None);
     }
-    host::collect(vertices.iter().map(|&v| items[v as usize]))
+    Ok(Some(Cut { groups: Groups::of_three(&separator.places)?, pieces: 2 }))
+}
+
+/// The seed of a piece's random choices.
+fn seed(names: &[u32]) -> u64 {
+    scramble(u64::from(names[0]) << 32 | names.len() as u64)
+}
+
+/// Makes a piece of each large component, and fills leaves with the small ones.
+fn cut_components(graph: &Weighted, components: &Components) -> Result<Cut> {
+    let mut piece_of = zeros(graph.len())?;
+    let (mut pieces, mut filled) = (0, LEAF);
+    for vertices in components.iter() {
+        if filled + vertices.len() > LEAF {
+            (pieces, filled) = (pieces + 1, 0);
+        }
+        filled += vertices.len();
+        vertices.iter().for_each(|&v| piece_of[v as usize] = pieces as u32 - 1);
+    }
+    Ok(Cut { groups: Groups::new(&piece_of, pieces)?, pieces })
+}
+
+/// Cuts a narrow graph into leaves at once, given the level of each vertex. The separators are
+/// ordered as in cyclic reduction: every other one first, then every other one of the rest.
+fn cut_levels(mut levels: Vec<u32>) -> Result<Cut> {
+    let pieces = levels.iter().max().map_or(0, |deepest| (deepest + 1) / STRIDE) + 1;
+    for level in &mut levels {
+        let (piece, offset) = ((*level + 1) / STRIDE, (*level + 1) % STRIDE);
+        *level = if offset == 0 { pieces + piece.trailing_zeros() } else { piece };
+    }
+    let groups = Groups::new(&levels, (pieces + u32::BITS) as usize)?;
+    Ok(Cut { groups, pieces: pieces as usize })
 }

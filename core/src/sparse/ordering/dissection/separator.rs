@@ -11,18 +11,20 @@ use crate::sparse::ordering::graph::{Adjacency, NONE, Weighted, zeros};
 pub const BETWEEN: u8 = 2;
 
 /// How much a separator's cost grows with the square of its imbalance.
-const IMBALANCE_COST: f64 = 1.0;
+const IMBALANCE_COST: f64 = 1.5;
 /// The imbalance above which the cost grows steeply. At 0.4, the sides are as 7 to 3.
 const MOST_IMBALANCE: f64 = 0.4;
 
-/// A pass ends after so many moves without gain for each vertex of the separator, within bounds.
-const PATIENCE: f64 = 2.0;
+/// A pass ends after two moves without gain for each vertex of the separator, within these bounds.
 const LEAST_PATIENCE: usize = 10;
 const MOST_PATIENCE: usize = 400;
 const MOST_PASSES: usize = 10;
-const STEPS: u64 = 4;
 
-/// What the orderings minimize: the weight of a separator, raised for the imbalance of its sides.
+/// The classes of losses to a vertex's mean weight, and the class of a move that loses nothing.
+const CLASSES_PER_VERTEX: u64 = 8;
+const NEUTRAL_CLASS: i64 = 32;
+
+/// What dissection minimizes: the weight of a separator, raised for the imbalance of its sides.
 /// `weights` are those of the two sides and of the separator.
 #[inline]
 pub fn cost(weights: [u32; 3]) -> f64 {
@@ -32,6 +34,7 @@ pub fn cost(weights: [u32; 3]) -> f64 {
     }
     let imbalance = (first - second).abs() / (first + second);
     let excess = (imbalance - MOST_IMBALANCE).max(0.0) / (1.0 - imbalance);
+    // The tenth lets the balance decide among empty separators.
     (between + 0.1) * (1.0 + IMBALANCE_COST * imbalance * imbalance + 10.0 * excess)
 }
 
@@ -79,14 +82,14 @@ struct Moves {
     occupied: u128,
     /// A vertex, and the entry under it.
     entries: Vec<[u32; 2]>,
-    /// The classes to a unit of weight, times 2³².
+    /// The number of classes to a unit of weight, times 2³².
     scale: i64,
 }
 
 impl Moves {
     #[inline]
     fn push(&mut self, v: u32, loss: i32) {
-        let class = (((i64::from(loss) * self.scale) >> 32) + 24).clamp(0, 127) as usize;
+        let class = (((i64::from(loss) * self.scale) >> 32) + NEUTRAL_CLASS).clamp(0, 127) as usize;
         let under = if self.occupied >> class & 1 == 1 { self.tops[class] } else { NONE };
         self.tops[class] = self.entries.len() as u32;
         self.entries.push([v, under]);
@@ -132,12 +135,30 @@ impl Refiner {
     pub fn refine(&mut self, graph: &Weighted, separator: &mut Separator) -> Result<()> {
         let mut side = u8::from(separator.weights[1] < separator.weights[0]);
         for pass in 0..MOST_PASSES {
-            let patience = (PATIENCE * separator.vertices.len() as f64) as usize;
-            let patience = patience.clamp(LEAST_PATIENCE, MOST_PATIENCE);
+            let patience = (2 * separator.vertices.len()).clamp(LEAST_PATIENCE, MOST_PATIENCE);
             if !self.pass(graph, separator, side, patience)? && pass > 0 {
                 break;
             }
             side = 1 - side;
+        }
+        Ok(())
+    }
+
+    /// Finds the loss of each move that would pull vertices from side `from`.
+    fn list_moves(&mut self, graph: &Weighted, separator: &Separator, from: u8) -> Result<()> {
+        let Self { losses, moves, .. } = self;
+        let total: u32 = separator.weights.iter().sum();
+        let mean_weight = (u64::from(total) / graph.len() as u64).max(1);
+        moves.scale = ((CLASSES_PER_VERTEX.min(mean_weight) << 32) / mean_weight) as i64;
+        moves.occupied = 0;
+        moves.entries.clear();
+        host::reserve(&mut moves.entries, separator.vertices.len())?;
+        let pulled =
+            |&u: &u32| graph.weights[u as usize] * u32::from(separator.places[u as usize] == from);
+        for &v in &separator.vertices {
+            let pulled: u32 = graph.of(v).iter().map(pulled).sum();
+            losses[v as usize] = pulled as i32 - graph.weights[v as usize] as i32;
+            moves.push(v, losses[v as usize]);
         }
         Ok(())
     }
@@ -151,25 +172,12 @@ impl Refiner {
         to: u8,
         patience: usize,
     ) -> Result<bool> {
+        self.list_moves(graph, separator, 1 - to)?;
         let Self { losses, moves, changes } = self;
         let (from, n) = (1 - to, graph.len());
         let (places, losses) = (&mut separator.places[..n], &mut losses[..n]);
         let (vertex_weights, mut weights) = (&graph.weights[..n], separator.weights);
-        let mean_weight = (weights.iter().sum::<u32>() / n as u32).max(1);
-        moves.scale = ((STEPS.min(mean_weight.into()) << 32) / u64::from(mean_weight)) as i64;
-        moves.occupied = 0;
-        moves.entries.clear();
         changes.clear();
-        host::reserve(&mut moves.entries, separator.vertices.len())?;
-        for &v in &separator.vertices {
-            let pulled = graph
-                .of(v)
-                .iter()
-                .map(|&u| vertex_weights[u as usize] * u32::from(places[u as usize] == from));
-            losses[v as usize] = pulled.sum::<u32>() as i32 - vertex_weights[v as usize] as i32;
-            moves.push(v, losses[v as usize]);
-        }
-
         let (mut least_cost, mut kept, mut fruitless) = (cost(weights), 0, 0);
         while let Some(v) = moves.pop() {
             if places[v as usize] != BETWEEN {
@@ -208,9 +216,8 @@ impl Refiner {
                 separator.weights = weights;
             } else {
                 fruitless += 1;
-                if fruitless > patience
-                    || 4 * u64::from(weights[from as usize]) < weights[to as usize].into()
-                {
+                let is_lopsided = weights[from as usize] < weights[to as usize] / 4;
+                if fruitless > patience || is_lopsided {
                     break;
                 }
             }
