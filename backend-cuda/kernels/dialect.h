@@ -105,6 +105,19 @@ FUNCTION bool keeps_waiting(u32 polls, volatile u32 *stalled) {
   return !has_given_up;
 }
 
+// The number of blocks that have taken a ticket from a counter before this one.
+#define take_ticket(counter) atomicAdd(counter, 1u)
+
+// The real x of a lane of the warp.
+#define SHUFFLE_FROM(x, lane) __shfl_sync(~0u, x, lane)
+
+// Lets other warps have the memory system while this one waits.
+#if __CUDA_ARCH__ >= 700
+#define pause_briefly() __nanosleep(200)
+#else
+#define pause_briefly()
+#endif
+
 // The 32-bit address by which PTX knows a location in shared memory.
 FUNCTION u32 shared_address(const void *shared) { return (u32)__cvta_generic_to_shared(shared); }
 

@@ -11,7 +11,7 @@ use crate::backend::{Access, Operand, Operation};
 use crate::base::Precision;
 use crate::gpu::Variant;
 use crate::routines::*;
-use crate::sparse;
+use crate::sparse::{self, square};
 
 /// What a family of routines adds to every device.
 pub(crate) struct Family {
@@ -70,6 +70,7 @@ families! {
     refine: CheckedSolve;
     mixed: Repack;
     sparse: FrontAssembly, FrontSolve, FrontTileQr, SegmentedSum;
+       square: ExtendAdd, FrontFactor, FrontPanel, FrontStatus, FrontSubstitute, FrontUpdate, ListedAdd, SparseRows;
     clients;
 }
 

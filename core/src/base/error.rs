@@ -158,6 +158,19 @@ impl Error {
         Self::NotFinite { member }
     }
 
+    /// Makes an error that names a member name this one.
+    pub(crate) fn in_member(mut self, index: usize) -> Self {
+        if let Self::Singular { member, .. }
+        | Self::NotPositiveDefinite { member, .. }
+        | Self::NotFinite { member }
+        | Self::NotConverged { member }
+        | Self::Inaccurate { member, .. } = &mut self
+        {
+            *member = index;
+        }
+        self
+    }
+
     /// Restates the failure of a part of a problem for the whole problem. The part starts `members`
     /// into the batch, and `pivots` along the diagonal. An error that names no member is returned
     /// as it is.

@@ -10,6 +10,8 @@ use super::lstsq::lstsq;
 use super::matrix::SparseMatrix;
 use super::qr::analysis::Analysis;
 use super::qr::factors::SparseQr;
+use super::square::solver::SparseSolver;
+use super::square::symbolic::Symbolic;
 use crate::base::{Field, c32, c64};
 
 #[allow(dead_code, reason = "it only makes the compiler generate the instances")]
@@ -23,6 +25,10 @@ fn instantiate<T: Field>() {
         Analysis::new::<T> as _,
         SparseMatrix::<T>::adjoint as _,
         SparseMatrix::<T>::from_entries as _,
+        Symbolic::new::<T> as _,
+        SparseSolver::<T>::new as _,
+        SparseSolver::<T>::refactor as _,
+        SparseSolver::<T>::solve as _,
         SparseQr::<T>::new as _,
         SparseQr::<T>::without_q as _,
         SparseQr::<T>::r as _,

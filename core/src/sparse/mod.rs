@@ -25,6 +25,7 @@ pub(crate) mod op;
 mod ordering;
 mod pattern;
 mod qr;
+pub(crate) mod square;
 mod threads;
 
 pub use lstsq::{Solution, lstsq};
@@ -34,6 +35,11 @@ pub use qr::analysis::Analysis;
 pub use qr::factors::{Condition, SparseQr};
 pub use qr::numeric::Front;
 pub use qr::options::Options;
+pub use square::factors::SparseFactors;
+pub use square::op::Factorization;
+pub use square::options::SquareOptions;
+pub use square::solver::{SolverOptions, SparseSolver};
+pub use square::symbolic::Symbolic;
 
 use crate::families::Family;
 

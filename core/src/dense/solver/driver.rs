@@ -50,11 +50,9 @@ pub(crate) fn solve_members(
     if needs_square {
         a.check_square("a", queue)?;
     }
-    require!(
-        options.method != Some(Method::SparseQr),
-        "options",
-        "sparse QR needs a sparse matrix"
-    );
+    if let Some(method) = options.method {
+        require!(!method.is_sparse(), "options", "{method} needs a sparse matrix");
+    }
     check_finite(queue, a.into())?;
     let mut x =
         AnyMatrix::new(queue, Purpose::Buffer, Element::Scalar(precision), n, rhs_count, count)?;

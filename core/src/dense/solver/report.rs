@@ -27,6 +27,12 @@ pub enum Method {
     Refine,
     /// Multifrontal QR, which only [`sparse::lstsq`](crate::sparse::lstsq()) uses.
     SparseQr,
+    /// Multifrontal Cholesky, which only [`SparseSolver`](crate::sparse::SparseSolver) uses.
+    SparseCholesky,
+    /// Multifrontal `L D Lᴴ`, which only that solver uses.
+    SparseLdl,
+    /// Multifrontal LU, which only that solver uses.
+    SparseLu,
 }
 
 impl Method {
@@ -41,7 +47,15 @@ impl Method {
             Self::Svd => "the SVD",
             Self::Refine => "refinement",
             Self::SparseQr => "sparse QR",
+            Self::SparseCholesky => "sparse Cholesky",
+            Self::SparseLdl => "sparse LDL",
+            Self::SparseLu => "sparse LU",
         }
+    }
+
+    /// Whether the method is for sparse matrices.
+    pub fn is_sparse(self) -> bool {
+        matches!(self, Self::SparseQr | Self::SparseCholesky | Self::SparseLdl | Self::SparseLu)
     }
 }
 

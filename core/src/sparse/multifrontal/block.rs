@@ -13,18 +13,28 @@ use crate::runtime::{AnyMatrix, AnyMut, AnyRef, Purpose, Queue};
 
 /// Counts the bytes of the blocks that were taken from it and still live.
 #[derive(Clone, Default)]
-pub struct Meter(Arc<AtomicUsize>);
+pub struct Meter {
+    bytes: Arc<AtomicUsize>,
+    /// Whether the blocks are buffers rather than scratch.
+    is_lasting: bool,
+}
 
 impl Meter {
+    /// A meter for blocks that outlive the call.
+    pub fn lasting() -> Self {
+        Self { is_lasting: true, ..Self::default() }
+    }
+
     pub fn bytes(&self) -> usize {
-        self.0.load(Ordering::Relaxed)
+        self.bytes.load(Ordering::Relaxed)
     }
 
     /// Allocates a block of `len` elements, which start with whatever the memory held.
     pub fn block(&self, queue: &Queue, element: Element, len: usize) -> Result<Block> {
-        let column = AnyMatrix::new(queue, Purpose::CountedScratch, element, len, 1, 1)?;
+        let purpose = if self.is_lasting { Purpose::Buffer } else { Purpose::CountedScratch };
+        let column = AnyMatrix::new(queue, purpose, element, len, 1, 1)?;
         let block = Block { column, meter: self.clone() };
-        self.0.fetch_add(block.memory().bytes(), Ordering::Relaxed);
+        self.bytes.fetch_add(block.memory().bytes(), Ordering::Relaxed);
         Ok(block)
     }
 
@@ -86,7 +96,7 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        self.meter.0.fetch_sub(self.memory().bytes(), Ordering::Relaxed);
+        self.meter.bytes.fetch_sub(self.memory().bytes(), Ordering::Relaxed);
     }
 }
 

@@ -20,6 +20,7 @@ pub(crate) const UNMATCHED: u32 = NONE;
 pub(crate) struct Matching {
     /// The row of each column, or [`UNMATCHED`]. As many columns are matched as can be.
     pub rows: Vec<u32>,
+    #[cfg(test)]
     pub row_exponents: Vec<i32>,
     pub column_exponents: Vec<i32>,
 }
@@ -33,6 +34,7 @@ pub(crate) struct SymmetricMatching {
     pub partner: Vec<u32>,
     pub exponents: Vec<i32>,
     /// The indices that a maximum matching leaves out, if the matrix is structurally singular.
+    #[cfg(test)]
     pub unmatched: Vec<u32>,
 }
 
@@ -66,6 +68,7 @@ pub(crate) fn match_columns(pattern: &Lists, magnitudes: &[f64]) -> Result<Match
     let shift = (middle(&assignment.column_duals) - middle(&assignment.row_duals)) / 2;
     let shift = shift / UNIT * UNIT;
     Ok(Matching {
+        #[cfg(test)]
         row_exponents: host::collect(assignment.row_duals.iter().map(|u| exponent(u + shift)))?,
         column_exponents: host::collect(
             assignment.column_duals.iter().map(|v| exponent(v - shift)),
@@ -112,7 +115,12 @@ pub(crate) fn match_symmetric(pattern: &Lists, magnitudes: &[f64]) -> Result<Sym
         }
     }
     let exponents = host::collect(duals.into_iter().map(exponent))?;
-    Ok(SymmetricMatching { partner, exponents, unmatched })
+    Ok(SymmetricMatching {
+        partner,
+        exponents,
+        #[cfg(test)]
+        unmatched,
+    })
 }
 
 /// Makes one vertex of each pair of a graph's vertices.

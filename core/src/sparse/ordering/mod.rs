@@ -5,7 +5,6 @@ mod colamd;
 mod column_graph;
 mod dissection;
 mod graph;
-#[allow(dead_code)]
 pub(crate) mod matching;
 mod minimum_degree;
 mod singletons;
