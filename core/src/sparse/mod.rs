@@ -38,7 +38,7 @@ pub use qr::options::Options;
 pub use square::factors::SparseFactors;
 pub use square::op::Factorization;
 pub use square::options::SquareOptions;
-pub use square::solver::{SolverOptions, SparseSolver};
+pub use square::solver::{SolverOptions, SparseSolver, solve};
 pub use square::symbolic::Symbolic;
 
 use crate::families::Family;

@@ -56,6 +56,31 @@ impl SolverOptions {
     pub fn with_error_bound(self, wants_error_bound: bool) -> Self {
         Self { wants_error_bound, ..self }
     }
+
+    /// Whether [`solve`] gives a matrix of this shape to a [`SparseSolver`].
+    pub fn prefers_square(&self, rows: usize, cols: usize) -> bool {
+        /// Under this order QR takes a millisecond or so, and it is the surer judge of the rank.
+        const LEAST_ORDER: usize = 200;
+        self.kind.is_some() || (rows == cols && rows >= LEAST_ORDER)
+    }
+}
+
+/// Finds the smallest `X` among those that minimise `‖A X − B‖`, for a sparse matrix of any shape and
+/// rank. A square one goes to a [`SparseSolver`] from order 200 up, or if the options name a
+/// factorization, and any other to [sparse QR](lstsq()). It waits for the queue, and fails as those do.
+pub fn solve<T: Field>(
+    queue: &Queue,
+    a: &SparseMatrix<T>,
+    b: MatRef<T>,
+    options: &SolverOptions,
+) -> Result<Solution<T>> {
+    if options.prefers_square(a.rows(), a.cols()) {
+        b.untyped().check_input("b", queue, a.rows(), b.cols(), 1)?;
+        return SparseSolver::new(queue, a, options)?.solve(Transpose::No, b);
+    }
+    let of_qr = Options::default().with_error_bound(options.wants_error_bound);
+    let found = lstsq(queue, a, b, &options.ordering, &of_qr)?;
+    Ok(Solution { x: found.x, reports: vec![found.report] })
 }
 
 /// Square sparse matrices of one pattern, with their factors. Its solutions are refined and checked.
@@ -299,6 +324,12 @@ impl<T: Field> SparseSolver<T> {
     /// The factors, which give the inertia and the determinant.
     pub fn factors(&self) -> &SparseFactors<T> {
         &self.factors
+    }
+
+    /// For each member, whether its factors were seen to be those of a nonsingular matrix so near it
+    /// that the two have one inertia.
+    pub fn are_sound(&self) -> Vec<bool> {
+        self.health.iter().map(|health| health.contraction <= MOST_CONTRACTION).collect()
     }
 
     /// The time that the analysis took, and that of the last factorization.
