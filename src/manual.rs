@@ -20,5 +20,6 @@ pages! {
     Migrating: "../docs/migrating.md",
     Solvers: "../docs/solvers.md",
     Sparse: "../docs/sparse.md",
+    SparseQr: "../docs/sparse-qr.md",
     Tuning: "../docs/tuning.md",
 }

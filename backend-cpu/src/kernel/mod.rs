@@ -16,7 +16,7 @@ mod tile;
 
 use std::ops::Range;
 
-use tessal_core::op::{CheckedSolve, RotateColumns};
+use tessal_core::op::{CheckedSolve, FrontFactor, FrontPanel, RotateColumns};
 use tessal_core::{Field, Scalar, c32, c64};
 
 pub use column::first_largest;
@@ -41,6 +41,10 @@ type SmallProduct<T> = unsafe fn([T; 2], &Mat<T>, &Mat<T>, &Mat<T>);
 pub struct Kernels<T: Field> {
     /// [`checked_solve::checked_solve`].
     pub checked_solve: unsafe fn(&CheckedSolve, Range<usize>, &Self),
+    /// One member of a [`FrontFactor`], which `tessal_core` defines.
+    pub front_factor: unsafe fn(&FrontFactor, usize),
+    /// One member of a [`FrontPanel`], which `tessal_core` defines.
+    pub front_panel: unsafe fn(&FrontPanel, usize),
     /// The elements in a vector, which is a power of two.
     pub lanes: usize,
     /// The rows of a register tile, and of a sliver of packed `A`.
@@ -142,6 +146,8 @@ macro_rules! kernels {
             checked_solve: compiled!($on |op: &CheckedSolve, members: Range<usize>, all: &Kernels<T>| {
                 checked_solve::checked_solve(op, members, all.getrf)
             }),
+            front_factor: compiled!($on |op: &FrontFactor, member: usize| { op.member::<T>(member) }),
+            front_panel: compiled!($on |op: &FrontPanel, member: usize| { op.member::<T>(member) }),
             lanes: <$V>::LANES / parts::<T>(),
             mr: MR,
             nr: NR,

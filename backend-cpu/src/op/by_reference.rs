@@ -96,7 +96,7 @@ pub unsafe fn front_solve(op: &FrontSolve, threads: Threads) -> Result<()> {
 }
 
 /// Runs a task on pieces of some members or records, which together take `work`.
-fn share_out(
+pub fn share_out(
     all: &Range<usize>,
     work: usize,
     threads: Threads,

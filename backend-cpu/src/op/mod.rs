@@ -13,6 +13,7 @@ mod dot;
 mod elementwise;
 mod factor;
 mod front_tile_qr;
+mod fronts;
 mod gemm;
 mod halves;
 mod norm;
@@ -160,6 +161,9 @@ unsafe fn of_field<T: Element>(
             Op::Trsv(op) => Systems::if_small(&op.l, &op.x)?.solve(kernels, threads),
             Op::Gemm(op) => gemm::run::<T, T>(op, packed::multiply, kernels, tuning, threads),
             Op::CheckedSolve(op) => checked_solve::run(op, kernels, threads),
+            Op::ExtendAdd(op) => fronts::extend_add(op, kernels, threads),
+            Op::FrontFactor(op) => fronts::factor(op, kernels, threads),
+            Op::FrontPanel(op) => fronts::panel(op, kernels, threads),
             Op::FrontTileQr(op) => front_tile_qr::run(op, kernels, threads),
             Op::Geqp3(op) => qr::geqp3(op, kernels, threads),
             Op::Geqrf(op) => qr::geqrf(op, kernels, threads),

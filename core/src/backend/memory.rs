@@ -47,6 +47,11 @@ impl Memory {
         if bytes >= SMALLEST_MAPPED {
             let mut pages = MmapMut::map_anon(bytes).map_err(|_| Error::out_of_memory(bytes))?;
             host::check_margin(bytes)?;
+            // Huge pages spare most faults. A system that has none ignores or refuses the advice.
+            #[cfg(target_os = "linux")]
+            if bytes >= 4 << 20 {
+                _ = pages.advise(memmap2::Advice::HugePage);
+            }
             return Ok(Self::new(pages.as_mut_ptr() as usize, bytes, pages));
         }
 

@@ -85,3 +85,11 @@ pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     items.resize(len, value);
     Ok(items)
 }
+
+/// Allocates zeros. The system maps a large vector's pages only as they are used, and so on the
+/// threads that use them.
+pub fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
+    let bytes = len.saturating_mul(size_of::<T>());
+    let items = bytemuck::try_zeroed_vec(len).map_err(|()| Error::out_of_memory(bytes))?;
+    check_margin(bytes).map(|()| items)
+}

@@ -8,7 +8,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::graph::{NONE, TASK_ENTRIES, TASK_VERTICES, zeros};
+use super::graph::{NONE, TASK_ENTRIES, TASK_VERTICES};
 use crate::base::{Error, Result, host};
 use crate::sparse::pattern::Lists;
 use crate::sparse::threads::Threads;
@@ -33,7 +33,7 @@ pub struct Costs<'a> {
 impl<'a> Costs<'a> {
     pub fn new(pattern: &'a Lists, magnitudes: &[f64]) -> Result<Self> {
         require!(pattern.len() < 1 << 31, "a", "it has over 2^31 columns");
-        let mut costs = zeros(magnitudes.len())?;
+        let mut costs = host::zeros(magnitudes.len())?;
         let threads = Threads::for_entries(magnitudes.len());
         threads.for_each_chunk(&mut costs, TASK_ENTRIES, |first, costs| {
             for (cost, &magnitude) in costs.iter_mut().zip(&magnitudes[first..]) {
@@ -46,7 +46,7 @@ impl<'a> Costs<'a> {
     }
 
     fn with_diagonal(pattern: &'a Lists, costs: Vec<i32>, threads: Threads) -> Result<Self> {
-        let mut diagonal = zeros(pattern.len())?;
+        let mut diagonal = host::zeros(pattern.len())?;
         threads.for_each_chunk(&mut diagonal, TASK_VERTICES, |first, diagonal| {
             for (j, cost) in (first..).zip(diagonal) {
                 let place = pattern[j].iter().position(|&i| i == j);
@@ -151,8 +151,8 @@ impl Assignment {
         let mut assignment = Self {
             rows: host::filled(NONE, n)?,
             columns: host::filled(NONE, n)?,
-            row_duals: zeros(n)?,
-            column_duals: zeros(n)?,
+            row_duals: host::zeros(n)?,
+            column_duals: host::zeros(n)?,
         };
         if assignment.match_diagonal(costs) {
             return Ok(assignment);
@@ -167,7 +167,7 @@ impl Assignment {
         let n = self.rows.len();
         let mut search = Search {
             distances: host::filled(UNREACHED, n)?,
-            previous: zeros(n)?,
+            previous: host::zeros(n)?,
             reached: host::with_capacity(n)?,
             settled: host::with_capacity(n)?,
             further: BinaryHeap::new(),

@@ -1,6 +1,6 @@
 //! The graph of `Aᴴ A`, in which two columns are neighbours if they share a row.
 
-use super::graph::{Groups, Run, scramble, zeros};
+use super::graph::{Groups, Run, scramble};
 use super::singletons::Rest;
 use super::{Graph, GraphOrdering, order_graph};
 use crate::base::{Result, host};
@@ -27,7 +27,7 @@ impl<'a> ColumnGraph<'a> {
         let (first_columns, first_rows) = threads
             .join(|| first_alike(&a.by_columns, &is_sparse), || first_alike(&a.by_rows, &|_| true));
         let (first_columns, first_rows) = (first_columns?, first_rows?);
-        let (mut vertex_of, mut count) = (zeros::<u32>(n)?, 0);
+        let (mut vertex_of, mut count) = (host::zeros::<u32>(n)?, 0);
         for (j, &first) in first_columns.iter().enumerate() {
             vertex_of[j] = if first == j { count } else { vertex_of[first] };
             count += u32::from(first == j);
@@ -76,7 +76,7 @@ fn first_alike(lines: &Lists, counts: &dyn Fn(usize) -> bool) -> Result<Vec<usiz
     };
     let mut keys = host::collect((0..lines.len()).map(|line| (hash(line), line)))?;
     keys.sort_unstable();
-    let mut firsts = zeros(lines.len())?;
+    let mut firsts = host::zeros(lines.len())?;
     for alike in keys.chunk_by(|x, y| x.0 == y.0) {
         alike.iter().for_each(|&(_, line)| firsts[line] = alike[0].1);
     }
@@ -90,11 +90,11 @@ fn union_of_cliques<'a, I: Iterator<Item = &'a [u32]>>(
     threads: Threads,
 ) -> Result<Graph> {
     let runs = Run::cut((0..n).map(|v| cliques(v).map(<[u32]>::len).sum()));
-    let (mut starts, mut parts) = (zeros::<usize>(n + 1)?, vec![Vec::new(); runs.len()]);
+    let (mut starts, mut parts) = (host::zeros::<usize>(n + 1)?, vec![Vec::new(); runs.len()]);
     let tasks = runs.iter().zip(Run::by_vertices(&runs, &mut starts[1..])).zip(&mut parts);
     threads.for_each(tasks, |((run, degrees), part)| {
         // One more than the last vertex that listed each one.
-        let mut listed_by = zeros::<u32>(n)?;
+        let mut listed_by = host::zeros::<u32>(n)?;
         for (v, degree) in run.vertices.clone().zip(degrees) {
             let (start, mark) = (part.len(), v as u32 + 1);
             listed_by[v] = mark;

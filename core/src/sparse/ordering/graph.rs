@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use crate::base::{Error, Result, host};
+use crate::base::{Result, host};
 use crate::sparse::threads::Threads;
 
 /// Stands for no vertex.
@@ -83,7 +83,7 @@ impl Weighted {
         threads: Threads,
     ) -> Result<Self> {
         let runs = Run::cut(vertices.iter().map(|&v| graph.of(v).len()));
-        let mut spans = zeros(vertices.len())?;
+        let mut spans = host::zeros(vertices.len())?;
         let mut neighbours = Run::allocate(&runs)?;
         let outputs =
             Run::by_vertices(&runs, &mut spans).zip(Run::by_entries(&runs, &mut neighbours));
@@ -133,7 +133,7 @@ impl Run {
     pub fn allocate(runs: &[Self]) -> Result<Vec<u32>> {
         let entries = runs.last().map_or(0, |run| run.entries.end);
         require!(entries < NONE as usize, "ordering", "the graph has over 2^32 entries");
-        zeros(entries)
+        host::zeros(entries)
     }
 
     /// Each run's part of an array that has an item for each vertex.
@@ -156,14 +156,6 @@ pub(super) fn split<T>(
     lengths: impl Iterator<Item = usize>,
 ) -> impl Iterator<Item = &mut [T]> {
     lengths.map(move |len| all.split_off_mut(..len).expect("the parts fit"))
-}
-
-/// Allocates zeros. The system maps a large vector's pages only as they are used, and so on the
-/// threads that use them.
-pub(super) fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    let bytes = len.saturating_mul(size_of::<T>());
-    let items = bytemuck::try_zeroed_vec(len).map_err(|()| Error::out_of_memory(bytes))?;
-    host::check_margin(bytes).map(|()| items)
 }
 
 /// The items of some vertices.
@@ -191,10 +183,10 @@ impl Groups {
     /// Sorts vertices by their groups, which are under `count` or `NONE` for no group.
     pub fn new(group_of: &[u32], count: usize) -> Result<Self> {
         let grouped = || (0u32..).zip(group_of).filter(|(_, group)| **group != NONE);
-        let mut starts = zeros::<u32>(count + 2)?;
+        let mut starts = host::zeros::<u32>(count + 2)?;
         grouped().for_each(|(_, &group)| starts[group as usize + 2] += 1);
         (1..starts.len()).for_each(|group| starts[group] += starts[group - 1]);
-        let mut members = zeros(starts[count + 1] as usize)?;
+        let mut members = host::zeros(starts[count + 1] as usize)?;
         for (v, &group) in grouped() {
             let place = &mut starts[group as usize + 1];
             members[*place as usize] = v;
@@ -210,7 +202,7 @@ impl Groups {
         let (mut first, mut second) = (0, count(0));
         let mut third = second + count(1);
         let starts = vec![first, second, third, group_of.len() as u32];
-        let mut members = zeros(group_of.len())?;
+        let mut members = host::zeros(group_of.len())?;
         for (v, &group) in (0..).zip(group_of) {
             let place = select_unpredictable(group == 0, first, second);
             members[select_unpredictable(group == 2, third, place) as usize] = v;

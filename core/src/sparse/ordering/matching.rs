@@ -6,7 +6,7 @@
 //! symmetric form follows Duff and Pralet, SIAM J. Matrix Anal. Appl. 27(2), 2005.
 
 use super::assignment::{Assignment, Costs, UNIT};
-use super::graph::{Adjacency, Graph, NONE, zeros};
+use super::graph::{Adjacency, Graph, NONE};
 use crate::base::{Result, host};
 use crate::sparse::pattern::Lists;
 
@@ -126,12 +126,12 @@ pub(crate) fn match_symmetric(pattern: &Lists, magnitudes: &[f64]) -> Result<Sym
 /// Makes one vertex of each pair of a graph's vertices.
 pub(crate) fn contract_pairs(graph: &Graph, partner: &[u32]) -> Result<PairGraph> {
     let firsts = host::collect((0..graph.len() as u32).filter(|&v| v <= partner[v as usize]))?;
-    let mut numbers = zeros(graph.len())?;
+    let mut numbers = host::zeros(graph.len())?;
     for (number, &v) in (0u32..).zip(&firsts) {
         (numbers[v as usize], numbers[partner[v as usize] as usize]) = (number, number);
     }
     let mut starts = host::with_capacity(firsts.len() + 1)?;
-    let mut neighbours = zeros(graph.neighbours.len() + 1)?;
+    let mut neighbours = host::zeros(graph.neighbours.len() + 1)?;
     let (mut listed_by, mut end) = (host::filled(NONE, firsts.len())?, 0);
     for (number, &v) in (0u32..).zip(&firsts) {
         starts.push(end);

@@ -5,7 +5,7 @@
 //! neighbour has others, causes no fill and is ordered first. Dense vertices are ordered last.
 
 use super::dissection;
-use super::graph::{Adjacency, Graph, Groups, NONE, TASK_ENTRIES, Weighted, scramble, zeros};
+use super::graph::{Adjacency, Graph, Groups, NONE, TASK_ENTRIES, Weighted, scramble};
 use super::minimum_degree::{self, Ties};
 use crate::base::{Result, host};
 use crate::sparse::threads::Threads;
@@ -88,7 +88,7 @@ fn dense_degree(graph: &Graph) -> usize {
 fn first_twins(graph: &Graph, threads: Threads) -> Result<Vec<u32>> {
     let (n, dense_degree) = (graph.len(), dense_degree(graph));
     let chunk = (TASK_ENTRIES / (1 + graph.neighbours.len() / n.max(1))).max(1);
-    let mut hashes = zeros::<u64>(n)?;
+    let mut hashes = host::zeros::<u64>(n)?;
     threads.for_each_chunk(&mut hashes, chunk, |first, hashes| {
         for (v, hash) in (first as u32..).zip(hashes) {
             let add = |sum: u64, &u: &u32| sum.wrapping_add(scramble(u.into()));
@@ -96,7 +96,7 @@ fn first_twins(graph: &Graph, threads: Threads) -> Result<Vec<u32>> {
         }
         Ok(())
     })?;
-    let mut twins = zeros(n)?;
+    let mut twins = host::zeros(n)?;
     threads.for_each_chunk(&mut twins, chunk, |first, twins| {
         for (v, twin) in (first as u32..).zip(twins) {
             let (neighbours, hash) = (graph.of(v), hashes[v as usize]);

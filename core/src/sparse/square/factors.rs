@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::op::{
@@ -25,9 +26,10 @@ use crate::runtime::{AnyMatrix, AnyMut, AnyRef, MatMut, MatRef, Purpose, Queue};
 use crate::sparse::matrix::SparseMatrix;
 use crate::sparse::multifrontal::{Block, Meter, Table};
 use crate::sparse::qr::equilibrated::upload_exponents;
+use crate::sparse::threads::Threads;
 
 /// The bytes by which a batch may pass twice the size of its factors, in place of taking more waves.
-const SPARE_BYTES: u64 = 64 << 20;
+const SPARE_BYTES: u64 = 80 << 20;
 
 /// The most right-hand sides of one pass of a solve.
 const MOST_SIDES: u64 = 32;
@@ -180,8 +182,24 @@ impl AnyFactors {
         let budget = allowed
             .saturating_sub(tree.factor_len + 4 * n as u64 + table_bytes as u64 / element_bytes);
         let parameters = queue.parameters(&SPARSE_SQUARE, precision, Shape::new(n, n, n, count));
-        let mut schedule = Schedule::new(analysed, &parameters, count, budget)?;
-        let levels = solve_levels(tree, &mut schedule.tasks)?.into();
+        let threads = Threads::for_entries(tree.indices.len());
+        let (schedule, solve) = threads.join(
+            || Schedule::new(analysed, &parameters, count, budget, threads),
+            || solve_levels(tree),
+        );
+        let (mut schedule, (levels, tasks)) = (schedule?, solve?);
+        let first_of_solve = schedule.tasks.len();
+        host::reserve(&mut schedule.tasks, tasks.len())?;
+        schedule.tasks.extend(tasks);
+        let moved = |tasks: Range<usize>| first_of_solve + tasks.start..first_of_solve + tasks.end;
+        let levels = levels
+            .into_iter()
+            .map(|level| SolveLevel {
+                forward: moved(level.forward),
+                backward: moved(level.backward),
+                ..level
+            })
+            .collect();
 
         let for_sides = (budget.min(SPARE_BYTES / 2 / element_bytes)).max(schedule.temporary_len);
         let sides = (for_sides / tree.work_len.max(1)).clamp(1, MOST_SIDES);

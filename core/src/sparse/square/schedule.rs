@@ -13,6 +13,7 @@ use super::waves::{Forest, Waves};
 use crate::backend::tuning::{Driver, WHOLE, driver_parameters};
 use crate::base::{Result, host};
 use crate::routines::recursion::NEVER;
+use crate::sparse::threads::Threads;
 
 driver_parameters! {
     /// How sparse Cholesky, LDL and LU order their unknowns and share their fronts among kernels.
@@ -76,6 +77,7 @@ impl Schedule {
         parameters: &SparseSquareParameters,
         count: usize,
         budget: u64,
+        threads: Threads,
     ) -> Result<Self> {
         let (kind, tree) = (analysed.kind, &analysed.tree);
         let is_virtual = |front: u32| Tree::is_virtual(&tree.nodes[front as usize]);
@@ -93,7 +95,7 @@ impl Schedule {
         }
         let forest = Forest { kind, tree, is_small: &is_small, receivers: &receivers };
         let Waves { mut fronts, wave_of, places, len } =
-            forest.waves(budget, parameters.group as u64)?;
+            forest.waves(budget, parameters.group as u64, threads)?;
 
         let mut nodes = host::collect(tree.nodes.iter().copied())?;
         for &front in &fronts {

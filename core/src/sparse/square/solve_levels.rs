@@ -8,8 +8,9 @@ use crate::base::{Result, host};
 /// The most pivots of a front in each phase but the last. A front is in no earlier phase than its children.
 const MOST_PIVOTS: [u32; 2] = [8, PANEL as u32];
 
-/// Sorts the fronts into levels, and appends their tasks.
-pub(super) fn solve_levels(tree: &Tree, tasks: &mut Vec<Task>) -> Result<Vec<SolveLevel>> {
+/// Sorts the fronts into levels, and lists their tasks.
+pub(super) fn solve_levels(tree: &Tree) -> Result<(Vec<SolveLevel>, Vec<Task>)> {
+    let mut tasks = Vec::new();
     // The phase of each front, and its height among the fronts of that phase.
     let phase_of = |pivots: u32| MOST_PIVOTS.iter().filter(|&&most| pivots > most).count() as u32;
     let mut levels = host::collect(tree.nodes.iter().map(|node| (phase_of(node.pivots), 0)))?;
@@ -35,7 +36,7 @@ pub(super) fn solve_levels(tree: &Tree, tasks: &mut Vec<Task>) -> Result<Vec<Sol
             if unfinished.is_empty() {
                 break;
             }
-            host::reserve(tasks, unfinished.len())?;
+            host::reserve(&mut tasks, unfinished.len())?;
             let down = |item: u32| if is_forward { turn } else { tiles(item) - 1 - turn } as u16;
             tasks.extend(unfinished.iter().map(|&item| Task { item, down: down(item), across: 0 }));
         }
@@ -59,5 +60,5 @@ pub(super) fn solve_levels(tree: &Tree, tasks: &mut Vec<Task>) -> Result<Vec<Sol
     for (level, fronts) in all.iter_mut().rev().zip(by_level().rev()) {
         level.backward = append(fronts, false)?;
     }
-    Ok(all)
+    Ok((all, tasks))
 }

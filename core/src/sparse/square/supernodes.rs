@@ -4,6 +4,7 @@
 
 use crate::base::{Result, host};
 use crate::sparse::ordering::Graph;
+use crate::sparse::threads::Threads;
 
 /// Stands for no vertex, and no supernode.
 pub(super) const NONE: u32 = u32::MAX;
@@ -54,8 +55,16 @@ impl Chains {
         weights: Option<&[u32]>,
         order: Vec<u32>,
         eliminated: usize,
+        threads: Threads,
     ) -> Result<Self> {
-        let (order, parents) = postorder(graph, order, eliminated)?;
+        let is_twin = twins(graph, &order[..eliminated], threads)?;
+        let neighbours = |vertex: u32| match is_twin[vertex as usize] {
+            true => &[][..],
+            false => {
+                &graph.neighbours[graph.starts[vertex as usize]..graph.starts[vertex as usize + 1]]
+            }
+        };
+        let (order, parents) = postorder(&neighbours, &is_twin, order, eliminated)?;
         let (n, positions) = (order.len(), inverse(&order)?);
         let weight =
             |position: u32| weights.map_or(1, |weights| weights[order[position as usize] as usize]);
@@ -72,7 +81,7 @@ impl Chains {
             let last = waiting[first_child..].last().copied();
             stamp = if last.is_some() { stamp } else { j };
             let (vertex, siblings) = (
-                order[j as usize] as usize,
+                order[j as usize],
                 &waiting[first_child..waiting.len() - usize::from(last.is_some())],
             );
             new_rows.clear();
@@ -81,9 +90,7 @@ impl Chains {
                     new_rows.push(row);
                 }
             };
-            graph.neighbours[graph.starts[vertex]..graph.starts[vertex + 1]]
-                .iter()
-                .for_each(|&v| meet(positions[v as usize]));
+            neighbours(vertex).iter().for_each(|&v| meet(positions[v as usize]));
             siblings.iter().for_each(|&(chain, _)| {
                 rows_of(&chains, &rows, chain as usize).iter().copied().for_each(&mut meet)
             });
@@ -153,12 +160,12 @@ impl Chains {
         let budget =
             if unknowns <= SINGLE_FRONT { u64::MAX } else { self.cost().0 * ZEROS_PERCENT / 100 };
         // The children with the most rows, which add the fewest zeros, come first among their siblings.
-        let mut children = host::collect(
-            (0..self.chains.len() as u32).filter(|&c| self.chains[c as usize].parent != NONE),
-        )?;
-        children.sort_unstable_by_key(|&c| {
-            (self.chains[c as usize].parent, u32::MAX - self.chains[c as usize].others, c)
-        });
+        let with_parents = (0u32..).zip(&self.chains).filter(|(_, chain)| chain.parent != NONE);
+        let mut children =
+            by_key(self.chains.len(), with_parents.map(|(c, chain)| (chain.parent, c)))?;
+        for siblings in children.chunk_by_mut(|one, other| one.0 == other.0) {
+            siblings.sort_unstable_by_key(|&(_, c)| (u32::MAX - self.chains[c as usize].others, c));
+        }
         let (mut tops, mut pivots) =
             (host::filled(0, self.chains.len())?, host::filled(0, self.chains.len())?);
         // Makes the merges of a strictness, and while `spare` zeros last those of the one before.
@@ -168,7 +175,7 @@ impl Chains {
                 (tops[c], pivots[c]) = (c as u32, chain.pivots);
             }
             let mut zeros = 0;
-            for &c in &children {
+            for &(_, c) in &children {
                 let (child, merged) = (&self.chains[c as usize], pivots[c as usize]);
                 let parent = child.parent as usize;
                 let added = u64::from(merged)
@@ -216,6 +223,22 @@ fn rows_of<'a>(chains: &[Chain], rows: &'a [u32], chain: usize) -> &'a [u32] {
     &rows[chain.checked_sub(1).map_or(0, |before| chains[before].rows_end)..chains[chain].rows_end]
 }
 
+/// Sorts pairs of a key under `keys` and an item by their keys, and otherwise keeps their order.
+pub(super) fn by_key(
+    keys: usize,
+    pairs: impl Iterator<Item = (u32, u32)> + Clone,
+) -> Result<Vec<(u32, u32)>> {
+    let mut starts = host::zeros::<u32>(keys + 1)?;
+    pairs.clone().for_each(|(key, _)| starts[key as usize + 1] += 1);
+    (1..=keys).for_each(|key| starts[key] += starts[key - 1]);
+    let mut sorted = host::filled((0, 0), starts[keys] as usize)?;
+    for pair in pairs {
+        sorted[starts[pair.0 as usize] as usize] = pair;
+        starts[pair.0 as usize] += 1;
+    }
+    Ok(sorted)
+}
+
 /// The position of each index in a permutation.
 pub(super) fn inverse(order: &[u32]) -> Result<Vec<u32>> {
     let mut positions = host::filled(0, order.len())?;
@@ -223,15 +246,45 @@ pub(super) fn inverse(order: &[u32]) -> Result<Vec<u32>> {
     Ok(positions)
 }
 
+/// Says of each vertex whether it lists the neighbours that the one before it in an `order` does, but
+/// for each other. Such a twin is that one's parent, and brings no new rows.
+fn twins(graph: &Graph, order: &[u32], threads: Threads) -> Result<Vec<bool>> {
+    let of = |v: u32| &graph.neighbours[graph.starts[v as usize]..graph.starts[v as usize + 1]];
+    let mut by_position = host::zeros(order.len().saturating_sub(1))?;
+    threads.for_each_chunk(&mut by_position, 1 << 12, |first, flags| {
+        for (is_twin, &[u, v]) in flags.iter_mut().zip(order[first..].array_windows()) {
+            let is_alike = |(&x, &y): (&u32, &u32)| x == y || (x, y) == (v, u);
+            *is_twin = of(u).len() == of(v).len()
+                && of(u).iter().zip(of(v)).all(is_alike)
+                && of(u).contains(&v);
+        }
+        Ok(())
+    })?;
+    let mut by_vertex = host::zeros(graph.len())?;
+    order
+        .iter()
+        .skip(1)
+        .zip(by_position)
+        .filter(|pair| pair.1)
+        .for_each(|(&v, _)| by_vertex[v as usize] = true);
+    Ok(by_vertex)
+}
+
 /// Finds the elimination tree by Liu's algorithm, and reorders the eliminated vertices so that each
 /// subtree is together, with the largest child last. Returns the order and each position's parent.
-fn postorder(graph: &Graph, mut order: Vec<u32>, n: usize) -> Result<(Vec<u32>, Vec<u32>)> {
+fn postorder<'a>(
+    neighbours: &impl Fn(u32) -> &'a [u32],
+    is_twin: &[bool],
+    mut order: Vec<u32>,
+    n: usize,
+) -> Result<(Vec<u32>, Vec<u32>)> {
     let positions = inverse(&order)?;
     let (mut parents, mut ancestors) = (host::filled(NONE, n)?, host::filled(NONE, n)?);
     for (j, &vertex) in (0..n as u32).zip(&order) {
-        for &neighbour in
-            &graph.neighbours[graph.starts[vertex as usize]..graph.starts[vertex as usize + 1]]
-        {
+        if is_twin[vertex as usize] {
+            (parents[j as usize - 1], ancestors[j as usize - 1]) = (j, j);
+        }
+        for &neighbour in neighbours(vertex) {
             let mut node = positions[neighbour as usize];
             while node < j {
                 let next = std::mem::replace(&mut ancestors[node as usize], j);

@@ -79,9 +79,8 @@ impl Symbolic {
     ) -> Result<Self> {
         require!(a.rows() == a.cols(), "a", "it is {} × {}, not square", a.rows(), a.cols());
         let is_matched = kind != Factorization::Cholesky && options.regularization.is_none();
-        let sizes = host::collect(
-            a.values().iter().filter(|_| is_matched).map(|&x| largest_part(x).into()),
-        )?;
+        let values = if is_matched { a.values() } else { &[] };
+        let sizes = host::collect(values.iter().map(|&x| largest_part(x).into()))?;
         Self::of_pattern(
             queue,
             T::PRECISION,
@@ -105,7 +104,11 @@ impl Symbolic {
         require!(entries < 1 << 31, "a", "it has {entries} entries, and may have 2^31 - 1");
         let (is_kept, threads) = (options.check(kind, n)?, Threads::for_entries(entries));
         let rows = match kind {
-            Factorization::Lu => vec![Rows::of_matrix(pattern)?, Rows::of_adjoint(pattern)?],
+            Factorization::Lu => {
+                let (of_matrix, of_adjoint) =
+                    threads.join(|| Rows::of_matrix(pattern), || Rows::of_adjoint(pattern));
+                vec![of_matrix?, of_adjoint?]
+            }
             _ => vec![Rows::of_hermitian(pattern, threads)?],
         };
         let matched = match (kind, sizes) {
@@ -301,7 +304,7 @@ impl Matched {
             }?;
             order.retain(|&vertex| !is_kept[vertex as usize]);
             order.extend(&kept);
-            Ok((ordering, Chains::new(&self.graph, weights, order, n - kept.len())?))
+            Ok((ordering, Chains::new(&self.graph, weights, order, n - kept.len(), threads)?))
         };
         match &options.ordering {
             Ordering::Auto if worth == 0 => by(Ordering::NestedDissection),
@@ -345,11 +348,9 @@ fn targets(
     (0u32..)
         .zip(&tree.nodes)
         .for_each(|(front, node)| front_of.extend((0..node.pivots).map(|_| front)));
-    let is_direct_above = |i: usize| {
-        rows.of(i).iter().any(|&[j, place]| j as usize > i && place & MIRRORED_ENTRY == 0)
-    };
-    let reads_upper = (0..rows.len()).any(is_direct_above);
-    let mut targets = host::filled(0, pattern.indices.len())?;
+    // Only a Hermitian matrix with both its triangles has as many entries by rows as are stored.
+    let reads_upper = kind == Factorization::Lu || rows.entries.len() != pattern.indices.len();
+    let mut targets = host::zeros(pattern.indices.len())?;
     threads.for_each_chunk(&mut targets, TASK_ENTRIES, |start, targets| {
         let mut col = pattern.starts.partition_point(|&first| first <= start) - 1;
         for (place, target) in (start..).zip(targets) {

@@ -4,8 +4,8 @@
 //! with no pivots.
 
 use super::op::{Factorization, PANEL, Supernode};
-use super::rows::concatenate;
-use super::supernodes::{Chains, NONE, inverse};
+use super::rows::{concatenate, for_each_list};
+use super::supernodes::{Chains, NONE, by_key, inverse};
 use crate::base::{Result, host};
 use crate::sparse::threads::Threads;
 
@@ -102,12 +102,11 @@ impl Tree {
             chain if chain.parent != NONE => Some(front_of[chain.parent as usize]),
             chain => kept.filter(|_| chain.others > 0),
         };
-        let mut families = host::collect(
-            (0..top_chains.len()).filter_map(|front| Some((parent_of(front)?, front as u32))),
-        )?;
-        families.sort_unstable();
+        let families =
+            (0..top_chains.len()).filter_map(|front| Some((parent_of(front)?, front as u32)));
+        let families = by_key(ends.len(), families)?;
         let mut tree = Self {
-            nodes: Vec::new(),
+            nodes: host::with_capacity(ends.len())?,
             parents: Vec::new(),
             children: Vec::new(),
             indices: Vec::new(),
@@ -211,28 +210,35 @@ impl Tree {
     fn map_children(&mut self, rows: &[i32], threads: Threads) -> Result<()> {
         let rows_of =
             |node: &Supernode| &rows[node.rows as usize..][..(node.size - node.pivots) as usize];
-        let (starts, indices) = concatenate(self.nodes.len(), threads, &|index,
-                                                                         indices: &mut Vec<
-            i32,
-        >| {
-            let node = &self.nodes[index];
-            let (others, size) = (rows_of(node), node.size as usize);
-            host::reserve(indices, others.len() + size * node.children as usize)?;
-            indices.extend_from_slice(others);
-            for &child in self.children_of(node) {
-                let (start, mut other) = (indices.len(), 0);
-                indices.resize(start + size, -1);
-                for (source, &row) in (0..).zip(rows_of(&self.nodes[child as usize])) {
-                    let mut local = (row as usize).wrapping_sub(node.first as usize);
-                    if local >= node.pivots as usize {
-                        other +=
-                            others[other..].iter().take_while(|&&earlier| earlier < row).count();
-                        local = node.pivots as usize + other;
+        let mut end = 0;
+        let ends = self.nodes.iter().map(|node| {
+            end += rows_of(node).len() + node.size as usize * node.children as usize;
+            end
+        });
+        let starts = host::collect(std::iter::once(0).chain(ends))?;
+        let mut indices = host::zeros(starts[self.nodes.len()])?;
+        for_each_list(&starts, &mut indices, threads, &|first, lists| {
+            for (node, list) in self.nodes[first..].iter().zip(lists) {
+                let (others, maps) = list.split_at_mut(rows_of(node).len());
+                others.copy_from_slice(rows_of(node));
+                maps.fill(-1);
+                for (&child, map) in
+                    self.children_of(node).iter().zip(maps.chunks_mut(node.size as usize))
+                {
+                    let mut other = 0;
+                    for (source, &row) in (0..).zip(rows_of(&self.nodes[child as usize])) {
+                        let mut local = (row as usize).wrapping_sub(node.first as usize);
+                        if local >= node.pivots as usize {
+                            other += others[other..]
+                                .iter()
+                                .take_while(|&&earlier| earlier < row)
+                                .count();
+                            local = node.pivots as usize + other;
+                        }
+                        map[local] = source;
                     }
-                    indices[start + local] = source;
                 }
             }
-            Ok(())
         })?;
         self.nodes.iter_mut().zip(starts).for_each(|(node, start)| node.rows = start as u64);
         self.indices = indices;

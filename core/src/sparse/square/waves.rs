@@ -6,12 +6,16 @@
 use std::collections::BTreeMap;
 
 use super::op::{Factorization, Supernode};
-use super::supernodes::NONE;
+use super::supernodes::{NONE, by_key};
 use super::tree::{Tree, padding};
 use crate::base::{Result, host};
+use crate::sparse::threads::Threads;
 
 /// The most times that the groups are halved to meet a budget.
-const MOST_HALVINGS: usize = 7;
+const MOST_HALVINGS: u32 = 8;
+
+/// The halvings that are tried side by side.
+const HALVINGS_AT_ONCE: usize = 4;
 
 /// The waves of a tree, and the places of the fronts' temporary matrices.
 pub(super) struct Waves {
@@ -38,24 +42,30 @@ pub(super) struct Forest<'a> {
 impl Forest<'_> {
     /// The fewest waves whose temporary matrices fit a `budget` of elements, or else those that take the
     /// least. No group has subtrees with more than `largest_group` elements of factors.
-    pub fn waves(&self, budget: u64, largest_group: u64) -> Result<Waves> {
+    pub fn waves(&self, budget: u64, largest_group: u64, threads: Threads) -> Result<Waves> {
         let Tree { nodes, parents, .. } = self.tree;
         let mut weights =
             host::collect(nodes.iter().map(|node| u64::from(node.size) * u64::from(node.pivots)))?;
-        let mut limit = largest_group.min(weights.iter().sum());
+        let limit = largest_group.min(weights.iter().sum());
         for front in (0..nodes.len()).filter(|&front| parents[front] != NONE) {
             weights[parents[front] as usize] += weights[front];
         }
         let mut best = self.place(self.turns(&weights, limit)?)?;
-        for _ in 0..MOST_HALVINGS {
+        let halved = |times: u32| self.place(self.turns(&weights, limit >> times)?);
+        for times in (1..=MOST_HALVINGS).step_by(HALVINGS_AT_ONCE) {
             if best.len <= budget {
                 break;
             }
-            limit /= 2;
-            let other = self.place(self.turns(&weights, limit)?)?;
-            // Each halving costs launches, and so must gain clearly.
-            if other.len <= budget || other.len < best.len - best.len / 8 {
-                best = other;
+            let mut others = [const { None }; HALVINGS_AT_ONCE];
+            threads.for_each((times..).zip(&mut others), |(times, other)| {
+                halved(times).map(|waves| *other = Some(waves))
+            })?;
+            for other in others.into_iter().flatten() {
+                // Each halving costs launches, and so must gain clearly.
+                if best.len > budget && (other.len <= budget || other.len < best.len - best.len / 8)
+                {
+                    best = other;
+                }
             }
         }
         Ok(best)
@@ -120,19 +130,16 @@ impl Forest<'_> {
         };
         let real =
             (0..nodes.len() as u32).filter(|&front| !Tree::is_virtual(&nodes[front as usize]));
-        let mut keys = host::collect(real.map(|front| {
-            (
-                u64::from(wave_of[front as usize]) << 32 | u64::from(u32::MAX - last_wave(front)),
-                front,
-            )
-        }))?;
-        keys.sort_unstable();
+        let waves = wave_of.iter().max().map_or(0, |&last| last as usize + 1);
+        let mut keys = by_key(waves, real.map(|front| (wave_of[front as usize], front)))?;
         let (mut places, mut arena) = (host::filled([0; 2], nodes.len())?, Arena::default());
-        for wave in keys.chunk_by(|one, other| one.0 >> 32 == other.0 >> 32) {
-            let index = wave_of[wave[0].1 as usize];
+        for wave in keys.chunk_by_mut(|one, other| one.0 == other.0) {
+            let index = wave[0].0;
+            wave.iter_mut().for_each(|(key, front)| *key = u32::MAX - last_wave(*front));
+            wave.sort_by_key(|key| key.0);
             arena.release_before(index);
             let mut allocate =
-                |fronts: &[(u64, u32)],
+                |fronts: &[(u32, u32)],
                  which: usize,
                  last: u32,
                  size: &dyn Fn(usize, &Supernode) -> [u32; 2]| {

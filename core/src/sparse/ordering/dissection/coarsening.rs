@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use crate::base::{Result, host};
-use crate::sparse::ordering::graph::{Groups, NONE, Run, Weighted, scramble, zeros};
+use crate::sparse::ordering::graph::{Groups, NONE, Run, Weighted, scramble};
 use crate::sparse::threads::Threads;
 
 /// Vertices are visited in a random order within blocks of so many, which stay in the cache.
@@ -136,13 +136,13 @@ fn contract(
     // Each list is preceded by an entry that collects the edges within the aggregate.
     let bound = |c| 1 + members.of(c).iter().map(|&v| graph.span(v).len()).sum::<usize>();
     let runs = Run::cut((0..count).map(bound));
-    let mut spans = zeros(count)?;
+    let mut spans = host::zeros(count)?;
     let (mut neighbours, mut sums) = (Run::allocate(&runs)?, Run::allocate(&runs)?);
     let lists = Run::by_entries(&runs, &mut neighbours).zip(Run::by_entries(&runs, &mut sums));
     let tasks = runs.iter().zip(Run::by_vertices(&runs, &mut spans)).zip(lists);
     threads.for_each(tasks, |((run, spans), (neighbours, sums))| {
         // One more than the place where each aggregate was last listed.
-        let mut listed = zeros::<u32>(count)?;
+        let mut listed = host::zeros::<u32>(count)?;
         let mut end = 0;
         for (c, span) in run.vertices.clone().zip(spans) {
             let start = end;

@@ -6,7 +6,7 @@
 use super::search::{Components, distances_from};
 use super::separator::{BETWEEN, Separator, cost};
 use crate::base::{Result, host};
-use crate::sparse::ordering::graph::{TASK_VERTICES, Weighted, zeros};
+use crate::sparse::ordering::graph::{TASK_VERTICES, Weighted};
 use crate::sparse::threads::Threads;
 
 /// The most landmarks of a graph, enough for the corners of a cube.
@@ -72,7 +72,7 @@ pub fn landmark_distances(
     threads.for_each(columns.iter_mut().zip(peaks), |(column, peak)| {
         distances_from(graph, peak).map(|distances| *column = distances)
     })?;
-    let mut all = zeros::<Distances>(graph.len())?;
+    let mut all = host::zeros::<Distances>(graph.len())?;
     threads.for_each_chunk(&mut all, TASK_VERTICES, |first, chunk| {
         for (index, column) in columns.iter().enumerate() {
             for (distances, &distance) in chunk.iter_mut().zip(&column[first..]) {
@@ -92,7 +92,7 @@ pub fn best_level(graph: &Weighted, distances: &[Distances]) -> Result<Option<Se
         furthest = std::array::from_fn(|index| furthest[index].max(vertex[index]));
     }
     let depth = (0..LANDMARKS).map(|index| furthest[index] - nearest[index]).fold(0, u16::max);
-    let mut levels = zeros::<[u32; LANDMARKS]>(usize::from(depth) + 1)?;
+    let mut levels = host::zeros::<[u32; LANDMARKS]>(usize::from(depth) + 1)?;
     for (vertex, &weight) in distances.iter().zip(&graph.weights) {
         (0..LANDMARKS)
             .for_each(|index| levels[usize::from(vertex[index] - nearest[index])][index] += weight);

@@ -19,7 +19,7 @@ use levels::{Distances, Trust};
 use search::Components;
 use separator::{Refiner, Separator};
 
-use super::graph::{Groups, NONE, Weighted, gather, scramble, split, zeros};
+use super::graph::{Groups, NONE, Weighted, gather, scramble, split};
 use crate::base::{Result, host};
 use crate::sparse::threads::Threads;
 
@@ -186,7 +186,7 @@ fn seed(names: &[u32]) -> u64 {
 
 /// Makes a piece of each large component, and fills leaves with the small ones.
 fn cut_components(graph: &Weighted, components: &Components) -> Result<Cut> {
-    let mut piece_of = zeros(graph.len())?;
+    let mut piece_of = host::zeros(graph.len())?;
     let (mut pieces, mut filled) = (0, LEAF);
     for vertices in components.iter() {
         if filled + vertices.len() > LEAF {

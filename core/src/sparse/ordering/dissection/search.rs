@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use crate::base::{Result, host};
-use crate::sparse::ordering::graph::{Adjacency, NONE, Weighted, scramble, zeros};
+use crate::sparse::ordering::graph::{Adjacency, NONE, Weighted, scramble};
 
 /// The distance of each vertex of a connected graph from `root`.
 pub fn distances_from(graph: &Weighted, root: u32) -> Result<Vec<u32>> {
     let mut distances = host::filled(NONE, graph.len())?;
-    visit(graph, root, &mut distances, &mut zeros(graph.len() + 1)?);
+    visit(graph, root, &mut distances, &mut host::zeros(graph.len() + 1)?);
     Ok(distances)
 }
 
@@ -44,7 +44,7 @@ pub struct Components {
 impl Components {
     pub fn of(graph: &Weighted) -> Result<Self> {
         let n = graph.len();
-        let (mut distances, mut visited) = (host::filled(NONE, n)?, zeros(n + 1)?);
+        let (mut distances, mut visited) = (host::filled(NONE, n)?, host::zeros(n + 1)?);
         let (mut starts, mut end) = (vec![0], 0);
         let first = (scramble(n as u64) % n as u64) as usize;
         for root in (first..n).chain(0..first) {
@@ -91,7 +91,7 @@ impl Components {
         if (2 * self.distances[end as usize] as usize + 1) * width < n {
             return Ok(None);
         }
-        let (distances, mut counts) = (distances_from(graph, end)?, zeros::<u32>(n)?);
+        let (distances, mut counts) = (distances_from(graph, end)?, host::zeros::<u32>(n)?);
         distances.iter().for_each(|&distance| counts[distance as usize] += 1);
         Ok(counts.iter().all(|&count| count as usize <= width).then_some(distances))
     }

@@ -5,7 +5,7 @@
 //! loss, and then returns to the best separator that it met.
 
 use crate::base::{Result, host};
-use crate::sparse::ordering::graph::{Adjacency, NONE, Weighted, zeros};
+use crate::sparse::ordering::graph::{Adjacency, NONE, Weighted};
 
 /// The place of a vertex that is on neither side 0 nor side 1.
 pub const BETWEEN: u8 = 2;
@@ -119,7 +119,7 @@ pub struct Refiner {
 impl Refiner {
     pub fn new(vertices: usize) -> Result<Self> {
         let moves = Moves { tops: [NONE; 128], occupied: 0, entries: Vec::new(), scale: 0 };
-        Ok(Self { losses: zeros(vertices)?, moves, changes: Vec::new() })
+        Ok(Self { losses: host::zeros(vertices)?, moves, changes: Vec::new() })
     }
 
     /// Grows side 0 from a seed through the whole graph, and returns the best separator on the way.
