@@ -91,9 +91,7 @@ FUNCTION void subtract(number *sums, const number *held, LOCAL const number *kno
   }
 }
 
-// The many tasks of narrow fronts each spend their time on a chain of loads, so as many as possible
-// should run at once.
-BOUNDED_KERNEL(THREADS, (WIDTH < PANEL && SIDES == 1 && !COMPLEX ? 10 : 1))
+KERNEL(THREADS)
 void tessal_front_substitute(GRID, FRONTS, const Solve solve, MATRIX(const real, exponents),
                              MATRIX(scalar, b), GLOBAL u32 *stalled) {
 #if PASS == CLEAR
