@@ -212,3 +212,86 @@ fn misuse_of_the_factors_names_its_argument() {
     let qr = SparseQr::without_q(&queue, &analysis, &a, b.view_mut(), &usual).unwrap();
     assert_eq!((qr.rank(), blamed(qr.solve(b.view()))), (1, "self"));
 }
+
+#[test]
+fn a_kept_plan_gives_the_factors_of_a_fresh_one_whichever_columns_die() {
+    let (grid, defaults) = (grid_matrix::<f64>(400), Options::default());
+    // The same pattern with other values, and then with one column of zeros.
+    let with_values = |turn: usize| {
+        let value = |(i, j, x): (usize, usize, f64)| {
+            (
+                i,
+                j,
+                if turn / 2 == 1 && j == 77 {
+                    0.0
+                } else {
+                    x * (2.0 + ((i + turn * j) as f64).sin())
+                },
+            )
+        };
+        SparseMatrix::from_triplets(grid.rows(), grid.cols(), grid.triplets().map(value)).unwrap()
+    };
+    for params in SCHEDULES {
+        let queue = &scheduled(&cpu(), params);
+        let fresh = Analysis::new(&grid, &Ordering::Auto).unwrap();
+        let kept = fresh.clone().keeping_plans();
+        for a in (0..6).map(with_values) {
+            let sides = || Matrix::from_fn(queue, a.rows(), 1, |i, _| i as f64).unwrap();
+            let [planned, replayed] = [&fresh, &kept].map(|analysis| {
+                let (qr, mut c) = (SparseQr::new(queue, analysis, &a, &defaults).unwrap(), sides());
+                let reduced =
+                    SparseQr::without_q(queue, analysis, &a, c.view_mut(), &defaults).unwrap();
+                let solutions = [qr.solve(sides().view()), reduced.solve_reduced(c.view())];
+                (qr.fronts().to_vec(), solutions.map(|x| x.unwrap().to_column_major().unwrap()))
+            });
+            assert!(planned == replayed, "{params}");
+        }
+    }
+}
+
+#[test]
+fn dense_rows_do_not_fill_r() {
+    // Differences along a line leave the constants free, unless one end is held.
+    let (queue, n) = (&cpu(), 3000);
+    for is_held in [false, true] {
+        let differences = (1..n)
+            .flat_map(|j| [(j, j - 1, -1.0), (j, j, 1.0)])
+            .chain(is_held.then_some((0, 0, 1.0)));
+        let dense = (0..n).flat_map(|j| {
+            [(n, j, 1.0), (n + 1, j, (j as f64).cos()), (n + 2, j, j as f64 / 100.0)]
+        });
+        let entries =
+            differences.chain(dense).map(|(i, j, x)| (i, j, x * c64::cis((i + 2 * j) as f64)));
+        let a = SparseMatrix::from_triplets(n + 3, n, entries).unwrap();
+        let b = Vec::from_iter((0..n + 3).map(|i| c64::cis((i * i) as f64)));
+        let sides = Matrix::from_column_major(queue, n + 3, 1, &b).unwrap();
+        let fit = lstsq(
+            queue,
+            &a,
+            sides.view(),
+            &Ordering::Auto,
+            &Options::default().with_error_bound(true),
+        )
+        .unwrap();
+        assert_eq!((fit.report.rank, &fit.dense_rows[..]), (n, &[n, n + 1, n + 2][..]));
+        assert!(
+            fit.factors.nnz_r().unwrap() < 20 * n && fit.report.error_bound < Some(1e-6),
+            "{:?}",
+            fit.report
+        );
+
+        // Aᴴ (b − A x) vanishes beside |Aᴴ| (|b| + |A| |x|).
+        let (x, mut rows) =
+            (fit.x.to_column_major().unwrap(), Vec::from_iter(b.iter().map(|&b| (b, 1.0))));
+        a.triplets().for_each(|(i, j, entry)| {
+            rows[i] = (rows[i].0 - entry * x[j], rows[i].1 + (entry * x[j]).norm())
+        });
+        let mut cols = vec![(c64::ZERO, 0.0); n];
+        a.triplets().for_each(|(i, j, entry)| {
+            cols[j] = (cols[j].0 + entry.conj() * rows[i].0, cols[j].1 + entry.norm() * rows[i].1)
+        });
+        let worst =
+            cols.iter().map(|(gradient, weight)| gradient.norm() / weight).fold(0.0, f64::max);
+        assert!(worst < 1e-13, "{worst:e} with {:?}", fit.report);
+    }
+}

@@ -2,6 +2,7 @@
 //! precision.
 
 mod attempt;
+mod dense_rows;
 mod null_space;
 mod rank;
 mod timer;
@@ -9,6 +10,7 @@ mod timer;
 use std::time::Duration;
 
 use self::attempt::{Attempt, Problem, Solved};
+use self::dense_rows::Updated;
 use self::timer::Timer;
 use super::matrix::SparseMatrix;
 use super::ordering::Ordering;
@@ -50,6 +52,9 @@ pub struct Solution<T: Field> {
     /// if those differ much in size, and with zeros for any column that Heath's method had wrongly
     /// kept.
     pub factors: SparseQr<T>,
+    /// The rows that were so dense that `analysis` and `factors` leave them out. The factors may then
+    /// have a lower rank than the report.
+    pub dense_rows: Vec<usize>,
     /// The time that analysis took.
     pub analysis_time: Duration,
     /// The time that factorization took, with any products with a `Q` that was then dropped.
@@ -83,27 +88,27 @@ pub fn lstsq<T: Field>(
     let mut timer = Timer::new(queue);
     let zero = zero_scratch(queue, T::PRECISION, [a.rows(), usize::from(b.cols() == 0), 1])?;
     let problem = Problem { a, b: if b.cols() == 0 { zero.view() } else { b }, ordering, options };
-    let mut solved = problem.by_any_scaling(&mut timer)?;
-    // So near a lower rank, refinement converges slowly or not at all.
-    // And a wide system's smallest solution may be a small remainder of a basic one.
-    let is_weak = solved.attempt.factored.least_kept < solved.attempt.factored.cut(options)
-        || (a.rows() < a.cols() && !solved.attempt.is_adjoint);
-    if !solved.outcome.report.is_promoted && (is_weak || !problem.is_settled(&solved)) {
-        let is_cut = solved.outcome.report.rank < problem.full_rank();
-        let least = if is_cut { ABOVE_ROUNDING * T::PRECISION.epsilon() } else { 0.0 };
-        solved = problem.in_double(&mut timer, &solved.attempt, least)?.unwrap_or(solved);
-    }
-    let Solved { attempt: Attempt { factored, is_adjoint, .. }, x, outcome } = solved;
-    outcome.failure.map_or(Ok(()), Err)?;
+    let (Updated { factored, dense_rows, x, report }, is_adjoint) = match problem
+        .without_dense_rows(&mut timer)?
+    {
+        Some(updated) => (updated, false),
+        None => {
+            let Solved { attempt: Attempt { factored, is_adjoint, .. }, x, outcome } =
+                problem.in_any_precision(&mut timer)?;
+            outcome.failure.map_or(Ok(()), Err)?;
+            (Updated { factored, dense_rows: Vec::new(), x, report: outcome.report }, is_adjoint)
+        }
+    };
     let x = Matrix::from_view(queue, x.view().left(b.cols())?.typed())?;
     let [analysis_time, factor_time, solve_time] = timer.finish()?;
-    let (analysis, factors, report) = (factored.analysis, factored.qr, outcome.report);
+    let (analysis, factors) = (factored.analysis, factored.qr);
     Ok(Solution {
         x,
         report,
         is_adjoint,
         analysis,
         factors,
+        dense_rows,
         analysis_time,
         factor_time,
         solve_time,
@@ -129,6 +134,22 @@ impl<T: Field> Problem<'_, T> {
 
     fn has_full_rank(&self, attempt: &Attempt<T>) -> bool {
         attempt.factored.qr.rank() == self.full_rank() && attempt.factored.is_verified(self.options)
+    }
+
+    /// Solves in the problem's precision, and again in double if that is likely to do better.
+    fn in_any_precision(&self, timer: &mut Timer) -> Result<Solved<T>> {
+        let solved = self.by_any_scaling(timer)?;
+        // So near a lower rank, refinement converges slowly or not at all.
+        // And a wide system's smallest solution may be a small remainder of a basic one.
+        let is_weak = solved.attempt.factored.least_kept
+            < solved.attempt.factored.cut(self.options)
+            || (self.a.rows() < self.a.cols() && !solved.attempt.is_adjoint);
+        if solved.outcome.report.is_promoted || (!is_weak && self.is_settled(&solved)) {
+            return Ok(solved);
+        }
+        let is_cut = solved.outcome.report.rank < self.full_rank();
+        let least = if is_cut { ABOVE_ROUNDING * T::PRECISION.epsilon() } else { 0.0 };
+        Ok(self.in_double(timer, &solved.attempt, least)?.unwrap_or(solved))
     }
 
     /// Solves under the first scaling, and tries others while the result is in doubt.

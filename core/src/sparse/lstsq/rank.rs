@@ -224,7 +224,7 @@ fn iterate_subspace(
 }
 
 /// An orthonormal basis of the columns.
-fn orthonormal(queue: &Queue, mut a: AnyMatrix) -> Result<AnyMatrix> {
+pub(super) fn orthonormal(queue: &Queue, mut a: AnyMatrix) -> Result<AnyMatrix> {
     let mut tau = queue.scratch(a.precision(), a.cols(), 1, 1)?;
     geqrf(queue, a.view_mut(), tau.view_mut())?;
     orgqr(queue, a.view_mut(), tau.view()).map(|()| a)

@@ -15,6 +15,7 @@ use crate::runtime::Queue;
 use crate::sparse::op::Strip;
 
 /// One front's rows of `R`.
+#[derive(Clone)]
 pub struct Trapezoid {
     /// The front's index in the forest.
     pub node: usize,

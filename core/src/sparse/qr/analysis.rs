@@ -7,6 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::equilibrated::Equilibrated;
+use super::numeric::KeptPlan;
 use super::options::Options;
 use super::scaling::Scaling;
 use crate::base::{Field, Result, host};
@@ -32,6 +33,7 @@ pub struct Analysis {
     pivots: Vec<usize>,
     rows: usize,
     forest: Arc<Forest>,
+    pub(super) kept_plan: Option<Arc<KeptPlan>>,
 }
 
 impl Analysis {
@@ -85,7 +87,15 @@ impl Analysis {
             pivots: singletons.pivots,
             rows: a.rows(),
             forest,
+            kept_plan: None,
         })
+    }
+
+    /// Makes each factorization with this analysis or its clones keep its plan for the next, which then
+    /// does no planning unless other columns are dead. The plan stays on the host, and takes a few hundred
+    /// bytes for each row of each front.
+    pub fn keeping_plans(self) -> Self {
+        Self { kept_plan: Some(Arc::default()), ..self }
     }
 
     /// A copy, unless the host has no memory for it.

@@ -108,14 +108,19 @@ impl<T: Field> SparseQr<T> {
         b: Option<AnyMut>,
     ) -> Result<Self> {
         // Each try works on a fresh copy of the right-hand sides, stored by rows.
-        let factor_at = |share: f64| {
+        let try_at = |share: f64, may_replay: bool| {
             let mut by_rows = b
                 .as_ref()
                 .map(|b| copy_with_rows(queue, b.rb().transpose(), b.cols()))
                 .transpose()?;
             let sides = by_rows.as_mut().map(|by_rows| by_rows.view_mut().transpose());
-            Self::factor(queue, analysis, matrix.clone(), share, options, sides)
-                .map(|qr| (qr, by_rows))
+            let qr =
+                Self::factor(queue, analysis, matrix.clone(), share, options, may_replay, sides)?;
+            Ok::<_, Error>(qr.map(|qr| (qr, by_rows)))
+        };
+        let factor_at = |share: f64| match try_at(share, true)? {
+            Some(found) => Ok(found),
+            None => try_at(share, false).map(|found| found.expect("only a replay gives none")),
         };
         let generous = options.first_share(&matrix.matrix)?;
         let (mut qr, mut by_rows) = factor_at(generous)?;
@@ -136,14 +141,16 @@ impl<T: Field> SparseQr<T> {
     }
 
     /// Factors once. A column is dead if it is left no longer than a `share` of the longest.
+    /// Returns none if it `may_replay` an earlier plan, and that did not fit.
     fn factor(
         queue: &Queue,
         analysis: &Analysis,
         matrix: Arc<Equilibrated<T>>,
         share: f64,
         options: &Options,
+        may_replay: bool,
         b: Option<AnyMut>,
-    ) -> Result<Self> {
+    ) -> Result<Option<Self>> {
         queue.check_precision(T::PRECISION)?;
         let (a, scaling) = (&matrix.matrix, Scaling::of(&matrix.matrix, share));
         let gather_values = |places: &[usize], bytes: &mut Vec<u8>| {
@@ -158,6 +165,8 @@ impl<T: Field> SparseQr<T> {
             forest,
             gather_values: &gather_values,
             scaling,
+            kept_plan: analysis.kept_plan.as_deref(),
+            may_replay,
         };
         let free = match queue.info().memory_bytes as usize {
             0 => usize::MAX,
@@ -172,12 +181,13 @@ impl<T: Field> SparseQr<T> {
                 }
                 outcome => outcome,
             }?;
-        Ok(Self {
+        let Some(factors) = factors else { return Ok(None) };
+        Ok(Some(Self {
             scaled: AnySparseQr::new(queue, T::PRECISION, a.rows(), factors)?,
             matrix,
             dead_length: scaling.tolerance / scaling.factor,
             has_tolerance: options.tolerance.is_some(),
-        })
+        }))
     }
 
     /// The number of rows of `A`.

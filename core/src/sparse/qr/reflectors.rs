@@ -11,7 +11,7 @@ use crate::sparse::multifrontal::{Meter, Place, Store, Table, gather, in_order, 
 use crate::sparse::op::{Bundle, FrontTileQr, RightHandSideWork, TileWork};
 
 /// Rounds of bundles whose tables go to the device together.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct BundleBatch {
     pub bundles: Vec<Bundle>,
     /// The rows of each bundle in turn.

@@ -204,10 +204,13 @@ fn front_substitute(case: &Case, waits: bool) -> Option<Plan> {
             if most_pivots <= NARROW { NARROW } else { PANEL },
         );
         // All blocks take their tickets from one counter, so short tasks need large blocks.
-let most_teams = if width == NARROW { 8 } else { 4 };
-let team_bytes = (width * (PANEL + 1) + sides * PANEL) * bytes;
-        let teams =
-            if waits { (case.limits.local_bytes / (team_bytes + 8)).clamp(1, most_teams) } else { 1 };
+        let most_teams = if width == NARROW { 8 } else { 4 };
+        let team_bytes = (width * (PANEL + 1) + sides * PANEL) * bytes;
+        let teams = if waits {
+            (case.limits.local_bytes / (team_bytes + 8)).clamp(1, most_teams)
+        } else {
+            1
+        };
         let blocks = match pass {
             Pass::Clear => (op.work_len * op.b.cols()).div_ceil(16 * PANEL * teams),
             _ => (tasks.len() * copies).div_ceil(teams),

@@ -31,6 +31,7 @@ struct Passed {
 }
 
 /// A front of the wave in hand.
+#[derive(Clone)]
 pub(super) struct ActiveFront {
     pub node: usize,
     /// The front's rows, as the wave numbers them.
@@ -44,7 +45,7 @@ pub(super) struct ActiveFront {
 }
 
 /// The fronts of a wave, and where their rows lie.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Arrangement {
     pub fronts: Vec<ActiveFront>,
     /// The row of `A` that each row stands for.
@@ -81,7 +82,7 @@ impl Arrangement {
 
 /// The tables of the `FrontAssembly` ops that fill or empty a wave. Their memory is reused from one
 /// wave to the next.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Moves {
     /// The moves from `A`, or to `R`.
     pub of_matrix: Vec<RowMove>,
@@ -108,7 +109,7 @@ fn row_move(from: usize, len: usize, to: usize, map: u64) -> RowMove {
 }
 
 /// What emptying a wave needs and yields.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Packing {
     /// The elements that the wave adds to `R`.
     pub r_len: usize,

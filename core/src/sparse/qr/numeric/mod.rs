@@ -7,22 +7,25 @@ mod assembly;
 mod buckets;
 mod dense_front;
 mod job;
+mod plan;
 mod schedule;
 mod settings;
 mod tiles;
 
 use std::sync::Arc;
 
-use assembly::{Arrangement, Ledger, Moves};
+use assembly::{Arrangement, Ledger, Moves, Packing};
 use dense_front::DenseFront;
 use job::{Job, ValueGatherer};
+pub(super) use plan::KeptPlan;
+use plan::{Plan, Tiles, WaveTables};
 pub(crate) use settings::SPARSE_QR;
 use settings::Settings;
 use tiles::WaveOperands;
 
 use super::reflectors::{Reflectors, WaveReflectors};
 use super::scaling::Scaling;
-use crate::base::{Layout, Precision, Result, host};
+use crate::base::{Layout, Precision, Result, host, lock};
 use crate::routines::elementwise::driver::set_to_zero;
 use crate::runtime::{AnyMut, AnyRef, Queue};
 use crate::sparse::multifrontal::{
@@ -63,6 +66,10 @@ pub(super) struct Input<'a> {
     pub forest: Arc<Forest>,
     pub gather_values: ValueGatherer<'a>,
     pub scaling: Scaling,
+    /// Where to keep the plan, if anywhere.
+    pub kept_plan: Option<&'a KeptPlan>,
+    /// Whether to try any plan that is there already.
+    pub may_replay: bool,
 }
 
 /// What a factorization leaves.
@@ -87,24 +94,36 @@ struct Progress<'a> {
     elements: Option<Block>,
     /// The elements that the largest wave is likely to have.
     largest_wave: usize,
+    /// The tables of the waves so far, if they are to be kept.
+    tables: Option<Vec<WaveTables>>,
 }
 
 /// Factors a matrix within `limit` bytes of the device. If there are right-hand sides, the
 /// reflectors are applied to them and dropped, and their rows stay in their places. Otherwise the
-/// reflectors are kept.
+/// reflectors are kept. Returns none, with `b` in any state, if a plan that it replayed did not fit.
 pub(super) fn factor(
     queue: &Queue,
     input: Input,
     limit: usize,
     mut b: Option<AnyMut>,
-) -> Result<Factors> {
-    let Input { precision, rows, forest, gather_values, scaling } = input;
+) -> Result<Option<Factors>> {
+    let Input { precision, rows, forest, gather_values, scaling, kept_plan, may_replay } = input;
     let (nodes, cols) = (&forest.nodes, forest.order.len());
-    let settings = Settings::new(queue, precision, rows, &forest);
+    let mut settings = Settings::new(queue, precision, rows, &forest);
     // The plan, the ledger and the list of fronts, and the record of each row of R.
     host::check_available(&[(nodes.len(), 256), (cols.min(rows), 2 * size_of::<usize>())])?;
-    let wave_elements = settings.wave_elements.min(limit / precision.bytes() / 32);
-    let plan = WavePlan::new(&forest, wave_elements, &|node| settings.elements_of(node));
+    settings.wave_elements = settings.wave_elements.min(limit / precision.bytes() / 32);
+    let earlier = kept_plan.filter(|_| may_replay).and_then(|kept| lock(kept).clone());
+    let earlier =
+        earlier.filter(|plan| plan.settings == settings && Arc::ptr_eq(&plan.forest, &forest));
+    let plan = earlier.as_ref().map_or_else(
+        || {
+            Arc::new(WavePlan::new(&forest, settings.wave_elements, &|node| {
+                settings.elements_of(node)
+            }))
+        },
+        |earlier| earlier.waves.clone(),
+    );
     let budget = Budget::new(queue, precision, limit, |kept| match kept {
         Kept::R => nodes.iter().map(|node| node.sizes.of_r).sum(),
         Kept::Q => 0,
@@ -129,17 +148,33 @@ pub(super) fn factor(
         fronts: vec![Front::default(); nodes.len()],
         elements: None,
         largest_wave: plan.largest_wave,
+        tables: (kept_plan.is_some() && earlier.is_none()).then(Vec::new),
     };
-    for wave in &plan.waves {
-        progress.factor_wave(wave, b.as_mut().map(AnyMut::rb_mut).filter(|b| b.cols() > 0))?;
+    for (index, wave) in plan.waves.iter().enumerate() {
+        let b = b.as_mut().map(AnyMut::rb_mut).filter(|b| b.cols() > 0);
+        let Some(earlier) = &earlier else {
+            progress.factor_wave(wave, b)?;
+            continue;
+        };
+        if !progress.replay_wave(wave, &earlier.tables[index], b)? {
+            return Ok(None);
+        }
     }
-    let Progress { job: Job { budget, ledger, .. }, layers, reflectors, fronts, .. } = progress;
-    let ([r_store, q_store, _], Ledger { heads, live, .. }) = (budget.stores, ledger);
+    let Progress { job: Job { budget, ledger, .. }, layers, reflectors, fronts, tables, .. } =
+        progress;
+    let ([r_store, q_store, _], Ledger { mut heads, mut live, .. }) = (budget.stores, ledger);
+    host::check_available(&[(cols.min(rows), 2 * size_of::<usize>())])?;
+    if let Some(earlier) = earlier {
+        (heads, live) = (earlier.heads.clone(), earlier.live.clone());
+    } else if let Some((kept, tables)) = kept_plan.zip(tables) {
+        let (forest, heads, live) = (forest.clone(), heads.clone(), live.clone());
+        *lock(kept) = Some(Arc::new(Plan { forest, settings, waves: plan, tables, heads, live }));
+    }
     let q =
         keeps_q.then_some(Reflectors { tile: settings.tile(), waves: reflectors, store: q_store });
     host::check_available(&[(cols, size_of::<usize>())])?;
     let r = TriangularFactor::new(Trapezoids::new(forest, &live, layers, r_store));
-    Ok(Factors { r, q, heads, fronts })
+    Ok(Some(Factors { r, q, heads, fronts }))
 }
 
 impl Progress<'_> {
@@ -154,6 +189,11 @@ impl Progress<'_> {
             self.check_host_memory(wave)?;
             let mut arrangement =
                 self.job.ledger.arrange(wave, self.stack.len() - wave.inputs, &deficient);
+            let mut tables = self.tables.is_some().then(|| WaveTables {
+                arrangement: arrangement.clone(),
+                filling: self.job.ledger.moves.clone(),
+                ..WaveTables::default()
+            });
             let mut elements = self.take_elements(arrangement.len)?;
             self.assemble(wave, elements.view_mut(Layout::column_major(arrangement.len, 1)))?;
             let (mut dense_fronts, known_deficient) = (Vec::new(), deficient.len());
@@ -168,18 +208,66 @@ impl Progress<'_> {
             let mut is_done = false;
             if deficient.len() == known_deficient {
                 let b = b.as_mut().map(AnyMut::rb_mut);
-                is_done =
-                    self.reduce(&mut arrangement, &mut elements, &dense_fronts, b, speculate)?;
+                let tiles = Tiles::Planned {
+                    speculate,
+                    kept: tables.as_mut().map(|tables| &mut tables.batches),
+                };
+                is_done = self.reduce(&mut arrangement, &mut elements, &dense_fronts, b, tiles)?;
                 speculate = false;
             }
             if is_done {
-                self.pack(wave, &arrangement, elements.column.view())?;
+                self.check_host_memory(wave)?;
+                let packing = self.job.ledger.pack(&arrangement, self.stack.len() - wave.inputs);
+                if let Some((all, mut tables)) = self.tables.as_mut().zip(tables) {
+                    let fronts = tables.arrangement.fronts.iter_mut().zip(&arrangement.fronts);
+                    fronts.for_each(|(kept, front)| kept.rounds = front.rounds);
+                    all.push(WaveTables {
+                        emptying: self.job.ledger.moves.clone(),
+                        packing: packing.clone(),
+                        ..tables
+                    });
+                }
+                self.pack(wave, &arrangement, packing, elements.column.view())?;
             }
             self.elements = Some(elements);
             if is_done {
                 return Ok(());
             }
         }
+    }
+
+    /// Assembles and factors a wave by the tables of an earlier factorization. Returns false if other
+    /// columns are dead.
+    fn replay_wave(&mut self, wave: &Wave, tables: &WaveTables, b: Option<AnyMut>) -> Result<bool> {
+        self.check_host_memory(wave)?;
+        let mut arrangement = tables.arrangement.clone();
+        let mut elements = self.take_elements(arrangement.len)?;
+        self.job.ledger.moves.clone_from(&tables.filling);
+        self.assemble(wave, elements.view_mut(Layout::column_major(arrangement.len, 1)))?;
+        let mut dense_fronts = Vec::new();
+        for index in
+            (0..arrangement.fronts.len()).filter(|&index| tables.arrangement.fronts[index].is_dense)
+        {
+            let Some(front) =
+                self.job.factor_dense_front(&mut arrangement, index, &mut elements)?
+            else {
+                return Ok(false);
+            };
+            dense_fronts.push(front);
+        }
+        if !self.reduce(
+            &mut arrangement,
+            &mut elements,
+            &dense_fronts,
+            b,
+            Tiles::Replayed(&tables.batches),
+        )? {
+            return Ok(false);
+        }
+        self.job.ledger.moves.clone_from(&tables.emptying);
+        self.pack(wave, &arrangement, tables.packing.clone(), elements.column.view())?;
+        self.elements = Some(elements);
+        Ok(true)
     }
 
     /// Checks that the host has the memory for the tables that fill or empty a wave.
@@ -261,14 +349,14 @@ impl Progress<'_> {
     }
 
     /// Factors the tiled fronts, and then keeps all of the wave's reflectors or applies them to
-    /// `b`. Returns false, with `b` as it was, if it speculated and was wrong.
+    /// `b`. Returns false, with `b` as it was, if other columns were dead than its tables had assumed.
     fn reduce(
         &mut self,
         arrangement: &mut Arrangement,
         elements: &mut Block,
         dense_fronts: &[DenseFront],
         b: Option<AnyMut>,
-        speculate: bool,
+        tiles: Tiles,
     ) -> Result<bool> {
         let job = &mut self.job;
         let rows_of_b = if b.is_some() { &arrangement.ids[..] } else { &[] };
@@ -287,7 +375,7 @@ impl Progress<'_> {
             sides: sides.as_mut().map(AnyMut::output),
         };
         let mut made = WaveReflectors::default();
-        if !job.factor_tiles(arrangement, &operands, speculate, &mut made)? {
+        if !job.factor_tiles(arrangement, &operands, tiles, &mut made)? {
             return Ok(false);
         }
         for front in dense_fronts {
@@ -310,15 +398,19 @@ impl Progress<'_> {
         Ok(true)
     }
 
-    /// Empties a factored wave: its rows of `R` go to their store, and the rows for its parents
+    /// Empties a factored wave by the ledger's moves: its rows of `R` go to their store, and the rows for its parents
     /// take the place of its children's on the stack.
-    fn pack(&mut self, wave: &Wave, arrangement: &Arrangement, elements: AnyRef) -> Result<()> {
+    fn pack(
+        &mut self,
+        wave: &Wave,
+        arrangement: &Arrangement,
+        packing: Packing,
+        elements: AnyRef,
+    ) -> Result<()> {
         if let Some(first) = self.stack.drain(self.stack.len() - wave.inputs..).next() {
             self.job.budget.stores[Kept::Passed as usize].rewind(first);
         }
-        self.check_host_memory(wave)?;
-        let Job { queue, forest, scaling, ref mut budget, ref mut ledger, .. } = self.job;
-        let packing = ledger.pack(arrangement, self.stack.len());
+        let Job { queue, forest, scaling, ref mut budget, ref ledger, .. } = self.job;
         let Moves { of_matrix, of_stack, maps, .. } = &ledger.moves;
         let (r_moves, stack_moves) = (0..of_matrix.len(), 0..of_stack.len());
         let (_tables, [of_matrix, of_stack, maps]) = budget.upload([

@@ -20,6 +20,7 @@ use crate::sparse::op::{Bundle, BundleUpdate};
 use crate::sparse::qr::reflectors::BundleBatch;
 
 /// A bundle that tests pivots, whose outcome the device has yet to report.
+#[derive(Clone)]
 pub(super) struct PendingTest {
     /// The position of the bundle's front among the busy ones.
     front: usize,

@@ -40,7 +40,7 @@ pub(crate) const SPARSE_QR: Driver<SparseQrParameters> =
 pub(super) const BATCH_WORDS: usize = 1 << 18;
 
 /// The [parameters](SparseQrParameters) as one factorization uses them.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Settings {
     /// The most columns of a bundle.
     pub width: usize,

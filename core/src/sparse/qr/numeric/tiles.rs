@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::assembly::Arrangement;
 use super::job::Job;
+use super::plan::{TestedBatch, Tiles, copy_of};
 use super::schedule::{PendingTest, RoundUpdates, Schedule, overlay_reflectors, updates};
 use crate::backend::{Element, Operand, Output};
 use crate::base::{Result, host};
@@ -23,14 +24,53 @@ pub(super) struct WaveOperands {
 
 impl Job<'_> {
     /// Factors the tiled fronts, and adds any reflectors that are kept to `made`. Returns false,
-    /// with the fronts in any state, if it speculated and was wrong.
+    /// with the fronts in any state, if other columns were dead than the tables had assumed.
     pub(super) fn factor_tiles(
         &mut self,
         arrangement: &mut Arrangement,
         operands: &WaveOperands,
-        speculate: bool,
+        tiles: Tiles,
         made: &mut WaveReflectors,
     ) -> Result<bool> {
+        let guesses = match tiles {
+            Tiles::Planned { speculate, kept } => {
+                self.plan_tiles(arrangement, operands, speculate, kept, made)?
+            }
+            Tiles::Replayed(batches) => {
+                let launch = |(batch, pending): &TestedBatch| {
+                    let mut batch = copy_of(batch)?;
+                    let (masks, place) = self.launch_batch(&mut batch, operands)?;
+                    made.batches.extend(place.map(|place| (batch, place)));
+                    Ok((masks, pending.clone()))
+                };
+                batches.iter().map(launch).collect::<Result<_>>()?
+            }
+        };
+        for (masks, pending) in &guesses {
+            let live = self.read_masks(masks, pending)?;
+            let is_wrong = |PendingTest { bundle, .. }: &PendingTest| {
+                live[bundle.index] & bundle.pivot_mask != bundle.expected
+            };
+            if pending.iter().any(is_wrong) {
+                made.batches
+                    .first()
+                    .inspect(|first| self.budget.stores[Kept::Q as usize].rewind(first.1));
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Plans and enqueues the tiles. Returns the masks and the tests of the batches that it has not
+    /// waited for.
+    fn plan_tiles(
+        &mut self,
+        arrangement: &mut Arrangement,
+        operands: &WaveOperands,
+        speculate: bool,
+        mut kept: Option<&mut Vec<TestedBatch>>,
+        made: &mut WaveReflectors,
+    ) -> Result<Vec<(Block, Vec<PendingTest>)>> {
         let buckets = arrangement
             .fronts
             .iter()
@@ -39,31 +79,27 @@ impl Job<'_> {
         let host_tables =
             [(arrangement.ids.len(), 64), (arrangement.fronts.len(), 512), (buckets, 128)];
         host::check_available(&host_tables)?;
-        let mut schedule = Schedule::new(self.forest, self.settings, arrangement);
-        let (mut guesses, mut first_kept) = (Vec::new(), None);
-        while let Some((mut batch, pending)) = schedule.next_batch(speculate) {
+        let (mut schedule, mut guesses) =
+            (Schedule::new(self.forest, self.settings, arrangement), Vec::new());
+        while let Some((mut batch, mut pending)) = schedule.next_batch(speculate) {
+            let as_planned = kept.is_some().then(|| copy_of(&batch)).transpose()?;
             let (masks, place) = self.launch_batch(&mut batch, operands)?;
-            if speculate {
-                guesses.push((masks, pending));
-            } else {
-                schedule.settle(&batch, &pending, &self.read_masks(&masks, &pending)?);
+            if !speculate {
+                let live = self.read_masks(&masks, &pending)?;
+                schedule.settle(&batch, &pending, &live);
+                for PendingTest { bundle, .. } in &mut pending {
+                    bundle.expected = live[bundle.index] & bundle.pivot_mask;
+                }
             }
-            first_kept = first_kept.or(place);
+            if let Some((kept, batch)) = kept.as_mut().zip(as_planned) {
+                kept.push((batch, pending.clone()));
+            }
+            guesses.extend(speculate.then_some((masks, pending)));
             made.batches.extend(place.map(|place| (batch, place)));
             // The next batch is planned in what the device and the last one have left.
             host::check_available(&host_tables)?;
         }
-        for (masks, pending) in &guesses {
-            let live = self.read_masks(masks, pending)?;
-            let is_wrong = |PendingTest { bundle, .. }: &PendingTest| {
-                live[bundle.index] & bundle.pivot_mask != bundle.expected
-            };
-            if pending.iter().any(is_wrong) {
-                first_kept.inspect(|&place| self.budget.stores[Kept::Q as usize].rewind(place));
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        Ok(guesses)
     }
 
     /// Reads the mask of live columns for each bundle, up to the last that is pending.
