@@ -101,7 +101,8 @@ pub enum Storage {
     Dense,
     /// As a list of entries.
     Sparse,
-    /// Sparse if the file lists few entries of a large matrix, and otherwise dense.
+    /// Sparse if the file lists few entries of a large matrix, and otherwise dense. A square matrix
+    /// is large from order 200.
     Auto,
 }
 

@@ -48,26 +48,33 @@ impl<'a> InputMatrix<'a> {
         self.refuse(asymmetry_beyond_rounding(&self.matrix), user, remedy)
     }
 
-    /// Fails with a message that names a `pair` of entries that break the symmetry, if there is
-    /// one.
     fn refuse(&self, pair: Option<(usize, usize)>, user: impl Display, remedy: &str) -> Result<()> {
         let a = &self.matrix;
-        let Some((i, j)) = pair else { return Ok(()) };
-        let complex = a.precision().is_complex();
-        let entry = |i: usize, j: usize| match a.get(i, j) {
-            value if complex => {
-                format!("entry ({}, {}) is {:?}{:+?}i", i + 1, j + 1, value.re, value.im)
-            }
-            value => format!("entry ({}, {}) is {:?}", i + 1, j + 1, value.re),
-        };
-        let fault =
-            if i == j { entry(i, i) } else { format!("{} and {}", entry(i, j), entry(j, i)) };
-        let kind = if complex { "Hermitian" } else { "symmetric" };
-        Err(Error::file(
-            self.path,
-            format!("{user} needs a {kind} matrix, but {fault}; try {remedy}"),
-        ))
+        refuse_asymmetry(self.path, a.precision(), &|i, j| a.get(i, j), pair, user, remedy)
     }
+}
+
+/// Fails with a message that names a `pair` of entries that break the symmetry, if there is one.
+/// `at` gives the matrix's entries.
+pub fn refuse_asymmetry(
+    path: &Path,
+    precision: Precision,
+    at: &dyn Fn(usize, usize) -> tessal::c64,
+    pair: Option<(usize, usize)>,
+    user: impl Display,
+    remedy: &str,
+) -> Result<()> {
+    let Some((i, j)) = pair else { return Ok(()) };
+    let complex = precision.is_complex();
+    let entry = |i: usize, j: usize| match at(i, j) {
+        value if complex => {
+            format!("entry ({}, {}) is {:?}{:+?}i", i + 1, j + 1, value.re, value.im)
+        }
+        value => format!("entry ({}, {}) is {:?}", i + 1, j + 1, value.re),
+    };
+    let fault = if i == j { entry(i, i) } else { format!("{} and {}", entry(i, j), entry(j, i)) };
+    let kind = if complex { "Hermitian" } else { "symmetric" };
+    Err(Error::file(path, format!("{user} needs a {kind} matrix, but {fault}; try {remedy}")))
 }
 
 /// Refuses a matrix that is not square. The message says that `user`, a method or command, needs

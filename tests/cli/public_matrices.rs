@@ -4,14 +4,14 @@
 //! the folders `matrices` and `nist` where [`folder`] looks. Each has an `index.tsv`, with a row of
 //! expected figures for each problem. The columns `spqr_*` are those of SuiteSparseQR.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
 use super::public::{devices, folder, index, is_due, wants_all};
 use super::{Run, tessal, values};
 
-/// Square, nonsingular matrices of order up to 3000, and the method that `tessal solve` should
-/// choose for each.
+/// Square, nonsingular matrices of order up to 3000, and the dense method that suits each.
 const MATRICES: &[(&str, &str)] = &[
     ("494_bus.mtx", "cholesky"),
     ("bcsstk02_array.mtx", "cholesky"),
@@ -32,11 +32,35 @@ fn every_device_solves_square_matrices_to_a_small_backward_error() {
         let order =
             |file| rows.iter().find(|row| row["file"] == file).unwrap()["rows"].parse().unwrap();
         for (file, method) in MATRICES.iter().filter(|&&(file, _)| is_due(&device, order(file))) {
-            let arguments = format!("solve {file} --device {device} --json");
+            let arguments = format!("solve {file} --device {device} --method {method} --json");
             let report = Run::of(&mut tessal(&folder, &arguments)).json();
-            assert_eq!(report["method"], *method, "{file}: {report}");
             assert_eq!(report["host_fallbacks"], 0, "{file}: {report}");
             assert!(report["backward_error"].as_f64().unwrap() < 1e-14, "{file}: {report}");
+        }
+    }
+}
+
+#[test]
+fn every_nonsingular_matrix_solves_by_its_sparse_factorization() {
+    let (devices, Some(folder)) = (devices(), folder("matrices")) else { return };
+    let large = [("bratu3d.mtx.gz", "ldl"), ("tuma2.mtx", "ldl")];
+    let all = Vec::from_iter(MATRICES.iter().chain(&large));
+    let is_nonsingular =
+        |row: &&HashMap<String, String>| row["rows"] == row["cols"] && row["rank"] == row["rows"];
+    for row in index(&folder).iter().filter(is_nonsingular) {
+        assert!(all.iter().any(|(file, _)| *file == row["file"]), "{} is not listed", row["file"]);
+    }
+    // PoCL would spend its time on compiling the kernels of refinement and of the estimates.
+    for device in devices.iter().filter(|device| is_due(device, 1000) || wants_all()) {
+        for (file, method) in &all {
+            // An array is read as a dense matrix unless the method is named.
+            let forced = if file.contains("array") { "--method sparse-cholesky" } else { "" };
+            let arguments = format!("solve {file} --device {device} {forced} --json");
+            let report = Run::of(&mut tessal(&folder, &arguments)).json();
+            assert_eq!(report["method"], format!("sparse-{method}"), "{file}: {report}");
+            assert_eq!(report["inertia"].is_null(), *method == "lu", "{file}: {report}");
+            assert_eq!(report["host_fallbacks"], 0, "{file}: {report}");
+            assert!(report["backward_error"].as_f64().unwrap() < 1e-13, "{file}: {report}");
         }
     }
 }

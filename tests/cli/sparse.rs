@@ -1,7 +1,8 @@
-//! `solve --method sparse-qr`, and its benchmark.
+//! `solve` by the sparse methods, and their benchmarks.
 
 use std::fs;
 
+use serde_json::json;
 use tempfile::TempDir;
 
 use super::{Run, tessal, values};
@@ -35,7 +36,7 @@ fn auto_keeps_a_large_list_sparse() {
     // It would take 320 GB as a dense matrix.
     let folder = chain(200_000);
     let report = run(&folder, "solve a.mtx --json -o x.mtx").json();
-    assert_eq!((&report["method"], &report["rank"]), (&"sparse-qr".into(), &200_000.into()));
+    assert_eq!((&report["method"], &report["rank"]), (&"sparse-lu".into(), &200_000.into()));
     for key in [
         "nnz_r",
         "flops",
@@ -48,7 +49,55 @@ fn auto_keeps_a_large_list_sparse() {
         assert!(report[key].as_f64().unwrap() > 0.0, "{key}: {report}");
     }
     assert!(values(&folder.path().join("x.mtx")).iter().all(|x| (x - 1.0).abs() < 1e-14));
-    assert_eq!(run(&chain(200), "solve a.mtx --json").json()["method"], "lu");
+    assert_eq!(run(&chain(200), "solve a.mtx --json").json()["method"], "sparse-lu");
+    assert_eq!(run(&chain(199), "solve a.mtx --json").json()["method"], "lu");
+}
+
+/// The second difference of order 300, with these two ends on its diagonal.
+fn second_difference(ends: [f64; 2]) -> TempDir {
+    let beside = (1..300).flat_map(|j| [(j, j + 1, -1.0), (j + 1, j, -1.0)]);
+    let diagonal = (2..300).map(|j| (j, j, 2.0)).chain([(1, 1, ends[0]), (300, 300, ends[1])]);
+    with_matrix([300, 300], diagonal.chain(beside))
+}
+
+#[test]
+fn a_square_system_gets_the_fastest_factorization_that_serves_it() {
+    let inertia =
+        |positive, negative| json!({"positive": positive, "negative": negative, "zero": 0});
+    for (ends, arguments, method, expected) in [
+        ([2.0, 2.0], "", "sparse-cholesky", inertia(300, 0)),
+        ([0.5, 2.0], "", "sparse-ldl", inertia(299, 1)),
+        ([2.0, 2.0], "--method sparse-ldl --ordering natural", "sparse-ldl", inertia(300, 0)),
+        ([2.0, 2.0], "--method sparse-lu", "sparse-lu", json!(null)),
+        ([2.0, 2.0], "--memory-limit 1GB", "sparse-qr", json!(null)),
+    ] {
+        let folder = second_difference(ends);
+        let report = run(&folder, &format!("solve a.mtx --json -o x.mtx {arguments}")).json();
+        assert_eq!((&report["method"], &report["inertia"]), (&method.into(), &expected));
+        let errors = values(&folder.path().join("x.mtx")).into_iter().map(|x| (x - 1.0).abs());
+        let number = |key: &str| report[key].as_f64().unwrap();
+        assert!(
+            errors.fold(0.0, f64::max) <= number("error_bound") && number("error_bound") < 1e-8
+        );
+        assert!((1e-6..1e-3).contains(&number("rcond")) && number("nnz_r") >= 599.0, "{report}");
+    }
+}
+
+#[test]
+fn a_singular_system_falls_to_qr_unless_a_method_is_forced() {
+    let folder = second_difference([1.0, 1.0]);
+    let solved = run(&folder, "solve a.mtx --json");
+    let report = solved.json();
+    assert_eq!((&report["method"], &report["rank"]), (&"sparse-qr".into(), &299.into()));
+    assert!(solved.stderr.contains("minimum norm") && report["rank_in_doubt"] == false);
+    for (method, cause) in
+        [("cholesky", "not positive definite"), ("ldl", "is singular"), ("lu", "is singular")]
+    {
+        let run = run(&folder, &format!("solve a.mtx --method sparse-{method}"));
+        let is_told =
+            run.stderr.contains(cause) || run.stderr.contains("singular to within rounding");
+        assert!(run.status == Some(1) && is_told, "{method}: {}", run.stderr);
+    }
 }
 
 #[test]
@@ -90,7 +139,7 @@ fn penalty_terms_leave_the_rank_and_the_digits() {
     let folder = with_matrix([n, n], diagonal.chain(beside));
     let solved = run(&folder, "solve a.mtx --json -o x.mtx");
     let (report, x) = (solved.json(), values(&folder.path().join("x.mtx")));
-    assert_eq!((&report["method"], &report["rank"]), (&"sparse-qr".into(), &n.into()));
+    assert_eq!((&report["method"], &report["rank"]), (&"sparse-cholesky".into(), &n.into()));
     let error = x.iter().map(|x| (x - 1.0).abs()).fold(0.0, f64::max);
     let bound = report["error_bound"].as_f64().unwrap();
     assert!(error <= bound && bound < 1e-10 && solved.stderr.is_empty(), "{error}: {report}");
@@ -100,7 +149,10 @@ fn penalty_terms_leave_the_rank_and_the_digits() {
 fn bad_choices_name_their_cause_and_write_nothing() {
     let folder = chain(20);
     for (arguments, cause) in [
-        ("--method lu --ordering amd", "need --method sparse-qr"),
+        ("--method lu --ordering amd", "needs a sparse method"),
+        ("--method sparse-lu --tolerance 0.1", "need --method sparse-qr"),
+        ("--method sparse-cholesky", "entry (2, 1) is 1.0 and entry (1, 2) is -1.0"),
+        ("--method sparse-ldl", "needs a symmetric matrix"),
         ("--tolerance -1", "from 0 up to 1"),
         ("--memory-limit much", "--memory-limit"),
         ("--memory-limit 1kB --graph a.dot", "--memory-limit is too low"),

@@ -13,6 +13,7 @@ mod memory;
 mod refine;
 mod runner;
 mod sparse;
+mod sparse_square;
 mod tampered;
 mod tuning;
 mod views;

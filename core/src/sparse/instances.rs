@@ -29,6 +29,8 @@ fn instantiate<T: Field>() {
         SparseSolver::<T>::new as _,
         SparseSolver::<T>::refactor as _,
         SparseSolver::<T>::solve as _,
+        SparseSolver::<T>::inertia as _,
+        SparseSolver::<T>::log_det as _,
         SparseQr::<T>::new as _,
         SparseQr::<T>::without_q as _,
         SparseQr::<T>::r as _,

@@ -6,7 +6,7 @@ mod lines;
 
 use std::io::{self, Write};
 
-use tessal_core::sparse::SparseMatrix;
+use tessal_core::sparse::{SolverOptions, SparseMatrix};
 use tessal_core::{Field, Precision, c64};
 
 use crate::memory::zeros;
@@ -15,7 +15,8 @@ use crate::{Contents, Dense, Input, Result, Sparse, Storage};
 use entries::{Entries, Entry};
 use header::{Header, Kind, Symmetry};
 
-/// [`Storage::Auto`] makes a matrix of up to this many elements dense.
+/// [`Storage::Auto`] makes a matrix of up to this many elements dense, unless it is one that
+/// [`SolverOptions::prefers_square`] takes.
 const LARGEST_DENSE: u128 = 1 << 25;
 /// [`Storage::Auto`] keeps a larger matrix sparse if it has at least this many elements for each
 /// entry.
@@ -30,7 +31,9 @@ pub fn read(input: Input, storage: Storage) -> Result<Contents> {
         Storage::Dense => false,
         Storage::Sparse => true,
         Storage::Auto => {
-            elements > LARGEST_DENSE && elements >= LEAST_SPARSITY * u128::from(stored)
+            let is_large =
+                elements > LARGEST_DENSE || SolverOptions::default().prefers_square(rows, cols);
+            is_large && elements >= LEAST_SPARSITY * u128::from(stored)
         }
     };
     match kind {

@@ -178,6 +178,7 @@ fn solve<T: Field>(
         rows,
         cols,
         rank: rows.min(cols),
+        inertia: None,
         rcond,
         residual_norm,
         backward_error,

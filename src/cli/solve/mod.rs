@@ -6,8 +6,8 @@ mod failure;
 mod graph;
 mod part;
 mod report;
-
 mod sparse;
+mod sparse_figures;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -17,6 +17,7 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 use tessal::io::{self, Contents, Dense, Draft, Storage};
 use tessal::lapack::{Refinement, Updates};
+use tessal::sparse::Factorization;
 use tessal::{Field, Precision, Queue, c32, c64, solver};
 use tessal_bench::residual::{HostMatrix, Scaled};
 
@@ -70,11 +71,12 @@ impl Arguments {
         match (self.method, self.sparse != sparse::SparseArguments::default()) {
             (Method::Auto, false) => Ok(Storage::Auto),
             (Method::Auto | Method::SparseQr, _) => Ok(Storage::Sparse),
-            (_, false) => Ok(Storage::Dense),
-            _ => Err(Error::Input(
-                "--ordering, --tolerance, --memory-limit and --graph need --method sparse-qr"
-                    .into(),
+            _ if self.sparse.needs_qr() => Err(Error::Input(
+                "--tolerance, --memory-limit and --graph need --method sparse-qr".into(),
             )),
+            (method, _) if method.factorization().is_some() => Ok(Storage::Sparse),
+            (_, false) => Ok(Storage::Dense),
+            _ => Err(Error::Input("--ordering needs a sparse method, such as sparse-qr".into())),
         }
     }
 }
@@ -98,12 +100,18 @@ enum Method {
     Svd,
     /// LU or Cholesky in low precision, refined to full accuracy
     Refine,
-    /// Multifrontal QR, which never makes the matrix dense, at any shape and rank
+    /// Multifrontal Cholesky, for a sparse Hermitian positive definite matrix
+    SparseCholesky,
+    /// Multifrontal LDL, for any sparse Hermitian matrix of full rank
+    SparseLdl,
+    /// Multifrontal LU, for any sparse square matrix of full rank
+    SparseLu,
+    /// Multifrontal QR, for a sparse matrix of any shape and rank
     SparseQr,
 }
 
 impl Method {
-    const PAIRS: [(Self, solver::Method); 8] = [
+    const PAIRS: [(Self, solver::Method); 11] = [
         (Self::Lu, solver::Method::Lu),
         (Self::Cholesky, solver::Method::Cholesky),
         (Self::Ldl, solver::Method::Ldl),
@@ -111,8 +119,21 @@ impl Method {
         (Self::PivotedQr, solver::Method::PivotedQr),
         (Self::Svd, solver::Method::Svd),
         (Self::Refine, solver::Method::Refine),
+        (Self::SparseCholesky, solver::Method::SparseCholesky),
+        (Self::SparseLdl, solver::Method::SparseLdl),
+        (Self::SparseLu, solver::Method::SparseLu),
         (Self::SparseQr, solver::Method::SparseQr),
     ];
+
+    /// The factorization of a square sparse matrix that the method is, if it is one.
+    fn factorization(self) -> Option<Factorization> {
+        match self {
+            Self::SparseCholesky => Some(Factorization::Cholesky),
+            Self::SparseLdl => Some(Factorization::Ldl),
+            Self::SparseLu => Some(Factorization::Lu),
+            _ => None,
+        }
+    }
 
     /// The library's name for the method, or `None` if the library is to choose.
     fn in_library(self) -> Option<solver::Method> {
@@ -218,6 +239,6 @@ fn solve<T: Field>(
         Contents::Dense(matrix) => {
             dense::solve::<T>(queue, *method, refinement, &InputMatrix { matrix, path }, b)
         }
-        Contents::Sparse(a) => sparse::solve::<T>(queue, sparse_arguments, &a, path, b),
+        Contents::Sparse(a) => sparse::solve::<T>(queue, *method, sparse_arguments, &a, path, b),
     }
 }

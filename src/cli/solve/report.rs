@@ -1,11 +1,11 @@
 //! What `solve` prints, and what it warns of.
 
 use serde::Serialize;
-use tessal::lapack::{Fallback, Refined};
+use tessal::lapack::{self, Fallback, Refined};
 use tessal::{Precision, Queue, solver};
 
 use super::Method;
-use super::sparse::SparseFigures;
+use super::sparse_figures::SparseFigures;
 use crate::cli::files::Destination;
 use crate::cli::{Result, output};
 use tessal::io::Dense;
@@ -18,6 +18,7 @@ pub struct Report {
     pub rows: usize,
     pub cols: usize,
     pub rank: usize,
+    pub inertia: Option<Inertia>,
     pub rcond: f64,
     pub residual_norm: f64,
     pub backward_error: f64,
@@ -33,6 +34,20 @@ pub struct Report {
     pub sparse: Option<SparseFigures>,
     #[serde(flatten)]
     pub grid: Option<GridUse>,
+}
+
+/// The numbers of positive, negative and zero eigenvalues.
+#[derive(Clone, Copy, Serialize)]
+pub struct Inertia {
+    positive: usize,
+    negative: usize,
+    zero: usize,
+}
+
+impl From<lapack::Inertia> for Inertia {
+    fn from(lapack::Inertia { positive, negative, zero, .. }: lapack::Inertia) -> Self {
+        Self { positive, negative, zero }
+    }
 }
 
 /// How a refinement from low precision went.
@@ -65,6 +80,7 @@ impl Report {
             rows,
             cols,
             rank: found.rank,
+            inertia: None,
             rcond: found.rcond.unwrap_or(f64::NAN),
             residual_norm: found.residual_norm,
             backward_error: found.backward_error,
@@ -122,6 +138,11 @@ impl Report {
         self.error_bound
             .iter()
             .try_for_each(|bound| output::print(format_args!("error bound     {bound:.2e}")))?;
+        if let Some(Inertia { positive, negative, zero }) = self.inertia {
+            output::print(format_args!(
+                "inertia         {positive} positive, {negative} negative, {zero} zero"
+            ))?;
+        }
         if self.promoted {
             output::print("promoted        to double precision, and the solution rounded")?;
         }

@@ -6,8 +6,11 @@
 
 use tessal_conformance::{FusedRoute, Routine, Workload};
 use tessal_core::blas::{self, Side};
-use tessal_core::lapack::{self, Eigenpairs, Pivots, Ranks, Stages, Status, Triplets};
-use tessal_core::sparse::{Analysis, Ordering, SparseMatrix, SparseQr};
+use tessal_core::lapack::{self, Eigenpairs, Pivots, Ranks, Stages, Status, Transpose, Triplets};
+use tessal_core::sparse::{
+    Analysis, Factorization, Ordering, SparseFactors, SparseMatrix, SparseQr, SquareOptions,
+    Symbolic,
+};
 use tessal_core::tuning::{Entry, Shape, VERSION};
 use tessal_core::{
     Buffer, Field, Layout, Matrix, Precision, Queue, Result, Scalar, mixed, with_scalar,
@@ -41,6 +44,8 @@ fn launch_in<T: Scalar>(queue: &Queue, entry: &Entry) -> Result<()> {
         "front_assembly" | "front_solve" | "front_tile_qr" | "segmented_sum" => {
             sparse_qr::<T::Acc>(queue)
         }
+        "extend_add" | "front_factor" | "front_panel" | "front_status" | "front_substitute"
+        | "front_update" | "listed_add" | "sparse_rows" => sparse_square::<T::Acc>(queue),
         op => launch_declared(queue, op, T::PRECISION),
     }
 }
@@ -165,4 +170,24 @@ fn sparse_qr<T: Field>(queue: &Queue) -> Result<()> {
     let qr = SparseQr::new(queue, &analysis, &a, &Default::default())?;
     assert_eq!(qr.rank(), 1, "with no live column, a solve launches nothing");
     qr.solve_adjoint(Matrix::zeros(queue, 1, 1)?.view()).map(drop)
+}
+
+/// Factors and solves with an arrow whose head takes three panels, and whose many leaves meet in
+/// junctions. Each kernel has a form for each factorization, so the precisions share those out.
+fn sparse_square<T: Field>(queue: &Queue) -> Result<()> {
+    const LEAVES: usize = 140;
+    const HEAD: usize = 70;
+    let kind = match T::PRECISION {
+        Precision::F32 => Factorization::Cholesky,
+        Precision::C32 => Factorization::Lu,
+        _ => Factorization::Ldl,
+    };
+    let n = LEAVES + HEAD;
+    let head = (LEAVES..n).flat_map(|i| (LEAVES..=i).map(move |j| (i, j)));
+    let leaves = (0..LEAVES).flat_map(|j| [(j, j), (LEAVES + j % HEAD, j)]);
+    let a = SparseMatrix::from_triplets(n, n, head.chain(leaves).map(|(i, j)| (i, j, T::ONE)))?;
+    let options = SquareOptions::default().with_ordering(Ordering::Natural);
+    let symbolic = Symbolic::new(queue, &a, kind, &options)?;
+    let factors = SparseFactors::of_matrix(queue, &symbolic, &a, &mut Status::new(queue, 1)?)?;
+    factors.solve(queue, Transpose::No, Matrix::zeros(queue, n, 1)?.view_mut())
 }

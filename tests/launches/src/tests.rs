@@ -27,6 +27,8 @@ fn kernels_under(folder: &Path) -> Vec<String> {
 fn every_portable_plan_passes_what_its_kernel_declares() {
     let mut device = Simulated::new("gpu:0", Kind::Gpu);
     device.limits.cooperative_blocks = device.limits.units;
+    device.tables =
+        vec!["version = 2\nentry = [{ routine = 'front_substitute', variant = 'waiting' }]"];
     let launched = check_arguments(device);
     let mut all = kernels_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../core/src"));
     all.sort();

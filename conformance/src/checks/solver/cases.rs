@@ -4,30 +4,38 @@ use tessal_core::solver::{self, Method, Options};
 use tessal_core::sparse::SparseMatrix;
 use tessal_core::{Error, Field, Matrix, Precision, Queue, c64, with_field};
 
-use super::solvers::{Found, Solver, solve_sparse};
+use super::solvers::{Found, Solver, solve_sparse, solve_square};
 use super::{by_rows, epsilon, is_single, relative_error, stored};
 use crate::Outcome;
 use crate::checks::Trial;
 use crate::data::Source;
 use crate::oracle::Mat;
 
-/// Solves a square sparse system whose solution is `x`, and passes the result to [`check_found`].
+/// Solves a square sparse system whose solution is `x`, by QR and by Cholesky, and passes each
+/// result to [`check_found`]. `condition` is that of the scaled matrix.
 fn check_sparse(
     trial: &Trial,
     what: &str,
     entries: Vec<(usize, usize, f64)>,
     x: &Mat,
     limit: f64,
+    condition: f64,
 ) -> Outcome {
     let a = entries.iter().map(|&(i, j, entry)| (i, j, c64::from(entry)));
     let mut b = vec![c64::ZERO; x.rows];
     entries.iter().for_each(|&(i, j, entry)| b[i] += entry * x.at(j, 0));
-    let found = solve_sparse(
-        trial,
-        &SparseMatrix::from_triplets(x.rows, x.rows, a)?,
-        &Mat::from_columns(x.rows, 1, b),
-    );
-    check_found(what, &found.map_err(|why| format!("{what}: {why}"))?, x, limit)
+    let (a, b) = (SparseMatrix::from_triplets(x.rows, x.rows, a)?, Mat::from_columns(x.rows, 1, b));
+    let found = solve_sparse(trial, &a, &b).map_err(|why| format!("{what} by QR: {why}"))?;
+    check_found(&format!("{what} by QR"), &found, x, limit)?;
+    let found = solve_square(trial, &a, &b).map_err(|why| format!("{what}: {why}"))?;
+    // Cholesky is as accurate as the condition allows, and QR must refine until it is more so.
+    check_found(what, &found, x, limit.max(condition * epsilon(trial.precision)))?;
+    let report = found.report.expect("the solver reports");
+    let is_hard = condition * epsilon(trial.precision) > 0.25;
+    ensure!(is_hard || report.method == Method::SparseCholesky, "{what} has {report:?}");
+    let error = relative_error(&found.x, x);
+    ensure!(report.error_bound >= Some(error), "{what} is off by {error:.1e}: {report:?}");
+    Ok(())
 }
 
 /// Demands full rank, a relative error within `limit`, and a report that has no doubt.
@@ -50,7 +58,8 @@ pub fn hidden_rank(trial: &Trial) -> Outcome {
         let a = Mat::new(n * blocks, n * blocks, move |i, j| {
             (if i == j { 1.0 } else { -f64::from(i < j && i / n == j / n) }).into()
         });
-        let solvers = if blocks == 1 { &Solver::CHECKED[..] } else { &[Solver::Sparse] };
+        let solvers =
+            if blocks == 1 { &Solver::CHECKED[..] } else { &[Solver::Sparse, Solver::Square] };
         let mut first: Option<Mat> = None;
         for solver in solvers {
             let found = solver.solve(trial, &a, &Mat::constant(a.rows, 1, 1.0.into()))?;
@@ -116,7 +125,7 @@ pub fn penalty(trial: &Trial) -> Outcome {
                 )?;
             }
         }
-        check_sparse(trial, &what, entries, &x, limit)?;
+        check_sparse(trial, &what, entries, &x, limit, 0.2 * n as f64)?;
     }
     let diagonal = Vec::from_iter((0..100).map(|j| (j, j, if j == 0 { 5000.0 } else { 1.0 })));
     check_sparse(
@@ -125,6 +134,7 @@ pub fn penalty(trial: &Trial) -> Outcome {
         diagonal,
         &Mat::constant(100, 1, 1.0.into()),
         epsilon(trial.precision),
+        1.0,
     )
 }
 
@@ -154,6 +164,7 @@ pub fn poisson(trial: &Trial) -> Outcome {
             entries,
             &Mat::constant(n, 1, 1.0.into()),
             limit,
+            0.4 * (n * n) as f64,
         )?;
     }
     Ok(())

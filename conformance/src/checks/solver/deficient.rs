@@ -76,7 +76,7 @@ pub fn products(trial: &Trial) -> Outcome {
             continue;
         }
         judged += 1;
-        for &solver in &Solver::ALL[..if draw < 3 { trial.effort.pick(3, 6, 6) } else { 2 }] {
+        for &solver in &Solver::ALL[..if draw < 3 { trial.effort.pick(3, 7, 7) } else { 2 }] {
             let what = format!("draw {draw} by {solver:?}");
             let found = solver.solve(trial, &a, &b).map_err(|why| format!("{what}: {why}"))?;
             ensure!(found.rank == rank, "{what} has rank {}, not {rank}", found.rank);
@@ -114,7 +114,7 @@ pub fn copies(trial: &Trial) -> Outcome {
         let smallest = [1.0, 2.0, 3.0, 3.0, 1.0, 2.0];
         let units = [of_u, of_w, of_u, of_groups, of_groups, of_groups];
         let b = a.times(&stored(6, 1, |i, _| (smallest[i] / units[i]).into()));
-        for &solver in &Solver::ALL[..trial.effort.pick(3, 6, 6)] {
+        for &solver in &Solver::ALL[..trial.effort.pick(3, 7, 7)] {
             let what = format!("units {units:?} by {solver:?}");
             let found = solver.solve(trial, &a, &b).map_err(|why| format!("{what}: {why}"))?;
             ensure!(found.rank == 4, "{what} give rank {}", found.rank);
@@ -196,7 +196,7 @@ pub fn hub(trial: &Trial) -> Outcome {
     // The ones that are added to `b` lie outside the range of `a`.
     let x = stored(n, 1, |i, _| (f64::from(i == 1) - f64::from(i == 2)).into());
     let b = stored(n, 1, |i, _| weight * (x.at(i, 0) + 1.0));
-    for solver in [Solver::Dense, Solver::Sparse] {
+    for solver in [Solver::Dense, Solver::Sparse, Solver::Square] {
         let found = solver.solve(trial, &a, &b)?;
         let error = relative_error(&found.x, &x) / epsilon(trial.precision);
         ensure!(

@@ -5,6 +5,7 @@ mod cases;
 mod deficient;
 mod first_try;
 mod solvers;
+mod sparse_square;
 mod units;
 
 use tessal_core::{Precision, c64};
@@ -37,6 +38,11 @@ pub const CHECKS: &[(&str, Effort, Check)] = &[
     ("a first try at singular systems", Effort::Quick, first_try::singular),
     ("a first try in any units", Effort::Standard, first_try::well_posed),
     ("a first try beside hard members", Effort::Standard, first_try::independent),
+    ("sparse determinants and Schur complements", Effort::Standard, sparse_square::invariants),
+    ("sparse members that need different methods", Effort::Standard, sparse_square::members),
+    ("sparse saddle points", Effort::Standard, sparse_square::signs),
+    ("sparse pivots that go stale", Effort::Standard, sparse_square::stale_pivots),
+    ("sparse Laplacians", Effort::Standard, sparse_square::laplacians),
 ];
 
 fn epsilon(precision: Precision) -> f64 {

@@ -1,8 +1,8 @@
 //! The ways to solve a system with default settings, behind one call.
 
-use tessal_core::lapack::{self, Pivots, Ranks, Status};
+use tessal_core::lapack::{self, Pivots, Ranks, Status, Transpose};
 use tessal_core::solver::{self, Method, Options, Report};
-use tessal_core::sparse::{self, Ordering, SparseMatrix};
+use tessal_core::sparse::{self, Ordering, SolverOptions, SparseMatrix, SparseSolver};
 use tessal_core::{Field, MatRef, Matrix, Queue, Result, blas, c64, with_field};
 
 use crate::checks::Trial;
@@ -17,6 +17,8 @@ pub enum Solver {
     Svd,
     /// `sparse::lstsq`.
     Sparse,
+    /// `SparseSolver` for a square matrix, and `sparse::solve` for any other.
+    Square,
     Gelsy,
     Gelsd,
     Pinv,
@@ -30,17 +32,18 @@ pub struct Found {
 }
 
 impl Solver {
-    pub const ALL: [Self; 6] =
-        [Self::Dense, Self::Sparse, Self::Gelsy, Self::Svd, Self::Gelsd, Self::Pinv];
+    pub const ALL: [Self; 7] =
+        [Self::Dense, Self::Sparse, Self::Gelsy, Self::Svd, Self::Gelsd, Self::Pinv, Self::Square];
     /// The routes that may wait, and so can balance a matrix on the host and refine.
-    pub const CHECKED: [Self; 3] = [Self::Dense, Self::Sparse, Self::Svd];
+    pub const CHECKED: [Self; 4] = [Self::Dense, Self::Sparse, Self::Svd, Self::Square];
 
     /// Solves in the trial's precision, on its device.
     pub fn solve(self, trial: &Trial, a: &Mat, b: &Mat) -> Result<Found> {
-        if self == Self::Sparse {
+        if let Self::Sparse | Self::Square = self {
             let entries =
                 a.positions().map(|(i, j)| (i, j, a.at(i, j))).filter(|entry| entry.2 != c64::ZERO);
-            return solve_sparse(trial, &SparseMatrix::from_triplets(a.rows, a.cols, entries)?, b);
+            let solve = if self == Self::Sparse { solve_sparse } else { solve_square };
+            return solve(trial, &SparseMatrix::from_triplets(a.rows, a.cols, entries)?, b);
         }
         with_field!(trial.precision, T => self.solve_in::<T>(&trial.queue, a, b), _ => unreachable!("it is a field"))
     }
@@ -108,7 +111,7 @@ impl Solver {
     }
 }
 
-/// Solves as [`Route::Sparse`] does, for a matrix that is too large to list densely.
+/// Solves as [`Solver::Sparse`] does, for a matrix that is too large to list densely.
 pub fn solve_sparse(trial: &Trial, a: &SparseMatrix<c64>, b: &Mat) -> Result<Found> {
     fn solve<T: Field>(queue: &Queue, a: &SparseMatrix<c64>, b: &Mat) -> Result<Found> {
         let b = upload::<T>(queue, b)?;
@@ -128,11 +131,30 @@ pub fn solve_sparse(trial: &Trial, a: &SparseMatrix<c64>, b: &Mat) -> Result<Fou
     with_field!(trial.precision, T => solve::<T>(&trial.queue, a, b), _ => unreachable!("it is a field"))
 }
 
-fn upload<T: Field>(queue: &Queue, a: &Mat) -> Result<Matrix<T>> {
+/// Solves as [`Solver::Square`] does, for a matrix that is too large to list densely.
+pub fn solve_square(trial: &Trial, a: &SparseMatrix<c64>, b: &Mat) -> Result<Found> {
+    fn solve<T: Field>(queue: &Queue, a: &SparseMatrix<c64>, b: &Mat) -> Result<Found> {
+        let (a, b) = (a.map(T::from_c64), upload::<T>(queue, b)?);
+        let options = SolverOptions::default().with_error_bound(true);
+        let solution = match a.rows() == a.cols() {
+            true => SparseSolver::new(queue, &a, &options)?.solve(Transpose::No, b.view()),
+            false => sparse::solve(queue, &a, b.view(), &options),
+        }?;
+        let report = solution.reports[0];
+        Ok(Found {
+            rank: report.rank,
+            x: download(queue, solution.x.view())?,
+            report: Some(report),
+        })
+    }
+    with_field!(trial.precision, T => solve::<T>(&trial.queue, a, b), _ => unreachable!("it is a field"))
+}
+
+pub fn upload<T: Field>(queue: &Queue, a: &Mat) -> Result<Matrix<T>> {
     Matrix::from_fn(queue, a.rows, a.cols, |i, j| T::from_c64(a.at(i, j)))
 }
 
-fn download<T: Field>(queue: &Queue, a: MatRef<T>) -> Result<Mat> {
+pub fn download<T: Field>(queue: &Queue, a: MatRef<T>) -> Result<Mat> {
     Ok(Mat::from_columns(
         a.rows(),
         a.cols(),

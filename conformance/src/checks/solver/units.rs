@@ -89,7 +89,7 @@ impl MatrixKind {
 pub fn check(trial: &Trial) -> Outcome {
     let mut rng = Rng::with_seed(seed_for(trial.seed, "units"));
     let kinds = &MatrixKind::ALL[..trial.effort.pick(3, 10, 10)];
-    let solvers = &Solver::ALL[..trial.effort.pick(3, 6, 6)];
+    let solvers = &Solver::ALL[..trial.effort.pick(3, 7, 7)];
     for &kind in kinds.iter().cycle().take(kinds.len() * trial.effort.pick(1, 2, 40)) {
         let source = Source::plain(rng.u64(..), trial.precision.is_complex());
         let (a, condition) = kind.sample(source, rng.usize(2..trial.effort.pick(8, 40, 200)));

@@ -19,6 +19,8 @@ use crate::runtime::{AnyMatrix, AnyMut, AnyRef, Queue};
 /// A block of the diagonal factor.
 enum Pivot {
     Single(c64),
+    /// A pivot that was replaced, and whose whole column was as small. It has this unknown.
+    Zero(usize),
     /// The determinant and the trace of a block of order two.
     Pair(f64, f64),
 }
@@ -34,7 +36,8 @@ impl<T: Field> SparseFactors<T> {
     /// of it. It waits for the queue.
     ///
     /// A pivot that was replaced counts as zero if its whole column was that small, and otherwise by its
-    /// new sign. So the inertia is certain only if no pivot was replaced.
+    /// new sign. So the inertia is certain only if no pivot was replaced, which
+    /// [the solver's](crate::sparse::SparseSolver::inertia) does not need.
     ///
     /// # Errors
     /// `InvalidArgument` for LU.
@@ -54,6 +57,7 @@ impl<T: Field> SparseFactors<T> {
 
     /// The Schur complement `A₂₂ − A₂₁ A₁₁⁻¹ A₁₂` of each member, where 2 stands for the unknowns that were
     /// [kept](super::options::SquareOptions::with_schur_complement). It is dense, with both triangles.
+    /// It waits for the transfer of their list.
     pub fn schur_complement(&self, queue: &Queue) -> Result<Matrix<T>> {
         let order = self.symbolic().0.options.kept.len();
         let mut complement = Matrix::unwritten(queue, order, order, self.count())?;
@@ -117,7 +121,13 @@ impl AnyFactors {
                                 diagonal[j].re + diagonal[j + 1].re,
                             )
                         }
-                        None if is_zero => Pivot::Single(c64::ZERO),
+                        None if is_zero => {
+                            // LDL interchanges the columns of a tile, and LU only its rows.
+                            let source =
+                                col / PANEL * PANEL + (marks[member][j] & MARK_SOURCE) as usize;
+                            let col = if kind == Factorization::Ldl { source } else { col };
+                            Pivot::Zero(analysed.tree.order[node.first as usize + col] as usize)
+                        }
                         None if kind == Factorization::Cholesky => {
                             Pivot::Single(diagonal[j] * diagonal[j])
                         }
@@ -130,6 +140,13 @@ impl AnyFactors {
         (0..self.count()).map(of_member).collect()
     }
 
+    /// For each member, the unknowns whose pivots count as zero.
+    pub fn zero_pivots(&self, queue: &Queue) -> Result<Vec<Vec<usize>>> {
+        let unknown = |pivot| if let Pivot::Zero(unknown) = pivot { Some(unknown) } else { None };
+        let all = self.pivots(queue, &self.marks(queue)?)?.into_iter();
+        all.map(|pivots| host::collect(pivots.into_iter().filter_map(unknown))).collect()
+    }
+
     pub fn inertia(&self, queue: &Queue) -> Result<Vec<Inertia>> {
         require!(
             self.symbolic.kind() != Factorization::Lu,
@@ -139,6 +156,7 @@ impl AnyFactors {
         let count = |pivots: Vec<Pivot>| {
             let values = pivots.into_iter().flat_map(|pivot| match pivot {
                 Pivot::Single(value) => [value.re, f64::NAN],
+                Pivot::Zero(_) => [0.0, f64::NAN],
                 Pivot::Pair(determinant, _) if determinant < 0.0 => [1.0, -1.0],
                 Pivot::Pair(_, trace) => [trace, trace],
             });
@@ -187,8 +205,8 @@ impl AnyFactors {
             }
             for pivot in pivots {
                 let value = match pivot {
-                    Pivot::Single(value) if value == c64::ZERO => {
-                        return (value, f64::NEG_INFINITY);
+                    Pivot::Zero(_) | Pivot::Single(c64::ZERO) => {
+                        return (c64::ZERO, f64::NEG_INFINITY);
                     }
                     Pivot::Single(value) => value,
                     Pivot::Pair(determinant, _) => determinant.into(),
