@@ -44,8 +44,9 @@ fn launch_in<T: Scalar>(queue: &Queue, entry: &Entry) -> Result<()> {
         "front_assembly" | "front_solve" | "front_tile_qr" | "segmented_sum" => {
             sparse_qr::<T::Acc>(queue)
         }
-        "extend_add" | "front_factor" | "front_panel" | "front_status" | "front_substitute"
-        | "front_update" | "listed_add" | "sparse_rows" => sparse_square::<T::Acc>(queue),
+        "front_status" | "front_substitute" | "sparse_rows" => sparse_arrow::<T::Acc>(queue, 0, 12),
+        // The head takes three panels, and the leaves meet in junctions.
+        _ if is_sparse_square(entry) => sparse_arrow::<T::Acc>(queue, 140, 70),
         op => launch_declared(queue, op, T::PRECISION),
     }
 }
@@ -172,20 +173,25 @@ fn sparse_qr<T: Field>(queue: &Queue) -> Result<()> {
     qr.solve_adjoint(Matrix::zeros(queue, 1, 1)?.view()).map(drop)
 }
 
-/// Factors and solves with an arrow whose head takes three panels, and whose many leaves meet in
-/// junctions. Each kernel has a form for each factorization, so the precisions share those out.
-fn sparse_square<T: Field>(queue: &Queue) -> Result<()> {
-    const LEAVES: usize = 140;
-    const HEAD: usize = 70;
+/// Whether a kernel's entry is for an op of sparse Cholesky, LDL and LU. Launching one of those
+/// launches most of the others, so a sample compiles least if it gives them all one precision.
+pub fn is_sparse_square(entry: &Entry) -> bool {
+    Routine::named("sparse-ldl").is_some_and(|routine| routine.ops().contains(&entry.routine()))
+}
+
+/// Factors and solves with an arrow, whose dense head has so many unknowns. Each kernel has a form
+/// for each factorization, so the precisions share those out.
+fn sparse_arrow<T: Field>(queue: &Queue, leaves: usize, head: usize) -> Result<()> {
     let kind = match T::PRECISION {
         Precision::F32 => Factorization::Cholesky,
         Precision::C32 => Factorization::Lu,
         _ => Factorization::Ldl,
     };
-    let n = LEAVES + HEAD;
-    let head = (LEAVES..n).flat_map(|i| (LEAVES..=i).map(move |j| (i, j)));
-    let leaves = (0..LEAVES).flat_map(|j| [(j, j), (LEAVES + j % HEAD, j)]);
-    let a = SparseMatrix::from_triplets(n, n, head.chain(leaves).map(|(i, j)| (i, j, T::ONE)))?;
+    let n = leaves + head;
+    let of_head = (leaves..n).flat_map(|i| (leaves..=i).map(move |j| (i, j)));
+    let of_leaves = (0..leaves).flat_map(|j| [(j, j), (leaves + j % head, j)]);
+    let a =
+        SparseMatrix::from_triplets(n, n, of_head.chain(of_leaves).map(|(i, j)| (i, j, T::ONE)))?;
     let options = SquareOptions::default().with_ordering(Ordering::Natural);
     let symbolic = Symbolic::new(queue, &a, kind, &options)?;
     let factors = SparseFactors::of_matrix(queue, &symbolic, &a, &mut Status::new(queue, 1)?)?;

@@ -13,7 +13,7 @@ mod simulated;
 use std::collections::BTreeSet;
 
 pub use batches::batch;
-pub use calls::{is_fused, launch};
+pub use calls::{is_fused, is_sparse_square, launch};
 pub use migration::check_migration;
 pub use simulated::{Log, OnLoad, Simulated};
 use tessal_core::gpu::Variant;

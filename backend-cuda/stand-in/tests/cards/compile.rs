@@ -43,7 +43,8 @@ fn compile(card: &str, version: &str, sample: Sample) {
             let is_due = (is_native || entry.routine() == "geqrf") && is_first
                 || sample == Sample::AndShare(number % shares);
             let all = entry.precisions();
-            let turn = number / shares % all.len();
+            let turn = if tessal_launches::is_sparse_square(entry) { 1 } else { number / shares }
+                % all.len();
             let precisions = if wants_all {
                 all
             } else if is_due {

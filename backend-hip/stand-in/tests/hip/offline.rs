@@ -68,6 +68,7 @@ fn compile_all(target: usize) {
             let is_in_share = |index: &usize| match tessal_launches::is_fused(entry) {
                 // There are many of these, which differ only in their sizes.
                 true => turn % 12 == 3 * target && turn / 12 % shares == *index,
+                false if tessal_launches::is_sparse_square(entry) => *index == target % shares,
                 false => entry.routine() == "gemm" || (index + turn) % shares == target % shares,
             };
             for precision in (0..all.len()).filter(is_in_share).map(|index| all[index]) {

@@ -42,6 +42,7 @@ pub const CHECKS: &[(&str, Effort, Check)] = &[
     ("sparse members that need different methods", Effort::Standard, sparse_square::members),
     ("sparse saddle points", Effort::Standard, sparse_square::signs),
     ("sparse pivots that go stale", Effort::Standard, sparse_square::stale_pivots),
+    ("sparse factors in any units", Effort::Standard, sparse_square::units),
     ("sparse Laplacians", Effort::Standard, sparse_square::laplacians),
 ];
 

@@ -11,7 +11,7 @@ use tessal_core::sparse::{
 use tessal_core::{Error, Field, Matrix, Queue, Result, c64, with_field};
 
 use super::solvers::{download, upload};
-use super::{epsilon, relative_error, stored};
+use super::{epsilon, is_single, relative_error, stored};
 use crate::Outcome;
 use crate::case::{Case, Data};
 use crate::checks::Trial;
@@ -34,6 +34,7 @@ in_its_field!(invariants, check_invariants);
 in_its_field!(members, check_members);
 in_its_field!(signs, check_signs);
 in_its_field!(stale_pivots, check_stale_pivots);
+in_its_field!(units, check_units);
 in_its_field!(laplacians, check_laplacians);
 
 /// A random well conditioned matrix with both triangles, whose diagonal is zero if `is_hollow`.
@@ -375,6 +376,32 @@ fn check_stale_pivots<T: Field>(trial: &Trial) -> Outcome {
             ensure!(error <= limit, "{what} is off by {error:.1e}");
             check_log_det(trial, &what, &a, solver.log_det()?[0])?;
         }
+    }
+    Ok(())
+}
+
+/// Solves with rows and columns in wild units, which must cost neither digits nor a turn to QR.
+fn check_units<T: Field>(trial: &Trial) -> Outcome {
+    let (queue, mut rng) = (&trial.queue, Rng::with_seed(seed_for(trial.seed, "sparse units")));
+    let most = if is_single(trial.precision) { 20 } else { 100 };
+    for draw in 0..trial.effort.pick(3, 24, 600) {
+        let kind = KINDS[draw % 3];
+        let a = dense(&sample(trial, &mut rng, kind, draw % 2 == 0));
+        let n = a.rows;
+        let mut powers = || Vec::from_iter((0..n).map(|_| 2f64.powi(rng.i32(-most..=most))));
+        let rows = powers();
+        let cols = if kind == Factorization::Lu { powers() } else { rows.clone() };
+        let x = stored(n, 1, |i, _| (1.0 + (i % 7) as f64 / 8.0).into());
+        let image = a.times(&x);
+        let b = upload::<T>(queue, &stored(n, 1, |i, _| image.at(i, 0) * rows[i]))?;
+        let a = sparse::<T>(&stored(n, n, |i, j| a.at(i, j) * rows[i] * cols[j]))?;
+        let solution =
+            SparseSolver::new(queue, &a, &Default::default())?.solve(Transpose::No, b.view())?;
+        let (found, report) = (download(queue, solution.x.view())?, solution.reports[0]);
+        let error = relative_error(&stored(n, 1, |i, _| found.at(i, 0) * cols[i]), &x);
+        let is_right =
+            error <= 100.0 * epsilon(trial.precision) && report.method != Method::SparseQr;
+        ensure!(is_right, "{kind:?} of order {n}, draw {draw}, is off by {error:.1e}: {report:?}");
     }
     Ok(())
 }

@@ -391,6 +391,10 @@ impl AnyFactors {
             }?;
         }
         let pivots = self.symbolic.order() - analysed.options.kept.len();
+        if pivots == 0 {
+            // An op with no elements is not launched.
+            status.begin(queue, self.count(), PivotFailure::NotPositiveDefinite)?;
+        }
         queue.launch(FrontStatus {
             fronts,
             pivots,
