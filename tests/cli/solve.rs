@@ -56,7 +56,7 @@ fn auto_chooses_by_the_matrix_in_every_precision() {
             let report = Folder::new().array("a", a).run(&arguments).json();
             assert_eq!(
                 keys(&report),
-                "backward_error cols device error_bound host_fallbacks in_doubt method promoted rank rcond residual_norm rows seconds"
+                "backward_error cols device error_bound host_fallbacks in_doubt inertia method promoted rank rcond residual_norm rows seconds"
             );
             assert_eq!((&report["method"], &report["rank"]), (&method.into(), &2.into()), "{a}");
             let epsilon =

@@ -9,7 +9,8 @@ use super::op::{
     ExtendAdd, Factorization, FrontFactor, FrontPanel, FrontProduct, FrontStatus, FrontSubstitute,
     FrontUpdate, Fronts, ListedAdd, RowsStep, SmallPivots, SolveLevel, SparseRows,
 };
-use super::schedule::{SPARSE_SQUARE, Schedule, Step};
+use super::parameters::SPARSE_SQUARE;
+use super::schedule::{Schedule, Step};
 use super::solve_levels::solve_levels;
 use super::symbolic::Symbolic;
 use crate::backend::tuning::Shape;

@@ -7,6 +7,7 @@ pub(super) mod factors;
 mod launch;
 pub(crate) mod op;
 pub(super) mod options;
+mod parameters;
 mod pivots;
 mod rows;
 mod schedule;
@@ -20,7 +21,7 @@ mod waves;
 use crate::families::Family;
 
 pub(crate) const FAMILY: Family = Family {
-    drivers: &[schedule::SPARSE_SQUARE.space()],
+    drivers: &[parameters::SPARSE_SQUARE.space()],
     variants: launch::VARIANTS,
     tables: &[include_str!("default.toml")],
 };

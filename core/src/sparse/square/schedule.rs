@@ -6,32 +6,13 @@ use super::op::{
     ExtendAdd, Factorization, FrontPanel, FrontPart, FrontProduct, FrontUpdate, Link, PANEL,
     Supernode, Task,
 };
+use super::parameters::SparseSquareParameters;
 use super::supernodes::NONE;
 use super::symbolic::Analysed;
 use super::tree::{Tree, padding};
 use super::waves::{Forest, Waves};
-use crate::backend::tuning::{Driver, WHOLE, driver_parameters};
 use crate::base::{Result, host};
-use crate::routines::recursion::NEVER;
 use crate::sparse::threads::Threads;
-
-driver_parameters! {
-    /// How sparse Cholesky, LDL and LU order their unknowns and share their fronts among kernels.
-    pub(crate) struct SparseSquareParameters {
-        /// The largest order of a front that is factored whole.
-        small: usize = 0, tuned NEVER;
-        /// The thousands of flops from which a product goes to gemm.
-        dense: usize = 0, tuned NEVER;
-        /// The most elements of the factors of subtrees that are taken together.
-        group: usize = WHOLE as usize, tuned NEVER;
-        /// The flops for each entry that minimum degree must leave for nested dissection to be tried.
-        /// With 0, only nested dissection is.
-        dissection: usize = 0, tuned NEVER;
-    }
-}
-
-pub(crate) const SPARSE_SQUARE: Driver<SparseSquareParameters> = Driver::new("sparse-square")
-    .with_rule(|entry, _| entry.param("small").is_none_or(|small| small <= 2 * PANEL));
 
 /// The least order for which the kernel of small fronts is compiled. The others are twice as large in turn.
 const LEAST_CLASS: u32 = 8;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::op::{CONJUGATED_TARGET, Factorization, MIRRORED_ENTRY};
 use super::options::SquareOptions;
+use super::parameters::SPARSE_SQUARE;
 use super::rows::{Rows, concatenate};
-use super::schedule::SPARSE_SQUARE;
 use super::supernodes::{Chains, NONE, entries_of, flops_of, inverse};
 use super::tree::Tree;
 use crate::backend::tuning::Shape;
