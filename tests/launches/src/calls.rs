@@ -46,7 +46,7 @@ fn launch_in<T: Scalar>(queue: &Queue, entry: &Entry) -> Result<()> {
         }
         "front_status" | "front_substitute" | "sparse_rows" => sparse_arrow::<T::Acc>(queue, 0, 12),
         // The head takes three panels, and the leaves meet in junctions.
-        _ if is_sparse_square(entry) => sparse_arrow::<T::Acc>(queue, 140, 70),
+        _ if is_sparse_square(entry) => sparse_arrow::<T::Acc>(queue, 69, 70),
         op => launch_declared(queue, op, T::PRECISION),
     }
 }
@@ -189,7 +189,8 @@ fn sparse_arrow<T: Field>(queue: &Queue, leaves: usize, head: usize) -> Result<(
     };
     let n = leaves + head;
     let of_head = (leaves..n).flat_map(|i| (leaves..=i).map(move |j| (i, j)));
-    let of_leaves = (0..leaves).flat_map(|j| [(j, j), (leaves + j % head, j)]);
+    let of_leaves =
+        (0..leaves).flat_map(|j| [(j, j), (leaves, j), (leaves + 1 + j % (head - 1), j)]);
     let a =
         SparseMatrix::from_triplets(n, n, of_head.chain(of_leaves).map(|(i, j)| (i, j, T::ONE)))?;
     let options = SquareOptions::default().with_ordering(Ordering::Natural);
