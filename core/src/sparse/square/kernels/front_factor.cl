@@ -188,7 +188,8 @@ void tessal_front_factor(GRID, FRONTS, const i64 panel, const i64 signs, COEFFIC
     if (LDL) diagonal[extent.order + i] = under_diagonal;
     MARKS(member)[node.first + start + i] = flags | sources[team][i];
   }
-  barrier_local();
+  // In LU a thread overwrites elements of `upper` that other threads have loaded.
+  barrier_global();
 
   for (int j = s; j < (i < m ? min32(p, i) : 0); j += SPLIT) {
     number l = mul(F(i, j), ons[team][j]);

@@ -131,8 +131,8 @@ impl FrontFactor {
             let last = j + usize::from(is_pair);
             tile.interchange(last, row);
             marks.swap(last, row);
-            for k in j..=last {
-                diagonal[k] =
+            for (k, pivot) in (j..).zip(&mut diagonal[j..=last]) {
+                *pivot =
                     if tile.is_lu { tile.at(k, k) } else { T::from_real(tile.at(k, k).real()) };
             }
             let pivot = diagonal[j];

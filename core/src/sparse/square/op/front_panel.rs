@@ -35,7 +35,7 @@ impl FrontPanel {
         // SAFETY: the tables keep to the store, and each task has its rows to itself.
         unsafe {
             let (fronts, start) = (HostFronts::<T>::new(&self.fronts, member), self.panel * PANEL);
-            let mut solved = vec![[T::ZERO; Self::ROWS]; PANEL];
+            let mut solved = [[T::ZERO; Self::ROWS]; PANEL];
             for task in &fronts.tasks[self.taken.clone()] {
                 let node = &fronts.nodes[task.item as usize];
                 let width = PANEL.min(node.pivots as usize - start);
