@@ -160,7 +160,8 @@ impl<T: Field> System<'_, T> {
         Ok((solution.x, Report { inertia: inertia.map(Into::into), ..report }))
     }
 
-    /// Solves by Cholesky, LDL or LU, and by QR if they leave a doubt or the device cannot hold them.
+    /// Solves by Cholesky, LDL or LU, and by QR if they leave a doubt or the device cannot hold
+    /// them.
     fn by_factors_or_qr(&self) -> Result<(Matrix<T>, Report)> {
         use tessal::Error::{Inaccurate, NotFinite, OutOfMemory, Singular};
         let start = Instant::now();

@@ -1,5 +1,5 @@
-//! Checks of what sparse Cholesky, LDL and LU give beside a plain solve: the checked solver with new
-//! values, the inertia and the determinant, prescribed signs, and Schur complements.
+//! Checks of what sparse Cholesky, LDL and LU give beside a plain solve: the checked solver with
+//! new values, the inertia and the determinant, prescribed signs, and Schur complements.
 
 use fastrand::Rng;
 use tessal_core::lapack::{Inertia, Status, Transpose};
@@ -318,7 +318,8 @@ fn check_signs<T: Field>(trial: &Trial) -> Outcome {
             error <= limit && inertia == [5, 3, 0] && factors.perturbed_pivots(queue)? == [0];
         ensure!(is_right, "with signs, {ordering:?} is off by {error:.1e}, with {inertia:?}");
     }
-    // The constraints share no entry, so if they come first then each pivot is zero, and is replaced.
+    // The constraints share no entry, so if they come first then each pivot is zero, and is
+    // replaced.
     let factors = with_signs(&a, Ordering::Given((0..8).rev().collect()), 0.5)?;
     let error =
         bare_error(&factors, &a.map(|i, j, x| if i == j && i >= 5 { (-0.5).into() } else { x }))?;

@@ -114,8 +114,8 @@ impl Pattern {
         let weights = SparseMatrix::from_triplets(n, n, small.chain(dominant).filter(is_stored))
             .expect("the entries lie inside");
         let most = match case.data {
-            // Pivots are chosen under the scaling of a matching, which depends on the units. So only
-            // refinement undoes wild ones, as the checks of the solver see.
+            // Pivots are chosen under the scaling of a matching, which depends on the units. So
+            // only refinement undoes wild ones, as the checks of the solver see.
             Data::IllConditioned if kind != Factorization::Cholesky => 2,
             Data::IllConditioned if case.epsilon() < 1e-10 => 100,
             Data::IllConditioned => 12,

@@ -13,8 +13,8 @@ driver_parameters! {
         dense: usize = 0, tuned NEVER;
         /// The most elements of the factors of subtrees that are taken together.
         group: usize = WHOLE as usize, tuned NEVER;
-        /// The flops for each entry that minimum degree must leave for nested dissection to be tried.
-        /// With 0, only nested dissection is.
+        /// The flops for each entry that minimum degree must leave for nested dissection to be
+        /// tried. With 0, only nested dissection is.
         dissection: usize = 0, tuned NEVER;
     }
 }

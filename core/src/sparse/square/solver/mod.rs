@@ -1,7 +1,7 @@
 //! The checked solver for square sparse systems.
 //!
-//! A [`SparseSolver`] holds [checked] factors, whose [health] it has measured, and moves on to surer
-//! factors where those fall short. Refinement and the error estimates see them as a [system].
+//! A [`SparseSolver`] holds [checked] factors, whose [health] it has measured, and moves on to
+//! surer factors where those fall short. Refinement and the error estimates see them as a [system].
 
 mod any_shape;
 mod checked;

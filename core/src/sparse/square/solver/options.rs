@@ -32,9 +32,9 @@ impl SolverOptions {
         Self { ordering, ..self }
     }
 
-    /// Sets whether to estimate the [error bound](crate::solver::Report::error_bound) and, unless QR
-    /// gives the solution, [`rcond`](crate::solver::Report::rcond). Each takes about ten solves with
-    /// one column.
+    /// Sets whether to estimate the [error bound](crate::solver::Report::error_bound) and, unless
+    /// QR gives the solution, [`rcond`](crate::solver::Report::rcond). Each takes about ten solves
+    /// with one column.
     pub fn with_error_bound(self, wants_error_bound: bool) -> Self {
         Self { wants_error_bound, ..self }
     }

@@ -28,10 +28,10 @@ const STALE_CONTRACTION: f64 = 0.01;
 
 /// Square sparse matrices of one pattern, with their factors. Solutions are refined and checked.
 ///
-/// It takes Cholesky or LDL for a matrix that is exactly Hermitian, and else LU. A member that those
-/// factors do not settle is analysed again with its present values, then given to the next of those
-/// factorizations, and at last to [sparse QR](lstsq()), which finds its rank. No member's answer
-/// depends on another member's values. All methods that can fail wait for the queue.
+/// It takes Cholesky or LDL for a matrix that is exactly Hermitian, and else LU. A member that
+/// those factors do not settle is analysed again with its present values, then given to the next of
+/// those factorizations, and at last to [sparse QR](lstsq()), which finds its rank. No member's
+/// answer depends on another member's values. All methods that can fail wait for the queue.
 pub struct SparseSolver<T: Field> {
     pub(super) queue: Queue,
     pub(super) options: SolverOptions,
@@ -50,8 +50,8 @@ impl<T: Field> SparseSolver<T> {
     /// Analyses and factors a matrix. One that is singular is dealt with when it is solved.
     ///
     /// # Errors
-    /// `InvalidArgument` if it is not square, `NotFinite`, and `NotPositiveDefinite` if Cholesky was
-    /// asked for.
+    /// `InvalidArgument` if it is not square, `NotFinite`, and `NotPositiveDefinite` if Cholesky
+    /// was asked for.
     #[inline(never)]
     pub fn new(queue: &Queue, a: &SparseMatrix<T>, options: &SolverOptions) -> Result<Self> {
         require!(a.rows() == a.cols(), "a", "it is {} × {}, not square", a.rows(), a.cols());
@@ -154,7 +154,8 @@ impl<T: Field> SparseSolver<T> {
     ///
     /// # Errors
     /// That of the first member that has no solution: `NotFinite` or `Inaccurate`. If the options
-    /// rule QR out, also `Singular`, whose pivot is an unknown, and for Cholesky `NotPositiveDefinite`.
+    /// rule QR out, also `Singular`, whose pivot is an unknown, and for Cholesky
+    /// `NotPositiveDefinite`.
     #[inline(never)]
     pub fn solve(&self, transpose: Transpose, b: MatRef<T>) -> Result<Solution<T>> {
         let (queue, n) = (&self.queue, self.analysed.rows());
