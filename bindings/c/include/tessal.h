@@ -7,8 +7,8 @@
  * `tessal_queue_sync`. A function that returns a descriptor or a scalar touches no device memory,
  * never waits and cannot fail.
  *
- * Shapes are those of one member: a routine takes a batch wherever it takes a matrix, unless it is
- * sparse. A "triangle" is a square matrix with the flag `TESSAL_LOWER` or `TESSAL_UPPER`. The BLAS
+ * Shapes are those of one member: a routine takes a batch wherever it takes a matrix, unless it
+ * says otherwise. A "triangle" is a square matrix with the flag `TESSAL_LOWER` or `TESSAL_UPPER`. The BLAS
  * routines take all six element types, and the others the four of 32-bit and 64-bit parts.
  *
  * A pointer may be null only where that is said. An output may not overlap itself or another
@@ -63,6 +63,33 @@
 // The `method` of a report for QR with column pivots, which takes any rank.
 #define TESSAL_BY_PIVOTED_QR 5
 
+// The `method` of a report for sparse QR, which takes any rank.
+#define TESSAL_BY_SPARSE_QR 6
+
+// Sparse Cholesky, as the `method` of a report or of an analysis.
+#define TESSAL_BY_SPARSE_CHOLESKY 7
+
+// Sparse `L D L^H`, as the `method` of a report or of an analysis.
+#define TESSAL_BY_SPARSE_LDL 8
+
+// Sparse LU, as the `method` of a report or of an analysis.
+#define TESSAL_BY_SPARSE_LU 9
+
+// The `ordering` that suits the matrix and the device.
+#define TESSAL_ORDER_AUTO 0
+
+// The `ordering` by approximate minimum degree.
+#define TESSAL_ORDER_AMD 1
+
+// The `ordering` by nested dissection.
+#define TESSAL_ORDER_DISSECTION 2
+
+// The `ordering` that the unknowns have.
+#define TESSAL_ORDER_NATURAL 3
+
+// The `ordering` that the options' `permutation` gives.
+#define TESSAL_ORDER_GIVEN 4
+
 // The numerical outcome of a routine, like LAPACK's `info`, on the device, for each member of a
 // batch. Each routine that takes it overwrites it.
 typedef struct tessal_info tessal_info;
@@ -79,6 +106,17 @@ typedef struct tessal_pointers tessal_pointers;
 
 // An in-order stream of work on one device.
 typedef struct tessal_queue tessal_queue;
+
+// The analysis of a square sparse matrix, on the host. It serves any values on the same pattern.
+typedef struct tessal_sparse_analysis tessal_sparse_analysis;
+
+// The Cholesky, LDL or LU factors of a batch of square sparse matrices with one pattern, on a
+// device.
+typedef struct tessal_sparse_factors tessal_sparse_factors;
+
+// Square sparse matrices of one pattern, with their factors. Its solutions are refined and
+// checked. It works on the queue with which it was made, whose stream must outlive it.
+typedef struct tessal_sparse_solver tessal_sparse_solver;
 
 // What a function returns: `TESSAL_OK`, or the kind of error, which `tessal_message` describes.
 // Later releases may add kinds.
@@ -146,7 +184,7 @@ typedef struct {
 // make for these `sizes`, one for each bound, and returns `TESSAL_OK` or the first error.
 typedef tessal_status (*tessal_calls)(const tessal_queue *queue, const int64_t *sizes, void *user);
 
-// How `tessal_solve` solved one member, and how accurate the solution is. Each error is that of
+// How a checked solver solved one member, and how accurate the solution is. Each error is that of
 // the worst right-hand side.
 typedef struct {
   // One of the constants `TESSAL_BY_*`.
@@ -162,6 +200,64 @@ typedef struct {
   // The 2-norm of `b - A x`.
   double residual_norm;
 } tessal_report;
+
+// Describes a square sparse matrix on the host, in compressed columns that count from 0. Rows
+// must ascend within a column, with none repeated, since later values come in this same order.
+//
+// Compressed rows describe the transpose, so solve with `TESSAL_TRANSPOSE`. Cholesky and LDL take
+// a Hermitian matrix by either triangle, or by both.
+typedef struct {
+  // The type of the values.
+  tessal_type type;
+  // The number of rows, and of columns.
+  int64_t order;
+  // Where each column starts in `rows` and `values`, and then their length.
+  const int64_t *starts;
+  // The row of each entry.
+  const int64_t *rows;
+  // The value of each entry.
+  const void *values;
+} tessal_sparse_matrix;
+
+// The choices for an analysis. All zeros are the defaults. The arrays are on the host, and are
+// copied.
+typedef struct {
+  // One of the constants `TESSAL_ORDER_*`.
+  int32_t ordering;
+  // For `TESSAL_ORDER_GIVEN`, each unknown once, with the first to be eliminated first.
+  const int64_t *permutation;
+  // Null, or the sign of each unknown's pivot, 1 or -1. LDL then takes the matrix as
+  // quasi-definite, and neither scales nor interchanges.
+  const int8_t *signs;
+  // With `signs`, a pivot is replaced if it times its sign is under this.
+  double least_pivot;
+  // With `signs`, the size of the pivot that takes its place. It must be positive.
+  double replacement;
+  // The number of unknowns that are left uneliminated, for `tessal_sparse_schur_complement`.
+  int64_t kept_count;
+  // Those unknowns, in the order that the Schur complement will have.
+  const int64_t *kept;
+} tessal_sparse_options;
+
+// The numbers of positive, negative and zero eigenvalues of a Hermitian matrix.
+typedef struct {
+  // The number of eigenvalues above zero.
+  int64_t positive;
+  // The number of eigenvalues below zero.
+  int64_t negative;
+  // The number of eigenvalues that are zero.
+  int64_t zero;
+} tessal_inertia;
+
+// A determinant, as `(sign_re + sign_im i) exp(log_abs)`.
+typedef struct {
+  // The real part of the sign, whose modulus is 1, or 0 for a singular matrix.
+  double sign_re;
+  // The imaginary part of the sign.
+  double sign_im;
+  // The natural logarithm of the modulus.
+  double log_abs;
+} tessal_determinant;
 
 // `float`.
 #define TESSAL_F32 1
@@ -365,13 +461,14 @@ tessal_status tessal_info_create(const tessal_queue *queue, int64_t count, tessa
 // nothing.
 //
 // Waits for the queue. Returns `TESSAL_OK`, or the failure of the first member that has one:
-// `TESSAL_SINGULAR`, `TESSAL_NOT_POSITIVE_DEFINITE`, `TESSAL_NOT_FINITE` or
-// `TESSAL_NOT_CONVERGED`. It may also return an error of the call itself.
+// `TESSAL_SINGULAR`, `TESSAL_NOT_POSITIVE_DEFINITE`, `TESSAL_NOT_FINITE`, `TESSAL_NOT_CONVERGED`
+// or `TESSAL_INACCURATE`. It may also return an error of the call itself.
 tessal_status tessal_info_check(const tessal_queue *queue, const tessal_info *info);
 
 // Overwrites the host array `to` with one code for each member: 0 for success, or the pivot that
 // failed, counted from 1. An eigensolver or the SVD gives -1 for a member that is not finite, and
-// -2 for one on which it did not converge.
+// -2 for one on which it did not converge. `tessal_sparse_refactor` gives -1 for a pivot that is
+// not finite, and -3 if it has replaced one that was too small.
 //
 // Waits for the queue. Returns `TESSAL_OK` whatever the codes are, or an error.
 tessal_status tessal_info_read(const tessal_queue *queue, const tessal_info *info, int32_t *to);
@@ -778,8 +875,11 @@ tessal_status tessal_solve(const tessal_queue *queue,
                            tessal_matrix x,
                            tessal_report *reports);
 
-// Overwrites `x` with the smallest X that minimises `|A X - B|`, by sparse QR, and refines and
-// checks it. A is m x n, B is m x r and X is n x r. A and B are only read.
+// Overwrites `x` with the smallest X that minimises `|A X - B|`, and refines and checks it. A is
+// m x n, B is m x r and X is n x r. A and B are only read.
+//
+// It takes sparse QR. With a negative `tolerance` and a null `rcond`, a square A of order 200 or
+// more goes to the faster Cholesky, LDL or LU, unless they leave its rank in doubt.
 //
 // A is on the host, in compressed sparse columns that count from 0: `starts` has n + 1 entries,
 // and `rows` and `values` have `starts[n]`. The values have the type of `b`.
@@ -805,6 +905,157 @@ tessal_status tessal_sparse_lstsq(const tessal_queue *queue,
                                   int64_t *rank,
                                   double *rcond,
                                   int32_t *rank_in_doubt);
+
+// Sets `*out` to the analysis of `a` for the queue's device. `method` is
+// `TESSAL_BY_SPARSE_CHOLESKY`, `TESSAL_BY_SPARSE_LDL` or `TESSAL_BY_SPARSE_LU`, and `options` may
+// be null. Free it with `tessal_sparse_analysis_destroy`.
+//
+// LU, and LDL without signs, look at the values to bring large entries to where the pivots will
+// be. For the others `a.values` may be null.
+//
+// Runs on the host, and does not wait. Returns `TESSAL_OK`, or an error with `*out` null.
+tessal_status tessal_sparse_analyse(const tessal_queue *queue,
+                                    tessal_sparse_matrix a,
+                                    int32_t method,
+                                    const tessal_sparse_options *options,
+                                    tessal_sparse_analysis **out);
+
+// Sets `*entries` to the number of entries in one member's factors, and `*flops` to the
+// multiplications and additions that make them. Either may be null.
+//
+// Does not wait. Returns `TESSAL_OK`, or an error.
+tessal_status tessal_sparse_analysis_cost(const tessal_sparse_analysis *analysis,
+                                          int64_t *entries,
+                                          double *flops);
+
+// Frees an analysis, and ignores null. Factors that were made from it stay valid. Returns nothing.
+void tessal_sparse_analysis_destroy(tessal_sparse_analysis *analysis);
+
+// Sets `*out` to the factors of `count` matrices of a type, which have no values until
+// `tessal_sparse_refactor`. It takes all the device memory that they will need. Free them with
+// `tessal_sparse_factors_destroy`.
+//
+// Waits for the transfer of their schedule. Returns `TESSAL_OK`, or an error with `*out` null.
+tessal_status tessal_sparse_factors_create(const tessal_queue *queue,
+                                           const tessal_sparse_analysis *analysis,
+                                           tessal_type type,
+                                           int64_t count,
+                                           tessal_sparse_factors **out);
+
+// Overwrites the factors with those of matrices whose `values` are on the device: a vector for
+// each member, in the order of the analysed matrix's entries.
+//
+// `info` gets each member's outcome. For Cholesky that may be the unknown whose pivot is not
+// positive. For LDL and LU it may be that a pivot is not finite, or that one was too small and has
+// been replaced. The factors are then those of a nearby matrix, and `tessal_info_check` returns
+// `TESSAL_INACCURATE`. Replacements that the options' `signs` ask for do not count.
+//
+// Neither waits nor allocates, so a graph can capture it once it has run. Returns `TESSAL_OK`, or
+// an error.
+tessal_status tessal_sparse_refactor(const tessal_queue *queue,
+                                     tessal_sparse_factors *factors,
+                                     tessal_matrix values,
+                                     tessal_info *info);
+
+// Overwrites B with the X that solves `op(A) X = B`, where `transpose` chooses `op`. B is n x r,
+// with a member for each matrix. X is neither refined nor checked. If unknowns were kept, the
+// system is that of the others alone, and the kept ones become zero.
+//
+// Neither waits nor allocates, so a graph can capture it once it has run. Returns `TESSAL_OK`, or
+// an error.
+tessal_status tessal_sparse_factors_solve(const tessal_queue *queue,
+                                          int32_t transpose,
+                                          const tessal_sparse_factors *factors,
+                                          tessal_matrix b);
+
+// Overwrites the host array `to` with the inertia of each member, or of what was eliminated of it.
+// It is certain only if no pivot was replaced. The factors of LU are refused.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or an error.
+tessal_status tessal_sparse_inertia(const tessal_queue *queue,
+                                    const tessal_sparse_factors *factors,
+                                    tessal_inertia *to);
+
+// Overwrites the host array `to` with the determinant of each member, or of what was eliminated of
+// it. It is certain only if no pivot was replaced.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or an error.
+tessal_status tessal_sparse_determinant(const tessal_queue *queue,
+                                        const tessal_sparse_factors *factors,
+                                        tessal_determinant *to);
+
+// Overwrites the host array `to` with the number of each member's pivots that were replaced.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or an error.
+tessal_status tessal_sparse_perturbed_pivots(const tessal_queue *queue,
+                                             const tessal_sparse_factors *factors,
+                                             int64_t *to);
+
+// Overwrites `s` with the dense Schur complement `A22 - A21 inv(A11) A12` of each member, where 2
+// stands for the k unknowns that the options kept. `s` is k x k, and gets both triangles.
+//
+// May wait for the queue. Returns `TESSAL_OK`, or an error.
+tessal_status tessal_sparse_schur_complement(const tessal_queue *queue,
+                                             const tessal_sparse_factors *factors,
+                                             tessal_matrix s);
+
+// Frees factors, and ignores null. Work that is already enqueued with them still finishes, and the
+// call may wait for that work. Returns nothing.
+void tessal_sparse_factors_destroy(tessal_sparse_factors *factors);
+
+// Sets `*out` to a solver that has analysed and factored `a`. Free it with
+// `tessal_sparse_solver_destroy`.
+//
+// With a `method` of 0 it takes Cholesky or LDL for a matrix that is exactly Hermitian, and else
+// LU. A member that those factors do not settle gets fresh pivots, then the next factorization,
+// and at last sparse QR, which finds its rank. With a `method` as for `tessal_sparse_analyse` it
+// uses no other. `options` may be null, and may give only the ordering. If `wants_error_bound` is
+// 0, the reports have NaN for that bound, which saves about ten solves with one column.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or an error with `*out` null. That is
+// `TESSAL_NOT_FINITE` for NaN or an infinity in A, and `TESSAL_NOT_POSITIVE_DEFINITE` if Cholesky
+// was asked for and fails.
+tessal_status tessal_sparse_solver_create(const tessal_queue *queue,
+                                          tessal_sparse_matrix a,
+                                          int32_t method,
+                                          const tessal_sparse_options *options,
+                                          int32_t wants_error_bound,
+                                          tessal_sparse_solver **out);
+
+// Factors other `values`, which are on the device: a vector for each of any number of members, in
+// the order of the first matrix's entries. They are copied. A member that fails is dealt with when
+// it is solved.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or an error.
+tessal_status tessal_sparse_solver_refactor(tessal_sparse_solver *solver, tessal_matrix values);
+
+// Overwrites `x` with the X that solves `op(A) X = B`, where `transpose` chooses `op`. For a
+// singular A that is the smallest least-squares solution. B and X are n x r. `x` has a member for
+// each matrix, and `b`, which is only read, has as many or one.
+//
+// `reports` is null, or a host array that gets a report for each member.
+//
+// Waits for the solution, though its copy into `x` is only enqueued. Returns `TESSAL_OK`, or an
+// error as `tessal_solve` does, or `TESSAL_NOT_POSITIVE_DEFINITE` if Cholesky was asked for.
+tessal_status tessal_sparse_solver_solve(const tessal_sparse_solver *solver,
+                                         int32_t transpose,
+                                         tessal_matrix b,
+                                         tessal_matrix x,
+                                         tessal_report *reports);
+
+// Overwrites the host array `to` with 1 for each member whose factors are sound, and 0 for any
+// other. Sound factors were seen to be those of a nonsingular matrix so near the member that the
+// two have one inertia.
+//
+// Does not wait. Returns `TESSAL_OK`, or an error.
+tessal_status tessal_sparse_solver_are_sound(const tessal_sparse_solver *solver, int32_t *to);
+
+// Returns a solver's factors, for their inertia and determinant, or null for a null solver. They
+// follow its refactorizations, last as long as it does, and must not be freed. Does not wait.
+const tessal_sparse_factors *tessal_sparse_solver_factors(const tessal_sparse_solver *solver);
+
+// Frees a solver, and ignores null. It may wait for work that is already enqueued. Returns nothing.
+void tessal_sparse_solver_destroy(tessal_sparse_solver *solver);
 
 // Returns a description of the error in this thread's last call that failed, or "" if none has.
 // The string lasts until another call fails on this thread, and must not be freed. Does not wait.

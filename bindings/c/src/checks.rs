@@ -45,6 +45,19 @@ pub(crate) fn size(argument: &'static str, value: i64) -> Result<usize> {
     value.try_into().map_err(|_| Error::invalid(argument, format!("{value} is negative")))
 }
 
+/// Copies an array of sizes or indices on the host, or refuses one that is negative.
+pub(crate) unsafe fn sizes(
+    argument: &'static str,
+    start: *const i64,
+    len: usize,
+) -> Result<Vec<usize>> {
+    let mut all = tessal::host::with_capacity(len)?;
+    for &value in array(argument, start, len)? {
+        all.push(size(argument, value)?);
+    }
+    Ok(all)
+}
+
 /// Returns the option that the constant `value` stands for, where the constants count up from
 /// `first`.
 pub(crate) fn choice<T: Copy>(

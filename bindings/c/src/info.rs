@@ -9,6 +9,7 @@ use crate::status::{guarded, tessal_status};
 // What `tessal_info_read` gives for the failures that have no pivot.
 const INFO_NOT_FINITE: i32 = -1;
 const INFO_NOT_CONVERGED: i32 = -2;
+const INFO_PERTURBED: i32 = -3;
 
 /// The numerical outcome of a routine, like LAPACK's `info`, on the device, for each member of a
 /// batch. Each routine that takes it overwrites it.
@@ -30,8 +31,8 @@ pub unsafe extern "C" fn tessal_info_create(
 /// nothing.
 ///
 /// Waits for the queue. Returns `TESSAL_OK`, or the failure of the first member that has one:
-/// `TESSAL_SINGULAR`, `TESSAL_NOT_POSITIVE_DEFINITE`, `TESSAL_NOT_FINITE` or
-/// `TESSAL_NOT_CONVERGED`. It may also return an error of the call itself.
+/// `TESSAL_SINGULAR`, `TESSAL_NOT_POSITIVE_DEFINITE`, `TESSAL_NOT_FINITE`, `TESSAL_NOT_CONVERGED`
+/// or `TESSAL_INACCURATE`. It may also return an error of the call itself.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_info_check(
     queue: *const tessal_queue,
@@ -42,7 +43,8 @@ pub unsafe extern "C" fn tessal_info_check(
 
 /// Overwrites the host array `to` with one code for each member: 0 for success, or the pivot that
 /// failed, counted from 1. An eigensolver or the SVD gives -1 for a member that is not finite, and
-/// -2 for one on which it did not converge.
+/// -2 for one on which it did not converge. `tessal_sparse_refactor` gives -1 for a pivot that is
+/// not finite, and -3 if it has replaced one that was too small.
 ///
 /// Waits for the queue. Returns `TESSAL_OK` whatever the codes are, or an error.
 #[unsafe(no_mangle)]
@@ -58,6 +60,7 @@ pub unsafe extern "C" fn tessal_info_read(
                 tessal::Error::Singular { pivot, .. }
                 | tessal::Error::NotPositiveDefinite { pivot, .. } => pivot as i32 + 1,
                 tessal::Error::NotConverged { .. } => INFO_NOT_CONVERGED,
+                tessal::Error::Inaccurate { .. } => INFO_PERTURBED,
                 _ => INFO_NOT_FINITE,
             });
         }

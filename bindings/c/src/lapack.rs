@@ -21,7 +21,7 @@ pub const TESSAL_TRANSPOSE: i32 = 112;
 pub const TESSAL_ADJOINT: i32 = 113;
 
 /// Checks and converts the argument `transpose`.
-fn parse_transpose(transpose: i32) -> Result<Transpose> {
+pub(crate) fn parse_transpose(transpose: i32) -> Result<Transpose> {
     choice(
         "transpose",
         transpose,
@@ -31,7 +31,7 @@ fn parse_transpose(transpose: i32) -> Result<Transpose> {
 }
 
 /// Checks the argument `info`, and borrows its status for writing.
-unsafe fn status_mut<'a>(info: *mut tessal_info) -> Result<&'a mut Status> {
+pub(crate) unsafe fn status_mut<'a>(info: *mut tessal_info) -> Result<&'a mut Status> {
     written("info", info).map(|handle| &mut handle.0)
 }
 

@@ -52,4 +52,7 @@ mod pivots;
 mod queue;
 pub mod solver;
 mod sparse;
+pub mod sparse_analysis;
+mod sparse_factors;
+mod sparse_solver;
 mod status;

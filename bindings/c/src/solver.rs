@@ -18,8 +18,16 @@ pub const TESSAL_BY_LDL: i32 = 3;
 pub const TESSAL_BY_QR: i32 = 4;
 /// The `method` of a report for QR with column pivots, which takes any rank.
 pub const TESSAL_BY_PIVOTED_QR: i32 = 5;
+/// The `method` of a report for sparse QR, which takes any rank.
+pub const TESSAL_BY_SPARSE_QR: i32 = 6;
+/// Sparse Cholesky, as the `method` of a report or of an analysis.
+pub const TESSAL_BY_SPARSE_CHOLESKY: i32 = 7;
+/// Sparse `L D L^H`, as the `method` of a report or of an analysis.
+pub const TESSAL_BY_SPARSE_LDL: i32 = 8;
+/// Sparse LU, as the `method` of a report or of an analysis.
+pub const TESSAL_BY_SPARSE_LU: i32 = 9;
 
-/// How `tessal_solve` solved one member, and how accurate the solution is. Each error is that of
+/// How a checked solver solved one member, and how accurate the solution is. Each error is that of
 /// the worst right-hand side.
 #[repr(C)]
 pub struct tessal_report {
@@ -45,6 +53,10 @@ impl From<Report> for tessal_report {
                 Method::Cholesky => TESSAL_BY_CHOLESKY,
                 Method::Ldl => TESSAL_BY_LDL,
                 Method::Qr => TESSAL_BY_QR,
+                Method::SparseQr => TESSAL_BY_SPARSE_QR,
+                Method::SparseCholesky => TESSAL_BY_SPARSE_CHOLESKY,
+                Method::SparseLdl => TESSAL_BY_SPARSE_LDL,
+                Method::SparseLu => TESSAL_BY_SPARSE_LU,
                 _ => TESSAL_BY_PIVOTED_QR,
             },
             in_doubt: report.is_in_doubt.into(),

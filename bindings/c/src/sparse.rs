@@ -2,16 +2,20 @@
 
 use std::ffi::c_void;
 
-use tessal::sparse::{self, SparseMatrix};
-use tessal::{Error, Result, blas};
+use tessal::lapack::Transpose;
+use tessal::sparse::{self, SolverOptions, SparseMatrix, SparseSolver};
+use tessal::{Error, blas};
 
-use crate::checks::{array, size};
+use crate::checks::{array, sizes};
 use crate::matrix::tessal_matrix;
 use crate::queue::tessal_queue;
 use crate::status::tessal_status;
 
-/// Overwrites `x` with the smallest X that minimises `|A X - B|`, by sparse QR, and refines and
-/// checks it. A is m x n, B is m x r and X is n x r. A and B are only read.
+/// Overwrites `x` with the smallest X that minimises `|A X - B|`, and refines and checks it. A is
+/// m x n, B is m x r and X is n x r. A and B are only read.
+///
+/// It takes sparse QR. With a negative `tolerance` and a null `rcond`, a square A of order 200 or
+/// more goes to the faster Cholesky, LDL or LU, unless they leave its rank in doubt.
 ///
 /// A is on the host, in compressed sparse columns that count from 0: `starts` has n + 1 entries,
 /// and `rows` and `values` have `starts[n]`. The values have the type of `b`.
@@ -49,19 +53,26 @@ pub unsafe extern "C" fn tessal_sparse_lstsq(
                 format!("it must be one matrix of {} columns", b.cols()),
             ));
         }
-        let indices = |name, start, len| {
-            let mut all = tessal::host::with_capacity(len)?;
-            array(name, start, len)?
-                .iter()
-                .try_for_each(|&value| size(name, value).map(|value| all.push(value)))?;
-            Result::Ok(all)
-        };
-        let starts = indices("starts", starts, x.rows() + 1)?;
+        let starts = sizes("starts", starts, x.rows() + 1)?;
         let (rows, values) = (
-            indices("rows", rows, starts[x.rows()])?,
+            sizes("rows", rows, starts[x.rows()])?,
             array("values", values.cast::<T>(), starts[x.rows()])?,
         );
         let a = SparseMatrix::from_columns(b.rows(), x.rows(), &starts, &rows, values)?;
+        let of_square = SolverOptions::default();
+        if tolerance < 0.0
+            && rcond.is_null()
+            && b.count() == 1
+            && of_square.prefers_square(a.rows(), a.cols())
+            && let solver = SparseSolver::new(queue, &a, &of_square)?
+            && solver.are_sound() == [true]
+        {
+            let found = solver.solve(Transpose::No, b)?;
+            let report = found.reports[0];
+            rank.as_mut().into_iter().for_each(|to| *to = report.rank as i64);
+            rank_in_doubt.as_mut().into_iter().for_each(|to| *to = report.is_in_doubt.into());
+            return blas::copy(queue, found.x.view(), x);
+        }
         let defaults = sparse::Options::default();
         let options = if tolerance < 0.0 { defaults } else { defaults.with_tolerance(tolerance) };
         let found = sparse::lstsq(queue, &a, b, &Default::default(), &options)?;

@@ -135,6 +135,135 @@ static void batches(int has_pointers) {
   tessal_pointers_destroy(table);
 }
 
+// The pattern of a full matrix of order 2, and that of the lower triangle of an arrow of order 3.
+static const int64_t full_starts[] = {0, 2, 4}, full_rows[] = {0, 1, 0, 1};
+static const int64_t arrow_starts[] = {0, 3, 4, 5}, arrow_rows[] = {0, 1, 2, 1, 2};
+
+static tessal_sparse_factors *analysed(tessal_sparse_matrix a, int32_t method,
+                                       const tessal_sparse_options *options, int count) {
+  tessal_sparse_analysis *analysis;
+  tessal_sparse_factors *factors;
+  int64_t entries = 0;
+  OK(tessal_sparse_analyse(q, a, method, options, &analysis));
+  OK(tessal_sparse_analysis_cost(analysis, &entries, NULL)), EXPECT(entries >= a.starts[a.order]);
+  OK(tessal_sparse_factors_create(q, analysis, a.type, count, &factors));
+  tessal_sparse_analysis_destroy(analysis);
+  return factors;
+}
+
+static void sparse_factors(void) {
+  tessal_sparse_matrix a = {TESSAL_F64, 2, full_starts, full_rows, (double[]){0, 2, 1, 3}};
+  tessal_sparse_factors *factors = analysed(a, TESSAL_BY_SPARSE_LU, NULL, 2);
+  tessal_matrix b = tessal_batch(OF(2, 1, 4, 7, 2, 2), 2, 2);
+  REFUSED(tessal_sparse_factors_solve(q, TESSAL_PLAIN, factors, b), "no values");
+  tessal_info *each;
+  int32_t codes[2];
+  int64_t replaced[2];
+  tessal_determinant determinants[2];
+  tessal_inertia inertias[2];
+  OK(tessal_info_create(q, 2, &each));
+  // The second member is singular.
+  tessal_matrix values = tessal_batch(OF(4, 1, 0, 2, 1, 3, 1, 1, 1, 1), 2, 4);
+  OK(tessal_sparse_refactor(q, factors, values, each));
+  OK(tessal_info_read(q, each, codes)), EXPECT(codes[0] == 0 && codes[1] == -3);
+  EXPECT(tessal_info_check(q, each) == TESSAL_INACCURATE);
+  OK(tessal_sparse_perturbed_pivots(q, factors, replaced));
+  EXPECT(!replaced[0] && replaced[1] == 1);
+  OK(tessal_sparse_factors_solve(q, TESSAL_TRANSPOSE, factors, b)), IS(b, 1, 2);
+  OK(tessal_sparse_determinant(q, factors, determinants));
+  EXPECT(determinants[0].sign_re == -1 && determinants[1].sign_re == 0);
+  EXPECT(fabs(determinants[0].log_abs - 0.6931471805599453) < 1e-14);
+  REFUSED(tessal_sparse_inertia(q, factors, inertias), "LU");
+  values.type = TESSAL_F32;
+  REFUSED(tessal_sparse_refactor(q, factors, values, each), "must be f64");
+  tessal_sparse_factors_destroy(factors);
+
+  const tessal_sparse_matrix arrow = {TESSAL_F64, 3, arrow_starts, arrow_rows, NULL};
+  factors = analysed(arrow, TESSAL_BY_SPARSE_CHOLESKY, NULL, 2);
+  values = tessal_batch(OF(5, 1, 4, 1, 1, 2, 2, 4, 0, 0, 2, -2), 2, 5);
+  OK(tessal_sparse_refactor(q, factors, values, each));
+  OK(tessal_info_read(q, each, codes)), EXPECT(codes[0] == 0 && codes[1] == 3);
+  tessal_sparse_factors_destroy(factors), tessal_info_destroy(each);
+
+  tessal_sparse_analysis *none;
+  a.values = NULL;
+  REFUSED(tessal_sparse_analyse(q, a, TESSAL_BY_SPARSE_LU, NULL, &none), "`values`");
+  REFUSED(tessal_sparse_analyse(q, a, TESSAL_BY_LU, NULL, &none), "`method`");
+  a.rows = (int64_t[]){1, 0, 0, 1};
+  REFUSED(tessal_sparse_analyse(q, a, TESSAL_BY_SPARSE_CHOLESKY, NULL, &none), "ascend");
+}
+
+static void sparse_options(void) {
+  tessal_sparse_matrix a = {TESSAL_F64, 3, arrow_starts, arrow_rows, (double[]){2, 2, 4, 5, 9}};
+  tessal_sparse_options options = {.kept_count = 2, .kept = (int64_t[]){2, 1}};
+  tessal_matrix s = OF(2, 2, 0);
+  for (int32_t method = TESSAL_BY_SPARSE_CHOLESKY; method <= TESSAL_BY_SPARSE_LU; method++) {
+    tessal_sparse_factors *factors = analysed(a, method, &options, 1);
+    OK(tessal_sparse_refactor(q, factors, OF(5, 1, 2, 2, 4, 5, 9), info));
+    OK(tessal_sparse_schur_complement(q, factors, s));
+    // LU takes the triangle for the whole matrix.
+    method == TESSAL_BY_SPARSE_LU ? IS(s, 9, 0, 0, 5) : IS(s, 1, -4, -4, 3);
+    REFUSED(tessal_sparse_schur_complement(q, factors, OF(3, 3, 0)), "`s`");
+    tessal_sparse_factors_destroy(factors);
+  }
+
+  // The first pivot is zero, and becomes -1.
+  options = (tessal_sparse_options){.ordering = TESSAL_ORDER_GIVEN,
+                                    .permutation = (int64_t[]){2, 1, 0},
+                                    .signs = (int8_t[]){1, -1, -1},
+                                    .least_pivot = 1e-10,
+                                    .replacement = 1};
+  a.values = NULL;
+  tessal_sparse_factors *factors = analysed(a, TESSAL_BY_SPARSE_LDL, &options, 1);
+  tessal_matrix b = OF(3, 1, 7, -3, -2);
+  tessal_inertia inertia;
+  int64_t replaced;
+  OK(tessal_sparse_refactor(q, factors, OF(5, 1, 2, 1, 1, -2, 0), info));
+  OK(tessal_info_check(q, info));
+  OK(tessal_sparse_perturbed_pivots(q, factors, &replaced)), EXPECT(replaced == 1);
+  OK(tessal_sparse_inertia(q, factors, &inertia));
+  EXPECT(inertia.positive == 1 && inertia.negative == 2 && inertia.zero == 0);
+  OK(tessal_sparse_factors_solve(q, TESSAL_PLAIN, factors, b)), IS(b, 1, 2, 3);
+  tessal_sparse_factors_destroy(factors);
+}
+
+static void sparse_solver(void) {
+  tessal_sparse_matrix a = {TESSAL_F64, 2, full_starts, full_rows, (double[]){0, 2, 2, 1}};
+  tessal_sparse_solver *solver;
+  tessal_report reports[2];
+  tessal_inertia inertia;
+  int32_t are_sound[2];
+  EXPECT(tessal_sparse_solver_create(q, a, TESSAL_BY_SPARSE_CHOLESKY, NULL, 0, &solver) ==
+         TESSAL_NOT_POSITIVE_DEFINITE);
+  OK(tessal_sparse_solver_create(q, a, 0, NULL, 1, &solver));
+  tessal_matrix b = OF(2, 1, 4, 4), x = OF(2, 1, 0);
+  OK(tessal_sparse_solver_solve(solver, TESSAL_PLAIN, b, x, reports)), IS(x, 1, 2);
+  EXPECT(reports[0].method == TESSAL_BY_SPARSE_LDL && reports[0].error_bound < 1e-14);
+  OK(tessal_sparse_inertia(q, tessal_sparse_solver_factors(solver), &inertia));
+  EXPECT(inertia.positive == 1 && inertia.negative == 1);
+  OK(tessal_sparse_solver_refactor(solver, tessal_batch(OF(4, 1, 2, 1, 0, 2, 1, 1, 1, 1), 2, 4)));
+  OK(tessal_sparse_solver_are_sound(solver, are_sound)), EXPECT(are_sound[0] && !are_sound[1]);
+  REFUSED(tessal_sparse_solver_solve(solver, TESSAL_PLAIN, b, x, NULL), "`x`");
+  OK(tessal_sparse_solver_solve(solver, TESSAL_ADJOINT, b, tessal_batch(x, 2, 2), reports));
+  IS(x, 1, 2, 2, 2), EXPECT(reports[0].method == TESSAL_BY_SPARSE_LU);
+  EXPECT(reports[1].method == TESSAL_BY_SPARSE_QR && reports[1].rank == 1);
+  tessal_sparse_solver_destroy(solver);
+
+  // One call with a large square matrix finds its rank, whether that is full or not.
+  enum { N = 200 };
+  int64_t indices[N + 1], rank;
+  double diagonal[N];
+  void *data;
+  for (int i = 0; i <= N; i++) indices[i] = i, diagonal[i % N] = 2;
+  OK(tessal_malloc(q, 2 * sizeof diagonal, &data));
+  OK(tessal_write(q, data, sizeof diagonal, diagonal, sizeof diagonal));
+  x = b = tessal_vector(TESSAL_F64, data, N, 1), b.offset = N;
+  OK(tessal_sparse_lstsq(q, indices, indices, diagonal, b, x, -1, &rank, NULL, NULL));
+  IS(x, 1, 1), EXPECT(rank == N), diagonal[0] = 0;
+  OK(tessal_sparse_lstsq(q, indices, indices, diagonal, b, x, -1, &rank, NULL, NULL));
+  IS(x, 0, 1), EXPECT(rank == N - 1);
+}
+
 static int lent, calls;
 
 static void *lend(void *user, size_t bytes, void *stream) {
@@ -225,6 +354,7 @@ int main(int count, char **arguments) {
   OK(tessal_queue_create(arguments[1], &q));
   OK(tessal_pivots_create(q, 2, 1, &pivots)), OK(tessal_info_create(q, 1, &info));
   blas(), factorizations(), solver(), batches(!strstr(arguments[1], "opencl"));
+  sparse_factors(), sparse_options(), sparse_solver();
   embedding(arguments[1]), refusals(arguments[1]);
   giving_up();
   OK(tessal_queue_sync(q));

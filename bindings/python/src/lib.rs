@@ -12,6 +12,7 @@ mod routines;
 mod signals;
 mod solver;
 mod sparse;
+mod sparse_factors;
 mod stack;
 mod staging;
 mod tensor;
@@ -45,6 +46,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<plan::Plan>()?;
     module.add_class::<queue::Queue>()?;
+    module.add_class::<sparse_factors::SparseFactors>()?;
     module.add_function(wrap_pyfunction!(xla_handler, module)?)?;
     module.add_function(wrap_pyfunction!(devices, module)?)
 }

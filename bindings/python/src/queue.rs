@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use tessal::{Error, with_field};
 
 use crate::allocator::LibraryAllocator;
 use crate::call::Call;
@@ -30,7 +29,7 @@ pub struct Queue {
     _owner: Option<Py<PyAny>>,
 }
 
-type Array<'py> = Bound<'py, PyAny>;
+pub type Array<'py> = Bound<'py, PyAny>;
 
 impl Tensor {
     /// Describes a NumPy array or a DLPack capsule.
@@ -55,7 +54,7 @@ pub struct Arrays {
 }
 
 impl Arrays {
-    fn new(inputs: &[Array], outputs: &[Array], stack_axes: usize) -> PyResult<Self> {
+    pub fn new(inputs: &[Array], outputs: &[Array], stack_axes: usize) -> PyResult<Self> {
         Ok(Self {
             inputs: tensors(inputs)?,
             outputs: tensors(outputs)?,
@@ -116,10 +115,11 @@ impl Queue {
 /// Runs `$body` with `T` for the field of a call's first input.
 macro_rules! in_field {
     ($call:ident, $T:ident => $body:expr) => {{
-        let wrong_type = || Error::invalid("arrays", "they have the wrong type");
-        with_field!($call.precision().ok_or_else(wrong_type)?, $T => $body, _ => Err(wrong_type()))
+        let wrong_type = || tessal::Error::invalid("arrays", "they have the wrong type");
+        tessal::with_field!($call.precision().ok_or_else(wrong_type)?, $T => $body, _ => Err(wrong_type()))
     }};
 }
+pub(crate) use in_field;
 
 #[pymethods]
 #[allow(clippy::too_many_arguments, reason = "a class for them would slow every call")]
@@ -181,17 +181,36 @@ impl Queue {
         stack_axes: usize,
         allocate: Option<Py<PyAny>>,
         shape: [usize; 2],
-        triplets: Vec<Array>,
+        triplets: [Array; 3],
         ordering: &str,
         tolerance: Option<f64>,
-        wants_bound: bool,
     ) -> PyResult<sparse::Found> {
-        let [rows, cols, values] = tensors(&triplets)?
-            .try_into()
-            .map_err(|_| PyTypeError::new_err("there must be three triplets"))?;
-        let a = sparse::Triplets { shape, rows, cols, values };
-        self.call(py, Arrays::new(&inputs, &outputs, stack_axes)?, allocate, |call| {
-            in_field!(call, T => sparse::lstsq::<T>(call, &a, ordering, tolerance, wants_bound))
+        let a = sparse::Triplets::new(shape, &triplets)?;
+        self.call(
+            py,
+            Arrays::new(&inputs, &outputs, stack_axes)?,
+            allocate,
+            |call| in_field!(call, T => sparse::lstsq::<T>(call, &a, ordering, tolerance)),
+        )
+    }
+
+    /// Solves with the sparse matrix of `triplets`, by the `method` of a name or by one that suits it.
+    fn sparse_solve(
+        &self,
+        py: Python,
+        inputs: Vec<Array>,
+        outputs: Vec<Array>,
+        allocate: Option<Py<PyAny>>,
+        shape: [usize; 2],
+        triplets: [Array; 3],
+        method: &str,
+        ordering: &str,
+        wants_bound: bool,
+    ) -> PyResult<solver::ReportFields> {
+        let a = sparse::Triplets::new(shape, &triplets)?;
+        self.call(py, Arrays::new(&inputs, &outputs, 0)?, allocate, |call| {
+            let options = sparse::parse_options(method, ordering)?.with_error_bound(wants_bound);
+            in_field!(call, T => sparse::solve::<T>(call, &a, &options))
         })
     }
 }

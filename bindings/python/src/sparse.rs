@@ -1,9 +1,11 @@
-//! Sparse least squares, from a matrix on the host.
+//! Sparse systems and least squares in one call, from a matrix on the host.
 
-use tessal::sparse::{self, Options, Ordering, SparseMatrix};
+use pyo3::PyResult;
+use tessal::sparse::{self, Factorization, Options, Ordering, SolverOptions, SparseMatrix};
 use tessal::{Error, Field, Result, blas};
 
 use crate::call::Call;
+use crate::queue::Array;
 use crate::solver::{ReportFields, report_fields};
 use crate::tensor::{Dtype, Tensor};
 
@@ -22,12 +24,45 @@ fn slice<T>(tensor: &Tensor, dtype: Dtype) -> Result<&[T]> {
 /// The report on the solution, a reciprocal condition estimate, and whether the factors contradict the rank.
 pub type Found = (ReportFields, f64, bool);
 
-/// A sparse matrix in coordinate form, as three vectors on the host.
+/// The row and the column of each entry of a sparse matrix, as two vectors on the host.
+pub struct Pattern {
+    shape: [usize; 2],
+    rows: Tensor,
+    cols: Tensor,
+}
+
+impl Pattern {
+    pub fn new(shape: [usize; 2], coordinates: &[Array]) -> PyResult<Self> {
+        Ok(Self { shape, rows: Tensor::of(&coordinates[0])?, cols: Tensor::of(&coordinates[1])? })
+    }
+
+    /// Makes the matrix that has a value for each entry.
+    pub fn with_values<T: Field>(&self, values: &[T]) -> Result<SparseMatrix<T>> {
+        let [rows, cols] = [&self.rows, &self.cols].map(|all| slice::<i64>(all, Dtype::INT64));
+        let entries = rows?.iter().zip(cols?).zip(values);
+        SparseMatrix::from_triplets(
+            self.shape[0],
+            self.shape[1],
+            entries.map(|((&i, &j), &value)| (i as usize, j as usize, value)),
+        )
+    }
+}
+
+/// A sparse matrix in coordinate form, on the host.
 pub struct Triplets {
-    pub shape: [usize; 2],
-    pub rows: Tensor,
-    pub cols: Tensor,
-    pub values: Tensor,
+    pattern: Pattern,
+    values: Tensor,
+}
+
+impl Triplets {
+    /// Describes the rows, the columns and the values.
+    pub fn new(shape: [usize; 2], arrays: &[Array; 3]) -> PyResult<Self> {
+        Ok(Self { pattern: Pattern::new(shape, arrays)?, values: Tensor::of(&arrays[2])? })
+    }
+
+    fn matrix<T: Field>(&self) -> Result<SparseMatrix<T>> {
+        self.pattern.with_values(slice(&self.values, Dtype::of(T::PRECISION))?)
+    }
 }
 
 /// Returns the fill-reducing ordering of a name.
@@ -39,26 +74,34 @@ fn parse_ordering(name: &str) -> Result<Ordering> {
     ordering.ok_or_else(|| Error::invalid("ordering", format!("it is none of {names}")))
 }
 
+/// Returns the options for the names of a factorization and an ordering.
+pub fn parse_options(method: &str, ordering: &str) -> Result<SolverOptions> {
+    let options = SolverOptions::default().with_ordering(parse_ordering(ordering)?);
+    Ok(match method {
+        "auto" => options,
+        "cholesky" => options.with_factorization(Factorization::Cholesky),
+        "ldl" => options.with_factorization(Factorization::Ldl),
+        "lu" => options.with_factorization(Factorization::Lu),
+        _ => return Err(Error::invalid("method", "it is none of auto, cholesky, ldl, lu")),
+    })
+}
+
+/// Solves `A X = B` at any shape and rank. `B` is the call's input, and `X` its output.
+pub fn solve<T: Field>(call: &Call, a: &Triplets, options: &SolverOptions) -> Result<ReportFields> {
+    let found = sparse::solve(call.queue, &a.matrix()?, call.matrix::<T>(0)?.view()?, options)?;
+    blas::copy(call.queue, found.x.view(), call.output::<T>(0)?.view_mut()?)?;
+    Ok(report_fields(&found.reports[0]))
+}
+
 /// Finds the smallest `X` that minimises `‖A X − B‖`, by multifrontal QR. `B` is the call's input, and `X` its output.
 pub fn lstsq<T: Field>(
     call: &Call,
     a: &Triplets,
     ordering: &str,
     tolerance: Option<f64>,
-    wants_bound: bool,
 ) -> Result<Found> {
-    let &Triplets { shape: [m, n], ref rows, ref cols, ref values } = a;
-    let ordering = parse_ordering(ordering)?;
-    let options = tolerance
-        .into_iter()
-        .fold(Options::default().with_error_bound(wants_bound), Options::with_tolerance);
-    let places = slice::<i64>(rows, Dtype::INT64)?.iter().zip(slice::<i64>(cols, Dtype::INT64)?);
-    let entries = places.zip(slice::<T>(values, Dtype::of(T::PRECISION))?);
-    let a = SparseMatrix::from_triplets(
-        m,
-        n,
-        entries.map(|((&i, &j), &value)| (i as usize, j as usize, value)),
-    )?;
+    let (a, ordering) = (a.matrix()?, parse_ordering(ordering)?);
+    let options = tolerance.into_iter().fold(Options::default(), Options::with_tolerance);
     let found = sparse::lstsq(call.queue, &a, call.matrix::<T>(0)?.view()?, &ordering, &options)?;
     blas::copy(call.queue, found.x.view(), call.output::<T>(0)?.view_mut()?)?;
     let condition = found.factors.condition()?;

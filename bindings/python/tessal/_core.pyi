@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, final
 
-__all__ = ["Plan", "Queue", "__version__", "devices", "xla_handler"]
+__all__ = ["Plan", "Queue", "SparseFactors", "__version__", "devices", "xla_handler"]
 __version__: str
 
 _Allocate: TypeAlias = Callable[[int], tuple[object, int]] | None
@@ -31,8 +31,38 @@ class Queue:
         triplets: Sequence[object],
         ordering: str,
         tolerance: float | None,
-        wants_bound: bool,
     ) -> tuple[_ReportFields, float, bool]: ...
+    def sparse_solve(
+        self,
+        inputs: Sequence[object],
+        outputs: Sequence[object],
+        allocate: _Allocate,
+        shape: Sequence[int],
+        triplets: Sequence[object],
+        method: str,
+        ordering: str,
+        wants_bound: bool,
+    ) -> _ReportFields: ...
+
+@final
+class SparseFactors:
+    def __new__(
+        cls,
+        queue: Queue,
+        values: object,
+        order: int,
+        coordinates: Sequence[object],
+        method: str,
+        ordering: str,
+    ) -> SparseFactors: ...
+    @property
+    def device(self) -> str: ...
+    @property
+    def method(self) -> str: ...
+    def refactor(self, queue: Queue, values: object) -> None: ...
+    def solve(self, queue: Queue, b: object, x: object, trans: str) -> _ReportFields: ...
+    def inertia(self) -> tuple[tuple[int, int, int] | None, bool]: ...
+    def determinant(self) -> tuple[tuple[float, float, float], bool]: ...
 
 @final
 class Plan:

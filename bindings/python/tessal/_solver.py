@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, overload
 
 from tessal import sparse
+from tessal._entries import entries_of, is_sparse
 from tessal._errors import LinAlgError, index_in
 from tessal._libraries import Array, in_field
 from tessal._primitives import LSTSQ
@@ -31,7 +32,7 @@ def solve(a: object, b: ArrayT) -> "Solution[ArrayT]": ...
 def solve(a: Any, b: Array) -> "Solution[Array]":
     """Finds the smallest `x` that minimises `|a @ x - b|`, and reports how accurate it is.
 
-    `a` is an `(m, n)` matrix of any rank, a stack of them, or one of SciPy's sparse matrices. `b`
+    `a` is an `(m, n)` matrix of any rank, a stack of them, or a sparse matrix. `b`
     is `(m,)` or `(m, r)`. The solver scales away their units, chooses a factorization, and refines
     and checks the solution. Returns a `Solution`. One that may have no correct digit gives no
     warning, but has `in_doubt` in its report. It has no derivative, and cannot be traced.
@@ -39,8 +40,8 @@ def solve(a: Any, b: Array) -> "Solution[Array]":
     Raises `LinAlgError` if the shapes do not agree, if `a` is not finite, or if the solution
     overflows or stays inaccurate, and the errors that all of `tessal.linalg` may raise.
     """
-    if hasattr(a, "tocoo"):
-        x, report, _, _ = sparse._solve(a, b, None, "auto", wants_bound=True)
+    if is_sparse(a):
+        x, report = sparse._solve(entries_of(a), b, wants_bound=True)
         return Solution(x, [report])
     library, (a, b) = in_field(a, b)
     columns = b[:, None] if b.ndim == 1 else b

@@ -26,4 +26,7 @@ def use(host: NDArray[np.int64], tensor: Tensor) -> None:
     assert_type(linalg.qr([tensor, tensor]).R, list[Tensor])
     assert_type(linalg.cholesky_ex(tensor).info, Tensor)
     assert_type(tessal.solve(tensor, tensor).x, Tensor)
+    assert_type(tessal.sparse.solve(object(), tensor, method="lu"), Tensor)
+    assert_type(tessal.sparse.factor(object()).solve(host, "T"), NDArray[np.inexact[Any]])
+    assert_type(tessal.sparse.factor(object()).inertia.negative, int)
     assert_type(tessal.sparse.lstsq(object(), host).x, NDArray[np.inexact[Any]])

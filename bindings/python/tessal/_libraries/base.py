@@ -5,6 +5,8 @@ import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from tessal._core import Queue
 from tessal._primitives import MATMUL, Options, Primitive, Shape
 
@@ -99,6 +101,20 @@ class Library(abc.ABC):
             if not self.is_field(x) and self.kind(x) not in "biu":
                 raise TypeError(f"array type {x.dtype} is unsupported in linalg")
         return self.promote([self.as_float(x) for x in arrays])
+
+    # Devices.
+
+    def to_host(self, x: Array) -> Any:
+        """Returns a NumPy array with an array's values."""
+        return np.asarray(x)
+
+    def from_host(self, x: Any, like: Array) -> Array:
+        """Returns a NumPy array's values, in their own type, on the device of another array."""
+        return self.xp.asarray(x, device=like.device)
+
+    def on_device_of(self, x: Array) -> contextlib.AbstractContextManager[object]:
+        """Returns a context in which the library's own operations can work on an array."""
+        return contextlib.nullcontext()
 
     # Derivatives and tracing.
 

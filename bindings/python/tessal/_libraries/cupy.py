@@ -1,5 +1,6 @@
 """CuPy's arrays."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Sequence
@@ -51,6 +52,18 @@ class CuPy(StreamLibrary):
         index = inputs[0].device.id
         stream = cupy.cuda.get_current_stream(index)
         return queue_on(device_of(inputs), stream.ptr, stream), _memory(index)
+
+    def to_host(self, x: Array) -> Any:
+        with self.on_device_of(x):
+            return x.get()
+
+    def from_host(self, x: Any, like: Array) -> Array:
+        with self.on_device_of(like):
+            return cupy.asarray(x)
+
+    def on_device_of(self, x: Array) -> contextlib.AbstractContextManager[object]:
+        device: contextlib.AbstractContextManager[object] = cupy.cuda.Device(x.device.id)
+        return device
 
     def is_capturing(self, x: Array) -> bool:
         # HIP cannot be asked about its default stream, which is never captured.

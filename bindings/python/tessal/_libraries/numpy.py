@@ -123,6 +123,9 @@ class NumPy(Library):
     def asarray(self, x: Any, like: Array | None = None) -> Array:
         return np.asarray(x, dtype=None if like is None else like.dtype)
 
+    def from_host(self, x: Any, like: Array) -> Array:
+        return x
+
     def can_multiply(self, x: Array) -> bool:
         return x.dtype.char in "efdFD"
 

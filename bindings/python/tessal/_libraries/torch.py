@@ -239,6 +239,12 @@ class Torch(StreamLibrary):
             return list(arrays)
         return super().in_field(arrays)
 
+    def to_host(self, x: Array) -> Any:
+        return x.numpy(force=True)
+
+    def from_host(self, x: Any, like: Array) -> Array:
+        return torch.as_tensor(x, device=like.device)
+
     def detach(self, x: Array) -> Array:
         return x.detach()
 
