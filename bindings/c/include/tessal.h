@@ -1050,9 +1050,21 @@ tessal_status tessal_sparse_solver_solve(const tessal_sparse_solver *solver,
 // Does not wait. Returns `TESSAL_OK`, or an error.
 tessal_status tessal_sparse_solver_are_sound(const tessal_sparse_solver *solver, int32_t *to);
 
-// Returns a solver's factors, for their inertia and determinant, or null for a null solver. They
-// follow its refactorizations, last as long as it does, and must not be freed. Does not wait.
-const tessal_sparse_factors *tessal_sparse_solver_factors(const tessal_sparse_solver *solver);
+// Overwrites the host array `to` with each member's inertia, for which it may factor the member
+// again. All three counts are -1 if the member is not Hermitian or not finite, if LU was asked
+// for, or if rounding leaves a sign in doubt.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or an error.
+tessal_status tessal_sparse_solver_inertia(const tessal_sparse_solver *solver, tessal_inertia *to);
+
+// Overwrites the host array `to` with each member's determinant, for which it may factor the
+// member again.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or an error. That is `TESSAL_NOT_FINITE`,
+// `TESSAL_NOT_POSITIVE_DEFINITE` if Cholesky was asked for, or `TESSAL_INACCURATE` if no
+// factorization has stable pivots for a member.
+tessal_status tessal_sparse_solver_determinant(const tessal_sparse_solver *solver,
+                                               tessal_determinant *to);
 
 // Frees a solver, and ignores null. It may wait for work that is already enqueued. Returns nothing.
 void tessal_sparse_solver_destroy(tessal_sparse_solver *solver);

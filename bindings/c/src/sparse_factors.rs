@@ -2,8 +2,9 @@
 
 use std::any::Any;
 
-use tessal::sparse::{SparseFactors, SparseSolver};
-use tessal::{Error, Field, Precision, Result, Scalar, blas};
+use tessal::lapack::Inertia;
+use tessal::sparse::SparseFactors;
+use tessal::{Error, Field, LogDet, Precision, Result, Scalar, blas};
 
 use crate::checks::{array_mut, create, destroy, given, size, written};
 use crate::info::tessal_info;
@@ -16,15 +17,18 @@ use crate::status::{guarded, tessal_status};
 /// The Cholesky, LDL or LU factors of a batch of square sparse matrices with one pattern, on a
 /// device.
 pub struct tessal_sparse_factors {
-    pub(crate) precision: Precision,
-    /// `SparseFactors` in that precision, or the `SparseSolver` that has them.
-    pub(crate) typed: Box<dyn Any + Send + Sync>,
+    precision: Precision,
+    /// `SparseFactors` in that precision.
+    typed: Box<dyn Any + Send + Sync>,
 }
 
 impl tessal_sparse_factors {
     fn get<T: Field>(&self) -> &SparseFactors<T> {
-        let of_solver = || self.typed.downcast_ref().map(SparseSolver::factors);
-        self.typed.downcast_ref().or_else(of_solver).expect("the handle has its precision")
+        self.typed.downcast_ref().expect("the handle has its precision")
+    }
+
+    fn get_mut<T: Field>(&mut self) -> &mut SparseFactors<T> {
+        self.typed.downcast_mut().expect("the handle has its precision")
     }
 }
 
@@ -39,6 +43,12 @@ pub struct tessal_inertia {
     pub zero: i64,
 }
 
+impl From<Inertia> for tessal_inertia {
+    fn from(Inertia { positive, negative, zero, .. }: Inertia) -> Self {
+        Self { positive: positive as i64, negative: negative as i64, zero: zero as i64 }
+    }
+}
+
 /// A determinant, as `(sign_re + sign_im i) exp(log_abs)`.
 #[repr(C)]
 pub struct tessal_determinant {
@@ -48,6 +58,13 @@ pub struct tessal_determinant {
     pub sign_im: f64,
     /// The natural logarithm of the modulus.
     pub log_abs: f64,
+}
+
+impl<T: Field> From<LogDet<T>> for tessal_determinant {
+    fn from(found: LogDet<T>) -> Self {
+        let sign = found.sign.to_c64();
+        Self { sign_re: sign.re, sign_im: sign.im, log_abs: found.ln_abs.to_c64().re }
+    }
 }
 
 /// Runs a routine's body, in which `$queue` and `$factors` are checked and `T` is the factors' type.
@@ -117,10 +134,7 @@ pub unsafe extern "C" fn tessal_sparse_refactor(
         let (queue, factors) = (&given("queue", queue)?.0, written("factors", factors)?);
         in_field!("factors", factors.precision, |T| {
             import_args!(queue, T: values);
-            let factors = factors.typed.downcast_mut::<SparseFactors<T>>();
-            let factors =
-                factors.ok_or_else(|| Error::invalid("factors", "they are a solver's"))?;
-            factors.refactor(queue, values.view()?, status_mut(info)?)
+            factors.get_mut::<T>().refactor(queue, values.view()?, status_mut(info)?)
         })
     })
 }
@@ -154,13 +168,7 @@ pub unsafe extern "C" fn tessal_sparse_inertia(
     factors: *const tessal_sparse_factors,
     to: *mut tessal_inertia,
 ) -> tessal_status {
-    with_factors!(queue, factors, |T| {
-        write_each(to, factors.inertia(queue)?, |found| tessal_inertia {
-            positive: found.positive as i64,
-            negative: found.negative as i64,
-            zero: found.zero as i64,
-        })
-    })
+    with_factors!(queue, factors, |T| write_each(to, factors.inertia(queue)?, Into::into))
 }
 
 /// Overwrites the host array `to` with the determinant of each member, or of what was eliminated of
@@ -173,12 +181,7 @@ pub unsafe extern "C" fn tessal_sparse_determinant(
     factors: *const tessal_sparse_factors,
     to: *mut tessal_determinant,
 ) -> tessal_status {
-    with_factors!(queue, factors, |T| {
-        write_each(to, factors.log_det(queue)?, |found| {
-            let (sign, log_abs) = (found.sign.to_c64(), found.ln_abs.to_c64().re);
-            tessal_determinant { sign_re: sign.re, sign_im: sign.im, log_abs }
-        })
-    })
+    with_factors!(queue, factors, |T| write_each(to, factors.log_det(queue)?, Into::into))
 }
 
 /// Overwrites the host array `to` with the number of each member's pivots that were replaced.

@@ -1,7 +1,9 @@
 //! The C functions for the checked solver of square sparse systems.
 
+use std::any::Any;
+
 use tessal::sparse::{SolverOptions, SparseSolver};
-use tessal::{Error, Field, Queue, blas};
+use tessal::{Error, Field, Precision, Queue, blas};
 
 use crate::checks::{create, destroy, given, written};
 use crate::lapack::parse_transpose;
@@ -9,19 +11,21 @@ use crate::matrix::tessal_matrix;
 use crate::queue::tessal_queue;
 use crate::solver::tessal_report;
 use crate::sparse_analysis::{in_field, parse_method, tessal_sparse_matrix, tessal_sparse_options};
-use crate::sparse_factors::{tessal_sparse_factors, write_each};
+use crate::sparse_factors::{tessal_determinant, tessal_inertia, write_each};
 use crate::status::{guarded, tessal_status};
 
 /// Square sparse matrices of one pattern, with their factors. Its solutions are refined and
 /// checked. It works on the queue with which it was made, whose stream must outlive it.
 pub struct tessal_sparse_solver {
-    factors: tessal_sparse_factors,
+    precision: Precision,
+    /// A `SparseSolver` in that precision.
+    typed: Box<dyn Any + Send + Sync>,
     queue: Queue,
 }
 
 impl tessal_sparse_solver {
     fn get<T: Field>(&self) -> &SparseSolver<T> {
-        self.factors.typed.downcast_ref().expect("the handle has its precision")
+        self.typed.downcast_ref().expect("the handle has its precision")
     }
 }
 
@@ -63,8 +67,7 @@ pub unsafe extern "C" fn tessal_sparse_solver_create(
             let a = a.import::<T>(true)?;
             let options = options.with_ordering(asked.ordering(a.rows())?);
             let typed = Box::new(SparseSolver::new(queue, &a, &options)?);
-            let factors = tessal_sparse_factors { precision, typed };
-            Ok(tessal_sparse_solver { factors, queue: queue.clone() })
+            Ok(tessal_sparse_solver { precision, typed, queue: queue.clone() })
         })
     })
 }
@@ -80,10 +83,10 @@ pub unsafe extern "C" fn tessal_sparse_solver_refactor(
     values: tessal_matrix,
 ) -> tessal_status {
     guarded(&mut || {
-        let tessal_sparse_solver { factors, queue } = written("solver", solver)?;
-        in_field!("solver", factors.precision, |T| {
+        let tessal_sparse_solver { precision, typed, queue } = written("solver", solver)?;
+        in_field!("solver", *precision, |T| {
             import_args!(queue, T: values);
-            let solver = factors.typed.downcast_mut::<SparseSolver<T>>();
+            let solver = typed.downcast_mut::<SparseSolver<T>>();
             solver.expect("the handle has its precision").refactor(values.view()?)
         })
     })
@@ -108,7 +111,7 @@ pub unsafe extern "C" fn tessal_sparse_solver_solve(
     guarded(&mut || {
         let handle = given("solver", solver)?;
         let queue = &handle.queue;
-        in_field!("solver", handle.factors.precision, |T| {
+        in_field!("solver", handle.precision, |T| {
             import_args!(queue, T: b, x);
             let (solver, b, x) = (handle.get::<T>(), b.view()?, x.view_mut()?);
             let (rows, cols, count) =
@@ -141,19 +144,48 @@ pub unsafe extern "C" fn tessal_sparse_solver_are_sound(
 ) -> tessal_status {
     guarded(&mut || {
         let handle = given("solver", solver)?;
-        in_field!("solver", handle.factors.precision, |T| {
+        in_field!("solver", handle.precision, |T| {
             write_each(to, handle.get::<T>().are_sound(), i32::from)
         })
     })
 }
 
-/// Returns a solver's factors, for their inertia and determinant, or null for a null solver. They
-/// follow its refactorizations, last as long as it does, and must not be freed. Does not wait.
+/// Overwrites the host array `to` with each member's inertia, for which it may factor the member
+/// again. All three counts are -1 if the member is not Hermitian or not finite, if LU was asked
+/// for, or if rounding leaves a sign in doubt.
+///
+/// Waits for the queue. Returns `TESSAL_OK`, or an error.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tessal_sparse_solver_factors(
+pub unsafe extern "C" fn tessal_sparse_solver_inertia(
     solver: *const tessal_sparse_solver,
-) -> *const tessal_sparse_factors {
-    solver.as_ref().map_or(std::ptr::null(), |solver| &solver.factors)
+    to: *mut tessal_inertia,
+) -> tessal_status {
+    const UNKNOWN: tessal_inertia = tessal_inertia { positive: -1, negative: -1, zero: -1 };
+    guarded(&mut || {
+        let handle = given("solver", solver)?;
+        in_field!("solver", handle.precision, |T| {
+            write_each(to, handle.get::<T>().inertia()?, |found| found.map_or(UNKNOWN, Into::into))
+        })
+    })
+}
+
+/// Overwrites the host array `to` with each member's determinant, for which it may factor the
+/// member again.
+///
+/// Waits for the queue. Returns `TESSAL_OK`, or an error. That is `TESSAL_NOT_FINITE`,
+/// `TESSAL_NOT_POSITIVE_DEFINITE` if Cholesky was asked for, or `TESSAL_INACCURATE` if no
+/// factorization has stable pivots for a member.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tessal_sparse_solver_determinant(
+    solver: *const tessal_sparse_solver,
+    to: *mut tessal_determinant,
+) -> tessal_status {
+    guarded(&mut || {
+        let handle = given("solver", solver)?;
+        in_field!("solver", handle.precision, |T| {
+            write_each(to, handle.get::<T>().log_det()?, Into::into)
+        })
+    })
 }
 
 /// Frees a solver, and ignores null. It may wait for work that is already enqueued. Returns nothing.

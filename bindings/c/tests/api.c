@@ -231,7 +231,8 @@ static void sparse_solver(void) {
   tessal_sparse_matrix a = {TESSAL_F64, 2, full_starts, full_rows, (double[]){0, 2, 2, 1}};
   tessal_sparse_solver *solver;
   tessal_report reports[2];
-  tessal_inertia inertia;
+  tessal_inertia inertias[2];
+  tessal_determinant determinants[2];
   int32_t are_sound[2];
   EXPECT(tessal_sparse_solver_create(q, a, TESSAL_BY_SPARSE_CHOLESKY, NULL, 0, &solver) ==
          TESSAL_NOT_POSITIVE_DEFINITE);
@@ -239,10 +240,14 @@ static void sparse_solver(void) {
   tessal_matrix b = OF(2, 1, 4, 4), x = OF(2, 1, 0);
   OK(tessal_sparse_solver_solve(solver, TESSAL_PLAIN, b, x, reports)), IS(x, 1, 2);
   EXPECT(reports[0].method == TESSAL_BY_SPARSE_LDL && reports[0].error_bound < 1e-14);
-  OK(tessal_sparse_inertia(q, tessal_sparse_solver_factors(solver), &inertia));
-  EXPECT(inertia.positive == 1 && inertia.negative == 1);
+  OK(tessal_sparse_solver_inertia(solver, inertias));
+  EXPECT(inertias[0].positive == 1 && inertias[0].negative == 1);
   OK(tessal_sparse_solver_refactor(solver, tessal_batch(OF(4, 1, 2, 1, 0, 2, 1, 1, 1, 1), 2, 4)));
   OK(tessal_sparse_solver_are_sound(solver, are_sound)), EXPECT(are_sound[0] && !are_sound[1]);
+  OK(tessal_sparse_solver_inertia(solver, inertias));
+  EXPECT(inertias[0].positive == -1 && inertias[1].positive == 1 && inertias[1].zero == 1);
+  OK(tessal_sparse_solver_determinant(solver, determinants));
+  EXPECT(fabs(determinants[0].log_abs - 1.3862943611198906) < 1e-14 && !determinants[1].sign_re);
   REFUSED(tessal_sparse_solver_solve(solver, TESSAL_PLAIN, b, x, NULL), "`x`");
   OK(tessal_sparse_solver_solve(solver, TESSAL_ADJOINT, b, tessal_batch(x, 2, 2), reports));
   IS(x, 1, 2, 2, 2), EXPECT(reports[0].method == TESSAL_BY_SPARSE_LU);

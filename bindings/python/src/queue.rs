@@ -149,7 +149,7 @@ impl Queue {
 
     /// The native stream, or `None` on the CPU.
     #[getter]
-    fn stream(&self) -> Option<usize> {
+    pub fn stream(&self) -> Option<usize> {
         self.queue.native_stream()
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use pyo3::prelude::*;
 use tessal::lapack::Transpose;
 use tessal::sparse::{Factorization, SparseSolver};
-use tessal::{Error, Field, Matrix, Result, blas};
+use tessal::{Error, Field, Matrix, Result, Scalar, blas};
 
 use crate::call::Call;
 use crate::errors::to_python_error;
@@ -20,6 +20,9 @@ const PER_THREAD_STREAM: usize = 2;
 /// The sign of a determinant, as its real and imaginary parts, and the logarithm of its modulus.
 type Determinant = (f64, f64, f64);
 
+/// The numbers of positive, negative and zero eigenvalues.
+type Counts = (usize, usize, usize);
+
 /// A checked solver with no element type.
 trait Solver: Send {
     /// Factors the values that are the call's input.
@@ -27,15 +30,16 @@ trait Solver: Send {
     /// Solves for the call's input, and writes its output.
     fn solve_for(&self, call: &Call, transpose: Transpose) -> Result<ReportFields>;
     fn kind(&self) -> Factorization;
-    fn is_sound(&self) -> bool;
-    fn inertia(&self, queue: &tessal::Queue) -> Result<(usize, usize, usize)>;
-    fn determinant(&self, queue: &tessal::Queue) -> Result<Determinant>;
+    /// The inertia, unless the matrix has none, and whether it is certain.
+    fn counts(&self, queue: &tessal::Queue) -> Result<(Option<Counts>, bool)>;
+    /// The determinant, and whether it is accurate.
+    fn determinant(&self, queue: &tessal::Queue) -> Result<(Determinant, bool)>;
 }
 
 impl<T: Field> Solver for SparseSolver<T> {
     fn refactor_from(&mut self, call: &Call) -> Result<()> {
         self.refactor(call.input::<T>(0, 1)?.view()?)?;
-        if self.kind() != Factorization::Cholesky || self.is_sound() {
+        if self.kind() != Factorization::Cholesky || self.are_sound() == [true] {
             return Ok(());
         }
         // The solver tells of a matrix that is not definite only when it solves.
@@ -56,20 +60,22 @@ impl<T: Field> Solver for SparseSolver<T> {
         self.factors().symbolic().kind()
     }
 
-    fn is_sound(&self) -> bool {
-        self.are_sound() == [true]
+    fn counts(&self, queue: &tessal::Queue) -> Result<(Option<Counts>, bool)> {
+        let (found, is_certain) = match self.inertia()?[0] {
+            Some(found) => (found, found.zero == 0),
+            None if self.kind() == Factorization::Lu => return Ok((None, false)),
+            None => (self.factors().inertia(queue)?[0], false),
+        };
+        Ok((Some((found.positive, found.negative, found.zero)), is_certain))
     }
 
-    fn inertia(&self, queue: &tessal::Queue) -> Result<(usize, usize, usize)> {
-        let inertia = self.factors().inertia(queue)?.remove(0);
-        Ok((inertia.positive, inertia.negative, inertia.zero))
-    }
-
-    fn determinant(&self, queue: &tessal::Queue) -> Result<Determinant> {
-        use tessal::Scalar;
-        let found = self.factors().log_det(queue)?.remove(0);
+    fn determinant(&self, queue: &tessal::Queue) -> Result<(Determinant, bool)> {
+        let (found, is_accurate) = match self.log_det() {
+            Err(Error::Inaccurate { .. }) => (self.factors().log_det(queue)?[0], false),
+            all => (all?[0], self.are_sound() == [true]),
+        };
         let sign = found.sign.to_c64();
-        Ok((sign.re, sign.im, found.ln_abs.to_c64().re))
+        Ok(((sign.re, sign.im, found.ln_abs.to_c64().re), is_accurate))
     }
 }
 
@@ -89,8 +95,8 @@ pub struct SparseFactors {
     /// It is locked only without the GIL, which its holder may need for signals.
     state: Mutex<State>,
     queue: tessal::Queue,
-    /// What keeps a library's stream alive. It is dropped after the queue.
-    _stream: Py<Queue>,
+    /// What keeps the stream alive, if it is the caller's. It is dropped after the queue.
+    _stream: Option<Py<Queue>>,
 }
 
 impl SparseFactors {
@@ -122,16 +128,13 @@ impl SparseFactors {
         })
     }
 
-    /// Reads something from the factors, and says whether they are sound.
+    /// Reads something from the factors, without the GIL.
     fn read<R: Send>(
         &self,
         py: Python,
         read: impl FnOnce(&dyn Solver) -> Result<R> + Send,
-    ) -> PyResult<(R, bool)> {
-        let outcome = py.detach(|| {
-            let state = self.factored()?;
-            Ok((read(&*state.solver)?, state.solver.is_sound()))
-        });
+    ) -> PyResult<R> {
+        let outcome = py.detach(|| read(&*self.factored()?.solver));
         signals::end_call().and(outcome.map_err(to_python_error))
     }
 }
@@ -169,7 +172,8 @@ impl SparseFactors {
             Ok((solver, queue))
         })?;
         let state = Mutex::new(State { solver, has_failed: false });
-        Ok(Self { state, queue: factors_queue, _stream: queue })
+        let is_shared = queue.get().stream() == factors_queue.native_stream();
+        Ok(Self { state, queue: factors_queue, _stream: is_shared.then_some(queue) })
     }
 
     /// The name of the device that holds the factors.
@@ -218,15 +222,12 @@ impl SparseFactors {
         })
     }
 
-    /// The inertia, unless the factors are those of LU, and whether they are sound.
-    #[allow(clippy::type_complexity, reason = "Python gets these tuples")]
-    fn inertia(&self, py: Python) -> PyResult<(Option<(usize, usize, usize)>, bool)> {
-        self.read(py, |solver| {
-            (solver.kind() != Factorization::Lu).then(|| solver.inertia(&self.queue)).transpose()
-        })
+    /// The inertia, unless the matrix has none, and whether it is certain.
+    fn inertia(&self, py: Python) -> PyResult<(Option<Counts>, bool)> {
+        self.read(py, |solver| solver.counts(&self.queue))
     }
 
-    /// The determinant, and whether the factors are sound.
+    /// The determinant, and whether it is accurate.
     fn determinant(&self, py: Python) -> PyResult<(Determinant, bool)> {
         self.read(py, |solver| solver.determinant(&self.queue))
     }
