@@ -1045,7 +1045,7 @@ tessal_status tessal_sparse_solver_solve(const tessal_sparse_solver *solver,
 
 // Overwrites the host array `to` with 1 for each member whose factors are sound, and 0 for any
 // other. Sound factors were seen to be those of a nonsingular matrix so near the member that the
-// two have one inertia.
+// two have one inertia. A member that is not Hermitian gets 0 if the others have Cholesky or LDL.
 //
 // Does not wait. Returns `TESSAL_OK`, or an error.
 tessal_status tessal_sparse_solver_are_sound(const tessal_sparse_solver *solver, int32_t *to);

@@ -240,10 +240,11 @@ static void sparse_solver(void) {
   tessal_matrix b = OF(2, 1, 4, 4), x = OF(2, 1, 0);
   OK(tessal_sparse_solver_solve(solver, TESSAL_PLAIN, b, x, reports)), IS(x, 1, 2);
   EXPECT(reports[0].method == TESSAL_BY_SPARSE_LDL && reports[0].error_bound < 1e-14);
+  OK(tessal_sparse_solver_are_sound(solver, are_sound)), EXPECT(are_sound[0]);
   OK(tessal_sparse_solver_inertia(solver, inertias));
   EXPECT(inertias[0].positive == 1 && inertias[0].negative == 1);
   OK(tessal_sparse_solver_refactor(solver, tessal_batch(OF(4, 1, 2, 1, 0, 2, 1, 1, 1, 1), 2, 4)));
-  OK(tessal_sparse_solver_are_sound(solver, are_sound)), EXPECT(are_sound[0] && !are_sound[1]);
+  OK(tessal_sparse_solver_are_sound(solver, are_sound)), EXPECT(!are_sound[1]);
   OK(tessal_sparse_solver_inertia(solver, inertias));
   EXPECT(inertias[0].positive == -1 && inertias[1].positive == 1 && inertias[1].zero == 1);
   OK(tessal_sparse_solver_determinant(solver, determinants));
@@ -359,7 +360,9 @@ int main(int count, char **arguments) {
   OK(tessal_queue_create(arguments[1], &q));
   OK(tessal_pivots_create(q, 2, 1, &pivots)), OK(tessal_info_create(q, 1, &info));
   blas(), factorizations(), solver(), batches(!strstr(arguments[1], "opencl"));
-  sparse_factors(), sparse_options(), sparse_solver();
+  sparse_factors();
+  // These reach no other handling of device memory, and PoCL would compile their kernels for long.
+  if (!strstr(arguments[1], "opencl")) sparse_options(), sparse_solver();
   embedding(arguments[1]), refusals(arguments[1]);
   giving_up();
   OK(tessal_queue_sync(q));

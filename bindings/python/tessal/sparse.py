@@ -16,7 +16,7 @@ from tessal._libraries.numpy import plain_copies
 from tessal._libraries.standard import device_of
 from tessal._primitives import Shape
 from tessal._report import Report
-from tessal._typing import ArrayT, Floats, NumPyLike
+from tessal._typing import ArrayT, Floats, Integers, NumPyLike
 from tessal.linalg._results import SlogdetResult
 
 __all__ = ["Factors", "Inertia", "factor", "lstsq", "solve"]
@@ -112,19 +112,15 @@ class Factors:
         self, a: object, *, method: _Method = "auto", ordering: _Ordering = "auto"
     ) -> None:
         entries = _square(a)
-        library, order = entries.library, entries.shape[0]
+        library = entries.library
         with library.on_device_of(entries.values):
             self._assembly = Assembly(entries)
             values = self._assembly.assemble(library, library.in_field([entries.values])[0])
             self._like = library.zeros((1,), values)
-        coordinates = np.divmod(self._assembly.pattern, max(order, 1))[::-1]
-
-        def routine(queue: Any, inputs: list[object], *_: object) -> _core.SparseFactors:
-            return _core.SparseFactors(queue, inputs[0], order, coordinates, method, ordering)
-
-        self._factors: _core.SparseFactors = _run(None, routine, values, (1,))[1]
-        self._shape, self._dtype = entries.shape, _dtype_of(values)
-        # Threads take turns with the assembly, whose arrays are ready once a refactor has waited.
+        self._shape, self._dtype, self._values = entries.shape, _dtype_of(values), values
+        self._method, self._ordering = method, ordering
+        self._factors = self._factor(None, method)
+        # Threads take turns to replace the assembly, the values and the factors.
         self._lock = threading.Lock()
 
     @property
@@ -202,6 +198,7 @@ class Factors:
                 raise LinAlgError(describe((), NOT_FINITE), (0,))
             self._assembly = assembly
             _run(self.device, routine, values, (1,))
+            self._values = values
 
     @property
     def inertia(self) -> Inertia:
@@ -210,7 +207,11 @@ class Factors:
         There is an `AccuracyWarning` if the matrix is so near a singular one that they may be wrong.
         Raises `LinAlgError` if the matrix is not exactly Hermitian, or LU was asked for.
         """
-        counts, is_sound = self._factors.inertia()
+        with self._lock:
+            counts, is_sound = self._factors.inertia()
+            # A Hermitian matrix that is nearly singular may have gone on to LU.
+            if counts is None and self._method == "auto" and self._is_hermitian():
+                counts, _ = self._factor(self.device, "ldl").inertia()
         if counts is None:
             raise LinAlgError(
                 "LU factors have no inertia: it takes a matrix that is exactly Hermitian, or"
@@ -232,6 +233,29 @@ class Factors:
         library = library_of(self._like)
         both = (sign, np.array(logarithm, sign.real.dtype))
         return SlogdetResult(*(library.scalar(library.from_host(x, self._like)) for x in both))
+
+    def _coordinates(self) -> tuple[Integers, Integers]:
+        """Returns the row and the column of each value."""
+        cols, rows = np.divmod(self._assembly.pattern, max(self.shape[0], 1))
+        return rows, cols
+
+    def _factor(self, device: str | None, method: str) -> _core.SparseFactors:
+        """Analyses and factors the present values, on a device or else where they are."""
+
+        def routine(queue: Any, inputs: list[object], *_: object) -> _core.SparseFactors:
+            return _core.SparseFactors(
+                queue, inputs[0], self.shape[0], self._coordinates(), method, self._ordering
+            )
+
+        factors: _core.SparseFactors = _run(device, routine, self._values, (1,))[1]
+        return factors
+
+    def _is_hermitian(self) -> bool:
+        values = library_of(self._values).to_host(self._values)
+        rows, cols, values = (x[values != 0] for x in (*self._coordinates(), values))
+        by_rows = np.lexsort((cols, rows))
+        pairs = ((rows, cols), (cols, rows), (values, values.conj()))
+        return all(np.array_equal(x, mirrored[by_rows]) for x, mirrored in pairs)
 
     def _check_precision(self, library: Library, x: Array, name: str) -> None:
         """Raises `TypeError` unless the factors' precision can hold an array's numbers."""

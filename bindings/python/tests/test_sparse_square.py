@@ -141,6 +141,15 @@ def test_stale_pivots_do_not_spoil_the_determinant(seed):
     assert_allclose(factors.slogdet(), np.linalg.slogdet(other.toarray()), rtol=0, atol=1e-6)
 
 
+def test_a_singular_hermitian_matrix_has_an_inertia_in_doubt():
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        a = scipy.sparse.random_array((40, 40), density=0.04, rng=rng)
+        a = scipy.sparse.block_diag([a + a.T, np.zeros((1, 1))])
+        with pytest.warns(tessal.AccuracyWarning, match="inertia"):
+            assert sum(factor(a).inertia) == 41
+
+
 def test_matrices_with_no_entries():
     factors = factor(scipy.sparse.csr_array((0, 0)))
     factors.refactor(scipy.sparse.coo_array((0, 0)))
