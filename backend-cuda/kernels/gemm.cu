@@ -33,9 +33,9 @@ void tessal_gemm_pipelined(GRID, COEFFICIENT(alpha), MATRIX(const scalar, a),
   inputs.a.fetch_last(stages, last, k - last);
   inputs.b.fetch_last(stages + SliceA::SIZE, last, k - last);
   commit_copies();
-  inputs.start(1, slices);
   // A long sum would push C out of L2 again, and has less to gain.
   if (k <= 1024 && !equals(beta, 0)) prefetch_tile(MEMBER(c, tile.member), c, tile);
+  inputs.start(1, slices);
 
   Sums sums = {};
   inputs.add_to(sums, slices);

@@ -34,8 +34,10 @@ fn compile(card: &str, version: &str, sample: Sample) {
             let kernel =
                 |entry: &Entry| (entry.routine().to_owned(), entry.variant().map(str::to_owned));
             let is_first = entries[..index].iter().all(|earlier| kernel(earlier) != kernel(entry));
-            // Counted from the end, the entries that all cards have get the same numbers.
-            let number = entries.len() - index;
+            // Counted from the end, the entries that all cards have get the same numbers. Counted
+            // within a routine, they keep them when another routine gains an entry.
+            let later = entries[index..].iter().filter(|later| later.routine() == entry.routine());
+            let number = later.count() + entry.routine().bytes().map(usize::from).sum::<usize>();
             // The many fused entries differ only in their sizes.
             let shares = if tessal_launches::is_fused(entry) { 5 * SHARES } else { SHARES };
             let is_native = !matches!(entry.variant(), Some("portable" | "turns" | "overflow"));
