@@ -82,7 +82,7 @@ pub unsafe extern "C" fn tessal_sparse_lstsq(
             let is_in_doubt = found.report.is_in_doubt || condition.contradicts_rank;
             rank_in_doubt.as_mut().into_iter().for_each(|to| *to = is_in_doubt.into());
         }
-        rank.as_mut().into_iter().for_each(|rank| *rank = found.factors.rank() as i64);
+        rank.as_mut().into_iter().for_each(|rank| *rank = found.report.rank as i64);
         blas::copy(queue, found.x.view(), x)
     })
 }

@@ -28,8 +28,7 @@ fn check_sparse(
     let found = solve_sparse(trial, &a, &b).map_err(|why| format!("{what} by QR: {why}"))?;
     check_found(&format!("{what} by QR"), &found, x, limit)?;
     let found = solve_square(trial, &a, &b).map_err(|why| format!("{what}: {why}"))?;
-    // Cholesky is as accurate as the condition allows, and QR must refine until it is more so.
-    check_found(what, &found, x, limit.max(condition * epsilon(trial.precision)))?;
+    check_found(what, &found, x, limit)?;
     let report = found.report.expect("the solver reports");
     let is_hard = condition * epsilon(trial.precision) > 0.25;
     ensure!(is_hard || report.method == Method::SparseCholesky, "{what} has {report:?}");

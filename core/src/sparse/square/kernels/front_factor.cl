@@ -16,6 +16,8 @@
 // The columns that a thread loads at a time.
 #define DEPTH (ORDER / SPLIT < 8 ? ORDER / SPLIT : 8)
 
+// The share of the largest candidate at which the diagonal element stays the pivot.
+#define THRESHOLD ((real)0.125f)
 // Bunch and Kaufman's (1 + sqrt(17)) / 8.
 #define ALPHA ((real)BY_PRECISION(0.6403882f, 0.6403882032022076))
 
@@ -32,12 +34,18 @@ FUNCTION int largest_row(LOCAL const number *front, int j, int top, int p) {
   return row;
 }
 
-// The row that step j takes. It is the second of a pair if `is_pair` is set.
+// The row that step j of LU takes.
+FUNCTION int threshold_row(LOCAL const number *front, int j, int p) {
+  const int row = largest_row(front, j, j, p);
+  return abs1(F(j, j)) >= THRESHOLD * abs1(F(row, j)) ? j : row;
+}
+
+// The row that step j of LDL takes. It is the second of a pair if `is_pair` is set.
 FUNCTION int bunch_kaufman(LOCAL const number *front, int j, int p, real least, bool *is_pair) {
   if (j + 1 == p) return j;
   const int row = largest_row(front, j, j + 1, p);
   const real on = fabs(re_of(F(j, j))), off = abs1(F(row, j));
-  if (!(off >= least && on < ALPHA * off)) return j;
+  if (!(off >= least && on < THRESHOLD * off)) return j;
   real largest = off;
 #pragma unroll 4
   for (int k = j + 1; k < p; k++)
@@ -109,7 +117,7 @@ void tessal_front_factor(GRID, FRONTS, const i64 panel, const i64 signs, COEFFIC
     barrier_local();
 #if PIVOTS
     const int row = !acts ? j
-                    : LU  ? largest_row(front, j, j, p)
+                    : LU  ? threshold_row(front, j, p)
                           : bunch_kaufman(front, j, p, least, &is_pair);
     const int last = j + is_pair;
     barrier_local();

@@ -27,6 +27,16 @@ typedef struct {
   i64 order, long_rows, members, is_hermitian;
 } Sizes;
 
+// Adds `factor x` to a total, and the rounding errors of the product and of the sum to `lost`.
+FUNCTION void add_product(number *total, number *lost, real factor, number x) {
+  // Unlike a plain product, a fused one cannot be contracted into the sum.
+  number term = make(fma(factor, re_of(x), (real)0), fma(factor, im_of(x), (real)0));
+  const number error =
+      make(fma(factor, re_of(x), -re_of(term)), fma(factor, im_of(x), -im_of(term)));
+  carry(total, &term);
+  *lost = add(*lost, isfinite(abs1(error)) ? add(error, term) : term);
+}
+
 KERNEL(THREADS)
 void tessal_sparse_rows(GRID, const Sizes sizes, COLUMN(const u32, starts),
                         COLUMN(const u32, entries), COLUMN(const u32, long_rows),
@@ -51,7 +61,7 @@ void tessal_sparse_rows(GRID, const Sizes sizes, COLUMN(const u32, starts),
   const int exponent = has_row ? (int)MEMBER(of_rows, member)[i] : 0;
 
   int top = NO_EXPONENT;
-  number total = ZERO, partial = ZERO;
+  number total = ZERO, lost = ZERO;
 #pragma unroll 2
   for (i64 k = start + lane; k < (has_row ? start + len : 0); k += lanes) {
     const u32 j = FIRST_OF(entries)[2 * k], place = FIRST_OF(entries)[2 * k + 1];
@@ -70,8 +80,9 @@ void tessal_sparse_rows(GRID, const Sizes sizes, COLUMN(const u32, starts),
     const i64 target = FIRST_OF(targets)[place];
     results[(u64)target << 1 >> 1] = conjugate_if(target < 0, a);
 #elif STEP == SUBTRACT
-    partial = mul_sub(a, MEMBER(x, member)[at(x, j, side)], partial);
-    carry(&total, &partial);
+    const number unknown = MEMBER(x, member)[at(x, j, side)];
+    add_product(&total, &lost, -re_of(a), unknown);
+    if (COMPLEX) add_product(&total, &lost, im_of(a), make(im_of(unknown), -re_of(unknown)));
 #else
     total = add(total, make(abs1(a) * MEMBER(x, member)[at(x, j, side)], 0));
 #endif
@@ -85,8 +96,16 @@ void tessal_sparse_rows(GRID, const Sizes sizes, COLUMN(const u32, starts),
                  : STEP == NORMALIZE ? -top
                                      : exponent - ((top + exponent) >> 1);
 #elif STEP == SUBTRACT
-  total = block_sum(parts, add(total, partial), lane, lanes, 1);
-  if (has_row && lane == 0) results[at(out, i, side)] = add(results[at(out, i, side)], total);
+  SHARED number totals[THREADS], losses[THREADS];
+  totals[THREAD] = total, losses[THREAD] = lost;
+  barrier_local();
+  if (!has_row || lane > 0) return;
+  total = results[at(out, i, side)], lost = ZERO;
+  for (int other = THREAD; other < THREAD + lanes; other++) {
+    add_product(&total, &lost, 1, totals[other]);
+    lost = add(lost, losses[other]);
+  }
+  results[at(out, i, side)] = add(total, lost);
 #elif STEP == ADD_MAGNITUDES
   const real sum = block_reduce(parts, re_of(total), true, lane, lanes, 1);
   if (has_row && lane == 0) results[at(out, i, side)] += sum;

@@ -10,6 +10,10 @@ use super::fronts::{
 };
 use crate::base::{Divisor, Field, Scalar, first_largest};
 
+/// The share of the largest candidate at which the diagonal element stays the pivot. The analysis
+/// chose that element whatever the units, but the sizes of the others depend on them.
+const THRESHOLD: f64 = 0.125;
+
 /// Bunch and Kaufman's (1 + √17) / 8.
 const ALPHA: f64 = 0.6403882032022076;
 
@@ -38,8 +42,9 @@ pub enum FrontPart {
 
 /// Factors small fronts, or diagonal tiles of large ones.
 ///
-/// LU takes the largest element of a column among the pivots' rows, and LDL follows Bunch and
-/// Kaufman among those. Interchanges reach only the tile itself, and the rest of a whole front.
+/// A diagonal element that is under an eighth of the largest in the pivots' rows of its column gives
+/// way. LU then takes that largest, and LDL follows Bunch and Kaufman among those rows. Interchanges
+/// reach only the tile itself, and the rest of a whole front.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct FrontFactor {
@@ -123,7 +128,9 @@ impl FrontFactor {
         while j < tile.pivots {
             let (row, is_pair) = match kind {
                 Factorization::Lu => {
-                    (j + first_largest((j..tile.pivots).map(|i| tile.at(i, j).abs1())), false)
+                    let row = j + first_largest((j..tile.pivots).map(|i| tile.at(i, j).abs1()));
+                    let stays = tile.at(j, j).abs1() >= real(THRESHOLD) * tile.at(row, j).abs1();
+                    (if stays { j } else { row }, false)
                 }
                 Factorization::Ldl if signs.is_none() => tile.bunch_kaufman(j, least),
                 _ => (j, false),
@@ -228,7 +235,7 @@ impl<T: Field> Tile<'_, T> {
         let row = j + 1 + first_largest((j + 1..self.pivots).map(|i| self.at(i, j).abs1()));
         let (alpha, on, off) =
             (T::Real::from_c64(ALPHA.into()), self.at(j, j).real().abs(), self.at(row, j).abs1());
-        if !(off >= least && on < alpha * off) {
+        if !(off >= least && on < T::Real::from_c64(THRESHOLD.into()) * off) {
             return (j, false);
         }
         let others =

@@ -26,7 +26,7 @@ pub enum RowsStep {
     /// Copies each entry of `Â` that is not mirrored to `out`, a column. The operand has the `u64`
     /// offset there for each place among the values.
     Scatter(Operand),
-    /// `out -= Â X`, for this general `X`.
+    /// `out -= Â X`, for this general `X`. The sums are compensated, and in single precision so are the products.
     Subtract(Operand),
     /// `out += |Â| X`, for this real and general `X`. A magnitude is `|re| + |im|`.
     AddMagnitudes(Operand),
@@ -133,11 +133,12 @@ impl SparseRows {
                     for (side, i) in
                         (0..self.out.cols()).flat_map(|side| (0..n).map(move |i| (side, i)))
                     {
-                        let mut sum = [out.stored(i, side), T::ZERO];
+                        let wide = |x: T| T::Double::from_c64(x.to_c64());
+                        let mut sum = [wide(out.stored(i, side)), T::Double::ZERO];
                         row(i).for_each(|(j, _, a)| {
-                            add_exactly(&mut sum, -scaled(i, j, a) * x.stored(j, side))
+                            add_exactly(&mut sum, -wide(scaled(i, j, a)) * wide(x.stored(j, side)))
                         });
-                        out.set(i, side, sum[0] + sum[1]);
+                        out.set(i, side, T::from_c64((sum[0] + sum[1]).to_c64()));
                     }
                 }
                 RowsStep::AddMagnitudes(x) => {

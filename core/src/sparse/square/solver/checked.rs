@@ -8,7 +8,7 @@ use super::system::Factored;
 use crate::base::{Error, Field, Result, host};
 use crate::dense::Matrix;
 use crate::dense::solver::refine::Outcome;
-use crate::dense::solver::system::{Inverse, ScaledSystem, copy_with_rows};
+use crate::dense::solver::system::{ScaledSystem, copy_with_rows};
 use crate::dense::solver::{Method, Report};
 use crate::routines::elementwise::driver::copy;
 use crate::routines::factorization::driver::Status;
@@ -145,7 +145,9 @@ fn solve_and_judge(
         is_fit: host::filled(false, b.count())?,
         epsilon,
     };
-    let iterate = system.refine(factored, factored.solve(queue, b.view())?)?;
+    let steps = host::collect(health.iter().map(|health| health.steps_to_rounding(epsilon)))?;
+    let mut iterate = system.refine(factored, factored.solve_in_steps(queue, b.view(), &steps)?)?;
+    iterate.steps.iter_mut().zip(steps).for_each(|(all, first)| *all += first);
     let mut outcomes = system.judge(&iterate, health.iter().map(|_| report))?;
     for (member, (outcome, health)) in outcomes.iter_mut().zip(health).enumerate() {
         outcome.separation = Some(health.separation);

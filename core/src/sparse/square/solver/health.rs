@@ -74,6 +74,14 @@ impl Health {
         self.failure.is_none() && !self.is_singular && self.contraction <= MOST_CONTRACTION
     }
 
+    /// The steps of refinement that leave only rounding of a solution's error. A small backward error
+    /// does not show that, since an ill conditioned matrix hides smooth errors.
+    pub fn steps_to_rounding(&self, epsilon: f64) -> usize {
+        // The contraction is itself only an estimate.
+        let share = (2.0 * self.contraction).max(epsilon);
+        if self.is_sound() { (epsilon.ln() / share.ln()).ceil() as usize - 1 } else { 0 }
+    }
+
     /// Why the factors are not sound, if they are not.
     pub fn fault(&self, member: usize) -> Option<Error> {
         let cause = match self.is_singular && self.is_stable {

@@ -2,6 +2,7 @@
 
 use crate::base::{Result, c64};
 use crate::dense::solver::system::{Inverse, Magnitudes, Operator, copy_with_rows, zero_scratch};
+use crate::routines::blas1::driver::axpy;
 use crate::routines::blas1::op::Reduction;
 use crate::routines::condition::driver::{Norm, estimate_rcond, read_column_norms, upload_columns};
 use crate::routines::elementwise::op::Fill;
@@ -50,6 +51,24 @@ impl Factored<'_> {
         };
         estimate_rcond(queue, precision, Norm::One, n, norms.view(), rconds.view_mut(), &inverse)?;
         rconds.read_real(queue)
+    }
+
+    /// Solves, and refines each member by its number of `steps`.
+    pub fn solve_in_steps(&self, queue: &Queue, b: AnyRef, steps: &[usize]) -> Result<AnyMatrix> {
+        let mut x = self.solve(queue, b)?;
+        for step in 0..steps.iter().copied().max().unwrap_or(0) {
+            let mut residual = copy_with_rows(queue, b, b.rows())?;
+            self.subtract(queue, false, x.view(), residual.view_mut(), None)?;
+            let are_open = steps.iter().map(|&steps| f64::from(step < steps));
+            let are_open = upload_columns(queue, b.precision(), 1, are_open)?;
+            axpy(
+                queue,
+                are_open.view().into(),
+                self.solve(queue, residual.view())?.view(),
+                x.view_mut(),
+            )?;
+        }
+        Ok(x)
     }
 
     /// What the factors must solve with, for this system or for its `adjoint`.
