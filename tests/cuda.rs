@@ -6,8 +6,9 @@ use std::io::Write;
 use cudarc::driver::sys::CUgraphInstantiate_flags;
 use cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL;
 use cudarc::driver::{CudaContext, DevicePtr};
-use tessal::lapack::{self, Pivots, Status};
-use tessal::{Buffer, Error, Layout, Queue, Result, registry};
+use tessal::lapack::{self, Pivots, Status, Transpose};
+use tessal::sparse::{Factorization, SparseFactors, SparseMatrix, Symbolic};
+use tessal::{Buffer, Error, Layout, Matrix, Queue, Result, blas, registry};
 
 /// Whether there is a CUDA device. A test skips without one, unless `TESSAL_REQUIRE` lists `cuda`.
 fn has_gpu() -> bool {
@@ -84,6 +85,46 @@ fn a_prepared_solve_is_captured_in_a_graph_and_replayed_on_new_data() {
             assert!(solutions.all(|solution| (solution - x).abs() < 1e-11), "{count} of order {n}");
         }
     }
+}
+
+#[test]
+fn a_sparse_refactorization_and_its_solve_are_captured_and_replayed_on_new_values() -> Result<()> {
+    if !has_gpu() {
+        return Ok(());
+    }
+    let stream = CudaContext::new(0).unwrap().new_stream().unwrap();
+    // SAFETY: the stream outlives the queue.
+    let plain = unsafe { Queue::from_native("cuda:0", stream.cu_stream() as usize) }?;
+    // Each row of this matrix on a torus sums to 1.
+    let (side, n) = (300, 300 * 300);
+    let row = |i: usize| [1, side, n - side, n - 1].map(|step| (i, (i + step) % n, -1.0));
+    let entries = (0..n).flat_map(row).chain((0..n).map(|i| (i, i, 5.0)));
+    let a = SparseMatrix::from_triplets(n, n, entries)?;
+    for kind in [Factorization::Cholesky, Factorization::Ldl, Factorization::Lu] {
+        let symbolic = Symbolic::new(&plain, &a, kind, &Default::default())?;
+        let (mut factors, mut status) =
+            (SparseFactors::new(&plain, &symbolic, 1)?, Status::new(&plain, 1)?);
+        let mut values = Matrix::from_column_major(&plain, a.values().len(), 1, a.values())?;
+        let ones = Matrix::from_fn(&plain, n, 1, |_, _| 1.0)?;
+        let mut x = Matrix::<f64>::zeros(&plain, n, 1)?;
+        let mut double_and_solve = || {
+            blas::scal(&plain, 2.0, values.view_mut())?;
+            blas::copy(&plain, ones.view(), x.view_mut())?;
+            factors.refactor(&plain, values.view(), &mut status)?;
+            factors.solve(&plain, Transpose::No, x.view_mut())
+        };
+        // The first run compiles the kernels.
+        double_and_solve()?;
+        stream.begin_capture(CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
+        double_and_solve()?;
+        let graph = stream.end_capture(CUgraphInstantiate_flags(0)).unwrap().unwrap();
+        for expected in [0.25, 0.125] {
+            graph.launch().unwrap();
+            let is_right = |x: &f64| (x - expected).abs() < 1e-13;
+            assert!(x.to_column_major()?.iter().all(is_right), "{kind:?}");
+        }
+    }
+    Ok(())
 }
 
 #[test]
