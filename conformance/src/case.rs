@@ -289,6 +289,9 @@ impl Blocks {
             ("speculate", self.left_looking.into()),
             ("dense", if self.hybrid { 0 } else { 1 << 31 }),
             ("least_wave", 300 * self.leaf),
+            ("small", self.leaf),
+            ("deflation", 2 + self.block + self.leaf),
+            ("shifts", 2 * self.block),
         ];
         let mut table = format!("version = {VERSION}\n");
         for driver in tuning.spaces().iter().filter(|space| space.variant().is_none()) {

@@ -61,10 +61,11 @@ families! {
     cholesky: Potrf;
     indefinite: Sytrf, Sytrs;
     qr: Geqp3, Geqrf, Ormqr;
-    reduction: BulgeBackTransform, BulgeChase, SmallReduction, Sytrd;
+    reduction: BulgeBackTransform, BulgeChase, Lahr2, SmallReduction, Sytrd;
     tridiagonal: Bisect, DivideAndConquer, ScaleAndSelect, Steqr;
     eigen;
     svd;
+    schur: Gebal, MultishiftChase, MultishiftUpdate, NormalizeVectors, SmallSchur, Trevc;
     least_squares: RankEstimate;
     condition: NormEstimate;
     refine: CheckedSolve;

@@ -35,7 +35,9 @@ pub use api::{blas, device, lapack, op, tuning, view};
 pub use base::{
     Error, Field, Layout, Precision, Real, Result, Scalar, Uplo, bf16, c32, c64, f16, host,
 };
-pub use dense::{Cholesky, Eigh, Ldl, LeastSquares, LogDet, Lu, Matrix, Qr, Svd, linalg, solver};
+pub use dense::{
+    Cholesky, Eig, Eigh, Ldl, LeastSquares, LogDet, Lu, Matrix, Qr, Schur, Svd, linalg, solver,
+};
 pub use routines::mixed;
 pub use runtime::{
     Allocator, BatchTable, Buffer, Coefficient, Context, MatMut, MatRef, MemoryUse, Queue,

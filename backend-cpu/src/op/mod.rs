@@ -49,9 +49,10 @@ use self::small_solve::Systems;
 use crate::kernel::{Element, Level};
 use crate::threads::Threads;
 
-/// Whether an op is a whole routine in one launch, which the blocked drivers do better on a CPU.
+/// Whether an op fuses steps that the drivers do better on a CPU with gemm and gemv.
 pub fn is_left_to_drivers(op: &Op) -> bool {
-    matches!(op, Op::Sytrd(_)) || matches!(op, Op::Geqp3(op) if op.fused)
+    matches!(op, Op::Sytrd(_) | Op::Lahr2(_) | Op::MultishiftUpdate(_))
+        || matches!(op, Op::Geqp3(op) if op.fused)
 }
 
 /// Runs an op, or declines it. An op with no faster form here runs as its reference.

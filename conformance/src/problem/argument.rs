@@ -152,6 +152,11 @@ impl Argument {
         Self { precision: self.precision.real(), ..self }
     }
 
+    /// Gives the argument the complex precision that matches the case's.
+    pub fn complex(self) -> Self {
+        Self { precision: self.precision.complex(), ..self }
+    }
+
     /// Gives the argument the precision in which sums are formed, which for halves is `f32`.
     pub fn widened(self) -> Self {
         Self { precision: self.precision.acc(), ..self }

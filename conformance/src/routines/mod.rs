@@ -44,6 +44,7 @@ pub mod indefinite;
 pub mod lu;
 pub mod qr;
 pub mod refine;
+pub mod schur;
 pub mod sparse;
 pub mod svd;
 
@@ -149,7 +150,7 @@ const BLAS_DEFAULTS: Routine =
 const REALS: &[Precision] = &[Precision::F16, Precision::Bf16, Precision::F32, Precision::F64];
 const COMPLEX: &[Precision] = &[Precision::C32, Precision::C64];
 
-static FAMILIES: [&[&Routine]; 13] = [
+static FAMILIES: &[&[&Routine]] = &[
     blas1::ROUTINES,
     blas2::ROUTINES,
     blas3::ROUTINES,
@@ -161,6 +162,7 @@ static FAMILIES: [&[&Routine]; 13] = [
     qr::ROUTINES,
     eigen::ROUTINES,
     svd::ROUTINES,
+    schur::ROUTINES,
     sparse::ROUTINES,
     condition::ROUTINES,
 ];

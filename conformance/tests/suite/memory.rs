@@ -234,7 +234,13 @@ fn reflectors_take_a_few_panels() {
 
 /// Each with the matrices of scratch that it takes beside panels. The last three run with no
 /// tolerance, so they also hold a basis of the rows in the caller's units.
-const SPECTRAL: [(&str, f64); 23] = [
+const SPECTRAL: [(&str, f64); 29] = [
+    ("gebal", 1.0),
+    ("hseqr", 0.0),
+    ("gees", 1.0),
+    ("trevc", 1.5),
+    ("geev-values", 2.0),
+    ("geev", 2.5),
     ("sytrd", 0.0),
     ("orgtr", 0.0),
     ("ormtr", 0.0),

@@ -73,6 +73,14 @@ impl Precision {
         }
     }
 
+    /// The complex precision whose parts are [`real`](Self::real).
+    pub const fn complex(self) -> Self {
+        match self {
+            Self::F64 | Self::C64 => Self::C64,
+            _ => Self::C32,
+        }
+    }
+
     /// `c32` if this precision is complex, and else `f32`.
     pub(crate) const fn single(self) -> Self {
         if self.is_complex() { Self::C32 } else { Self::F32 }

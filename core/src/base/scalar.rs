@@ -47,6 +47,8 @@ pub trait Field: Scalar<Acc = Self> + NumAssign + Neg<Output = Self> {
     type Single: Field<Real = f32>;
     /// The real or complex type of double precision that matches this one: `f64` or `c64`.
     type Double: Field<Real = f64>;
+    /// The complex type of this precision, in which the eigenvalues of a general matrix lie.
+    type Complex: Field<Real = Self::Real>;
 
     /// Makes `re + i im`. A real type drops `im`.
     fn from_parts(re: Self::Real, im: Self::Real) -> Self;

@@ -102,6 +102,7 @@ macro_rules! field_pair {
         impl Field for $real {
             type Single = f32;
             type Double = f64;
+            type Complex = $complex;
 
             #[inline]
             fn quotient(self, divisor: Self) -> Self {
@@ -125,6 +126,7 @@ macro_rules! field_pair {
         impl Field for $complex {
             type Single = c32;
             type Double = c64;
+            type Complex = $complex;
 
             #[inline]
             fn quotient(self, divisor: Self) -> Self {

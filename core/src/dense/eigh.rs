@@ -25,7 +25,7 @@ impl<T: Field> Matrix<T> {
     /// assert_eq!(eigh.vectors().to_column_major()?, [0.0, 1.0, 1.0, 0.0]);
     /// # Ok::<(), tessal_core::Error>(())
     /// ```
-    #[doc(alias("eig", "eigenvectors"))]
+    #[doc(alias = "eigenvectors")]
     pub fn eigh(&self) -> Result<Eigh<T>> {
         self.eigenpairs(self.count(), |out, status| {
             lapack::heevd(self.queue(), self.view().lower(), out, status)

@@ -3,6 +3,7 @@
 //! checks its answer.
 
 mod cholesky;
+mod eig;
 mod eigh;
 mod ldl;
 mod least_squares;
@@ -17,6 +18,7 @@ pub mod solver;
 mod svd;
 
 pub use cholesky::Cholesky;
+pub use eig::{Eig, Schur};
 pub use eigh::Eigh;
 pub use ldl::Ldl;
 pub use least_squares::LeastSquares;

@@ -43,5 +43,6 @@ pub(crate) mod recursion;
 pub(crate) mod reduction;
 pub(crate) mod refine;
 pub(crate) mod scaling;
+pub(crate) mod schur;
 pub(crate) mod svd;
 pub(crate) mod tridiagonal;

@@ -5,6 +5,7 @@ mod division;
 mod graded;
 mod long_sums;
 mod range;
+mod unsymmetric;
 mod zeros;
 
 use tessal_core::tuning::Tuning;
@@ -27,9 +28,16 @@ pub struct Check {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Check> {
-    [range::CHECKS, division::CHECKS, long_sums::CHECKS, graded::CHECKS, zeros::CHECKS]
-        .into_iter()
-        .flatten()
+    [
+        range::CHECKS,
+        division::CHECKS,
+        long_sums::CHECKS,
+        graded::CHECKS,
+        zeros::CHECKS,
+        unsymmetric::CHECKS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// Makes a [`Check`] of a function that is generic over the field. It runs from the standard effort

@@ -30,6 +30,7 @@ pub const CHECKS: &[Check] = &[
     in_fields!("sygvd", TITLE, hegvd),
     in_fields!("hegvd", TITLE, hegvd),
     in_fields!("gesdd", TITLE, gesdd),
+    in_fields!("geev", TITLE, geev),
 ];
 
 /// The largest real or imaginary part of a random element.
@@ -386,5 +387,12 @@ fn gesdd<T: Field>(trial: &Trial) -> Outcome {
             lapack::gesdd(queue, a.view(), Triplets::values(s.view_mut()), &mut status)?;
             status.check(queue).and_then(|()| download(queue, s.view()))
         })
+    })
+}
+
+fn geev<T: Field>(trial: &Trial) -> Outcome {
+    let a = integers(trial, 7, [7, 7]);
+    keeps_answer(trial, &a, Follows::Linearly, &|queue, scales| {
+        download(queue, scaled::<T>(queue, &a, scales)?.eig()?.values().view())
     })
 }

@@ -68,6 +68,7 @@ pub static GEHRD: Routine = Routine {
     },
     call: dispatch!(gehrd),
     verify: verify_gehrd,
+    ops: &["lahr2"],
     ..SYTRD
 };
 

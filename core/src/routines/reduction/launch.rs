@@ -6,6 +6,7 @@ use crate::backend::tuning::{Entry, Param, Space};
 use crate::base::Precision;
 use crate::families::Op;
 use crate::gpu::mapping::block_group::{BlockGroups, StepSharing, largest_group};
+use crate::gpu::mapping::log2_covering;
 use crate::gpu::mapping::subgroup::{self, LocalMemory, Subgroup};
 use crate::gpu::spaces::{THREADS, are_powers_of_two, portable_in_fields};
 use crate::gpu::{Case, Plan, Variant, source};
@@ -13,6 +14,7 @@ use crate::gpu::{Case, Plan, Variant, source};
 pub(super) const VARIANTS: &[Variant] = &[
     Variant::new(BULGE_BACK_TRANSFORM, bulge_back_transform),
     Variant::new(BULGE_CHASE, bulge_chase),
+    Variant::new(LAHR2, lahr2),
     Variant::new(subgroup::space("gebrd_fused"), small_reduction),
     Variant::new(subgroup::space("sytrd_fused"), small_reduction),
     Variant::new(SYTRD, |case| sytrd(case, 1)),
@@ -133,4 +135,46 @@ fn sytrd(case: &Case, most_turns: usize) -> Option<Plan> {
         .integer(members)
         .block_groups_with_scratch(case, groups, waiting_bytes);
     Some(call.into())
+}
+
+/// The widest panel that `lahr2.cl` takes.
+const WIDEST_PANEL: usize = 32;
+
+const LAHR2: Space = portable_in_fields("lahr2", &[THREADS]).with_rule(|entry, _| {
+    are_powers_of_two(entry, ["threads"]) && entry.param("threads") >= Some(WIDEST_PANEL)
+});
+
+/// Reduces a panel to Hessenberg form, with a run of rows in each block.
+fn lahr2(case: &Case) -> Option<Plan> {
+    /// The fewest rows that are worth a block. Runs are multiples of a quarter as many.
+    const LEAST_RUN: usize = 16;
+    let Op::Lahr2(op) = case.op else { return None };
+    let (call, [threads]) = case.tuned_call(source!("lahr2"), ["threads"])?;
+    let (m, width, members) = (op.a.rows(), op.tau.rows(), op.a.count());
+    if width > WIDEST_PANEL {
+        return None;
+    }
+    let useful_blocks = m.div_ceil(LEAST_RUN).min(case.limits.units);
+    let StepSharing { group_size, step_blocks } = StepSharing::new(case, members, useful_blocks);
+    let (blocks, element_bytes) = (group_size.max(step_blocks), op.precision().bytes());
+    let run = m.div_ceil(blocks).next_multiple_of(LEAST_RUN / 4);
+    // A member's scratch has one column, and two sets of each block's parts of the sums.
+    let scratch_bytes = members * (m + 2 * blocks * (WIDEST_PANEL + 1)) * element_bytes;
+    let groups = BlockGroups { members, size: group_size, threads, slots: 1 };
+    let call = call
+        .local_bytes((2 * threads + WIDEST_PANEL) * element_bytes)
+        .matrix(&op.a)
+        .matrix(&op.tau)
+        .matrix(&op.v)
+        .matrix(&op.t)
+        .matrix(&op.y)
+        .integer(run)
+        .integer(1usize << log2_covering(run, threads))
+        .integer(members)
+        .integer(step_blocks)
+        .block_groups_with_scratch(case, groups, scratch_bytes);
+    if step_blocks == 0 {
+        return Some(call.into());
+    }
+    Some(call.grid(members * step_blocks, threads).repeated(2 * width + 1).into())
 }

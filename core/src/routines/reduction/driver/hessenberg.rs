@@ -12,6 +12,7 @@ use crate::routines::blas3::driver::{gemm, gemm_or_gemv};
 use crate::routines::elementwise::driver::{copy, set_to_identity, set_to_zero};
 use crate::routines::options::{Side, Transpose};
 use crate::routines::qr::driver::{BlockReflector, Panel, PanelUse};
+use crate::routines::reduction::op::Lahr2;
 use crate::routines::scaling::driver::RangeScale;
 use crate::runtime::{AnyMut, AnyRef, ONE, Queue, ZERO};
 
@@ -79,6 +80,11 @@ fn reduce_panel(
     mut t: AnyMut,
     mut y: AnyMut,
 ) -> Result<()> {
+    let op =
+        Lahr2 { a: a.output(), tau: tau.output(), v: v.output(), t: t.output(), y: y.output() };
+    if queue.offer(op)? {
+        return Ok(());
+    }
     set_to_zero(queue, v.rb_mut())?;
     set_to_zero(queue, t.rb_mut())?;
     let (rows, precision, count) = (a.rows(), a.precision(), a.count());
