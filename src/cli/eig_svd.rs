@@ -5,22 +5,24 @@ use std::time::Instant;
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
+use tessal::blas::{self, Selection};
 use tessal::lapack::{self, Eigenpairs, Pencil, Stages, Status, Triplets};
-use tessal::{Field, Matrix, Precision, Queue, with_field};
+use tessal::{Field, Matrix, Precision, Queue, Scalar, linalg, with_field};
 
 use tessal::io::Dense;
 
 use super::files::Destination;
 use super::input::{self, InputMatrix};
+use super::symmetry::asymmetry_beyond_rounding;
 use super::{Error, Global, Result, memory, output};
 
 #[derive(Args)]
 pub struct Eig {
-    /// The symmetric or Hermitian matrix: Matrix Market or .npy, plain or gzipped
+    /// The square matrix: Matrix Market or .npy, plain or gzipped
     a: PathBuf,
-    /// A positive definite matrix, to solve A x = λ B x
+    /// A positive definite matrix, to solve A x = λ B x for a symmetric or Hermitian A
     b: Option<PathBuf>,
-    /// Write the eigenvalues, ascending, to a .mtx, .mtx.gz or .npy file
+    /// Write the eigenvalues, by ascending real part, to a .mtx, .mtx.gz or .npy file
     #[arg(short, long, value_name = "W")]
     output: Option<PathBuf>,
     /// Write the eigenvectors, one a column
@@ -69,12 +71,19 @@ enum Method {
     OneStage,
     /// To a band first
     TwoStage,
+    /// The method for a matrix that is not Hermitian, which is never a choice.
+    #[value(skip)]
+    Schur,
 }
 
 impl Method {
+    fn of(stages: Stages) -> Self {
+        if stages == Stages::One { Self::OneStage } else { Self::TwoStage }
+    }
+
     fn stages(self) -> Option<Stages> {
         match self {
-            Self::Auto => None,
+            Self::Auto | Self::Schur => None,
             Self::OneStage => Some(Stages::One),
             Self::TwoStage => Some(Stages::Two),
         }
@@ -107,7 +116,13 @@ pub fn eig(global: &Global, arguments: &Eig) -> Result<()> {
     let b = b.as_deref().map(InputMatrix::read).transpose()?;
     for matrix in [&a].into_iter().chain(&b) {
         matrix.check_square("eig", "tessal svd")?;
-        matrix.check_nearly_hermitian("eig", "tessal svd")?;
+    }
+    // A pencil, and a choice of stages, are only for a Hermitian matrix.
+    let is_general = b.is_none()
+        && options.method.stages().is_none()
+        && asymmetry_beyond_rounding(&a.matrix).is_some();
+    for matrix in [&a].into_iter().chain(&b).filter(|_| !is_general) {
+        matrix.check_nearly_hermitian("eig with B or --method", "--method auto with no B")?;
     }
     if let Some(b) = b.as_ref().filter(|b| b.matrix.rows != a.matrix.rows) {
         let fault = format!("its order is {}, but that of A is {}", b.matrix.rows, a.matrix.rows);
@@ -119,7 +134,10 @@ pub fn eig(global: &Global, arguments: &Eig) -> Result<()> {
         b.as_ref().map(InputMatrix::precision_and_path),
     )?;
     let outcome = with_field!(precision, T => {
-        eigenpairs::<T>(&queue, &a, b.as_ref(), vectors.is_some(), options.method)
+        match is_general {
+            true => general_eigenpairs::<T>(&queue, &a, vectors.is_some()),
+            false => eigenpairs::<T>(&queue, &a, b.as_ref(), vectors.is_some(), options.method),
+        }
     }, _ => unreachable!("it was checked"))?;
     outcome.write_and_print(global, ["eigenvalues", "vectors"], &destinations, precision)
 }
@@ -152,6 +170,7 @@ fn eigenpairs<T: Field>(
             Some(b) => lapack::hegvd(queue, Pencil::AxBx, a, b.view_mut().lower(), out, status),
             None => lapack::heevd(queue, a, out, status),
         }
+        .map(Method::of)
     });
     let report = report.map_err(|error| match (error, b) {
         (tessal::Error::NotPositiveDefinite { pivot, .. }, Some(b)) => Error::Failed(format!(
@@ -160,10 +179,41 @@ fn eigenpairs<T: Field>(
             T::PRECISION,
             pivot + 1
         )),
-        (tessal::Error::NotFinite { .. }, _) => overflow::<T>(),
-        (other, _) => other.into(),
+        (other, _) => overflow_or_other::<T>(other),
     })?;
     Outcome::new(report, &w, z)
+}
+
+/// Finds the complex eigenvalues of any matrix, and their vectors if asked. It sorts them by their real
+/// and then their imaginary parts.
+fn general_eigenpairs<T: Field>(
+    queue: &Queue,
+    a: &InputMatrix,
+    has_vectors: bool,
+) -> Result<Outcome> {
+    let n = a.matrix.rows;
+    memory::check_fits::<T>(queue, &a.matrix, 3 + 4 * usize::from(has_vectors))?;
+    let (matrix, mut w) = (a.upload::<T>(queue)?, Matrix::zeros(queue, n, 1)?);
+    let mut v = has_vectors.then(|| Matrix::zeros(queue, n, n)).transpose()?;
+    let report = timed(queue, a, |status| {
+        let right = v.as_mut().map(Matrix::view_mut);
+        linalg::eig(queue, matrix.view(), w.view_mut(), None, right, status).map(|()| Method::Schur)
+    });
+    let report = report.map_err(overflow_or_other::<T>)?;
+    let (values, mut order) = (w.to_column_major()?, Vec::from_iter(0..n));
+    order.sort_by(|&i, &j| {
+        let [x, y] = [i, j].map(|index| values[index].to_c64());
+        x.re.total_cmp(&y.re).then(x.im.total_cmp(&y.im))
+    });
+    let (w, order) = (
+        Matrix::from_fn(queue, n, 1, |i, _| values[order[i]])?,
+        Selection::new(queue, n, 1, &order)?,
+    );
+    let sorted = |v: Matrix<T::Complex>| {
+        let mut sorted = Matrix::zeros(queue, n, n)?;
+        blas::gather_cols(queue, v.view(), &order, sorted.view_mut()).map(|()| sorted)
+    };
+    Outcome::new(report, &w, v.map(sorted).transpose()?)
 }
 
 pub fn svd(global: &Global, arguments: &Svd) -> Result<()> {
@@ -205,11 +255,9 @@ fn triplets<T: Field>(
             method.stages().into_iter().fold(out, Triplets::with_stages),
             status,
         )
+        .map(Method::of)
     });
-    let report = report.map_err(|error| match error {
-        tessal::Error::NotFinite { .. } => overflow::<T>(),
-        other => other.into(),
-    })?;
+    let report = report.map_err(overflow_or_other::<T>)?;
     Outcome::new(report, &s, u.into_iter().chain(vt))
 }
 
@@ -219,17 +267,20 @@ fn overflow<T: Field>() -> Error {
     Error::Failed(format!("the values overflow {}", T::PRECISION))
 }
 
+fn overflow_or_other<T: Field>(error: tessal::Error) -> Error {
+    if let tessal::Error::NotFinite { .. } = error { overflow::<T>() } else { error.into() }
+}
+
 /// Times a decomposition until its status has been read.
 fn timed(
     queue: &Queue,
     a: &InputMatrix,
-    work: impl FnOnce(&mut Status) -> tessal::Result<Stages>,
+    work: impl FnOnce(&mut Status) -> tessal::Result<Method>,
 ) -> tessal::Result<Report> {
     let mut status = Status::new(queue, 1)?;
     queue.sync()?;
     let start = Instant::now();
-    let method =
-        if work(&mut status)? == Stages::One { Method::OneStage } else { Method::TwoStage };
+    let method = work(&mut status)?;
     status.check(queue)?;
     let seconds = start.elapsed().as_secs_f64();
     let Dense { rows, cols, .. } = &a.matrix;
@@ -239,9 +290,9 @@ fn timed(
 }
 
 impl Outcome {
-    fn new<T: Field>(
+    fn new<T: Field, V: Field>(
         report: Report,
-        values: &Matrix<T::Real>,
+        values: &Matrix<V>,
         vectors: impl IntoIterator<Item = Matrix<T>>,
     ) -> Result<Self> {
         let mut matrices = vec![Dense { is_vector: true, ..Dense::from_device(values)? }];
@@ -273,7 +324,11 @@ impl Outcome {
             return output::print_json(&self.report);
         }
         let Report { device, method, rows, cols, seconds, .. } = self.report;
-        let stages = if let Method::OneStage = method { "one stage" } else { "two stages" };
+        let stages = match method {
+            Method::Schur => "its Schur form",
+            Method::OneStage => "one stage",
+            _ => "two stages",
+        };
         output::print(format_args!(
             "Found the {} of a {rows} × {cols} matrix by {stages} in {precision} on {device}\n\
              seconds         {seconds:.4}",

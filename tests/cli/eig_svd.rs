@@ -84,11 +84,15 @@ fn each_fault_is_named_and_leaves_no_file() {
     let folder = folder(FILES);
     for (arguments, status, message) in [
         (
-            "eig skewed.mtx",
+            "eig skewed.mtx --method one-stage",
             2,
-            "eig needs a symmetric matrix, but entry (2, 1) is 1.0 and entry (1, 2) is 3.0",
+            "eig with B or --method needs a symmetric matrix, but entry (2, 1) is 1.0 and entry (1, 2) is 3.0",
         ),
-        ("eig pair.mtx skewed.mtx", 2, "skewed.mtx: eig needs a symmetric matrix"),
+        (
+            "eig pair.mtx skewed.mtx",
+            2,
+            "skewed.mtx: eig with B or --method needs a symmetric matrix",
+        ),
         ("eig wide.mtx", 2, "needs a square matrix, but this is 2 × 3"),
         ("eig pair.mtx one.mtx", 2, "its order is 1, but that of A is 2"),
         (
@@ -175,13 +179,28 @@ fn eig_takes_a_matrix_that_is_symmetric_to_rounding_in_any_units() {
     eig("units").json();
     assert!(values(&folder.path().join("w.mtx")).iter().all(|&value| value > 0.0));
     for name in ["slight", "small", "typed", "counts"] {
-        let run = eig(name);
-        assert!(
-            run.status == Some(2) && run.stderr.contains("entry (2, 1) is"),
-            "{name}: {}",
-            run.stderr
-        );
+        assert_eq!(eig(name).json()["method"], "schur", "{name}");
     }
+}
+
+#[test]
+fn eig_gives_an_unsymmetric_matrix_complex_values_in_order_and_unit_vectors() {
+    // A turn by a right angle, beside -3.
+    let folder = folder(&[("a.mtx", "3 3\n0\n1\n0\n-1\n0\n0\n0\n0\n-3\n")]);
+    Run::of(&mut tessal(folder.path(), "eig a.mtx -o w.mtx --vectors v.mtx --json")).json();
+    let parts = |name: &str| {
+        let text = std::fs::read_to_string(folder.path().join(name)).unwrap();
+        let lines = text.lines().filter(|line| !line.starts_with('%')).skip(1);
+        Vec::from_iter(lines.flat_map(str::split_whitespace).map(|x| x.parse::<f64>().unwrap()))
+    };
+    assert_eq!(parts("w.mtx"), [-3.0, 0.0, 0.0, -1.0, 0.0, 1.0]);
+    let root = 0.5f64.sqrt();
+    let expected = [
+        [0.0, 0.0, 0.0, 0.0, 1.0, 0.0],
+        [root, 0.0, 0.0, root, 0.0, 0.0],
+        [root, 0.0, 0.0, -root, 0.0, 0.0],
+    ];
+    assert!(parts("v.mtx").iter().zip(expected.as_flattened()).all(|(x, y)| (x - y).abs() < 1e-15));
 }
 
 #[test]

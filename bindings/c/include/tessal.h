@@ -875,6 +875,43 @@ tessal_status tessal_solve(const tessal_queue *queue,
                            tessal_matrix x,
                            tessal_report *reports);
 
+// Solves `A v = lambda v` and `u^H A = lambda u^H`, where A is any matrix of order n, and is only read.
+// `values` is n x 1 and complex, even for a real A. `left` and `right` are each `tessal_none()`, or
+// n x n and complex, and are overwritten by vectors of length one. `info` records a member that is not
+// finite or did not converge.
+//
+// Waits if n is above 128. Returns `TESSAL_OK`, or an error. Numerical failures go to `info` only.
+tessal_status tessal_geev(const tessal_queue *queue,
+                          tessal_matrix a,
+                          tessal_matrix values,
+                          tessal_matrix left,
+                          tessal_matrix right,
+                          tessal_info *info);
+
+// Finds the Schur form `A = Z T Z^H` of any matrix of order n. A is overwritten by T, which for a real A
+// is real, with a 2 x 2 block for each conjugate pair. `values`, which is n x 1 and complex, is
+// overwritten by the eigenvalues in the order of T. `z` is `tessal_none()`, or n x n and overwritten by
+// the unitary Z. `info` records a member that is not finite or did not converge.
+//
+// Waits if n is above 128. Returns `TESSAL_OK`, or an error. Numerical failures go to `info` only.
+tessal_status tessal_gees(const tessal_queue *queue,
+                          tessal_matrix a,
+                          tessal_matrix values,
+                          tessal_matrix z,
+                          tessal_info *info);
+
+// Reorders the `t`, `values` and any `z` of `tessal_gees`, so that the selected eigenvalues come first.
+// `selected` is in host memory, with n marks for each member in turn. Marking one of a conjugate pair
+// selects both. Unless `counts` is null, it gets the number that were selected in each member.
+//
+// Waits. Returns `TESSAL_OK`, or an error, as when two blocks are too near each other to be exchanged.
+tessal_status tessal_trsen(const tessal_queue *queue,
+                           tessal_matrix t,
+                           const bool *selected,
+                           tessal_matrix values,
+                           tessal_matrix z,
+                           int64_t *counts);
+
 // Overwrites `x` with the smallest X that minimises `|A X - B|`, and refines and checks it. A is
 // m x n, B is m x r and X is n x r. A and B are only read.
 //

@@ -50,6 +50,7 @@ pub mod matrix;
 mod memory;
 mod pivots;
 mod queue;
+mod schur;
 pub mod solver;
 mod sparse;
 pub mod sparse_analysis;

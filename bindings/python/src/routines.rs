@@ -247,6 +247,25 @@ fn in_field<T: Field>(name: &str, options: Options, call: &Call) -> Result<Optio
             }
             lapack::heevd(queue, a.triangle(options.uplo(0)), out, status).map(drop)
         }),
+        "eig" | "eigvals" => with_status(&mut |status| {
+            let mut vectors = (name == "eig").then(|| call.output::<T::Complex>(1)).transpose()?;
+            let right = vectors.as_mut().map(Stack::view_mut).transpose()?;
+            linalg::eig(queue, a, call.output(0)?.view_mut()?, None, right, status)
+        }),
+        "schur" => with_status(&mut |status| {
+            let (mut t, mut z, mut values) = (output(0)?, output(1)?, call.output(2)?);
+            blas::copy(queue, a, t.view_mut()?)?;
+            lapack::gees(queue, t.view_mut()?, values.view_mut()?, Some(z.view_mut()?), status)
+        }),
+        "reorder_schur" => {
+            let (mut t, mut z, mut values) = (output(0)?, output(1)?, call.output(2)?);
+            blas::copy(queue, a, t.view_mut()?)?;
+            blas::copy(queue, call.matrix::<T>(1)?.view()?, z.view_mut()?)?;
+            let marks = call.matrix::<T>(2)?.view()?.to_column_major(queue)?;
+            let selected = host::collect(marks.into_iter().map(|mark| mark != T::ZERO))?;
+            lapack::trsen(queue, t.view_mut()?, &selected, values.view_mut()?, Some(z.view_mut()?))
+                .map(|_| None)
+        }
         "svd" => with_status(&mut |status| {
             let (mut u, mut values, mut vt) = (output(0)?, real_output(1)?, output(2)?);
             let out = Triplets::values(values.view_mut()?)

@@ -372,6 +372,42 @@ def _eigvalsh(library: Library, a: Array, da: Tangent, lower: bool) -> Tangents:
     return [da.hermitian().right(v).inner(v, (ROWS,)).real(a.dtype)]
 
 
+def _in_eigenvectors(library: Library, a: Array, v: Array, da: Tangent) -> Tangent:
+    """`V⁻¹ dA V`, which has `dw` on its diagonal."""
+    if not library.is_complex(a):
+        da = da.map(lambda x: library.astype(x, v.dtype), library.real)
+    lu, pivots, _ = library.call(primitives.LU_FACTOR, (v,))
+    return da.right(v).apply(
+        lambda x, adjoint: library.call(primitives.LU_SOLVE, (lu, x, pivots), (adjoint,))[0]
+    )
+
+
+@_rule(primitives.EIG)
+def _eig(library: Library, a: Array, w: Array, v: Array, da: Tangent) -> Tangents:
+    rotated, xp = _in_eigenvectors(library, a, v, da), library.xp
+
+    def dv() -> Tangent:
+        gaps = w[..., None, :] - w[..., :, None]
+        free = rotated.times(_inverse_gaps(library, gaps, w, w.shape[-1])).left(v)
+        # A multiple of each vector keeps its length one, and its largest element real.
+        sizes = library.detach(xp.where(xp.imag(v) == 0, xp.abs(v), 0.0))
+        is_pivot = library.arange(v.shape[-1], sizes)[:, None] == xp.argmax(sizes, -2)[..., None, :]
+        stretch = free.inner(v, (ROWS,))
+        turn = free.inner(library.reciprocal_where(is_pivot, v), (ROWS,))
+        multiples = (stretch + stretch.conj() + turn - turn.conj()).times(0.5)
+        return free - multiples.map(
+            lambda x: v * x[..., None, :], lambda x: xp.sum(library.conj(v) * x, axis=ROWS)
+        )
+
+    return [rotated.diagonal(), dv]
+
+
+@_rule(primitives.EIGVALS)
+def _eigvals(library: Library, a: Array, da: Tangent) -> Tangents:
+    v = library.call(primitives.EIG, (a,))[1]
+    return [_in_eigenvectors(library, a, v, da).diagonal()]
+
+
 @_rule(primitives.SVD)
 def _svd(library: Library, u: Array, s: Array, vh: Array, da: Tangent) -> Tangents:
     m, k, n = u.shape[-2], s.shape[-1], vh.shape[-1]

@@ -14,8 +14,8 @@ from tessal._errors import IN_DOUBT, NOT_FINITE, NOT_POSITIVE_DEFINITE, SINGULAR
 Shape: TypeAlias = tuple[int, ...]
 Options: TypeAlias = tuple[float, ...]
 
-# The types of outputs: that of the first input, its real type, and `int32`.
-SAME, REAL, INTEGER = range(3)
+# The types of outputs: that of the first input, its real type, `int32`, and its complex type.
+SAME, REAL, INTEGER, COMPLEX = range(4)
 
 # The values of the option `solver`, as `tessal::linalg::Solver` explains them.
 UNCHECKED, CHECKED, MIXED_PRECISION = range(3)
@@ -255,6 +255,16 @@ EIGH = _declare(
     "eigh", _A, _LOWER, {"w": REAL, "v": SAME, **_INFO}, lambda a, _: [_square(a)[:1], a]
 )
 EIGVALSH = _declare("eigvalsh", _A, _LOWER, {"w": REAL, **_INFO}, lambda a, _: [_square(a)[:1]])
+EIG = _declare("eig", _A, {}, {"w": COMPLEX, "v": COMPLEX, **_INFO}, lambda a: [_square(a)[:1], a])
+EIGVALS = _declare("eigvals", _A, {}, {"w": COMPLEX, **_INFO}, lambda a: [_square(a)[:1]])
+SCHUR = _declare("schur", _A, {}, {"t": SAME, "z": SAME, "w": COMPLEX, **_INFO}, lambda a: [_square(a), a, a[:1]])
+REORDER_SCHUR = _declare(
+    "reorder_schur",
+    {"a": 2, "b": 2, "selected": 2},
+    {},
+    {"t": SAME, "z": SAME, "w": COMPLEX},
+    lambda a, b, _: [_square(a), b, a[:1]],
+)
 SVD = _declare("svd", _A, {"full": bool}, {"u": SAME, "s": REAL, "vh": SAME, **_INFO}, _svd)
 SVDVALS = _declare("svdvals", _A, {}, {"s": REAL, **_INFO}, lambda a: [(min(a),)])
 

@@ -11,7 +11,7 @@ import torch
 
 from tessal import _primitives as primitives
 from tessal._libraries.torch import TORCH
-from tessal.linalg import _factorizations, _norms, _products, _solvers, _spectra, _with_status
+from tessal.linalg import _factorizations, _norms, _products, _solvers, _spectra, _unsymmetric, _with_status
 from tessal.linalg._results import LuFactorExResult, QRResult
 
 Tensor = Any
@@ -175,7 +175,9 @@ REPLACEMENTS: dict[str, Callable[..., Any]] = {
             _factorizations.cholesky,
             _with_status.cholesky_ex,
             _factorizations.det,
+            _unsymmetric.eig,
             _spectra.eigh,
+            _unsymmetric.eigvals,
             _solvers.inv,
             _with_status.inv_ex,
         ),

@@ -53,6 +53,11 @@ def of_eigh(result):
     return result[0], projectors(result[1])
 
 
+def of_eig(w, v):
+    """Sums that the order of the values leaves alone. The phase of each vector counts."""
+    return (w**2).sum(-1) + 0j, (v * w[..., None, :]).sum(-1) + 0j
+
+
 def of_svd(result):
     u, s, vh = result[:3]
     k = s.shape[-1]
@@ -169,6 +174,8 @@ def _cases():
     yield case("qr, complete", lambda a: of_complete_qr(linalg.qr(a, "complete")), TALL)
     yield case("qr, r", lambda a: linalg.qr(a, "r"), SQUARE)
     yield case("qr, pivoted", lambda a: linalg.qr(a, pivoting=True)[:2], (2, 3))
+    yield case("eig", lambda a: of_eig(*linalg.eig(a)), SQUARE)
+    yield case("eigvals", lambda a: (linalg.eigvals(a) ** 3).sum(-1) + 0j, SQUARE)
     yield case("eigh", lambda a: of_eigh(linalg.eigh(hermitian(a))), SQUARE)
     yield case("eigh_ex", lambda a: of_eigh(linalg.eigh_ex(hermitian(a), "U")), (2, 2))
     yield case(

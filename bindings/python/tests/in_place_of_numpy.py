@@ -7,5 +7,5 @@ import numpy as np
 from tessal import linalg
 
 for name in np.linalg.__all__:
-    if name not in ("LinAlgError", "eig", "eigvals"):
+    if name != "LinAlgError":
         setattr(np.linalg, name, getattr(linalg, name))

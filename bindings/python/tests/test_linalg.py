@@ -170,5 +170,5 @@ def test_integers_are_multiplied_exactly():
     )
 
 
-def test_every_function_of_numpys_but_the_unsymmetric_eigensolvers_is_there():
-    assert set(np.linalg.__all__) - set(linalg.__all__) == {"eig", "eigvals"}
+def test_every_function_of_numpys_is_there():
+    assert set(np.linalg.__all__) <= set(linalg.__all__)

@@ -8,6 +8,7 @@
 #![allow(clippy::too_many_arguments, reason = "LAPACK fixes the arguments")]
 
 mod aasen;
+mod balance;
 mod cholesky;
 mod condition;
 mod eigen;
@@ -18,6 +19,8 @@ mod pivots;
 mod qr;
 mod reductions;
 mod refine;
+mod schur;
+mod schur_vectors;
 mod singular;
 mod stepwise;
 mod triangular;

@@ -17,7 +17,7 @@ from tessal._formulas import FORMULAS
 from tessal._libraries.base import Array, Library, Routine
 from tessal._libraries.eager import is_by_columns
 from tessal._libraries.standard import run_through_host
-from tessal._primitives import INTEGER, SAME, Options, Primitive, Shape
+from tessal._primitives import Options, Primitive, Shape
 
 _TARGET = "tessal"
 
@@ -116,11 +116,9 @@ def _types(
     """Returns the stack of a call, and the shape and type of each output."""
     stack, shapes = primitive.describe([x.shape for x in inputs], options)
     same = inputs[0].dtype
-    kinds = primitive.outputs.values()
-    dtypes = [
-        same if kind == SAME else np.int32 if kind == INTEGER else jnp.finfo(same).dtype
-        for kind in kinds
-    ]
+    real = jnp.finfo(same).dtype if jnp.issubdtype(same, jnp.inexact) else same
+    kinds = (same, real, np.int32, np.complex128 if real == np.float64 else np.complex64)
+    dtypes = [kinds[kind] for kind in primitive.outputs.values()]
     return stack, [jax.ShapeDtypeStruct(*pair) for pair in zip(shapes, dtypes, strict=True)]
 
 

@@ -19,8 +19,8 @@ FIELDS = frozenset(map(np.dtype, "fdFD"))
 
 # For the type of a first input, the type of each kind of output.
 OUTPUT_TYPES = {
-    np.dtype(same): (np.dtype(same), np.dtype(real), np.dtype(np.int32))
-    for same, real in zip("efdFDi", "efdfdi", strict=True)
+    np.dtype(kinds[0]): tuple(map(np.dtype, kinds))
+    for kinds in ("eeiF", "ffiF", "ddiD", "FfiF", "DdiD", "iiiD")
 }
 
 # NumPy computes these in double precision whatever their type, and programs count on that accuracy.

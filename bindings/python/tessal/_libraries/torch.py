@@ -24,7 +24,7 @@ _FIELDS = (torch.float32, torch.float64, torch.complex64, torch.complex128)
 
 # For the type of a first input, the type of each kind of output.
 _OUTPUT_TYPES = {
-    dtype: (dtype, dtype.to_real(), torch.int32)
+    dtype: (dtype, dtype.to_real(), torch.int32, torch.promote_types(dtype, torch.complex64))
     for dtype in (*_FIELDS, torch.float16, torch.bfloat16, torch.int32)
 }
 

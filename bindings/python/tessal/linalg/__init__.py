@@ -25,7 +25,7 @@ from tessal.linalg._products import (
     trace,
     vecdot,
 )
-from tessal.linalg._results import EighResult, QRResult, SlogdetResult, SVDResult
+from tessal.linalg._results import EighResult, EigResult, QRResult, SlogdetResult, SVDResult
 from tessal.linalg._solvers import (
     cho_solve,
     inv,
@@ -39,9 +39,11 @@ from tessal.linalg._solvers import (
     tensorsolve,
 )
 from tessal.linalg._spectra import eigh, eigvalsh, matrix_rank, polar, svd, svdvals
+from tessal.linalg._unsymmetric import eig, eigvals, schur
 from tessal.linalg._with_status import cholesky_ex, eigh_ex, inv_ex, lu_factor_ex, solve_ex, svd_ex
 
 __all__ = [
+    "EigResult",
     "EighResult",
     "LinAlgError",
     "QRResult",
@@ -55,8 +57,10 @@ __all__ = [
     "cross",
     "det",
     "diagonal",
+    "eig",
     "eigh",
     "eigh_ex",
+    "eigvals",
     "eigvalsh",
     "inv",
     "inv_ex",
@@ -78,6 +82,7 @@ __all__ = [
     "polar",
     "qr",
     "rcond",
+    "schur",
     "slogdet",
     "solve",
     "solve_ex",

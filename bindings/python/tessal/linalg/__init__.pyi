@@ -1,7 +1,7 @@
 """Each function has an overload for NumPy, and one that keeps the type of any other arrays."""
 
 # mypy: disable-error-code="overload-overlap"
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, Literal, NamedTuple, SupportsIndex, TypeAlias, TypeVar, overload
 
 import numpy as np
@@ -10,6 +10,7 @@ from tessal._errors import LinAlgError
 from tessal._typing import ArrayT, Floats, Integers, MatricesT, Numbers, NumPyLike, Reals
 
 __all__ = [
+    "EigResult",
     "EighResult",
     "LinAlgError",
     "QRResult",
@@ -23,8 +24,10 @@ __all__ = [
     "cross",
     "det",
     "diagonal",
+    "eig",
     "eigh",
     "eigh_ex",
+    "eigvals",
     "eigvalsh",
     "inv",
     "inv_ex",
@@ -46,6 +49,7 @@ __all__ = [
     "polar",
     "qr",
     "rcond",
+    "schur",
     "slogdet",
     "solve",
     "solve_ex",
@@ -67,11 +71,16 @@ _I = TypeVar("_I")
 _Uplo: TypeAlias = Literal["L", "U", "l", "u"]
 _ModeWithQ: TypeAlias = Literal["reduced", "complete"]
 _Order: TypeAlias = float | Literal["fro", "nuc"] | None
+_Sort: TypeAlias = Literal["lhp", "rhp", "iuc", "ouc"] | Callable[..., Any]
 _Axes: TypeAlias = int | tuple[int, ...] | None
 
 class QRResult(NamedTuple, Generic[_T]):
     Q: _T
     R: _T
+
+class EigResult(NamedTuple, Generic[_T]):
+    eigenvalues: _T
+    eigenvectors: _T
 
 class EighResult(NamedTuple, Generic[_T]):
     eigenvalues: _T
@@ -437,6 +446,22 @@ def eigh(
 def eigvalsh(a: NumPyLike, UPLO: _Uplo | NumPyLike = "L", **keywords: object) -> Reals: ...
 @overload
 def eigvalsh(a: MatricesT, UPLO: _Uplo | MatricesT = "L", **keywords: object) -> MatricesT: ...
+@overload
+def eig(a: NumPyLike) -> EigResult[Floats]: ...
+@overload
+def eig(a: MatricesT) -> EigResult[MatricesT]: ...
+@overload
+def eigvals(a: NumPyLike) -> Floats: ...
+@overload
+def eigvals(a: MatricesT) -> MatricesT: ...
+@overload
+def schur(a: NumPyLike, output: str = "real", lwork: int | None = None, overwrite_a: bool = False, sort: None = None, check_finite: bool = True) -> tuple[Floats, Floats]: ...
+@overload
+def schur(a: NumPyLike, output: str = "real", lwork: int | None = None, overwrite_a: bool = False, *, sort: _Sort, check_finite: bool = True) -> tuple[Floats, Floats, Any]: ...
+@overload
+def schur(a: MatricesT, output: str = "real", lwork: int | None = None, overwrite_a: bool = False, sort: None = None, check_finite: bool = True) -> tuple[MatricesT, MatricesT]: ...
+@overload
+def schur(a: MatricesT, output: str = "real", lwork: int | None = None, overwrite_a: bool = False, *, sort: _Sort, check_finite: bool = True) -> tuple[MatricesT, MatricesT, Any]: ...
 @overload
 def svd(
     a: NumPyLike,

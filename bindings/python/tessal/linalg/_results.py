@@ -12,6 +12,13 @@ class QRResult(NamedTuple):
     R: Array
 
 
+class EigResult(NamedTuple):
+    """The eigenvalues in no particular order, and a right eigenvector for each as a column."""
+
+    eigenvalues: Array
+    eigenvectors: Array
+
+
 class EighResult(NamedTuple):
     """The eigenvalues in ascending order, and an eigenvector for each as a column."""
 
