@@ -22,4 +22,5 @@ pages! {
     Sparse: "../docs/sparse.md",
     SparseQr: "../docs/sparse-qr.md",
     Tuning: "../docs/tuning.md",
+    Unsymmetric: "../docs/unsymmetric.md",
 }

@@ -147,6 +147,12 @@ pub fn unfused() -> Vec<SizeClass> {
         driver("sytrd", &["block"], [2048; 3]).at_least(&[("k", 512)]),
         driver("gebrd", &["block"], [2048; 3]).at_least(&[("k", 512)]),
         driver("gehrd", &["block"], [2048; 3]).at_least(&[("k", 512)]),
+        part("lahr2", "gehrd", [2048; 3]).at_least(&[("m", 512)]),
+        driver("hseqr", &["deflation", "shifts", "window", "nibble"], [1024; 3])
+            .at_least(&[("m", 512)]),
+        part("multishift_chase", "hseqr", [1024; 3]),
+        part("multishift_update", "hseqr", [1024; 3]),
+        part("small_schur", "geev", [32; 3]).with_members(2048).between(&[("m", 17)], &[("m", 32)]),
         part("divide_and_conquer", "stedc", [2048; 3]),
         part("bisect", "syevd-values", [512; 3]),
         part("scale_and_select", "stedc", [512; 3]),

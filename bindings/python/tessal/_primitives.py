@@ -257,7 +257,9 @@ EIGH = _declare(
 EIGVALSH = _declare("eigvalsh", _A, _LOWER, {"w": REAL, **_INFO}, lambda a, _: [_square(a)[:1]])
 EIG = _declare("eig", _A, {}, {"w": COMPLEX, "v": COMPLEX, **_INFO}, lambda a: [_square(a)[:1], a])
 EIGVALS = _declare("eigvals", _A, {}, {"w": COMPLEX, **_INFO}, lambda a: [_square(a)[:1]])
-SCHUR = _declare("schur", _A, {}, {"t": SAME, "z": SAME, "w": COMPLEX, **_INFO}, lambda a: [_square(a), a, a[:1]])
+SCHUR = _declare(
+    "schur", _A, {}, {"t": SAME, "z": SAME, "w": COMPLEX, **_INFO}, lambda a: [_square(a), a, a[:1]]
+)
 REORDER_SCHUR = _declare(
     "reorder_schur",
     {"a": 2, "b": 2, "selected": 2},

@@ -11,7 +11,15 @@ import torch
 
 from tessal import _primitives as primitives
 from tessal._libraries.torch import TORCH
-from tessal.linalg import _factorizations, _norms, _products, _solvers, _spectra, _unsymmetric, _with_status
+from tessal.linalg import (
+    _factorizations,
+    _norms,
+    _products,
+    _solvers,
+    _spectra,
+    _unsymmetric,
+    _with_status,
+)
 from tessal.linalg._results import LuFactorExResult, QRResult
 
 Tensor = Any

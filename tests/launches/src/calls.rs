@@ -41,6 +41,7 @@ fn launch_in<T: Scalar>(queue: &Queue, entry: &Entry) -> Result<()> {
         "bulge_back_transform" | "bulge_chase" | "divide_and_conquer" => {
             vectors_in_two_stages::<T::Acc>(queue)
         }
+        "multishift_chase" | "multishift_update" => sweep_in_windows::<T::Acc>(queue),
         "front_assembly" | "front_solve" | "front_tile_qr" | "segmented_sum" => {
             sparse_qr::<T::Acc>(queue)
         }
@@ -163,6 +164,17 @@ fn vectors_in_two_stages<T: Field>(queue: &Queue) -> Result<()> {
 }
 
 /// Factors one sparse column and solves with it, which needs no kernel's results to go on.
+/// Iterates on a matrix that is too large for one kernel. Where no kernel runs, fresh memory reads as
+/// NaN, which never deflates.
+fn sweep_in_windows<T: Field>(queue: &Queue) -> Result<()> {
+    const ORDER: usize = 130;
+    queue.context().trim();
+    let mut h =
+        Matrix::from_fn(queue, ORDER, ORDER, |i, j| if i == j + 1 { T::ONE } else { T::ZERO })?;
+    let (mut values, mut status) = (Matrix::zeros(queue, ORDER, 1)?, Status::new(queue, 1)?);
+    lapack::hseqr_values(&queue.with_most_sweeps(1), h.view_mut(), values.view_mut(), &mut status)
+}
+
 fn sparse_qr<T: Field>(queue: &Queue) -> Result<()> {
     // Where no kernel runs, fresh memory has every bit set, which reads as a live column.
     queue.context().trim();

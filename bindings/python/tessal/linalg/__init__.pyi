@@ -455,13 +455,43 @@ def eigvals(a: NumPyLike) -> Floats: ...
 @overload
 def eigvals(a: MatricesT) -> MatricesT: ...
 @overload
-def schur(a: NumPyLike, output: str = "real", lwork: int | None = None, overwrite_a: bool = False, sort: None = None, check_finite: bool = True) -> tuple[Floats, Floats]: ...
+def schur(
+    a: NumPyLike,
+    output: str = "real",
+    lwork: int | None = None,
+    overwrite_a: bool = False,
+    sort: None = None,
+    check_finite: bool = True,
+) -> tuple[Floats, Floats]: ...
 @overload
-def schur(a: NumPyLike, output: str = "real", lwork: int | None = None, overwrite_a: bool = False, *, sort: _Sort, check_finite: bool = True) -> tuple[Floats, Floats, Any]: ...
+def schur(
+    a: NumPyLike,
+    output: str = "real",
+    lwork: int | None = None,
+    overwrite_a: bool = False,
+    *,
+    sort: _Sort,
+    check_finite: bool = True,
+) -> tuple[Floats, Floats, Any]: ...
 @overload
-def schur(a: MatricesT, output: str = "real", lwork: int | None = None, overwrite_a: bool = False, sort: None = None, check_finite: bool = True) -> tuple[MatricesT, MatricesT]: ...
+def schur(
+    a: MatricesT,
+    output: str = "real",
+    lwork: int | None = None,
+    overwrite_a: bool = False,
+    sort: None = None,
+    check_finite: bool = True,
+) -> tuple[MatricesT, MatricesT]: ...
 @overload
-def schur(a: MatricesT, output: str = "real", lwork: int | None = None, overwrite_a: bool = False, *, sort: _Sort, check_finite: bool = True) -> tuple[MatricesT, MatricesT, Any]: ...
+def schur(
+    a: MatricesT,
+    output: str = "real",
+    lwork: int | None = None,
+    overwrite_a: bool = False,
+    *,
+    sort: _Sort,
+    check_finite: bool = True,
+) -> tuple[MatricesT, MatricesT, Any]: ...
 @overload
 def svd(
     a: NumPyLike,

@@ -36,7 +36,9 @@ def eig(a: Array) -> EigResult:
     """
     library, (a,) = in_field(a)
     w, v, _ = library.call(primitives.EIG, (a,), (), True)
-    return EigResult(w.real.copy(), v.real.copy()) if _stays_real(library, a, w) else EigResult(w, v)
+    return (
+        EigResult(w.real.copy(), v.real.copy()) if _stays_real(library, a, w) else EigResult(w, v)
+    )
 
 
 def eigvals(a: Array) -> Array:

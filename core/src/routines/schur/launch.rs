@@ -40,6 +40,8 @@ fn gebal(case: &Case) -> Option<Plan> {
         .grid(op.a.count(), threads)
         .local_bytes(bytes_to_reduce(threads))
         .matrix(&op.a)
+        .matrix(&op.norms[0])
+        .matrix(&op.norms[1])
         .matrix(&op.order)
         .matrix(&op.scale)
         .matrix(&op.active)

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use crate::backend::Element;
 use crate::base::{Field, Precision, Result, c64, host};
+use crate::routines::blas1::driver::column_norms;
+use crate::routines::blas1::op::Reduction;
 use crate::routines::elementwise::driver::{copy_to_scratch, dgmm_in_place};
 use crate::routines::elementwise::op::Gather;
 use crate::routines::options::Side;
@@ -111,8 +113,11 @@ pub(crate) fn gebal(
     let mut balancing = Balancing::allocate(queue, purpose, a.precision(), n, a.count())?;
     let permutes = job != Balance::Scale;
     let mut between = (permutes && n > 1).then(|| queue.scratch_like(a.rb())).transpose()?;
+    let of_columns = column_norms(queue, Reduction::Euclidean, a.rb())?;
+    let of_rows = column_norms(queue, Reduction::Euclidean, a.rb().transpose())?;
     queue.launch(Gebal {
         a: a.output(),
+        norms: [of_columns.view().operand(), of_rows.view().operand()],
         permutes,
         scales: job != Balance::Permute,
         order: balancing.order.view_mut().output(),

@@ -21,14 +21,14 @@ impl<T: Field, const N: usize> ShortReflector<T, N> {
     /// The reflector of a vector. No element is too small to count, since a bulge that is tiny
     /// beside the subdiagonal still carries the shifts.
     #[inline(always)]
-    pub fn new(x: [T; N]) -> Self {
+    pub fn new(mut x: [T; N]) -> Self {
         let tail = x[1..].iter().fold(T::Real::ZERO, |sum, x| sum + x.abs1());
         if tail == T::Real::ZERO {
             return Self { v: x, tau: T::ZERO, beta: x[0] };
         }
         let power = floor_power_of_two(tail + x[0].abs1());
         let scale = power.recip();
-        let x = x.map(|x| times(scale, x));
+        x.iter_mut().for_each(|x| *x = times(scale, *x));
         let squares = x.iter().fold(T::Real::ZERO, |sum, &x| sum + (x.conjugate() * x).real());
         let beta = -squares.sqrt().copysign(x[0].real());
         let head = x[0] - T::from_real(beta);
@@ -37,7 +37,8 @@ impl<T: Field, const N: usize> ShortReflector<T, N> {
             false => T::from_real(head.real().recip()),
         };
         let tau = T::from_parts(-head.real() / beta, -head.imag() / beta);
-        Self { v: x.map(|x| x * factor), tau, beta: T::from_real(beta * power) }
+        x.iter_mut().for_each(|x| *x *= factor);
+        Self { v: x, tau, beta: T::from_real(beta * power) }
     }
 
     /// Multiplies `N` neighbours in a column by the adjoint, from the left.
@@ -162,8 +163,12 @@ impl<'a, T: Field> Similarity<'a, T> {
         rows: usize,
         updated: Range<usize>,
     ) {
-        let element = |i| first.map_or_else(|| self[(k + i, k - 1)], |first| first[i]);
-        let reflector = ShortReflector::<T, N>::new(std::array::from_fn(element));
+        let mut x = [T::ZERO; N];
+        x.copy_from_slice(match &first {
+            Some(first) => &first[..N],
+            None => &self.h[k + (k - 1) * self.leading..][..N],
+        });
+        let reflector = ShortReflector::new(x);
         if first.is_none() {
             (0..N)
                 .for_each(|i| self[(k + i, k - 1)] = if i == 0 { reflector.beta } else { T::ZERO });

@@ -52,7 +52,8 @@ FUNCTION real balancing_factor(LineSize column, LineSize row, real scale) {
 }
 
 KERNEL(THREADS)
-void tessal_gebal(GRID, MATRIX(scalar, a), MATRIX(u64, order), MATRIX(scalar, scale),
+void tessal_gebal(GRID, MATRIX(scalar, a), MATRIX(const real, of_columns),
+                  MATRIX(const real, of_rows), MATRIX(u64, order), MATRIX(scalar, scale),
                   MATRIX(u32, active), const i64 permutes, const i64 most_passes,
                   GLOBAL u32 *scratch) {
   SHARED real values[THREADS];
@@ -93,8 +94,16 @@ void tessal_gebal(GRID, MATRIX(scalar, a), MATRIX(u64, order), MATRIX(scalar, sc
     end -= is_found > 0 && side == 0, start += is_found > 0 && side == 1, side += is_found < 0;
   }
 
+  real is_uneven = end - start < n;
+  for (i64 i = THREAD; i < n; i += THREADS) {
+    const real column = MEMBER(of_columns, BLOCK)[at(of_columns, i, 0)];
+    const real row = MEMBER(of_rows, BLOCK)[at(of_rows, i, 0)];
+    if (!(column < 2 * row && row < 2 * column)) is_uneven = 1;
+  }
+  is_uneven = block_reduce(values, is_uneven, false, THREAD, THREADS, 1);
+
   // The steps go round the active rows, until a whole round has changed nothing.
-  const i64 len = end - start;
+  const i64 len = is_uneven > 0 ? end - start : 0;
   for (i64 step = 0, unchanged = 0; step < most_passes * len && unchanged < len; step++) {
     barrier_global();
     const i64 place = start + step % len, i = rows[place];

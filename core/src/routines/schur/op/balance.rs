@@ -18,6 +18,9 @@ use crate::routines::schur::host::times;
 pub struct Gebal {
     /// `A`: `n × n`, general, which is scaled in place.
     pub a: Output,
+    /// The Euclidean norms of the columns and of the rows of `A`: `n × 1` each, real. They save the first
+    /// pass over a matrix that is balanced already.
+    pub norms: [Operand; 2],
     /// Whether `P` may differ from the identity.
     pub permutes: bool,
     /// Whether `D` may differ from the identity.
@@ -121,7 +124,14 @@ impl Gebal {
             }
         }
         let mut factors = Reused::filled(T::Real::ONE, n);
-        for _ in 0..if self.scales { Self::MOST_PASSES } else { 0 } {
+        // SAFETY: the conditions of `reference` hold.
+        let norms = self.norms.each_ref().map(|x| unsafe { Host::<T::Real>::new(x, member) });
+        let is_even = |i| {
+            let (column, row) = (norms[0].stored(i, 0), norms[1].stored(i, 0));
+            column < row + row && row < column + column
+        };
+        let is_balanced = range.len() == n && (0..n).all(is_even);
+        for _ in 0..if self.scales && !is_balanced { Self::MOST_PASSES } else { 0 } {
             let mut has_changed = false;
             for place in range.clone() {
                 let i = order[place];
@@ -161,7 +171,11 @@ impl Operation for Gebal {
     }
 
     fn operands(&mut self) -> Vec<(&mut Operand, Access)> {
-        list_operands([], [&mut self.a, &mut self.order, &mut self.scale, &mut self.active], [])
+        list_operands(
+            &mut self.norms,
+            [&mut self.a, &mut self.order, &mut self.scale, &mut self.active],
+            [],
+        )
     }
 
     reference_by_member!(a);
