@@ -16,6 +16,7 @@ mod front_tile_qr;
 mod fronts;
 mod gemm;
 mod halves;
+mod multishift_update;
 mod norm;
 mod packed;
 mod pointwise;
@@ -51,7 +52,8 @@ use crate::threads::Threads;
 
 /// Whether an op fuses steps that the drivers do better on a CPU with gemm and gemv.
 pub fn is_left_to_drivers(op: &Op) -> bool {
-    matches!(op, Op::Sytrd(_) | Op::Lahr2(_) | Op::MultishiftUpdate(_))
+    matches!(op, Op::Sytrd(_) | Op::Lahr2(_))
+        || matches!(op, Op::MultishiftUpdate(op) if !multishift_update::takes(op))
         || matches!(op, Op::Geqp3(op) if op.fused)
 }
 
@@ -169,6 +171,7 @@ unsafe fn of_field<T: Element>(
             Op::Geqp3(op) => qr::geqp3(op, kernels, threads),
             Op::Geqrf(op) => qr::geqrf(op, kernels, threads),
             Op::Getrf(op) => factor::getrf(op, kernels, threads),
+            Op::MultishiftUpdate(op) => multishift_update::run(op, kernels, threads),
             Op::Pointwise(op) => pointwise::run::<T>(op, threads),
             Op::Potrf(op) => factor::potrf(op, kernels, threads),
             Op::BulgeBackTransform(op) => bulge_back_transform::run(op, kernels, threads),

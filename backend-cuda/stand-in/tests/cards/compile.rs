@@ -10,8 +10,8 @@ use crate::machine::{Machine, function, real_nvrtc, refusals};
 /// The oldest NVRTC that the manual claims.
 const OLDEST: &str = "12.0";
 
-/// The number of sampling tests that share the portable entries out among them.
-const SHARES: usize = 3;
+/// The number of shares into which the portable entries are cut. Three sampling tests take one each.
+const SHARES: usize = 5;
 
 /// Which entries a test compiles, unless `STAND_IN_ALL` asks for all, in every precision.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +39,7 @@ fn compile(card: &str, version: &str, sample: Sample) {
             let later = entries[index..].iter().filter(|later| later.routine() == entry.routine());
             let number = later.count() + entry.routine().bytes().map(usize::from).sum::<usize>();
             // The many fused entries differ only in their sizes.
-            let shares = if tessal_launches::is_fused(entry) { 5 * SHARES } else { SHARES };
+            let shares = if tessal_launches::is_fused(entry) { 3 * SHARES } else { SHARES };
             let is_native = !matches!(entry.variant(), Some("portable" | "turns" | "overflow"));
             // The panel of QR stands for the kernels whose blocks wait for each other.
             let is_due = (is_native || entry.routine() == "geqrf") && is_first

@@ -63,8 +63,10 @@ void tessal_multishift_update(GRID, CHAINS, const i64 chains, const i64 strips_a
   number sums[ITEMS][COLS];
   EACH(i, ITEMS)
     EACH(j, COLS) sums[i][j] = ZERO;
-#pragma unroll 6
-  for (int k = 0; k < WINDOW; k++) {
+      // U is a band, as `Chains::terms` says.
+#pragma unroll 4
+  for (int k = max(first_col - STEPS - 1, 0); k < min(first_col + COLS + 2 * CHAIN_LEN, WINDOW);
+       k++) {
     EACH(i, ITEMS) {
       const number element = strip[line_of_thread + i * DOWN + k * PITCH];
       EACH(j, COLS) sums[i][j] = mul_add(element, u[k + (first_col + j) * WINDOW], sums[i][j]);

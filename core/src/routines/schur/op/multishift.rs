@@ -56,6 +56,11 @@ impl Chains {
         within(self.top(chain))..within(self.top(chain) + self.window as isize)
     }
 
+    /// The rows in which some columns of a window's factor `U`, of an order, can be other than zero.
+    pub fn terms(&self, cols: &Range<usize>, order: usize) -> Range<usize> {
+        cols.start.saturating_sub(self.steps() + 1)..order.min(cols.end + 2 * self.chain_len())
+    }
+
     /// The chains that have something to do in this pass. The sweep is over when all have gone before.
     pub fn moving(&self) -> Range<usize> {
         let count =
