@@ -52,9 +52,7 @@ use crate::threads::Threads;
 
 /// Whether an op fuses steps that the drivers do better on a CPU with gemm and gemv.
 pub fn is_left_to_drivers(op: &Op) -> bool {
-    matches!(op, Op::Sytrd(_) | Op::Lahr2(_))
-        || matches!(op, Op::MultishiftUpdate(op) if !multishift_update::takes(op))
-        || matches!(op, Op::Geqp3(op) if op.fused)
+    matches!(op, Op::Sytrd(_) | Op::Lahr2(_)) || matches!(op, Op::Geqp3(op) if op.fused)
 }
 
 /// Runs an op, or declines it. An op with no faster form here runs as its reference.

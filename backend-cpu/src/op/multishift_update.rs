@@ -16,11 +16,6 @@ use crate::threads::Threads;
 /// The slivers in a strip, which are few enough to stay in level 2 of the cache.
 const SLIVERS: usize = 8;
 
-/// Whether the columns of both matrices are contiguous, as the microkernel needs.
-pub fn takes(op: &MultishiftUpdate) -> bool {
-    [&op.h].into_iter().chain(&op.z).all(|x| x.layout.row_stride() == 1)
-}
-
 /// Overwrites `c` with the product of packed slivers of a `depth`. `terms` gives those that a tile needs,
 /// from its rows and columns.
 ///
@@ -42,53 +37,52 @@ unsafe fn multiply<T: Field>(
             unsafe {
                 let a = a.add(rows.start * depth + terms.start * mr).cast_const();
                 let b = b.add(cols.start * depth + terms.start * nr).cast_const();
-                if tile.rows == mr && tile.cols == nr {
+                if tile.rows == mr && tile.cols == nr && c.down == 1 {
                     multiply(terms.len(), [a, b], [T::ONE, T::ZERO], tile.at(0, 0), c.along);
                     continue;
                 }
                 multiply(terms.len(), [a, b], [T::ONE, T::ZERO], spare, mr as isize);
-                (0..tile.cols).for_each(|j| {
-                    tile.at(0, j).copy_from_nonoverlapping(spare.add(j * mr), tile.rows)
-                });
+                for j in 0..tile.cols {
+                    (0..tile.rows).for_each(|i| tile.set(i, j, *spare.add(i + j * mr)));
+                }
             }
         }
     }
 }
 
-/// Multiplies `x` by `U` from the right, or if it `is_beside` the window by `Uᴴ` from the left.
+/// Multiplies the rows of `lines` by `U` from the right.
 ///
 /// # Safety
 /// Both matrices are valid.
 unsafe fn update<T: Field>(
-    x: Mat<T>,
+    lines: Mat<T>,
     u: Mat<T>,
-    is_beside: bool,
     chains: &Chains,
     kernels: &Kernels<T>,
     threads: Threads,
 ) -> Result<()> {
     let (order, Kernels { mr, nr, pack_a, pack_b, .. }) = (u.rows, *kernels);
-    let (lines, [(pack_strip, width), (pack_factor, across)]) = match is_beside {
-        true => (x.transpose(), [(pack_b, nr), (pack_a, mr)]),
-        false => (x, [(pack_a, mr), (pack_b, nr)]),
+    // The microkernel writes down columns, so lines that are contiguous take Uᵀ from the left.
+    let is_transposed = !lines.runs_down();
+    let [(pack_strip, width), (pack_factor, across)] = match is_transposed {
+        true => [(pack_b, nr), (pack_a, mr)],
+        false => [(pack_a, mr), (pack_b, nr)],
     };
     let factor = Scratch::<T>::new(order.next_multiple_of(across) * order)?;
-    let mut from = u.transpose();
-    from.conjugated = is_beside;
     // SAFETY: the scratch has space for the slivers.
-    unsafe { pack_factor(from, factor.at(0)) };
+    unsafe { pack_factor(u.transpose(), factor.at(0)) };
     let strip_len = SLIVERS * mr.next_multiple_of(width);
     threads.each_piece(lines.rows, strip_len, order * order, &|taken| {
         let (strip, scratch) =
             (lines.block(taken, 0..order), Scratch::<T>::new(strip_len * order + mr * nr)?);
         let (packed, spare) = (scratch.at(0), scratch.at(strip_len * order));
         let terms = |rows: &Range<usize>, cols: &Range<usize>| {
-            chains.terms(if is_beside { rows } else { cols }, order)
+            chains.terms(if is_transposed { rows } else { cols }, order)
         };
         // SAFETY: the scratch holds the slivers and then a tile, and each task has a strip to itself.
         unsafe {
             pack_strip(strip, packed);
-            match is_beside {
+            match is_transposed {
                 true => multiply(
                     strip.transpose(),
                     [factor.at(0), packed, spare],
@@ -114,12 +108,14 @@ pub unsafe fn run<T: Field>(
     for chain in chains.moving() {
         let (rows, first) = (chains.rows(chain), chain * chains.window);
         let u = factors.block(0..rows.len(), first..first + rows.len());
-        let z = op.z.as_ref().map(|z| (Mat::of(z, 0).block(0..z.rows(), rows.clone()), false));
+        let z = op.z.as_ref().map(|z| (Mat::of(z, 0).block(0..z.rows(), rows.clone()), u));
         let above = h.block(op.updated.start..rows.start, rows.clone());
         let beside = h.block(rows.clone(), rows.end..op.updated.end);
-        for (x, is_beside) in [(above, false), (beside, true)].into_iter().chain(z) {
+        let mut conjugate = u;
+        conjugate.conjugated = true;
+        for (lines, u) in [(above, u), (beside.transpose(), conjugate)].into_iter().chain(z) {
             // SAFETY: these are blocks of the op's operands.
-            unsafe { update(x, u, is_beside, chains, kernels, threads)? };
+            unsafe { update(lines, u, chains, kernels, threads)? };
         }
     }
     Ok(())

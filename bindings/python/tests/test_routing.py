@@ -19,6 +19,8 @@ CALLS = {
     "cholesky_ex": lambda la, a, p, t: (la.cholesky_ex(input=p).L, la.cholesky_ex(-p).info),
     "cond": lambda la, a, p, t: (la.cond(t), la.cond(a.detach(), "fro")),
     "det": lambda la, a, p, t: la.det(A=a),
+    "eig": lambda la, a, p, t: (lambda w, v: (v.abs() * w[..., None, :]).sum(-1))(*la.eig(a)),
+    "eigvals": lambda la, a, p, t: (la.eigvals(a) ** 3).sum(-1),
     "eigh": lambda la, a, p, t: (la.eigh(p, UPLO="U").eigenvalues, la.eigh(p).eigenvectors.abs()),
     "eigvalsh": lambda la, a, p, t: la.eigvalsh(p),
     "inv": lambda la, a, p, t: la.inv(a),

@@ -118,7 +118,7 @@ fn same_values<T: Field>(trial: &Trial) -> Outcome {
             queue,
             upload(queue, &h)?.view_mut(),
             with_form.view_mut(),
-            Some(z.view_mut()),
+            Some(z.view_mut().transpose()),
             status,
         )?;
         ensure!(alone.to_column_major()? == with_form.to_column_major()?, "the values differ");
