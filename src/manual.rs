@@ -16,6 +16,7 @@ pages! {
     Distributed: "../docs/distributed.md",
     Eigen: "../docs/eigen.md",
     Embedding: "../docs/embedding.md",
+    Functions: "../docs/functions.md",
     Indefinite: "../docs/indefinite.md",
     Migrating: "../docs/migrating.md",
     Solvers: "../docs/solvers.md",

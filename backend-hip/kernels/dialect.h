@@ -87,9 +87,20 @@ FUNCTION double shuffle_xor(double x, int mask) {
   FUNCTION int ilogb(type x) { return __ocml_ilogb_f##bits(x); }                                   \
   extern "C" __device__ __attribute__((const)) type __ocml_log_f##bits(type);                      \
   FUNCTION type log(type x) { return __ocml_log_f##bits(x); }                                      \
+  extern "C" __device__ __attribute__((const)) type __ocml_exp_f##bits(type);                      \
+  FUNCTION type exp(type x) { return __ocml_exp_f##bits(x); }                                      \
+  extern "C" __device__ __attribute__((const)) type __ocml_expm1_f##bits(type);                    \
+  FUNCTION type expm1(type x) { return __ocml_expm1_f##bits(x); }                                  \
+  extern "C" __device__ __attribute__((const)) type __ocml_sin_f##bits(type);                      \
+  FUNCTION type sin(type x) { return __ocml_sin_f##bits(x); }                                      \
+  extern "C" __device__ __attribute__((const)) type __ocml_cos_f##bits(type);                      \
+  FUNCTION type cos(type x) { return __ocml_cos_f##bits(x); }                                      \
+  extern "C" __device__ __attribute__((const)) type __ocml_atan2_f##bits(type, type);              \
+  FUNCTION type atan2(type y, type x) { return __ocml_atan2_f##bits(y, x); }                       \
   FUNCTION type sqrt(type x) { return __builtin_sqrt##suffix(x); }                                 \
   FUNCTION type fabs(type x) { return __builtin_fabs##suffix(x); }                                 \
   FUNCTION type fmax(type x, type y) { return __builtin_fmax##suffix(x, y); }                      \
+  FUNCTION type fmin(type x, type y) { return __builtin_fmin##suffix(x, y); }                      \
   FUNCTION type fma(type x, type y, type z) { return __builtin_fma##suffix(x, y, z); }             \
   FUNCTION bool isnan(type x) { return __builtin_isnan(x); }                                       \
   FUNCTION bool isfinite(type x) { return __builtin_isfinite(x); }

@@ -58,7 +58,7 @@ families! {
     scaling: Pointwise, RandomSketch, Rescale;
     factorization: AnyFailure, CheckPivots, Determinant, Solve, SwapRows, ZeroPivot;
     lu: Getrf;
-    cholesky: Potrf;
+    cholesky: CholeskyUpdate, Potrf, Pstrf;
     indefinite: Sytrf, Sytrs;
     qr: Geqp3, Geqrf, Ormqr;
     reduction: BulgeBackTransform, BulgeChase, Lahr2, SmallReduction, Sytrd;
@@ -69,6 +69,7 @@ families! {
     least_squares: RankEstimate;
     condition: NormEstimate;
     refine: CheckedSolve;
+    function: Expm, ExpmStep, SchurStep, Trsyl;
     mixed: Repack;
     sparse: FrontAssembly, FrontSolve, FrontTileQr, SegmentedSum;
        square: ExtendAdd, FrontFactor, FrontPanel, FrontStatus, FrontSubstitute, FrontUpdate, ListedAdd, SparseRows;

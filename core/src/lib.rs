@@ -36,7 +36,8 @@ pub use base::{
     Error, Field, Layout, Precision, Real, Result, Scalar, Uplo, bf16, c32, c64, f16, host,
 };
 pub use dense::{
-    Cholesky, Eig, Eigh, Ldl, LeastSquares, LogDet, Lu, Matrix, Qr, Schur, Svd, linalg, solver,
+    Cholesky, Eig, Eigh, Ldl, LeastSquares, LogDet, Lu, Matrix, PivotedCholesky, Qr, Schur, Svd,
+    linalg, solver,
 };
 pub use routines::mixed;
 pub use runtime::{

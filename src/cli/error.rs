@@ -57,6 +57,8 @@ impl From<tessal::Error> for Error {
             | NotPositiveDefinite { .. }
             | NotFinite { .. }
             | NotConverged { .. }
+            | Undefined { .. }
+            | NotReal { .. }
             | Inaccurate { .. } => Self::Failed,
             InvalidArgument { .. } | UnknownDevice { .. } | Tuning { .. } => Self::Input,
             _ => Self::Device,

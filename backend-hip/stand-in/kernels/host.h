@@ -83,6 +83,16 @@ extern "C" inline float __ocml_ldexp_f32(float x, int power) { return __builtin_
 extern "C" inline double __ocml_ldexp_f64(double x, int power) { return __builtin_ldexp(x, power); }
 extern "C" inline float __ocml_log_f32(float x) { return __builtin_logf(x); }
 extern "C" inline double __ocml_log_f64(double x) { return __builtin_log(x); }
+extern "C" inline float __ocml_exp_f32(float x) { return __builtin_expf(x); }
+extern "C" inline double __ocml_exp_f64(double x) { return __builtin_exp(x); }
+extern "C" inline float __ocml_expm1_f32(float x) { return __builtin_expm1f(x); }
+extern "C" inline double __ocml_expm1_f64(double x) { return __builtin_expm1(x); }
+extern "C" inline float __ocml_sin_f32(float x) { return __builtin_sinf(x); }
+extern "C" inline double __ocml_sin_f64(double x) { return __builtin_sin(x); }
+extern "C" inline float __ocml_cos_f32(float x) { return __builtin_cosf(x); }
+extern "C" inline double __ocml_cos_f64(double x) { return __builtin_cos(x); }
+extern "C" inline float __ocml_atan2_f32(float y, float x) { return __builtin_atan2f(y, x); }
+extern "C" inline double __ocml_atan2_f64(double y, double x) { return __builtin_atan2(y, x); }
 extern "C" inline int __ocml_ilogb_f32(float x) { return __builtin_ilogbf(x); }
 extern "C" inline int __ocml_ilogb_f64(double x) { return __builtin_ilogb(x); }
 extern "C" inline double __ocml_hypot_f64(double x, double y) { return __builtin_hypot(x, y); }

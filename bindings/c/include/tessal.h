@@ -311,6 +311,12 @@ typedef struct {
 // A solver that checks its answer has found none that is right.
 #define TESSAL_INACCURATE 10
 
+// A matrix has no square root or logarithm, or a Sylvester equation no unique solution.
+#define TESSAL_UNDEFINED 11
+
+// The principal square root or logarithm of a real matrix is complex.
+#define TESSAL_NOT_REAL 12
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -452,6 +458,112 @@ tessal_status tessal_trsm(const tessal_queue *queue,
                           tessal_matrix a,
                           tessal_matrix b);
 
+// Factors a Hermitian positive semidefinite A of order n with diagonal pivoting. The triangle `a`
+// is overwritten: the lower with L, where `P^T A P = L L^H`, or the upper with `U = L^H`. `pivots`
+// needs n steps, and gets the interchanges.
+//
+// The factorization stops at a pivot that is no more than `tolerance`, and the later columns of L
+// are zeros. A negative `tolerance` stands for n times the unit roundoff times the first pivot.
+// `info` records a member in which NaN or an infinity reaches the diagonal.
+//
+// `ranks` is null, or a host array that gets each member's rank. Waits for the queue only if
+// `ranks` is not null. Returns `TESSAL_OK`, or an error.
+tessal_status tessal_pstrf(const tessal_queue *queue,
+                           tessal_matrix a,
+                           double tolerance,
+                           tessal_pivots *pivots,
+                           int64_t *ranks,
+                           tessal_info *info);
+
+// Overwrites `factor`, the triangle that `tessal_potrf` made of an A of order n, with the factor
+// of `A + X X^H`, where X is n x k.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
+tessal_status tessal_cholesky_update(const tessal_queue *queue,
+                                     tessal_matrix factor,
+                                     tessal_matrix x);
+
+// Overwrites `factor`, the triangle that `tessal_potrf` made of an A of order n, with the factor
+// of `A - X X^H`, where X is n x k. `info` gets the first pivot that is no longer positive.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
+tessal_status tessal_cholesky_downdate(const tessal_queue *queue,
+                                       tessal_matrix factor,
+                                       tessal_matrix x,
+                                       tessal_info *info);
+
+// Overwrites the n x n matrix X with the exponential of A. A member that holds NaN or an infinity
+// gets NaN throughout.
+//
+// Does not wait up to order 64, and above that waits once. Returns `TESSAL_OK`, or an error.
+tessal_status tessal_expm(const tessal_queue *queue, tessal_matrix a, tessal_matrix x);
+
+// Overwrites the m x n matrix C with the solution X of `op(A) X + sign X op(B) = scale C`, where A
+// and B are in Schur form. `of_a` and `of_b` say how they are transposed, and `sign` is 1 or -1.
+//
+// `scale` is 1 x 1 and real. It gets 1, or a smaller power of two if X would come near overflow.
+// `info` gets 1 if the equation is singular to working precision, and X then solves a perturbed
+// one.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
+tessal_status tessal_trsyl(const tessal_queue *queue,
+                           int32_t of_a,
+                           int32_t of_b,
+                           int32_t sign,
+                           tessal_matrix a,
+                           tessal_matrix b,
+                           tessal_matrix c,
+                           tessal_matrix scale,
+                           tessal_info *info);
+
+// Overwrites the n x n matrix X with the principal square root of A. X has the type of A, or for a
+// real A the complex type of that precision.
+//
+// `info` records a member that is not finite, that did not converge, that has no root, or that has
+// a negative eigenvalue while X is real.
+//
+// Waits only above order 128. Returns `TESSAL_OK`, or an error. Numerical failures go to `info`
+// only.
+tessal_status tessal_sqrtm(const tessal_queue *queue,
+                           tessal_matrix a,
+                           tessal_matrix x,
+                           tessal_info *info);
+
+// Overwrites the n x n matrix X with the principal logarithm of A. X and `info` are as for
+// `tessal_sqrtm`. A singular member has no logarithm.
+//
+// Waits for the queue. Returns `TESSAL_OK`, or an error. Numerical failures go to `info` only.
+tessal_status tessal_logm(const tessal_queue *queue,
+                          tessal_matrix a,
+                          tessal_matrix x,
+                          tessal_info *info);
+
+// Overwrites the m x n matrix X with the solution of `A X + X B = C`. `info` records a member
+// whose equation is singular to working precision, or whose A or B is not finite or did not
+// converge.
+//
+// Waits only above order 128. Returns `TESSAL_OK`, or an error. Numerical failures go to `info`
+// only.
+tessal_status tessal_solve_sylvester(const tessal_queue *queue,
+                                     tessal_matrix a,
+                                     tessal_matrix b,
+                                     tessal_matrix c,
+                                     tessal_matrix x,
+                                     tessal_info *info);
+
+// Overwrites the n x n matrix X with the solution of `A X + X A^H = C`. `info` is as for
+// `tessal_solve_sylvester`.
+//
+// Waits only above order 128. Returns `TESSAL_OK`, or an error. Numerical failures go to `info`
+// only.
+tessal_status tessal_solve_continuous_lyapunov(const tessal_queue *queue,
+                                               tessal_matrix a,
+                                               tessal_matrix c,
+                                               tessal_matrix x,
+                                               tessal_info *info);
+
 // Sets `*out` to a new `info` for a batch of `count` members. Free it with `tessal_info_destroy`.
 //
 // Does not wait. Returns `TESSAL_OK`, or an error with `*out` null.
@@ -461,14 +573,16 @@ tessal_status tessal_info_create(const tessal_queue *queue, int64_t count, tessa
 // nothing.
 //
 // Waits for the queue. Returns `TESSAL_OK`, or the failure of the first member that has one:
-// `TESSAL_SINGULAR`, `TESSAL_NOT_POSITIVE_DEFINITE`, `TESSAL_NOT_FINITE`, `TESSAL_NOT_CONVERGED`
-// or `TESSAL_INACCURATE`. It may also return an error of the call itself.
+// `TESSAL_SINGULAR`, `TESSAL_NOT_POSITIVE_DEFINITE`, `TESSAL_NOT_FINITE`, `TESSAL_NOT_CONVERGED`,
+// `TESSAL_INACCURATE`, `TESSAL_UNDEFINED` or `TESSAL_NOT_REAL`. It may also return an error of the
+// call itself.
 tessal_status tessal_info_check(const tessal_queue *queue, const tessal_info *info);
 
 // Overwrites the host array `to` with one code for each member: 0 for success, or the pivot that
 // failed, counted from 1. An eigensolver or the SVD gives -1 for a member that is not finite, and
 // -2 for one on which it did not converge. `tessal_sparse_refactor` gives -1 for a pivot that is
-// not finite, and -3 if it has replaced one that was too small.
+// not finite, and -3 if it has replaced one that was too small. A matrix function or equation
+// gives 1 if its result is undefined, and -6 if that is not real.
 //
 // Waits for the queue. Returns `TESSAL_OK` whatever the codes are, or an error.
 tessal_status tessal_info_read(const tessal_queue *queue, const tessal_info *info, int32_t *to);
@@ -859,22 +973,6 @@ tessal_status tessal_queue_prepare(const tessal_queue *queue,
                                    void *user,
                                    tessal_queue **out);
 
-// Overwrites `x` with the smallest X that minimises `|A X - B|`, for an m x n matrix A of any
-// rank, or a batch. B is m x r and X is n x r. A and B are only read. It scales away their units,
-// chooses a factorization, and refines and checks the solution.
-//
-// `reports` is null, or a host array that gets a report for each member of `x`.
-//
-// Waits for the solution, though its copy into `x` is only enqueued. Returns `TESSAL_OK`, or an
-// error. That is `TESSAL_NOT_FINITE` for NaN or an infinity in A. It is `TESSAL_INACCURATE` if the
-// solution overflows or has a large backward error, or if `reports` is null and the solution would
-// have been reported as in doubt.
-tessal_status tessal_solve(const tessal_queue *queue,
-                           tessal_matrix a,
-                           tessal_matrix b,
-                           tessal_matrix x,
-                           tessal_report *reports);
-
 // Solves `A v = lambda v` and `u^H A = lambda u^H`, where A is any matrix of order n, and is only read.
 // `values` is n x 1 and complex, even for a real A. `left` and `right` are each `tessal_none()`, or
 // n x n and complex, and are overwritten by vectors of length one. `info` records a member that is not
@@ -911,6 +1009,22 @@ tessal_status tessal_trsen(const tessal_queue *queue,
                            tessal_matrix values,
                            tessal_matrix z,
                            int64_t *counts);
+
+// Overwrites `x` with the smallest X that minimises `|A X - B|`, for an m x n matrix A of any
+// rank, or a batch. B is m x r and X is n x r. A and B are only read. It scales away their units,
+// chooses a factorization, and refines and checks the solution.
+//
+// `reports` is null, or a host array that gets a report for each member of `x`.
+//
+// Waits for the solution, though its copy into `x` is only enqueued. Returns `TESSAL_OK`, or an
+// error. That is `TESSAL_NOT_FINITE` for NaN or an infinity in A. It is `TESSAL_INACCURATE` if the
+// solution overflows or has a large backward error, or if `reports` is null and the solution would
+// have been reported as in doubt.
+tessal_status tessal_solve(const tessal_queue *queue,
+                           tessal_matrix a,
+                           tessal_matrix b,
+                           tessal_matrix x,
+                           tessal_report *reports);
 
 // Overwrites `x` with the smallest X that minimises `|A X - B|`, and refines and checks it. A is
 // m x n, B is m x r and X is n x r. A and B are only read.

@@ -10,6 +10,7 @@ use crate::status::{guarded, tessal_status};
 const INFO_NOT_FINITE: i32 = -1;
 const INFO_NOT_CONVERGED: i32 = -2;
 const INFO_PERTURBED: i32 = -3;
+const INFO_NOT_REAL: i32 = -6;
 
 /// The numerical outcome of a routine, like LAPACK's `info`, on the device, for each member of a
 /// batch. Each routine that takes it overwrites it.
@@ -31,8 +32,9 @@ pub unsafe extern "C" fn tessal_info_create(
 /// nothing.
 ///
 /// Waits for the queue. Returns `TESSAL_OK`, or the failure of the first member that has one:
-/// `TESSAL_SINGULAR`, `TESSAL_NOT_POSITIVE_DEFINITE`, `TESSAL_NOT_FINITE`, `TESSAL_NOT_CONVERGED`
-/// or `TESSAL_INACCURATE`. It may also return an error of the call itself.
+/// `TESSAL_SINGULAR`, `TESSAL_NOT_POSITIVE_DEFINITE`, `TESSAL_NOT_FINITE`, `TESSAL_NOT_CONVERGED`,
+/// `TESSAL_INACCURATE`, `TESSAL_UNDEFINED` or `TESSAL_NOT_REAL`. It may also return an error of the
+/// call itself.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessal_info_check(
     queue: *const tessal_queue,
@@ -44,7 +46,8 @@ pub unsafe extern "C" fn tessal_info_check(
 /// Overwrites the host array `to` with one code for each member: 0 for success, or the pivot that
 /// failed, counted from 1. An eigensolver or the SVD gives -1 for a member that is not finite, and
 /// -2 for one on which it did not converge. `tessal_sparse_refactor` gives -1 for a pivot that is
-/// not finite, and -3 if it has replaced one that was too small.
+/// not finite, and -3 if it has replaced one that was too small. A matrix function or equation
+/// gives 1 if its result is undefined, and -6 if that is not real.
 ///
 /// Waits for the queue. Returns `TESSAL_OK` whatever the codes are, or an error.
 #[unsafe(no_mangle)]
@@ -61,6 +64,8 @@ pub unsafe extern "C" fn tessal_info_read(
                 | tessal::Error::NotPositiveDefinite { pivot, .. } => pivot as i32 + 1,
                 tessal::Error::NotConverged { .. } => INFO_NOT_CONVERGED,
                 tessal::Error::Inaccurate { .. } => INFO_PERTURBED,
+                tessal::Error::NotReal { .. } => INFO_NOT_REAL,
+                tessal::Error::Undefined { .. } => 1,
                 _ => INFO_NOT_FINITE,
             });
         }

@@ -44,6 +44,8 @@ macro_rules! import_args {
 mod argument;
 pub mod blas;
 mod checks;
+mod cholesky;
+mod function;
 mod info;
 pub mod lapack;
 pub mod matrix;

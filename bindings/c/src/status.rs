@@ -33,6 +33,10 @@ pub const TESSAL_INTERNAL_ERROR: tessal_status = 8;
 pub const TESSAL_NOT_CONVERGED: tessal_status = 9;
 /// A solver that checks its answer has found none that is right.
 pub const TESSAL_INACCURATE: tessal_status = 10;
+/// A matrix has no square root or logarithm, or a Sylvester equation no unique solution.
+pub const TESSAL_UNDEFINED: tessal_status = 11;
+/// The principal square root or logarithm of a real matrix is complex.
+pub const TESSAL_NOT_REAL: tessal_status = 12;
 
 thread_local!(static MESSAGE: RefCell<CString> = RefCell::default());
 
@@ -72,6 +76,8 @@ fn code(error: &Error) -> tessal_status {
         Error::NotFinite { .. } => TESSAL_NOT_FINITE,
         Error::NotConverged { .. } => TESSAL_NOT_CONVERGED,
         Error::Inaccurate { .. } => TESSAL_INACCURATE,
+        Error::Undefined { .. } => TESSAL_UNDEFINED,
+        Error::NotReal { .. } => TESSAL_NOT_REAL,
         Error::UnsupportedPrecision { .. } => TESSAL_UNSUPPORTED_PRECISION,
         Error::OutOfMemory { .. } => TESSAL_OUT_OF_MEMORY,
         _ => TESSAL_DEVICE_ERROR,

@@ -59,6 +59,31 @@ static void blas(void) {
   IS(y, 30, 0);
 }
 
+static void functions(void) {
+  tessal_matrix a = OF(2, 2, 0, 0, 3, 0), x = OF(2, 2, 0), b = OF(2, 1, 6, 8), scale = OF(1, 1, 0);
+  OK(tessal_expm(q, a, x)), IS(x, 1, 0, 3, 1);
+  a = OF(2, 2, 1, 0, 2, 3);
+  OK(tessal_trsyl(q, TESSAL_PLAIN, TESSAL_PLAIN, 1, a, OF(1, 1, 1), b, scale, info));
+  IS(b, 1, 2), IS(scale, 1);
+  OK(tessal_trsyl(q, TESSAL_TRANSPOSE, TESSAL_PLAIN, -1, a, OF(1, 1, 1), b, scale, info));
+  EXPECT(tessal_info_check(q, info) == TESSAL_UNDEFINED);
+  REFUSED(tessal_trsyl(q, TESSAL_PLAIN, TESSAL_PLAIN, 0, a, scale, b, scale, info), "sign");
+  OK(tessal_solve_sylvester(q, a, OF(1, 1, 1), OF(2, 1, 6, 8), b, info)), IS(b, 1, 2);
+  OK(tessal_solve_continuous_lyapunov(q, a, OF(2, 2, 2, 2, 2, 6), x, info)), IS(x, 1, 0, 0, 1);
+  OK(tessal_logm(q, OF(2, 2, 1, 0, 3, 1), x, info)), IS(x, 0, 0, 3, 0);
+  OK(tessal_sqrtm(q, OF(1, 1, -4), scale, info));
+  EXPECT(tessal_info_check(q, info) == TESSAL_NOT_REAL);
+  OK(tessal_sqrtm(q, OF(1, 1, -4), tessal_vector(TESSAL_C64, b.data, 1, 1), info)), IS(b, 0, 2);
+
+  int64_t rank;
+  a = lower(OF(2, 2, 1, 2, 7, 4));
+  OK(tessal_pstrf(q, a, -1, pivots, &rank, info)), IS(a, 2, 1, 7, 0), EXPECT(rank == 1);
+  OK(tessal_cholesky_update(q, a, OF(2, 1, 0, 5))), IS(a, 2, 1, 7, 5);
+  OK(tessal_cholesky_downdate(q, a, OF(2, 1, 0, 3), info)), IS(a, 2, 1, 7, 4);
+  OK(tessal_cholesky_downdate(q, a, OF(2, 1, 0, 5), info));
+  EXPECT(tessal_info_check(q, info) == TESSAL_NOT_POSITIVE_DEFINITE);
+}
+
 static void factorizations(void) {
   tessal_matrix a = lower(OF(2, 2, 4, 2, 7, 10)), b = OF(2, 1, 8, 22), x = OF(2, 1, 0);
   OK(tessal_posv(q, a, b, info)), IS(a, 2, 1, 7, 3), IS(b, 1, 2);
@@ -363,6 +388,7 @@ int main(int count, char **arguments) {
   sparse_factors();
   // These reach no other handling of device memory, and PoCL would compile their kernels for long.
   if (!strstr(arguments[1], "opencl")) sparse_options(), sparse_solver();
+  if (!strstr(arguments[1], "opencl")) functions();
   embedding(arguments[1]), refusals(arguments[1]);
   giving_up();
   OK(tessal_queue_sync(q));

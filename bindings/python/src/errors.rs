@@ -16,6 +16,8 @@ pub fn to_python_error(error: Error) -> PyErr {
         | Error::NotPositiveDefinite { member, .. }
         | Error::NotConverged { member, .. }
         | Error::Inaccurate { member, .. }
+        | Error::Undefined { member, .. }
+        | Error::NotReal { member, .. }
         | Error::NotFinite { member, .. } => LinAlgError::new_err((text, (member,))),
         Error::InvalidArgument { argument: "a" | "b", .. } => LinAlgError::new_err(text),
         Error::InvalidArgument { .. } | Error::UnknownDevice { .. } => PyValueError::new_err(text),

@@ -3,8 +3,9 @@
 use pyo3::prelude::*;
 
 use crate::errors::first_failures;
+use crate::options::Options;
 use crate::queue::{Arrays, Queue};
-use crate::routines::{self, Options};
+use crate::routines;
 use crate::tensor::Tensor;
 
 /// A routine with its options, and with what allocates its outputs. A small call would spend most

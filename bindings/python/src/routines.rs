@@ -2,41 +2,14 @@
 
 use tessal::blas::{self, Side};
 use tessal::lapack::{self, Eigenpairs, Norm, Pivots, Status, Transpose, Triplets, auxiliary};
-use tessal::linalg::{self, Determinant, Factors, Solver};
-use tessal::{Error, Field, MatMut, MatRef, Result, Scalar, Uplo, host, with_field, with_scalar};
+use tessal::linalg::{self, Determinant, Factors};
+use tessal::{Error, Field, MatMut, MatRef, Result, Scalar, host, with_field, with_scalar};
 
 use crate::call::Call;
+use crate::functions;
+use crate::options::Options;
 use crate::stack::Stack;
 use crate::tensor::Dtype;
-
-/// A routine's options in their order, all as numbers.
-#[derive(Clone, Copy)]
-pub struct Options<'a>(pub &'a [f64]);
-
-impl Options<'_> {
-    fn number(self, index: usize) -> f64 {
-        self.0.get(index).copied().unwrap_or(0.0)
-    }
-
-    fn flag(self, index: usize) -> bool {
-        self.number(index) != 0.0
-    }
-
-    /// The triangle of the flag `lower`.
-    fn uplo(self, index: usize) -> Uplo {
-        if self.flag(index) { Uplo::Lower } else { Uplo::Upper }
-    }
-
-    fn choice<C: Copy>(self, index: usize, all: &[C]) -> Result<C> {
-        all.get(self.number(index) as usize)
-            .copied()
-            .ok_or_else(|| Error::invalid("options", "one is out of range"))
-    }
-
-    fn solver(self, index: usize) -> Result<Solver> {
-        self.choice(index, &[Solver::Unchecked, Solver::Checked, Solver::MixedPrecision])
-    }
-}
 
 /// Runs a routine, and returns its status if it has one.
 pub fn run(name: &str, options: Options, call: &Call) -> Result<Option<Status>> {
@@ -289,7 +262,7 @@ fn in_field<T: Field>(name: &str, options: Options, call: &Call) -> Result<Optio
                 queue,
                 first.shared()?,
                 b.view()?,
-                tolerance::<T>(options),
+                options.tolerance::<T>(),
                 x.view_mut()?,
                 values.view_mut()?,
                 status,
@@ -297,7 +270,7 @@ fn in_field<T: Field>(name: &str, options: Options, call: &Call) -> Result<Optio
             let bits = host::collect(ranks.into_iter().map(|rank| f32::from_bits(rank as u32)))?;
             call.integer_buffer(2)?.write(queue, 0, &bits)
         }),
-        _ => Err(Error::invalid("name", format!("there is no routine {name}"))),
+        _ => functions::run::<T>(name, options, call),
     }
 }
 
@@ -314,9 +287,4 @@ fn det<T: Field>(
         ln_abs: ln_abs.view_mut()?,
     };
     linalg::det(call.queue, a, out).map(|()| None)
-}
-
-/// The tolerance for a rank in the first option, where a negative one stands for none.
-fn tolerance<T: Field>(options: Options) -> Option<T::Real> {
-    (options.number(0) >= 0.0).then(|| T::Real::from_c64(options.number(0).into()))
 }

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from tessal import _primitives as primitives
-from tessal._formulas import inverted_values
+from tessal._formulas import doubled, inverted_values
 from tessal._libraries.base import Array, Library
 from tessal._primitives import Primitive
 from tessal._tangents import Deferred, Rule, Tangent
@@ -152,6 +152,28 @@ def _cholesky(library: Library, factor: Array, da: Tangent, lower: bool) -> Tang
     whitened = da.hermitian().apply(solve, not lower).adjoint().apply(solve, not lower)
     half = whitened.times(_half_triangle(library, factor, True))
     return [half.apply(_times_triangle(library, factor, lower), not lower).adjoint(not lower)]
+
+
+def _change_of_product(library: Library, a: Array, da: Tangent) -> Tangent:
+    """`dL Lᴴ` for the factor in the lower triangle of `a`, whose diagonal counts as real."""
+    identity = library.eye(a.shape[-1], a.shape[-1], a)
+    factor = library.triangle(a, True, strict=True) + library.real(a) * identity
+    return (da.triangle(True, strict=True) + da.hermitian().times(identity)).right(factor, True)
+
+
+@_rule(primitives.CHOLESKY_UPDATE)
+def _cholesky_update(
+    library: Library, a: Array, x: Array, factor: Array, da: Tangent, dx: Tangent
+) -> Tangents:
+    change = _change_of_product(library, a, da) + dx.right(x, True)
+    return _cholesky(library, factor, change.times(2.0), True)
+
+
+@_rule(primitives.CHOLESKY_DOWNDATE)
+def _cholesky_downdate(
+    library: Library, a: Array, x: Array, factor: Array, da: Tangent, dx: Tangent
+) -> Tangents:
+    return _cholesky_update(library, a, x, factor, da, -dx)
 
 
 @_rule(primitives.CHO_SOLVE)
@@ -442,6 +464,63 @@ def _svdvals(library: Library, a: Array, da: Tangent) -> Tangents:
 def _singular_values(library: Library, a: Array, da: Tangent) -> Tangent:
     u, _, vh, _ = library.call(primitives.SVD, (a,), (False,))
     return da.right(vh, True).inner(u, (ROWS,)).real(a.dtype)
+
+
+# Functions and equations.
+
+
+def _by_frechet(library: Library, a: Array) -> Operator:
+    """The derivative of the exponential at `a`."""
+    return lambda e, adjoint: library.call(
+        primitives.EXPM_FRECHET, (library.adjoint(a) if adjoint else a, e)
+    )[0]
+
+
+@_rule(primitives.EXPM)
+def _expm(library: Library, a: Array, da: Tangent) -> Tangents:
+    return [da.apply(_by_frechet(library, a))]
+
+
+@_rule(primitives.EXPM_FRECHET)
+def _expm_frechet(library: Library, a: Array, e: Array, da: Tangent, de: Tangent) -> Tangents:
+    change, n = de.apply(_by_frechet(library, a)), a.shape[-1]
+    if da.is_zero:
+        return [change]
+    # The second derivative is a corner of the first at [[A, E], [0, A]], in the direction dA ⊕ dA.
+    top, bottom = (0, n, 2 * n), (n, 2 * n, 2 * n)
+    twice = da.placed(ROWS, *top).placed(COLUMNS, *top)
+    twice += da.placed(ROWS, *bottom).placed(COLUMNS, *bottom)
+    whole = twice.apply(_by_frechet(library, doubled(library, a, e)))
+    return [change + whole.part(ROWS, *top).part(COLUMNS, *bottom)]
+
+
+def _by_sylvester(library: Library, a: Array, b: Array) -> Operator:
+    """The solve with the operator that takes `X` to `A X + X B`."""
+
+    def solve(q: Array, adjoint: bool) -> Array:
+        coefficients = [library.adjoint(x) if adjoint else x for x in (a, b)]
+        return library.call(primitives.SOLVE_SYLVESTER, (*coefficients, q))[0]
+
+    return solve
+
+
+@_rule(primitives.SQRTM)
+def _sqrtm(library: Library, x: Array, da: Tangent) -> Tangents:
+    # X dX + dX X = dA
+    return [da.apply(_by_sylvester(library, x, x))]
+
+
+@_rule(primitives.SOLVE_SYLVESTER)
+def _solve_sylvester(
+    library: Library, a: Array, b: Array, x: Array, da: Tangent, db: Tangent, dq: Tangent
+) -> Tangents:
+    # A dX + dX B = dQ − dA X − X dB
+    return [(dq - da.right(x) - db.left(x)).apply(_by_sylvester(library, a, b))]
+
+
+@_rule(primitives.SOLVE_LYAPUNOV)
+def _solve_lyapunov(library: Library, a: Array, x: Array, da: Tangent, dq: Tangent) -> Tangents:
+    return _solve_sylvester(library, a, library.adjoint(a), x, da, da.adjoint(), dq)
 
 
 # Least squares.

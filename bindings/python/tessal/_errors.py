@@ -11,15 +11,21 @@ import numpy as np
 
 # The values of a status that name no pivot.
 NOT_FINITE, NOT_CONVERGED, INACCURATE, IN_DOUBT, INVALID_PIVOT = -1, -2, -3, -4, -5
+NOT_REAL = -6
 
 SINGULAR = "is singular: pivot {} is zero (counting from 0)"
 NOT_POSITIVE_DEFINITE = "is not positive definite: pivot {} is not positive (counting from 0)"
+INDEFINITE = "is not positive semidefinite"
+NO_ROOT = "has no principal square root: it has a defective zero eigenvalue, or nearly so"
+NO_LOGARITHM = "has no logarithm: it is singular, or so nearly that the result overflows"
+NO_SOLUTION = "has no unique solution: its Sylvester equation is singular to working precision"
 _CAUSES = {
     NOT_FINITE: "holds NaN or an infinity",
     NOT_CONVERGED: "has values whose iteration did not converge",
     INACCURATE: "has no accurate solution in this precision",
     IN_DOUBT: "is nearly singular: its solution may have no correct digit",
     INVALID_PIVOT: "has a pivot that is none of its rows, which count from 0",
+    NOT_REAL: "has a negative eigenvalue, so the result is complex: pass a complex array",
 }
 
 

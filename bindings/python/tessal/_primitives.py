@@ -138,6 +138,19 @@ def _lu_solution(a: Shape, b: Shape, pivots: Shape, _: bool) -> list[Shape]:
     return _solution(a, b)
 
 
+def _updated(a: Shape, x: Shape) -> list[Shape]:
+    _rows("x", x, a[0])
+    return [_square(a)]
+
+
+def _sylvester(a: Shape, b: Shape, q: Shape) -> list[Shape]:
+    if b[0] != b[1]:
+        raise LinAlgError(f"`b` is {b[0]} × {b[1]}, and must be square")
+    if q != (_square(a)[0], b[0]):
+        raise LinAlgError(f"`q` is {q[0]} × {q[1]}, and must be {a[0]} × {b[0]}")
+    return [q]
+
+
 def _product(a: Shape, b: Shape, adjoint_a: bool, adjoint_b: bool) -> list[Shape]:
     (m, k), b = a[::-1] if adjoint_a else a, b[::-1] if adjoint_b else b
     return [(m, _rows("b", b, k)[1])]
@@ -183,6 +196,23 @@ CHOLESKY = _declare(
     "cholesky", _A, _LOWER, {"factor": SAME, **_INFO}, _like_square, NOT_POSITIVE_DEFINITE
 )
 CHO_SOLVE = _declare("cho_solve", _SYSTEM, _LOWER, {"x": SAME}, _solution)
+# These three have lower factors. A negative tolerance stands for the default.
+PIVOTED_CHOLESKY = _declare(
+    "pivoted_cholesky",
+    _A,
+    {"tolerance": float},
+    {"factor": SAME, "pivots": INTEGER, **_INFO},
+    lambda a, _: [_square(a), a[:1]],
+)
+CHOLESKY_UPDATE = _declare("cholesky_update", {**_A, "x": 2}, {}, {"factor": SAME}, _updated)
+CHOLESKY_DOWNDATE = _declare(
+    "cholesky_downdate",
+    {**_A, "x": 2},
+    {},
+    {"factor": SAME, **_INFO},
+    _updated,
+    NOT_POSITIVE_DEFINITE,
+)
 
 # LU and LDL. Pivots are interchanges, counted from 0, which `permute_rows` makes or undoes.
 LU_FACTOR = _declare(
@@ -269,6 +299,20 @@ REORDER_SCHUR = _declare(
 )
 SVD = _declare("svd", _A, {"full": bool}, {"u": SAME, "s": REAL, "vh": SAME, **_INFO}, _svd)
 SVDVALS = _declare("svdvals", _A, {}, {"s": REAL, **_INFO}, lambda a: [(min(a),)])
+
+# Functions and equations. `expm_frechet` is the derivative of the exponential in the direction `e`.
+EXPM = _declare("expm", _A, {}, {"x": SAME}, _like_square)
+EXPM_FRECHET = _declare("expm_frechet", {**_A, "e": 2}, {}, {"x": SAME}, _like_square)
+# With `is_real`, `a` is a complex copy of a real matrix, whose real eigenvalues must stay real.
+_X, _IS_REAL = {"x": SAME, **_INFO}, {"is_real": bool}
+SQRTM = _declare("sqrtm", _A, _IS_REAL, _X, _like_square, _errors.NO_ROOT)
+LOGM = _declare("logm", _A, _IS_REAL, _X, _like_square, _errors.NO_LOGARITHM)
+SOLVE_SYLVESTER = _declare(
+    "solve_sylvester", {**_SYSTEM, "q": 2}, {}, _X, _sylvester, _errors.NO_SOLUTION
+)
+SOLVE_LYAPUNOV = _declare(
+    "solve_lyapunov", {**_A, "q": 2}, {}, _X, lambda a, q: _sylvester(a, a, q), _errors.NO_SOLUTION
+)
 
 # Least squares. With no tolerance, which for `lstsq` is a negative one, units do not decide the
 # rank. `truncated_pinv` drops the singular values up to `atol`, or `rtol` times the largest.

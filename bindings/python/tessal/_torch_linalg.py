@@ -13,6 +13,7 @@ from tessal import _primitives as primitives
 from tessal._libraries.torch import TORCH
 from tessal.linalg import (
     _factorizations,
+    _functions,
     _norms,
     _products,
     _solvers,
@@ -191,6 +192,7 @@ REPLACEMENTS: dict[str, Callable[..., Any]] = {
         ),
         *(
             _products.matrix_power,
+            _functions.matrix_exp,
             _factorizations.slogdet,
             _with_status.solve_ex,
             _solvers.tensorinv,

@@ -197,6 +197,33 @@ def _cases():
     yield case("svd, hermitian", lambda a: of_svd(linalg.svd(hermitian(a), hermitian=True)), (2, 2))
     yield case("svdvals", linalg.svdvals, WIDE)
     yield case("polar", lambda a: linalg.polar(a), SIDES)
+    yield case("expm", linalg.expm, (2, 2))
+    yield case("sqrtm", lambda a: linalg.sqrtm(definite(a) + a / 2), SQUARE)
+    yield case(
+        "solve_sylvester",
+        lambda a, b, q: linalg.solve_sylvester(a, 4 * b, q),
+        SQUARE,
+        (2, 2),
+        SIDES,
+    )
+    yield case(
+        "solve_continuous_lyapunov",
+        lambda a, q: linalg.solve_continuous_lyapunov(definite(a) + a / 2, q),
+        (2, 2),
+        (2, 2),
+    )
+    yield case(
+        "cholesky_update",
+        lambda c, x: linalg.cholesky_update(definite(c) + c / 4, x, upper=True),
+        SQUARE,
+        SIDES,
+    )
+    yield case(
+        "cholesky_downdate",
+        lambda a, x: linalg.cholesky_downdate(linalg.cholesky(definite(a)), x / 4),
+        SQUARE,
+        (3,),
+    )
     yield case("pinv, tall", linalg.pinv, TALL)
     yield case("pinv, deficient", lambda a: linalg.pinv(of_rank_one(a)), (2, 3))
     yield case("pinv, truncated", lambda a: linalg.pinv(a, 0.9), SIDES)
@@ -207,12 +234,22 @@ def _cases():
 
 CASES = dict(_cases())
 
+# The quick tests leave these out, and check only their first derivatives in PyTorch.
+SLOW = (
+    "sqrtm",
+    "solve_sylvester",
+    "solve_continuous_lyapunov",
+    "cholesky_update",
+    "cholesky_downdate",
+)
+
 # Complex arguments reach every term of a rule, so the quick tests take real ones for only a few.
 each_case = pytest.mark.parametrize(
     ("name", "dtype"),
     [
         (name, dtype)
         for name in CASES
+        if TESTS_ALL or name not in SLOW
         for dtype in ("complex128", "float64")
         if TESTS_ALL or dtype == "complex128" or name in ("slogdet", "svd, tall", "det", "norm")
     ],

@@ -34,6 +34,7 @@ CALLS = {
         for left in (True, False)
         for adjoint in (True, False)
     ],
+    "matrix_exp": lambda la, a, p, t: la.matrix_exp(a / 4),
     "matrix_norm": lambda la, a, p, t: (
         la.matrix_norm(t, "nuc"),
         la.matrix_norm(t, 2, (0, 1), True),

@@ -40,6 +40,7 @@ pub mod cholesky;
 pub mod condition;
 pub mod eigen;
 pub mod elementwise;
+pub mod function;
 pub mod indefinite;
 pub mod lu;
 pub mod qr;
@@ -163,6 +164,7 @@ static FAMILIES: &[&[&Routine]] = &[
     eigen::ROUTINES,
     svd::ROUTINES,
     schur::ROUTINES,
+    function::ROUTINES,
     sparse::ROUTINES,
     condition::ROUTINES,
 ];

@@ -46,7 +46,12 @@ trait Subject {
 
 impl Subject for Workload {
     fn new(queue: &Queue, routine: &'static Routine, precision: Precision) -> Self {
-        let order = if routine.name() == "sparse-qr" { 27 } else { 9 };
+        let order = match routine.name() {
+            "sparse-qr" => 27,
+            // Each request is failed in turn, and these make many.
+            "sqrtm" | "logm" | "solve_sylvester" | "solve_continuous_lyapunov" => 2,
+            _ => 9,
+        };
         Self::new(queue, routine, precision, Shape::new(order, order, order, 1), [false; 2])
             .unwrap()
     }

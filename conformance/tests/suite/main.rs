@@ -6,6 +6,7 @@ mod blas;
 mod distributed;
 mod everyday;
 mod faults;
+mod functions;
 mod indefinite;
 mod least_squares;
 mod linalg;

@@ -195,7 +195,7 @@ fn scratch_is_a_few_columns() {
     let is_lean = |name: &&str| {
         let others = [&PANELLED[..], &INDEFINITE, &HOUSEHOLDER, &REFINED, &COPYING, &["sparse-qr"]];
         !others.iter().any(|some| some.contains(name))
-            && !SPECTRAL.iter().any(|(listed, _)| listed == name)
+            && !SPECTRAL.iter().chain(&FUNCTIONS).any(|(listed, _)| listed == name)
     };
     for name in single.map(|routine| routine.name()).filter(is_lean) {
         let bytes = peak_scratch(name, Shape::new(n, n, 64, 1));
@@ -273,6 +273,27 @@ fn a_spectrum_takes_a_few_matrices() {
         let bytes = peak_scratch(name, Shape::new(n, n, n, 1));
         let columns = (matrices * n as f64) as usize + 4 * 96;
         assert!(bytes <= columns * n * 4, "{name}: {bytes}");
+    }
+}
+
+/// The functions, equations and updates, with the matrices of scratch that each may take.
+const FUNCTIONS: [(&str, f64); 8] = [
+    ("cholesky_update", 1.0),
+    ("cholesky_downdate", 1.0),
+    ("expm", 5.0),
+    ("trsyl", 3.5),
+    ("sqrtm", 5.5),
+    ("logm", 8.5),
+    ("solve_sylvester", 8.5),
+    ("solve_continuous_lyapunov", 6.5),
+];
+
+#[test]
+fn a_function_takes_a_few_matrices() {
+    let n = 64;
+    for (name, matrices) in FUNCTIONS {
+        let bytes = peak_scratch(name, Shape::new(n, n, n, 1));
+        assert!(bytes as f64 <= (matrices + 0.5) * (n * n * 4) as f64, "{name}: {bytes}");
     }
 }
 

@@ -76,6 +76,23 @@ pub enum Error {
         #[serde(deserialize_with = "intern")]
         cause: FixedText,
     },
+    /// A matrix has no square root or logarithm, or a Sylvester equation no unique solution.
+    #[error("matrix {member} {cause}")]
+    #[non_exhaustive]
+    Undefined {
+        /// The first such member of the batch.
+        member: usize,
+        /// What the matrix lacks, and why.
+        #[serde(deserialize_with = "intern")]
+        cause: FixedText,
+    },
+    /// The principal square root or logarithm of a real matrix is complex.
+    #[error("matrix {member} has a negative eigenvalue, so the result is complex and not real")]
+    #[non_exhaustive]
+    NotReal {
+        /// The first such member of the batch.
+        member: usize,
+    },
     /// The device cannot compute in this precision.
     #[error("{device} does not support {precision}")]
     #[non_exhaustive]
@@ -164,6 +181,8 @@ impl Error {
         | Self::NotPositiveDefinite { member, .. }
         | Self::NotFinite { member }
         | Self::NotConverged { member }
+        | Self::Undefined { member, .. }
+        | Self::NotReal { member }
         | Self::Inaccurate { member, .. } = &mut self
         {
             *member = index;
@@ -180,7 +199,10 @@ impl Error {
                 *member += members;
                 *pivot += pivots;
             }
-            Self::NotFinite { member } | Self::NotConverged { member } => *member += members,
+            Self::NotFinite { member }
+            | Self::NotConverged { member }
+            | Self::Undefined { member, .. }
+            | Self::NotReal { member } => *member += members,
             _ => {}
         }
         self

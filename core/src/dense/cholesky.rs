@@ -4,10 +4,10 @@ use super::log_det::{LogDet, of_diagonal};
 use super::matrix::Matrix;
 use super::norm::{finite_norms, smallest_rcond};
 use super::rhs::copy_of_rhs;
-use crate::base::{Field, Result};
-use crate::lapack;
+use crate::base::{Field, Result, Scalar};
 use crate::routines::factorization::driver::Status;
 use crate::runtime::TriRef;
+use crate::{blas, lapack};
 
 impl<T: Field> Matrix<T> {
     /// Factors a Hermitian positive definite matrix as `A = L Lᴴ`, reading only its lower
@@ -28,7 +28,7 @@ impl<T: Field> Matrix<T> {
         let mut status = Status::new(&queue, self.count())?;
         lapack::potrf(&queue, self.view_mut().lower(), &mut status)?;
         status.check(&queue)?;
-        Ok(Cholesky { factor: self, norm })
+        Ok(Cholesky { factor: self, norm: Some(norm) })
     }
 }
 
@@ -36,8 +36,8 @@ impl<T: Field> Matrix<T> {
 #[derive(Debug)]
 pub struct Cholesky<T: Field> {
     factor: Matrix<T>,
-    /// The 1-norm of each member before it was factored.
-    norm: Matrix<T::Real>,
+    /// The 1-norm of each member before it was factored, unless it has been updated since.
+    norm: Option<Matrix<T::Real>>,
 }
 
 impl<T: Field> Cholesky<T> {
@@ -48,13 +48,50 @@ impl<T: Field> Cholesky<T> {
         Ok(x)
     }
 
-    /// Estimates the reciprocal condition number, as [`Lu::rcond`](crate::Lu::rcond) does. It waits
-    /// for the queue.
+    /// Estimates the reciprocal condition number, as [`Lu::rcond`](crate::Lu::rcond) does. After an
+    /// update it must first multiply the factors, in `n³` operations. It waits for the queue.
     pub fn rcond(&self) -> Result<T::Real> {
-        let queue = self.norm.queue();
-        smallest_rcond(queue, self.norm.count(), |rcond| {
-            lapack::pocon(queue, self.factor(), self.norm.view(), rcond)
+        let queue = self.factor.queue();
+        let norm = match &self.norm {
+            Some(norm) => norm,
+            None => &self.norm_of_product()?,
+        };
+        smallest_rcond(queue, norm.count(), |rcond| {
+            lapack::pocon(queue, self.factor(), norm.view(), rcond)
         })
+    }
+
+    /// The 1-norm of `L Lᴴ` for each member.
+    fn norm_of_product(&self) -> Result<Matrix<T::Real>> {
+        let (queue, l) =
+            (self.factor.queue(), Matrix::from_view(self.factor.queue(), self.factor())?);
+        let mut a = Matrix::scratch(queue, l.rows(), l.cols(), l.count())?;
+        blas::herk(queue, T::Real::ONE, l.view(), T::Real::ZERO, a.view_mut().lower())?;
+        finite_norms(queue, a.view().lower().hermitian())
+    }
+
+    /// Makes this the factorization of `A + X Xᴴ`, for an `n × k` matrix `X`, in `3 k n²`
+    /// operations. It does not wait.
+    pub fn update(&mut self, x: &Matrix<T>) -> Result<()> {
+        let queue = self.factor.queue().clone();
+        lapack::cholesky_update(&queue, self.factor.view_mut().lower(), x.view())?;
+        self.norm = None;
+        Ok(())
+    }
+
+    /// Makes this the factorization of `A − X Xᴴ`. It waits for the queue.
+    ///
+    /// # Errors
+    /// [`Error::NotPositiveDefinite`](crate::Error::NotPositiveDefinite), after which the
+    /// factorization is still that of `A`.
+    pub fn downdate(&mut self, x: &Matrix<T>) -> Result<()> {
+        let queue = self.factor.queue();
+        let mut factor = Matrix::from_view(queue, self.factor())?;
+        let mut status = Status::new(queue, factor.count())?;
+        lapack::cholesky_downdate(queue, factor.view_mut().lower(), x.view(), &mut status)?;
+        status.check(queue)?;
+        *self = Self { factor, norm: None };
+        Ok(())
     }
 
     /// Computes `A⁻¹`, with both of its triangles.

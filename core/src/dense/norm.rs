@@ -18,7 +18,11 @@ impl<T: Field> Matrix<T> {
 }
 
 /// A norm of each member, as a batch of 1 × 1 matrices on the device.
-fn norms<T: Field>(queue: &Queue, norm: Norm, a: Structured<T>) -> Result<Matrix<T::Real>> {
+pub(super) fn norms<T: Field>(
+    queue: &Queue,
+    norm: Norm,
+    a: Structured<T>,
+) -> Result<Matrix<T::Real>> {
     let mut norms = Matrix::unwritten(queue, 1, 1, a.view.count())?;
     lapack::norm(queue, norm, a, norms.view_mut())?;
     Ok(norms)

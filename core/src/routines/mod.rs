@@ -32,6 +32,7 @@ pub(crate) mod condition;
 pub(crate) mod eigen;
 pub(crate) mod elementwise;
 pub(crate) mod factorization;
+pub(crate) mod function;
 pub(crate) mod indefinite;
 pub(crate) mod least_squares;
 pub(crate) mod lu;

@@ -33,6 +33,8 @@ pub fn launch(queue: &Queue, entry: &Entry, precision: Precision) -> Result<()> 
 fn launch_in<T: Scalar>(queue: &Queue, entry: &Entry) -> Result<()> {
     match entry.routine() {
         "gemm" | "gemm_tf32" => multiply::<T>(queue, entry),
+        op @ "expm_step" => launch_unfused(queue, "expm", op, T::PRECISION),
+        op @ "schur_step" => launch_unfused(queue, "trsyl", op, T::PRECISION),
         "trmm_repair" => trmm::<T>(queue),
         "geqp3" | "pointwise" | "random_sketch" => sketched_least_squares::<T::Acc>(queue),
         "any_failure" => read_long_status(queue),
@@ -62,6 +64,11 @@ fn launch_declared(queue: &Queue, op: &str, precision: Precision) -> Result<()> 
         .map(|routine| routine.by_output_precision())
         .filter(|routine| routine.precisions().contains(&precision))
         .try_for_each(|routine| call(queue, routine, precision, Shape::new(N, N, N, 1)))
+}
+
+/// Calls each routine that lists an op which its driver launches only for large matrices.
+fn launch_unfused(queue: &Queue, driver: &str, op: &str, precision: Precision) -> Result<()> {
+    launch_declared(&with_driver(queue, driver, "fused = 0")?, op, precision)
 }
 
 fn call(

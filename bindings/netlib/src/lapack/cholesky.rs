@@ -1,9 +1,13 @@
-//! LAPACK's routines for positive definite matrices, by Cholesky.
+//! LAPACK's routines for positive definite and semidefinite matrices, by Cholesky.
 
-use tessal::{Field, Uplo, c32, c64, lapack};
+use std::ffi::{c_int, c_void};
+
+use tessal::lapack::{self, Pivots, Ranks, Status};
+use tessal::{Field, Scalar, Uplo, c32, c64};
 
 use super::{
-    SymmetricSystem, check_symmetric_system, triangle, volume, with_status, zero_on_diagonal,
+    SymmetricSystem, check_symmetric_system, pivots, triangle, volume, with_status,
+    zero_on_diagonal,
 };
 use crate::abi::{Array, Checked, Flag, Info, Int, Strided, export};
 use crate::call::Call;
@@ -94,4 +98,38 @@ fn potri<T: Field>(call: &Call, uplo: Flag<Uplo>, n: Int, a: Strided<T>) -> Chec
 
 export!([lapack] [spotri: f32, dpotri: f64, cpotri: c32, zpotri: c64]
     |call, uplo: Flag<Uplo>, n: Int, a: Array<T>, lda: Int| { potri(call, uplo, n, (a, lda)) }
+);
+
+/// Factors a semidefinite `A` with diagonal pivoting. `info` is 1 if the rank is deficient.
+fn pstrf<T: Field>(
+    call: &Call,
+    uplo: Flag<Uplo>,
+    n: Int,
+    a: Strided<T>,
+    [piv, rank]: [Array<c_int>; 2],
+    tol: T::Real,
+) -> Checked<Info> {
+    let (uplo, n) = (uplo.get()?, n.size()?);
+    let a = triangle(a, n, uplo)?.written();
+    if n == 0 {
+        return Ok(Info::DONE);
+    }
+    let tolerance = (tol >= T::Real::ZERO).then_some(tol);
+    let ran = call.run(volume(n, n, n) / 6.0, [a], |queue, [a]| {
+        let (mut steps, mut ranks) = (Pivots::new(queue, n, 1)?, Ranks::new(queue, 1)?);
+        let (a, mut status) = (a.view_mut()?.triangle(uplo), Status::new(queue, 1)?);
+        lapack::pstrf(queue, a, tolerance, &mut steps, &mut ranks, &mut status)?;
+        Ok((ranks.to_vec(queue)?[0], steps.to_permutations(queue)?))
+    });
+    let Some((found, order)) = ran else { return Ok(Info::NOT_RUN) };
+    rank.set(found as c_int);
+    pivots::export(piv, order);
+    Ok(Info::failed_at((found < n).then_some(0)))
+}
+
+export!([lapack] [spstrf: f32, dpstrf: f64, cpstrf: c32, zpstrf: c64]
+    |call, uplo: Flag<Uplo>, n: Int, a: Array<T>, lda: Int, piv: Array<c_int>, rank: Array<c_int>,
+     tol: <T as Scalar>::Real, _work: Array<c_void>| {
+        pstrf(call, uplo, n, (a, lda), [piv, rank], tol)
+    }
 );

@@ -23,6 +23,7 @@ mod schur;
 mod schur_vectors;
 mod singular;
 mod stepwise;
+mod sylvester;
 mod triangular;
 mod workspace;
 

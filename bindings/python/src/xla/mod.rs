@@ -14,7 +14,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tessal::{Allocator, Error, Queue, Result};
 
 use crate::call::Call;
-use crate::routines::{self, Options};
+use crate::options::Options;
+use crate::routines;
 use crate::tensor::{Device, Tensor, row_major_strides};
 use api::{Buffers, CallFrame, Code, Execution, METADATA, Version, XlaError};
 

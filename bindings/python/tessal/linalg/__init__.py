@@ -11,7 +11,16 @@ device fails. Under `jax.jit` and in a CUDA graph, a matrix that fails gets NaN 
 """
 
 from tessal._errors import LinAlgError
+from tessal.linalg._cholesky import cholesky_downdate, cholesky_update, pivoted_cholesky
 from tessal.linalg._factorizations import cho_factor, cholesky, det, ldl, lu, lu_factor, qr, slogdet
+from tessal.linalg._functions import (
+    expm,
+    logm,
+    matrix_exp,
+    solve_continuous_lyapunov,
+    solve_sylvester,
+    sqrtm,
+)
 from tessal.linalg._norms import cond, matrix_norm, norm, rcond, vector_norm
 from tessal.linalg._products import (
     cross,
@@ -52,7 +61,9 @@ __all__ = [
     "cho_factor",
     "cho_solve",
     "cholesky",
+    "cholesky_downdate",
     "cholesky_ex",
+    "cholesky_update",
     "cond",
     "cross",
     "det",
@@ -62,15 +73,18 @@ __all__ = [
     "eigh_ex",
     "eigvals",
     "eigvalsh",
+    "expm",
     "inv",
     "inv_ex",
     "ldl",
+    "logm",
     "lstsq",
     "lu",
     "lu_factor",
     "lu_factor_ex",
     "lu_solve",
     "matmul",
+    "matrix_exp",
     "matrix_norm",
     "matrix_power",
     "matrix_rank",
@@ -79,15 +93,19 @@ __all__ = [
     "norm",
     "outer",
     "pinv",
+    "pivoted_cholesky",
     "polar",
     "qr",
     "rcond",
     "schur",
     "slogdet",
     "solve",
+    "solve_continuous_lyapunov",
     "solve_ex",
     "solve_refined",
+    "solve_sylvester",
     "solve_triangular",
+    "sqrtm",
     "svd",
     "svd_ex",
     "svdvals",

@@ -19,7 +19,9 @@ __all__ = [
     "cho_factor",
     "cho_solve",
     "cholesky",
+    "cholesky_downdate",
     "cholesky_ex",
+    "cholesky_update",
     "cond",
     "cross",
     "det",
@@ -29,15 +31,18 @@ __all__ = [
     "eigh_ex",
     "eigvals",
     "eigvalsh",
+    "expm",
     "inv",
     "inv_ex",
     "ldl",
+    "logm",
     "lstsq",
     "lu",
     "lu_factor",
     "lu_factor_ex",
     "lu_solve",
     "matmul",
+    "matrix_exp",
     "matrix_norm",
     "matrix_power",
     "matrix_rank",
@@ -46,15 +51,19 @@ __all__ = [
     "norm",
     "outer",
     "pinv",
+    "pivoted_cholesky",
     "polar",
     "qr",
     "rcond",
     "schur",
     "slogdet",
     "solve",
+    "solve_continuous_lyapunov",
     "solve_ex",
     "solve_refined",
+    "solve_sylvester",
     "solve_triangular",
+    "sqrtm",
     "svd",
     "svd_ex",
     "svdvals",
@@ -548,6 +557,49 @@ def polar(a: NumPyLike, side: Literal["right", "left"] = "right") -> tuple[Float
 def polar(
     a: MatricesT, side: Literal["right", "left"] = "right"
 ) -> tuple[MatricesT, MatricesT]: ...
+
+# Functions, equations and relatives of Cholesky.
+
+@overload
+def expm(A: NumPyLike) -> Floats: ...
+@overload
+def expm(A: MatricesT) -> MatricesT: ...
+@overload
+def matrix_exp(A: NumPyLike) -> Floats: ...
+@overload
+def matrix_exp(A: MatricesT) -> MatricesT: ...
+@overload
+def sqrtm(A: NumPyLike) -> Floats: ...
+@overload
+def sqrtm(A: MatricesT) -> MatricesT: ...
+@overload
+def logm(A: NumPyLike) -> Floats: ...
+@overload
+def logm(A: MatricesT) -> MatricesT: ...
+@overload
+def solve_sylvester(a: NumPyLike, b: NumPyLike, q: NumPyLike) -> Floats: ...
+@overload
+def solve_sylvester(a: MatricesT, b: MatricesT, q: MatricesT) -> MatricesT: ...
+@overload
+def solve_continuous_lyapunov(a: NumPyLike, q: NumPyLike) -> Floats: ...
+@overload
+def solve_continuous_lyapunov(a: MatricesT, q: MatricesT) -> MatricesT: ...
+@overload
+def pivoted_cholesky(
+    a: NumPyLike, tol: float | None = None
+) -> tuple[Floats, Integers, Integers | np.signedinteger[Any]]: ...
+@overload
+def pivoted_cholesky(
+    a: MatricesT, tol: float | None = None
+) -> tuple[MatricesT, MatricesT, MatricesT]: ...
+@overload
+def cholesky_update(c: NumPyLike, x: NumPyLike, *, upper: bool = False) -> Floats: ...
+@overload
+def cholesky_update(c: MatricesT, x: MatricesT, *, upper: bool = False) -> MatricesT: ...
+@overload
+def cholesky_downdate(c: NumPyLike, x: NumPyLike, *, upper: bool = False) -> Floats: ...
+@overload
+def cholesky_downdate(c: MatricesT, x: MatricesT, *, upper: bool = False) -> MatricesT: ...
 
 # Norms.
 

@@ -2,6 +2,7 @@
 //! answer.
 
 mod division;
+mod functions;
 mod graded;
 mod long_sums;
 mod range;
@@ -33,6 +34,7 @@ pub fn all() -> impl Iterator<Item = &'static Check> {
         division::CHECKS,
         long_sums::CHECKS,
         graded::CHECKS,
+        functions::CHECKS,
         zeros::CHECKS,
         unsymmetric::CHECKS,
     ]

@@ -7,7 +7,7 @@
 //! Every routine takes one matrix or a batch. The outputs give the number of members, and an input
 //! with one member serves them all. Each output is overwritten whole. Numerical failures go to a
 //! [`Status`](crate::lapack::Status), and only [`solve`], [`solve_factored`], [`lstsq`] and
-//! [`pinv`] wait, and [`eig`] for a large matrix.
+//! [`pinv`] wait, and [`eig`] for a large matrix. Each function and equation says whether it does.
 //!
 //! ```
 //! # tessal_backend_cpu::link();
@@ -26,11 +26,13 @@
 mod eig;
 mod factor;
 mod full_rank;
+mod function;
 mod least_squares;
 mod square;
 mod unsettled;
 
 pub use eig::eig;
 pub use factor::{Determinant, cholesky, det, inverse, ldl, lu, qr};
+pub use function::*;
 pub use least_squares::{lstsq, pinv};
 pub use square::{Factors, Solver, factor_for_solves, solve, solve_factored};

@@ -128,6 +128,7 @@ FUNCTION number coefficient(GLOBAL const real *data, const Coefficient place, i6
 #define NOT_CONVERGED 0xfffffffeu
 #define IN_DOUBT 0xfffffffcu
 #define INVALID_PIVOT 0xfffffffbu
+#define NOT_REAL 0xfffffffau
 
 // Records a failure at `pivot` in a member's status, as LAPACK's info, unless it has an earlier
 // one.

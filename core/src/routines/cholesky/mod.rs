@@ -1,4 +1,4 @@
-//! Cholesky factorization, with its solves and the inverse.
+//! Cholesky factorization, with its solves, the inverse, diagonal pivoting and updates.
 
 pub(crate) mod driver;
 mod launch;
@@ -7,11 +7,16 @@ pub(crate) mod op;
 
 use crate::base::{Field, Result};
 use crate::families::Family;
-use crate::routines::factorization::driver::Status;
-use crate::runtime::{MatMut, Queue, TriMut, TriRef};
+use crate::routines::factorization::driver::{Pivots, Ranks, Status};
+use crate::runtime::{MatMut, MatRef, Queue, TriMut, TriRef};
 
 pub(crate) const FAMILY: Family = Family {
-    drivers: &[driver::POTRF.space(), driver::POTRI.space()],
+    drivers: &[
+        driver::POTRF.space(),
+        driver::POTRI.space(),
+        driver::PSTRF.space(),
+        driver::UPDATE.space(),
+    ],
     variants: launch::VARIANTS,
     tables: &[include_str!("gpu.toml"), include_str!("default.toml")],
 };
@@ -74,4 +79,57 @@ pub fn posv<T: Field>(
 #[doc(alias("spotri", "dpotri", "cpotri", "zpotri"))]
 pub fn potri<T: Field>(queue: &Queue, factor: TriMut<T>) -> Result<()> {
     driver::potri(queue, factor.untyped())
+}
+
+/// Factors a Hermitian positive semidefinite matrix with diagonal pivoting, which reveals its rank.
+/// The lower triangle is overwritten with `L`, where `Pᵀ A P = L Lᴴ`, or the upper with `U = Lᴴ`.
+///
+/// Each step takes the largest diagonal element that remains. After the first step, the
+/// factorization stops at one that is no more than `tolerance`. The default is `n u max aᵢᵢ`, where
+/// `u` is the unit roundoff. `ranks` gets the number of steps, and the later columns of `L` are
+/// zeros. `pivots` needs `n` steps, and [`Pivots::to_permutations`] gives LAPACK's `piv`.
+///
+/// A deficient rank is no failure. As in LAPACK, nothing checks that `A` is semidefinite;
+/// [`Matrix::pivoted_cholesky`](crate::Matrix::pivoted_cholesky) does. A member in which NaN or an
+/// infinity reaches the diagonal is recorded in `status`.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
+#[doc(alias("spstrf", "dpstrf", "cpstrf", "zpstrf"))]
+pub fn pstrf<T: Field>(
+    queue: &Queue,
+    a: TriMut<T>,
+    tolerance: Option<T::Real>,
+    pivots: &mut Pivots,
+    ranks: &mut Ranks,
+    status: &mut Status,
+) -> Result<()> {
+    driver::pstrf(queue, a.untyped(), tolerance.map(Into::into), pivots, ranks, status)
+}
+
+/// Overwrites the Cholesky factor of `A` with that of `A + X Xᴴ`, for an `n × k` matrix `X`, in
+/// `3 k n²` operations. The factor may be singular, or all zeros. Only the real part of its
+/// diagonal is read.
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
+#[doc(alias("chud", "cholupdate"))]
+pub fn cholesky_update<T: Field>(queue: &Queue, factor: TriMut<T>, x: MatRef<T>) -> Result<()> {
+    driver::cholesky_update(queue, factor.untyped(), x.untyped())
+}
+
+/// Overwrites the Cholesky factor of `A` with that of `A − X Xᴴ`, for an `n × k` matrix `X`, in
+/// `3 k n²` operations.
+///
+/// If a member is no longer positive definite, its first pivot `j` that is not positive is recorded
+/// in `status`. Its triangle then holds the factor of the leading `j × j` block, as after
+/// [`potrf`].
+///
+/// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
+#[doc(alias = "chdd")]
+pub fn cholesky_downdate<T: Field>(
+    queue: &Queue,
+    factor: TriMut<T>,
+    x: MatRef<T>,
+    status: &mut Status,
+) -> Result<()> {
+    driver::cholesky_downdate(queue, factor.untyped(), x.untyped(), status)
 }

@@ -10,7 +10,11 @@ use crate::routines::factorization::driver::Status;
 use crate::routines::reduction::driver::Stages;
 use crate::runtime::{MatRef, Queue, TriMut, TriRef};
 
-pub(crate) const FAMILY: Family = Family { drivers: &[], variants: &[], tables: &[] };
+pub(crate) const FAMILY: Family = Family {
+    drivers: &[driver::SYGST.space()],
+    variants: &[],
+    tables: &[include_str!("default.toml")],
+};
 
 /// Finds eigenvalues of a symmetric or Hermitian matrix, and orthonormal eigenvectors if they are
 /// wanted: `A Z = Z Λ`. `a` is one triangle of the `n × n` matrix, and `out` says what is wanted
@@ -78,7 +82,7 @@ pub fn stedc<T: Field>(
 /// `n × n` matrix `A` with that of a matrix which has the eigenvalues of the pencil.
 ///
 /// `factor` is the Cholesky factor of `B = L Lᴴ`, from [`potrf`](crate::lapack::potrf). The result
-/// is `L⁻¹ A L⁻ᴴ` for [`Pencil::AxBx`], and else `Lᴴ A L`. The scratch is `n²` elements.
+/// is `L⁻¹ A L⁻ᴴ` for [`Pencil::AxBx`], and else `Lᴴ A L`. It takes `n³` operations.
 ///
 /// It does not wait. Arguments that do not fit each other give `InvalidArgument`.
 #[doc(alias("ssygst", "dsygst", "chegst", "zhegst"))]

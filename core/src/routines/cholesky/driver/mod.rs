@@ -2,6 +2,10 @@
 
 mod potrf;
 mod potrs;
+mod pstrf;
+mod update;
 
 pub(crate) use potrf::*;
 pub(crate) use potrs::*;
+pub(crate) use pstrf::*;
+pub(crate) use update::*;

@@ -2,8 +2,10 @@
 
 mod eigenpairs;
 mod heevd;
+mod hegst;
 mod hegvd;
 
 pub use eigenpairs::*;
 pub(crate) use heevd::*;
-pub use hegvd::*;
+pub use hegst::*;
+pub(crate) use hegvd::*;

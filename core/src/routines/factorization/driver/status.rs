@@ -8,7 +8,7 @@ use crate::backend::Element;
 use crate::base::{Error, Result, c64, host};
 use crate::routines::elementwise::op::Fill;
 use crate::routines::factorization::op::{
-    AnyFailure, IN_DOUBT, INACCURATE, INVALID_PIVOT, NOT_CONVERGED, NOT_FINITE, ZeroPivot,
+    AnyFailure, IN_DOUBT, INACCURATE, INVALID_PIVOT, NOT_CONVERGED, NOT_FINITE, NOT_REAL, ZeroPivot,
 };
 use crate::runtime::{AnyMatrix, AnyMut, AnyRef, Buffer, Purpose, Queue};
 
@@ -19,6 +19,8 @@ pub(crate) enum PivotFailure {
     Singular,
     /// The pivot is not positive.
     NotPositiveDefinite,
+    /// There is no pivot. The problem has no solution, for this cause.
+    Undefined(&'static str),
 }
 
 /// LAPACK's `info` for each member of a batch. It stays on the device until asked for, and may be
@@ -121,6 +123,8 @@ impl Status {
                 ),
                 (NOT_FINITE, _) => Error::NotFinite { member },
                 (NOT_CONVERGED, _) => Error::NotConverged { member },
+                (NOT_REAL, _) => Error::NotReal { member },
+                (_, PivotFailure::Undefined(cause)) => Error::Undefined { member, cause },
                 (_, PivotFailure::Singular) => Error::Singular { member, pivot },
                 (_, PivotFailure::NotPositiveDefinite) => {
                     Error::NotPositiveDefinite { member, pivot }
