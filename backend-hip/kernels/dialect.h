@@ -106,4 +106,6 @@ FUNCTION double shuffle_xor(double x, int mask) {
   FUNCTION bool isfinite(type x) { return __builtin_isfinite(x); }
 MATHEMATICS(float, f, 32)
 MATHEMATICS(double, , 64)
+FUNCTION int min(int x, int y) { return x < y ? x : y; }
+FUNCTION int max(int x, int y) { return x > y ? x : y; }
 #endif

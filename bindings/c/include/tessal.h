@@ -999,13 +999,14 @@ tessal_status tessal_gees(const tessal_queue *queue,
                           tessal_info *info);
 
 // Reorders the `t`, `values` and any `z` of `tessal_gees`, so that the selected eigenvalues come first.
-// `selected` is in host memory, with n marks for each member in turn. Marking one of a conjugate pair
+// `selected` is in host memory, with n bytes for each member in turn, of which those that
+// are not 0 are marks. Marking one of a conjugate pair
 // selects both. Unless `counts` is null, it gets the number that were selected in each member.
 //
 // Waits. Returns `TESSAL_OK`, or an error, as when two blocks are too near each other to be exchanged.
 tessal_status tessal_trsen(const tessal_queue *queue,
                            tessal_matrix t,
-                           const bool *selected,
+                           const uint8_t *selected,
                            tessal_matrix values,
                            tessal_matrix z,
                            int64_t *counts);

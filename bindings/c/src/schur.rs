@@ -1,6 +1,6 @@
 //! The eigenvalues and the Schur form of a general matrix.
 
-use tessal::{Error, Field, lapack, linalg};
+use tessal::{Error, Field, host, lapack, linalg};
 
 use crate::info::tessal_info;
 use crate::lapack::status_mut;
@@ -60,7 +60,8 @@ pub unsafe extern "C" fn tessal_gees(
 }
 
 /// Reorders the `t`, `values` and any `z` of `tessal_gees`, so that the selected eigenvalues come first.
-/// `selected` is in host memory, with n marks for each member in turn. Marking one of a conjugate pair
+/// `selected` is in host memory, with n bytes for each member in turn, of which those that
+/// are not 0 are marks. Marking one of a conjugate pair
 /// selects both. Unless `counts` is null, it gets the number that were selected in each member.
 ///
 /// Waits. Returns `TESSAL_OK`, or an error, as when two blocks are too near each other to be exchanged.
@@ -68,7 +69,7 @@ pub unsafe extern "C" fn tessal_gees(
 pub unsafe extern "C" fn tessal_trsen(
     queue: *const tessal_queue,
     t: tessal_matrix,
-    selected: *const bool,
+    selected: *const u8,
     values: tessal_matrix,
     z: tessal_matrix,
     counts: *mut i64,
@@ -83,7 +84,13 @@ pub unsafe extern "C" fn tessal_trsen(
             (_, true) => return Err(Error::invalid("selected", "it is null")),
             (len, false) => std::slice::from_raw_parts(selected, len),
         };
-        let found = lapack::trsen(queue, t, selected, values.view_mut()?, z)?;
+        let found = lapack::trsen(
+            queue,
+            t,
+            &host::collect(selected.iter().map(|&mark| mark != 0))?,
+            values.view_mut()?,
+            z,
+        )?;
         for (member, count) in found.into_iter().enumerate().filter(|_| !counts.is_null()) {
             counts.add(member).write(count as i64);
         }

@@ -236,6 +236,8 @@ CASES = dict(_cases())
 
 # The quick tests leave these out, and check only their first derivatives in PyTorch.
 SLOW = (
+    "expm",
+    "eigvals",
     "sqrtm",
     "solve_sylvester",
     "solve_continuous_lyapunov",

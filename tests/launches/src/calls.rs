@@ -171,15 +171,19 @@ fn vectors_in_two_stages<T: Field>(queue: &Queue) -> Result<()> {
 }
 
 /// Factors one sparse column and solves with it, which needs no kernel's results to go on.
-/// Iterates on a matrix that is too large for one kernel. Where no kernel runs, fresh memory reads as
-/// NaN, which never deflates.
+/// Makes a few QR sweeps in the device's windows. Where no kernel runs, the matrix reads as NaN, which
+/// never deflates.
 fn sweep_in_windows<T: Field>(queue: &Queue) -> Result<()> {
-    const ORDER: usize = 130;
+    let mut entries = queue.tuning().entries().iter();
+    let tuned = entries
+        .find(|entry| entry.routine() == "hseqr" && entry.precisions().contains(&T::PRECISION));
+    let window = tuned.and_then(|entry| entry.param("window")).expect("the default table has one");
+    let params = format!("small = 2, params.deflation = 2, params.window = {window}");
+    let queue = with_driver(queue, "hseqr", &params)?.with_most_sweeps(1);
     queue.context().trim();
-    let mut h =
-        Matrix::from_fn(queue, ORDER, ORDER, |i, j| if i == j + 1 { T::ONE } else { T::ZERO })?;
-    let (mut values, mut status) = (Matrix::zeros(queue, ORDER, 1)?, Status::new(queue, 1)?);
-    lapack::hseqr_values(&queue.with_most_sweeps(1), h.view_mut(), values.view_mut(), &mut status)
+    let mut h = Matrix::from_fn(&queue, N, N, |i, j| if i == j + 1 { T::ONE } else { T::ZERO })?;
+    let (mut values, mut status) = (Matrix::zeros(&queue, N, 1)?, Status::new(&queue, 1)?);
+    lapack::hseqr_values(&queue, h.view_mut(), values.view_mut(), &mut status)
 }
 
 fn sparse_qr<T: Field>(queue: &Queue) -> Result<()> {

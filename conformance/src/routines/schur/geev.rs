@@ -34,7 +34,7 @@ pub static GEEV: Routine = Routine {
         let large = |n, option| Case { option, repeats: 0, ..Case::new([n, 0, 0]) };
         let hard = Case { batch: 8, data: Data::IllConditioned, ..large(140, 2) };
         vec![
-            Group::standard("large", [large(170, 2).placed(Place::ODD)]).sampled(),
+            Group::standard("large", [large(64, 0), large(170, 2).placed(Place::ODD)]).sampled(),
             Group::thorough("65,537 members", [Case { batch: 65_537, ..large(3, 0) }]),
             Group::thorough(
                 "larger",
@@ -44,7 +44,7 @@ pub static GEEV: Routine = Routine {
     },
     ops: &["small_schur", "normalize_vectors"],
     for_each_kernel: Some(|effort| {
-        let orders = [6, 16, 33, 2].into_iter().take(effort.pick(1, 3, 4));
+        let orders = [6, 16, 11, 2].into_iter().take(effort.pick(1, 3, 4));
         orders.map(|n| Case { batch: 2, ..Case::new([n, 0, 0]) }).collect()
     }),
     cases: 16,

@@ -115,10 +115,9 @@ impl Pattern {
             .expect("the entries lie inside");
         let most = match case.data {
             // Pivots are chosen under the scaling of a matching, which depends on the units. So
-            // only refinement undoes the wildest, as the checks of the solver see.
-            Data::IllConditioned if case.epsilon() < 1e-10 && kind == Factorization::Cholesky => {
-                100
-            }
+            // only refinement undoes wild ones, as the checks of the solver see.
+            Data::IllConditioned if kind != Factorization::Cholesky => 2,
+            Data::IllConditioned if case.epsilon() < 1e-10 => 100,
             Data::IllConditioned => 12,
             _ => 0,
         };

@@ -140,7 +140,7 @@ pub fn trevc<T: Field>(queue: &Queue, side: Side, t: MatRef<T>, v: MatMut<T>) ->
 /// It does not wait. A matrix that is not square gives `InvalidArgument`.
 #[doc(alias("sgebal", "dgebal", "cgebal", "zgebal"))]
 pub fn gebal<T: Field>(queue: &Queue, a: MatMut<T>, job: Balance) -> Result<Balancing> {
-    driver::gebal(queue, a.untyped(), job, Purpose::Buffer)
+    driver::gebal(queue, a.untyped(), job, Purpose::Integers)
 }
 
 /// Makes the right or left eigenvectors of a matrix that [`gebal`] balanced those of the original one:
