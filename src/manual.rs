@@ -11,6 +11,7 @@ pages! {
     Readme: "../README.md",
     Accuracy: "../docs/accuracy.md",
     Backends: "../docs/backends.md",
+    Band: "../docs/band.md",
     Batches: "../docs/batches.md",
     Blas: "../docs/blas.md",
     Distributed: "../docs/distributed.md",

@@ -52,7 +52,7 @@ pub fn measure(
             times.push(median_run(|| Ok(workload.time(&tuned.queue, options.calls.get())?))?);
         }
         if let Some((peer, testbed)) = &mut padded {
-            peer_times.push(testbed.median_run(&|_| (peer.call)())?);
+            peer_times.push(testbed.peer_run(peer)?);
         }
     }
     let shapes = sizes.iter().map(|&[m, n, k]| Shape::new(m, n, k, 1));

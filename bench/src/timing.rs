@@ -67,6 +67,18 @@ impl<'a> Testbed<'a> {
         median_run(|| self.time(self.calls, call))
     }
 
+    fn time_peer(&mut self, count: usize, peer: &Peer) -> Result<f64> {
+        // A peer's copies are made of the workload as it was.
+        self.workload.restore(self.queue)?;
+        (peer.restore)()?;
+        self.time(count, &|_| (peer.call)())
+    }
+
+    /// Makes one run of a peer, and returns its median seconds.
+    pub fn peer_run(&mut self, peer: &Peer) -> Result<f64> {
+        median_run(|| self.time_peer(self.calls, peer))
+    }
+
     fn verify(&self, who: &str, peer_answer: Option<&PeerAnswer>) -> Result<f64> {
         require_right(who, self.workload.verify(self.queue, peer_answer)?)
     }
@@ -94,8 +106,8 @@ impl<'a> Testbed<'a> {
         let mut timed = Vec::new();
         for peer in vendor.peers(case, &self.workload)? {
             // The first call loads kernels.
-            match self.time(1, &|_| (peer.call)()) {
-                Ok(_) => timed.push((self.median_run(&|_| (peer.call)())?, peer)),
+            match self.time_peer(1, &peer) {
+                Ok(_) => timed.push((self.peer_run(&peer)?, peer)),
                 Err(error) => tracing::warn!("passing over {}: {error}", peer.name),
             }
         }
@@ -122,7 +134,7 @@ impl<'a> Testbed<'a> {
 
     /// Calls a peer once more, and checks its answer.
     fn check(&mut self, peer: &Peer) -> Result<()> {
-        self.time(1, &|_| (peer.call)())?;
+        self.time_peer(1, peer)?;
         let peer_answer = (peer.answer)()?;
         self.workload.collect_peer_output(self.queue, &peer_answer)?;
         self.verify(&peer.name, Some(&peer_answer)).map(drop)

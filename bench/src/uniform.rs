@@ -31,7 +31,7 @@ pub fn measure(
             runs.times.push(testbed.median_run(&|workload| Ok(workload.call(&runs.tuned.queue)?))?);
         }
         if let Some(peer) = &peer {
-            peer_times.push(testbed.median_run(&|_| (peer.call)())?);
+            peer_times.push(testbed.peer_run(peer)?);
         }
     }
 

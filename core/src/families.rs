@@ -66,6 +66,7 @@ families! {
     eigen;
     svd;
     schur: Gebal, MultishiftChase, MultishiftUpdate, NormalizeVectors, SmallSchur, Trevc;
+    band: BandFactor, BandSubstitute, Gtsv, PartitionExpand, PartitionReduce;
     least_squares: RankEstimate;
     condition: NormEstimate;
     refine: CheckedSolve;

@@ -35,6 +35,7 @@ pub use api::{blas, device, lapack, op, tuning, view};
 pub use base::{
     Error, Field, Layout, Precision, Real, Result, Scalar, Uplo, bf16, c32, c64, f16, host,
 };
+pub use dense::{BandCholesky, BandLu, BandMatrix};
 pub use dense::{
     Cholesky, Eig, Eigh, Ldl, LeastSquares, LogDet, Lu, Matrix, PivotedCholesky, Qr, Schur, Svd,
     linalg, solver,

@@ -67,10 +67,15 @@ const VECTOR: [usize; 3] = [1 << 25, 1, 1];
 const MATRIX: [usize; 3] = [8192; 3];
 /// The points of the grid on which sparse QR is timed.
 const SPARSE_GRID: [usize; 3] = [32_768; 3];
+/// The order, the right-hand sides and the diagonals on each side of a member of a batch of bands.
+const NARROW_BAND: [usize; 3] = [512, 1, 8];
+/// The size of a tridiagonal system that is larger than any cache.
+const LONG_TRIDIAGONAL: [usize; 3] = [1 << 23, 1, 1];
 /// The size at which a [`derived`] class is timed.
 const DERIVED: [usize; 3] = [512; 3];
 
 const MANY_OUTPUTS: Bounds = &[("outputs", 1 << 16)];
+const LONG_SYSTEMS: Bounds = &[("m", 1 << 16)];
 
 const PANEL_PARAMS: &[&str] = &["block", "look_ahead"];
 const CHOLESKY_PARAMS: &[&str] = &["block", "look_ahead", "left_looking"];
@@ -156,6 +161,15 @@ pub fn unfused() -> Vec<SizeClass> {
         part("divide_and_conquer", "stedc", [2048; 3]),
         part("bisect", "syevd-values", [512; 3]),
         part("scale_and_select", "stedc", [512; 3]),
+        part("gtsv", "gtsv", [512, 1, 1]).with_members(1 << 16),
+        part("band_factor", "gbsv", NARROW_BAND).with_members(4096).between(&[], &[("k", 24)]),
+        part("band_substitute", "gbsv", NARROW_BAND).with_members(4096).between(&[], &[("k", 16)]),
+        driver("gtsv", &["part"], LONG_TRIDIAGONAL)
+            .between(LONG_SYSTEMS, &[("n", 1024), ("batch", 64)]),
+        driver("gbsv_keep", &["part"], [1 << 18, 1, 8])
+            .between(LONG_SYSTEMS, &[("n", 1024), ("batch", 64)]),
+        part("partition_reduce", "gtsv", LONG_TRIDIAGONAL).between(&[], &[("k", 2)]),
+        part("partition_expand", "gtsv", LONG_TRIDIAGONAL).between(&[], &[("k", 2)]),
         driver("sparse-qr", FRONT_PARAMS, SPARSE_GRID),
         part("front_tile_qr", "sparse-qr", SPARSE_GRID),
         part("front_assembly", "sparse-qr", SPARSE_GRID),

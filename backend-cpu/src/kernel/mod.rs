@@ -4,6 +4,7 @@
 
 #![allow(clippy::needless_range_loop, reason = "counted loops unroll into registers")]
 
+mod band;
 mod checked_solve;
 mod column;
 mod direct;
@@ -19,6 +20,7 @@ use std::ops::Range;
 use tessal_core::op::{CheckedSolve, FrontFactor, FrontPanel, RotateColumns};
 use tessal_core::{Field, Scalar, c32, c64};
 
+pub use band::{Elimination, Method, Substitution};
 pub use column::first_largest;
 pub use factor::{SCALAR_GETRF, scalar_potrf_order};
 
@@ -39,6 +41,10 @@ type SmallProduct<T> = unsafe fn([T; 2], &Mat<T>, &Mat<T>, &Mat<T>);
 /// The kernels for one field, compiled for one instruction set.
 #[derive(Clone, Copy)]
 pub struct Kernels<T: Field> {
+    /// [`band::eliminate`].
+    pub band_eliminate: unsafe fn(&mut Elimination<T>, Range<usize>, usize),
+    /// [`band::substitute`].
+    pub band_substitute: unsafe fn(&Substitution<T>, Mat<T>),
     /// [`checked_solve::checked_solve`].
     pub checked_solve: unsafe fn(&CheckedSolve, Range<usize>, &Self),
     /// One member of a [`FrontFactor`], which `tessal_core` defines.
@@ -143,6 +149,14 @@ macro_rules! kernels {
         const MR: usize = $mv * <$V>::LANES / parts::<T>();
         const NR: usize = $nv / parts::<T>();
         Kernels {
+            band_eliminate: compiled!($on
+                |a: &mut Elimination<T>, steps: Range<usize>, limit: usize| {
+                    band::eliminate::<T, $V>(a, steps, limit)
+                }
+            ),
+            band_substitute: compiled!($on |with: &Substitution<T>, b: Mat<T>| {
+                band::substitute::<T, $V>(with, b)
+            }),
             checked_solve: compiled!($on |op: &CheckedSolve, members: Range<usize>, all: &Kernels<T>| {
                 checked_solve::checked_solve(op, members, all.getrf)
             }),

@@ -4,6 +4,7 @@
 //! are host addresses. They make each member of each operand valid, and the members of an output
 //! disjoint.
 
+mod band;
 mod bulge_back_transform;
 mod by_reference;
 mod checked_solve;
@@ -161,6 +162,8 @@ unsafe fn of_field<T: Element>(
             }
             Op::Trsv(op) => Systems::if_small(&op.l, &op.x)?.solve(kernels, threads),
             Op::Gemm(op) => gemm::run::<T, T>(op, packed::multiply, kernels, tuning, threads),
+            Op::BandFactor(op) => band::factor(op, kernels, threads),
+            Op::BandSubstitute(op) => band::substitute(op, kernels, threads),
             Op::CheckedSolve(op) => checked_solve::run(op, kernels, threads),
             Op::ExtendAdd(op) => fronts::extend_add(op, kernels, threads),
             Op::FrontFactor(op) => fronts::factor(op, kernels, threads),

@@ -37,7 +37,7 @@ pub trait Vendor {
     fn peers(&self, case: &Case, workload: &Workload) -> Result<Vec<Peer>>;
 }
 
-/// The vendor's libraries for a device: cuBLAS and cuSOLVER, CLBlast, or OpenBLAS.
+/// The vendor's libraries for a device: cuBLAS, cuSOLVER and cuSPARSE, CLBlast, or OpenBLAS.
 pub struct Peers(Box<dyn Vendor>);
 
 impl Peers {
@@ -55,9 +55,11 @@ impl Peers {
 pub struct Peer {
     /// The name of the library, and then of the function.
     pub name: String,
-    /// Whether the vendor documents the result as approximate. The peer then counts even if it
-    /// fails the check.
+    /// Whether the vendor documents the result as approximate, or the method is not backward
+    /// stable. The peer then counts even if it fails the check.
     pub is_approximate: bool,
+    /// Enqueues what undoes a call outside the workload. It is not timed.
+    pub restore: Box<dyn Fn() -> Result<()>>,
     /// Enqueues the call.
     pub call: Box<dyn Fn() -> Result<()>>,
     /// Fetches what the last call wrote outside the workload.
@@ -77,7 +79,8 @@ pub struct SparseRun<T> {
 impl Peer {
     fn new(name: String, call: impl Fn() -> Result<()> + 'static) -> Self {
         let answer = Box::new(|| Ok(PeerAnswer::default()));
-        Self { name, is_approximate: false, call: Box::new(call), answer }
+        let restore = Box::new(|| Ok(()));
+        Self { name, is_approximate: false, restore, call: Box::new(call), answer }
     }
 }
 

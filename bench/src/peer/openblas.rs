@@ -107,6 +107,7 @@ impl OpenBlas {
         let read = extras.clone();
         Some(Peer {
             is_approximate: false,
+            restore: Box::new(|| Ok(())),
             name: format!("OpenBLAS {name}{}", if upper { " (upper)" } else { "" }),
             call: Box::new(move || {
                 // SAFETY: the arguments follow reference BLAS and LAPACK, and describe the

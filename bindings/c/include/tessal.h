@@ -321,6 +321,173 @@ typedef struct {
 extern "C" {
 #endif // __cplusplus
 
+// Factors a band matrix A of so many `rows` by LU with partial pivoting. `ab` has a column for each
+// of A and `2 below + above + 1` rows, of which the first `below` are not read. Counted from 0,
+// A(i, j) is in row `below + above + i - j`. `ab` is overwritten by the factors as LAPACK stores
+// them, and `pivots`, which needs min(m, n) steps, by the interchanges. `info` gets the first
+// pivot that is exactly zero.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
+tessal_status tessal_gbtrf(const tessal_queue *queue,
+                           int64_t rows,
+                           int64_t below,
+                           int64_t above,
+                           tessal_matrix ab,
+                           tessal_pivots *pivots,
+                           tessal_info *info);
+
+// Overwrites the n x r matrix B with the solution X of `A X = B`, `A^T X = B` or `A^H X = B`, as
+// `transpose` says. `lu` and `pivots` are what `tessal_gbtrf` made of an A of order n.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
+tessal_status tessal_gbtrs(const tessal_queue *queue,
+                           int32_t transpose,
+                           int64_t below,
+                           int64_t above,
+                           tessal_matrix lu,
+                           const tessal_pivots *pivots,
+                           tessal_matrix b);
+
+// Solves `A X = B` for a band matrix of order n, which `ab` holds as for `tessal_gbtrf`. `ab` is
+// overwritten by the factors, `pivots` by the interchanges, and the n x r matrix B by X. `info`
+// gets the first pivot that is exactly zero.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
+tessal_status tessal_gbsv(const tessal_queue *queue,
+                          int64_t below,
+                          int64_t above,
+                          tessal_matrix ab,
+                          tessal_pivots *pivots,
+                          tessal_matrix b,
+                          tessal_info *info);
+
+// Overwrites the n x r matrix B with the solution X of `A X = B`, for a band matrix that is only
+// read. `ab` has `below + above + 1` rows, with A(i, j) in row `above + i - j`, counted from 0. A
+// GPU shares one long system among all its multiprocessors. `info` gets the column of a pivot that
+// is exactly zero.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
+tessal_status tessal_gbsv_keep(const tessal_queue *queue,
+                               int64_t below,
+                               int64_t above,
+                               tessal_matrix ab,
+                               tessal_matrix b,
+                               tessal_info *info);
+
+// Overwrites a Hermitian positive definite band matrix with its Cholesky factor. `ab` has a row
+// for each diagonal of one triangle. With the flag `TESSAL_LOWER` the main diagonal is its first
+// row, and with `TESSAL_UPPER` its last. `info` gets the first pivot that is not positive.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
+tessal_status tessal_pbtrf(const tessal_queue *queue, tessal_matrix ab, tessal_info *info);
+
+// Overwrites the n x r matrix B with the solution X of `A X = B`, where `factor` is what
+// `tessal_pbtrf` made of an A of order n, with the same flag.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
+tessal_status tessal_pbtrs(const tessal_queue *queue, tessal_matrix factor, tessal_matrix b);
+
+// Solves `A X = B` for a Hermitian positive definite band matrix of order n, which `ab` holds as
+// for `tessal_pbtrf`. `ab` is overwritten by the factor, and the n x r matrix B by X. `info` gets
+// the first pivot that is not positive, and that member's X is then unspecified.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
+tessal_status tessal_pbsv(const tessal_queue *queue,
+                          tessal_matrix ab,
+                          tessal_matrix b,
+                          tessal_info *info);
+
+// Overwrites the n x r matrix B with the solution X of `A X = B`, with pivoting. The columns `dl`,
+// `d` and `du` have the n - 1 elements under the diagonal of the tridiagonal A, the n on it, and
+// the n - 1 above it, and are only read. A GPU shares one long system among all its
+// multiprocessors. `info` gets the column of a pivot that is exactly zero.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
+tessal_status tessal_gtsv(const tessal_queue *queue,
+                          tessal_matrix dl,
+                          tessal_matrix d,
+                          tessal_matrix du,
+                          tessal_matrix b,
+                          tessal_info *info);
+
+// Factors a tridiagonal matrix by LU with partial pivoting. `dl`, `d` and `du` hold it as for
+// `tessal_gtsv`, and are overwritten by the multipliers of L and two diagonals of U. `du2` is
+// overwritten by the n - 2 elements of the third, and `pivots`, which needs n steps, by the
+// interchanges. `info` gets the first pivot that is exactly zero.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
+tessal_status tessal_gttrf(const tessal_queue *queue,
+                           tessal_matrix dl,
+                           tessal_matrix d,
+                           tessal_matrix du,
+                           tessal_matrix du2,
+                           tessal_pivots *pivots,
+                           tessal_info *info);
+
+// Overwrites the n x r matrix B with the solution X of `A X = B`, `A^T X = B` or `A^H X = B`, as
+// `transpose` says, from what `tessal_gttrf` made of A.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
+tessal_status tessal_gttrs(const tessal_queue *queue,
+                           int32_t transpose,
+                           tessal_matrix dl,
+                           tessal_matrix d,
+                           tessal_matrix du,
+                           tessal_matrix du2,
+                           const tessal_pivots *pivots,
+                           tessal_matrix b);
+
+// Factors a Hermitian positive definite tridiagonal matrix as `A = L D L^H`. The real diagonal `d`
+// is overwritten by D, and the subdiagonal `e` by that of the unit L. `info` gets the first pivot
+// that is not positive.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
+tessal_status tessal_pttrf(const tessal_queue *queue,
+                           tessal_matrix d,
+                           tessal_matrix e,
+                           tessal_info *info);
+
+// Overwrites the n x r matrix B with the solution X of `A X = B`, from what `tessal_pttrf` made of
+// A.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error.
+tessal_status tessal_pttrs(const tessal_queue *queue,
+                           tessal_matrix d,
+                           tessal_matrix e,
+                           tessal_matrix b);
+
+// Solves `A X = B` for a Hermitian positive definite tridiagonal matrix, which `d` and `e` hold as
+// for `tessal_pttrf`. They are overwritten by the factors, and the n x r matrix B by X. `info`
+// gets the first pivot that is not positive, and that member's X is then unspecified.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
+tessal_status tessal_ptsv(const tessal_queue *queue,
+                          tessal_matrix d,
+                          tessal_matrix e,
+                          tessal_matrix b,
+                          tessal_info *info);
+
+// Solves `A z = lambda z` for a Hermitian or real symmetric band matrix of order n, which `ab`
+// holds as for `tessal_pbtrf` and is only read. `values`, `vectors` and `info` are those of
+// `tessal_heevd`.
+//
+// Does not wait. Returns `TESSAL_OK` once the work is enqueued, or an error. Numerical failures go
+// to `info` only.
+tessal_status tessal_hbevd(const tessal_queue *queue,
+                           tessal_matrix ab,
+                           tessal_matrix values,
+                           tessal_matrix vectors,
+                           tessal_info *info);
+
 // Overwrites `to` with `from`, both m x n. If `from` is a triangle, `to` gets the triangular
 // matrix, with zeros beside it.
 //

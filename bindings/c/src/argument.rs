@@ -85,17 +85,22 @@ fn named<V>(argument: &'static str, view: Result<V>) -> Result<V> {
     })
 }
 
+/// Returns the side of the diagonal that a descriptor's flags choose.
+fn uplo(argument: &'static str, flags: u32) -> Result<Uplo> {
+    match flags & (TESSAL_LOWER | TESSAL_UPPER) {
+        TESSAL_LOWER => Ok(Uplo::Lower),
+        TESSAL_UPPER => Ok(Uplo::Upper),
+        _ => Err(Error::invalid(argument, "it needs one of TESSAL_LOWER and TESSAL_UPPER")),
+    }
+}
+
 /// Returns the triangle of a view that the descriptor's flags choose.
 fn triangle<'a, T: Scalar, A>(
     argument: &'static str,
     flags: u32,
     view: View<'a, T, A>,
 ) -> Result<Triangle<'a, T, A>> {
-    let triangle = view.triangle(match flags & (TESSAL_LOWER | TESSAL_UPPER) {
-        TESSAL_LOWER => Uplo::Lower,
-        TESSAL_UPPER => Uplo::Upper,
-        _ => return Err(Error::invalid(argument, "it needs one of TESSAL_LOWER and TESSAL_UPPER")),
-    });
+    let triangle = view.triangle(uplo(argument, flags)?);
     Ok(if flags & TESSAL_UNIT != 0 { triangle.unit() } else { triangle })
 }
 
@@ -145,6 +150,24 @@ impl<T: Scalar> MatrixArgument<'_, T> {
     /// Views a general matrix for writing.
     pub fn view_mut(&mut self) -> Result<MatMut<'_, T>> {
         self.check_general().and_then(|()| self.whole_mut())
+    }
+
+    /// Returns the side of the diagonal on which a Hermitian band is stored.
+    fn side_of_band(&self) -> Result<Uplo> {
+        match self.flags & TESSAL_UNIT {
+            0 => uplo(self.argument, self.flags),
+            _ => Err(Error::invalid(self.argument, "it cannot have a unit diagonal")),
+        }
+    }
+
+    /// Views the diagonals of one triangle of a band for reading, and says which triangle that is.
+    pub fn band(&self) -> Result<(Uplo, MatRef<'_, T>)> {
+        Ok((self.side_of_band()?, self.whole()?))
+    }
+
+    /// Views the diagonals of one triangle of a band for writing, and says which triangle that is.
+    pub fn band_mut(&mut self) -> Result<(Uplo, MatMut<'_, T>)> {
+        Ok((self.side_of_band()?, self.whole_mut()?))
     }
 
     /// Views a triangle for reading.

@@ -36,7 +36,7 @@ pub(crate) unsafe fn status_mut<'a>(info: *mut tessal_info) -> Result<&'a mut St
 }
 
 /// Checks the argument `pivots`, and borrows them for writing.
-unsafe fn pivots_mut<'a>(pivots: *mut tessal_pivots) -> Result<&'a mut lapack::Pivots> {
+pub(crate) unsafe fn pivots_mut<'a>(pivots: *mut tessal_pivots) -> Result<&'a mut lapack::Pivots> {
     written("pivots", pivots).map(|handle| &mut handle.0)
 }
 

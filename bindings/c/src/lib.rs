@@ -42,6 +42,7 @@ macro_rules! import_args {
 }
 
 mod argument;
+mod band;
 pub mod blas;
 mod checks;
 mod cholesky;

@@ -375,6 +375,33 @@ static void giving_up(void) {
   tessal_info_destroy(each), tessal_queue_destroy(q), q = usual;
 }
 
+// [4 2; 2 5] x = (8, 12), or [0 2; 1 3] x = (4, 7), for x = (1, 2).
+static void bands(void) {
+  tessal_matrix ab = OF(4, 2, NAN, NAN, 0, 1, NAN, 2, 3, NAN), b = OF(2, 2, 4, 7, 2, 8);
+  tessal_matrix kept = OF(3, 2, NAN, 0, 1, 2, 3, NAN), x = OF(2, 1, 4, 7);
+  OK(tessal_gbsv_keep(q, 1, 1, kept, x, info)), IS(x, 1, 2);
+  REFUSED(tessal_gbsv_keep(q, 1, 2, kept, x, info), "diagonals");
+  OK(tessal_gbsv(q, 1, 1, ab, pivots, b, info)), IS(b, 1, 2, 5, 1);
+  ab = OF(4, 2, NAN, NAN, 0, 1, NAN, 2, 3, NAN), x = OF(2, 1, 2, 8);
+  OK(tessal_gbtrf(q, 2, 1, 1, ab, pivots, info));
+  OK(tessal_gbtrs(q, TESSAL_TRANSPOSE, 1, 1, ab, pivots, x)), IS(x, 1, 2);
+  tessal_matrix dl = OF(1, 1, 1), d = OF(2, 1, 0, 3), du = OF(1, 1, 2), du2 = OF(0, 1, 0);
+  x = OF(2, 1, 4, 7), OK(tessal_gtsv(q, dl, d, du, x, info)), IS(x, 1, 2);
+  OK(tessal_gttrf(q, dl, d, du, du2, pivots, info)), IS(d, 1, 2);
+  x = OF(2, 1, 4, 7), OK(tessal_gttrs(q, TESSAL_PLAIN, dl, d, du, du2, pivots, x)), IS(x, 1, 2);
+
+  ab = lower(OF(2, 2, 4, 2, 5, NAN)), x = OF(2, 1, 8, 12);
+  OK(tessal_pbsv(q, ab, x, info)), IS(x, 1, 2), IS(ab, 2, 1, 2);
+  ab = tessal_with(OF(2, 2, NAN, 4, 2, 5), TESSAL_UPPER), x = OF(2, 1, 8, 12);
+  OK(tessal_pbtrf(q, ab, info)), OK(tessal_pbtrs(q, ab, x)), IS(x, 1, 2);
+  REFUSED(tessal_pbtrf(q, OF(2, 2, 0), info), "TESSAL_LOWER");
+  d = OF(2, 1, 4, 5), dl = OF(1, 1, 2), x = OF(2, 1, 8, 12);
+  OK(tessal_ptsv(q, d, dl, x, info)), IS(x, 1, 2), IS(d, 4, 4);
+  d = OF(2, 1, 4, 5), dl = OF(1, 1, 2), x = OF(2, 1, 8, 12);
+  OK(tessal_pttrf(q, d, dl, info)), OK(tessal_pttrs(q, d, dl, x)), IS(x, 1, 2);
+  OK(tessal_hbevd(q, lower(OF(2, 2, 2, 1, 2, NAN)), x, tessal_none(), info)), IS(x, 1, 3);
+}
+
 int main(int count, char **arguments) {
   EXPECT(count == 2);
   char devices[4096];
@@ -387,8 +414,7 @@ int main(int count, char **arguments) {
   blas(), factorizations(), solver(), batches(!strstr(arguments[1], "opencl"));
   sparse_factors();
   // These reach no other handling of device memory, and PoCL would compile their kernels for long.
-  if (!strstr(arguments[1], "opencl")) sparse_options(), sparse_solver();
-  if (!strstr(arguments[1], "opencl")) functions();
+  if (!strstr(arguments[1], "opencl")) sparse_options(), sparse_solver(), functions(), bands();
   embedding(arguments[1]), refusals(arguments[1]);
   giving_up();
   OK(tessal_queue_sync(q));

@@ -88,6 +88,16 @@ fn in_field<T: Field>(name: &str, options: Options, call: &Call) -> Result<Optio
             lapack::potrs(queue, a.triangle(options.uplo(0)), right_hand_sides()?.view_mut()?)
                 .map(|()| None)
         }
+        "solve_banded" => with_status(&mut |status| {
+            let widths =
+                lapack::Bandwidths::new(options.number(0) as usize, options.number(1) as usize);
+            lapack::gbsv_keep(queue, widths, a, right_hand_sides()?.view_mut()?, status)
+        }),
+        "solveh_banded" => with_status(&mut |status| {
+            let (mut factor, mut x) = (output(1)?, right_hand_sides()?);
+            blas::copy(queue, a, factor.view_mut()?)?;
+            lapack::pbsv(queue, options.uplo(0), factor.view_mut()?, x.view_mut()?, status)
+        }),
         "mirror" => {
             let a = a.triangle(options.uplo(0));
             blas::copy(

@@ -9,6 +9,7 @@ A Hermitian input is perturbed only in Hermitian directions, so its gradient is 
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
+from tessal import _bands
 from tessal import _primitives as primitives
 from tessal._formulas import doubled, inverted_values
 from tessal._libraries.base import Array, Library
@@ -187,6 +188,40 @@ def _cho_solve(
             factor, not lower
         )
     return [db.apply(lambda b, _: library.call(primitives.CHO_SOLVE, (a, b), (lower,))[0])]
+
+
+# Systems in band storage.
+
+
+@_rule(primitives.SOLVE_BANDED)
+def _solve_banded(
+    library: Library, ab: Array, x: Array, dab: Tangent, db: Tangent, below: int, above: int
+) -> Tangents:
+    def solve(b: Array, adjoint: bool) -> Array:
+        band = _bands.adjoint(library, ab, above) if adjoint else ab
+        widths = (above, below) if adjoint else (below, above)
+        return library.call(primitives.SOLVE_BANDED, (band, b), widths)[0]
+
+    # dX = A⁻¹ (dB − dA X)
+    return [(db - _bands.product(dab, below + above + 1, above, x)).apply(solve)]
+
+
+@_rule(primitives.SOLVEH_BANDED)
+def _solveh_banded(
+    library: Library, ab: Array, x: Array, dab: Tangent, db: Tangent, lower: bool
+) -> Tangents:
+    # dX = A⁻¹ (dB − dT X − dTᴴ X), where T is the stored triangle with half of the diagonal.
+    height = ab.shape[-2]
+    above, mirrored = (0, height - 1) if lower else (height - 1, 0)
+    rows = library.arange(height, library.real(ab))
+    half = dab.times(library.xp.clip(library.xp.abs(rows - above) + 0.5, 0.0, 1.0)[:, None])
+    other = half.map(
+        lambda band: _bands.adjoint(library, band, above),
+        lambda band: _bands.adjoint(library, band, mirrored),
+    )
+    db -= _bands.product(half, height, above, x) + _bands.product(other, height, mirrored, x)
+    dx = db.apply(lambda b, _: library.call(primitives.SOLVEH_BANDED, (ab, b), (lower,))[0])
+    return [dx, Tangent(library)]
 
 
 # LU and LDL.

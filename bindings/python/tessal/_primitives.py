@@ -151,6 +151,18 @@ def _sylvester(a: Shape, b: Shape, q: Shape) -> list[Shape]:
     return [q]
 
 
+def _band_solution(ab: Shape, b: Shape, below: int, above: int) -> list[Shape]:
+    if min(below, above) < 0 or ab[0] != below + above + 1:
+        raise LinAlgError(
+            f"`ab` has {ab[0]} rows, for {below} diagonals below the main one and {above} above it"
+        )
+    return [_rows("b", b, ab[1])]
+
+
+def _hermitian_band_solution(ab: Shape, b: Shape, _: bool) -> list[Shape]:
+    return [*_band_solution(ab, b, 0, max(ab[0] - 1, 0)), ab]
+
+
 def _product(a: Shape, b: Shape, adjoint_a: bool, adjoint_b: bool) -> list[Shape]:
     (m, k), b = a[::-1] if adjoint_a else a, b[::-1] if adjoint_b else b
     return [(m, _rows("b", b, k)[1])]
@@ -266,6 +278,20 @@ SOLVE_FACTORED = _declare(
     {"x": SAME, **_INFO},
     _solution,
     spreads_nan=True,
+)
+
+# Systems in band storage. `factor` is only the space in which Cholesky works.
+_BAND_SYSTEM = {"ab": 2, "b": 2}
+SOLVE_BANDED = _declare(
+    "solve_banded", _BAND_SYSTEM, {"below": int, "above": int}, {"x": SAME, **_INFO}, _band_solution
+)
+SOLVEH_BANDED = _declare(
+    "solveh_banded",
+    _BAND_SYSTEM,
+    _LOWER,
+    {"x": SAME, "factor": SAME, **_INFO},
+    _hermitian_band_solution,
+    NOT_POSITIVE_DEFINITE,
 )
 
 # QR.

@@ -78,6 +78,12 @@ def solve_by_factors(a, b, **options):
     return linalg.lu_solve(linalg.lu_factor(a), b, **options)
 
 
+def dominant_row(ab, row):
+    """Adds 20 to one row of a band of two, which makes it definite as the main diagonal."""
+    other = ab[..., 1 - row : 2 - row, :]
+    return ab + 20 * (ab != other)
+
+
 def of_rank_one(a):
     return a[..., :, :1] @ a[..., :1, :]
 
@@ -136,6 +142,17 @@ def _cases():
         SQUARE,
         (3,),
     )
+    yield case("solve_banded", lambda ab, b: linalg.solve_banded((2, 1), ab, b), (4, 3), SIDES)
+    yield case(
+        "solveh_banded", lambda ab, b: linalg.solveh_banded(dominant_row(ab, 1), b), (2, 3), SIDES
+    )
+    if TESTS_ALL:
+        yield case(
+            "solveh_banded, lower",
+            lambda ab, b: linalg.solveh_banded(dominant_row(ab, 0), b, lower=True),
+            (2, 3),
+            SIDES,
+        )
     yield case("lu, tall", lambda a: linalg.lu(a)[1:], TALL)
     yield case("lu, wide", lambda a: linalg.lu(a, permute_l=True), WIDE)
     yield case("lu_factor_ex", lambda a: linalg.lu_factor_ex(a).LU, SQUARE)
@@ -236,6 +253,7 @@ CASES = dict(_cases())
 
 # The quick tests leave these out, and check only their first derivatives in PyTorch.
 SLOW = (
+    "solveh_banded",
     "expm",
     "eigvals",
     "sqrtm",

@@ -33,6 +33,7 @@ macro_rules! dispatch {
     };
 }
 
+pub mod band;
 pub mod blas1;
 pub mod blas2;
 pub mod blas3;
@@ -165,6 +166,7 @@ static FAMILIES: &[&[&Routine]] = &[
     svd::ROUTINES,
     schur::ROUTINES,
     function::ROUTINES,
+    band::ROUTINES,
     sparse::ROUTINES,
     condition::ROUTINES,
 ];

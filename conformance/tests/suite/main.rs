@@ -1,6 +1,7 @@
 //! Tests of the runner itself, and of those promises of the core that need a special device.
 
 mod auxiliary;
+mod band;
 mod batches;
 mod blas;
 mod distributed;

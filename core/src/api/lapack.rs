@@ -10,6 +10,7 @@
 //! [hybrid](crate::Queue::with_host) queue.
 
 pub use crate::routines::auxiliary;
+pub use crate::routines::band::*;
 pub use crate::routines::function::*;
 pub use crate::routines::options::Transpose;
 pub use crate::routines::{

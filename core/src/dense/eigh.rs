@@ -83,9 +83,20 @@ impl<T: Field> Matrix<T> {
         count: usize,
         solve: impl FnOnce(Eigenpairs<T>, &mut Status) -> Result<R>,
     ) -> Result<Eigh<T>> {
-        let (queue, n) = (self.queue(), self.view().check_square("self", self.queue())?);
+        Eigh::find(self.queue(), self.view().check_square("self", self.queue())?, count, solve)
+    }
+}
+
+impl<T: Field> Eigh<T> {
+    /// Allocates all eigenpairs of `count` members of order `n`, and lets `solve` write them.
+    pub(super) fn find<R>(
+        queue: &Queue,
+        n: usize,
+        count: usize,
+        solve: impl FnOnce(Eigenpairs<T>, &mut Status) -> Result<R>,
+    ) -> Result<Self> {
         let (mut values, mut vectors) =
-            (Matrix::unwritten(queue, n, 1, count)?, Self::unwritten(queue, n, n, count)?);
+            (Matrix::unwritten(queue, n, 1, count)?, Matrix::unwritten(queue, n, n, count)?);
         let out = Eigenpairs::values(values.view_mut()).with_vectors(vectors.view_mut());
         checked(queue, count, |status| solve(out, status)).map(|()| Eigh { values, vectors })
     }

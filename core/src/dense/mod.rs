@@ -2,6 +2,8 @@
 //! own their results and report failures as errors, and the solver that chooses its method and
 //! checks its answer.
 
+mod band;
+mod band_solver;
 mod cholesky;
 mod eig;
 mod eigh;
@@ -19,6 +21,7 @@ mod rhs;
 pub mod solver;
 mod svd;
 
+pub use band::{BandCholesky, BandLu, BandMatrix};
 pub use cholesky::Cholesky;
 pub use eig::{Eig, Schur};
 pub use eigh::Eigh;

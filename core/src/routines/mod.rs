@@ -23,6 +23,7 @@ macro_rules! span {
 }
 
 pub mod auxiliary;
+pub(crate) mod band;
 pub(crate) mod blas1;
 pub(crate) mod blas2;
 pub(crate) mod blas3;

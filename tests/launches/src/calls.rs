@@ -38,6 +38,7 @@ fn launch_in<T: Scalar>(queue: &Queue, entry: &Entry) -> Result<()> {
         "trmm_repair" => trmm::<T>(queue),
         "geqp3" | "pointwise" | "random_sketch" => sketched_least_squares::<T::Acc>(queue),
         "any_failure" => read_long_status(queue),
+        "partition_expand" | "partition_reduce" => partitioned_bands::<T::Acc>(queue),
         "repack" => repack::<T::Acc>(queue),
         "sytrd" => eigenvalues_in_one_stage::<T::Acc>(queue),
         "bulge_back_transform" | "bulge_chase" | "divide_and_conquer" => {
@@ -138,6 +139,16 @@ fn sketched_least_squares<T: Field>(queue: &Queue) -> Result<()> {
     let (mut a, mut b) = (Matrix::<T>::zeros(queue, N, N)?, Matrix::zeros(queue, N, 1)?);
     let (pivots, ranks) = (&mut Pivots::new(queue, N, 1)?, &mut Ranks::new(queue, 1)?);
     lapack::gelsy(queue, a.view_mut(), b.view_mut(), None, pivots, ranks, Default::default())
+}
+
+/// Solves in partitions, with a band for each form of their kernels.
+fn partitioned_bands<T: Field>(queue: &Queue) -> Result<()> {
+    let (queue, mut b) =
+        (&with_driver(queue, "gbsv_keep", "part = 2")?, Matrix::zeros(queue, N, 1)?);
+    [1, 7].map(|k| lapack::Bandwidths::new(k, k)).into_iter().try_for_each(|widths| {
+        let ab = Matrix::<T>::zeros(queue, widths.rows(), N)?;
+        lapack::gbsv_keep(queue, widths, ab.view(), b.view_mut(), &mut Status::new(queue, 1)?)
+    })
 }
 
 /// Reads a status that has so many members that the device first condenses it.

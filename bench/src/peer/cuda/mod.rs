@@ -1,7 +1,8 @@
-//! The peers of a CUDA device: cuBLAS and cuSOLVER, on Tessal's stream.
+//! The peers of a CUDA device: cuBLAS, cuSOLVER and cuSPARSE, on Tessal's stream.
 
 mod cublas;
 mod cusolver;
+mod cusparse;
 
 use tessal_backend_cuda::find_library;
 use tessal_conformance::Workload;
@@ -31,6 +32,7 @@ pub struct Cuda {
     queue: Queue,
     cublas: cublas::Cublas,
     cusolver: cusolver::Solver,
+    cusparse: Handle,
 }
 
 impl Cuda {
@@ -70,13 +72,24 @@ impl Cuda {
             ["cusolverDnCreate", "cusolverDnSetStream"],
         )?;
         let cusolver = cusolver::Solver::new(cusolver, cublas.plain)?;
-        Ok(Self { queue: queue.clone(), cublas, cusolver })
+        // cuSOLVER itself needs this library.
+        let cusparse = open_handle(
+            "cuSPARSE",
+            &["libcusparse.so.12"],
+            ["cusparseCreate", "cusparseSetStream"],
+        )?;
+        Ok(Self { queue: queue.clone(), cublas, cusolver, cusparse })
     }
 }
 
 impl Vendor for Cuda {
     fn peers(&self, case: &Case, workload: &Workload) -> Result<Vec<Peer>> {
         let Some(blas) = Blas::new(case, workload)? else { return Ok(Vec::new()) };
+        match blas.routine {
+            "gtsv" => return Ok(cusparse::peers(self.cusparse, &self.queue, &blas)),
+            "gbsv" | "pbsv" | "ptsv" => return Ok(Vec::new()),
+            _ => {}
+        }
         match self.cusolver.peers(&self.queue, &blas, workload.input_indices())? {
             Some(peers) => Ok(peers),
             None => self.cublas.peers(&self.queue, &blas),

@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_void};
 use tessal::lapack::{self, Counts, Eigenpairs, Pencil, Status};
 use tessal::{Error, Field, Matrix, Real, Scalar, Uplo, c32, c64};
 
-use super::workspace::{Workspace, is_query, is_query_for};
+use super::workspace::{Workspace, are_queries, is_query, is_query_for};
 use super::{Reals, general, indices, triangle, volume};
 use crate::abi::{Array, Checked, Flag, Info, Int, Letter, Positional, Strided, export};
 use crate::call::Call;
@@ -119,27 +119,18 @@ impl<T: Field> Problem<T> {
         &self,
         work: Workspace<T>,
         rwork: Option<Workspace<T::Real>>,
-        (iwork, liwork): (Array<c_int>, Int),
+        iwork: (Array<c_int>, Int),
     ) -> Checked<bool> {
         let n = self.n;
         // The least `lwork`, `lrwork` and `liwork` that LAPACK documents.
-        let [least, reals, integers] = match (self.has_vectors, rwork.is_some()) {
+        let least = match (self.has_vectors, rwork.is_some()) {
             _ if n <= 1 => [1; 3],
             (true, false) => [1 + 6 * n + 2 * n * n, 0, 3 + 5 * n],
             (true, true) => [2 * n + n * n, 1 + 5 * n + 2 * n * n, 3 + 5 * n],
             (false, false) => [2 * n + 1, 0, 1],
             (false, true) => [n + 1, n, 1],
         };
-        // A -1 in any of the lengths is a query for all of them.
-        let lengths = [Some(work.1), rwork.map(|rwork| rwork.1), Some(liwork)];
-        let asking = lengths.into_iter().flatten().find(|length| length.get() == -1);
-        is_query((work.0, asking.unwrap_or(work.1)), least)?;
-        rwork
-            .map(|(rwork, length)| is_query((rwork, asking.unwrap_or(length)), reals))
-            .transpose()?;
-        asking.map_or_else(|| liwork.at_least(integers), |_| Ok(0))?;
-        iwork.set(integers as c_int);
-        Ok(asking.is_some())
+        are_queries(least, work, rwork, iwork)
     }
 }
 

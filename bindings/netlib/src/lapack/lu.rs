@@ -6,7 +6,7 @@ use tessal::lapack::{self, Pivots, Transpose};
 use tessal::{Field, MatMut, Queue, Result, c32, c64};
 
 use super::workspace::{Workspace, is_query};
-use super::{general, pivots, volume, with_status, zero_on_diagonal};
+use super::{general, pivots, transpose, volume, with_status, zero_on_diagonal};
 use crate::abi::{Array, Checked, Flag, Info, Int, Positional, Strided, Trans, export};
 use crate::call::Call;
 
@@ -49,17 +49,12 @@ fn getrs<T: Field>(
     [a, b]: [Strided<T>; 2],
     ipiv: Positional<Array<c_int>>,
 ) -> Checked<Info> {
-    let (trans, n, nrhs) = (trans.get()?, n.size()?, nrhs.size()?);
+    let (transpose, n, nrhs) = (transpose(trans)?, n.size()?, nrhs.size()?);
     let (a, b) = (general(a, n, n)?, general(b, n, nrhs)?.written());
     if n == 0 || nrhs == 0 {
         return Ok(Info::DONE);
     }
     let interchanges = pivots::import(ipiv, n)?;
-    let transpose = match trans {
-        Trans::No => Transpose::No,
-        Trans::Transpose => Transpose::Yes,
-        Trans::Adjoint => Transpose::Adjoint,
-    };
     Ok(Info::of(call.run(volume(n, n, nrhs), [a, b], |queue, [a, b]| {
         let interchanges = Pivots::from_indices(queue, n, 1, &interchanges)?;
         lapack::getrs(queue, transpose, a.view()?, &interchanges, b.view_mut()?)

@@ -9,6 +9,7 @@
 
 mod aasen;
 mod balance;
+mod band;
 mod cholesky;
 mod condition;
 mod eigen;
@@ -25,6 +26,7 @@ mod singular;
 mod stepwise;
 mod sylvester;
 mod triangular;
+mod tridiagonal;
 mod workspace;
 
 use std::ops::Range;
@@ -76,6 +78,15 @@ fn check_symmetric_system<T: Field>(
         nrhs,
         a: triangle(a, n, uplo)?,
         b: general(b, n, nrhs)?.written(),
+    })
+}
+
+/// Converts the argument `trans` of a solve.
+fn transpose(trans: Flag<Trans>) -> Checked<Transpose> {
+    Ok(match trans.get()? {
+        Trans::No => Transpose::No,
+        Trans::Transpose => Transpose::Yes,
+        Trans::Adjoint => Transpose::Adjoint,
     })
 }
 

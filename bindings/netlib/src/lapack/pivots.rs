@@ -7,8 +7,13 @@ use crate::abi::{Array, Checked, Info, Positional};
 /// Reads the interchanges of a matrix of order `n`, and counts them from 0. The reference would
 /// follow a row that is out of range; here that is illegal.
 pub fn import(ipiv: Positional<Array<c_int>>, n: usize) -> Checked<Vec<usize>> {
+    import_steps(ipiv, n, n)
+}
+
+/// [`import`] of only the first `steps` interchanges.
+pub fn import_steps(ipiv: Positional<Array<c_int>>, n: usize, steps: usize) -> Checked<Vec<usize>> {
     let row = |row: c_int| usize::try_from(row).ok()?.checked_sub(1).filter(|&row| row < n);
-    ipiv.check(|ipiv| ipiv.read(n).map(row).collect())
+    ipiv.check(|ipiv| ipiv.read(steps).map(row).collect())
 }
 
 /// Writes indices that count from 0 as LAPACK's, which count from 1.

@@ -4,6 +4,8 @@
 //! least what LAPACK documents, since callers check the answer against that, and may pass it to
 //! another library.
 
+use std::ffi::c_int;
+
 use tessal::{Field, c64};
 
 use crate::abi::{Array, Checked, Int};
@@ -32,6 +34,24 @@ pub fn is_query_for<T: Field>(
     }
     work.set(rounded_up(if advised <= LARGEST { advised.max(least) } else { least }));
     Ok(query)
+}
+
+/// Checks the three workspaces of a divide-and-conquer driver against their least sizes, writes
+/// those, and says whether the call only asks for them. A real routine has no `rwork`.
+pub fn are_queries<T: Field>(
+    [least, reals, integers]: [usize; 3],
+    work: Workspace<T>,
+    rwork: Option<Workspace<T::Real>>,
+    (iwork, liwork): (Array<c_int>, Int),
+) -> Checked<bool> {
+    // A -1 in any of the lengths is a query for all of them.
+    let lengths = [Some(work.1), rwork.map(|rwork| rwork.1), Some(liwork)];
+    let asking = lengths.into_iter().flatten().find(|length| length.get() == -1);
+    is_query((work.0, asking.unwrap_or(work.1)), least)?;
+    rwork.map(|(rwork, length)| is_query((rwork, asking.unwrap_or(length)), reals)).transpose()?;
+    asking.map_or_else(|| liwork.at_least(integers), |_| Ok(0))?;
+    iwork.set(integers as c_int);
+    Ok(asking.is_some())
 }
 
 /// Returns a size as a `T` that is no smaller. Single precision lacks some integers, and the caller

@@ -11,6 +11,7 @@ device fails. Under `jax.jit` and in a CUDA graph, a matrix that fails gets NaN 
 """
 
 from tessal._errors import LinAlgError
+from tessal.linalg._banded import solve_banded, solveh_banded
 from tessal.linalg._cholesky import cholesky_downdate, cholesky_update, pivoted_cholesky
 from tessal.linalg._factorizations import cho_factor, cholesky, det, ldl, lu, lu_factor, qr, slogdet
 from tessal.linalg._functions import (
@@ -100,11 +101,13 @@ __all__ = [
     "schur",
     "slogdet",
     "solve",
+    "solve_banded",
     "solve_continuous_lyapunov",
     "solve_ex",
     "solve_refined",
     "solve_sylvester",
     "solve_triangular",
+    "solveh_banded",
     "sqrtm",
     "svd",
     "svd_ex",

@@ -58,11 +58,13 @@ __all__ = [
     "schur",
     "slogdet",
     "solve",
+    "solve_banded",
     "solve_continuous_lyapunov",
     "solve_ex",
     "solve_refined",
     "solve_sylvester",
     "solve_triangular",
+    "solveh_banded",
     "sqrtm",
     "svd",
     "svd_ex",
@@ -340,6 +342,42 @@ def solve_triangular(
     lower: bool = False,
     unit_diagonal: bool = False,
     overwrite_b: bool = False,
+    check_finite: bool = True,
+) -> MatricesT: ...
+@overload
+def solve_banded(
+    l_and_u: tuple[int, int],
+    ab: NumPyLike,
+    b: NumPyLike,
+    overwrite_ab: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+) -> Floats: ...
+@overload
+def solve_banded(
+    l_and_u: tuple[int, int],
+    ab: MatricesT,
+    b: MatricesT,
+    overwrite_ab: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+) -> MatricesT: ...
+@overload
+def solveh_banded(
+    ab: NumPyLike,
+    b: NumPyLike,
+    overwrite_ab: bool = False,
+    overwrite_b: bool = False,
+    lower: bool = False,
+    check_finite: bool = True,
+) -> Floats: ...
+@overload
+def solveh_banded(
+    ab: MatricesT,
+    b: MatricesT,
+    overwrite_ab: bool = False,
+    overwrite_b: bool = False,
+    lower: bool = False,
     check_finite: bool = True,
 ) -> MatricesT: ...
 @overload

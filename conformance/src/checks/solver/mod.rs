@@ -1,6 +1,7 @@
 //! Checks of the solvers that choose a rank. The units of rows and columns must decide neither the
 //! rank nor the answer, and what a solver reports must be true.
 
+mod band;
 mod cases;
 mod deficient;
 mod first_try;
@@ -38,6 +39,7 @@ pub const CHECKS: &[(&str, Effort, Check)] = &[
     ("a first try at singular systems", Effort::Quick, first_try::singular),
     ("a first try in any units", Effort::Standard, first_try::well_posed),
     ("a first try beside hard members", Effort::Standard, first_try::independent),
+    ("bands in any units", Effort::Standard, band::units),
     ("sparse determinants and Schur complements", Effort::Standard, sparse_square::invariants),
     ("sparse members that need different methods", Effort::Standard, sparse_square::members),
     ("sparse saddle points", Effort::Standard, sparse_square::signs),

@@ -156,7 +156,7 @@ fn call_stedc<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result
     lapack::stedc::<T>(queue, d.view()?, e.view()?, outputs(case, rest)?, &mut stage.status)
 }
 
-fn verify(answer: &Answer, a: &Mat, has_vectors: bool) -> Outcome<Accuracy> {
+pub fn verify(answer: &Answer, a: &Mat, has_vectors: bool) -> Outcome<Accuracy> {
     let w = if has_vectors { last::<2>(answer)[0] } else { last::<1>(answer)[0] };
     if !check_status(answer, &[a], w)? {
         return Ok(Accuracy::UNSPECIFIED);

@@ -138,6 +138,13 @@ impl<'a, A> AnyView<'a, A> {
         )
     }
 
+    /// The matrix of so many `rows` whose band this view holds, as [`band`](super::MatRef::band)
+    /// reads it. Only the elements of the band may be touched.
+    #[inline(never)]
+    pub(crate) fn band_matrix(self, rows: usize, below: usize, above: usize) -> Self {
+        self.with_layout(self.layout().as_band(rows, below, above))
+    }
+
     /// The elements that a layout finds in this view, which is one contiguous column. The layout's
     /// offset counts from the column's first element.
     #[inline(never)]

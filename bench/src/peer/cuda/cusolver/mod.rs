@@ -128,6 +128,7 @@ impl Solver {
         Ok(Peer {
             name: format!("{} {names}{note}{looped}", self.handle_for(&names).library.title),
             is_approximate: names.contains("gesvda"),
+            restore: Box::new(|| Ok(())),
             call: Box::new(move || calls.iter().try_for_each(|(name, call)| self.make(name, call))),
             // This closure keeps the workspace for as long as the peer lives.
             answer: Box::new(move || {

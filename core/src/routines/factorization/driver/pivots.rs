@@ -177,6 +177,11 @@ impl Pivots {
             "a",
             "it has {rows} rows, and pivots reach {MOST_PIVOTED_ROWS}"
         );
+        self.check_steps(queue, steps, count)
+    }
+
+    /// Checks that the argument `pivots` has so many steps for each of `count` members.
+    pub(crate) fn check_steps(&self, queue: &Queue, steps: usize, count: usize) -> Result<()> {
         require!(
             (self.count(), self.steps()) == (count, steps),
             "pivots",

@@ -118,6 +118,12 @@ pub(crate) fn hermitian_factor<'a>(
     Ok(ReductionFactor { v: shifted_square(a, band.unwrap_or(1))?, tau, chase, driver: &SYEVD })
 }
 
+/// The `Q` of [`chase_hermitian_band`] alone, for a matrix that had no first stage.
+pub(crate) fn chase_factor(a: AnyRef, band: usize) -> ReductionFactor {
+    let chase = Some(ChaseReflectors { vectors: a.reversed(), band });
+    ReductionFactor { v: a.leading(0, 0), tau: a.leading(0, 1), chase, driver: &SYEVD }
+}
+
 /// The reduction `A = Q B Pᵀ`, where `B` is upper bidiagonal.
 pub(crate) struct Bidiagonalization<'a> {
     /// The first stage's reflectors, on both sides of the band.
