@@ -101,6 +101,7 @@ FUNCTION double shuffle_xor(double x, int mask) {
   FUNCTION type fabs(type x) { return __builtin_fabs##suffix(x); }                                 \
   FUNCTION type fmax(type x, type y) { return __builtin_fmax##suffix(x, y); }                      \
   FUNCTION type fmin(type x, type y) { return __builtin_fmin##suffix(x, y); }                      \
+  FUNCTION type copysign(type x, type y) { return __builtin_copysign##suffix(x, y); }              \
   FUNCTION type fma(type x, type y, type z) { return __builtin_fma##suffix(x, y, z); }             \
   FUNCTION bool isnan(type x) { return __builtin_isnan(x); }                                       \
   FUNCTION bool isfinite(type x) { return __builtin_isfinite(x); }

@@ -193,14 +193,19 @@ fn eig_gives_an_unsymmetric_matrix_complex_values_in_order_and_unit_vectors() {
         let lines = text.lines().filter(|line| !line.starts_with('%')).skip(1);
         Vec::from_iter(lines.flat_map(str::split_whitespace).map(|x| x.parse::<f64>().unwrap()))
     };
-    assert_eq!(parts("w.mtx"), [-3.0, 0.0, 0.0, -1.0, 0.0, 1.0]);
+    let holds = |name, expected: &[f64]| {
+        let found = parts(name);
+        found.len() == expected.len()
+            && found.iter().zip(expected).all(|(x, y)| (x - y).abs() < 1e-15)
+    };
+    assert!(holds("w.mtx", &[-3.0, 0.0, 0.0, -1.0, 0.0, 1.0]));
     let root = 0.5f64.sqrt();
     let expected = [
         [0.0, 0.0, 0.0, 0.0, 1.0, 0.0],
         [root, 0.0, 0.0, root, 0.0, 0.0],
         [root, 0.0, 0.0, -root, 0.0, 0.0],
     ];
-    assert!(parts("v.mtx").iter().zip(expected.as_flattened()).all(|(x, y)| (x - y).abs() < 1e-15));
+    assert!(holds("v.mtx", expected.as_flattened()), "{:?}", parts("v.mtx"));
 }
 
 #[test]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from tessal import linalg
+from tessal._libraries import library_of
 
 TESTS_ALL = bool(os.environ.get("TESSAL_TEST_ALL"))
 SQUARE, TALL, WIDE, SIDES = (3, 3), (4, 2), (2, 4), (3, 2)
@@ -53,9 +54,14 @@ def of_eigh(result):
     return result[0], projectors(result[1])
 
 
+def as_complex(x):
+    """Undoes NumPy's choice of a real type for real eigenvalues."""
+    return x + 0j
+
+
 def of_eig(w, v):
     """Sums that the order of the values leaves alone. The phase of each vector counts."""
-    return (w**2).sum(-1) + 0j, (v * w[..., None, :]).sum(-1) + 0j
+    return as_complex(w**2).sum(), linalg.matmul(as_complex(v), as_complex(w)[..., None])
 
 
 def of_svd(result):
@@ -80,8 +86,8 @@ def solve_by_factors(a, b, **options):
 
 def dominant_row(ab, row):
     """Adds 20 to one row of a band of two, which makes it definite as the main diagonal."""
-    other = ab[..., 1 - row : 2 - row, :]
-    return ab + 20 * (ab != other)
+    rows = [ab[..., i : i + 1, :] + 20 * int(i == row) for i in range(2)]
+    return library_of(ab).concat(rows, -2)
 
 
 def of_rank_one(a):
@@ -192,7 +198,7 @@ def _cases():
     yield case("qr, r", lambda a: linalg.qr(a, "r"), SQUARE)
     yield case("qr, pivoted", lambda a: linalg.qr(a, pivoting=True)[:2], (2, 3))
     yield case("eig", lambda a: of_eig(*linalg.eig(a)), SQUARE)
-    yield case("eigvals", lambda a: (linalg.eigvals(a) ** 3).sum(-1) + 0j, SQUARE)
+    yield case("eigvals", lambda a: as_complex(linalg.eigvals(a) ** 3).sum(), SQUARE)
     yield case("eigh", lambda a: of_eigh(linalg.eigh(hermitian(a))), SQUARE)
     yield case("eigh_ex", lambda a: of_eigh(linalg.eigh_ex(hermitian(a), "U")), (2, 2))
     yield case(
@@ -251,16 +257,10 @@ def _cases():
 
 CASES = dict(_cases())
 
-# The quick tests leave these out, and check only their first derivatives in PyTorch.
-SLOW = (
-    "solveh_banded",
-    "expm",
-    "eigvals",
-    "sqrtm",
-    "solve_sylvester",
-    "solve_continuous_lyapunov",
-    "cholesky_update",
-    "cholesky_downdate",
+# The quick tests give these every check, and the others only that of their first derivatives in PyTorch.
+THOROUGH = (
+    *("cholesky", "solve", "lu_solve", "inv", "det", "slogdet", "norm", "lstsq"),
+    *("eig", "eigh", "svd, tall", "qr, wide", "mixed sizes"),
 )
 
 # Complex arguments reach every term of a rule, so the quick tests take real ones for only a few.
@@ -268,8 +268,7 @@ each_case = pytest.mark.parametrize(
     ("name", "dtype"),
     [
         (name, dtype)
-        for name in CASES
-        if TESTS_ALL or name not in SLOW
+        for name in (CASES if TESTS_ALL else THOROUGH)
         for dtype in ("complex128", "float64")
         if TESTS_ALL or dtype == "complex128" or name in ("slogdet", "svd, tall", "det", "norm")
     ],

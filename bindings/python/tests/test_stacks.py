@@ -146,6 +146,8 @@ def test_lists_of_mixed_sizes_give_lists():
 def test_ctrl_c_stops_a_long_call(name):
     a = np.broadcast_to(random((6000, 6000)), (4, 6000, 6000))
     arguments = {"matmul": (a, a), "svd": (a[0],), "solve": (a[0], a[0])}[name]
+    # A shell starts its background jobs with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
     start = time.monotonic()
     with pytest.raises(KeyboardInterrupt):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cases import CASES, SLOW, TESTS_ALL, as_tuple, each_case
+from cases import CASES, TESTS_ALL, THOROUGH, as_tuple, each_case
 from tessal import _primitives, linalg
 
 torch = pytest.importorskip("torch")
@@ -31,7 +31,7 @@ def test_first_and_second_derivatives_in_both_modes(name, dtype):
     assert torch.autograd.gradgradcheck(function, inputs, check_fwd_over_rev=True, **options)
 
 
-@pytest.mark.parametrize("name", SLOW)
+@pytest.mark.parametrize("name", [name for name in CASES if name not in THOROUGH])
 def test_first_derivatives(name):
     function, inputs = CASES[name].function, tensors(name, "complex128")
     assert torch.autograd.gradcheck(function, inputs, check_forward_ad=True, fast_mode=True)
@@ -90,6 +90,7 @@ def calls(on_torchs_best_device):
         linalg.rcond(a)
         small = a[:2, :2]
         linalg.logm(small)
+        linalg.schur(small, sort="lhp")
         linalg.pivoted_cholesky(small)
         torch.func.jvp(linalg.expm, (small,), (small,))
     return recorder.calls
@@ -97,10 +98,11 @@ def calls(on_torchs_best_device):
 
 @pytest.mark.parametrize("primitive", _primitives.ALL, ids=lambda primitive: primitive.name)
 def test_opcheck(primitive, calls):
-    if not TESTS_ALL and primitive.name in (*SLOW, "solve_lyapunov"):
+    if not TESTS_ALL and primitive.name not in (*THOROUGH, "matmul", "svd", "qr", "schur"):
         pytest.skip("slow")
     op, arguments = calls[primitive.name]
     constant = ("geqrf", "rcond", "factor_for_solves", "zero_pivot", "logm", "pivoted_cholesky")
+    constant += ("schur", "reorder_schur")
     has_derivative = primitive.name not in constant
     # The factors that help a solve are constants, as are tolerances.
     count = 1 if primitive.name == "truncated_pinv" else 2 if has_derivative else 0

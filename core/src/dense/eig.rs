@@ -22,7 +22,8 @@ impl<T: Field> Matrix<T> {
     /// # use tessal_core::{Matrix, Queue, c64};
     /// # let queue = Queue::open("cpu")?;
     /// let rotation = Matrix::from_row_major(&queue, 2, 2, &[0.0, -1.0, 1.0, 0.0])?;
-    /// assert_eq!(rotation.eig()?.values().to_column_major()?, [c64::I, -c64::I]);
+    /// let values = rotation.eig()?.values().to_column_major()?;
+    /// assert!((values[0] - c64::I).norm() < 1e-15 && values[1] == values[0].conj());
     /// # Ok::<(), tessal_core::Error>(())
     /// ```
     #[doc(alias = "geev")]

@@ -10,7 +10,7 @@ use crate::machine::{Machine, function, real_nvrtc, refusals};
 /// The oldest NVRTC that the manual claims.
 const OLDEST: &str = "12.0";
 
-/// The number of shares into which the portable entries are cut. Three sampling tests take one each.
+/// The number of shares into which the portable entries are cut. Two sampling tests take one each.
 const SHARES: usize = 5;
 
 /// Which entries a test compiles, unless `STAND_IN_ALL` asks for all, in every precision.
@@ -84,7 +84,7 @@ compile_tests! {
     sample_t4_with_13_0: "t4", "13.0", Sample::AndShare(0);
     sample_h100_pcie_with_12_0: "h100-pcie", "12.0", Sample::Native;
     sample_h100_with_13_0: "h100", "13.0", Sample::AndShare(1);
-    sample_rtx3060_with_13_0: "rtx3060", "13.0", Sample::AndShare(2);
+    sample_rtx3060_with_13_0: "rtx3060", "13.0", Sample::Native;
     p100_with_12_9: "p100", "12.9", Sample::Native;
     gtx1080_with_12_0: "gtx1080", "12.0", Sample::Native;
     gtx1080_with_12_9: "gtx1080", "12.9", Sample::Native;

@@ -130,7 +130,10 @@ fn roots<T: Field>(trial: &Trial) -> Outcome {
         return sqrtm.gives(&a, &root.map(move |_, _, z| z * fifth), 0.0, 16.0 * epsilon);
     }
     let indefinite = with_eigenvalues(real(-4.0), real(9.0));
-    sqrtm.refuses(&indefinite, |error| matches!(error, Error::NotReal { .. }))?;
+    // A negative eigenvalue is no rounding error just because another unknown is in larger units.
+    for a in [&indefinite, &square(&[1e20, 0.0, 0.0, -1.0])] {
+        sqrtm.refuses(a, |error| matches!(error, Error::NotReal { .. }))?;
+    }
     if !affords_complex(trial) {
         return Ok(());
     }

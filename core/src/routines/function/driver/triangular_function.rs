@@ -5,15 +5,21 @@ use super::schur_form::{SchurForm, multiply_three};
 use super::tiling::{row_of, schur_step};
 use super::trsyl::Recursion;
 use crate::base::{Result, host};
+use crate::routines::blas1::driver::column_norms;
+use crate::routines::blas1::op::Reduction;
+use crate::routines::blas3::driver::gemm;
 use crate::routines::condition::driver::max_part;
 use crate::routines::elementwise::driver::set_to_zero;
 use crate::routines::factorization::driver::{PivotFailure, Status};
 use crate::routines::function::op::{Safeguard, SchurStage, Tiling};
-use crate::runtime::{AnyMatrix, AnyMut, AnyRef, Queue};
+use crate::routines::scaling::driver::map;
+use crate::routines::scaling::op::PointwiseFunction;
+use crate::runtime::{AnyMatrix, AnyMut, AnyRef, ONE, Queue, ZERO};
 
 /// A function of a matrix, while it is computed on the Schur form.
 pub(super) struct TriangularFunction<'a> {
     queue: &'a Queue,
+    a: AnyRef<'a>,
     form: SchurForm,
     tiling: Tiling,
     /// The largest parts of `T` and of its function, as the first and the last of three.
@@ -26,7 +32,7 @@ impl<'a> TriangularFunction<'a> {
     /// Checks the arguments and finds the Schur form, unless the result is empty.
     pub fn begin(
         queue: &'a Queue,
-        a: AnyRef,
+        a: AnyRef<'a>,
         x: AnyMut<'a>,
         status: &'a mut Status,
         failure: PivotFailure,
@@ -43,7 +49,7 @@ impl<'a> TriangularFunction<'a> {
         let mut sizes = queue.scratch(x.precision().real(), 3, 1, count)?;
         set_to_zero(queue, sizes.view_mut())?;
         max_part(queue, form.t.view().into(), sizes.view_mut().top(1)?)?;
-        Ok(Some(Self { queue, tiling: Tiling::tuned(queue, x.rb()), form, sizes, x, status }))
+        Ok(Some(Self { queue, a, tiling: Tiling::tuned(queue, x.rb()), form, sizes, x, status }))
     }
 
     /// A padded copy of `T`. The padding has eigenvalues of 1, which are their own roots.
@@ -68,10 +74,23 @@ impl<'a> TriangularFunction<'a> {
         complete_root(&recursion, u.view_mut()).map(|()| u)
     }
 
+    /// The size of the elements of a real `A` from which each eigenvalue was computed: the largest of
+    /// `|A| |z|`, for its Schur vector `z`.
+    fn scales_of_eigenvalues(&self) -> Result<AnyMatrix> {
+        let magnitudes = |x| map(self.queue, PointwiseFunction::Magnitude, x, &[]);
+        let (a, z) = (magnitudes(self.a)?, magnitudes(self.form.z.view())?);
+        let mut product = self.queue.scratch_like(z.view())?;
+        gemm(self.queue, ONE, a.view(), z.view(), ZERO, product.view_mut())?;
+        column_norms(self.queue, Reduction::MaxOfParts, product.view())
+    }
+
     /// Records the members that have no result, by a stage that judges them.
     pub fn judge(&mut self, stage: SchurStage) -> Result<()> {
         let t = self.form.t.view();
-        schur_step(self.queue, stage, t, [t, t], Some(self.sizes.view()), self.status.view_mut())
+        let is_real_root = matches!(stage, SchurStage::JudgeRoot(_)) && !t.precision().is_complex();
+        let scales = is_real_root.then(|| self.scales_of_eigenvalues()).transpose()?;
+        let from = scales.as_ref().map_or(t, AnyMatrix::view);
+        schur_step(self.queue, stage, from, [t, t], Some(self.sizes.view()), self.status.view_mut())
     }
 
     /// Reads which members have not failed so far. It waits for the queue.

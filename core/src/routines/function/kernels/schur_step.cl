@@ -57,14 +57,16 @@ FUNCTION number root_of_block(GLOBAL const scalar *data, const Layout t, i64 k, 
   return make(i == j ? root.re : element < 0 ? -size : size, 0);
 }
 
-// The status of a square root or a logarithm of T.
+// The status of a square root or a logarithm of T. An eigenvalue's noise is at most its scale times
+// `factor`, which is 0 if there is no noise.
 FUNCTION u32 judge(GLOBAL const scalar *data, const Layout t, real noise, bool needs_inverse,
-                   real of_result) {
+                   real of_result, GLOBAL const scalar *scales, real factor) {
   bool has_zero = false, has_negative = false;
   for (i64 k = 0; k < t.rows; k += 1 + joins(data, t, k + 1)) {
     const Parts value = eigenvalue(data, t, k);
     has_zero = has_zero || (value.re == 0 && value.im == 0);
-    has_negative = has_negative || (value.re < -noise && value.im == 0);
+    const real least = !COMPLEX && factor > 0 ? -fmin(noise, factor * re_of(scales[k])) : 0;
+    has_negative = has_negative || (value.re < least && value.im == 0);
   }
   if (needs_inverse && has_zero) return 1;
   return !COMPLEX && has_negative ? NOT_REAL : isfinite(of_result) ? 0 : 1;
@@ -91,7 +93,8 @@ void tessal_schur_step(GRID, const Walk walk, const i64 is_transposed, const i64
   } else if (stage == JUDGE_ROOT || stage == JUDGE_LOGARITHM) {
     const real of_result = has_sizes ? MEMBER(sizes, member)[2] : 0;
     if (*MEMBER(status, member) == 0)
-      *MEMBER(status, member) = judge(rows, down, noise, stage == JUDGE_LOGARITHM, of_result);
+      *MEMBER(status, member) = judge(rows, down, noise, stage == JUDGE_LOGARITHM, of_result,
+                                      MEMBER(from, member), given * (real)down.rows);
     return;
   }
 

@@ -77,9 +77,10 @@ pub enum SchurStage {
     /// `from − I`, where `from` is the first of the `forms` after so many square roots. The
     /// diagonal is computed from the eigenvalues of that form, with no cancellation.
     SubtractIdentity(usize),
-    /// The status of a square root of the Schur form `from`, unless it is set already. It is
+    /// The status of a square root of the first of the `forms`, unless it is set already. It is
     /// [`NOT_REAL`] if a real matrix has an eigenvalue below minus the noise, and else 1 if the
-    /// last of the `sizes` is not finite.
+    /// last of the `sizes` is not finite. For a real matrix, the column `from` has a scale for each
+    /// eigenvalue, and the order times that takes the place of the first size where it is smaller.
     JudgeRoot(f64),
     /// The status of a logarithm, as for a root with no noise. It is also 1 for a zero eigenvalue.
     JudgeLogarithm,
@@ -122,13 +123,20 @@ impl SchurStep {
             let (from, mut out) = (numbers(&self.from), numbers(&self.out));
             (0..self.out.cols()).for_each(|j| out.set_column(j, |i| element(&from, i, j)));
         };
-        let judge = |noise: f64, needs_inverse: bool| {
+        let judge = |factor: f64, needs_inverse: bool| {
             let (mut status, blocks) = (indices(&self.out), down.blocks());
             let values = || blocks.iter().map(|rows| eigenvalue(&down, rows.start));
+            let is_negative = |k: usize| {
+                let scale = numbers(&self.from).get(k, 0).to_c64().re * down.order as f64;
+                let noise = if factor == 0.0 { 0.0 } else { factor * largest.min(scale) };
+                eigenvalue(&down, k).im == 0.0 && eigenvalue(&down, k).re < -noise
+            };
             if status.stored(0, 0) != 0 {
             } else if needs_inverse && values().any(|z| z == c64::ZERO) {
                 status.report(0);
-            } else if !T::PRECISION.is_complex() && values().any(|z| z.im == 0.0 && z.re < -noise) {
+            } else if !T::PRECISION.is_complex()
+                && blocks.iter().any(|rows| is_negative(rows.start))
+            {
                 status.set(0, 0, NOT_REAL);
             } else if !of_result.is_finite() {
                 status.report(0);
@@ -169,7 +177,7 @@ impl SchurStep {
                     T::from_c64(exp_minus_one(times_power_of_two(log, -(roots as i32))))
                 }
             }),
-            SchurStage::JudgeRoot(factor) => judge(factor * largest, false),
+            SchurStage::JudgeRoot(factor) => judge(factor, false),
             SchurStage::JudgeLogarithm => judge(0.0, true),
             SchurStage::Inherit => match indices(&self.from).stored(0, 0) {
                 0 => {}
