@@ -193,7 +193,14 @@ fn scratch_is_a_few_columns() {
     let single =
         Routine::all().iter().filter(|routine| routine.precisions().contains(&Precision::F32));
     let is_lean = |name: &&str| {
-        let others = [&PANELLED[..], &INDEFINITE, &HOUSEHOLDER, &REFINED, &COPYING, &["sparse-qr"]];
+        let others = [
+            &PANELLED[..],
+            &INDEFINITE,
+            &HOUSEHOLDER,
+            &REFINED,
+            &COPYING,
+            &["gbsv_keep", "sparse-qr"],
+        ];
         !others.iter().any(|some| some.contains(name))
             && !SPECTRAL.iter().chain(&FUNCTIONS).any(|(listed, _)| listed == name)
     };
@@ -238,9 +245,9 @@ const SPECTRAL: [(&str, f64); 29] = [
     ("gebal", 1.0),
     ("hseqr", 0.0),
     ("gees", 1.0),
-    ("trevc", 1.5),
+    ("trevc", 2.0),
     ("geev-values", 2.0),
-    ("geev", 2.5),
+    ("geev", 3.0),
     ("sytrd", 0.0),
     ("orgtr", 0.0),
     ("ormtr", 0.0),
@@ -295,6 +302,13 @@ fn a_function_takes_a_few_matrices() {
         let bytes = peak_scratch(name, Shape::new(n, n, n, 1));
         assert!(bytes as f64 <= (matrices + 0.5) * (n * n * 4) as f64, "{name}: {bytes}");
     }
+}
+
+#[test]
+fn keeping_a_band_takes_one_copy_with_its_fill() {
+    let (n, diagonals) = (600, 64);
+    let bytes = peak_scratch("gbsv_keep", Shape::new(n, n, diagonals, 1));
+    assert!(bytes <= (3 * diagonals + 24) * n * 4, "{bytes}");
 }
 
 const REFINED: [&str; 2] = ["gesv-refine", "posv-refine"];

@@ -59,7 +59,8 @@ impl<T: Field> Matrix<T> {
     /// # tessal_backend_cpu::link();
     /// # use tessal_core::{Matrix, Queue};
     /// # let queue = Queue::open("cpu")?;
-    /// let mut schur = Matrix::from_row_major(&queue, 2, 2, &[1.0, 5.0, 0.0, -2.0])?.schur()?;
+    /// let a = Matrix::<f64>::from_row_major(&queue, 2, 2, &[1.0, 5.0, 0.0, -2.0])?;
+    /// let mut schur = a.schur()?;
     /// // The first column of Z now spans the stable subspace.
     /// assert_eq!(schur.reorder(|value| value.re < 0.0)?, [1]);
     /// assert_eq!(schur.t().to_column_major()?[..2], [-2.0, 0.0]);

@@ -63,7 +63,12 @@ fn a_right_device_passes_each_screening_and_runs_each_problem() {
 fn the_problem_of_a_kernel_can_launch_it() {
     let other_route = format!(
         "version = {VERSION}
-        entry = [{{ routine = 'syevd', params.stages = 1 }}, {{ routine = 'geqp3', params.leaf = 8 }}]"
+        entry = [
+            {{ routine = 'syevd', params.stages = 1 }},
+            {{ routine = 'geqp3', params.leaf = 8 }},
+            {{ routine = 'hseqr', params = {{ small = 2, deflation = 2 }} }},
+            {{ routine = 'gtsv', params.part = 2 }},
+        ]"
     );
     let classes = SizeClass::all(cpu().tuning());
     let idle = classes.iter().filter(|class| class.chooses_kernel).filter(|class| {

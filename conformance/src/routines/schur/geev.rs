@@ -177,7 +177,10 @@ fn gebal<T: Field>(queue: &Queue, case: &Case, stage: &mut Stage) -> Result<()> 
     // `gebak` would refuse a wrong `v` only after `gebal` had written.
     v.view::<T>()?.check_size("v", queue, case.size[0], case.size[0])?;
     let balancing = lapack::gebal::<T>(queue, a.view_mut()?, job(case))?;
-    lapack::gebak::<T>(queue, &balancing, side(case), v.view_mut()?)
+    lapack::gebak::<T>(queue, &balancing, side(case), v.view_mut()?)?;
+    // It is an output, and freeing one may wait.
+    stage.prepared = Some(Box::new(balancing));
+    Ok(())
 }
 
 /// Holds packed vectors to `A V = V Λ` or `Aᴴ V = V Λᴴ`, and each to a size of one by some `measure`.

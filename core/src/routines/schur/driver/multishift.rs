@@ -34,6 +34,9 @@ driver_parameters! {
 /// The tuning of the QR algorithm. The sizes are those of the part that has not converged.
 pub(crate) const HSEQR: Driver<QrParameters> = Driver::new("hseqr");
 
+/// A chase holds its window twice, so a larger one would fit in no cache.
+const LARGEST_WINDOW: usize = 512;
+
 /// The iterations with no deflation after which the shifts are exceptional, and the window grows.
 const ITERATIONS_BETWEEN_EXCEPTIONS: usize = 6;
 
@@ -78,8 +81,8 @@ impl LargeForm<'_> {
                 return Ok(false);
             }
             let tuned = queue.parameters(&HSEQR, T::PRECISION, Shape::new(end, end, end, 1));
-            let order =
-                tuned.deflation.max(2) * (1 + (stalled / ITERATIONS_BETWEEN_EXCEPTIONS).min(2));
+            let order = tuned.deflation.clamp(2, n)
+                * (1 + (stalled / ITERATIONS_BETWEEN_EXCEPTIONS).min(2));
             let (top, floor) = (end.saturating_sub(order), negligible_size(stalled));
             let splits = |&k: &usize| is_negligible(|i, j| h.at(i, j), k, end, floor);
             let start = (1..=top).rfind(splits).unwrap_or(0);
@@ -105,7 +108,7 @@ impl LargeForm<'_> {
                 Some(values) => pair_up::<T>(&values, tuned.shifts.max(2)),
                 None => exceptional(&h, &(start..end), tuned.shifts.max(2)),
             };
-            self.sweep(start..end, &shifts, tuned.window.max(6))?;
+            self.sweep(start..end, &shifts, tuned.window.clamp(6, LARGEST_WINDOW))?;
         }
         Ok(true)
     }
