@@ -241,7 +241,8 @@ fn reflectors_take_a_few_panels() {
 
 /// Each with the matrices of scratch that it takes beside panels. The last three run with no
 /// tolerance, so they also hold a basis of the rows in the caller's units.
-const SPECTRAL: [(&str, f64); 29] = [
+const SPECTRAL: [(&str, f64); 30] = [
+    ("hbevd", 3.5),
     ("gebal", 1.0),
     ("hseqr", 0.0),
     ("gees", 1.0),
