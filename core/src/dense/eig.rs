@@ -21,7 +21,7 @@ impl<T: Field> Matrix<T> {
     /// # tessal_backend_cpu::link();
     /// # use tessal_core::{Matrix, Queue, c64};
     /// # let queue = Queue::open("cpu")?;
-    /// let rotation = Matrix::from_row_major(&queue, 2, 2, &[0.0, -1.0, 1.0, 0.0])?;
+    /// let rotation = Matrix::<f64>::from_row_major(&queue, 2, 2, &[0.0, -1.0, 1.0, 0.0])?;
     /// let values = rotation.eig()?.values().to_column_major()?;
     /// assert!((values[0] - c64::I).norm() < 1e-15 && values[1] == values[0].conj());
     /// # Ok::<(), tessal_core::Error>(())

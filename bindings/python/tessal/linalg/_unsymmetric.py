@@ -8,7 +8,7 @@ import numpy as np
 
 from tessal import _primitives as primitives
 from tessal._libraries import NUMPY, Array, Library, in_field
-from tessal.linalg._arguments import require_finite
+from tessal.linalg._arguments import on_matrices, require_finite
 from tessal.linalg._results import EigResult
 
 # SciPy's names for the left and right half planes, and the inside and outside of the unit circle.
@@ -25,6 +25,7 @@ def _stays_real(library: Library, a: Array, w: Array) -> bool:
     return library is NUMPY and not library.is_complex(a) and not w.imag.any()
 
 
+@on_matrices
 def eig(a: Array) -> EigResult:
     """Returns the eigenvalues and right eigenvectors of any `(n, n)` matrix, as an `EigResult`.
 
@@ -41,6 +42,7 @@ def eig(a: Array) -> EigResult:
     )
 
 
+@on_matrices
 def eigvals(a: Array) -> Array:
     """Returns only the eigenvalues that `eig` would."""
     library, (a,) = in_field(a)

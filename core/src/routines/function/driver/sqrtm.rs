@@ -14,9 +14,13 @@ const NO_ROOT: PivotFailure = PivotFailure::Undefined(
 /// `X = √A`, where `X` has the precision of `A` or its complex one.
 pub(crate) fn sqrtm(queue: &Queue, a: AnyRef, x: AnyMut, status: &mut Status) -> Result<()> {
     span!("sqrtm", queue, x.precision());
+    let is_real = !x.precision().is_complex();
     let Some(mut function) = TriangularFunction::begin(queue, a, x, status, NO_ROOT)? else {
         return Ok(());
     };
+    if is_real {
+        function.measure_eigenvalues(a)?;
+    }
     // What the QR iteration may leave in place of a zero, as a share of the largest element.
     let is_double = a.precision().real() == Precision::F64;
     let epsilon = if is_double { f64::EPSILON } else { f32::EPSILON.into() };

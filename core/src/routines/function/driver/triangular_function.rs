@@ -19,11 +19,12 @@ use crate::runtime::{AnyMatrix, AnyMut, AnyRef, ONE, Queue, ZERO};
 /// A function of a matrix, while it is computed on the Schur form.
 pub(super) struct TriangularFunction<'a> {
     queue: &'a Queue,
-    a: AnyRef<'a>,
     form: SchurForm,
     tiling: Tiling,
     /// The largest parts of `T` and of its function, as the first and the last of three.
     sizes: AnyMatrix,
+    /// The scale of each eigenvalue, once it has been [measured](Self::measure_eigenvalues).
+    scales: Option<AnyMatrix>,
     x: AnyMut<'a>,
     status: &'a mut Status,
 }
@@ -32,7 +33,7 @@ impl<'a> TriangularFunction<'a> {
     /// Checks the arguments and finds the Schur form, unless the result is empty.
     pub fn begin(
         queue: &'a Queue,
-        a: AnyRef<'a>,
+        a: AnyRef,
         x: AnyMut<'a>,
         status: &'a mut Status,
         failure: PivotFailure,
@@ -49,7 +50,15 @@ impl<'a> TriangularFunction<'a> {
         let mut sizes = queue.scratch(x.precision().real(), 3, 1, count)?;
         set_to_zero(queue, sizes.view_mut())?;
         max_part(queue, form.t.view().into(), sizes.view_mut().top(1)?)?;
-        Ok(Some(Self { queue, a, tiling: Tiling::tuned(queue, x.rb()), form, sizes, x, status }))
+        Ok(Some(Self {
+            queue,
+            scales: None,
+            tiling: Tiling::tuned(queue, x.rb()),
+            form,
+            sizes,
+            x,
+            status,
+        }))
     }
 
     /// A padded copy of `T`. The padding has eigenvalues of 1, which are their own roots.
@@ -74,22 +83,21 @@ impl<'a> TriangularFunction<'a> {
         complete_root(&recursion, u.view_mut()).map(|()| u)
     }
 
-    /// The size of the elements of a real `A` from which each eigenvalue was computed: the largest of
+    /// Notes the size of the elements of a real `A` from which each eigenvalue was computed: the largest of
     /// `|A| |z|`, for its Schur vector `z`.
-    fn scales_of_eigenvalues(&self) -> Result<AnyMatrix> {
+    pub fn measure_eigenvalues(&mut self, a: AnyRef) -> Result<()> {
         let magnitudes = |x| map(self.queue, PointwiseFunction::Magnitude, x, &[]);
-        let (a, z) = (magnitudes(self.a)?, magnitudes(self.form.z.view())?);
+        let (a, z) = (magnitudes(a)?, magnitudes(self.form.z.view())?);
         let mut product = self.queue.scratch_like(z.view())?;
         gemm(self.queue, ONE, a.view(), z.view(), ZERO, product.view_mut())?;
-        column_norms(self.queue, Reduction::MaxOfParts, product.view())
+        self.scales = Some(column_norms(self.queue, Reduction::MaxOfParts, product.view())?);
+        Ok(())
     }
 
     /// Records the members that have no result, by a stage that judges them.
     pub fn judge(&mut self, stage: SchurStage) -> Result<()> {
         let t = self.form.t.view();
-        let is_real_root = matches!(stage, SchurStage::JudgeRoot(_)) && !t.precision().is_complex();
-        let scales = is_real_root.then(|| self.scales_of_eigenvalues()).transpose()?;
-        let from = scales.as_ref().map_or(t, AnyMatrix::view);
+        let from = self.scales.as_ref().map_or(t, AnyMatrix::view);
         schur_step(self.queue, stage, from, [t, t], Some(self.sizes.view()), self.status.view_mut())
     }
 
