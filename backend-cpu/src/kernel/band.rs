@@ -72,7 +72,7 @@ unsafe fn axpy<T: Field, V: Vector<Real = T::Real>>(len: usize, factor: T, x: *c
 /// Divides `len` contiguous elements.
 ///
 /// # Safety
-/// They are valid.
+/// The `len` elements from `x` on are valid.
 #[inline(always)]
 unsafe fn divide<T: Field, V: Vector<Real = T::Real>>(len: usize, x: *mut T, divisor: Divisor<T>) {
     let lanes = V::LANES / parts::<T>();

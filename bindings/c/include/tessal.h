@@ -235,7 +235,7 @@ typedef struct {
   double replacement;
   // The number of unknowns that are left uneliminated, for `tessal_sparse_schur_complement`.
   int64_t kept_count;
-  // Those unknowns, in the order that the Schur complement will have.
+  // The uneliminated unknowns, in the order that the Schur complement will have.
   const int64_t *kept;
 } tessal_sparse_options;
 

@@ -60,7 +60,7 @@ pub struct tessal_sparse_options {
     pub replacement: f64,
     /// The number of unknowns that are left uneliminated, for `tessal_sparse_schur_complement`.
     pub kept_count: i64,
-    /// Those unknowns, in the order that the Schur complement will have.
+    /// The uneliminated unknowns, in the order that the Schur complement will have.
     pub kept: *const i64,
 }
 

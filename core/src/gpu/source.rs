@@ -22,6 +22,7 @@ pub(crate) use source;
 const SHARED_HEADERS: &[Header] = &[
     Header::new("block.h", include_str!("include/block.h")),
     Header::new("block_group.h", include_str!("include/block_group.h")),
+    Header::new("complex.h", include_str!("include/complex.h")),
     Header::new("elementwise.h", include_str!("include/elementwise.h")),
     Header::new("sketch.h", include_str!("include/sketch.h")),
     Header::new("float_bits.h", include_str!("include/float_bits.h")),
@@ -61,6 +62,7 @@ impl Header {
 /// | `dialect.h` | The backend's [`dialect`](super::Runtime::dialect) |
 /// | `sketch.h` | Pseudo-random numbers |
 /// | `scalar.h`, `float_bits.h` | Arithmetic in the op's precision; exponents and powers of two |
+/// | `complex.h` | Complex arithmetic in a real precision too |
 /// | `matrix.h`, `mixed.h` | The arguments that a [`KernelCall`](super::KernelCall) passes |
 /// | `block.h`, `block_group.h` | Reductions over a block, and over several cooperating blocks |
 /// | `elementwise.h`, `lines.h`, `subgroup.h` | Ways to share out a batch among threads |

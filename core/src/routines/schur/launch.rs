@@ -18,7 +18,6 @@ pub(super) const VARIANTS: &[Variant] = &[
 
 const HEADERS: &[Header] = &[
     Header::new("bulge.h", include_str!("kernels/bulge.h")),
-    Header::new("complex.h", include_str!("kernels/complex.h")),
     Header::new("two_by_two.h", include_str!("kernels/two_by_two.h")),
 ];
 

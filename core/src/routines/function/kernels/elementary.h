@@ -3,20 +3,9 @@
 
 #pragma once
 
-#include "scalar.h"
+#include "complex.h"
 
 #define NOT_A_NUMBER sqrt((real)-1)
-#define EPSILON BY_PRECISION(0x1p-23f, 0x1p-52)
-
-typedef struct {
-  real re, im;
-} Parts;
-
-FUNCTION Parts parts_of(real re, real im) {
-  Parts z;
-  z.re = re, z.im = im;
-  return z;
-}
 
 FUNCTION number times_power_of_two(number x, int power) {
   return make(ldexp(re_of(x), power), ldexp(im_of(x), power));
@@ -28,25 +17,25 @@ FUNCTION number exponential(number z) {
 }
 
 // exp(z) - 1, with no cancellation near z = 0.
-FUNCTION Parts exp_minus_one(real re, real im) {
-  if (im == 0) return parts_of(expm1(re), 0);
+FUNCTION Complex exp_minus_one(real re, real im) {
+  if (im == 0) return complex_of(expm1(re), 0);
   const real sine = sin(im / 2), cosine = cos(im / 2), versine = 2 * sine * sine;
-  return parts_of(expm1(re) * (1 - versine) - versine, exp(re) * 2 * sine * cosine);
+  return complex_of(expm1(re) * (1 - versine) - versine, exp(re) * 2 * sine * cosine);
 }
 
 // The principal logarithm. The negative axis belongs to the upper half-plane, whatever the sign of
 // its zero.
-FUNCTION Parts logarithm(real re, real im) {
+FUNCTION Complex logarithm(real re, real im) {
   const real large = fmax(fabs(re), fabs(im)), ratio = (fabs(re) < large ? re : im) / large;
-  return parts_of(log(large) + log(1 + ratio * ratio) / 2, atan2(im == 0 ? 0 : im, re));
+  return complex_of(log(large) + log(1 + ratio * ratio) / 2, atan2(im == 0 ? 0 : im, re));
 }
 
 // The principal square root, with the negative axis as in `logarithm`.
-FUNCTION Parts square_root(real re, real im) {
-  if (im == 0) return re < 0 ? parts_of(0, sqrt(-re)) : parts_of(sqrt(re), 0);
+FUNCTION Complex square_root(real re, real im) {
+  if (im == 0) return re < 0 ? complex_of(0, sqrt(-re)) : complex_of(sqrt(re), 0);
   const real unit = fmax(fabs(re), fabs(im)) > 1 ? 0.5f : 0x1p30f;
   const real x = fabs(re) * unit * unit, y = im * unit * unit;
   const real large = sqrt((x + hypot(x, y)) / 2) / unit, small = fabs(im) / (2 * large);
   const real of_im = re < 0 ? large : small;
-  return parts_of(re < 0 ? small : large, im < 0 ? -of_im : of_im);
+  return complex_of(re < 0 ? small : large, im < 0 ? -of_im : of_im);
 }

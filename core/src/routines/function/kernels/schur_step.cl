@@ -38,16 +38,17 @@ FUNCTION i64 place_of(GLOBAL const scalar *data, const Layout t, i64 step, i64 r
 }
 
 // The eigenvalue of the block that starts at row k. Of a pair it is the one above the real axis.
-FUNCTION Parts eigenvalue(GLOBAL const scalar *data, const Layout t, i64 k) {
+FUNCTION Complex eigenvalue(GLOBAL const scalar *data, const Layout t, i64 k) {
   const number x = load(data, t, k, k);
-  if (!joins(data, t, k + 1)) return parts_of(re_of(x), im_of(x));
-  return parts_of(re_of(x), sqrt(abs1(data[at(t, k, k + 1)])) * sqrt(abs1(data[at(t, k + 1, k)])));
+  if (!joins(data, t, k + 1)) return complex_of(re_of(x), im_of(x));
+  return complex_of(re_of(x),
+                    sqrt(abs1(data[at(t, k, k + 1)])) * sqrt(abs1(data[at(t, k + 1, k)])));
 }
 
 // Element (i, j) of the principal square root of the block that starts at row k.
 FUNCTION number root_of_block(GLOBAL const scalar *data, const Layout t, i64 k, i64 i, i64 j,
                               real noise) {
-  const Parts value = eigenvalue(data, t, k), root = square_root(value.re, value.im);
+  const Complex value = eigenvalue(data, t, k), root = square_root(value.re, value.im);
   if (!joins(data, t, k + 1)) return make(root.re, root.im);
   const real coupling = fmax(abs1(data[at(t, k, k + 1)]), abs1(data[at(t, k + 1, k)]));
   if (fmax(fabs(value.re), coupling) <= noise && coupling > 2 * root.re * sqrt(noise)) return ZERO;
@@ -63,7 +64,7 @@ FUNCTION u32 judge(GLOBAL const scalar *data, const Layout t, real noise, bool n
                    real of_result, GLOBAL const scalar *scales, real factor) {
   bool has_zero = false, has_negative = false;
   for (i64 k = 0; k < t.rows; k += 1 + joins(data, t, k + 1)) {
-    const Parts value = eigenvalue(data, t, k);
+    const Complex value = eigenvalue(data, t, k);
     has_zero = has_zero || (value.re == 0 && value.im == 0);
     const real least = !COMPLEX && factor > 0 ? -fmin(noise, factor * re_of(scales[k])) : 0;
     has_negative = has_negative || (value.re < least && value.im == 0);
@@ -118,8 +119,8 @@ void tessal_schur_step(GRID, const Walk walk, const i64 is_transposed, const i64
       } else if (i == j && count == 0) {
         value = add(value, negate(ONE));
       } else if (i == j) {
-        const Parts z = eigenvalue(rows, down, k), exponent = logarithm(z.re, z.im);
-        const Parts change =
+        const Complex z = eigenvalue(rows, down, k), exponent = logarithm(z.re, z.im);
+        const Complex change =
             exp_minus_one(ldexp(exponent.re, -(int)count), ldexp(exponent.im, -(int)count));
         value = make(change.re, change.im);
       }

@@ -95,7 +95,7 @@ FUNCTION number corrected(GLOBAL const scalar *data, const Layout a, i64 i, i64 
   const number coupling = times_power_of_two(load(data, a, i, j), -halvings);
   if (equals(coupling, 0)) return ZERO;
   const number gap = add(low, negate(high));
-  const Parts change = exp_minus_one(re_of(gap), im_of(gap));
+  const Complex change = exp_minus_one(re_of(gap), im_of(gap));
   const number slope = equals(gap, 0) ? ONE : quotient(make(change.re, change.im), gap);
   return scaled(factor, scaled(factor, mul(coupling, slope)));
 }

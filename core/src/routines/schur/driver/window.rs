@@ -21,7 +21,7 @@ pub(super) struct LargeForm<'a> {
 /// The three middle diagonals of a matrix, on the host.
 pub(super) struct Diagonals<T> {
     order: usize,
-    /// Those under, on and over the diagonal, each as long as the order.
+    /// The subdiagonal, the diagonal and the superdiagonal, each as long as the order.
     elements: Vec<T>,
 }
 

@@ -43,8 +43,8 @@ pub(super) struct WaveTables {
 
 /// Where the tables of a wave's tiles come from.
 pub(super) enum Tiles<'a> {
-    /// They are planned now, as if no value made a column dead if it may `speculate`, and added to
-    /// any list that is `kept`.
+    /// The tables are planned now, and added to any list that is `kept`. With `speculate`, the plan
+    /// assumes that no value makes a column dead.
     Planned {
         speculate: bool,
         kept: Option<&'a mut Vec<TestedBatch>>,

@@ -153,9 +153,8 @@ impl<T: Field> SparseSolver<T> {
     /// each matrix.
     ///
     /// # Errors
-    /// That of the first member that has no solution: `NotFinite` or `Inaccurate`. If the options
-    /// rule QR out, also `Singular`, whose pivot is an unknown, and for Cholesky
-    /// `NotPositiveDefinite`.
+    /// `NotFinite` or `Inaccurate`, for the first member that has no solution. If the options rule
+    /// QR out, also `Singular`, whose pivot is an unknown, and for Cholesky `NotPositiveDefinite`.
     #[inline(never)]
     pub fn solve(&self, transpose: Transpose, b: MatRef<T>) -> Result<Solution<T>> {
         let (queue, n) = (&self.queue, self.analysed.rows());
